@@ -1,0 +1,1 @@
+//! Finds checks, runs them and compares the results.

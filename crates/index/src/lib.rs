@@ -1,0 +1,1 @@
+//! Reads source code: syntax, functions and text search.

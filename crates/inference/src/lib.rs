@@ -1,0 +1,1 @@
+//! The chat trait on an embedded model.

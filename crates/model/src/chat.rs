@@ -1,0 +1,81 @@
+//! What devagent asks of any model.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use protocol::{Message, Reply, Usage};
+
+#[async_trait]
+pub trait Chat: Send + Sync {
+    /// What is known of the model without asking it anything. It costs no tokens.
+    async fn profile(&self) -> Profile;
+
+    /// One turn. Dropping the future stops the work.
+    async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Profile {
+    /// Whether it can call tools, if that is known.
+    pub tools: Option<bool>,
+    /// Whether it carries on from a last assistant message. The reply then holds only what it added.
+    pub prefill: bool,
+    /// The loaded context, in tokens.
+    pub context: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub messages: &'a [Message],
+    pub tools: &'a [ToolSpec],
+    pub max_output: u64,
+    /// `None` leaves it to the provider; 0 always takes the likeliest token.
+    pub temperature: Option<f64>,
+    pub seed: Option<u64>,
+    pub until: Until,
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// A JSON Schema without `$ref`, which some servers drop.
+    pub parameters: serde_json::Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    EndOfTurn,
+    /// Stop as soon as the first fenced code block closes. A prefill may have opened it.
+    EndOfCodeBlock,
+}
+
+#[derive(Debug, Clone)]
+pub struct Completion {
+    pub reply: Reply,
+    /// Estimated from the size of the text where the provider gave none.
+    pub usage: Usage,
+}
+
+/// Progress for a person to watch. None of it is stored.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Notice {
+    Retrying { cause: String, wait: Duration },
+    /// The first notice for a file announces its size.
+    Downloading { file: String, done: u64, total: u64 },
+    /// Slow work before the first token, such as quantising or loading weights.
+    Preparing { what: String },
+}
+
+pub type Notices<'a> = &'a (dyn Fn(Notice) + Send + Sync);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("the model cannot call tools: {0}")]
+    NoTools(String),
+    #[error("the conversation no longer fits the model's context: {0}")]
+    Overflow(String),
+    /// Retries are spent, or would not help.
+    #[error("{cause}")]
+    Failed { cause: String, remedy: String },
+}

@@ -1,0 +1,1 @@
+//! Snapshots, worktrees, merges and byte-exact edits.

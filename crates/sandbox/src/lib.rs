@@ -1,0 +1,1 @@
+//! Runs commands under a policy, for as long as a worktree lives.

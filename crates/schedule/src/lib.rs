@@ -1,0 +1,1 @@
+//! What happens next in a run, as a pure function of its events.

@@ -1,0 +1,1 @@
+//! A scripted model server and temporary repositories, for tests.
