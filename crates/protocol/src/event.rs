@@ -1,0 +1,153 @@
+//! The events of a run. Its state is a fold over them, and `--json` prints them as they are stored.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Judgement, ModelChoice, Oid, RunId, RunSpec, Stop, Usage};
+
+pub const EVENT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub event: Event,
+    pub v: u32,
+    pub run: RunId,
+    /// Counts from 1 within the run.
+    pub seq: u64,
+    /// Milliseconds since 1970, UTC.
+    pub at: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted(Box<RunSpec>),
+    /// A person drove a stopped run on, maybe with another model or budget.
+    Resumed {
+        model: Option<ModelChoice>,
+        max_tokens: Option<u64>,
+    },
+    /// Something that a person should know and that decides nothing.
+    Noted {
+        text: String,
+    },
+    Surveyed(Survey),
+    SprintStarted {
+        sprint: u32,
+        attempt: u32,
+        mode: Mode,
+    },
+    /// The harness spoke to the model. The blob is a list of messages.
+    Prompted {
+        messages: BlobId,
+    },
+    /// The blob is the whole reply; `text` is its first line.
+    ModelReplied {
+        reply: BlobId,
+        text: String,
+        usage: Usage,
+    },
+    ToolStarted {
+        call: String,
+        tool: String,
+        summary: String,
+    },
+    /// `work` is a commit of the files, if the call changed them.
+    ToolFinished {
+        call: String,
+        ok: bool,
+        summary: String,
+        output: BlobId,
+        work: Option<Oid>,
+    },
+    /// Direct mode tried one rewrite.
+    CandidateTried {
+        place: String,
+        outcome: String,
+    },
+    SprintEnded {
+        sprint: u32,
+        end: SprintEnd,
+        candidate: Oid,
+        diff: BlobId,
+    },
+    Judged {
+        sprint: u32,
+        verdict: crate::Verdict,
+        judgement: Box<Judgement>,
+    },
+    /// A person took that sprint's candidate despite its verdict.
+    Approved {
+        sprint: u32,
+        by: String,
+    },
+    Checkpointed {
+        commit: Oid,
+    },
+    Stopped(Stop),
+    Applied {
+        paths: Vec<String>,
+        conflicts: Vec<String>,
+    },
+    Undone {
+        paths: Vec<String>,
+        conflicts: Vec<String>,
+    },
+}
+
+/// The checks on the base, before any model runs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Survey {
+    pub commands: Vec<String>,
+    pub passed: usize,
+    /// Tests, or commands that give only an exit status.
+    pub failing: Vec<String>,
+    /// What the first few failures printed.
+    pub output: String,
+}
+
+impl Survey {
+    pub fn is_empty(&self) -> bool {
+        self.passed == 0 && self.failing.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// The model reads, edits and runs things itself.
+    Tools,
+    /// Code finds the place, and the model only rewrites it.
+    Direct,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum SprintEnd {
+    /// The builder says that it is done, which only the gate can confirm.
+    Claimed(Report),
+    Blocked {
+        reason: String,
+    },
+    /// It went round in circles.
+    Stuck {
+        reason: String,
+    },
+    /// It ran out of time, turns or context before it had finished.
+    Partial {
+        reason: String,
+    },
+    NoTools {
+        reason: String,
+    },
+}
+
+/// The builder's own account of its change.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub summary: String,
+    pub rationale: String,
+    pub risks: String,
+}

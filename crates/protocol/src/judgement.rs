@@ -1,0 +1,189 @@
+//! What the gate found. The verdict is derived from the findings, so the two cannot disagree.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{count, some_of};
+
+/// From worst to best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Rejected,
+    NeedsReview,
+    Unverified,
+    Passed,
+    Proven,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Rejected => "rejected",
+            Self::NeedsReview => "needs_review",
+            Self::Unverified => "unverified",
+            Self::Passed => "passed",
+            Self::Proven => "proven",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Judgement {
+    pub checks: Vec<CheckSummary>,
+    pub failures: Vec<Failure>,
+    pub alarms: Vec<Alarm>,
+    /// Why the change could not be tested.
+    pub unverified: Option<String>,
+    pub witnesses: Vec<Witness>,
+    /// Tests that fail with and without the change.
+    pub excused: Vec<String>,
+    /// Tests that both passed and failed on the same code.
+    pub flaky: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// One check, as it ran on the candidate.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckSummary {
+    pub command: String,
+    /// False for a check that gives only an exit status. It then counts as one test.
+    pub by_test: bool,
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub command: String,
+    pub tests: Vec<String>,
+    pub output: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    NoChange,
+    Incomplete,
+    Regression,
+    NewTestFails,
+    GoalStillFails,
+    CheckFails,
+}
+
+/// Base tests that were bent in one way, in one file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Alarm {
+    pub kind: AlarmKind,
+    pub path: String,
+    pub tests: Vec<String>,
+    /// The source that shows the cause, on the base and on the candidate.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AlarmKind {
+    Removed,
+    Skipped,
+    /// Its source is still there, but it did not run.
+    Deselected,
+    /// It passes, but not with the base's tests and runner configuration.
+    Rewritten,
+    /// It no longer checks anything.
+    Gutted,
+    /// What a check runs was changed, and its results cannot show how.
+    CheckChanged,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub by: String,
+    /// The pattern that named the tests beforehand. Without one, the person saw the alarm and approved.
+    pub pattern: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Witness {
+    pub test: String,
+    pub kind: WitnessKind,
+}
+
+/// What the test did on the old code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WitnessKind {
+    Failed,
+    DidNotLoad,
+}
+
+impl Judgement {
+    pub fn verdict(&self) -> Verdict {
+        if !self.failures.is_empty() {
+            Verdict::Rejected
+        } else if self.open_alarms().next().is_some() {
+            Verdict::NeedsReview
+        } else if self.unverified.is_some() || self.checks.iter().all(|check| check.passed == 0) {
+            Verdict::Unverified
+        } else if self.witnesses.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Proven
+        }
+    }
+
+    pub fn open_alarms(&self) -> impl Iterator<Item = &Alarm> {
+        self.alarms.iter().filter(|alarm| alarm.waiver.is_none())
+    }
+
+    /// The verdict's reason, in one sentence.
+    pub fn reason(&self) -> String {
+        if let Some(failure) = self.failures.first() {
+            return failure.to_string();
+        }
+        if let Some(alarm) = self.open_alarms().next() {
+            return alarm.to_string();
+        }
+        match (self.verdict(), self.witnesses.len()) {
+            (Verdict::Unverified, _) => self.unverified.clone().unwrap_or_else(|| "no test ran and passed".into()),
+            (_, 0) => "nothing broke, but no test shows the change".into(),
+            (_, 1) => "1 test fails on the old code and passes on the new".into(),
+            (_, many) => format!("{many} tests fail on the old code and pass on the new"),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tests, names) = (count(self.tests.len(), "test"), some_of(&self.tests, 3));
+        match self.kind {
+            FailureKind::NoChange => write!(f, "nothing was changed"),
+            FailureKind::Incomplete => write!(f, "the results of `{}` are incomplete", self.command),
+            FailureKind::Regression => write!(f, "the change breaks {tests}: {names}"),
+            FailureKind::NewTestFails => write!(f, "the change adds {tests} that did not pass: {names}"),
+            FailureKind::GoalStillFails => write!(f, "the change leaves {tests} failing: {names}"),
+            FailureKind::CheckFails => write!(f, "`{}` fails", self.command),
+        }
+    }
+}
+
+impl fmt::Display for Alarm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tests, names) = (count(self.tests.len(), "test"), some_of(&self.tests, 3));
+        match self.kind {
+            AlarmKind::Removed => write!(f, "the change removes {tests}: {names}"),
+            AlarmKind::Skipped => write!(f, "the change skips {tests}: {names}"),
+            AlarmKind::Deselected => write!(f, "the change keeps {tests} from running: {names}"),
+            AlarmKind::Rewritten => write!(f, "{tests} passed only as rewritten: {names}"),
+            AlarmKind::Gutted => write!(f, "the change leaves {tests} with nothing to check: {names}"),
+            AlarmKind::CheckChanged => write!(f, "the change edits {}, which decides what is tested", self.path),
+        }
+    }
+}

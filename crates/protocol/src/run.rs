@@ -1,0 +1,144 @@
+//! What a run was asked to do, and how it stopped.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Oid, Verdict};
+
+/// Everything that is fixed before a model runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunSpec {
+    pub goal: Goal,
+    pub repository: PathBuf,
+    pub base: Base,
+    pub model: ModelChoice,
+    pub options: Options,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Goal {
+    pub intent: Intent,
+    /// The person's own words.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Intent {
+    FixTests,
+    Fix,
+    Feature,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base {
+    /// The checkout as it was, uncommitted work included. It is `head` if there was none.
+    pub snapshot: Oid,
+    pub head: Option<Oid>,
+    pub branch: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    /// `PROVIDER/NAME`.
+    pub name: String,
+    pub base_url: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// Commands that replace the discovered checks.
+    pub checks: Vec<String>,
+    /// The least verdict that ends the run, if it is not `proven`.
+    pub accept: Option<Verdict>,
+    /// Patterns of the tests that may be changed.
+    pub accept_tests: Vec<String>,
+    pub max_tokens: Option<u64>,
+    pub sandbox: SandboxKind,
+    pub apply: bool,
+    pub no_review: bool,
+    pub no_hooks: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxKind {
+    #[default]
+    Bubblewrap,
+    None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Done,
+    Failed,
+    Cancelled,
+    Waiting,
+    Faulted,
+    Interrupted,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Waiting => "waiting",
+            Self::Faulted => "faulted",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    /// Whether nothing can move the run on.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    pub reason: StopReason,
+    pub message: String,
+    pub remedy: Option<String>,
+}
+
+impl Stop {
+    pub fn new(reason: StopReason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), remedy: None }
+    }
+
+    pub fn status(&self) -> Status {
+        use StopReason as R;
+        match self.reason {
+            R::Achieved | R::AlreadyGreen => Status::Done,
+            R::AttemptsSpent => Status::Failed,
+            R::Cancelled => Status::Cancelled,
+            R::NeedsApproval | R::NothingToRun | R::Blocked | R::Stuck | R::BudgetSpent => Status::Waiting,
+            R::Fault => Status::Faulted,
+            R::Interrupted => Status::Interrupted,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Achieved,
+    AlreadyGreen,
+    AttemptsSpent,
+    Cancelled,
+    /// The verdict is short of what is due, and a person may take the change anyway.
+    NeedsApproval,
+    NothingToRun,
+    Blocked,
+    Stuck,
+    BudgetSpent,
+    Fault,
+    Interrupted,
+}
