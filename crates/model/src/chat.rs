@@ -60,11 +60,20 @@ pub struct Completion {
 /// Progress for a person to watch. None of it is stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
-    Retrying { cause: String, wait: Duration },
+    Retrying {
+        cause: String,
+        wait: Duration,
+    },
     /// The first notice for a file announces its size.
-    Downloading { file: String, done: u64, total: u64 },
+    Downloading {
+        file: String,
+        done: u64,
+        total: u64,
+    },
     /// Slow work before the first token, such as quantising or loading weights.
-    Preparing { what: String },
+    Preparing {
+        what: String,
+    },
 }
 
 pub type Notices<'a> = &'a (dyn Fn(Notice) + Send + Sync);

@@ -1,0 +1,210 @@
+//! Builds a reply from the events of a Chat Completions response, streamed or not.
+
+use std::collections::BTreeMap;
+
+use protocol::{Ending, Reply, Usage};
+use serde_json::{Map, Value, json};
+
+use super::calls::{Calls, keep_unknown};
+use crate::failure::{Failure, Kind, error_in};
+use crate::prose::Prose;
+use crate::sse::Event;
+use crate::{Completion, Cut, Request};
+
+/// Past either limit a reply is cut off as truncated. Only size bounds arguments: a file may repeat itself.
+const MAX_REPLY_BYTES: usize = 4 << 20;
+const MAX_CALLS: usize = 256;
+const BYTES_PER_TOKEN: usize = 4;
+const REASONING: [&str; 2] = ["reasoning_content", "reasoning"];
+const KNOWN: &[&str] =
+    &["role", "content", "refusal", "tool_calls", "function_call", "annotations", REASONING[0], REASONING[1]];
+
+pub enum Step {
+    More,
+    /// The server has finished.
+    Done,
+    /// The server would go on, but we have heard enough.
+    HangUp,
+}
+
+pub struct Draft {
+    text: Prose,
+    /// By the field that it came in, and must go back in.
+    reasoning: BTreeMap<&'static str, Prose>,
+    calls: Calls,
+    echo: Map<String, Value>,
+    refused: bool,
+    ending: Option<Ending>,
+    usage: Usage,
+    turn: usize,
+    request_bytes: usize,
+    output_bytes: usize,
+    echo_bytes: usize,
+}
+
+impl Draft {
+    pub fn new(request: &Request<'_>, request_bytes: usize) -> Self {
+        Self {
+            text: Prose::answer(request),
+            reasoning: REASONING.map(|field| (field, Prose::reasoning(request))).into(),
+            calls: Calls::default(),
+            echo: Map::new(),
+            refused: false,
+            ending: None,
+            usage: Usage::default(),
+            turn: request.messages.len(),
+            request_bytes,
+            output_bytes: 0,
+            echo_bytes: 0,
+        }
+    }
+
+    /// Whether the server has said that the reply is over.
+    pub fn is_whole(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    pub fn add(&mut self, event: Event) -> Result<Step, Failure> {
+        match event {
+            Event::Error(body) => Err(Failure::reported(None, &body)),
+            Event::Data(data) if data.trim() == "[DONE]" => Ok(self.close()),
+            Event::Data(data) => match serde_json::from_str(&data) {
+                Ok(chunk) => self.add_chunk(&chunk),
+                // Skipping a damaged chunk could silently drop part of a file. Other text is a keep-alive.
+                Err(error) if data.trim_start().starts_with('{') && !self.is_whole() => {
+                    Err(Failure::new(Kind::Broken, format!("an event is not valid JSON ({error})")))
+                }
+                Err(_) => Ok(Step::More),
+            },
+            Event::Bare(body) => self.add_body(body.trim()),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Completion, Failure> {
+        let ending = self.ending.ok_or_else(|| Failure::new(Kind::Broken, "the stream ended before the reply did"))?;
+        let ending = match self.text.end() {
+            _ if self.refused => Ending::Refused,
+            Some(cut) => self.ending_after(cut),
+            None => ending,
+        };
+        for (field, reasoning) in self.reasoning.into_iter().filter(|(_, reasoning)| !reasoning.is_empty()) {
+            self.echo.insert(field.to_owned(), reasoning.into_text().into());
+        }
+        let counted = |tokens, bytes: usize| if tokens > 0 { tokens } else { bytes.div_ceil(BYTES_PER_TOKEN) as u64 };
+        let usage = Usage {
+            input_tokens: counted(self.usage.input_tokens, self.request_bytes),
+            output_tokens: counted(self.usage.output_tokens, self.output_bytes),
+            ..self.usage
+        };
+        let reply = Reply { text: self.text.into_text(), calls: self.calls.finish(self.turn), ending, echo: self.echo };
+        Ok(Completion { reply, usage })
+    }
+
+    /// Some servers give no finish reason. Their last word is believed if what came before it looks whole.
+    fn close(&mut self) -> Step {
+        if self.output_bytes > 0 && self.calls.are_whole() {
+            self.ending.get_or_insert(Ending::Complete);
+        }
+        Step::Done
+    }
+
+    fn add_body(&mut self, body: &str) -> Result<Step, Failure> {
+        let streamed = self.output_bytes > 0 || self.is_whole();
+        match serde_json::from_str::<Value>(body) {
+            Ok(json) if error_in(&json).is_some() => Err(Failure::reported(None, body)),
+            _ if streamed => Ok(Step::Done),
+            Ok(json) if json["choices"].is_array() => self.add_chunk(&json).map(|_| self.close()),
+            // The body broke off, in the middle of a JSON reply or of the very first field name.
+            Err(error) if error.is_eof() || "data".starts_with(body) => Ok(Step::Done),
+            _ => Err(Failure::new(Kind::WrongAddress, "its answer is not in the Chat Completions format")),
+        }
+    }
+
+    fn add_chunk(&mut self, chunk: &Value) -> Result<Step, Failure> {
+        let choice = &chunk["choices"][0];
+        if let Some(error) = error_in(chunk).or_else(|| error_in(choice)) {
+            return Err(Failure::reported(None, &error.to_string()));
+        }
+        if chunk["usage"].is_object() {
+            self.usage = usage_of(chunk);
+        }
+        let is_stream = choice["delta"].is_object();
+        if let Some(cut) = self.add_delta(&choice[if is_stream { "delta" } else { "message" }]) {
+            self.ending = Some(self.ending_after(cut));
+            return Ok(Step::HangUp);
+        }
+        if self.output_bytes + self.echo_bytes > MAX_REPLY_BYTES || self.calls.count() > MAX_CALLS {
+            self.ending = Some(Ending::Truncated);
+            return Ok(Step::HangUp);
+        }
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            let ending = ending_for(reason)?;
+            // A second reason never takes back a first one that was bad.
+            self.ending = self.ending.filter(|&first| first != Ending::Complete).or(Some(ending));
+        }
+        Ok(Step::More)
+    }
+
+    fn add_delta(&mut self, delta: &Value) -> Option<Cut> {
+        self.echo_bytes += keep_unknown(&mut self.echo, delta, KNOWN);
+        for entry in delta["tool_calls"].as_array().into_iter().flatten().take(MAX_CALLS + 1) {
+            self.output_bytes += self.calls.add(entry);
+        }
+        if delta["function_call"].is_object() {
+            self.output_bytes += self.calls.add(&json!({"function": delta["function_call"]}));
+        }
+        let mut cut = None;
+        for (&field, reasoning) in &mut self.reasoning {
+            let more = delta[field].as_str().unwrap_or_default();
+            self.output_bytes += more.len();
+            cut = cut.or(reasoning.push(more));
+        }
+        let refusal = delta["refusal"].as_str().unwrap_or_default();
+        self.refused |= !refusal.is_empty();
+        let more = text_of(&delta["content"]) + refusal;
+        self.output_bytes += more.len();
+        self.text.push(&more).or(cut)
+    }
+
+    fn ending_after(&mut self, cut: Cut) -> Ending {
+        match cut {
+            Cut::Repeating => Ending::Repeating,
+            Cut::BlockClosed(_) => {
+                // The block is the whole answer, and a call begun beside it may be half written.
+                self.calls = Calls::default();
+                Ending::Complete
+            }
+        }
+    }
+}
+
+fn text_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        text => text.as_str().unwrap_or_default().to_owned(),
+    }
+}
+
+fn ending_for(reason: &str) -> Result<Ending, Failure> {
+    match reason.to_ascii_lowercase().as_str() {
+        "length" | "max_tokens" | "model_length" => Ok(Ending::Truncated),
+        "content_filter" | "refusal" => Ok(Ending::Refused),
+        "error" | "abort" | "insufficient_system_resource" => {
+            Err(Failure::new(Kind::Busy, format!("it stopped with the reason `{reason}`")))
+        }
+        _ => Ok(Ending::Complete),
+    }
+}
+
+fn usage_of(chunk: &Value) -> Usage {
+    let count = |pointers: &[&str]| pointers.iter().find_map(|at| chunk.pointer(at)?.as_u64()).unwrap_or(0);
+    Usage {
+        input_tokens: count(&["/usage/prompt_tokens"]),
+        output_tokens: count(&["/usage/completion_tokens"]),
+        cached_tokens: count(&[
+            "/usage/prompt_tokens_details/cached_tokens",
+            "/usage/prompt_cache_hit_tokens",
+            "/timings/cache_n",
+        ]),
+    }
+}

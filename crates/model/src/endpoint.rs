@@ -1,0 +1,145 @@
+//! Where a model server is, and the credentials that must never show in a message about it.
+
+use std::net::IpAddr;
+
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+use reqwest::header::HeaderValue;
+
+use crate::ModelError;
+
+/// Anything shorter guards nothing, and hiding it would garble ordinary words.
+const MIN_SECRET_BYTES: usize = 4;
+const MAX_QUOTE_CHARS: usize = 300;
+
+/// It has no `Debug`, because it holds credentials.
+pub struct Endpoint {
+    base: Url,
+    bearer: Option<HeaderValue>,
+    /// Longest first, so that a secret which contains another is hidden whole.
+    secrets: Vec<String>,
+}
+
+impl Endpoint {
+    /// `route` is the path that requests add to the base URL, which people often paste along with it.
+    pub fn new(base_url: &str, route: &str, key: Option<String>) -> Result<Self, ModelError> {
+        let mut base = parse(base_url)?;
+        let path = base.path().trim_end_matches('/');
+        let path = path.strip_suffix(route).unwrap_or(path).to_owned();
+        base.set_path(&path);
+
+        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let bearer = key.as_deref().map(bearer).transpose()?;
+        let mut secrets: Vec<String> = credentials(&base).chain(key).collect();
+        secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        if bearer.is_some() {
+            // Both would be sent as `Authorization`. Neither call can fail on a URL with a host.
+            let _ = (base.set_username(""), base.set_password(None));
+        }
+        Ok(Self { base, bearer, secrets })
+    }
+
+    pub fn url(&self, route: &str) -> Url {
+        self.with_path(self.path(), route)
+    }
+
+    /// A route beside `/v1` rather than under it.
+    pub fn root_url(&self, route: &str) -> Url {
+        self.with_path(self.path().trim_end_matches("/v1"), route)
+    }
+
+    pub fn bearer(&self) -> Option<&HeaderValue> {
+        self.bearer.as_ref()
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.base.scheme() == "https"
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        let host = self.base.host_str().unwrap_or_default();
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+            Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        }
+    }
+
+    /// The base URL without its user, password and query.
+    pub fn shown(&self) -> String {
+        format!("{}{}", self.base.origin().ascii_serialization(), self.hide(self.path()))
+    }
+
+    /// Text from outside, made fit for a message: one short line, with no credentials and no control characters.
+    pub fn quote(&self, text: &str) -> String {
+        let text = self.hide(text);
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        let line = words.collect::<Vec<_>>().join(" ");
+        match line.char_indices().nth(MAX_QUOTE_CHARS) {
+            Some((end, _)) => format!("{}...", &line[..end]),
+            None => line,
+        }
+    }
+
+    fn hide(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+
+    fn path(&self) -> &str {
+        self.base.path().trim_end_matches('/')
+    }
+
+    fn with_path(&self, path: &str, route: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{path}{route}"));
+        url
+    }
+}
+
+/// The error leaves the URL out: where it cannot be parsed, its credentials cannot be found either.
+fn parse(base_url: &str) -> Result<Url, ModelError> {
+    let problem = match Url::parse(base_url.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
+        Err(error) if base_url.contains("://") => error.to_string(),
+        _ => "it must start with http:// or https://".to_owned(),
+    };
+    Err(ModelError::Failed {
+        cause: format!("the model server's URL is not valid: {problem}"),
+        remedy: "give --base-url a URL such as http://localhost:11434/v1".to_owned(),
+    })
+}
+
+fn bearer(key: &str) -> Result<HeaderValue, ModelError> {
+    let header = HeaderValue::from_str(&format!("Bearer {key}")).ok().filter(|_| key.is_ascii());
+    let mut header = header.ok_or_else(|| ModelError::Failed {
+        cause: "the API key holds a line break or another character that cannot be sent".to_owned(),
+        remedy: "set DEVAGENT_API_KEY to the key alone".to_owned(),
+    })?;
+    header.set_sensitive(true);
+    Ok(header)
+}
+
+/// Every part of a URL that may be a credential, as written and as the server reads it.
+fn credentials(url: &Url) -> impl Iterator<Item = String> {
+    let values = url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
+    let parts = [url.username()].into_iter().chain(url.password()).chain(values.map(|(_, value)| value));
+    parts.flat_map(|part| [part.to_owned(), percent_decode_str(part).decode_utf8_lossy().into_owned()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Endpoint;
+
+    #[test]
+    fn loopback_is_known_in_every_spelling() {
+        let is_loopback = |host| Endpoint::new(&format!("http://{host}/v1"), "/chat", None).unwrap().is_loopback();
+        for host in
+            ["localhost:80", "LOCALHOST.", "llm.localhost", "127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0"]
+        {
+            assert!(is_loopback(host), "{host}");
+        }
+        for host in ["localhost.example", "notlocalhost", "192.0.2.1", "[2001:db8::1]"] {
+            assert!(!is_loopback(host), "{host}");
+        }
+    }
+}

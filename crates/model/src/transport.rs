@@ -1,0 +1,159 @@
+//! Carries requests to a model server and events back, over a connection that is kept between turns.
+
+use std::collections::VecDeque;
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use reqwest::{Client, RequestBuilder, Response, Url, redirect};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+use crate::Patience;
+use crate::endpoint::Endpoint;
+use crate::failure::{Failure, Kind};
+use crate::sse::{Decoder, Event};
+
+const MAX_EVENT_MIB: usize = 16;
+/// The most that is read of an error, or of a server's description of itself.
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(2);
+/// The end of a body normally comes with its last event. Waiting longer would cost more than a new connection.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(20);
+
+pub struct Transport {
+    pub endpoint: Endpoint,
+    pub patience: Patience,
+    /// Built on first use, since that may read the system's certificates.
+    client: OnceCell<Client>,
+}
+
+impl Transport {
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, patience: Patience::default(), client: OnceCell::new() }
+    }
+
+    /// One quick try at a JSON document that the server may well not have.
+    pub async fn probe(&self, url: Url) -> Option<Value> {
+        let request = self.client().await.ok()?.get(url).timeout(DOCUMENT_TIMEOUT);
+        let response = self.send(request).await.ok()?;
+        serde_json::from_str(&document(response).await).ok()
+    }
+
+    pub async fn post(&self, route: &str, json: String) -> Result<Events, Failure> {
+        let request = self.client().await?.post(self.endpoint.url(route));
+        let response = self.send(request.header(CONTENT_TYPE, "application/json").body(json)).await?;
+        Ok(Events { response, decoder: Some(Decoder::default()), ready: VecDeque::new() })
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<Response, Failure> {
+        if let Some(bearer) = self.endpoint.bearer() {
+            request = request.header(AUTHORIZATION, bearer);
+        }
+        let response = within(self.patience.idle, request.send()).await?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let headers = response.headers().clone();
+        if status.is_redirection() {
+            let target = headers.get(LOCATION).and_then(|target| target.to_str().ok()).unwrap_or("another address");
+            return Err(Failure::new(Kind::WrongAddress, format!("it redirects to {target}")));
+        }
+        let mut failure = Failure::reported(Some(status.as_u16()), &document(response).await);
+        crate::retry::heed(&headers, &mut failure);
+        Err(failure)
+    }
+
+    async fn client(&self) -> Result<&Client, Failure> {
+        self.client.get_or_try_init(async || self.build_client()).await
+    }
+
+    fn build_client(&self) -> Result<Client, Failure> {
+        // It fails only if a provider is installed already.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("devagent/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(self.patience.connect)
+            .tcp_nodelay(true)
+            // The conversation holds the user's code: it goes where they said, and nowhere else.
+            .redirect(redirect::Policy::none());
+        if !self.endpoint.is_encrypted() {
+            builder = builder.tls_certs_only([]);
+        }
+        if self.endpoint.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        builder.build().map_err(|error| Failure::new(Kind::Unreachable, root_cause(error)))
+    }
+}
+
+/// A response that is still arriving. Dropping it closes the connection, which tells the server to stop.
+pub struct Events {
+    response: Response,
+    /// Gone once the body has ended.
+    decoder: Option<Decoder>,
+    ready: VecDeque<Event>,
+}
+
+impl Events {
+    /// The next event, unless the body ends first. It fails after `idle` without a byte.
+    pub async fn next(&mut self, idle: Duration) -> Result<Option<Event>, Failure> {
+        while self.ready.is_empty()
+            && let Some(mut decoder) = self.decoder.take()
+        {
+            if decoder.held() > MAX_EVENT_MIB << 20 {
+                let mut failure = Failure::new(Kind::Broken, format!("one event is over {MAX_EVENT_MIB} MiB"));
+                failure.retry = false;
+                return Err(failure);
+            }
+            if let Some(chunk) = within(idle, self.response.chunk()).await? {
+                self.ready.extend(decoder.push(&chunk));
+                self.decoder = Some(decoder);
+            } else {
+                self.ready.extend(decoder.finish());
+            }
+        }
+        Ok(self.ready.pop_front())
+    }
+
+    /// Reads the body to its end, if that is at hand, so that the connection can serve the next turn.
+    pub async fn release(mut self) {
+        let _ = timeout(DRAIN_TIMEOUT, async { while let Ok(Some(_)) = self.response.chunk().await {} }).await;
+    }
+}
+
+/// As much of a small body as arrives in time.
+async fn document(mut response: Response) -> String {
+    let mut body = Vec::new();
+    let read = async {
+        while body.len() < MAX_DOCUMENT_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend_from_slice(&chunk);
+        }
+    };
+    let _ = timeout(DOCUMENT_TIMEOUT, read).await;
+    String::from_utf8_lossy(&body).into_owned()
+}
+
+async fn within<T>(idle: Duration, work: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
+    match timeout(idle, work).await {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) if error.is_connect() => Err(Failure::new(Kind::Unreachable, root_cause(error))),
+        Ok(Err(error)) => Err(Failure::new(Kind::Broken, root_cause(error))),
+        Err(_) => Err(Failure::new(Kind::Broken, format!("it was silent for {idle:?}"))),
+    }
+}
+
+/// The outer errors say only which layer failed, and name the URL with its query.
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
+}

@@ -1,0 +1,80 @@
+//! Short ways to write a stream and to ask for a reply.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use model::{Chat, Compat, Completion, ModelError, Notice, Patience, Request, Until};
+use protocol::{Message, Reply};
+use serde_json::{Value, json};
+use testkit::{ScriptedModel, Turn};
+
+pub const DONE: &str = "data: [DONE]\n\n";
+
+pub fn brisk() -> Patience {
+    Patience { first_backoff: Duration::from_millis(1), ..Patience::default() }
+}
+
+pub fn client(server: &ScriptedModel) -> Compat {
+    Compat::new(&server.url(), "tiny", None).unwrap().with_patience(brisk())
+}
+
+pub fn user(text: &str) -> Message {
+    Message::User { text: text.to_owned() }
+}
+
+pub fn prefill(text: &str) -> Message {
+    Message::Assistant(Reply { text: text.to_owned(), ..Reply::default() })
+}
+
+pub fn request(messages: &[Message]) -> Request<'_> {
+    Request { messages, tools: &[], max_output: 100, temperature: None, seed: None, until: Until::EndOfTurn }
+}
+
+/// The outcome of one turn, and the cause and wait of each retry on the way.
+pub async fn ask(client: &Compat) -> (Result<Completion, ModelError>, Vec<(String, Duration)>) {
+    let retries = Mutex::new(Vec::new());
+    let note = |notice| match notice {
+        Notice::Retrying { cause, wait } => retries.lock().unwrap().push((cause, wait)),
+        other => panic!("unexpected {other:?}"),
+    };
+    let outcome = client.reply(&request(&[user("hi")]), &note).await;
+    (outcome, retries.into_inner().unwrap())
+}
+
+/// A turn that must succeed with no retry.
+pub async fn send(client: &Compat, request: &Request<'_>) -> Completion {
+    client.reply(request, &|notice| panic!("unexpected {notice:?}")).await.unwrap()
+}
+
+pub async fn play(turn: Turn) -> Completion {
+    send(&client(&ScriptedModel::start([turn])), &request(&[user("hi")])).await
+}
+
+/// An error as a person would read it, with its remedy.
+pub fn told(error: ModelError) -> String {
+    match error {
+        ModelError::Failed { cause, remedy } => format!("{cause}; {remedy}"),
+        other => other.to_string(),
+    }
+}
+
+pub fn event(chunk: &Value) -> String {
+    format!("data: {chunk}\n\n")
+}
+
+pub fn delta(delta: &Value) -> String {
+    event(&json!({"choices": [{"delta": delta}]}))
+}
+
+pub fn content(text: &str) -> String {
+    delta(&json!({"content": text}))
+}
+
+pub fn finish(reason: &str) -> String {
+    event(&json!({"choices": [{"delta": {}, "finish_reason": reason}]}))
+}
+
+/// A whole stream of these deltas.
+pub fn stream(deltas: impl IntoIterator<Item = Value>) -> Turn {
+    Turn::raw(deltas.into_iter().map(|each| delta(&each)).chain([finish("stop"), DONE.to_owned()]))
+}

@@ -1,0 +1,9 @@
+//! The client against a scripted server, over real HTTP.
+
+mod connection;
+mod cutoff;
+mod failures;
+mod harness;
+mod replies;
+mod requests;
+mod retries;
