@@ -1,1 +1,36 @@
 //! Runs commands under a policy, for as long as a worktree lives.
+//!
+//! A [`Backend`] furnishes the worktree with what git ignores in the checkout, and starts a small shell, the
+//! supervisor, under its kind of isolation. The [`Sandbox`] hands commands to that shell while a watchdog keeps the
+//! limits.
+
+mod backend;
+mod bubblewrap;
+mod caches;
+mod capture;
+mod command;
+mod error;
+mod exchange;
+mod furnish;
+mod ignored;
+mod layout;
+mod lifeline;
+mod mounts;
+mod processes;
+mod repoint;
+mod sandbox;
+mod secrets;
+mod state;
+mod supervisor;
+mod tree;
+mod variables;
+mod view;
+mod watchdog;
+
+pub use backend::{Backend, Kind};
+pub use command::{Command, End, Output};
+pub use error::SandboxError;
+pub use exchange::Exchange;
+pub use layout::{Layout, Limits};
+pub use sandbox::Sandbox;
+pub use tree::remove_tree;

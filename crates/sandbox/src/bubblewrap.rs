@@ -1,0 +1,61 @@
+//! The `bwrap` program: what this version of it can do, and its command line.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use protocol::Environment;
+
+use crate::error::SandboxError;
+use crate::mounts::Mounts;
+
+const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --cap-drop ALL \
+                         --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bubblewrap {
+    program: PathBuf,
+    pub(crate) has_overlays: bool,
+    disables_userns: bool,
+}
+
+impl Bubblewrap {
+    pub(crate) fn find(env: &Environment) -> Result<Self, SandboxError> {
+        let program = env.find_program("bwrap").ok_or(SandboxError::Missing)?;
+        let answer = ask(Command::new(&program).arg("--version"))?;
+        let mut numbers = answer.split([' ', '.', '\n']).filter_map(|part| part.parse::<u32>().ok());
+        let version = numbers.next().zip(numbers.next()).ok_or_else(|| {
+            SandboxError::Start(format!("{} gave {:?} as its version", program.display(), answer.trim()))
+        })?;
+        Ok(Self { program, has_overlays: version >= (0, 11), disables_userns: version >= (0, 8) })
+    }
+
+    /// Tries an empty sandbox. A setuid bubblewrap, or one in a container, works only without `--disable-userns`.
+    pub(crate) fn probe(&self) -> Result<Self, SandboxError> {
+        let attempt = |this: Self| ask(this.command(&Mounts::default()).args(["/bin/sh", "-c", ":"])).map(|_| this);
+        attempt(self.clone()).or_else(|_| attempt(Self { disables_userns: false, ..self.clone() }))
+    }
+
+    /// The command line, up to the program to run.
+    pub(crate) fn command(&self, mounts: &Mounts) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(ISOLATION.split(' '));
+        if self.disables_userns {
+            command.arg("--disable-userns");
+        }
+        mounts.apply(&mut command);
+        // As process 1 the supervisor cannot be killed from inside, and its end takes every other process along.
+        command.args(["--as-pid-1", "--chdir", "/", "--"]);
+        command
+    }
+}
+
+fn ask(command: &mut Command) -> Result<String, SandboxError> {
+    let output = command.env_clear().stdin(Stdio::null()).output();
+    let output =
+        output.map_err(|error| SandboxError::Start(format!("{}: {error}", command.get_program().display())))?;
+    if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        Err(SandboxError::from_complaint(&String::from_utf8_lossy(&output.stderr)))
+    }
+}

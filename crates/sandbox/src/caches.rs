@@ -1,0 +1,52 @@
+//! The caches that toolchains keep outside the project, and expect to write.
+
+use std::path::{Path, PathBuf};
+
+use protocol::Environment;
+
+pub(crate) struct Cache {
+    /// The variable that moves it, or "".
+    pub(crate) variable: &'static str,
+    /// Its usual place in the home folder, or "".
+    usual: &'static str,
+    /// Without overlays a cache starts empty, but for these parts, which cannot be remade offline.
+    essentials: &'static str,
+}
+
+const fn cache(variable: &'static str, usual: &'static str, essentials: &'static str) -> Cache {
+    Cache { variable, usual, essentials }
+}
+
+pub(crate) const CACHES: [Cache; 13] = [
+    // Cargo unpacks what a build needs from `registry/cache` and `git/db`, and that takes no network.
+    cache("CARGO_HOME", ".cargo", "bin env config config.toml registry/index registry/cache git/db"),
+    cache(
+        "XDG_CACHE_HOME",
+        ".cache",
+        "pypoetry/virtualenvs uv/archive-v0 node/corepack ms-playwright puppeteer Cypress huggingface/hub torch",
+    ),
+    cache("npm_config_cache", ".npm", "_npx"),
+    cache("GOPATH", "go", "bin src pkg/mod"),
+    cache("GRADLE_USER_HOME", ".gradle", "jdks init.d"),
+    cache("", ".m2", "repository wrapper toolchains.xml"),
+    cache("CARGO_TARGET_DIR", "", ""),
+    cache("GOCACHE", "", ""),
+    cache("PIP_CACHE_DIR", "", ""),
+    cache("UV_CACHE_DIR", "", ""),
+    cache("YARN_CACHE_FOLDER", "", ""),
+    cache("CCACHE_DIR", "", ""),
+    cache("SCCACHE_DIR", "", ""),
+];
+
+impl Cache {
+    /// Where the tool will look for it, which need not exist.
+    pub(crate) fn place(&self, env: &Environment) -> Option<PathBuf> {
+        let named = env.get(self.variable).and_then(|value| std::env::split_paths(value).next());
+        let usual = || Some(Path::new(env.get("HOME")?).join(self.usual)).filter(|_| !self.usual.is_empty());
+        named.or_else(usual).filter(|place| place.is_absolute())
+    }
+
+    pub(crate) fn essentials(&self, place: &Path) -> impl Iterator<Item = PathBuf> {
+        self.essentials.split_whitespace().map(move |part| place.join(part)).filter(|part| part.exists())
+    }
+}

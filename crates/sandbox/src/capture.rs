@@ -1,0 +1,84 @@
+//! Keeps the head and the tail of a stream of any length, in bounded memory.
+
+const BYTES_PER_LINE: usize = 40;
+const MIN_LINES: usize = 20;
+/// Kept beyond each half, so that a character which the stream's cut splits falls outside the final text.
+const MARGIN: usize = 4;
+
+pub(crate) struct Capture {
+    keep_bytes: usize,
+    /// The whole stream, until it grows too long and loses its middle.
+    kept: Vec<u8>,
+    bytes: usize,
+    newlines: usize,
+}
+
+impl Capture {
+    pub(crate) fn new(keep_bytes: usize) -> Self {
+        Self { keep_bytes, kept: Vec::new(), bytes: 0, newlines: 0 }
+    }
+
+    pub(crate) fn push(&mut self, chunk: &[u8]) {
+        self.bytes = self.bytes.saturating_add(chunk.len());
+        self.newlines = self.newlines.saturating_add(memchr::memchr_iter(b'\n', chunk).count());
+        self.kept.extend_from_slice(chunk);
+        let half = self.keep_bytes / 2 + MARGIN;
+        if self.kept.len() / 3 > half {
+            self.kept.drain(half..self.kept.len() - half);
+        }
+    }
+
+    pub(crate) fn finish(self) -> String {
+        let text = String::from_utf8_lossy(&self.kept);
+        let lines = self.newlines + usize::from(!text.is_empty() && !text.ends_with('\n'));
+        let keep_lines = (self.keep_bytes / BYTES_PER_LINE).max(MIN_LINES);
+        if text.len() <= self.keep_bytes && lines <= keep_lines {
+            return text.into_owned();
+        }
+        let head = &text[..text.floor_char_boundary(self.keep_bytes / 2)];
+        let head = &head[..head.split_inclusive('\n').take(keep_lines / 2).map(str::len).sum()];
+        let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(self.keep_bytes / 2))..];
+        let tail_bytes: usize = tail.split_inclusive('\n').rev().take(keep_lines / 2).map(str::len).sum();
+        let tail = &tail[tail.len() - tail_bytes..];
+        let gap = if head.ends_with('\n') { "" } else { "\n" };
+        format!("{head}{gap}[... the middle is left out; in all, {} bytes in {lines} lines ...]\n{tail}", self.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_in_any_chunks_keeps_its_true_ends_within_the_caps() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..2000 {
+            let text: String =
+                (0..random.usize(..400)).map(|_| ['a', 'é', '€', '🦀', '\n'][random.usize(..5)]).collect();
+            let keep = random.usize(..600);
+            let mut capture = Capture::new(keep);
+            for chunk in text.as_bytes().chunks(random.usize(1..50)) {
+                capture.push(chunk);
+                assert!(capture.kept.len() <= 2 * keep + 20);
+            }
+            let kept = capture.finish();
+            if text.len() <= keep && text.lines().count() <= MIN_LINES {
+                assert_eq!(kept, text);
+                continue;
+            }
+            let (head, rest) = kept.split_once("\n[...").unwrap();
+            let (notice, tail) = rest.split_once("...]\n").unwrap();
+            assert!(text.starts_with(head) && text.ends_with(tail), "{kept}");
+            assert!(head.len() + tail.len() <= keep.min(text.len()));
+            assert!(kept.lines().count() <= MIN_LINES + 1);
+            assert!(notice.contains(&format!("{} bytes in {} lines", text.len(), text.lines().count())));
+        }
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_stay_within_the_cap() {
+        let mut capture = Capture::new(1000);
+        capture.push(&[0xff; 900]);
+        assert!(capture.finish().len() < 1100);
+    }
+}

@@ -1,0 +1,192 @@
+//! Gives a bare worktree what git ignores in the checkout: dependencies, build caches and generated files.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use crate::ignored::{self, Ignored};
+use crate::layout::Layout;
+use crate::repoint::Repoint;
+use crate::state::State;
+use crate::tree::{self, Copier, Size};
+
+const GENERATED_FILE_BYTES: u64 = 128 << 20;
+const ALL_GENERATED: Size = Size { bytes: 512 << 20, entries: 20_000 };
+const COPIED_DEPENDENCIES: Size = Size { bytes: 8 << 30, entries: 1_000_000 };
+const COPIED_BULK: Size = Size { bytes: 256 << 20, entries: 20_000 };
+/// Each is a mount, and bubblewrap takes only so many arguments.
+const MAX_LAYERS: usize = 1000;
+const NAMES_IN_A_NOTE: usize = 8;
+
+/// A folder of which commands get a private version that lasts from one sandbox to the next.
+pub(crate) struct Layer {
+    pub(crate) relative: PathBuf,
+    /// Its real path, which is outside the checkout if `relative` is a link.
+    pub(crate) source: PathBuf,
+    dependencies: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Furnishing {
+    pub(crate) layers: Vec<Layer>,
+    /// Places outside the checkout that ignored links lead to.
+    pub(crate) linked: Vec<PathBuf>,
+    generated: Vec<PathBuf>,
+    too_large: Vec<PathBuf>,
+    blocked: Vec<PathBuf>,
+    secret: Vec<PathBuf>,
+}
+
+impl Furnishing {
+    /// Copies generated files in, and finds the layers, which each backend lays in its own way.
+    pub(crate) fn begin(layout: &Layout, hidden: &[PathBuf], repoint: Option<&Repoint>) -> io::Result<Self> {
+        let mut this = Self::default();
+        let mut room = ALL_GENERATED;
+        let entries = topmost(&layout.ignored);
+        for relative in &entries {
+            let source = layout.checkout.join(relative);
+            let kind = ignored::classify(&layout.checkout, relative, hidden);
+            if matches!(kind, Ignored::Unwanted) || was_deleted(layout, relative, &entries) {
+                continue;
+            }
+            if !is_free(&layout.worktree, relative) {
+                this.blocked.push(relative.clone());
+                continue;
+            }
+            let relative = relative.clone();
+            match kind {
+                Ignored::Dependencies(source) => this.layers.push(Layer { relative, source, dependencies: true }),
+                Ignored::Secret => this.secret.push(relative),
+                Ignored::Bulk => this.layers.push(Layer { relative, source, dependencies: false }),
+                Ignored::LinkOut(target) => {
+                    this.copy_in(layout, relative, repoint, &mut room)?;
+                    this.linked.push(target);
+                }
+                _ => this.copy_in(layout, relative, repoint, &mut room)?,
+            }
+        }
+        this.layers.sort_by_key(|layer| !layer.dependencies);
+        let excess = this.layers.split_off(this.layers.len().min(MAX_LAYERS));
+        this.too_large.extend(excess.into_iter().map(|layer| layer.relative));
+        Ok(this)
+    }
+
+    fn copy_in(
+        &mut self,
+        layout: &Layout,
+        path: PathBuf,
+        repoint: Option<&Repoint>,
+        room: &mut Size,
+    ) -> io::Result<()> {
+        let (from, to) = (layout.checkout.join(&path), layout.worktree.join(&path));
+        let Some(size) = tree::measure(&from, Size { bytes: room.bytes.min(GENERATED_FILE_BYTES), ..*room }) else {
+            self.too_large.push(path);
+            return Ok(());
+        };
+        *room = Size { bytes: room.bytes - size.bytes, entries: room.entries - size.entries };
+        make_way(&to)?;
+        if (Copier { leave_out: &ignored::is_unwanted, repoint }).copy(&from, &to)? && !to.is_symlink() {
+            self.generated.push(path);
+        }
+        Ok(())
+    }
+
+    /// Makes sure that `state` has a copy of each layer, and gives up the layers that are too large for that.
+    pub(crate) fn copy_layers(&mut self, state: &State, repoint: Option<&Repoint>) -> io::Result<()> {
+        for layer in std::mem::take(&mut self.layers) {
+            if layer.copy_once(&state.copy_of(&layer.source), repoint)? {
+                self.layers.push(layer);
+            } else {
+                self.too_large.push(layer.relative);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let bulk = self.layers.iter().filter(|layer| !layer.dependencies).map(|layer| layer.relative.clone());
+        let taken: Vec<_> = self.generated.iter().cloned().chain(bulk).collect();
+        [
+            ("Ignored files taken from the checkout, stale unless a build step remakes them", &taken),
+            ("Ignored files left out because their names suggest secrets", &self.secret),
+            ("Ignored files left out for their size or number", &self.too_large),
+            ("Ignored files left out because the tree has something else at their path", &self.blocked),
+        ]
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(what, paths)| format!("{what}: {}", some_of(paths)))
+        .collect()
+    }
+}
+
+impl Layer {
+    /// The secrets and caches that a copy would leave out, but an overlay would show.
+    pub(crate) fn unwanted(&self) -> Vec<PathBuf> {
+        if self.dependencies {
+            return Vec::new();
+        }
+        tree::find(&self.source, COPIED_BULK.entries, &ignored::is_unwanted)
+    }
+
+    fn copy_once(&self, copy: &Path, repoint: Option<&Repoint>) -> io::Result<bool> {
+        if copy.is_dir() {
+            return Ok(true);
+        }
+        if tree::measure(&self.source, if self.dependencies { COPIED_DEPENDENCIES } else { COPIED_BULK }).is_none() {
+            return Ok(false);
+        }
+        // A copy that was cut short must never pass for a whole one.
+        let partial = copy.with_extension("partial");
+        tree::remove_tree(&partial)?;
+        let leave_out = |path: &Path| !self.dependencies && ignored::is_unwanted(path);
+        Copier { leave_out: &leave_out, repoint }.copy(&self.source, &partial)?;
+        fs_err::create_dir_all(&partial)?;
+        fs_err::rename(&partial, copy)?;
+        Ok(true)
+    }
+}
+
+/// Creates the parents of a free path, and removes the empty folder that an earlier mount may have left at it.
+pub(crate) fn make_way(path: &Path) -> io::Result<()> {
+    let _ = fs_err::remove_dir(path);
+    path.parent().map_or(Ok(()), fs_err::create_dir_all)
+}
+
+/// The entries that stay inside the checkout and are not within one another.
+fn topmost(ignored: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let all: BTreeSet<PathBuf> = ignored
+        .iter()
+        .filter(|path| path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_))))
+        .map(|path| path.components().collect())
+        .collect();
+    all.iter().filter(|path| !path.ancestors().skip(1).any(|parent| all.contains(parent))).cloned().collect()
+}
+
+/// Whether the entry's folder has sources in the checkout but is gone from this tree. Its products go with it.
+fn was_deleted(layout: &Layout, relative: &Path, ignored: &BTreeSet<PathBuf>) -> bool {
+    let Some(parent) = relative.parent() else { return false };
+    layout.worktree.join(parent).symlink_metadata().is_err()
+        && fs_err::read_dir(layout.checkout.join(parent))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|entry| entry.path().is_file() && !ignored.contains(&parent.join(entry.file_name())))
+}
+
+/// Whether something can be put at `relative` without passing a link or covering the tree's own files.
+fn is_free(worktree: &Path, relative: &Path) -> bool {
+    !tree::crosses_link(worktree, relative)
+        && match fs_err::read_dir(worktree.join(relative)) {
+            Ok(mut entries) => entries.next().is_none(),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+}
+
+fn some_of(paths: &[PathBuf]) -> String {
+    let names = paths.iter().take(NAMES_IN_A_NOTE).map(|path| path.to_string_lossy().replace(char::is_control, "?"));
+    let names = names.collect::<Vec<_>>().join(", ");
+    match paths.len().saturating_sub(NAMES_IN_A_NOTE) {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
+}

@@ -1,0 +1,37 @@
+//! The folders that a sandbox is made from, and how much it may use.
+
+use std::path::PathBuf;
+
+use crate::processes;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The user's checkout, canonical. It is only ever read.
+    pub checkout: PathBuf,
+    /// The tree that commands work on, with a throwaway `.git` folder of its own.
+    pub worktree: PathBuf,
+    /// A private folder for upper layers and copies. Keeping it from one sandbox to the next keeps builds warm.
+    pub state: PathBuf,
+    /// The checkout's ignored files and topmost ignored folders, relative to it.
+    pub ignored: Vec<PathBuf>,
+    /// The repository's object folders, which commands may read.
+    pub objects: Vec<PathBuf>,
+    /// What commands must not see, besides credentials. `worktree` and `state` may lie inside.
+    pub hidden: Vec<PathBuf>,
+    pub limits: Limits,
+}
+
+/// Limits on all of a sandbox's processes together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Memory in use. Address space that is only reserved does not count.
+    pub memory_bytes: u64,
+    /// Threads do not count.
+    pub processes: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_bytes: processes::machine_memory().map_or(4 << 30, |bytes| bytes / 2), processes: 512 }
+    }
+}

@@ -1,0 +1,226 @@
+//! Finds, weighs and kills a sandbox's processes through `/proc`. Where there is none, only process groups are known.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal};
+
+use crate::lifeline::Lifeline;
+
+/// The variable that holds a command's id. It gives away a daemon that has left both its parent and its group.
+pub(crate) const MARK: &str = "SANDBOX_COMMAND";
+const KILL_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Process {
+    pid: i32,
+    parent: i32,
+    group: i32,
+    /// Tells it from a later process with the same pid.
+    started: u64,
+    /// Too high, because it counts shared pages and mapped files in full.
+    pub(crate) resident_bytes: u64,
+}
+
+impl Process {
+    /// `None` once it has ended.
+    fn read(pid: i32) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+        let id = |index| i32::try_from(number(index)?).ok();
+        // A zombie with more than one thread has lost only its first.
+        if matches!(fields[0], "Z" | "X") && number(17)? <= 1 {
+            return None;
+        }
+        let resident_bytes = number(21)? * rustix::param::page_size() as u64;
+        Some(Self { pid, parent: id(1)?, group: id(2)?, started: number(19)?, resident_bytes })
+    }
+
+    /// Its share of the memory that no file backs. This is slow to find out.
+    pub(crate) fn own_bytes(&self) -> u64 {
+        let exact = std::fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).ok();
+        exact
+            .and_then(|text| Some(kilobytes(&text, "Pss_Anon:")? + kilobytes(&text, "Pss_Shmem:")?))
+            .unwrap_or_else(|| Self::read(self.pid).map_or(0, |now| now.resident_bytes))
+    }
+
+    fn has_variable(&self, start: &str) -> bool {
+        let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+        memchr::memmem::find(&variables, start.as_bytes()).is_some()
+    }
+}
+
+/// The processes of one sandbox.
+pub(crate) struct Family {
+    mark: String,
+    /// Start times by pid.
+    members: HashMap<i32, u64>,
+    /// Other people's processes, which are not read again. This is what keeps a round cheap.
+    strangers: HashSet<i32>,
+    /// Seen once without a tie to us, which can also happen while a parent exits.
+    doubtful: HashSet<i32>,
+    /// bubblewrap and the supervisor.
+    helpers: Vec<Process>,
+    /// Only without a process namespace, where the commands' group ids mean something to the host.
+    lifeline: Option<Lifeline>,
+    groups: Vec<i32>,
+}
+
+impl Family {
+    pub(crate) fn new(mark: &str, lifeline: Option<Lifeline>) -> Self {
+        Self {
+            mark: format!("{MARK}={mark}-"),
+            members: HashMap::new(),
+            strangers: all_pids(),
+            doubtful: HashSet::new(),
+            helpers: Vec::new(),
+            lifeline,
+            groups: Vec::new(),
+        }
+    }
+
+    pub(crate) fn adopt(&mut self, pid: u32) {
+        self.members.extend(Process::read(pid.cast_signed()).map(|process| (process.pid, process.started)));
+    }
+
+    /// Takes all that runs now for helpers.
+    pub(crate) fn note_helpers(&mut self) {
+        self.helpers = self.workers();
+    }
+
+    /// The innermost helper.
+    fn supervisor(&self) -> Option<&Process> {
+        self.helpers.iter().find(|helper| !self.helpers.iter().any(|other| other.parent == helper.pid))
+    }
+
+    pub(crate) fn add_group(&mut self, group: i32) {
+        if let Some(lifeline) = self.lifeline.as_mut().filter(|_| group > 1) {
+            self.groups.push(group);
+            lifeline.set_groups(&self.groups);
+        }
+    }
+
+    /// An empty group's id can be given to somebody else. The newest group may not have been formed yet.
+    fn forget_empty_groups(&mut self) {
+        let before = self.groups.len();
+        self.groups.retain(|group| {
+            Pid::from_raw(*group).is_some_and(|pid| rustix::process::test_kill_process_group(pid).is_ok())
+                || self.members.contains_key(group)
+        });
+        if let Some(lifeline) = self.lifeline.as_mut().filter(|_| self.groups.len() < before) {
+            lifeline.set_groups(&self.groups);
+        }
+    }
+
+    /// The living processes, helpers aside.
+    pub(crate) fn workers(&mut self) -> Vec<Process> {
+        let pids = all_pids();
+        self.strangers.retain(|pid| pids.contains(pid));
+        let unknown = pids.difference(&self.strangers).filter_map(|pid| Process::read(*pid)).collect();
+        let (mut ours, others) = with_descendants(unknown, |process| {
+            self.members.get(&process.pid) == Some(&process.started)
+                || self.groups.contains(&process.group)
+                || process.has_variable(&self.mark)
+        });
+        let others: HashSet<_> = others.iter().map(|process| process.pid).collect();
+        self.strangers.extend(others.intersection(&self.doubtful));
+        self.doubtful = others;
+        self.members = ours.iter().map(|process| (process.pid, process.started)).collect();
+        self.forget_empty_groups();
+        ours.retain(|process| !self.helpers.iter().any(|helper| helper.pid == process.pid));
+        ours
+    }
+
+    /// Kills the command with this id, and spares what earlier commands left running.
+    pub(crate) fn kill_command(&mut self, id: &str) {
+        let mark = format!("{MARK}={id}\0");
+        let Some(supervisor) = self.supervisor().copied() else {
+            self.groups.last().copied().into_iter().for_each(kill_group);
+            return;
+        };
+        let mut groups = HashSet::new();
+        self.kill_until_gone(|workers| {
+            // The supervisor also adopts orphans, but of its children only the running command is new and a leader.
+            let children = workers.iter().filter(|process| process.parent == supervisor.pid);
+            let leader = children.filter(|it| it.group == it.pid).max_by_key(|it| (it.started, it.pid));
+            if groups.is_empty() {
+                let is_earlier = |it: &Process| it.has_variable(MARK) && !it.has_variable(&mark);
+                groups.extend(leader.filter(|it| !is_earlier(it)).map(|it| it.pid));
+            }
+            // A command that is only starting has neither its group nor its mark yet.
+            let is_starting = |it: &Process| it.group == supervisor.group;
+            with_descendants(workers, |it| is_starting(it) || groups.contains(&it.group) || it.has_variable(&mark)).0
+        });
+    }
+
+    pub(crate) fn kill_workers(&mut self) {
+        self.groups.iter().copied().for_each(kill_group);
+        self.kill_until_gone(|workers| workers);
+    }
+
+    /// Says whether the supervisor was known. Under bubblewrap, its death ends the whole namespace.
+    pub(crate) fn kill_all(&mut self) -> bool {
+        let supervisor = self.supervisor().copied();
+        if let Some(it) = supervisor.filter(|it| Process::read(it.pid).is_some_and(|now| now.started == it.started)) {
+            kill(it.pid);
+        }
+        self.kill_workers();
+        supervisor.is_some()
+    }
+
+    fn kill_until_gone(&mut self, mut choose: impl FnMut(Vec<Process>) -> Vec<Process>) {
+        let begun = Instant::now();
+        loop {
+            let victims = choose(self.workers());
+            if victims.is_empty() || begun.elapsed() > KILL_PATIENCE {
+                return;
+            }
+            for victim in victims {
+                // A group dies at once, however fast it forks.
+                if victim.group == victim.pid {
+                    kill_group(victim.group);
+                }
+                kill(victim.pid);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+/// Splits processes into the chosen with their descendants, and the rest.
+fn with_descendants(all: Vec<Process>, chosen: impl Fn(&Process) -> bool) -> (Vec<Process>, Vec<Process>) {
+    let (mut inside, mut outside): (Vec<_>, Vec<_>) = all.into_iter().partition(chosen);
+    loop {
+        let parents: HashSet<_> = inside.iter().map(|process| process.pid).collect();
+        inside.extend(outside.extract_if(.., |process| parents.contains(&process.parent)));
+        if inside.len() == parents.len() {
+            return (inside, outside);
+        }
+    }
+}
+
+fn all_pids() -> HashSet<i32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+// These fail only when the process has already ended.
+fn kill(pid: i32) {
+    let _ = Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, Signal::KILL));
+}
+
+fn kill_group(group: i32) {
+    let _ = Pid::from_raw(group).map(|group| rustix::process::kill_process_group(group, Signal::KILL));
+}
+
+pub(crate) fn machine_memory() -> Option<u64> {
+    kilobytes(&std::fs::read_to_string("/proc/meminfo").ok()?, "MemTotal:")
+}
+
+/// Reads a line such as `MemTotal:  8 kB`, in bytes.
+fn kilobytes(text: &str, label: &str) -> Option<u64> {
+    let value = text.lines().find_map(|line| line.strip_prefix(label))?;
+    Some(value.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+}

@@ -1,0 +1,171 @@
+//! A running sandbox: hands commands to its supervisor and collects what they print.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use crate::capture::Capture;
+use crate::command::{Command, End, Output};
+use crate::error::SandboxError;
+use crate::exchange::Exchange;
+use crate::state::State;
+use crate::supervisor::{Launch, Request, Supervisor};
+
+/// How long output is still read after the shell has exited, while a background process holds the pipe.
+const DRAIN: Duration = Duration::from_millis(30);
+/// How long the supervisor may take to report a killed command before it is replaced.
+const REPORT_PATIENCE: Duration = Duration::from_secs(2);
+const KILLED: End = End::Exited(128 + 9);
+
+/// Dropping it does what [`Sandbox::close`] does, but blocks.
+pub struct Sandbox {
+    /// `None` after it died. It comes first, so that its processes are gone before the state is given up.
+    supervisor: Mutex<Option<Supervisor>>,
+    _state: State,
+    launch: Arc<Launch>,
+    exchange: Exchange,
+    notes: Vec<String>,
+}
+
+impl Sandbox {
+    pub(crate) fn new(supervisor: Supervisor, state: State, exchange: Exchange, notes: Vec<String>) -> Self {
+        let launch = Arc::clone(&supervisor.launch);
+        Self { supervisor: Mutex::new(Some(supervisor)), _state: state, launch, exchange, notes }
+    }
+
+    /// Runs a command, after those that were asked for earlier. Dropping the future kills its processes.
+    pub async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
+        let mut slot = self.supervisor.lock().await;
+        // The second round is for a supervisor that died since the last command.
+        for _ in 0..2 {
+            let supervisor = if let Some(supervisor) = slot.as_mut() {
+                supervisor
+            } else {
+                let launch = Arc::clone(&self.launch);
+                slot.insert(off_thread(move || Supervisor::start(launch)).await?)
+            };
+            let attempt = attempt(supervisor, command).await?;
+            if !matches!(attempt, Attempt::Ran(_)) {
+                let dead = slot.take();
+                off_thread(move || drop(dead)).await;
+            }
+            if let Attempt::Ran(output) | Attempt::LostSupervisor(output) = attempt {
+                self.exchange.weed();
+                return Ok(output);
+            }
+        }
+        Err(SandboxError::Start("its shell keeps dying".into()))
+    }
+
+    pub fn exchange(&self) -> &Exchange {
+        &self.exchange
+    }
+
+    /// For a person: ignored files that may be stale, and those that were left out.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Ends every process, and waits until the layout can be used again or removed.
+    pub async fn close(self) {
+        off_thread(move || drop(self)).await;
+    }
+}
+
+enum Attempt {
+    Ran(Output),
+    LostSupervisor(Output),
+    NotSent,
+}
+
+/// A command under way, which is killed unless it is seen to end.
+struct Running<'a> {
+    supervisor: &'a mut Supervisor,
+    request: Option<Request>,
+}
+
+impl Running<'_> {
+    fn kill(&mut self) {
+        if let Some(id) = self.request.take().map(|request| request.id.clone()) {
+            self.supervisor.watchdog.kill_command(&id);
+        }
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+async fn attempt(supervisor: &mut Supervisor, command: &Command) -> Result<Attempt, SandboxError> {
+    let begun = Instant::now();
+    let request = supervisor.prepare(command)?;
+    let mut output = pipe::OpenOptions::new().open_receiver(request.output())?;
+    // Our own writer keeps the FIFO from reading as ended before the command has opened it.
+    let writer = pipe::OpenOptions::new().open_sender(request.output())?;
+    supervisor.watchdog.take_breach();
+    if !supervisor.send(&request) {
+        return Ok(Attempt::NotSent);
+    }
+    let id = request.id.clone();
+    let mut running = Running { supervisor, request: Some(request) };
+    let mut capture = Capture::new(command.keep_bytes);
+
+    let in_time = tokio::select! {
+        status = timeout(command.timeout, running.supervisor.status(&id)) => status.ok(),
+        Err(error) = read_to_end(&mut output, &mut capture) => return Err(error.into()),
+    };
+    let status = if let Some(status) = in_time {
+        running.request = None;
+        status
+    } else {
+        running.kill();
+        timeout(REPORT_PATIENCE, running.supervisor.status(&id)).await.ok().flatten()
+    };
+    let elapsed = begun.elapsed();
+    drop(writer);
+    drain(output, &mut capture).await;
+
+    let own_end = if in_time.is_some() { status.map_or(KILLED, End::Exited) } else { End::TimedOut };
+    let end = running.supervisor.watchdog.take_breach().unwrap_or(own_end);
+    let output = Output { text: capture.finish(), end, elapsed };
+    Ok(if status.is_some() { Attempt::Ran(output) } else { Attempt::LostSupervisor(output) })
+}
+
+async fn read_to_end(output: &mut pipe::Receiver, capture: &mut Capture) -> io::Result<()> {
+    let mut chunk = Vec::with_capacity(1 << 16);
+    while output.read_buf(&mut chunk).await? > 0 {
+        capture.push(&chunk);
+        chunk.clear();
+    }
+    Ok(())
+}
+
+/// Takes the last of the output. What background processes print later is thrown away, so they get no SIGPIPE.
+async fn drain(mut output: pipe::Receiver, capture: &mut Capture) {
+    if timeout(DRAIN, read_to_end(&mut output, capture)).await.is_ok() {
+        return;
+    }
+    // On a busy machine the time can pass before the runtime has looked at the pipe.
+    let mut rest = vec![0; 1 << 16];
+    if let Ok(bytes) = rustix::io::read(&output, &mut rest) {
+        capture.push(&rest[..bytes]);
+    }
+    tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
+}
+
+/// Does blocking work away from the runtime's threads.
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

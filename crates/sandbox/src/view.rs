@@ -1,0 +1,170 @@
+//! What commands see under bubblewrap: the policy, as a table of mounts.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use protocol::Environment;
+
+use crate::caches::CACHES;
+use crate::furnish::{self, Furnishing};
+use crate::layout::Layout;
+use crate::mounts::{Mount, Mounts};
+use crate::secrets;
+use crate::state::State;
+
+// These lie directly in /run because a mount point cannot be renamed, while a folder above it could be.
+pub(crate) const CONTROL: &str = "/run/devagent-control";
+pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
+const NEW_CACHES: &str = "/run/devagent-caches";
+
+/// Variables that name folders which toolchains need.
+const TOOLCHAINS: &str = "PATH HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYTHONPATH RUSTUP_HOME NVM_DIR NODE_PATH \
+                          JAVA_HOME GOROOT GOMODCACHE LD_LIBRARY_PATH";
+
+pub(crate) fn object_path(index: usize) -> PathBuf {
+    format!("/run/devagent-objects-{index}").into()
+}
+
+/// How commands get a private version of a folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layering {
+    Overlays,
+    Copies,
+}
+
+pub(crate) struct View<'a> {
+    pub(crate) layout: &'a Layout,
+    pub(crate) state: &'a State,
+    pub(crate) env: &'a Environment,
+    pub(crate) hidden: &'a [PathBuf],
+    pub(crate) furnishing: &'a Furnishing,
+    pub(crate) layering: Layering,
+}
+
+impl View<'_> {
+    /// The mounts, and `variables` with those that point into them.
+    pub(crate) fn build(&self, variables: Environment) -> io::Result<(Mounts, Environment)> {
+        let mut mounts = Mounts::default();
+        mounts.add("/run", Mount::Empty);
+        // On disk, because a tmpfs would take memory that no process answers for.
+        for (place, name) in [("/tmp", "tmp"), ("/var/tmp", "var-tmp")] {
+            if let Ok(place) = Path::new(place).canonicalize() {
+                mounts.add(place, Mount::Writable(self.state.session(name)?));
+            }
+        }
+        mounts.add(CONTROL, Mount::ReadOnly(self.state.session("control")?));
+        mounts.add(EXCHANGE, Mount::Writable(self.state.session("exchange")?));
+        for (index, objects) in self.layout.objects.iter().enumerate().filter(|(_, objects)| objects.is_dir()) {
+            mounts.add(object_path(index), Mount::ReadOnly(objects.clone()));
+        }
+        self.toolchains(&mut mounts);
+        let variables = self.caches(&mut mounts, variables)?;
+        self.hide(&mut mounts)?;
+        mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
+        self.layers(&mut mounts)?;
+        Ok((mounts, variables.with("TMPDIR", "/tmp")))
+    }
+
+    fn toolchains(&self, mounts: &mut Mounts) {
+        let named = TOOLCHAINS.split(' ').filter_map(|name| self.env.get(name)).flat_map(std::env::split_paths);
+        let environments = self.furnishing.layers.iter().map(|layer| layer.source.clone());
+        let pythons = environments
+            .chain(self.env.get("VIRTUAL_ENV").map(PathBuf::from))
+            .filter_map(|venv| Some(venv.join("bin/python").canonicalize().ok()?.parent()?.to_owned()));
+        for folder in named.chain(pythons).chain(self.furnishing.linked.iter().cloned()) {
+            // Programs find their libraries beside their own folder.
+            if let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin") || folder.ends_with("shims")) {
+                self.reveal(mounts, prefix);
+            }
+            self.reveal(mounts, &folder);
+        }
+    }
+
+    fn reveal(&self, mounts: &mut Mounts, path: &Path) {
+        let Ok(real) = path.canonicalize() else { return };
+        // The runtime folder holds the sockets of the user's session.
+        let is_runtime = real.parent() == Some(Path::new("/run/user"));
+        if is_runtime || self.is_hidden(&real) || real.starts_with(&self.layout.checkout) {
+            return;
+        }
+        if path != real && path.is_absolute() && !path.iter().any(|part| part == "..") {
+            mounts.add(path.components().collect::<PathBuf>(), Mount::Reveal(real.clone()));
+        }
+        mounts.add(real.clone(), Mount::Reveal(real));
+    }
+
+    fn is_hidden(&self, real: &Path) -> bool {
+        self.hidden.iter().any(|place| real.starts_with(place))
+    }
+
+    fn caches(&self, mounts: &mut Mounts, mut variables: Environment) -> io::Result<Environment> {
+        let new_caches = self.state.lasting("caches", Path::new(NEW_CACHES))?;
+        mounts.add(NEW_CACHES, Mount::Writable(new_caches));
+        for cache in &CACHES {
+            let Some(place) = cache.place(self.env).filter(|it| !it.starts_with(&self.layout.checkout)) else {
+                continue;
+            };
+            let Some(real) = place.canonicalize().ok().filter(|real| real.is_dir() && !self.is_hidden(real)) else {
+                // The tool could not create its cache in a read-only folder.
+                if !cache.variable.is_empty() {
+                    variables = variables.with(cache.variable, Path::new(NEW_CACHES).join(cache.variable));
+                }
+                continue;
+            };
+            self.reveal(mounts, &place);
+            // An overlay cannot keep its upper layer inside its lower one.
+            if self.layering == Layering::Overlays && !self.state.root().starts_with(&real) {
+                mounts.add(&real, self.overlay(&real)?);
+            } else {
+                mounts.add(&real, Mount::Writable(self.state.lasting("caches", &real)?));
+                cache.essentials(&real).for_each(|part| self.reveal(mounts, &part));
+            }
+        }
+        Ok(variables)
+    }
+
+    fn hide(&self, mounts: &mut Mounts) -> io::Result<()> {
+        let stand_ins = self.state.session("stand-ins")?;
+        for place in self.hidden {
+            if place.is_dir() {
+                mounts.add(place, Mount::HideFolder);
+                continue;
+            }
+            let text = secrets::stand_in(place);
+            let file = stand_ins.join(place.file_name().filter(|_| !text.is_empty()).unwrap_or("empty".as_ref()));
+            fs_err::write(&file, text)?;
+            mounts.add(place, Mount::HideFile(file));
+        }
+        Ok(())
+    }
+
+    fn layers(&self, mounts: &mut Mounts) -> io::Result<()> {
+        let mut laid = Vec::new();
+        for layer in &self.furnishing.layers {
+            let entry = self.layout.worktree.join(&layer.relative);
+            if layer.source.starts_with(&self.layout.checkout) {
+                fs_err::create_dir_all(&entry)?;
+            } else if !entry.is_symlink() {
+                furnish::make_way(&entry)?;
+                fs_err::os::unix::fs::symlink(&layer.source, &entry)?;
+            }
+            // Two links can lead to one folder.
+            if !laid.contains(&&layer.source) {
+                laid.push(&layer.source);
+                let mount = match self.layering {
+                    Layering::Overlays => {
+                        self.state.white_out(&layer.source, &layer.unwanted())?;
+                        self.overlay(&layer.source)?
+                    }
+                    Layering::Copies => Mount::Writable(self.state.copy_of(&layer.source)),
+                };
+                mounts.add(&layer.source, mount);
+            }
+        }
+        Ok(())
+    }
+
+    fn overlay(&self, source: &Path) -> io::Result<Mount> {
+        Ok(Mount::Overlay { upper: self.state.lasting("upper", source)?, work: self.state.lasting("work", source)? })
+    }
+}
