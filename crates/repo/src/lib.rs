@@ -1,1 +1,24 @@
 //! Snapshots, worktrees, merges and byte-exact edits.
+//!
+//! Only [`Repo::apply`] writes the user's files. Nothing here writes their index, stash, HEAD or settings.
+
+mod apply;
+pub mod edit;
+mod error;
+mod git;
+mod litter;
+mod merge;
+mod objects;
+mod raw_path;
+mod repository;
+mod settings;
+mod snapshot;
+mod transaction;
+mod worktree;
+
+pub use apply::{Applied, OnConflict};
+pub use error::{RepoError, Result};
+pub use objects::{Change, ChangeKind};
+pub use repository::Repo;
+pub use snapshot::Snapshot;
+pub use worktree::Worktree;

@@ -1,0 +1,200 @@
+//! Reading, comparing and building trees, with no working files involved.
+
+use std::collections::{BTreeMap, HashSet};
+
+use protocol::Oid;
+
+use crate::raw_path::{self, RawPath, shown};
+use crate::{Repo, RepoError, Result, git};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub path: String,
+    pub kind: ChangeKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+const FILE: u32 = 0o100_644;
+const EXECUTABLE: u32 = 0o100_755;
+const GITLINK: u32 = 0o160_000;
+
+/// What a tree holds at one path.
+#[derive(Clone)]
+pub struct Entry {
+    mode: u32,
+    pub oid: Oid,
+}
+
+impl Entry {
+    /// Git writes mode 0 for the side of a change that has no entry.
+    pub fn parse(mode: &str, oid: &str) -> Option<Self> {
+        Some(Self { mode: u32::from_str_radix(mode, 8).ok().filter(|mode| *mode != 0)?, oid: Oid::new(oid) })
+    }
+
+    pub fn is_gitlink(&self) -> bool {
+        self.mode == GITLINK
+    }
+}
+
+pub type Entries = BTreeMap<RawPath, Entry>;
+
+pub struct Difference {
+    pub path: RawPath,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+pub fn is_lfs_pointer(content: &[u8]) -> bool {
+    content.len() < 1024 && content.starts_with(b"version https://git-lfs.github.com/spec/")
+}
+
+/// Parses `ls-tree` or `ls-files --stage`, which differ in the column that holds the object.
+pub fn parse_entries(listing: &[u8], oid_column: usize) -> Entries {
+    let parse = |record: &[u8]| {
+        let tab = record.iter().position(|&byte| byte == b'\t')?;
+        let columns: Vec<_> = str::from_utf8(&record[..tab]).ok()?.split(' ').collect();
+        Some((record[tab + 1..].to_vec(), Entry::parse(columns.first()?, columns.get(oid_column)?)?))
+    };
+    raw_path::split(listing).filter_map(parse).collect()
+}
+
+impl Repo {
+    /// Every file and symbolic link in a tree. Submodules are not files.
+    pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
+        Ok(self.entries(tree)?.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
+    }
+
+    pub fn read(&self, tree: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.read_many(tree, &[path.to_owned()])?.pop().flatten())
+    }
+
+    /// Each path's content, or `None` where the tree has no such file.
+    pub fn read_many(&self, tree: &Oid, paths: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        // Requests are lines, so a name with a line break goes by its object's id.
+        let is_awkward = |path: &String| path.contains(['\n', '\r', '\0']) || path.starts_with("../");
+        let entries = if paths.iter().any(is_awkward) { self.entries(tree)? } else { Entries::new() };
+        let request = |path: &String| match entries.get(path.as_bytes()) {
+            Some(entry) => entry.oid.to_string(),
+            None if is_awkward(path) => format!("{tree}:"),
+            None => format!("{tree}:{path}"),
+        };
+        let requests = std::iter::once(format!("{tree}^{{tree}}")).chain(paths.iter().map(request));
+        let mut objects = self.objects(requests)?.into_iter();
+        objects.next().flatten().ok_or_else(|| RepoError::UnknownRevision(tree.to_string()))?;
+        Ok(objects.map(|object| object.filter(|object| object.is_blob).map(|object| object.content)).collect())
+    }
+
+    pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
+        let change = |difference: Difference| {
+            let kind = match (difference.old, difference.new) {
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Deleted,
+                _ => ChangeKind::Modified,
+            };
+            Change { path: shown(&difference.path), kind }
+        };
+        Ok(self.differences(from, to)?.into_iter().map(change).collect())
+    }
+
+    pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
+        let args = ["diff-tree", "-r", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color"];
+        Ok(shown(&self.inspect(&args, &[from, to])?))
+    }
+
+    /// The tree `onto`, with those paths as they are in `from`. Whatever is in their way gives way.
+    pub fn graft(&self, onto: &Oid, from: &Oid, paths: &[String]) -> Result<Oid> {
+        let paths: HashSet<_> = paths.iter().collect();
+        let mut differences = self.differences(onto, from)?;
+        differences.retain(|difference| paths.contains(&shown(&difference.path)));
+        self.amend(onto, differences)
+    }
+
+    /// The tree `onto`, with these contents stored as they are. An executable stays executable.
+    pub fn with_files(&self, onto: &Oid, files: &[(String, Vec<u8>)]) -> Result<Oid> {
+        let entries = self.entries(onto)?;
+        let mut differences = Vec::new();
+        for (path, content) in files {
+            let is_bad = |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
+            if path.contains('\0') || path.split('/').any(is_bad) {
+                return Err(RepoError::BadPath(path.clone()));
+            }
+            let oid = git::oid(&self.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], content)?);
+            let old = entries.get(path.as_bytes()).cloned();
+            let mode = if old.as_ref().is_some_and(|old| old.mode == EXECUTABLE) { EXECUTABLE } else { FILE };
+            differences.push(Difference { path: path.clone().into_bytes(), old, new: Some(Entry { mode, oid }) });
+        }
+        self.amend(onto, differences)
+    }
+
+    fn amend(&self, onto: &Oid, mut differences: Vec<Difference>) -> Result<Oid> {
+        if differences.is_empty() {
+            return self.tree_of(onto);
+        }
+        differences.sort_by_key(|difference| difference.new.is_some());
+        let records = differences.iter().filter_map(|Difference { path, old, new }| {
+            let (mode, oid) = (new.as_ref().map_or(0, |new| new.mode), &new.as_ref().or(old.as_ref())?.oid);
+            Some([format!("{mode:o} {oid}\t").as_bytes(), path].concat())
+        });
+        let scratch = self.scratch()?;
+        let git = self.git.with_index(&scratch.path().join("index")).dense();
+        git.run(&["read-tree", onto.as_str()])?;
+        git.feed(&["update-index", "--add", "--replace", "-z", "--index-info"], &raw_path::join(records))?;
+        git.write_tree()
+    }
+
+    pub(crate) fn entries(&self, tree: &Oid) -> Result<Entries> {
+        Ok(parse_entries(&self.inspect(&["ls-tree", "-r", "-z", "--full-tree"], &[tree])?, 2))
+    }
+
+    pub(crate) fn differences(&self, from: &Oid, to: &Oid) -> Result<Vec<Difference>> {
+        let args = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let output = self.inspect(&args, &[from, to])?;
+        let mut records = raw_path::split(&output);
+        let mut differences = Vec::new();
+        while let (Some(header), Some(path)) = (records.next(), records.next()) {
+            if let [old_mode, new_mode, old, new, _] = shown(&header[1..]).split(' ').collect::<Vec<_>>()[..] {
+                let (old, new) = (Entry::parse(old_mode, old), Entry::parse(new_mode, new));
+                differences.push(Difference { path: path.to_vec(), old, new });
+            }
+        }
+        Ok(differences)
+    }
+
+    /// Runs a command on trees. If it fails because one of them is unknown, the error says so.
+    fn inspect(&self, args: &[&str], trees: &[&Oid]) -> Result<Vec<u8>> {
+        let names: Vec<_> = trees.iter().map(|tree| tree.as_str()).collect();
+        self.git
+            .run(&[args, &["--end-of-options"], &names, &["--"]].concat())
+            .map_err(|error| trees.iter().find_map(|tree| self.tree_of(tree).err()).unwrap_or(error))
+    }
+
+    /// One answer for each request.
+    pub(crate) fn objects(&self, requests: impl Iterator<Item = String>) -> Result<Vec<Option<Object>>> {
+        let input: String = requests.map(|request| request + "\n").collect();
+        let output = self.git.feed(&["cat-file", "--batch=%(objecttype) %(objectsize)"], input.as_bytes())?;
+        let mut rest = &output[..];
+        let mut objects = Vec::new();
+        while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
+            let header = shown(&rest[..end]);
+            rest = &rest[end + 1..];
+            let size = header.split_once(' ').and_then(|(_, size)| size.parse::<usize>().ok());
+            objects.push(size.and_then(|size| {
+                let content = rest.get(..size)?.to_vec();
+                rest = rest.get(size + 1..)?;
+                Some(Object { is_blob: header.starts_with("blob "), content })
+            }));
+        }
+        Ok(objects)
+    }
+}
+
+pub struct Object {
+    is_blob: bool,
+    pub content: Vec<u8>,
+}

@@ -1,0 +1,199 @@
+//! The user's files as they are now, stored as a commit without touching their index or HEAD.
+
+use std::collections::{BTreeSet, HashMap};
+
+use protocol::Oid;
+use protocol::text::some_of;
+
+use crate::objects::{Entries, parse_entries};
+use crate::raw_path::{self, RawPath, as_path, file_name, folders, shown};
+use crate::{Repo, RepoError, Result, git, litter};
+
+/// A larger untracked file is data, and storing it would bloat the user's repository.
+const MAX_UNTRACKED_MB: u64 = 100;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Snapshot {
+    /// HEAD itself if nothing differs from it; otherwise a child of HEAD on no branch.
+    pub commit: Oid,
+    pub tree: Oid,
+    /// `None` before the first commit.
+    pub head: Option<Oid>,
+    /// `None` when HEAD is detached.
+    pub branch: Option<String>,
+    /// What the snapshot lacks, for the user to read.
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+struct Status {
+    head: Option<Oid>,
+    branch: Option<String>,
+    /// Whether any tracked path differs, in the index or on disk.
+    is_dirty: bool,
+    modified: Vec<RawPath>,
+    deleted: Vec<RawPath>,
+    unmerged: Vec<String>,
+    dirty_submodules: Vec<String>,
+    untracked: Vec<RawPath>,
+    ignored: Vec<RawPath>,
+}
+
+impl Status {
+    fn parse(output: &[u8]) -> Self {
+        let mut status = Self::default();
+        for record in raw_path::split(output) {
+            let columns = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+            match record {
+                [b'?', b' ', path @ ..] => status.untracked.push(path.to_vec()),
+                [b'!', b' ', path @ ..] => status.ignored.push(path.to_vec()),
+                [b'u', ..] => status.unmerged.extend(columns(11).last().map(|path| shown(path))),
+                [b'1', ..] => {
+                    let [_, &[_, on_disk], submodule, .., path] = columns(9)[..] else { continue };
+                    status.is_dirty = true;
+                    match on_disk {
+                        b'.' => {}
+                        b'D' => status.deleted.push(path.to_vec()),
+                        _ => status.modified.push(path.to_vec()),
+                    }
+                    if matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']) {
+                        status.dirty_submodules.push(shown(path));
+                    }
+                }
+                _ => match columns(3)[..] {
+                    [_, b"branch.oid", oid] if oid != b"(initial)" => status.head = Some(git::oid(oid)),
+                    [_, b"branch.head", name] if name != b"(detached)" => status.branch = Some(shown(name)),
+                    _ => {}
+                },
+            }
+        }
+        status
+    }
+}
+
+impl Repo {
+    /// Stores the working files, with uncommitted changes and with untracked files that are neither ignored nor litter.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let (status, tracked) = self.survey(&["--branch", "--no-ahead-behind", "--ignore-submodules=none"])?;
+        if !status.unmerged.is_empty() {
+            return Err(RepoError::Unmerged(status.unmerged));
+        }
+        let mut notes = self.filter_notes(&tracked);
+        notes.extend(self.submodule_notes(&tracked, &status.dirty_submodules));
+        let untracked = self.worth_storing(&status.untracked, &tracked, &mut notes);
+        let Status { head, branch, .. } = status;
+        let head_tree = head.as_ref().map(|head| self.tree_of(head)).transpose()?;
+        let tree = match &head_tree {
+            Some(tree) if !status.is_dirty && untracked.is_empty() => tree.clone(),
+            _ => {
+                let scratch = self.scratch()?;
+                let (index, copy) = (self.git_dir.join("index"), scratch.path().join("index"));
+                if index.exists() {
+                    git::copy_index(&index, &copy)?;
+                }
+                let deleted: Vec<_> = status.deleted.iter().map(Vec::as_slice).collect();
+                let updated: Vec<_> = status.modified.iter().map(Vec::as_slice).chain(untracked).collect();
+                self.git.with_index(&copy).record(&deleted, &updated)?
+            }
+        };
+        let commit = match &head {
+            Some(head) if head_tree.as_ref() == Some(&tree) => head.clone(),
+            _ => self.commit(&tree, head.as_ref(), "Snapshot of uncommitted work")?,
+        };
+        Ok(Snapshot { commit, tree, head, branch, notes })
+    }
+
+    /// The top-most paths that are ignored or litter. Folders end in `/`.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        let (status, tracked) = self.survey(&["--ignored=matching", "--ignore-submodules=all"])?;
+        let mut litter = Litter::new(self, &tracked);
+        let mut paths: BTreeSet<_> = status.untracked.iter().filter_map(|path| litter.around(path)).collect();
+        paths.extend(status.ignored.iter().map(|path| litter.around(path).unwrap_or(path)));
+        Ok(paths.into_iter().map(shown).collect())
+    }
+
+    fn survey(&self, options: &[&str]) -> Result<(Status, Entries)> {
+        let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"];
+        let status = Status::parse(&self.git.run(&[&args, options].concat())?);
+        Ok((status, parse_entries(&self.git.run(&["ls-files", "--stage", "-z"])?, 1)))
+    }
+
+    fn worth_storing<'a>(&self, untracked: &'a [RawPath], tracked: &Entries, notes: &mut Vec<String>) -> Vec<&'a [u8]> {
+        let mut litter = Litter::new(self, tracked);
+        let mut kept = Vec::new();
+        for path in untracked.iter().filter(|path| litter.around(path).is_none()) {
+            let size = self.root().join(as_path(path)).symlink_metadata().map_or(0, |metadata| metadata.len());
+            if path.ends_with(b"/") {
+                notes.push(format!("{} is left out: it is a repository of its own, and not a submodule.", shown(path)));
+            } else if size > MAX_UNTRACKED_MB << 20 {
+                notes.push(format!(
+                    "{} is left out: it is untracked and over {MAX_UNTRACKED_MB} MB. To include it, `git add` it.",
+                    shown(path)
+                ));
+            } else {
+                kept.push(path.as_slice());
+            }
+        }
+        kept
+    }
+
+    fn submodule_notes(&self, tracked: &Entries, dirty: &[String]) -> Vec<String> {
+        let is_empty = |path: &[u8]| !self.root().join(as_path(path)).join(".git").exists();
+        let empty = tracked.iter().filter(|(path, entry)| entry.is_gitlink() && is_empty(path));
+        let empty: Vec<_> = empty.map(|(path, _)| shown(path)).collect();
+        let cases = [
+            (&empty[..], "Submodules that are not initialised stay empty", "Run `git submodule update --init`."),
+            (dirty, "Uncommitted work in submodules is left out", "Commit it there first."),
+        ];
+        let cases = cases.into_iter().filter(|(paths, ..)| !paths.is_empty());
+        cases.map(|(paths, what, remedy)| format!("{what}: {}. {remedy}", some_of(paths, 5))).collect()
+    }
+
+    fn filter_notes(&self, tracked: &Entries) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        for path in tracked.keys().filter(|path| file_name(path) == b".gitattributes") {
+            let text = shown(&fs_err::read(self.root().join(as_path(path))).unwrap_or_default());
+            let words = text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+            names.extend(words.filter_map(|word| word.strip_prefix("filter=")).map(String::from));
+        }
+        let note = |name: String| match (name.as_str(), self.settings.runs_filter(&name)) {
+            (_, Some(true)) => None,
+            ("lfs", _) => Some(
+                "This repository uses Git LFS, which is not set up, so checks see pointers in place of those files. \
+                 Install git-lfs, then run `git lfs install` and `git lfs pull`."
+                    .to_owned(),
+            ),
+            (_, Some(false)) => Some(format!(
+                "The git filter `{name}` is not run, as it could run the project's code outside the sandbox. \
+                 Checks see its files as git stores them."
+            )),
+            (_, None) => None,
+        };
+        names.into_iter().filter_map(note).collect()
+    }
+}
+
+/// Finds litter among many paths, looking at each folder once.
+struct Litter<'a> {
+    repo: &'a Repo,
+    tracked: &'a Entries,
+    folders: HashMap<RawPath, bool>,
+}
+
+impl<'a> Litter<'a> {
+    fn new(repo: &'a Repo, tracked: &'a Entries) -> Self {
+        Self { repo, tracked, folders: HashMap::new() }
+    }
+
+    /// The outermost litter that is or holds this path.
+    fn around<'p>(&mut self, path: &'p [u8]) -> Option<&'p [u8]> {
+        let found = folders(path).map(|folder| &path[..=folder.len()]).find(|prefix| {
+            *self.folders.entry(prefix.to_vec()).or_insert_with(|| {
+                let next = self.tracked.range(prefix.to_vec()..).next();
+                next.is_none_or(|(path, _)| !path.starts_with(prefix))
+                    && litter::is_folder(self.repo.root(), &prefix[..prefix.len() - 1])
+            })
+        });
+        found.or_else(|| litter::is_file(path).then_some(path))
+    }
+}

@@ -1,0 +1,167 @@
+//! A private checkout in which commands run. The user's repository does not know of it.
+//!
+//! Whatever is in the folder may have been written by a model. So git is never asked to look around in it, where it
+//! would enter nested repositories: this module walks the files, and hands git exact paths.
+
+mod capture;
+mod lend;
+mod walk;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use protocol::Oid;
+
+use self::walk::{Kind, Stamps};
+use crate::git::Git;
+use crate::objects::{Entries, Entry};
+use crate::raw_path::{RawPath, as_path, folders};
+use crate::{Repo, Result};
+
+pub struct Worktree {
+    repo: Repo,
+    git: Git,
+    /// Holds the index and whatever else commands must not reach.
+    private: PathBuf,
+    path: PathBuf,
+    excluded: HashSet<RawPath>,
+    is_lent: bool,
+    /// `None` until the first switch or capture.
+    state: Option<State>,
+}
+
+struct State {
+    /// What was last switched to. Ignore rules do not apply to its files.
+    base: Oid,
+    entries: Entries,
+    folders: HashSet<RawPath>,
+    /// The tree in the index. `None` stands for that of `base`, which takes a process to look up.
+    tree: Option<Oid>,
+    /// The paths in the index.
+    indexed: HashSet<RawPath>,
+    /// Folders that git is known to ignore, which need no walking until the rules change.
+    ignored: HashSet<RawPath>,
+    stamps: Stamps,
+}
+
+impl State {
+    fn new(repo: &Repo, base: &Oid) -> Result<Self> {
+        let entries = repo.entries(base)?;
+        let folders = entries.keys().flat_map(|path| folders(path)).collect::<HashSet<_>>();
+        Ok(Self {
+            base: base.clone(),
+            folders: folders.into_iter().map(<[u8]>::to_vec).collect(),
+            indexed: entries.keys().cloned().collect(),
+            entries,
+            tree: None,
+            ignored: HashSet::new(),
+            stamps: Stamps::new(),
+        })
+    }
+}
+
+impl Worktree {
+    /// Creates or reuses `dir`, which one process at a time may use.
+    pub fn open(repo: &Repo, dir: &Path) -> Result<Self> {
+        fs_err::create_dir_all(dir)?;
+        let dir = fs_err::canonicalize(dir)?;
+        Self::at(repo, &dir, dir.join("tree"))
+    }
+
+    fn at(repo: &Repo, private: &Path, path: PathBuf) -> Result<Self> {
+        fs_err::create_dir_all(private)?;
+        fs_err::create_dir_all(&path)?;
+        // Left by a process that was killed.
+        walk::remove(&private.join("index.lock"))?;
+        let git = repo.git.with_index(&private.join("index")).with_files_in(&path).dense().with_settings([
+            ("core.fileMode", "true"),
+            ("core.symlinks", "true"),
+            ("core.trustctime", "true"),
+            ("core.checkStat", "default"),
+        ]);
+        Ok(Self {
+            repo: repo.clone(),
+            git,
+            private: private.to_owned(),
+            path,
+            excluded: HashSet::new(),
+            is_lent: false,
+            state: None,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Adds paths that are never captured, walked or removed. A trailing `/` makes no difference.
+    pub fn exclude(&mut self, paths: &[String]) {
+        self.excluded.extend(paths.iter().map(|path| path.trim_end_matches('/').as_bytes().to_vec()));
+    }
+
+    /// Makes the files exactly that tree, touching only what differs. Excluded paths and a lent `.git` stay.
+    pub fn switch(&mut self, tree: &Oid) -> Result<()> {
+        let mut state = State::new(&self.repo, tree)?;
+        self.state = None;
+        let submodules = self.submodules(&state);
+        self.remove_strays(&state, &submodules)?;
+        submodules.iter().try_for_each(|submodule| self.switch_submodule(submodule))?;
+        let args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree.as_str()];
+        if self.git.run(&args).is_err() {
+            // The index is only a cache, and a crash may have damaged it.
+            walk::remove(&self.private.join("index"))?;
+            self.git.run(&args)?;
+        }
+        state.stamps = self.stamp(&state)?.0;
+        self.state = Some(state);
+        Ok(())
+    }
+
+    fn remove_strays(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
+        let above_excluded: HashSet<_> = self.excluded.iter().flat_map(|path| folders(path)).collect();
+        fs_err::create_dir_all(&self.path)?;
+        walk::walk(&self.path, &mut |path, kind, _| {
+            if self.excluded.contains(path) || (self.is_lent && path == b".git") {
+                return Ok(false);
+            }
+            let entry = state.entries.get(path);
+            let belongs = match kind {
+                Kind::Folder if submodules.iter().any(|submodule| submodule.path == path) => return Ok(false),
+                Kind::Folder => {
+                    state.folders.contains(path)
+                        || above_excluded.contains(path)
+                        || entry.is_some_and(Entry::is_gitlink)
+                }
+                Kind::File => entry.is_some_and(|entry| !entry.is_gitlink()),
+                Kind::ReadOnlyFile | Kind::Special => false,
+            };
+            if !belongs {
+                walk::remove(&self.path.join(as_path(path)))?;
+            }
+            Ok(belongs)
+        })
+    }
+
+    /// The submodules that the user has initialised, and that have the commit asked for. The others stay empty.
+    fn submodules(&self, state: &State) -> Vec<Submodule> {
+        let available = |(path, entry): (&RawPath, &Entry)| {
+            let repo = self.repo.submodule(path)?;
+            Some(Submodule { path: path.clone(), tree: repo.tree_of(&entry.oid).ok()?, repo })
+        };
+        state.entries.iter().filter(|(_, entry)| entry.is_gitlink()).filter_map(available).collect()
+    }
+
+    fn switch_submodule(&self, Submodule { path, repo, tree }: &Submodule) -> Result<()> {
+        let private = self.private.join("submodules").join(as_path(path));
+        let mut nested = Self::at(repo, &private, self.path.join(as_path(path)))?;
+        let inside = self.excluded.iter().filter_map(|excluded| excluded.strip_prefix(&path[..])?.strip_prefix(b"/"));
+        nested.excluded = inside.map(<[u8]>::to_vec).collect();
+        nested.switch(tree)
+    }
+}
+
+struct Submodule {
+    path: RawPath,
+    repo: Repo,
+    tree: Oid,
+}
