@@ -1,0 +1,165 @@
+//! Kernels for AVX2 and for AVX-512 with VNNI. All of the crate's `unsafe` is here.
+//!
+//! Memory is only reached through slices, so the one thing to uphold is that the CPU has the instructions.
+#![expect(unsafe_code, reason = "calling code built for instructions that were detected at run time")]
+
+use std::arch::x86_64::*;
+use std::array::from_fn;
+
+use bytemuck::cast;
+
+use super::layout::BIAS;
+use super::{InputBlock, LANES, PANEL, PanelBlock, Row};
+
+/// Tokens whose sums fit in the registers together.
+const TILE: usize = 6;
+/// How far ahead weights are fetched, in blocks. The hardware alone stalls at every page.
+const LOOKAHEAD: usize = 4;
+
+/// Proof that the CPU has a set of instructions: only `available` makes one.
+#[derive(Debug, Clone, Copy)]
+pub struct Simd(Level);
+
+#[derive(Debug, Clone, Copy)]
+enum Level {
+    Vnni,
+    Avx2,
+}
+
+impl Simd {
+    /// The fastest comes first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let avx2 =
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
+        let vnni = avx2 && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni");
+        [(vnni, Level::Vnni), (avx2, Level::Avx2)].into_iter().filter_map(|(has, level)| has.then_some(Self(level)))
+    }
+
+    /// Multiplies one panel by each token's `inputs`, giving one entry of `outputs` for each token.
+    pub fn multiply(self, panel: &[PanelBlock], inputs: &[InputBlock], outputs: &mut [[f32; PANEL]]) {
+        for (inputs, outputs) in inputs.chunks(TILE * panel.len()).zip(outputs.chunks_mut(TILE)) {
+            match outputs.len() {
+                1 => self.tile::<1>(panel, inputs, outputs),
+                2 => self.tile::<2>(panel, inputs, outputs),
+                3 => self.tile::<3>(panel, inputs, outputs),
+                4 => self.tile::<4>(panel, inputs, outputs),
+                5 => self.tile::<5>(panel, inputs, outputs),
+                _ => self.tile::<TILE>(panel, inputs, outputs),
+            }
+        }
+    }
+
+    fn tile<const N: usize>(self, panel: &[PanelBlock], inputs: &[InputBlock], outputs: &mut [[f32; PANEL]]) {
+        let inputs: [_; N] = from_fn(|token| &inputs[token * panel.len()..][..panel.len()]);
+        outputs.copy_from_slice(&match self.0 {
+            // SAFETY: `available` detected the features that this level's functions enable.
+            Level::Vnni => unsafe { tile_vnni(panel, inputs) },
+            // SAFETY: as above.
+            Level::Avx2 => unsafe { tile_avx2(panel, inputs) },
+        });
+    }
+
+    pub(super) fn weighted_sum(self, weights: &[f32], rows: &[Row]) -> [f32; LANES] {
+        match self.0 {
+            // SAFETY: `available` detected the features that this level's functions enable.
+            Level::Vnni => unsafe { weighted_sum_avx512(weights, rows) },
+            // SAFETY: as above.
+            Level::Avx2 => unsafe { weighted_sum_avx2(weights, rows) },
+        }
+    }
+}
+
+/// Asks for a part of the block `LOOKAHEAD` further on. A prefetch past the end of the matrix does nothing.
+#[inline]
+#[target_feature(enable = "sse")]
+fn prefetch<T>(part: &T) {
+    let ahead = std::ptr::from_ref(part).cast::<i8>().wrapping_add(LOOKAHEAD * size_of::<PanelBlock>());
+    for line in 0..size_of::<T>() / 64 {
+        _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(line * 64));
+    }
+}
+
+#[inline]
+fn four_columns(input: &InputBlock, group: usize) -> i32 {
+    cast(input.quants.as_chunks::<4>().0[group])
+}
+
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn tile_vnni<const N: usize>(panel: &[PanelBlock], inputs: [&[InputBlock]; N]) -> [[f32; PANEL]; N] {
+    let mut sums = [[_mm512_setzero_ps(); 2]; N];
+    for (index, block) in panel.iter().enumerate() {
+        let mut dots = [[_mm512_setzero_si512(); 2]; N];
+        for (dots, input) in dots.iter_mut().zip(inputs) {
+            *dots = [_mm512_set1_epi32(input[index].correction); 2];
+        }
+        prefetch(&block.scales);
+        for (group, quants) in block.quants.iter().enumerate() {
+            prefetch(quants);
+            let weights: [__m512i; 2] = cast(*quants);
+            for (dots, input) in dots.iter_mut().zip(inputs) {
+                let columns = _mm512_set1_epi32(four_columns(&input[index], group));
+                dots[0] = _mm512_dpbusd_epi32(dots[0], weights[0], columns);
+                dots[1] = _mm512_dpbusd_epi32(dots[1], weights[1], columns);
+            }
+        }
+        for (half, scales) in cast::<_, [__m256i; 2]>(block.scales).into_iter().enumerate() {
+            let scales = _mm512_cvtph_ps(scales);
+            for token in 0..N {
+                let scales = _mm512_mul_ps(scales, _mm512_set1_ps(inputs[token][index].scale));
+                sums[token][half] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots[token][half]), scales, sums[token][half]);
+            }
+        }
+    }
+    sums.map(cast)
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn tile_avx2<const N: usize>(panel: &[PanelBlock], inputs: [&[InputBlock]; N]) -> [[f32; PANEL]; N] {
+    let (bias, ones) = (_mm256_set1_epi8(BIAS.cast_signed()), _mm256_set1_epi16(1));
+    let mut sums = [[_mm256_setzero_ps(); 4]; N];
+    for (index, block) in panel.iter().enumerate() {
+        prefetch(block);
+        for (quarter, scales) in block.scales.as_chunks::<8>().0.iter().enumerate() {
+            let mut dots = [_mm256_setzero_si256(); N];
+            for (group, quants) in block.quants.iter().enumerate() {
+                // Biased weights would saturate the 16-bit sums, so their signs move to the inputs.
+                let weights = _mm256_xor_si256(cast(quants.as_chunks::<8>().0[quarter]), bias);
+                let magnitudes = _mm256_abs_epi8(weights);
+                for (dot, input) in dots.iter_mut().zip(inputs) {
+                    let columns = _mm256_sign_epi8(_mm256_set1_epi32(four_columns(&input[index], group)), weights);
+                    *dot = _mm256_add_epi32(*dot, _mm256_madd_epi16(_mm256_maddubs_epi16(magnitudes, columns), ones));
+                }
+            }
+            let scales = _mm256_cvtph_ps(cast(*scales));
+            for token in 0..N {
+                let scales = _mm256_mul_ps(scales, _mm256_set1_ps(inputs[token][index].scale));
+                sums[token][quarter] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(dots[token]), scales, sums[token][quarter]);
+            }
+        }
+    }
+    sums.map(cast)
+}
+
+#[target_feature(enable = "avx512f")]
+fn weighted_sum_avx512(weights: &[f32], rows: &[Row]) -> [f32; LANES] {
+    let mut sums = [_mm512_setzero_ps(); LANES / 16];
+    for (&weight, row) in weights.iter().zip(rows) {
+        prefetch(row);
+        for (sum, values) in sums.iter_mut().zip(row.as_chunks::<16>().0) {
+            *sum = _mm512_fmadd_ps(_mm512_set1_ps(weight), _mm512_cvtph_ps(cast(*values)), *sum);
+        }
+    }
+    cast(sums)
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn weighted_sum_avx2(weights: &[f32], rows: &[Row]) -> [f32; LANES] {
+    let mut sums = [_mm256_setzero_ps(); LANES / 8];
+    for (&weight, row) in weights.iter().zip(rows) {
+        prefetch(row);
+        for (sum, values) in sums.iter_mut().zip(row.as_chunks::<8>().0) {
+            *sum = _mm256_fmadd_ps(_mm256_set1_ps(weight), _mm256_cvtph_ps(cast(*values)), *sum);
+        }
+    }
+    cast(sums)
+}
