@@ -173,10 +173,12 @@ impl Family {
     fn kill_until_gone(&mut self, mut choose: impl FnMut(Vec<Process>) -> Vec<Process>) {
         let begun = Instant::now();
         loop {
-            let victims = choose(self.workers());
+            let mut victims = choose(self.workers());
             if victims.is_empty() || begun.elapsed() > KILL_PATIENCE {
                 return;
             }
+            // Parents first: a shell that saw its child die would go on with its script.
+            victims.sort_by_key(|victim| (victim.started, victim.pid));
             for victim in victims {
                 // A group dies at once, however fast it forks.
                 if victim.group == victim.pid {

@@ -13,7 +13,6 @@ async fn output_is_merged_and_the_status_is_the_scripts() {
             ("echo a; echo b >&2; echo c >/dev/stderr; exit 7", "a\nb\nc\n", 7),
             ("", "", 0),
             ("kill -TERM $$", "", 143),
-            ("kill -INT $$", "", 130),
             ("kill -KILL 0", "", 137),
             ("yes | head -1", "y\n", 0),
             ("cd /; export LEFT=over", "", 0),
@@ -22,6 +21,9 @@ async fn output_is_merged_and_the_status_is_the_scripts() {
             let output = sandbox.run(&Command::new(script)).await.unwrap();
             assert_eq!((output.text.as_str(), output.end), (text, End::Exited(status)), "{mode:?}: {script}");
         }
+        // The sandbox must not make commands ignore SIGINT, but tests started as a background job already do.
+        let interrupt = "sh -c 'kill -INT $$' || echo $?";
+        assert_eq!(ok(&sandbox, interrupt).await, user.host(interrupt), "{mode:?}");
     }
 }
 

@@ -32,7 +32,9 @@ async fn the_installed_cargo_builds_and_runs_a_project() {
         user.set("PATH", format!("{}/wrappers:{}", user.root.display(), std::env::var("PATH").unwrap()));
         user.set("RUSTUP_HOME", Path::new(&std::env::var("HOME").unwrap()).join(".rustup"));
         for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
-            std::env::var_os(name).into_iter().for_each(|value| user.set(name, value));
+            if let Some(value) = std::env::var_os(name) {
+                user.set(name, value);
+            }
         }
         assert!(ok(&user.start().await, "cargo run -q --offline").await.ends_with("built\n"), "{mode:?}");
         assert!(!user.layout.checkout.join("target").exists());
