@@ -77,7 +77,7 @@ impl Repo {
     /// Each path's content, or `None` where the tree has no such file.
     pub fn read_many(&self, tree: &Oid, paths: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
         // Requests are lines, so a name with a line break goes by its object's id.
-        let is_awkward = |path: &String| path.contains(['\n', '\r', '\0']) || path.starts_with("../");
+        let is_awkward = |path: &String| path.contains(['\n', '\r', '\0']) || path.split('/').any(|part| part == "..");
         let entries = if paths.iter().any(is_awkward) { self.entries(tree)? } else { Entries::new() };
         let request = |path: &String| match entries.get(path.as_bytes()) {
             Some(entry) => entry.oid.to_string(),
@@ -170,7 +170,7 @@ impl Repo {
     fn inspect(&self, args: &[&str], trees: &[&Oid]) -> Result<Vec<u8>> {
         let names: Vec<_> = trees.iter().map(|tree| tree.as_str()).collect();
         self.git
-            .run(&[args, &["--end-of-options"], &names, &["--"]].concat())
+            .run(&[args, &["--end-of-options"], &names].concat())
             .map_err(|error| trees.iter().find_map(|tree| self.tree_of(tree).err()).unwrap_or(error))
     }
 
