@@ -66,3 +66,10 @@ impl RepoError {
         }
     }
 }
+
+impl From<RepoError> for protocol::Problem {
+    fn from(error: RepoError) -> Self {
+        let problem = if error.is_usage() { Self::usage(&error) } else { Self::fault(&error) };
+        Self { remedy: error.remedy(), ..problem }
+    }
+}

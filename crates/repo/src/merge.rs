@@ -27,6 +27,10 @@ impl Repo {
             let is_untouched = file(base).is_some_and(|(base, _)| respelled(our_bytes, base, base)[0] == our_bytes);
             return Ok(if is_untouched { Merged::Clean(theirs.cloned()) } else { Merged::Impossible });
         };
+        if base.is_none() && our_bytes.is_empty() != their_bytes.is_empty() {
+            // The lines would merge, but taking the change back would then delete a file of the user's.
+            return Ok(Merged::Impossible);
+        }
         let (base_bytes, base_mode) = file(base).unwrap_or((&[], false));
         let executable = if base_mode == their_mode { our_mode } else { their_mode };
         let content = |bytes| Content::File { bytes, executable };

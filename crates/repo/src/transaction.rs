@@ -153,3 +153,33 @@ impl Transaction<'_> {
 fn naming(path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_failure_reverses_every_kind_of_step() {
+        let project =
+            testkit::Project::new(&[("changed", "1"), ("gone/deep", "2"), ("folder/only", "3"), ("file", "4")]);
+        let before = project.fingerprint();
+        let new = || Some(Content::File { bytes: b"new".to_vec(), executable: true });
+        let writes = [
+            ("changed", new()),
+            ("gone/deep", None),
+            ("folder/only", None),
+            ("folder", new()),
+            ("made/for/link", Some(Content::Link("/nowhere".into()))),
+            ("file/below", new()),
+        ];
+        let writes = writes.map(|(path, content)| Write { path: path.into(), content });
+        let root = Dir::open_ambient_dir(project.path(), cap_std::ambient_authority()).unwrap();
+
+        let error = commit(&root, &writes).unwrap_err();
+        assert!(error.to_string().starts_with("cannot write file/below"), "{error}");
+        assert_eq!(project.fingerprint(), before);
+
+        commit(&root, &writes[..5]).unwrap();
+        assert_eq!(project.sh("ls -A; cat folder"), ".git\nchanged\nfile\nfolder\nmade\nnew");
+    }
+}

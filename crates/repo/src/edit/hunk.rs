@@ -15,7 +15,7 @@ pub fn apply(document: &Document, hunks: &[Hunk]) -> Result<Document, Fault> {
         let unmatched = |reason| Fault::Unmatched { number, total: hunks.len(), reason };
         let Placed { runs, end } = place(&lines, hunk).map_err(unmatched)?;
         splices.extend(runs.into_iter().map(|(run, text)| Splice { number, range: lines.range(run), text }));
-        if end == lines.lines.len() {
+        if end == lines.all.len() {
             final_newline = hunk.final_newline.or(final_newline);
         }
     }
@@ -60,9 +60,9 @@ fn place(lines: &Lines, hunk: &Hunk) -> Result<Placed, String> {
 
 fn insertion_point(lines: &Lines, hunk: &Hunk) -> Result<usize, String> {
     // Only `-N,0` means "after line N"; any other number on a hunk without old lines is a guess.
-    let after = hunk.line.filter(|line| hunk.is_insertion && *line <= lines.lines.len());
+    let after = hunk.line.filter(|line| hunk.is_insertion && *line <= lines.all.len());
     match (&anchors(lines, hunk)[..], after) {
-        _ if lines.lines.is_empty() => Ok(0),
+        _ if lines.all.is_empty() => Ok(0),
         ([], Some(after)) if hunk.anchor.is_empty() => Ok(after),
         ([first, ..], Some(after)) if *first < after => Ok(after),
         ([anchor], _) => Ok(anchor + 1),
@@ -77,7 +77,7 @@ fn anchors(lines: &Lines, hunk: &Hunk) -> Vec<usize> {
         return Vec::new();
     }
     let those = |test: fn(&str, &str) -> bool| -> Vec<_> {
-        (0..lines.lines.len()).filter(|&index| test(lines.lines[index], &hunk.anchor)).collect()
+        (0..lines.all.len()).filter(|&index| test(lines.all[index], &hunk.anchor)).collect()
     };
     let equal = those(|line, anchor| line.trim() == anchor);
     if equal.is_empty() { those(|line, anchor| line.contains(anchor)) } else { equal }

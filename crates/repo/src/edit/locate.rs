@@ -12,7 +12,7 @@ const MAX_SEARCHED_LINES: usize = 20_000;
 
 pub struct Lines<'a> {
     text: &'a str,
-    pub lines: Vec<&'a str>,
+    pub all: Vec<&'a str>,
     /// Where each line starts, and then where the text ends.
     starts: Vec<usize>,
 }
@@ -28,7 +28,7 @@ impl<'a> Lines<'a> {
     /// Every line of `text` has its ending.
     pub fn new(text: &'a str) -> Self {
         let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { text, lines: text.split_terminator('\n').collect(), starts }
+        Self { text, all: text.split_terminator('\n').collect(), starts }
     }
 
     pub fn range(&self, lines: Range<usize>) -> Range<usize> {
@@ -41,7 +41,7 @@ impl<'a> Lines<'a> {
 
     /// The exact matches or, failing those, the matches that differ only in white space around the lines.
     pub fn find(&self, wanted: &[&str]) -> Vec<Found> {
-        let windows = || self.lines.windows(wanted.len().max(1)).enumerate();
+        let windows = || self.all.windows(wanted.len().max(1)).enumerate();
         let exact = windows().filter(|(_, window)| *window == wanted);
         let exact: Vec<_> = exact.map(|(line, _)| Found { line, indents: BTreeMap::new() }).collect();
         if !exact.is_empty() || wanted.iter().all(|line| line.trim().is_empty()) {
@@ -63,14 +63,14 @@ impl<'a> Lines<'a> {
         }
         let Some(start) = self.nearest(old) else { return reason + " Read the file, and copy the text exactly." };
         reason += " Copy it exactly, without line numbers. The nearest lines are:";
-        let shown = self.lines.iter().enumerate().skip(start).take(old.len().min(2 * MAX_COMPARED_LINES));
+        let shown = self.all.iter().enumerate().skip(start).take(old.len().min(2 * MAX_COMPARED_LINES));
         shown.fold(reason, |reason, (index, line)| format!("{reason}\n{}: {}", index + 1, clip(line, 200)))
     }
 
     fn nearest(&self, old: &[&str]) -> Option<usize> {
         let key = |line: &&str| line.trim().chars().take(120).collect::<String>();
         let old: Vec<_> = old.iter().take(MAX_COMPARED_LINES).map(key).collect();
-        let lines: Vec<_> = self.lines.iter().take(MAX_SEARCHED_LINES).map(key).collect();
+        let lines: Vec<_> = self.all.iter().take(MAX_SEARCHED_LINES).map(key).collect();
         // Likeness is costly, so it is measured only around the lines most like the longest one sought.
         let (offset, longest) = old.iter().enumerate().max_by_key(|(_, line)| line.len())?;
         let mut starts: Vec<_> = (lines.iter().enumerate())

@@ -91,7 +91,7 @@ impl Files {
             draft.executable = section.executable.unwrap_or(draft.executable);
             match drafts.iter_mut().find(|(earlier, _)| earlier.path == draft.path) {
                 Some((earlier, hunks)) if earlier.after.is_some() && draft.after.is_some() => {
-                    hunks.extend(section.hunks)
+                    hunks.extend(section.hunks);
                 }
                 Some(_) => return Err(EditError::Diff(format!("it deletes {path} and also names it a second time"))),
                 None => drafts.push((draft, section.hunks)),

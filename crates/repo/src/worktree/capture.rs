@@ -46,17 +46,18 @@ impl Worktree {
         }
         let ignored = self.ignored_among(stamps.keys().filter(|path| !state.entries.contains_key(*path)))?;
         let is_wanted = |path: &[u8]| stamps.contains_key(path) && !ignored.contains(path);
-        let is_pinned = |path: &[u8]| {
-            state.entries.get(path).is_some_and(Entry::is_gitlink)
-                || folders(path).chain([path]).any(|part| self.excluded.contains(part))
-        };
+        let is_excluded = |path: &[u8]| is_within(path, |part| self.excluded.contains(part));
         let mut removed: Vec<_> =
-            state.indexed.iter().map(Vec::as_slice).filter(|path| !is_wanted(path) && !is_pinned(path)).collect();
+            state.indexed.iter().map(Vec::as_slice).filter(|path| !is_wanted(path) && !is_excluded(path)).collect();
         let updated = stamps.keys().filter(|path| touched.contains(*path) || !state.indexed.contains(*path));
         let mut updated: Vec<_> = updated.map(Vec::as_slice).filter(|path| is_wanted(path)).collect();
         let pointers = self.lfs_pointers(state, removed.iter().chain(&updated).copied())?;
-        removed.retain(|path| !pointers.contains(path));
-        updated.retain(|path| !pointers.contains(path));
+        let gitlinks = state.entries.iter().filter(|(_, entry)| entry.is_gitlink()).map(|(path, _)| &path[..]);
+        let fixed: HashSet<_> = gitlinks.chain(pointers).collect();
+        // A file in place of one of their folders, or a folder in their place, would push them out of the index.
+        let above_fixed: HashSet<_> = fixed.iter().flat_map(|path| folders(path)).collect();
+        removed.retain(|path| !fixed.contains(path));
+        updated.retain(|path| !above_fixed.contains(path) && !is_within(path, |part| fixed.contains(part)));
         updated.sort_unstable();
 
         let mut changed = None;
@@ -82,7 +83,7 @@ impl Worktree {
         let now = SystemTime::now();
         let mut stamps = Stamps::with_capacity(state.stamps.len());
         let mut touched = HashSet::new();
-        walk::walk(&self.path, &mut |path, kind, metadata| {
+        walk::walk(&self.path, |path, kind, metadata| {
             let name = file_name(path);
             let entry = state.entries.get(path);
             if name.eq_ignore_ascii_case(b".git")
@@ -136,4 +137,9 @@ impl Worktree {
         let found = known.into_iter().zip(objects);
         Ok(found.filter_map(|((path, _), object)| is_lfs_pointer(&object?.content).then_some(path)).collect())
     }
+}
+
+/// Whether the test holds for the path, or for a folder above it.
+fn is_within(path: &[u8], test: impl FnMut(&[u8]) -> bool) -> bool {
+    folders(path).chain([path]).any(test)
 }

@@ -120,7 +120,7 @@ impl Worktree {
     fn remove_strays(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
         let above_excluded: HashSet<_> = self.excluded.iter().flat_map(|path| folders(path)).collect();
         fs_err::create_dir_all(&self.path)?;
-        walk::walk(&self.path, &mut |path, kind, _| {
+        walk::walk(&self.path, |path, kind, _| {
             if self.excluded.contains(path) || (self.is_lent && path == b".git") {
                 return Ok(false);
             }

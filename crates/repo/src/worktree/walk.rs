@@ -27,7 +27,7 @@ pub enum Kind {
 }
 
 /// Visits what is below `root`, and enters a folder if the visitor returns true. Links are not followed.
-pub fn walk(root: &Path, visit: &mut dyn FnMut(&[u8], Kind, &Metadata) -> Result<bool>) -> Result<()> {
+pub fn walk(root: &Path, mut visit: impl FnMut(&[u8], Kind, &Metadata) -> Result<bool>) -> Result<()> {
     let mut pending = vec![(RawPath::new(), fs_err::symlink_metadata(root)?)];
     while let Some((prefix, metadata)) = pending.pop() {
         let folder = root.join(as_path(&prefix));
@@ -70,7 +70,7 @@ pub fn remove(path: &Path) -> Result<()> {
     if !metadata.is_dir() {
         unless_absent(fs_err::remove_file(path))?;
     } else if fs_err::remove_dir_all(path).is_err() {
-        walk(path, &mut |_, _, _| Ok(true))?;
+        walk(path, |_, _, _| Ok(true))?;
         fs_err::remove_dir_all(path)?;
     }
     Ok(())

@@ -1,0 +1,105 @@
+//! Taking a change, and taking it back.
+
+use repo::{Applied, OnConflict};
+use testkit::Project;
+
+use crate::{change, strings};
+
+const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n";
+
+#[test]
+fn apply_and_undo_keep_the_users_own_work() {
+    let project = Project::new(&[("code", LINES), ("notes.md", "")]);
+    project.sh("echo staged > notes.md; git add notes.md; echo unstaged >> notes.md");
+    let (repo, base, tree) = change(&project, "printf '%s\\n' one 2 3 4 5 6 7 > code; echo > new");
+    project.write("code", LINES.replace('7', "seven"));
+    let index = project.sh("cksum .git/index");
+
+    let applied = repo.apply(&base, &tree, OnConflict::Refuse).unwrap();
+    assert_eq!(applied, Applied::Clean { paths: strings(&["code", "new"]) });
+    assert_eq!(repo.apply(&base, &tree, OnConflict::Refuse).unwrap(), Applied::Clean { paths: vec![] });
+    project.write("code", project.read("code").replace('4', "four"));
+    assert_eq!(project.read("code"), "one\n2\n3\nfour\n5\n6\nseven\n");
+
+    repo.apply(&tree, &base, OnConflict::Refuse).unwrap();
+    assert_eq!(project.read("code"), "1\n2\n3\nfour\n5\n6\nseven\n");
+    assert_eq!(project.sh("ls -A; cat notes.md"), ".git\ncode\nnotes.md\nstaged\nunstaged");
+    assert_eq!(project.sh("cksum .git/index"), index);
+}
+
+#[test]
+fn every_kind_of_file_goes_there_and_back() {
+    let names = ["run", "private", "binary", "file", "folder/deep/a", "gone/a", "relinked"];
+    let project = Project::new(&names.map(|name| (name, "old\0")));
+    project.sh("chmod 600 private; ln -s gone was_link");
+    let script = "chmod +x run; echo > private; printf 'new\\0' > binary; rm -r file folder gone relinked was_link
+        mkdir file was_link; echo > file/a; echo > was_link/a; echo > folder; ln -s /absent relinked; : > empty";
+    let (repo, base, tree) = change(&project, script);
+    let before = project.fingerprint();
+    assert!(matches!(repo.apply(&base, &tree, OnConflict::Refuse).unwrap(), Applied::Clean { .. }));
+    assert_eq!(repo.snapshot().unwrap().tree, tree);
+    assert_eq!(project.sh("test ! -e gone; ls -l private | cut -c1-10"), "-rw-------");
+    assert!(matches!(repo.apply(&tree, &base, OnConflict::Refuse).unwrap(), Applied::Clean { .. }));
+    assert_eq!(project.fingerprint(), before);
+}
+
+#[test]
+fn any_conflict_changes_nothing() {
+    let cases = [
+        ("echo run > text", "echo user > text", "text"),
+        ("printf 'run\\0' > text", "echo user >> text", "text"),
+        ("rm text", "echo user >> text", "text"),
+        ("echo run >> text", "rm text", "text"),
+        ("echo run >> text", "rm text; ln -s other text", "text"),
+        ("echo run > new", "echo user > new", "new"),
+        ("echo run > new", ": > new", "new"),
+        ("echo run > new", "echo user > new; echo new > .gitignore", "new"),
+        ("echo run > new", "mkdir new; echo user > new/a", "new"),
+        ("mkdir new; echo run > new/a", "echo user > new", "new/a"),
+        ("mkdir new; echo run > new/a", "ln -s ../home new", "new/a"),
+        ("rm -r folder; echo run > folder", "echo user > folder/b", "folder"),
+    ];
+    for (run, user, conflict) in cases {
+        let project = Project::new(&[("text", LINES), ("other", ""), ("folder/a", "")]);
+        let (repo, base, tree) = change(&project, &format!("echo run > other; {run}"));
+        project.sh(user);
+        let before = project.fingerprint();
+        let applied = repo.apply(&base, &tree, OnConflict::Refuse).unwrap();
+        assert_eq!(applied, Applied::Refused { conflicts: strings(&[conflict]) }, "{run} / {user}");
+        assert_eq!(project.fingerprint(), before, "{run} / {user}");
+    }
+}
+
+#[test]
+fn markers_show_both_sides_and_lose_nothing() {
+    let project = Project::new(&[("text", "old\n"), ("binary", "\0"), ("other", "")]);
+    let (repo, base, tree) = change(&project, "echo run > text; echo run >> binary; echo run > other");
+    project.sh("echo user > text; echo user >> binary");
+    assert_eq!(
+        repo.apply(&base, &tree, OnConflict::Markers).unwrap(),
+        Applied::Marked { paths: strings(&["other", "text"]), conflicts: strings(&["binary", "text"]) }
+    );
+    assert_eq!(project.read("text"), "<<<<<<< yours\nuser\n=======\nrun\n>>>>>>> devagent\n");
+    assert_eq!(project.read("binary"), "\0user\n");
+}
+
+#[test]
+fn line_endings_stay_as_the_user_has_them() {
+    let cases = [
+        ("git config core.autocrlf true", "\r\n", "\r\n"),
+        ("git config core.autocrlf true", "\n", "\r\n"),
+        ("git config core.autocrlf input", "\r\n", "\n"),
+        ("echo '* text eol=crlf' > .gitattributes", "\r\n", "\r\n"),
+    ];
+    for (setting, ending, new_ending) in cases {
+        let project = Project::unborn(&[("code", &LINES.replace('\n', ending)), ("old", ending)]);
+        project.sh(setting);
+        project.commit("Start");
+        let (repo, base, tree) = change(&project, "printf '%s\\n' one 2 3 4 5 6 7 > code; echo > new; rm old");
+        project.write("code", project.read("code").replace('7', "seven"));
+        let applied = repo.apply(&base, &tree, OnConflict::Refuse).unwrap();
+        assert_eq!(applied, Applied::Clean { paths: strings(&["code", "new", "old"]) }, "{setting}");
+        assert_eq!(project.read("code"), "one\n2\n3\n4\n5\n6\nseven\n".replace('\n', ending), "{setting}");
+        assert_eq!(project.read("new"), new_ending, "{setting}");
+    }
+}
