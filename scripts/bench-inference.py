@@ -43,7 +43,7 @@ class Embedded:
 
     def __init__(self, program: Path, model: Path, threads: int) -> None:
         self.process = subprocess.Popen(
-            [str(program), str(model), str(threads)],
+            [str(program.resolve()), str(model), str(threads)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -73,7 +73,7 @@ impl Gguf {
         if start.saturating_add(size as u64) > self.file.metadata()?.len() {
             return Err(Error::damaged(format!("the file ends before {name}")));
         }
-        Ok(Stored { file: &self.file, info, start, size })
+        Ok(Stored { file: &self.file, info, start })
     }
 
     pub fn shaped(&self, name: &str, shape: &[usize]) -> Result<Stored<'_>> {
@@ -86,7 +86,8 @@ impl Gguf {
     }
 
     pub fn vector(&self, name: &str, len: usize) -> Result<Vec<f32>> {
-        self.shaped(name, &[len])?.values(0, len)
+        let stored = self.shaped(name, &[len])?;
+        stored.decode(&stored.bytes(0, len)?)
     }
 
     pub fn optional_vector(&self, name: &str, len: usize) -> Result<Option<Vec<f32>>> {
@@ -113,28 +114,28 @@ pub struct Stored<'a> {
     file: &'a File,
     pub info: &'a TensorInfo,
     start: u64,
-    size: usize,
 }
 
 impl Stored<'_> {
-    pub fn read_at(&self, bytes: &mut [u8], offset: usize) -> Result<()> {
-        Ok(self.file.file().read_exact_at(bytes, self.start + offset as u64)?)
-    }
-
-    /// `count` numbers from the one at `first` on. Both must be multiples of the type's block.
-    pub fn values(&self, first: usize, count: usize) -> Result<Vec<f32>> {
+    /// The bytes of `count` numbers from the one at `first` on. Both must be multiples of the type's block.
+    pub fn bytes(&self, first: usize, count: usize) -> Result<Vec<u8>> {
         let kind = self.info.ggml_dtype;
         let size = |numbers: usize| numbers / kind.block_size() * kind.type_size();
         let mut bytes = vec![0; size(count)];
-        self.read_at(&mut bytes, size(first))?;
-        let tensor = ggml_file::qtensor_from_ggml(kind, &bytes, vec![count], &Device::Cpu)?;
-        Ok(tensor.dequantize(&Device::Cpu)?.to_vec1()?)
+        self.file.file().read_exact_at(&mut bytes, self.start + size(first) as u64)?;
+        Ok(bytes)
+    }
+
+    pub fn decode(&self, bytes: &[u8]) -> Result<Vec<f32>> {
+        let kind = self.info.ggml_dtype;
+        let count = bytes.len() / kind.type_size() * kind.block_size();
+        Ok(ggml_file::qtensor_from_ggml(kind, bytes, vec![count], &Device::Cpu)?.dequantize(&Device::Cpu)?.to_vec1()?)
     }
 
     pub fn load(&self) -> Result<QTensor> {
-        let mut bytes = vec![0; self.size];
-        self.read_at(&mut bytes, 0)?;
-        Ok(ggml_file::qtensor_from_ggml(self.info.ggml_dtype, &bytes, self.info.shape.dims().to_vec(), &Device::Cpu)?)
+        let TensorInfo { ggml_dtype, shape, .. } = self.info;
+        let bytes = self.bytes(0, shape.elem_count())?;
+        Ok(ggml_file::qtensor_from_ggml(*ggml_dtype, &bytes, shape.dims().to_vec(), &Device::Cpu)?)
     }
 }
 

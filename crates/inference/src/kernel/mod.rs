@@ -4,6 +4,7 @@
 //! whether its prefix was cached or not.
 
 mod layout;
+mod nibbles;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
@@ -12,7 +13,8 @@ mod x86;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-pub use layout::{BLOCK, FileBlock, InputBlock, PANEL, PanelBlock};
+pub use layout::{BLOCK, FileBlock, InputBlock, PANEL, Packed, PanelBlock};
+pub use nibbles::{NibbleBlock, Nibbles};
 #[cfg(target_arch = "x86_64")]
 pub use x86::Simd;
 
@@ -58,7 +60,7 @@ impl Simd {
         std::iter::empty()
     }
 
-    pub fn multiply(self, _: &[PanelBlock], _: &[InputBlock], _: &mut [[f32; PANEL]]) {
+    pub fn multiply(self, _: &[impl Packed], _: &[InputBlock], _: &mut [[f32; PANEL]]) {
         match self {}
     }
 

@@ -2,37 +2,55 @@
 
 use std::array::from_fn;
 
-use bytemuck::Zeroable;
+use candle_core::quantized::{GgmlDType, QTensor};
+use candle_core::{Device, Tensor};
 
 use super::*;
 
+const BLOCKS: usize = 8;
+
+/// Blocks of extreme values would show saturation, and blocks of zeros a division by zero.
+fn random_block(random: &mut fastrand::Rng) -> [f32; BLOCK] {
+    match random.u8(..6) {
+        0 => [0.0; BLOCK],
+        1 => [1.0; BLOCK],
+        2 => [-1.0; BLOCK],
+        _ => from_fn(|_| random.f32() * 2.0 - 1.0),
+    }
+}
+
 #[test]
-#[cfg(target_arch = "x86_64")]
-fn matrix_kernels_agree_with_a_plain_dot_product() {
-    const BLOCKS: usize = 3;
-    assert!(Simd::available().next().is_some(), "this test needs a CPU with AVX2");
+fn eight_bit_weights_are_kept_and_multiplied() {
+    check::<PanelBlock>(GgmlDType::Q8_0, |bytes| bytemuck::cast_slice(bytes).to_vec());
+}
+
+#[test]
+fn four_bit_weights_are_kept_and_multiplied() {
+    check::<NibbleBlock>(GgmlDType::Q4_0, Nibbles::from_q4_0);
+    check::<NibbleBlock>(GgmlDType::Q4K, Nibbles::from_q4_k);
+}
+
+/// A panel must hold what candle reads from the same bytes.
+fn check<B: Packed>(kind: GgmlDType, decode: fn(&[u8]) -> Vec<B::Source>) {
+    assert!(!cfg!(target_arch = "x86_64") || Simd::available().next().is_some(), "this test needs a CPU with AVX2");
     let mut random = fastrand::Rng::with_seed(1);
-    // Blocks of extreme values would show saturation, and blocks of zeros a division by zero.
-    let mut block = move || -> [f32; BLOCK] {
-        match random.u8(..6) {
-            0 => [0.0; BLOCK],
-            1 => [1.0; BLOCK],
-            2 => [-1.0; BLOCK],
-            _ => from_fn(|_| random.f32() * 2.0 - 1.0),
-        }
-    };
-    let mut panel = [PanelBlock::zeroed(); BLOCKS];
-    for packed in &mut panel {
-        for row in 0..PANEL {
-            let values = block();
-            packed.set_row(row, &FileBlock::new(&values));
-            assert!(packed.row(row).iter().zip(values).all(|(kept, value)| (kept - value).abs() < 0.005));
-        }
+    let mut block = || random_block(&mut random);
+    let weights = Tensor::from_iter((0..PANEL * BLOCKS).flat_map(|_| block()), &Device::Cpu).unwrap();
+    let stored = QTensor::quantize(&weights, kind).unwrap();
+    let expected: Vec<f32> = stored.dequantize(&Device::Cpu).unwrap().to_vec1().unwrap();
+    let mut panel = [B::zeroed(); BLOCKS];
+    for (index, source) in decode(&stored.data().unwrap()).iter().enumerate() {
+        panel[index % BLOCKS].set_row(index / BLOCKS, source);
+    }
+    for (index, expected) in expected.chunks(BLOCK).enumerate() {
+        let kept = panel[index % BLOCKS].row(index / BLOCKS);
+        assert!(kept.iter().zip(expected).all(|(kept, value)| (kept - value).abs() < 0.002), "{kind:?} {index}");
     }
     for (simd, tokens) in Simd::available().flat_map(|simd| (1..=13).map(move |tokens| (simd, tokens))) {
-        let inputs: Vec<_> = (0..tokens * BLOCKS).map(|_| InputBlock::new(&block())).collect();
+        let values: Vec<_> = (0..tokens * BLOCKS).map(|_| block()).collect();
+        let inputs: Vec<_> = values.iter().map(InputBlock::new).collect();
         let mut outputs = vec![[f32::NAN; PANEL]; tokens];
-        simd.multiply(&panel, &inputs, &mut outputs);
+        simd.multiply(&panel, &InputBlock::tiles(values.as_flattened(), BLOCKS * BLOCK), &mut outputs);
         for (input, output) in inputs.chunks(BLOCKS).zip(outputs) {
             for (row, actual) in output.into_iter().enumerate() {
                 let weights = panel.iter().flat_map(|block| block.row(row));
