@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use protocol::{Message, Reply, Usage};
+use protocol::{Message, Problem, Reply, Usage};
 
 #[async_trait]
 pub trait Chat: Send + Sync {
@@ -87,4 +87,15 @@ pub enum ModelError {
     /// Retries are spent, or would not help.
     #[error("{cause}")]
     Failed { cause: String, remedy: String },
+}
+
+impl From<ModelError> for Problem {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Failed { cause, remedy } => Self::fault(cause).with_remedy(remedy),
+            ModelError::NoTools(_) | ModelError::Overflow(_) => {
+                Self::fault(error).with_remedy("Choose another model with --model, or load it with a larger context.")
+            }
+        }
+    }
 }

@@ -9,6 +9,7 @@ mod environment;
 mod event;
 mod id;
 mod judgement;
+mod problem;
 mod run;
 pub mod text;
 
@@ -20,4 +21,5 @@ pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
     Alarm, AlarmKind, CheckSummary, Failure, FailureKind, Judgement, Verdict, Waiver, Witness, WitnessKind,
 };
+pub use problem::{Problem, ProblemKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, RunSpec, SandboxKind, Status, Stop, StopReason};

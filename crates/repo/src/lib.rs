@@ -3,6 +3,7 @@
 //! Only [`Repo::apply`] writes the user's files. Nothing here writes their index, stash, HEAD or settings.
 
 mod apply;
+mod branches;
 pub mod edit;
 mod error;
 mod git;

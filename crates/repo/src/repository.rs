@@ -69,6 +69,18 @@ impl Repo {
         found
     }
 
+    /// It can hold tokens, and in a linked worktree it is outside the checkout.
+    pub fn config_file(&self) -> PathBuf {
+        self.common_dir.join("config")
+    }
+
+    /// Whether git ignores what is in that folder, which need not exist.
+    pub fn ignores(&self, folder: &Path) -> bool {
+        let file = folder.join("file");
+        let args = ["check-ignore".as_ref(), "--quiet".as_ref(), "--".as_ref(), file.as_os_str()];
+        self.git.attempt(&args, &[]).is_ok_and(|output| output.status.success())
+    }
+
     /// The hook that `git commit` would run.
     pub fn pre_commit_hook(&self) -> Result<Option<PathBuf>> {
         let folder = match self.settings.get("core.hooksPath") {

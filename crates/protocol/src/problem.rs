@@ -1,0 +1,49 @@
+//! An error as a person meets it: what happened, what to do, and whose turn it is.
+
+use std::fmt;
+
+use crate::{Stop, StopReason};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub message: String,
+    pub remedy: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// The command or the settings are wrong.
+    Usage,
+    /// The provider or the machine failed.
+    Fault,
+    /// What was asked cannot be done, and nothing was changed.
+    Refused,
+    /// It can be done once a person has decided something.
+    Waiting,
+}
+
+impl Problem {
+    pub fn new(kind: ProblemKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string(), remedy: None }
+    }
+
+    pub fn usage(message: impl fmt::Display) -> Self {
+        Self::new(ProblemKind::Usage, message)
+    }
+
+    pub fn fault(message: impl fmt::Display) -> Self {
+        Self::new(ProblemKind::Fault, message)
+    }
+
+    pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+}
+
+/// Whatever goes wrong in the middle of a run leaves it resumable.
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self { reason: StopReason::Fault, message: problem.message, remedy: problem.remedy }
+    }
+}

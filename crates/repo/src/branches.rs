@@ -1,0 +1,37 @@
+//! The default branch, where the checkout left it, and the removal of branches.
+
+use protocol::Oid;
+
+use crate::raw_path::shown;
+use crate::{Repo, RepoError, Result, git};
+
+impl Repo {
+    /// What a remote says is its default branch, else the first usual name that exists. A remote's copy comes first,
+    /// so that commits which are not yet pushed count as a change.
+    pub fn default_branch(&self) -> Result<Option<String>> {
+        let format = "--format=%(refname:short) %(symref:short)";
+        let listing = shown(&self.git.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?);
+        let refs: Vec<(&str, &str)> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+        let heads = || refs.iter().map(|(_, target)| *target).filter(|target| !target.is_empty());
+        let declared = heads().find(|target| target.starts_with("origin/")).or_else(|| heads().next());
+        let configured = self.config("init.defaultBranch");
+        let usual = configured.iter().map(String::as_str).chain(["main", "master", "trunk", "develop"]);
+        let mut usual = usual.flat_map(|name| [format!("origin/{name}"), name.to_owned()]);
+        Ok(declared.map(str::to_owned).or_else(|| usual.find(|name| refs.iter().any(|(known, _)| known == name))))
+    }
+
+    /// The last commit that HEAD shares with that revision. With no history in common, the revision itself.
+    pub fn fork_point(&self, rev: &str) -> Result<Oid> {
+        let unknown = || RepoError::UnknownRevision(rev.to_owned());
+        let commit =
+            self.resolve(&format!("{}^{{commit}}", self.resolve(rev)?.ok_or_else(unknown)?))?.ok_or_else(unknown)?;
+        let shared = self.git.attempt(&["merge-base", commit.as_str(), "HEAD"], &[])?;
+        Ok(if shared.status.success() { git::oid(&shared.stdout) } else { commit })
+    }
+
+    /// Deletes a branch, unless it has moved from `tip` or is checked out. Returns whether it did.
+    pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<bool> {
+        let name = format!("refs/heads/{branch}");
+        Ok(self.resolve(&name)?.as_ref() == Some(tip) && self.delete_refs(&name)? > 0)
+    }
+}
