@@ -1,1 +1,10 @@
-//! The append-only event log.
+//! The append-only event log of every run, in one SQLite file, and the lock that gives a run one driver.
+
+mod error;
+mod lock;
+mod log;
+mod schema;
+
+pub use error::LedgerError;
+pub use lock::DriverLock;
+pub use log::Ledger;

@@ -1,0 +1,76 @@
+//! The ledger on real files.
+
+use ledger::{Ledger, LedgerError};
+use protocol::{Base, Event, Goal, Intent, ModelChoice, Oid, Options, RunId, RunSpec};
+
+fn spec(repository: &str) -> RunSpec {
+    RunSpec {
+        goal: Goal { intent: Intent::Fix, text: "'); DROP TABLE events; --".into() },
+        repository: repository.into(),
+        base: Base { snapshot: Oid::new("abc"), head: None, branch: None },
+        model: ModelChoice { name: "compat/a".into(), base_url: None },
+        options: Options::default(),
+    }
+}
+
+#[test]
+fn events_and_blobs_come_back_after_reopening() {
+    let home = tempfile::tempdir().unwrap();
+    let (first, second) = (RunId::new("z"), RunId::new("a"));
+    let mut ledger = Ledger::open(home.path()).unwrap();
+    let started = ledger.start(&first, spec("/one")).unwrap();
+    ledger.start(&second, spec("/one")).unwrap();
+    ledger.start(&RunId::new("other"), spec("/two")).unwrap();
+    let blob = ledger.put(b"\xFF\0").unwrap();
+    let prompted = ledger.append(&first, Event::Prompted { messages: blob.clone() }).unwrap();
+    drop(ledger);
+
+    let ledger = Ledger::open(home.path()).unwrap();
+    assert_eq!((started.seq, prompted.seq), (1, 2));
+    assert_eq!(ledger.events(&first).unwrap(), [started, prompted]);
+    assert_eq!(ledger.runs("/one".as_ref()).unwrap(), [second, first]);
+    assert_eq!(ledger.blob(&blob).unwrap(), b"\xFF\0");
+}
+
+#[test]
+fn writers_that_start_together_lose_nothing() {
+    let home = tempfile::tempdir().unwrap();
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            let home = home.path();
+            scope.spawn(move || {
+                let (mut ledger, run) = (Ledger::open(home).unwrap(), RunId::new(format!("r{writer}")));
+                ledger.start(&run, spec("/one")).unwrap();
+                for _ in 0..20 {
+                    ledger.append(&run, Event::Noted { text: "note".into() }).unwrap();
+                }
+            });
+        }
+    });
+    let ledger = Ledger::open(home.path()).unwrap();
+    let runs = ledger.runs("/one".as_ref()).unwrap();
+    assert_eq!(runs.iter().map(|run| ledger.events(run).unwrap().len()).collect::<Vec<_>>(), [21; 4]);
+}
+
+#[test]
+fn a_run_has_one_driver() {
+    let home = tempfile::tempdir().unwrap();
+    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    let lock = ledger.lock(&run).unwrap();
+    assert!(ledger.is_driven(&run));
+    let refusal = ledger.lock(&run).unwrap_err().to_string();
+    assert_eq!(refusal, format!("run r is being driven by process {}", std::process::id()));
+    drop(lock);
+    assert!(!ledger.is_driven(&run));
+    ledger.lock(&run).unwrap();
+}
+
+#[test]
+fn a_newer_ledger_is_refused_untouched() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("ledger.sqlite");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let before = std::fs::read(&path).unwrap();
+    assert!(matches!(Ledger::open(home.path()), Err(LedgerError::TooNew { found: 99, .. })));
+    assert_eq!(std::fs::read(&path).unwrap(), before);
+}
