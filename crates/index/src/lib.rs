@@ -1,1 +1,12 @@
-//! Reads source code: syntax, functions and text search.
+//! Reads source code: its syntax, its functions, and where a text occurs.
+
+mod function;
+mod inline;
+mod language;
+mod search;
+mod source;
+
+pub use function::Function;
+pub use language::Language;
+pub use search::{Hit, search};
+pub use source::{Source, SyntaxError};

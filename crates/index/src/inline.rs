@@ -1,0 +1,152 @@
+//! Tests that live in the same file as the code: examples in documentation, and Rust's test modules.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use crate::{Language, Source};
+
+/// Tests in definitions that are nested deeper are taken for code.
+const MAX_DEPTH: usize = 16;
+
+/// A place where a file has tests, or could have them.
+struct Slot {
+    /// Names the same place in another version of the file.
+    key: String,
+    range: Range<usize>,
+    has_tests: bool,
+    /// What stands there when the tests are taken out.
+    blank: &'static str,
+}
+
+impl Source {
+    /// This file's code with the tests of another version of it.
+    pub fn with_tests_of(&self, other: &Self) -> String {
+        let (ours, theirs) = (self.slots(), other.slots());
+        let mut filled = std::collections::HashSet::new();
+        let (mut mixed, mut copied) = (String::new(), 0);
+        for slot in &ours {
+            let twins: Vec<&Slot> = theirs.iter().filter(|twin| twin.key == slot.key).collect();
+            if twins.is_empty() || !(slot.has_tests || twins.iter().any(|twin| twin.has_tests)) {
+                continue;
+            }
+            let texts = twins.iter().map(|twin| &other.text()[twin.range.clone()]).filter(|text| !text.is_empty());
+            let text = if filled.insert(&slot.key) { texts.collect::<Vec<_>>().join("\n") } else { String::new() };
+            let before = &self.text()[..slot.range.start];
+            mixed += &before[copied..];
+            copied = slot.range.end;
+            match (text.is_empty(), slot.range.is_empty()) {
+                (true, true) => {}
+                (true, false) => mixed += slot.blank,
+                (false, false) => mixed += &text,
+                (false, true) => {
+                    let line = before.rsplit('\n').next().unwrap_or_default();
+                    let indent = if line.trim().is_empty() { line } else { "" };
+                    mixed += &format!("{}{text}\n{indent}", if line == indent { "" } else { "\n" });
+                }
+            }
+        }
+        mixed + &self.text()[copied..]
+    }
+
+    /// The text of the tests alone, to tell whether they differ between two versions.
+    pub fn inline_tests(&self) -> Vec<&str> {
+        self.slots().into_iter().filter(|slot| slot.has_tests).map(|slot| &self.text()[slot.range]).collect()
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        match self.language() {
+            Language::Python => self.python_slots(self.root(), "", 0, &mut slots),
+            Language::Rust => self.rust_slots(self.root(), "", 0, &mut slots),
+            _ => return slots,
+        }
+        if !slots.iter().any(|slot| slot.key == "tests") {
+            let end = self.text().len();
+            slots.push(Slot { key: "tests".into(), range: end..end, has_tests: false, blank: "" });
+        }
+        slots
+    }
+
+    fn python_slots(&self, body: Node<'_>, owner: &str, depth: usize, slots: &mut Vec<Slot>) {
+        let statements: Vec<Node<'_>> =
+            body.named_children(&mut body.walk()).filter(|node| node.kind() != "comment").collect();
+        if let Some(first) = statements.first() {
+            let is_doc = self.is_docstring(*first);
+            let range = first.start_byte()..if is_doc { first.end_byte() } else { first.start_byte() };
+            self.push_doc(owner, range, "\"\"", slots);
+        }
+        for statement in statements {
+            let definition = statement.child_by_field_name("definition").unwrap_or(statement);
+            let (Some(name), Some(body)) =
+                (definition.child_by_field_name("name"), definition.child_by_field_name("body"))
+            else {
+                continue;
+            };
+            let name = self.slice(name);
+            if depth == 0 && (name.starts_with("test") || name.starts_with("Test")) {
+                slots.push(Slot { key: "tests".into(), range: statement.byte_range(), has_tests: true, blank: "" });
+            } else if depth < MAX_DEPTH {
+                self.python_slots(body, &format!("{owner}.{name}"), depth + 1, slots);
+            }
+        }
+    }
+
+    fn rust_slots(&self, body: Node<'_>, owner: &str, depth: usize, slots: &mut Vec<Slot>) {
+        let children: Vec<Node<'_>> = body.named_children(&mut body.walk()).collect();
+        let inner: Vec<Node<'_>> = children.iter().copied().filter(|it| self.slice(*it).starts_with("//!")).collect();
+        if let Some(range) = self.span(&inner) {
+            self.push_doc(&format!("{owner}!"), range, "//! -", slots);
+        }
+        let is_lead = |node: &Node<'_>| node.kind() == "attribute_item" || node.kind().contains("comment");
+        for group in children.split_inclusive(|node| !is_lead(node)) {
+            let Some((&item, leads)) = group.split_last().filter(|(item, _)| !is_lead(item)) else { continue };
+            let leads: Vec<Node<'_>> = leads.iter().copied().filter(|lead| !inner.contains(lead)).collect();
+            if leads.iter().any(|lead| marks_test(self.slice(*lead))) {
+                let key = if depth == 0 { "tests".into() } else { format!("tests in {owner}") };
+                slots.push(Slot { key, range: leads[0].start_byte()..item.end_byte(), has_tests: true, blank: "" });
+                continue;
+            }
+            let names = ["trait", "name", "type"].map(|field| item.child_by_field_name(field));
+            let names = if names[1].is_some() { &names[1..2] } else { &names[..] };
+            let name = names.iter().flatten().fold(owner.to_owned(), |path, name| path + "::" + self.slice(*name));
+            if name == owner {
+                continue;
+            }
+            let docs: Vec<Node<'_>> = leads.into_iter().filter(|lead| self.slice(*lead).starts_with("///")).collect();
+            let range = self.span(&docs).unwrap_or(item.start_byte()..item.start_byte());
+            self.push_doc(&format!("{} {name}", item.kind()), range, "/// -", slots);
+            if let Some(body) = item.child_by_field_name("body").filter(|body| body.kind() == "declaration_list")
+                && depth < MAX_DEPTH
+            {
+                self.rust_slots(body, &name, depth + 1, slots);
+            }
+        }
+        slots.sort_by_key(|slot| slot.range.start);
+    }
+
+    fn push_doc(&self, owner: &str, range: Range<usize>, blank: &'static str, slots: &mut Vec<Slot>) {
+        // A property and its setter, or two `impl` blocks, have one name.
+        let prefix = format!("doc of {owner} #");
+        let key = format!("{prefix}{}", slots.iter().filter(|slot| slot.key.starts_with(&prefix)).count());
+        let marker = if self.language() == Language::Python { ">>>" } else { "```" };
+        if slots.iter().all(|slot| slot.range.end <= range.start || slot.range.start >= range.end) {
+            slots.push(Slot { key, has_tests: self.text()[range.clone()].contains(marker), range, blank });
+        }
+    }
+
+    /// From the first node to the last, less the line ending that a comment includes.
+    fn span(&self, nodes: &[Node<'_>]) -> Option<Range<usize>> {
+        let last = nodes.last()?;
+        Some(nodes[0].start_byte()..last.start_byte() + self.slice(*last).trim_end().len())
+    }
+}
+
+fn marks_test(attribute: &str) -> bool {
+    let attribute: String = attribute.split_whitespace().collect();
+    let name = attribute.strip_prefix("#[").and_then(|rest| rest.split(['(', ']']).next()).unwrap_or_default();
+    name == "test"
+        || name.ends_with("::test")
+        || attribute.starts_with("#[cfg(test)")
+        || attribute.starts_with("#[cfg(all(test,")
+}

@@ -1,0 +1,135 @@
+//! One parsed file.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::Language;
+
+/// Larger files are generated or data, and are treated as plain text.
+const MAX_BYTES: usize = 2 << 20;
+
+pub struct Source {
+    language: Language,
+    text: String,
+    tree: Tree,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SyntaxError {
+    /// Counts from 1.
+    pub line: usize,
+    pub text: String,
+}
+
+impl Source {
+    /// `None` for a file in no known language, or of over 2 MiB.
+    pub fn parse(path: &str, text: impl Into<String>) -> Option<Self> {
+        let (language, text) = (Language::of(path)?, text.into());
+        if text.len() > MAX_BYTES {
+            return None;
+        }
+        let mut parser = Parser::new();
+        parser.set_language(&language.grammar()).ok()?;
+        let tree = parser.parse(&text, None)?;
+        Some(Self { language, text, tree })
+    }
+
+    pub fn language(&self) -> Language {
+        self.language
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// An error that this file has and `before` had not. Grammars lag behind their languages, so old ones are excused.
+    pub fn new_error(&self, before: Option<&Self>) -> Option<SyntaxError> {
+        let (old, new) = (before.map(Self::errors).unwrap_or_default(), self.errors());
+        if new.len() <= old.len() {
+            return None;
+        }
+        new.iter().find(|error| old.iter().all(|known| known.text != error.text)).or(new.last()).cloned()
+    }
+
+    fn errors(&self) -> Vec<SyntaxError> {
+        let mut rows = Vec::new();
+        self.walk(0..self.text.len(), |node| {
+            let empty_block = self.language == Language::Python && node.kind() == "block" && node.child_count() == 0;
+            if node.is_error() || node.is_missing() || empty_block {
+                rows.push(node.start_position().row);
+            }
+            !node.is_error()
+        });
+        rows.dedup();
+        let lines: Vec<&str> = self.text.lines().collect();
+        let text = |row: usize| lines.get(row).copied().unwrap_or_default().trim().to_owned();
+        rows.into_iter().map(|row| SyntaxError { line: row + 1, text: text(row) }).collect()
+    }
+
+    /// The tokens in that range. Comments, layout, commas and the style of quotes do not count.
+    pub fn tokens(&self, range: Range<usize>) -> Vec<&str> {
+        let mut tokens = Vec::new();
+        self.walk(range, |node| {
+            let (kind, text) = (node.kind(), self.slice(node));
+            if is_string(kind) {
+                tokens.push(unquoted(text));
+            } else if node.child_count() == 0 && !kind.contains("comment") && !matches!(text, "" | "," | ";") {
+                tokens.push(text);
+            }
+            !is_string(kind) && !kind.contains("comment")
+        });
+        tokens
+    }
+
+    /// The numbers and strings in that range, without quotes.
+    pub fn literals(&self, range: Range<usize>) -> Vec<&str> {
+        let mut literals = Vec::new();
+        self.walk(range, |node| {
+            let kind = node.kind();
+            let is_number = matches!(kind, "integer" | "float" | "number" | "int_literal" | "number_literal")
+                || kind.ends_with("integer_literal")
+                || kind.ends_with("float_literal")
+                || kind.ends_with("floating_point_literal");
+            if node.is_named() && (is_number || is_string(kind)) {
+                literals.push(unquoted(self.slice(node)));
+            }
+            !is_string(kind)
+        });
+        literals
+    }
+
+    /// Visits the nodes that overlap the range, parents first, and goes below a node if `visit` says so.
+    pub(crate) fn walk<'a>(&'a self, range: Range<usize>, mut visit: impl FnMut(Node<'a>) -> bool) {
+        let mut cursor = self.tree.walk();
+        loop {
+            let node = cursor.node();
+            let overlaps = node.start_byte() < range.end && node.end_byte() > range.start;
+            let within = node.start_byte() >= range.start && node.end_byte() <= range.end;
+            if (overlaps || within) && visit(node) && cursor.goto_first_child() {
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+            }
+        }
+    }
+
+    pub(crate) fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub(crate) fn slice(&self, node: Node<'_>) -> &str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+}
+
+fn is_string(kind: &str) -> bool {
+    kind == "string" || kind == "template_string" || kind.ends_with("string_literal")
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim_matches(['"', '\'', '`'])
+}
