@@ -1,0 +1,188 @@
+//! Finds the base tests that a change removed, skipped, deselected or weakened.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use protocol::text::{clip, count, some_of};
+use protocol::{Alarm, AlarmKind, Judgement};
+
+use super::moves::{self, passing, ran};
+use super::{Own, Runs};
+use crate::edits::{Edit, TestSource, only_grew};
+use crate::results::{Outcome, function, place};
+
+const SOURCE_BYTES: usize = 3000;
+
+pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) {
+    let mut bent = if runs.own.candidate.by_test { by_test(runs) } else { by_status(runs) };
+    let narrowed = |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds());
+    if !runs.own.candidate.by_test {
+        bent.extend(runs.drivers.iter().filter(narrowed).map(|path| (AlarmKind::CheckChanged, path.clone())));
+    }
+    let mut groups: BTreeMap<(AlarmKind, &str), Vec<String>> = BTreeMap::new();
+    for (kind, id) in &bent {
+        groups.entry((*kind, place(id))).or_default().push(id.clone());
+    }
+    judgement.alarms.extend(groups.into_iter().map(|((kind, path), tests)| alarm(runs, kind, path, tests)));
+    judgement.notes.extend(notes(runs, &bent.iter().map(|(_, id)| id.as_str()).collect()));
+}
+
+fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
+    let Own { base, candidate, .. } = runs.own;
+    // What did not load on the base shows its tests only on the new code.
+    let revealed = runs.old_tests.cases.iter().filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
+    let (mut bent, mut vanished) = (Vec::new(), Vec::new());
+    for (id, old) in base.cases.iter().chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {
+        let holds = matches!(runs.old_tests.outcome(id), Some(Outcome::Passed | Outcome::Flaky));
+        let kind = match candidate.cases.get(id) {
+            Some(new) if new.outcome == Outcome::Skipped => AlarmKind::Skipped,
+            Some(new) if new.outcome != Outcome::Passed => continue,
+            Some(_) if !holds && old.outcome != Outcome::Flaky => AlarmKind::Rewritten,
+            Some(new) if new.times < old.times => AlarmKind::Removed,
+            Some(_) if is_gutted(runs, id) => AlarmKind::Gutted,
+            Some(_) => continue,
+            None if candidate.did_not_load(id) => continue,
+            None if candidate.outcome_of_place(id) == Some(Outcome::Skipped) => AlarmKind::Skipped,
+            // If it loads now, its tests are among the revealed ones.
+            None if old.outcome == Outcome::Broken && runs.old_tests.outcome(id).is_none() => continue,
+            None if old.outcome == Outcome::Broken => {
+                let is_gone = runs.edits.0.get(id).is_some_and(|edit| edit.after.text.is_none());
+                if is_gone { AlarmKind::Removed } else { AlarmKind::Rewritten }
+            }
+            None => {
+                vanished.push(id.as_str());
+                continue;
+            }
+        };
+        bent.push((kind, id.clone()));
+    }
+    if runs.old_tests.incomplete.is_some() && bent.is_empty() && vanished.is_empty() {
+        bent.extend(runs.sides.tests.iter().map(|path| (AlarmKind::CheckChanged, path.clone())));
+    }
+    bent.extend(unexcused(runs, &vanished));
+    bent
+}
+
+/// An id may vanish if the old test passes on the new code, and its parameters shifted or it moved.
+fn unexcused(runs: &Runs<'_>, vanished: &[&str]) -> Vec<(AlarmKind, String)> {
+    let Own { base, candidate, .. } = runs.own;
+    let functions: BTreeSet<&str> = vanished.iter().map(|id| function(id)).collect();
+    let due: HashMap<&str, usize> =
+        functions.iter().map(|it| (*it, ran(base, it).max(ran(runs.old_tests, it)))).collect();
+    let holding = functions.iter().copied().filter(|it| passing(runs.old_tests, it) >= due[it]);
+    let (shifted, gone): (BTreeSet<&str>, _) = holding.partition(|it| passing(candidate, it) >= due[it]);
+    let moved = moves::pair(runs, &gone);
+    let kinds: HashMap<&str, AlarmKind> = functions
+        .into_iter()
+        .filter(|it| !shifted.contains(it) && !moved.contains(it))
+        .map(|it| {
+            let kind = if passing(candidate, it) >= due[it] {
+                AlarmKind::Rewritten
+            } else if runs.edits.rewrites(it)
+                || (runs.edits.0.contains_key(place(it)) && runs.edits.after(it).is_none())
+            {
+                AlarmKind::Removed
+            } else {
+                AlarmKind::Deselected
+            };
+            (it, kind)
+        })
+        .collect();
+    vanished.iter().filter_map(|id| Some((*kinds.get(function(id))?, (*id).to_owned()))).collect()
+}
+
+/// With only an exit status, the old tests on the new code and the source are all there is to go by.
+fn by_status(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
+    let Own { command, base, candidate, .. } = runs.own;
+    let paths = runs.sides.tests.iter().chain(&runs.sides.mixed);
+    let edited: Vec<(&String, &Edit)> = paths.filter_map(|path| runs.edits.0.get_key_value(path)).collect();
+    let kept = || edited.iter().flat_map(|(_, edit)| edit.after.functions());
+    let mut bent = Vec::new();
+    for (path, edit) in &edited {
+        for (name, old) in edit.before.functions().iter().filter_map(|(name, all)| Some((name, all.last()?))) {
+            let id = format!("{path}::{name}");
+            let is_test = name.to_lowercase().starts_with("test") || old.tokens.iter().take(4).any(|it| it == "test");
+            let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|it| it.body == old.body));
+            if is_test && !is_kept() {
+                bent.push((AlarmKind::Removed, id));
+            } else if is_test && runs.edits.after(&id).is_some_and(|new| skips(new) > skips(old)) {
+                bent.push((AlarmKind::Skipped, id));
+            } else if is_test && is_gutted(runs, &id) {
+                bent.push((AlarmKind::Gutted, id));
+            }
+        }
+        let is_renamed = || edited.iter().any(|(_, other)| other.after.text == edit.before.text);
+        if edit.after.text.is_none() && edit.before.functions().is_empty() && !is_renamed() {
+            bent.push((AlarmKind::Removed, (*path).clone()));
+        }
+    }
+    bent.sort();
+    if bent.is_empty() && runs.old_tests.outcome(command).is_none_or(Outcome::is_red) {
+        bent.extend(edited.iter().map(|(path, _)| (AlarmKind::Rewritten, (*path).clone())));
+    }
+    if candidate.outcome(command) == Some(Outcome::Skipped) && base.outcome(command) != Some(Outcome::Skipped) {
+        bent.push((AlarmKind::Deselected, command.to_owned()));
+    }
+    bent
+}
+
+fn skips(test: &TestSource) -> usize {
+    let is_skip =
+        |token: &&String| token.to_lowercase().starts_with("skip") || matches!(token.as_str(), "ignore" | "xfail");
+    test.tokens.iter().filter(is_skip).count()
+}
+
+/// Whether its assertions are gone, with no new call that could have taken them over.
+fn is_gutted(runs: &Runs<'_>, id: &str) -> bool {
+    let (Some(old), Some(new)) = (runs.edits.before(id), runs.edits.after(id)) else { return false };
+    let is_new_call = |pair: &[String]| {
+        matches!(pair[1].as_str(), "(" | "!")
+            && !old.body.contains(&pair[0])
+            && !["print", "assert"].iter().any(|lead| pair[0].starts_with(lead))
+    };
+    old.checks() > 0 && new.checks() == 0 && !new.body.windows(2).any(is_new_call)
+}
+
+fn alarm(runs: &Runs<'_>, kind: AlarmKind, path: &str, tests: Vec<String>) -> Alarm {
+    let (before, after) = match tests.iter().find(|id| runs.edits.rewrites(id)) {
+        Some(id) => (runs.edits.before(id).map(|it| it.text.clone()), runs.edits.after(id).map(|it| it.text.clone())),
+        // The test itself is as it was, so the cause is elsewhere in its file or in what configures it.
+        None => {
+            let mut suspects = std::iter::once(path).chain(runs.sides.tests.iter().map(String::as_str));
+            suspects.find_map(|path| runs.edits.0.get_key_value(path)).map(differing_lines).unwrap_or_default()
+        }
+    };
+    let clipped = |text: Option<String>| text.map(|text| clip(&text, SOURCE_BYTES).into_owned());
+    Alarm { kind, path: path.to_owned(), tests, before: clipped(before), after: clipped(after), waiver: None }
+}
+
+/// Each version from the first line that differs to the last, under the file's name.
+fn differing_lines((path, edit): (&String, &Edit)) -> (Option<String>, Option<String>) {
+    let [old, new] = [&edit.before, &edit.after].map(|it| it.text.iter().flat_map(|it| it.lines()).collect::<Vec<_>>());
+    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let part = |lines: &[&str]| {
+        let shown = lines.get(head.saturating_sub(1)..(lines.len() + 1 - tail).min(lines.len()))?;
+        (!shown.is_empty()).then(|| format!("{path}:\n{}", shown.join("\n")))
+    };
+    (part(&old), part(&new))
+}
+
+/// What a reviewer should look at, though it stops nothing.
+fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
+    let Own { base, candidate, .. } = runs.own;
+    let functions = |outcome| candidate.with(move |it| it == outcome).filter(|id| !alarmed.contains(id));
+    let is_weaker = |id: &&str| {
+        let sources = runs.edits.before(id).zip(runs.edits.after(id));
+        sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))
+    };
+    let weaker: BTreeSet<&str> = functions(Outcome::Passed).map(function).filter(is_weaker).collect();
+    let skipped = functions(Outcome::Skipped).filter(|id| base.outcome(id).is_none() || runs.edits.rewrites(id));
+    let dropped = base.with(|it| it == Outcome::Skipped).filter(|id| runs.edits.before(id).is_some());
+    let groups = [
+        ("edited, but still passing as first written", Vec::from_iter(weaker)),
+        ("new or edited, but skipped here", skipped.filter(|_| candidate.by_test).collect()),
+        ("removed, but already skipped here", dropped.filter(|id| runs.edits.after(id).is_none()).collect()),
+    ];
+    let groups = groups.into_iter().filter(|(_, tests)| !tests.is_empty());
+    groups.map(|(what, tests)| format!("{} {what}: {}", count(tests.len(), "test"), some_of(&tests, 5))).collect()
+}

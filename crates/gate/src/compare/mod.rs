@@ -1,0 +1,159 @@
+//! From the four runs of one check to findings. It is a pure function.
+
+mod alarms;
+mod moves;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use protocol::text::clip;
+use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
+
+use crate::edits::Edits;
+use crate::results::{Outcome, Results};
+use crate::sides::Sides;
+
+const OUTPUT_BYTES: usize = 6000;
+
+/// The base's and the candidate's own runs of a check.
+#[derive(Clone, Copy)]
+pub(crate) struct Own<'a> {
+    pub command: &'a str,
+    pub base: &'a Results,
+    pub candidate: &'a Results,
+    /// Whether a test that fails on the base must pass.
+    pub is_goal: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+/// All four runs.
+pub(crate) struct Runs<'a> {
+    pub own: Own<'a>,
+    /// The base's tests on the candidate's code.
+    pub old_tests: &'a Results,
+    /// The candidate's tests on the base's code.
+    pub new_tests: &'a Results,
+    pub edits: &'a Edits,
+    pub sides: &'a Sides,
+    pub drivers: &'a [String],
+}
+
+impl Own<'_> {
+    /// Why that test's failure on the candidate counts, if it does.
+    pub fn blame(&self, id: &str) -> Option<FailureKind> {
+        let was_red = self.base.outcome(id).is_some_and(Outcome::is_red) || self.base.did_not_load(id);
+        if !self.candidate.by_test {
+            Some(FailureKind::CheckFails)
+        } else if was_red {
+            (self.is_goal)(id).then_some(FailureKind::GoalStillFails)
+        } else if self.base.outcome(id) == Some(Outcome::Flaky) {
+            None
+        } else if self.base.outcome(id) == Some(Outcome::Passed) || self.base_had_tests_in(id) {
+            Some(FailureKind::Regression)
+        } else {
+            Some(FailureKind::NewTestFails)
+        }
+    }
+
+    fn base_had_tests_in(&self, place: &str) -> bool {
+        let prefix = format!("{place}::");
+        self.base.cases.range(prefix.clone()..).next().is_some_and(|(id, _)| id.starts_with(&prefix))
+    }
+
+    /// Adds what the candidate's own run shows.
+    pub fn judge(&self, judgement: &mut Judgement) {
+        let Self { command, base, candidate, .. } = *self;
+        let failure = |kind, tests, output: &str| Failure {
+            kind,
+            command: command.to_owned(),
+            tests,
+            output: clip(output.trim_end(), OUTPUT_BYTES).into_owned(),
+        };
+        judgement.checks.push(CheckSummary {
+            command: command.to_owned(),
+            by_test: candidate.by_test,
+            passed: candidate.count(Outcome::Passed),
+            failed: candidate.with(Outcome::is_red).count(),
+            skipped: candidate.count(Outcome::Skipped),
+        });
+        let lost_report = (base.by_test && !candidate.by_test).then_some("it no longer reports its tests");
+        if let Some(why) = candidate.incomplete.as_deref().or(lost_report) {
+            let output = format!("{why}\n{}", candidate.output);
+            judgement.failures.push(failure(FailureKind::Incomplete, Vec::new(), &output));
+            return;
+        }
+        let mut blamed: BTreeMap<FailureKind, Vec<String>> = BTreeMap::new();
+        for id in candidate.with(Outcome::is_red) {
+            match self.blame(id) {
+                Some(kind) => blamed.entry(kind).or_default().push(id.to_owned()),
+                None => judgement.excused.push(id.to_owned()),
+            }
+        }
+        for (kind, tests) in blamed {
+            let output = excerpt(candidate, &tests);
+            judgement.failures.push(failure(kind, tests, &output));
+        }
+        if candidate.fails_beside_tests() {
+            judgement.failures.push(failure(FailureKind::CheckFails, Vec::new(), &candidate.output));
+        }
+    }
+}
+
+impl Runs<'_> {
+    /// Adds what only the crossed runs can show.
+    pub fn judge(&self, judgement: &mut Judgement) {
+        alarms::raise(self, judgement);
+        judgement.witnesses.extend(self.witnesses());
+        let runs = [self.own.base, self.own.candidate, self.old_tests, self.new_tests];
+        judgement.flaky.extend(runs.iter().flat_map(|run| run.with(|it| it == Outcome::Flaky)).map(str::to_owned));
+        judgement.flaky.sort();
+        judgement.flaky.dedup();
+    }
+
+    fn witnesses(&self) -> Vec<Witness> {
+        let Own { command, base, candidate, .. } = self.own;
+        let kind = |id: &str| {
+            if [base, self.old_tests].iter().any(|run| run.outcome(id) == Some(Outcome::Flaky)) {
+                return None;
+            }
+            let was_red = base.outcome(id) == Some(Outcome::Failed);
+            // An exit status cannot say which test failed, so only the untouched check counts.
+            if !candidate.by_test {
+                return (was_red && self.old_tests.outcome(id) == Some(Outcome::Passed)).then_some(WitnessKind::Failed);
+            }
+            match self.new_tests.outcome(id) {
+                Some(Outcome::Failed) => Some(WitnessKind::Failed),
+                // A test that was itself mended. An alarm stands until a person accepts that.
+                Some(Outcome::Passed) if was_red && self.old_tests.outcome(id) == Some(Outcome::Failed) => {
+                    Some(WitnessKind::Failed)
+                }
+                // An untouched test that passes on the base shows nothing by sharing a file with a new import.
+                None if self.new_tests.did_not_load(id) && (base.outcome(id).is_none() || self.edits.rewrites(id)) => {
+                    (was_red || !moves::is_moved(self, id)).then_some(WitnessKind::DidNotLoad)
+                }
+                None if was_red && self.old_tests.outcome(id) == Some(Outcome::Passed) => Some(WitnessKind::Failed),
+                _ => None,
+            }
+        };
+        let witness = |test: &str, kind| Witness { test: test.to_owned(), kind };
+        let passing = candidate.with(|outcome| outcome == Outcome::Passed);
+        let mut witnesses: Vec<Witness> = passing.filter_map(|id| Some(witness(id, kind(id)?))).collect();
+        if base.incomplete.is_none() && base.fails_beside_tests() && self.old_tests.status == Some(0) {
+            witnesses.push(witness(command, WitnessKind::Failed));
+        }
+        witnesses.sort_by_key(|witness| witness.kind);
+        witnesses
+    }
+}
+
+/// What the first few of those tests printed. Those that print the same are shown once.
+pub(crate) fn excerpt(results: &Results, tests: &[String]) -> String {
+    let mut shown: Vec<(&str, &str)> = Vec::new();
+    for (id, case) in tests.iter().filter_map(|id| results.cases.get_key_value(id)).take(200) {
+        if shown.len() < 4 && shown.iter().all(|(_, output)| *output != case.output) {
+            shown.push((id, &case.output));
+        }
+    }
+    let each = OUTPUT_BYTES / shown.len().max(1);
+    shown.iter().map(|(id, output)| format!("--- {id}\n{}", clip(output, each))).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,49 @@
+//! Tells a test that was moved or renamed from one that was removed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Runs;
+use crate::edits::{TestSource, only_grew};
+use crate::results::{Outcome, Results, function, name};
+
+/// Those of the vanished functions that pair one to one with a new one of the same name or body, which only grew.
+pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+    if vanished.is_empty() {
+        return BTreeSet::new();
+    }
+    let (base, candidate) = (runs.own.base, runs.own.candidate);
+    let functions: BTreeSet<&str> = candidate.cases.keys().map(|id| function(id)).collect();
+    let mut by_name: HashMap<&str, Vec<(&str, &TestSource)>> = HashMap::new();
+    let mut by_body: HashMap<&[String], Vec<(&str, &TestSource)>> = HashMap::new();
+    for new in functions.into_iter().filter(|new| base.cases_of(new).next().is_none()) {
+        if let Some(source) = runs.edits.after(new) {
+            by_name.entry(name(new)).or_default().push((new, source));
+            by_body.entry(&source.body).or_default().push((new, source));
+        }
+    }
+    let mut taken = BTreeSet::new();
+    let mut has_twin = |old: &&str| {
+        let Some(source) = runs.edits.before(old) else { return false };
+        let mut twins = by_body.get(&source.body[..]).into_iter().chain(by_name.get(name(old))).flatten();
+        twins.any(|(new, twin)| {
+            only_grew(&source.body, &twin.body) && passing(candidate, new) >= ran(base, old) && taken.insert(*new)
+        })
+    };
+    vanished.iter().copied().filter(|old| has_twin(old)).collect()
+}
+
+/// Whether a test with a new id has the body of one that the base had.
+pub(super) fn is_moved(runs: &Runs<'_>, id: &str) -> bool {
+    let Some(test) = runs.edits.after(id).filter(|_| runs.edits.before(id).is_none()) else { return false };
+    let edited = runs.sides.tests.iter().filter_map(|path| runs.edits.0.get(path));
+    edited.flat_map(|edit| edit.before.functions().values().flatten()).any(|old| old.body == test.body)
+}
+
+pub(super) fn passing(results: &Results, function: &str) -> usize {
+    let green = results.cases_of(function).filter(|(outcome, _)| matches!(outcome, Outcome::Passed | Outcome::Flaky));
+    green.map(|(_, times)| times).sum()
+}
+
+pub(super) fn ran(results: &Results, function: &str) -> usize {
+    results.cases_of(function).filter(|(outcome, _)| *outcome != Outcome::Skipped).map(|(_, times)| times).sum()
+}

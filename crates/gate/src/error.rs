@@ -1,0 +1,34 @@
+//! Why the gate could not judge. A bad change is never one of these: that is a verdict.
+
+use protocol::Problem;
+use repo::RepoError;
+use sandbox::SandboxError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GateError {
+    #[error(transparent)]
+    Repo(#[from] RepoError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("devagent.toml cannot be used: {0}")]
+    Settings(String),
+    /// The checks cannot run here, whatever the code.
+    #[error("{cause}")]
+    Environment { cause: String, remedy: String },
+}
+
+pub(crate) type Result<T> = std::result::Result<T, GateError>;
+
+impl From<GateError> for Problem {
+    fn from(error: GateError) -> Self {
+        match error {
+            GateError::Repo(error) => error.into(),
+            GateError::Sandbox(error) => Self { remedy: error.remedy(), ..Self::fault(error) },
+            GateError::Settings(_) => Self::usage(error).with_remedy(
+                "Mend that file. It may set checks, prepare, timeout_seconds, memory_mb and processes; models and \
+                 permissions come only from flags and DEVAGENT_* variables.",
+            ),
+            GateError::Environment { cause, remedy } => Self::fault(cause).with_remedy(remedy),
+        }
+    }
+}

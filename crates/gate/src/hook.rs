@@ -1,0 +1,74 @@
+//! The user's pre-commit hook, as a check that runs in the sandbox with the change staged.
+
+use protocol::text::{clip, headline, shell_word};
+use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement, Oid};
+use repo::Repo;
+use sandbox::{Command, End, Output};
+
+use crate::edits::Edits;
+use crate::error::Result;
+use crate::workbench::Workbench;
+
+const NAME: &str = "the pre-commit hook";
+
+pub(crate) struct Hook {
+    script: String,
+    /// Where it is in the tree, if a change could edit it.
+    path: Option<String>,
+}
+
+impl Hook {
+    pub fn find(repo: &Repo) -> Result<Option<Self>> {
+        let Some(file) = repo.pre_commit_hook()?.and_then(|file| file.canonicalize().ok()) else { return Ok(None) };
+        let path = file.strip_prefix(repo.root()).ok().filter(|path| !path.starts_with(".git"));
+        let path = path.map(|path| path.display().to_string());
+        let start = match (&path, fs_err::read_to_string(&file)) {
+            (Some(path), _) => shell_word(&format!("./{path}")).into_owned(),
+            // The sandbox has a `.git` of its own, without the user's hooks.
+            (None, Ok(text)) => format!(
+                "h=.git/hooks/pre-commit && mkdir -p .git/hooks && printf %s {} >$h && chmod +x $h && $h",
+                shell_word(&text)
+            ),
+            (None, Err(_)) => shell_word(&file.display().to_string()).into_owned(),
+        };
+        Ok(Some(Self { script: format!("git add -A && {start}"), path }))
+    }
+
+    pub async fn judge(
+        &self,
+        bench: &mut Workbench,
+        [base, candidate]: [&Oid; 2],
+        edits: &Edits,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        if let Some((path, edit)) = self.path.as_ref().and_then(|path| edits.0.get_key_value(path)) {
+            let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
+            let (kind, tests) = (AlarmKind::CheckChanged, vec![path.clone()]);
+            judgement.alarms.push(Alarm { kind, path: path.clone(), tests, before, after, waiver: None });
+        }
+        let output = self.run(bench, candidate).await?;
+        if output.end == End::Exited(0) {
+            judgement.notes.push(format!("{NAME} passes"));
+        } else if self.run(bench, base).await?.end == End::Exited(0) {
+            let (kind, output) = (FailureKind::CheckFails, clip(&output.text, 4000).into_owned());
+            judgement.failures.push(Failure { kind, command: "pre-commit".into(), tests: Vec::new(), output });
+        } else {
+            // No builder can mend that, so it is for a person to decide.
+            judgement.unverified = Some(format!(
+                "{NAME} fails with and without the change ({}; --no-hooks leaves it out): {}",
+                output.end,
+                headline(&output.text, 200)
+            ));
+        }
+        Ok(())
+    }
+
+    async fn run(&self, bench: &mut Workbench, tree: &Oid) -> Result<Output> {
+        bench.switch(tree).await?;
+        let command = Command { timeout: std::time::Duration::from_mins(10), ..Command::new(&self.script) };
+        let output = bench.run(command).await?;
+        // Hooks often reformat the files.
+        bench.switch(tree).await?;
+        Ok(output)
+    }
+}

@@ -1,0 +1,153 @@
+//! A Python project's interpreter, and the packages that it says it needs.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::Path;
+
+use protocol::Environment;
+use protocol::text::shell_word;
+use sandbox::Command;
+
+use crate::error::Result;
+use crate::tree::{Tree, file_name};
+use crate::workbench::Workbench;
+
+pub(crate) struct Python {
+    /// The command that starts it.
+    pub program: String,
+    /// A virtual environment at the top of the checkout.
+    venv: Option<String>,
+    /// Whether packages are imported from `src`.
+    src_layout: bool,
+}
+
+impl Python {
+    pub fn find(checkout: &Path, ignored: &[String], base: &Tree, env: &Environment) -> Self {
+        let folders = ignored.iter().filter_map(|path| path.split('/').next());
+        let mut folders = [".venv", "venv"].into_iter().chain(folders);
+        let venv = folders.find(|folder| checkout.join(folder).join("pyvenv.cfg").is_file()).map(str::to_owned);
+        // The first python3 on PATH is often not the one that pytest was installed for.
+        let pytests_own = || interpreter_of(&env.find_program("pytest")?);
+        let program = venv.is_none().then(pytests_own).flatten().unwrap_or_else(|| "python3".into());
+        let is_package = |path: &str| path.matches('/').count() == 2 && file_name(path) == "__init__.py";
+        Self { program, venv, src_layout: !base.has("src/__init__.py") && base.under("src/").any(is_package) }
+    }
+
+    /// Activates the environment, and puts the sources before any copy of them that is installed there.
+    pub fn variables(&self, workdir: &Path, env: &Environment) -> Vec<(String, String)> {
+        let before = |name: &str, folder: String| {
+            let value = [Some(folder.as_str()), env.get(name)].into_iter().flatten().collect::<Vec<_>>().join(":");
+            (name.to_owned(), value)
+        };
+        let mut variables = Vec::new();
+        if let Some(venv) = &self.venv {
+            let venv = workdir.join(venv).display().to_string();
+            variables.extend([before("PATH", format!("{venv}/bin")), ("VIRTUAL_ENV".into(), venv)]);
+        }
+        variables.extend(self.src_layout.then(|| before("PYTHONPATH", workdir.join("src").display().to_string())));
+        variables
+    }
+
+    /// Those of the packages that the interpreter does not have.
+    pub async fn missing(&self, bench: &mut Workbench, packages: &BTreeSet<String>) -> Result<Vec<String>> {
+        const LIST: &str = "import importlib.metadata as m; print(*(d.metadata['Name'] for d in m.distributions()))";
+        if packages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let script = format!("{} -c {}", self.program, shell_word(LIST));
+        let listing = bench.run(Command { keep_bytes: 1 << 20, ..Command::new(script) }).await?;
+        let installed: BTreeSet<String> = listing.text.split_whitespace().filter_map(package).collect();
+        Ok(packages.difference(&installed).cloned().collect())
+    }
+
+    pub fn how_to_install(&self, packages: &[String]) -> String {
+        let packages = packages.join(" ");
+        match &self.venv {
+            Some(venv) => {
+                format!("Install what is missing: `{}/bin/python -m pip install {packages}`.", shell_word(venv))
+            }
+            None => format!(
+                "Set the project up in the checkout: `python3 -m venv .venv && .venv/bin/pip install {packages}`."
+            ),
+        }
+    }
+}
+
+/// The Python that a script's first line names.
+fn interpreter_of(script: &Path) -> Option<String> {
+    let mut start = Vec::new();
+    fs_err::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let start = String::from_utf8_lossy(&start);
+    let program = start.strip_prefix("#!")?.split_whitespace().next()?;
+    file_name(program).starts_with("python").then(|| shell_word(program).into_owned())
+}
+
+/// The packages that the code and its tests need on every platform.
+pub(crate) fn requirements(tree: &Tree) -> Result<BTreeSet<String>> {
+    let paths: Vec<String> = tree.files.iter().filter(|path| is_manifest(path)).cloned().collect();
+    let texts = tree.texts(&paths)?;
+    Ok(paths.iter().zip(texts).flat_map(|(path, text)| declared(path, &text.unwrap_or_default())).collect())
+}
+
+pub(crate) fn is_manifest(path: &str) -> bool {
+    let list = path.strip_suffix(".txt").filter(|stem| stem.contains("requirements"));
+    let group = list.map(|stem| stem.replace("requirements", "").replace(['-', '_', '/', '.'], ""));
+    matches!(path, "pyproject.toml" | "setup.cfg")
+        || group.is_some_and(|group| matches!(group.as_str(), "" | "base") || is_test_group(&group))
+}
+
+fn is_test_group(name: &str) -> bool {
+    matches!(name, "test" | "tests" | "testing")
+}
+
+fn declared(path: &str, text: &str) -> Vec<String> {
+    match path {
+        "pyproject.toml" => in_pyproject(&toml::from_str(text).unwrap_or_default()),
+        "setup.cfg" => {
+            let value =
+                text.split_once("\ninstall_requires").map_or("", |(_, rest)| rest.trim_start_matches([' ', '=']));
+            let lines = value.lines().enumerate().take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t']));
+            lines.filter_map(|(_, line)| package(line)).collect()
+        }
+        _ => text.lines().filter_map(package).collect(),
+    }
+}
+
+fn in_pyproject(manifest: &serde_json::Value) -> Vec<String> {
+    let project = &manifest["project"];
+    let groups = [&project["optional-dependencies"], &manifest["dependency-groups"]];
+    let groups = groups.into_iter().filter_map(|it| it.as_object()).flatten().filter(|(name, _)| is_test_group(name));
+    let lists = groups.map(|(_, list)| list).chain([&project["dependencies"]]).filter_map(|list| list.as_array());
+    let poetry = manifest["tool"]["poetry"]["dependencies"].as_object().into_iter().flatten();
+    let poetry =
+        poetry.filter(|(name, version)| *name != "python" && version.is_string()).map(|(name, _)| name.as_str());
+    let own = project["name"].as_str().and_then(package);
+    let names = lists.flatten().filter_map(|line| line.as_str()).chain(poetry).filter_map(package);
+    names.filter(|name| Some(name) != own.as_ref()).collect()
+}
+
+/// The normalised name in a requirement. One with a marker may not apply here, and has none.
+fn package(requirement: &str) -> Option<String> {
+    let requirement = requirement.split('#').next()?.trim();
+    let name = requirement.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it)).next()?;
+    let is_plain = name.starts_with(|it: char| it.is_ascii_alphanumeric())
+        && !requirement.contains(';')
+        && !requirement[name.len()..].starts_with(['+', ':', '/']);
+    is_plain.then(|| name.to_ascii_lowercase().replace(['_', '.'], "-"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::declared;
+
+    #[test]
+    fn each_kind_of_manifest_gives_its_packages() {
+        let list = "# note\nPy_YAML>=6\n-r more.txt\nwin; os_name=='nt'\ngit+https://host.test/x\n./local\nhttpx[h2]";
+        assert_eq!(declared("requirements.txt", list), ["py-yaml", "httpx"]);
+        assert_eq!(declared("setup.cfg", "[options]\ninstall_requires =\n  a>1\n  b\nzip_safe = no\n"), ["a", "b"]);
+        let project = "[project]\nname='me'\ndependencies=['a']\n\
+                       [project.optional-dependencies]\ndocs=['sphinx']\ntest=['b', 'me[docs]']";
+        assert_eq!(declared("pyproject.toml", project), ["b", "a"]);
+        assert!(declared("pyproject.toml", "not [toml").is_empty());
+    }
+}

@@ -1,0 +1,110 @@
+//! What one run of one check showed.
+//!
+//! Every runner names its tests `PLACE::SCOPE::NAME[CASE]`, so that the comparison need not know the runner.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Passed,
+    Skipped,
+    /// It both passed and failed on the same code.
+    Flaky,
+    Failed,
+    /// A whole file or package did not load or compile. Its id is the `PLACE` of its tests.
+    Broken,
+}
+
+impl Outcome {
+    pub fn is_red(self) -> bool {
+        self >= Self::Failed
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Case {
+    pub outcome: Outcome,
+    /// What it printed, if it failed.
+    pub output: String,
+    /// How many tests share the name. The outcome is the worst of theirs.
+    pub times: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Results {
+    /// False if there is only an exit status. The command is then the one test.
+    pub by_test: bool,
+    pub cases: BTreeMap<String, Case>,
+    /// Why tests may be missing.
+    pub incomplete: Option<String>,
+    pub status: Option<i32>,
+    pub output: String,
+    pub elapsed: Duration,
+}
+
+impl Results {
+    pub fn add(&mut self, id: String, outcome: Outcome, output: String) {
+        let case = self.cases.entry(id).or_insert(Case { outcome, output: String::new(), times: 0 });
+        case.outcome = case.outcome.max(outcome);
+        case.times += 1;
+        if case.output.is_empty() {
+            case.output = output;
+        }
+    }
+
+    pub fn outcome(&self, id: &str) -> Option<Outcome> {
+        self.cases.get(id).map(|case| case.outcome)
+    }
+
+    pub fn with(&self, wanted: impl Fn(Outcome) -> bool) -> impl Iterator<Item = &str> {
+        self.cases.iter().filter(move |(_, case)| wanted(case.outcome)).map(|(id, _)| id.as_str())
+    }
+
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.with(|it| it == outcome).count()
+    }
+
+    /// The outcome that stands for all the tests of `id`'s file or package, if there is one.
+    pub fn outcome_of_place(&self, id: &str) -> Option<Outcome> {
+        let place = place(id);
+        let mut places = std::iter::once(place).chain(place.rmatch_indices('/').map(|(at, _)| &place[..at]));
+        places.find_map(|place| self.outcome(place)).filter(|outcome| *outcome != Outcome::Passed)
+    }
+
+    /// Whether the test is absent because the run never got as far.
+    pub fn did_not_load(&self, id: &str) -> bool {
+        match self.outcome(id) {
+            Some(outcome) => outcome == Outcome::Broken,
+            None => self.incomplete.is_some() || self.outcome_of_place(id) == Some(Outcome::Broken),
+        }
+    }
+
+    /// The outcomes of all the cases of one test function.
+    pub fn cases_of<'a>(&'a self, function: &str) -> impl Iterator<Item = (Outcome, usize)> + 'a {
+        // `\` follows `[` in ASCII.
+        let cases = self.cases.range(format!("{function}[")..format!("{function}\\")).map(|(_, case)| case);
+        self.cases.get(function).into_iter().chain(cases).map(|case| (case.outcome, case.times))
+    }
+
+    /// Whether the command failed though no test did, as it does below a minimum of coverage.
+    pub fn fails_beside_tests(&self) -> bool {
+        self.by_test && self.status != Some(0) && self.with(|it| it >= Outcome::Flaky).next().is_none()
+    }
+}
+
+pub(crate) fn place(id: &str) -> &str {
+    id.split("::").next().unwrap_or(id)
+}
+
+/// The id without its parameters.
+pub(crate) fn function(id: &str) -> &str {
+    let start = place(id).len();
+    id[start..].find('[').filter(|_| id.ends_with(']')).map_or(id, |at| &id[..start + at])
+}
+
+pub(crate) fn name(id: &str) -> &str {
+    let function = function(id);
+    function.rsplit("::").next().unwrap_or(function)
+}

@@ -1,0 +1,186 @@
+//! A worktree with its sandbox. The gate and the builder each have their own, furnished alike.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use protocol::text::shell_word;
+use protocol::{Environment, Oid, SandboxKind};
+use repo::{Repo, Worktree};
+use sandbox::{Backend, Command, End, Exchange, Kind, Layout, Output, Sandbox};
+
+use crate::error::Result;
+use crate::python::Python;
+use crate::settings::Settings;
+use crate::tree::Tree;
+
+/// What all the workbenches on one base have in common.
+pub struct Site {
+    pub(crate) repo: Repo,
+    pub(crate) base: Tree,
+    pub(crate) settings: Settings,
+    pub(crate) backend: Backend,
+    pub(crate) python: Python,
+    pub(crate) env: Environment,
+    ignored: Vec<String>,
+    /// devagent's own data, which commands must not see.
+    home: PathBuf,
+}
+
+impl Site {
+    /// `base` is a commit.
+    pub fn new(repo: &Repo, base: &Oid, kind: SandboxKind, env: &Environment, home: &Path) -> Result<Arc<Self>> {
+        let base = Tree::open(repo, base)?;
+        let settings = Settings::of(&base)?;
+        let kind = match kind {
+            SandboxKind::Bubblewrap => Kind::Bubblewrap,
+            SandboxKind::None => Kind::None,
+        };
+        let backend = Backend::detect(kind, env)?;
+        let ignored = repo.ignored()?;
+        let python = Python::find(repo.root(), &ignored, &base, env);
+        let (repo, env, home) = (repo.clone(), env.clone(), home.to_owned());
+        Ok(Arc::new(Self { repo, base, settings, backend, python, env, ignored, home }))
+    }
+
+    /// The base's files, sorted.
+    pub fn files(&self) -> &[String] {
+        &self.base.files
+    }
+}
+
+pub struct Workbench {
+    /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
+    sandbox: Option<Sandbox>,
+    site: Arc<Site>,
+    worktree: Worktree,
+    layout: Layout,
+    /// The tree that was last switched to.
+    tree: Option<Oid>,
+    failed_build: Option<Output>,
+    notes: Vec<String>,
+}
+
+impl Workbench {
+    pub fn open(site: &Arc<Site>, folder: &Path) -> Result<Self> {
+        let mut worktree = Worktree::open(&site.repo, folder)?;
+        worktree.exclude(&site.ignored);
+        let layout = Layout {
+            checkout: site.repo.root().to_owned(),
+            worktree: worktree.path().to_owned(),
+            state: folder.join("sandbox"),
+            ignored: site.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
+            objects: site.repo.object_dirs(),
+            hidden: vec![site.home.clone(), site.repo.config_file()],
+            limits: site.settings.limits(),
+        };
+        let site = Arc::clone(site);
+        Ok(Self { sandbox: None, site, worktree, layout, tree: None, failed_build: None, notes: Vec::new() })
+    }
+
+    /// Where the files are, outside the sandbox.
+    pub fn path(&self) -> &Path {
+        self.worktree.path()
+    }
+
+    /// Where commands see them.
+    pub fn workdir(&self) -> PathBuf {
+        self.site.backend.workdir(&self.layout)
+    }
+
+    /// Makes the files exactly that tree, and ends whatever was running on the last one.
+    pub async fn switch(&mut self, tree: &Oid) -> Result<()> {
+        self.close().await;
+        self.tree = None;
+        self.worktree.switch(tree)?;
+        self.tree = Some(tree.clone());
+        Ok(())
+    }
+
+    pub(crate) fn is_on(&self, tree: &Oid) -> bool {
+        self.tree.as_ref() == Some(tree)
+    }
+
+    /// The tree of the files, if they changed since the last switch or capture.
+    pub fn capture(&mut self) -> Result<Option<Oid>> {
+        Ok(self.worktree.capture_if_changed()?)
+    }
+
+    /// The tree of the files as they are.
+    pub fn peek(&mut self) -> Result<Oid> {
+        Ok(self.worktree.capture()?)
+    }
+
+    pub async fn run(&mut self, mut command: Command) -> Result<Output> {
+        command.env.splice(0..0, self.variables());
+        Ok(self.sandbox().await?.run(&command).await?)
+    }
+
+    pub(crate) async fn exchange(&mut self) -> Result<Exchange> {
+        Ok(self.sandbox().await?.exchange().clone())
+    }
+
+    /// What the project's build printed, if it failed on this tree.
+    pub(crate) fn failed_build(&self) -> Option<&Output> {
+        self.failed_build.as_ref()
+    }
+
+    /// What a person should know of the sandbox, such as generated files that may be stale.
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(sandbox) = self.sandbox.take() {
+            sandbox.close().await;
+        }
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        self.site.python.variables(&self.workdir(), &self.site.env)
+    }
+
+    async fn sandbox(&mut self) -> Result<&Sandbox> {
+        let sandbox = match self.sandbox.take() {
+            Some(sandbox) => sandbox,
+            None => self.start().await?,
+        };
+        Ok(self.sandbox.insert(sandbox))
+    }
+
+    async fn start(&mut self) -> Result<Sandbox> {
+        let site = Arc::clone(&self.site);
+        self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
+        let sandbox = site.backend.start(&self.layout, &site.env).await?;
+        if site.settings.prepare.is_empty() {
+            self.notes = sandbox.notes().to_vec();
+        }
+        forget_cargo_builds(&sandbox, &site.base).await?;
+        self.failed_build = None;
+        for script in &site.settings.prepare {
+            let build = Command { env: self.variables(), timeout: site.settings.timeout(), ..Command::new(script) };
+            let output = sandbox.run(&build).await?;
+            if output.end != End::Exited(0) {
+                self.failed_build = Some(Output { text: format!("$ {script}\n{}", output.text), ..output });
+                break;
+            }
+        }
+        Ok(sandbox)
+    }
+}
+
+/// Cargo trusts paths and time stamps, and would run a binary built from another tree. Dependencies stay warm.
+async fn forget_cargo_builds(sandbox: &Sandbox, base: &Tree) -> Result<()> {
+    for manifest in base.outermost("Cargo.toml") {
+        let options = format!("--offline --manifest-path {}", shell_word(manifest));
+        let query = format!("cargo metadata --no-deps --format-version 1 {options} 2>/dev/null");
+        let listing = sandbox.run(&Command { keep_bytes: 16 << 20, ..Command::new(query) }).await?;
+        let listing: serde_json::Value = serde_json::from_str(&listing.text).unwrap_or_default();
+        let members = listing["packages"].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str());
+        let members = members.fold(String::new(), |flags, name| flags + " -p " + &shell_word(name));
+        if !members.is_empty() {
+            let clean = format!("cargo clean {options}{members}");
+            sandbox.run(&Command::new(format!("{clean}; {clean} --release"))).await?;
+        }
+    }
+    Ok(())
+}
