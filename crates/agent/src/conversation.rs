@@ -1,0 +1,89 @@
+//! A sprint's history. It is only ever added to, and each addition is stored first.
+
+use model::{Chat, Completion, ModelError, Request};
+use protocol::text::headline;
+use protocol::{Event, Message, Oid, Problem, Reply, ToolCall};
+
+use crate::host::{Halt, Host};
+use crate::tools::Answer;
+
+/// Code takes more tokens than prose, and it is safer to guess too many.
+const BYTES_PER_TOKEN: usize = 3;
+
+/// What a sprint had stored when it was interrupted.
+#[derive(Debug, Clone)]
+pub enum Past {
+    Said(Message),
+    /// A tool call that began.
+    Started(String),
+}
+
+pub(crate) struct Conversation<'a> {
+    host: &'a dyn Host,
+    pub messages: Vec<Message>,
+    /// The call that was under way at the interruption.
+    pub interrupted: Option<String>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn resume(host: &'a dyn Host, past: &[Past]) -> Self {
+        let said = past.iter().filter_map(|it| if let Past::Said(message) = it { Some(message.clone()) } else { None });
+        let interrupted = if let Some(Past::Started(call)) = past.last() { Some(call.clone()) } else { None };
+        Self { host, messages: said.collect(), interrupted }
+    }
+
+    pub fn say(&mut self, messages: Vec<Message>) -> Result<(), Problem> {
+        record_prompt(self.host, &messages)?;
+        self.messages.extend(messages);
+        Ok(())
+    }
+
+    pub fn answer(&mut self, call: &ToolCall, answer: Answer, work: Option<Oid>) -> Result<(), Problem> {
+        let Answer { ok, summary, text } = answer;
+        let output = self.host.store(text.as_bytes())?;
+        self.host.record(Event::ToolFinished { call: call.id.clone(), ok, summary, output, work })?;
+        self.messages.push(Message::Tool { call: call.id.clone(), text });
+        Ok(())
+    }
+
+    /// The last reply and how many of its calls are answered, unless the harness has spoken since.
+    pub fn open_reply(&self) -> Option<(Reply, usize)> {
+        let answered = self.messages.iter().rev().take_while(|it| matches!(it, Message::Tool { .. })).count();
+        match self.messages.iter().rev().nth(answered)? {
+            Message::Assistant(reply) => Some((reply.clone(), answered)),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn record_prompt(host: &dyn Host, messages: &[Message]) -> Result<(), Problem> {
+    let messages = host.store(&serde_json::to_vec(messages).map_err(Problem::fault)?)?;
+    host.record(Event::Prompted { messages })
+}
+
+/// One call to the model: the budget is reserved before it, and the reply is stored after it.
+pub(crate) async fn ask(
+    chat: &dyn Chat,
+    host: &dyn Host,
+    request: Request<'_>,
+) -> Result<Result<Reply, ModelError>, Halt> {
+    let max_output = host.reserve(tokens(&request), request.max_output).ok_or(Halt::BudgetSpent)?;
+    let Completion { reply, usage } = match chat.reply(&Request { max_output, ..request }, &|it| host.notice(it)).await
+    {
+        Ok(completion) => completion,
+        Err(error) => return Ok(Err(error)),
+    };
+    let stored = host.store(&serde_json::to_vec(&reply).map_err(Problem::fault)?)?;
+    host.record(Event::ModelReplied { reply: stored, text: headline(&reply.text, 200), usage })?;
+    Ok(Ok(reply))
+}
+
+/// A guess at the request's input tokens.
+pub(crate) fn tokens(request: &Request<'_>) -> u64 {
+    let messages = request.messages.iter().map(|message| match message {
+        Message::System { text } | Message::User { text } | Message::Tool { text, .. } => text.len(),
+        Message::Assistant(reply) => reply.text.len() + reply.calls.iter().map(|it| it.arguments.len()).sum::<usize>(),
+    });
+    let tools = request.tools.iter().map(|tool| tool.description.len() + 250);
+    (messages.chain(tools).sum::<usize>() / BYTES_PER_TOKEN) as u64
+}

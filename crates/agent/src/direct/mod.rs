@@ -1,0 +1,208 @@
+//! Direct mode, for a model that cannot call tools. Code finds the place, the model only rewrites it, and the gate
+//! picks among several rewrites.
+
+mod overfit;
+mod prompt;
+mod splice;
+
+use std::collections::VecDeque;
+
+use gate::{Gate, Rigour};
+use model::{Request, Until};
+use protocol::{Event, FailureKind, Intent, Judgement, Message, Oid, Problem, Report, SprintEnd, Verdict};
+use repo::edit::Files;
+
+use self::prompt::Prompt;
+use crate::conversation::{self, Past};
+use crate::host::Halt;
+use crate::locate::{Place, locate};
+use crate::sprint::Sprint;
+
+/// For each sample of a sprint, the rank of its place.
+const RANKS: [usize; 8] = [0, 0, 0, 0, 1, 1, 2, 2];
+/// A small model cannot keep more in mind.
+const LARGEST_PLACE: usize = 5000;
+
+struct Direct<'a> {
+    sprint: Sprint<'a>,
+    files: Files,
+    /// Replies that were paid for before an interruption.
+    stored: VecDeque<String>,
+    /// What the tests that still fail print, and how many they are.
+    evidence: String,
+    failing: usize,
+    /// The tree that rewrites start from, and the places whose rewrites it holds.
+    tree: Oid,
+    kept: Vec<String>,
+}
+
+enum Trial {
+    Holds,
+    /// Nothing broke, but no test shows it. It is taken if nothing better comes.
+    Harmless(String),
+    Helps,
+    Fails(String),
+}
+
+pub(crate) async fn build(sprint: Sprint<'_>, gate: &mut Gate) -> Result<SprintEnd, Halt> {
+    let replies = sprint.past.iter().filter_map(|past| match past {
+        Past::Said(Message::Assistant(reply)) => Some(reply.text.clone()),
+        _ => None,
+    });
+    let survey = sprint.brief.survey;
+    let mut direct = Direct {
+        files: Files::open(sprint.bench.path()).map_err(Problem::fault)?,
+        stored: replies.collect(),
+        evidence: survey.output.clone(),
+        failing: survey.failing.len(),
+        tree: sprint.bench.peek()?,
+        kept: Vec::new(),
+        sprint,
+    };
+    if !direct.sprint.brief.diff.is_empty() {
+        let judgement = gate.judge(&direct.tree, Rigour::Glance).await?;
+        direct.learn(&judgement);
+    }
+    direct.run(gate).await
+}
+
+impl Direct<'_> {
+    async fn run(&mut self, gate: &mut Gate) -> Result<SprintEnd, Halt> {
+        let mut fallback: Option<(Place, String)> = None;
+        let (mut places, mut step) = (self.places(), 0);
+        while step < RANKS.len() {
+            if places.is_empty() {
+                let reason = "the model cannot call tools, and neither the request nor a failing test points to a \
+                              function or a small file; name one in the request";
+                return Ok(SprintEnd::Blocked { reason: reason.into() });
+            }
+            // Later attempts look further down the list, and never draw the same samples.
+            let earlier = self.sprint.brief.attempt as usize - 1;
+            let rank = if RANKS[step] == 0 { 0 } else { RANKS[step] + earlier / 2 * 2 };
+            let place = places[rank % places.len()].clone();
+            let is_replay = !self.stored.is_empty();
+            let trial = self.try_place(&place, earlier * RANKS.len() + step, gate).await?;
+            if !is_replay {
+                self.sprint.host.record(Event::CandidateTried { place: label(&place), outcome: trial.to_string() })?;
+            }
+            step += 1;
+            match trial {
+                Trial::Holds => return Ok(self.claim(&place)),
+                Trial::Helps => {
+                    self.kept.push(label(&place));
+                    (places, step, fallback) = (self.places(), 0, None);
+                }
+                Trial::Harmless(text) => drop(fallback.get_or_insert((place, text))),
+                Trial::Fails(_) => {}
+            }
+            // With no failing test, the gate cannot tell one harmless rewrite from another.
+            if fallback.is_some() && self.failing == 0 {
+                break;
+            }
+        }
+        let Some((place, text)) = fallback else {
+            return Ok(SprintEnd::Partial { reason: "none of the model's rewrites passed the checks".into() });
+        };
+        self.files.write(&place.path, &text).map_err(Problem::fault)?;
+        Ok(self.claim(&place))
+    }
+
+    fn places(&self) -> Vec<Place> {
+        let brief = self.sprint.brief;
+        let mut places = locate(self.sprint.bench.path(), brief.files, &brief.goal.text, &self.evidence);
+        let size = |place: &Place| place.function.as_ref().map_or(place.source.text().len(), |it| it.whole.len());
+        places.retain(|place| size(place) <= LARGEST_PLACE);
+        if brief.goal.intent == Intent::Feature {
+            // A feature mostly needs a new function, and so its file.
+            places.sort_by_key(|place| place.function.is_some());
+        }
+        places
+    }
+
+    /// Leaves the rewrite in place if it holds or helps.
+    async fn try_place(&mut self, place: &Place, sample: usize, gate: &mut Gate) -> Result<Trial, Halt> {
+        let goal = self.sprint.brief.goal;
+        let prompt = Prompt::new(goal, place, &self.evidence, sample, self.sprint.profile.prefill);
+        let reply = self.sample(&prompt, sample).await?;
+        let text = match splice::rewritten(place, &(prompt.prefill + &reply)) {
+            Ok(text) => text,
+            Err(why) => return Ok(Trial::Fails(why.into())),
+        };
+        if overfit::special_cases(place, &text, &self.evidence, &goal.text) {
+            return Ok(Trial::Fails("discarded: it special-cases the test's values".into()));
+        }
+        if let Err(error) = self.files.write(&place.path, &text) {
+            return Ok(Trial::Fails(protocol::text::headline(&error.to_string(), 160)));
+        }
+        let tree = self.sprint.bench.peek()?;
+        let judgement = gate.judge(&tree, Rigour::Glance).await?;
+        let only_goal_fails = judgement.failures.iter().all(|failure| failure.kind == FailureKind::GoalStillFails);
+        let trial = match judgement.verdict() {
+            Verdict::Proven => return Ok(Trial::Holds),
+            Verdict::Rejected if only_goal_fails && failing(&judgement) < self.failing => {
+                self.learn(&judgement);
+                self.tree = tree;
+                return Ok(Trial::Helps);
+            }
+            Verdict::Passed | Verdict::Unverified => Trial::Harmless(text),
+            Verdict::Rejected | Verdict::NeedsReview => Trial::Fails(judgement.reason()),
+        };
+        self.sprint.bench.switch(&self.tree).await?;
+        Ok(trial)
+    }
+
+    async fn sample(&mut self, prompt: &Prompt, sample: usize) -> Result<String, Halt> {
+        if let Some(reply) = self.stored.pop_front() {
+            return Ok(reply);
+        }
+        conversation::record_prompt(self.sprint.host, &prompt.messages)?;
+        let request = Request {
+            messages: &prompt.messages,
+            tools: &[],
+            max_output: prompt.max_output,
+            temperature: Some(prompt.temperature),
+            seed: Some(sample as u64),
+            until: Until::EndOfCodeBlock,
+        };
+        Ok(conversation::ask(self.sprint.chat, self.sprint.host, request).await??.text)
+    }
+
+    fn learn(&mut self, judgement: &Judgement) {
+        self.evidence = judgement.failures.iter().map(|failure| failure.output.as_str()).collect();
+        self.failing = failing(judgement);
+    }
+
+    fn claim(&mut self, place: &Place) -> SprintEnd {
+        self.kept.push(label(place));
+        self.kept.dedup();
+        SprintEnd::Claimed(Report {
+            summary: format!("Rewrite {}", self.kept.join(", ")),
+            rationale:
+                "The model cannot call tools, so it only rewrote the code, and the checks chose among its rewrites."
+                    .into(),
+            risks: "Nothing but the existing tests has judged the rewrite. Read the diff.".into(),
+        })
+    }
+}
+
+fn failing(judgement: &Judgement) -> usize {
+    judgement.failures.iter().map(|failure| failure.tests.len().max(1)).sum::<usize>() + judgement.excused.len()
+}
+
+fn label(place: &Place) -> String {
+    place
+        .function
+        .as_ref()
+        .map_or_else(|| place.path.clone(), |function| format!("{} in {}", function.name, place.path))
+}
+
+impl std::fmt::Display for Trial {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Holds => "it holds",
+            Self::Harmless(_) => "nothing breaks",
+            Self::Helps => "kept: fewer tests fail",
+            Self::Fails(why) => why,
+        })
+    }
+}

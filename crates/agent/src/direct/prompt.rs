@@ -1,0 +1,98 @@
+//! Direct mode's prompt. It is tiny and has no example, because a small model copies whatever it is shown.
+
+use protocol::text::{clip, headline};
+use protocol::{Goal, Intent, Message, Reply};
+
+use super::splice::dedented;
+use crate::locate::Place;
+
+pub(super) struct Prompt {
+    pub messages: Vec<Message>,
+    /// The start of the reply, where the model carries on from one.
+    pub prefill: String,
+    pub temperature: f64,
+    pub max_output: u64,
+}
+
+impl Prompt {
+    /// Samples take turns between two prompts. Shown the faulty code, a small model often copies it; shown only the
+    /// documentation, it writes the function afresh.
+    pub fn new(goal: &Goal, place: &Place, evidence: &str, sample: usize, can_prefill: bool) -> Self {
+        let (text, language) = (place.source.text(), place.source.language().name());
+        let wish =
+            if goal.intent == Intent::FixTests { String::new() } else { format!("{}\n\n", clip(&goal.text, 1500)) };
+        let failure = failure(evidence);
+        let fence = |code: &str| format!("```{language}\n{}\n```\n\n", code.trim_end());
+        let (task, start, size) = match &place.function {
+            None => (format!("{}{wish}{failure}Write the whole new file.", fence(text)), String::new(), text.len()),
+            Some(function) => {
+                let part = |end: usize| dedented(text, function.whole.start..end);
+                let head_end = function.docstring.as_ref().map_or(function.body.start, |doc| doc.end);
+                let is_documented = function.docstring.is_some()
+                    || text[function.whole.start..function.definition.start].contains("//");
+                if sample % 2 == 1 && is_documented && function.scope.is_empty() && function.whole.len() < 1200 {
+                    let head = part(head_end);
+                    (
+                        format!("Write this function.\n\n{}{wish}{}", fence(&head), expectation(evidence)),
+                        head,
+                        function.whole.len(),
+                    )
+                } else {
+                    let whole = fence(&part(function.whole.end));
+                    let signature = &text[function.definition.clone()];
+                    let opening = signature.split_inclusive('(').next().unwrap_or_default().trim_end_matches('(');
+                    let verb = if goal.intent == Intent::Feature { "new" } else { "corrected" };
+                    let lead = if goal.intent == Intent::Feature {
+                        "Change this function."
+                    } else {
+                        "This function has a bug."
+                    };
+                    (
+                        format!("{lead}\n\n{whole}{wish}{failure}Write the {verb} function."),
+                        opening.to_owned(),
+                        function.whole.len(),
+                    )
+                }
+            }
+        };
+        let mut messages = vec![Message::User { text: task.trim_end().to_owned() }];
+        let prefill = if can_prefill { format!("```{language}\n{start}") } else { String::new() };
+        messages.extend(can_prefill.then(|| Message::Assistant(Reply { text: prefill.clone(), ..Reply::default() })));
+        let temperature = match sample {
+            0 | 1 => 0.0,
+            2..16 => 0.7,
+            _ => 1.0,
+        };
+        Self { messages, prefill, temperature, max_output: 300 + size as u64 / 2 }
+    }
+}
+
+/// The first failure, without the runner's decoration.
+fn first_failure(evidence: &str) -> Vec<&str> {
+    evidence.lines().skip(1).take_while(|line| !line.starts_with("--- ")).collect()
+}
+
+/// The failing test's own statements, up to the one that fails, with the values of its parameters.
+fn expectation(evidence: &str) -> String {
+    let lines = first_failure(evidence);
+    let Some(failing) = lines.iter().position(|line| line.starts_with('>')) else { return String::new() };
+    let start =
+        lines[..failing].iter().rposition(|line| line.trim_start().starts_with("def ")).map_or(failing, |at| at + 1);
+    let values = lines.first().filter(|line| line.contains(" = ") && !line.starts_with(' ') && !line.contains(" = <"));
+    let statements =
+        lines[start.max(failing.saturating_sub(5))..=failing].iter().map(|line| line.trim_start_matches('>'));
+    let shown: Vec<String> = values.copied().into_iter().chain(statements).map(|line| headline(line, 160)).collect();
+    format!("It must pass this test:\n{}\n", shown.join("\n"))
+}
+
+fn failure(evidence: &str) -> String {
+    let lines = first_failure(evidence);
+    let errors: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("E  ")).take(2).collect();
+    let said = if errors.is_empty() { &lines[lines.len().saturating_sub(8)..] } else { &errors[..] };
+    let said: Vec<String> = said.iter().map(|line| headline(line, 160)).filter(|line| !line.is_empty()).collect();
+    if said.is_empty() {
+        String::new()
+    } else {
+        format!("{}It fails with:\n{}\n\n", expectation(evidence), said.join("\n"))
+    }
+}

@@ -1,0 +1,45 @@
+//! The one way in which an agent reaches outside its workbench.
+
+use gate::GateError;
+use model::{ModelError, Notice};
+use protocol::{BlobId, Event, Oid, Problem};
+
+pub trait Host: Send + Sync {
+    /// Stores an event, and only then shows it.
+    fn record(&self, event: Event) -> Result<(), Problem>;
+
+    fn store(&self, payload: &[u8]) -> Result<BlobId, Problem>;
+
+    /// Commits the agent's files, so that a crash does not lose them.
+    fn save(&self, tree: &Oid) -> Result<Oid, Problem>;
+
+    /// How many of the `wanted` output tokens a call with that many input tokens may use.
+    fn reserve(&self, input: u64, wanted: u64) -> Option<u64>;
+
+    fn notice(&self, notice: Notice);
+}
+
+/// Why a sprint cannot go on for now. It can be resumed where it is.
+#[derive(Debug)]
+pub enum Halt {
+    BudgetSpent,
+    Problem(Problem),
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}
+
+impl From<GateError> for Halt {
+    fn from(error: GateError) -> Self {
+        Self::Problem(error.into())
+    }
+}
+
+impl From<ModelError> for Halt {
+    fn from(error: ModelError) -> Self {
+        Self::Problem(error.into())
+    }
+}

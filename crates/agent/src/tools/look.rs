@@ -1,0 +1,62 @@
+//! `read` and `search`.
+
+use gate::Workbench;
+use protocol::text::{count, headline};
+use repo::edit::Files;
+use serde::Deserialize;
+
+use super::{Answer, parse, relative};
+
+const READ_BYTES: usize = 24_000;
+const MOST_HITS: usize = 80;
+
+#[derive(Deserialize)]
+struct Read {
+    #[serde(alias = "file_path", alias = "file")]
+    path: String,
+    start_line: Option<usize>,
+    end_line: Option<usize>,
+}
+
+pub(super) fn read(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
+    let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
+    let text = Files::open(bench.path()).and_then(|files| files.read(relative(&path, bench)));
+    let text = text.map_err(|error| error.to_string())?;
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let (first, total) = (start_line.unwrap_or(1).max(1), lines.len());
+    if lines.is_empty() {
+        return Ok(Answer { ok: true, summary: "empty".into(), text: "[The file is empty.]".into() });
+    }
+    let wanted = lines.get(first - 1..end_line.unwrap_or(total).min(total)).filter(|lines| !lines.is_empty());
+    let wanted = wanted.ok_or_else(|| format!("Those lines do not exist: the file has {total}."))?;
+    let mut size = 0;
+    let fits = wanted.iter().take_while(|line| {
+        size += line.len();
+        size <= READ_BYTES
+    });
+    let shown = &wanted[..fits.count().max(1)];
+    let part = format!("[Lines {first} to {} of {total}.]\n", first + shown.len() - 1);
+    let text = if shown.len() == total { text.clone() } else { part + &shown.concat() };
+    Ok(Answer { ok: true, summary: count(shown.len(), "line"), text })
+}
+
+#[derive(Deserialize)]
+struct Search {
+    #[serde(alias = "query", alias = "regex")]
+    pattern: String,
+    path: Option<String>,
+}
+
+pub(super) fn search(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
+    let Search { pattern, path } = parse(arguments, r#"{"pattern": "def parse", "path": "src"}"#)?;
+    let hits = index::search(bench.path(), relative(&path.unwrap_or_default(), bench), &pattern, MOST_HITS + 1);
+    let lines =
+        hits.iter().take(MOST_HITS).map(|hit| format!("{}:{}: {}\n", hit.path, hit.line, headline(&hit.text, 240)));
+    let text = lines.collect::<String>()
+        + match hits.len() {
+            0 => "No line matches. Files that git ignores are not searched.",
+            1..=MOST_HITS => "",
+            _ => "[There are more. Narrow the pattern or the path.]",
+        };
+    Ok(Answer { ok: true, summary: count(hits.len().min(MOST_HITS), "hit"), text })
+}

@@ -1,0 +1,122 @@
+//! The tools. A tool's failure is a result for the model, not an error of the run.
+
+mod edit;
+mod look;
+mod shell;
+
+use gate::{GateError, Workbench};
+use model::ToolSpec;
+use protocol::text::{clip, headline};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+/// No result is larger.
+const RESULT_BYTES: usize = 26_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tool {
+    Read,
+    Search,
+    Edit,
+    Write,
+    Shell,
+}
+
+pub(crate) struct Answer {
+    pub ok: bool,
+    /// For the person who watches.
+    pub summary: String,
+    /// For the model.
+    pub text: String,
+}
+
+impl Answer {
+    pub fn failed(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self { ok: false, summary: headline(&text, 160), text }
+    }
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Search => "search",
+            Self::Edit => "edit",
+            Self::Write => "write",
+            Self::Shell => "shell",
+        }
+    }
+
+    pub fn spec(self) -> ToolSpec {
+        let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+        let (description, properties, required): (_, _, &[&str]) = match self {
+            Self::Read => (
+                "Read a file, or those lines of it.",
+                json!({"path": text, "start_line": number, "end_line": number}),
+                &["path"],
+            ),
+            Self::Search => (
+                "Find lines that match a regular expression, in the whole project or under path.",
+                json!({"pattern": text, "path": text}),
+                &["pattern"],
+            ),
+            Self::Edit => (
+                "Change files, all or nothing. Give path and edits (each old must occur exactly once), or a unified diff.",
+                json!({"path": text, "diff": text, "edits": {"type": "array", "items": object(&json!({"old": text, "new": text}), &["old", "new"])}}),
+                &[],
+            ),
+            Self::Write => {
+                ("Create a file, or replace all of it.", json!({"path": text, "content": text}), &["path", "content"])
+            }
+            Self::Shell => (
+                "Run bash in the project's root. No terminal, no network. Background processes live on. timeout is in seconds: 120 unless given.",
+                json!({"command": text, "timeout": number}),
+                &["command"],
+            ),
+        };
+        ToolSpec { name: self.name(), description, parameters: object(&properties, required) }
+    }
+
+    pub async fn run(self, arguments: &str, bench: &mut Workbench) -> Result<Answer, GateError> {
+        let answer = match self {
+            Self::Read => look::read(arguments, bench),
+            Self::Search => look::search(arguments, bench),
+            Self::Edit => edit::edit(arguments, bench),
+            Self::Write => edit::write(arguments, bench),
+            Self::Shell => shell::run(arguments, bench).await?,
+        };
+        let answer = answer.unwrap_or_else(Answer::failed);
+        Ok(Answer { text: clip(&answer.text, RESULT_BYTES).into_owned(), ..answer })
+    }
+}
+
+pub(crate) fn object(properties: &Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+/// Reads a call's arguments. An error names the fault and shows the `shape` that was due.
+pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result<T, String> {
+    let wrong = |error: serde_json::Error| {
+        format!("The arguments cannot be used: {}. They must look like {shape}", headline(&error.to_string(), 200))
+    };
+    match serde_json::from_str(arguments).map_err(wrong)? {
+        // Some models encode them twice.
+        Value::String(inner) => serde_json::from_str(&inner),
+        value => serde_json::from_value(value),
+    }
+    .map_err(wrong)
+}
+
+/// What a call is about, for the person who watches.
+pub(crate) fn describe(arguments: &str) -> String {
+    let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
+    let about = ["command", "pattern", "path", "diff"].into_iter().find_map(|key| arguments[key].as_str());
+    headline(about.unwrap_or_default(), 160)
+}
+
+/// Models copy absolute paths from tracebacks.
+fn relative<'a>(path: &'a str, bench: &Workbench) -> &'a str {
+    let inside = std::path::Path::new(path).strip_prefix(bench.workdir()).ok();
+    inside.and_then(|path| path.to_str()).unwrap_or(path)
+}
