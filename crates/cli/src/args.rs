@@ -1,0 +1,163 @@
+//! The commands and their flags. People script against them, so none is ever renamed or removed.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use protocol::{Options, SandboxKind, Verdict};
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
+                          4 the provider or the machine failed, 130 interrupted.";
+
+/// An AI software developer whose "done" is evidence
+#[derive(Parser)]
+#[command(name = "devagent", version, after_help = EXIT_CODES)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make the failing tests pass (`fix tests`), or fix a bug that you describe
+    Fix {
+        #[arg(required = true, value_name = "tests | BUG")]
+        words: Vec<String>,
+    },
+    /// Add a feature, with a test that shows it
+    Add {
+        #[arg(required = true, value_name = "FEATURE")]
+        words: Vec<String>,
+    },
+    /// Say where a run stands
+    Status {
+        /// List all of this repository's runs
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a run's verdict, its evidence and its diff
+    Show,
+    /// Go on with a run that was interrupted, hit a fault, was blocked or spent its budget
+    Resume,
+    /// Take a change that is waiting for a person, despite its verdict
+    Approve,
+    /// Merge a run's change into your files, keeping your own edits
+    Apply {
+        /// On a conflict, write markers instead of changing nothing
+        #[arg(long)]
+        markers: bool,
+    },
+    /// Take a run's change out of your files, keeping later edits
+    Undo {
+        /// On a conflict, write markers instead of changing nothing
+        #[arg(long)]
+        markers: bool,
+    },
+    /// Remove the worktrees, refs and empty branches that runs left behind
+    Clean {
+        /// Also delete the branches of runs that are done
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct Flags {
+    /// Work in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", hide_default_value = true)]
+    pub folder: PathBuf,
+    /// The run to act on [default: the repository's latest]
+    #[arg(long, global = true, value_name = "ID")]
+    pub run: Option<String>,
+    /// compat/NAME for a Chat Completions server, or embedded/NAME [default: a small embedded model]
+    #[arg(long, global = true, env = "DEVAGENT_MODEL", value_name = "PROVIDER/NAME")]
+    pub model: Option<String>,
+    /// The server's address, such as `http://localhost:8080/v1`. Its key is read from `DEVAGENT_API_KEY`
+    #[arg(long, global = true, env = "DEVAGENT_BASE_URL", hide_env_values = true, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// A command that must pass. Repeat it for more; they replace the discovered checks
+    #[arg(long = "check", global = true, value_name = "CMD", value_parser = not_blank)]
+    pub checks: Vec<String>,
+    /// Settle for a verdict below proven
+    #[arg(long, global = true, value_name = "VERDICT")]
+    accept: Option<Accept>,
+    /// Let the tests that match be changed or removed. Repeat it for more
+    #[arg(long, global = true, value_name = "PATTERN", value_parser = not_blank)]
+    pub accept_tests: Vec<String>,
+    /// Stop when the whole run has used this many tokens
+    #[arg(long, global = true, env = "DEVAGENT_MAX_TOKENS", value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// How commands are isolated [default: bubblewrap]
+    #[arg(long, global = true, env = "DEVAGENT_SANDBOX", value_name = "KIND")]
+    sandbox: Option<Sandbox>,
+    /// Apply the change to your files once it is done
+    #[arg(long, global = true)]
+    pub apply: bool,
+    /// Ask no questions. This never lifts a verdict
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Let the gate alone judge
+    #[arg(long, global = true)]
+    no_review: bool,
+    /// Leave the repository's pre-commit hook out of the checks
+    #[arg(long, global = true)]
+    no_hooks: bool,
+    /// Print JSON Lines
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Accept {
+    Passed,
+    Unverified,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sandbox {
+    #[value(alias = "bwrap")]
+    Bubblewrap,
+    None,
+}
+
+impl Command {
+    /// Whether its JSON ends with a result.
+    pub fn drives(&self) -> bool {
+        matches!(self, Self::Fix { .. } | Self::Add { .. } | Self::Resume | Self::Approve)
+    }
+}
+
+impl Flags {
+    pub fn accept(&self) -> Option<Verdict> {
+        self.accept.map(|accept| match accept {
+            Accept::Passed => Verdict::Passed,
+            Accept::Unverified => Verdict::Unverified,
+        })
+    }
+
+    pub fn sandbox(&self) -> Option<SandboxKind> {
+        self.sandbox.map(|sandbox| match sandbox {
+            Sandbox::Bubblewrap => SandboxKind::Bubblewrap,
+            Sandbox::None => SandboxKind::None,
+        })
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            checks: self.checks.clone(),
+            accept: self.accept(),
+            accept_tests: self.accept_tests.clone(),
+            max_tokens: self.max_tokens,
+            sandbox: self.sandbox().unwrap_or_default(),
+            apply: self.apply,
+            no_review: self.no_review,
+            no_hooks: self.no_hooks,
+        }
+    }
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}

@@ -1,0 +1,77 @@
+//! What each command does, in the engine's terms.
+
+mod build;
+mod deliver;
+mod inspect;
+
+use std::path::{Path, PathBuf};
+
+use engine::{Engine, OnConflict};
+use protocol::{Environment, Intent, Problem, RunId};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::args::{Args, Command, Flags};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::render::Progress;
+
+struct Session {
+    engine: Engine,
+    flags: Flags,
+    env: Environment,
+    home: PathBuf,
+    console: Console,
+}
+
+pub async fn run(Args { command, flags }: Args, env: Environment, console: Console) -> Result<Exit, Problem> {
+    // From here on a signal cannot cut a write to the user's files in half.
+    let mut signals = Signals::catch()?;
+    let home = home(&env)?;
+    let engine = Engine::open(&flags.folder, &home, env.clone(), Box::new(Progress::new(console)))?;
+    let session = Session { engine, flags, env, home, console };
+    let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
+    match command {
+        Command::Fix { words } => session.start(Intent::Fix, &words, &mut signals).await,
+        Command::Add { words } => session.start(Intent::Feature, &words, &mut signals).await,
+        Command::Resume => session.resume(&mut signals).await,
+        Command::Approve => session.approve(&mut signals).await,
+        Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
+        Command::Undo { markers } => session.undo(on_conflict(markers)),
+        Command::Status { all } => session.status(all),
+        Command::Show => session.show(),
+        Command::Clean { all } => session.clean(all),
+    }
+}
+
+impl Session {
+    fn chosen_run(&self) -> Result<RunId, Problem> {
+        self.engine.find(self.flags.run.as_deref())
+    }
+}
+
+fn home(env: &Environment) -> Result<PathBuf, Problem> {
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let data = env.get("XDG_DATA_HOME").map(PathBuf::from).or_else(|| Some(Path::new(env.get("HOME")?).join(usual)));
+    let home = env.get("DEVAGENT_HOME").map(PathBuf::from).or_else(|| Some(data?.join("devagent")));
+    let home = home.ok_or_else(|| Problem::usage("HOME is not set").with_remedy("Set it, or set DEVAGENT_HOME."))?;
+    std::path::absolute(home).map_err(Problem::fault)
+}
+
+/// Ctrl-C, `kill` and a closed terminal all end a run in the same tidy way.
+struct Signals([Signal; 3]);
+
+impl Signals {
+    fn catch() -> Result<Self, Problem> {
+        let catch = |kind| signal(kind).map_err(Problem::fault);
+        Ok(Self([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?, catch(SignalKind::hangup())?]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate, hangup] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    }
+}

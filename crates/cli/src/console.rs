@@ -1,0 +1,89 @@
+//! The terminal. Results go to standard output and progress to standard error. A closed pipe is no error.
+
+use std::io::{IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use protocol::text::inert;
+use serde::Serialize;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Styled text. Whatever is put into it is made inert, so nothing that is printed can steer the terminal.
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn put(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
+        self.0 += &format!("{style}{}{style:#}", inert(text.as_ref()));
+        self
+    }
+
+    pub fn line(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
+        self.put(style, text).0.push('\n');
+        self
+    }
+
+    /// A label and its value. Every line of the value is indented, so none can pass for a verdict.
+    pub fn row(&mut self, label: &str, value: impl AsRef<str>) -> &mut Self {
+        for (at, line) in value.as_ref().lines().enumerate() {
+            self.put(DIM, format!("  {:<10}", if at == 0 { label } else { "" })).line(PLAIN, line);
+        }
+        self
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub json: bool,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints whichever form was asked for.
+    pub fn result(self, page: &Page, json: &impl Serialize) {
+        if self.json { self.data(json) } else { self.text(page) }
+    }
+
+    /// Prints only without `--json`.
+    pub fn text(self, page: &Page) {
+        if !self.json {
+            let _ = anstream::stdout().lock().write_all(page.0.as_bytes());
+        }
+    }
+
+    /// Prints only with `--json`.
+    pub fn data(self, json: &impl Serialize) {
+        if self.json
+            && let Ok(line) = serde_json::to_string(json)
+        {
+            let _ = std::io::stdout().lock().write_all((line + "\n").as_bytes());
+        }
+    }
+
+    pub fn progress(page: &Page) {
+        let _ = anstream::stderr().lock().write_all(page.0.as_bytes());
+    }
+
+    pub fn can_ask(self) -> bool {
+        !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+    }
+
+    /// Anything but a yes is a no.
+    pub async fn confirm(question: &str) -> bool {
+        Self::progress(Page::default().put(BOLD, format!("\n{question} [y/N] ")));
+        let (answer, answered) = tokio::sync::oneshot::channel();
+        // A thread of its own, which the runtime does not wait for after Ctrl-C.
+        std::thread::spawn(move || answer.send(std::io::stdin().lines().next()));
+        let line = answered.await.ok().flatten().and_then(Result::ok).unwrap_or_default();
+        matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+}

@@ -1,0 +1,116 @@
+//! A run's events as they happen: a line for each step, or with `--json` the events themselves.
+
+use std::sync::{Mutex, PoisonError};
+
+use engine::Observer;
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use model::Notice;
+use protocol::text::{headline, some_of};
+use protocol::{Event, Mode, Record, RunSpec, SprintEnd};
+use schedule::{Job, MAX_ATTEMPTS};
+
+use super::evidence;
+use crate::console::{BOLD, CYAN, Console, DIM, PLAIN, Page, YELLOW};
+
+pub struct Progress {
+    console: Console,
+    download: Mutex<Option<(String, ProgressBar)>>,
+}
+
+impl Progress {
+    pub fn new(console: Console) -> Self {
+        Self { console, download: Mutex::default() }
+    }
+
+    fn downloading(&self, file: String, done: u64, total: u64) {
+        let mut download = self.download.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, bar) = match download.take().filter(|(known, _)| *known == file) {
+            Some(known) => download.insert(known),
+            None => {
+                Console::progress(Page::default().line(PLAIN, format!("  downloading {file} ({})", HumanBytes(total))));
+                let style = ProgressStyle::with_template("  {wide_bar} {bytes}/{total_bytes}, {eta} left");
+                let bar = ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+                download.insert((file, bar.with_position(done)))
+            }
+        };
+        // A log has no bar, and gets a line for each tenth of a large file instead.
+        let tenth = |bytes: u64| bytes.saturating_mul(10) / total.max(1);
+        if bar.is_hidden() && total > 100 << 20 && tenth(done) > tenth(bar.position()) {
+            Console::progress(Page::default().line(DIM, format!("  {}%", tenth(done) * 10)));
+        }
+        bar.set_position(done);
+        if done >= total {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+impl Observer for Progress {
+    fn event(&self, record: &Record) {
+        self.console.data(record);
+        let mut page = Page::default();
+        match &record.event {
+            Event::RunStarted(spec) => page.line(BOLD, format!("Run {}", record.run)).line(DIM, origin(spec)),
+            _ if self.console.json => return,
+            Event::Resumed { .. } => page.line(BOLD, format!("Resuming {}", record.run)),
+            Event::Noted { text } => page.line(YELLOW, format!("  note: {text}")),
+            Event::Surveyed(survey) if survey.commands.is_empty() => page.line(PLAIN, "  there are no checks yet"),
+            Event::Surveyed(survey) => {
+                let (commands, failed) = (some_of(&survey.commands, 3), survey.failing.len());
+                let names = if failed == 0 { String::new() } else { format!(": {}", some_of(&survey.failing, 3)) };
+                page.line(PLAIN, format!("  {commands}: {} passed, {failed} failed{names}", survey.passed))
+            }
+            Event::SprintStarted { attempt, mode, .. } => {
+                let how = if *mode == Mode::Direct { ", in direct mode: the model cannot call tools" } else { "" };
+                page.line(BOLD, format!("Attempt {attempt} of {MAX_ATTEMPTS}{how}"))
+            }
+            Event::ToolStarted { tool, summary, .. } => {
+                page.put(CYAN, format!("  {:<7}", headline(tool, 20))).line(PLAIN, summary)
+            }
+            Event::ToolFinished { ok: false, summary, .. } => page.line(YELLOW, format!("         {summary}")),
+            Event::CandidateTried { place, outcome } => {
+                page.put(CYAN, "  rewrite ").put(PLAIN, place).line(DIM, format!(": {}", headline(outcome, 160)))
+            }
+            Event::SprintEnded { end: SprintEnd::Partial { reason } | SprintEnd::NoTools { reason }, .. } => {
+                page.line(YELLOW, format!("  stopped: {}", headline(reason, 200)))
+            }
+            Event::Judged { judgement, .. } => {
+                evidence::headline(page.put(PLAIN, "  "), judgement);
+                &mut page
+            }
+            _ => return,
+        };
+        Console::progress(&page);
+    }
+
+    fn job(&self, job: &Job) {
+        let text = match job {
+            Job::Survey if !self.console.json => "Running the checks on your code as it is",
+            Job::Verify { .. } if !self.console.json => "Judging the change",
+            _ => return,
+        };
+        Console::progress(Page::default().line(BOLD, text));
+    }
+
+    fn notice(&self, notice: Notice) {
+        let text = match notice {
+            Notice::Downloading { file, done, total } => return self.downloading(file, done, total),
+            Notice::Retrying { cause, wait } => format!("{cause}; trying again in {:.1} s", wait.as_secs_f64()),
+            Notice::Preparing { what } => what,
+        };
+        Console::progress(Page::default().line(DIM, format!("  {text}")));
+    }
+}
+
+/// Which model, and which code it starts from.
+fn origin(RunSpec { model, base, .. }: &RunSpec) -> String {
+    let server = model.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
+    let from = match (&base.head, &base.branch) {
+        (None, _) => "your files, which have no commit yet".to_owned(),
+        (Some(head), branch) => {
+            let uncommitted = if *head == base.snapshot { "" } else { ", with your uncommitted work" };
+            format!("{} at {}{uncommitted}", branch.as_deref().unwrap_or("a detached HEAD"), head.short())
+        }
+    };
+    format!("  model: {}{server}\n  base: {from}", model.name)
+}

@@ -1,0 +1,38 @@
+//! Frees the disk space and the refs that runs no longer need. The ledger keeps every run's report and diff.
+
+use protocol::Problem;
+
+use crate::runs::{Engine, private_refs};
+
+#[derive(Debug, Default)]
+pub struct Cleaned {
+    pub workspaces: usize,
+    pub refs: usize,
+    pub branches: usize,
+}
+
+impl Engine {
+    /// Runs that are being driven are left alone, and those that can go on keep their commits. A branch goes if it
+    /// holds nothing of its run's, or with `all`, if the run is over. It stays if a person has committed to it.
+    pub fn clean(&self, all: bool) -> Result<Cleaned, Problem> {
+        let mut cleaned = Cleaned::default();
+        for id in self.runs()? {
+            let Ok(journal) = self.take(&id) else { continue };
+            let workspace = self.workspace(&id);
+            if workspace.exists() {
+                sandbox::remove_tree(&workspace).map_err(Problem::fault)?;
+                cleaned.workspaces += 1;
+            }
+            let run = journal.run().clone();
+            if !run.stop.is_some_and(|stop| stop.status().is_final()) {
+                continue;
+            }
+            cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
+            if all || run.checkpoint.is_none() {
+                let tip = run.checkpoint.unwrap_or(run.spec.base.snapshot);
+                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), &tip)?);
+            }
+        }
+        Ok(cleaned)
+    }
+}

@@ -1,0 +1,125 @@
+//! Each kind of job. It ends by recording the event that the scheduler waits for.
+
+use std::sync::Arc;
+
+use agent::{Brief, Halt, Host, Sprint};
+use gate::{Gate, Rigour, Site, Terms, Workbench};
+use model::Chat;
+use protocol::text::{headline, inert};
+use protocol::{Event, Mode, Oid, Problem};
+use schedule::{Job, SprintJob};
+
+use crate::journal::Journal;
+
+pub(crate) struct Worker<'a> {
+    journal: &'a Journal<'a>,
+    chat: &'a dyn Chat,
+    /// Made by the first job that needs them.
+    rooms: Option<Rooms>,
+}
+
+struct Rooms {
+    site: Arc<Site>,
+    gate: Gate,
+    builder: Workbench,
+}
+
+impl Rooms {
+    fn open(journal: &Journal<'_>) -> Result<Self, Problem> {
+        let (engine, spec) = (journal.engine, journal.run().spec.clone());
+        let site = match &journal.site {
+            Some(site) => Arc::clone(site),
+            None => Site::new(&engine.repo, &spec.base.snapshot, spec.options.sandbox, &engine.env, &engine.home)?,
+        };
+        let terms = Terms {
+            goal: Some(spec.goal),
+            checks: spec.options.checks,
+            accept_tests: spec.options.accept_tests,
+            person: engine.person(),
+            run_hooks: !spec.options.no_hooks,
+        };
+        let folder = engine.workspace(&journal.id);
+        let gate = Gate::open(&site, &folder.join("gate"), terms)?;
+        Ok(Self { builder: Workbench::open(&site, &folder.join("builder"))?, gate, site })
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(journal: &'a Journal<'a>, chat: &'a dyn Chat) -> Self {
+        Self { journal, chat, rooms: None }
+    }
+
+    pub async fn carry_out(&mut self, job: Job) -> Result<(), Halt> {
+        let event = match job {
+            Job::Survey => Event::Surveyed(self.rooms()?.gate.survey().await?),
+            Job::Sprint(job) => self.sprint(job).await?,
+            Job::Verify { sprint, candidate } => {
+                let judgement = self.rooms()?.gate.judge(&candidate, Rigour::Full).await?;
+                Event::Judged { sprint, verdict: judgement.verdict(), judgement: Box::new(judgement) }
+            }
+            Job::Checkpoint { candidate, .. } => self.checkpoint(&candidate)?,
+        };
+        self.journal.record(event)?;
+        if let Some(rooms) = &mut self.rooms {
+            rooms.gate.rest().await;
+            rooms.builder.close().await;
+        }
+        Ok(())
+    }
+
+    fn rooms(&mut self) -> Result<&mut Rooms, Problem> {
+        let rooms = self.rooms.take().map_or_else(|| Rooms::open(self.journal), Ok)?;
+        Ok(self.rooms.insert(rooms))
+    }
+
+    async fn sprint(&mut self, job: SprintJob) -> Result<Event, Halt> {
+        let (journal, chat, run) = (self.journal, self.chat, self.journal.run().clone());
+        let (repo, base) = (&journal.engine.repo, &run.spec.base.snapshot);
+        let Rooms { site, gate, builder } = self.rooms()?;
+        builder.switch(&job.from).await?;
+        let profile = chat.profile().await;
+        let mode = job.mode.unwrap_or(if profile.tools == Some(false) { Mode::Direct } else { Mode::Tools });
+        let past = if run.sprints.last().is_some_and(|sprint| sprint.number == job.sprint) {
+            journal.past()?
+        } else {
+            journal.record(Event::SprintStarted { sprint: job.sprint, attempt: job.attempt, mode })?;
+            Vec::new()
+        };
+        let diff = |to: &Oid| if to == base { Ok(String::new()) } else { repo.diff(base, to).map_err(Problem::from) };
+        let brief = Brief {
+            goal: &run.spec.goal,
+            attempt: job.attempt,
+            survey: &run.survey.clone().unwrap_or_default(),
+            files: site.files(),
+            diff: &diff(&job.from)?,
+            defect: job.defect.as_ref(),
+        };
+        let sprint = Sprint { chat, profile, host: journal, bench: builder, brief: &brief, past: &past };
+        let end = match mode {
+            Mode::Tools => sprint.with_tools().await?,
+            Mode::Direct => sprint.directly(gate).await?,
+        };
+        // Nothing that the builder left running can change the files after this.
+        builder.close().await;
+        let candidate = journal.keep(&builder.peek()?, &format!("sprint-{}", job.sprint))?;
+        let diff = journal.store(diff(&candidate)?.as_bytes())?;
+        Ok(Event::SprintEnded { sprint: job.sprint, end, candidate, diff })
+    }
+
+    fn checkpoint(&self, candidate: &Oid) -> Result<Event, Problem> {
+        let (repo, id, run) = (&self.journal.engine.repo, &self.journal.id, self.journal.run());
+        let report = run.result().and_then(|sprint| sprint.report()).cloned().unwrap_or_default();
+        let subject = if report.summary.is_empty() { &run.spec.goal.text } else { &report.summary };
+        let goal = format!("Goal: {}", run.spec.goal.text);
+        let risks = if report.risks.is_empty() { String::new() } else { format!("Risks: {}", report.risks) };
+        let verdict = run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
+        let approval = run.approval.as_ref().map(|(_, by)| format!("\nDevagent-Approved-By: {by}")).unwrap_or_default();
+        let trailers = format!("Devagent-Run: {id}\nDevagent-Verdict: {verdict}{approval}");
+        let mut paragraphs = vec![headline(subject, 72), goal, report.rationale, risks, trailers];
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        let message = inert(&paragraphs.join("\n\n"));
+        let commit = repo.commit(&repo.tree_of(candidate)?, Some(&run.spec.base.snapshot), &message)?;
+        repo.set_ref(&format!("refs/heads/{}", id.branch()), &commit)?;
+        Ok(Event::Checkpointed { commit })
+    }
+}
