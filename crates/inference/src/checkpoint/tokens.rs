@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::text::Kind;
 
 #[derive(Deserialize)]
-struct Tokenizer {
+struct TokenizerFile {
     #[serde(default)]
     added_tokens: Vec<Added>,
     #[serde(default)]
@@ -40,7 +40,7 @@ struct Bpe {
 
 pub fn metadata(folder: &Path, config: &Config) -> Result<Metadata> {
     let original = read_text(&folder.join("tokenizer.json"))?;
-    let tokenizer: Tokenizer = parse("tokenizer.json", &original)?;
+    let tokenizer: TokenizerFile = parse("tokenizer.json", &original)?;
     let settings_path = folder.join("tokenizer_config.json");
     let settings: Value =
         if settings_path.exists() { parse("tokenizer_config.json", &read_text(&settings_path)?)? } else { Value::Null };
@@ -77,7 +77,7 @@ fn template(folder: &Path, settings: &Value) -> Result<String> {
     source.map(str::to_owned).ok_or_else(|| Error::Unsupported("a model without a chat template".into()))
 }
 
-impl Tokenizer {
+impl TokenizerFile {
     /// One token for each row of the embedding, which is often padded.
     fn tokens(&self, count: u32) -> Result<Vec<(String, Kind)>> {
         let mut tokens: Vec<_> = (0..count).map(|id| (format!("[PAD{id}]"), Kind::Unused)).collect();

@@ -42,7 +42,9 @@ impl Field {
             Self::List(items) => {
                 out.extend(items.first().unwrap_or(&Self::Text(String::new())).type_code().to_le_bytes());
                 encode_size(items.len(), out);
-                items.iter().for_each(|item| item.encode(out));
+                for item in items {
+                    item.encode(out);
+                }
             }
         }
     }

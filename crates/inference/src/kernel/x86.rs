@@ -3,6 +3,7 @@
 //! Memory is only reached through slices, so the one thing to uphold is that the CPU has the instructions.
 #![expect(unsafe_code, reason = "calling code built for instructions that were detected at run time")]
 
+#[allow(clippy::wildcard_imports, reason = "the names of intrinsics say where they come from")]
 use std::arch::x86_64::*;
 
 use bytemuck::cast;

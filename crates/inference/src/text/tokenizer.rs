@@ -1,6 +1,6 @@
 //! Builds a tokenizer from a GGUF file's metadata.
 //!
-//! candle's own builder puts a space before SmolLM's text, keeps its digits together, and lacks SentencePiece.
+//! candle's own builder puts a space before SmolLM2's text, keeps its digits together, and lacks `SentencePiece`.
 
 use std::collections::HashMap;
 
@@ -91,7 +91,7 @@ fn byte_level(file: &Gguf) -> Result<Value> {
     }))
 }
 
-/// SentencePiece joins whichever neighbours make the token of the best score, which is an order of merges.
+/// `SentencePiece` joins whichever neighbours make the token of the best score, which is an order of merges.
 fn sentence_piece(file: &Gguf, tokens: &[(&str, Kind)]) -> Result<Value> {
     let scores = file.list("tokenizer.ggml.scores", gguf::as_real)?;
     let normal = || tokens.iter().zip(&scores).filter(|((_, kind), _)| *kind == Kind::Normal);
