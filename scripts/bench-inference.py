@@ -147,6 +147,12 @@ def measure(
     return results
 
 
+def shared_start(one: list[int], other: list[int]) -> int:
+    """Rounding parts two sound engines at a near tie; a broken one parts at once."""
+    pairs = enumerate(zip(one, other, strict=True))
+    return next((index for index, (a, b) in pairs if a != b), len(one))
+
+
 def report(results: dict[str, Results]) -> bool:
     """Print the table, and tell whether the embedded engine kept up."""
 
@@ -155,12 +161,12 @@ def report(results: dict[str, Results]) -> bool:
         return f"{median:.1f} ({min(speeds):.1f} to {max(speeds):.1f})"
 
     ours = results[EMBEDDED]
-    print("| engine | prompt, tokens/s | output, tokens/s | same text as embedded |")
+    print("| engine | prompt, tokens/s | output, tokens/s | tokens alike, by round |")
     print("| --- | --- | --- | --- |")
     for name, result in results.items():
-        same = sum(a == b for a, b in zip(result.texts, ours.texts, strict=True))
+        alike = ", ".join(map(str, map(shared_start, result.texts, ours.texts)))
         speeds = f"{cell(result.prompt)} | {cell(result.output)}"
-        print(f"| {name} | {speeds} | {same} of {len(ours.texts)} rounds |")
+        print(f"| {name} | {speeds} | {alike} |")
     peers = [result for name, result in results.items() if name != EMBEDDED]
     median = statistics.median
     prompt = median(ours.prompt) / max(median(peer.prompt) for peer in peers)
