@@ -15,7 +15,7 @@ use crate::error::{GateError, Result};
 use crate::hook::Hook;
 use crate::results::{self, Outcome, Results};
 use crate::sides::{Known, Sides};
-use crate::tree::Tree;
+use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 use crate::workbench::{Site, Workbench};
 use crate::{environment, python, settings, waiver};
@@ -61,7 +61,10 @@ impl Terms {
     }
 
     fn is_goal(&self, id: &str) -> bool {
-        let names = |text: &str| text.contains(id) || words(text).any(|word| word == results::name(id));
+        let names = |text: &str| {
+            let is_about_its_file = text.contains(file_name(results::place(id))) && text.contains("fail");
+            is_about_its_file || text.contains(id) || words(text).any(|word| word == results::name(id))
+        };
         self.needs_all() || self.goal.as_ref().is_some_and(|goal| names(&goal.text))
     }
 }

@@ -65,7 +65,7 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
             Event::Text(text) => append(&mut failure, &String::from_utf8_lossy(&text)),
             Event::CData(text) => append(&mut failure, &String::from_utf8_lossy(&text)),
             Event::GeneralRef(name) => {
-                append(&mut failure, &unescaped(&format!("&{};", String::from_utf8_lossy(&name))))
+                append(&mut failure, &unescaped(&format!("&{};", String::from_utf8_lossy(&name))));
             }
             Event::Eof if depth > 0 => return Err("the report is cut off".into()),
             Event::Eof if !seen_root => return Err("the report holds no test suite".into()),

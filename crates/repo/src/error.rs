@@ -60,7 +60,9 @@ impl RepoError {
         match self {
             Self::Io(error) => matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded),
             Self::Git { message, .. } => {
-                ["No space left", "quota exceeded", "Out of diskspace"].iter().any(|sign| message.contains(sign))
+                // Git gives no cause when a checkout runs out of room.
+                let signs = ["No space left", "quota exceeded", "Out of diskspace", "unable to write file"];
+                signs.iter().any(|sign| message.contains(sign))
             }
             _ => false,
         }

@@ -45,10 +45,8 @@ fn is_matched(tokens: &[&str], at: usize) -> bool {
     let before: Vec<&str> = tokens[..at].iter().rev().copied().skip_while(|token| is_value(token)).take(5).collect();
     let is_computed = before.iter().any(|token| matches!(*token, "%" | "len" | "for" | "length"));
     let next = tokens.get(at + 1).copied().unwrap_or_default();
-    (before.first().copied().is_some_and(is_equality) && !is_computed)
-        || (matches!(next, "==" | "===") && !is_computed)
-        || (next == ":"
-            && at > 0
-            && tokens[at - 1] == "{"
-            && tokens[at..].windows(2).any(|it| it == ["}", "["] || it == ["}", "."]))
+    let is_compared = before.first().copied().is_some_and(is_equality) || matches!(next, "==" | "===");
+    let after = || tokens[at..].iter().copied().skip(1).find(|token| !is_value(token) && !matches!(*token, ")" | "]"));
+    let is_key = after() == Some(":") && tokens[at..].windows(2).any(|it| it == ["}", "["] || it == ["}", "."]);
+    (is_compared && !is_computed) || is_key
 }

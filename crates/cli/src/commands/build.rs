@@ -40,7 +40,7 @@ impl Session {
     pub(super) async fn approve(&self, signals: &mut Signals) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
         let stop = self.lift(&journal, signals).await?;
-        self.conclude(&journal, &stop)
+        Ok(self.conclude(&journal, &stop))
     }
 
     /// `--accept` after the fact is an approval of any verdict that it covers.
@@ -60,7 +60,7 @@ impl Session {
 
     async fn drive(&self, journal: Journal<'_>, chat: &dyn Chat, signals: &mut Signals) -> Result<Exit, Problem> {
         let stop = journal.drive(chat, signals.next()).await;
-        let exit = self.conclude(&journal, &stop)?;
+        let exit = self.conclude(&journal, &stop);
         if stop.reason != StopReason::NeedsApproval || self.flags.yes || !self.console.can_ask() {
             return Ok(exit);
         }
@@ -73,11 +73,11 @@ impl Session {
         }
         let journal = self.engine.take(&id)?;
         let stop = self.lift(&journal, signals).await?;
-        self.conclude(&journal, &stop)
+        Ok(self.conclude(&journal, &stop))
     }
 
     /// Applies the change if that was asked for, and reports.
-    fn conclude(&self, journal: &Journal<'_>, stop: &Stop) -> Result<Exit, Problem> {
+    fn conclude(&self, journal: &Journal<'_>, stop: &Stop) -> Exit {
         let run = journal.run().clone();
         let is_due = (self.flags.apply || run.spec.options.apply) && run.checkpoint.is_some() && !run.applied;
         let refusal = is_due.then(|| journal.apply(OnConflict::Refuse).err()).flatten();
@@ -86,7 +86,7 @@ impl Session {
         view.run.stop = Some(stop.clone());
         let exit = refusal.as_ref().map(|problem| render::problem(self.console, problem, false));
         render::conclusion(self.console, &view, &self.engine.diff(&view.run).unwrap_or_default());
-        Ok(exit.unwrap_or(view.status.into()))
+        exit.unwrap_or(view.status.into())
     }
 
     /// What a run is judged by is fixed before a model runs.

@@ -48,7 +48,9 @@ impl Tiny {
         let mut tiny = Self { pieces: pieces.to_vec(), ..Self::llama() };
         for (name, rows) in &mut tiny.weights {
             let value = if name.contains("norm") { 1.0 } else { 0.0 };
-            rows.iter_mut().for_each(|row| row.fill(value));
+            for row in rows.iter_mut() {
+                row.fill(value);
+            }
         }
         let spoken = FIRST_PIECE..FIRST_PIECE + pieces.len();
         for (token, row) in tiny.weights.get_mut("model.embed_tokens.weight").unwrap().iter_mut().enumerate() {

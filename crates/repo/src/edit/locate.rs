@@ -82,7 +82,11 @@ impl<'a> Lines<'a> {
             pairs.map(|(one, other)| strsim::sorensen_dice(one, other)).sum::<f64>()
         };
         let best = starts.iter().take(50).map(|&(_, start)| (likeness(start), start));
-        best.min_by(|one, other| other.0.total_cmp(&one.0)).filter(|(score, _)| *score > 0.3).map(|(_, start)| start)
+        let best = best.min_by(|one, other| other.0.total_cmp(&one.0)).filter(|(score, _)| *score > 0.3);
+        // A few words are like no whole line, but half of them may be in one.
+        let (head, tail) = longest.split_at(longest.floor_char_boundary(longest.len() / 2 + 1));
+        let holds_half = |line: &String| [head, tail].iter().any(|half| half.len() > 2 && line.contains(half));
+        best.map(|(_, start)| start).or_else(|| Some(lines.iter().position(holds_half)?.saturating_sub(offset)))
     }
 }
 

@@ -1,0 +1,79 @@
+//! Ctrl-C and crashes lose nothing that was paid for, and leave nothing running.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use testkit::{Project, ScriptedModel, Turn};
+
+use crate::driver::{Driver, Ran, claiming, said};
+use crate::samples::{mend, red};
+
+const FIX: &[&str] = &["fix", "tests", "--json"];
+
+fn is_running(marker: &str) -> bool {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let mut commands = processes.filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
+    commands.any(|command| command.starts_with(b"sleep\0") && String::from_utf8_lossy(&command).contains(marker))
+}
+
+fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let held = (0..6000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        holds()
+    });
+    assert!(held, "waited in vain until {what}");
+}
+
+/// A run that has mended the code, and is in a command that does not end.
+fn sleeping(project: &Project, marker: &str) -> (ScriptedModel, Child) {
+    let model = claiming([mend(), Turn::shell(&format!("sleep {marker}; true"))]);
+    let child = project.command_with(&model, FIX).spawn().unwrap();
+    wait_until("the command runs", || is_running(marker));
+    (model, child)
+}
+
+#[test]
+fn a_signal_during_a_command_ends_it_and_the_run_goes_on_from_there() {
+    for (signal, code) in [(Signal::INT, 130), (Signal::KILL, -1)] {
+        let (project, marker) = (red(), format!("9999.{}", std::process::id()));
+        let before = project.fingerprint();
+        let (model, child) = sleeping(&project, &marker);
+        assert_eq!(project.devagent(&["status", "--json"]).result()["status"], "running");
+        project.devagent(&["resume"]).exits(2).says("is being driven by process");
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        Ran::after(child).exits(code);
+        wait_until("the command is gone", || !is_running(&marker));
+        assert_eq!(project.devagent(&["status", "--json"]).result()["status"], "interrupted");
+        project.devagent(&["resume", "--json"]).ends(0, "proven");
+        assert_eq!(model.requests().len(), 3);
+        assert!(said(&model.requests()[2], "tool").contains("interrupted"));
+        assert_eq!(project.fingerprint(), before);
+        assert_eq!(project.sh("ls ~/.local/share/devagent/work"), "");
+    }
+}
+
+#[test]
+fn ctrl_c_while_the_model_thinks_ends_with_a_result() {
+    let (project, model) = (red(), ScriptedModel::start([Turn::hang()]));
+    let child = project.command_with(&model, FIX).spawn().unwrap();
+    model.wait_for_requests(1);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert_eq!(Ran::after(child).exits(130).result()["status"], "interrupted");
+}
+
+#[test]
+fn a_crash_after_any_event_is_resumed_to_the_same_end() {
+    let policy =
+        |request: &serde_json::Value| if said(request, "tool").contains("Changed") { Turn::finish() } else { mend() };
+    let model = ScriptedModel::with(policy);
+    for events in 1..=red().with(&model, FIX).lines().len() - 2 {
+        let project = red();
+        let mut child = project.command_with(&model, FIX).spawn().unwrap();
+        BufReader::new(child.stdout.take().unwrap()).lines().take(events).for_each(drop);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        project.devagent(&["resume", "--json"]).ends(0, "proven");
+    }
+}
