@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Installs what is missing on Debian or Ubuntu. The other scripts source this.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/devagent-build
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+
+# Each argument is PROGRAM:PACKAGE, or FILE:PACKAGE.
+need() {
+  local wanted missing=() as_root=()
+  for wanted; do
+    command -v "${wanted%%:*}" >/dev/null || [ -e "${wanted%%:*}" ] || missing+=("${wanted#*:}")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "Install these with your system's package manager, and run this again: ${missing[*]}" >&2
+    exit 4
+  fi
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_rust() {
+  local least have
+  least=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$root/Cargo.toml")
+  have=$(rustc --version 2>/dev/null | cut -d' ' -f2) || true
+  [ "$(printf '%s\n' "$least" "${have:-0}" | sort -V | head -n1)" != "$least" ] || return 0
+  export PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH RUSTUP_TOOLCHAIN=$least
+  if ! command -v rustup >/dev/null; then
+    need curl:curl
+    curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain "$least"
+  fi
+  rustup toolchain install "$least" --profile minimal --component clippy,rustfmt --no-self-update
+}
+
+need_basics() {
+  need git:git cc:build-essential make:make bwrap:bubblewrap pytest:python3-pytest /etc/ssl/certs/ca-certificates.crt:ca-certificates
+  need_rust
+}
