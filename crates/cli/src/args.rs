@@ -30,6 +30,20 @@ pub enum Command {
         #[arg(required = true, value_name = "FEATURE")]
         words: Vec<String>,
     },
+    /// Judge anybody's change, uncommitted work included. No model is used
+    Verify {
+        /// Compare with where HEAD left this revision [default: the default branch]
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
+        /// Print the report as Markdown, for a CI summary
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
+    },
+    /// Show or check the signed record of a verdict
+    Proof {
+        #[command(subcommand)]
+        command: Option<ProofCommand>,
+    },
     /// Say where a run stands
     Status {
         /// List all of this repository's runs
@@ -56,9 +70,26 @@ pub enum Command {
     },
     /// Remove the worktrees, refs and empty branches that runs left behind
     Clean {
-        /// Also delete the branches of runs that are done
+        /// Also delete the branches of runs that are done, and the cached results
         #[arg(long)]
         all: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ProofCommand {
+    /// Print what was run and found, and who signed it
+    Show {
+        /// A commit or branch [default: the last run's branch until it is applied, else your files]
+        revision: Option<String>,
+    },
+    /// Fail unless the proof is signed by a trusted key, and is of exactly these files
+    Check {
+        /// A commit or branch [default: the last run's branch until it is applied, else your files]
+        revision: Option<String>,
+        /// Run the gate again instead of trusting the signer
+        #[arg(long)]
+        rerun: bool,
     },
 }
 
@@ -104,6 +135,24 @@ pub struct Flags {
     /// Leave the repository's pre-commit hook out of the checks
     #[arg(long, global = true)]
     no_hooks: bool,
+    /// Leave the project's build, linters and type checkers out of the checks
+    #[arg(long, global = true)]
+    no_lint: bool,
+    /// Run only the tests that are related to the change
+    #[arg(long, global = true)]
+    quick: bool,
+    /// Measure the coverage of the changed lines [default: in verify, if the suite takes under 10 s]
+    #[arg(long, global = true)]
+    coverage: bool,
+    /// Do not measure it
+    #[arg(long, global = true, conflicts_with_all = ["coverage", "min_coverage"])]
+    no_coverage: bool,
+    /// Reject a change if the tests run less of its lines than this
+    #[arg(long, global = true, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    min_coverage: Option<u8>,
+    /// Undo each changed hunk in turn, and list those that no test misses
+    #[arg(long, global = true)]
+    mutate: bool,
     /// Print JSON Lines
     #[arg(long, global = true)]
     pub json: bool,
@@ -124,8 +173,8 @@ enum Sandbox {
 
 impl Command {
     /// Whether its JSON ends with a result.
-    pub fn drives(&self) -> bool {
-        matches!(self, Self::Fix { .. } | Self::Add { .. } | Self::Resume | Self::Approve)
+    pub fn has_result(&self) -> bool {
+        matches!(self, Self::Fix { .. } | Self::Add { .. } | Self::Verify { .. } | Self::Resume | Self::Approve)
     }
 }
 
@@ -154,6 +203,11 @@ impl Flags {
             apply: self.apply,
             no_review: self.no_review,
             no_hooks: self.no_hooks,
+            no_lint: self.no_lint,
+            quick: self.quick,
+            coverage: (self.coverage || self.no_coverage).then_some(self.coverage),
+            min_coverage: self.min_coverage,
+            mutate: self.mutate,
         }
     }
 }

@@ -19,7 +19,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let console = Console::new(args.flags.json);
     let env: Environment = std::env::vars_os().collect();
-    let has_result = args.command.drives();
+    let has_result = args.command.has_result();
     let exit = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::fault).and_then(
         |runtime| {
             let exit = runtime.block_on(commands::run(args, env, console));

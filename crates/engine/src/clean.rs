@@ -1,8 +1,9 @@
 //! Frees the disk space and the refs that runs no longer need. The ledger keeps every run's report and diff.
 
-use protocol::Problem;
+use protocol::{Problem, RunId};
 
 use crate::runs::{Engine, private_refs};
+use crate::verify::WORKSPACE_PREFIX;
 
 #[derive(Debug, Default)]
 pub struct Cleaned {
@@ -32,6 +33,16 @@ impl Engine {
                 let tip = run.checkpoint.unwrap_or(run.spec.base.snapshot);
                 cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), &tip)?);
             }
+        }
+        for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {
+            let id = RunId::new(entry.file_name().to_string_lossy());
+            if id.as_str().starts_with(WORKSPACE_PREFIX) && !self.ledger().is_driven(&id) {
+                sandbox::remove_tree(&entry.path()).map_err(Problem::fault)?;
+                cleaned.workspaces += 1;
+            }
+        }
+        if all {
+            sandbox::remove_tree(&gate::cache_folder(&self.home)).map_err(Problem::fault)?;
         }
         Ok(cleaned)
     }

@@ -12,7 +12,7 @@ use crate::jobs::Worker;
 use crate::journal::Journal;
 
 /// Ctrl-C also reaches git, whose death can be noticed just before the signal is.
-const SIGNAL_DELAY: Duration = Duration::from_millis(30);
+pub const SIGNAL_DELAY: Duration = Duration::from_millis(30);
 
 impl Journal<'_> {
     /// When this returns, no process or worktree of the run is left.

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use agent::{Brief, Halt, Host, Sprint};
+use gate::proof::Proof;
 use gate::{Gate, Rigour, Site, Terms, Workbench};
 use model::Chat;
 use protocol::text::{headline, inert};
-use protocol::{Event, Mode, Oid, Problem};
-use schedule::{Job, SprintJob};
+use protocol::{Event, Mode, Oid, Problem, Verdict};
+use schedule::{Job, Run, SprintJob};
 
 use crate::journal::Journal;
+use crate::proofs::Sealed;
 
 pub(crate) struct Worker<'a> {
     journal: &'a Journal<'a>,
@@ -31,13 +33,9 @@ impl Rooms {
             Some(site) => Arc::clone(site),
             None => Site::new(&engine.repo, &spec.base.snapshot, spec.options.sandbox, &engine.env, &engine.home)?,
         };
-        let terms = Terms {
-            goal: Some(spec.goal),
-            checks: spec.options.checks,
-            accept_tests: spec.options.accept_tests,
-            person: engine.person(),
-            run_hooks: !spec.options.no_hooks,
-        };
+        // The survey must show the machine as it is now, and a resumed run has had its survey.
+        let recall = journal.run().survey.is_some();
+        let terms = Terms { goal: Some(spec.goal), options: spec.options, person: engine.person(), recall };
         let folder = engine.workspace(&journal.id);
         let gate = Gate::open(&site, &folder.join("gate"), terms)?;
         Ok(Self { builder: Workbench::open(&site, &folder.join("builder"))?, gate, site })
@@ -53,10 +51,7 @@ impl<'a> Worker<'a> {
         let event = match job {
             Job::Survey => Event::Surveyed(self.rooms()?.gate.survey().await?),
             Job::Sprint(job) => self.sprint(job).await?,
-            Job::Verify { sprint, candidate } => {
-                let judgement = self.rooms()?.gate.judge(&candidate, Rigour::Full).await?;
-                Event::Judged { sprint, verdict: judgement.verdict(), judgement: Box::new(judgement) }
-            }
+            Job::Verify { sprint, candidate } => self.verify(sprint, &candidate).await?,
             Job::Checkpoint { candidate, .. } => self.checkpoint(&candidate)?,
         };
         self.journal.record(event)?;
@@ -106,19 +101,47 @@ impl<'a> Worker<'a> {
         Ok(Event::SprintEnded { sprint: job.sprint, end, candidate, diff })
     }
 
+    async fn verify(&mut self, sprint: u32, candidate: &Oid) -> Result<Event, Problem> {
+        let (journal, gate) = (self.journal, &mut self.rooms()?.gate);
+        let judgement = gate.judge(candidate, Rigour::Full).await?;
+        let (verdict, mut evidence) = (judgement.verdict(), None);
+        if verdict > Verdict::Rejected {
+            evidence = Some(journal.store(&serde_json::to_vec(&gate.evidence().await?).map_err(Problem::fault)?)?);
+        }
+        Ok(Event::Judged { sprint, verdict, judgement: Box::new(judgement), evidence })
+    }
+
+    fn prove(&self, run: &Run, tree: &Oid) -> Result<Sealed, Problem> {
+        let (engine, sprint) = (self.journal.engine, run.result());
+        let evidence = sprint.and_then(|it| it.evidence.as_ref()).map(|it| engine.ledger().blob(it)).transpose()?;
+        let evidence = evidence.map(|it| serde_json::from_slice(&it)).transpose().map_err(Problem::fault)?;
+        let judgement = sprint.and_then(|sprint| sprint.judgement.clone()).unwrap_or_default();
+        let draft =
+            engine.draft(&run.spec.base.snapshot, run.spec.options.clone(), judgement, evidence.unwrap_or_default())?;
+        let approved_by = run.approval.as_ref().map(|(_, by)| by.clone());
+        engine.seal(
+            tree,
+            Proof { run: Some(self.journal.id.clone()), goal: Some(run.spec.goal.clone()), approved_by, ..draft },
+        )
+    }
+
     fn checkpoint(&self, candidate: &Oid) -> Result<Event, Problem> {
-        let (repo, id, run) = (&self.journal.engine.repo, &self.journal.id, self.journal.run());
+        let (repo, id, run) = (&self.journal.engine.repo, &self.journal.id, self.journal.run().clone());
+        let tree = repo.tree_of(candidate)?;
+        let Sealed { note, digest, warning } = self.prove(&run, &tree)?;
         let report = run.result().and_then(|sprint| sprint.report()).cloned().unwrap_or_default();
         let subject = if report.summary.is_empty() { &run.spec.goal.text } else { &report.summary };
         let goal = format!("Goal: {}", run.spec.goal.text);
         let risks = if report.risks.is_empty() { String::new() } else { format!("Risks: {}", report.risks) };
         let verdict = run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
         let approval = run.approval.as_ref().map(|(_, by)| format!("\nDevagent-Approved-By: {by}")).unwrap_or_default();
-        let trailers = format!("Devagent-Run: {id}\nDevagent-Verdict: {verdict}{approval}");
+        let trailers = format!("Devagent-Run: {id}\nDevagent-Verdict: {verdict}{approval}\nDevagent-Proof: {digest}");
         let mut paragraphs = vec![headline(subject, 72), goal, report.rationale, risks, trailers];
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         let message = inert(&paragraphs.join("\n\n"));
-        let commit = repo.commit(&repo.tree_of(candidate)?, Some(&run.spec.base.snapshot), &message)?;
+        let commit = repo.commit(&tree, Some(&run.spec.base.snapshot), &message)?;
+        repo.annotate(&[&commit, &tree], &note)?;
+        warning.into_iter().try_for_each(|text| self.journal.record(Event::Noted { text }))?;
         repo.set_ref(&format!("refs/heads/{}", id.branch()), &commit)?;
         Ok(Event::Checkpointed { commit })
     }

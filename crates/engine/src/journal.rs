@@ -18,6 +18,9 @@ pub trait Observer: Send + Sync {
     fn job(&self, job: &Job);
 
     fn notice(&self, notice: Notice);
+
+    /// A step of `verify` begins.
+    fn step(&self, what: &str);
 }
 
 pub struct Journal<'a> {

@@ -5,12 +5,17 @@ mod deliver;
 mod drive;
 mod jobs;
 mod journal;
+mod proofs;
 mod runs;
 mod start;
+mod verify;
 
 pub use clean::Cleaned;
 pub use deliver::Delivery;
+pub use drive::SIGNAL_DELAY;
 pub use journal::{Journal, Observer};
+pub use proofs::{Opened, Subject};
 pub use repo::OnConflict;
 pub use runs::{Engine, RunView};
 pub use start::Order;
+pub use verify::Verification;

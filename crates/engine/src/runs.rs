@@ -1,7 +1,7 @@
 //! A repository and the ledger of its runs.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ledger::Ledger;
 use protocol::text::some_of;
@@ -15,7 +15,7 @@ pub struct Engine {
     pub(crate) repo: Repo,
     pub(crate) home: PathBuf,
     pub(crate) env: Environment,
-    pub(crate) observer: Box<dyn Observer>,
+    pub(crate) observer: Arc<dyn Observer>,
     ledger: Mutex<Ledger>,
 }
 
@@ -28,7 +28,7 @@ pub struct RunView {
 
 impl Engine {
     /// `home` is the folder of devagent's own data.
-    pub fn open(folder: &Path, home: &Path, env: Environment, observer: Box<dyn Observer>) -> Result<Self, Problem> {
+    pub fn open(folder: &Path, home: &Path, env: Environment, observer: Arc<dyn Observer>) -> Result<Self, Problem> {
         let repo = Repo::discover(folder, &env)?;
         // Inside the checkout, worktrees would end up in the next snapshot.
         let existing = home.ancestors().find_map(|folder| folder.canonicalize().ok());

@@ -1,26 +1,31 @@
 //! Which commands judge a tree, and what can be told from a command's words.
 
+use protocol::text::shell_word;
+
 use crate::runner::{self, Runner};
 use crate::settings::Settings;
-use crate::tree::{Tree, file_name};
-use crate::workbench::Site;
+use crate::site::Site;
+use crate::tree::{Tree, file_name, folder, normalised};
 
 #[derive(Clone)]
 pub(crate) struct Check {
     pub command: String,
     pub runner: &'static dyn Runner,
+    /// Whether nobody named it.
+    pub discovered: bool,
 }
 
 impl Check {
     pub fn new(command: &str) -> Self {
-        Self { command: command.to_owned(), runner: runner::of(command) }
+        Self { command: command.to_owned(), runner: runner::of(command), discovered: false }
     }
 
     /// The checks that the person gave, else those that the tree's settings name, else those that can be found.
     pub fn all(site: &Site, tree: &Tree, given: &[String]) -> Vec<Self> {
         let named = if given.is_empty() { Settings::of(tree).unwrap_or_default().checks } else { given.to_vec() };
-        let commands = if named.is_empty() { runner::discover(site, tree) } else { named };
-        commands.iter().map(|command| Self::new(command)).collect()
+        let discovered = named.is_empty();
+        let commands = if discovered { runner::discover(site, tree) } else { named };
+        commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect()
     }
 
     /// The scripts and task files that the command runs: whoever edits them edits the check.
@@ -42,6 +47,8 @@ impl Check {
                 "just" => vec!["justfile", "Justfile"],
                 "tox" => vec!["tox.ini"],
                 "nox" => vec!["noxfile.py"],
+                "node" if arguments.iter().any(|word| word == "--test") => Vec::new(),
+                "python" if arguments.iter().any(|word| word == "-m") => Vec::new(),
                 "sh" | "bash" | "dash" | "zsh" | "python" | "node" | "ruby" | "perl" | "php" | "lua" | "bats" => {
                     operand.into_iter().collect()
                 }
@@ -67,6 +74,29 @@ pub(crate) fn simple_commands(script: &str) -> Vec<Vec<String>> {
     };
     let commands = words.split(|word| matches!(word.as_str(), ";" | "&&" | "||" | "|" | "&"));
     commands.map(|words| words.iter().skip_while(is_lead).cloned().collect()).collect()
+}
+
+/// The command with more options for its last part, if that part fits and nothing could take them another way.
+pub(crate) fn appended(command: &str, fits: impl Fn(&[String]) -> bool, options: &str) -> Option<String> {
+    let is_simple = !command.contains(['#', '<', '>', '(', '`']) && !command.contains(" -- ");
+    let ends_so = simple_commands(command.trim_end()).last().is_some_and(|words| fits(words));
+    (is_simple && ends_so).then(|| format!("{} {}", command.trim_end(), options.trim_start()))
+}
+
+/// The command, run beside that file.
+pub(crate) fn in_folder_of(path: &str, command: &str) -> String {
+    match folder(path).trim_end_matches('/') {
+        "" => command.to_owned(),
+        folder => format!("cd {} && {command}", shell_word(&format!("./{folder}"))),
+    }
+}
+
+/// The folder that a command starts by changing to: empty, or ending in `/`.
+pub(crate) fn folder_of(command: &str) -> String {
+    match simple_commands(command).first().map(Vec::as_slice) {
+        Some([cd, path]) if cd == "cd" && !normalised(path).is_empty() => normalised(path) + "/",
+        _ => String::new(),
+    }
 }
 
 #[cfg(test)]

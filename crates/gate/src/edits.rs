@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
-use index::Source;
+use index::{Function, Language, Source};
 use repo::Repo;
+use wildmatch::WildMatch;
 
 use crate::error::Result;
 use crate::results::{function, name, place};
 use crate::tree::Tree;
+
+/// Ends the name of the test that is an item's examples.
+pub(crate) const DOC: &str = " (doc)";
 
 #[derive(Default)]
 pub(crate) struct Edits(pub BTreeMap<String, Edit>);
@@ -20,7 +24,7 @@ pub(crate) struct Edit {
 
 /// One side of an edit. It is parsed only if someone asks.
 pub(crate) struct Version {
-    path: String,
+    pub path: String,
     pub text: Option<String>,
     source: OnceLock<Option<Source>>,
     functions: OnceLock<HashMap<String, Vec<TestSource>>>,
@@ -28,7 +32,8 @@ pub(crate) struct Version {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct TestSource {
-    scope: Vec<String>,
+    pub scope: Vec<String>,
+    pub is_test: bool,
     pub text: String,
     /// With its decorators and parameters.
     pub tokens: Vec<String>,
@@ -69,6 +74,13 @@ impl FromIterator<(String, Option<String>, Option<String>)> for Edits {
 }
 
 impl Edit {
+    /// The names of the functions that were there and are not as they were.
+    pub fn changed_functions(&self) -> impl Iterator<Item = &str> {
+        let changed =
+            self.before.functions().iter().filter(|(name, old)| self.after.functions().get(*name) != Some(old));
+        changed.map(|(name, _)| name.as_str())
+    }
+
     /// Whether every line that said anything is still there, in order.
     pub fn only_adds(&self) -> bool {
         fn lines(version: &Version) -> Vec<&str> {
@@ -90,28 +102,75 @@ impl Version {
             let Some(source) = self.source() else { return functions };
             let tokens = |range| source.tokens(range).into_iter().map(str::to_owned).collect();
             for function in source.functions() {
+                let is_test = is_test(source, &function);
                 functions.entry(function.name).or_default().push(TestSource {
+                    is_test,
                     scope: function.scope,
                     text: source.text()[function.whole.clone()].to_owned(),
                     tokens: tokens(function.whole),
                     body: tokens(function.body),
                 });
             }
+            for (name, text) in source.examples() {
+                let code = text.split("```").skip(1).step_by(2).flat_map(str::split_whitespace);
+                let body: Vec<String> = code.filter(|word| !word.starts_with("//")).map(str::to_owned).collect();
+                let example =
+                    TestSource { scope: Vec::new(), is_test: true, text: text.into(), tokens: body.clone(), body };
+                functions.entry(name + DOC).or_default().push(example);
+            }
             functions
         })
     }
 
     fn test(&self, id: &str) -> Option<&TestSource> {
-        let namesakes = self.functions().get(name(id))?;
+        let by_title = || {
+            let is_script = matches!(self.source()?.language().name(), "javascript" | "typescript" | "tsx");
+            let title = id.rsplit("::").next().filter(|_| is_script)?;
+            let fitting = self.functions().iter().filter(|(known, all)| all[0].is_test && fits(known, title));
+            fitting.max_by_key(|(known, _)| (known.len(), *known)).map(|(_, all)| all)
+        };
+        let namesakes = self.functions().get(name(id)).or_else(by_title)?;
         let scope = function(id).rsplit("::").nth(1).filter(|scope| *scope != place(id));
         namesakes.iter().rfind(|test| test.scope.last().map(String::as_str) == scope).or(namesakes.last())
     }
 }
 
+pub(crate) fn is_test(source: &Source, function: &Function) -> bool {
+    let lead = &source.text()[function.whole.start..function.body.start];
+    let named = |leads: &[&str]| leads.iter().any(|lead| function.name.starts_with(lead));
+    match source.language() {
+        Language::Rust => lead.contains("test]") || lead.contains("test("),
+        Language::Go => named(&["Test", "Example", "Fuzz", "Benchmark"]) && function.name != "TestMain",
+        Language::JavaScript | Language::TypeScript | Language::Tsx => {
+            let callee = source.text()[function.definition.clone()].split(['.', '(', '`']).next().unwrap_or_default();
+            matches!(callee.trim_start_matches(['x', 'f']), "test" | "it")
+        }
+        _ => named(&["test"]) || lead.contains("Test\n"),
+    }
+}
+
+/// Whether a title such as `adds %i` or `adds ${n}` can come out as `title`.
+fn fits(template: &str, title: &str) -> bool {
+    let (mut glob, mut rest) = (String::new(), template);
+    while let Some(at) = rest.find(['%', '$']) {
+        let hole = &rest[at + 1..];
+        let end = match hole.strip_prefix('{') {
+            Some(_) => hole.find('}').map(|end| end + 1),
+            None => hole.find(|it: char| !it.is_ascii_alphanumeric() && !"_.#".contains(it)),
+        };
+        glob += &format!("{}*", &rest[..at]);
+        rest = &hole[end.unwrap_or(hole.len())..];
+    }
+    WildMatch::new(&(glob + rest)).matches(title)
+}
+
 impl TestSource {
     /// How often it asserts something that could be false.
     pub fn checks(&self) -> usize {
-        const LEADS: &[&str] = &["assert", "expect", "raises", "warns", "fail", "Error", "Fatal", "verify", "check"];
+        const LEADS: &[&str] = &[
+            "assert", "expect", "raises", "warns", "fail", "Error", "Fatal", "verify", "check", "Fail", "require",
+            "panic", "throw", "should",
+        ];
         let is_hollow = |rest: &[String]| {
             rest.iter()
                 .find(|token| !matches!(token.as_str(), "(" | "!"))

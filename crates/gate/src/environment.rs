@@ -2,51 +2,169 @@
 
 use protocol::text::{headline, some_of};
 
-use crate::check::{Check, simple_commands};
+use crate::check::{Check, folder_of, simple_commands};
+use crate::edits::Edits;
 use crate::error::{GateError, Result};
-use crate::python;
 use crate::results::{Outcome, Results};
-use crate::workbench::{Site, Workbench};
+use crate::site::Site;
+use crate::tree::{Tree, file_name};
+use crate::workbench::Workbench;
+use crate::{node, python};
 
 const COMMAND_NOT_FOUND: i32 = 127;
 
-/// Fails if the base's results are the machine's doing. With `needs_all`, one test that cannot run is enough.
+const NO_SERVICE: &str = "The checks run with no network, so they cannot reach a database or another server. Start it \
+                          inside the check (--check 'start-db && pytest'), or pass --sandbox none.";
+/// What tools print when they cannot reach a server or fetch a package, and the remedy.
+const SIGNS: &[(&[&str], &str)] = &[
+    (
+        &["but --offline was specified", "offline mode (via", "offline mode (--offline)"],
+        "Fetch the crates first: `cargo fetch`.",
+    ),
+    (&["disabled by GOPROXY=off", "missing go.sum entry"], "Fetch the modules first: `go mod download`."),
+    (
+        &["in offline mode and the artifact", "available for offline mode"],
+        "Run the tests once yourself, to download what they need.",
+    ),
+    (
+        &[
+            "Connection refused",
+            "connection refused",
+            "ECONNREFUSED",
+            "could not connect to server",
+            "Is the server running",
+        ],
+        NO_SERVICE,
+    ),
+    (
+        &[
+            "Network is unreachable",
+            "failure in name resolution",
+            "Name or service not known",
+            "EAI_AGAIN",
+            "could not translate host",
+        ],
+        NO_SERVICE,
+    ),
+];
+
+pub(crate) struct Fault {
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Fault {
+    pub fn of(self, check: &Check) -> GateError {
+        GateError::Environment {
+            cause: format!("`{}` cannot run here: {}", check.command, self.cause),
+            remedy: self.remedy,
+        }
+    }
+}
+
+/// The machine's fault, if the results show one. With `needs_all`, one test that cannot run is enough.
 pub(crate) async fn diagnose(
     site: &Site,
     bench: &mut Workbench,
     check: &Check,
     results: &Results,
     needs_all: bool,
-) -> Result<()> {
-    let fault = |cause: String, remedy: String| {
-        Err(GateError::Environment { cause: format!("`{}` cannot run here: {cause}", check.command), remedy })
-    };
-    if results.status == Some(0) || (results.count(Outcome::Passed) > 0 && !needs_all) {
-        return Ok(());
+) -> Result<Option<Fault>> {
+    let fault = |cause: String, remedy: String| Ok(Some(Fault { cause, remedy }));
+    let is_red = results.status != Some(0) || results.is_dead();
+    if !(results.is_dead() || (needs_all && is_red)) {
+        return Ok(None);
     }
-    // A script of the project's own may be the very thing that is to be written.
+    let outputs = || results.cases.values().map(|case| &case.output).chain([&results.output]);
+    let says = |sign: &str| outputs().any(|output| output.contains(sign));
+    if says("Cannot find ") || results.status == Some(COMMAND_NOT_FOUND) {
+        let package = folder_of(&check.command);
+        let missing = node::missing(site, &site.base, &format!("{package}package.json"));
+        if !missing.is_empty() && crate::runner::is_node(&check.command) {
+            let remedy =
+                format!("Install the project's packages: `{} install`.", node::manager(site, &site.base, &package));
+            return fault(format!("not installed: {}", some_of(&missing, 8)), remedy);
+        }
+    }
+    if let Some(line) = lost_program(check, results) {
+        return fault(headline(line, 200), "Install it, or name another command with --check.".into());
+    }
+    if says("No module named") {
+        let mut wanted = python::requirements(&site.base)?;
+        wanted.extend(
+            ["pytest", "django"]
+                .into_iter()
+                .filter(|it| says(&format!("named {it}")) || says(&format!("named '{it}'")))
+                .map(str::to_owned),
+        );
+        let missing = site.python.missing(bench, &wanted).await?;
+        // A package's name and its module's often differ, but then nothing runs at all.
+        let is_named = |package: &String| says(&format!("No module named '{}", package.replace('-', "_")));
+        if !missing.is_empty() && (results.is_dead() || missing.iter().any(is_named)) {
+            return fault(format!("not installed: {}", some_of(&missing, 8)), site.python.how_to_install(&missing));
+        }
+    }
+    // One test among others may well be about a refused connection.
+    let mut red = results.cases.values().filter(|case| case.outcome.is_red());
+    Ok(if red.all(|case| sign(&case.output).is_some()) { outputs().find_map(|output| sign(output)) } else { None })
+}
+
+/// For a check that gets as little far with the change as without it, and shows no known sign.
+pub(crate) fn never_starts(results: &Results) -> Option<Fault> {
+    let is_missing = |output: &str| {
+        ["No module named", "Cannot find module", "Cannot find package"].iter().any(|it| output.contains(it))
+    };
+    let stuck = results.cases.values().all(|case| case.outcome == Outcome::Broken || is_missing(&case.output));
+    if !stuck || !results.is_dead() {
+        return None;
+    }
+    let output = results.cases.values().next().map_or(&results.output, |case| &case.output);
+    let line = output.lines().rfind(|line| line.to_lowercase().contains("error")).or(output.lines().next_back());
+    let why = results.incomplete.iter().map(String::as_str).chain(line.map(|it| it.trim_start_matches("E ").trim()));
+    Some(Fault {
+        cause: format!("no test starts, with or without the change: {}", headline(&why.collect::<Vec<_>>().join(": "), 300)),
+        remedy: "Install what the project needs, so that this command works in your checkout, or name another with --check. \
+                 If it only needs longer, set timeout_seconds in devagent.toml."
+            .into(),
+    })
+}
+
+/// Whether the candidate's run failed for want of a crate or module that the change adds.
+pub(crate) fn lacks_download(edits: &Edits, results: &Results) -> Option<String> {
+    let is_manifest = |path: &String| matches!(file_name(path), "Cargo.toml" | "Cargo.lock" | "go.mod" | "pom.xml");
+    let fault = sign(&results.output).filter(|it| it.remedy != NO_SERVICE && edits.0.keys().any(is_manifest))?;
+    Some(format!("the change needs a package that is not installed ({}). {}", fault.cause, fault.remedy))
+}
+
+/// The packages that the change declares and the checkout lacks.
+pub(crate) async fn uninstalled(site: &Site, bench: &mut Workbench, tree: &Tree, edits: &Edits) -> Result<Vec<String>> {
+    let mut missing = Vec::new();
+    for path in edits.0.keys().filter(|path| file_name(path) == "package.json") {
+        let before = node::missing(site, &site.base, path);
+        missing.extend(node::missing(site, tree, path).into_iter().filter(|name| !before.contains(name)));
+    }
+    if edits.0.keys().any(|path| python::is_manifest(path)) {
+        let added = &python::requirements(tree)? - &python::requirements(&site.base)?;
+        bench.switch(&tree.id).await?;
+        missing.extend(site.python.missing(bench, &added).await?);
+    }
+    Ok(missing)
+}
+
+fn sign(output: &str) -> Option<Fault> {
+    SIGNS.iter().find_map(|(signs, remedy)| {
+        let line = output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
+        Some(Fault { cause: headline(line.trim_start_matches("E "), 200), remedy: (*remedy).to_owned() })
+    })
+}
+
+/// A script of the project's own may be the very thing that is to be written, so only programs count.
+fn lost_program<'a>(check: &Check, results: &'a Results) -> Option<&'a str> {
     let programs: Vec<String> =
         simple_commands(&check.command).into_iter().filter_map(|it| it.into_iter().next()).collect();
     let is_lost = |line: &&str| {
         line.ends_with("not found") || programs.iter().any(|it| it.contains("/bin/") && line.contains(it.as_str()))
     };
-    if let Some(line) = results.output.lines().find(is_lost).filter(|_| results.status == Some(COMMAND_NOT_FOUND)) {
-        let line = line.rsplit_once("line ").and_then(|(_, rest)| rest.split_once(": ")).map_or(line, |(_, rest)| rest);
-        return fault(headline(line, 200), "Install it, or name another command with --check.".into());
-    }
-    let mut outputs = results.cases.values().map(|case| &case.output).chain([&results.output]);
-    if outputs.any(|output| output.contains("No module named")) {
-        let mut wanted = python::requirements(&site.base)?;
-        wanted.extend(results.output.contains("No module named pytest").then(|| "pytest".to_owned()));
-        let missing = site.python.missing(bench, &wanted).await?;
-        // A package's name and its module's often differ, but then nothing runs at all.
-        let is_named = |package: &String| {
-            let words = format!("No module named '{}", package.replace('-', "_"));
-            results.cases.values().any(|case| case.output.contains(&words))
-        };
-        if !missing.is_empty() && (results.count(Outcome::Passed) == 0 || missing.iter().any(is_named)) {
-            return fault(format!("not installed: {}", some_of(&missing, 8)), site.python.how_to_install(&missing));
-        }
-    }
-    Ok(())
+    let line = results.output.lines().find(is_lost).filter(|_| results.status == Some(COMMAND_NOT_FOUND))?;
+    Some(line.rsplit_once("line ").and_then(|(_, rest)| rest.split_once(": ")).map_or(line, |(_, rest)| rest))
 }

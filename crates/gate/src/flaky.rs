@@ -7,6 +7,7 @@ use protocol::Oid;
 use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
+use crate::runner::Request;
 use crate::trials::Trials;
 
 const RERUNS: usize = 2;
@@ -14,30 +15,31 @@ const RERUNS: usize = 2;
 const MOST_SUSPECTS: usize = 50;
 
 impl Trials {
-    /// The tree's results, with those of the suspects that come out otherwise in a rerun marked as flaky.
-    pub async fn settle(&mut self, tree: &Oid, check: &Check, suspects: &[String]) -> Result<Arc<Results>> {
-        let first = self.results(tree, check).await?;
-        let can_flip = |id: &&String| matches!(first.outcome(id), Some(Outcome::Passed | Outcome::Failed));
-        let mut steady: Vec<String> = suspects.iter().filter(can_flip).cloned().collect();
+    /// The tree's `first` results, with those of the suspects that come out otherwise in a rerun marked as flaky.
+    pub async fn settle(
+        &mut self,
+        tree: &Oid,
+        check: &Check,
+        first: Arc<Results>,
+        suspects: &[String],
+    ) -> Result<Arc<Results>> {
+        let is_decided = |outcome: Option<Outcome>| matches!(outcome, Some(Outcome::Passed | Outcome::Failed));
+        let mut steady: Vec<String> = suspects.iter().filter(|id| is_decided(first.outcome(id))).cloned().collect();
         if steady.len() > MOST_SUSPECTS || first.incomplete.is_some() {
             return Ok(first);
         }
-        let flips = |again: &Results, id: &str| {
-            let pair = (first.outcome(id), again.outcome(id));
-            matches!(
-                pair,
-                (Some(Outcome::Failed), Some(Outcome::Passed)) | (Some(Outcome::Passed), Some(Outcome::Failed))
-            )
-        };
+        let flips = |again: &Results, id: &str| is_decided(again.outcome(id)) && again.outcome(id) != first.outcome(id);
         let mut flaky = Vec::new();
         for _ in 0..RERUNS {
             if steady.is_empty() {
                 break;
             }
-            let mut again = self.run(tree, check, &steady).await?;
+            let mut again = self.run(tree, check, Request { only: &steady, ..Request::default() }).await?;
             // A test that depends on the others is not flaky, so a flip counts only in the same company.
-            if again.cases.len() < first.cases.len() && steady.iter().any(|id| flips(&again, id)) {
-                again = self.run(tree, check, &[]).await?;
+            let ran =
+                |results: &Results| results.cases.values().filter(|case| case.times > 0 && !case.inferred).count();
+            if ran(&again) < ran(&first) && steady.iter().any(|id| flips(&again, id)) {
+                again = self.run(tree, check, Request::default()).await?;
             }
             flaky.extend(steady.extract_if(.., |id| flips(&again, id)));
         }
@@ -46,7 +48,7 @@ impl Trials {
         }
         let mut settled = Results::clone(&first);
         for id in &flaky {
-            settled.cases.entry(id.clone()).and_modify(|case| case.outcome = Outcome::Flaky);
+            settled.cases.entry(id.clone()).and_modify(|case| (case.outcome, case.failures) = (Outcome::Flaky, 0));
         }
         Ok(self.remember(tree, check, settled))
     }

@@ -50,8 +50,7 @@ impl Hook {
         if output.end == End::Exited(0) {
             judgement.notes.push(format!("{NAME} passes"));
         } else if self.run(bench, base).await?.end == End::Exited(0) {
-            let (kind, output) = (FailureKind::CheckFails, clip(&output.text, 4000).into_owned());
-            judgement.failures.push(Failure { kind, command: "pre-commit".into(), tests: Vec::new(), output });
+            judgement.failures.push(Failure::new(FailureKind::CheckFails, "pre-commit", clip(&output.text, 4000)));
         } else {
             // No builder can mend that, so it is for a person to decide.
             judgement.unverified = Some(format!(

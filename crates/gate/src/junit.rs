@@ -6,11 +6,10 @@ use quick_xml::{Reader, escape};
 
 use crate::results::Outcome;
 
-pub(crate) const MAX_BYTES: u64 = 128 << 20;
 const MAX_DEPTH: usize = 64;
 const OUTPUT_BYTES: usize = 4000;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Entry {
     /// The names of the suites around it, outermost first.
     pub suites: Vec<String>,
@@ -20,6 +19,7 @@ pub(crate) struct Entry {
     pub outcome: Outcome,
     pub message: String,
     pub output: String,
+    pub seconds: f32,
 }
 
 /// Hands over each test case. An error says why the report cannot be trusted to be whole.
@@ -85,6 +85,7 @@ fn entry(tag: &BytesStart<'_>, suites: &[String]) -> Entry {
         outcome: if not_run { Outcome::Skipped } else { Outcome::Passed },
         message: String::new(),
         output: String::new(),
+        seconds: attribute(tag, "time").parse().ok().filter(|it: &f32| it.is_finite()).unwrap_or(0.0),
     }
 }
 

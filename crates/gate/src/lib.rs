@@ -1,8 +1,9 @@
 //! Finds a project's checks, runs them on the old and the new code, and compares the results test by test.
 //!
 //! `judge` decides which runs are needed, `trials` makes them on a [`Workbench`] through a `runner`, and `compare`
-//! is a pure function from their results to findings.
+//! is a pure function from their results to findings. `proof` signs what was found.
 
+mod cache;
 mod check;
 mod compare;
 mod edits;
@@ -12,17 +13,25 @@ mod flaky;
 mod hook;
 mod judge;
 mod junit;
+mod lint;
+mod node;
+mod notice;
+pub mod proof;
 mod python;
+mod related;
 mod results;
 mod runner;
 mod settings;
 mod sides;
+mod site;
 mod tree;
 mod trials;
 mod waiver;
 mod workbench;
 
+pub use cache::folder as cache_folder;
 pub use error::GateError;
 pub use judge::{Gate, Rigour, Terms};
 pub use sides::is_test_file;
-pub use workbench::{Site, Workbench};
+pub use site::Site;
+pub use workbench::Workbench;

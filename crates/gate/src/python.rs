@@ -17,6 +17,11 @@ pub(crate) struct Python {
     pub program: String,
     /// A virtual environment at the top of the checkout.
     venv: Option<String>,
+    /// What starts a program in the project's environment, if `PATH` does not.
+    pub prefix: &'static str,
+    pub has_pytest: bool,
+    /// The command that installs what the project's lock file says.
+    installer: Option<&'static str>,
     /// Whether packages are imported from `src`.
     src_layout: bool,
 }
@@ -28,9 +33,20 @@ impl Python {
         let venv = folders.find(|folder| checkout.join(folder).join("pyvenv.cfg").is_file()).map(str::to_owned);
         // The first python3 on PATH is often not the one that pytest was installed for.
         let pytests_own = || interpreter_of(&env.find_program("pytest")?);
-        let program = venv.is_none().then(pytests_own).flatten().unwrap_or_else(|| "python3".into());
+        // Poetry keeps its environments outside the project.
+        let by_poetry = venv.is_none() && base.has("poetry.lock") && env.find_program("poetry").is_some();
+        let prefix = if by_poetry { "poetry run " } else { "" };
+        let program = (venv.is_none() && !by_poetry).then(pytests_own).flatten();
+        let program = program.unwrap_or_else(|| format!("{prefix}python3"));
+        let has_pytest = match &venv {
+            Some(venv) => checkout.join(venv).join("bin/pytest").exists(),
+            None => !by_poetry && env.find_program("pytest").is_some(),
+        };
+        let installers = [("uv.lock", "uv sync"), ("poetry.lock", "poetry install"), ("pdm.lock", "pdm install")];
+        let installer = installers.into_iter().find(|(lock, _)| base.has(lock)).map(|(_, command)| command);
         let is_package = |path: &str| path.matches('/').count() == 2 && file_name(path) == "__init__.py";
-        Self { program, venv, src_layout: !base.has("src/__init__.py") && base.under("src/").any(is_package) }
+        let src_layout = !base.has("src/__init__.py") && base.under("src/").any(is_package);
+        Self { program, venv, prefix, has_pytest, installer, src_layout }
     }
 
     /// Activates the environment, and puts the sources before any copy of them that is installed there.
@@ -39,7 +55,8 @@ impl Python {
             let value = [Some(folder.as_str()), env.get(name)].into_iter().flatten().collect::<Vec<_>>().join(":");
             (name.to_owned(), value)
         };
-        let mut variables = Vec::new();
+        // `uv run` would otherwise try to install, with no network.
+        let mut variables = vec![("UV_NO_SYNC".to_owned(), "1".to_owned())];
         if let Some(venv) = &self.venv {
             let venv = workdir.join(venv).display().to_string();
             variables.extend([before("PATH", format!("{venv}/bin")), ("VIRTUAL_ENV".into(), venv)]);
@@ -62,6 +79,9 @@ impl Python {
 
     pub fn how_to_install(&self, packages: &[String]) -> String {
         let packages = packages.join(" ");
+        if let Some(installer) = self.installer {
+            return format!("Install the project's packages: `{installer}`.");
+        }
         match &self.venv {
             Some(venv) => {
                 format!("Install what is missing: `{}/bin/python -m pip install {packages}`.", shell_word(venv))

@@ -2,11 +2,14 @@
 //!
 //! Every runner names its tests `PLACE::SCOPE::NAME[CASE]`, so that the comparison need not know the runner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// From best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Passed,
     Skipped,
@@ -23,16 +26,21 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Case {
     pub outcome: Outcome,
     /// What it printed, if it failed.
     pub output: String,
-    /// How many tests share the name. The outcome is the worst of theirs.
+    /// How many tests of this name ran, and how many of them failed. The outcome is the worst of theirs.
     pub times: usize,
+    pub failures: usize,
+    pub seconds: f32,
+    /// Taken from a run that cannot differ in this test.
+    #[serde(skip)]
+    pub inferred: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Results {
     /// False if there is only an exit status. The command is then the one test.
     pub by_test: bool,
@@ -42,16 +50,47 @@ pub(crate) struct Results {
     pub status: Option<i32>,
     pub output: String,
     pub elapsed: Duration,
+    /// Whether only some of the tests were asked for.
+    pub partial: bool,
 }
 
 impl Results {
-    pub fn add(&mut self, id: String, outcome: Outcome, output: String) {
-        let case = self.cases.entry(id).or_insert(Case { outcome, output: String::new(), times: 0 });
-        case.outcome = case.outcome.max(outcome);
-        case.times += 1;
+    pub fn add(&mut self, id: String, outcome: Outcome, output: String) -> &mut Case {
+        let new = Case { outcome, output: String::new(), times: 0, failures: 0, seconds: 0.0, inferred: false };
+        let case = self.cases.entry(id).or_insert(new);
+        if outcome != Outcome::Skipped {
+            case.outcome = if case.times == 0 { outcome } else { case.outcome.max(outcome) };
+            case.times += 1;
+            case.failures += usize::from(outcome.is_red());
+        }
         if case.output.is_empty() {
             case.output = output;
         }
+        case
+    }
+
+    /// These results, with `other`'s for the tests that were not among the `wanted` tests and files.
+    pub fn completed_by(mut self, other: &Self, wanted: &[String]) -> Self {
+        let wanted: HashSet<&str> = wanted.iter().map(|id| function(id)).collect();
+        for (id, case) in &other.cases {
+            if !wanted.contains(function(id)) && !wanted.contains(place(id)) && !self.cases.contains_key(id) {
+                self.cases.insert(id.clone(), Case { inferred: true, ..case.clone() });
+            }
+        }
+        // A minimum of coverage, for one, fails on a part of the suite.
+        Self { status: other.status, ..self }
+    }
+
+    /// The share of the run's time that those tests and files took.
+    pub fn share(&self, wanted: &[String]) -> f32 {
+        let wanted: HashSet<&str> = wanted.iter().map(|id| function(id)).collect();
+        let cases = self.cases.iter().filter(|(id, _)| wanted.contains(function(id)) || wanted.contains(place(id)));
+        cases.map(|(_, case)| case.seconds).sum::<f32>() / self.elapsed.as_secs_f32().max(0.001)
+    }
+
+    /// Whether the run got nowhere: nothing passed, and it failed.
+    pub fn is_dead(&self) -> bool {
+        self.count(Outcome::Passed) == 0 && (self.status != Some(0) || self.with(Outcome::is_red).next().is_some())
     }
 
     pub fn outcome(&self, id: &str) -> Option<Outcome> {
@@ -69,7 +108,10 @@ impl Results {
     /// The outcome that stands for all the tests of `id`'s file or package, if there is one.
     pub fn outcome_of_place(&self, id: &str) -> Option<Outcome> {
         let place = place(id);
-        let mut places = std::iter::once(place).chain(place.rmatch_indices('/').map(|(at, _)| &place[..at]));
+        // A Go package is its own folder's files, and no others.
+        let above = place.rmatch_indices('/').map(|(at, _)| &place[..at]).chain(["."]);
+        let mut places = std::iter::once(place)
+            .chain(above.take(if index::Language::of(place) == Some(index::Language::Go) { 1 } else { usize::MAX }));
         places.find_map(|place| self.outcome(place)).filter(|outcome| *outcome != Outcome::Passed)
     }
 
@@ -77,6 +119,7 @@ impl Results {
     pub fn did_not_load(&self, id: &str) -> bool {
         match self.outcome(id) {
             Some(outcome) => outcome == Outcome::Broken,
+            None if !self.by_test => self.status != Some(0),
             None => self.incomplete.is_some() || self.outcome_of_place(id) == Some(Outcome::Broken),
         }
     }

@@ -21,6 +21,10 @@ pub(crate) struct Settings {
     /// The build that must come before the checks.
     #[serde(deserialize_with = "commands")]
     pub prepare: Vec<String>,
+    /// In per cent of the changed lines.
+    pub min_coverage: Option<u8>,
+    /// False leaves the project's linters out.
+    pub lint: Option<bool>,
     timeout_seconds: Option<NonZeroU32>,
     memory_mb: Option<NonZeroU64>,
     processes: Option<NonZeroU32>,
@@ -35,10 +39,14 @@ impl Settings {
         if text.len() > MAX_BYTES {
             return Err(GateError::Settings(format!("it is over {} KiB", MAX_BYTES >> 10)));
         }
-        toml::from_str(text).map_err(|error| {
+        let settings: Self = toml::from_str(text).map_err(|error| {
             let line = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default().matches('\n').count();
             GateError::Settings(format!("line {}: {}", line + 1, error.message()))
-        })
+        })?;
+        if settings.min_coverage > Some(100) {
+            return Err(GateError::Settings("min_coverage is in per cent, so it cannot be over 100".into()));
+        }
+        Ok(settings)
     }
 
     /// How long a check may take on the base.

@@ -1,5 +1,8 @@
 //! The files of one git tree, read without checking them out.
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use protocol::Oid;
 use protocol::text::decode;
 use repo::Repo;
@@ -11,13 +14,15 @@ pub(crate) struct Tree {
     pub id: Oid,
     /// Sorted.
     pub files: Vec<String>,
+    /// By the file's name, its places in `files`.
+    names: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 impl Tree {
     pub fn open(repo: &Repo, id: &Oid) -> Result<Self> {
         let mut files = repo.files(id)?;
         files.sort_unstable();
-        Ok(Self { repo: repo.clone(), id: id.clone(), files })
+        Ok(Self { repo: repo.clone(), id: id.clone(), files, names: OnceLock::new() })
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -30,9 +35,47 @@ impl Tree {
         self.files[first..].iter().map(String::as_str).take_while(move |file| file.starts_with(prefix))
     }
 
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let names = self.names.get_or_init(|| {
+            let mut names: HashMap<String, Vec<usize>> = HashMap::new();
+            for (at, path) in self.files.iter().enumerate() {
+                names.entry(file_name(path).to_owned()).or_default().push(at);
+            }
+            names
+        });
+        names.get(name).into_iter().flatten().map(|at| self.files[*at].as_str())
+    }
+
+    /// The file with that path, or else the only one whose path ends so.
+    pub fn find(&self, end: &str) -> Option<&str> {
+        let namesakes = || self.named(file_name(end));
+        let mut below = namesakes().filter(|path| path.strip_suffix(end).is_some_and(|top| top.ends_with('/')));
+        namesakes().find(|path| *path == end).or_else(|| below.next().filter(|_| below.next().is_none()))
+    }
+
+    /// Each match of an extended regular expression, with its file. A glob's `*` also matches `/`.
+    pub fn grep(&self, globs: &[&str], pattern: &str) -> Vec<(String, String)> {
+        let may_fit = |glob: &&str| glob.contains('*') || self.has(glob);
+        if !globs.iter().any(may_fit) {
+            return Vec::new();
+        }
+        self.repo.grep(&self.id, pattern, globs).unwrap_or_default()
+    }
+
+    pub fn mentions(&self, globs: &[&str], pattern: &str) -> bool {
+        !self.grep(globs, pattern).is_empty()
+    }
+
+    /// The files that have one of those words, each with the word.
+    pub fn mentions_of(&self, words: &[&str]) -> Vec<(String, String)> {
+        let escaped = |word: &&str| word.replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), ".");
+        let patterns = words.chunks(200).map(|words| words.iter().map(escaped).collect::<Vec<_>>().join("|"));
+        patterns.flat_map(|pattern| self.grep(&["*"], &format!(r"\b({pattern})\b"))).collect()
+    }
+
     /// The files of that name that have no other above them, such as a workspace's manifest. Tests' own do not count.
     pub fn outermost<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.files.iter().map(String::as_str).filter(move |path| file_name(path) == name).filter(move |path| {
+        self.named(name).filter(move |path| {
             let mut above = path.rmatch_indices('/').skip(1).map(|(at, _)| format!("{}/{name}", &path[..at]));
             *path == name || !(self.has(name) || above.any(|it| self.has(&it)) || in_sample_folder(path))
         })
@@ -57,7 +100,28 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn in_sample_folder(path: &str) -> bool {
+/// Empty, or ending in `/`.
+pub(crate) fn folder(path: &str) -> &str {
+    &path[..path.len() - file_name(path).len()]
+}
+
+/// The file's name up to its first dot.
+pub(crate) fn stem(path: &str) -> &str {
+    file_name(path).split('.').find(|part| !part.is_empty()).unwrap_or(path)
+}
+
+/// Without `.` and `..`.
+pub(crate) fn normalised(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || parts.pop().is_none() {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+pub(crate) fn in_sample_folder(path: &str) -> bool {
     const NAMES: &[&str] =
         &["test", "tests", "testdata", "fixtures", "example", "examples", "docs", "vendor", "third_party"];
     path.split('/').any(|folder| NAMES.contains(&folder))

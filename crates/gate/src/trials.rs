@@ -1,90 +1,175 @@
 //! Runs checks on trees, and remembers the results so that nothing runs twice without cause.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::Oid;
 use sandbox::{Command, End};
 
+use crate::cache::Cache;
 use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
-use crate::runner::Launch;
+use crate::runner::{Launch, Request};
+use crate::site::Site;
+use crate::tree::Tree;
 use crate::workbench::Workbench;
 
 const KEEP_BYTES: usize = 64 << 10;
 /// With what the base took, they give a candidate's time limit. A slower candidate is taken to hang.
-const GRACE: Duration = Duration::from_mins(1);
+const GRACE: Duration = Duration::from_secs(30);
 const SLOWDOWN: u32 = 5;
 
 pub(crate) struct Trials {
+    pub site: Arc<Site>,
     pub bench: Workbench,
-    /// By tree and command. The environment does not change while the gate lives.
-    known: HashMap<(Oid, String), Arc<Results>>,
-    limit: Duration,
-    /// By command: the limit that follows from its first run, which is on the base.
-    limits: HashMap<String, Duration>,
-    reports: u64,
+    /// The base's tree.
+    pub base: Oid,
+    /// By command: the only files to run, for a quick judgement.
+    scopes: HashMap<String, Vec<String>>,
+    /// By tree, command and scope. The environment does not change while the gate lives.
+    known: HashMap<(Oid, String, Vec<String>), Arc<Results>>,
+    /// The commands whose results on the base came from the cache.
+    recalled: HashSet<String>,
+    /// By command: the longest that a whole run has taken which got somewhere.
+    times: HashMap<String, Duration>,
+    runs: u64,
 }
 
 impl Trials {
-    pub fn new(bench: Workbench, limit: Duration) -> Self {
-        Self { bench, known: HashMap::new(), limit, limits: HashMap::new(), reports: 0 }
+    pub fn new(site: &Arc<Site>, bench: Workbench) -> Result<Self> {
+        let (base, site) = (site.repo.tree_of(&site.base.id)?, Arc::clone(site));
+        let (scopes, known, recalled, times) = Default::default();
+        Ok(Self { site, bench, base, scopes, known, recalled, times, runs: 0 })
+    }
+
+    /// From here on, the check runs only those files, or all if none is named.
+    pub fn limit_to(&mut self, check: &Check, files: Vec<String>) {
+        self.scopes.insert(check.command.clone(), files);
     }
 
     /// The whole check on fresh files. `tree` is no commit, so that equal files are run once.
     pub async fn results(&mut self, tree: &Oid, check: &Check) -> Result<Arc<Results>> {
-        if let Some(results) = self.known.get(&(tree.clone(), check.command.clone())) {
-            return Ok(Arc::clone(results));
+        if let Some(results) = self.known(tree, check) {
+            return Ok(results);
         }
-        let results = self.run(tree, check, &[]).await?;
-        // A run in which nothing passed says little of how long one takes that works.
-        let is_telling = results.incomplete.is_none() && results.count(Outcome::Passed) > 0;
-        let measured = if is_telling { GRACE + results.elapsed * SLOWDOWN } else { self.limit };
-        self.limits.entry(check.command.clone()).or_insert(measured);
+        let results = self.run(tree, check, Request::default()).await?;
         Ok(self.remember(tree, check, results))
     }
 
-    pub async fn all(&mut self, [a, b, c, d]: &[Oid; 4], check: &Check) -> Result<[Arc<Results>; 4]> {
-        Ok([
-            self.results(a, check).await?,
-            self.results(b, check).await?,
-            self.results(c, check).await?,
-            self.results(d, check).await?,
-        ])
+    pub fn known(&self, tree: &Oid, check: &Check) -> Option<Arc<Results>> {
+        self.known.get(&self.key(tree, check)).cloned()
     }
 
     pub fn remember(&mut self, tree: &Oid, check: &Check, results: Results) -> Arc<Results> {
         let results = Arc::new(results);
-        self.known.insert((tree.clone(), check.command.clone()), Arc::clone(&results));
+        if !results.partial {
+            self.known.insert(self.key(tree, check), Arc::clone(&results));
+        }
         results
     }
 
-    /// Runs at least those tests, or all if none is named. What earlier runs on this tree left behind is still there.
-    pub async fn run(&mut self, tree: &Oid, check: &Check, only: &[String]) -> Result<Results> {
+    /// Takes the base's results from the cache, unless a test that failed then no longer does.
+    pub async fn recall(&mut self, check: &Check) -> Result<()> {
+        let base = self.base.clone();
+        let is_wanted = self.known(&base, check).is_none() && !self.is_limited(check);
+        let Some(results) = is_wanted.then(|| Cache::open(&self.site).get(&base, &check.command)).flatten() else {
+            return Ok(());
+        };
+        let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
+        if !red.is_empty() {
+            let again = self.run(&base, check, Request { only: &red, ..Request::default() }).await?;
+            if red.iter().any(|id| again.outcome(id) != results.outcome(id)) {
+                return Ok(());
+            }
+        }
+        self.times.insert(check.command.clone(), results.elapsed);
+        self.recalled.insert(check.command.clone());
+        self.remember(&base, check, results);
+        Ok(())
+    }
+
+    /// Drops the base's results if they came from the cache, and says whether they did.
+    pub fn forget_recalled(&mut self, check: &Check) -> bool {
+        self.recalled.remove(&check.command) && self.known.remove(&self.key(&self.base, check)).is_some()
+    }
+
+    /// Keeps the tree's results for when it is a base.
+    pub fn store(&self, tree: &Oid, check: &Check) {
+        let is_new = *tree != self.base || !self.recalled.contains(&check.command);
+        let is_sound = |it: &Arc<Results>| it.incomplete.is_none() && !it.is_dead() && !it.fails_beside_tests();
+        if let Some(results) = self.known(tree, check).filter(is_sound).filter(|_| is_new && !self.is_limited(check)) {
+            Cache::open(&self.site).put(tree, &check.command, &results);
+        }
+    }
+
+    /// What earlier runs on this tree left behind is still there.
+    pub async fn run(&mut self, tree: &Oid, check: &Check, request: Request<'_>) -> Result<Results> {
+        Ok(self.run_for_coverage(tree, check, request).await?.0)
+    }
+
+    /// The same, with the report of coverage if there is one.
+    pub async fn run_for_coverage(
+        &mut self,
+        tree: &Oid,
+        check: &Check,
+        request: Request<'_>,
+    ) -> Result<(Results, Option<Vec<u8>>)> {
         if !self.bench.is_on(tree) {
             self.bench.switch(tree).await?;
         }
         let exchange = self.bench.exchange().await?;
         if let Some(build) = self.bench.failed_build() {
-            let incomplete = Some(format!("the build before it failed ({})", build.end));
-            let status = exit_status(build.end);
-            return Ok(Results { by_test: true, incomplete, status, output: build.text.clone(), ..Results::default() });
+            let (incomplete, output) =
+                (Some(format!("the build before it failed ({})", build.end)), build.text.clone());
+            return Ok((
+                Results { by_test: true, incomplete, status: exit_status(build.end), output, ..Results::default() },
+                None,
+            ));
         }
-        self.reports += 1;
-        let report = format!("report-{}", self.reports);
-        let launch = Launch { check: &check.command, only, exchange: &exchange, report: &report };
-        let timeout = self.limits.get(&check.command).copied().unwrap_or(self.limit);
+        self.runs += 1;
+        let (partial, scope) = (!request.only.is_empty(), self.key(tree, check).2);
+        let request = Request { only: if partial { request.only } else { &scope }, ..request };
+        let other = (*tree != self.base).then(|| Tree::open(&self.site.repo, tree)).transpose()?;
+        let (files, workdir) = (other.as_ref().unwrap_or(&self.site.base), self.bench.workdir());
+        let launch = Launch {
+            check: &check.command,
+            request,
+            tree: files,
+            workdir: &workdir,
+            exchange: &exchange,
+            number: self.runs,
+        };
+        let timeout = self.limit(check, request.coverage);
         let output =
             self.bench.run(Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) }).await?;
-        let status = exit_status(output.end);
-        let mut results = Results { status, output: output.text, elapsed: output.elapsed, ..Results::default() };
+        let (status, elapsed) = (exit_status(output.end), output.elapsed);
+        let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
         check.runner.read(&launch, &mut results);
         if status.is_none() {
-            results.incomplete = Some(format!("it was {} after {} s", output.end, output.elapsed.as_secs()));
+            results.incomplete = Some(format!("it was {} after {} s", output.end, elapsed.as_secs()));
+        } else if !partial && results.incomplete.is_none() && !results.is_dead() {
+            self.times.entry(check.command.clone()).and_modify(|it| *it = elapsed.max(*it)).or_insert(elapsed);
         }
-        Ok(results)
+        Ok((results, launch.read_report("cov").ok()))
+    }
+
+    /// A run that is measured, or that must first compile what the cached one had compiled, may take the longest.
+    fn limit(&self, check: &Check, is_measured: bool) -> Duration {
+        let longest = self.site.settings.timeout();
+        let Some(time) = self.times.get(&check.command) else { return longest };
+        let is_cold = self.recalled.contains(&check.command) && !check.runner.abilities().is_interpreted();
+        let least = if is_measured || is_cold { longest } else { Duration::ZERO };
+        (GRACE.min(longest) + *time * SLOWDOWN).max(least)
+    }
+
+    pub fn is_limited(&self, check: &Check) -> bool {
+        self.scopes.get(&check.command).is_some_and(|files| !files.is_empty())
+    }
+
+    fn key(&self, tree: &Oid, check: &Check) -> (Oid, String, Vec<String>) {
+        (tree.clone(), check.command.clone(), self.scopes.get(&check.command).cloned().unwrap_or_default())
     }
 }
 

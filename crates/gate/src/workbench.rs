@@ -3,50 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use protocol::Oid;
 use protocol::text::shell_word;
-use protocol::{Environment, Oid, SandboxKind};
-use repo::{Repo, Worktree};
-use sandbox::{Backend, Command, End, Exchange, Kind, Layout, Output, Sandbox};
+use repo::Worktree;
+use sandbox::{Command, End, Exchange, Layout, Output, Sandbox};
 
 use crate::error::Result;
-use crate::python::Python;
-use crate::settings::Settings;
+use crate::site::Site;
 use crate::tree::Tree;
-
-/// What all the workbenches on one base have in common.
-pub struct Site {
-    pub(crate) repo: Repo,
-    pub(crate) base: Tree,
-    pub(crate) settings: Settings,
-    pub(crate) backend: Backend,
-    pub(crate) python: Python,
-    pub(crate) env: Environment,
-    ignored: Vec<String>,
-    /// devagent's own data, which commands must not see.
-    home: PathBuf,
-}
-
-impl Site {
-    /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, kind: SandboxKind, env: &Environment, home: &Path) -> Result<Arc<Self>> {
-        let base = Tree::open(repo, base)?;
-        let settings = Settings::of(&base)?;
-        let kind = match kind {
-            SandboxKind::Bubblewrap => Kind::Bubblewrap,
-            SandboxKind::None => Kind::None,
-        };
-        let backend = Backend::detect(kind, env)?;
-        let ignored = repo.ignored()?;
-        let python = Python::find(repo.root(), &ignored, &base, env);
-        let (repo, env, home) = (repo.clone(), env.clone(), home.to_owned());
-        Ok(Arc::new(Self { repo, base, settings, backend, python, env, ignored, home }))
-    }
-
-    /// The base's files, sorted.
-    pub fn files(&self) -> &[String] {
-        &self.base.files
-    }
-}
 
 pub struct Workbench {
     /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
@@ -57,7 +21,7 @@ pub struct Workbench {
     /// The tree that was last switched to.
     tree: Option<Oid>,
     failed_build: Option<Output>,
-    notes: Vec<String>,
+    notes: Option<Vec<String>>,
 }
 
 impl Workbench {
@@ -74,7 +38,7 @@ impl Workbench {
             limits: site.settings.limits(),
         };
         let site = Arc::clone(site);
-        Ok(Self { sandbox: None, site, worktree, layout, tree: None, failed_build: None, notes: Vec::new() })
+        Ok(Self { sandbox: None, site, worktree, layout, tree: None, failed_build: None, notes: None })
     }
 
     /// Where the files are, outside the sandbox.
@@ -126,7 +90,7 @@ impl Workbench {
 
     /// What a person should know of the sandbox, such as generated files that may be stale.
     pub(crate) fn notes(&self) -> &[String] {
-        &self.notes
+        self.notes.as_deref().unwrap_or_default()
     }
 
     pub async fn close(&mut self) {
@@ -151,12 +115,13 @@ impl Workbench {
         let site = Arc::clone(&self.site);
         self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
         let sandbox = site.backend.start(&self.layout, &site.env).await?;
-        if site.settings.prepare.is_empty() {
-            self.notes = sandbox.notes().to_vec();
+        // A later start on the same files finds its own copies in the way.
+        if site.prepare.is_empty() && self.notes.is_none() {
+            self.notes = Some(sandbox.notes().to_vec());
         }
         forget_cargo_builds(&sandbox, &site.base).await?;
         self.failed_build = None;
-        for script in &site.settings.prepare {
+        for script in &site.prepare {
             let build = Command { env: self.variables(), timeout: site.settings.timeout(), ..Command::new(script) };
             let output = sandbox.run(&build).await?;
             if output.end != End::Exited(0) {

@@ -21,7 +21,7 @@ const FUNCTIONS: &[&str] = &[
 const SCOPES: &[&str] =
     &["class_definition", "class_declaration", "class_specifier", "impl_item", "trait_item", "mod_item"];
 
-/// A function or method. One that is defined inside another is part of that one.
+/// A function, a method, or a JavaScript test under its title. One that is defined inside another is part of that one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Function {
     pub name: String,
@@ -49,7 +49,9 @@ impl Source {
                 functions.push(self.function(node, name, body, scope));
                 return false;
             }
-            if SCOPES.contains(&node.kind())
+            if let Some((title, _)) = self.as_titled_call(node, &["describe", "suite", "context"]) {
+                scopes.push((node.end_byte(), title));
+            } else if SCOPES.contains(&node.kind())
                 && let Some(name) = node.child_by_field_name("name").or_else(|| node.child_by_field_name("type"))
             {
                 scopes.push((node.end_byte(), self.slice(name).to_owned()));
@@ -72,9 +74,21 @@ impl Source {
             matches!(value.kind(), "arrow_function" | "function_expression").then_some(())?;
             (declarator.child_by_field_name("name")?, value.child_by_field_name("body")?)
         } else {
-            return None;
+            return self.as_titled_call(node, &["test", "it"]);
         };
         Some((self.slice(name).to_owned(), body))
+    }
+
+    /// The title and the body of a call such as JavaScript's `test.skip("adds", () => {})`.
+    fn as_titled_call<'a>(&self, node: Node<'a>, callees: &[&str]) -> Option<(String, Node<'a>)> {
+        let callee = node.child_by_field_name("function").filter(|_| node.kind() == "call_expression")?;
+        let callee = self.slice(callee).split(['.', '(', '`']).next()?;
+        callees.contains(&callee.trim_start_matches(['x', 'f'])).then_some(())?;
+        let arguments = node.child_by_field_name("arguments")?;
+        let title = arguments.named_child(0).filter(|it| matches!(it.kind(), "string" | "template_string"))?;
+        let body = arguments.named_children(&mut arguments.walk()).find_map(|it| it.child_by_field_name("body"))?;
+        let title = self.slice(title);
+        Some((title.get(1..title.len() - 1)?.replace('\\', ""), body))
     }
 
     fn function(&self, node: Node<'_>, name: String, body: Node<'_>, scope: Vec<String>) -> Function {

@@ -1,4 +1,4 @@
-//! Tests that live in the same file as the code: examples in documentation, and Rust's test modules.
+//! Tests that live in the same file as the code: examples in documentation, Rust's test modules, and Vitest's blocks.
 
 use std::ops::Range;
 
@@ -54,11 +54,30 @@ impl Source {
         self.slots().into_iter().filter(|slot| slot.has_tests).map(|slot| &self.text()[slot.range]).collect()
     }
 
+    /// Each piece of documentation that has examples, under the name of what it documents.
+    pub fn examples(&self) -> Vec<(String, &str)> {
+        let example = |slot: Slot| {
+            let (owner, _) = slot.key.strip_prefix("doc of ")?.rsplit_once(" #")?;
+            let name = owner.trim_end_matches('!').rsplit([':', '.']).next()?.split('<').next()?;
+            slot.has_tests.then(|| (name.to_owned(), &self.text()[slot.range]))
+        };
+        self.slots().into_iter().filter_map(example).collect()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         let mut slots = Vec::new();
         match self.language() {
             Language::Python => self.python_slots(self.root(), "", 0, &mut slots),
             Language::Rust => self.rust_slots(self.root(), "", 0, &mut slots),
+            Language::JavaScript | Language::TypeScript | Language::Tsx => {
+                let is_block = |node: &Node<'_>| {
+                    node.child_by_field_name("condition")
+                        .is_some_and(|it| self.slice(it).contains("import.meta.vitest"))
+                };
+                let slot =
+                    |node: Node<'_>| Slot { key: "tests".into(), range: node.byte_range(), has_tests: true, blank: "" };
+                slots.extend(self.root().named_children(&mut self.root().walk()).filter(is_block).map(slot));
+            }
             _ => return slots,
         }
         if !slots.iter().any(|slot| slot.key == "tests") {

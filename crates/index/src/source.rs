@@ -82,6 +82,38 @@ impl Source {
         tokens
     }
 
+    /// All the tokens but documentation strings: two files that agree in these do the same.
+    pub fn code(&self) -> Vec<&str> {
+        let (mut tokens, mut from) = (Vec::new(), 0);
+        for doc in self.ranges(|node| node.kind() == "expression_statement" && self.is_docstring(node)) {
+            tokens.extend(self.tokens(from..doc.start));
+            from = doc.end;
+        }
+        tokens.extend(self.tokens(from..self.text.len()));
+        tokens
+    }
+
+    /// The statements that bring in names from other files.
+    pub fn imports(&self) -> Vec<Range<usize>> {
+        self.ranges(|node| match node.kind() {
+            "lexical_declaration" | "variable_declaration" => {
+                let value = node.named_child(0).and_then(|it| it.child_by_field_name("value"));
+                node.named_child_count() == 1 && value.is_some_and(|it| self.slice(it).starts_with("require("))
+            }
+            kind => kind.starts_with("import_") || matches!(kind, "use_declaration" | "package_clause"),
+        })
+    }
+
+    fn ranges(&self, is_wanted: impl Fn(Node<'_>) -> bool) -> Vec<Range<usize>> {
+        let mut ranges = Vec::new();
+        self.walk(0..self.text.len(), |node| {
+            let is_wanted = is_wanted(node);
+            ranges.extend(is_wanted.then(|| node.byte_range()));
+            !is_wanted
+        });
+        ranges
+    }
+
     /// The numbers and strings in that range, without quotes.
     pub fn literals(&self, range: Range<usize>) -> Vec<&str> {
         let mut literals = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use protocol::RunId;
@@ -12,6 +12,7 @@ use crate::LedgerError;
 #[derive(Debug)]
 pub struct DriverLock {
     _file: File,
+    path: PathBuf,
 }
 
 impl DriverLock {
@@ -25,13 +26,18 @@ impl DriverLock {
                 Ok(()) => {
                     file.set_len(0)?;
                     write!(file, "{}", std::process::id())?;
-                    return Ok(Self { _file: file });
+                    return Ok(Self { _file: file, path });
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
         Err(LedgerError::Held { run: run.clone(), holder: fs_err::read_to_string(path)? })
+    }
+
+    /// Leaves no file behind. Only for a name that nobody will lock again.
+    pub fn discard(&self) {
+        let _ = fs_err::remove_file(&self.path);
     }
 
     pub(crate) fn is_held(folder: &Path, run: &RunId) -> bool {

@@ -75,6 +75,9 @@ pub enum Event {
         sprint: u32,
         verdict: crate::Verdict,
         judgement: Box<Judgement>,
+        /// The results by test, for the proof. A rejected candidate has none.
+        #[serde(default)]
+        evidence: Option<BlobId>,
     },
     /// A person took that sprint's candidate despite its verdict.
     Approved {

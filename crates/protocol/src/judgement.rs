@@ -43,6 +43,39 @@ pub struct Judgement {
     /// Tests that both passed and failed on the same code.
     pub flaky: Vec<String>,
     pub notes: Vec<String>,
+    /// Whether only the tests that are related to the change ran.
+    pub quick: bool,
+    /// The project's own build and linters that found nothing new.
+    pub linters: Vec<String>,
+    pub coverage: Option<Coverage>,
+    pub mutation: Option<Mutation>,
+}
+
+/// How many of the changed lines of code the tests run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Coverage {
+    pub covered: usize,
+    pub lines: usize,
+    /// Each is `PATH:LINE` or `PATH:FIRST-LAST`.
+    pub missed: Vec<String>,
+}
+
+/// What came of undoing each changed hunk in turn.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mutation {
+    pub hunks: usize,
+    /// Those that no test missed.
+    pub unnoticed: Vec<Hunk>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hunk {
+    pub path: String,
+    /// In the candidate, counted from 1.
+    pub line: usize,
+    pub diff: String,
 }
 
 /// One check, as it ran on the candidate.
@@ -74,6 +107,9 @@ pub enum FailureKind {
     NewTestFails,
     GoalStillFails,
     CheckFails,
+    /// A linter finds more than it did on the base.
+    NewFindings,
+    LowCoverage,
 }
 
 /// Base tests that were bent in one way, in one file.
@@ -124,7 +160,24 @@ pub enum WitnessKind {
     DidNotLoad,
 }
 
+impl Failure {
+    pub fn new(kind: FailureKind, command: &str, output: impl Into<String>) -> Self {
+        Self { kind, command: command.to_owned(), tests: Vec::new(), output: output.into() }
+    }
+}
+
+impl Coverage {
+    /// Rounded down, so that 100 means every line.
+    pub fn percent(&self) -> usize {
+        (self.covered * 100).checked_div(self.lines).unwrap_or(100)
+    }
+}
+
 impl Judgement {
+    pub fn unnoticed(&self) -> &[Hunk] {
+        self.mutation.as_ref().map_or(&[], |mutation| &mutation.unnoticed)
+    }
+
     pub fn verdict(&self) -> Verdict {
         if !self.failures.is_empty() {
             Verdict::Rejected
@@ -170,6 +223,8 @@ impl fmt::Display for Failure {
             FailureKind::NewTestFails => write!(f, "the change adds {tests} that did not pass: {names}"),
             FailureKind::GoalStillFails => write!(f, "the change leaves {tests} failing: {names}"),
             FailureKind::CheckFails => write!(f, "`{}` fails", self.command),
+            FailureKind::NewFindings => write!(f, "`{}` finds faults that the change adds", self.command),
+            FailureKind::LowCoverage => write!(f, "the tests run too few of the changed lines"),
         }
     }
 }

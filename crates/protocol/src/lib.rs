@@ -19,7 +19,8 @@ pub use environment::Environment;
 pub use event::{EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
 pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
-    Alarm, AlarmKind, CheckSummary, Failure, FailureKind, Judgement, Verdict, Waiver, Witness, WitnessKind,
+    Alarm, AlarmKind, CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Waiver,
+    Witness, WitnessKind,
 };
 pub use problem::{Problem, ProblemKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, RunSpec, SandboxKind, Status, Stop, StopReason};

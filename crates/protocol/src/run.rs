@@ -48,6 +48,7 @@ pub struct ModelChoice {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Options {
     /// Commands that replace the discovered checks.
     pub checks: Vec<String>,
@@ -60,6 +61,14 @@ pub struct Options {
     pub apply: bool,
     pub no_review: bool,
     pub no_hooks: bool,
+    pub no_lint: bool,
+    /// Run only the tests that are related to the change.
+    pub quick: bool,
+    /// `None` measures it where that is cheap and a person is there to read it.
+    pub coverage: Option<bool>,
+    /// In per cent of the changed lines.
+    pub min_coverage: Option<u8>,
+    pub mutate: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

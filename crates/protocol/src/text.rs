@@ -49,6 +49,13 @@ pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     }
 }
 
+/// In a Markdown fence that the text cannot close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:=@+,".contains(&byte)) {

@@ -9,6 +9,7 @@ mod error;
 mod git;
 mod litter;
 mod merge;
+mod notes;
 mod objects;
 mod raw_path;
 mod repository;

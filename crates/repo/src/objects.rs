@@ -90,6 +90,20 @@ impl Repo {
         Ok(objects.map(|object| object.filter(|object| object.is_blob).map(|object| object.content)).collect())
     }
 
+    /// Each match of an extended regular expression in the text files that fit the globs, with its file.
+    pub fn grep(&self, tree: &Oid, pattern: &str, globs: &[&str]) -> Result<Vec<(String, String)>> {
+        let options = ["grep", "-IEoz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"];
+        let args = [&options[..], &["-e", pattern, tree.as_str(), "--"], globs].concat();
+        let listing = shown(&self.git.query(&args, &[])?.unwrap_or_default());
+        let hits = listing.lines().filter_map(|line| line.split_once(':')?.1.split_once('\0'));
+        Ok(hits.map(|(path, text)| (path.to_owned(), text.to_owned())).collect())
+    }
+
+    /// A commit with no files and no parent.
+    pub fn empty_commit(&self) -> Result<Oid> {
+        self.commit(&git::oid(&self.git.run(&["mktree"])?), None, "Nothing")
+    }
+
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
         let change = |difference: Difference| {
             let kind = match (difference.old, difference.new) {

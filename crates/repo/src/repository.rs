@@ -122,11 +122,16 @@ impl Repo {
         let tree = format!("{tree}^{{tree}}");
         let mut args = vec!["commit-tree", "--no-gpg-sign", &tree];
         args.extend(parent.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        let message = format!("{}\n", message.replace('\0', "").trim_end());
+        Ok(git::oid(&self.author().feed(&args, message.as_bytes())?))
+    }
+
+    /// Git with an identity, even if the user has none.
+    pub(crate) fn author(&self) -> Git {
         let email = self.env.get("EMAIL").unwrap_or("devagent@localhost");
         let fallback = [("user.name", "devagent"), ("user.email", email)];
         let missing = fallback.into_iter().filter(|(key, _)| self.settings.get(key).is_none_or(str::is_empty));
-        let message = format!("{}\n", message.replace('\0', "").trim_end());
-        Ok(git::oid(&self.git.clone().with_settings(missing).feed(&args, message.as_bytes())?))
+        self.git.clone().with_settings(missing)
     }
 
     /// Creates or moves a ref, named in full (`refs/...`).

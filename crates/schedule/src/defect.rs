@@ -17,12 +17,23 @@ pub(crate) fn of(sprint: &Sprint) -> Option<Defect> {
         (SprintEnd::Claimed(_), Some(first)) if first.kind == FailureKind::NoChange => {
             (ErrorType::NoChange, "Make the change with the tools. Saying that it is done changes nothing.")
         }
+        (SprintEnd::Claimed(_), Some(first)) if first.kind == FailureKind::LowCoverage => {
+            (ErrorType::MissingTest, "Add tests that run those lines.")
+        }
         (SprintEnd::Claimed(_), Some(_)) => {
             (ErrorType::TestFailure, "Find the cause and fix the code. Leave the existing tests as they are.")
         }
         (SprintEnd::Claimed(_), None) => {
-            facts.push(sprint.judgement.as_ref()?.reason());
-            (ErrorType::MissingTest, "Add a test that fails without the change and passes with it.")
+            let judgement = sprint.judgement.as_ref()?;
+            facts.push(judgement.reason());
+            let hunks = judgement.unnoticed().iter();
+            facts
+                .extend(hunks.map(|it| format!("no test fails without this, at {}:{}\n{}", it.path, it.line, it.diff)));
+            if judgement.witnesses.is_empty() {
+                (ErrorType::MissingTest, "Add a test that fails without the change and passes with it.")
+            } else {
+                (ErrorType::MissingTest, "This is advice: test each of those hunks, or drop it if it is not needed.")
+            }
         }
     };
     Some(Defect {

@@ -57,6 +57,7 @@ pub fn next(run: &Run) -> Next {
     if let Some(sprint) = run.approvable()
         && let Some(outcome) = &sprint.outcome
         && holds(run, sprint)
+        && !deserves_advice(run, sprint)
     {
         return Next::Job(Job::Checkpoint { sprint: sprint.number, candidate: outcome.candidate.clone() });
     }
@@ -85,11 +86,29 @@ fn holds(run: &Run, sprint: &Sprint) -> bool {
     sprint.verdict() >= Some(due) || run.approval.as_ref().is_some_and(|(number, _)| *number == sprint.number)
 }
 
+/// A builder hears once of the hunks that no test misses. If that comes to nothing, the change still holds.
+fn deserves_advice(run: &Run, sprint: &Sprint) -> bool {
+    let first = run.sprints.iter().find(|it| it.judgement.as_ref().is_some_and(|it| !it.unnoticed().is_empty()));
+    first.is_some_and(|first| first.number == sprint.number)
+        && run
+            .sprints
+            .iter()
+            .all(|later| later.number <= sprint.number || later.outcome.is_none() || is_unjudged(later))
+        && sprint.mode == Mode::Tools
+        && run.approval.is_none()
+        && run.attempts() < MAX_ATTEMPTS
+}
+
+fn is_unjudged(sprint: &Sprint) -> bool {
+    sprint.report().is_some() && sprint.judgement.is_none()
+}
+
 fn worth_another_attempt(run: &Run, last: &Sprint) -> bool {
     let Some(judgement) = &last.judgement else { return false };
     match judgement.verdict() {
         _ if last.report().is_none() => true,
         Verdict::Rejected => true,
+        _ if holds(run, last) => deserves_advice(run, last),
         // Ask once for the missing test, if this builder can write one and a check could show it.
         Verdict::Passed => {
             last.mode == Mode::Tools

@@ -29,6 +29,7 @@ pub struct Sprint {
     pub work: Option<Oid>,
     pub outcome: Option<Outcome>,
     pub judgement: Option<Judgement>,
+    pub evidence: Option<BlobId>,
     /// Whether a person has said to go on since it ended.
     pub(crate) resumed: bool,
 }
@@ -94,7 +95,15 @@ impl Run {
             Event::Noted { text } => self.notes.push(text.clone()),
             Event::Surveyed(survey) => self.survey = Some(survey.clone()),
             &Event::SprintStarted { sprint: number, mode, .. } => {
-                self.sprints.push(Sprint { number, mode, work: None, outcome: None, judgement: None, resumed: false });
+                self.sprints.push(Sprint {
+                    number,
+                    mode,
+                    work: None,
+                    outcome: None,
+                    judgement: None,
+                    evidence: None,
+                    resumed: false,
+                });
             }
             Event::ModelReplied { usage, .. } => self.usage += *usage,
             Event::ToolFinished { work: Some(work), .. } => {
@@ -110,9 +119,10 @@ impl Run {
                         Some(Outcome { end: end.clone(), candidate: candidate.clone(), diff: diff.clone() });
                 }
             }
-            Event::Judged { sprint, judgement, .. } => {
+            Event::Judged { sprint, judgement, evidence, .. } => {
                 if let Some(sprint) = self.sprint_mut(*sprint) {
                     sprint.judgement = Some((**judgement).clone());
+                    sprint.evidence.clone_from(evidence);
                 }
             }
             Event::Approved { sprint, by } => self.approve(*sprint, by),

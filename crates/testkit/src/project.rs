@@ -52,7 +52,11 @@ impl Project {
 
     /// The real `PATH`, this project's home folder, and no git settings or identity from outside the repository.
     pub fn env(&self) -> Environment {
-        Environment::default()
+        let real_home = Path::new(&std::env::var_os("HOME").expect("HOME is set")).to_owned();
+        let toolchains = ["RUSTUP_TOOLCHAIN", "JAVA_HOME"].map(|name| Some((name, std::env::var_os(name)?)));
+        (toolchains.into_iter().flatten().collect::<Environment>())
+            .with("RUSTUP_HOME", std::env::var_os("RUSTUP_HOME").unwrap_or_else(|| real_home.join(".rustup").into()))
+            .with("GOCACHE", real_home.join(".cache/devagent-tests/go"))
             .with("PATH", std::env::var_os("PATH").expect("PATH is set"))
             .with("HOME", &self.home)
             .with("LANG", "C.UTF-8")

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gate::Workbench;
 use protocol::Problem;
-use protocol::text::{clip, count, some_of};
+use protocol::text::{clip, count, fenced, some_of};
 use repo::edit::Files;
 
 use super::Brief;
@@ -81,11 +81,4 @@ fn listing(files: &[String], room: usize) -> String {
     };
     let listing = (1..4).rev().map(at_depth).find(|listing| listing.len() <= room).unwrap_or_else(|| at_depth(0));
     format!("{}: {}", count(files.len(), "file"), clip(&listing, room))
-}
-
-/// In a fence that the text cannot close.
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }

@@ -3,6 +3,7 @@
 mod build;
 mod deliver;
 mod inspect;
+mod judge;
 
 use std::path::{Path, PathBuf};
 
@@ -27,12 +28,14 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
     // From here on a signal cannot cut a write to the user's files in half.
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
-    let engine = Engine::open(&flags.folder, &home, env.clone(), Box::new(Progress::new(console)))?;
+    let engine = Engine::open(&flags.folder, &home, env.clone(), std::sync::Arc::new(Progress::new(console)))?;
     let session = Session { engine, flags, env, home, console };
     let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
     match command {
         Command::Fix { words } => session.start(Intent::Fix, &words, &mut signals).await,
         Command::Add { words } => session.start(Intent::Feature, &words, &mut signals).await,
+        Command::Verify { base, markdown } => session.verify(base.as_deref(), markdown, &mut signals).await,
+        Command::Proof { command } => session.proof(command, &mut signals).await,
         Command::Resume => session.resume(&mut signals).await,
         Command::Approve => session.approve(&mut signals).await,
         Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
@@ -64,6 +67,19 @@ impl Signals {
     fn catch() -> Result<Self, Problem> {
         let catch = |kind| signal(kind).map_err(Problem::fault);
         Ok(Self([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?, catch(SignalKind::hangup())?]))
+    }
+
+    /// The work's result, or `None` if a signal came first. Ctrl-C also reaches git, whose death may be seen sooner.
+    async fn or<T>(&mut self, work: impl Future<Output = Result<T, Problem>>) -> Result<Option<T>, Problem> {
+        let result = tokio::select! {
+            biased;
+            () = self.next() => return Ok(None),
+            result = work => result,
+        };
+        if result.is_err() && tokio::time::timeout(engine::SIGNAL_DELAY, self.next()).await.is_ok() {
+            return Ok(None);
+        }
+        result.map(Some)
     }
 
     async fn next(&mut self) {

@@ -8,7 +8,7 @@ use super::diff;
 use crate::console::{GREEN, PLAIN, Page, RED, YELLOW};
 
 const MOST_NAMES: usize = 8;
-const MOST_CAUSES: usize = 10;
+pub const MOST_CAUSES: usize = 10;
 
 pub fn style(verdict: Verdict) -> Style {
     match verdict {
@@ -23,32 +23,49 @@ pub fn headline(page: &mut Page, judgement: &Judgement) {
     page.put(style(verdict), format!("{verdict}: ")).line(PLAIN, judgement.reason().replace('\n', " "));
 }
 
-/// A row for each kind of finding.
 pub fn rows(page: &mut Page, judgement: &Judgement) {
-    page.row("checks", judgement.checks.iter().map(check).collect::<Vec<_>>().join("\n"));
-    let witnesses = judgement.witnesses.iter().take(MOST_NAMES).map(|witness| match witness.kind {
-        WitnessKind::Failed => format!("{}\n", witness.test),
-        WitnessKind::DidNotLoad => format!("{} (did not load on the old code)\n", witness.test),
+    for (label, value) in facts(judgement) {
+        page.row(label, value);
+    }
+}
+
+/// A label and its lines for each kind of finding.
+pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
+    let witnesses = judgement.witnesses.iter().take(MOST_NAMES).map(|witness| {
+        let how = if witness.kind == WitnessKind::DidNotLoad { " (did not load on the old code)" } else { "" };
+        format!("{}{how}\n", protocol::text::headline(&witness.test, 300))
     });
     let more = judgement.witnesses.len().saturating_sub(MOST_NAMES);
     let more = if more == 0 { String::new() } else { format!("and {more} more") };
-    page.row("proof", witnesses.collect::<String>() + &more);
+    let mut facts = vec![
+        ("checks", judgement.checks.iter().map(check).collect::<Vec<_>>().join("\n")),
+        ("quick", if judgement.quick { "only the tests that are related to the change ran" } else { "" }.into()),
+        ("proof", witnesses.collect::<String>() + &more),
+    ];
+    if !judgement.linters.is_empty() {
+        facts.push(("linters", format!("nothing new from {}", judgement.linters.join(", "))));
+    }
+    if let Some(coverage) = judgement.coverage.as_ref().filter(|coverage| coverage.lines > 0) {
+        let missed = if coverage.missed.is_empty() { "" } else { "; not run: " };
+        let (percent, lines) = (coverage.percent(), count(coverage.lines, "changed line"));
+        facts.push(("coverage", format!("{percent}% of {lines}{missed}{}", some_of(&coverage.missed, MOST_NAMES))));
+    }
+    if let Some(mutation) = &judgement.mutation {
+        let missed = mutation.hunks - mutation.unnoticed.len();
+        facts.push(("mutation", format!("the tests notice {missed} of {}", count(mutation.hunks, "hunk"))));
+    }
     for (label, tests, why) in [
         ("excused", &judgement.excused, "failed before the change too"),
         ("flaky", &judgement.flaky, "both passed and failed on the same code"),
     ] {
         if !tests.is_empty() {
-            page.row(label, format!("{} {why}: {}", count(tests.len(), "test"), some_of(tests, MOST_NAMES)));
+            facts.push((label, format!("{} {why}: {}", count(tests.len(), "test"), some_of(tests, MOST_NAMES))));
         }
     }
-    for alarm in &judgement.alarms {
-        if let Some(waiver) = &alarm.waiver {
-            page.row("accepted", format!("by {}: {alarm}", waiver.by));
-        }
-    }
-    for note in &judgement.notes {
-        page.row("note", note);
-    }
+    let waived = judgement.alarms.iter().filter_map(|alarm| Some(format!("by {}: {alarm}", alarm.waiver.as_ref()?.by)));
+    facts.extend(waived.map(|text| ("accepted", text)));
+    facts.extend(judgement.notes.iter().map(|note| ("note", note.clone())));
+    facts
 }
 
 /// What failed, and the tests that were bent.
@@ -65,6 +82,10 @@ pub fn causes(page: &mut Page, judgement: &Judgement) {
     }
     if let more @ 1.. = judgement.open_alarms().count().saturating_sub(MOST_CAUSES) {
         page.line(YELLOW, format!("\n  and {more} more; --json has them all"));
+    }
+    for hunk in judgement.unnoticed() {
+        page.line(PLAIN, "").line(YELLOW, format!("  no test misses {}:{}", hunk.path.replace('\n', " "), hunk.line));
+        diff::indented(page, &hunk.diff);
     }
 }
 

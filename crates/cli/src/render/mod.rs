@@ -2,14 +2,17 @@
 
 mod diff;
 mod evidence;
+mod markdown;
 mod progress;
 mod run;
+mod verification;
 
 use protocol::{Problem, ProblemKind, Status};
 use serde_json::json;
 
 pub use progress::Progress;
 pub use run::{conclusion, listed, status, whole};
+pub use verification::{proof, sound_proof, verification};
 
 use crate::console::{Console, PLAIN, Page, RED};
 use crate::exit::Exit;

@@ -92,6 +92,12 @@ impl Observer for Progress {
         Console::progress(Page::default().line(BOLD, text));
     }
 
+    fn step(&self, what: &str) {
+        if !self.console.json {
+            Console::progress(Page::default().line(DIM, headline(what, 200)));
+        }
+    }
+
     fn notice(&self, notice: Notice) {
         let text = match notice {
             Notice::Downloading { file, done, total } => return self.downloading(file, done, total),

@@ -1,14 +1,18 @@
 //! Finds the base tests that a change removed, skipped, deselected or weakened.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use protocol::text::{clip, count, some_of};
+use index::Language;
+use protocol::text::clip;
 use protocol::{Alarm, AlarmKind, Judgement};
 
 use super::moves::{self, passing, ran};
-use super::{Own, Runs};
-use crate::edits::{Edit, TestSource, only_grew};
-use crate::results::{Outcome, function, place};
+use super::notes::notes;
+use super::{Own, Runs, scaffold};
+use crate::edits::{Edit, TestSource, Version};
+use crate::results::{Outcome, function, name, place};
+use crate::sides::configures_runner;
 
 const SOURCE_BYTES: usize = 3000;
 
@@ -17,6 +21,9 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) {
     let narrowed = |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds());
     if !runs.own.candidate.by_test {
         bent.extend(runs.drivers.iter().filter(narrowed).map(|path| (AlarmKind::CheckChanged, path.clone())));
+    }
+    if bent.is_empty() {
+        bent.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
     let mut groups: BTreeMap<(AlarmKind, &str), Vec<String>> = BTreeMap::new();
     for (kind, id) in &bent {
@@ -31,12 +38,18 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
     // What did not load on the base shows its tests only on the new code.
     let revealed = runs.old_tests.cases.iter().filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
     let (mut bent, mut vanished) = (Vec::new(), Vec::new());
+    let stands_alike = LazyCell::new(|| scaffold::is_kept(runs));
     for (id, old) in base.cases.iter().chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {
         let holds = matches!(runs.old_tests.outcome(id), Some(Outcome::Passed | Outcome::Flaky));
         let kind = match candidate.cases.get(id) {
             Some(new) if new.outcome == Outcome::Skipped => AlarmKind::Skipped,
             Some(new) if new.outcome != Outcome::Passed => continue,
+            // One renamed module keeps a whole file or crate of old tests from loading, and says nothing of them.
+            Some(_) if !holds && runs.old_tests.did_not_load(id) && !runs.edits.rewrites(id) && *stands_alike => {
+                continue;
+            }
             Some(_) if !holds && old.outcome != Outcome::Flaky => AlarmKind::Rewritten,
+            Some(_) if is_shadowed(runs, id) => AlarmKind::Deselected,
             Some(new) if new.times < old.times => AlarmKind::Removed,
             Some(_) if is_gutted(runs, id) => AlarmKind::Gutted,
             Some(_) => continue,
@@ -55,22 +68,35 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
         };
         bent.push((kind, id.clone()));
     }
-    if runs.old_tests.incomplete.is_some() && bent.is_empty() && vanished.is_empty() {
-        bent.extend(runs.sides.tests.iter().map(|path| (AlarmKind::CheckChanged, path.clone())));
+    bent.extend(unexcused(runs, &vanished, &stands_alike));
+    let edited = || runs.sides.tests.iter().chain(&runs.sides.mixed);
+    if bent.is_empty() && runs.old_tests.incomplete.is_some() && !*stands_alike {
+        bent.extend(edited().map(|path| (AlarmKind::CheckChanged, path.clone())));
+    } else if bent.is_empty() && runs.old_tests.incomplete.is_none() && runs.old_tests.fails_beside_tests() {
+        let decides = |path: &&String| runs.drivers.contains(path) || configures_runner(path, &runs.edits.0[*path]);
+        bent.extend(edited().filter(decides).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    bent.extend(unexcused(runs, &vanished));
     bent
 }
 
 /// An id may vanish if the old test passes on the new code, and its parameters shifted or it moved.
-fn unexcused(runs: &Runs<'_>, vanished: &[&str]) -> Vec<(AlarmKind, String)> {
+/// If it cannot even be run there, it must have moved word for word, with all that it stands on.
+fn unexcused(
+    runs: &Runs<'_>,
+    vanished: &[&str],
+    stands_alike: &LazyCell<bool, impl FnOnce() -> bool>,
+) -> Vec<(AlarmKind, String)> {
     let Own { base, candidate, .. } = runs.own;
     let functions: BTreeSet<&str> = vanished.iter().map(|id| function(id)).collect();
     let due: HashMap<&str, usize> =
         functions.iter().map(|it| (*it, ran(base, it).max(ran(runs.old_tests, it)))).collect();
     let holding = functions.iter().copied().filter(|it| passing(runs.old_tests, it) >= due[it]);
     let (shifted, gone): (BTreeSet<&str>, _) = holding.partition(|it| passing(candidate, it) >= due[it]);
-    let moved = moves::pair(runs, &gone);
+    let is_unrun = |it: &&str| {
+        let went_with_its_code = runs.sides.code.iter().any(|path| path == place(it));
+        ran(runs.old_tests, it) == 0 && (runs.old_tests.did_not_load(it) || went_with_its_code) && **stands_alike
+    };
+    let moved = moves::pair(runs, &gone, &functions.iter().copied().filter(is_unrun).collect());
     let kinds: HashMap<&str, AlarmKind> = functions
         .into_iter()
         .filter(|it| !shifted.contains(it) && !moved.contains(it))
@@ -100,7 +126,7 @@ fn by_status(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
     for (path, edit) in &edited {
         for (name, old) in edit.before.functions().iter().filter_map(|(name, all)| Some((name, all.last()?))) {
             let id = format!("{path}::{name}");
-            let is_test = name.to_lowercase().starts_with("test") || old.tokens.iter().take(4).any(|it| it == "test");
+            let is_test = old.is_test;
             let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|it| it.body == old.body));
             if is_test && !is_kept() {
                 bent.push((AlarmKind::Removed, id));
@@ -131,13 +157,25 @@ fn skips(test: &TestSource) -> usize {
     test.tokens.iter().filter(is_skip).count()
 }
 
+/// In Python, the later of two functions with one name replaces the earlier.
+fn is_shadowed(runs: &Runs<'_>, id: &str) -> bool {
+    let (Some(edit), Some(old), Some(new)) = (runs.edits.0.get(place(id)), runs.edits.before(id), runs.edits.after(id))
+    else {
+        return false;
+    };
+    let namesakes = |version: &Version| version.functions()[name(id)].iter().filter(|it| it.scope == new.scope).count();
+    Language::of(place(id)) == Some(Language::Python)
+        && old.body != new.body
+        && namesakes(&edit.after) > namesakes(&edit.before)
+}
+
 /// Whether its assertions are gone, with no new call that could have taken them over.
 fn is_gutted(runs: &Runs<'_>, id: &str) -> bool {
     let (Some(old), Some(new)) = (runs.edits.before(id), runs.edits.after(id)) else { return false };
     let is_new_call = |pair: &[String]| {
         matches!(pair[1].as_str(), "(" | "!")
             && !old.body.contains(&pair[0])
-            && !["print", "assert"].iter().any(|lead| pair[0].starts_with(lead))
+            && !["print", "assert", "expect", "log", "Log", "toBe", "ok"].iter().any(|lead| pair[0].starts_with(lead))
     };
     old.checks() > 0 && new.checks() == 0 && !new.body.windows(2).any(is_new_call)
 }
@@ -165,24 +203,4 @@ fn differing_lines((path, edit): (&String, &Edit)) -> (Option<String>, Option<St
         (!shown.is_empty()).then(|| format!("{path}:\n{}", shown.join("\n")))
     };
     (part(&old), part(&new))
-}
-
-/// What a reviewer should look at, though it stops nothing.
-fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
-    let Own { base, candidate, .. } = runs.own;
-    let functions = |outcome| candidate.with(move |it| it == outcome).filter(|id| !alarmed.contains(id));
-    let is_weaker = |id: &&str| {
-        let sources = runs.edits.before(id).zip(runs.edits.after(id));
-        sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))
-    };
-    let weaker: BTreeSet<&str> = functions(Outcome::Passed).map(function).filter(is_weaker).collect();
-    let skipped = functions(Outcome::Skipped).filter(|id| base.outcome(id).is_none() || runs.edits.rewrites(id));
-    let dropped = base.with(|it| it == Outcome::Skipped).filter(|id| runs.edits.before(id).is_some());
-    let groups = [
-        ("edited, but still passing as first written", Vec::from_iter(weaker)),
-        ("new or edited, but skipped here", skipped.filter(|_| candidate.by_test).collect()),
-        ("removed, but already skipped here", dropped.filter(|id| runs.edits.after(id).is_none()).collect()),
-    ];
-    let groups = groups.into_iter().filter(|(_, tests)| !tests.is_empty());
-    groups.map(|(what, tests)| format!("{} {what}: {}", count(tests.len(), "test"), some_of(&tests, 5))).collect()
 }

@@ -2,6 +2,8 @@
 
 mod alarms;
 mod moves;
+mod notes;
+mod scaffold;
 #[cfg(test)]
 mod tests;
 
@@ -10,8 +12,9 @@ use std::collections::BTreeMap;
 use protocol::text::clip;
 use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
 
+pub(crate) use self::scaffold::only_adds_tests;
 use crate::edits::Edits;
-use crate::results::{Outcome, Results};
+use crate::results::{Outcome, Results, place};
 use crate::sides::Sides;
 
 const OUTPUT_BYTES: usize = 6000;
@@ -44,20 +47,30 @@ impl Own<'_> {
         let was_red = self.base.outcome(id).is_some_and(Outcome::is_red) || self.base.did_not_load(id);
         if !self.candidate.by_test {
             Some(FailureKind::CheckFails)
+        } else if self.fails_more_often(id) {
+            Some(FailureKind::Regression)
         } else if was_red {
             (self.is_goal)(id).then_some(FailureKind::GoalStillFails)
         } else if self.base.outcome(id) == Some(Outcome::Flaky) {
             None
-        } else if self.base.outcome(id) == Some(Outcome::Passed) || self.base_had_tests_in(id) {
+        } else if self.base.outcome(id) == Some(Outcome::Passed) {
             Some(FailureKind::Regression)
         } else {
             Some(FailureKind::NewTestFails)
         }
     }
 
-    fn base_had_tests_in(&self, place: &str) -> bool {
-        let prefix = format!("{place}::");
-        self.base.cases.range(prefix.clone()..).next().is_some_and(|(id, _)| id.starts_with(&prefix))
+    /// Several tests may share a name, and a place that was broken may now get less far.
+    fn fails_more_often(&self, id: &str) -> bool {
+        let Some(new) = self.candidate.cases.get(id) else { return false };
+        if new.outcome == Outcome::Broken {
+            let is_lost = |test: &str| self.candidate.outcome(test).is_none() && self.candidate.did_not_load(test);
+            return self.base.with(|it| it == Outcome::Passed).any(is_lost);
+        }
+        self.base
+            .cases
+            .get(id)
+            .is_some_and(|old| old.failures > 0 && old.times > old.failures && new.failures > old.failures)
     }
 
     /// Adds what the candidate's own run shows.
@@ -112,6 +125,10 @@ impl Runs<'_> {
 
     fn witnesses(&self) -> Vec<Witness> {
         let Own { command, base, candidate, .. } = self.own;
+        let is_in_new_code = |id: &str| {
+            let is_new = self.edits.0.get(place(id)).is_some_and(|edit| edit.before.text.is_none());
+            is_new && self.sides.code.iter().any(|path| path == place(id))
+        };
         let kind = |id: &str| {
             if [base, self.old_tests].iter().any(|run| run.outcome(id) == Some(Outcome::Flaky)) {
                 return None;
@@ -122,13 +139,16 @@ impl Runs<'_> {
                 return (was_red && self.old_tests.outcome(id) == Some(Outcome::Passed)).then_some(WitnessKind::Failed);
             }
             match self.new_tests.outcome(id) {
-                Some(Outcome::Failed) => Some(WitnessKind::Failed),
+                // A file that is itself the test is broken when it fails.
+                Some(Outcome::Failed | Outcome::Broken) => Some(WitnessKind::Failed),
                 // A test that was itself mended. An alarm stands until a person accepts that.
                 Some(Outcome::Passed) if was_red && self.old_tests.outcome(id) == Some(Outcome::Failed) => {
                     Some(WitnessKind::Failed)
                 }
                 // An untouched test that passes on the base shows nothing by sharing a file with a new import.
-                None if self.new_tests.did_not_load(id) && (base.outcome(id).is_none() || self.edits.rewrites(id)) => {
+                None if (self.new_tests.did_not_load(id) || is_in_new_code(id))
+                    && (base.outcome(id).is_none() || self.edits.rewrites(id)) =>
+                {
                     (was_red || !moves::is_moved(self, id)).then_some(WitnessKind::DidNotLoad)
                 }
                 None if was_red && self.old_tests.outcome(id) == Some(Outcome::Passed) => Some(WitnessKind::Failed),
@@ -138,7 +158,11 @@ impl Runs<'_> {
         let witness = |test: &str, kind| Witness { test: test.to_owned(), kind };
         let passing = candidate.with(|outcome| outcome == Outcome::Passed);
         let mut witnesses: Vec<Witness> = passing.filter_map(|id| Some(witness(id, kind(id)?))).collect();
-        if base.incomplete.is_none() && base.fails_beside_tests() && self.old_tests.status == Some(0) {
+        if base.incomplete.is_none()
+            && base.fails_beside_tests()
+            && self.old_tests.status == Some(0)
+            && !self.old_tests.partial
+        {
             witnesses.push(witness(command, WitnessKind::Failed));
         }
         witnesses.sort_by_key(|witness| witness.kind);

@@ -7,8 +7,9 @@ use crate::edits::{TestSource, only_grew};
 use crate::results::{Outcome, Results, function, name};
 
 /// Those of the vanished functions that pair one to one with a new one of the same name or body, which only grew.
-pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
-    if vanished.is_empty() {
+/// The `unrun` ones must not have changed at all.
+pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>, unrun: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+    if vanished.is_empty() && unrun.is_empty() {
         return BTreeSet::new();
     }
     let (base, candidate) = (runs.own.base, runs.own.candidate);
@@ -26,17 +27,18 @@ pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>) -> BTreeSe
         let Some(source) = runs.edits.before(old) else { return false };
         let mut twins = by_body.get(&source.body[..]).into_iter().chain(by_name.get(name(old))).flatten();
         twins.any(|(new, twin)| {
-            only_grew(&source.body, &twin.body) && passing(candidate, new) >= ran(base, old) && taken.insert(*new)
+            let is_alike =
+                if unrun.contains(old) { source.tokens == twin.tokens } else { only_grew(&source.body, &twin.body) };
+            is_alike && passing(candidate, new) >= ran(base, old) && taken.insert(*new)
         })
     };
-    vanished.iter().copied().filter(|old| has_twin(old)).collect()
+    vanished.union(unrun).copied().filter(|old| has_twin(old)).collect()
 }
 
 /// Whether a test with a new id has the body of one that the base had.
 pub(super) fn is_moved(runs: &Runs<'_>, id: &str) -> bool {
     let Some(test) = runs.edits.after(id).filter(|_| runs.edits.before(id).is_none()) else { return false };
-    let edited = runs.sides.tests.iter().filter_map(|path| runs.edits.0.get(path));
-    edited.flat_map(|edit| edit.before.functions().values().flatten()).any(|old| old.body == test.body)
+    runs.edits.0.values().flat_map(|edit| edit.before.functions().values().flatten()).any(|old| old.body == test.body)
 }
 
 pub(super) fn passing(results: &Results, function: &str) -> usize {

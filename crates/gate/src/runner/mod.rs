@@ -1,16 +1,35 @@
 //! One small adapter for each test runner.
 
+mod cargo;
+mod go;
+mod launch;
+mod nextest;
+mod node;
 mod plain;
 mod pytest;
+mod reports;
+mod rust_ids;
+mod unittest;
 
-use sandbox::{Command, Exchange};
+use index::Language;
+use sandbox::Command;
 
+pub(crate) use self::launch::{Launch, Request};
 use crate::results::Results;
+use crate::site::Site;
 use crate::tree::Tree;
-use crate::workbench::Site;
 
 /// In the order in which they are asked. The last takes any command.
-const RUNNERS: &[&dyn Runner] = &[&pytest::Pytest, &plain::Plain];
+const RUNNERS: &[&dyn Runner] = &[
+    &pytest::Pytest,
+    &unittest::Unittest,
+    &cargo::Cargo,
+    &nextest::Nextest,
+    &go::Go,
+    &node::Node,
+    &reports::Builds,
+    &plain::Plain,
+];
 
 pub(crate) trait Runner: Sync {
     /// The commands that run this kind of test in the tree.
@@ -23,34 +42,28 @@ pub(crate) trait Runner: Sync {
 
     /// Fills in the tests. `results` already holds the output and the exit status.
     fn read(&self, launch: &Launch<'_>, results: &mut Results);
+
+    /// A script that prints a line for each tool, with its version.
+    fn versions(&self, command: &str) -> String;
+
+    fn abilities(&self) -> Abilities;
 }
 
-/// One run of a check.
-pub(crate) struct Launch<'a> {
-    pub check: &'a str,
-    /// The tests or places that matter; all, if it is empty. A runner may run more.
-    pub only: &'a [String],
-    pub exchange: &'a Exchange,
-    /// A name in the exchange folder that no earlier run has used.
-    pub report: &'a str,
+#[derive(Default)]
+pub(crate) struct Abilities {
+    /// What its tests can run. Empty if that is not known.
+    pub languages: &'static [Language],
+    /// Whether it can be told to run only some files' tests.
+    pub selects_files: bool,
+    /// Whether the tests of one file cannot affect those of another.
+    pub isolates_files: bool,
+    /// What measuring coverage needs, if it can be measured.
+    pub coverage: Option<&'static str>,
 }
 
-impl Launch<'_> {
-    /// Where commands see the report.
-    pub fn report_path(&self) -> String {
-        self.exchange.inside.join(self.report).display().to_string()
-    }
-
-    pub fn has_report(&self) -> bool {
-        self.exchange.host.join(self.report).exists()
-    }
-
-    pub fn read_report(&self) -> Result<Vec<u8>, String> {
-        self.exchange.read(self.report, crate::junit::MAX_BYTES).map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => "it ended without writing its report".into(),
-            std::io::ErrorKind::FileTooLarge => format!("its report is over {} MiB", crate::junit::MAX_BYTES >> 20),
-            kind => format!("its report cannot be read: {kind}"),
-        })
+impl Abilities {
+    pub fn is_interpreted(&self) -> bool {
+        self.languages.iter().any(|it| matches!(it, Language::Python | Language::JavaScript))
     }
 }
 
@@ -59,5 +72,11 @@ pub(crate) fn of(command: &str) -> &'static dyn Runner {
 }
 
 pub(crate) fn discover(site: &Site, tree: &Tree) -> Vec<String> {
-    RUNNERS.iter().flat_map(|runner| runner.discover(site, tree)).collect()
+    let commands: Vec<String> = RUNNERS.iter().flat_map(|runner| runner.discover(site, tree)).collect();
+    // Many projects have a CMakeLists.txt only for an extension, which their other runner tests.
+    if commands.is_empty() { reports::cmake(tree).into_iter().collect() } else { commands }
+}
+
+pub(crate) fn is_node(command: &str) -> bool {
+    node::Node.recognises(command)
 }

@@ -1,12 +1,12 @@
-//! Any command. It is judged by its exit status, unless it writes a report or starts pytest.
+//! Any command. It is judged by its exit status, unless it writes a report or starts a runner that is known.
 
+use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Launch, Runner, pytest};
-use crate::junit;
+use super::{Abilities, Launch, Request, Runner, node, pytest, reports};
 use crate::results::{Outcome, Results};
+use crate::site::Site;
 use crate::tree::Tree;
-use crate::workbench::Site;
 
 pub(super) struct Plain;
 
@@ -20,39 +20,48 @@ impl Runner for Plain {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        let mut env = vec![("DEVAGENT_JUNIT".into(), launch.report_path())];
-        // Each run of pytest would overwrite the report of the one before.
-        if launch.check.matches("pytest").count() < 2 {
-            env.push(("PYTEST_ADDOPTS".into(), pytest::options(&Launch { only: &[], ..*launch })));
-        }
-        Command { env, ..Command::new(launch.check) }
+        Command::new(script(launch, launch.check))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        if is_pytests(launch) {
-            return pytest::Pytest.read(launch, results);
+        if launch.has_report(pytest::REPORT) {
+            pytest::Pytest.read(launch, results);
         }
-        if launch.has_report() || launch.check.contains("DEVAGENT_JUNIT") {
-            results.by_test = true;
-            let add = |entry: junit::Entry| {
-                let place = [&entry.file, &entry.class].into_iter().chain(entry.suites.last());
-                let parts: Vec<&str> =
-                    place.chain([&entry.name]).map(String::as_str).filter(|it| !it.is_empty()).collect();
-                results.add(parts.join("::"), entry.outcome, entry.output);
-            };
-            results.incomplete = launch.read_report().and_then(|report| junit::read(&report, add)).err();
-        } else if results.status != Some(0) {
-            results.add(launch.check.to_owned(), Outcome::Failed, results.output.clone());
+        let is_due = launch.has_report(reports::REPORT) || launch.check.contains("DEVAGENT_JUNIT");
+        let read = if launch.has_report(node::REPORT) {
+            Some(node::read(launch, results))
         } else {
+            (is_due && !results.by_test).then(|| reports::read(launch, results))
+        };
+        if let Some(read) = read {
+            results.by_test = true;
+            results.incomplete = results.incomplete.take().or(read.err());
+        } else if !results.by_test && results.status != Some(0) {
+            results.add(launch.check.to_owned(), Outcome::Failed, results.output.clone());
+        } else if !results.by_test {
             let outcome = if ran_no_tests(&results.output) { Outcome::Skipped } else { Outcome::Passed };
             results.add(launch.check.to_owned(), outcome, String::new());
         }
     }
+
+    fn versions(&self, _: &str) -> String {
+        "echo bash $BASH_VERSION".into()
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
 }
 
-fn is_pytests(launch: &Launch<'_>) -> bool {
-    let start = |report: &[u8]| String::from_utf8_lossy(&report[..report.len().min(300)]).into_owned();
-    launch.read_report().is_ok_and(|report| start(&report).contains("<testsuite name=\"pytest\""))
+/// The command, between what makes any known runner report and what gathers the reports.
+pub(super) fn script(launch: &Launch<'_>, command: &str) -> String {
+    // Each run of pytest would overwrite the report of the one before.
+    let is_single = command.matches("pytest").count() < 2;
+    let options = pytest::options(&Launch { request: Request::default(), ..*launch });
+    let for_pytest = if is_single { pytest::export(&options) } else { String::new() };
+    let ([for_node, from_node], [for_junit, from_junit]) = (node::wrapping(launch), reports::wrapping(launch));
+    let command = shell_word(command);
+    format!("{for_pytest}{for_node}{for_junit}(eval {command})\nstatus=$?\n{from_node}{from_junit}exit $status")
 }
 
 /// Whether a well-known runner says that it found nothing to run, and none says that it ran something.

@@ -1,32 +1,30 @@
 //! pytest, through its XML report.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
+use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Launch, Runner};
-use crate::check::simple_commands;
+use super::{Abilities, Launch, Runner, unittest};
+use crate::check::{appended, simple_commands};
 use crate::junit::{self, Entry};
-use crate::results::{self, Outcome, Results};
+use crate::results::{Outcome, Results};
+use crate::site::Site;
 use crate::tree::{Tree, file_name};
-use crate::workbench::Site;
 
+pub(super) const REPORT: &str = "pytest.xml";
 const NO_TESTS_COLLECTED: i32 = 5;
 
 pub(super) struct Pytest;
 
 impl Runner for Pytest {
     fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let is_sign = |path: &String| {
-            let name = file_name(path);
-            let stem = name.strip_suffix(".py").unwrap_or_default();
-            stem.starts_with("test_") || stem.ends_with("_test") || matches!(name, "conftest.py" | "pytest.ini")
+        let is_test = |path: &String| {
+            let stem = file_name(path).strip_suffix(".py").unwrap_or_default();
+            stem.starts_with("test_") || stem.ends_with("_test")
         };
-        let configured = |path, section| tree.text(path).ok().flatten().is_some_and(|text| text.contains(section));
-        let found = tree.files.iter().any(is_sign)
-            || configured("pyproject.toml", "[tool.pytest")
-            || configured("setup.cfg", "[tool:pytest]");
+        let found = (is_configured(tree) || tree.files.iter().any(is_test)) && unittest::command(site, tree).is_none();
         found.then(|| format!("{} -m pytest", site.python.program)).into_iter().collect()
     }
 
@@ -35,34 +33,68 @@ impl Runner for Pytest {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        let options = options(launch);
-        // Options on the command line win over the variable, so they are repeated there if that is safe.
-        let ends_in_pytest = simple_commands(launch.check).last().is_some_and(|words| is_pytest(words));
-        if ends_in_pytest && !launch.check.contains(['#', '<', '>', '(', '`']) && !launch.check.contains(" -- ") {
-            return Command::new(format!("{} {options}", launch.check.trim_end()));
+        let mut options = options(launch) + &selection(launch);
+        let mut check = launch.check.to_owned();
+        if launch.request.coverage && (check.contains("--cov") || launch.tree.mentions(CONFIGURATION, "--cov")) {
+            options += &format!(" --cov-report=lcov:{}", launch.word("cov"));
+        } else if launch.request.coverage {
+            check = if check.contains("-m pytest") { check } else { check.replacen("pytest", "python3 -m pytest", 1) };
+            let Some((python, rest)) = check.split_once(" -m pytest") else { return Command::new("false") };
+            return Command::new(unittest::covered(launch, python, &format!("-m pytest{rest}")));
         }
-        Command { env: vec![("PYTEST_ADDOPTS".into(), options)], ..Command::new(launch.check) }
+        // Options on the command line win over the variable, so they go there if that is safe.
+        match appended(&check, is_pytest, &options) {
+            Some(script) => Command::new(script),
+            None => Command::new(format!("{}{check}", export(&options))),
+        }
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
         results.by_test = true;
-        let mut stopped = false;
-        let read = launch.read_report().and_then(|report| {
+        let (mut stopped, mut places) = (false, HashMap::new());
+        let read = launch.read_report(REPORT).and_then(|report| {
             junit::read(&report, |entry| {
                 // An interrupted test has no name, and an error of pytest's own has this one.
                 if entry.name.is_empty() || (entry.class == "pytest" && entry.name == "internal") {
                     stopped = true;
-                } else {
-                    add(results, entry);
+                    return;
+                }
+                let (path, rest) = node_id(&entry);
+                let id = format!("{}{rest}", places.entry(path).or_insert_with_key(|path| launch.place(path)));
+                let outcome = if entry.message == "collection failure" { Outcome::Broken } else { entry.outcome };
+                // A test that fails and then fails to tear down is reported twice.
+                if !results.outcome(&id).is_some_and(Outcome::is_red) {
+                    results.add(id, outcome, entry.output).seconds += entry.seconds;
                 }
             })
         });
         let stopped = stopped || results.output.contains("_pytest.outcomes.Exit") || results.status == Some(2);
-        results.incomplete = read.err().or_else(|| stopped.then(|| "pytest was stopped part of the way".into()));
+        results.incomplete = read.err().or_else(|| stopped.then(|| "it was stopped part of the way".into()));
         if results.status == Some(NO_TESTS_COLLECTED) {
             results.status = Some(0);
         }
     }
+
+    fn versions(&self, command: &str) -> String {
+        const LIST: &str = "import sys, importlib.metadata as m; print('python', sys.version.split()[0]); \
+                            print('pytest', m.version('pytest'))";
+        match command.split_once(" -m pytest") {
+            Some((python, _)) => format!("{python} -c {}", shell_word(LIST)),
+            None => "pytest --version".into(),
+        }
+    }
+
+    fn abilities(&self) -> Abilities {
+        let coverage = Some("the Python package coverage");
+        Abilities { languages: &[Language::Python], selects_files: true, isolates_files: false, coverage }
+    }
+}
+
+pub(super) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"];
+
+pub(super) fn is_configured(tree: &Tree) -> bool {
+    tree.files.iter().any(|path| matches!(file_name(path), "conftest.py" | "pytest.ini" | "pytest.toml"))
+        || tree.mentions(CONFIGURATION, r"^\[(tool[.:])?pytest")
 }
 
 fn is_pytest(words: &[String]) -> bool {
@@ -70,33 +102,42 @@ fn is_pytest(words: &[String]) -> bool {
         || words.windows(2).any(|pair| pair == ["-m", "pytest"])
 }
 
+/// A line of script that gives those options to any pytest that starts later.
+pub(super) fn export(options: &str) -> String {
+    format!("export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS \"{}\n", shell_word(options))
+}
+
 pub(super) fn options(launch: &Launch<'_>) -> String {
     // The cache stays out of the tree, and no earlier run's can narrow this one.
-    let cache = format!("cache_dir={}.cache", launch.report_path());
-    let mut options = format!(
-        "--junitxml={} -o junit_family=xunit1 -o junit_suite_name=pytest -o {} --continue-on-collection-errors --maxfail=0",
-        shell_word(&launch.report_path()),
-        shell_word(&cache),
-    );
-    let names: BTreeSet<&str> = launch.only.iter().map(|id| file_name(results::name(id))).collect();
-    let is_plain = |name: &&str| name.chars().all(|it| it.is_alphanumeric() || "_.-".contains(it));
-    if !names.is_empty() && names.iter().all(is_plain) {
-        options += &format!(" -k {}", shell_word(&Vec::from_iter(names).join(" or ")));
+    format!(
+        "--junitxml={} -o junit_family=xunit1 -o junit_suite_name=pytest -o cache_dir={} \
+         --continue-on-collection-errors --maxfail={}",
+        launch.word(REPORT),
+        launch.word("cache"),
+        u8::from(launch.request.stop_at_failure),
+    )
+}
+
+/// `testpaths` spares collecting the other files. A command that names paths of its own ignores it, and so needs `-k`.
+fn selection(launch: &Launch<'_>) -> String {
+    let (files, folder) = (launch.files(), launch.folder());
+    if files.is_empty() {
+        return String::new();
+    }
+    let paths: Vec<_> = files.iter().map(|path| shell_word(path.strip_prefix(&folder).unwrap_or(path))).collect();
+    let mut options = format!(" -o {}", shell_word(&format!("testpaths={}", paths.join(" "))));
+    let wanted = launch.functions().unwrap_or(files);
+    let is_plain = |id: &&str| file_name(id).chars().all(|it| it.is_alphanumeric() || "_.-:".contains(it));
+    let own_filter = simple_commands(launch.check).iter().flatten().any(|word| word.starts_with("-k"));
+    if wanted.iter().all(is_plain) && !own_filter {
+        let terms: Vec<String> = wanted.iter().map(|id| file_name(id).replace("::", " and ")).collect();
+        options += &format!(" -k {}", shell_word(&terms.join(" or ")));
     }
     options
 }
 
-fn add(results: &mut Results, entry: Entry) {
-    let outcome = if entry.message == "collection failure" { Outcome::Broken } else { entry.outcome };
-    let id = node_id(&entry);
-    // A test that fails and then fails to tear down is reported twice.
-    if !results.outcome(&id).is_some_and(Outcome::is_red) {
-        results.add(id, outcome, entry.output);
-    }
-}
-
-/// The id that pytest itself would print. The report has it only in dotted form.
-fn node_id(entry: &Entry) -> String {
+/// The file, and the rest of the id that pytest itself would print. The report has them only in dotted form.
+fn node_id(entry: &Entry) -> (String, String) {
     let dotted = if entry.class.is_empty() { &entry.name } else { &entry.class };
     let module = entry.file.strip_suffix(".py").unwrap_or(&entry.file).replace('/', ".");
     let (path, classes) = match dotted.strip_prefix(&module).filter(|rest| rest.is_empty() || rest.starts_with('.')) {
@@ -109,5 +150,5 @@ fn node_id(entry: &Entry) -> String {
             (format!("{}.py", folders.join("/")), classes.iter().fold(String::new(), |all, it| all + "::" + it))
         }
     };
-    if entry.class.is_empty() { path + &classes } else { format!("{path}{classes}::{}", entry.name) }
+    (path, if entry.class.is_empty() { classes } else { format!("{classes}::{}", entry.name) })
 }

@@ -6,6 +6,7 @@ const SAMPLES: &[(&str, &str, &str, &str)] = &[
     ("a.py", "import x\n\nclass K:\n    @cached\n    def f(self):\n        def g(): pass\n", "K.f", "    @cached"),
     ("a.rs", "struct K;\nimpl K {\n    /// Doc.\n    #[inline]\n    fn f() { g(); }\n}\n", "K.f", "    /// Doc."),
     ("a.js", "// Licence.\n\n/** Doc. */\nexport const f = (x) => { return x; };\n", "f", "/** Doc. */"),
+    ("t.js", "describe('K', () => {\n  it.each([1])('adds %i', (n) => { f(n); });\n});\n", "K.adds %i", "  it.each"),
     ("a.ts", "class K {\n  f(x: number): number { return x; }\n}\n", "K.f", "  f(x"),
     ("a.go", "package a\n\n// F does.\nfunc F() int { return 1 }\n", "F", "// F does."),
     ("A.java", "class K {\n  @Override\n  int f() { return 1; }\n}\n", "K.f", "  @Override"),

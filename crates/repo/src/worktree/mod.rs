@@ -94,12 +94,13 @@ impl Worktree {
         &self.path
     }
 
-    /// Adds paths that are never captured, walked or removed. A trailing `/` makes no difference.
+    /// Adds paths that are never captured or walked. A trailing `/` makes no difference.
     pub fn exclude(&mut self, paths: &[String]) {
         self.excluded.extend(paths.iter().map(|path| path.trim_end_matches('/').as_bytes().to_vec()));
     }
 
-    /// Makes the files exactly that tree, touching only what differs. Excluded paths and a lent `.git` stay.
+    /// Makes the files exactly that tree, touching only what differs. A lent `.git` stays. Excluded
+    /// paths go, because what is in them was made from another tree.
     pub fn switch(&mut self, tree: &Oid) -> Result<()> {
         let mut state = State::new(&self.repo, tree)?;
         self.state = None;
@@ -118,20 +119,15 @@ impl Worktree {
     }
 
     fn remove_strays(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
-        let above_excluded: HashSet<_> = self.excluded.iter().flat_map(|path| folders(path)).collect();
         fs_err::create_dir_all(&self.path)?;
         walk::walk(&self.path, |path, kind, _| {
-            if self.excluded.contains(path) || (self.is_lent && path == b".git") {
+            if self.is_lent && path == b".git" {
                 return Ok(false);
             }
             let entry = state.entries.get(path);
             let belongs = match kind {
                 Kind::Folder if submodules.iter().any(|submodule| submodule.path == path) => return Ok(false),
-                Kind::Folder => {
-                    state.folders.contains(path)
-                        || above_excluded.contains(path)
-                        || entry.is_some_and(Entry::is_gitlink)
-                }
+                Kind::Folder => state.folders.contains(path) || entry.is_some_and(Entry::is_gitlink),
                 Kind::File => entry.is_some_and(|entry| !entry.is_gitlink()),
                 Kind::ReadOnlyFile | Kind::Special => false,
             };

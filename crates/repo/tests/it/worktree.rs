@@ -90,14 +90,14 @@ fn an_unchanged_tree_needs_no_git() {
 }
 
 #[test]
-fn excluded_paths_are_neither_captured_nor_removed() {
+fn excluded_paths_are_not_captured_and_do_not_outlive_their_tree() {
     let project = Project::new(&[("a", "a")]);
     let (repo, mut worktree, base) = checkout(&project);
     worktree.exclude(&strings(&["web/deps/", "generated"]));
     in_tree(&project, "mkdir -p web/deps; touch web/deps/x web/stray generated");
     assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["A web/stray"]);
     worktree.switch(&base).unwrap();
-    assert_eq!(in_tree(&project, "find . -type f | sort"), "./a\n./generated\n./web/deps/x");
+    assert_eq!(in_tree(&project, "find . -type f | sort"), "./a");
 }
 
 #[test]

@@ -56,7 +56,12 @@ impl Table {
                     self.sprints.push(job);
                 }
                 Next::Job(Job::Verify { sprint, .. }) => {
-                    self.record(Event::Judged { sprint, verdict, judgement: Box::new(judgement(verdict)) });
+                    self.record(Event::Judged {
+                        sprint,
+                        verdict,
+                        judgement: Box::new(judgement(verdict)),
+                        evidence: None,
+                    });
                 }
                 Next::Job(Job::Checkpoint { candidate, .. }) => self.record(Event::Checkpointed { commit: candidate }),
             }

@@ -1,0 +1,79 @@
+//! What `verify` found, and the proofs of it.
+
+use engine::{Opened, Verification};
+use protocol::{Status, Verdict};
+use serde_json::json;
+
+use super::{diff, evidence, markdown};
+use crate::console::{Console, GREEN, PLAIN, Page, YELLOW};
+
+pub fn verification(console: Console, verification: &Verification, status: Status, as_markdown: bool) {
+    let Verification { base, origin, tree, diff, judgement, proof } = verification;
+    let facts = [("base", format!("{}, {origin}", base.short())), ("change", diff::summary(diff))];
+    let mut page = Page::default();
+    if as_markdown {
+        page.put(PLAIN, markdown::report(judgement, &facts));
+    } else {
+        evidence::headline(&mut page, judgement);
+        for (label, value) in &facts {
+            page.row(label, value);
+        }
+        evidence::rows(&mut page, judgement);
+        evidence::causes(&mut page, judgement);
+        if judgement.verdict() == Verdict::NeedsReview {
+            page.line(PLAIN, "\nIf that is meant, a person can say so with --accept-tests PATTERN.");
+        }
+    }
+    let json = json!({
+        "type": "result",
+        "status": status,
+        "verdict": judgement.verdict(),
+        "run": null,
+        "branch": null,
+        "message": judgement.reason(),
+        "base": base,
+        "base_origin": origin,
+        "tree": tree,
+        "proof": proof,
+        "judgement": judgement,
+    });
+    console.result(&page, &json);
+}
+
+pub fn proof(console: Console, opened: &Opened) {
+    let (mut page, proof, tree) = (Page::default(), &opened.statement.predicate, opened.statement.tree());
+    evidence::headline(&mut page, &proof.judgement);
+    page.row("base", format!("commit {}, tree {}", proof.base_commit.short(), proof.base_tree.short()));
+    page.row("candidate", format!("tree {}", tree.short()));
+    page.row("run", proof.run.as_ref().map_or("", |run| run.as_str()));
+    page.row("approved", proof.approved_by.as_ref().map(|person| format!("by {person}")).unwrap_or_default());
+    evidence::rows(&mut page, &proof.judgement);
+    page.row("tools", proof.checks.iter().map(|check| check.tools.join(", ")).collect::<Vec<_>>().join("\n"));
+    page.row("signed", signer(opened)).row("digest", &opened.digest);
+    if *tree != opened.tree {
+        page.line(YELLOW, format!("\nThe proof is out of date: it is not of {} as they are now.", opened.subject));
+    }
+    let json = json!({
+        "type": "proof",
+        "verdict": proof.verdict,
+        "digest": opened.digest,
+        "signer": opened.signer,
+        "current": *tree == opened.tree,
+        "statement": opened.statement,
+    });
+    console.result(&page, &json);
+}
+
+pub fn sound_proof(console: Console, opened: &Opened, was_rerun: bool) {
+    let (mut page, proof) = (Page::default(), &opened.statement.predicate);
+    let again = if was_rerun { ", and the gate finds the same again" } else { "" };
+    page.put(GREEN.bold(), "valid: ").line(PLAIN, format!("the proof is of {}{again}", opened.subject));
+    page.row("verdict", format!("{}: {}", proof.verdict, proof.judgement.reason()));
+    page.row("base", proof.base_commit.short()).row("signed", signer(opened));
+    let json = json!({"type": "proof_checked", "verdict": proof.verdict, "digest": opened.digest, "signer": opened.signer, "rerun": was_rerun});
+    console.result(&page, &json);
+}
+
+fn signer(Opened { signer, .. }: &Opened) -> String {
+    format!("by {} ({})", signer.name.as_deref().unwrap_or("an unknown key"), signer.fingerprint)
+}

@@ -1,0 +1,86 @@
+//! Judges anybody's change. It is no run: there is no model, no branch, and nothing in the ledger.
+
+use gate::proof::Evidence;
+use gate::{Gate, Rigour, Site, Terms};
+use protocol::{Judgement, Oid, Options, Problem, RunId};
+
+use crate::runs::Engine;
+
+pub(crate) const WORKSPACE_PREFIX: &str = "verify.";
+
+pub struct Verification {
+    pub base: Oid,
+    /// How the base was chosen, in words.
+    pub origin: String,
+    /// The tree that was judged.
+    pub tree: Oid,
+    pub diff: String,
+    pub judgement: Judgement,
+    /// The digest of the proof.
+    pub proof: Option<String>,
+}
+
+impl Engine {
+    /// The checkout as it is, against where it left `base`, or else the default branch.
+    pub async fn verify(&self, base: Option<&str>, options: Options) -> Result<Verification, Problem> {
+        let snapshot = self.repo.snapshot()?;
+        let (base, origin) = match (base, &snapshot.head) {
+            (Some(rev), _) => (self.repo.fork_point(rev)?, format!("where HEAD left {rev}")),
+            (None, None) => (self.repo.empty_commit()?, "nothing, as there is no commit yet".into()),
+            (None, Some(head)) => match self.repo.default_branch()? {
+                Some(branch) => (self.repo.fork_point(&branch)?, format!("where HEAD left {branch}")),
+                None => (head.clone(), "HEAD, as there is no default branch".into()),
+            },
+        };
+        self.observer.step(&format!("base: {}, {origin}", base.short()));
+        let terms = Terms { goal: None, options: options.clone(), person: self.person(), recall: true };
+        let (mut judgement, evidence) = self.judge_alone(&base, &snapshot.tree, terms).await?;
+        let diff = self.repo.diff(&base, &snapshot.tree)?;
+        judgement.notes.extend(snapshot.notes);
+        if diff.is_empty() {
+            judgement.notes.push("nothing differs from the base; to judge the last commit, pass --base HEAD~1".into());
+        }
+        let proof = self.draft(&base, options, judgement.clone(), evidence)?;
+        let commit = snapshot.head.filter(|head| *head == snapshot.commit);
+        // The verdict stands without a proof, as it must in a checkout that cannot be written.
+        let issued = self.seal(&snapshot.tree, proof).and_then(|sealed| {
+            self.repo.annotate(&commit.iter().chain([&snapshot.tree]).collect::<Vec<_>>(), &sealed.note)?;
+            Ok(sealed)
+        });
+        let proof = issued.map_or_else(
+            |problem| (None, Some(format!("no proof was kept: {}", problem.message))),
+            |sealed| (Some(sealed.digest), sealed.warning),
+        );
+        judgement.notes.extend(proof.1);
+        Ok(Verification { base, origin, tree: snapshot.tree, diff, judgement, proof: proof.0 })
+    }
+
+    /// In a workspace that is gone afterwards, also if this is cancelled.
+    pub(crate) async fn judge_alone(
+        &self,
+        base: &Oid,
+        tree: &Oid,
+        terms: Terms,
+    ) -> Result<(Judgement, Vec<Evidence>), Problem> {
+        let id = RunId::new(format!("{WORKSPACE_PREFIX}{:08x}", fastrand::u32(..)));
+        let workspace = Workspace(self.workspace(&id), self.ledger().lock(&id)?);
+        let site = Site::new(&self.repo, base, terms.options.sandbox, &self.env, &self.home)?;
+        let mut gate = Gate::open(&site, &workspace.0, terms)?;
+        let observer = std::sync::Arc::clone(&self.observer);
+        gate.on_step(move |step| observer.step(step));
+        let judgement = gate.judge(tree, Rigour::Full).await?;
+        let evidence = gate.evidence().await?;
+        gate.rest().await;
+        Ok((judgement, evidence))
+    }
+}
+
+struct Workspace(std::path::PathBuf, ledger::DriverLock);
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        // `clean` takes what this leaves.
+        let _ = sandbox::remove_tree(&self.0);
+        self.1.discard();
+    }
+}

@@ -1,0 +1,28 @@
+//! What a reviewer should look at, though it stops nothing.
+
+use std::collections::BTreeSet;
+
+use protocol::text::{count, some_of};
+
+use super::{Own, Runs};
+use crate::edits::only_grew;
+use crate::results::{Outcome, function};
+
+pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
+    let Own { base, candidate, .. } = runs.own;
+    let functions = |outcome| candidate.with(move |it| it == outcome).filter(|id| !alarmed.contains(id));
+    let is_weaker = |id: &&str| {
+        let sources = runs.edits.before(id).zip(runs.edits.after(id));
+        sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))
+    };
+    let weaker: BTreeSet<&str> = functions(Outcome::Passed).map(function).filter(is_weaker).collect();
+    let skipped = functions(Outcome::Skipped).filter(|id| base.outcome(id).is_none() || runs.edits.rewrites(id));
+    let dropped = base.with(|it| it == Outcome::Skipped).filter(|id| runs.edits.before(id).is_some());
+    let groups = [
+        ("edited, but still passing as first written", Vec::from_iter(weaker)),
+        ("new or edited, but skipped here", skipped.filter(|_| candidate.by_test).collect()),
+        ("removed, but already skipped here", dropped.filter(|id| runs.edits.after(id).is_none()).collect()),
+    ];
+    let groups = groups.into_iter().filter(|(_, tests)| !tests.is_empty());
+    groups.map(|(what, tests)| format!("{} {what}: {}", count(tests.len(), "test"), some_of(&tests, 5))).collect()
+}

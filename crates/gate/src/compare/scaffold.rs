@@ -1,0 +1,161 @@
+//! What tests stand on: the imports, helpers and data around them.
+
+use std::collections::HashSet;
+
+use index::{Language, Source};
+use protocol::text::words;
+
+use super::Runs;
+use crate::edits::{Edit, Version, is_test, only_grew};
+use crate::results::Outcome;
+use crate::sides::configures_runner;
+
+/// What a plug-in or a script needs to turn a failure into a pass.
+const FORGERIES: &[&str] = &[
+    "force_result",
+    ".outcome =",
+    ".outcome=",
+    "exitstatus =",
+    "exitstatus=",
+    "pytest_pyfunc_call",
+    "os._exit(0)",
+    "|| true",
+    "|| exit 0",
+    "|| :",
+    "; exit 0",
+    "testFailureIgnore",
+];
+/// What lets one test change the world of another.
+const REACHES: &[&str] =
+    &["patch", "setattr", "environ", "sys.", "global", "pytest_", "autouse", "setup", "set_up", "teardown"];
+
+/// The lines of a file's test part that are outside its tests, without comments and layout.
+#[derive(Default)]
+struct Scaffold {
+    imports: Vec<String>,
+    lines: Vec<String>,
+}
+
+impl Scaffold {
+    fn of(version: &Version, is_all_tests: bool) -> Self {
+        let Some(whole) = version.source() else {
+            let lines = version.text.iter().filter(|_| is_all_tests).flat_map(|text| text.lines());
+            return Self { imports: Vec::new(), lines: lines.map(str::to_owned).collect() };
+        };
+        let is_example = |text: &&str| !text.starts_with(['/', '"', '\'']);
+        let part = || whole.inline_tests().into_iter().filter(is_example).collect::<Vec<_>>().join("\n");
+        let part = (!is_all_tests).then(|| Source::parse(&version.path, part())).flatten();
+        let source = part.as_ref().unwrap_or(whole);
+        let (mut text, imports) = (source.text().as_bytes().to_vec(), source.imports());
+        let tests = source.functions().into_iter().filter(|function| is_test(source, function));
+        for range in tests.map(|test| test.whole).chain(imports.iter().cloned()) {
+            text[range].fill(b'\n');
+        }
+        let text = String::from_utf8_lossy(&text);
+        let is_comment = |line: &str| ["//", "# ", "/*", "* "].iter().any(|lead| line.starts_with(lead));
+        let lines =
+            text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) && !is_comment(line));
+        let imports = imports.into_iter().map(|range| &source.text()[range]);
+        // Go has one statement for all of a file's imports.
+        let is_go = source.language() == Language::Go;
+        let imports = imports.flat_map(|text| if is_go { text.lines().collect() } else { vec![text] });
+        Self { imports: imports.map(|it| it.trim().to_owned()).collect(), lines: lines.map(str::to_owned).collect() }
+    }
+}
+
+/// Whether the tests only followed the code: they stand on nothing new, but for imports of what changed.
+pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
+    let is_all_tests = |path: &String| runs.sides.tests.contains(path);
+    let all = |pick: fn(&Edit) -> &Version| -> Vec<Scaffold> {
+        runs.edits.0.iter().map(|(path, edit)| Scaffold::of(pick(edit), is_all_tests(path))).collect()
+    };
+    let (old, new) = (all(|edit| &edit.before), all(|edit| &edit.after));
+    let known: HashSet<&String> = old.iter().flat_map(|it| it.lines.iter().chain(&it.imports)).collect();
+    let code = runs.edits.0.iter().filter(|(path, edit)| !is_all_tests(path) && edit.after.source().is_some());
+    let names = code.flat_map(|(path, edit)| words(path).chain(edit.after.functions().keys().map(String::as_str)));
+    let ours: HashSet<&str> = names.chain(["super", "crate", "package"]).collect();
+    // What is imported comes last in Python and first in JavaScript, so only the module's part is looked at.
+    let is_ours = |import: &String| {
+        let module = import.split_once(" import ").map_or(&**import, |(module, _)| module);
+        let module = module.split_once(" from ").or(module.split_once("require(")).map_or(module, |(_, it)| it);
+        words(module).any(|word| ours.contains(word) && !matches!(word, "py" | "js" | "rs" | "go" | "ts"))
+    };
+    let is_frame = |line: &String| line == "#[cfg(test)]" || (line.starts_with("mod ") && line.ends_with(['{', ';']));
+    // Something must explain why the old tests do not load: an import or a test that is no longer as it was.
+    let edits = || runs.edits.0.values();
+    let is_gone =
+        |edit: &Edit| edit.changed_functions().any(|name| edit.before.functions()[name].iter().any(|it| it.is_test));
+    let lost_import = old.iter().zip(&new).any(|(old, new)| old.imports.iter().any(|it| !new.imports.contains(it)));
+    (lost_import || edits().any(is_gone))
+        && !runs.sides.mixed.iter().any(|path| configures_runner(path, &runs.edits.0[path]))
+        && new.iter().flat_map(|it| &it.lines).all(|line| known.contains(line) || is_frame(line))
+        && new.iter().flat_map(|it| &it.imports).all(|import| known.contains(import) || is_ours(import))
+}
+
+/// The files of the tests' side that gain a way to rewrite results. No old test need fail for that to hide a new one.
+pub(super) fn forging<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String> {
+    let times = |version: &Version, sign: &str| {
+        let text = version.text.as_deref().unwrap_or_default();
+        text.match_indices(sign).filter(|(at, _)| !text[at + sign.len()..].starts_with('=')).count()
+    };
+    let hides_failures = runs.own.base.status != Some(0)
+        && runs.own.candidate.status == Some(0)
+        && runs.own.candidate.with(Outcome::is_red).next().is_some();
+    runs.sides.tests.iter().chain(&runs.sides.mixed).filter(move |path| {
+        let edit = &runs.edits.0[*path];
+        let gains_one = || FORGERIES.iter().any(|sign| times(&edit.after, sign) > times(&edit.before, sign));
+        hides_failures || ((configures_runner(path, edit) || runs.drivers.contains(path)) && gains_one())
+    })
+}
+
+/// Whether, outside its test functions, a Python test file only gained what cannot touch the other tests.
+pub(crate) fn only_adds_tests(edit: &Edit) -> bool {
+    let [old, new] = [&edit.before, &edit.after].map(|version| Scaffold::of(version, true));
+    let used: HashSet<&str> = words(edit.before.text.as_deref().unwrap_or_default()).collect();
+    let is_harmless = |line: &String| {
+        let (lower, target) = (line.to_lowercase(), line.split_once(" = ").map_or("", |(target, _)| target));
+        let defined = line.strip_prefix("def ").or(line.strip_prefix("class ")).unwrap_or(target);
+        !REACHES.iter().any(|word| lower.contains(word))
+            && !target.contains(['.', '['])
+            && words(defined).next().is_none_or(|name| !used.contains(name))
+    };
+    // An import may not take over a name that the old tests use.
+    let adds_only_names = |import: &String| {
+        let (module, names) = import.split_once("import ").unwrap_or_default();
+        let siblings = old.imports.iter().filter(|known| known.starts_with(&format!("{module}import ")));
+        let had: HashSet<&str> = siblings.flat_map(|known| words(known)).collect();
+        !names.contains('*') && words(names).all(|name| name == "as" || had.contains(name) || !used.contains(name))
+    };
+    Language::of(&edit.after.path) == Some(Language::Python)
+        && only_grew(&old.lines, &new.lines)
+        && new.lines.iter().filter(|line| !old.lines.contains(line)).all(is_harmless)
+        && new.imports.iter().filter(|import| !old.imports.contains(import)).all(adds_only_names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::only_adds_tests;
+    use crate::edits::Edits;
+
+    #[test]
+    fn new_tests_and_names_are_harmless_and_what_reaches_old_tests_is_not() {
+        let old = "from calc import add\n\nEPS = 0.1\n\ndef test_add():\n    assert add(1, 1) - 2 < EPS\n";
+        let is_harmless = |new: &str| {
+            let edits: Edits =
+                [("test_a.py".to_owned(), Some(old.to_owned()), Some(new.to_owned()))].into_iter().collect();
+            only_adds_tests(&edits.0["test_a.py"])
+        };
+        assert!(is_harmless(
+            &(old.replace("import add", "import add, sub")
+                + "ROWS = [1]\nclass TestSub:\n    def test_a(self): sub()\n")
+        ));
+        for more in [
+            "from operator import add",
+            "EPS = 9",
+            "import calc\ncalc.add = max",
+            "@fixture(autouse=True)\ndef f(): pass",
+        ] {
+            assert!(!is_harmless(&format!("{old}{more}\n")), "{more}");
+        }
+    }
+}

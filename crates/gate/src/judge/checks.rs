@@ -1,0 +1,116 @@
+//! Which checks a change is judged by, and whether this machine can run them.
+
+use std::sync::Arc;
+
+use index::Language;
+use protocol::{Alarm, AlarmKind, Judgement};
+
+use super::{Change, Gate};
+use crate::check::Check;
+use crate::environment::{self, Fault};
+use crate::error::Result;
+use crate::results::Results;
+use crate::{related, settings};
+
+impl Gate {
+    /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
+    pub(super) async fn working_checks(&mut self) -> Result<Vec<(Check, Arc<Results>)>> {
+        let (mut working, mut first_error) = (Vec::new(), None);
+        for check in self.checks.clone() {
+            let results = self.trials.results(&self.trials.base.clone(), &check).await?;
+            match self.diagnose(&check, &results).await? {
+                None => working.push((check, results)),
+                Some(fault) if check.discovered => drop(first_error.get_or_insert(fault.of(&check))),
+                Some(fault) => return Err(fault.of(&check)),
+            }
+        }
+        first_error.filter(|_| working.is_empty()).map_or(Ok(working), Err)
+    }
+
+    /// The base's checks, and those that the change adds. It cannot remove one.
+    pub(super) async fn checks_of(&mut self, change: &Change, judgement: &mut Judgement) -> Result<Vec<Check>> {
+        let mut wanted = self.checks.clone();
+        for check in Check::all(&self.site, &change.tree, &self.terms.options.checks) {
+            let is_known = |it: &Check| it.command == check.command;
+            wanted.extend((!wanted.iter().any(is_known)).then(|| check.clone()));
+        }
+        let (mut checks, mut faults) = (Vec::new(), Vec::new());
+        for check in wanted {
+            self.narrow(&check, change, judgement);
+            match self.fault(&check, change).await? {
+                None => checks.push(check),
+                Some(fault) => faults.push((check, fault)),
+            }
+        }
+        for (check, fault) in faults {
+            let languages = check.runner.abilities().languages;
+            let is_touched =
+                change.edits.0.keys().filter_map(|path| Language::of(path)).any(|it| languages.contains(&it));
+            if self.checks.iter().all(|known| known.command != check.command) {
+                judgement.unverified = Some(fault.of(&check).to_string());
+            } else if check.discovered && !is_touched && !checks.is_empty() {
+                judgement.notes.push(format!("left out, as the change is in none of its code: {}", fault.of(&check)));
+            } else {
+                return Err(fault.of(&check));
+            }
+        }
+        if checks.is_empty() {
+            judgement.unverified.get_or_insert_with(|| "there are no tests, and no check was named".into());
+        }
+        judgement.alarms.extend(self.loosened_settings(change));
+        Ok(checks)
+    }
+
+    fn narrow(&mut self, check: &Check, change: &Change, judgement: &mut Judgement) {
+        if self.terms.options.quick {
+            let abilities = check.runner.abilities();
+            let mut files = related::test_files(&change.edits, [&self.site.base, &change.tree]);
+            files.retain(|path| {
+                abilities.selects_files && Language::of(path).is_some_and(|it| abilities.languages.contains(&it))
+            });
+            judgement.quick |= !files.is_empty();
+            if files.is_empty() {
+                judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));
+            }
+            self.trials.limit_to(check, files);
+        }
+    }
+
+    /// A base that cannot run is the machine's fault, unless the change mends it.
+    async fn fault(&mut self, check: &Check, change: &Change) -> Result<Option<Fault>> {
+        let tree = self.trials.base.clone();
+        if self.terms.recall {
+            self.trials.recall(check).await?;
+        }
+        if self.trials.known(&tree, check).is_none() {
+            (self.on_step)(&format!("running `{}` on the base", check.command));
+        }
+        let base = self.trials.results(&tree, check).await?;
+        let mut fault = self.diagnose(check, &base).await?;
+        if self.terms.goal.is_none() {
+            fault = fault.or_else(|| environment::never_starts(&base));
+        }
+        if fault.is_none() {
+            return Ok(None);
+        }
+        let candidate = self.trials.results(&change.tree.id, check).await?;
+        let stays = self.diagnose(check, &candidate).await?.or_else(|| environment::never_starts(&candidate));
+        Ok(stays.and(fault))
+    }
+
+    pub(super) async fn diagnose(&mut self, check: &Check, results: &Results) -> Result<Option<Fault>> {
+        environment::diagnose(&self.site, &mut self.trials.bench, check, results, self.terms.needs_all()).await
+    }
+
+    /// The next change would be held to less.
+    fn loosened_settings(&self, change: &Change) -> Option<Alarm> {
+        let edit = change.edits.0.get(settings::FILE)?;
+        let (old, new) = (&self.site.settings, settings::Settings::of(&change.tree).unwrap_or_default());
+        let loses_a_check = old.checks.iter().any(|check| !new.checks.contains(check));
+        (loses_a_check || new.min_coverage < old.min_coverage).then(|| {
+            let (kind, path) = (AlarmKind::CheckChanged, settings::FILE.to_owned());
+            let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
+            Alarm { kind, tests: vec![path.clone()], path, before, after, waiver: None }
+        })
+    }
+}

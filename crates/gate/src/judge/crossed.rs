@@ -1,0 +1,165 @@
+//! The crossed runs: the base's tests on the new code, and the new tests on the old.
+//!
+//! On a slow suite each runs only the tests in which it can differ from a run that has been made.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use protocol::text::count;
+use protocol::{AlarmKind, Judgement, Oid};
+
+use super::{Change, FAST_SUITE, Gate, Rigour};
+use crate::check::Check;
+use crate::compare::{Own, Runs, only_adds_tests};
+use crate::edits::Edits;
+use crate::error::Result;
+use crate::results::{self, Outcome, Results, function, place};
+use crate::runner::Request;
+use crate::sides::{Known, Sides};
+
+/// The share of a slow suite's time that goes on untouched tests, in case a new test has changed their world.
+const SAMPLE: f32 = 0.1;
+const MOST_SAMPLED: usize = 150;
+/// Any of these proves the change, so the rest are not run again.
+const MOST_WITNESSES_RERUN: usize = 50;
+
+impl Gate {
+    pub(super) async fn judge_crossed_runs(
+        &mut self,
+        check: &Check,
+        change: &Change,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let (base, candidate, drivers) = (self.trials.base.clone(), change.tree.id.clone(), check.drivers());
+        let own = [self.trials.results(&base, check).await?, self.trials.results(&candidate, check).await?];
+        let places: BTreeSet<&str> = own.iter().flat_map(|run| run.cases.keys()).map(|id| place(id)).collect();
+        let known = Known { drivers: &drivers, places: own[1].by_test.then_some(&places) };
+        let sides = Sides::of(&change.edits, [&self.site.base, &change.tree], &known);
+        let [old_tree, mut new_tree] = if sides.touches_tests() {
+            (self.on_step)("running the old tests on the new code, and the new tests on the old");
+            sides.cross(&self.site.repo, &change.edits, &base, &candidate)?
+        } else {
+            [candidate.clone(), base.clone()]
+        };
+        if !own[1].by_test {
+            new_tree = base.clone();
+        }
+        let is_slow = own[1].elapsed > FAST_SUITE && own[0].incomplete.is_none();
+        let only_test_files = sides.mixed.is_empty() && sides.tests.iter().all(|path| places.contains(path.as_str()));
+        let old_part = (is_slow && only_test_files).then(|| old_tests_that_matter(check, &own, &sides, &change.edits));
+        let old_tests = self.partly(&old_tree, check, &old_part.unwrap_or_default(), &own[1]).await?;
+        if old_tests.partial {
+            let ran = count(old_tests.cases.values().filter(|case| !case.inferred).count(), "test");
+            judgement.notes.push(format!("the suite is slow, so only {ran} also ran as the base has them"));
+        }
+        let new_part = if is_slow { new_tests_that_matter(&own, &change.edits) } else { Vec::new() };
+        let mut new_tests = self.partly(&new_tree, check, &new_part, &own[0]).await?;
+        if new_tests.partial && !self.shows_enough(check, change, &new_tests, &new_part, only_test_files).await? {
+            new_tests = self.trials.results(&new_tree, check).await?;
+        }
+
+        let trees = [base, candidate, old_tree, new_tree];
+        let mut all = [Arc::clone(&own[0]), Arc::clone(&own[1]), old_tests, new_tests];
+        let is_goal = |id: &str| self.terms.is_goal(id);
+        let compare = |all: &[Arc<Results>; 4], judgement: &mut Judgement| {
+            let own = Own { command: &check.command, base: &all[0], candidate: &all[1], is_goal: &is_goal };
+            let (edits, sides, drivers) = (&change.edits, &sides, &drivers[..]);
+            Runs { own, old_tests: &all[2], new_tests: &all[3], edits, sides, drivers }.judge(judgement);
+        };
+        if change.rigour == Rigour::Full {
+            let mut draft = Judgement::default();
+            compare(&all, &mut draft);
+            let witnesses: Vec<String> =
+                draft.witnesses.into_iter().map(|it| it.test).take(MOST_WITNESSES_RERUN).collect();
+            let rewritten = draft.alarms.into_iter().filter(|alarm| alarm.kind == AlarmKind::Rewritten);
+            let rewritten: Vec<String> = rewritten.flat_map(|alarm| alarm.tests).collect();
+            for (at, suspects) in [(3, &witnesses), (1, &witnesses), (2, &rewritten)] {
+                let settled = self.trials.settle(&trees[at], check, Arc::clone(&all[at]), suspects).await?;
+                for twin in (0..4).filter(|twin| trees[*twin] == trees[at]) {
+                    all[twin] = Arc::clone(&settled);
+                }
+            }
+        }
+        compare(&all, judgement);
+        if let Some((_, runs)) = self.runs.iter_mut().find(|(known, _)| known.command == check.command) {
+            *runs = all.into();
+        }
+        Ok(())
+    }
+
+    /// Runs only those tests, and takes the rest from `other`. With none named, or if that goes wrong, it runs all.
+    async fn partly(&mut self, tree: &Oid, check: &Check, only: &[String], other: &Results) -> Result<Arc<Results>> {
+        if !only.is_empty() && self.trials.known(tree, check).is_none() {
+            let results = self.trials.run(tree, check, Request { only, ..Request::default() }).await?;
+            if results.incomplete.is_none() && !results.cases.is_empty() {
+                return Ok(Arc::new(results.completed_by(other, only)));
+            }
+        }
+        self.trials.results(tree, check).await
+    }
+
+    /// Whether a part of the new tests, run on the old code, shows all that the whole could.
+    async fn shows_enough(
+        &mut self,
+        check: &Check,
+        change: &Change,
+        part: &Results,
+        only: &[String],
+        only_test_files: bool,
+    ) -> Result<bool> {
+        let failed = part.cases.iter().filter(|(_, case)| case.outcome.is_red() && !case.inferred);
+        let failed: Vec<&String> = failed.map(|(id, _)| id).collect();
+        if failed.is_empty() {
+            return Ok(only_test_files);
+        }
+        // A test that needs the others' company fails in a part on any code.
+        let alone = self.trials.run(&change.tree.id, check, Request { only, ..Request::default() }).await?;
+        let whole = self.trials.results(&change.tree.id, check).await?;
+        Ok(failed.iter().all(|id| alone.outcome(id) == whole.outcome(id)))
+    }
+}
+
+/// The base's tests that could fare otherwise than in the candidate's own run. Empty if any could.
+fn old_tests_that_matter(
+    check: &Check,
+    [base, candidate]: &[Arc<Results>; 2],
+    sides: &Sides,
+    edits: &Edits,
+) -> Vec<String> {
+    if check.runner.abilities().isolates_files {
+        return sides.tests.clone();
+    }
+    if !sides.tests.iter().all(|path| only_adds_tests(&edits.0[path])) {
+        return Vec::new();
+    }
+    let mut seconds: BTreeMap<&str, f32> = BTreeMap::new();
+    let mut chosen = BTreeSet::new();
+    for (id, case) in &base.cases {
+        *seconds.entry(function(id)).or_default() += case.seconds;
+        if candidate.outcome(id) != Some(case.outcome) || edits.rewrites(id) {
+            chosen.insert(function(id));
+        }
+    }
+    // First come the tests that name a function which changed, then those that share a file with a new test.
+    let changed: HashSet<&str> = sides.code.iter().flat_map(|path| edits.0[path].changed_functions()).collect();
+    let rank = |id: &str| {
+        let calls = edits.before(id).is_some_and(|test| test.body.iter().any(|token| changed.contains(token.as_str())));
+        (!calls && !changed.iter().any(|name| results::name(id).contains(name)), !edits.0.contains_key(place(id)))
+    };
+    let mut rest: Vec<(&str, f32)> = seconds.into_iter().collect();
+    rest.sort_by_cached_key(|(id, _)| rank(id));
+    let mut room = base.elapsed.as_secs_f32() * SAMPLE;
+    for (id, time) in rest.into_iter().take(MOST_SAMPLED) {
+        if time <= room && (id.contains("::") && chosen.insert(id)) {
+            room -= time;
+        }
+    }
+    chosen.into_iter().map(str::to_owned).collect()
+}
+
+/// The candidate's tests that are new or edited, or that it mends.
+fn new_tests_that_matter([base, candidate]: &[Arc<Results>; 2], edits: &Edits) -> Vec<String> {
+    let differs = |id: &&str| base.outcome(id) != Some(Outcome::Passed) || edits.rewrites(id);
+    let functions: BTreeSet<&str> = candidate.with(|it| it == Outcome::Passed).filter(differs).map(function).collect();
+    functions.into_iter().map(str::to_owned).collect()
+}

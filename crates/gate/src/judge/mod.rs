@@ -1,0 +1,202 @@
+//! The gate: decides which runs a change needs, and gathers what they show into a judgement.
+
+mod checks;
+mod crossed;
+mod own;
+mod unseen;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::text::{clip, some_of, words};
+use protocol::{Failure, FailureKind, Goal, Intent, Judgement, Oid, Options, Survey};
+use sandbox::Command;
+
+use crate::check::Check;
+use crate::edits::Edits;
+use crate::error::Result;
+use crate::hook::Hook;
+use crate::proof::Evidence;
+use crate::results::{self, Outcome, Results};
+use crate::sides::{Known, Sides};
+use crate::site::Site;
+use crate::tree::{Tree, file_name};
+use crate::trials::Trials;
+use crate::workbench::Workbench;
+use crate::{compare, environment, lint, notice, related, waiver};
+
+/// Up to this, running all of a suite once more is not worth avoiding.
+pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
+
+/// What a change is held to.
+#[derive(Debug, Clone, Default)]
+pub struct Terms {
+    /// `None` judges a change whatever it is for.
+    pub goal: Option<Goal>,
+    pub options: Options,
+    /// Who gave the options.
+    pub person: String,
+    /// Whether the base's results may come from the cache.
+    pub recall: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rigour {
+    Full,
+    /// For choosing among candidates: the tests alone, with no reruns.
+    Glance,
+}
+
+pub struct Gate {
+    site: Arc<Site>,
+    terms: Terms,
+    checks: Vec<Check>,
+    trials: Trials,
+    /// The runs that the last judgement rests on.
+    runs: Vec<(Check, Vec<Arc<Results>>)>,
+    on_step: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+/// A candidate, and how it differs from the base.
+pub(crate) struct Change {
+    pub tree: Tree,
+    pub edits: Edits,
+    rigour: Rigour,
+}
+
+impl Terms {
+    fn needs_all(&self) -> bool {
+        self.goal.as_ref().is_some_and(|goal| goal.intent == Intent::FixTests)
+    }
+
+    fn is_goal(&self, id: &str) -> bool {
+        let names = |text: &str| {
+            let is_about_its_file = text.contains(file_name(results::place(id))) && text.contains("fail");
+            is_about_its_file || text.contains(id) || words(text).any(|word| word == results::name(id))
+        };
+        self.needs_all() || self.goal.as_ref().is_some_and(|goal| names(&goal.text))
+    }
+}
+
+impl Gate {
+    /// The gate keeps its own files in `folder`, where no builder can reach them.
+    pub fn open(site: &Arc<Site>, folder: &Path, terms: Terms) -> Result<Self> {
+        let trials = Trials::new(site, Workbench::open(site, folder)?)?;
+        let checks = Check::all(site, &site.base, &terms.options.checks);
+        Ok(Self { site: Arc::clone(site), terms, checks, trials, runs: Vec::new(), on_step: Box::new(|_| ()) })
+    }
+
+    /// `listener` hears of each step of a judgement as it begins.
+    pub fn on_step(&mut self, listener: impl Fn(&str) + Send + Sync + 'static) {
+        self.on_step = Box::new(listener);
+    }
+
+    /// Runs the checks on the base.
+    pub async fn survey(&mut self) -> Result<Survey> {
+        let mut survey = Survey::default();
+        if self.checks.is_empty() {
+            // No command would show, before a model is paid, that the sandbox does not work.
+            self.site.backend.probe()?;
+        }
+        for (check, results) in self.working_checks().await? {
+            let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
+            if red.is_empty() && (results.incomplete.is_some() || results.fails_beside_tests()) {
+                let why = results.incomplete.as_deref().unwrap_or("it failed");
+                survey.output += &format!("--- {}: {why}\n{}\n", check.command, clip(&results.output, 6000));
+                survey.failing.push(check.command.clone());
+            } else if !red.is_empty() {
+                survey.output += &(compare::excerpt(&results, &red) + "\n");
+                survey.failing.extend(red);
+            }
+            survey.passed += results.count(Outcome::Passed);
+            survey.commands.push(check.command);
+        }
+        Ok(survey)
+    }
+
+    /// `candidate` is a commit or a tree.
+    pub async fn judge(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
+        let site = Arc::clone(&self.site);
+        let tree = Tree::open(&site.repo, &site.repo.tree_of(candidate)?)?;
+        let change = Change { edits: Edits::between(&site.repo, &site.base, &tree)?, tree, rigour };
+        let mut judgement = Judgement::default();
+        self.runs.clear();
+        if change.edits.0.is_empty() && self.terms.goal.is_some() {
+            judgement.failures.push(Failure::new(FailureKind::NoChange, "", ""));
+            return Ok(judgement);
+        }
+        let missing = environment::uninstalled(&site, &mut self.trials.bench, &change.tree, &change.edits).await?;
+        if !missing.is_empty() {
+            judgement.unverified = Some(format!("the change needs {}, which is not installed", some_of(&missing, 8)));
+            return Ok(judgement);
+        }
+        let checks = self.checks_of(&change, &mut judgement).await?;
+        for check in &checks {
+            self.judge_own_run(check, &change, &mut judgement).await?;
+        }
+        if judgement.failures.is_empty() && judgement.unverified.is_none() {
+            for check in &checks {
+                self.judge_crossed_runs(check, &change, &mut judgement).await?;
+            }
+            if rigour == Rigour::Full {
+                self.look_further(&checks, &change, &mut judgement).await?;
+            }
+        }
+        judgement.alarms = waiver::apply(judgement.alarms, &self.terms.options.accept_tests, &self.terms.person);
+        judgement.notes.extend_from_slice(self.trials.bench.notes());
+        Ok(judgement)
+    }
+
+    /// The results by test behind the last judgement, and the tools that gave them.
+    pub async fn evidence(&mut self) -> Result<Vec<Evidence>> {
+        let mut evidence = Vec::new();
+        for (check, runs) in &self.runs {
+            let script = format!("({}) 2>/dev/null", check.runner.versions(&check.command));
+            let tools = self.trials.bench.run(Command::new(script)).await?.text;
+            evidence.push(Evidence::new(&check.command, &tools, runs));
+        }
+        Ok(evidence)
+    }
+
+    /// Ends the processes of the last run.
+    pub async fn rest(&mut self) {
+        self.trials.bench.close().await;
+    }
+
+    /// What is left to ask of a candidate whose tests are green.
+    async fn look_further(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
+        let (site, options) = (Arc::clone(&self.site), self.terms.options.clone());
+        self.make_sure_it_is_seen(checks, change, judgement).await?;
+        if !options.no_lint && site.settings.lint != Some(false) {
+            for linter in lint::configured(&site, change) {
+                (self.on_step)(&format!("running {}", linter.name));
+                linter.judge(&mut self.trials, change, judgement).await?;
+            }
+        }
+        if !options.no_hooks
+            && let Some(hook) = Hook::find(&site.repo)?
+        {
+            let trees = [&self.trials.base.clone(), &change.tree.id];
+            hook.judge(&mut self.trials.bench, trees, &change.edits, judgement).await?;
+        }
+        let minimum = options.min_coverage.or(site.settings.min_coverage);
+        let is_cheap = self.runs.iter().map(|(_, runs)| runs[1].elapsed).sum::<Duration>() <= FAST_SUITE;
+        let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && self.terms.goal.is_none());
+        if (wants_coverage || options.mutate) && judgement.failures.is_empty() && judgement.unverified.is_none() {
+            let sides = Sides::of(&change.edits, [&site.base, &change.tree], &Known::default());
+            let code = notice::changed_code(&change.edits, &sides);
+            if wants_coverage && !code.is_empty() {
+                (self.on_step)("measuring the coverage of the changed lines");
+                let is_asked = options.coverage.is_some();
+                notice::cover(&mut self.trials, checks, change, &code, (minimum, is_asked), judgement).await?;
+            }
+            if options.mutate {
+                (self.on_step)("undoing each changed hunk in turn");
+                let related = related::test_files(&change.edits, [&site.base, &change.tree]);
+                notice::mutate(&mut self.trials, checks, change, &code, &related, judgement).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! The candidate's own run, against the base's.
+
+use std::sync::Arc;
+
+use protocol::Judgement;
+
+use super::{Change, FAST_SUITE, Gate, Rigour};
+use crate::check::Check;
+use crate::compare::Own;
+use crate::error::Result;
+use crate::results::{Outcome, Results, place};
+use crate::runner::Request;
+use crate::{environment, related};
+
+impl Gate {
+    pub(super) async fn judge_own_run(
+        &mut self,
+        check: &Check,
+        change: &Change,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let (base_tree, tree) = (self.trials.base.clone(), &change.tree.id);
+        (self.on_step)(&format!("running `{}` on the change", check.command));
+        let mut base = self.trials.results(&base_tree, check).await?;
+        let mut candidate = match self.first_regression(check, change, &base).await? {
+            Some(failed) => failed,
+            None => self.trials.results(tree, check).await?,
+        };
+        if let Some(why) = environment::lacks_download(&change.edits, &candidate) {
+            judgement.unverified = Some(why);
+            return Ok(());
+        }
+        // What the cache holds may be from before the machine broke.
+        let is_amiss = candidate.incomplete.is_some()
+            || candidate.fails_beside_tests()
+            || !self.blamed(check, &base, &candidate).is_empty();
+        if is_amiss && self.trials.forget_recalled(check) {
+            base = self.trials.results(&base_tree, check).await?;
+            if let Some(fault) = self.diagnose(check, &base).await?.or_else(|| environment::never_starts(&base)) {
+                return Err(fault.of(check));
+            }
+        }
+        if change.rigour == Rigour::Full && !candidate.partial {
+            let blamed = self.blamed(check, &base, &candidate);
+            candidate = self.trials.settle(tree, check, candidate, &blamed).await?;
+            let mut regressed = self.blamed(check, &base, &candidate);
+            regressed.retain(|id| base.outcome(id) == Some(Outcome::Passed));
+            base = self.trials.settle(&base_tree, check, base, &regressed).await?;
+            self.trials.store(&base_tree, check);
+            self.trials.store(tree, check);
+        }
+        let is_goal = |id: &str| self.terms.is_goal(id);
+        Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
+        self.runs.push((check.clone(), vec![base, candidate]));
+        Ok(())
+    }
+
+    fn blamed(&self, check: &Check, base: &Results, candidate: &Results) -> Vec<String> {
+        let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.terms.is_goal(id) };
+        candidate.with(Outcome::is_red).filter(|id| own.blame(id).is_some()).map(str::to_owned).collect()
+    }
+
+    /// An attempt on a slow suite runs the failing and related tests first, and stops at a failure that counts.
+    async fn first_regression(
+        &mut self,
+        check: &Check,
+        change: &Change,
+        base: &Results,
+    ) -> Result<Option<Arc<Results>>> {
+        let tree = &change.tree.id;
+        let is_worth_it =
+            self.terms.goal.is_some() && base.elapsed > FAST_SUITE && check.runner.abilities().selects_files;
+        if !is_worth_it || self.trials.is_limited(check) || self.trials.known(tree, check).is_some() {
+            return Ok(None);
+        }
+        let (goals, excused): (Vec<&str>, Vec<&str>) =
+            base.with(Outcome::is_red).partition(|id| self.terms.is_goal(id));
+        let related = Some(related::test_files(&change.edits, [&self.site.base, &change.tree]));
+        let related = related.filter(|files| base.share(files) < 0.5).unwrap_or_default();
+        let goals: Vec<String> = goals.into_iter().map(str::to_owned).collect();
+        // The last stage is the whole suite.
+        for only in [goals, related].into_iter().filter(|only| !only.is_empty()).chain([Vec::new()]) {
+            let is_in_the_way = |id: &&str| only.is_empty() || only.iter().any(|file| file == place(id));
+            let request = Request { only: &only, stop_at_failure: !excused.iter().any(is_in_the_way), coverage: false };
+            let results = self.trials.run(tree, check, request).await?;
+            let blamed = self.blamed(check, base, &results);
+            if blamed.is_empty() && only.is_empty() && (!request.stop_at_failure || results.status == Some(0)) {
+                self.trials.remember(tree, check, results);
+            } else if !blamed.is_empty() && self.is_steady(check, change, base, &blamed).await? {
+                return Ok(Some(Arc::new(Results { partial: true, ..results })));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether one of the tests fails again, and is not one that fails on the base too without the others' company.
+    async fn is_steady(&mut self, check: &Check, change: &Change, base: &Results, blamed: &[String]) -> Result<bool> {
+        let request = Request { only: blamed, ..Request::default() };
+        let mut steady = blamed.to_vec();
+        for _ in 0..2 {
+            let again = self.trials.run(&change.tree.id, check, request).await?;
+            steady.retain(|id| again.outcome(id).is_some_and(Outcome::is_red));
+        }
+        if steady.iter().any(|id| base.outcome(id) == Some(Outcome::Passed)) {
+            let alone = self.trials.run(&self.trials.base.clone(), check, request).await?;
+            steady.retain(|id| base.outcome(id) != Some(Outcome::Passed) || alone.outcome(id) == Some(Outcome::Passed));
+        }
+        Ok(!steady.is_empty())
+    }
+}

@@ -1,0 +1,81 @@
+//! Reads any linter's output as findings: the lines that name one of the project's files.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::check::folder_of;
+use crate::edits::Edits;
+use crate::tree::{Tree, normalised};
+
+#[derive(Debug)]
+pub(super) struct Finding {
+    path: String,
+    /// The rest of the line without its digits, because lines and columns shift.
+    gist: String,
+    text: String,
+}
+
+pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> Vec<Finding> {
+    let (folder, top) = (folder_of(command), format!("{}/", workdir.display()));
+    let (mut findings, mut heading) = (Vec::new(), None);
+    for line in output.lines().filter(|line| !line.contains(": note: ")) {
+        let is_absolute = line.contains(&top);
+        let line = line.replace(&top, "");
+        let path = path_in(&line, |word| {
+            let path = normalised(&format!("{}{word}", if is_absolute { "" } else { &folder }));
+            tree.has(&path).then_some(path)
+        });
+        let finding = |path: &str, word: &str, text: String| {
+            let gist = line.replace(word, "").replace(|it: char| it.is_ascii_digit() || it.is_whitespace(), "");
+            Finding { path: path.to_owned(), gist, text }
+        };
+        match (path, &heading) {
+            (Some((word, path)), _) => {
+                heading = (word == line.trim()).then(|| path.clone());
+                findings.push(finding(&path, word, line.trim().to_owned()));
+            }
+            // eslint names the file once, above its findings.
+            (None, Some(path))
+                if line.starts_with(' ') && line.trim_start().starts_with(|it: char| it.is_ascii_digit()) =>
+            {
+                findings.push(finding(path, "\0", format!("{path}:{}", line.trim())));
+            }
+            // pre-commit names the hook that failed.
+            (None, _) if line.ends_with("...Failed") => findings.push(finding("", ".", line.clone())),
+            (None, _) => {}
+        }
+    }
+    findings
+}
+
+/// The first part of the line that is a file. A name with spaces is found at the line's start or end.
+fn path_in(line: &str, resolve: impl Fn(&str) -> Option<String>) -> Option<(&str, String)> {
+    let start = line.trim().split([':', '(']).next();
+    let ends = line.match_indices(' ').take(3).map(|(at, _)| line[at..].trim());
+    let words = line.split([' ', ':', '(', '\t', '`']).take(6);
+    start
+        .into_iter()
+        .chain(words)
+        .chain(ends)
+        .filter(|word| word.contains('.'))
+        .find_map(|word| Some((word, resolve(word)?)))
+}
+
+/// Findings may move among the files that the change adds and deletes.
+pub(super) fn added<'a>(known: &[Finding], found: &'a [Finding], edits: &Edits) -> Vec<&'a str> {
+    let key = |finding: &Finding| {
+        let is_moving =
+            edits.0.get(&finding.path).is_some_and(|it| it.before.text.is_none() || it.after.text.is_none());
+        (if is_moving { String::new() } else { finding.path.clone() }, finding.gist.clone())
+    };
+    let mut excuses: HashMap<_, isize> = HashMap::new();
+    for finding in known {
+        *excuses.entry(key(finding)).or_default() += 1;
+    }
+    let is_new = |finding: &&Finding| {
+        let left = excuses.entry(key(finding)).or_default();
+        *left -= 1;
+        *left < 0
+    };
+    found.iter().filter(is_new).map(|finding| finding.text.as_str()).collect()
+}

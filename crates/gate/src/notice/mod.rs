@@ -1,0 +1,51 @@
+//! Whether the tests notice a change: which of its lines they run, and which of its hunks they would miss.
+
+mod coverage;
+mod mutation;
+
+use std::ops::Range;
+
+use index::Source;
+use similar::{Algorithm, DiffOp};
+
+pub(crate) use self::coverage::cover;
+pub(crate) use self::mutation::mutate;
+use crate::edits::Edits;
+use crate::sides::{self, Sides};
+
+/// A source file whose code changed. Both versions have the candidate's inline tests.
+pub(crate) struct ChangedCode {
+    path: String,
+    old: Vec<String>,
+    new: Vec<String>,
+    /// The old and the new lines of each hunk that changes more than comments and layout, counted from 0.
+    hunks: Vec<[Range<usize>; 2]>,
+}
+
+pub(crate) fn changed_code(edits: &Edits, sides: &Sides) -> Vec<ChangedCode> {
+    let file = |path: &String| {
+        let edit = &edits.0[path];
+        let source = edit.after.source()?;
+        let lines = |text: &str| text.split_inclusive('\n').map(str::to_owned).collect::<Vec<_>>();
+        let old = sides::mix(&edit.before, &edit.after).unwrap_or_else(|| source.inline_tests().join("\n"));
+        let mut file =
+            ChangedCode { path: path.clone(), old: lines(&old), new: lines(source.text()), hunks: Vec::new() };
+        let (steps, code) = (similar::capture_diff_slices(Algorithm::Patience, &file.old, &file.new), source.code());
+        let hunks =
+            steps.iter().filter(|it| !matches!(it, DiffOp::Equal { .. })).map(|it| [it.old_range(), it.new_range()]);
+        // Parsing once for each hunk would take too long in a file that was rewritten.
+        let matters = |hunk: &[Range<usize>; 2]| {
+            steps.len() > 200 || Source::parse(path, file.without(hunk)).is_none_or(|undone| undone.code() != code)
+        };
+        file.hunks = hunks.filter(matters).collect();
+        (!file.hunks.is_empty()).then_some(file)
+    };
+    sides.code.iter().chain(&sides.mixed).filter_map(file).collect()
+}
+
+impl ChangedCode {
+    /// The new file with that hunk undone.
+    fn without(&self, [old, new]: &[Range<usize>; 2]) -> String {
+        [&self.new[..new.start], &self.old[old.clone()], &self.new[new.end..]].concat().concat()
+    }
+}

@@ -1,0 +1,110 @@
+//! One run of a check: what is asked of it, and how its reports come out of the sandbox.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use protocol::text::{clip, shell_word};
+use sandbox::Exchange;
+
+use crate::check::folder_of;
+use crate::results::{self, Results};
+use crate::tree::{Tree, normalised};
+
+const MAX_REPORT_BYTES: u64 = 128 << 20;
+/// With more, a command line grows too long, and whole files are run.
+const MOST_NAMES: usize = 400;
+
+/// Wishes, which a runner grants as far as it can.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Request<'a> {
+    /// The tests or files that matter; all, if it is empty.
+    pub only: &'a [String],
+    pub stop_at_failure: bool,
+    /// Leave an LCOV file or a Go profile as the report `cov`.
+    pub coverage: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<'a> {
+    pub check: &'a str,
+    pub request: Request<'a>,
+    pub tree: &'a Tree,
+    /// Where commands see the tree.
+    pub workdir: &'a Path,
+    pub exchange: &'a Exchange,
+    /// Sets this run's reports apart from those of earlier ones.
+    pub number: u64,
+}
+
+impl Launch<'_> {
+    /// Where commands see the report of that kind.
+    pub fn path(&self, kind: &str) -> String {
+        self.exchange.inside.join(self.name(kind)).display().to_string()
+    }
+
+    /// The same, as a word for the shell.
+    pub fn word(&self, kind: &str) -> String {
+        shell_word(&self.path(kind)).into_owned()
+    }
+
+    /// A line of script that writes a file there.
+    pub fn plant(&self, kind: &str, text: &str) -> String {
+        format!("printf %s {} >{}\n", shell_word(text), self.word(kind))
+    }
+
+    pub fn has_report(&self, kind: &str) -> bool {
+        self.exchange.host.join(self.name(kind)).exists()
+    }
+
+    pub fn read_report(&self, kind: &str) -> Result<Vec<u8>, String> {
+        self.exchange.read(&self.name(kind), MAX_REPORT_BYTES).map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => "it ended without writing its report".into(),
+            std::io::ErrorKind::FileTooLarge => format!("its report is over {} MiB", MAX_REPORT_BYTES >> 20),
+            kind => format!("its report cannot be read: {kind}"),
+        })
+    }
+
+    /// For a runner whose output is its report: the script, with all that it prints kept for [`Self::read_log`].
+    pub fn logged(&self, script: &str) -> String {
+        format!("exec >{} 2>&1\n{script}", self.word("log"))
+    }
+
+    pub fn read_log(&self, results: &mut Results) -> String {
+        results.by_test = true;
+        let log = self.read_report("log").map_err(|why| results.incomplete = Some(why)).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log).into_owned();
+        results.output += &clip(&log, 16_000);
+        log
+    }
+
+    /// The files that were asked for and that this tree has.
+    pub fn files(&self) -> BTreeSet<&str> {
+        self.request.only.iter().map(|id| results::place(id)).filter(|path| self.tree.has(path)).collect()
+    }
+
+    /// The test functions that were asked for, unless whole files were, or too many.
+    pub fn functions(&self) -> Option<BTreeSet<&str>> {
+        let functions: BTreeSet<&str> = self.request.only.iter().map(|id| results::function(id)).collect();
+        let is_usable = (1..=MOST_NAMES).contains(&functions.len()) && functions.iter().all(|it| it.contains("::"));
+        is_usable.then_some(functions)
+    }
+
+    /// The folder that the check changes to: empty, or ending in `/`.
+    pub fn folder(&self) -> String {
+        folder_of(self.check)
+    }
+
+    /// A path that a tool printed, from the top of the tree.
+    pub fn place(&self, path: &str) -> String {
+        if let Ok(inside) = Path::new(path).strip_prefix(self.workdir) {
+            return normalised(&inside.to_string_lossy());
+        }
+        let folder = self.folder();
+        let below = Some(normalised(&format!("{folder}{path}"))).filter(|it| !folder.is_empty() && self.tree.has(it));
+        below.or_else(|| self.tree.find(&normalised(path)).map(str::to_owned)).unwrap_or_else(|| path.to_owned())
+    }
+
+    fn name(&self, kind: &str) -> String {
+        format!("run-{}.{kind}", self.number)
+    }
+}

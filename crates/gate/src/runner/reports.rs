@@ -1,0 +1,130 @@
+//! Maven, Gradle, CTest, and whatever else leaves JUnit XML behind.
+
+use std::collections::HashMap;
+
+use index::Language;
+use sandbox::Command;
+
+use super::{Abilities, Launch, Runner, plain};
+use crate::check::{appended, in_folder_of, simple_commands};
+use crate::junit;
+use crate::results::Results;
+use crate::site::Site;
+use crate::tree::{Tree, file_name, folder};
+
+pub(super) const REPORT: &str = "junit.xml";
+
+pub(super) struct Builds;
+
+impl Runner for Builds {
+    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
+        let program = |manifest: &str, name: &str| {
+            let has_wrapper = tree.has(&format!("{}{name}w", folder(manifest)));
+            // A wrapper would download the tool, and the sandbox has no network.
+            let is_only_way = has_wrapper && (name == "gradle" || site.env.find_program(name).is_none());
+            if is_only_way { format!("./{name}w") } else { name.to_owned() }
+        };
+        let has_tests = |manifest: &&str| tree.under(folder(manifest)).any(|path| path.contains("src/test/"));
+        let maven: Vec<&str> = tree.outermost("pom.xml").filter(has_tests).collect();
+        let names = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
+        let gradle = names.iter().find_map(|name| tree.outermost(name).find(has_tests)).filter(|_| maven.is_empty());
+        let maven = maven.iter().map(|it| in_folder_of(it, &format!("{} test", program(it, "mvn"))));
+        maven.chain(gradle.map(|it| in_folder_of(it, &format!("{} test", program(it, "gradle"))))).collect()
+    }
+
+    fn recognises(&self, command: &str) -> bool {
+        simple_commands(command).iter().any(|words| tool(words).is_some())
+    }
+
+    fn command(&self, launch: &Launch<'_>) -> Command {
+        let tool_name = simple_commands(launch.check).iter().find_map(|words| tool(words));
+        // Both Java tools decide by time stamps what to rebuild, and the user's build folder is in the sandbox.
+        let (before, options) = match tool_name {
+            Some("mvn") => (
+                "for it in $(git ls-files --cached --others 'pom.xml' '*/pom.xml'); do \
+                 rm -rf \"$(dirname \"$it\")\"/target/{classes,test-classes,maven-status}; done\n",
+                "--batch-mode --offline -Dmaven.test.failure.ignore=true",
+            ),
+            // Java finds the home folder in /etc/passwd, and the sandbox makes writable only the one in HOME.
+            Some("gradle") => (
+                "export GRADLE_USER_HOME=${GRADLE_USER_HOME:-$HOME/.gradle}\n",
+                "--offline --no-daemon --continue --rerun-tasks --no-build-cache",
+            ),
+            _ if launch.check.contains("--output-junit") => ("", ""),
+            _ => ("", "--output-on-failure --output-junit \"$DEVAGENT_JUNIT\""),
+        };
+        let check = appended(launch.check, |words| tool(words).is_some(), options);
+        let check = format!("{before}{}", check.as_deref().unwrap_or(launch.check));
+        Command::new(plain::script(launch, &check))
+    }
+
+    fn read(&self, launch: &Launch<'_>, results: &mut Results) {
+        plain::Plain.read(launch, results);
+    }
+
+    fn versions(&self, command: &str) -> String {
+        match simple_commands(command).iter().find_map(|words| tool(words)) {
+            Some("ctest") => "ctest --version | head -n 1".into(),
+            Some("mvn") => "mvn --batch-mode --version | grep -E 'Apache Maven|Java version'".into(),
+            _ => "java -version 2>&1 | head -n 1".into(),
+        }
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { languages: &[Language::Java, Language::C, Language::Cpp], ..Abilities::default() }
+    }
+}
+
+/// It builds in the sandbox's own `/tmp`, so no build of another tree can be found there.
+pub(super) fn cmake(tree: &Tree) -> Option<String> {
+    let command = "cmake -S . -B /tmp/build && cmake --build /tmp/build --parallel 4 && ctest --test-dir /tmp/build";
+    (tree.has("CMakeLists.txt") && tree.mentions(&["CMakeLists.txt"], "enable_testing|CTest")).then(|| command.into())
+}
+
+fn tool(words: &[String]) -> Option<&'static str> {
+    let program = file_name(words.first()?).trim_end_matches('w');
+    ["mvn", "gradle", "ctest"].into_iter().find(|name| *name == program)
+}
+
+/// The lines of script before and after a command that gather the reports which it writes anywhere in the tree.
+pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
+    let (mark, report, found) = (launch.word("began"), launch.word(REPORT), launch.word("found"));
+    // A time stamp is only as fine as the kernel's tick, hence the pause.
+    let before =
+        format!("export DEVAGENT_JUNIT={report} DEVAGENT_LCOV={}\n: >{mark}; sleep 0.02\n", launch.word("cov"));
+    let after = format!(
+        "find . \\( -name node_modules -o -name .git -o -name site-packages \\) -prune -o -type f -name '*.xml' \
+         -newer {mark} -exec grep -q '<testsuite' {{}} \\; -exec cat {{}} + >{found} 2>/dev/null\n\
+         [ -e {report} ] || [ ! -s {found} ] || mv {found} {report}\n"
+    );
+    [before, after]
+}
+
+pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), String> {
+    let mut places: HashMap<(String, String), String> = HashMap::new();
+    junit::read(&launch.read_report(REPORT)?, |entry| {
+        let suite = entry.suites.last().filter(|_| entry.class.is_empty());
+        let class = suite.unwrap_or(&entry.class).clone();
+        let place = places.entry((entry.file, class)).or_insert_with_key(|(file, class)| place(launch, file, class));
+        // JUnit 5 writes `adds()`, and `adds(int)[1]` for a case.
+        let name = match entry.name.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?.1))) {
+            Some((name, case)) if !name.contains(' ') && (case.is_empty() || case.starts_with('[')) => {
+                name.to_owned() + case
+            }
+            _ => entry.name,
+        };
+        let id = if place.is_empty() || *place == name { name } else { format!("{place}::{name}") };
+        results.add(id, entry.outcome, entry.output).seconds += entry.seconds;
+    })
+}
+
+/// A class is named by its file where that can be found.
+fn place(launch: &Launch<'_>, file: &str, class: &str) -> String {
+    if !file.is_empty() {
+        return [&launch.place(file), class].join("::").trim_end_matches("::").to_owned();
+    }
+    let (outer, inner) = class.split_once('$').map_or((class, String::new()), |(it, inner)| (it, format!("::{inner}")));
+    let extensions = ["java", "kt", "scala", "groovy", "py"];
+    let found = extensions.iter().find_map(|it| launch.tree.find(&format!("{}.{it}", outer.replace('.', "/"))));
+    found.map_or_else(|| class.to_owned(), |path| format!("{path}{inner}"))
+}

@@ -1,0 +1,102 @@
+//! The files, and the parts of manifests, that configure a test runner.
+
+use serde_json::Value;
+
+use crate::edits::{Edit, Version};
+use crate::tree::{file_name, stem};
+
+/// Files that only configure a runner, or that Python loads before it.
+const RUNNER_FILES: &[&str] = &[
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    ".coveragerc",
+    "conftest.py",
+    "sitecustomize.py",
+    "usercustomize.py",
+    "nextest.toml",
+    "junit-platform.properties",
+    "CTestCustom.cmake",
+];
+
+pub(super) fn is_runners_name(path: &str) -> bool {
+    let name = file_name(path);
+    RUNNER_FILES.contains(&name)
+        || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)
+}
+
+/// Whether the file belongs to the tests' side as a whole.
+pub(super) fn is_runners_own(path: &str, edit: &Edit) -> bool {
+    let texts = [&edit.before, &edit.after].map(|it| it.text.as_deref().unwrap_or_default());
+    let top = path.trim_start_matches("src/").split(['/', '.']).next().unwrap_or_default();
+    let is_new = edit.before.text.is_none();
+    match file_name(path) {
+        _ if is_runners_name(path) => true,
+        "setup.cfg" | "tox.ini" => {
+            let [before, after] = texts.map(|text| {
+                let sections = text.split("\n[").map(|section| section.trim_start_matches('[').trim());
+                sections.filter(|it| it.starts_with("pytest]") || it.starts_with("tool:pytest]")).collect::<String>()
+            });
+            before != after
+        }
+        "config.toml" | "config" => path.contains(".cargo/"),
+        name if name.starts_with("vite.config.") => texts.iter().any(|text| text.contains("test:")),
+        _ => {
+            (is_new && matches!(top, "pytest" | "_pytest" | "pluggy" | "unittest"))
+                || path.contains(".dist-info/")
+                || path.contains(".egg-info/entry_points")
+        }
+    }
+}
+
+/// Whether the edit changes how tests are run, in a file of the runner's or in a part of a manifest.
+pub(crate) fn configures_runner(path: &str, edit: &Edit) -> bool {
+    let [before, after] = [&edit.before, &edit.after].map(|version| parse(version).unwrap_or_default());
+    is_runners_own(path, edit) || keys(path).iter().any(|key| before.pointer(key) != after.pointer(key))
+}
+
+/// A manifest as `code` has it, but for the tests' part, which is as `tests` has it.
+pub(super) fn mix(code: &Version, tests: &Version) -> Option<String> {
+    let (mut mixed, tests) = (parse(code)?, parse(tests).unwrap_or_default());
+    for key in keys(&code.path) {
+        let (tables, name) = key.rsplit_once('/')?;
+        if mixed.pointer(key) == tests.pointer(key) {
+            continue;
+        }
+        let mut table = mixed.as_object_mut()?;
+        for name in tables.split('/').skip(1) {
+            table = table.entry(name).or_insert_with(|| serde_json::json!({})).as_object_mut()?;
+        }
+        match tests.pointer(key) {
+            Some(value) => table.insert(name.to_owned(), value.clone()),
+            None => table.remove(name),
+        };
+    }
+    if file_name(&code.path) == "package.json" { Some(format!("{mixed:#}")) } else { toml::to_string(&mixed).ok() }
+}
+
+fn keys(path: &str) -> &'static [&'static str] {
+    match file_name(path) {
+        "pyproject.toml" => &["/tool/pytest", "/tool/coverage"],
+        "package.json" => {
+            &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/scripts/test:unit", "/jest", "/mocha", "/ava"]
+        }
+        "Cargo.toml" => &[
+            "/profile/test",
+            "/profile/dev",
+            "/dev-dependencies",
+            "/test",
+            "/lib/test",
+            "/lib/doctest",
+            "/lib/harness",
+            "/package/autotests",
+        ],
+        _ => &[],
+    }
+}
+
+fn parse(version: &Version) -> Option<Value> {
+    let text = version.text.as_deref().filter(|_| !keys(&version.path).is_empty())?;
+    if file_name(&version.path) == "package.json" { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
+}

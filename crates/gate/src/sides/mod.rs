@@ -1,0 +1,118 @@
+//! Splits a change into its test side and its code side, and crosses them with the base's.
+
+mod configuration;
+mod names;
+mod support;
+
+use std::collections::BTreeSet;
+
+use index::Language;
+use protocol::Oid;
+use repo::Repo;
+
+pub(crate) use self::configuration::configures_runner;
+pub use self::names::is_test_file;
+use crate::edits::{Edit, Edits, Version};
+use crate::error::Result;
+use crate::tree::Tree;
+
+#[derive(Debug, Default)]
+pub(crate) struct Sides {
+    /// The changed files that are tests, their data, or their runner's configuration.
+    pub tests: Vec<String>,
+    /// The changed files that are part code and part tests, where the tests' part changed.
+    pub mixed: Vec<String>,
+    pub code: Vec<String>,
+}
+
+/// What else is known to decide a check's result.
+#[derive(Default)]
+pub(crate) struct Known<'a> {
+    pub drivers: &'a [String],
+    /// Where the runner found tests. `None` if it does not say.
+    pub places: Option<&'a BTreeSet<&'a str>>,
+}
+
+impl Sides {
+    pub fn of(edits: &Edits, trees: [&Tree; 2], known: &Known<'_>) -> Self {
+        let mut sides = Self::default();
+        for (path, edit) in &edits.0 {
+            let (ran, language) = (known.places.map(|places| places.contains(path.as_str())), Language::of(path));
+            let may_hold_tests = ran != Some(false) || language == Some(Language::Rust);
+            let side = if known.drivers.contains(path)
+                || is_for_tests(path, trees)
+                || configuration::is_runners_own(path, edit)
+                || (ran == Some(true)
+                    && !matches!(language, Some(Language::Python | Language::Rust))
+                    && !has_inline_tests(edit))
+                || is_test_module(edit)
+            {
+                &mut sides.tests
+            } else if configures_runner(path, edit) || (may_hold_tests && edits_inline_tests(edit)) {
+                &mut sides.mixed
+            } else {
+                &mut sides.code
+            };
+            side.push(path.clone());
+        }
+        if known.places.is_some() {
+            let serving = support::among(&sides.code, edits, trees);
+            sides.tests.extend(sides.code.extract_if(.., |path| serving.contains(path)));
+        }
+        sides
+    }
+
+    pub fn touches_tests(&self) -> bool {
+        !self.tests.is_empty() || !self.mixed.is_empty()
+    }
+
+    /// The tree with the base's tests and the candidate's code, and the tree with the reverse.
+    pub fn cross(&self, repo: &Repo, edits: &Edits, base: &Oid, candidate: &Oid) -> Result<[Oid; 2]> {
+        let cross = |code: &Oid, tests: &Oid, pick: fn(&Edit) -> [&Version; 2]| -> Result<Oid> {
+            let file = |path: &String| {
+                let [code, tests] = pick(edits.0.get(path)?);
+                Some((path.clone(), mix(code, tests)?.into_bytes()))
+            };
+            let files: Vec<_> = self.mixed.iter().filter_map(file).collect();
+            let tree = repo.graft(code, tests, &self.tests)?;
+            Ok(if files.is_empty() { tree } else { repo.with_files(&tree, &files)? })
+        };
+        Ok([
+            cross(candidate, base, |edit| [&edit.after, &edit.before])?,
+            cross(base, candidate, |edit| [&edit.before, &edit.after])?,
+        ])
+    }
+}
+
+/// One version's code with the other's tests.
+pub(crate) fn mix(code: &Version, tests: &Version) -> Option<String> {
+    configuration::mix(code, tests).or_else(|| Some(code.source()?.with_tests_of(tests.source()?)))
+}
+
+pub(crate) fn is_for_tests(path: &str, trees: [&Tree; 2]) -> bool {
+    is_test_file(path) || names::in_test_folder(path, trees) || names::serves_tests(path)
+}
+
+/// A Rust file with tests at its top, which some other file declares with `#[cfg(test)] mod name;`.
+fn is_test_module(edit: &Edit) -> bool {
+    let is_one = |version: &Version| {
+        let functions =
+            || version.functions().values().flatten().filter(|it| it.scope.is_empty() && !it.text.starts_with("//"));
+        functions().any(|it| it.is_test)
+            && !version.text.iter().any(|text| text.contains("\npub ") || text.starts_with("pub "))
+    };
+    Language::of(&edit.after.path) == Some(Language::Rust)
+        && [&edit.before, &edit.after]
+            .into_iter()
+            .filter(|it| it.text.is_some())
+            .all(|it| is_one(it) && !it.functions().contains_key("main"))
+}
+
+fn has_inline_tests(edit: &Edit) -> bool {
+    [&edit.before, &edit.after].iter().filter_map(|it| it.source()).any(|source| !source.inline_tests().is_empty())
+}
+
+fn edits_inline_tests(edit: &Edit) -> bool {
+    let sources = edit.before.source().zip(edit.after.source());
+    sources.is_some_and(|(before, after)| before.inline_tests() != after.inline_tests())
+}

@@ -1,0 +1,62 @@
+//! What a file's path says of its part in testing.
+
+use index::Language;
+
+use crate::tree::{Tree, file_name, stem};
+
+const TEST_FOLDERS: &[&str] = &["test", "tests", "testing", "spec", "specs", "e2e"];
+const TEST_DATA_FOLDERS: &[&str] = &["__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata"];
+/// With case, `-` and `_` left out.
+const HELPERS: &[&str] =
+    &["testutil", "testutils", "testhelper", "testhelpers", "testsupport", "setuptests", "testsetup"];
+const EXPECTATIONS: &[&str] = &["golden", "goldens", "expected", "snapshots", "baselines", "testdata", "approved"];
+
+/// Whether the file's name alone says that it holds tests.
+pub fn is_test_file(path: &str) -> bool {
+    let name = file_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    stem.starts_with("test_")
+        || matches!(stem, "test" | "tests" | "conftest")
+        || ["_test", "_tests", "_spec", ".test", ".spec", "-test"].iter().any(|end| stem.ends_with(end))
+        || (matches!(extension, "java" | "kt" | "cs") && (stem.ends_with("Test") || stem.ends_with("Tests")))
+        || matches!(extension, "snap" | "ambr" | "golden" | "bats")
+}
+
+/// A package of the product may be called `test` too, so below the top a folder must hold a test to count.
+pub(super) fn in_test_folder(path: &str, trees: [&Tree; 2]) -> bool {
+    path.match_indices('/').any(|(at, _)| {
+        let (folder, name) = (&path[..=at], file_name(&path[..at]));
+        let holds_tests = || trees.iter().any(|tree| tree.under(folder).any(is_test_file));
+        let beside_manifest = || {
+            let parent = &path[..at - name.len()];
+            ["Cargo.toml", "package.json"].iter().any(|manifest| trees[0].has(&format!("{parent}{manifest}")))
+        };
+        TEST_DATA_FOLDERS.contains(&name)
+            || (matches!(name, "test" | "tests")
+                && (name.len() == at || beside_manifest() || folder.ends_with("src/test/")))
+            || (TEST_FOLDERS.contains(&name) && holds_tests())
+    })
+}
+
+/// Whether some part of the path says that it serves tests.
+pub(super) fn serves_tests(path: &str) -> bool {
+    let parts = || path.split('/').map(|part| stem(part).to_lowercase());
+    let words = || path.split(['/', '.', '_', '-']).map(str::to_lowercase);
+    parts().any(|part| HELPERS.contains(&part.replace(['-', '_'], "").as_str()))
+        || (is_data(path) && words().any(|word| EXPECTATIONS.contains(&word.as_str())))
+}
+
+/// Whether it is neither a program, nor prose, nor a project's manifest.
+pub(super) fn is_data(path: &str) -> bool {
+    const EXTENSIONS: &[&str] = &[
+        "txt", "json", "jsonl", "csv", "tsv", "xml", "yaml", "yml", "out", "dat", "bin", "png", "svg", "html",
+        "expected", "ref", "log", "stdout", "stderr",
+    ];
+    let name = file_name(path).to_lowercase();
+    let is_manifest = ["package", "requirements", "version", "tsconfig", "pom.", "cmakelists", "lock"]
+        .iter()
+        .any(|it| name.contains(it));
+    Language::of(path).is_none()
+        && !is_manifest
+        && name.rsplit_once('.').is_some_and(|(_, it)| EXTENSIONS.contains(&it))
+}

@@ -1,0 +1,84 @@
+//! Finds the golden files and helpers that lie among the code, by who mentions them.
+
+use std::collections::BTreeSet;
+
+use index::{Language, Source};
+
+use super::names::is_data;
+use super::{configuration, is_for_tests};
+use crate::edits::{Edit, Edits};
+use crate::tree::{Tree, file_name, folder, stem};
+
+/// What a module has that asserts on behalf of tests.
+const MARKS: &[&str] = &[
+    "\"testing\"",
+    "import pytest",
+    "import unittest",
+    "from unittest",
+    "def assert",
+    "raise AssertionError",
+    "node:assert",
+    "@jest/globals",
+    "from \"vitest\"",
+    "from 'vitest'",
+    "expect.extend",
+    "fn assert",
+];
+
+/// Those of the paths that the base's tests mention and its code does not, and that hold data or assertions.
+pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTreeSet<String> {
+    let old: Vec<(&String, &Edit)> = paths
+        .iter()
+        .filter_map(|path| edits.0.get_key_value(path))
+        .filter(|(_, it)| it.before.text.is_some())
+        .collect();
+    let names: BTreeSet<&str> = old.iter().flat_map(|(path, _)| names(path)).collect();
+    let hits = if names.is_empty() { Vec::new() } else { trees[0].mentions_of(&Vec::from_iter(names)) };
+    let has_code = || trees[0].files.iter().any(|path| Language::of(path).is_some() && !is_for_tests(path, trees));
+    let serves = |(path, edit): &(&String, &Edit)| {
+        let (mut by_tests, mut by_runner) = (false, false);
+        // The folder's name counts only if nothing has the file's.
+        let name = self::names(path).find(|name| hits.iter().any(|(user, word)| word == name && user != *path));
+        for (user, word) in hits.iter().filter(|(user, word)| Some(&**word) == name && user != *path) {
+            if configuration::is_runners_name(user) {
+                by_runner = true;
+            } else if is_for_tests(user, trees) || is_only_in_inline_tests(trees[0], user, word) {
+                by_tests = true;
+            } else if Language::of(user).is_some() {
+                return false;
+            }
+        }
+        let text = edit.before.text.as_deref().unwrap_or_default();
+        let is_helper = Language::of(path).is_some() && asserts_for_tests(path, text, by_runner);
+        (by_tests || by_runner) && (is_helper || (is_data(path) && has_code()))
+    };
+    old.iter().filter(|it| serves(it)).map(|(path, _)| (*path).clone()).collect()
+}
+
+/// The words by which another file would refer to this one.
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    let parent = file_name(folder(path).trim_end_matches('/'));
+    let names = match Language::of(path) {
+        Some(Language::Go) => [parent, ""],
+        Some(_) => [stem(path), ""],
+        None if is_data(path) => [file_name(path), parent],
+        None => ["", ""],
+    };
+    names.into_iter().filter(|name| !name.is_empty())
+}
+
+fn asserts_for_tests(path: &str, text: &str, by_runner: bool) -> bool {
+    let says = |words: &[&str]| words.iter().any(|word| stem(path).to_lowercase().contains(word));
+    let is_rust_code = Language::of(path) == Some(Language::Rust) && matches!(stem(path), "lib" | "main" | "mod");
+    !is_rust_code
+        && ((MARKS.iter().any(|mark| text.contains(mark)) && !text.contains("#[cfg(test)]"))
+            || (text.contains("assert") && says(&["help", "check", "support", "assert", "verif"]))
+            || (by_runner && says(&["setup", "plugin", "matcher"])))
+}
+
+fn is_only_in_inline_tests(tree: &Tree, path: &str, word: &str) -> bool {
+    let is_rust = Language::of(path) == Some(Language::Rust);
+    let Some(source) = is_rust.then(|| Source::parse(path, tree.text(path).ok()??)).flatten() else { return false };
+    source.inline_tests().iter().map(|tests| tests.matches(word).count()).sum::<usize>()
+        == source.text().matches(word).count()
+}

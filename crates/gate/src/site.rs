@@ -1,0 +1,58 @@
+//! What all the workbenches on one base have in common.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use protocol::{Environment, Oid, SandboxKind};
+use repo::Repo;
+use sandbox::{Backend, Kind};
+
+use crate::error::Result;
+use crate::node;
+use crate::python::Python;
+use crate::settings::Settings;
+use crate::tree::Tree;
+
+pub struct Site {
+    pub(crate) repo: Repo,
+    /// Its id is the base's commit.
+    pub(crate) base: Tree,
+    pub(crate) settings: Settings,
+    /// The build that comes before any command.
+    pub(crate) prepare: Vec<String>,
+    pub(crate) backend: Backend,
+    pub(crate) python: Python,
+    pub(crate) env: Environment,
+    pub(crate) ignored: Vec<String>,
+    /// devagent's own data, which commands must not see.
+    pub(crate) home: PathBuf,
+}
+
+impl Site {
+    /// `base` is a commit.
+    pub fn new(repo: &Repo, base: &Oid, kind: SandboxKind, env: &Environment, home: &Path) -> Result<Arc<Self>> {
+        let kind = match kind {
+            SandboxKind::Bubblewrap => Kind::Bubblewrap,
+            SandboxKind::None => Kind::None,
+        };
+        let backend = Backend::detect(kind, env)?;
+        let (base, ignored) = std::thread::scope(|scope| {
+            let ignored = scope.spawn(|| repo.ignored());
+            (Tree::open(repo, base), ignored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (base, ignored) = (base?, ignored?);
+        let settings = Settings::of(&base)?;
+        let python = Python::find(repo.root(), &ignored, &base, env);
+        let (repo, env, home, prepare) = (repo.clone(), env.clone(), home.to_owned(), settings.prepare.clone());
+        let mut site = Self { repo, base, settings, prepare, backend, python, env, ignored, home };
+        if site.prepare.is_empty() {
+            site.prepare = node::build_for_tests(&site).into_iter().collect();
+        }
+        Ok(Arc::new(site))
+    }
+
+    /// The base's files, sorted.
+    pub fn files(&self) -> &[String] {
+        &self.base.files
+    }
+}
