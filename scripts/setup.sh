@@ -40,3 +40,29 @@ need_basics() {
   need git:git cc:build-essential make:make bwrap:bubblewrap pytest:python3-pytest /etc/ssl/certs/ca-certificates.crt:ca-certificates
   need_rust
 }
+
+# Runs the command unless it has already succeeded in just this form.
+once() {
+  local stamp
+  stamp=$tools/done-$(printf '%s\n' "$@" | cksum | cut -d' ' -f1)
+  [ -e "$stamp" ] || { "$@" && touch "$stamp"; }
+}
+
+python_tools() {
+  python3 -m venv "$tools/$1" && "$tools/$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
+}
+
+# The test runners and linters that the tests drive. CI also lints this project with them.
+need_tools() {
+  tools=$HOME/.cache/devagent-tests
+  need node:nodejs npm:npm
+  python3 -c 'import ensurepip' 2>/dev/null || need ensurepip:python3-venv
+  cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+  cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+  mkdir -p "$tools/node/managers"
+  once python_tools python pytest django coverage ruff black mypy 'pyright[nodejs]' uv pre-commit
+  once python_tools poetry poetry
+  once npm install --silent --no-audit --no-fund --prefix "$tools/node" jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 \
+    typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1
+  ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
+}

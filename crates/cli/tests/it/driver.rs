@@ -18,6 +18,10 @@ pub trait Driver {
         Ran::of(&mut self.command(args))
     }
 
+    fn verify(&self, args: &[&str]) -> Ran {
+        self.devagent(&[&["verify", "--json"], args].concat())
+    }
+
     fn command_with(&self, model: &ScriptedModel, args: &[&str]) -> Command {
         let mut command = self.command(args);
         command.args(["--model", "compat/scripted", "--base-url", &model.url(), "--no-review"]);
@@ -78,7 +82,7 @@ impl Ran {
 
     /// The gate's last findings.
     pub fn judgement(&self) -> Value {
-        self.events("judged").pop().unwrap_or_else(|| panic!("{self}"))["judgement"].take()
+        self.events("judged").pop().unwrap_or_else(|| self.result())["judgement"].take()
     }
 
     pub fn branch(&self) -> String {

@@ -1,14 +1,23 @@
 //! The `devagent` command as a user runs it: real git, sandbox and test runners, and a scripted model.
 
 mod bad_input;
+mod corpus;
 mod delivery;
 mod direct;
 mod driver;
 mod embedded;
 mod environments;
 mod interruptions;
+mod linters;
 mod loops;
+mod notice;
 mod prompts;
+mod proofs;
+mod reports;
+mod runners;
 mod runs;
 mod samples;
+mod slow_suites;
+mod tools;
 mod verdicts;
+mod verify;
