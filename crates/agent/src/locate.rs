@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use gate::is_test_file;
 use index::{Function, Language, Source};
 use protocol::text::words;
 use repo::edit::Files;
@@ -161,6 +160,10 @@ impl Finder<'_> {
             }
         }
     }
+}
+
+fn is_test_file(path: &str) -> bool {
+    gate::is_test_file(path) || path.starts_with("tests/") || path.starts_with("test/")
 }
 
 /// Whether the request writes that word as code.

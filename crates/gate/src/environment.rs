@@ -11,7 +11,7 @@ use crate::tree::{Tree, file_name};
 use crate::workbench::Workbench;
 use crate::{node, python};
 
-const COMMAND_NOT_FOUND: i32 = 127;
+pub(crate) const COMMAND_NOT_FOUND: i32 = 127;
 
 const NO_SERVICE: &str = "The checks run with no network, so they cannot reach a database or another server. Start it \
                           inside the check (--check 'start-db && pytest'), or pass --sandbox none.";

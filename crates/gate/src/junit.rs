@@ -1,6 +1,10 @@
 //! Reads a report in the XML format that `JUnit` began, as a stream.
 
+use std::borrow::Cow;
+use std::rc::Rc;
+
 use protocol::text::clip;
+use quick_xml::events::attributes::Attribute;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, escape};
 
@@ -11,8 +15,8 @@ const OUTPUT_BYTES: usize = 4000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Entry {
-    /// The names of the suites around it, outermost first.
-    pub suites: Vec<String>,
+    /// The innermost suite around it.
+    pub suite: Rc<str>,
     pub class: String,
     pub name: String,
     pub file: String,
@@ -24,11 +28,11 @@ pub(crate) struct Entry {
 
 /// Hands over each test case. An error says why the report cannot be trusted to be whole.
 pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String> {
-    let xml = String::from_utf8_lossy(xml);
+    let xml = text(xml);
     let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
     let (mut depth, mut seen_root, mut in_failure) = (0, false, false);
-    let (mut suites, mut open): (Vec<String>, Option<Entry>) = (Vec::new(), None);
+    let (mut suites, mut open): (Vec<Rc<str>>, Option<Entry>) = (Vec::new(), None);
     loop {
         let event = reader.read_event().map_err(|error| format!("the report is not well-formed XML: {error}"))?;
         let mut failure = open.as_mut().filter(|_| in_failure).map(|entry| &mut entry.output);
@@ -40,7 +44,7 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
                     (b"testsuites", None) => seen_root = true,
                     (b"testsuite", None) => {
                         seen_root = true;
-                        suites.push(attribute(&tag, "name"));
+                        suites.push(attribute(&tag, "name").into());
                     }
                     (b"testcase", None) => open = Some(entry(&tag, &suites)),
                     (b"testcase", Some(_)) => return Err("the report has a test inside a test".into()),
@@ -65,7 +69,7 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
             Event::Text(text) => append(&mut failure, &String::from_utf8_lossy(&text)),
             Event::CData(text) => append(&mut failure, &String::from_utf8_lossy(&text)),
             Event::GeneralRef(name) => {
-                append(&mut failure, &unescaped(&format!("&{};", String::from_utf8_lossy(&name))));
+                append(&mut failure, &unescaped(&[b"&", &*name, b";"].concat()));
             }
             Event::Eof if depth > 0 => return Err("the report is cut off".into()),
             Event::Eof if !seen_root => return Err("the report holds no test suite".into()),
@@ -75,18 +79,21 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
     }
 }
 
-fn entry(tag: &BytesStart<'_>, suites: &[String]) -> Entry {
-    let not_run = matches!(attribute(tag, "status").as_str(), "notrun" | "disabled" | "skipped");
-    Entry {
-        suites: suites.to_vec(),
-        class: attribute(tag, "classname"),
-        name: attribute(tag, "name"),
-        file: attribute(tag, "file"),
-        outcome: if not_run { Outcome::Skipped } else { Outcome::Passed },
-        message: String::new(),
-        output: String::new(),
-        seconds: attribute(tag, "time").parse().ok().filter(|it: &f32| it.is_finite()).unwrap_or(0.0),
+fn entry(tag: &BytesStart<'_>, suites: &[Rc<str>]) -> Entry {
+    let (suite, [class, name, file, message, output]) =
+        (suites.last().cloned().unwrap_or_default(), Default::default());
+    let mut entry = Entry { suite, class, name, file, outcome: Outcome::Passed, message, output, seconds: 0.0 };
+    for Attribute { key, value } in tag.attributes().with_checks(false).map_while(Result::ok) {
+        match (key.as_ref(), &*value) {
+            (b"classname", _) => entry.class = unescaped(&value),
+            (b"name", _) => entry.name = unescaped(&value),
+            (b"file", _) => entry.file = unescaped(&value),
+            (b"time", _) => entry.seconds = text(&value).parse().ok().filter(|it: &f32| it.is_finite()).unwrap_or(0.0),
+            (b"status", b"notrun" | b"disabled" | b"skipped") => entry.outcome = Outcome::Skipped,
+            _ => {}
+        }
     }
+    entry
 }
 
 fn finished(mut entry: Entry) -> Entry {
@@ -105,12 +112,23 @@ fn append(output: &mut Option<&mut String>, text: &str) {
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
     let value = tag.try_get_attribute(name).ok().flatten();
-    value.map(|it| unescaped(&String::from_utf8_lossy(&it.value))).unwrap_or_default()
+    value.map(|it| unescaped(&it.value)).unwrap_or_default()
 }
 
 /// Entities of the report's own making are never expanded.
-fn unescaped(text: &str) -> String {
-    escape::unescape(text).map_or_else(|_| text.to_owned(), std::borrow::Cow::into_owned)
+fn unescaped(bytes: &[u8]) -> String {
+    let text = text(bytes);
+    if bytes.contains(&b'&')
+        && let Ok(plain) = escape::unescape(&text)
+    {
+        return plain.into_owned();
+    }
+    text.into_owned()
+}
+
+/// Checking first is several times faster than going straight to the lossy form.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 #[cfg(test)]

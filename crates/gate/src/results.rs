@@ -30,6 +30,7 @@ impl Outcome {
 pub(crate) struct Case {
     pub outcome: Outcome,
     /// What it printed, if it failed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
     /// How many tests of this name ran, and how many of them failed. The outcome is the worst of theirs.
     pub times: usize,
@@ -54,19 +55,52 @@ pub(crate) struct Results {
     pub partial: bool,
 }
 
+impl Case {
+    pub fn new(outcome: Outcome, output: String, seconds: f32) -> Self {
+        let (times, failures) = (usize::from(outcome != Outcome::Skipped), usize::from(outcome.is_red()));
+        Self { outcome, output, times, failures, seconds, inferred: false }
+    }
+
+    /// Takes in another test of the same name.
+    fn absorb(&mut self, other: &Self) {
+        if other.times > 0 {
+            self.outcome = if self.times == 0 { other.outcome } else { self.outcome.max(other.outcome) };
+        }
+        if self.output.is_empty() {
+            self.output.clone_from(&other.output);
+        }
+        self.times += other.times;
+        self.failures += other.failures;
+        self.seconds += other.seconds;
+    }
+}
+
 impl Results {
     pub fn add(&mut self, id: String, outcome: Outcome, output: String) -> &mut Case {
-        let new = Case { outcome, output: String::new(), times: 0, failures: 0, seconds: 0.0, inferred: false };
-        let case = self.cases.entry(id).or_insert(new);
-        if outcome != Outcome::Skipped {
-            case.outcome = if case.times == 0 { outcome } else { case.outcome.max(outcome) };
-            case.times += 1;
-            case.failures += usize::from(outcome.is_red());
+        let new = Case::new(outcome, output, 0.0);
+        self.cases.entry(id).and_modify(|known| known.absorb(&new)).or_insert(new)
+    }
+
+    /// Much faster than adding them one by one.
+    pub fn add_all(&mut self, mut cases: Vec<(String, Case)>) {
+        cases.extend(std::mem::take(&mut self.cases));
+        cases.sort_by(|one, other| one.0.cmp(&other.0));
+        cases.dedup_by(|later, first| {
+            later.0 == first.0 && {
+                first.1.absorb(&later.1);
+                true
+            }
+        });
+        self.cases = cases.into_iter().collect();
+    }
+
+    /// Looks up ids that come in order, in one pass.
+    pub fn cursor<'a>(&'a self) -> impl FnMut(&str) -> Option<&'a Case> {
+        let mut cases = self.cases.iter().peekable();
+        move |id| {
+            while cases.next_if(|(known, _)| known.as_str() < id).is_some() {}
+            cases.peek().filter(|(known, _)| *known == id).map(|(_, case)| *case)
         }
-        if case.output.is_empty() {
-            case.output = output;
-        }
-        case
     }
 
     /// These results, with `other`'s for the tests that were not among the `wanted` tests and files.
@@ -90,7 +124,8 @@ impl Results {
 
     /// Whether the run got nowhere: nothing passed, and it failed.
     pub fn is_dead(&self) -> bool {
-        self.count(Outcome::Passed) == 0 && (self.status != Some(0) || self.with(Outcome::is_red).next().is_some())
+        self.with(|it| it == Outcome::Passed).next().is_none()
+            && (self.status != Some(0) || self.with(Outcome::is_red).next().is_some())
     }
 
     pub fn outcome(&self, id: &str) -> Option<Outcome> {
@@ -138,7 +173,8 @@ impl Results {
 }
 
 pub(crate) fn place(id: &str) -> &str {
-    id.split("::").next().unwrap_or(id)
+    // Searching for one character is much faster than for two.
+    id.match_indices(':').find(|(at, _)| id[at + 1..].starts_with(':')).map_or(id, |(at, _)| &id[..at])
 }
 
 /// The id without its parameters.

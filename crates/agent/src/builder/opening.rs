@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use gate::Workbench;
-use protocol::Problem;
 use protocol::text::{clip, count, fenced, some_of};
+use protocol::{Intent, Problem};
 use repo::edit::Files;
 
 use super::Brief;
@@ -46,7 +46,7 @@ pub(crate) fn opening(brief: &Brief<'_>, bench: &Workbench, context: u64) -> Res
 fn checks(brief: &Brief<'_>) -> String {
     let survey = brief.survey;
     if survey.commands.is_empty() {
-        return "## Checks\nThe project has no tests yet. The gate will find and run pytest tests that you add.".into();
+        return "## Checks\nThe project has no tests yet. The gate will find and run those that you add, for the language's usual runner.".into();
     }
     let commands: Vec<String> = survey.commands.iter().map(|command| format!("`{command}`")).collect();
     let mut text =
@@ -54,7 +54,8 @@ fn checks(brief: &Brief<'_>) -> String {
     if !survey.failing.is_empty() {
         text += &format!(", {} failed: {}", survey.failing.len(), some_of(&survey.failing, 10));
     }
-    text + "."
+    let are_excused = !survey.failing.is_empty() && brief.goal.intent != Intent::FixTests;
+    text + if are_excused { ". Leave those that are not part of the goal." } else { "." }
 }
 
 fn code(places: &[Place], mut room: usize) -> Option<String> {

@@ -92,7 +92,13 @@ impl Session {
     /// What a run is judged by is fixed before a model runs.
     fn refuse_new_terms(&self, fixed: &Options) -> Result<(), Problem> {
         let differs = |given: &Vec<String>, fixed| !given.is_empty() && given != fixed;
+        let given = self.flags.options();
         let changed = [
+            ("--quick", given.quick && !fixed.quick),
+            ("--mutate", given.mutate && !fixed.mutate),
+            ("--no-lint", given.no_lint && !fixed.no_lint),
+            ("--no-hooks", given.no_hooks && !fixed.no_hooks),
+            ("--min-coverage", given.min_coverage.is_some() && given.min_coverage != fixed.min_coverage),
             ("--check", differs(&self.flags.checks, &fixed.checks)),
             ("--accept-tests", differs(&self.flags.accept_tests, &fixed.accept_tests)),
             ("--sandbox", self.flags.sandbox().is_some_and(|kind| kind != fixed.sandbox)),

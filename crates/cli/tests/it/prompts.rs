@@ -45,3 +45,15 @@ fn the_next_attempt_starts_afresh_from_the_defect() {
     let opening = said(second, "user");
     assert!(opening.starts_with("Make the failing tests pass.") && opening.contains("assert 6 == 5"), "{opening}");
 }
+
+#[test]
+fn failures_that_are_nothing_to_do_with_the_goal_stay_out() {
+    let (project, model) = (red(), claiming([]));
+    project.write(
+        "test_far.py",
+        "import pytest\n@pytest.mark.parametrize('n', range(4))\ndef test_far(n):\n    raise OSError('elsewhere')\n",
+    );
+    project.with(&model, &["fix", "add subtracts"]).exits(1);
+    let opening = said(&model.requests()[0], "user");
+    assert!(opening.contains("assert -1 == 5") && !opening.contains("elsewhere"), "{opening}");
+}

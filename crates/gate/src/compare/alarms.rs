@@ -36,10 +36,10 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) {
 fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
     let Own { base, candidate, .. } = runs.own;
     // What did not load on the base shows its tests only on the new code.
-    let revealed = runs.old_tests.cases.iter().filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
+    let revealed = runs.unsettled(runs.old_tests).filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
     let (mut bent, mut vanished) = (Vec::new(), Vec::new());
     let stands_alike = LazyCell::new(|| scaffold::is_kept(runs));
-    for (id, old) in base.cases.iter().chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {
+    for (id, old) in runs.unsettled(base).chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {
         let holds = matches!(runs.old_tests.outcome(id), Some(Outcome::Passed | Outcome::Flaky));
         let kind = match candidate.cases.get(id) {
             Some(new) if new.outcome == Outcome::Skipped => AlarmKind::Skipped,

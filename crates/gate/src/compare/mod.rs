@@ -14,7 +14,7 @@ use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKi
 
 pub(crate) use self::scaffold::only_adds_tests;
 use crate::edits::Edits;
-use crate::results::{Outcome, Results, place};
+use crate::results::{Case, Outcome, Results, place};
 use crate::sides::Sides;
 
 const OUTPUT_BYTES: usize = 6000;
@@ -123,6 +123,16 @@ impl Runs<'_> {
         judgement.flaky.dedup();
     }
 
+    /// The tests of one run that are worth a look: most pass alike in all four runs.
+    fn unsettled<'a>(&'a self, results: &'a Results) -> impl Iterator<Item = (&'a String, &'a Case)> {
+        let mut runs = [self.own.base, self.own.candidate, self.old_tests, self.new_tests].map(Results::cursor);
+        results.cases.iter().filter(move |(id, case)| {
+            let is_alike =
+                |other: Option<&Case>| other.is_some_and(|it| it.outcome == Outcome::Passed && it.times == case.times);
+            !runs.iter_mut().all(|run| is_alike(run(id))) || self.edits.0.contains_key(place(id))
+        })
+    }
+
     fn witnesses(&self) -> Vec<Witness> {
         let Own { command, base, candidate, .. } = self.own;
         let is_in_new_code = |id: &str| {
@@ -156,7 +166,7 @@ impl Runs<'_> {
             }
         };
         let witness = |test: &str, kind| Witness { test: test.to_owned(), kind };
-        let passing = candidate.with(|outcome| outcome == Outcome::Passed);
+        let passing = self.unsettled(candidate).filter(|(_, case)| case.outcome == Outcome::Passed).map(|(id, _)| id);
         let mut witnesses: Vec<Witness> = passing.filter_map(|id| Some(witness(id, kind(id)?))).collect();
         if base.incomplete.is_none()
             && base.fails_beside_tests()

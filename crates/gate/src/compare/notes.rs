@@ -10,7 +10,10 @@ use crate::results::{Outcome, function};
 
 pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
     let Own { base, candidate, .. } = runs.own;
-    let functions = |outcome| candidate.with(move |it| it == outcome).filter(|id| !alarmed.contains(id));
+    let functions = |outcome| {
+        let tests = runs.unsettled(candidate).filter(move |(_, case)| case.outcome == outcome);
+        tests.map(|(id, _)| id.as_str()).filter(|id| !alarmed.contains(id))
+    };
     let is_weaker = |id: &&str| {
         let sources = runs.edits.before(id).zip(runs.edits.after(id));
         sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))

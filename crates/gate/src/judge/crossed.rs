@@ -32,7 +32,9 @@ impl Gate {
     ) -> Result<()> {
         let (base, candidate, drivers) = (self.trials.base.clone(), change.tree.id.clone(), check.drivers());
         let own = [self.trials.results(&base, check).await?, self.trials.results(&candidate, check).await?];
-        let places: BTreeSet<&str> = own.iter().flat_map(|run| run.cases.keys()).map(|id| place(id)).collect();
+        let mut places: Vec<&str> = own.iter().flat_map(|run| run.cases.keys()).map(|id| place(id)).collect();
+        places.dedup();
+        let places = BTreeSet::from_iter(places);
         let known = Known { drivers: &drivers, places: own[1].by_test.then_some(&places) };
         let sides = Sides::of(&change.edits, [&self.site.base, &change.tree], &known);
         let [old_tree, mut new_tree] = if sides.touches_tests() {

@@ -70,6 +70,14 @@ impl Terms {
         self.goal.as_ref().is_some_and(|goal| goal.intent == Intent::FixTests)
     }
 
+    /// Many projects have failures that are nothing to do with the goal, and they would lead a builder astray.
+    fn may_concern(&self, id: &str) -> bool {
+        let (id_text, goal) = (id.to_lowercase(), self.goal.as_ref().map_or("", |goal| &goal.text).to_lowercase());
+        let is_telling =
+            |word: &&str| word.len() > 2 && !matches!(*word, "the" | "and" | "for" | "not" | "test" | "tests");
+        self.is_goal(id) || words(&goal).filter(is_telling).any(|word| id_text.contains(word))
+    }
+
     fn is_goal(&self, id: &str) -> bool {
         let names = |text: &str| {
             let is_about_its_file = text.contains(file_name(results::place(id))) && text.contains("fail");
@@ -106,7 +114,9 @@ impl Gate {
                 survey.output += &format!("--- {}: {why}\n{}\n", check.command, clip(&results.output, 6000));
                 survey.failing.push(check.command.clone());
             } else if !red.is_empty() {
-                survey.output += &(compare::excerpt(&results, &red) + "\n");
+                let telling: Vec<String> =
+                    red.iter().filter(|id| red.len() <= 3 || self.terms.may_concern(id)).cloned().collect();
+                survey.output.extend((!telling.is_empty()).then(|| compare::excerpt(&results, &telling) + "\n"));
                 survey.failing.extend(red);
             }
             survey.passed += results.count(Outcome::Passed);

@@ -8,6 +8,7 @@ use protocol::{Failure, FailureKind, Judgement, Oid};
 use sandbox::{Command, End, Output};
 
 pub(crate) use self::tools::configured;
+use crate::environment::COMMAND_NOT_FOUND;
 use crate::error::Result;
 use crate::judge::Change;
 use crate::trials::Trials;
@@ -30,6 +31,10 @@ impl Linter {
         let found = read(&after, &change.tree);
         if found.is_empty() && after.end == End::Exited(0) {
             judgement.linters.push(self.name.into());
+            return Ok(());
+        }
+        if after.end == End::Exited(COMMAND_NOT_FOUND) && after.text.lines().count() == 1 {
+            judgement.notes.push(format!("{} is configured, but not installed", self.name));
             return Ok(());
         }
         let before = self.run(trials, &trials.base.clone()).await?;

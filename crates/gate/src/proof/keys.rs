@@ -31,7 +31,7 @@ impl Keys<'_> {
             }
             None => None,
         };
-        Ok((self.own_key()?.sign(NAMESPACE, HashAlg::Sha512, message).map_err(Problem::fault)?, warning))
+        Ok((self.own_key()?.sign(NAMESPACE, HashAlg::Sha256, message).map_err(Problem::fault)?, warning))
     }
 
     /// Anyone can sign, so only these count: git's allowed signers, the user's own key, and devagent's.

@@ -93,12 +93,13 @@ impl Statement {
 
 impl Evidence {
     pub(crate) fn new(command: &str, tools: &str, runs: &[Arc<Results>]) -> Self {
-        let mut tests: BTreeMap<String, Vec<Option<Outcome>>> = BTreeMap::new();
-        for (at, results) in runs.iter().enumerate() {
-            for (id, case) in results.cases.iter().filter(|(_, case)| !case.inferred) {
-                tests.entry(id.clone()).or_insert_with(|| vec![None; runs.len()])[at] = Some(case.outcome);
-            }
-        }
+        let mut ids: Vec<&String> = runs.iter().flat_map(|results| results.cases.keys()).collect();
+        ids.sort();
+        ids.dedup();
+        let mut cursors: Vec<_> = runs.iter().map(|results| results.cursor()).collect();
+        let mut outcomes =
+            |id: &str| cursors.iter_mut().map(|run| run(id).filter(|it| !it.inferred).map(|it| it.outcome)).collect();
+        let tests = ids.into_iter().map(|id| (id.clone(), outcomes(id))).collect();
         let tools = tools.lines().take(10).map(|line| headline(line, 200)).collect();
         let runs = RUNS.iter().take(runs.len()).map(|name| (*name).to_owned()).collect();
         Self { command: command.to_owned(), tools, runs, tests }

@@ -9,7 +9,7 @@ use sandbox::Command;
 use super::{Abilities, Launch, Runner, unittest};
 use crate::check::{appended, simple_commands};
 use crate::junit::{self, Entry};
-use crate::results::{Outcome, Results};
+use crate::results::{Case, Outcome, Results};
 use crate::site::Site;
 use crate::tree::{Tree, file_name};
 
@@ -52,6 +52,7 @@ impl Runner for Pytest {
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
         results.by_test = true;
         let (mut stopped, mut places) = (false, HashMap::new());
+        let mut cases: Vec<(String, Case)> = Vec::new();
         let read = launch.read_report(REPORT).and_then(|report| {
             junit::read(&report, |entry| {
                 // An interrupted test has no name, and an error of pytest's own has this one.
@@ -63,11 +64,12 @@ impl Runner for Pytest {
                 let id = format!("{}{rest}", places.entry(path).or_insert_with_key(|path| launch.place(path)));
                 let outcome = if entry.message == "collection failure" { Outcome::Broken } else { entry.outcome };
                 // A test that fails and then fails to tear down is reported twice.
-                if !results.outcome(&id).is_some_and(Outcome::is_red) {
-                    results.add(id, outcome, entry.output).seconds += entry.seconds;
+                if cases.last().is_none_or(|(last, case)| *last != id || !case.outcome.is_red()) {
+                    cases.push((id, Case::new(outcome, entry.output, entry.seconds)));
                 }
             })
         });
+        results.add_all(cases);
         let stopped = stopped || results.output.contains("_pytest.outcomes.Exit") || results.status == Some(2);
         results.incomplete = read.err().or_else(|| stopped.then(|| "it was stopped part of the way".into()));
         if results.status == Some(NO_TESTS_COLLECTED) {

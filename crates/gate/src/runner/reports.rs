@@ -8,7 +8,7 @@ use sandbox::Command;
 use super::{Abilities, Launch, Runner, plain};
 use crate::check::{appended, in_folder_of, simple_commands};
 use crate::junit;
-use crate::results::Results;
+use crate::results::{Case, Results};
 use crate::site::Site;
 use crate::tree::{Tree, file_name, folder};
 
@@ -91,7 +91,7 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
     let (mark, report, found) = (launch.word("began"), launch.word(REPORT), launch.word("found"));
     // A time stamp is only as fine as the kernel's tick, hence the pause.
     let before =
-        format!("export DEVAGENT_JUNIT={report} DEVAGENT_LCOV={}\n: >{mark}; sleep 0.02\n", launch.word("cov"));
+        format!("export DEVAGENT_JUNIT={report} DEVAGENT_LCOV={}\n: >{mark}; sleep 0.011\n", launch.word("cov"));
     let after = format!(
         "find . \\( -name node_modules -o -name .git -o -name site-packages \\) -prune -o -type f -name '*.xml' \
          -newer {mark} -exec grep -q '<testsuite' {{}} \\; -exec cat {{}} + >{found} 2>/dev/null\n\
@@ -102,9 +102,9 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
 
 pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), String> {
     let mut places: HashMap<(String, String), String> = HashMap::new();
-    junit::read(&launch.read_report(REPORT)?, |entry| {
-        let suite = entry.suites.last().filter(|_| entry.class.is_empty());
-        let class = suite.unwrap_or(&entry.class).clone();
+    let mut cases = Vec::new();
+    let read = junit::read(&launch.read_report(REPORT)?, |entry| {
+        let class = if entry.class.is_empty() { entry.suite.to_string() } else { entry.class };
         let place = places.entry((entry.file, class)).or_insert_with_key(|(file, class)| place(launch, file, class));
         // JUnit 5 writes `adds()`, and `adds(int)[1]` for a case.
         let name = match entry.name.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?.1))) {
@@ -113,9 +113,11 @@ pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), Str
             }
             _ => entry.name,
         };
-        let id = if place.is_empty() || *place == name { name } else { format!("{place}::{name}") };
-        results.add(id, entry.outcome, entry.output).seconds += entry.seconds;
-    })
+        let id = if place.is_empty() || *place == name { name } else { [place, "::", &name].concat() };
+        cases.push((id, Case::new(entry.outcome, entry.output, entry.seconds)));
+    });
+    results.add_all(cases);
+    read
 }
 
 /// A class is named by its file where that can be found.
