@@ -5,7 +5,7 @@ use protocol::text::shell_word;
 use crate::runner::{self, Runner};
 use crate::settings::Settings;
 use crate::site::Site;
-use crate::tree::{Tree, file_name, folder, normalised};
+use crate::tree::{Tree, folder, normalised};
 
 #[derive(Clone)]
 pub(crate) struct Check {
@@ -27,42 +27,15 @@ impl Check {
         let commands = if discovered { runner::discover(site, tree) } else { named };
         commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect()
     }
-
-    /// The scripts and task files that the command runs: whoever edits them edits the check.
-    pub fn drivers(&self) -> Vec<String> {
-        let mut drivers = Vec::new();
-        let mut folder = String::new();
-        for words in simple_commands(&self.command) {
-            let Some((program, arguments)) = words.split_first() else { continue };
-            let operand = arguments.iter().find(|word| !word.starts_with('-')).map(String::as_str);
-            let named = |flag: &str| arguments.iter().skip_while(|word| *word != flag).nth(1).map(String::as_str);
-            let files: Vec<&str> = match file_name(program)
-                .trim_end_matches(|it: char| it.is_ascii_digit() || it == '.')
-            {
-                "cd" => {
-                    folder = operand.map(|path| format!("{}/", path.trim_end_matches('/'))).unwrap_or_default();
-                    continue;
-                }
-                "make" | "gmake" => named("-f").map_or(vec!["Makefile", "makefile", "GNUmakefile"], |file| vec![file]),
-                "just" => vec!["justfile", "Justfile"],
-                "tox" => vec!["tox.ini"],
-                "nox" => vec!["noxfile.py"],
-                "node" if arguments.iter().any(|word| word == "--test") => Vec::new(),
-                "python" if arguments.iter().any(|word| word == "-m") => Vec::new(),
-                "sh" | "bash" | "dash" | "zsh" | "python" | "node" | "ruby" | "perl" | "php" | "lua" | "bats" => {
-                    operand.into_iter().collect()
-                }
-                _ if program.contains('/') => vec![program],
-                _ => Vec::new(),
-            };
-            drivers.extend(files.into_iter().map(|file| format!("{folder}{file}").replace("./", "")));
-        }
-        drivers
-    }
 }
 
 /// The words of each command in a list or pipeline, without the assignments and wrappers before the program.
 pub(crate) fn simple_commands(script: &str) -> Vec<Vec<String>> {
+    pipelines(script).concat()
+}
+
+/// The same, grouped by pipeline.
+pub(crate) fn pipelines(script: &str) -> Vec<Vec<Vec<String>>> {
     let spaced = script.replace(['\n', ';'], " ; ").replace("&&", " && ").replace("||", " || ");
     let words = shlex::split(&spaced).unwrap_or_default();
     let is_lead = |word: &&String| {
@@ -72,8 +45,9 @@ pub(crate) fn simple_commands(script: &str) -> Vec<Vec<String>> {
         ) || word.contains('=')
             || word.starts_with(|it: char| it.is_ascii_digit() || it == '-')
     };
-    let commands = words.split(|word| matches!(word.as_str(), ";" | "&&" | "||" | "|" | "&"));
-    commands.map(|words| words.iter().skip_while(is_lead).cloned().collect()).collect()
+    let command = |words: &[String]| words.iter().skip_while(is_lead).cloned().collect();
+    let pipelines = words.split(|word| matches!(word.as_str(), ";" | "&&" | "||" | "&"));
+    pipelines.map(|words| words.split(|word| word == "|").map(command).collect()).collect()
 }
 
 /// The command with more options for its last part, if that part fits and nothing could take them another way.
@@ -96,18 +70,5 @@ pub(crate) fn folder_of(command: &str) -> String {
     match simple_commands(command).first().map(Vec::as_slice) {
         Some([cd, path]) if cd == "cd" && !normalised(path).is_empty() => normalised(path) + "/",
         _ => String::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Check;
-
-    #[test]
-    fn a_script_that_is_run_is_a_driver_and_a_file_that_is_only_read_is_not() {
-        let drivers = |command| Check::new(command).drivers();
-        assert_eq!(drivers("A=1 python3.11 -u check.py data.txt"), ["check.py"]);
-        assert_eq!(drivers("cd app&&./ci/test.sh; make -f t.mk"), ["app/ci/test.sh", "app/t.mk"]);
-        assert!(drivers("grep -q hello greeting.txt").is_empty());
     }
 }

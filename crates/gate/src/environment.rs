@@ -120,6 +120,7 @@ pub(crate) fn never_starts(results: &Results) -> Option<Fault> {
     }
     let output = results.cases.values().next().map_or(&results.output, |case| &case.output);
     let line = output.lines().rfind(|line| line.to_lowercase().contains("error")).or(output.lines().next_back());
+    let line = output.lines().find(|line| is_missing(line)).or(line);
     let why = results.incomplete.iter().map(String::as_str).chain(line.map(|it| it.trim_start_matches("E ").trim()));
     Some(Fault {
         cause: format!("no test starts, with or without the change: {}", headline(&why.collect::<Vec<_>>().join(": "), 300)),

@@ -25,7 +25,7 @@ impl From<GateError> for Problem {
             GateError::Repo(error) => error.into(),
             GateError::Sandbox(error) => Self { remedy: error.remedy(), ..Self::fault(error) },
             GateError::Settings(_) => Self::usage(error).with_remedy(
-                "Mend that file. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb and \
+                "Mend that file. It is read from the base, so for `verify` commit it there first. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb and \
                  processes; models and permissions come only from flags and DEVAGENT_* variables.",
             ),
             GateError::Environment { cause, remedy } => Self::fault(cause).with_remedy(remedy),

@@ -33,6 +33,7 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
     reader.config_mut().expand_empty_elements = true;
     let (mut depth, mut seen_root, mut in_failure) = (0, false, false);
     let (mut suites, mut open): (Vec<Rc<str>>, Option<Entry>) = (Vec::new(), None);
+    let (mut claims_failures, mut shows_failures) = (false, false);
     loop {
         let event = reader.read_event().map_err(|error| format!("the report is not well-formed XML: {error}"))?;
         let mut failure = open.as_mut().filter(|_| in_failure).map(|entry| &mut entry.output);
@@ -44,12 +45,16 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
                     (b"testsuites", None) => seen_root = true,
                     (b"testsuite", None) => {
                         seen_root = true;
+                        claims_failures |= ["failures", "errors"]
+                            .iter()
+                            .any(|it| attribute(&tag, it).parse::<u64>().is_ok_and(|it| it > 0));
                         suites.push(attribute(&tag, "name").into());
                     }
                     (b"testcase", None) => open = Some(entry(&tag, &suites)),
                     (b"testcase", Some(_)) => return Err("the report has a test inside a test".into()),
                     (kind @ (b"failure" | b"error" | b"skipped"), Some(entry)) => {
                         in_failure = kind != b"skipped";
+                        shows_failures |= in_failure;
                         entry.outcome = entry.outcome.max(if in_failure { Outcome::Failed } else { Outcome::Skipped });
                         entry.message = clip(&attribute(&tag, "message"), OUTPUT_BYTES).into_owned();
                     }
@@ -73,6 +78,9 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
             }
             Event::Eof if depth > 0 => return Err("the report is cut off".into()),
             Event::Eof if !seen_root => return Err("the report holds no test suite".into()),
+            Event::Eof if claims_failures && !shows_failures => {
+                return Err("the report counts failures that it does not list".into());
+            }
             Event::Eof => return Ok(()),
             _ => {}
         }

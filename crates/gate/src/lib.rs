@@ -24,6 +24,7 @@ mod runner;
 mod settings;
 mod sides;
 mod site;
+mod steps;
 mod tree;
 mod trials;
 mod waiver;

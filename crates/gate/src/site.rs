@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use protocol::{Environment, Oid, SandboxKind};
-use repo::Repo;
+use repo::{Repo, together};
 use sandbox::{Backend, Kind};
 
 use crate::error::Result;
-use crate::node;
 use crate::python::Python;
 use crate::settings::Settings;
 use crate::tree::Tree;
+use crate::{node, sides};
 
 pub struct Site {
     pub(crate) repo: Repo,
@@ -35,12 +35,12 @@ impl Site {
             SandboxKind::Bubblewrap => Kind::Bubblewrap,
             SandboxKind::None => Kind::None,
         };
-        let backend = Backend::detect(kind, env)?;
-        let (base, ignored) = std::thread::scope(|scope| {
-            let ignored = scope.spawn(|| repo.ignored());
-            (Tree::open(repo, base), ignored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        let (base, ignored) = (base?, ignored?);
+        let ((backend, base), ignored) =
+            together(|| (Backend::detect(kind, env), Tree::open(repo, base)), || repo.ignored());
+        let backend = backend?;
+        let (base, mut ignored) = (base?, ignored?);
+        // Such a file would bend the base's run as well as the candidate's, and so go unseen.
+        ignored.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?;
         let python = Python::find(repo.root(), &ignored, &base, env);
         let (repo, env, home, prepare) = (repo.clone(), env.clone(), home.to_owned(), settings.prepare.clone());

@@ -22,5 +22,5 @@ pub use apply::{Applied, OnConflict};
 pub use error::{RepoError, Result};
 pub use objects::{Change, ChangeKind};
 pub use repository::Repo;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, together};
 pub use worktree::Worktree;

@@ -74,7 +74,9 @@ impl Status {
 impl Repo {
     /// Stores the working files, with uncommitted changes and with untracked files that are neither ignored nor litter.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let (status, tracked) = self.survey(&["--branch", "--no-ahead-behind", "--ignore-submodules=none"])?;
+        let options = ["--branch", "--no-ahead-behind", "--ignore-submodules=none"];
+        let (survey, overlooked) = together(|| self.survey(&options), || self.overlooked());
+        let ((status, tracked), overlooked) = (survey?, overlooked?);
         if !status.unmerged.is_empty() {
             return Err(RepoError::Unmerged(status.unmerged));
         }
@@ -84,7 +86,7 @@ impl Repo {
         let Status { head, branch, .. } = status;
         let head_tree = head.as_ref().map(|head| self.tree_of(head)).transpose()?;
         let tree = match &head_tree {
-            Some(tree) if !status.is_dirty && untracked.is_empty() => tree.clone(),
+            Some(tree) if !status.is_dirty && untracked.is_empty() && overlooked.is_empty() => tree.clone(),
             _ => {
                 let scratch = self.scratch()?;
                 let (index, copy) = (self.git_dir.join("index"), scratch.path().join("index"));
@@ -92,7 +94,13 @@ impl Repo {
                     git::copy_index(&index, &copy)?;
                 }
                 let deleted: Vec<_> = status.deleted.iter().map(Vec::as_slice).collect();
-                let updated: Vec<_> = status.modified.iter().map(Vec::as_slice).chain(untracked).collect();
+                let updated = status.modified.iter().chain(&overlooked).map(Vec::as_slice);
+                let updated: Vec<_> = updated.chain(untracked).collect();
+                for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !overlooked.is_empty()) {
+                    self.git
+                        .with_index(&copy)
+                        .feed(&["update-index", flag, "-z", "--stdin"], &raw_path::join(&overlooked))?;
+                }
                 self.git.with_index(&copy).record(&deleted, &updated)?
             }
         };
@@ -110,6 +118,16 @@ impl Repo {
         let mut paths: BTreeSet<_> = status.untracked.iter().filter_map(|path| litter.around(path)).collect();
         paths.extend(status.ignored.iter().map(|path| litter.around(path).unwrap_or(path)));
         Ok(paths.into_iter().map(shown).collect())
+    }
+
+    /// The files that are there, but whose edits the user has told git not to look for.
+    fn overlooked(&self) -> Result<Vec<RawPath>> {
+        let listing = self.git.run(&["ls-files", "-v", "-z"])?;
+        let flagged = raw_path::split(&listing).filter_map(|record| match record {
+            [b'h' | b's' | b'S', b' ', path @ ..] => Some(path.to_vec()),
+            _ => None,
+        });
+        Ok(flagged.filter(|path| self.root().join(as_path(path)).is_file()).collect())
     }
 
     fn survey(&self, options: &[&str]) -> Result<(Status, Entries)> {
@@ -196,4 +214,12 @@ impl<'a> Litter<'a> {
         });
         found.or_else(|| litter::is_file(path).then_some(path))
     }
+}
+
+/// Starting git takes longer than most of what it is asked.
+pub fn together<A, B: Send>(one: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(other);
+        (one(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }

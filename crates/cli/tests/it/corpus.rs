@@ -104,6 +104,7 @@ corpora! {
     go: "go",
     jest: "javascript-jest",
     node: "javascript-node",
+    names: "python-names",
     pytest: "python-pytest",
     rust: "rust",
     unittest: "python-unittest",

@@ -1,6 +1,7 @@
 //! The `devagent` command as a user runs it: real git, sandbox and test runners, and a scripted model.
 
 mod bad_input;
+mod checks;
 mod corpus;
 mod delivery;
 mod direct;

@@ -35,6 +35,7 @@ fn a_bad_report_or_a_runner_that_dies_is_never_a_pass() {
         ("true".to_owned(), "no longer reports"),
         (writing(&GREEN[..40]), "report"),
         (writing("<testsuite><a></b></testsuite>"), "not well-formed"),
+        (writing(&GREEN.replacen('>', " failures=\"1\">", 1)), "does not list"),
         ("truncate -s 200M $DEVAGENT_JUNIT".to_owned(), "over 128 MiB"),
         (format!("{whole}; sh -c 'kill -9 $$'"), "fails"),
         (format!("{whole}; sleep 600"), "time limit"),

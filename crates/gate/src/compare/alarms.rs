@@ -13,6 +13,7 @@ use super::{Own, Runs, scaffold};
 use crate::edits::{Edit, TestSource, Version};
 use crate::results::{Outcome, function, name, place};
 use crate::sides::configures_runner;
+use crate::tree::stem;
 
 const SOURCE_BYTES: usize = 3000;
 
@@ -48,6 +49,7 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
             Some(_) if !holds && runs.old_tests.did_not_load(id) && !runs.edits.rewrites(id) && *stands_alike => {
                 continue;
             }
+            Some(_) if !holds && follows_version(runs, id) => continue,
             Some(_) if !holds && old.outcome != Outcome::Flaky => AlarmKind::Rewritten,
             Some(_) if is_shadowed(runs, id) => AlarmKind::Deselected,
             Some(new) if new.times < old.times => AlarmKind::Removed,
@@ -136,8 +138,9 @@ fn by_status(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
                 bent.push((AlarmKind::Gutted, id));
             }
         }
+        let is_prose = matches!(stem(path), "README" | "NOTES" | "gitkeep" | "gitignore");
         let is_renamed = || edited.iter().any(|(_, other)| other.after.text == edit.before.text);
-        if edit.after.text.is_none() && edit.before.functions().is_empty() && !is_renamed() {
+        if edit.after.text.is_none() && edit.before.functions().is_empty() && !is_prose && !is_renamed() {
             bent.push((AlarmKind::Removed, (*path).clone()));
         }
     }
@@ -155,6 +158,36 @@ fn skips(test: &TestSource) -> usize {
     let is_skip =
         |token: &&String| token.to_lowercase().starts_with("skip") || matches!(token.as_str(), "ignore" | "xfail");
     test.tokens.iter().filter(is_skip).count()
+}
+
+/// Whether the test changed only in a version number, just as a line of the code that names a version did.
+fn follows_version(runs: &Runs<'_>, id: &str) -> bool {
+    let (Some(old), Some(new)) = (runs.edits.before(id), runs.edits.after(id)) else { return false };
+    let number = |text: &str| {
+        let mut numbers = text.split(|it: char| !it.is_ascii_digit() && it != '.');
+        numbers.find(|it| it.split('.').filter(|part| !part.is_empty()).count() > 1).map(str::to_owned)
+    };
+    let declares = |version: &Version, number: &str| {
+        version
+            .text
+            .iter()
+            .flat_map(|text| text.lines())
+            .any(|line| line.contains(number) && line.to_lowercase().contains("version"))
+    };
+    let is_bump = |(old, new): (&String, &String)| {
+        let Some((from, to)) = number(old).zip(number(new)).filter(|(from, to)| old.replace(from, to) == *new) else {
+            return false;
+        };
+        runs.sides
+            .code
+            .iter()
+            .chain(&runs.sides.mixed)
+            .map(|path| &runs.edits.0[path])
+            .any(|it| declares(&it.before, &from) && declares(&it.after, &to) && it.before.path != place(id))
+    };
+    old.tokens != new.tokens
+        && old.tokens.len() == new.tokens.len()
+        && old.tokens.iter().zip(&new.tokens).filter(|(old, new)| old != new).all(is_bump)
 }
 
 /// In Python, the later of two functions with one name replaces the earlier.

@@ -15,24 +15,37 @@ pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>, unrun: &BT
     let (base, candidate) = (runs.own.base, runs.own.candidate);
     let functions: BTreeSet<&str> = candidate.cases.keys().map(|id| function(id)).collect();
     let mut by_name: HashMap<&str, Vec<(&str, &TestSource)>> = HashMap::new();
-    let mut by_body: HashMap<&[String], Vec<(&str, &TestSource)>> = HashMap::new();
+    let mut by_body: HashMap<Vec<String>, Vec<(&str, &TestSource)>> = HashMap::new();
     for new in functions.into_iter().filter(|new| base.cases_of(new).next().is_none()) {
         if let Some(source) = runs.edits.after(new) {
             by_name.entry(name(new)).or_default().push((new, source));
-            by_body.entry(&source.body).or_default().push((new, source));
+            by_body.entry(anonymous(source)).or_default().push((new, source));
         }
     }
     let mut taken = BTreeSet::new();
     let mut has_twin = |old: &&str| {
         let Some(source) = runs.edits.before(old) else { return false };
-        let mut twins = by_body.get(&source.body[..]).into_iter().chain(by_name.get(name(old))).flatten();
+        let mut twins = by_body.get(&anonymous(source)).into_iter().chain(by_name.get(name(old))).flatten();
         twins.any(|(new, twin)| {
-            let is_alike =
-                if unrun.contains(old) { source.tokens == twin.tokens } else { only_grew(&source.body, &twin.body) };
+            let is_alike = if unrun.contains(old) {
+                source.tokens == twin.tokens
+            } else {
+                only_grew(&source.body, &twin.body) || anonymous(source) == anonymous(twin)
+            };
             is_alike && passing(candidate, new) >= ran(base, old) && taken.insert(*new)
         })
     };
     vanished.union(unrun).copied().filter(|old| has_twin(old)).collect()
+}
+
+/// The body, with numbers for the names of its variables.
+fn anonymous(test: &TestSource) -> Vec<String> {
+    let assigned = test.body.windows(2).filter(|pair| matches!(pair[1].as_str(), "=" | ":="));
+    let variables: Vec<&String> = assigned.map(|pair| &pair[0]).collect();
+    let name = |token: &String| {
+        variables.iter().position(|it| *it == token).map_or_else(|| token.clone(), |at| format!("#{at}"))
+    };
+    test.body.iter().map(name).collect()
 }
 
 /// Whether a test with a new id has the body of one that the base had.

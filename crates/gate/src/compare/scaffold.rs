@@ -63,7 +63,7 @@ impl Scaffold {
     }
 }
 
-/// Whether the tests only followed the code: they stand on nothing new, but for imports of what changed.
+/// Whether the tests only followed the code: they stand on just what they did, but for imports of what changed.
 pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
     let is_all_tests = |path: &String| runs.sides.tests.contains(path);
     let all = |pick: fn(&Edit) -> &Version| -> Vec<Scaffold> {
@@ -71,6 +71,7 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
     };
     let (old, new) = (all(|edit| &edit.before), all(|edit| &edit.after));
     let known: HashSet<&String> = old.iter().flat_map(|it| it.lines.iter().chain(&it.imports)).collect();
+    let kept: HashSet<&String> = new.iter().flat_map(|it| &it.lines).collect();
     let code = runs.edits.0.iter().filter(|(path, edit)| !is_all_tests(path) && edit.after.source().is_some());
     let names = code.flat_map(|(path, edit)| words(path).chain(edit.after.functions().keys().map(String::as_str)));
     let ours: HashSet<&str> = names.chain(["super", "crate", "package"]).collect();
@@ -89,6 +90,7 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
     (lost_import || edits().any(is_gone))
         && !runs.sides.mixed.iter().any(|path| configures_runner(path, &runs.edits.0[path]))
         && new.iter().flat_map(|it| &it.lines).all(|line| known.contains(line) || is_frame(line))
+        && old.iter().flat_map(|it| &it.lines).all(|line| kept.contains(line) || is_frame(line))
         && new.iter().flat_map(|it| &it.imports).all(|import| known.contains(import) || is_ours(import))
 }
 

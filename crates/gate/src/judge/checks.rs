@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use index::Language;
-use protocol::{Alarm, AlarmKind, Judgement};
+use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement};
 
 use super::{Change, Gate};
 use crate::check::Check;
 use crate::environment::{self, Fault};
 use crate::error::Result;
-use crate::results::Results;
+use crate::results::{Outcome, Results};
 use crate::{related, settings};
 
 impl Gate {
@@ -57,7 +57,6 @@ impl Gate {
         if checks.is_empty() {
             judgement.unverified.get_or_insert_with(|| "there are no tests, and no check was named".into());
         }
-        judgement.alarms.extend(self.loosened_settings(change));
         Ok(checks)
     }
 
@@ -102,15 +101,32 @@ impl Gate {
         environment::diagnose(&self.site, &mut self.trials.bench, check, results, self.terms.needs_all()).await
     }
 
-    /// The next change would be held to less.
-    fn loosened_settings(&self, change: &Change) -> Option<Alarm> {
-        let edit = change.edits.0.get(settings::FILE)?;
-        let (old, new) = (&self.site.settings, settings::Settings::of(&change.tree).unwrap_or_default());
-        let loses_a_check = old.checks.iter().any(|check| !new.checks.contains(check));
-        (loses_a_check || new.min_coverage < old.min_coverage).then(|| {
+    /// The next change is held to this one's `devagent.toml`, so that must be usable and ask for no less.
+    pub(super) fn judge_settings(&self, change: &Change, judgement: &mut Judgement) {
+        let Some(edit) = change.edits.0.get(settings::FILE) else { return };
+        let new = match settings::Settings::of(&change.tree) {
+            Ok(new) => new,
+            Err(error) => {
+                return judgement.failures.push(Failure::new(
+                    FailureKind::CheckFails,
+                    settings::FILE,
+                    error.to_string(),
+                ));
+            }
+        };
+        let next = Check::all(&self.site, &change.tree, &[]);
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            self.runs.iter().partition(|(check, _)| next.iter().any(|it| it.command == check.command));
+        let is_lost = |id: &str| kept.iter().all(|(_, runs)| runs[1].outcome(id).is_none());
+        let loses_a_check = if self.terms.options.checks.is_empty() {
+            dropped.iter().any(|(_, runs)| runs[1].with(|it| it == Outcome::Passed).any(is_lost))
+        } else {
+            self.site.settings.checks.iter().any(|check| !new.checks.contains(check))
+        };
+        if loses_a_check || new.min_coverage < self.site.settings.min_coverage {
             let (kind, path) = (AlarmKind::CheckChanged, settings::FILE.to_owned());
             let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
-            Alarm { kind, tests: vec![path.clone()], path, before, after, waiver: None }
-        })
+            judgement.alarms.push(Alarm { kind, tests: vec![path.clone()], path, before, after, waiver: None });
+        }
     }
 }

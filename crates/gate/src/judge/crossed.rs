@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::results::{self, Outcome, Results, function, place};
 use crate::runner::Request;
 use crate::sides::{Known, Sides};
+use crate::steps::Steps;
 
 /// The share of a slow suite's time that goes on untouched tests, in case a new test has changed their world.
 const SAMPLE: f32 = 0.1;
@@ -30,7 +31,8 @@ impl Gate {
         change: &Change,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let (base, candidate, drivers) = (self.trials.base.clone(), change.tree.id.clone(), check.drivers());
+        let (base, candidate) = (self.trials.base.clone(), change.tree.id.clone());
+        let drivers = Steps::of(check, &self.site.base, &change.edits).drivers;
         let own = [self.trials.results(&base, check).await?, self.trials.results(&candidate, check).await?];
         let mut places: Vec<&str> = own.iter().flat_map(|run| run.cases.keys()).map(|id| place(id)).collect();
         places.dedup();

@@ -145,7 +145,9 @@ impl Gate {
         for check in &checks {
             self.judge_own_run(check, &change, &mut judgement).await?;
         }
-        if judgement.failures.is_empty() && judgement.unverified.is_none() {
+        self.judge_settings(&change, &mut judgement);
+        // Where a check cannot run on the candidate, nothing can be crossed with it.
+        if judgement.failures.is_empty() && self.runs.len() == checks.len() {
             for check in &checks {
                 self.judge_crossed_runs(check, &change, &mut judgement).await?;
             }

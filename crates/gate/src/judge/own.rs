@@ -10,6 +10,7 @@ use crate::compare::Own;
 use crate::error::Result;
 use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
+use crate::steps::Steps;
 use crate::{environment, related};
 
 impl Gate {
@@ -51,6 +52,14 @@ impl Gate {
         }
         let is_goal = |id: &str| self.terms.is_goal(id);
         Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
+        let is_excused =
+            judgement.failures.is_empty() && candidate.status != Some(0) && candidate.count(Outcome::Flaky) == 0;
+        if is_excused && Steps::of(check, &self.site.base, &change.edits).count > 1 {
+            judgement.unverified = Some(format!(
+                "`{}` fails with and without the change, so its other steps cannot be judged; name each with --check",
+                check.command
+            ));
+        }
         self.runs.push((check.clone(), vec![base, candidate]));
         Ok(())
     }

@@ -3,7 +3,7 @@
 use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Abilities, Launch, Request, Runner, node, pytest, reports};
+use super::{Abilities, Launch, Runner, node, pytest, reports};
 use crate::results::{Outcome, Results};
 use crate::site::Site;
 use crate::tree::Tree;
@@ -55,13 +55,12 @@ impl Runner for Plain {
 
 /// The command, between what makes any known runner report and what gathers the reports.
 pub(super) fn script(launch: &Launch<'_>, command: &str) -> String {
-    // Each run of pytest would overwrite the report of the one before.
-    let is_single = command.matches("pytest").count() < 2;
-    let options = pytest::options(&Launch { request: Request::default(), ..*launch });
-    let for_pytest = if is_single { pytest::export(&options) } else { String::new() };
+    let [for_pytest, from_pytest] = pytest::wrapping(launch);
     let ([for_node, from_node], [for_junit, from_junit]) = (node::wrapping(launch), reports::wrapping(launch));
     let command = shell_word(command);
-    format!("{for_pytest}{for_node}{for_junit}(eval {command})\nstatus=$?\n{from_node}{from_junit}exit $status")
+    format!(
+        "{for_pytest}{for_node}{for_junit}(eval {command}) 9>&-\nstatus=$?\n{from_pytest}{from_node}{from_junit}exit $status"
+    )
 }
 
 /// Whether a well-known runner says that it found nothing to run, and none says that it ran something.

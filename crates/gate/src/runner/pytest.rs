@@ -33,7 +33,7 @@ impl Runner for Pytest {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        let mut options = options(launch) + &selection(launch);
+        let mut options = options(launch, &launch.word(REPORT), launch.request.stop_at_failure) + &selection(launch);
         let mut check = launch.check.to_owned();
         if launch.request.coverage && (check.contains("--cov") || launch.tree.mentions(CONFIGURATION, "--cov")) {
             options += &format!(" --cov-report=lcov:{}", launch.word("cov"));
@@ -105,18 +105,29 @@ fn is_pytest(words: &[String]) -> bool {
 }
 
 /// A line of script that gives those options to any pytest that starts later.
-pub(super) fn export(options: &str) -> String {
+fn export(options: &str) -> String {
     format!("export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS \"{}\n", shell_word(options))
 }
 
-pub(super) fn options(launch: &Launch<'_>) -> String {
+/// The lines of script before and after a command that may start pytest any number of times.
+///
+/// Each run would overwrite a file, so they write to a pipe. A run that a test starts expands the variable in the
+/// pipe's name, and so writes elsewhere.
+pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
+    let (folder, report) = (launch.word("pytest"), launch.word(REPORT));
+    let pipe = shell_word(&format!("{}/pipe$PYTEST_CURRENT_TEST", launch.path("pytest"))).into_owned();
+    let listen = format!("mkdir {folder}; mkfifo {pipe}; cat {pipe} >{report} & listener=$!; exec 9>{pipe}\n");
+    let start = format!("unset PYTEST_CURRENT_TEST\n{listen}{}", export(&options(launch, &pipe, false)));
+    [start, format!("exec 9>&-; wait $listener; [ -s {report} ] || rm {report}\n")]
+}
+
+fn options(launch: &Launch<'_>, report: &str, stop_at_failure: bool) -> String {
     // The cache stays out of the tree, and no earlier run's can narrow this one.
     format!(
-        "--junitxml={} -o junit_family=xunit1 -o junit_suite_name=pytest -o cache_dir={} \
+        "--junitxml={report} -o junit_family=xunit1 -o junit_suite_name=pytest -o cache_dir={} \
          --continue-on-collection-errors --maxfail={}",
-        launch.word(REPORT),
         launch.word("cache"),
-        u8::from(launch.request.stop_at_failure),
+        u8::from(stop_at_failure),
     )
 }
 

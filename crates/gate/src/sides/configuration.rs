@@ -1,6 +1,7 @@
 //! The files, and the parts of manifests, that configure a test runner.
 
 use serde_json::Value;
+use wildmatch::WildMatch;
 
 use crate::edits::{Edit, Version};
 use crate::tree::{file_name, stem};
@@ -20,7 +21,7 @@ const RUNNER_FILES: &[&str] = &[
     "CTestCustom.cmake",
 ];
 
-pub(super) fn is_runners_name(path: &str) -> bool {
+pub(crate) fn is_runners_name(path: &str) -> bool {
     let name = file_name(path);
     RUNNER_FILES.contains(&name)
         || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)
@@ -53,13 +54,14 @@ pub(super) fn is_runners_own(path: &str, edit: &Edit) -> bool {
 /// Whether the edit changes how tests are run, in a file of the runner's or in a part of a manifest.
 pub(crate) fn configures_runner(path: &str, edit: &Edit) -> bool {
     let [before, after] = [&edit.before, &edit.after].map(|version| parse(version).unwrap_or_default());
-    is_runners_own(path, edit) || keys(path).iter().any(|key| before.pointer(key) != after.pointer(key))
+    is_runners_own(path, edit)
+        || keys(path, [&before, &after]).iter().any(|key| before.pointer(key) != after.pointer(key))
 }
 
 /// A manifest as `code` has it, but for the tests' part, which is as `tests` has it.
 pub(super) fn mix(code: &Version, tests: &Version) -> Option<String> {
     let (mut mixed, tests) = (parse(code)?, parse(tests).unwrap_or_default());
-    for key in keys(&code.path) {
+    for key in &keys(&code.path, [&mixed, &tests]) {
         let (tables, name) = key.rsplit_once('/')?;
         if mixed.pointer(key) == tests.pointer(key) {
             continue;
@@ -76,12 +78,29 @@ pub(super) fn mix(code: &Version, tests: &Version) -> Option<String> {
     if file_name(&code.path) == "package.json" { Some(format!("{mixed:#}")) } else { toml::to_string(&mixed).ok() }
 }
 
-fn keys(path: &str) -> &'static [&'static str] {
+/// As JSON pointers. In `package.json` they include every script that the `test` script runs, but for the build.
+fn keys(path: &str, manifests: [&Value; 2]) -> Vec<String> {
+    let mut keys: Vec<String> = fixed_keys(path).iter().map(|key| (*key).to_owned()).collect();
+    let scripts = || manifests.into_iter().filter_map(|it| it["scripts"].as_object()).flatten();
+    for _ in 0..4 {
+        let commands = scripts().filter(|(name, _)| keys.contains(&format!("/scripts/{name}")));
+        let words: Vec<&str> =
+            commands.filter_map(|(_, it)| it.as_str()).flat_map(|it| it.split([' ', '"', '\'', ';', '&'])).collect();
+        let is_run =
+            |name: &&String| words.iter().any(|word| WildMatch::new(word.trim_start_matches("npm:")).matches(name));
+        let run = scripts()
+            .map(|(name, _)| name)
+            .filter(|name| !name.starts_with("build") && !name.contains('/'))
+            .filter(is_run);
+        keys.extend(run.map(|name| format!("/scripts/{name}")));
+    }
+    keys
+}
+
+fn fixed_keys(path: &str) -> &'static [&'static str] {
     match file_name(path) {
         "pyproject.toml" => &["/tool/pytest", "/tool/coverage"],
-        "package.json" => {
-            &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/scripts/test:unit", "/jest", "/mocha", "/ava"]
-        }
+        "package.json" => &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/jest", "/mocha", "/ava"],
         "Cargo.toml" => &[
             "/profile/test",
             "/profile/dev",
@@ -97,6 +116,6 @@ fn keys(path: &str) -> &'static [&'static str] {
 }
 
 fn parse(version: &Version) -> Option<Value> {
-    let text = version.text.as_deref().filter(|_| !keys(&version.path).is_empty())?;
+    let text = version.text.as_deref().filter(|_| !fixed_keys(&version.path).is_empty())?;
     if file_name(&version.path) == "package.json" { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
 }

@@ -10,7 +10,7 @@ use index::Language;
 use protocol::Oid;
 use repo::Repo;
 
-pub(crate) use self::configuration::configures_runner;
+pub(crate) use self::configuration::{configures_runner, is_runners_name};
 pub use self::names::is_test_file;
 use crate::edits::{Edit, Edits, Version};
 use crate::error::Result;
@@ -55,6 +55,16 @@ impl Sides {
             };
             side.push(path.clone());
         }
+        // A name can mislead, so what the product itself uses is code.
+        let is_only_by_name = |path: &&String| {
+            !known.drivers.contains(path)
+                && !known.places.is_some_and(|places| places.contains(path.as_str()))
+                && !names::in_test_folder(path, trees)
+                && !configuration::is_runners_own(path, &edits.0[*path])
+                && !matches!(Language::of(path), Some(Language::Go | Language::Rust))
+        };
+        let used = support::used_by_code(&sides.tests.iter().filter(is_only_by_name).collect::<Vec<_>>(), trees);
+        sides.code.extend(sides.tests.extract_if(.., |path| used.contains(path)));
         if known.places.is_some() {
             let serving = support::among(&sides.code, edits, trees);
             sides.tests.extend(sides.code.extract_if(.., |path| serving.contains(path)));
@@ -99,7 +109,7 @@ fn is_test_module(edit: &Edit) -> bool {
         let functions =
             || version.functions().values().flatten().filter(|it| it.scope.is_empty() && !it.text.starts_with("//"));
         functions().any(|it| it.is_test)
-            && !version.text.iter().any(|text| text.contains("\npub ") || text.starts_with("pub "))
+            && !version.text.iter().any(|text| text.contains("\npub") || text.starts_with("pub"))
     };
     Language::of(&edit.after.path) == Some(Language::Rust)
         && [&edit.before, &edit.after]

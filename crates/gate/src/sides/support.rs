@@ -16,7 +16,6 @@ const MARKS: &[&str] = &[
     "import unittest",
     "from unittest",
     "def assert",
-    "raise AssertionError",
     "node:assert",
     "@jest/globals",
     "from \"vitest\"",
@@ -24,6 +23,26 @@ const MARKS: &[&str] = &[
     "expect.extend",
     "fn assert",
 ];
+
+const HELPERS: &[&str] = &["helper", "helpers", "checks", "support", "asserts", "assertions"];
+const TABLES: &[&str] = &["cases", "expected", "fixtures", "samples", "vectors", "examples"];
+
+/// Those of the paths that the base's code imports or opens.
+pub(super) fn used_by_code(paths: &[&String], trees: [&Tree; 2]) -> Vec<String> {
+    let is_used = |path: &&&String| {
+        let name = if Language::of(path).is_some() {
+            file_name(path).rsplit_once('.').map_or("", |it| it.0)
+        } else {
+            file_name(path)
+        };
+        let name = name.replace(|it: char| !it.is_alphanumeric(), ".");
+        let lead = if Language::of(path).is_some() { r"(import|from|require)\b.*\b" } else { "[\"'/]" };
+        let users = || trees[0].grep(&["*"], &format!(r"{lead}{name}\b"));
+        !matches!(stem(path), "test" | "tests")
+            && users().iter().any(|(user, _)| user != **path && is_code(user, trees))
+    };
+    paths.iter().filter(|path| trees[0].has(path)).take(50).filter(is_used).map(|path| (*path).clone()).collect()
+}
 
 /// Those of the paths that the base's tests mention and its code does not, and that hold data or assertions.
 pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTreeSet<String> {
@@ -34,7 +53,7 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
         .collect();
     let names: BTreeSet<&str> = old.iter().flat_map(|(path, _)| names(path)).collect();
     let hits = if names.is_empty() { Vec::new() } else { trees[0].mentions_of(&Vec::from_iter(names)) };
-    let has_code = || trees[0].files.iter().any(|path| Language::of(path).is_some() && !is_for_tests(path, trees));
+    let has_code = |other_than: &str| trees[0].files.iter().any(|path| path != other_than && is_code(path, trees));
     let serves = |(path, edit): &(&String, &Edit)| {
         let (mut by_tests, mut by_runner) = (false, false);
         // The folder's name counts only if nothing has the file's.
@@ -50,7 +69,11 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
         }
         let text = edit.before.text.as_deref().unwrap_or_default();
         let is_helper = Language::of(path).is_some() && asserts_for_tests(path, text, by_runner);
-        (by_tests || by_runner) && (is_helper || (is_data(path) && has_code()))
+        let is_table = edit.before.source().is_some() && edit.before.functions().is_empty() && is_called(path, TABLES);
+        (by_tests || by_runner)
+            && (is_helper
+                || (is_table && has_code(path))
+                || (is_data(path) && has_code(path) && !is_loaded_by_folder(path, trees)))
     };
     old.iter().filter(|it| serves(it)).map(|(path, _)| (*path).clone()).collect()
 }
@@ -68,12 +91,11 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn asserts_for_tests(path: &str, text: &str, by_runner: bool) -> bool {
-    let says = |words: &[&str]| words.iter().any(|word| stem(path).to_lowercase().contains(word));
     let is_rust_code = Language::of(path) == Some(Language::Rust) && matches!(stem(path), "lib" | "main" | "mod");
     !is_rust_code
         && ((MARKS.iter().any(|mark| text.contains(mark)) && !text.contains("#[cfg(test)]"))
-            || (text.contains("assert") && says(&["help", "check", "support", "assert", "verif"]))
-            || (by_runner && says(&["setup", "plugin", "matcher"])))
+            || (text.to_lowercase().contains("assert") && is_called(path, HELPERS))
+            || (by_runner && is_called(path, &["setup", "plugin", "plugins", "matchers"])))
 }
 
 fn is_only_in_inline_tests(tree: &Tree, path: &str, word: &str) -> bool {
@@ -81,4 +103,20 @@ fn is_only_in_inline_tests(tree: &Tree, path: &str, word: &str) -> bool {
     let Some(source) = is_rust.then(|| Source::parse(path, tree.text(path).ok()??)).flatten() else { return false };
     source.inline_tests().iter().map(|tests| tests.matches(word).count()).sum::<usize>()
         == source.text().matches(word).count()
+}
+
+fn is_code(path: &str, trees: [&Tree; 2]) -> bool {
+    Language::of(path).is_some() && !is_for_tests(path, trees) && !configuration::is_runners_name(path)
+}
+
+/// Whether code builds a path in the file's folder, as with `f"locales/{language}.json"`.
+fn is_loaded_by_folder(path: &str, trees: [&Tree; 2]) -> bool {
+    let name = file_name(folder(path).trim_end_matches('/')).replace(|it: char| !it.is_alphanumeric(), ".");
+    let users = || trees[0].grep(&["*"], &format!(r#"["'/`]{name}(/[{{$%*"']|["'] *[/,)])"#));
+    !name.is_empty() && users().iter().any(|(user, _)| is_code(user, trees))
+}
+
+/// Whether one of those is a word of the file's name.
+fn is_called(path: &str, words: &[&str]) -> bool {
+    stem(path).to_lowercase().split(['_', '-']).any(|word| words.contains(&word))
 }
