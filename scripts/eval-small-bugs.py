@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Have devagent fix small bugs, and judge each fix by tests that it never saw.
 
-Arguments after the program go to `devagent fix tests`, such as --base-url URL.
+Arguments after the program go to `devagent fix tests`, such as --model embedded.
 """
 
 import argparse

@@ -9,6 +9,7 @@ use crate::tools::Answer;
 
 /// Code takes more tokens than prose, and it is safer to guess too many.
 const BYTES_PER_TOKEN: usize = 3;
+const TOKENS_PER_IMAGE: usize = 2500;
 
 /// What a sprint had stored when it was interrupted.
 #[derive(Debug, Clone)]
@@ -68,13 +69,18 @@ pub(crate) async fn ask(
     request: Request<'_>,
 ) -> Result<Result<Reply, ModelError>, Halt> {
     let max_output = host.reserve(tokens(&request), request.max_output).ok_or(Halt::BudgetSpent)?;
-    let Completion { reply, usage } = match chat.reply(&Request { max_output, ..request }, &|it| host.notice(it)).await
-    {
-        Ok(completion) => completion,
-        Err(error) => return Ok(Err(error)),
-    };
+    let Completion { reply, usage, cost } =
+        match chat.reply(&Request { max_output, ..request }, &|it| host.notice(it)).await {
+            Ok(completion) => completion,
+            Err(error) => return Ok(Err(error)),
+        };
     let stored = host.store(&serde_json::to_vec(&reply).map_err(Problem::fault)?)?;
-    host.record(Event::ModelReplied { reply: stored, text: headline(&reply.text, 200), usage })?;
+    host.record(Event::ModelReplied {
+        reply: stored,
+        text: headline(&reply.text, 200),
+        usage,
+        cost: cost.or(host.cost(usage)),
+    })?;
     Ok(Ok(reply))
 }
 
@@ -82,6 +88,7 @@ pub(crate) async fn ask(
 pub(crate) fn tokens(request: &Request<'_>) -> u64 {
     let messages = request.messages.iter().map(|message| match message {
         Message::System { text } | Message::User { text } | Message::Tool { text, .. } => text.len(),
+        Message::Image { .. } => TOKENS_PER_IMAGE * BYTES_PER_TOKEN,
         Message::Assistant(reply) => reply.text.len() + reply.calls.iter().map(|it| it.arguments.len()).sum::<usize>(),
     });
     let tools = request.tools.iter().map(|tool| tool.description.len() + 250);

@@ -2,7 +2,7 @@
 
 use gate::GateError;
 use model::{ModelError, Notice};
-use protocol::{BlobId, Event, Oid, Problem};
+use protocol::{BlobId, Event, Oid, Problem, Usage, Usd};
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -15,6 +15,9 @@ pub trait Host: Send + Sync {
 
     /// How many of the `wanted` output tokens a call with that many input tokens may use.
     fn reserve(&self, input: u64, wanted: u64) -> Option<u64>;
+
+    /// `None` if the price is not known.
+    fn cost(&self, usage: Usage) -> Option<Usd>;
 
     fn notice(&self, notice: Notice);
 }

@@ -7,6 +7,8 @@ use protocol::SprintEnd;
 
 use crate::tools::Tool;
 
+pub(crate) const UNKNOWN: &str = "There is no tool of that name.";
+
 pub(crate) struct Role {
     pub prompt: &'static str,
     pub tools: &'static [Tool],
@@ -27,7 +29,7 @@ impl Role {
     pub fn permit(&self, name: &str) -> Result<Tool, String> {
         self.tools.iter().copied().find(|tool| tool.name() == name).ok_or_else(|| {
             let names: Vec<&str> = self.tools.iter().map(|tool| tool.name()).collect();
-            format!("There is no tool of that name. The tools are: {}, finish.", names.join(", "))
+            format!("{UNKNOWN} The tools are: {}, finish.", names.join(", "))
         })
     }
 }

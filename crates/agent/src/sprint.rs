@@ -5,7 +5,7 @@ use std::time::Instant;
 use gate::{Gate, Workbench};
 use model::{Chat, ModelError, Request, Until};
 use protocol::text::clip;
-use protocol::{Ending, Event, Message, Reply, Report, SprintEnd, ToolCall};
+use protocol::{Ending, Event, Message, Problem, Reply, Report, SprintEnd, ToolCall};
 
 use crate::builder::{self, Brief};
 use crate::conversation::{self, Conversation, Past};
@@ -18,6 +18,7 @@ const MAX_OUTPUT: u64 = 16_384;
 /// Taken for a model that does not say how much it holds. A smaller one reports its overflow.
 const USUAL_CONTEXT: u64 = 200_000;
 const MOST_IDLE_TURNS: usize = 3;
+const MOST_MALFORMED_CALLS: usize = 4;
 
 /// One builder's turn at a goal. Its workbench holds the files that it starts from.
 pub struct Sprint<'a> {
@@ -38,7 +39,8 @@ impl Sprint<'_> {
         let context = self.profile.context.unwrap_or(USUAL_CONTEXT);
         if talk.messages.is_empty() {
             let opening = builder::opening(self.brief, self.bench, context)?;
-            talk.say(vec![Message::System { text: role.prompt.trim().into() }, Message::User { text: opening }])?;
+            let words = [Message::System { text: role.prompt.trim().into() }, Message::User { text: opening }];
+            talk.say([&words, self.brief.images].concat())?;
         }
         let (tools, began) = (role.specs(), Instant::now());
         loop {
@@ -54,7 +56,17 @@ impl Sprint<'_> {
                 until: Until::EndOfTurn,
             };
             let turns = stuck::turns(&talk.messages);
-            let is_full = turns > 0 && conversation::tokens(&request) + request.max_output > context;
+            let prompt = conversation::tokens(&request);
+            // Some servers would silently drop the start of it, which is the goal.
+            if turns == 0 && prompt > context {
+                let problem = Problem::fault(format!(
+                    "the task takes about {prompt} tokens, and the model is loaded with {context}"
+                ));
+                return Err(problem
+                    .with_remedy(self.profile.how_to_enlarge.unwrap_or("Choose another model with --model."))
+                    .into());
+            }
+            let is_full = turns > 0 && prompt + request.max_output > context;
             let limits = [(is_full, "context"), (began.elapsed() > role.time, "time"), (turns >= role.turns, "turns")];
             if let Some((_, limit)) = limits.iter().find(|(is_reached, _)| *is_reached) {
                 return Ok(SprintEnd::Partial { reason: format!("its sprint ran out of {limit}") });
@@ -132,6 +144,9 @@ fn advise(reply: &Reply, messages: &[Message]) -> Advice {
         _ if stuck::is_wasted(reply) && idle >= MOST_IDLE_TURNS => stuck("the model's replies are empty or cut off"),
         Ending::Truncated => {
             Advice::Say("Your reply was cut off at the output limit. Think less, and edit in smaller parts.")
+        }
+        Ending::Complete if stuck::malformed_calls(messages) >= MOST_MALFORMED_CALLS => {
+            Advice::End(SprintEnd::NoTools { reason: "its tool calls keep coming out malformed".into() })
         }
         Ending::Complete if idle == 0 => match stuck::repeats(messages) {
             stuck::STOP_AT.. => stuck("the model keeps making the same calls, with the same results"),

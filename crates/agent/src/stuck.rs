@@ -2,6 +2,9 @@
 
 use protocol::{Ending, Message, Reply};
 
+use crate::role::UNKNOWN;
+use crate::tools::UNREADABLE;
+
 /// Calls that come round in a longer cycle than this are not noticed.
 const LONGEST_CYCLE: usize = 4;
 pub(crate) const WARN_AT: usize = 3;
@@ -17,7 +20,7 @@ pub(crate) fn repeats(messages: &[Message]) -> usize {
                 let calls: Vec<_> = reply.calls.iter().map(|call| (&call.name, &call.arguments)).collect();
                 steps.push((calls, std::mem::take(&mut results)));
             }
-            Message::System { .. } | Message::User { .. } => {}
+            Message::System { .. } | Message::User { .. } | Message::Image { .. } => {}
         }
         if steps.len() == LONGEST_CYCLE * STOP_AT {
             break;
@@ -43,6 +46,13 @@ pub(crate) fn is_wasted(reply: &Reply) -> bool {
 /// How many turns running ran no tool.
 pub(crate) fn idle_turns(messages: &[Message]) -> usize {
     replies(messages).rev().take_while(|reply| is_wasted(reply) || reply.calls.is_empty()).count()
+}
+
+/// How many calls running named no tool, or had arguments that could not be read.
+pub(crate) fn malformed_calls(messages: &[Message]) -> usize {
+    let results =
+        messages.iter().rev().filter_map(|it| if let Message::Tool { text, .. } = it { Some(text) } else { None });
+    results.take_while(|text| text.starts_with(UNREADABLE) || text.starts_with(UNKNOWN)).count()
 }
 
 pub(crate) fn has_called(messages: &[Message]) -> bool {

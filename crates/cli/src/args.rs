@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use protocol::{Options, SandboxKind, Verdict};
+use protocol::{Options, SandboxKind, Usd, Verdict};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
                           4 the provider or the machine failed, 130 interrupted.";
@@ -68,6 +68,8 @@ pub enum Command {
         #[arg(long)]
         markers: bool,
     },
+    /// Try git, the sandbox, the disk, the model and the project's checks, and give the remedies
+    Doctor,
     /// Remove the worktrees, refs and empty branches that runs left behind
     Clean {
         /// Also delete the branches of runs that are done, and the cached results
@@ -102,9 +104,16 @@ pub struct Flags {
     /// The run to act on [default: the repository's latest]
     #[arg(long, global = true, value_name = "ID")]
     pub run: Option<String>,
-    /// compat/NAME for a Chat Completions server, or embedded/NAME [default: a small embedded model]
+    /// From anthropic, openai, openrouter, lmstudio, ollama, compat or embedded [default: by your keys, else a local
+    /// server, else a small embedded model]
     #[arg(long, global = true, env = "DEVAGENT_MODEL", value_name = "PROVIDER/NAME")]
     pub model: Option<String>,
+    /// The model that takes over after two attempts have failed
+    #[arg(long, global = true, env = "DEVAGENT_STRONGER_MODEL", value_name = "PROVIDER/NAME")]
+    pub stronger_model: Option<String>,
+    /// A picture that goes with the request. Repeat it for more
+    #[arg(long = "image", global = true, value_name = "FILE")]
+    pub images: Vec<PathBuf>,
     /// The server's address, such as `http://localhost:8080/v1`. Its key is read from `DEVAGENT_API_KEY`
     #[arg(long, global = true, env = "DEVAGENT_BASE_URL", hide_env_values = true, value_name = "URL")]
     pub base_url: Option<String>,
@@ -120,6 +129,9 @@ pub struct Flags {
     /// Stop when the whole run has used this many tokens
     #[arg(long, global = true, env = "DEVAGENT_MAX_TOKENS", value_name = "N")]
     pub max_tokens: Option<u64>,
+    /// Wait before the whole run could cost more than this [default: 5 for a paid provider]
+    #[arg(long, global = true, env = "DEVAGENT_MAX_COST", value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<Usd>,
     /// How commands are isolated [default: bubblewrap]
     #[arg(long, global = true, env = "DEVAGENT_SANDBOX", value_name = "KIND")]
     sandbox: Option<Sandbox>,
@@ -199,6 +211,7 @@ impl Flags {
             accept: self.accept(),
             accept_tests: self.accept_tests.clone(),
             max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
             sandbox: self.sandbox().unwrap_or_default(),
             apply: self.apply,
             no_review: self.no_review,
@@ -214,4 +227,8 @@ impl Flags {
 
 fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+fn dollars(text: &str) -> Result<Usd, &'static str> {
+    text.trim().trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
 }

@@ -4,8 +4,10 @@ mod args;
 mod commands;
 mod console;
 mod exit;
+mod images;
 mod models;
 mod render;
+mod settings;
 
 use std::process::ExitCode;
 

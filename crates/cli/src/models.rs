@@ -1,34 +1,147 @@
-//! From `--model` and `--base-url` to something that chats.
+//! From flags, settings and what the machine has, to something that chats.
 
 use std::path::Path;
 
 use inference::{DEFAULT_MODEL, Embedded};
-use model::{Chat, Compat};
-use protocol::{Environment, ModelChoice, Problem, ProblemKind};
+use model::{Chat, Patience, Provider};
+use protocol::{Environment, ModelChoice, Price, Problem, ProblemKind, Usd};
 
 use crate::args::Flags;
+use crate::settings::Settings;
 
-const HOW: &str =
-    "Use `--model compat/NAME --base-url URL` for any Chat Completions server, or `--model embedded/NAME`.";
+const HOW: &str = "Name it as PROVIDER/NAME, with anthropic, openai, openrouter, lmstudio, ollama or embedded, or as \
+                   compat/NAME with --base-url for any Chat Completions server.";
+const DEFAULT_CAP: Usd = Usd(5_000_000);
+/// llama.cpp's port has changed over time.
+const LLAMA_CPP: [&str; 2] = ["http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"];
 
-/// What the flags say, laid over the model that a run had so far.
-pub fn choose(flags: &Flags, earlier: Option<&ModelChoice>) -> ModelChoice {
-    let given = |value: &Option<String>| value.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
-    let base_url = given(&flags.base_url);
-    let kept =
-        earlier.map(|model| model.name.clone()).filter(|name| base_url.is_none() || !name.starts_with("embedded/"));
-    let name = match given(&flags.model).or(kept) {
-        // A server that holds one model takes any name.
-        None if base_url.is_some() => "compat/default".into(),
-        Some(name) if name != "embedded" => name,
-        _ => format!("embedded/{DEFAULT_MODEL}"),
-    };
-    if let Some(model) = name.strip_prefix("embedded/") {
-        // The run may be resumed from another folder.
-        let file = Path::new(model).canonicalize().ok();
-        return ModelChoice { name: file.map_or(name, |file| format!("embedded/{}", file.display())), base_url: None };
+pub struct Models<'a> {
+    pub flags: &'a Flags,
+    pub settings: Settings,
+    pub env: &'a Environment,
+    pub home: &'a Path,
+}
+
+impl Models<'_> {
+    /// What the flags say, laid over the model that a run had so far, or else over the settings.
+    pub async fn choose(&self, earlier: Option<&ModelChoice>) -> Result<ModelChoice, Problem> {
+        let (name, url) = (given(self.flags.model.as_ref()), given(self.flags.base_url.as_ref()));
+        let (known_name, known_url) = match earlier {
+            Some(model) => (Some(model.name.clone()), model.base_url.clone()),
+            None => (given(self.settings.model.as_ref()), given(self.settings.base_url.as_ref())),
+        };
+        // An address belongs to its provider: another's key must not go there.
+        let fits = |name: &String| provider_of(name) == known_name.as_deref().map_or("compat", provider_of);
+        let url = url.or(known_url.filter(|_| name.as_ref().is_none_or(fits)));
+        match name.or(known_name.filter(|name| url.is_none() || provider_of(name) != "embedded")) {
+            Some(name) => self.complete(&name, url).await,
+            // A server that holds one model takes any name.
+            None if url.is_some() => self.complete("compat/default", url).await,
+            None => self.detect().await,
+        }
     }
-    ModelChoice { name, base_url: base_url.or_else(|| earlier?.base_url.clone()) }
+
+    /// The model for a step that keeps failing.
+    pub async fn stronger(&self, first: &ModelChoice) -> Result<Option<ModelChoice>, Problem> {
+        let Some(name) = given(self.flags.stronger_model.as_ref()).or(given(self.settings.stronger_model.as_ref()))
+        else {
+            return Ok(None);
+        };
+        let url = first.base_url.clone().filter(|_| provider_of(&name) == provider_of(&first.name));
+        self.complete(&name, url).await.map(Some)
+    }
+
+    pub fn cap<'a>(&self, models: impl IntoIterator<Item = &'a ModelChoice>) -> Option<Usd> {
+        let is_paid = |model: &ModelChoice| {
+            model.price.is_some_and(|it| it != Price::default())
+                || Provider::named(provider_of(&model.name)).is_some_and(Provider::is_paid)
+        };
+        self.flags.max_cost.or(self.settings.max_cost).or(models.into_iter().any(is_paid).then_some(DEFAULT_CAP))
+    }
+
+    /// Nothing is contacted, downloaded or loaded until the first request.
+    pub fn connect(&self, choice: &ModelChoice) -> Result<Box<dyn Chat>, Problem> {
+        let (provider, name) = choice.name.split_once('/').unwrap_or_default();
+        let Some(provider) = Provider::named(provider) else {
+            return Ok(Box::new(Embedded::new(name, self.home.join("models"), self.env)));
+        };
+        let key = self.env.get(provider.key_variable()).or(self.env.get("DEVAGENT_API_KEY"));
+        if key.is_none() && provider.is_paid() && choice.base_url.is_none() {
+            let remedy = format!("Set {}, or choose another model with --model.", provider.key_variable());
+            return Err(Problem::usage(format!("{} needs a key", choice.name)).with_remedy(remedy));
+        }
+        let url = choice.base_url.as_deref().or(provider.usual_url());
+        let url =
+            url.ok_or_else(|| Problem::usage(format!("{} needs the server's address", choice.name)).with_remedy(HOW))?;
+        let chat = provider.connect(url, name, key.map(Into::into), Patience::default());
+        chat.map_err(|error| Problem { kind: ProblemKind::Usage, ..error.into() })
+    }
+
+    /// A provider whose key is set, else a local server that answers, else the embedded model.
+    async fn detect(&self) -> Result<ModelChoice, Problem> {
+        if let Some(provider) =
+            Provider::ALL.iter().find(|it| it.is_paid() && self.env.get(it.key_variable()).is_some())
+        {
+            return self.complete(provider.name(), None).await;
+        }
+        for (provider, url) in self.local_servers()? {
+            if let Some(name) = model::find_model(provider, &url).await {
+                return self.complete(&format!("{}/{name}", provider.name()), Some(url)).await;
+            }
+        }
+        self.complete("embedded", None).await
+    }
+
+    fn local_servers(&self) -> Result<Vec<(Provider, String)>, Problem> {
+        let Some(list) = self.env.get("DEVAGENT_LOCAL_SERVERS") else {
+            let usual = [Provider::LmStudio, Provider::Ollama].map(|it| (it, it.usual_url().unwrap_or_default()));
+            return Ok(usual
+                .into_iter()
+                .chain(LLAMA_CPP.map(|url| (Provider::Compat, url)))
+                .map(|(it, url)| (it, url.into()))
+                .collect());
+        };
+        let server = |entry: &str| {
+            let server = entry
+                .split_once('=')
+                .and_then(|(name, url)| Some((Provider::named(name.trim())?, url.trim().to_owned())));
+            server.ok_or_else(|| {
+                Problem::usage("DEVAGENT_LOCAL_SERVERS cannot be read")
+                    .with_remedy("Set it to `none`, or to a list such as ollama=URL,lmstudio=URL.")
+            })
+        };
+        list.split(',').filter(|entry| entry.trim() != "none").map(server).collect()
+    }
+
+    /// Fills in the name where only a provider was given, and the price.
+    async fn complete(&self, given: &str, base_url: Option<String>) -> Result<ModelChoice, Problem> {
+        let name = given.split_once('/').map(|(_, name)| name).filter(|name| !name.is_empty());
+        if provider_of(given) == "embedded" {
+            // The run may be resumed from another folder.
+            let name = name.unwrap_or(DEFAULT_MODEL);
+            let name =
+                Path::new(name).canonicalize().map_or_else(|_| name.to_owned(), |file| file.display().to_string());
+            return Ok(ModelChoice { name: format!("embedded/{name}"), base_url: None, price: Some(Price::default()) });
+        }
+        let unknown = || Problem::usage(format!("there is no provider called {}", provider_of(given))).with_remedy(HOW);
+        let provider = Provider::named(provider_of(given)).ok_or_else(unknown)?;
+        let name = match (name.or(provider.default_model()), base_url.as_deref().or(provider.usual_url())) {
+            (Some(name), _) => name.to_owned(),
+            (None, Some(url)) if provider != Provider::Compat => {
+                model::find_model(provider, url).await.ok_or_else(|| {
+                    Problem::fault(format!("{given} is not running, or has no chat model"))
+                        .with_remedy("Start it and load a model, or correct --base-url.")
+                })?
+            }
+            (None, _) => "default".to_owned(),
+        };
+        let full = format!("{}/{name}", provider.name());
+        Ok(ModelChoice {
+            price: self.settings.prices.get(&full).copied().or(provider.price(&name)),
+            name: full,
+            base_url,
+        })
+    }
 }
 
 /// The choice as it is stored and printed: a password or a query in the address could be a key.
@@ -41,22 +154,13 @@ pub fn without_secrets(choice: &ModelChoice) -> ModelChoice {
         }
         _ => address.clone(),
     };
-    ModelChoice { name: choice.name.clone(), base_url: choice.base_url.as_ref().map(stripped) }
+    ModelChoice { base_url: choice.base_url.as_ref().map(stripped), ..choice.clone() }
 }
 
-/// Nothing is contacted, downloaded or loaded until the first request.
-pub fn connect(choice: &ModelChoice, home: &Path, env: &Environment) -> Result<Box<dyn Chat>, Problem> {
-    let usage = |message: String| Err(Problem::usage(message).with_remedy(HOW));
-    match (choice.name.split_once('/').filter(|(_, name)| !name.is_empty()), &choice.base_url) {
-        (Some(("embedded", name)), _) => Ok(Box::new(Embedded::new(name, home.join("models"), env))),
-        (Some(("compat", name)), Some(url)) => {
-            match Compat::new(url, name, env.get("DEVAGENT_API_KEY").map(Into::into)) {
-                Ok(compat) => Ok(Box::new(compat)),
-                Err(error) => Err(Problem { kind: ProblemKind::Usage, ..error.into() }),
-            }
-        }
-        (Some(("compat", _)), None) => usage(format!("{} needs the server's address", choice.name)),
-        (Some((provider, _)), _) => usage(format!("there is no provider called {provider}")),
-        (None, _) => usage(format!("the model {} is not named as PROVIDER/NAME", choice.name)),
-    }
+fn provider_of(name: &str) -> &str {
+    name.split('/').next().unwrap_or(name)
+}
+
+fn given(value: Option<&String>) -> Option<String> {
+    value.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
 }

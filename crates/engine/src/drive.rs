@@ -14,9 +14,15 @@ use crate::journal::Journal;
 /// Ctrl-C also reaches git, whose death can be noticed just before the signal is.
 pub const SIGNAL_DELAY: Duration = Duration::from_millis(30);
 
+/// A client for each of a run's models.
+pub struct Chats {
+    pub first: Box<dyn Chat>,
+    pub stronger: Option<Box<dyn Chat>>,
+}
+
 impl Journal<'_> {
-    /// When this returns, no process or worktree of the run is left.
-    pub async fn drive(&self, chat: &dyn Chat, interrupt: impl Future<Output = ()>) -> Stop {
+    /// An approved run needs no model. When this returns, no process or worktree of the run is left.
+    pub async fn drive(&self, chats: Option<&Chats>, interrupt: impl Future<Output = ()>) -> Stop {
         if let Some(stop) = &self.run().stop {
             return stop.clone();
         }
@@ -25,9 +31,9 @@ impl Journal<'_> {
         let stop = tokio::select! {
             biased;
             () = &mut interrupt => interrupted(),
-            result = self.work(chat) => match result {
+            result = self.work(chats) => match result {
                 Ok(stop) => stop,
-                Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the run's budget of tokens is spent"),
+                Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
                 Err(Halt::Problem(problem)) => {
                     tokio::time::timeout(SIGNAL_DELAY, interrupt).await.map_or_else(|_| problem.into(), |()| interrupted())
                 }
@@ -41,8 +47,8 @@ impl Journal<'_> {
         }
     }
 
-    async fn work(&self, chat: &dyn Chat) -> Result<Stop, Halt> {
-        let mut worker = Worker::new(self, chat);
+    async fn work(&self, chats: Option<&Chats>) -> Result<Stop, Halt> {
+        let mut worker = Worker::new(self, chats);
         loop {
             let next = schedule::next(&self.run());
             match next {

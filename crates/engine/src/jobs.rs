@@ -5,17 +5,18 @@ use std::sync::Arc;
 use agent::{Brief, Halt, Host, Sprint};
 use gate::proof::Proof;
 use gate::{Gate, Rigour, Site, Terms, Workbench};
-use model::Chat;
+use model::Profile;
 use protocol::text::{headline, inert};
-use protocol::{Event, Mode, Oid, Problem, Verdict};
+use protocol::{Event, Message, Mode, Oid, Problem, Verdict};
 use schedule::{Job, Run, SprintJob};
 
+use crate::drive::Chats;
 use crate::journal::Journal;
 use crate::proofs::Sealed;
 
 pub(crate) struct Worker<'a> {
     journal: &'a Journal<'a>,
-    chat: &'a dyn Chat,
+    chats: Option<&'a Chats>,
     /// Made by the first job that needs them.
     rooms: Option<Rooms>,
 }
@@ -43,8 +44,8 @@ impl Rooms {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(journal: &'a Journal<'a>, chat: &'a dyn Chat) -> Self {
-        Self { journal, chat, rooms: None }
+    pub fn new(journal: &'a Journal<'a>, chats: Option<&'a Chats>) -> Self {
+        Self { journal, chats, rooms: None }
     }
 
     pub async fn carry_out(&mut self, job: Job) -> Result<(), Halt> {
@@ -68,7 +69,18 @@ impl<'a> Worker<'a> {
     }
 
     async fn sprint(&mut self, job: SprintJob) -> Result<Event, Halt> {
-        let (journal, chat, run) = (self.journal, self.chat, self.journal.run().clone());
+        let (journal, chats, run) = (self.journal, self.chats, self.journal.run().clone());
+        let chats = chats.ok_or_else(|| Problem::fault("this step needs a model"))?;
+        let chat = chats.stronger.as_deref().filter(|_| *run.model() != run.spec.model).unwrap_or(&*chats.first);
+        let images = run
+            .spec
+            .images
+            .as_ref()
+            .map(|blob| journal.engine.ledger().blob(blob))
+            .transpose()
+            .map_err(Problem::from)?;
+        let images: Vec<Message> =
+            images.map_or(Ok(Vec::new()), |it| serde_json::from_slice(&it)).map_err(Problem::fault)?;
         let (repo, base) = (&journal.engine.repo, &run.spec.base.snapshot);
         let Rooms { site, gate, builder } = self.rooms()?;
         builder.switch(&job.from).await?;
@@ -77,12 +89,16 @@ impl<'a> Worker<'a> {
         let past = if run.sprints.last().is_some_and(|sprint| sprint.number == job.sprint) {
             journal.past()?
         } else {
+            for text in warnings(&run, profile, mode).into_iter().filter(|text| !run.notes.contains(text)) {
+                journal.record(Event::Noted { text })?;
+            }
             journal.record(Event::SprintStarted { sprint: job.sprint, attempt: job.attempt, mode })?;
             Vec::new()
         };
         let diff = |to: &Oid| if to == base { Ok(String::new()) } else { repo.diff(base, to).map_err(Problem::from) };
         let brief = Brief {
             goal: &run.spec.goal,
+            images: &images,
             attempt: job.attempt,
             survey: &run.survey.clone().unwrap_or_default(),
             files: site.files(),
@@ -145,4 +161,19 @@ impl<'a> Worker<'a> {
         repo.set_ref(&format!("refs/heads/{}", id.branch()), &commit)?;
         Ok(Event::Checkpointed { commit })
     }
+}
+
+/// What a person should know of the model that is about to work.
+fn warnings(run: &Run, profile: Profile, mode: Mode) -> Vec<String> {
+    let name = &run.model().name;
+    let small = profile.context.zip(profile.advice()).filter(|_| mode == Mode::Tools);
+    let warnings = [
+        (*run.model() != run.spec.model).then(|| format!("the step keeps failing, so {name} takes over")),
+        small.map(|(tokens, how)| {
+            format!("{name} is loaded with only {tokens} tokens of context, so prompts are cut short. {how}")
+        }),
+        (mode == Mode::Direct && run.spec.images.is_some())
+            .then(|| "direct mode does not show the model your images".into()),
+    ];
+    warnings.into_iter().flatten().collect()
 }

@@ -6,7 +6,7 @@ use agent::{Host, Past};
 use gate::Site;
 use ledger::DriverLock;
 use model::Notice;
-use protocol::{BlobId, Event, Message, ModelChoice, Oid, Problem, ProblemKind, Record, RunId};
+use protocol::{BlobId, Event, Message, ModelChoice, Oid, Problem, ProblemKind, Record, RunId, Usage, Usd};
 use schedule::{Job, Run};
 
 use crate::runs::{Engine, private_refs};
@@ -57,11 +57,16 @@ impl<'a> Journal<'a> {
     }
 
     /// Lets a run that is not over go on.
-    pub fn resume(&self, model: Option<ModelChoice>, max_tokens: Option<u64>) -> Result<(), Problem> {
+    pub fn resume(
+        &self,
+        model: Option<ModelChoice>,
+        max_tokens: Option<u64>,
+        max_cost: Option<Usd>,
+    ) -> Result<(), Problem> {
         if self.run().stop.as_ref().is_some_and(|stop| stop.status().is_final()) {
             return Ok(());
         }
-        self.record(Event::Resumed { model, max_tokens })
+        self.record(Event::Resumed { model, max_tokens, max_cost })
     }
 
     /// Takes the latest candidate that the gate did not reject, on the person's word.
@@ -130,6 +135,10 @@ impl Host for Journal<'_> {
 
     fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
         schedule::allowance(&self.run(), input, wanted)
+    }
+
+    fn cost(&self, usage: Usage) -> Option<Usd> {
+        Some(self.run().model().price?.of(usage))
     }
 
     fn notice(&self, notice: Notice) {

@@ -3,6 +3,7 @@
 mod clean;
 mod deliver;
 mod drive;
+pub mod health;
 mod jobs;
 mod journal;
 mod proofs;
@@ -12,7 +13,7 @@ mod verify;
 
 pub use clean::Cleaned;
 pub use deliver::Delivery;
-pub use drive::SIGNAL_DELAY;
+pub use drive::{Chats, SIGNAL_DELAY};
 pub use journal::{Journal, Observer};
 pub use proofs::{Opened, Subject};
 pub use repo::OnConflict;

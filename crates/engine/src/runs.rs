@@ -42,6 +42,16 @@ impl Engine {
         Ok(Self { repo, home, env, observer, ledger })
     }
 
+    /// Makes a repository of a folder that is empty and in none. Says whether it did.
+    pub fn found_project(folder: &Path, env: &Environment) -> Result<bool, Problem> {
+        let is_empty = fs_err::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+        let is_new = is_empty && matches!(Repo::discover(folder, env), Err(repo::RepoError::NotARepository(_)));
+        if is_new {
+            repo::init(folder, env)?;
+        }
+        Ok(is_new)
+    }
+
     /// Latest first.
     pub fn runs(&self) -> Result<Vec<RunId>, Problem> {
         Ok(self.ledger().runs(self.repo.root())?)

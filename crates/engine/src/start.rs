@@ -2,7 +2,7 @@
 
 use gate::Site;
 use protocol::text::words;
-use protocol::{Base, Event, Goal, Intent, ModelChoice, Options, Problem, RunId, RunSpec};
+use protocol::{Base, Event, Goal, Intent, Message, ModelChoice, Options, Problem, RunId, RunSpec};
 use schedule::Run;
 
 use crate::journal::Journal;
@@ -12,12 +12,14 @@ const MAX_GOAL_BYTES: usize = 64 << 10;
 
 pub struct Order {
     pub goal: Goal,
+    pub images: Vec<Message>,
     pub model: ModelChoice,
+    pub stronger_model: Option<ModelChoice>,
     pub options: Options,
 }
 
 impl Engine {
-    pub fn start(&self, Order { goal, model, options }: Order) -> Result<Journal<'_>, Problem> {
+    pub fn start(&self, Order { goal, images, model, stronger_model, options }: Order) -> Result<Journal<'_>, Problem> {
         if goal.text.len() > MAX_GOAL_BYTES {
             let problem = Problem::usage(format!("the request is over {} KiB", MAX_GOAL_BYTES >> 10));
             return Err(problem.with_remedy("Put the details in a file in the repository, and name it in the request."));
@@ -27,7 +29,10 @@ impl Engine {
         let site = Site::new(&self.repo, &snapshot.commit, options.sandbox, &self.env, &self.home)?;
         let id = name(&goal);
         let base = Base { snapshot: snapshot.commit, head: snapshot.head, branch: snapshot.branch };
-        let spec = RunSpec { goal, repository: self.repo.root().to_owned(), base, model, options };
+        let images = (!images.is_empty()).then(|| serde_json::to_vec(&images)).transpose().map_err(Problem::fault)?;
+        let images = images.map(|bytes| self.ledger().put(&bytes)).transpose()?;
+        let spec =
+            RunSpec { goal, repository: self.repo.root().to_owned(), base, model, stronger_model, images, options };
         let lock = self.ledger().lock(&id)?;
         self.repo.set_ref(&format!("refs/heads/{}", id.branch()), &spec.base.snapshot)?;
         let record = self.ledger().start(&id, spec.clone())?;

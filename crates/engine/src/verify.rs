@@ -62,8 +62,7 @@ impl Engine {
         tree: &Oid,
         terms: Terms,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {
-        let id = RunId::new(format!("{WORKSPACE_PREFIX}{:08x}", fastrand::u32(..)));
-        let workspace = Workspace(self.workspace(&id), self.ledger().lock(&id)?);
+        let workspace = self.scratch_workspace()?;
         let site = Site::new(&self.repo, base, terms.options.sandbox, &self.env, &self.home)?;
         let mut gate = Gate::open(&site, &workspace.0, terms)?;
         let observer = std::sync::Arc::clone(&self.observer);
@@ -73,9 +72,14 @@ impl Engine {
         gate.rest().await;
         Ok((judgement, evidence))
     }
+
+    pub(crate) fn scratch_workspace(&self) -> Result<Workspace, Problem> {
+        let id = RunId::new(format!("{WORKSPACE_PREFIX}{:08x}", fastrand::u32(..)));
+        Ok(Workspace(self.workspace(&id), self.ledger().lock(&id)?))
+    }
 }
 
-struct Workspace(std::path::PathBuf, ledger::DriverLock);
+pub(crate) struct Workspace(pub std::path::PathBuf, ledger::DriverLock);
 
 impl Drop for Workspace {
     fn drop(&mut self) {

@@ -48,7 +48,7 @@ impl Embedded {
 #[async_trait]
 impl Chat for Embedded {
     async fn profile(&self) -> Profile {
-        Profile { tools: Some(false), prefill: true, context: self.context.get().copied() }
+        Profile { tools: Some(false), prefill: true, context: self.context.get().copied(), how_to_enlarge: None }
     }
 
     async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError> {

@@ -64,7 +64,7 @@ impl Session {
         };
         usage.cached_tokens = self.network.shared_prefix(&tokens) as u64;
         let ending = self.write(&mut turn, tokens, &mut transcript, &mut usage.output_tokens, job)?;
-        Ok(Completion { reply: Reply { text: transcript.text, ending, ..Reply::default() }, usage })
+        Ok(Completion { reply: Reply { text: transcript.text, ending, ..Reply::default() }, usage, cost: None })
     }
 
     /// Each pass scores the next token and some guesses at the ones after it. Sampling never looks at a guess:

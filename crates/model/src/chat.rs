@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use protocol::{Message, Problem, Reply, Usage};
+use protocol::{Message, Problem, Reply, Usage, Usd};
 
 #[async_trait]
 pub trait Chat: Send + Sync {
@@ -22,6 +22,15 @@ pub struct Profile {
     pub prefill: bool,
     /// The loaded context, in tokens.
     pub context: Option<u64>,
+    /// What a person can do for a larger one.
+    pub how_to_enlarge: Option<&'static str>,
+}
+
+impl Profile {
+    /// How to get more context, if there is too little for a builder with tools to get far.
+    pub fn advice(&self) -> Option<&'static str> {
+        self.how_to_enlarge.filter(|_| self.context < Some(16_000))
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -55,6 +64,8 @@ pub struct Completion {
     pub reply: Reply,
     /// Estimated from the size of the text where the provider gave none.
     pub usage: Usage,
+    /// If the provider says.
+    pub cost: Option<Usd>,
 }
 
 /// Progress for a person to watch. None of it is stored.

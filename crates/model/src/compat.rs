@@ -3,12 +3,13 @@
 mod calls;
 mod decode;
 mod encode;
+mod leaked;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use protocol::Ending;
 use tokio::sync::OnceCell;
 
 use self::decode::{Draft, Step};
@@ -16,9 +17,8 @@ use self::encode::Dialect;
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
 use crate::transport::Transport;
-use crate::{Chat, Completion, ModelError, Notices, Patience, Profile, Request};
+use crate::{Chat, Completion, ModelError, Notices, Patience, Profile, Provider, Request, local};
 
-const ROUTE: &str = "/chat/completions";
 /// Once a reply is whole only its usage is due, and that can be estimated.
 const USAGE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -32,12 +32,12 @@ pub struct Compat {
 impl Compat {
     /// It does no I/O. The URL may end in a slash, or in `/chat/completions`.
     pub fn new(base_url: &str, model: &str, key: Option<String>) -> Result<Self, ModelError> {
-        Ok(Self {
-            transport: Transport::new(Endpoint::new(base_url, ROUTE, key)?),
-            model: model.to_owned(),
-            dialect: Mutex::default(),
-            profile: OnceCell::new(),
-        })
+        Ok(Self::at(Endpoint::of(Provider::Compat, base_url, key)?, model))
+    }
+
+    pub(crate) fn at(endpoint: Endpoint, model: &str) -> Self {
+        let dialect = Mutex::new(Dialect::of(endpoint.provider));
+        Self { transport: Transport::new(endpoint), model: model.to_owned(), dialect, profile: OnceCell::new() }
     }
 
     pub fn with_patience(mut self, patience: Patience) -> Self {
@@ -50,7 +50,12 @@ impl Compat {
         loop {
             let dialect = self.dialect().clone();
             let failure = match self.exchange(request, dialect.body(&self.model, request)).await {
-                Ok(completion) => return Ok(completion),
+                Ok(mut completion) => {
+                    if completion.reply.calls.is_empty() && completion.reply.ending == Ending::Complete {
+                        leaked::recover(&mut completion.reply, request.tools, request.messages.len());
+                    }
+                    return Ok(completion);
+                }
                 Err(failure) => failure,
             };
             let Some(field) = dialect.dispensable(request).find(|field| failure.refuses(field)) else {
@@ -62,7 +67,7 @@ impl Compat {
 
     async fn exchange(&self, request: &Request<'_>, body: String) -> Result<Completion, Failure> {
         let mut draft = Draft::new(request, body.len());
-        let mut events = self.transport.post(ROUTE, body).await?;
+        let mut events = self.transport.post(body).await?;
         let idle = self.transport.patience.idle;
         loop {
             let event = if draft.is_whole() {
@@ -89,25 +94,10 @@ impl Compat {
 #[async_trait]
 impl Chat for Compat {
     async fn profile(&self) -> Profile {
-        let probe = async || {
-            let props = self.transport.probe(self.transport.endpoint.root_url("/props")).await;
-            props.as_ref().and_then(llama_cpp_profile).unwrap_or_default()
-        };
-        *self.profile.get_or_init(probe).await
+        *self.profile.get_or_init(async || local::profile(&self.transport, &self.model).await.unwrap_or_default()).await
     }
 
     async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError> {
         self.transport.patience.retry(&self.transport.endpoint, notices, || self.negotiate(request)).await
     }
-}
-
-fn llama_cpp_profile(props: &Value) -> Option<Profile> {
-    let (settings, template) = (&props["default_generation_settings"], &props["chat_template_caps"]);
-    // The template must both show the tools to the model and write its calls back into the history.
-    let tools = ["supports_tools", "supports_tool_calls"].into_iter().filter_map(|ability| template[ability].as_bool());
-    (settings.is_object() || template.is_object()).then(|| Profile {
-        tools: tools.reduce(|shown, written| shown && written),
-        prefill: true,
-        context: settings["n_ctx"].as_u64().filter(|&tokens| tokens > 0),
-    })
 }

@@ -4,40 +4,50 @@ use std::net::IpAddr;
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
-use reqwest::header::HeaderValue;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 
-use crate::ModelError;
+use crate::{ModelError, Provider};
 
 /// Anything shorter guards nothing, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 4;
 const MAX_QUOTE_CHARS: usize = 300;
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// It has no `Debug`, because it holds credentials.
 pub struct Endpoint {
     base: Url,
-    bearer: Option<HeaderValue>,
+    pub provider: Provider,
+    headers: HeaderMap,
     /// Longest first, so that a secret which contains another is hidden whole.
     secrets: Vec<String>,
 }
 
 impl Endpoint {
-    /// `route` is the path that requests add to the base URL, which people often paste along with it.
-    pub fn new(base_url: &str, route: &str, key: Option<String>) -> Result<Self, ModelError> {
+    /// People often paste the route along with the base URL, or give a well-known provider's without `/v1`.
+    pub fn of(provider: Provider, base_url: &str, key: Option<String>) -> Result<Self, ModelError> {
         let mut base = parse(base_url)?;
         let path = base.path().trim_end_matches('/');
-        let path = path.strip_suffix(route).unwrap_or(path).to_owned();
-        base.set_path(&path);
+        let path = path.strip_suffix(provider.route()).unwrap_or(path).to_owned();
+        base.set_path(if path.is_empty() && provider != Provider::Compat { "/v1" } else { &path });
 
         let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        let bearer = key.as_deref().map(bearer).transpose()?;
+        let mut headers = HeaderMap::new();
+        if provider == Provider::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        }
+        match (&key, provider) {
+            (Some(key), Provider::Anthropic) => headers.insert("x-api-key", secret(key, provider)?),
+            (Some(key), _) => headers.insert(AUTHORIZATION, secret(&format!("Bearer {key}"), provider)?),
+            (None, _) => None,
+        };
         let mut secrets: Vec<String> = credentials(&base).chain(key).collect();
         secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        if bearer.is_some() {
+        if headers.contains_key(AUTHORIZATION) {
             // Both would be sent as `Authorization`. Neither call can fail on a URL with a host.
             let _ = (base.set_username(""), base.set_password(None));
         }
-        Ok(Self { base, bearer, secrets })
+        Ok(Self { base, provider, headers, secrets })
     }
 
     pub fn url(&self, route: &str) -> Url {
@@ -49,8 +59,8 @@ impl Endpoint {
         self.with_path(self.path().trim_end_matches("/v1"), route)
     }
 
-    pub fn bearer(&self) -> Option<&HeaderValue> {
-        self.bearer.as_ref()
+    pub fn headers(&self) -> HeaderMap {
+        self.headers.clone()
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -109,11 +119,11 @@ fn parse(base_url: &str) -> Result<Url, ModelError> {
     })
 }
 
-fn bearer(key: &str) -> Result<HeaderValue, ModelError> {
-    let header = HeaderValue::from_str(&format!("Bearer {key}")).ok().filter(|_| key.is_ascii());
+fn secret(text: &str, provider: Provider) -> Result<HeaderValue, ModelError> {
+    let header = HeaderValue::from_str(text).ok().filter(|_| text.is_ascii());
     let mut header = header.ok_or_else(|| ModelError::Failed {
         cause: "the API key holds a line break or another character that cannot be sent".to_owned(),
-        remedy: "set DEVAGENT_API_KEY to the key alone".to_owned(),
+        remedy: format!("set {} to the key alone", provider.key_variable()),
     })?;
     header.set_sensitive(true);
     Ok(header)
@@ -132,7 +142,8 @@ mod tests {
 
     #[test]
     fn loopback_is_known_in_every_spelling() {
-        let is_loopback = |host| Endpoint::new(&format!("http://{host}/v1"), "/chat", None).unwrap().is_loopback();
+        let is_loopback =
+            |host| Endpoint::of(crate::Provider::Compat, &format!("http://{host}/v1"), None).unwrap().is_loopback();
         for host in
             ["localhost:80", "LOCALHOST.", "llm.localhost", "127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0"]
         {

@@ -14,6 +14,7 @@ const NO_CREDIT: &[&str] = &[
     "spend_limit_exceeded",
     "spend_limit_reached",
     "usage_not_included",
+    "billing_error",
 ];
 const RATE_LIMIT: &[&str] = &["rate limit", "rate_limit", "too many requests", "slow_down"];
 const OVERFLOW: &[&str] = &[
@@ -35,6 +36,7 @@ const OVERFLOW: &[&str] = &[
     "maximum prompt length is",
     "reduce the length of the messages",
     "input is too long",
+    "request_too_large",
 ];
 const NO_TOOLS: &[&str] = &[
     "does not support tools",
@@ -53,8 +55,9 @@ const NO_TOOLS: &[&str] = &[
     "unsupported param: tools",
     "unsupported parameter: 'tools'",
 ];
-const BAD_KEY: &[&str] = &["invalid_api_key", "api key not valid", "valid api key", "authentication_error"];
-const NO_MODEL: &[&str] = &["model_not_found", "not a valid model", "model not exist"];
+const BAD_KEY: &[&str] =
+    &["invalid_api_key", "api key not valid", "valid api key", "authentication_error", "permission_error"];
+const NO_MODEL: &[&str] = &["model_not_found", "not a valid model", "model not exist", "not_found_error"];
 const BAD_REQUEST: &[&str] = &["invalid_request_error", "invalid_prompt", "cyber_policy", "bio_policy"];
 const REFUSED_FIELD: &[&str] = &[
     "unsupported",
@@ -143,6 +146,7 @@ impl Failure {
     }
 
     pub fn into_error(self, endpoint: &Endpoint) -> ModelError {
+        let key = endpoint.provider.key_variable();
         let remedy = match self.kind {
             Kind::Overflow => return ModelError::Overflow(endpoint.quote(&self.message)),
             Kind::NoTools => return ModelError::NoTools(endpoint.quote(&self.message)),
@@ -152,8 +156,8 @@ impl Failure {
                 let when = when.map_or("later".to_owned(), |wait| format!("in {} s", wait.as_secs()));
                 format!("try again {when}, or choose another model with --model")
             }
-            Kind::Unauthorized => "set DEVAGENT_API_KEY to a key that may use this model".to_owned(),
-            Kind::NoCredit => "add credit to the account, or set DEVAGENT_API_KEY to another key".to_owned(),
+            Kind::Unauthorized => format!("set {key} to a key that may use this model"),
+            Kind::NoCredit => format!("add credit to the account, or set {key} to another key"),
             Kind::NotFound => "check the name in --model, and --base-url, which usually ends in /v1".to_owned(),
             Kind::WrongAddress => "set --base-url to the server's API, which usually ends in /v1".to_owned(),
             Kind::Rejected => "check --model and --base-url, or choose another model".to_owned(),

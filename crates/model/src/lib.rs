@@ -1,16 +1,23 @@
-//! The chat trait, and the Chat Completions client.
+//! The chat trait, and clients for Chat Completions, Messages and Responses.
 
 mod chat;
 mod compat;
 mod cutoff;
 mod endpoint;
 mod failure;
+mod local;
+mod messages;
 mod prose;
+mod provider;
+mod responses;
 mod retry;
 mod sse;
 mod transport;
+mod typed;
 
 pub use chat::{Chat, Completion, ModelError, Notice, Notices, Profile, Request, ToolSpec, Until};
 pub use compat::Compat;
 pub use cutoff::{Cut, Cutoff};
+pub use local::find_model;
+pub use provider::Provider;
 pub use retry::Patience;

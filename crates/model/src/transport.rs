@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::error::Error;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Client, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -41,17 +41,26 @@ impl Transport {
         serde_json::from_str(&document(response).await).ok()
     }
 
-    pub async fn post(&self, route: &str, json: String) -> Result<Events, Failure> {
-        let request = self.client().await?.post(self.endpoint.url(route));
+    /// Has the server do something that may take long, and says whether it did.
+    pub async fn order(&self, url: Url, json: &Value) -> bool {
+        let Ok(client) = self.client().await else { return false };
+        let Ok(response) =
+            self.send(client.post(url).header(CONTENT_TYPE, "application/json").body(json.to_string())).await
+        else {
+            return false;
+        };
+        document(response).await;
+        true
+    }
+
+    pub async fn post(&self, json: String) -> Result<Events, Failure> {
+        let request = self.client().await?.post(self.endpoint.url(self.endpoint.provider.route()));
         let response = self.send(request.header(CONTENT_TYPE, "application/json").body(json)).await?;
         Ok(Events { response, decoder: Some(Decoder::default()), ready: VecDeque::new() })
     }
 
-    async fn send(&self, mut request: RequestBuilder) -> Result<Response, Failure> {
-        if let Some(bearer) = self.endpoint.bearer() {
-            request = request.header(AUTHORIZATION, bearer);
-        }
-        let response = within(self.patience.idle, request.send()).await?;
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let response = within(self.patience.idle, request.headers(self.endpoint.headers()).send()).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);

@@ -6,10 +6,22 @@ use serde_json::{Map, Value};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
-    System { text: String },
-    User { text: String },
+    System {
+        text: String,
+    },
+    User {
+        text: String,
+    },
+    /// From the user.
+    Image {
+        media_type: String,
+        base64: String,
+    },
     Assistant(Reply),
-    Tool { call: String, text: String },
+    Tool {
+        call: String,
+        text: String,
+    },
 }
 
 /// One whole turn of the model.
@@ -19,7 +31,8 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
     pub ending: Ending,
-    /// What the provider wants back untouched with this turn, such as its reasoning.
+    /// What the provider wants back untouched with this turn, such as its reasoning. A key that starts with `_`
+    /// names the format that it is for.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub echo: Map<String, Value>,
 }
@@ -55,6 +68,9 @@ pub struct Usage {
     /// Reasoning included.
     pub output_tokens: u64,
     pub cached_tokens: u64,
+    /// Input that was written to the cache, which some providers charge more for.
+    #[serde(default)]
+    pub cache_write_tokens: u64,
 }
 
 impl Usage {
@@ -68,5 +84,6 @@ impl std::ops::AddAssign for Usage {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
     }
 }

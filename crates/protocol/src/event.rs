@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Judgement, ModelChoice, Oid, RunId, RunSpec, Stop, Usage};
+use crate::{BlobId, Judgement, ModelChoice, Oid, RunId, RunSpec, Stop, Usage, Usd};
 
 pub const EVENT_VERSION: u32 = 1;
 
@@ -26,6 +26,8 @@ pub enum Event {
     Resumed {
         model: Option<ModelChoice>,
         max_tokens: Option<u64>,
+        #[serde(default)]
+        max_cost: Option<Usd>,
     },
     /// Something that a person should know and that decides nothing.
     Noted {
@@ -46,6 +48,9 @@ pub enum Event {
         reply: BlobId,
         text: String,
         usage: Usage,
+        /// `None` if it is not known.
+        #[serde(default)]
+        cost: Option<Usd>,
     },
     ToolStarted {
         call: String,

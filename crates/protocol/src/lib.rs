@@ -9,6 +9,7 @@ mod environment;
 mod event;
 mod id;
 mod judgement;
+mod money;
 mod problem;
 mod run;
 pub mod text;
@@ -22,5 +23,6 @@ pub use judgement::{
     Alarm, AlarmKind, CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Waiver,
     Witness, WitnessKind,
 };
+pub use money::{Price, Usd};
 pub use problem::{Problem, ProblemKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, RunSpec, SandboxKind, Status, Stop, StopReason};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Oid, Verdict};
+use crate::{BlobId, Oid, Price, Usd, Verdict};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,12 @@ pub struct RunSpec {
     pub repository: PathBuf,
     pub base: Base,
     pub model: ModelChoice,
+    /// It takes over a step that keeps failing.
+    #[serde(default)]
+    pub stronger_model: Option<ModelChoice>,
+    /// The blob is a list of messages.
+    #[serde(default)]
+    pub images: Option<BlobId>,
     pub options: Options,
 }
 
@@ -44,6 +50,9 @@ pub struct ModelChoice {
     /// `PROVIDER/NAME`.
     pub name: String,
     pub base_url: Option<String>,
+    /// `None` if it is not known.
+    #[serde(default)]
+    pub price: Option<Price>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +66,7 @@ pub struct Options {
     /// Patterns of the tests that may be changed.
     pub accept_tests: Vec<String>,
     pub max_tokens: Option<u64>,
+    pub max_cost: Option<Usd>,
     pub sandbox: SandboxKind,
     pub apply: bool,
     pub no_review: bool,

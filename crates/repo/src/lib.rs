@@ -21,6 +21,6 @@ mod worktree;
 pub use apply::{Applied, OnConflict};
 pub use error::{RepoError, Result};
 pub use objects::{Change, ChangeKind};
-pub use repository::Repo;
+pub use repository::{Repo, init, version};
 pub use snapshot::{Snapshot, together};
 pub use worktree::Worktree;

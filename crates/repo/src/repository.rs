@@ -173,3 +173,11 @@ impl Repo {
         Ok(tempfile::Builder::new().prefix("devagent-").tempdir_in(parent)?)
     }
 }
+
+pub fn init(folder: &Path, env: &Environment) -> Result<()> {
+    Git::new(folder, env)?.run(&["init", "--quiet"]).map(drop)
+}
+
+pub fn version(env: &Environment) -> Result<String> {
+    Ok(shown(&Git::new(Path::new("/"), env)?.run(&["--version"])?).trim().to_owned())
+}

@@ -1,4 +1,6 @@
-//! The run's one token budget, reserved before each call.
+//! The run's one budget, of tokens and of money, reserved before each call.
+
+use protocol::Usd;
 
 use crate::Run;
 
@@ -7,7 +9,16 @@ const LEAST_OUTPUT: u64 = 128;
 
 /// How many of the `wanted` output tokens a call with that prompt may use. `None` when the budget is spent.
 pub fn allowance(run: &Run, prompt: u64, wanted: u64) -> Option<u64> {
-    let Some(limit) = run.spec.options.max_tokens else { return Some(wanted) };
-    let left = limit.checked_sub(run.usage.total())?.checked_sub(prompt)?;
+    let mut left = u64::MAX;
+    if let Some(limit) = run.spec.options.max_tokens {
+        left = limit.checked_sub(run.usage.total())?.checked_sub(prompt)?;
+    }
+    if let Some(cap) = run.spec.options.max_cost {
+        let money = Usd(cap.0.checked_sub(run.cost.0)?);
+        // With no price, all that can be done is to stop once the costs that the provider reports reach the cap.
+        let affordable =
+            run.model().price.map_or((money.0 > 0).then_some(u64::MAX), |it| it.output_within(money, prompt));
+        left = left.min(affordable?);
+    }
     (left >= LEAST_OUTPUT.min(wanted)).then_some(left.min(wanted))
 }

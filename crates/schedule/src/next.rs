@@ -124,7 +124,7 @@ fn build(run: &Run, sprint: u32) -> Next {
     Next::Job(Job::Sprint(SprintJob {
         sprint,
         attempt: run.attempts() + 1,
-        mode: started.map(|sprint| sprint.mode).or(run.needs_direct.then_some(Mode::Direct)),
+        mode: started.map(|sprint| sprint.mode).or(run.toolless.contains(run.model()).then_some(Mode::Direct)),
         from: run.work().clone(),
         defect: run.sprints.iter().rev().find_map(defect::of),
     }))

@@ -1,12 +1,20 @@
 //! A run's state: the fold over its events.
 
-use protocol::{BlobId, Event, Judgement, Mode, Oid, Report, RunSpec, SprintEnd, Stop, Survey, Usage, Verdict, Waiver};
+use protocol::{
+    BlobId, Event, Judgement, Mode, ModelChoice, Oid, Report, RunSpec, SprintEnd, Stop, Survey, Usage, Usd, Verdict,
+    Waiver,
+};
+
+const ATTEMPTS_BEFORE_STRONGER: u32 = 2;
 
 #[derive(Debug, Clone)]
 pub struct Run {
     /// As started, but with the model and the budget that the last `resume` set.
     pub spec: RunSpec,
     pub usage: Usage,
+    /// What the calls cost whose price is known, and whether there were others.
+    pub cost: Usd,
+    pub has_unpriced_calls: bool,
     pub survey: Option<Survey>,
     pub sprints: Vec<Sprint>,
     /// The sprint that a person approved, and who.
@@ -17,8 +25,8 @@ pub struct Run {
     /// Whether the change is in the user's files.
     pub applied: bool,
     pub notes: Vec<String>,
-    /// Set when the model turned out to have no tools, until the model is changed.
-    pub(crate) needs_direct: bool,
+    /// The models that turned out to have no tools.
+    pub(crate) toolless: Vec<ModelChoice>,
 }
 
 #[derive(Debug, Clone)]
@@ -59,6 +67,8 @@ impl Run {
         Self {
             spec,
             usage: Usage::default(),
+            cost: Usd::default(),
+            has_unpriced_calls: false,
             survey: None,
             sprints: Vec::new(),
             approval: None,
@@ -66,7 +76,7 @@ impl Run {
             stop: None,
             applied: false,
             notes: Vec::new(),
-            needs_direct: false,
+            toolless: Vec::new(),
         }
     }
 
@@ -81,11 +91,11 @@ impl Run {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Resumed { model, max_tokens } => {
+            Event::Resumed { model, max_tokens, max_cost } => {
+                self.spec.options.max_cost = max_cost.or(self.spec.options.max_cost);
                 self.stop = None;
                 self.spec.options.max_tokens = max_tokens.or(self.spec.options.max_tokens);
                 if let Some(model) = model {
-                    self.needs_direct &= self.spec.model == *model;
                     self.spec.model = model.clone();
                 }
                 if let Some(sprint) = self.sprints.last_mut() {
@@ -105,14 +115,20 @@ impl Run {
                     resumed: false,
                 });
             }
-            Event::ModelReplied { usage, .. } => self.usage += *usage,
+            Event::ModelReplied { usage, cost, .. } => {
+                self.usage += *usage;
+                self.cost = Usd(self.cost.0.saturating_add(cost.unwrap_or_default().0));
+                self.has_unpriced_calls |= cost.is_none();
+            }
             Event::ToolFinished { work: Some(work), .. } => {
                 if let Some(sprint) = self.sprints.last_mut() {
                     sprint.work = Some(work.clone());
                 }
             }
             Event::SprintEnded { sprint, end, candidate, diff } => {
-                self.needs_direct |= matches!(end, SprintEnd::NoTools { .. });
+                if matches!(end, SprintEnd::NoTools { .. }) {
+                    self.toolless.push(self.model().clone());
+                }
                 if let Some(sprint) = self.sprint_mut(*sprint) {
                     sprint.work = Some(candidate.clone());
                     sprint.outcome =
@@ -150,6 +166,15 @@ impl Run {
 
     fn sprint_mut(&mut self, number: u32) -> Option<&mut Sprint> {
         self.sprints.iter_mut().rfind(|sprint| sprint.number == number)
+    }
+
+    /// The one that the next call goes to.
+    pub fn model(&self) -> &ModelChoice {
+        self.spec
+            .stronger_model
+            .as_ref()
+            .filter(|_| self.attempts() >= ATTEMPTS_BEFORE_STRONGER)
+            .unwrap_or(&self.spec.model)
     }
 
     /// How many candidates the gate has judged.

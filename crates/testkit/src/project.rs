@@ -59,6 +59,7 @@ impl Project {
             .with("GOCACHE", real_home.join(".cache/devagent-tests/go"))
             .with("PATH", std::env::var_os("PATH").expect("PATH is set"))
             .with("HOME", &self.home)
+            .with("DEVAGENT_LOCAL_SERVERS", "none")
             .with("LANG", "C.UTF-8")
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("GIT_CONFIG_GLOBAL", "/dev/null")

@@ -1,8 +1,10 @@
-//! A model that says what a test tells it to, over real HTTP, in streaming Chat Completions.
+//! A model that says what a test tells it to, over real HTTP, in streaming Chat Completions. Raw turns
+//! can speak the other formats.
 
 mod http;
 mod turn;
 
+use std::collections::HashMap;
 use std::io::{self, BufReader};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
@@ -35,7 +37,7 @@ struct Server {
 #[derive(Default)]
 struct State {
     posts: Vec<(http::Head, Value)>,
-    props: Option<Value>,
+    documents: HashMap<String, Value>,
     connections: Vec<Weak<TcpStream>>,
     stopped: bool,
 }
@@ -95,7 +97,12 @@ impl ScriptedModel {
 
     /// Answers `GET /props` with this, as llama.cpp does, in place of 404.
     pub fn props(&self, props: Value) {
-        self.server.state().props = Some(props);
+        self.serve("/props", props);
+    }
+
+    /// Answers any request for that path with this.
+    pub fn serve(&self, path: &str, document: Value) {
+        self.server.state().documents.insert(path.to_owned(), document);
     }
 }
 
@@ -148,8 +155,10 @@ impl Server {
 
     fn answer(&self, head: http::Head, body: &[u8]) -> http::Response {
         match (head.method.as_str(), head.path.as_str()) {
-            ("POST", "/v1/chat/completions") => self.complete(head, body),
-            ("GET", "/props") if let Some(props) = &self.state().props => http::Response::whole(200, props.to_string()),
+            ("POST", "/v1/chat/completions" | "/v1/messages" | "/v1/responses") => self.complete(head, body),
+            (_, path) if let Some(document) = self.state().documents.get(path) => {
+                http::Response::whole(200, document.to_string())
+            }
             _ => refusal(404, "File Not Found"),
         }
     }

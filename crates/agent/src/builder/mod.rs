@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use model::ToolSpec;
 use protocol::text::clip;
-use protocol::{Defect, Goal, Report, SprintEnd, Survey};
+use protocol::{Defect, Goal, Message, Report, SprintEnd, Survey};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -18,6 +18,7 @@ use crate::tools::{Tool, object, parse};
 /// What a builder starts from.
 pub struct Brief<'a> {
     pub goal: &'a Goal,
+    pub images: &'a [Message],
     /// Counts from 1.
     pub attempt: u32,
     pub survey: &'a Survey,

@@ -10,6 +10,7 @@ use protocol::text::{clip, headline};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub(crate) const UNREADABLE: &str = "The arguments cannot be used:";
 /// No result is larger.
 const RESULT_BYTES: usize = 26_000;
 
@@ -98,7 +99,7 @@ pub(crate) fn object(properties: &Value, required: &[&str]) -> Value {
 /// Reads a call's arguments. An error names the fault and shows the `shape` that was due.
 pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result<T, String> {
     let wrong = |error: serde_json::Error| {
-        format!("The arguments cannot be used: {}. They must look like {shape}", headline(&error.to_string(), 200))
+        format!("{UNREADABLE} {}. They must look like {shape}", headline(&error.to_string(), 200))
     };
     match serde_json::from_str(arguments).map_err(wrong)? {
         // Some models encode them twice.

@@ -1,13 +1,14 @@
 //! The commands that drive a run: `fix`, `add`, `resume` and `approve`.
 
-use engine::{Journal, OnConflict, Order, RunView};
-use model::Chat;
+use engine::{Chats, Journal, OnConflict, Order, RunView};
 use protocol::{Goal, Intent, Options, Problem, Stop, StopReason};
 
 use super::{Session, Signals};
 use crate::console::Console;
 use crate::exit::Exit;
-use crate::{models, render};
+use crate::models::{Models, without_secrets};
+use crate::settings::Settings;
+use crate::{images, render};
 
 impl Session {
     pub(super) async fn start(&self, intent: Intent, words: &[String], signals: &mut Signals) -> Result<Exit, Problem> {
@@ -19,22 +20,41 @@ impl Session {
             }
             _ => Goal { intent, text },
         };
-        let model = models::choose(&self.flags, None);
-        let chat = models::connect(&model, &self.home, &self.env)?;
-        let order = Order { goal, model: models::without_secrets(&model), options: self.flags.options() };
-        self.drive(self.engine.start(order)?, &*chat, signals).await
+        let (models, images) = (self.models()?, images::read(&self.flags.images)?);
+        let first = models.choose(None).await?;
+        let stronger = models.stronger(&first).await?;
+        let chats = Chats {
+            first: models.connect(&first)?,
+            stronger: stronger.as_ref().map(|it| models.connect(it)).transpose()?,
+        };
+        let options = Options { max_cost: models.cap(stronger.iter().chain([&first])), ..self.flags.options() };
+        let (model, stronger_model) = (without_secrets(&first), stronger.as_ref().map(without_secrets));
+        self.drive(self.engine.start(Order { goal, images, model, stronger_model, options })?, &chats, signals).await
     }
 
     pub(super) async fn resume(&self, signals: &mut Signals) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
         let spec = journal.run().spec.clone();
         self.refuse_new_terms(&spec.options)?;
-        let model = models::choose(&self.flags, Some(&spec.model));
-        let chat = models::connect(&model, &self.home, &self.env)?;
-        let model = Some(models::without_secrets(&model)).filter(|model| *model != spec.model);
-        journal.resume(model, self.flags.max_tokens)?;
+        let models = self.models()?;
+        let model = models.choose(Some(&spec.model)).await?;
+        let chats = Chats {
+            first: models.connect(&model)?,
+            stronger: spec.stronger_model.map(|it| models.connect(&it)).transpose()?,
+        };
+        // A run that moves to a paid provider gets its cap.
+        let max_cost = self.flags.max_cost.or(models.cap([&model]).filter(|_| spec.options.max_cost.is_none()));
+        journal.resume(
+            Some(without_secrets(&model)).filter(|model| *model != spec.model),
+            self.flags.max_tokens,
+            max_cost,
+        )?;
         self.accept(&journal, signals).await?;
-        self.drive(journal, &*chat, signals).await
+        self.drive(journal, &chats, signals).await
+    }
+
+    pub(super) fn models(&self) -> Result<Models<'_>, Problem> {
+        Ok(Models { flags: &self.flags, settings: Settings::load(&self.env)?, env: &self.env, home: &self.home })
     }
 
     pub(super) async fn approve(&self, signals: &mut Signals) -> Result<Exit, Problem> {
@@ -54,12 +74,11 @@ impl Session {
 
     async fn lift(&self, journal: &Journal<'_>, signals: &mut Signals) -> Result<Stop, Problem> {
         journal.approve()?;
-        let chat = models::connect(&journal.run().spec.model, &self.home, &self.env)?;
-        Ok(journal.drive(&*chat, signals.next()).await)
+        Ok(journal.drive(None, signals.next()).await)
     }
 
-    async fn drive(&self, journal: Journal<'_>, chat: &dyn Chat, signals: &mut Signals) -> Result<Exit, Problem> {
-        let stop = journal.drive(chat, signals.next()).await;
+    async fn drive(&self, journal: Journal<'_>, chats: &Chats, signals: &mut Signals) -> Result<Exit, Problem> {
+        let stop = journal.drive(Some(chats), signals.next()).await;
         let exit = self.conclude(&journal, &stop);
         if stop.reason != StopReason::NeedsApproval || self.flags.yes || !self.console.can_ask() {
             return Ok(exit);

@@ -2,6 +2,7 @@
 
 mod build;
 mod deliver;
+mod doctor;
 mod inspect;
 mod judge;
 
@@ -12,7 +13,7 @@ use protocol::{Environment, Intent, Problem, RunId};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::args::{Args, Command, Flags};
-use crate::console::Console;
+use crate::console::{Console, PLAIN, Page};
 use crate::exit::Exit;
 use crate::render::Progress;
 
@@ -28,6 +29,15 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
     // From here on a signal cannot cut a write to the user's files in half.
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
+    match command {
+        Command::Doctor => {
+            return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
+        }
+        Command::Add { .. } if Engine::found_project(&flags.folder, &env)? => {
+            Console::progress(Page::default().line(PLAIN, "The folder is empty, so it was made a git repository."));
+        }
+        _ => {}
+    }
     let engine = Engine::open(&flags.folder, &home, env.clone(), std::sync::Arc::new(Progress::new(console)))?;
     let session = Session { engine, flags, env, home, console };
     let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
@@ -41,6 +51,7 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
         Command::Undo { markers } => session.undo(on_conflict(markers)),
         Command::Status { all } => session.status(all),
+        Command::Doctor => unreachable!("it needs no repository, and was dealt with above"),
         Command::Show => session.show(),
         Command::Clean { all } => session.clean(all),
     }

@@ -52,7 +52,10 @@ impl Observer for Progress {
         match &record.event {
             Event::RunStarted(spec) => page.line(BOLD, format!("Run {}", record.run)).line(DIM, origin(spec)),
             _ if self.console.json => return,
-            Event::Resumed { .. } => page.line(BOLD, format!("Resuming {}", record.run)),
+            Event::Resumed { max_cost, .. } => {
+                let cap = max_cost.map(|cap| format!(", with a cap of {cap}")).unwrap_or_default();
+                page.line(BOLD, format!("Resuming {}{cap}", record.run))
+            }
             Event::Noted { text } => page.line(YELLOW, format!("  note: {text}")),
             Event::Surveyed(survey) if survey.commands.is_empty() => page.line(PLAIN, "  there are no checks yet"),
             Event::Surveyed(survey) => {
@@ -109,7 +112,7 @@ impl Observer for Progress {
 }
 
 /// Which model, and which code it starts from.
-fn origin(RunSpec { model, base, .. }: &RunSpec) -> String {
+fn origin(RunSpec { model, stronger_model, base, options, .. }: &RunSpec) -> String {
     let server = model.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
     let from = match (&base.head, &base.branch) {
         (None, _) => "your files, which have no commit yet".to_owned(),
@@ -118,5 +121,16 @@ fn origin(RunSpec { model, base, .. }: &RunSpec) -> String {
             format!("{} at {}{uncommitted}", branch.as_deref().unwrap_or("a detached HEAD"), head.short())
         }
     };
-    format!("  model: {}{server}\n  base: {from}", model.name)
+    let then = stronger_model.as_ref().map(|it| format!(", then {}", it.name)).unwrap_or_default();
+    let unpriced =
+        [model].into_iter().chain(stronger_model).find(|it| it.price.is_none() && !it.name.starts_with("openrouter/"));
+    let cap = match (options.max_cost, unpriced) {
+        (None, _) => String::new(),
+        (Some(cap), None) => format!("\n  cap: {cap}"),
+        (Some(cap), Some(model)) => format!(
+            "\n  cap: {cap}, which cannot be kept: the price of {} is not known. Add it to your settings, or use --max-tokens",
+            model.name
+        ),
+    };
+    format!("  model: {}{server}{then}{cap}\n  base: {from}", model.name)
 }

@@ -65,6 +65,7 @@ fn summary(kind: &str, RunView { id, run, status }: &RunView) -> Value {
         "applied": run.applied,
         "attempts": run.attempts(),
         "usage": run.usage,
+        "cost": (!run.has_unpriced_calls).then_some(run.cost),
     })
 }
 
@@ -113,7 +114,15 @@ fn facts(page: &mut Page, RunView { id, run, status }: &RunView) {
     let approval = run.approval.as_ref().map(|(_, by)| format!(", approved by {by}")).unwrap_or_default();
     let verdict = run.verdict().map(|verdict| format!(", {verdict}")).unwrap_or_default();
     let tokens = count(usize::try_from(run.usage.total()).unwrap_or(usize::MAX), "token");
-    let cost = format!("{}, {tokens}", count(run.attempts() as usize, "attempt"));
+    let hits =
+        (run.usage.cached_tokens.saturating_mul(100)).checked_div(run.usage.input_tokens).filter(|share| *share > 0);
+    let hits = hits.map(|share| format!(", {share}% of the input cached")).unwrap_or_default();
+    let money = match (run.has_unpriced_calls, run.cost.0) {
+        (true, 0) => "cost unknown".to_owned(),
+        (true, _) => format!("over {}", run.cost),
+        (false, _) => run.cost.to_string(),
+    };
+    let cost = format!("{}, {tokens}{hits}, {money}", count(run.attempts() as usize, "attempt"));
     page.row("goal", headline(&run.spec.goal.text, 200));
     page.row("run", format!("{id}: {}{verdict}{approval} ({cost})", status.name()));
     page.row("branch", id.branch() + if run.checkpoint.is_some() { "" } else { " (nothing was let through)" });
@@ -140,7 +149,7 @@ fn next_step(view: &RunView) -> &'static str {
         StopReason::AttemptsSpent | StopReason::Cancelled => {
             "Your files are untouched. Say more about the goal, or try a stronger model with --model."
         }
-        StopReason::BudgetSpent => "`devagent resume --max-tokens N` goes on with a larger budget.",
+        StopReason::BudgetSpent => "`devagent resume` goes on with a larger --max-cost or --max-tokens.",
         StopReason::Blocked | StopReason::Stuck => {
             "`devagent resume` tries again from here, with another --model if you like."
         }

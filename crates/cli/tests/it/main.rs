@@ -14,6 +14,7 @@ mod loops;
 mod notice;
 mod prompts;
 mod proofs;
+mod providers;
 mod reports;
 mod runners;
 mod runs;

@@ -47,12 +47,14 @@ impl Template {
             let (role, text) = match message {
                 Message::System { text } => ("system", text),
                 Message::User { text } => ("user", text),
+                // These models cannot see.
+                Message::Image { .. } => return None,
                 Message::Assistant(reply) => ("assistant", &reply.text),
                 Message::Tool { text, .. } => ("tool", text),
             };
-            json!({ "role": role, "content": vocabulary.escape(text) })
+            Some(json!({ "role": role, "content": vocabulary.escape(text) }))
         };
-        let messages: Vec<_> = history.iter().map(turn).collect();
+        let messages: Vec<_> = history.iter().filter_map(turn).collect();
         let values = json!({ "messages": messages, "add_generation_prompt": true, "enable_thinking": false });
         Ok(self.jinja.get_template("chat")?.render(Serde(values))? + &vocabulary.escape(prefill))
     }

@@ -8,7 +8,9 @@ fn spec(repository: &str) -> RunSpec {
         goal: Goal { intent: Intent::Fix, text: "'); DROP TABLE events; --".into() },
         repository: repository.into(),
         base: Base { snapshot: Oid::new("abc"), head: None, branch: None },
-        model: ModelChoice { name: "compat/a".into(), base_url: None },
+        model: ModelChoice { name: "compat/a".into(), base_url: None, price: None },
+        stronger_model: None,
+        images: None,
         options: Options::default(),
     }
 }

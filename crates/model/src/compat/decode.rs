@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Ending, Reply, Usage};
+use protocol::{Ending, Reply, Usage, Usd};
 use serde_json::{Map, Value, json};
 
 use super::calls::{Calls, keep_unknown};
@@ -36,6 +36,7 @@ pub struct Draft {
     refused: bool,
     ending: Option<Ending>,
     usage: Usage,
+    cost: Option<Usd>,
     turn: usize,
     request_bytes: usize,
     output_bytes: usize,
@@ -52,6 +53,7 @@ impl Draft {
             refused: false,
             ending: None,
             usage: Usage::default(),
+            cost: None,
             turn: request.messages.len(),
             request_bytes,
             output_bytes: 0,
@@ -97,7 +99,7 @@ impl Draft {
             ..self.usage
         };
         let reply = Reply { text: self.text.into_text(), calls: self.calls.finish(self.turn), ending, echo: self.echo };
-        Ok(Completion { reply, usage })
+        Ok(Completion { reply, usage, cost: self.cost })
     }
 
     /// Some servers give no finish reason. Their last word is believed if what came before it looks whole.
@@ -127,6 +129,7 @@ impl Draft {
         }
         if chunk["usage"].is_object() {
             self.usage = usage_of(chunk);
+            self.cost = chunk["usage"]["cost"].as_f64().and_then(|dollars| dollars.try_into().ok());
         }
         let is_stream = choice["delta"].is_object();
         if let Some(cut) = self.add_delta(&choice[if is_stream { "delta" } else { "message" }]) {
@@ -201,6 +204,7 @@ fn usage_of(chunk: &Value) -> Usage {
     Usage {
         input_tokens: count(&["/usage/prompt_tokens"]),
         output_tokens: count(&["/usage/completion_tokens"]),
+        cache_write_tokens: count(&["/usage/prompt_tokens_details/cache_write_tokens"]),
         cached_tokens: count(&[
             "/usage/prompt_tokens_details/cached_tokens",
             "/usage/prompt_cache_hit_tokens",

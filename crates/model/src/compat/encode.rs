@@ -6,18 +6,25 @@ use protocol::{Message, Reply, ToolCall};
 use serde_json::{Map, Value, json};
 
 use super::calls::is_whole_object;
-use crate::{Request, ToolSpec};
+use crate::{Provider, Request, ToolSpec};
 
 /// Tried first, because servers that know only this name ignore the newer one without a word.
 const OLD_LIMIT: &str = "max_tokens";
 const NEW_LIMIT: &str = "max_completion_tokens";
 
-#[derive(Clone, Default)]
+/// OpenRouter passes it on to the providers that cache only when asked.
+const CACHE: &str = "cache_control";
+
+#[derive(Clone)]
 pub struct Dialect {
     avoided: BTreeSet<String>,
 }
 
 impl Dialect {
+    pub fn of(provider: Provider) -> Self {
+        Self { avoided: (provider != Provider::OpenRouter).then(|| CACHE.to_owned()).into_iter().collect() }
+    }
+
     pub fn body(&self, model: &str, request: &Request<'_>) -> String {
         let mut body = json!({"model": model, "stream": true});
         if !self.allows(OLD_LIMIT) {
@@ -49,13 +56,17 @@ impl Dialect {
     }
 
     fn allows(&self, field: &str) -> bool {
-        !self.avoided.contains(field)
+        !self.avoided.contains(field) && !field.starts_with('_')
     }
 
     fn message(&self, message: &Message) -> Value {
         match message {
             Message::System { text } => json!({"role": "system", "content": text}),
             Message::User { text } => json!({"role": "user", "content": text}),
+            Message::Image { media_type, base64 } => {
+                let url = format!("data:{media_type};base64,{base64}");
+                json!({"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]})
+            }
             Message::Assistant(reply) => self.reply(reply),
             Message::Tool { call, text } => json!({"role": "tool", "tool_call_id": call, "content": text}),
         }
@@ -90,6 +101,7 @@ fn options<'a>(request: &Request<'_>) -> impl Iterator<Item = (&'a str, Value)> 
     let options = [
         (OLD_LIMIT, json!(request.max_output)),
         ("stream_options", json!({"include_usage": true})),
+        (CACHE, json!({"type": "ephemeral"})),
         ("temperature", json!(request.temperature)),
         ("seed", json!(request.seed)),
     ];

@@ -95,7 +95,10 @@ fn loopback_needs_neither_the_proxy_nor_certificates() {
 
 #[tokio::test]
 async fn the_profile_is_read_once_from_llama_cpps_props() {
-    let llama = |tools, context| Profile { tools, prefill: true, context };
+    let llama = |tools, context: Option<u64>| {
+        let how_to_enlarge = context.map(|_| "Start llama-server with `-c 32768 -np 1`.");
+        Profile { tools, prefill: true, context, how_to_enlarge }
+    };
     let props = |caps, context| json!({"chat_template_caps": caps, "default_generation_settings": {"n_ctx": context}});
     for (props, profile) in [
         (

@@ -7,3 +7,4 @@ mod harness;
 mod replies;
 mod requests;
 mod retries;
+mod typed;

@@ -15,7 +15,7 @@ async fn text_and_calls_arrive_with_their_usage() {
     assert_eq!(calls, [("shell", r#"{"command":"ls"}"#), ("write", r#"{"path":"a","content":"é"}"#)]);
     assert_eq!((&*done.reply.text, done.reply.ending), ("Voilà", Ending::Complete));
     let input_tokens = server.requests()[0].to_string().len() as u64 / 4;
-    assert_eq!(done.usage, Usage { input_tokens, output_tokens: 20, cached_tokens: 0 });
+    assert_eq!(done.usage, Usage { input_tokens, output_tokens: 20, cached_tokens: 0, cache_write_tokens: 0 });
 }
 
 #[tokio::test]
@@ -73,7 +73,7 @@ async fn a_plain_json_reply_keeps_its_calls_and_usage() {
     let body = json!({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "stop"}], "usage": usage});
     let done = play(Turn::raw([body.to_string()])).await;
     assert_eq!(done.reply.calls[0].name, "ls");
-    assert_eq!(done.usage, Usage { input_tokens: 9, output_tokens: 3, cached_tokens: 7 });
+    assert_eq!(done.usage, Usage { input_tokens: 9, output_tokens: 3, cached_tokens: 7, cache_write_tokens: 0 });
 }
 
 #[tokio::test]
@@ -81,7 +81,7 @@ async fn missing_usage_is_estimated() {
     let server = ScriptedModel::start([stream([json!({"content": "12345678", "reasoning": "1234"})])]);
     let usage = send(&client(&server), &request(&[user("hi")])).await.usage;
     let input_tokens = server.requests()[0].to_string().len().div_ceil(4) as u64;
-    assert_eq!(usage, Usage { input_tokens, output_tokens: 3, cached_tokens: 0 });
+    assert_eq!(usage, Usage { input_tokens, output_tokens: 3, cached_tokens: 0, cache_write_tokens: 0 });
 }
 
 #[tokio::test]

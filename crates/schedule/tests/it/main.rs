@@ -21,7 +21,9 @@ impl Table {
             goal: Goal { intent, text: "goal".into() },
             repository: "/project".into(),
             base: Base { snapshot: Oid::new("base"), head: None, branch: None },
-            model: ModelChoice { name: "compat/a".into(), base_url: None },
+            model: ModelChoice { name: "compat/a".into(), base_url: None, price: None },
+            stronger_model: None,
+            images: None,
             options,
         };
         Self { run: Run::new(spec.clone()), events: vec![Event::RunStarted(Box::new(spec))], sprints: Vec::new() }
@@ -167,7 +169,7 @@ fn random_runs_stop_and_checkpoint_only_what_was_gated() {
             match table.run.approvable().map(|sprint| sprint.number) {
                 _ if stop.status() != Status::Waiting => break,
                 Some(sprint) if random.bool() => table.record(Event::Approved { sprint, by: "person".into() }),
-                _ => table.record(Event::Resumed { model: None, max_tokens: None }),
+                _ => table.record(Event::Resumed { model: None, max_tokens: None, max_cost: None }),
             }
         }
         let run = &table.run;
@@ -189,10 +191,39 @@ fn calls_within_their_allowance_never_overdraw_the_budget() {
         let mut table = Table::new(Intent::Fix, Options { max_tokens: Some(limit), ..Options::default() });
         let prompt = random.u64(1..2000);
         while let Some(output_tokens) = allowance(&table.run, prompt, random.u64(1..4000)) {
-            let usage = Usage { input_tokens: prompt, output_tokens, cached_tokens: 0 };
-            table.record(Event::ModelReplied { reply: BlobId::new("r"), text: String::new(), usage });
+            let usage = Usage { input_tokens: prompt, output_tokens, ..Usage::default() };
+            table.record(Event::ModelReplied { reply: BlobId::new("r"), text: String::new(), usage, cost: None });
         }
         let spent = table.run.usage.total();
         assert!(spent <= limit && limit - spent < prompt + 128, "seed {seed}");
+    }
+}
+
+#[test]
+fn no_run_of_calls_spends_more_than_the_cap() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for _ in 0..500 {
+        let [cap, input, output, dearer] = [(); 4].map(|()| protocol::Usd(random.u64(100_000..20_000_000)));
+        let price = protocol::Price { input, output, cache_read: None, cache_write: Some(dearer) };
+        let mut table = Table::new(Intent::Fix, Options { max_cost: Some(cap), ..Options::default() });
+        table.run.spec.model.price = Some(price);
+        let prompt = random.u64(1000..200_000);
+        while let Some(output_tokens) = allowance(&table.run, prompt, 16_000) {
+            let usage = Usage {
+                input_tokens: prompt,
+                output_tokens,
+                cached_tokens: 0,
+                cache_write_tokens: random.u64(..=prompt),
+            };
+            table.record(Event::ModelReplied {
+                reply: BlobId::new("r"),
+                text: String::new(),
+                usage,
+                cost: Some(price.of(usage)),
+            });
+        }
+        let next = Usage { input_tokens: prompt, output_tokens: 128, ..Usage::default() };
+        let dearest = price.of(next).max(price.of(Usage { cache_write_tokens: prompt, ..next }));
+        assert!(table.run.cost <= cap && table.run.cost.0 + dearest.0 > cap.0);
     }
 }
