@@ -9,8 +9,9 @@ import json
 import sys
 import types
 import typing
+from typing import NotRequired, Required
 
-from typing_extensions import NotRequired, Required, get_type_hints, is_typeddict
+from typing_extensions import get_type_hints, is_typeddict
 
 TYPES = {
     "messages": "anthropic.types.message_create_params.MessageCreateParamsStreaming",
