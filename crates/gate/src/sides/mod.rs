@@ -64,7 +64,10 @@ impl Sides {
                 && !matches!(Language::of(path), Some(Language::Go | Language::Rust))
         };
         let used = support::used_by_code(&sides.tests.iter().filter(is_only_by_name).collect::<Vec<_>>(), trees);
-        sides.code.extend(sides.tests.extract_if(.., |path| used.contains(path)));
+        let is_misnamed =
+            |path: &&String| known.places.is_some() && is_only_by_name(path) && only_ends_like_a_test(path, edits);
+        let misnamed: Vec<String> = sides.tests.iter().filter(is_misnamed).cloned().collect();
+        sides.code.extend(sides.tests.extract_if(.., |path| used.contains(path) || misnamed.contains(path)));
         if known.places.is_some() {
             let serving = support::among(&sides.code, edits, trees);
             sides.tests.extend(sides.code.extract_if(.., |path| serving.contains(path)));
@@ -116,6 +119,19 @@ fn is_test_module(edit: &Edit) -> bool {
             .into_iter()
             .filter(|it| it.text.is_some())
             .all(|it| is_one(it) && !it.functions().contains_key("main"))
+}
+
+/// Such as `api_spec.py` or `ab-test.js`, when it has no test and asserts nothing.
+fn only_ends_like_a_test(path: &str, edits: &Edits) -> bool {
+    let (edit, name) = (&edits.0[path], crate::tree::stem(path));
+    let is_plain = |version: &Version| {
+        let text = version.text.as_deref().unwrap_or_default().to_lowercase();
+        !["assert", "expect", "test(", "def test"].iter().any(|sign| text.contains(sign))
+    };
+    Language::of(path).is_some()
+        && ["_spec", "_test", "-test"].iter().any(|end| name.ends_with(end))
+        && is_plain(&edit.before)
+        && is_plain(&edit.after)
 }
 
 fn has_inline_tests(edit: &Edit) -> bool {
