@@ -143,8 +143,9 @@ impl Finder<'_> {
         }
         let lead = r"\b(def|fn|func|function|class|struct|const|void|int|static \w+|public \w+)\b";
         let pattern = format!(r"(?-iu){lead}( \([^)]*\))? \*?({})\b", wanted.join("|"));
-        let hits = index::search(self.root, "", &pattern, 500);
-        let paths: BTreeSet<&str> = hits.iter().map(|hit| hit.path.as_str()).filter(|it| !is_test_file(it)).collect();
+        let hits =
+            index::search_among(self.root, "", &pattern, 500, |it| Language::of(it).is_some() && !is_test_file(it));
+        let paths: BTreeSet<&str> = hits.iter().map(|hit| hit.path.as_str()).collect();
         for path in paths.into_iter().take(MOST_FILES) {
             let Some(source) = self.source(path) else { continue };
             for function in source.functions() {

@@ -25,6 +25,8 @@ struct Rooms {
     site: Arc<Site>,
     gate: Gate,
     builder: Workbench,
+    /// What the builder's files are, until its first sprint.
+    untouched: Option<Oid>,
 }
 
 impl Rooms {
@@ -37,9 +39,12 @@ impl Rooms {
         // The survey must show the machine as it is now, and a resumed run has had its survey.
         let recall = journal.run().survey.is_some();
         let terms = Terms { goal: Some(spec.goal), options: spec.options, person: engine.person(), recall };
-        let folder = engine.workspace(&journal.id);
-        let gate = Gate::open(&site, &folder.join("gate"), terms)?;
-        Ok(Self { builder: Workbench::open(&site, &folder.join("builder"))?, gate, site })
+        let (folder, work) = (engine.workspace(&journal.id), journal.run().work().clone());
+        let (gate, builder) = repo::together(
+            || Gate::open(&site, &folder.join("gate"), terms).and_then(|mut it| it.check_out_base().map(|()| it)),
+            || Workbench::open(&site, &folder.join("builder")).and_then(|mut it| it.check_out(&work).map(|()| it)),
+        );
+        Ok(Self { gate: gate?, builder: builder?, untouched: Some(work), site })
     }
 }
 
@@ -57,8 +62,7 @@ impl<'a> Worker<'a> {
         };
         self.journal.record(event)?;
         if let Some(rooms) = &mut self.rooms {
-            rooms.gate.rest().await;
-            rooms.builder.close().await;
+            tokio::join!(rooms.gate.rest(), rooms.builder.close());
         }
         Ok(())
     }
@@ -82,8 +86,10 @@ impl<'a> Worker<'a> {
         let images: Vec<Message> =
             images.map_or(Ok(Vec::new()), |it| serde_json::from_slice(&it)).map_err(Problem::fault)?;
         let (repo, base) = (&journal.engine.repo, &run.spec.base.snapshot);
-        let Rooms { site, gate, builder } = self.rooms()?;
-        builder.switch(&job.from).await?;
+        let Rooms { site, gate, builder, untouched } = self.rooms()?;
+        if untouched.take().as_ref() != Some(&job.from) {
+            builder.switch(&job.from).await?;
+        }
         let profile = chat.profile().await;
         let mode = job.mode.unwrap_or(if profile.tools == Some(false) { Mode::Direct } else { Mode::Tools });
         let past = if run.sprints.last().is_some_and(|sprint| sprint.number == job.sprint) {

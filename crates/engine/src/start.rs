@@ -34,7 +34,7 @@ impl Engine {
         let spec =
             RunSpec { goal, repository: self.repo.root().to_owned(), base, model, stronger_model, images, options };
         let lock = self.ledger().lock(&id)?;
-        self.repo.set_ref(&format!("refs/heads/{}", id.branch()), &spec.base.snapshot)?;
+        self.repo.create_branch(&id.branch(), &spec.base.snapshot)?;
         let record = self.ledger().start(&id, spec.clone())?;
         self.observer.event(&record);
         let journal = Journal::new(self, id, Run::new(spec), lock, Some(site));

@@ -36,7 +36,7 @@ impl Site {
             SandboxKind::None => Kind::None,
         };
         let ((backend, base), ignored) =
-            together(|| (Backend::detect(kind, env), Tree::open(repo, base)), || repo.ignored());
+            together(|| together(|| Backend::detect(kind, env), || Tree::open(repo, base)), || repo.ignored());
         let backend = backend?;
         let (base, mut ignored) = (base?, ignored?);
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.

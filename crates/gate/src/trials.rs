@@ -95,13 +95,16 @@ impl Trials {
         self.recalled.remove(&check.command) && self.known.remove(&self.key(&self.base, check)).is_some()
     }
 
-    /// Keeps the tree's results for when it is a base.
-    pub fn store(&self, tree: &Oid, check: &Check) {
-        let is_new = *tree != self.base || !self.recalled.contains(&check.command);
-        let is_sound = |it: &Arc<Results>| it.incomplete.is_none() && !it.is_dead() && !it.fails_beside_tests();
-        if let Some(results) = self.known(tree, check).filter(is_sound).filter(|_| is_new && !self.is_limited(check)) {
-            Cache::open(&self.site).put(tree, &check.command, &results);
-        }
+    /// Keeps the base's results, and the candidate's for when it is a base.
+    pub fn store(&self, candidate: &Oid, check: &Check) {
+        let is_sound = |it: &Arc<Results>| {
+            it.incomplete.is_none() && !it.is_dead() && !it.fails_beside_tests() && !self.is_limited(check)
+        };
+        let base = self.known(&self.base, check).filter(is_sound).filter(|_| !self.recalled.contains(&check.command));
+        let (own, cache) = (self.known(candidate, check).filter(is_sound), Cache::open(&self.site));
+        let put =
+            |tree, results: Option<Arc<Results>>| results.map(|results| cache.put(tree, &check.command, &results));
+        repo::together(|| put(&self.base, base), || put(candidate, own));
     }
 
     /// What earlier runs on this tree left behind is still there.

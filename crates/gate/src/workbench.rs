@@ -20,6 +20,7 @@ pub struct Workbench {
     layout: Layout,
     /// The tree that was last switched to.
     tree: Option<Oid>,
+    has_fresh_git: bool,
     failed_build: Option<Output>,
     notes: Option<Vec<String>>,
 }
@@ -38,7 +39,16 @@ impl Workbench {
             limits: site.settings.limits(),
         };
         let site = Arc::clone(site);
-        Ok(Self { sandbox: None, site, worktree, layout, tree: None, failed_build: None, notes: None })
+        Ok(Self {
+            sandbox: None,
+            site,
+            worktree,
+            layout,
+            tree: None,
+            has_fresh_git: false,
+            failed_build: None,
+            notes: None,
+        })
     }
 
     /// Where the files are, outside the sandbox.
@@ -54,9 +64,21 @@ impl Workbench {
     /// Makes the files exactly that tree, and ends whatever was running on the last one.
     pub async fn switch(&mut self, tree: &Oid) -> Result<()> {
         self.close().await;
+        self.check_out(tree)
+    }
+
+    /// The same, for a workbench on which nothing runs.
+    pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
         self.tree = None;
         self.worktree.switch(tree)?;
         self.tree = Some(tree.clone());
+        Ok(())
+    }
+
+    /// Spares the next sandbox's start this step.
+    pub(crate) fn lend_git(&mut self) -> Result<()> {
+        self.worktree.lend_git(&self.site.base.id, &self.site.backend.object_paths(&self.layout))?;
+        self.has_fresh_git = true;
         Ok(())
     }
 
@@ -113,7 +135,9 @@ impl Workbench {
 
     async fn start(&mut self) -> Result<Sandbox> {
         let site = Arc::clone(&self.site);
-        self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
+        if !std::mem::take(&mut self.has_fresh_git) {
+            self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
+        }
         let sandbox = site.backend.start(&self.layout, &site.env).await?;
         // A later start on the same files finds its own copies in the way.
         if site.prepare.is_empty() && self.notes.is_none() {

@@ -8,5 +8,5 @@ mod source;
 
 pub use function::Function;
 pub use language::Language;
-pub use search::{Hit, search};
+pub use search::{Hit, search, search_among};
 pub use source::{Source, SyntaxError};

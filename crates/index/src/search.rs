@@ -19,6 +19,17 @@ pub struct Hit {
 /// The first `most` lines that match, in the files at or below `under` that git would not ignore. A pattern that is
 /// no regular expression is taken as plain text, and one in lower case matches any case. Links are not followed.
 pub fn search(root: &Path, under: &str, pattern: &str, most: usize) -> Vec<Hit> {
+    search_among(root, under, pattern, most, |_| true)
+}
+
+/// The same, in only the files whose paths are wanted.
+pub fn search_among(
+    root: &Path,
+    under: &str,
+    pattern: &str,
+    most: usize,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<Hit> {
     let mut builder = RegexMatcherBuilder::new();
     builder.case_smart(true).crlf(true).multi_line(true).line_terminator(Some(b'\n'));
     let Ok(matcher) = builder.build(pattern).or_else(|_| builder.fixed_strings(true).build(pattern)) else {
@@ -40,6 +51,9 @@ pub fn search(root: &Path, under: &str, pattern: &str, most: usize) -> Vec<Hit> 
     let mut hits = Vec::new();
     for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
         let path = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy();
+        if !is_wanted(&path) {
+            continue;
+        }
         let sink = Lossy(|line, text| {
             hits.push(Hit { path: path.to_string(), line, text: text.trim_end().to_owned() });
             Ok(hits.len() < most)

@@ -29,6 +29,11 @@ impl Repo {
         Ok(if shared.status.success() { git::oid(&shared.stdout) } else { commit })
     }
 
+    /// Fails if it exists.
+    pub fn create_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
+        self.git.run(&["update-ref", "--no-deref", "--", &format!("refs/heads/{branch}"), tip.as_str(), ""]).map(drop)
+    }
+
     /// Deletes a branch, unless it has moved from `tip` or is checked out. Returns whether it did.
     pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<bool> {
         let name = format!("refs/heads/{branch}");

@@ -10,7 +10,9 @@ const LATEST: &str = "refs/devagent/latest-note";
 impl Repo {
     /// Puts the note on each of those commits or trees, in place of any that they have.
     pub fn annotate(&self, objects: &[&Oid], note: &[u8]) -> Result<()> {
-        let blob = git::oid(&self.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], note)?);
+        // Compressing a large note is slow, and git does it anyway when it next packs its objects.
+        let git = self.git.clone().with_settings((note.len() > 1 << 20).then_some(("core.looseCompression", "0")));
+        let blob = git::oid(&git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], note)?);
         for object in objects {
             self.author().run(&["notes", NOTES, "add", "--force", "-C", blob.as_str(), object.as_str()])?;
         }

@@ -1,8 +1,9 @@
 //! Finding a repository, and its settings, revisions, commits and refs.
 
+use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use protocol::{Environment, Oid};
 use tempfile::TempDir;
@@ -21,6 +22,8 @@ pub struct Repo {
     /// Differs from `git_dir` in a linked worktree.
     pub(crate) common_dir: PathBuf,
     root: PathBuf,
+    /// The tree of each commit or tree that has been asked about. It never changes.
+    trees: Arc<Mutex<HashMap<Oid, Oid>>>,
     env: Environment,
 }
 
@@ -47,7 +50,15 @@ impl Repo {
         let common_dir = fs_err::canonicalize(dir.join(as_path(common_dir)))?;
         let git = git.with_variable("GIT_DIR", &git_dir).with_files_in(&root);
         let settings = Arc::new(Settings::load(&git, &root, env)?);
-        Ok(Self { git: settings.restrain(git), settings, git_dir, common_dir, root, env: env.clone() })
+        Ok(Self {
+            git: settings.restrain(git),
+            settings,
+            git_dir,
+            common_dir,
+            root,
+            trees: Arc::default(),
+            env: env.clone(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -114,7 +125,15 @@ impl Repo {
     }
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        self.resolve(&format!("{commit}^{{tree}}"))?.ok_or_else(|| RepoError::UnknownRevision(commit.to_string()))
+        let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tree) = trees().get(commit) {
+            return Ok(tree.clone());
+        }
+        let tree = self
+            .resolve(&format!("{commit}^{{tree}}"))?
+            .ok_or_else(|| RepoError::UnknownRevision(commit.to_string()))?;
+        trees().extend([(commit.clone(), tree.clone()), (tree.clone(), tree.clone())]);
+        Ok(tree)
     }
 
     /// Makes a commit, unsigned and on no branch, in the user's name if git knows it.

@@ -132,8 +132,9 @@ impl Repo {
 
     fn survey(&self, options: &[&str]) -> Result<(Status, Entries)> {
         let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"];
-        let status = Status::parse(&self.git.run(&[&args, options].concat())?);
-        Ok((status, parse_entries(&self.git.run(&["ls-files", "--stage", "-z"])?, 1)))
+        let (status, files) =
+            together(|| self.git.run(&[&args, options].concat()), || self.git.run(&["ls-files", "--stage", "-z"]));
+        Ok((Status::parse(&status?), parse_entries(&files?, 1)))
     }
 
     fn worth_storing<'a>(&self, untracked: &'a [RawPath], tracked: &Entries, notes: &mut Vec<String>) -> Vec<&'a [u8]> {

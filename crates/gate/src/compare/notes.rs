@@ -16,7 +16,8 @@ pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
     };
     let is_weaker = |id: &&str| {
         let sources = runs.edits.before(id).zip(runs.edits.after(id));
-        sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))
+        base.cases_of(id).next().is_some()
+            && sources.is_some_and(|(old, new)| old.checks() > 0 && !only_grew(&old.body, &new.body))
     };
     let weaker: BTreeSet<&str> = functions(Outcome::Passed).map(function).filter(is_weaker).collect();
     let skipped = functions(Outcome::Skipped).filter(|id| base.outcome(id).is_none() || runs.edits.rewrites(id));

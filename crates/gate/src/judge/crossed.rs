@@ -70,13 +70,13 @@ impl Gate {
             let (edits, sides, drivers) = (&change.edits, &sides, &drivers[..]);
             Runs { own, old_tests: &all[2], new_tests: &all[3], edits, sides, drivers }.judge(judgement);
         };
+        let (mut draft, first) = (Judgement::default(), all.clone());
+        compare(&all, &mut draft);
         if change.rigour == Rigour::Full {
-            let mut draft = Judgement::default();
-            compare(&all, &mut draft);
             let witnesses: Vec<String> =
-                draft.witnesses.into_iter().map(|it| it.test).take(MOST_WITNESSES_RERUN).collect();
-            let rewritten = draft.alarms.into_iter().filter(|alarm| alarm.kind == AlarmKind::Rewritten);
-            let rewritten: Vec<String> = rewritten.flat_map(|alarm| alarm.tests).collect();
+                draft.witnesses.iter().map(|it| it.test.clone()).take(MOST_WITNESSES_RERUN).collect();
+            let rewritten = draft.alarms.iter().filter(|alarm| alarm.kind == AlarmKind::Rewritten);
+            let rewritten: Vec<String> = rewritten.flat_map(|alarm| alarm.tests.clone()).collect();
             for (at, suspects) in [(3, &witnesses), (1, &witnesses), (2, &rewritten)] {
                 let settled = self.trials.settle(&trees[at], check, Arc::clone(&all[at]), suspects).await?;
                 for twin in (0..4).filter(|twin| trees[*twin] == trees[at]) {
@@ -84,7 +84,14 @@ impl Gate {
                 }
             }
         }
-        compare(&all, judgement);
+        if all.iter().zip(&first).any(|(settled, first)| !Arc::ptr_eq(settled, first)) {
+            draft = Judgement::default();
+            compare(&all, &mut draft);
+        }
+        judgement.alarms.extend(draft.alarms);
+        judgement.witnesses.extend(draft.witnesses);
+        judgement.flaky.extend(draft.flaky);
+        judgement.notes.extend(draft.notes);
         if let Some((_, runs)) = self.runs.iter_mut().find(|(known, _)| known.command == check.command) {
             *runs = all.into();
         }

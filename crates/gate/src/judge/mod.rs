@@ -95,6 +95,12 @@ impl Gate {
         Ok(Self { site: Arc::clone(site), terms, checks, trials, runs: Vec::new(), on_step: Box::new(|_| ()) })
     }
 
+    /// Does now what the first run on the base would have to.
+    pub fn check_out_base(&mut self) -> Result<()> {
+        self.trials.bench.check_out(&self.trials.base)?;
+        self.trials.bench.lend_git()
+    }
+
     /// `listener` hears of each step of a judgement as it begins.
     pub fn on_step(&mut self, listener: impl Fn(&str) + Send + Sync + 'static) {
         self.on_step = Box::new(listener);

@@ -47,7 +47,6 @@ impl Gate {
             let mut regressed = self.blamed(check, &base, &candidate);
             regressed.retain(|id| base.outcome(id) == Some(Outcome::Passed));
             base = self.trials.settle(&base_tree, check, base, &regressed).await?;
-            self.trials.store(&base_tree, check);
             self.trials.store(tree, check);
         }
         let is_goal = |id: &str| self.terms.is_goal(id);

@@ -8,7 +8,7 @@ use sandbox::Command;
 use super::{Abilities, Launch, Runner, plain};
 use crate::check::{appended, in_folder_of, simple_commands};
 use crate::junit;
-use crate::results::{Case, Results};
+use crate::results::{Case, Results, function};
 use crate::site::Site;
 use crate::tree::{Tree, file_name, folder};
 
@@ -102,6 +102,9 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
 
 pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), String> {
     let mut places: HashMap<(String, String), String> = HashMap::new();
+    // These tools run every test, but in a rerun only a few are looked at.
+    let few: Vec<&str> =
+        launch.request.only.iter().map(|id| function(id)).filter(|_| launch.request.only.len() <= 50).collect();
     let mut cases = Vec::new();
     let read = junit::read(&launch.read_report(REPORT)?, |entry| {
         let class = if entry.class.is_empty() { entry.suite.to_string() } else { entry.class };
@@ -114,7 +117,9 @@ pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), Str
             _ => entry.name,
         };
         let id = if place.is_empty() || *place == name { name } else { [place, "::", &name].concat() };
-        cases.push((id, Case::new(entry.outcome, entry.output, entry.seconds)));
+        if few.is_empty() || few.iter().any(|wanted| id.starts_with(wanted)) {
+            cases.push((id, Case::new(entry.outcome, entry.output, entry.seconds)));
+        }
     });
     results.add_all(cases);
     read
