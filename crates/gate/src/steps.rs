@@ -11,14 +11,15 @@ use crate::tree::{Tree, file_name, normalised, stem};
 
 const MAX_DEPTH: usize = 4;
 const IDLE: &[&str] = &["cd", "echo", "printf", "set", "export", "source", ".", "true", "mkdir", "rm"];
+const RUNNERS: &[&str] = &["pytest", "unittest", "jest", "vitest", "ctest", "--test", "nextest"];
 const JUDGES: &[&str] = &["test", "check", "verif", "valid", "lint", "spec", "smoke"];
 
 #[derive(Debug, Default)]
 pub(crate) struct Steps {
     /// The files that decide the result: whoever edits them edits the check. A program whose output is examined is none.
     pub drivers: Vec<String>,
-    /// How many commands there are in the end that could fail.
-    pub count: usize,
+    /// For each command in the end that could fail, whether it is a test runner.
+    runners: Vec<bool>,
 }
 
 struct Walk<'a> {
@@ -32,6 +33,12 @@ impl Steps {
         let mut walk = Walk { base, edits, steps: Self::default() };
         walk.script(&check.command, &folder_of(&check.command), 0);
         walk.steps
+    }
+
+    /// Whether a failing test could keep some other step from running, or hide its status.
+    pub fn go_on_after_tests(&self) -> bool {
+        self.runners.iter().skip_while(|is_runner| !**is_runner).count() > 1
+            || (self.runners.len() > 1 && !self.runners.contains(&true))
     }
 }
 
@@ -57,6 +64,8 @@ impl Walk<'_> {
         let path = |file: &str| normalised(&format!("{folder}{file}"));
         let is_captured =
             arguments.iter().any(|word| word.starts_with('>') && !word.contains("/dev/null") && !word.contains('&'));
+        let is_runner =
+            arguments.iter().map(String::as_str).chain([file_name(program)]).any(|it| RUNNERS.contains(&it));
         let file = match file_name(program).trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') {
             _ if IDLE.contains(&program) => return,
             "make" | "gmake" => return self.make(arguments, folder, depth),
@@ -84,7 +93,7 @@ impl Walk<'_> {
         };
         let Some((path, text)) = file.map(path).and_then(|path| Some((path.clone(), self.base.text(&path).ok()??)))
         else {
-            self.steps.count += 1;
+            self.steps.runners.push(is_runner);
             return;
         };
         let is_shell = matches!(program, "sh" | "bash" | "dash" | "zsh")
@@ -96,7 +105,7 @@ impl Walk<'_> {
         if judges {
             self.steps.drivers.push(path);
         }
-        if judges && is_shell { self.script(&text, folder, depth + 1) } else { self.steps.count += 1 }
+        if judges && is_shell { self.script(&text, folder, depth + 1) } else { self.steps.runners.push(is_runner) }
     }
 
     /// A Makefile is a driver only if the change touches what the targets use.

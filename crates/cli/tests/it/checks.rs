@@ -56,7 +56,7 @@ fn an_excused_failure_cannot_hide_another_step() {
     let project = red();
     project.write("word", "bad\n");
     project.verify(&["--check", "pytest && grep -q good word"]).ends(3, "unverified");
-    project.verify(&["--check", "cd . && pytest"]).ends(0, "passed");
+    project.verify(&["--check", "cd . && grep -q def calc.py && pytest"]).ends(0, "passed");
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl Gate {
         Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
         let is_excused =
             judgement.failures.is_empty() && candidate.status != Some(0) && candidate.count(Outcome::Flaky) == 0;
-        if is_excused && Steps::of(check, &self.site.base, &change.edits).count > 1 {
+        if is_excused && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests() {
             judgement.unverified = Some(format!(
                 "`{}` fails with and without the change, so its other steps cannot be judged; name each with --check",
                 check.command
