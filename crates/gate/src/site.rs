@@ -9,6 +9,7 @@ use sandbox::{Backend, Kind};
 
 use crate::error::Result;
 use crate::python::Python;
+use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::tree::Tree;
 use crate::{node, sides};
@@ -20,6 +21,7 @@ pub struct Site {
     pub(crate) settings: Settings,
     /// The build that comes before any command.
     pub(crate) prepare: Vec<String>,
+    pub(crate) secrets: Secrets,
     pub(crate) backend: Backend,
     pub(crate) python: Python,
     pub(crate) env: Environment,
@@ -42,9 +44,10 @@ impl Site {
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?;
+        let secrets = Secrets::of(&base)?;
         let python = Python::find(repo.root(), &ignored, &base, env);
         let (repo, env, home, prepare) = (repo.clone(), env.clone(), home.to_owned(), settings.prepare.clone());
-        let mut site = Self { repo, base, settings, prepare, backend, python, env, ignored, home };
+        let mut site = Self { repo, base, settings, prepare, secrets, backend, python, env, ignored, home };
         if site.prepare.is_empty() {
             site.prepare = node::build_for_tests(&site).into_iter().collect();
         }

@@ -150,6 +150,9 @@ impl Trials {
         let (status, elapsed) = (exit_status(output.end), output.elapsed);
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
         check.runner.read(&launch, &mut results);
+        for text in results.cases.values_mut().map(|case| &mut case.output).chain([&mut results.output]) {
+            self.site.secrets.hide(text);
+        }
         if status.is_none() {
             results.incomplete = Some(format!("it was {} after {} s", output.end, elapsed.as_secs()));
         } else if !partial && results.incomplete.is_none() && !results.is_dead() {

@@ -9,6 +9,7 @@ use repo::Worktree;
 use sandbox::{Command, End, Exchange, Layout, Output, Sandbox};
 
 use crate::error::Result;
+use crate::secrets::Secrets;
 use crate::site::Site;
 use crate::tree::Tree;
 
@@ -98,7 +99,13 @@ impl Workbench {
 
     pub async fn run(&mut self, mut command: Command) -> Result<Output> {
         command.env.splice(0..0, self.variables());
-        Ok(self.sandbox().await?.run(&command).await?)
+        let mut output = self.sandbox().await?.run(&command).await?;
+        self.site.secrets.hide(&mut output.text);
+        Ok(output)
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.site.secrets
     }
 
     pub(crate) async fn exchange(&mut self) -> Result<Exchange> {
@@ -147,7 +154,8 @@ impl Workbench {
         self.failed_build = None;
         for script in &site.prepare {
             let build = Command { env: self.variables(), timeout: site.settings.timeout(), ..Command::new(script) };
-            let output = sandbox.run(&build).await?;
+            let mut output = sandbox.run(&build).await?;
+            site.secrets.hide(&mut output.text);
             if output.end != End::Exited(0) {
                 self.failed_build = Some(Output { text: format!("$ {script}\n{}", output.text), ..output });
                 break;

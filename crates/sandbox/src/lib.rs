@@ -33,4 +33,5 @@ pub use error::SandboxError;
 pub use exchange::Exchange;
 pub use layout::{Layout, Limits};
 pub use sandbox::Sandbox;
+pub use secrets::is_secret_variable;
 pub use tree::remove_tree;

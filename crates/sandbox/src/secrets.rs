@@ -86,7 +86,7 @@ pub(crate) fn is_secret_file(name: &str) -> bool {
         || STARTS.split(' ').any(|start| name.starts_with(start))
 }
 
-pub(crate) fn is_secret_variable(name: &str, value: &str) -> bool {
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
     const ENDINGS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASSPHRASE CREDENTIAL CREDENTIALS";
     const WORDS: &str = "AUTH AUTHORIZATION BEARER COOKIE CREDS DSN JWT PASS PAT PWD SESSION WEBHOOK";
     let telling = |word: &str| listed(WORDS, word) || ENDINGS.split(' ').any(|ending| word.ends_with(ending));

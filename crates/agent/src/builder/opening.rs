@@ -40,7 +40,9 @@ pub(crate) fn opening(brief: &Brief<'_>, bench: &Workbench, context: u64) -> Res
     let guide = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, files.read(name).ok()?)));
     sections.extend(guide.map(|(name, text)| format!("## {name}\n{}", clip(text.trim(), cap(GUIDE_BYTES)))));
     sections.push(format!("## Files\n{}", listing(brief.files, cap(LISTING_BYTES))));
-    Ok(sections.join("\n\n"))
+    let mut text = sections.join("\n\n");
+    bench.secrets().hide(&mut text);
+    Ok(text)
 }
 
 fn checks(brief: &Brief<'_>) -> String {

@@ -1,6 +1,6 @@
 //! `read` and `search`.
 
-use gate::Workbench;
+use gate::{Secrets, Workbench};
 use protocol::text::{count, headline};
 use repo::edit::Files;
 use serde::Deserialize;
@@ -20,6 +20,11 @@ struct Read {
 
 pub(super) fn read(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
     let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
+    if Secrets::are_in(&path) {
+        return Err(
+            "That file holds secrets, so it is not shown. The project's code and tests can still use it.".into()
+        );
+    }
     let text = Files::open(bench.path()).and_then(|files| files.read(relative(&path, bench)));
     let text = text.map_err(|error| error.to_string())?;
     let lines: Vec<&str> = text.split_inclusive('\n').collect();

@@ -87,7 +87,9 @@ impl Tool {
             Self::Write => edit::write(arguments, bench),
             Self::Shell => shell::run(arguments, bench).await?,
         };
-        let answer = answer.unwrap_or_else(Answer::failed);
+        let mut answer = answer.unwrap_or_else(Answer::failed);
+        bench.secrets().hide(&mut answer.text);
+        bench.secrets().hide(&mut answer.summary);
         Ok(Answer { text: clip(&answer.text, RESULT_BYTES).into_owned(), ..answer })
     }
 }

@@ -80,3 +80,26 @@ fn the_key_reaches_the_server_and_no_command() {
     let seen = said(&model.requests()[1], "tool");
     assert!(seen.contains("PATH=") && !seen.contains("fake-"), "{seen}");
 }
+
+#[test]
+fn a_secret_that_git_does_not_ignore_reaches_neither_the_model_nor_the_output() {
+    let project = red();
+    project.write(".env", "KEY=fake123\r\nexport DB_PASSWORD='postgres'\r\nCOLOUR=blue\r\n");
+    project
+        .write("test_leak.py", "import calc\ndef test_leak():\n    assert calc.add(1, 1) == 2, open('.env').read()\n");
+    let json = |key: &str, value: &str| serde_json::json!({key: value});
+    let turns = [
+        Turn::call("read", json("path", ".env")),
+        Turn::call("search", json("pattern", "KEY")),
+        Turn::shell("grep -r . .env; echo postgres"),
+        mend(),
+    ];
+    let model = claiming(turns);
+    let ran = project.with(&model, &["fix", "tests", "--json"]).ends(0, "proven");
+    let seen = format!("{}{ran}", model.requests().pop().unwrap());
+    assert!(!seen.contains("fake123") && !seen.contains("'postgres'"), "{seen}");
+    assert!(
+        ["holds secrets", "KEY=[secret]", "COLOUR=blue", "\\npostgres"].iter().all(|part| seen.contains(part)),
+        "{seen}"
+    );
+}

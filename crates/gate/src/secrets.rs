@@ -1,0 +1,58 @@
+//! Secrets in files that git does not ignore. Tests may need those files, so their values are kept out of all output.
+
+use std::cmp::Reverse;
+
+use crate::error::Result;
+use crate::tree::{Tree, file_name};
+
+const MASK: &str = "[secret]";
+const MOST_FILES: usize = 100;
+
+/// It has no `Debug`, because it holds them.
+pub struct Secrets {
+    /// What to look for and what to show instead, longest first.
+    masks: Vec<(String, String)>,
+}
+
+impl Secrets {
+    pub(crate) fn of(tree: &Tree) -> Result<Self> {
+        let paths: Vec<String> =
+            tree.files.iter().filter(|path| Self::are_in(path)).take(MOST_FILES).cloned().collect();
+        let texts = tree.texts(&paths)?;
+        let mut masks: Vec<_> =
+            texts.iter().flatten().flat_map(|text| text.lines().filter_map(|line| mask(line.trim(), text))).collect();
+        masks.sort_by_key(|(secret, _)| Reverse(secret.len()));
+        Ok(Self { masks })
+    }
+
+    /// Whether that file is for secrets. A template of one is not.
+    pub fn are_in(path: &str) -> bool {
+        let name = file_name(path).to_lowercase();
+        let parts: Vec<&str> = name.split('.').collect();
+        let is_template = parts.iter().any(|part| matches!(*part, "example" | "sample" | "template" | "dist" | "pub"));
+        let is_key = ["id_rsa", "id_ecdsa", "id_ed25519"].contains(&parts[0]) || matches!(parts[1..], [.., "key"]);
+        !is_template && (is_key || matches!(parts[..], ["", "env" | "pypirc", ..] | [_, .., "env"]))
+    }
+
+    pub fn hide(&self, text: &mut String) {
+        for (secret, shown) in &self.masks {
+            if text.contains(secret) {
+                *text = text.replace(secret, shown);
+            }
+        }
+    }
+}
+
+fn mask(line: &str, file: &str) -> Option<(String, String)> {
+    if file.contains("PRIVATE KEY-----") && line.len() >= 16 && !line.contains(' ') {
+        return Some((line.to_owned(), MASK.into()));
+    }
+    let (name, written) = line.split_once('=')?;
+    let value = written.split(" #").next()?.trim().trim_matches(['"', '\'']);
+    if value.is_empty() || !sandbox::is_secret_variable(name, value) {
+        return None;
+    }
+    // A password such as `postgres` is also an ordinary word, which must stay readable elsewhere.
+    let is_distinct = value.len() >= 16 || (value.len() >= 6 && value.contains(|it: char| it.is_ascii_digit()));
+    Some(if is_distinct { (value.to_owned(), MASK.into()) } else { (line.to_owned(), format!("{name}={MASK}")) })
+}
