@@ -70,6 +70,9 @@ pub enum Command {
     },
     /// Try git, the sandbox, the disk, the model and the project's checks, and give the remedies
     Doctor,
+    /// Internal: carries ports out of a sandbox
+    #[command(hide = true)]
+    Relay { ports: Vec<u16> },
     /// Remove the worktrees, refs and empty branches that runs left behind
     Clean {
         /// Also delete the branches of runs that are done, and the cached results

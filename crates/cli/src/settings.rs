@@ -1,9 +1,11 @@
 //! The user's own settings. Flags and variables come before them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use engine::Services;
+use model::Provider;
 use protocol::text::decode;
 use protocol::{Environment, Price, Problem, Usd};
 use serde::Deserialize;
@@ -19,9 +21,61 @@ pub struct Settings {
     pub max_cost: Option<Usd>,
     /// By `PROVIDER/NAME`.
     pub prices: HashMap<String, Price>,
+    /// By the repository's path.
+    services: HashMap<String, Passed>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Passed {
+    ports: BTreeSet<u16>,
+    sockets: Vec<String>,
+    files: Vec<PathBuf>,
+    variables: Vec<String>,
 }
 
 impl Settings {
+    /// What commands may reach in that repository.
+    pub fn services(&self, repository: &Path, env: &Environment) -> Result<Services, Problem> {
+        let expanded = |text: &String| match text.strip_prefix("~/").zip(env.get("HOME")) {
+            Some((rest, home)) => Path::new(home).join(rest),
+            None => text.into(),
+        };
+        let is_it = |path: PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == repository);
+        let Some((_, passed)) = self.services.iter().find(|(path, _)| is_it(expanded(path))) else {
+            return Ok(Services::default());
+        };
+        let is_key = |name: &&String| Provider::ALL.iter().any(|provider| provider.key_variable() == *name);
+        let leaves = |file: &&PathBuf| !file.components().all(|part| matches!(part, Component::Normal(_)));
+        let refusals = [
+            passed
+                .variables
+                .iter()
+                .find(is_key)
+                .map(|name| format!("{name} is a model's key, which no command may see")),
+            passed
+                .files
+                .iter()
+                .find(leaves)
+                .map(|file| format!("{} is not a plain path within the repository", file.display())),
+            passed
+                .ports
+                .first()
+                .filter(|port| **port < 1024)
+                .map(|port| format!("port {port} is below 1024, which a sandbox cannot open")),
+        ];
+        if let Some(why) = refusals.into_iter().flatten().next() {
+            return Err(Problem::usage(why).with_remedy("Take it out of [services] in your config.toml."));
+        }
+        Ok(Services {
+            ports: passed.ports.iter().copied().collect(),
+            sockets: passed.sockets.iter().map(expanded).collect(),
+            files: passed.files.clone(),
+            variables: passed.variables.clone(),
+            relay: std::env::current_exe().map_err(Problem::fault)?,
+        })
+    }
+
     /// A file that cannot be used is an error, and never passed over.
     pub fn load(env: &Environment) -> Result<Self, Problem> {
         let Some(path) = path(env) else { return Ok(Self::default()) };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gate::{Gate, Site, Terms};
+use gate::{Gate, Terms};
 use protocol::{Environment, Options, Problem, SandboxKind, Survey};
 use sandbox::{Backend, Kind};
 
@@ -37,7 +37,7 @@ impl Engine {
     /// Runs the checks on the checkout as it is.
     pub async fn survey(&self, options: Options) -> Result<Survey, Problem> {
         let (workspace, snapshot) = (self.scratch_workspace()?, self.repo.snapshot()?);
-        let site = Site::new(&self.repo, &snapshot.commit, options.sandbox, &self.env, &self.home)?;
+        let site = self.site(&snapshot.commit, options.sandbox)?;
         let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;
         let survey = gate.survey().await?;
         gate.rest().await;

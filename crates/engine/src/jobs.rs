@@ -34,7 +34,7 @@ impl Rooms {
         let (engine, spec) = (journal.engine, journal.run().spec.clone());
         let site = match &journal.site {
             Some(site) => Arc::clone(site),
-            None => Site::new(&engine.repo, &spec.base.snapshot, spec.options.sandbox, &engine.env, &engine.home)?,
+            None => engine.site(&spec.base.snapshot, spec.options.sandbox)?,
         };
         // The survey must show the machine as it is now, and a resumed run has had its survey.
         let recall = journal.run().survey.is_some();

@@ -18,5 +18,6 @@ pub use journal::{Journal, Observer};
 pub use proofs::{Opened, Subject};
 pub use repo::OnConflict;
 pub use runs::{Engine, RunView};
+pub use sandbox::{RELAY_READY, Services, relay};
 pub use start::Order;
 pub use verify::Verification;

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use gate::Site;
 use ledger::Ledger;
 use protocol::text::some_of;
-use protocol::{Environment, Problem, RunId, Status};
+use protocol::{Environment, Oid, Problem, RunId, SandboxKind, Status};
 use repo::Repo;
+use sandbox::Services;
 use schedule::Run;
 
 use crate::journal::Observer;
@@ -16,6 +18,7 @@ pub struct Engine {
     pub(crate) home: PathBuf,
     pub(crate) env: Environment,
     pub(crate) observer: Arc<dyn Observer>,
+    pub services: Services,
     ledger: Mutex<Ledger>,
 }
 
@@ -39,7 +42,7 @@ impl Engine {
         }
         let ledger = Mutex::new(Ledger::open(home)?);
         let home = fs_err::canonicalize(home).map_err(Problem::fault)?;
-        Ok(Self { repo, home, env, observer, ledger })
+        Ok(Self { repo, home, env, observer, services: Services::default(), ledger })
     }
 
     /// Makes a repository of a folder that is empty and in none. Says whether it did.
@@ -89,6 +92,14 @@ impl Engine {
     pub fn diff(&self, run: &Run) -> Result<String, Problem> {
         let Some(outcome) = run.result().and_then(|sprint| sprint.outcome.as_ref()) else { return Ok(String::new()) };
         Ok(String::from_utf8_lossy(&self.ledger().blob(&outcome.diff)?).into_owned())
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repo.root()
+    }
+
+    pub(crate) fn site(&self, base: &Oid, sandbox: SandboxKind) -> Result<Arc<Site>, Problem> {
+        Ok(Site::new(&self.repo, base, sandbox, &self.env, &self.home, &self.services)?)
     }
 
     pub(crate) fn replay(&self, id: &RunId) -> Result<Run, Problem> {

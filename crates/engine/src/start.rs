@@ -1,6 +1,5 @@
 //! Starts a run: snapshots the checkout, and names the run and its branch.
 
-use gate::Site;
 use protocol::text::words;
 use protocol::{Base, Event, Goal, Intent, Message, ModelChoice, Options, Problem, RunId, RunSpec};
 use schedule::Run;
@@ -26,7 +25,7 @@ impl Engine {
         }
         let snapshot = self.repo.snapshot()?;
         // Whatever is wrong with the settings or the sandbox shows before there is a run to clean up.
-        let site = Site::new(&self.repo, &snapshot.commit, options.sandbox, &self.env, &self.home)?;
+        let site = self.site(&snapshot.commit, options.sandbox)?;
         let id = name(&goal);
         let base = Base { snapshot: snapshot.commit, head: snapshot.head, branch: snapshot.branch };
         let images = (!images.is_empty()).then(|| serde_json::to_vec(&images)).transpose().map_err(Problem::fault)?;

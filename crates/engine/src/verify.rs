@@ -1,7 +1,7 @@
 //! Judges anybody's change. It is no run: there is no model, no branch, and nothing in the ledger.
 
 use gate::proof::Evidence;
-use gate::{Gate, Rigour, Site, Terms};
+use gate::{Gate, Rigour, Terms};
 use protocol::{Judgement, Oid, Options, Problem, RunId};
 
 use crate::runs::Engine;
@@ -63,7 +63,7 @@ impl Engine {
         terms: Terms,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {
         let workspace = self.scratch_workspace()?;
-        let site = Site::new(&self.repo, base, terms.options.sandbox, &self.env, &self.home)?;
+        let site = self.site(base, terms.options.sandbox)?;
         let mut gate = Gate::open(&site, &workspace.0, terms)?;
         let observer = std::sync::Arc::clone(&self.observer);
         gate.on_step(move |step| observer.step(step));

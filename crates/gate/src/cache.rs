@@ -45,6 +45,7 @@ impl Cache {
             root.as_os_str(),
             site.prepare
         )];
+        facts.push(format!("{:?}", site.services));
         let lasting =
             site.env.iter().filter(|(name, _)| !VOLATILE.iter().any(|it| name.to_string_lossy().starts_with(it)));
         facts.extend(lasting.map(|variable| format!("{variable:?}")));

@@ -13,8 +13,9 @@ use crate::{node, python};
 
 pub(crate) const COMMAND_NOT_FOUND: i32 = 127;
 
-const NO_SERVICE: &str = "The checks run with no network, so they cannot reach a database or another server. Start it \
-                          inside the check (--check 'start-db && pytest'), or pass --sandbox none.";
+const NO_SERVICE: &str = "The checks run with no network. To let them reach a database or another server on this \
+                          machine, name its port in ~/.config/devagent/config.toml, as `ports = [5432]` under \
+                          `[services.'PATH OF THE REPOSITORY']`.";
 /// What tools print when they cannot reach a server or fetch a package, and the remedy.
 const SIGNS: &[(&[&str], &str)] = &[
     (

@@ -15,10 +15,12 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub(crate) fn of(tree: &Tree) -> Result<Self> {
+    /// `more` is the text of other files that commands can read.
+    pub(crate) fn of(tree: &Tree, more: impl Iterator<Item = String>) -> Result<Self> {
         let paths: Vec<String> =
             tree.files.iter().filter(|path| Self::are_in(path)).take(MOST_FILES).cloned().collect();
-        let texts = tree.texts(&paths)?;
+        let mut texts = tree.texts(&paths)?;
+        texts.extend(more.map(Some));
         let mut masks: Vec<_> =
             texts.iter().flatten().flat_map(|text| text.lines().filter_map(|line| mask(line.trim(), text))).collect();
         masks.sort_by_key(|(secret, _)| Reverse(secret.len()));

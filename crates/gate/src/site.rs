@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use protocol::{Environment, Oid, SandboxKind};
 use repo::{Repo, together};
-use sandbox::{Backend, Kind};
+use sandbox::{Backend, Kind, Services};
 
 use crate::error::Result;
 use crate::python::Python;
@@ -22,6 +22,7 @@ pub struct Site {
     /// The build that comes before any command.
     pub(crate) prepare: Vec<String>,
     pub(crate) secrets: Secrets,
+    pub(crate) services: Services,
     pub(crate) backend: Backend,
     pub(crate) python: Python,
     pub(crate) env: Environment,
@@ -32,7 +33,14 @@ pub struct Site {
 
 impl Site {
     /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, kind: SandboxKind, env: &Environment, home: &Path) -> Result<Arc<Self>> {
+    pub fn new(
+        repo: &Repo,
+        base: &Oid,
+        kind: SandboxKind,
+        env: &Environment,
+        home: &Path,
+        services: &Services,
+    ) -> Result<Arc<Self>> {
         let kind = match kind {
             SandboxKind::Bubblewrap => Kind::Bubblewrap,
             SandboxKind::None => Kind::None,
@@ -44,10 +52,24 @@ impl Site {
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?;
-        let secrets = Secrets::of(&base)?;
+        let passed = services.files.iter().filter_map(|file| fs_err::read_to_string(repo.root().join(file)).ok());
+        let named = services.variables.iter().filter_map(|name| Some(format!("{name}={}", env.get(name)?)));
+        let secrets = Secrets::of(&base, passed.chain(named))?;
         let python = Python::find(repo.root(), &ignored, &base, env);
         let (repo, env, home, prepare) = (repo.clone(), env.clone(), home.to_owned(), settings.prepare.clone());
-        let mut site = Self { repo, base, settings, prepare, secrets, backend, python, env, ignored, home };
+        let mut site = Self {
+            repo,
+            base,
+            settings,
+            prepare,
+            secrets,
+            services: services.clone(),
+            backend,
+            python,
+            env,
+            ignored,
+            home,
+        };
         if site.prepare.is_empty() {
             site.prepare = node::build_for_tests(&site).into_iter().collect();
         }

@@ -37,6 +37,7 @@ impl Workbench {
             ignored: site.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
             objects: site.repo.object_dirs(),
             hidden: vec![site.home.clone(), site.repo.config_file()],
+            services: site.services.clone(),
             limits: site.settings.limits(),
         };
         let site = Arc::clone(site);
@@ -135,7 +136,7 @@ impl Workbench {
     async fn sandbox(&mut self) -> Result<&Sandbox> {
         let sandbox = match self.sandbox.take() {
             Some(sandbox) => sandbox,
-            None => self.start().await?,
+            None => Box::pin(self.start()).await?,
         };
         Ok(self.sandbox.insert(sandbox))
     }

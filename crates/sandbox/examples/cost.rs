@@ -14,6 +14,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         let folder = tempfile::tempdir()?;
         let root = folder.path().canonicalize()?;
         let layout = Layout {
+            services: sandbox::Services::default(),
             checkout: root.join("checkout"),
             worktree: root.join("worktree"),
             state: root.join("state"),

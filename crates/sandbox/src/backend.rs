@@ -69,9 +69,10 @@ impl Backend {
 
     /// Starts a sandbox on a worktree that was just reset to a bare tree.
     pub async fn start(&self, layout: &Layout, env: &Environment) -> Result<Sandbox, SandboxError> {
-        let (tool, layout, env) = (self.0.clone(), layout.clone(), env.clone());
-        off_thread(move || {
+        let (services, tool, layout, env) = (&layout.services, self.0.clone(), layout.clone(), env.clone());
+        let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;
+            layout.services.copy_files(&layout)?;
             let state = State::open(&layout.state)?;
             let own = layout.hidden.iter().chain([&layout.state]).filter_map(|place| place.canonicalize().ok());
             let hidden: Vec<_> = own.chain(secrets::places(&env)).collect();
@@ -80,7 +81,11 @@ impl Backend {
                 Tool::None => start_in_place(&layout, &env, state, &hidden),
             }
         })
-        .await
+        .await?;
+        if self.mounts() {
+            sandbox.open_ports(services).await?;
+        }
+        Ok(sandbox)
     }
 }
 
@@ -98,7 +103,7 @@ fn start_mounted(
             furnishing.copy_layers(&state, None)?;
         }
         let view = View { layout, state: &state, env, hidden, furnishing: &furnishing, layering };
-        let (mounts, variables) = view.build(variables::for_commands(env))?;
+        let (mounts, variables) = view.build(layout.services.variables(variables::for_commands(env), env))?;
         Supervisor::start(Arc::new(Launch {
             isolation: Isolation::Bubblewrap(bwrap.clone(), mounts),
             variables,
@@ -145,7 +150,9 @@ fn start_in_place(
             state.lend(&layer.source, &layout.worktree, &layer.relative)?;
         }
     }
-    let variables: Environment = variables::for_commands(env)
+    let variables: Environment = layout
+        .services
+        .variables(variables::for_commands(env), env)
         .iter()
         // Building there would replace the user's own binaries.
         .filter(|(name, _)| *name != "CARGO_TARGET_DIR")

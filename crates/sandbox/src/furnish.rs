@@ -46,7 +46,10 @@ impl Furnishing {
         for relative in &entries {
             let source = layout.checkout.join(relative);
             let kind = ignored::classify(&layout.checkout, relative, hidden);
-            if matches!(kind, Ignored::Unwanted) || was_deleted(layout, relative, &entries) {
+            if matches!(kind, Ignored::Unwanted)
+                || layout.services.files.contains(relative)
+                || was_deleted(layout, relative, &entries)
+            {
                 continue;
             }
             if !is_free(&layout.worktree, relative) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::processes;
+use crate::{Services, processes};
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -19,6 +19,7 @@ pub struct Layout {
     /// What commands must not see, besides credentials. `worktree` and `state` may lie inside.
     pub hidden: Vec<PathBuf>,
     pub limits: Limits,
+    pub services: Services,
 }
 
 /// Limits on all of a sandbox's processes together.

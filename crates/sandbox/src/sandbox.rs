@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::capture::Capture;
 use crate::command::{Command, End, Output};
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
+use crate::services::Services;
 use crate::state::State;
 use crate::supervisor::{Launch, Request, Supervisor};
 
@@ -30,12 +32,26 @@ pub struct Sandbox {
     launch: Arc<Launch>,
     exchange: Exchange,
     notes: Vec<String>,
+    /// They carry the ports that are let through.
+    carriers: JoinSet<()>,
 }
 
 impl Sandbox {
     pub(crate) fn new(supervisor: Supervisor, state: State, exchange: Exchange, notes: Vec<String>) -> Self {
         let launch = Arc::clone(&supervisor.launch);
-        Self { supervisor: Mutex::new(Some(supervisor)), _state: state, launch, exchange, notes }
+        Self {
+            supervisor: Mutex::new(Some(supervisor)),
+            _state: state,
+            launch,
+            exchange,
+            notes,
+            carriers: JoinSet::new(),
+        }
+    }
+
+    pub(crate) async fn open_ports(&mut self, services: &Services) -> Result<(), SandboxError> {
+        self.carriers = services.open_ports(self, &self.launch.control).await?;
+        Ok(())
     }
 
     /// Runs a command, after those that were asked for earlier. Dropping the future kills its processes.

@@ -60,6 +60,7 @@ impl View<'_> {
         self.toolchains(&mut mounts);
         let variables = self.caches(&mut mounts, variables)?;
         self.hide(&mut mounts)?;
+        self.layout.services.mount(&mut mounts);
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
         self.layers(&mut mounts)?;
         Ok((mounts, variables.with("TMPDIR", "/tmp")))

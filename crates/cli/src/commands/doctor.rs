@@ -1,9 +1,8 @@
 //! `doctor`: tries each thing that a run needs, and gives the remedy for those that fail.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use engine::{Engine, health};
+use engine::health;
 use model::{Request, Until};
 use protocol::text::some_of;
 use protocol::{Environment, Message, Problem};
@@ -13,7 +12,6 @@ use crate::args::Flags;
 use crate::console::{Console, GREEN, PLAIN, Page, RED};
 use crate::exit::Exit;
 use crate::models::{Models, without_secrets};
-use crate::render::Progress;
 use crate::settings::Settings;
 
 pub(super) async fn run(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Exit, Problem> {
@@ -67,7 +65,7 @@ async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<Stri
 }
 
 async fn try_checks(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<String, Problem> {
-    let engine = Engine::open(&flags.folder, home, env.clone(), Arc::new(Progress::new(console)))?;
+    let engine = super::open(flags, env, home, console)?;
     let survey = engine.survey(flags.options()).await?;
     if survey.commands.is_empty() {
         return Ok("none were found; a builder can write the first tests, or name a command with --check".into());

@@ -7,6 +7,7 @@ mod inspect;
 mod judge;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use engine::{Engine, OnConflict};
 use protocol::{Environment, Intent, Problem, RunId};
@@ -16,6 +17,7 @@ use crate::args::{Args, Command, Flags};
 use crate::console::{Console, PLAIN, Page};
 use crate::exit::Exit;
 use crate::render::Progress;
+use crate::settings::Settings;
 
 struct Session {
     engine: Engine,
@@ -26,6 +28,10 @@ struct Session {
 }
 
 pub async fn run(Args { command, flags }: Args, env: Environment, console: Console) -> Result<Exit, Problem> {
+    if let Command::Relay { ports } = &command {
+        let on_ready = || console.text(Page::default().line(PLAIN, engine::RELAY_READY));
+        return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
+    }
     // From here on a signal cannot cut a write to the user's files in half.
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
@@ -38,7 +44,7 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         }
         _ => {}
     }
-    let engine = Engine::open(&flags.folder, &home, env.clone(), std::sync::Arc::new(Progress::new(console)))?;
+    let engine = open(&flags, &env, &home, console)?;
     let session = Session { engine, flags, env, home, console };
     let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
     match command {
@@ -51,7 +57,7 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
         Command::Undo { markers } => session.undo(on_conflict(markers)),
         Command::Status { all } => session.status(all),
-        Command::Doctor => unreachable!("it needs no repository, and was dealt with above"),
+        Command::Doctor | Command::Relay { .. } => unreachable!("they need no repository, and were dealt with above"),
         Command::Show => session.show(),
         Command::Clean { all } => session.clean(all),
     }
@@ -61,6 +67,12 @@ impl Session {
     fn chosen_run(&self) -> Result<RunId, Problem> {
         self.engine.find(self.flags.run.as_deref())
     }
+}
+
+fn open(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Engine, Problem> {
+    let mut engine = Engine::open(&flags.folder, home, env.clone(), Arc::new(Progress::new(console)))?;
+    engine.services = Settings::load(env)?.services(engine.root(), env)?;
+    Ok(engine)
 }
 
 fn home(env: &Environment) -> Result<PathBuf, Problem> {

@@ -19,6 +19,7 @@ mod reports;
 mod runners;
 mod runs;
 mod samples;
+mod services;
 mod slow_suites;
 mod tools;
 mod verdicts;

@@ -59,6 +59,7 @@ impl Fixture {
         let home = root.join("home");
         let data = home.join("data");
         let layout = Layout {
+            services: sandbox::Services::default(),
             checkout: home.join("it's a project"),
             worktree: data.join("work tree"),
             state: data.join("state"),
