@@ -46,9 +46,11 @@ impl Process {
             .unwrap_or_else(|| Self::read(self.pid).map_or(0, |now| now.resident_bytes))
     }
 
-    fn has_variable(&self, start: &str) -> bool {
-        let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
-        memchr::memmem::find(&variables, start.as_bytes()).is_some()
+    /// The id of the command that started it. It has none for a moment while it starts another program.
+    fn command(&self) -> Option<String> {
+        let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
+        let id = variables.split(|byte| *byte == 0).find_map(|it| it.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
+        Some(String::from_utf8_lossy(id?).into_owned())
     }
 }
 
@@ -71,7 +73,7 @@ pub(crate) struct Family {
 impl Family {
     pub(crate) fn new(mark: &str, lifeline: Option<Lifeline>) -> Self {
         Self {
-            mark: format!("{MARK}={mark}-"),
+            mark: format!("{mark}-"),
             members: HashMap::new(),
             strangers: all_pids(),
             doubtful: HashSet::new(),
@@ -122,7 +124,7 @@ impl Family {
         let (mut ours, others) = with_descendants(unknown, |process| {
             self.members.get(&process.pid) == Some(&process.started)
                 || self.groups.contains(&process.group)
-                || process.has_variable(&self.mark)
+                || process.command().is_some_and(|id| id.starts_with(&self.mark))
         });
         let others: HashSet<_> = others.iter().map(|process| process.pid).collect();
         self.strangers.extend(others.intersection(&self.doubtful));
@@ -135,7 +137,6 @@ impl Family {
 
     /// Kills the command with this id, and spares what earlier commands left running.
     pub(crate) fn kill_command(&mut self, id: &str) {
-        let mark = format!("{MARK}={id}\0");
         let Some(supervisor) = self.supervisor().copied() else {
             self.groups.last().copied().into_iter().for_each(kill_group);
             return;
@@ -146,12 +147,13 @@ impl Family {
             let children = workers.iter().filter(|process| process.parent == supervisor.pid);
             let leader = children.filter(|it| it.group == it.pid).max_by_key(|it| (it.started, it.pid));
             if groups.is_empty() {
-                let is_earlier = |it: &Process| it.has_variable(MARK) && !it.has_variable(&mark);
+                let is_earlier = |it: &Process| it.command().is_some_and(|other| other != id);
                 groups.extend(leader.filter(|it| !is_earlier(it)).map(|it| it.pid));
             }
             // A command that is only starting has neither its group nor its mark yet.
             let is_starting = |it: &Process| it.group == supervisor.group;
-            with_descendants(workers, |it| is_starting(it) || groups.contains(&it.group) || it.has_variable(&mark)).0
+            let is_marked = |it: &Process| it.command().as_deref() == Some(id);
+            with_descendants(workers, |it| is_starting(it) || groups.contains(&it.group) || is_marked(it)).0
         });
     }
 

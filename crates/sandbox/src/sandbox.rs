@@ -120,6 +120,12 @@ impl Drop for Running<'_> {
 }
 
 async fn attempt(supervisor: &mut Supervisor, command: &Command) -> Result<Attempt, SandboxError> {
+    // A cancelled command that got away would hold up every later one.
+    if let Some(id) = supervisor.unreported.clone()
+        && !matches!(timeout(REPORT_PATIENCE, supervisor.status(&id)).await, Ok(Some(_)))
+    {
+        return Ok(Attempt::NotSent);
+    }
     let begun = Instant::now();
     let request = supervisor.prepare(command)?;
     let mut output = pipe::OpenOptions::new().open_receiver(request.output())?;

@@ -45,6 +45,8 @@ pub(crate) struct Launch {
 pub(crate) struct Supervisor {
     pub(crate) watchdog: Watchdog,
     pub(crate) launch: Arc<Launch>,
+    /// The command that was sent last, until its end is reported.
+    pub(crate) unreported: Option<String>,
     requests: ChildStdin,
     replies: BufReader<pipe::Receiver>,
     /// The part of a reply that was read before a wait was cancelled.
@@ -79,7 +81,16 @@ impl Supervisor {
         }
         watchdog.arm();
         let replies = BufReader::new(pipe::Receiver::from_owned_fd(pipes.stdout.into())?);
-        Ok(Self { watchdog, launch, requests: pipes.stdin, replies, reply: Vec::new(), mark, last_id: 0 })
+        Ok(Self {
+            watchdog,
+            launch,
+            unreported: None,
+            requests: pipes.stdin,
+            replies,
+            reply: Vec::new(),
+            mark,
+            last_id: 0,
+        })
     }
 
     /// Writes the files of the next request.
@@ -109,6 +120,7 @@ impl Supervisor {
 
     /// Says whether the supervisor was there to take it.
     pub(crate) fn send(&mut self, request: &Request) -> bool {
+        self.unreported = Some(request.id.clone());
         self.requests.write_all(format!("{}\n", request.id).as_bytes()).is_ok()
     }
 
@@ -123,7 +135,7 @@ impl Supervisor {
                 continue;
             };
             match (what, number.trim().parse()) {
-                ("exit", Ok(status)) => return Some(status),
+                ("exit", Ok(status)) => return self.unreported.take().and(Some(status)),
                 ("group", Ok(group)) => self.watchdog.add_group(group),
                 _ => {}
             }
