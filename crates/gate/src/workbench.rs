@@ -39,6 +39,9 @@ impl Workbench {
             hidden: vec![site.home.clone(), site.repo.config_file()],
             services: site.services.clone(),
             limits: site.settings.limits(),
+            network: false,
+            substitutes: Vec::new(),
+            downloads: Vec::new(),
         };
         let site = Arc::clone(site);
         Ok(Self {

@@ -22,6 +22,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             objects: Vec::new(),
             hidden: Vec::new(),
             limits: Limits::default(),
+            network: false,
+            substitutes: Vec::new(),
+            downloads: Vec::new(),
         };
         fs_err::create_dir_all(layout.checkout.join("node_modules/package"))?;
         fs_err::create_dir_all(&layout.worktree)?;

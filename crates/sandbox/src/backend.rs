@@ -69,6 +69,7 @@ impl Backend {
 
     /// Starts a sandbox on a worktree that was just reset to a bare tree.
     pub async fn start(&self, layout: &Layout, env: &Environment) -> Result<Sandbox, SandboxError> {
+        let has_own_network = self.mounts() && !layout.network;
         let (services, tool, layout, env) = (&layout.services, self.0.clone(), layout.clone(), env.clone());
         let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;
@@ -82,7 +83,7 @@ impl Backend {
             }
         })
         .await?;
-        if self.mounts() {
+        if has_own_network {
             sandbox.open_ports(services).await?;
         }
         Ok(sandbox)
@@ -105,7 +106,7 @@ fn start_mounted(
         let view = View { layout, state: &state, env, hidden, furnishing: &furnishing, layering };
         let (mounts, variables) = view.build(layout.services.variables(variables::for_commands(env), env))?;
         Supervisor::start(Arc::new(Launch {
-            isolation: Isolation::Bubblewrap(bwrap.clone(), mounts),
+            isolation: Isolation::Bubblewrap(bwrap.with_network(layout.network), mounts),
             variables,
             control: state.session("control")?,
             control_inside: view::CONTROL.into(),
@@ -139,8 +140,8 @@ fn start_in_place(
 ) -> Result<Sandbox, SandboxError> {
     let mut repoint = Repoint::new(&layout.checkout, &layout.worktree);
     let mut furnishing = Furnishing::begin(layout, hidden, Some(&repoint))?;
-    for layer in furnishing.layers.iter().filter(|layer| !layer.source.starts_with(&layout.checkout)) {
-        repoint.add(layer.source.clone(), layout.worktree.join(&layer.relative));
+    for layer in furnishing.layers.iter().filter(|layer| !layer.place.starts_with(&layout.checkout)) {
+        repoint.add(layer.place.clone(), layout.worktree.join(&layer.relative));
     }
     furnishing.copy_layers(&state, Some(&repoint))?;
     for layer in &furnishing.layers {

@@ -8,7 +8,7 @@ use protocol::Environment;
 use crate::error::SandboxError;
 use crate::mounts::Mounts;
 
-const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --cap-drop ALL \
+const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --cap-drop ALL \
                          --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc";
 
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub(crate) struct Bubblewrap {
     program: PathBuf,
     pub(crate) has_overlays: bool,
     disables_userns: bool,
+    has_network: bool,
 }
 
 impl Bubblewrap {
@@ -26,7 +27,11 @@ impl Bubblewrap {
         let version = numbers.next().zip(numbers.next()).ok_or_else(|| {
             SandboxError::Start(format!("{} gave {:?} as its version", program.display(), answer.trim()))
         })?;
-        Ok(Self { program, has_overlays: version >= (0, 11), disables_userns: version >= (0, 8) })
+        Ok(Self { program, has_overlays: version >= (0, 11), disables_userns: version >= (0, 8), has_network: false })
+    }
+
+    pub(crate) fn with_network(&self, has_network: bool) -> Self {
+        Self { has_network, ..self.clone() }
     }
 
     /// Tries an empty sandbox. A setuid bubblewrap, or one in a container, works only without `--disable-userns`.
@@ -39,6 +44,9 @@ impl Bubblewrap {
     pub(crate) fn command(&self, mounts: &Mounts) -> Command {
         let mut command = Command::new(&self.program);
         command.args(ISOLATION.split(' '));
+        if !self.has_network {
+            command.arg("--unshare-net");
+        }
         if self.disables_userns {
             command.arg("--disable-userns");
         }

@@ -50,3 +50,9 @@ impl Cache {
         self.essentials.split_whitespace().map(move |part| place.join(part)).filter(|part| part.exists())
     }
 }
+
+/// Where commands find the cache that `variable` moves. The sandbox moves one that does not exist yet.
+pub fn cache_place(variable: &str, env: &Environment) -> Option<PathBuf> {
+    let place = CACHES.iter().find(|cache| cache.variable == variable)?.place(env)?;
+    Some(place.canonicalize().unwrap_or_else(|_| Path::new(crate::view::NEW_CACHES).join(variable)))
+}

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::ignored::{self, Ignored};
-use crate::layout::Layout;
+use crate::layout::{Layout, Substitute};
 use crate::repoint::Repoint;
 use crate::state::State;
 use crate::tree::{self, Copier, Size};
@@ -21,7 +21,9 @@ const NAMES_IN_A_NOTE: usize = 8;
 /// A folder of which commands get a private version that lasts from one sandbox to the next.
 pub(crate) struct Layer {
     pub(crate) relative: PathBuf,
-    /// Its real path, which is outside the checkout if `relative` is a link.
+    /// Where commands see it, which is outside the checkout if `relative` is a link.
+    pub(crate) place: PathBuf,
+    /// What they see there: the place itself, or a substitute for it.
     pub(crate) source: PathBuf,
     dependencies: bool,
 }
@@ -43,10 +45,16 @@ impl Furnishing {
         let mut this = Self::default();
         let mut room = ALL_GENERATED;
         let entries = topmost(&layout.ignored);
+        for Substitute { place, source } in layout.substitutes.iter().cloned() {
+            let relative = place.strip_prefix(&layout.checkout).ok().filter(|it| is_free(&layout.worktree, it));
+            let relative = relative.map(Path::to_owned);
+            this.layers.extend(relative.map(|relative| Layer { relative, place, source, dependencies: true }));
+        }
         for relative in &entries {
             let source = layout.checkout.join(relative);
             let kind = ignored::classify(&layout.checkout, relative, hidden);
             if matches!(kind, Ignored::Unwanted)
+                || layout.substitutes.iter().any(|substitute| source.starts_with(&substitute.place))
                 || layout.services.files.contains(relative)
                 || was_deleted(layout, relative, &entries)
             {
@@ -58,9 +66,9 @@ impl Furnishing {
             }
             let relative = relative.clone();
             match kind {
-                Ignored::Dependencies(source) => this.layers.push(Layer { relative, source, dependencies: true }),
+                Ignored::Dependencies(source) => this.layers.push(Layer::own(relative, source, true)),
                 Ignored::Secret => this.secret.push(relative),
-                Ignored::Bulk => this.layers.push(Layer { relative, source, dependencies: false }),
+                Ignored::Bulk => this.layers.push(Layer::own(relative, source, false)),
                 Ignored::LinkOut(target) => {
                     this.copy_in(layout, relative, repoint, &mut room)?;
                     this.linked.push(target);
@@ -123,6 +131,10 @@ impl Furnishing {
 }
 
 impl Layer {
+    fn own(relative: PathBuf, source: PathBuf, dependencies: bool) -> Self {
+        Self { relative, place: source.clone(), source, dependencies }
+    }
+
     /// The secrets and caches that a copy would leave out, but an overlay would show.
     pub(crate) fn unwanted(&self) -> Vec<PathBuf> {
         if self.dependencies {
@@ -132,6 +144,8 @@ impl Layer {
     }
 
     fn copy_once(&self, copy: &Path, repoint: Option<&Repoint>) -> io::Result<bool> {
+        let repoint = repoint.map(|repoint| repoint.for_folder(&self.source, &self.place));
+        let repoint = repoint.as_ref();
         if copy.is_dir() {
             return Ok(true);
         }

@@ -20,6 +20,20 @@ pub struct Layout {
     pub hidden: Vec<PathBuf>,
     pub limits: Limits,
     pub services: Services,
+    /// Whether commands share the machine's network.
+    pub network: bool,
+    /// Installed packages that commands see in place of the user's own.
+    pub substitutes: Vec<Substitute>,
+    /// Folders outside the checkout whose writes go straight to their `source`, for an installer to fill.
+    pub downloads: Vec<Substitute>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Substitute {
+    /// In the checkout, such as its `.venv`, or outside it, such as cargo's registry. It need not exist.
+    pub place: PathBuf,
+    /// A folder that was made for that place.
+    pub source: PathBuf,
 }
 
 /// Limits on all of a sandbox's processes together.

@@ -14,8 +14,9 @@ pub(crate) enum Mount {
     Writable(PathBuf),
     /// Like `Writable`, and nothing of the host is revealed below it.
     Worktree(PathBuf),
-    /// The host's folder at the same path, with writes going to `upper`.
+    /// The host's folder `lower`, with writes going to `upper`.
     Overlay {
+        lower: PathBuf,
         upper: PathBuf,
         work: PathBuf,
     },
@@ -34,6 +35,12 @@ impl Mounts {
     /// Of two mounts at one place, the later lies on top.
     pub(crate) fn add(&mut self, place: impl Into<PathBuf>, mount: Mount) {
         self.0.push((place.into(), mount));
+    }
+
+    /// Also takes away what was to be mounted below it.
+    pub(crate) fn replace(&mut self, place: &Path, mount: Mount) {
+        self.0.retain(|(other, _)| !other.starts_with(place));
+        self.add(place, mount);
     }
 
     /// Adds bubblewrap's arguments. This looks at the disk, so it is done again for each launch.
@@ -73,8 +80,8 @@ fn arguments<'a>(place: &'a Path, mount: &'a Mount) -> Vec<&'a OsStr> {
             vec![flag("--ro-bind"), source.as_ref()]
         }
         Mount::Writable(source) | Mount::Worktree(source) => vec![flag("--bind"), source.as_ref()],
-        Mount::Overlay { upper, work } => {
-            vec![flag("--overlay-src"), place.as_ref(), flag("--overlay"), upper.as_ref(), work.as_ref()]
+        Mount::Overlay { lower, upper, work } => {
+            vec![flag("--overlay-src"), lower.as_ref(), flag("--overlay"), upper.as_ref(), work.as_ref()]
         }
     }
 }

@@ -12,11 +12,17 @@ const MAX_SHEBANG_BYTES: usize = 127;
 pub(crate) struct Repoint {
     /// Old and new places. The first is the checkout and the worktree.
     moves: Vec<(PathBuf, PathBuf)>,
+    /// A folder that is being copied, and the place from which its relative links are meant.
+    meant_for: Option<(PathBuf, PathBuf)>,
 }
 
 impl Repoint {
     pub(crate) fn new(checkout: &Path, worktree: &Path) -> Self {
-        Self { moves: vec![(checkout.to_owned(), worktree.to_owned())] }
+        Self { moves: vec![(checkout.to_owned(), worktree.to_owned())], meant_for: None }
+    }
+
+    pub(crate) fn for_folder(&self, folder: &Path, place: &Path) -> Self {
+        Self { moves: self.moves.clone(), meant_for: Some((folder.to_owned(), place.to_owned())) }
     }
 
     pub(crate) fn add(&mut self, old: PathBuf, new: PathBuf) {
@@ -25,6 +31,9 @@ impl Repoint {
 
     /// The target for a copy of `link`, or `None` if any copy would lead to a folder around the checkout.
     pub(crate) fn link(&self, link: &Path, target: &Path) -> Option<PathBuf> {
+        let meant =
+            self.meant_for.as_ref().and_then(|(folder, place)| Some(place.join(link.strip_prefix(folder).ok()?)));
+        let link = meant.as_deref().unwrap_or(link);
         let written = without_dots(&link.parent()?.join(target));
         let real = link.canonicalize().unwrap_or_else(|_| written.clone());
         if let Some(moved) = self.moved(&written).or_else(|| self.moved(&real)) {

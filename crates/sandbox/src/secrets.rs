@@ -61,14 +61,30 @@ fn account_home() -> Option<PathBuf> {
 }
 
 /// What commands read in place of a hidden file. Some tools fail on an empty one.
-pub(crate) fn stand_in(file: &Path) -> &'static str {
+pub(crate) fn stand_in(file: &Path) -> String {
     match file.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        ".gitconfig" => "[user]\n\tname = devagent\n\temail = devagent@localhost\n",
-        "settings.xml" => "<settings/>\n",
-        "NuGet.Config" => "<configuration/>\n",
-        "auth.json" => "{}\n",
-        _ => "",
+        ".gitconfig" => "[user]\n\tname = devagent\n\temail = devagent@localhost\n".into(),
+        "settings.xml" => "<settings/>\n".into(),
+        "NuGet.Config" => "<configuration/>\n".into(),
+        "auth.json" => "{}\n".into(),
+        ".npmrc" | ".yarnrc" | ".yarnrc.yml" | "pip.conf" => without_logins(file),
+        _ => String::new(),
     }
+}
+
+/// A package manager's settings without its logins, so that an installer still uses the user's registry.
+fn without_logins(file: &Path) -> String {
+    let is_kept = |line: &&str| {
+        let (name, value) = line.split_once(['=', ' ']).unwrap_or((line, ""));
+        // Indented lines belong to a setting that may be a login, and a query may hold a token.
+        name.starts_with(|it: char| it.is_ascii_alphabetic() || "@[".contains(it))
+            && !(value.is_empty() && name.ends_with(':'))
+            && !is_secret_variable(name, value)
+            && !value.contains(['?', '{'])
+            && !name.to_lowercase().contains("auth")
+    };
+    let settings = fs_err::read_to_string(file).unwrap_or_default();
+    settings.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect()
 }
 
 /// Whether an ignored file or folder of this name is likely to hold secrets.

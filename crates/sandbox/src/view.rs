@@ -7,7 +7,7 @@ use protocol::Environment;
 
 use crate::caches::CACHES;
 use crate::furnish::{self, Furnishing};
-use crate::layout::Layout;
+use crate::layout::{Layout, Substitute};
 use crate::mounts::{Mount, Mounts};
 use crate::secrets;
 use crate::state::State;
@@ -15,7 +15,7 @@ use crate::state::State;
 // These lie directly in /run because a mount point cannot be renamed, while a folder above it could be.
 pub(crate) const CONTROL: &str = "/run/devagent-control";
 pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
-const NEW_CACHES: &str = "/run/devagent-caches";
+pub(crate) const NEW_CACHES: &str = "/run/devagent-caches";
 
 /// Variables that name folders which toolchains need.
 const TOOLCHAINS: &str = "PATH HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYTHONPATH RUSTUP_HOME NVM_DIR NODE_PATH \
@@ -59,7 +59,12 @@ impl View<'_> {
         }
         self.toolchains(&mut mounts);
         let variables = self.caches(&mut mounts, variables)?;
+        self.downloads(&mut mounts)?;
         self.hide(&mut mounts)?;
+        if self.layout.network {
+            // It often links into /run.
+            self.reveal(&mut mounts, Path::new("/etc/resolv.conf"));
+        }
         self.layout.services.mount(&mut mounts);
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
         self.layers(&mut mounts)?;
@@ -124,15 +129,32 @@ impl View<'_> {
         Ok(variables)
     }
 
+    /// What installers fetch into the toolchains' caches.
+    fn downloads(&self, mounts: &mut Mounts) -> io::Result<()> {
+        for Substitute { place, source } in &self.layout.downloads {
+            mounts.replace(place, Mount::Writable(source.clone()));
+        }
+        let outside = self.layout.substitutes.iter().filter(|it| !it.place.starts_with(&self.layout.checkout));
+        for Substitute { place, source } in outside {
+            let mount = match self.layering {
+                Layering::Overlays => self.overlay(source)?,
+                // The installer has unpacked all that a build needs.
+                Layering::Copies => Mount::ReadOnly(source.clone()),
+            };
+            mounts.replace(place, mount);
+        }
+        Ok(())
+    }
+
     fn hide(&self, mounts: &mut Mounts) -> io::Result<()> {
         let stand_ins = self.state.session("stand-ins")?;
-        for place in self.hidden {
+        for (index, place) in self.hidden.iter().enumerate() {
             if place.is_dir() {
                 mounts.add(place, Mount::HideFolder);
                 continue;
             }
             let text = secrets::stand_in(place);
-            let file = stand_ins.join(place.file_name().filter(|_| !text.is_empty()).unwrap_or("empty".as_ref()));
+            let file = stand_ins.join(if text.is_empty() { "empty".into() } else { index.to_string() });
             fs_err::write(&file, text)?;
             mounts.add(place, Mount::HideFile(file));
         }
@@ -143,7 +165,7 @@ impl View<'_> {
         let mut laid = Vec::new();
         for layer in &self.furnishing.layers {
             let entry = self.layout.worktree.join(&layer.relative);
-            if layer.source.starts_with(&self.layout.checkout) {
+            if layer.place.starts_with(&self.layout.checkout) {
                 fs_err::create_dir_all(&entry)?;
             } else if !entry.is_symlink() {
                 furnish::make_way(&entry)?;
@@ -159,13 +181,17 @@ impl View<'_> {
                     }
                     Layering::Copies => Mount::Writable(self.state.copy_of(&layer.source)),
                 };
-                mounts.add(&layer.source, mount);
+                mounts.add(&layer.place, mount);
             }
         }
         Ok(())
     }
 
     fn overlay(&self, source: &Path) -> io::Result<Mount> {
-        Ok(Mount::Overlay { upper: self.state.lasting("upper", source)?, work: self.state.lasting("work", source)? })
+        Ok(Mount::Overlay {
+            lower: source.to_owned(),
+            upper: self.state.lasting("upper", source)?,
+            work: self.state.lasting("work", source)?,
+        })
     }
 }

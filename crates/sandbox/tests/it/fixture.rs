@@ -67,6 +67,9 @@ impl Fixture {
             objects: vec![home.join("it's a project/.git/objects")],
             hidden: vec![data],
             limits: Limits::default(),
+            network: false,
+            substitutes: Vec::new(),
+            downloads: Vec::new(),
         };
         let path = format!("{}/wrappers:{SYSTEM_PATH}", root.display());
         let env = Environment::default().with("HOME", &home).with("PATH", path);
