@@ -1,29 +1,46 @@
 //! The kinds of isolation, and how each turns a layout into a running sandbox.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use protocol::Environment;
 
 use crate::bubblewrap::Bubblewrap;
+use crate::container::{self, Container, Engine};
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
-use crate::furnish::{self, Furnishing};
+use crate::furnish::Furnishing;
+use crate::image::Image;
 use crate::layout::Layout;
-use crate::repoint::Repoint;
-use crate::sandbox::{Sandbox, off_thread};
+use crate::request::Desk;
+use crate::sandbox::{Runner, Sandbox, off_thread};
+use crate::seatbelt::Seatbelt;
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
 use crate::view::{self, Layering, View};
-use crate::{secrets, variables};
+use crate::{in_place, secrets, variables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Bubblewrap,
+    Docker,
+    Podman,
+    /// `sandbox-exec`, on macOS.
+    Seatbelt,
     /// The same environment, limits and clean-up, but commands can reach whatever the user can.
     None,
+}
+
+impl Kind {
+    /// The one for this system, when the user names none.
+    pub fn usual() -> Self {
+        if cfg!(target_os = "macos") { Self::Seatbelt } else { Self::Bubblewrap }
+    }
+
+    pub fn needs_image(self) -> bool {
+        matches!(self, Self::Docker | Self::Podman)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -32,14 +49,20 @@ pub struct Backend(Tool);
 #[derive(Clone, Debug)]
 enum Tool {
     Bubblewrap(Bubblewrap),
+    Container(Engine),
+    Seatbelt(Seatbelt),
     None,
 }
 
 impl Backend {
-    /// Finds the backend's program. Whether the system lets it work shows in [`Self::probe`] or [`Self::start`].
-    pub fn detect(kind: Kind, env: &Environment) -> Result<Self, SandboxError> {
+    /// Finds the backend's program, and the image if its kind needs one, which is never pulled. Whether the system
+    /// lets it work shows in [`Self::probe`] or [`Self::start`].
+    pub fn detect(kind: Kind, image: Option<&Image>, env: &Environment) -> Result<Self, SandboxError> {
         Ok(Self(match kind {
             Kind::Bubblewrap => Tool::Bubblewrap(Bubblewrap::find(env)?),
+            Kind::Docker => Tool::Container(Engine::find("docker", image, env)?),
+            Kind::Podman => Tool::Container(Engine::find("podman", image, env)?),
+            Kind::Seatbelt => Tool::Seatbelt(Seatbelt::find(env)?),
             Kind::None => Tool::None,
         }))
     }
@@ -48,13 +71,30 @@ impl Backend {
     pub fn probe(&self) -> Result<(), SandboxError> {
         match &self.0 {
             Tool::Bubblewrap(bwrap) => bwrap.probe().map(drop),
+            Tool::Container(engine) => container::probe(engine),
+            Tool::Seatbelt(seatbelt) => seatbelt.probe(),
             Tool::None => Ok(()),
         }
     }
 
+    /// For a person, and for cache keys: it changes when an image's name is given to another image.
+    pub fn name(&self) -> String {
+        match &self.0 {
+            Tool::Bubblewrap(_) => "bubblewrap".into(),
+            Tool::Container(engine) => engine.to_string(),
+            Tool::Seatbelt(_) => "seatbelt".into(),
+            Tool::None => "none".into(),
+        }
+    }
+
+    /// Whether commands see an image's programs rather than the host's.
+    pub fn has_own_tools(&self) -> bool {
+        matches!(self.0, Tool::Container(_))
+    }
+
     /// Whether commands see the worktree at the checkout's own path.
     pub fn mounts(&self) -> bool {
-        matches!(self.0, Tool::Bubblewrap(_))
+        matches!(self.0, Tool::Bubblewrap(_) | Tool::Container(_))
     }
 
     /// Where commands see the worktree.
@@ -74,12 +114,15 @@ impl Backend {
         let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;
             layout.services.copy_files(&layout)?;
+            layout.downloads.iter().try_for_each(|it| fs_err::create_dir_all(&it.source))?;
             let state = State::open(&layout.state)?;
             let own = layout.hidden.iter().chain([&layout.state]).filter_map(|place| place.canonicalize().ok());
             let hidden: Vec<_> = own.chain(secrets::places(&env)).collect();
             match tool {
                 Tool::Bubblewrap(bwrap) => start_mounted(&bwrap, &layout, &env, state, &hidden),
-                Tool::None => start_in_place(&layout, &env, state, &hidden),
+                Tool::Container(engine) => start_contained(&engine, &layout, &env, state, &hidden),
+                Tool::Seatbelt(seatbelt) => in_place::start(Some(seatbelt), &layout, &env, state, &hidden),
+                Tool::None => in_place::start(None, &layout, &env, state, &hidden),
             }
         })
         .await?;
@@ -108,9 +151,7 @@ fn start_mounted(
         Supervisor::start(Arc::new(Launch {
             isolation: Isolation::Bubblewrap(bwrap.with_network(layout.network), mounts),
             variables,
-            control: state.session("control")?,
-            control_inside: view::CONTROL.into(),
-            workdir: layout.checkout.clone(),
+            desk: mounted_desk(layout, &state)?,
             limits: layout.limits,
         }))
     };
@@ -119,7 +160,7 @@ fn start_mounted(
     let layering = if bwrap.has_overlays && !overlays_failed.exists() { Layering::Overlays } else { Layering::Copies };
     let supervisor = match attempt(bwrap, layering) {
         // A disk that cannot hold an upper layer can already fail as that layer is prepared.
-        Err(SandboxError::Start(_) | SandboxError::NamespacesRefused(_) | SandboxError::Io(_)) => {
+        Err(SandboxError::Start(_) | SandboxError::NamespacesRefused { .. } | SandboxError::Io(_)) => {
             let working = bwrap.probe()?;
             attempt(&working, layering).or_else(|_| {
                 let supervisor = attempt(&working, Layering::Copies)?;
@@ -129,44 +170,38 @@ fn start_mounted(
         }
         other => other?,
     };
-    Ok(Sandbox::new(supervisor, state, exchange, furnishing.notes()))
+    Ok(Sandbox::new(supervisor.into(), state, exchange, furnishing.notes()))
 }
 
-fn start_in_place(
+fn start_contained(
+    engine: &Engine,
     layout: &Layout,
     env: &Environment,
-    mut state: State,
+    state: State,
     hidden: &[PathBuf],
 ) -> Result<Sandbox, SandboxError> {
-    let mut repoint = Repoint::new(&layout.checkout, &layout.worktree);
-    let mut furnishing = Furnishing::begin(layout, hidden, Some(&repoint))?;
-    for layer in furnishing.layers.iter().filter(|layer| !layer.place.starts_with(&layout.checkout)) {
-        repoint.add(layer.place.clone(), layout.worktree.join(&layer.relative));
-    }
-    furnishing.copy_layers(&state, Some(&repoint))?;
-    for layer in &furnishing.layers {
-        furnish::make_way(&layout.worktree.join(&layer.relative))?;
-        // Of two links to one folder, the first has taken the copy.
-        if state.copy_of(&layer.source).is_dir() {
-            state.lend(&layer.source, &layout.worktree, &layer.relative)?;
-        }
-    }
-    let variables: Environment = layout
-        .services
-        .variables(variables::for_commands(env), env)
-        .iter()
-        // Building there would replace the user's own binaries.
-        .filter(|(name, _)| *name != "CARGO_TARGET_DIR")
-        .map(|(name, value)| (name, OsString::from_vec(repoint.text(value.as_bytes()))))
-        .collect();
-    let (control, exchange) = (state.session("control")?, state.session("exchange")?);
-    let supervisor = Supervisor::start(Arc::new(Launch {
-        isolation: Isolation::None,
-        variables: variables.with("TMPDIR", state.session("tmp")?),
-        control_inside: control.clone(),
-        control,
-        workdir: layout.worktree.clone(),
+    engine.check(layout)?;
+    let mut furnishing = Furnishing::begin(layout, hidden, None)?;
+    furnishing.copy_layers(&state, None)?;
+    let view = View { layout, state: &state, env, hidden, furnishing: &furnishing, layering: Layering::Copies };
+    let variables = layout.services.variables(variables::for_image(env, layout.network), env);
+    let (mounts, variables) = view.build_on_image(variables)?;
+    let container = Container::start(container::Launch {
+        engine: engine.clone(),
+        mounts,
+        variables,
+        desk: mounted_desk(layout, &state)?,
         limits: layout.limits,
-    }))?;
-    Ok(Sandbox::new(supervisor, state, Exchange { inside: exchange.clone(), host: exchange }, furnishing.notes()))
+        has_network: layout.network,
+    })?;
+    let exchange = Exchange { host: state.session("exchange")?, inside: view::EXCHANGE.into() };
+    Ok(Sandbox::new(Runner::Container(container), state, exchange, furnishing.notes()))
+}
+
+fn mounted_desk(layout: &Layout, state: &State) -> io::Result<Desk> {
+    Ok(Desk {
+        control: state.session("control")?,
+        control_inside: view::CONTROL.into(),
+        workdir: layout.checkout.clone(),
+    })
 }

@@ -1,6 +1,6 @@
 //! The `bwrap` program: what this version of it can do, and its command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use protocol::Environment;
@@ -40,6 +40,10 @@ impl Bubblewrap {
         attempt(self.clone()).or_else(|_| attempt(Self { disables_userns: false, ..self.clone() }))
     }
 
+    pub(crate) fn blame(&self, complaint: &str) -> SandboxError {
+        blame(&self.program, complaint)
+    }
+
     /// The command line, up to the program to run.
     pub(crate) fn command(&self, mounts: &Mounts) -> Command {
         let mut command = Command::new(&self.program);
@@ -64,6 +68,15 @@ fn ask(command: &mut Command) -> Result<String, SandboxError> {
     if output.status.success() {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     } else {
-        Err(SandboxError::from_complaint(&String::from_utf8_lossy(&output.stderr)))
+        Err(blame(command.get_program().as_ref(), &String::from_utf8_lossy(&output.stderr)))
     }
+}
+
+fn blame(program: &Path, complaint: &str) -> SandboxError {
+    const REFUSALS: [&str; 6] = ["new namespace", "user namespace", "uid map", "RTM_NEW", "make / slave", "mount proc"];
+    if !REFUSALS.iter().any(|words| complaint.contains(words)) {
+        return SandboxError::from_complaint(complaint);
+    }
+    let bwrap = program.canonicalize().unwrap_or_else(|_| program.to_owned());
+    SandboxError::NamespacesRefused { why: complaint.trim().to_owned(), bwrap }
 }

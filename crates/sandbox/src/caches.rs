@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
+use crate::layout::Substitute;
+
 pub(crate) struct Cache {
     /// The variable that moves it, or "".
     pub(crate) variable: &'static str,
@@ -44,6 +46,12 @@ impl Cache {
         let named = env.get(self.variable).and_then(|value| std::env::split_paths(value).next());
         let usual = || Some(Path::new(env.get("HOME")?).join(self.usual)).filter(|_| !self.usual.is_empty());
         named.or_else(usual).filter(|place| place.is_absolute())
+    }
+
+    /// Its [`cache_place`], if one of these folders belongs in it and a variable can move it.
+    pub(crate) fn holding(&self, supplied: &[&Substitute], env: &Environment) -> Option<PathBuf> {
+        let place = cache_place(self.variable, env).filter(|_| !self.variable.is_empty())?;
+        supplied.iter().any(|it| it.place.starts_with(&place)).then_some(place)
     }
 
     pub(crate) fn essentials(&self, place: &Path) -> impl Iterator<Item = PathBuf> {

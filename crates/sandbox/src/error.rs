@@ -1,16 +1,25 @@
 //! Why a sandbox could not do its job, and what a person can do about it.
 
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-const WITHOUT: &str = "Or pass `--sandbox none` to run commands with your own rights.";
+use crate::request::quote;
+
+pub(crate) const WITHOUT: &str = "Or pass `--sandbox none` to run commands with your own rights.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
     #[error("bubblewrap (`bwrap`) is not on PATH")]
     Missing,
-    #[error("this system does not let bubblewrap create its namespaces: {0}")]
-    NamespacesRefused(String),
+    #[error("this system does not let bubblewrap create its namespaces: {why}")]
+    NamespacesRefused {
+        why: String,
+        /// The program's real path, by which AppArmor knows it.
+        bwrap: PathBuf,
+    },
+    /// A container engine, an image or Seatbelt is missing, or cannot do what is asked.
+    #[error("{problem}")]
+    Unavailable { problem: String, remedy: String },
     #[error("the sandbox did not start: {0}")]
     Start(String),
     #[error("another sandbox is still using {}", .0.display())]
@@ -29,12 +38,14 @@ impl SandboxError {
             Self::Missing if cfg!(target_os = "linux") => {
                 format!("Install it: `sudo apt install bubblewrap` (or `dnf install`, `pacman -S`). {WITHOUT}")
             }
-            Self::Missing => "It needs Linux. Pass `--sandbox none` to run commands with your own rights.".into(),
-            Self::NamespacesRefused(_) => format!(
-                "On Ubuntu 24.04 and later, AppArmor needs a profile that lets bwrap use `userns` (docs/sandbox.md \
-                 has one). Elsewhere, check the sysctls user.max_user_namespaces and \
-                 kernel.unprivileged_userns_clone. A container must allow user namespaces. {WITHOUT}"
+            Self::Missing => format!("It needs Linux. Pass `--sandbox seatbelt` or `--sandbox docker`. {WITHOUT}"),
+            Self::NamespacesRefused { bwrap, .. } => format!(
+                "On Ubuntu 24.04 and later, give bwrap an AppArmor profile:\n{}\nElsewhere, check the sysctls \
+                 user.max_user_namespaces and kernel.unprivileged_userns_clone. A container must allow user \
+                 namespaces. {WITHOUT}",
+                apparmor_commands(bwrap)
             ),
+            Self::Unavailable { remedy, .. } => remedy.clone(),
             Self::Start(_) => format!("Check that `bwrap --unshare-all --ro-bind / / true` works. {WITHOUT}"),
             Self::Busy(_) => "Wait for the other run to end, or stop it.".into(),
             Self::DiskFull(_) => "Free some space (`devagent clean` removes old runs), then try again.".into(),
@@ -42,14 +53,14 @@ impl SandboxError {
         })
     }
 
+    pub(crate) fn unavailable(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Unavailable { problem: problem.into(), remedy: remedy.into() }
+    }
+
     /// Reads the cause from what a failed start wrote to its standard error.
     pub(crate) fn from_complaint(complaint: &str) -> Self {
-        const REFUSALS: [&str; 6] =
-            ["new namespace", "user namespace", "uid map", "RTM_NEW", "make / slave", "mount proc"];
         let complaint = complaint.trim().to_owned();
-        if REFUSALS.iter().any(|words| complaint.contains(words)) {
-            Self::NamespacesRefused(complaint)
-        } else if complaint.contains("No space left on device") {
+        if complaint.contains("No space left on device") {
             Self::DiskFull(complaint)
         } else if complaint.is_empty() {
             Self::Start("it gave no reason".into())
@@ -57,6 +68,16 @@ impl SandboxError {
             Self::Start(complaint)
         }
     }
+}
+
+/// Each is one line, so that it can be pasted however it is indented.
+fn apparmor_commands(bwrap: &Path) -> String {
+    let head = format!("profile bwrap \"{}\" flags=(unconfined) {{", bwrap.display());
+    format!(
+        "  printf '%s\\n' 'abi <abi/4.0>,' {} '  userns,' '}}' | sudo tee /etc/apparmor.d/bwrap\n  \
+         sudo apparmor_parser -r /etc/apparmor.d/bwrap",
+        String::from_utf8_lossy(&quote(head.as_bytes()))
+    )
 }
 
 impl From<io::Error> for SandboxError {

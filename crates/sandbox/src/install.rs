@@ -1,32 +1,46 @@
 //! Gets a folder of packages into an installer's worktree, and out again in a form that any later sandbox can use.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::repoint::Repoint;
-use crate::tree::Copier;
+use crate::tree::{self, Copier};
 use crate::{Backend, Layout, furnish};
 
 impl Backend {
     /// Copies a folder that was made for the checkout to that path in the worktree.
     pub fn copy_in(&self, layout: &Layout, source: &Path, relative: &Path) -> io::Result<()> {
-        let repoint = (!self.mounts()).then(|| Repoint::new(&layout.checkout, &layout.worktree));
-        let place = layout.worktree.join(relative);
+        let place = within_worktree(layout, relative)?;
+        let repoint =
+            Repoint::new(&layout.checkout, &layout.worktree).for_folder(source, &layout.checkout.join(relative));
         furnish::make_way(&place)?;
-        Copier { leave_out: &|_| false, repoint: repoint.as_ref() }.copy(source, &place).map(drop)
+        copy(source, &place, (!self.mounts()).then_some(&repoint))
     }
 
     /// The reverse, once the sandbox is closed. The result can be a [`crate::Substitute`]'s source.
     pub fn take_out(&self, layout: &Layout, relative: &Path, destination: &Path) -> io::Result<()> {
-        let place = layout.worktree.join(relative);
-        if crate::tree::crosses_link(&layout.worktree, relative) {
-            return Err(io::Error::other(format!("{} is a link", relative.display())));
-        }
+        let place = within_worktree(layout, relative)?;
         furnish::make_way(destination)?;
-        if self.mounts() {
-            return fs_err::rename(place, destination);
+        if !self.mounts() {
+            return copy(&place, destination, Some(&Repoint::new(&layout.worktree, &layout.checkout)));
         }
-        let repoint = Repoint::new(&layout.worktree, &layout.checkout);
-        Copier { leave_out: &|_| false, repoint: Some(&repoint) }.copy(&place, destination).map(drop)
+        match fs_err::rename(&place, destination) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => copy(&place, destination, None),
+            other => other,
+        }
     }
+}
+
+/// The tree, or an installer, may have put a link to the user's files there.
+fn within_worktree(layout: &Layout, relative: &Path) -> io::Result<PathBuf> {
+    if tree::crosses_link(&layout.worktree, relative) {
+        return Err(io::Error::other(format!("{} is a link, or lies behind one", relative.display())));
+    }
+    Ok(layout.worktree.join(relative))
+}
+
+/// The source may be a link to the folder, but it must exist.
+fn copy(from: &Path, to: &Path, repoint: Option<&Repoint>) -> io::Result<()> {
+    fs_err::metadata(from)?;
+    Copier { leave_out: &|_| false, repoint }.copy(&from.join(""), to).map(drop)
 }

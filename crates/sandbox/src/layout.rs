@@ -28,25 +28,38 @@ pub struct Layout {
     pub downloads: Vec<Substitute>,
 }
 
+impl Layout {
+    /// The substitutes for places in the toolchains' caches.
+    pub(crate) fn outer_substitutes(&self) -> impl Iterator<Item = &Substitute> {
+        self.substitutes.iter().filter(|it| !it.place.starts_with(&self.checkout))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Substitute {
-    /// In the checkout, such as its `.venv`, or outside it, such as cargo's registry. It need not exist.
+    /// In the checkout, such as its `.venv`, or in a toolchain's [`crate::cache_place`]. It need not exist.
     pub place: PathBuf,
     /// A folder that was made for that place.
     pub source: PathBuf,
 }
 
 /// Limits on all of a sandbox's processes together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// Memory in use. Address space that is only reserved does not count.
     pub memory_bytes: u64,
     /// Threads do not count.
     pub processes: u32,
+    /// How many cores' worth of time. Only a container can keep this limit.
+    pub cpus: Option<f64>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_bytes: processes::machine_memory().map_or(4 << 30, |bytes| bytes / 2), processes: 512 }
+        Self {
+            memory_bytes: processes::machine_memory().map_or(4 << 30, |bytes| bytes / 2),
+            processes: 512,
+            cpus: None,
+        }
     }
 }

@@ -2,24 +2,29 @@
 //!
 //! A [`Backend`] furnishes the worktree with what git ignores in the checkout, and starts a small shell, the
 //! supervisor, under its kind of isolation. The [`Sandbox`] hands commands to that shell while a watchdog keeps the
-//! limits.
+//! limits. In a container the shell keeps them itself.
 
 mod backend;
 mod bubblewrap;
 mod caches;
 mod capture;
 mod command;
+mod container;
 mod error;
 mod exchange;
 mod furnish;
 mod ignored;
+mod image;
+mod in_place;
 mod install;
 mod layout;
 mod lifeline;
 mod mounts;
 mod processes;
 mod repoint;
+mod request;
 mod sandbox;
+mod seatbelt;
 mod secrets;
 mod services;
 mod state;
@@ -34,6 +39,7 @@ pub use caches::cache_place;
 pub use command::{Command, End, Output};
 pub use error::SandboxError;
 pub use exchange::Exchange;
+pub use image::{DEV_CONTAINER_FILES, Image};
 pub use layout::{Layout, Limits, Substitute};
 pub use sandbox::Sandbox;
 pub use secrets::is_secret_variable;

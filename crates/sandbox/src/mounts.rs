@@ -43,18 +43,25 @@ impl Mounts {
         self.add(place, mount);
     }
 
-    /// Adds bubblewrap's arguments. This looks at the disk, so it is done again for each launch.
+    /// Adds bubblewrap's arguments.
     pub(crate) fn apply(&self, bwrap: &mut Command) {
+        for (place, mount) in self.nested() {
+            bwrap.args(arguments(place, mount)).arg(place);
+        }
+    }
+
+    /// The mounts to make, outermost first. This looks at the disk, so it is done again for each launch.
+    pub(crate) fn nested(&self) -> Vec<&(PathBuf, Mount)> {
         let mut sorted: Vec<_> = self.0.iter().collect();
         sorted.sort_by_key(|(place, _)| place);
         let mut around: Vec<&(PathBuf, Mount)> = Vec::new();
-        for entry @ (place, mount) in sorted {
+        sorted.retain(|&entry @ (place, mount)| {
             around.retain(|(outer, _)| place.starts_with(outer));
-            if around.last().map_or(!matches!(mount, Mount::Reveal(_)), |outer| fits(place, mount, outer)) {
-                bwrap.args(arguments(place, mount)).arg(place);
-                around.push(entry);
-            }
-        }
+            let is_made = around.last().map_or(!matches!(mount, Mount::Reveal(_)), |outer| fits(place, mount, outer));
+            around.extend(is_made.then_some(entry));
+            is_made
+        });
+        sorted
     }
 }
 

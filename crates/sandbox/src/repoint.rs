@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::supervisor::quote;
+use crate::request::quote;
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
 /// What older kernels read of a `#!` line.

@@ -12,77 +12,83 @@ use tokio::time::timeout;
 
 use crate::capture::Capture;
 use crate::command::{Command, End, Output};
+use crate::container::Container;
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
+use crate::request::Request;
 use crate::services::Services;
 use crate::state::State;
-use crate::supervisor::{Launch, Request, Supervisor};
+use crate::supervisor::{Launch, Supervisor};
 
 /// How long output is still read after the shell has exited, while a background process holds the pipe.
 const DRAIN: Duration = Duration::from_millis(30);
 /// How long the supervisor may take to report a killed command before it is replaced.
 const REPORT_PATIENCE: Duration = Duration::from_secs(2);
-const KILLED: End = End::Exited(128 + 9);
+pub(crate) const KILLED: End = End::Exited(128 + 9);
 
 /// Dropping it does what [`Sandbox::close`] does, but blocks.
 pub struct Sandbox {
-    /// `None` after it died. It comes first, so that its processes are gone before the state is given up.
-    supervisor: Mutex<Option<Supervisor>>,
-    _state: State,
-    launch: Arc<Launch>,
+    /// It comes first, so that its processes are gone before the state is given up.
+    runner: Runner,
+    state: State,
     exchange: Exchange,
     notes: Vec<String>,
     /// They carry the ports that are let through.
     carriers: JoinSet<()>,
 }
 
-impl Sandbox {
-    pub(crate) fn new(supervisor: Supervisor, state: State, exchange: Exchange, notes: Vec<String>) -> Self {
+pub(crate) enum Runner {
+    /// The supervisor is `None` after it died.
+    Local(Box<Mutex<Option<Supervisor>>>, Arc<Launch>),
+    Container(Container),
+}
+
+impl From<Supervisor> for Runner {
+    fn from(supervisor: Supervisor) -> Self {
         let launch = Arc::clone(&supervisor.launch);
-        Self {
-            supervisor: Mutex::new(Some(supervisor)),
-            _state: state,
-            launch,
-            exchange,
-            notes,
-            carriers: JoinSet::new(),
-        }
+        Self::Local(Box::new(Mutex::new(Some(supervisor))), launch)
+    }
+}
+
+impl Sandbox {
+    pub(crate) fn new(runner: Runner, state: State, exchange: Exchange, mut notes: Vec<String>) -> Self {
+        notes.extend(match &runner {
+            Runner::Local(_, launch) => launch.limits.cpus.map(|_| "The limit on CPU holds only in a container".into()),
+            Runner::Container(container) => container.note(),
+        });
+        Self { runner, state, exchange, notes, carriers: JoinSet::new() }
     }
 
     pub(crate) async fn open_ports(&mut self, services: &Services) -> Result<(), SandboxError> {
-        self.carriers = services.open_ports(self, &self.launch.control).await?;
+        if !services.ports.is_empty() {
+            self.carriers = services.open_ports(self, &self.state.session("control")?).await?;
+        }
         Ok(())
     }
 
     /// Runs a command, after those that were asked for earlier. Dropping the future kills its processes.
     pub async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
-        let mut slot = self.supervisor.lock().await;
-        // The second round is for a supervisor that died since the last command.
-        for _ in 0..2 {
-            let supervisor = if let Some(supervisor) = slot.as_mut() {
-                supervisor
-            } else {
-                let launch = Arc::clone(&self.launch);
-                slot.insert(off_thread(move || Supervisor::start(launch)).await?)
-            };
-            let attempt = attempt(supervisor, command).await?;
-            if !matches!(attempt, Attempt::Ran(_)) {
-                let dead = slot.take();
-                off_thread(move || drop(dead)).await;
-            }
-            if let Attempt::Ran(output) | Attempt::LostSupervisor(output) = attempt {
-                self.exchange.weed();
-                return Ok(output);
-            }
+        let output = match &self.runner {
+            Runner::Local(supervisor, launch) => run_locally(&mut *supervisor.lock().await, launch, command).await?,
+            Runner::Container(container) => container.run(command).await?,
+        };
+        self.exchange.weed();
+        Ok(output)
+    }
+
+    /// The `PATH` that commands get unless they set their own: the image's, in a container.
+    pub fn path(&self) -> &str {
+        match &self.runner {
+            Runner::Local(_, launch) => launch.variables.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin"),
+            Runner::Container(container) => container.path(),
         }
-        Err(SandboxError::Start("its shell keeps dying".into()))
     }
 
     pub fn exchange(&self) -> &Exchange {
         &self.exchange
     }
 
-    /// For a person: ignored files that may be stale, and those that were left out.
+    /// For a person: ignored files that may be stale or were left out, and limits that do not hold.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -91,6 +97,31 @@ impl Sandbox {
     pub async fn close(self) {
         off_thread(move || drop(self)).await;
     }
+}
+
+async fn run_locally(
+    slot: &mut Option<Supervisor>,
+    launch: &Arc<Launch>,
+    command: &Command,
+) -> Result<Output, SandboxError> {
+    // The second round is for a supervisor that died since the last command.
+    for _ in 0..2 {
+        let supervisor = if let Some(supervisor) = slot.as_mut() {
+            supervisor
+        } else {
+            let launch = Arc::clone(launch);
+            slot.insert(off_thread(move || Supervisor::start(launch)).await?)
+        };
+        let attempt = attempt(supervisor, command).await?;
+        if !matches!(attempt, Attempt::Ran(_)) {
+            let dead = slot.take();
+            off_thread(move || drop(dead)).await;
+        }
+        if let Attempt::Ran(output) | Attempt::LostSupervisor(output) = attempt {
+            return Ok(output);
+        }
+    }
+    Err(SandboxError::Start("its shell keeps dying".into()))
 }
 
 enum Attempt {
@@ -176,8 +207,11 @@ async fn drain(mut output: pipe::Receiver, capture: &mut Capture) {
     }
     // On a busy machine the time can pass before the runtime has looked at the pipe.
     let mut rest = vec![0; 1 << 16];
-    if let Ok(bytes) = rustix::io::read(&output, &mut rest) {
-        capture.push(&rest[..bytes]);
+    match rustix::io::read(&output, &mut rest) {
+        // macOS may never announce the end of a FIFO.
+        Ok(0) => return,
+        Ok(bytes) => capture.push(&rest[..bytes]),
+        Err(_) => {}
     }
     tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
 }

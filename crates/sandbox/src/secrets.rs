@@ -21,6 +21,10 @@ const IN_CONFIG: &str = "\
     pypoetry/auth.toml composer/auth.json github-copilot devagent Code/User/globalStorage \
     google-chrome chromium BraveSoftware microsoft-edge vivaldi opera mozilla";
 
+const IN_MAC_LIBRARY: &str = "\
+    Keychains,Cookies,Mail,Messages,Safari,Application Support/Google/Chrome,Application Support/Firefox,\
+    Application Support/pypoetry/auth.toml,Application Support/Code/User/globalStorage";
+
 /// Variables that name a place with credentials, and where they are below it.
 const NAMED: [(&str, &str); 11] = [
     ("CARGO_HOME", "credentials"),
@@ -43,9 +47,12 @@ pub(crate) fn places(env: &Environment) -> Vec<PathBuf> {
     let configs = homes.iter().map(|home| home.join(".config")).chain(env.get("XDG_CONFIG_HOME").map(PathBuf::from));
     let in_homes = homes.iter().flat_map(|home| IN_HOME.split(' ').map(|place| home.join(place)));
     let in_configs = configs.flat_map(|config| IN_CONFIG.split(' ').map(move |place| config.join(place)));
+    let in_libraries =
+        homes.iter().flat_map(|home| IN_MAC_LIBRARY.split(',').map(|place| home.join("Library").join(place)));
     let named = NAMED.iter().filter_map(|(name, below)| Some(Path::new(env.get(name)?).join(below)));
     in_homes
         .chain(in_configs)
+        .chain(in_libraries.filter(|_| cfg!(target_os = "macos")))
         .chain(named.map(|path| path.components().collect()))
         // People link a history file to /dev/null, which must stay what it is.
         .filter(|path| path.is_file() || path.is_dir())
@@ -74,17 +81,29 @@ pub(crate) fn stand_in(file: &Path) -> String {
 
 /// A package manager's settings without its logins, so that an installer still uses the user's registry.
 fn without_logins(file: &Path) -> String {
-    let is_kept = |line: &&str| {
-        let (name, value) = line.split_once(['=', ' ']).unwrap_or((line, ""));
-        // Indented lines belong to a setting that may be a login, and a query may hold a token.
-        name.starts_with(|it: char| it.is_ascii_alphabetic() || "@[".contains(it))
-            && !(value.is_empty() && name.ends_with(':'))
-            && !is_secret_variable(name, value)
-            && !value.contains(['?', '{'])
-            && !name.to_lowercase().contains("auth")
-    };
     let settings = fs_err::read_to_string(file).unwrap_or_default();
-    settings.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect()
+    settings
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .filter(|line| is_harmless(line))
+        .flat_map(|line| [line, "\n"])
+        .collect()
+}
+
+fn is_harmless(line: &str) -> bool {
+    let (name, value) = line.split_once(['=', ' ']).unwrap_or((line, ""));
+    let name = name.trim_start_matches('"');
+    let is_token = |word: &str| word.len() >= 16 && word.contains(|it: char| it.is_ascii_digit());
+    // Indented lines belong to a setting that may be a login.
+    name.starts_with(|it: char| it.is_ascii_alphabetic() || "@[".contains(it))
+        && !(value.is_empty() && name.ends_with(':'))
+        && !is_secret_variable(name, line)
+        && !["auth", "username"].iter().any(|word| name.to_lowercase().contains(word))
+        // A proxy's login needs no scheme before it, and registries take tokens in a query or in the path.
+        && !name[1..].contains('@')
+        && !value.contains('@')
+        && !line.contains(['?', '{'])
+        && !line.split(|it: char| !it.is_ascii_alphanumeric()).any(is_token)
 }
 
 /// Whether an ignored file or folder of this name is likely to hold secrets.

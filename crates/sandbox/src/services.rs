@@ -46,6 +46,20 @@ impl Services {
                 mounts.add(real.clone(), Mount::ReadOnly(real));
             }
         }
+        self.mount_relay(mounts);
+    }
+
+    /// An image has links of its own, so a socket goes where the user named it.
+    pub(crate) fn mount_on_image(&self, mounts: &mut Mounts) {
+        for socket in &self.sockets {
+            if let Ok(real) = socket.canonicalize() {
+                mounts.add(socket, Mount::ReadOnly(real));
+            }
+        }
+        self.mount_relay(mounts);
+    }
+
+    fn mount_relay(&self, mounts: &mut Mounts) {
         if !self.ports.is_empty() {
             mounts.add(RELAY, Mount::ReadOnly(self.relay.clone()));
         }
@@ -66,9 +80,6 @@ impl Services {
     /// The ports are open for as long as the tasks live.
     pub(crate) async fn open_ports(&self, sandbox: &Sandbox, control: &Path) -> Result<JoinSet<()>, SandboxError> {
         let mut tasks = JoinSet::new();
-        if self.ports.is_empty() {
-            return Ok(tasks);
-        }
         // A socket's path has room for only about 100 bytes.
         let folder = fs_err::File::open(control)?;
         for &port in &self.ports {
@@ -86,7 +97,11 @@ impl Services {
         if said.trim() == RELAY_READY {
             Ok(tasks)
         } else {
-            Err(SandboxError::Start(format!("its ports cannot be opened: {said}")))
+            Err(SandboxError::unavailable(
+                format!("the sandbox's ports cannot be opened: {}", said.trim()),
+                "devagent's own program carries them, so an image must be able to run it. Use an image with a C \
+                 library as new as this machine's, name a socket in place of the port, or pass `--allow network`.",
+            ))
         }
     }
 }

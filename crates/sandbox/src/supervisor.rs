@@ -1,9 +1,7 @@
 //! The host's side of `supervisor.sh`, the shell that stays in the sandbox and starts each command.
 
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::{self, ChildStdin, ChildStdout, Stdio};
 use std::sync::Arc;
 
@@ -19,26 +17,34 @@ use crate::layout::Limits;
 use crate::lifeline::Lifeline;
 use crate::mounts::Mounts;
 use crate::processes::{Family, MARK};
+use crate::request::{Desk, Request};
+use crate::seatbelt::{Profile, Seatbelt};
 use crate::watchdog::Watchdog;
 
 const START_PATIENCE: Timespec = Timespec { tv_sec: 60, tv_nsec: 0 };
-/// Linux takes at most 128 KiB in one argument or variable.
-const MAX_ARGUMENT_BYTES: usize = 100_000;
 const MAX_REPLY_BYTES: u64 = 100;
 
 pub(crate) enum Isolation {
     Bubblewrap(Bubblewrap, Mounts),
+    Seatbelt(Seatbelt, Profile),
     None,
+}
+
+impl Isolation {
+    fn blame(&self, complaint: &str) -> SandboxError {
+        match self {
+            Self::Bubblewrap(bwrap, _) => bwrap.blame(complaint),
+            Self::Seatbelt(..) => Seatbelt::blame(complaint),
+            Self::None => SandboxError::from_complaint(complaint),
+        }
+    }
 }
 
 /// All that it takes to start a supervisor, or to start it again.
 pub(crate) struct Launch {
     pub(crate) isolation: Isolation,
     pub(crate) variables: Environment,
-    /// The folder of requests. Under bubblewrap, commands cannot change it.
-    pub(crate) control: PathBuf,
-    pub(crate) control_inside: PathBuf,
-    pub(crate) workdir: PathBuf,
+    pub(crate) desk: Desk,
     pub(crate) limits: Limits,
 }
 
@@ -66,9 +72,12 @@ impl Supervisor {
                 // Only a backstop between the watchdog's rounds: it counts threads, and spares root.
                 (command, (u64::from(launch.limits.processes) * 16 + 8192).to_string(), None)
             }
+            Isolation::Seatbelt(seatbelt, profile) => {
+                (seatbelt.shell(profile), String::new(), Some(Lifeline::start(&mark)?))
+            }
             Isolation::None => (process::Command::new("/bin/sh"), String::new(), Some(Lifeline::start(&mark)?)),
         };
-        command.args(["-c", include_str!("supervisor.sh"), "sh"]).arg(&launch.control_inside).arg(threads);
+        command.args(["-c", include_str!("supervisor.sh"), "sh"]).arg(&launch.desk.control_inside).arg(threads);
         command.env_clear().envs(launch.variables.iter()).env(MARK, format!("{mark}-0")).current_dir("/");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
 
@@ -77,7 +86,7 @@ impl Supervisor {
             drop(watchdog);
             let mut complaint = Vec::new();
             pipes.stderr.take(4096).read_to_end(&mut complaint)?;
-            return Err(SandboxError::from_complaint(&String::from_utf8_lossy(&complaint)));
+            return Err(launch.isolation.blame(&String::from_utf8_lossy(&complaint)));
         }
         watchdog.arm();
         let replies = BufReader::new(pipe::Receiver::from_owned_fd(pipes.stdout.into())?);
@@ -95,25 +104,8 @@ impl Supervisor {
 
     /// Writes the files of the next request.
     pub(crate) fn prepare(&mut self, command: &Command) -> Result<Request, SandboxError> {
-        check(command)?;
         self.last_id += 1;
-        let id = format!("{}-{}", self.mark, self.last_id);
-        fs_err::create_dir_all(&self.launch.control)?;
-        let request = Request { stem: self.launch.control.join(&id), id };
-
-        let mut text = [b"cd ", &quote(self.launch.workdir.as_os_str().as_bytes())[..], b" || exit\n"].concat();
-        let variables = command.env.iter().map(|(name, value)| (name.as_str(), value));
-        for (name, value) in variables.chain([(MARK, &request.id)]) {
-            text.extend([b"export ", name.as_bytes(), b"=", &quote(value.as_bytes()), b"\n"].concat());
-        }
-        if command.script.len() <= MAX_ARGUMENT_BYTES {
-            text.extend([b"exec \"$@\" -c -- ", &quote(command.script.as_bytes())[..]].concat());
-        } else {
-            fs_err::write(request.stem.with_extension("long"), &command.script)?;
-            let inside = self.launch.control_inside.join(&request.id).with_extension("long");
-            text.extend([b"exec \"$@\" ", &quote(inside.as_os_str().as_bytes())[..]].concat());
-        }
-        fs_err::write(request.stem.with_extension("sh"), text)?;
+        let request = self.launch.desk.write(format!("{}-{}", self.mark, self.last_id), command)?;
         make_fifo(&request.output())?;
         Ok(request)
     }
@@ -143,52 +135,10 @@ impl Supervisor {
     }
 }
 
-/// The files of one command. Once they are gone, a command that has not started yet never will.
-pub(crate) struct Request {
-    pub(crate) id: String,
-    stem: PathBuf,
-}
-
-impl Request {
-    pub(crate) fn output(&self) -> PathBuf {
-        self.stem.with_extension("out")
-    }
-}
-
-impl Drop for Request {
-    fn drop(&mut self) {
-        for extension in ["sh", "long", "out"] {
-            let _ = fs_err::remove_file(self.stem.with_extension(extension));
-        }
-    }
-}
-
 fn is_ready(replies: &mut ChildStdout) -> io::Result<bool> {
     let wait = || rustix::event::poll(&mut [PollFd::new(replies, PollFlags::IN)], Some(&START_PATIENCE));
     let mut word = [0; 6];
     Ok(rustix::io::retry_on_intr(wait)? > 0 && replies.read_exact(&mut word).is_ok() && word == *b"ready\n")
-}
-
-fn check(command: &Command) -> Result<(), SandboxError> {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    if let Some((name, _)) = command.env.iter().find(|(name, _)| !is_name(name)) {
-        return Err(SandboxError::BadCommand(format!("{name:?} is not a name that a shell variable can have")));
-    }
-    if command.script.contains('\0') || command.env.iter().any(|(_, value)| value.contains('\0')) {
-        return Err(SandboxError::BadCommand("it contains a NUL character, which a shell cannot take".into()));
-    }
-    if let Some((name, _)) = command.env.iter().find(|(name, value)| name.len() + value.len() > MAX_ARGUMENT_BYTES) {
-        return Err(SandboxError::BadCommand(format!("the variable {name} is over {MAX_ARGUMENT_BYTES} bytes")));
-    }
-    Ok(())
-}
-
-/// Makes any bytes one word of a shell script.
-pub(crate) fn quote(text: &[u8]) -> Vec<u8> {
-    let pieces: Vec<_> = text.split(|byte| *byte == b'\'').collect();
-    [b"'", &pieces.join(&b"'\\''"[..])[..], b"'"].concat()
 }
 
 #[cfg(target_os = "linux")]

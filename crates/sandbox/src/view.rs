@@ -1,4 +1,4 @@
-//! What commands see under bubblewrap: the policy, as a table of mounts.
+//! What commands see under bubblewrap or in a container: the policy, as a table of mounts.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use crate::state::State;
 pub(crate) const CONTROL: &str = "/run/devagent-control";
 pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
 pub(crate) const NEW_CACHES: &str = "/run/devagent-caches";
+const HOME: &str = "/run/devagent-home";
 
 /// Variables that name folders which toolchains need.
 const TOOLCHAINS: &str = "PATH HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYTHONPATH RUSTUP_HOME NVM_DIR NODE_PATH \
@@ -52,11 +53,7 @@ impl View<'_> {
                 mounts.add(place, Mount::Writable(self.state.session(name)?));
             }
         }
-        mounts.add(CONTROL, Mount::ReadOnly(self.state.session("control")?));
-        mounts.add(EXCHANGE, Mount::Writable(self.state.session("exchange")?));
-        for (index, objects) in self.layout.objects.iter().enumerate().filter(|(_, objects)| objects.is_dir()) {
-            mounts.add(object_path(index), Mount::ReadOnly(objects.clone()));
-        }
+        self.own_folders(&mut mounts)?;
         self.toolchains(&mut mounts);
         let variables = self.caches(&mut mounts, variables)?;
         self.downloads(&mut mounts)?;
@@ -69,6 +66,37 @@ impl View<'_> {
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
         self.layers(&mut mounts)?;
         Ok((mounts, variables.with("TMPDIR", "/tmp")))
+    }
+
+    /// The same for a container, which has the image's files in place of the host's. Every mount is a plain bind.
+    pub(crate) fn build_on_image(&self, mut variables: Environment) -> io::Result<(Mounts, Environment)> {
+        let mut mounts = Mounts::default();
+        self.own_folders(&mut mounts)?;
+        mounts.add(HOME, Mount::Writable(self.state.lasting("caches", Path::new(HOME))?));
+        let supplied: Vec<_> = self.layout.downloads.iter().chain(self.layout.outer_substitutes()).collect();
+        for cache in &CACHES {
+            // The image keeps its caches elsewhere, so its tools have to be sent here.
+            if let Some(place) = cache.holding(&supplied, self.env) {
+                mounts.add(&place, Mount::Writable(self.state.lasting("caches", &place)?));
+                variables = variables.with(cache.variable, place);
+            }
+        }
+        self.downloads(&mut mounts)?;
+        self.layout.services.mount_on_image(&mut mounts);
+        mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
+        self.layers(&mut mounts)?;
+        let identity = Path::new(".gitconfig");
+        fs_err::write(self.state.session("control")?.join(identity), secrets::stand_in(identity))?;
+        Ok((mounts, variables.with("HOME", HOME).with("GIT_CONFIG_GLOBAL", Path::new(CONTROL).join(identity))))
+    }
+
+    fn own_folders(&self, mounts: &mut Mounts) -> io::Result<()> {
+        mounts.add(CONTROL, Mount::ReadOnly(self.state.session("control")?));
+        mounts.add(EXCHANGE, Mount::Writable(self.state.session("exchange")?));
+        for (index, objects) in self.layout.objects.iter().enumerate().filter(|(_, objects)| objects.is_dir()) {
+            mounts.add(object_path(index), Mount::ReadOnly(objects.clone()));
+        }
+        Ok(())
     }
 
     fn toolchains(&self, mounts: &mut Mounts) {
@@ -134,8 +162,7 @@ impl View<'_> {
         for Substitute { place, source } in &self.layout.downloads {
             mounts.replace(place, Mount::Writable(source.clone()));
         }
-        let outside = self.layout.substitutes.iter().filter(|it| !it.place.starts_with(&self.layout.checkout));
-        for Substitute { place, source } in outside {
+        for Substitute { place, source } in self.layout.outer_substitutes() {
             let mount = match self.layering {
                 Layering::Overlays => self.overlay(source)?,
                 // The installer has unpacked all that a build needs.

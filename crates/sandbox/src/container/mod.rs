@@ -1,0 +1,128 @@
+//! Commands in a Docker or Podman container. A thread owns the container, and takes the commands in turn.
+
+mod arguments;
+mod engine;
+mod session;
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+
+use protocol::Environment;
+use tokio::sync::{Mutex, oneshot};
+
+pub(crate) use self::engine::Engine;
+use self::session::{PATIENCE, Session, TICK};
+use crate::command::{Command, Output};
+use crate::error::SandboxError;
+use crate::layout::Limits;
+use crate::mounts::Mounts;
+use crate::request::Desk;
+
+/// All that it takes to start a container, or to start it again.
+pub(crate) struct Launch {
+    pub(crate) engine: Engine,
+    pub(crate) mounts: Mounts,
+    pub(crate) variables: Environment,
+    pub(crate) desk: Desk,
+    pub(crate) limits: Limits,
+    pub(crate) has_network: bool,
+}
+
+/// Dropping it removes the container, and waits for that.
+pub(crate) struct Container {
+    jobs: Mutex<Option<mpsc::Sender<Job>>>,
+    thread: Option<JoinHandle<()>>,
+    path: String,
+    is_limited: bool,
+}
+
+struct Job {
+    command: Command,
+    /// Its other end is closed to cancel the command.
+    result: oneshot::Sender<Result<Output, SandboxError>>,
+    _unfinished: mpsc::Sender<()>,
+}
+
+/// A job under way. Dropping it kills the command, and waits until that can no longer change the worktree.
+struct Ticket {
+    result: oneshot::Receiver<Result<Output, SandboxError>>,
+    finished: mpsc::Receiver<()>,
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.result.close();
+        let _ = self.finished.recv_timeout(PATIENCE);
+    }
+}
+
+impl Container {
+    /// Blocks until the container is ready.
+    pub(crate) fn start(launch: Launch) -> Result<Self, SandboxError> {
+        let session = Session::start(&launch)?;
+        let (path, is_limited) = (session.path.clone(), session.is_limited);
+        let (jobs, queue) = mpsc::channel();
+        let thread = thread::Builder::new().name("sandbox-container".into());
+        let thread = thread.spawn(move || serve(&launch, Some(session), &queue))?;
+        Ok(Self { jobs: Mutex::new(Some(jobs)), thread: Some(thread), path, is_limited })
+    }
+
+    pub(crate) async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
+        let jobs = self.jobs.lock().await;
+        let ((sender, result), (unfinished, finished)) = (oneshot::channel(), mpsc::channel());
+        let mut ticket = Ticket { result, finished };
+        // A job that cannot be sent is dropped, which the ticket shows.
+        let job = Job { command: command.clone(), result: sender, _unfinished: unfinished };
+        drop(jobs.as_ref().ok_or(()).map(move |jobs| jobs.send(job)));
+        (&mut ticket.result).await.map_err(std::io::Error::other)?
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub(crate) fn note(&self) -> Option<String> {
+        let note = "The container engine sets no limit on memory or CPU here. Without root, that takes cgroup v2";
+        (!self.is_limited).then(|| note.into())
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        self.jobs.get_mut().take();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+fn serve(launch: &Launch, mut session: Option<Session>, queue: &mpsc::Receiver<Job>) {
+    loop {
+        let job = queue.recv_timeout(TICK);
+        session.take_if(|session| !session.tick());
+        match job {
+            Ok(job) => {
+                let result = session.take().map_or_else(|| Session::start(launch), Ok).and_then(|ready| {
+                    session.insert(ready).run(&launch.desk, &job.command, &|| job.result.is_closed())
+                });
+                session.take_if(|session| !session.tick());
+                let _ = job.result.send(result);
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}
+
+/// Starts and ends a container with nothing mounted.
+pub(crate) fn probe(engine: &Engine) -> Result<(), SandboxError> {
+    let root = PathBuf::from("/");
+    let launch = Launch {
+        engine: engine.clone(),
+        mounts: Mounts::default(),
+        variables: Environment::default(),
+        desk: Desk { control: root.clone(), control_inside: root.clone(), workdir: root },
+        limits: Limits::default(),
+        has_network: false,
+    };
+    Session::start(&launch).map(drop)
+}

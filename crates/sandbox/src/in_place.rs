@@ -1,0 +1,131 @@
+//! The way that needs no mounts: commands run at the worktree's own path, among repointed copies.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use protocol::Environment;
+
+use crate::caches::CACHES;
+use crate::error::SandboxError;
+use crate::exchange::Exchange;
+use crate::furnish::{self, Furnishing};
+use crate::layout::Layout;
+use crate::repoint::Repoint;
+use crate::request::Desk;
+use crate::sandbox::Sandbox;
+use crate::seatbelt::{self, Profile, Seatbelt};
+use crate::state::State;
+use crate::supervisor::{Isolation, Launch, Supervisor};
+use crate::{tree, variables};
+
+pub(crate) fn start(
+    seatbelt: Option<Seatbelt>,
+    layout: &Layout,
+    env: &Environment,
+    mut state: State,
+    hidden: &[PathBuf],
+) -> Result<Sandbox, SandboxError> {
+    let mut repoint = Repoint::new(&layout.checkout, &layout.worktree);
+    let mut furnishing = Furnishing::begin(layout, hidden, Some(&repoint))?;
+    for layer in furnishing.layers.iter().filter(|layer| !layer.place.starts_with(&layout.checkout)) {
+        repoint.add(layer.place.clone(), layout.worktree.join(&layer.relative));
+    }
+    furnishing.copy_layers(&state, Some(&repoint))?;
+    for layer in &furnishing.layers {
+        furnish::make_way(&layout.worktree.join(&layer.relative))?;
+        // Of two links to one folder, the first has taken the copy.
+        if state.copy_of(&layer.source).is_dir() {
+            state.lend(&layer.source, &layout.worktree, &layer.relative)?;
+        }
+    }
+    let variables: Environment = layout
+        .services
+        .variables(variables::for_commands(env), env)
+        .iter()
+        // Building there would replace the user's own binaries.
+        .filter(|(name, _)| *name != "CARGO_TARGET_DIR")
+        .map(|(name, value)| (name, OsString::from_vec(repoint.text(value.as_bytes()))))
+        .collect();
+    let mut variables = move_caches(variables, layout, env, &state, seatbelt.is_some())?;
+    let isolation = match seatbelt {
+        Some(seatbelt) => {
+            variables = seatbelt::with_stand_ins(variables, &state)?;
+            Isolation::Seatbelt(seatbelt, Profile::of(layout, &state, hidden)?)
+        }
+        None => Isolation::None,
+    };
+    let (control, exchange) = (state.session("control")?, state.session("exchange")?);
+    let supervisor = Supervisor::start(Arc::new(Launch {
+        isolation,
+        variables: variables.with("TMPDIR", state.session("tmp")?),
+        desk: Desk { control_inside: control.clone(), control, workdir: layout.worktree.clone() },
+        limits: layout.limits,
+    }))?;
+    let exchange = Exchange { inside: exchange.clone(), host: exchange };
+    Ok(Sandbox::new(supervisor.into(), state, exchange, furnishing.notes()))
+}
+
+/// Sends toolchains to private caches, with links to the layout's folders and to the essentials of the user's.
+/// Unless `all` are wanted, only those move that hold one of the layout's folders.
+fn move_caches(
+    mut variables: Environment,
+    layout: &Layout,
+    env: &Environment,
+    state: &State,
+    all: bool,
+) -> Result<Environment, SandboxError> {
+    let mut supplied: Vec<_> = layout.downloads.iter().chain(layout.outer_substitutes()).collect();
+    for cache in CACHES.iter().filter(|cache| !["", "CARGO_TARGET_DIR"].contains(&cache.variable)) {
+        let place = cache.holding(&supplied, env);
+        if place.is_none() && !all {
+            continue;
+        }
+        let mut links = Vec::new();
+        if let Some(place) = &place {
+            let held = supplied.extract_if(.., |it| it.place.starts_with(place));
+            links
+                .extend(held.filter_map(|it| Some((it.place.strip_prefix(place).ok()?.to_owned(), it.source.clone()))));
+        }
+        if let Some((_, whole)) = links.iter().find(|(below, _)| below.as_os_str().is_empty()) {
+            variables = variables.with(cache.variable, whole);
+            continue;
+        }
+        // Each choice of folders has a cache of its own, so that no link is left over from another.
+        let role: PathBuf = [Path::new(cache.variable)].into_iter().chain(links.iter().map(|it| &*it.0)).collect();
+        let private = state.lasting("caches", &role)?;
+        if let Some(users) = cache.place(env) {
+            for part in cache.essentials(&users) {
+                let below = part.strip_prefix(&users).unwrap_or(&part).to_owned();
+                if !links.iter().any(|(taken, _)| below.starts_with(taken) || taken.starts_with(&below)) {
+                    links.push((below, part));
+                }
+            }
+        }
+        links.iter().try_for_each(|(below, target)| link(&private, below, target))?;
+        variables = variables.with(cache.variable, private);
+    }
+    match supplied.first() {
+        None => Ok(variables),
+        Some(left) => Err(SandboxError::unavailable(
+            format!("this kind of sandbox cannot put installed packages at {}", left.place.display()),
+            "Install them yourself, or pass `--sandbox docker`.",
+        )),
+    }
+}
+
+/// Commands can write in `folder`, so whatever they left on the way is removed rather than followed.
+fn link(folder: &Path, below: &Path, target: &Path) -> io::Result<()> {
+    let mut path = folder.to_owned();
+    for part in below {
+        path.push(part);
+        if path.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+            fs_err::remove_file(&path)?;
+        }
+    }
+    tree::remove_tree(&path)?;
+    furnish::make_way(&path)?;
+    fs_err::os::unix::fs::symlink(target, path)
+}

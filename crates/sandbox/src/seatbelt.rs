@@ -1,0 +1,121 @@
+//! macOS's `sandbox-exec`, and the profile that it gets.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use protocol::Environment;
+
+use crate::error::{SandboxError, WITHOUT};
+use crate::layout::Layout;
+use crate::secrets;
+use crate::state::State;
+
+/// Of the rules that fit an operation, the last one decides.
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read* ipc-posix-sem ipc-posix-shm pseudo-tty system-socket)
+(allow signal process-info* (target same-sandbox))
+(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.bsd.dirhelper"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
+"#;
+
+const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
+"#;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Seatbelt(PathBuf);
+
+impl Seatbelt {
+    pub(crate) fn find(env: &Environment) -> Result<Self, SandboxError> {
+        env.find_program("sandbox-exec").map(Self).ok_or_else(|| {
+            let remedy = "It is part of macOS, in /usr/bin. On Linux, pass `--sandbox bubblewrap`.";
+            SandboxError::unavailable("Seatbelt (`sandbox-exec`) is not on PATH", remedy)
+        })
+    }
+
+    pub(crate) fn probe(&self) -> Result<(), SandboxError> {
+        let output = self.shell(&Profile::new(true)).args(["-c", ":"]).env_clear().stdin(Stdio::null()).output()?;
+        if output.status.success() { Ok(()) } else { Err(Self::blame(&String::from_utf8_lossy(&output.stderr))) }
+    }
+
+    /// The command line, up to the shell's arguments.
+    pub(crate) fn shell(&self, profile: &Profile) -> Command {
+        let mut command = Command::new(&self.0);
+        command.arg("-p").arg(&profile.text);
+        for parameter in &profile.parameters {
+            command.arg("-D").arg(parameter);
+        }
+        command.arg("/bin/sh");
+        command
+    }
+
+    pub(crate) fn blame(complaint: &str) -> SandboxError {
+        SandboxError::unavailable(
+            format!("Seatbelt did not start: {}", complaint.trim()),
+            format!("It cannot be used inside another sandbox. Try `--sandbox docker`. {WITHOUT}"),
+        )
+    }
+}
+
+/// Paths are parameters, so that no file name can change the rules.
+pub(crate) struct Profile {
+    text: String,
+    parameters: Vec<OsString>,
+}
+
+impl Profile {
+    fn new(has_network: bool) -> Self {
+        Self { text: [BASE, if has_network { NETWORK } else { "" }].concat(), parameters: Vec::new() }
+    }
+
+    pub(crate) fn of(layout: &Layout, state: &State, hidden: &[PathBuf]) -> io::Result<Self> {
+        let mut this = Self::new(layout.network);
+        // The checkout holds ignored secrets, and code that must not pass for the worktree's. Metadata stays
+        // readable, because the way to the worktree may lead through a hidden folder.
+        this.rule("deny file-read-data", hidden.iter().chain([&layout.checkout]));
+        let control = state.session("control")?;
+        let installed = layout.outer_substitutes().map(|it| &it.source);
+        this.rule("allow file-read-data", layout.objects.iter().chain(installed).chain([&control]));
+        // The supervisor opens its FIFOs there.
+        this.rule("allow file-write-data", [&control]);
+        let own =
+            [layout.worktree.clone(), state.session("tmp")?, state.session("exchange")?, state.root().join("caches")];
+        let writable = own.iter().chain(layout.downloads.iter().map(|it| &it.source));
+        this.rule("allow file-read-data file-write* network-bind network-inbound network-outbound", writable);
+        this.rule("allow network-outbound", &layout.services.sockets);
+        Ok(this)
+    }
+
+    fn rule<'a>(&mut self, action: &str, places: impl IntoIterator<Item = &'a PathBuf>) {
+        // The kernel compares real paths, and on macOS /tmp and /var are links.
+        for real in places.into_iter().filter_map(|place| place.canonicalize().ok()) {
+            let name = format!("PATH_{}", self.parameters.len());
+            self.text += &format!("({action} (subpath (param \"{name}\")))\n");
+            let mut parameter = OsString::from(name + "=");
+            parameter.push(real);
+            self.parameters.push(parameter);
+        }
+    }
+}
+
+/// Sends tools that fail on unreadable settings to harmless copies of them.
+pub(crate) fn with_stand_ins(mut variables: Environment, state: &State) -> io::Result<Environment> {
+    let home = PathBuf::from(variables.get("HOME").unwrap_or("/"));
+    for (variable, file) in [
+        ("GIT_CONFIG_GLOBAL", ".gitconfig"),
+        ("npm_config_userconfig", ".npmrc"),
+        ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
+    ] {
+        let copy = state.session("control")?.join(variable);
+        fs_err::write(&copy, secrets::stand_in(&home.join(file)))?;
+        variables = variables.with(variable, copy);
+    }
+    Ok(variables)
+}
