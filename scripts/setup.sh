@@ -41,6 +41,13 @@ need_basics() {
   need_rust
 }
 
+# The tests start engines of their own. Debian 13 packages Docker's client and daemon apart.
+need_engines() {
+  PATH=$PATH:/usr/sbin need dockerd:docker.io podman:podman conmon:conmon runc:runc ip:iproute2
+  need docker:docker-cli
+  [ "$(id -u)" = 0 ] || need newuidmap:uidmap rootlesskit:rootlesskit
+}
+
 # Runs the command unless it has already succeeded in just this form.
 once() {
   local stamp

@@ -8,11 +8,11 @@ use crate::fixture::{Fixture, Mode, ok};
 fn a_missing_bubblewrap_says_how_to_install_it() {
     let user = Fixture::new(Mode::Current);
     let env = user.env.clone().with("PATH", &user.home);
-    let error = Backend::detect(Kind::Bubblewrap, &env).unwrap_err();
+    let error = Backend::detect(Kind::Bubblewrap, None, &env).unwrap_err();
     let remedy = error.remedy().unwrap();
     assert!(matches!(error, SandboxError::Missing), "{error}");
     assert!(remedy.contains("apt install bubblewrap") && remedy.contains("--sandbox none"), "{remedy}");
-    Backend::detect(Kind::None, &env).unwrap().probe().unwrap();
+    Backend::detect(Kind::None, None, &env).unwrap().probe().unwrap();
 }
 
 #[tokio::test]
@@ -29,11 +29,28 @@ async fn refused_namespaces_come_with_their_remedy() {
         user.reset();
         let backend = user.backend();
         for error in [backend.probe().unwrap_err(), backend.start(&user.layout, &user.env).await.err().unwrap()] {
-            assert!(matches!(&error, SandboxError::NamespacesRefused(why) if why.contains(complaint)), "{error}");
+            assert!(
+                matches!(&error, SandboxError::NamespacesRefused { why, .. } if why.contains(complaint)),
+                "{error}"
+            );
             assert!(error.remedy().is_some_and(|remedy| remedy.contains(advice) && remedy.contains("--sandbox none")));
         }
         assert_eq!(user.traces(), 0);
     }
+}
+
+#[test]
+fn the_apparmor_remedy_can_be_pasted_and_names_the_real_program() {
+    let user = Fixture::new(Mode::Current);
+    user.wrap_bwrap("[ \"$1\" = --version ] || { echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1; }");
+    user.host(r#"cd ~/../wrappers; mv bwrap "it's real"; ln -s "it's real" bwrap"#);
+    let remedy = user.backend().probe().unwrap_err().remedy().unwrap();
+    let pasted: Vec<_> = remedy.lines().filter(|line| line.starts_with(' ')).collect();
+    let done = user.host(&format!("sudo() {{ echo \"$*\"; cat; }}\n{}", pasted.join("\n")));
+    let profile =
+        format!("profile bwrap \"{}/wrappers/it's real\" flags=(unconfined) {{\n  userns,\n}}", user.root.display());
+    let file = "/etc/apparmor.d/bwrap";
+    assert_eq!(done, format!("tee {file}\nabi <abi/4.0>,\n{profile}\napparmor_parser -r {file}\n"));
 }
 
 #[tokio::test]

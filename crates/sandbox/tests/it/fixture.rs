@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use protocol::Environment;
 use sandbox::{Backend, Command, End, Kind, Layout, Limits, Sandbox};
+use testkit::ContainerEngine;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -16,11 +17,27 @@ pub enum Mode {
     /// bubblewrap 0.8, which has no overlays.
     Old,
     Unsandboxed,
+    Docker,
+    Podman,
+    /// With a `sandbox-exec` that records its arguments and confines nothing.
+    Seatbelt,
+}
+
+impl Mode {
+    pub fn engine(self) -> Option<&'static ContainerEngine> {
+        match self {
+            Self::Docker => Some(ContainerEngine::docker()),
+            Self::Podman => Some(ContainerEngine::podman()),
+            _ => None,
+        }
+    }
 }
 
 pub const MOUNTED: [Mode; 2] = [Mode::Current, Mode::Old];
-pub const WITH_AND_WITHOUT: [Mode; 2] = [Mode::Current, Mode::Unsandboxed];
-pub const ALL: [Mode; 3] = [Mode::Current, Mode::Old, Mode::Unsandboxed];
+pub const CONTAINERS: [Mode; 2] = [Mode::Docker, Mode::Podman];
+/// One for each way of running commands.
+pub const RUNNERS: [Mode; 4] = [Mode::Current, Mode::Unsandboxed, Mode::Docker, Mode::Podman];
+pub const ALL: [Mode; 6] = [Mode::Current, Mode::Old, Mode::Unsandboxed, Mode::Seatbelt, Mode::Docker, Mode::Podman];
 
 pub struct Fixture {
     pub mode: Mode,
@@ -28,6 +45,7 @@ pub struct Fixture {
     pub home: PathBuf,
     pub layout: Layout,
     pub env: Environment,
+    pub image: &'static str,
     /// An argument for `sleep` that no other test uses, by which its processes are found.
     pub nap: String,
 }
@@ -41,7 +59,7 @@ impl Fixture {
     pub fn under(parent: &Path, mode: Mode) -> Self {
         fs_err::create_dir_all(parent).unwrap();
         let root = tempfile::Builder::new().prefix("sandbox-").tempdir_in(parent).unwrap().keep();
-        let this = Self::at(root.canonicalize().unwrap(), mode);
+        let mut this = Self::at(root.canonicalize().unwrap(), mode);
         write(&this.layout.checkout.join("README"), "hello\n");
         this.host("git init -q");
         if mode == Mode::Old {
@@ -51,6 +69,16 @@ impl Fixture {
                     --overlay*|--tmp-overlay|--ro-overlay) echo "bwrap: Unknown option $flag" >&2; exit 1;;
                 esac; done"#,
             );
+        }
+        if mode == Mode::Seatbelt {
+            let script = r#"#!/bin/sh
+                printf '%s\0' "$@" >"$0.arguments"
+                while [ "$1" = -p ] || [ "$1" = -D ]; do shift 2; done
+                exec "$@""#;
+            program(&this.root.join("wrappers/sandbox-exec"), script);
+        }
+        if let Some(engine) = mode.engine() {
+            this.env = engine.added_to(this.env.clone());
         }
         this
     }
@@ -73,7 +101,7 @@ impl Fixture {
         };
         let path = format!("{}/wrappers:{SYSTEM_PATH}", root.display());
         let env = Environment::default().with("HOME", &home).with("PATH", path);
-        Self { mode, root, home, layout, env, nap: format!("120.{}", fastrand::u32(..)) }
+        Self { mode, root, home, layout, env, image: ContainerEngine::IMAGE, nap: format!("120.{}", fastrand::u32(..)) }
     }
 
     /// Puts a `bwrap` on PATH that runs `script` and then the real one.
@@ -114,9 +142,19 @@ impl Fixture {
         self.layout.ignored = ignored.split_terminator('\0').map(PathBuf::from).collect();
     }
 
+    pub fn detect(&self) -> Result<Backend, sandbox::SandboxError> {
+        let kind = match self.mode {
+            Mode::Current | Mode::Old => Kind::Bubblewrap,
+            Mode::Unsandboxed => Kind::None,
+            Mode::Docker => Kind::Docker,
+            Mode::Podman => Kind::Podman,
+            Mode::Seatbelt => Kind::Seatbelt,
+        };
+        Backend::detect(kind, Some(&self.image.parse()?), &self.env)
+    }
+
     pub fn backend(&self) -> Backend {
-        let kind = if self.mode == Mode::Unsandboxed { Kind::None } else { Kind::Bubblewrap };
-        Backend::detect(kind, &self.env).unwrap_or_else(|error| panic!("{error}. {:?}", error.remedy()))
+        self.detect().unwrap_or_else(|error| panic!("{error}. {:?}", error.remedy()))
     }
 
     pub async fn start(&mut self) -> Sandbox {
@@ -133,9 +171,10 @@ impl Fixture {
     /// How many processes have this user's home folder in their variables, or its folders among their mounts.
     pub fn traces(&self) -> usize {
         let name = self.root.file_name().unwrap().to_str().unwrap();
-        self.sleepers()
-            + count_processes("environ", &format!("HOME={}\0", self.home.display()))
-            + count_processes("mountinfo", name)
+        // An engine's helpers have the user's variables too, and end in their own time.
+        let home = format!("HOME={}\0", self.home.display());
+        let marked = if self.mode.engine().is_some() { 0 } else { count_processes("environ", &home) };
+        self.sleepers() + marked + count_processes("mountinfo", name)
     }
 }
 
@@ -196,7 +235,7 @@ pub async fn fails(sandbox: &Sandbox, script: &str) -> String {
 pub async fn eventually(what: &str, holds: impl Fn() -> bool) {
     let begun = Instant::now();
     while !holds() {
-        assert!(begun.elapsed() < Duration::from_secs(30), "waited in vain until {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
+        assert!(begun.elapsed() < Duration::from_mins(1), "waited in vain until {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
     }
 }

@@ -2,6 +2,10 @@
 
 use crate::fixture::{ALL, Fixture, Mode, contents, fails, ok, program, write};
 
+fn about_files(sandbox: &sandbox::Sandbox) -> Vec<&String> {
+    sandbox.notes().iter().filter(|note| note.starts_with("Ignored")).collect()
+}
+
 /// A project with the two things that an editable install leaves: a `.pth` file and a script.
 fn editable_project(mode: Mode) -> Fixture {
     let user = Fixture::new(mode);
@@ -26,6 +30,8 @@ async fn an_editable_install_runs_the_worktrees_code() {
         let mut user = editable_project(mode);
         user.set("PATH", format!("{}/.venv/bin:{}", user.layout.checkout.display(), user.env.get("PATH").unwrap()));
         assert_eq!(user.host("show-n"), "1\n");
+        // An image's own PATH holds unless the user lets theirs through.
+        user.layout.services.variables.extend(mode.engine().map(|_| "PATH".into()));
         let sandbox = user.start().await;
         let before = contents(&user.layout.checkout);
         assert!(ok(&sandbox, "python -m pytest -q").await.contains("1 passed"));
@@ -106,7 +112,7 @@ async fn generated_files_are_there_but_secrets_are_not() {
         let found = ok(&sandbox, "cat p/_version.py gen/table.c; stat -c %Y p/_version.py").await;
         assert_eq!(found, "V = 1\nint n;\n1000000000\n", "{mode:?}");
         assert_eq!(fails(&sandbox, "grep -R made-up-secret .").await, "", "{mode:?}");
-        let [taken, secret] = sandbox.notes() else { panic!("{:?}", sandbox.notes()) };
+        let [taken, secret] = about_files(&sandbox)[..] else { panic!("{:?}", sandbox.notes()) };
         assert!(taken.contains("stale") && taken.ends_with("gen, p/_version.py"), "{taken}");
         assert!(secret.contains("secrets") && secret.ends_with(".env, .env.local, p/server.pem"), "{secret}");
     }
@@ -144,7 +150,7 @@ async fn the_trees_own_files_win_and_oversized_files_are_named() {
         write(&user.layout.worktree.join("vendor/x"), "tracked\n");
         let sandbox = user.backend().start(&user.layout, &user.env).await.unwrap();
         assert_eq!(ok(&sandbox, "test ! -e big; cat vendor/x").await, "tracked\n");
-        let [large, blocked] = sandbox.notes() else { panic!("{:?}", sandbox.notes()) };
+        let [large, blocked] = about_files(&sandbox)[..] else { panic!("{:?}", sandbox.notes()) };
         assert!(large.ends_with("size or number: big") && blocked.ends_with("their path: vendor"), "{large} {blocked}");
     }
 }

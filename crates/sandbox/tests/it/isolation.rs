@@ -68,7 +68,8 @@ async fn keys_are_taken_out_of_the_environment() {
         user.set("DATABASE_URL", "postgres://me:made-up-secret@localhost/db");
         user.set("KEYBOARD", "plain");
         let text = ok(&user.start().await, "env; tr '\\0' '\\n' </proc/$PPID/environ").await;
-        assert!(text.contains("KEYBOARD=plain") && !text.contains("made-up-secret"), "{mode:?}: {text}");
+        assert_eq!(text.contains("KEYBOARD=plain"), mode.engine().is_none(), "{mode:?}: {text}");
+        assert!(text.contains("NO_COLOR=1") && !text.contains("made-up-secret"), "{mode:?}: {text}");
     }
 }
 

@@ -2,17 +2,45 @@
 
 use std::time::Duration;
 
-use sandbox::{Command, End};
+use sandbox::{Command, End, Sandbox};
 
-use crate::fixture::{Fixture, WITH_AND_WITHOUT, ok};
+use crate::fixture::{Fixture, RUNNERS, ok};
+
+/// Only an engine without root may be unable to, and then it must say so.
+fn is_limited(sandbox: &Sandbox) -> bool {
+    let is_limited = !sandbox.notes().iter().any(|note| note.contains("no limit on memory"));
+    assert!(is_limited || !rustix::process::getuid().is_root());
+    is_limited
+}
+
+#[tokio::test]
+async fn cpu_is_limited_in_a_container_and_a_note_says_so_elsewhere() {
+    for mode in RUNNERS {
+        let mut user = Fixture::new(mode);
+        user.layout.limits.cpus = Some(0.5);
+        user.reset();
+        match user.backend().start(&user.layout, &user.env).await {
+            Err(error) => {
+                assert!(!rustix::process::getuid().is_root() && error.remedy().unwrap().contains("`cpus`"), "{error}")
+            }
+            Ok(sandbox) if mode.engine().is_none() => assert!(sandbox.notes()[0].contains("only in a container")),
+            Ok(sandbox) if is_limited(&sandbox) => {
+                let quota =
+                    ok(&sandbox, "cd /sys/fs/cgroup; cat cpu.max 2>/dev/null || cat cpu/cpu.cfs_quota_us").await;
+                assert_eq!(quota.split_whitespace().next(), Some("50000"), "{mode:?}");
+            }
+            Ok(_) => {}
+        }
+    }
+}
 
 #[tokio::test]
 async fn the_time_limit_kills_the_whole_command_and_keeps_its_output() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         let sandbox = user.start().await;
         let script = format!("echo partial; setsid sleep {0} & sh -c 'sleep {0}; true'", user.nap);
-        let output = sandbox.run(&Command { timeout: Duration::from_secs(1), ..Command::new(script) }).await.unwrap();
+        let output = sandbox.run(&Command { timeout: Duration::from_secs(2), ..Command::new(script) }).await.unwrap();
         assert_eq!((output.text.as_str(), output.end, user.sleepers()), ("partial\n", End::TimedOut, 0), "{mode:?}");
         assert_eq!(ok(&sandbox, "echo next").await, "next\n");
     }
@@ -20,10 +48,13 @@ async fn the_time_limit_kills_the_whole_command_and_keeps_its_output() {
 
 #[tokio::test]
 async fn memory_counts_across_processes_and_only_when_used() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         user.layout.limits.memory_bytes = 64 << 20;
         let sandbox = user.start().await;
+        if !is_limited(&sandbox) {
+            continue;
+        }
         let hold =
             |seconds| format!("/usr/bin/python3 -c 'import time; x = b\"x\" * (30 << 20); time.sleep({seconds})'");
         ok(&sandbox, &hold(0.2)).await;
@@ -35,7 +66,7 @@ async fn memory_counts_across_processes_and_only_when_used() {
 
 #[tokio::test]
 async fn too_many_processes_are_all_killed() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         user.layout.limits.processes = 10;
         let sandbox = user.start().await;

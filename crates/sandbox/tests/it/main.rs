@@ -1,10 +1,14 @@
-//! The sandbox against real bubblewrap, git, Python and cargo.
+//! The sandbox against real bubblewrap, Docker, Podman, git, Python and cargo.
 
 mod backends;
 mod cleanup;
+mod containers;
 mod fixture;
 mod ignored;
+mod installs;
 mod isolation;
 mod limits;
+mod network;
+mod seatbelt;
 mod shell;
 mod toolchains;

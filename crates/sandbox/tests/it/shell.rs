@@ -2,11 +2,11 @@
 
 use sandbox::{Command, End, SandboxError};
 
-use crate::fixture::{Fixture, Mode, WITH_AND_WITHOUT, eventually, fails, ok};
+use crate::fixture::{Fixture, Mode, RUNNERS, eventually, fails, ok};
 
 #[tokio::test]
 async fn output_is_merged_and_the_status_is_the_scripts() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         let sandbox = user.start().await;
         for (script, text, status) in [
@@ -23,13 +23,14 @@ async fn output_is_merged_and_the_status_is_the_scripts() {
         }
         // The sandbox must not make commands ignore SIGINT, but tests started as a background job already do.
         let interrupt = "sh -c 'kill -INT $$' || echo $?";
-        assert_eq!(ok(&sandbox, interrupt).await, user.host(interrupt), "{mode:?}");
+        let expected = if mode.engine().is_some() { "130\n".into() } else { user.host(interrupt) };
+        assert_eq!(ok(&sandbox, interrupt).await, expected, "{mode:?}");
     }
 }
 
 #[tokio::test]
 async fn nothing_waits_for_a_person() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         for name in ["PAGER", "GIT_PAGER", "EDITOR", "VISUAL", "GIT_EDITOR"] {
             user.set(name, "sleep 600 #");
@@ -46,7 +47,7 @@ async fn nothing_waits_for_a_person() {
 
 #[tokio::test]
 async fn a_background_child_does_not_hold_up_its_command_or_print_into_the_next() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         let sandbox = user.start().await;
         let later = format!("until [ -e go ]; do sleep 0.01; done; seq 100000 && touch said && sleep {}", user.nap);
@@ -106,7 +107,7 @@ async fn a_command_that_no_shell_could_take_is_refused_and_the_next_runs() {
 
 #[tokio::test]
 async fn the_exchange_folder_gives_only_plain_files_within_the_cap() {
-    for mode in WITH_AND_WITHOUT {
+    for mode in RUNNERS {
         let mut user = Fixture::new(mode);
         let sandbox = user.start().await;
         let exchange = sandbox.exchange();

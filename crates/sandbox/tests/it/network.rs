@@ -1,0 +1,71 @@
+//! The network and the user's services, tried on servers that the tests start.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+
+use crate::fixture::{ALL, CONTAINERS, Fixture, Mode, fails, ok, program};
+
+/// The port of a server that greets one client.
+fn greeter() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || listener.accept()?.0.write_all(b"served"));
+    port
+}
+
+#[tokio::test]
+async fn the_machines_network_is_there_only_when_granted() {
+    for mode in ALL {
+        let mut host = Fixture::new(mode);
+        // The tests' Docker daemon has a network of its own, which only its containers can serve on.
+        let (port, _server) = if mode == Mode::Docker {
+            let server = "import socket; s = socket.create_server(('127.0.0.1', 0)); \
+                          print(s.getsockname()[1]); s.accept()[0].sendall(b'served')";
+            host.layout.network = true;
+            let sandbox = host.start().await;
+            (ok(&sandbox, &format!("{{ python3 -c \"{server}\" & }} | head -n 1")).await, Some(sandbox))
+        } else {
+            (greeter().to_string(), None)
+        };
+        let (mut user, client) = (Fixture::new(mode), format!("cat </dev/tcp/127.0.0.1/{port}"));
+        if user.backend().mounts() {
+            assert!(fails(&user.start().await, &client).await.contains("refused"), "{mode:?}");
+        }
+        user.layout.network = true;
+        assert_eq!(ok(&user.start().await, &client).await, "served", "{mode:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_container_reaches_named_sockets_and_ports() {
+    // In place of devagent's own program, which is not built for these tests.
+    const RELAY: &str = "#!/usr/bin/python3
+import socket, sys
+server = socket.create_server(('127.0.0.1', int(sys.argv[2])))
+print('ready')
+client, outside = server.accept()[0], socket.socket(socket.AF_UNIX)
+outside.connect('/run/devagent-control/port-' + sys.argv[2])
+client.sendall(outside.recv(9))
+";
+    for mode in CONTAINERS {
+        let mut user = Fixture::new(mode);
+        let (folder, port) = (tempfile::tempdir_in("/tmp").unwrap(), greeter());
+        let socket = folder.path().join("socket");
+        let listener = UnixListener::bind(&socket).unwrap();
+        std::thread::spawn(move || listener.accept()?.0.write_all(b"by socket"));
+        let services = &mut user.layout.services;
+        (services.ports, services.sockets, services.relay) =
+            (vec![port], vec![socket.clone()], user.root.join("relay"));
+        program(&services.relay, RELAY);
+        let sandbox = user.start().await;
+        assert_eq!(ok(&sandbox, &format!("cat </dev/tcp/127.0.0.1/{port}")).await, "served", "{mode:?}");
+        let client = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); print(s.recv(9))";
+        assert_eq!(ok(&sandbox, &format!("python3 -c '{client}' {}", socket.display())).await, "b'by socket'\n");
+        sandbox.close().await;
+
+        program(&user.layout.services.relay, "#!/not/in/the/image\n");
+        let error = user.backend().start(&user.layout, &user.env).await.err().unwrap();
+        assert!(error.remedy().unwrap().contains("an image must be able to run it"), "{error}");
+    }
+}

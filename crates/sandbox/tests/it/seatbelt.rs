@@ -1,0 +1,81 @@
+//! What `sandbox-exec` is asked for. Only a Mac can show that it keeps to that.
+
+use std::path::{Path, PathBuf};
+
+use sandbox::{Backend, Kind};
+
+use crate::fixture::{Fixture, Mode, contents, ok, program, write};
+
+/// The last profile that the stand-in was given, and its parameters.
+fn last_profile(user: &Fixture) -> (String, Vec<(String, PathBuf)>) {
+    let arguments = fs_err::read_to_string(user.root.join("wrappers/sandbox-exec.arguments")).unwrap();
+    let arguments: Vec<_> = arguments.split('\0').collect();
+    assert_eq!(arguments[0], "-p");
+    let pairs = arguments[2..].chunks(2).take_while(|pair| pair[0] == "-D").filter_map(|pair| pair[1].split_once('='));
+    (arguments[1].to_owned(), pairs.map(|(name, path)| (name.to_owned(), path.into())).collect())
+}
+
+/// The verdict of the last rule on `operation` whose folder holds the path.
+fn verdict(user: &Fixture, operation: &str, path: &Path) -> Option<String> {
+    let (profile, parameters) = last_profile(user);
+    let holds = |rule: &str| {
+        parameters.iter().any(|(name, place)| rule.contains(&format!("\"{name}\"")) && path.starts_with(place))
+    };
+    let rule = profile.lines().rfind(|rule| rule.contains(operation) && holds(rule))?;
+    Some(rule[1..].split(' ').next()?.to_owned())
+}
+
+#[tokio::test]
+async fn the_profile_opens_only_private_folders_and_holds_no_path() {
+    let mut user = Fixture::new(Mode::Seatbelt);
+    user.layout.worktree = user.layout.hidden[0].join("\")) (allow default");
+    write(&user.home.join(".ssh/key"), "");
+    let sandbox = user.start().await;
+    let (profile, _) = last_profile(&user);
+    assert!(profile.starts_with("(version 1)\n(deny default)\n") && !profile.contains("allow default"), "{profile}");
+    assert!(!profile.contains(user.root.to_str().unwrap()) && !profile.contains("(remote ip)"), "{profile}");
+    assert_eq!(profile.matches('(').count(), profile.matches(')').count());
+
+    let named = ok(&sandbox, r#"printf '%s\n' "$PWD" "$TMPDIR" "$CARGO_HOME" "$GOCACHE""#).await;
+    for place in named.lines().map(Path::new).chain([&*sandbox.exchange().inside]) {
+        for operation in ["file-read-data", "file-write*"] {
+            assert_eq!(verdict(&user, operation, place).as_deref(), Some("allow"), "{}", place.display());
+        }
+    }
+    for place in [user.home.join(".ssh/key"), user.layout.checkout.join(".env"), user.layout.state.join("lock")] {
+        assert_eq!(verdict(&user, "file-read-data", &place).as_deref(), Some("deny"), "{}", place.display());
+        assert_eq!(verdict(&user, "file-write", &place), None);
+    }
+    assert_eq!(verdict(&user, "file-read-data", &user.layout.objects[0]).as_deref(), Some("allow"));
+    sandbox.close().await;
+
+    user.layout.network = true;
+    user.start().await.close().await;
+    assert!(last_profile(&user).0.contains("(allow network-outbound (remote ip)"));
+}
+
+#[tokio::test]
+async fn toolchains_get_private_caches_with_the_users_packages_and_no_logins() {
+    let mut user = Fixture::new(Mode::Seatbelt);
+    write(&user.home.join(".cargo/registry/cache/a.crate"), "a\n");
+    write(&user.home.join(".cargo/credentials.toml"), "made-up-secret");
+    write(&user.home.join(".gitconfig"), "[user]\nname = made-up-secret\n");
+    let before = contents(&user.home.join(".cargo"));
+    let script = r#"cd "$CARGO_HOME"; cat registry/cache/a.crate; ls; git config user.name; mkdir registry/src
+                    rm -r registry; ln -s ~/.cargo/registry"#;
+    for _ in 0..2 {
+        assert_eq!(ok(&user.start().await, script).await, "a\nregistry\ndevagent\n");
+    }
+    assert_eq!(contents(&user.home.join(".cargo")), before);
+}
+
+#[test]
+fn a_missing_or_refused_seatbelt_says_what_to_do() {
+    let user = Fixture::new(Mode::Seatbelt);
+    user.backend().probe().unwrap();
+    program(&user.root.join("wrappers/sandbox-exec"), "#!/bin/sh\necho 'sandbox_apply: not permitted' >&2; exit 71");
+    let error = user.backend().probe().unwrap_err();
+    assert!(error.to_string().contains("sandbox_apply") && error.remedy().unwrap().contains("--sandbox docker"));
+    let error = Backend::detect(Kind::Seatbelt, None, &user.env.clone().with("PATH", &user.home)).unwrap_err();
+    assert!(error.remedy().unwrap().contains("macOS"), "{error}");
+}
