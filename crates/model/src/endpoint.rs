@@ -50,6 +50,13 @@ impl Endpoint {
         Ok(Self { base, provider, headers, secrets })
     }
 
+    /// For a route that is not the provider's own, which may also have been pasted along. A bare host gets `/v1`.
+    pub fn above(mut self, route: &str) -> Self {
+        let path = if self.path().is_empty() { "/v1" } else { self.path().trim_end_matches(route) }.to_owned();
+        self.base.set_path(&path);
+        self
+    }
+
     pub fn url(&self, route: &str) -> Url {
         self.with_path(self.path(), route)
     }

@@ -1,8 +1,10 @@
-//! The chat trait, and clients for Chat Completions, Messages and Responses.
+//! The chat and embedding traits, and clients for Chat Completions, Messages, Responses and Embeddings.
 
 mod chat;
 mod compat;
 mod cutoff;
+mod embed;
+mod embeddings;
 mod endpoint;
 mod failure;
 mod local;
@@ -18,6 +20,8 @@ mod typed;
 pub use chat::{Chat, Completion, ModelError, Notice, Notices, Profile, Request, ToolSpec, Until};
 pub use compat::Compat;
 pub use cutoff::{Cut, Cutoff};
+pub use embed::Embed;
+pub use embeddings::Embeddings;
 pub use local::find_model;
 pub use provider::Provider;
 pub use retry::Patience;

@@ -46,6 +46,16 @@ impl Patience {
         notices: Notices<'_>,
         attempt: impl Fn() -> F,
     ) -> Result<T, ModelError> {
+        self.persist(endpoint, notices, attempt).await.map_err(|failure| failure.into_error(endpoint))
+    }
+
+    /// As `retry`, for a caller that words the last failure itself.
+    pub(crate) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        endpoint: &Endpoint,
+        notices: Notices<'_>,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, Failure> {
         let mut retried = 0;
         loop {
             let failure = match attempt().await {
@@ -54,7 +64,7 @@ impl Patience {
             };
             let too_long = failure.wait.is_some_and(|wait| wait > self.max_wait);
             if !failure.retry || too_long || retried == self.retries {
-                return Err(failure.into_error(endpoint));
+                return Err(failure);
             }
             let wait = failure.wait.unwrap_or_else(|| self.backoff(retried));
             notices(Notice::Retrying { cause: failure.cause(endpoint), wait });

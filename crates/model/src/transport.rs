@@ -59,6 +59,26 @@ impl Transport {
         Ok(Events { response, decoder: Some(Decoder::default()), ready: VecDeque::new() })
     }
 
+    /// For a reply that is one document. All of it must follow its head within the longest silence.
+    pub async fn fetch(&self, route: &str, json: &Value) -> Result<Vec<u8>, Failure> {
+        let request = self.client().await?.post(self.endpoint.url(route));
+        let mut response = self.send(request.header(CONTENT_TYPE, "application/json").body(json.to_string())).await?;
+        let mut body = Vec::new();
+        within(self.patience.idle, async {
+            while body.len() <= MAX_EVENT_MIB << 20
+                && let Some(chunk) = response.chunk().await?
+            {
+                body.extend_from_slice(&chunk);
+            }
+            Ok(())
+        })
+        .await?;
+        if body.len() > MAX_EVENT_MIB << 20 {
+            return Err(Failure::new(Kind::WrongAddress, format!("its reply is over {MAX_EVENT_MIB} MiB")));
+        }
+        Ok(body)
+    }
+
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = within(self.patience.idle, request.headers(self.endpoint.headers()).send()).await?;
         let status = response.status();

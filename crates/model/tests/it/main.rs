@@ -2,6 +2,7 @@
 
 mod connection;
 mod cutoff;
+mod embeddings;
 mod failures;
 mod harness;
 mod replies;
