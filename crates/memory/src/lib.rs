@@ -1,0 +1,20 @@
+//! What earlier work taught, recalled by meaning and by keyword.
+//!
+//! A `store` keeps entries and finds candidates. `keywords` and `meaning` weigh them, and `rank` decides which are
+//! shown, so recall is the same in every store.
+#![cfg_attr(feature = "lancedb", recursion_limit = "256")]
+
+mod entry;
+mod error;
+mod keywords;
+mod meaning;
+mod memory;
+mod query;
+mod rank;
+mod store;
+
+pub use entry::{Entry, Kind, MAX_FILES, MAX_TEXT_BYTES, Scope};
+pub use error::MemoryError;
+pub use memory::Memory;
+pub use query::{Hit, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled};
+pub use store::StoreKind;

@@ -1,0 +1,141 @@
+//! Vectors: asks the embedder for them, keeps the store's up to date, and compares them.
+
+use std::time::{Duration, Instant};
+
+use model::{Embed, ModelError, Notice, Notices};
+
+use crate::error::Result;
+use crate::store::{Filter, Model, Store};
+
+/// What is embedded of a text. It fits a server that takes 512 tokens, and is more than the default model reads.
+const EMBEDDED_BYTES: usize = 1200;
+const MAX_DIMENSIONS: usize = 8192;
+const BATCH: usize = 16;
+/// One recall embeds at most this many entries, and starts no batch after this long.
+const BACKLOG: usize = 512;
+const BACKLOG_TIME: Duration = Duration::from_secs(3);
+/// A model that gives unrelated texts more than this cannot tell them apart.
+const MAX_BASELINE: f32 = 0.98;
+
+/// Models differ in how alike they find unrelated texts, from 0 to 0.8. These measure it.
+const UNRELATED: [&str; 6] = [
+    "The login form loses its focus ring in dark mode.",
+    "Compress rotated log files once a week.",
+    "A null pointer crashes the audio decoder on short clips.",
+    "Invoices round the tax for each line.",
+    "Pin the compiler version in the release workflow.",
+    "The map draws hiking trails beneath rivers.",
+];
+
+/// Of unit length.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Vector(pub Vec<f32>);
+
+impl Vector {
+    fn new(numbers: Vec<f32>) -> Option<Self> {
+        let length = numbers.iter().map(|number| number * number).sum::<f32>().sqrt();
+        length.is_normal().then(|| Self(numbers.into_iter().map(|number| number / length).collect()))
+    }
+
+    pub fn cosine(&self, other: &Self) -> f32 {
+        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
+    }
+}
+
+/// A query's vector, with the model that made it.
+pub struct Meaning<'a> {
+    pub model: Model<'a>,
+    pub vector: Vector,
+    baseline: f32,
+}
+
+impl Meaning<'_> {
+    /// About 0 for unrelated texts and 1 for the same, whatever the model.
+    pub fn likeness(&self, a: &Vector, b: &Vector) -> f32 {
+        (a.cosine(b) - self.baseline) / (1.0 - self.baseline)
+    }
+
+    pub fn cosine_for(&self, likeness: f32) -> f32 {
+        self.baseline + likeness * (1.0 - self.baseline)
+    }
+}
+
+/// The embedder's failure is an outcome that a recall goes on from. The store's is an error.
+pub type Attempt<T> = std::result::Result<T, String>;
+
+/// Whether every entry in scope has a vector.
+#[derive(PartialEq, Eq)]
+pub enum Backlog {
+    Cleared,
+    Remains,
+}
+
+pub struct Interpreter<'a> {
+    pub embedder: &'a dyn Embed,
+    pub store: &'a dyn Store,
+    pub notices: Notices<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub async fn understand(&self, text: &str) -> Result<Attempt<Meaning<'a>>> {
+        let vector = match self.embed([text], None).await {
+            Ok(mut vectors) => vectors.swap_remove(0),
+            Err(why) => return Ok(Err(why)),
+        };
+        // A server may put another model behind the same name, which its dimensions often betray.
+        let model = Model { name: self.embedder.name(), dimensions: vector.0.len() };
+        let baseline = match self.store.baseline(model).await? {
+            Some(known) => known,
+            None => match self.measure_baseline(model).await {
+                Ok(measured) => self.store.enrol(model, measured).await.map(|()| measured)?,
+                Err(why) => return Ok(Err(why)),
+            },
+        };
+        Ok(Ok(Meaning { model, vector, baseline }))
+    }
+
+    /// Embeds the newest entries that have no vector from this model. Each batch is stored at once.
+    pub async fn catch_up(&self, model: Model<'_>, filter: &Filter) -> Result<Attempt<Backlog>> {
+        let (started, pending) = (Instant::now(), self.store.unembedded(filter, model, BACKLOG + 1).await?);
+        if pending.len() > BATCH {
+            (self.notices)(Notice::Preparing { what: format!("embedding memories with {}", model.name) });
+        }
+        for (number, batch) in pending.chunks(BATCH).enumerate() {
+            if number * BATCH >= BACKLOG || started.elapsed() > BACKLOG_TIME {
+                return Ok(Ok(Backlog::Remains));
+            }
+            match self.embed(batch.iter().map(|it| it.entry.text.as_str()), Some(model.dimensions)).await {
+                Ok(vectors) => self.store.put_vectors(model, batch, &vectors).await?,
+                Err(why) => return Ok(Err(why)),
+            }
+        }
+        Ok(Ok(Backlog::Cleared))
+    }
+
+    #[expect(clippy::cast_precision_loss, reason = "there are few pairs")]
+    async fn measure_baseline(&self, model: Model<'_>) -> Attempt<f32> {
+        let vectors = self.embed(UNRELATED, Some(model.dimensions)).await?;
+        let pairs = vectors.iter().enumerate().flat_map(|(at, a)| vectors[..at].iter().map(|b| a.cosine(b)));
+        let cosines: Vec<_> = pairs.collect();
+        let mean = cosines.iter().sum::<f32>() / cosines.len() as f32;
+        if mean > MAX_BASELINE {
+            return Err(format!("{} gives unrelated texts the same vector", model.name));
+        }
+        Ok(mean.max(0.0))
+    }
+
+    async fn embed(&self, texts: impl IntoIterator<Item = &str>, dimensions: Option<usize>) -> Attempt<Vec<Vector>> {
+        let start = |text: &str| text[..text.floor_char_boundary(EMBEDDED_BYTES)].to_owned();
+        let texts: Vec<_> = texts.into_iter().map(str::trim).map(start).collect();
+        let vectors = self.embedder.embed(&texts, self.notices).await.map_err(|error| match error {
+            ModelError::Failed { cause, remedy } => format!("{cause} ({remedy})"),
+            other => other.to_string(),
+        })?;
+        let fits = |it: &Vec<f32>| it.len() <= MAX_DIMENSIONS && dimensions.is_none_or(|wanted| wanted == it.len());
+        let vectors: Option<Vec<_>> =
+            vectors.into_iter().map(|it| Some(it).filter(fits).and_then(Vector::new)).collect();
+        vectors.filter(|vectors| vectors.len() == texts.len()).ok_or_else(|| {
+            format!("{} gave vectors that are missing, zero, not finite or of the wrong length", self.embedder.name())
+        })
+    }
+}

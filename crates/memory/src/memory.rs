@@ -1,0 +1,125 @@
+//! Adds, lists, forgets and recalls entries.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use model::{Embed, Notices};
+use tokio::sync::OnceCell;
+
+use crate::entry::is_id;
+use crate::error::{MemoryError, Result, at_most};
+use crate::keywords::{Keywords, Terms};
+use crate::meaning::{Backlog, Interpreter, Meaning};
+use crate::rank::{LEAST_LIKENESS, rank};
+use crate::store::{Filter, Row, Store};
+use crate::{Entry, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled, StoreKind};
+
+/// How many of the best by keyword, and of the best by meaning, are ranked.
+const CANDIDATES: usize = 64;
+
+pub struct Memory {
+    folder: PathBuf,
+    kind: StoreKind,
+    store: OnceCell<Box<dyn Store>>,
+    embedder: Option<Arc<dyn Embed>>,
+    /// Why the embedder is not asked again.
+    failure: OnceLock<String>,
+}
+
+impl Memory {
+    /// Does no I/O. The first `add` creates the folder `memory` in `home`.
+    pub fn open(home: &Path, kind: StoreKind, embedder: Option<Arc<dyn Embed>>) -> Result<Self> {
+        if !kind.is_built() {
+            return Err(MemoryError::NoLanceDb);
+        }
+        Ok(Self { folder: home.join("memory"), kind, store: OnceCell::new(), embedder, failure: OnceLock::new() })
+    }
+
+    /// Says whether it is new: an entry that has its id already stays as it is. The embedder is not used.
+    pub async fn add(&self, entry: &Entry) -> Result<bool> {
+        Ok(self.add_all(std::slice::from_ref(entry)).await? == 1)
+    }
+
+    /// Adds all or none, and says how many were new.
+    pub async fn add_all(&self, entries: &[Entry]) -> Result<usize> {
+        let rows: Vec<_> = entries.iter().map(Row::new).collect::<Result<_>>()?;
+        if rows.is_empty() { Ok(0) } else { self.store().await?.add(&rows).await }
+    }
+
+    /// The repository's entries and the user's, newest first.
+    pub async fn list(&self, repository: &Path, limit: usize) -> Result<Vec<Entry>> {
+        let Some(store) = self.existing_store().await? else { return Ok(Vec::new()) };
+        store.list(&Filter::new(repository, &[]), limit).await
+    }
+
+    /// Removes the entry with this id, or the only one whose id starts so, in any scope.
+    pub async fn forget(&self, id: &str) -> Result<Entry> {
+        let not_found = || MemoryError::NotFound(protocol::text::headline(id, 200));
+        let store = self.existing_store().await?.filter(|_| is_id(id)).ok_or_else(not_found)?;
+        match &store.first_ids(id, 2).await?[..] {
+            [first, _, ..] if first != id => Err(MemoryError::Ambiguous(id.to_owned())),
+            [first, ..] => store.remove(first).await?.ok_or_else(not_found),
+            [] => Err(not_found()),
+        }
+    }
+
+    /// The entries that bear on the query, which may be none. A failure of the embedder is a note, not an error.
+    pub async fn recall(&self, query: Query<'_>, notices: Notices<'_>) -> Result<Recalled> {
+        at_most("bytes in a query", query.text.len(), MAX_QUERY_BYTES)?;
+        at_most("memories in one recall", query.limit, MAX_HITS)?;
+        let filter = Filter::new(query.repository, query.kinds);
+        let Some(store) = self.existing_store().await? else { return Ok(Recalled::default()) };
+        if query.limit == 0 || !query.text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {
+            return Ok(Recalled::default());
+        }
+        let (meaning, note) = self.understand(store, query.text, &filter, notices).await?;
+        let terms = Terms::of(query.text);
+        let keywords = Keywords::weigh(&terms, &store.census(&filter, &terms).await?);
+        let mut ids = store.by_keyword(&filter, &keywords, CANDIDATES).await?;
+        if let Some(meaning) = &meaning {
+            let near = store.by_meaning(&filter, meaning.model, &meaning.vector, CANDIDATES).await?;
+            let least = meaning.cosine_for(LEAST_LIKENESS);
+            ids.extend(near.into_iter().filter(|(_, cosine)| *cosine >= least).map(|(id, _)| id));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        let candidates = store.get(&ids, meaning.as_ref().map(|meaning| meaning.model)).await?;
+        Ok(Recalled { hits: rank(&candidates, &keywords, meaning.as_ref(), &query), note })
+    }
+
+    /// The query's meaning, and a note unless every entry can be compared with it.
+    async fn understand<'a>(
+        &'a self,
+        store: &'a dyn Store,
+        text: &str,
+        filter: &Filter,
+        notices: Notices<'a>,
+    ) -> Result<(Option<Meaning<'a>>, Option<String>)> {
+        let without = |why: &str| (None, Some(format!("recall is by keyword only: {why}")));
+        let embedder = match (&self.embedder, self.failure.get()) {
+            (None, _) => return Ok(without("no embedding model is set")),
+            (_, Some(why)) => return Ok(without(why)),
+            (Some(embedder), None) => embedder.as_ref(),
+        };
+        let interpreter = Interpreter { embedder, store, notices };
+        let meaning = match interpreter.understand(text).await? {
+            Ok(meaning) => meaning,
+            Err(why) => return Ok(without(self.failure.get_or_init(|| why))),
+        };
+        let why = match interpreter.catch_up(meaning.model, filter).await? {
+            Ok(Backlog::Cleared) => return Ok((Some(meaning), None)),
+            Ok(Backlog::Remains) => "they are not embedded yet, and each recall embeds more",
+            Err(why) => self.failure.get_or_init(|| why).as_str(),
+        };
+        Ok((Some(meaning), Some(format!("some memories are recalled by keyword only: {why}"))))
+    }
+
+    async fn store(&self) -> Result<&dyn Store> {
+        Ok(self.store.get_or_try_init(|| self.kind.open(&self.folder)).await?.as_ref())
+    }
+
+    async fn existing_store(&self) -> Result<Option<&dyn Store>> {
+        let exists = self.store.initialized() || fs_err::exists(self.kind.path(&self.folder))?;
+        if exists { self.store().await.map(Some) } else { Ok(None) }
+    }
+}

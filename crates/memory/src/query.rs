@@ -1,0 +1,47 @@
+//! What a recall asks for, and what it gives.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::{Entry, Kind};
+
+pub const MAX_QUERY_BYTES: usize = 16 << 10;
+pub const MAX_HITS: usize = 50;
+
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    /// The user's own entries are searched as well.
+    pub repository: &'a Path,
+    /// Plain text, with no syntax. Only its start is compared by meaning.
+    pub text: &'a str,
+    pub limit: usize,
+    /// Empty means every kind.
+    pub kinds: &'a [Kind],
+    /// Whether the file at a path still has that blob id. It is asked once a file, and only for good matches.
+    pub is_current: &'a dyn Fn(&str, &str) -> bool,
+}
+
+impl<'a> Query<'a> {
+    /// For five entries of any kind, with every file taken as unchanged.
+    pub fn new(repository: &'a Path, text: &'a str) -> Self {
+        Self { repository, text, limit: 5, kinds: &[], is_current: &|_, _| true }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Recalled {
+    /// Best first.
+    pub hits: Vec<Hit>,
+    /// Why some or all entries could be found only by keyword.
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Hit {
+    pub entry: Entry,
+    /// From 0 to 1.
+    pub score: f32,
+    /// Whether one of its files has changed since.
+    pub stale: bool,
+}
