@@ -38,13 +38,13 @@ impl MemoryError {
         const DAMAGED: &str =
             "Restore the folder memory in DEVAGENT_HOME from a backup, or move it away to start afresh.";
         match self {
-            Self::TooNew { .. } | Self::Record(_) => "Upgrade devagent. The memory was left as it is.",
+            Self::TooNew { .. } => "Upgrade devagent. The memory was left as it is.",
             Self::NoLanceDb => "Use the sqlite store, or install protoc and build with `--features lancedb`.",
             Self::TooLarge { .. } => "Give less.",
             Self::Invalid(_) => "Correct it, and try again.",
             Self::NotFound(_) => "`devagent memory list` shows the ids.",
             Self::Ambiguous(_) => "Give more of the id.",
-            Self::LanceDb(_) => DAMAGED,
+            Self::LanceDb(_) | Self::Record(_) => DAMAGED,
             Self::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) | None => DAMAGED,
                 Some(ErrorCode::DatabaseBusy) => "Another process is writing to it. Try again.",

@@ -95,10 +95,10 @@ fn pair_halves(head: &[f32], row_len: usize) -> Vec<f32> {
     first.chunks(row_len).zip(second.chunks(row_len)).flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat()
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     Ok(fs_err::read_to_string(path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
-fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| Error::damaged(format!("{name}: {error}")))
 }

@@ -3,6 +3,7 @@
 //! Each model has a folder in the cache. Its finished file appears by a rename, under the folder's lock.
 
 mod download;
+mod encoder;
 mod hub;
 mod name;
 
@@ -133,7 +134,11 @@ struct Claim {
 impl Claim {
     /// Waits for any other writer, which may finish the model meanwhile.
     async fn unless_finished(folder: &Path, notices: Notices<'_>) -> Result<Option<Self>> {
-        let is_finished = || folder.join(FINISHED).exists();
+        Self::unless_it_has(folder, FINISHED, notices).await
+    }
+
+    async fn unless_it_has(folder: &Path, finished: &str, notices: Notices<'_>) -> Result<Option<Self>> {
+        let is_finished = || folder.join(finished).exists();
         if is_finished() {
             return Ok(None);
         }

@@ -1,4 +1,4 @@
-//! The embedded provider, on made-up weights, a hub on loopback and one real model.
+//! The embedded provider, on made-up weights, a hub on loopback and two real models.
 
 mod asking;
 mod hub;
@@ -8,5 +8,6 @@ mod tiny;
 mod arithmetic;
 mod damage;
 mod downloads;
+mod embedder;
 mod real_model;
 mod replies;

@@ -49,7 +49,7 @@ impl Folder {
         Ok(Self(std::path::absolute(path)?))
     }
 
-    /// Calls take turns. LanceDB alone would let two writers insert one id, and prune what a reader is reading.
+    /// Calls take turns. The tables alone would let two writers insert one id, and prune what a reader is reading.
     pub async fn lock(&self) -> Result<std::fs::File> {
         fs_err::create_dir_all(&self.0)?;
         let (started, (lock, _)) = (Instant::now(), fs_err::File::create(self.0.join("lock"))?.into_parts());

@@ -1,4 +1,4 @@
-//! The store in LanceDB: a table of entries, and a table of vectors for each model. Searches scan them.
+//! The `lancedb` store: a table of entries, and a table of vectors for each model. Searches scan them.
 
 mod folder;
 mod table;

@@ -1,4 +1,4 @@
-//! Rows in and out of LanceDB's tables.
+//! Rows in and out of the tables.
 
 use std::sync::Arc;
 
