@@ -4,6 +4,7 @@ mod function;
 mod inline;
 mod language;
 mod search;
+pub mod shell;
 mod source;
 
 pub use function::Function;

@@ -46,8 +46,8 @@ pub struct Request<'a> {
 
 #[derive(Debug, Clone)]
 pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: &'static str,
+    pub name: String,
+    pub description: String,
     /// A JSON Schema without `$ref`, which some servers drop.
     pub parameters: serde_json::Value,
 }

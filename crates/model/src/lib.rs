@@ -25,3 +25,4 @@ pub use embeddings::Embeddings;
 pub use local::find_model;
 pub use provider::Provider;
 pub use retry::Patience;
+pub use transport::http_client;

@@ -28,7 +28,7 @@ pub struct Patience {
 impl Default for Patience {
     fn default() -> Self {
         Self {
-            retries: 2,
+            retries: 3,
             first_backoff: Duration::from_millis(500),
             max_backoff: Duration::from_secs(8),
             max_wait: Duration::from_mins(2),

@@ -96,27 +96,33 @@ impl Transport {
     }
 
     async fn client(&self) -> Result<&Client, Failure> {
-        self.client.get_or_try_init(async || self.build_client()).await
+        self.client.get_or_try_init(async || build_client(&self.endpoint, self.patience)).await
     }
+}
 
-    fn build_client(&self) -> Result<Client, Failure> {
-        // It fails only if a provider is installed already.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("devagent/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(self.patience.connect)
-            .tcp_nodelay(true)
-            // The conversation holds the user's code: it goes where they said, and nowhere else.
-            .redirect(redirect::Policy::none());
-        if !self.endpoint.is_encrypted() {
-            builder = builder.tls_certs_only([]);
-        }
-        if self.endpoint.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        builder.build().map_err(|error| Failure::new(Kind::Unreachable, root_cause(error)))
+/// For other services at an address that the user gave.
+pub fn http_client(url: &str) -> Result<Client, ModelError> {
+    let endpoint = Endpoint::of(crate::Provider::Compat, url, None)?;
+    build_client(&endpoint, Patience::default()).map_err(|failure| failure.into_error(&endpoint))
+}
+
+fn build_client(endpoint: &Endpoint, patience: Patience) -> Result<Client, Failure> {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .user_agent(concat!("devagent/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(patience.connect)
+        .tcp_nodelay(true)
+        // The conversation holds the user's code: it goes where they said, and nowhere else.
+        .redirect(redirect::Policy::none());
+    if !endpoint.is_encrypted() {
+        builder = builder.tls_certs_only([]);
     }
+    if endpoint.is_loopback() {
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| Failure::new(Kind::Unreachable, root_cause(error)))
 }
 
 /// A response that is still arriving. Dropping it closes the connection, which tells the server to stop.

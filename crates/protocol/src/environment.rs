@@ -23,6 +23,14 @@ impl Environment {
         self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }
 
+    /// The path, with the home folder for a leading `~/`.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        match path.strip_prefix("~/").zip(self.get("HOME")) {
+            Some((rest, home)) => PathBuf::from(home).join(rest),
+            None => path.into(),
+        }
+    }
+
     /// The first file of that name in the absolute folders on `PATH`.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
         std::env::split_paths(self.0.get(OsStr::new("PATH"))?)

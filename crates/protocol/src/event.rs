@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Judgement, ModelChoice, Oid, RunId, RunSpec, Stop, Usage, Usd};
+use crate::{Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Review, RunId, RunSpec, Stop, Usage, Usd, Verdict};
 
 pub const EVENT_VERSION: u32 = 1;
 
@@ -18,6 +18,7 @@ pub struct Record {
     pub at: u64,
 }
 
+/// Steps and sprints are counted from 1 within the run. An event that names neither is about the step under way.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -28,16 +29,30 @@ pub enum Event {
         max_tokens: Option<u64>,
         #[serde(default)]
         max_cost: Option<Usd>,
+        #[serde(default)]
+        allow: Vec<Permission>,
     },
     /// Something that a person should know and that decides nothing.
     Noted {
         text: String,
+    },
+    /// A run without a plan starts its one step without this.
+    StepStarted {
+        step: u32,
+        of: u32,
+        name: String,
+        /// The first line.
+        goal: String,
+        base: Oid,
     },
     Surveyed(Survey),
     SprintStarted {
         sprint: u32,
         attempt: u32,
         mode: Mode,
+        /// What it is to mend.
+        #[serde(default)]
+        defect: Option<Box<Defect>>,
     },
     /// The harness spoke to the model. The blob is a list of messages.
     Prompted {
@@ -75,22 +90,86 @@ pub enum Event {
         end: SprintEnd,
         candidate: Oid,
         diff: BlobId,
+        #[serde(default)]
+        baton: Box<Baton>,
     },
     Judged {
         sprint: u32,
-        verdict: crate::Verdict,
+        verdict: Verdict,
         judgement: Box<Judgement>,
         /// The results by test, for the proof. A rejected candidate has none.
         #[serde(default)]
         evidence: Option<BlobId>,
     },
-    /// A person took that sprint's candidate despite its verdict.
-    Approved {
+    ReviewStarted {
         sprint: u32,
+    },
+    Reviewed {
+        sprint: u32,
+        review: Review,
+    },
+    /// The same defect came twice running.
+    ReplanStarted,
+    Replanned(Reflection),
+    PostMortem {
+        step: u32,
+        text: String,
+    },
+    /// The step waits for a person, and those that do not depend on it go on.
+    Asked {
+        step: u32,
+        name: String,
+        question: Question,
+    },
+    Answered {
+        step: u32,
+        text: String,
+        /// For a question of permission.
+        grant: Option<Grant>,
+        by: String,
+    },
+    /// Later steps build on this one, but nothing of it or of them is on the branch yet.
+    Provisional {
+        step: u32,
+        name: String,
+        /// Why it needs a person. With none, it only waits for an earlier step that does.
+        reason: Option<String>,
+    },
+    /// A person took the step's change despite its verdict. Step 0 is the whole run.
+    Approved {
+        #[serde(default = "first")]
+        step: u32,
         by: String,
     },
     Checkpointed {
+        #[serde(default = "first")]
+        step: u32,
+        #[serde(default)]
+        name: String,
         commit: Oid,
+    },
+    /// The steps together, against the snapshot.
+    RunJudged {
+        verdict: Verdict,
+        judgement: Box<Judgement>,
+        evidence: Option<BlobId>,
+    },
+    /// The proof of that judgement is issued.
+    RunProven {
+        digest: String,
+    },
+    /// A person's words, for this and every later sprint.
+    Steered {
+        text: String,
+    },
+    /// A person gave a finished run one more step.
+    Continued {
+        text: String,
+    },
+    /// Back to that step's checkpoint, or with 0 to the snapshot. `kept` is the ref of what was given up.
+    Rewound {
+        step: u32,
+        kept: String,
     },
     Stopped(Stop),
     Applied {
@@ -101,6 +180,10 @@ pub enum Event {
         paths: Vec<String>,
         conflicts: Vec<String>,
     },
+}
+
+fn first() -> u32 {
+    1
 }
 
 /// The checks on the base, before any model runs.
@@ -158,4 +241,6 @@ pub struct Report {
     pub summary: String,
     pub rationale: String,
     pub risks: String,
+    /// What the next sprint should do, or know.
+    pub next: String,
 }

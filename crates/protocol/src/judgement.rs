@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Request;
 use crate::text::{count, some_of};
 
 /// From worst to best.
@@ -49,6 +50,12 @@ pub struct Judgement {
     pub linters: Vec<String>,
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
+    /// What a person must run to have the packages that the checks ran with.
+    pub installs: Vec<String>,
+    /// The permission for want of which it is unverified.
+    pub wants: Option<Request>,
+    /// From gdb, if a check crashed.
+    pub backtrace: Option<String>,
 }
 
 /// How many of the changed lines of code the tests run.
@@ -110,6 +117,8 @@ pub enum FailureKind {
     /// A linter finds more than it did on the base.
     NewFindings,
     LowCoverage,
+    /// It holds a value from an ignored secret file, or from a variable.
+    Secret,
 }
 
 /// Base tests that were bent in one way, in one file.
@@ -224,6 +233,7 @@ impl fmt::Display for Failure {
             FailureKind::GoalStillFails => write!(f, "the change leaves {tests} failing: {names}"),
             FailureKind::CheckFails => write!(f, "`{}` fails", self.command),
             FailureKind::NewFindings => write!(f, "`{}` finds faults that the change adds", self.command),
+            FailureKind::Secret => write!(f, "the change holds a secret"),
             FailureKind::LowCoverage => write!(f, "the tests run too few of the changed lines"),
         }
     }

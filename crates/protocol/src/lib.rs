@@ -3,6 +3,7 @@
 //! Whatever is serialised here is stored in ledgers and printed by `--json`, so fields and variants are only ever
 //! added, and a new field has a default.
 
+mod baton;
 mod chat;
 mod defect;
 mod environment;
@@ -10,12 +11,18 @@ mod event;
 mod id;
 mod judgement;
 mod money;
+mod permission;
+mod plan;
 mod problem;
+mod question;
 mod run;
+#[cfg(test)]
+mod schemas;
 pub mod text;
 
+pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
-pub use defect::{Defect, ErrorType, Severity};
+pub use defect::{Defect, ErrorType, Opinion, Reflection, Review, Severity};
 pub use environment::Environment;
 pub use event::{EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
 pub use id::{BlobId, Oid, RunId};
@@ -24,5 +31,8 @@ pub use judgement::{
     Witness, WitnessKind,
 };
 pub use money::{Price, Usd};
+pub use permission::{Decision, Grant, Grants, Permission, Request};
+pub use plan::{Plan, PlanStep, StepKind};
 pub use problem::{Problem, ProblemKind};
-pub use run::{Base, Goal, Intent, ModelChoice, Options, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use question::{Cause, Command, Question};
+pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use crate::{Stop, StopReason};
+use crate::{Request, Stop, StopReason};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub kind: ProblemKind,
     pub message: String,
     pub remedy: Option<String>,
+    /// The permission with which the work could go on.
+    pub request: Option<Box<Request>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum ProblemKind {
 
 impl Problem {
     pub fn new(kind: ProblemKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), remedy: None }
+        Self { kind, message: message.to_string(), remedy: None, request: None }
     }
 
     pub fn usage(message: impl fmt::Display) -> Self {
@@ -34,6 +36,10 @@ impl Problem {
 
     pub fn fault(message: impl fmt::Display) -> Self {
         Self::new(ProblemKind::Fault, message)
+    }
+
+    pub fn refused(message: impl fmt::Display) -> Self {
+        Self::new(ProblemKind::Refused, message)
     }
 
     pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
@@ -45,5 +51,11 @@ impl Problem {
 impl From<Problem> for Stop {
     fn from(problem: Problem) -> Self {
         Self { reason: StopReason::Fault, message: problem.message, remedy: problem.remedy }
+    }
+}
+
+impl From<Request> for Problem {
+    fn from(request: Request) -> Self {
+        Self { request: Some(Box::new(request.clone())), ..Self::new(ProblemKind::Waiting, request) }
     }
 }

@@ -1,10 +1,11 @@
 //! What a run was asked to do, and how it stopped.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Oid, Price, Usd, Verdict};
+use crate::{BlobId, Oid, Permission, Plan, Price, Usd, Verdict};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,33 @@ pub struct RunSpec {
     #[serde(default)]
     pub images: Option<BlobId>,
     pub options: Options,
+    /// The roles that do not use `model`.
+    #[serde(default)]
+    pub models: BTreeMap<Role, ModelChoice>,
+    /// Without one, the goal is the only step.
+    #[serde(default)]
+    pub plan: Option<Plan>,
+    /// From the core file that came with the request.
+    #[serde(default)]
+    pub backtrace: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Builder,
+    Reviewer,
+    Planner,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builder => "builder",
+            Self::Reviewer => "reviewer",
+            Self::Planner => "planner",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +63,18 @@ pub enum Intent {
     FixTests,
     Fix,
     Feature,
+    Refactor,
+    Test,
+    Docs,
+    /// A plan, or a step of no stated kind.
+    Change,
+}
+
+impl Intent {
+    /// The least verdict that achieves it.
+    pub fn due(self) -> Verdict {
+        if matches!(self, Self::FixTests | Self::Fix | Self::Feature) { Verdict::Proven } else { Verdict::Passed }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,13 +101,20 @@ pub struct ModelChoice {
 pub struct Options {
     /// Commands that replace the discovered checks.
     pub checks: Vec<String>,
+    /// A step's own commands, which must pass besides.
+    pub more_checks: Vec<String>,
     /// The least verdict that ends the run, if it is not `proven`.
     pub accept: Option<Verdict>,
     /// Patterns of the tests that may be changed.
     pub accept_tests: Vec<String>,
     pub max_tokens: Option<u64>,
     pub max_cost: Option<Usd>,
+    pub sprint_seconds: Option<u32>,
     pub sandbox: SandboxKind,
+    /// For a container. Without one, the dev container's is taken.
+    pub sandbox_image: Option<String>,
+    /// What needs no asking.
+    pub allow: Vec<Permission>,
     pub apply: bool,
     pub no_review: bool,
     pub no_hooks: bool,
@@ -86,6 +133,9 @@ pub struct Options {
 pub enum SandboxKind {
     #[default]
     Bubblewrap,
+    Docker,
+    Podman,
+    Seatbelt,
     None,
 }
 
@@ -114,7 +164,7 @@ impl Status {
         }
     }
 
-    /// Whether nothing can move the run on.
+    /// Whether the run is over, unless a person steers or rewinds it.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Done | Self::Failed | Self::Cancelled)
     }
@@ -136,9 +186,9 @@ impl Stop {
         use StopReason as R;
         match self.reason {
             R::Achieved | R::AlreadyGreen => Status::Done,
-            R::AttemptsSpent => Status::Failed,
+            R::AttemptsSpent | R::Rejected => Status::Failed,
             R::Cancelled => Status::Cancelled,
-            R::NeedsApproval | R::NothingToRun | R::Blocked | R::Stuck | R::BudgetSpent => Status::Waiting,
+            R::NeedsApproval | R::NeedsPermission | R::NothingToRun | R::Blocked | R::Stuck | R::BudgetSpent | R::Rewound => Status::Waiting,
             R::Fault => Status::Faulted,
             R::Interrupted => Status::Interrupted,
         }
@@ -154,6 +204,10 @@ pub enum StopReason {
     Cancelled,
     /// The verdict is short of what is due, and a person may take the change anyway.
     NeedsApproval,
+    NeedsPermission,
+    /// Each step held, but the gate rejects them together.
+    Rejected,
+    Rewound,
     NothingToRun,
     Blocked,
     Stuck,

@@ -51,9 +51,19 @@ pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
 
 /// In a Markdown fence that the text cannot close.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = backticks_around(text, 3);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+/// At least that many, and more than the text has in a row.
+pub fn backticks_around(text: &str, least: usize) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+/// The line, counted from 1, that has the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
 /// One word for a POSIX shell.

@@ -29,6 +29,12 @@ impl Repo {
         Ok(if shared.status.success() { git::oid(&shared.stdout) } else { commit })
     }
 
+    /// The first lines of the latest commits' messages, latest first.
+    pub fn subjects(&self, tip: &Oid, most: usize) -> Result<Vec<String>> {
+        let args = ["rev-list", "--no-merges", "--no-commit-header", "--format=%s", &format!("-{most}"), tip.as_str(), "--"];
+        Ok(shown(&self.git.run(&args)?).lines().map(str::to_owned).collect())
+    }
+
     /// Fails if it exists.
     pub fn create_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
         self.git.run(&["update-ref", "--no-deref", "--", &format!("refs/heads/{branch}"), tip.as_str(), ""]).map(drop)

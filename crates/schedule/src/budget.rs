@@ -17,7 +17,7 @@ pub fn allowance(run: &Run, prompt: u64, wanted: u64) -> Option<u64> {
         let money = Usd(cap.0.checked_sub(run.cost.0)?);
         // With no price, all that can be done is to stop once the costs that the provider reports reach the cap.
         let affordable =
-            run.model().price.map_or((money.0 > 0).then_some(u64::MAX), |it| it.output_within(money, prompt));
+            run.speaking_model().price.map_or((money.0 > 0).then_some(u64::MAX), |it| it.output_within(money, prompt));
         left = left.min(affordable?);
     }
     (left >= LEAST_OUTPUT.min(wanted)).then_some(left.min(wanted))

@@ -1,10 +1,19 @@
 //! What happens next in a run, as a pure function of its events. No I/O, no clock and no async.
 
 mod budget;
+mod commands;
 mod defect;
+mod fold;
 mod next;
-mod state;
+pub mod plan;
+mod relay;
+mod run;
+mod step;
 
 pub use budget::allowance;
-pub use next::{Job, MAX_ATTEMPTS, Next, SprintJob, next};
-pub use state::{Outcome, Run, Sprint};
+pub use commands::obey;
+pub use fold::FOLD_ID;
+pub use next::{Job, Next, SprintJob, next};
+pub use relay::MAX_ATTEMPTS;
+pub use run::{Run, Whole, number};
+pub use step::{Checkpoint, Outcome, Sprint, Standing, Step, Work};

@@ -1,18 +1,21 @@
-//! The relay of one leaf: build, gate, and try again with the defect.
+//! Which step is next, and when the run is over.
 
-use protocol::{Defect, Intent, Mode, Oid, SprintEnd, Stop, StopReason, Verdict};
+use protocol::text::{count, headline};
+use protocol::{Cause, Defect, Event, Mode, Oid, Stop, StopReason, Verdict};
 
-use crate::{Run, Sprint, defect};
-
-pub const MAX_ATTEMPTS: u32 = 5;
+use crate::relay;
+use crate::run::{Run, number};
+use crate::step::Standing;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
     Job(Job),
+    /// A decision that takes no work.
+    Record(Event),
     Stop(Stop),
 }
 
-/// Plain data that names commits, and is safe to run twice.
+/// Plain data that names commits, and is safe to run twice. One that names no step is about the current one.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Job {
     /// Run the checks on the base.
@@ -22,10 +25,25 @@ pub enum Job {
         sprint: u32,
         candidate: Oid,
     },
-    /// Put the candidate on the run's branch.
-    Checkpoint {
+    Review {
         sprint: u32,
         candidate: Oid,
+    },
+    Replan,
+    /// Write down why the step failed, and remember it.
+    PostMortem {
+        why: String,
+    },
+    /// Put the step's change on the run's branch.
+    Checkpoint {
+        step: usize,
+    },
+    /// Gate all the steps together against the snapshot.
+    VerifyRun {
+        tip: Oid,
+    },
+    ProveRun {
+        tip: Oid,
     },
 }
 
@@ -36,104 +54,71 @@ pub struct SprintJob {
     /// `None` leaves it to what the model can do.
     pub mode: Option<Mode>,
     pub from: Oid,
-    pub defect: Option<Defect>,
+    /// Worst first.
+    pub defects: Vec<Defect>,
 }
 
 pub fn next(run: &Run) -> Next {
     if let Some(stop) = &run.stop {
         return Next::Stop(stop.clone());
     }
-    if run.checkpoint.is_some() {
-        return stop(StopReason::Achieved, reason(run.result()));
-    }
-    let Some(survey) = &run.survey else { return Next::Job(Job::Survey) };
-    if run.spec.goal.intent == Intent::FixTests && survey.failing.is_empty() {
-        return if survey.is_empty() {
-            stop(StopReason::NothingToRun, "no tests ran, so there are none to fix")
-        } else {
-            stop(StopReason::AlreadyGreen, "the tests already pass, so there is nothing to fix")
-        };
-    }
-    if let Some(sprint) = run.approvable()
-        && let Some(outcome) = &sprint.outcome
-        && holds(run, sprint)
-        && !deserves_advice(run, sprint)
+    if let Some(&step) = run.chain.get(run.checkpoints())
+        && run.objection(&run.steps[step]).is_none()
     {
-        return Next::Job(Job::Checkpoint { sprint: sprint.number, candidate: outcome.candidate.clone() });
+        return Next::Job(Job::Checkpoint { step });
     }
-    let Some(last) = run.sprints.last() else { return build(run, 1) };
-    let Some(outcome) = &last.outcome else { return build(run, last.number) };
-    match (&outcome.end, last.verdict()) {
-        (SprintEnd::Blocked { reason }, _) if !last.resumed => stop(StopReason::Blocked, reason),
-        (SprintEnd::Stuck { reason }, _) if !last.resumed => stop(StopReason::Stuck, reason),
-        (SprintEnd::Blocked { .. } | SprintEnd::Stuck { .. } | SprintEnd::NoTools { .. }, _) => {
-            build(run, last.number + 1)
+    if let Some(step) = run.current.filter(|step| run.steps[*step].standing() == Standing::Started)
+        && let Some(work) = run.work().filter(|work| is_on_tip(run, &work.base))
+    {
+        return relay::next(run, step, work);
+    }
+    if let Some(step) = run.steps.iter().position(|step| run.is_ready(step)) {
+        let (name, goal) = (run.steps[step].name.clone(), headline(&run.steps[step].goal.text, 200));
+        let of = number(run.steps.len() - 1);
+        return Next::Record(Event::StepStarted { step: number(step), of, name, goal, base: run.tip().clone() });
+    }
+    waiting(run).map_or_else(|| ending(run), Next::Stop)
+}
+
+/// A provisional step's candidate and its checkpoint have the same files.
+pub(crate) fn is_on_tip(run: &Run, base: &Oid) -> bool {
+    let candidate = || Some(&run.steps[*run.chain.last()?].work.as_ref()?.approvable()?.outcome.as_ref()?.candidate);
+    base == run.tip() || Some(base) == candidate()
+}
+
+fn waiting(run: &Run) -> Option<Stop> {
+    let step = &run.steps[run.questions().map(|(step, _)| step).chain(run.unapproved()).next()?];
+    let (reason, text) = match step.question() {
+        None => (StopReason::NeedsApproval, run.objection(step)?),
+        Some(question) => {
+            let reason = match question.cause {
+                Cause::Permission => StopReason::NeedsPermission,
+                Cause::Blocked => StopReason::Blocked,
+                Cause::AttemptsSpent if !run.has_plan => StopReason::AttemptsSpent,
+                Cause::Stuck | Cause::AttemptsSpent => StopReason::Stuck,
+            };
+            (reason, question.text.clone())
         }
-        (_, None) => Next::Job(Job::Verify { sprint: last.number, candidate: outcome.candidate.clone() }),
-        _ if run.attempts() < MAX_ATTEMPTS && worth_another_attempt(run, last) => build(run, last.number + 1),
-        _ if run.approvable().is_some() => stop(StopReason::NeedsApproval, reason(run.approvable())),
-        (SprintEnd::Partial { reason }, _) => stop(
-            StopReason::AttemptsSpent,
-            format!("after {MAX_ATTEMPTS} attempts the builder had not finished: {reason}"),
-        ),
-        _ => stop(StopReason::AttemptsSpent, format!("after {MAX_ATTEMPTS} attempts, {}", reason(Some(last)))),
-    }
+    };
+    Some(Stop::new(reason, if run.has_plan { format!("step {}: {text}", step.name) } else { text }))
 }
 
-/// No flag lowers the bar to `needs_review`: only a person lifts that.
-fn holds(run: &Run, sprint: &Sprint) -> bool {
-    let due = run.spec.options.accept.unwrap_or(Verdict::Proven).max(Verdict::Unverified);
-    sprint.verdict() >= Some(due) || run.approval.as_ref().is_some_and(|(number, _)| *number == sprint.number)
-}
-
-/// A builder hears once of the hunks that no test misses. If that comes to nothing, the change still holds.
-fn deserves_advice(run: &Run, sprint: &Sprint) -> bool {
-    let first = run.sprints.iter().find(|it| it.judgement.as_ref().is_some_and(|it| !it.unnoticed().is_empty()));
-    first.is_some_and(|first| first.number == sprint.number)
-        && run
-            .sprints
-            .iter()
-            .all(|later| later.number <= sprint.number || later.outcome.is_none() || is_unjudged(later))
-        && sprint.mode == Mode::Tools
-        && run.approval.is_none()
-        && run.attempts() < MAX_ATTEMPTS
-}
-
-fn is_unjudged(sprint: &Sprint) -> bool {
-    sprint.report().is_some() && sprint.judgement.is_none()
-}
-
-fn worth_another_attempt(run: &Run, last: &Sprint) -> bool {
-    let Some(judgement) = &last.judgement else { return false };
-    match judgement.verdict() {
-        _ if last.report().is_none() => true,
-        Verdict::Rejected => true,
-        _ if holds(run, last) => deserves_advice(run, last),
-        // Ask once for the missing test, if this builder can write one and a check could show it.
-        Verdict::Passed => {
-            last.mode == Mode::Tools
-                && judgement.checks.iter().any(|check| check.by_test)
-                && run.sprints.iter().filter(|sprint| sprint.verdict() == Some(Verdict::Passed)).count() == 1
+/// Weakening a test in one step and breaking the code in the next passes both, so the steps are also gated as one.
+fn ending(run: &Run) -> Next {
+    let stop = |reason, message| Next::Stop(Stop::new(reason, message));
+    let is_judged = run.chain.len() < 2 || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
+    let tip = run.tip().clone();
+    match (&run.whole, run.objection_to_whole()) {
+        (None, _) if !is_judged => Next::Job(Job::VerifyRun { tip }),
+        (Some(whole), Some(why)) => {
+            let is_rejected = whole.judgement.verdict() == Verdict::Rejected;
+            let reason = if is_rejected { StopReason::Rejected } else { StopReason::NeedsApproval };
+            stop(reason, format!("each step held, but taken together, {why}"))
         }
-        _ => false,
+        (Some(whole), None) if !whole.is_proven => Next::Job(Job::ProveRun { tip }),
+        _ => {
+            let steps = || format!("{} held", count(run.chain.len(), "step"));
+            stop(StopReason::Achieved, run.judgement().map_or_else(steps, protocol::Judgement::reason))
+        }
     }
-}
-
-fn build(run: &Run, sprint: u32) -> Next {
-    let started = run.sprints.last().filter(|last| last.number == sprint);
-    Next::Job(Job::Sprint(SprintJob {
-        sprint,
-        attempt: run.attempts() + 1,
-        mode: started.map(|sprint| sprint.mode).or(run.toolless.contains(run.model()).then_some(Mode::Direct)),
-        from: run.work().clone(),
-        defect: run.sprints.iter().rev().find_map(defect::of),
-    }))
-}
-
-fn reason(sprint: Option<&Sprint>) -> String {
-    sprint.and_then(|sprint| sprint.judgement.as_ref()).map(protocol::Judgement::reason).unwrap_or_default()
-}
-
-fn stop(reason: StopReason, message: impl Into<String>) -> Next {
-    Next::Stop(Stop::new(reason, message))
 }

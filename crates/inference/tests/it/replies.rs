@@ -113,7 +113,7 @@ async fn the_context_bounds_the_prompt_and_the_reply() {
 #[tokio::test]
 async fn tools_are_refused_before_anything_is_loaded() {
     let saved = Tiny::llama().save();
-    let tools = [ToolSpec { name: "read", description: "", parameters: json!({}) }];
+    let tools = [ToolSpec { name: "read".into(), description: String::new(), parameters: json!({}) }];
     let outcome = saved.model().reply(&Request { tools: &tools, ..request(&[user("Go")]) }, &|_| ()).await;
     assert!(matches!(outcome, Err(ModelError::NoTools(_))) && !saved.cache().exists());
 }

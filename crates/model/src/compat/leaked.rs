@@ -105,7 +105,7 @@ mod tests {
 
     fn recovered(text: &str) -> Reply {
         let tool =
-            ToolSpec { name: "ls", description: "", parameters: json!({"properties": {"dir": {"type": "string"}}}) };
+            ToolSpec { name: "ls".into(), description: String::new(), parameters: json!({"properties": {"dir": {"type": "string"}}}) };
         let mut reply = Reply { text: text.to_owned(), ..Reply::default() };
         recover(&mut reply, &[tool], 0);
         reply

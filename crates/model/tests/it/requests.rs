@@ -15,7 +15,7 @@ fn result(call: &str) -> Message {
 async fn a_request_holds_what_was_asked_and_no_more() {
     let server = ScriptedModel::start([Turn::finish()]);
     let messages = [Message::System { text: "Be brief.".to_owned() }, user("hi")];
-    let tools = [ToolSpec { name: "ls", description: "Lists.", parameters: json!({"type": "object"}) }];
+    let tools = [ToolSpec { name: "ls".into(), description: "Lists.".into(), parameters: json!({"type": "object"}) }];
     let client = client(&server);
     send(&client, &request(&messages)).await;
     send(&client, &Request { tools: &tools, temperature: Some(0.5), seed: Some(7), ..request(&messages) }).await;

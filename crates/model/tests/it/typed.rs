@@ -67,7 +67,7 @@ fn turn(events: &[Value]) -> Turn {
 
 async fn ask(provider: Provider, server: &ScriptedModel, messages: &[Message]) -> Result<Completion, ModelError> {
     let chat: Box<dyn Chat> = provider.connect(&server.url(), "tiny", Some(KEY.into()), brisk()).unwrap();
-    let tools = [ToolSpec { name: "ls", description: "Lists.", parameters: json!({"type": "object"}) }];
+    let tools = [ToolSpec { name: "ls".into(), description: "Lists.".into(), parameters: json!({"type": "object"}) }];
     chat.reply(&Request { tools: &tools, temperature: Some(0.5), ..request(messages) }, &|_| ()).await
 }
 

@@ -1,0 +1,122 @@
+//! A plan in JSON.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+use protocol::text::{headline, line_at, some_of};
+use protocol::{Plan, PlanStep, StepKind};
+use serde::Deserialize;
+
+use super::{Flaw, excess};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File<'a> {
+    goal: Option<String>,
+    #[serde(borrow)]
+    steps: Vec<Entry<'a>>,
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+}
+
+/// Names are borrowed from the text, which is how their lines are known.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry<'a> {
+    name: &'a str,
+    goal: String,
+    kind: Option<StepKind>,
+    component: Option<String>,
+    paths: Option<Vec<String>>,
+    #[serde(borrow)]
+    after: Option<Vec<&'a str>>,
+    checks: Option<Vec<String>>,
+    steps: Option<Vec<Entry<'a>>>,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    count: usize,
+}
+
+pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
+    let file: File<'_> = serde_json::from_str(text).map_err(|error| {
+        let what = error.to_string();
+        Flaw { line: error.line(), what: headline(what.rsplit_once(" at line ").map_or(&what, |(what, _)| what), 300) }
+    })?;
+    let goal = file.goal.unwrap_or_default().trim().to_owned();
+    if let Some(what) = excess(0, 0, &goal).or(file.steps.is_empty().then(|| "there are no steps".into())) {
+        return Err(Flaw { line: 1, what });
+    }
+    Ok(Plan { goal, steps: Reader { text, count: 0 }.siblings(file.steps, 1)? })
+}
+
+impl Reader<'_> {
+    fn flaw(&self, name: &str, what: String) -> Flaw {
+        Flaw { line: line_at(self.text, name.as_ptr().addr() - self.text.as_ptr().addr()), what }
+    }
+
+    fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, Flaw> {
+        let (mut steps, mut names, mut afters) = (Vec::new(), Vec::new(), Vec::new());
+        for Entry { name, goal, kind, component, paths, after, checks, steps: parts } in entries {
+            self.count += 1;
+            let (after, checks) = (after.unwrap_or_default(), checks.unwrap_or_default());
+            let is_name = (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+            let flaws = [
+                excess(self.count, depth, &goal),
+                (!is_name).then(|| format!("the name {:?} must be 1 to 100 letters, digits, - or _", headline(name, 60))),
+                goal.trim().is_empty().then(|| format!("the goal of {name} is empty")),
+                checks.iter().any(|check| check.trim().is_empty()).then(|| format!("a check of {name} is empty")),
+            ];
+            if let Some(what) = flaws.into_iter().flatten().next() {
+                return Err(self.flaw(name, what));
+            }
+            steps.push(Some(PlanStep {
+                name: name.to_owned(),
+                goal: goal.trim().to_owned(),
+                kind,
+                component,
+                paths: paths.unwrap_or_default(),
+                after: after.iter().map(|name| (*name).to_owned()).collect(),
+                checks,
+                steps: self.siblings(parts.unwrap_or_default(), depth + 1)?,
+            }));
+            names.push(name);
+            afters.push(after);
+        }
+        Ok(self.order(&names, &afters)?.into_iter().filter_map(|at| steps[at].take()).collect())
+    }
+
+    /// Each after those that it waits for, and otherwise as written.
+    fn order(&self, names: &[&str], afters: &[Vec<&str>]) -> Result<Vec<usize>, Flaw> {
+        let mut places = HashMap::new();
+        if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| places.insert(**name, *at).is_some()) {
+            return Err(self.flaw(name, format!("the name {name} is repeated")));
+        }
+        let mut followers = vec![Vec::new(); names.len()];
+        for (at, name) in afters.iter().enumerate().flat_map(|(at, after)| after.iter().map(move |name| (at, name))) {
+            let unknown = || format!("{} comes after {}, an unknown name among its siblings", names[at], headline(name, 100));
+            followers[*places.get(name).ok_or_else(|| self.flaw(name, unknown()))?].push(at);
+        }
+        let mut unmet: Vec<usize> = afters.iter().map(Vec::len).collect();
+        let mut ready: BinaryHeap<_> = (0..names.len()).filter(|at| unmet[*at] == 0).map(Reverse).collect();
+        let mut order = Vec::new();
+        while let Some(Reverse(at)) = ready.pop() {
+            order.push(at);
+            for &follower in &followers[at] {
+                unmet[follower] -= 1;
+                ready.extend((unmet[follower] == 0).then_some(Reverse(follower)));
+            }
+        }
+        let Some(stuck) = unmet.iter().position(|count| *count > 0) else { return Ok(order) };
+        // Whatever is stuck waits for something else that is, so that many moves end inside a cycle.
+        let awaited = |at: &usize| afters[*at].iter().map(|name| places[name]).find(|it| unmet[*it] > 0);
+        let moves: Vec<Option<usize>> = (0..names.len()).map(|at| awaited(&at)).collect();
+        let mut walk = std::iter::successors(Some(stuck), |at| moves[*at]).skip(names.len());
+        let first = walk.next().unwrap_or(stuck);
+        let mut cycle: Vec<usize> = [first].into_iter().chain(walk.take_while(|at| *at != first)).collect();
+        cycle.sort_unstable();
+        let cycle: Vec<&str> = cycle.into_iter().map(|at| names[at]).collect();
+        Err(self.flaw(cycle[0], format!("these steps wait for each other in a cycle: {}", some_of(&cycle, 8))))
+    }
+}

@@ -1,0 +1,85 @@
+//! Reads a plan from JSON or from a Markdown roadmap, and puts its leaves in order.
+
+mod json;
+mod roadmap;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use protocol::text::{decode, headline};
+use protocol::{Goal, Intent, Plan, PlanStep, StepKind};
+
+use crate::step::Step;
+
+pub const MAX_BYTES: usize = 16 << 20;
+pub const MAX_GOAL_BYTES: usize = 64 << 10;
+const MAX_STEPS: usize = 10_000;
+const MAX_DEPTH: usize = 8;
+
+/// Why a plan is refused.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Flaw {
+    /// Counted from 1.
+    pub line: usize,
+    pub what: String,
+}
+
+/// A plan may have no steps: a roadmap's can all be ticked.
+pub fn read(bytes: &[u8]) -> Result<Plan, Flaw> {
+    let text = decode(bytes);
+    if let Some(at) = text.find('\0') {
+        return Err(Flaw { line: protocol::text::line_at(&text, at), what: "it is not text".into() });
+    }
+    if text.trim_start().starts_with('{') { json::read(&text) } else { roadmap::read(&text) }
+}
+
+/// What is wrong with the size of the step that is the `count`th, at that depth from 1.
+fn excess(count: usize, depth: usize, goal: &str) -> Option<String> {
+    let excesses = [
+        (count > MAX_STEPS, "there are more than 10,000 steps"),
+        (depth > MAX_DEPTH, "steps are nested more than 8 deep"),
+        (goal.len() > MAX_GOAL_BYTES, "the goal is over 64 KiB"),
+    ];
+    excesses.into_iter().find(|(is_so, _)| *is_so).map(|(_, what)| what.to_owned())
+}
+
+pub(crate) fn leaves(plan: &Plan) -> Vec<Step> {
+    let mut leaves = Vec::new();
+    let root = Step::new(String::new(), Goal { intent: Intent::Change, text: String::new() });
+    gather(&plan.steps, &root, &mut leaves);
+    leaves
+}
+
+/// A step's leaves lie side by side, so waiting for it is waiting for a range.
+fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
+    let mut ranges: HashMap<&str, Range<usize>> = HashMap::new();
+    for sibling in siblings {
+        let intent = sibling.kind.map_or(parent.goal.intent, |kind| match kind {
+            StepKind::Fix => Intent::Fix,
+            StepKind::Feature => Intent::Feature,
+            StepKind::Refactor => Intent::Refactor,
+            StepKind::Test => Intent::Test,
+            StepKind::Docs => Intent::Docs,
+        });
+        let name = if parent.name.is_empty() { sibling.name.clone() } else { format!("{}.{}", parent.name, sibling.name) };
+        let mut step = Step::new(name, Goal { intent, text: sibling.goal.clone() });
+        let waits = sibling.after.iter().filter_map(|name| ranges.get(name.as_str()));
+        step.waits = parent.waits.iter().chain(waits).cloned().collect();
+        step.within.clone_from(&parent.within);
+        step.paths = if sibling.paths.is_empty() { parent.paths.clone() } else { sibling.paths.clone() };
+        let first = leaves.len();
+        if sibling.steps.is_empty() {
+            leaves.push(step);
+        } else {
+            step.within.push(headline(&sibling.goal.replace('\n', " "), 600));
+            gather(&sibling.steps, &step, leaves);
+        }
+        // The checks of a step that has parts must hold once the last part is done, so that one waits for the others.
+        let last = leaves.len() - 1;
+        if !sibling.checks.is_empty() {
+            leaves[last].checks.extend(sibling.checks.iter().cloned());
+            leaves[last].waits.push(first..last);
+        }
+        ranges.insert(&sibling.name, first..last + 1);
+    }
+}

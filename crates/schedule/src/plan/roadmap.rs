@@ -1,0 +1,153 @@
+//! A roadmap: a Markdown list as people type it, which is looser than a Markdown parser would allow.
+
+use protocol::text::headline;
+use protocol::{Plan, PlanStep};
+
+use super::{Flaw, excess};
+
+struct Item {
+    line: usize,
+    indent: usize,
+    /// `None` if it has no check box.
+    is_ticked: Option<bool>,
+    text: String,
+    parts: Vec<Item>,
+}
+
+#[derive(Default)]
+struct Reader {
+    title: Option<String>,
+    items: Vec<Item>,
+    /// The last item, and those that it is part of, outermost first.
+    open: Vec<Item>,
+    count: usize,
+}
+
+pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
+    let mut reader = Reader::default();
+    // What ends the code, comment or front matter that is under way, and the indent of the item that it belongs to.
+    let mut block: Option<(&str, Option<usize>)> = None;
+    let mut opened = 0;
+    for (number, line) in (1..).zip(text.lines()) {
+        let (indent, content) = indented(line);
+        if let Some((end, owner)) = block {
+            let spaces = " ".repeat(indent.saturating_sub(owner.unwrap_or_default()));
+            reader.open.last_mut().filter(|_| owner.is_some()).into_iter().for_each(|it| it.add(&(spaces.clone() + content)));
+            block = block.filter(|_| if end == "-->" { !content.contains(end) } else { !content.starts_with(end) });
+        } else if let Some(fence) = fence(content) {
+            (block, opened) = (Some((fence, reader.continue_item(indent, content).then_some(indent))), number);
+        } else if content.starts_with("<!--") {
+            (block, opened) = ((!content.contains("-->")).then_some(("-->", None)), number);
+        } else if number == 1 && content == "---" && text.lines().nth(1).is_some_and(|next| item(next.trim()).is_none() && next.contains(':')) {
+            (block, opened) = (Some(("---", None)), number);
+        } else if let Some((is_ticked, text)) = item(content) {
+            reader.begin(Item { line: number, indent, is_ticked, text: text.to_owned(), parts: Vec::new() })?;
+        } else if !content.is_empty() && !reader.continue_item(indent, content) && content.starts_with('#') {
+            reader.title.get_or_insert_with(|| headline(content.trim_matches('#'), 600));
+        }
+    }
+    if let Some((end, _)) = block {
+        return Err(Flaw { line: opened, what: format!("what starts here is never closed with {end}") });
+    }
+    reader.close(0);
+    if reader.items.iter().all(|item| item.text.is_empty() && item.parts.is_empty()) {
+        return Err(Flaw { line: 1, what: "there are no steps: it is neither a Markdown list nor a JSON object".into() });
+    }
+    Ok(Plan { goal: reader.title.unwrap_or_default(), steps: steps(reader.items)? })
+}
+
+impl Reader {
+    fn begin(&mut self, item: Item) -> Result<(), Flaw> {
+        // One stray space does not make an item part of the last.
+        self.close(item.indent.saturating_sub(1));
+        self.count += 1;
+        if let Some(what) = excess(self.count, self.open.len() + 1, &item.text) {
+            return Err(Flaw { line: item.line, what });
+        }
+        self.open.push(item);
+        Ok(())
+    }
+
+    /// Ends the items that are indented this far or more.
+    fn close(&mut self, indent: usize) {
+        while let Some(item) = self.open.pop_if(|item| item.indent >= indent) {
+            self.open.last_mut().map_or(&mut self.items, |parent| &mut parent.parts).push(item);
+        }
+    }
+
+    /// Indented text belongs to the item above it. Other text is prose, and ends the list.
+    fn continue_item(&mut self, indent: usize, content: &str) -> bool {
+        self.close(indent);
+        self.open.last_mut().map(|item| item.add(content)).is_some()
+    }
+}
+
+impl Item {
+    fn add(&mut self, line: &str) {
+        self.text.extend(["\n", line]);
+    }
+
+    fn has_boxes(&self) -> bool {
+        self.parts.iter().any(|part| part.is_ticked.is_some() || part.has_boxes())
+    }
+
+    fn details(&self, depth: usize) -> String {
+        self.parts.iter().map(|part| format!("\n{}- {}{}", "  ".repeat(depth), part.text, part.details(depth + 1))).collect()
+    }
+}
+
+/// They are named by their places, ticked items counted, so that ticking one renames none.
+fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, Flaw> {
+    let mut steps: Vec<PlanStep> = Vec::new();
+    for (place, mut item) in (1_usize..).zip(items).filter(|(_, item)| item.is_ticked != Some(true)) {
+        // Plain bullets under a check box say more about that one task.
+        if item.is_ticked.is_some() && !item.has_boxes() {
+            item.text += &item.details(0);
+            item.parts.clear();
+        }
+        if let Some(what) = excess(0, 0, &item.text) {
+            return Err(Flaw { line: item.line, what });
+        }
+        let (has_parts, goal) = (!item.parts.is_empty(), item.text.trim().to_owned());
+        let parts = self::steps(item.parts)?;
+        if !parts.is_empty() || !(has_parts || goal.is_empty()) {
+            let after = steps.last().map(|last| last.name.clone()).into_iter().collect();
+            steps.push(PlanStep { name: place.to_string(), goal, after, steps: parts, ..PlanStep::default() });
+        }
+    }
+    Ok(steps)
+}
+
+fn indented(line: &str) -> (usize, &str) {
+    let content = line.trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '\u{feff}' | '\u{200b}'));
+    let width = |width: usize, space| if space == '\t' { width / 4 * 4 + 4 } else { width + usize::from(space.is_whitespace()) };
+    (line[..line.len() - content.len()].chars().fold(0, width), content.trim_end())
+}
+
+fn fence(content: &str) -> Option<&str> {
+    let mark = content.chars().next().filter(|it| matches!(it, '`' | '~'))?;
+    let rest = content.trim_start_matches(mark);
+    Some(&content[..content.len() - rest.len()]).filter(|fence| fence.len() >= 3 && !rest.contains(mark))
+}
+
+/// Its check box and its text, if the line is an item.
+fn item(content: &str) -> Option<(Option<bool>, &str)> {
+    let is_rule = content.len() >= 3 && content.chars().all(|it| "-*_ ".contains(it));
+    let digits = content.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let number = &content[..content.len() - digits.len()];
+    let numbered = digits.strip_prefix(')').or(number.ends_with('.').then_some(digits));
+    let numbered = numbered.filter(|_| number.starts_with(|it: char| it.is_ascii_digit()));
+    let is_item = |rest: &&str| {
+        let is_tight = !content.starts_with(['*', '+']) && rest.starts_with(char::is_alphabetic);
+        rest.is_empty() || rest.starts_with(char::is_whitespace) || rest.starts_with('[') || is_tight
+    };
+    let marked = content.strip_prefix(['-', '*', '+', '•', '–', '—', '◦', '▪']).or(numbered).filter(is_item);
+    let rest = marked.filter(|_| !is_rule).map(str::trim_start);
+    check_box(rest.unwrap_or(content)).map(|(is_ticked, text)| (Some(is_ticked), text)).or(rest.map(|text| (None, text)))
+}
+
+fn check_box(text: &str) -> Option<(bool, &str)> {
+    let (mark, rest) = text.strip_prefix('[')?.split_once(']').filter(|(_, rest)| !rest.starts_with(['(', ':']))?;
+    let is_ticked = matches!(mark.trim(), "x" | "X" | "✓" | "✔");
+    (is_ticked || mark.trim().is_empty()).then(|| (is_ticked, rest.trim_start()))
+}

@@ -1,0 +1,152 @@
+//! The relay of one step: build, gate, review, and try again with the defect.
+
+use protocol::{Cause, Event, Intent, Mode, Opinion, Question, Role, SprintEnd, Stop, StopReason, Verdict};
+
+use crate::next::{Job, Next, SprintJob};
+use crate::run::{Run, number};
+use crate::step::{Sprint, Step, Work};
+
+pub const MAX_ATTEMPTS: u32 = 5;
+/// A handover is no attempt, so there are limits on those too.
+const MAX_SPRINTS: usize = 24;
+const MOST_GAINLESS: usize = 3;
+
+struct Relay<'a> {
+    run: &'a Run,
+    index: usize,
+    step: &'a Step,
+    work: &'a Work,
+}
+
+pub(crate) fn next(run: &Run, index: usize, work: &Work) -> Next {
+    let relay = Relay { run, index, step: &run.steps[index], work };
+    let Some(survey) = &work.survey else { return Next::Job(Job::Survey) };
+    if relay.step.goal.intent == Intent::FixTests && !relay.step.follows_up && survey.failing.is_empty() {
+        return Next::Stop(if survey.is_empty() {
+            Stop::new(StopReason::NothingToRun, "no tests ran, so there are none to fix")
+        } else {
+            Stop::new(StopReason::AlreadyGreen, "the tests already pass, so there is nothing to fix")
+        });
+    }
+    let Some((last, outcome)) = work.round().last().and_then(|last| Some((last, last.outcome.as_ref()?))) else {
+        return relay.build();
+    };
+    match &outcome.end {
+        SprintEnd::NoTools { .. } => relay.build(),
+        SprintEnd::Blocked { reason } => relay.give_up(Cause::Blocked, reason),
+        SprintEnd::Stuck { reason } => relay.give_up(Cause::Stuck, reason),
+        SprintEnd::Partial { reason } if last.mode == Mode::Tools => relay.hand_over(reason),
+        _ if last.judgement.is_none() => {
+            Next::Job(Job::Verify { sprint: last.number, candidate: outcome.candidate.clone() })
+        }
+        _ => relay.after_judgement(last),
+    }
+}
+
+impl Relay<'_> {
+    fn build(&self) -> Next {
+        let started = self.work.round().last().filter(|last| last.outcome.is_none());
+        let is_toolless = self.run.toolless.contains(self.run.model(Role::Builder));
+        Next::Job(Job::Sprint(SprintJob {
+            sprint: started.map_or(self.run.sprints + 1, |sprint| sprint.number),
+            attempt: self.work.attempts() + 1,
+            mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
+            from: self.work.files.clone(),
+            defects: self.work.defects(),
+        }))
+    }
+
+    fn hand_over(&self, reason: &str) -> Next {
+        let outcomes: Vec<_> = self.work.round().iter().filter_map(|sprint| sprint.outcome.as_ref()).collect();
+        let is_gainless = |at: &usize| {
+            let (outcome, before) = (outcomes[*at], &outcomes[..*at]);
+            matches!(outcome.end, SprintEnd::Partial { .. }) && before.iter().any(|it| it.diff == outcome.diff)
+        };
+        // The first of them is what the others are compared with.
+        if (0..outcomes.len()).rev().take_while(is_gainless).count() + 1 >= MOST_GAINLESS {
+            self.give_up(Cause::Stuck, &format!("{MOST_GAINLESS} sprints running gained nothing: {reason}"))
+        } else if outcomes.len() >= MAX_SPRINTS {
+            self.give_up(Cause::Stuck, &format!("after {MAX_SPRINTS} sprints the step is not finished: {reason}"))
+        } else {
+            self.build()
+        }
+    }
+
+    fn after_judgement(&self, last: &Sprint) -> Next {
+        let falls_short = last.verdict() < Some(self.run.spec.options.accept.unwrap_or(Verdict::Passed));
+        if let Some(request) = last.judgement.as_ref().and_then(|it| it.wants.clone()).filter(|_| falls_short) {
+            return self.ask(request.into());
+        }
+        if self.work.attempts() >= MAX_ATTEMPTS || !self.is_worth_another(last) {
+            return self.conclude(Cause::AttemptsSpent, &format!("after {MAX_ATTEMPTS} attempts"));
+        }
+        match &self.work.reflection {
+            _ if !self.work.defect_recurs() => self.build(),
+            None if self.has_tools(Role::Planner, last) => Next::Job(Job::Replan),
+            Some((before, _)) if *before == self.work.sprints.len() => self.build(),
+            // A person who asked for one fix is better served by the remaining attempts than by a question.
+            Some(_) if self.run.has_plan => self.conclude(Cause::Stuck, "the same defect came back after a replan"),
+            _ => self.build(),
+        }
+    }
+
+    fn is_worth_another(&self, last: &Sprint) -> bool {
+        let Some(judgement) = &last.judgement else { return false };
+        let round = self.work.round();
+        let is_first = |fits: &dyn Fn(&Sprint) -> bool| round.iter().find(|it| fits(it)).is_some_and(|it| it.number == last.number);
+        let has_unnoticed = |sprint: &Sprint| sprint.judgement.as_ref().is_some_and(|it| !it.unnoticed().is_empty());
+        match judgement.verdict() {
+            _ if last.report().is_none() || last.opinion() == Some(Opinion::Veto) => true,
+            // If advice came to nothing, the change before it still holds.
+            Verdict::Rejected => !self.holds(),
+            _ if last.mode == Mode::Direct || last.review.is_some() => false,
+            // A builder hears once of the hunks that no test misses.
+            _ if self.holds() => is_first(&has_unnoticed),
+            // Ask once for the missing test, if a check could show it.
+            Verdict::Passed => {
+                judgement.checks.iter().any(|check| check.by_test) && is_first(&|it| it.verdict() == Some(Verdict::Passed))
+            }
+            _ => false,
+        }
+    }
+
+    fn holds(&self) -> bool {
+        self.work.approvable().is_some() && self.run.objection(self.step).is_none()
+    }
+
+    /// No more attempts are made: the best candidate is reviewed and settled, if there is one.
+    fn conclude(&self, cause: Cause, when: &str) -> Next {
+        let best = self.work.approvable().filter(|sprint| sprint.opinion() != Some(Opinion::Veto));
+        let Some((best, outcome)) = best.and_then(|best| Some((best, best.outcome.as_ref()?))) else {
+            let why = self.work.defects().first().map(ToString::to_string).unwrap_or_default();
+            return self.give_up(cause, &format!("{when}, {why}"));
+        };
+        if best.review.is_none() && !self.run.spec.options.no_review && self.has_tools(Role::Reviewer, best) {
+            return Next::Job(Job::Review { sprint: best.number, candidate: outcome.candidate.clone() });
+        }
+        match self.run.objection(self.step) {
+            None if self.run.checkpoints() == self.run.chain.len() => Next::Job(Job::Checkpoint { step: self.index }),
+            reason => Next::Record(Event::Provisional { step: number(self.index), name: self.step.name.clone(), reason }),
+        }
+    }
+
+    /// A model that could only work in direct mode can play no other role.
+    fn has_tools(&self, role: Role, sprint: &Sprint) -> bool {
+        let is_direct = sprint.mode == Mode::Direct && !self.run.spec.models.contains_key(&role);
+        !is_direct && !self.run.toolless.contains(self.run.model(role))
+    }
+
+    fn give_up(&self, cause: Cause, why: &str) -> Next {
+        if self.holds() {
+            return self.conclude(cause, why);
+        }
+        if !self.work.has_post_mortem {
+            return Next::Job(Job::PostMortem { why: why.to_owned() });
+        }
+        self.ask(Question { cause, text: why.to_owned(), request: None, trail: self.work.trail() })
+    }
+
+    fn ask(&self, question: Question) -> Next {
+        Next::Record(Event::Asked { step: number(self.index), name: self.step.name.clone(), question })
+    }
+}

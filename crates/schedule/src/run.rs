@@ -1,0 +1,186 @@
+//! A run's state, and what can be read from it.
+
+use protocol::{
+    Baton, BlobId, Grants, Judgement, ModelChoice, Oid, Opinion, Question, Role, RunSpec, Stop, Usage, Usd, Verdict,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::plan;
+use crate::step::{Sprint, Standing, Step, Work};
+
+const ATTEMPTS_BEFORE_STRONGER: u32 = 2;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// As started, but with the model and the budget that the last `resume` set. Its plan has become `steps`.
+    pub spec: RunSpec,
+    pub has_plan: bool,
+    /// The plan's leaves, each after those that it waits for.
+    pub steps: Vec<Step>,
+    /// The step that was started last.
+    pub current: Option<usize>,
+    /// The settled steps, each built on the one before. Those with a checkpoint come first.
+    pub chain: Vec<usize>,
+    /// That of the step that was settled last.
+    pub baton: Option<Baton>,
+    pub whole: Option<Whole>,
+    /// Whose conversation is open.
+    pub speaker: Option<Role>,
+    pub usage: Usage,
+    /// What the calls cost whose price is known, and whether there were others.
+    pub cost: Usd,
+    pub has_unpriced_calls: bool,
+    pub(crate) sprints: u32,
+    /// How many candidates the gate has judged.
+    pub attempts: u32,
+    pub grants: Grants,
+    /// What a person has steered it with.
+    pub guidance: Vec<String>,
+    /// Why nothing drives it. A run whose driver was killed has none.
+    pub stop: Option<Stop>,
+    /// The commit whose change is in the user's files.
+    pub applied: Option<Oid>,
+    pub notes: Vec<String>,
+    /// The models that turned out to have no tools.
+    pub(crate) toolless: Vec<ModelChoice>,
+}
+
+/// What the gate made of all the steps together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Whole {
+    pub judgement: Judgement,
+    pub evidence: Option<BlobId>,
+    pub approved_by: Option<String>,
+    pub(crate) is_proven: bool,
+}
+
+impl Run {
+    pub fn new(mut spec: RunSpec) -> Self {
+        let plan = spec.plan.take();
+        let work = Some(Box::new(Work::new(spec.base.snapshot.clone())));
+        let only = || vec![Step { work, ..Step::new("1".into(), spec.goal.clone()) }];
+        let mut grants = Grants::default();
+        grants.allow(&spec.options.allow);
+        Self {
+            has_plan: plan.is_some(),
+            current: plan.is_none().then_some(0),
+            steps: plan.as_ref().map_or_else(only, plan::leaves),
+            spec,
+            chain: Vec::new(),
+            baton: None,
+            whole: None,
+            speaker: None,
+            usage: Usage::default(),
+            cost: Usd::default(),
+            has_unpriced_calls: false,
+            sprints: 0,
+            attempts: 0,
+            grants,
+            guidance: Vec::new(),
+            stop: None,
+            applied: None,
+            notes: Vec::new(),
+            toolless: Vec::new(),
+        }
+    }
+
+    /// The work on the step that was started last.
+    pub fn work(&self) -> Option<&Work> {
+        self.steps[self.current?].work.as_deref()
+    }
+
+    /// The one that the role's next call goes to.
+    pub fn model(&self, role: Role) -> &ModelChoice {
+        let keeps_failing = self.work().is_some_and(|work| work.attempts() >= ATTEMPTS_BEFORE_STRONGER);
+        let stronger = self.spec.stronger_model.as_ref().filter(|_| keeps_failing && role != Role::Reviewer);
+        self.spec.models.get(&role).or(stronger).unwrap_or(&self.spec.model)
+    }
+
+    pub fn speaking_model(&self) -> &ModelChoice {
+        self.model(self.speaker.unwrap_or(Role::Builder))
+    }
+
+    /// How many steps of the chain are on the branch.
+    pub fn checkpoints(&self) -> usize {
+        self.chain.partition_point(|step| self.steps[*step].checkpoint.is_some())
+    }
+
+    /// The branch's last commit, unless that is the snapshot.
+    pub fn checkpoint(&self) -> Option<&Oid> {
+        self.steps[self.chain[self.checkpoints().checked_sub(1)?]].tip()
+    }
+
+    /// The commit that the next step starts from.
+    pub fn tip(&self) -> &Oid {
+        self.chain.last().and_then(|step| self.steps[*step].tip()).unwrap_or(&self.spec.base.snapshot)
+    }
+
+    /// Why a person must approve the step's change, if one must. No flag lowers the bar to `needs_review`.
+    pub fn objection(&self, step: &Step) -> Option<String> {
+        let work = step.work.as_ref().filter(|work| work.approved_by.is_none())?;
+        let sprint = work.approvable()?;
+        let judgement = sprint.judgement.as_ref()?;
+        match &sprint.review {
+            Some(review) if review.opinion == Opinion::Veto => {
+                Some(format!("the reviewer objects: {}", review.defects.first()?))
+            }
+            _ if judgement.verdict() < self.lowered(step.goal.intent.due()) => Some(judgement.reason()),
+            Some(review) if review.opinion == Opinion::Unreadable => {
+                Some(format!("the reviewer gave no verdict: {}", review.summary))
+            }
+            _ => None,
+        }
+    }
+
+    /// The same for the steps together. They need be no better than the worst that a person took.
+    pub fn objection_to_whole(&self) -> Option<String> {
+        let whole = self.whole.as_ref().filter(|whole| whole.approved_by.is_none())?;
+        let taken = self.steps.iter().filter_map(|step| Some(step.checkpoint.as_ref()?.verdict));
+        let due = self.lowered(taken.fold(Verdict::Passed, Ord::min));
+        (whole.judgement.verdict() < due).then(|| whole.judgement.reason())
+    }
+
+    fn lowered(&self, due: Verdict) -> Verdict {
+        self.spec.options.accept.map_or(due, |accept| due.min(accept)).max(Verdict::Unverified)
+    }
+
+    /// The provisional steps that wait for a person's approval.
+    pub fn unapproved(&self) -> impl Iterator<Item = usize> {
+        self.chain[self.checkpoints()..].iter().copied().filter(|step| self.objection(&self.steps[*step]).is_some())
+    }
+
+    pub fn questions(&self) -> impl Iterator<Item = (usize, &Question)> {
+        self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.question()?)))
+    }
+
+    /// The step that reports are about: one that waits for a person, or else the latest.
+    pub fn focus(&self) -> Option<usize> {
+        self.questions().map(|(step, _)| step).chain(self.unapproved()).chain(self.current).next()
+    }
+
+    /// The sprint that reports are about.
+    pub fn result(&self) -> Option<&Sprint> {
+        self.steps[self.focus()?].work.as_ref()?.result()
+    }
+
+    pub fn judgement(&self) -> Option<&Judgement> {
+        self.whole.as_ref().map(|whole| &whole.judgement).or_else(|| self.result()?.judgement.as_ref())
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        let last = || Some(self.steps[*self.chain.last()?].checkpoint.as_ref()?.verdict);
+        self.judgement().map(Judgement::verdict).or_else(|| self.current.is_none().then(last)?)
+    }
+
+    /// Whether all that the step waits for is settled.
+    pub(crate) fn is_ready(&self, step: &Step) -> bool {
+        let is_settled = |step: &Step| matches!(step.standing(), Standing::Done | Standing::Provisional | Standing::Skipped);
+        matches!(step.standing(), Standing::Pending | Standing::Started)
+            && step.waits.iter().all(|range| self.steps[range.clone()].iter().rev().all(is_settled))
+    }
+}
+
+/// Events count steps from 1.
+pub fn number(step: usize) -> u32 {
+    u32::try_from(step + 1).unwrap_or(u32::MAX)
+}

@@ -1,0 +1,203 @@
+//! One leaf of a run, and its sprints.
+
+use std::ops::Range;
+
+use protocol::{
+    Baton, BlobId, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity, SprintEnd, Survey,
+    Verdict,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub name: String,
+    pub goal: Goal,
+    /// The goals of the steps that it is part of, outermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
+    /// The steps that must be settled first.
+    pub(crate) waits: Vec<Range<usize>>,
+    /// Whether a person added it to a finished run. It is then judged against the snapshot.
+    pub follows_up: bool,
+    pub is_skipped: bool,
+    /// From its start until a later step starts after its checkpoint, so that a long run's state stays small.
+    pub work: Option<Box<Work>>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub base: Oid,
+    /// The commit that the next builder starts from.
+    pub files: Oid,
+    pub survey: Option<Survey>,
+    pub sprints: Vec<Sprint>,
+    /// How many of the sprints were before a person last had it try again.
+    pub(crate) earlier: usize,
+    /// With the number of sprints before it.
+    pub reflection: Option<(usize, Reflection)>,
+    /// What a person said of this step.
+    pub answers: Vec<String>,
+    pub(crate) has_post_mortem: bool,
+    pub question: Option<Question>,
+    /// Whether later steps build on its change.
+    pub is_settled: bool,
+    pub approved_by: Option<String>,
+}
+
+/// All that is remembered of a step that is on the branch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub commit: Oid,
+    pub verdict: Verdict,
+    pub attempts: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<String>,
+    /// The tests that a person let it change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waived: Vec<String>,
+    /// The reviewer's minor defects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_issues: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sprint {
+    pub number: u32,
+    pub mode: Mode,
+    pub outcome: Option<Outcome>,
+    pub judgement: Option<Judgement>,
+    pub evidence: Option<BlobId>,
+    pub review: Option<Review>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub end: SprintEnd,
+    pub candidate: Oid,
+    pub diff: BlobId,
+    pub baton: Baton,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Pending,
+    Started,
+    Waiting,
+    Provisional,
+    Done,
+    Skipped,
+}
+
+impl Sprint {
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.judgement.as_ref().map(Judgement::verdict)
+    }
+
+    pub fn end(&self) -> Option<&SprintEnd> {
+        Some(&self.outcome.as_ref()?.end)
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        match self.end()? {
+            SprintEnd::Claimed(report) => Some(report),
+            _ => None,
+        }
+    }
+
+    pub fn opinion(&self) -> Option<Opinion> {
+        Some(self.review.as_ref()?.opinion)
+    }
+
+    pub fn open_issues(&self) -> Vec<String> {
+        let defects = self.review.iter().flat_map(|review| &review.defects);
+        defects.filter(|defect| defect.defect_severity == Severity::Minor).map(ToString::to_string).collect()
+    }
+}
+
+impl Step {
+    pub(crate) fn new(name: String, goal: Goal) -> Self {
+        let (within, paths, checks, waits) = Default::default();
+        Self { name, goal, within, paths, checks, waits, follows_up: false, is_skipped: false, work: None, checkpoint: None }
+    }
+
+    pub fn standing(&self) -> Standing {
+        match &self.work {
+            _ if self.checkpoint.is_some() => Standing::Done,
+            _ if self.is_skipped => Standing::Skipped,
+            None => Standing::Pending,
+            Some(work) if work.is_settled => Standing::Provisional,
+            Some(work) if work.question.is_some() => Standing::Waiting,
+            Some(_) => Standing::Started,
+        }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        self.work.as_ref()?.question.as_ref()
+    }
+
+    /// The commit that the step after it starts from.
+    pub(crate) fn tip(&self) -> Option<&Oid> {
+        let provisional = || Some(&self.work.as_ref()?.approvable()?.outcome.as_ref()?.candidate);
+        self.checkpoint.as_ref().map(|checkpoint| &checkpoint.commit).or_else(provisional)
+    }
+}
+
+impl Work {
+    pub(crate) fn new(base: Oid) -> Self {
+        Self {
+            files: base.clone(),
+            base,
+            survey: None,
+            sprints: Vec::new(),
+            earlier: 0,
+            reflection: None,
+            answers: Vec::new(),
+            has_post_mortem: false,
+            question: None,
+            is_settled: false,
+            approved_by: None,
+        }
+    }
+
+    /// The sprints since a person last had it try again.
+    pub fn round(&self) -> &[Sprint] {
+        &self.sprints[self.earlier..]
+    }
+
+    pub(crate) fn begin_round(&mut self) {
+        self.sprints.pop_if(|sprint| sprint.outcome.is_none());
+        (self.earlier, self.reflection, self.has_post_mortem) = (self.sprints.len(), None, false);
+        (self.question, self.is_settled, self.approved_by) = (None, false, None);
+    }
+
+    /// How many candidates the gate has judged in this round.
+    pub fn attempts(&self) -> u32 {
+        judged(self.round())
+    }
+
+    /// The latest finished candidate that the gate did not reject: the only one that a person can approve.
+    pub fn approvable(&self) -> Option<&Sprint> {
+        self.round().iter().rfind(|sprint| sprint.report().is_some() && sprint.verdict() > Some(Verdict::Rejected))
+    }
+
+    /// The sprint that reports are about.
+    pub fn result(&self) -> Option<&Sprint> {
+        self.approvable().or_else(|| self.sprints.iter().rfind(|sprint| sprint.outcome.is_some()))
+    }
+
+    /// The last one of a builder that got to work.
+    pub fn baton(&self) -> Option<&Baton> {
+        let mut outcomes = self.sprints.iter().filter_map(|sprint| sprint.outcome.as_ref());
+        Some(&outcomes.rfind(|outcome| !matches!(outcome.end, SprintEnd::NoTools { .. }))?.baton)
+    }
+}
+
+pub(crate) fn judged(sprints: &[Sprint]) -> u32 {
+    sprints.iter().map(|sprint| u32::from(sprint.judgement.is_some())).sum()
+}
