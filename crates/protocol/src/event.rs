@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Review, RunId, RunSpec, Stop, Usage, Usd, Verdict};
+use crate::{
+    Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Review, RunId,
+    RunSpec, Stop, Usage, Usd, Verdict,
+};
 
 pub const EVENT_VERSION: u32 = 1;
 

@@ -73,7 +73,7 @@ impl Grant {
 
 impl Grants {
     pub fn allow(&mut self, permissions: &[Permission]) {
-        permissions.iter().for_each(|permission| self.add(Request::new(*permission, ""), Grant::Run));
+        self.standing.extend(permissions.iter().map(|permission| Request::new(*permission, "")));
     }
 
     pub fn add(&mut self, request: Request, grant: Grant) {
@@ -100,7 +100,8 @@ impl Grants {
     }
 
     pub fn decide(&self, request: &Request) -> Decision {
-        let covers = |granted: &Request| (granted.permission, &granted.subject) == (request.permission, &request.subject);
+        let covers =
+            |granted: &Request| (granted.permission, &granted.subject) == (request.permission, &request.subject);
         let is_implied = request.permission == Permission::Install && self.has_network();
         if is_implied || self.standing.iter().any(covers) || self.once.contains(request) {
             Decision::Yes
@@ -118,7 +119,9 @@ impl fmt::Display for Request {
         match self.permission {
             Permission::Network => write!(f, "may this command use the network? {detail}"),
             Permission::Install => write!(f, "may packages be installed, with the network on? {detail}"),
-            Permission::Tool => write!(f, "may {} be called, outside the sandbox? {detail}", headline(&self.subject, 100)),
+            Permission::Tool => {
+                write!(f, "may {} be called, outside the sandbox? {detail}", headline(&self.subject, 100))
+            }
         }
     }
 }

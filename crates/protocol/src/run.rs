@@ -131,10 +131,11 @@ pub struct Options {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxKind {
-    #[default]
+    #[cfg_attr(not(target_os = "macos"), default)]
     Bubblewrap,
     Docker,
     Podman,
+    #[cfg_attr(target_os = "macos", default)]
     Seatbelt,
     None,
 }
@@ -188,7 +189,13 @@ impl Stop {
             R::Achieved | R::AlreadyGreen => Status::Done,
             R::AttemptsSpent | R::Rejected => Status::Failed,
             R::Cancelled => Status::Cancelled,
-            R::NeedsApproval | R::NeedsPermission | R::NothingToRun | R::Blocked | R::Stuck | R::BudgetSpent | R::Rewound => Status::Waiting,
+            R::NeedsApproval
+            | R::NeedsPermission
+            | R::NothingToRun
+            | R::Blocked
+            | R::Stuck
+            | R::BudgetSpent
+            | R::Rewound => Status::Waiting,
             R::Fault => Status::Faulted,
             R::Interrupted => Status::Interrupted,
         }

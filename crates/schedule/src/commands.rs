@@ -2,27 +2,30 @@
 
 use protocol::{Command, Event, Grant, Problem, Stop, StopReason, Verdict};
 
-use crate::next::is_on_tip;
 use crate::run::{Run, number};
 use crate::step::{Standing, Step};
 
 pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
     let reason = run.stop.as_ref().map(|stop| stop.reason);
     if reason == Some(StopReason::Cancelled) {
-        let refusal = Problem::refused("the run was cancelled").with_remedy("`devagent rewind STEP` takes it up again.");
+        let refusal =
+            Problem::refused("the run was cancelled").with_remedy("`devagent rewind STEP` takes it up again.");
         return if command == Command::Cancel { Ok(Vec::new()) } else { Err(refusal) };
     }
     let step = |number: u32| run.steps.get((number as usize).wrapping_sub(1));
     Ok(match command {
         Command::Cancel if run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) => {
-            return Err(Problem::refused("the run is already over").with_remedy("`devagent clean` frees what it holds."));
+            return Err(
+                Problem::refused("the run is already over").with_remedy("`devagent clean` frees what it holds.")
+            );
         }
         Command::Cancel => vec![Event::Stopped(Stop::new(StopReason::Cancelled, "a person cancelled it"))],
         Command::Approve { step: number, by } => vec![approval(run, number, step(number), by)?],
         Command::Answer { step: number, text, by } => {
             let asked = step(number).filter(|it| it.question().is_some() || it.standing() == Standing::Provisional);
             let asked = asked.ok_or_else(|| {
-                Problem::refused("no question is open").with_remedy("To redirect or continue a run: `devagent steer TEXT`.")
+                Problem::refused("no question is open")
+                    .with_remedy("To redirect or continue a run: `devagent steer TEXT`.")
             })?;
             let grant = asked.question().and_then(|question| question.request.as_ref()).map(|_| {
                 Grant::read(&text).ok_or_else(|| {
@@ -39,19 +42,36 @@ fn approval(run: &Run, number: u32, step: Option<&Step>, by: String) -> Result<E
     if step.and_then(Step::question).is_some_and(|question| question.request.is_some()) {
         return Ok(Event::Answered { step: number, text: "once".into(), grant: Some(Grant::Once), by });
     }
+    let refuse = |why, remedy| Err(Problem::refused(why).with_remedy(remedy));
     let is_approvable = match step.and_then(|step| Some((step.standing(), step.work.as_ref()?))) {
-        None => number == 0 && run.whole.as_ref().is_some_and(|whole| whole.judgement.verdict() > Verdict::Rejected),
+        None => {
+            let objected = run.whole.as_ref().filter(|_| number == 0 && run.objection_to_whole().is_some());
+            objected.is_some_and(|whole| whole.judgement.verdict() > Verdict::Rejected)
+        }
         Some((Standing::Provisional, _)) => true,
-        // No later step may be under way on files that lack this change.
-        Some((Standing::Waiting | Standing::Started, work)) => {
-            work.approvable().is_some() && is_on_tip(run, &work.base) && run.stop.is_some()
+        Some((Standing::Waiting | Standing::Started, work)) if work.approvable().is_some() => {
+            if work.base != *run.tip() {
+                return refuse(
+                    "other steps went on, and that change lacks theirs",
+                    "`devagent answer TEXT` has it built again.",
+                );
+            }
+            // No later step may be under way on files that lack this change.
+            if run.stop.is_none() {
+                return refuse(
+                    "the run is under way",
+                    "Approve it once the run has stopped, or `devagent answer TEXT`.",
+                );
+            }
+            true
         }
         Some(_) => false,
     };
-    is_approvable.then_some(Event::Approved { step: number, by }).ok_or_else(|| {
-        Problem::refused("there is no change that could be approved")
-            .with_remedy("A change that is unfinished or that fails its checks cannot be. `devagent show` says why.")
-    })
+    if !is_approvable {
+        let remedy = "A change that is unfinished or that fails its checks cannot be. `devagent show` says why.";
+        return refuse("there is no change that could be approved", remedy);
+    }
+    Ok(Event::Approved { step: number, by })
 }
 
 fn steering(run: &Run, text: String) -> Vec<Event> {
@@ -60,7 +80,7 @@ fn steering(run: &Run, text: String) -> Vec<Event> {
     let is_open = |step: &Step| !matches!(step.standing(), Standing::Done | Standing::Skipped);
     let asking = run.questions().filter(|(_, question)| question.request.is_none()).map(|(step, _)| step);
     match (run.stop.as_ref().map(|stop| stop.reason), asking.chain(run.unapproved()).next()) {
-        (Some(R::AlreadyGreen), _) => vec![Event::Continued { text }],
+        (Some(R::AlreadyGreen | R::NothingToRun), _) => vec![Event::Continued { text }],
         _ if !run.steps.iter().any(is_open) => vec![Event::Continued { text }],
         (Some(R::AttemptsSpent | R::Blocked | R::Stuck | R::NeedsApproval), Some(step)) => {
             vec![Event::Answered { step: number(step), text, grant: None, by: String::new() }]

@@ -10,7 +10,8 @@ const LONGEST_TRAIL: usize = 12;
 impl Work {
     /// Those of the latest attempt. A sprint that only handed over has not mended them.
     pub fn defects(&self) -> Vec<Defect> {
-        self.sprints.iter().rev().map(Sprint::defects).find(|defects| !defects.is_empty()).unwrap_or_default()
+        let latest = self.sprints.iter().rfind(|sprint| sprint.judgement.is_some() || !sprint.defects().is_empty());
+        latest.map(Sprint::defects).unwrap_or_default()
     }
 
     /// Whether the last two attempts failed in the same way, in the same places.
@@ -32,7 +33,8 @@ impl Work {
         for (at, sprint) in self.sprints.iter().enumerate().skip(self.sprints.len().saturating_sub(LONGEST_TRAIL)) {
             let Some(outcome) = &sprint.outcome else { continue };
             trail.push(format!("sprint {}: {}", sprint.number, headline(&outcome.baton.state_synopsis.achieved, 240)));
-            trail.extend(sprint.defects().iter().take(3).map(|defect| format!("defect {}: {defect}", defect.defect_id)));
+            trail
+                .extend(sprint.defects().iter().take(3).map(|defect| format!("defect {}: {defect}", defect.defect_id)));
             let replan = self.reflection.iter().filter(|(before, it)| *before == at + 1 && !it.approach.is_empty());
             trail.extend(replan.map(|(_, it)| format!("replan: {}", headline(&it.approach, 240))));
         }
@@ -85,6 +87,8 @@ fn of(sprint: &Sprint) -> Option<Defect> {
                 (ErrorType::TestFailure, "Leave the existing tests as they were, unless the person says otherwise.")
             } else if judgement.witnesses.is_empty() {
                 (ErrorType::MissingTest, "Add a test that fails without the change and passes with it.")
+            } else if judgement.unnoticed().is_empty() {
+                return None;
             } else {
                 (ErrorType::MissingTest, "This is advice: test each of those hunks, or drop it if it is not needed.")
             }

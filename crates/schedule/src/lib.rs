@@ -4,6 +4,7 @@ mod budget;
 mod commands;
 mod defect;
 mod fold;
+mod intervention;
 mod next;
 pub mod plan;
 mod relay;

@@ -64,26 +64,21 @@ pub fn next(run: &Run) -> Next {
     }
     if let Some(&step) = run.chain.get(run.checkpoints())
         && run.objection(&run.steps[step]).is_none()
+        && run.steps[step].question().is_none()
     {
         return Next::Job(Job::Checkpoint { step });
     }
     if let Some(step) = run.current.filter(|step| run.steps[*step].standing() == Standing::Started)
-        && let Some(work) = run.work().filter(|work| is_on_tip(run, &work.base))
+        && let Some(work) = run.work().filter(|work| work.base == *run.tip())
     {
         return relay::next(run, step, work);
     }
-    if let Some(step) = run.steps.iter().position(|step| run.is_ready(step)) {
+    if let Some(step) = run.first_ready() {
         let (name, goal) = (run.steps[step].name.clone(), headline(&run.steps[step].goal.text, 200));
         let of = number(run.steps.len() - 1);
         return Next::Record(Event::StepStarted { step: number(step), of, name, goal, base: run.tip().clone() });
     }
     waiting(run).map_or_else(|| ending(run), Next::Stop)
-}
-
-/// A provisional step's candidate and its checkpoint have the same files.
-pub(crate) fn is_on_tip(run: &Run, base: &Oid) -> bool {
-    let candidate = || Some(&run.steps[*run.chain.last()?].work.as_ref()?.approvable()?.outcome.as_ref()?.candidate);
-    base == run.tip() || Some(base) == candidate()
 }
 
 fn waiting(run: &Run) -> Option<Stop> {
@@ -108,6 +103,7 @@ fn ending(run: &Run) -> Next {
     let stop = |reason, message| Next::Stop(Stop::new(reason, message));
     let is_judged = run.chain.len() < 2 || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
     let tip = run.tip().clone();
+    let skipped = run.steps.iter().filter(|step| run.has_plan && step.is_skipped && !step.follows_up).count();
     match (&run.whole, run.objection_to_whole()) {
         (None, _) if !is_judged => Next::Job(Job::VerifyRun { tip }),
         (Some(whole), Some(why)) => {
@@ -116,9 +112,12 @@ fn ending(run: &Run) -> Next {
             stop(reason, format!("each step held, but taken together, {why}"))
         }
         (Some(whole), None) if !whole.is_proven => Next::Job(Job::ProveRun { tip }),
+        _ if run.chain.is_empty() && skipped > 0 => stop(StopReason::Cancelled, "every step was skipped".into()),
         _ => {
             let steps = || format!("{} held", count(run.chain.len(), "step"));
-            stop(StopReason::Achieved, run.judgement().map_or_else(steps, protocol::Judgement::reason))
+            let mut message = run.judgement().map_or_else(steps, protocol::Judgement::reason);
+            message.extend((skipped > 0).then(|| format!("; a person skipped {}", count(skipped, "step"))));
+            stop(StopReason::Achieved, message)
         }
     }
 }

@@ -32,9 +32,9 @@ pub(crate) fn next(run: &Run, index: usize, work: &Work) -> Next {
         return relay.build();
     };
     match &outcome.end {
-        SprintEnd::NoTools { .. } => relay.build(),
+        SprintEnd::NoTools { .. } if last.mode == Mode::Tools => relay.build(),
         SprintEnd::Blocked { reason } => relay.give_up(Cause::Blocked, reason),
-        SprintEnd::Stuck { reason } => relay.give_up(Cause::Stuck, reason),
+        SprintEnd::Stuck { reason } | SprintEnd::NoTools { reason } => relay.give_up(Cause::Stuck, reason),
         SprintEnd::Partial { reason } if last.mode == Mode::Tools => relay.hand_over(reason),
         _ if last.judgement.is_none() => {
             Next::Job(Job::Verify { sprint: last.number, candidate: outcome.candidate.clone() })
@@ -93,7 +93,9 @@ impl Relay<'_> {
     fn is_worth_another(&self, last: &Sprint) -> bool {
         let Some(judgement) = &last.judgement else { return false };
         let round = self.work.round();
-        let is_first = |fits: &dyn Fn(&Sprint) -> bool| round.iter().find(|it| fits(it)).is_some_and(|it| it.number == last.number);
+        let is_first = |fits: &dyn Fn(&Sprint) -> bool| {
+            round.iter().find(|it| fits(it)).is_some_and(|it| it.number == last.number)
+        };
         let has_unnoticed = |sprint: &Sprint| sprint.judgement.as_ref().is_some_and(|it| !it.unnoticed().is_empty());
         match judgement.verdict() {
             _ if last.report().is_none() || last.opinion() == Some(Opinion::Veto) => true,
@@ -104,7 +106,8 @@ impl Relay<'_> {
             _ if self.holds() => is_first(&has_unnoticed),
             // Ask once for the missing test, if a check could show it.
             Verdict::Passed => {
-                judgement.checks.iter().any(|check| check.by_test) && is_first(&|it| it.verdict() == Some(Verdict::Passed))
+                judgement.checks.iter().any(|check| check.by_test)
+                    && is_first(&|it| it.verdict() == Some(Verdict::Passed))
             }
             _ => false,
         }
@@ -126,7 +129,9 @@ impl Relay<'_> {
         }
         match self.run.objection(self.step) {
             None if self.run.checkpoints() == self.run.chain.len() => Next::Job(Job::Checkpoint { step: self.index }),
-            reason => Next::Record(Event::Provisional { step: number(self.index), name: self.step.name.clone(), reason }),
+            reason => {
+                Next::Record(Event::Provisional { step: number(self.index), name: self.step.name.clone(), reason })
+            }
         }
     }
 

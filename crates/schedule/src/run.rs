@@ -122,7 +122,8 @@ impl Run {
         let judgement = sprint.judgement.as_ref()?;
         match &sprint.review {
             Some(review) if review.opinion == Opinion::Veto => {
-                Some(format!("the reviewer objects: {}", review.defects.first()?))
+                let why = review.defects.first().map_or_else(|| review.summary.clone(), ToString::to_string);
+                Some(format!("the reviewer objects: {why}"))
             }
             _ if judgement.verdict() < self.lowered(step.goal.intent.due()) => Some(judgement.reason()),
             Some(review) if review.opinion == Opinion::Unreadable => {
@@ -172,11 +173,22 @@ impl Run {
         self.judgement().map(Judgement::verdict).or_else(|| self.current.is_none().then(last)?)
     }
 
-    /// Whether all that the step waits for is settled.
-    pub(crate) fn is_ready(&self, step: &Step) -> bool {
-        let is_settled = |step: &Step| matches!(step.standing(), Standing::Done | Standing::Provisional | Standing::Skipped);
-        matches!(step.standing(), Standing::Pending | Standing::Started)
-            && step.waits.iter().all(|range| self.steps[range.clone()].iter().rev().all(is_settled))
+    /// The first step that is open, and that waits for nothing which is.
+    pub(crate) fn first_ready(&self) -> Option<usize> {
+        // How many of the steps before each hold others up. A skipped one does while it would itself be held up.
+        let mut open_before = Vec::with_capacity(self.steps.len() + 1);
+        open_before.push(0);
+        self.steps.iter().enumerate().position(|(at, step)| {
+            let is_free = || step.waits.iter().all(|range| open_before[range.start] == open_before[range.end]);
+            let is_open = match step.standing() {
+                Standing::Done | Standing::Provisional => false,
+                Standing::Skipped => !is_free(),
+                Standing::Pending | Standing::Started if is_free() => return true,
+                _ => true,
+            };
+            open_before.push(open_before[at] + usize::from(is_open));
+            false
+        })
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity, SprintEnd, Survey,
-    Verdict,
+    Baton, BlobId, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity, SprintEnd,
+    Survey, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +123,18 @@ impl Sprint {
 impl Step {
     pub(crate) fn new(name: String, goal: Goal) -> Self {
         let (within, paths, checks, waits) = Default::default();
-        Self { name, goal, within, paths, checks, waits, follows_up: false, is_skipped: false, work: None, checkpoint: None }
+        Self {
+            name,
+            goal,
+            within,
+            paths,
+            checks,
+            waits,
+            follows_up: false,
+            is_skipped: false,
+            work: None,
+            checkpoint: None,
+        }
     }
 
     pub fn standing(&self) -> Standing {

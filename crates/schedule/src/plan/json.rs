@@ -1,5 +1,6 @@
 //! A plan in JSON.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
@@ -19,17 +20,22 @@ struct File<'a> {
     _schema: Option<String>,
 }
 
-/// Names are borrowed from the text, which is how their lines are known.
+/// It is borrowed from the text unless it has escapes, which is how its line is known.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry<'a> {
-    name: &'a str,
+    #[serde(borrow)]
+    name: Name<'a>,
     goal: String,
     kind: Option<StepKind>,
     component: Option<String>,
     paths: Option<Vec<String>>,
     #[serde(borrow)]
-    after: Option<Vec<&'a str>>,
+    after: Option<Vec<Name<'a>>>,
     checks: Option<Vec<String>>,
     steps: Option<Vec<Entry<'a>>>,
 }
@@ -53,37 +59,46 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
 
 impl Reader<'_> {
     fn flaw(&self, name: &str, what: String) -> Flaw {
-        Flaw { line: line_at(self.text, name.as_ptr().addr() - self.text.as_ptr().addr()), what }
+        let escape = |unit| {
+            char::from_u32(u32::from(unit)).filter(char::is_ascii).map_or(format!("\\u{unit:04x}"), String::from)
+        };
+        let escaped = || self.text.rfind(&format!("\"{}\"", name.encode_utf16().map(escape).collect::<String>()));
+        let place = name.as_ptr().addr().checked_sub(self.text.as_ptr().addr()).filter(|at| *at < self.text.len());
+        Flaw { line: line_at(self.text, place.or_else(escaped).unwrap_or_default()), what }
     }
 
     fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, Flaw> {
         let (mut steps, mut names, mut afters) = (Vec::new(), Vec::new(), Vec::new());
-        for Entry { name, goal, kind, component, paths, after, checks, steps: parts } in entries {
+        for Entry { name: Name(name), goal, kind, component, paths, after, checks, steps: parts } in entries {
             self.count += 1;
             let (after, checks) = (after.unwrap_or_default(), checks.unwrap_or_default());
-            let is_name = (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+            let is_name =
+                (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
             let flaws = [
                 excess(self.count, depth, &goal),
-                (!is_name).then(|| format!("the name {:?} must be 1 to 100 letters, digits, - or _", headline(name, 60))),
+                (!is_name)
+                    .then(|| format!("the name {:?} must be 1 to 100 letters, digits, - or _", headline(&name, 60))),
                 goal.trim().is_empty().then(|| format!("the goal of {name} is empty")),
                 checks.iter().any(|check| check.trim().is_empty()).then(|| format!("a check of {name} is empty")),
             ];
             if let Some(what) = flaws.into_iter().flatten().next() {
-                return Err(self.flaw(name, what));
+                return Err(self.flaw(&name, what));
             }
             steps.push(Some(PlanStep {
-                name: name.to_owned(),
+                name: name.to_string(),
                 goal: goal.trim().to_owned(),
                 kind,
                 component,
                 paths: paths.unwrap_or_default(),
-                after: after.iter().map(|name| (*name).to_owned()).collect(),
+                after: after.iter().map(|name| name.0.to_string()).collect(),
                 checks,
                 steps: self.siblings(parts.unwrap_or_default(), depth + 1)?,
             }));
             names.push(name);
             afters.push(after);
         }
+        let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let afters: Vec<Vec<&str>> = afters.iter().map(|after| after.iter().map(|name| &*name.0).collect()).collect();
         Ok(self.order(&names, &afters)?.into_iter().filter_map(|at| steps[at].take()).collect())
     }
 
@@ -95,7 +110,8 @@ impl Reader<'_> {
         }
         let mut followers = vec![Vec::new(); names.len()];
         for (at, name) in afters.iter().enumerate().flat_map(|(at, after)| after.iter().map(move |name| (at, name))) {
-            let unknown = || format!("{} comes after {}, an unknown name among its siblings", names[at], headline(name, 100));
+            let unknown =
+                || format!("{} comes after {}, an unknown name among its siblings", names[at], headline(name, 100));
             followers[*places.get(name).ok_or_else(|| self.flaw(name, unknown()))?].push(at);
         }
         let mut unmet: Vec<usize> = afters.iter().map(Vec::len).collect();

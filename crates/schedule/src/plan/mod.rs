@@ -6,7 +6,7 @@ mod roadmap;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use protocol::text::{decode, headline};
+use protocol::text::{decode, headline, line_at};
 use protocol::{Goal, Intent, Plan, PlanStep, StepKind};
 
 use crate::step::Step;
@@ -26,9 +26,13 @@ pub struct Flaw {
 
 /// A plan may have no steps: a roadmap's can all be ticked.
 pub fn read(bytes: &[u8]) -> Result<Plan, Flaw> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Flaw { line: 1, what: "it is over 16 MiB".into() });
+    }
     let text = decode(bytes);
-    if let Some(at) = text.find('\0') {
-        return Err(Flaw { line: protocol::text::line_at(&text, at), what: "it is not text".into() });
+    let is_garbled = || !matches!(bytes, [0xFE | 0xFF, ..]) && str::from_utf8(bytes).is_err();
+    if let Some(at) = text.find('\0').or_else(|| text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_garbled())) {
+        return Err(Flaw { line: line_at(&text, at), what: "it is not text in UTF-8; save it as that".into() });
     }
     if text.trim_start().starts_with('{') { json::read(&text) } else { roadmap::read(&text) }
 }
@@ -61,10 +65,11 @@ fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
             StepKind::Test => Intent::Test,
             StepKind::Docs => Intent::Docs,
         });
-        let name = if parent.name.is_empty() { sibling.name.clone() } else { format!("{}.{}", parent.name, sibling.name) };
+        let name =
+            if parent.name.is_empty() { sibling.name.clone() } else { format!("{}.{}", parent.name, sibling.name) };
         let mut step = Step::new(name, Goal { intent, text: sibling.goal.clone() });
         let waits = sibling.after.iter().filter_map(|name| ranges.get(name.as_str()));
-        step.waits = parent.waits.iter().chain(waits).cloned().collect();
+        step.waits = joined(parent.waits.iter().chain(waits).cloned().collect());
         step.within.clone_from(&parent.within);
         step.paths = if sibling.paths.is_empty() { parent.paths.clone() } else { sibling.paths.clone() };
         let first = leaves.len();
@@ -82,4 +87,16 @@ fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
         }
         ranges.insert(&sibling.name, first..last + 1);
     }
+}
+
+/// Every leaf has a copy of what its ancestors wait for, so that is kept short.
+fn joined(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        last.end = if touches { last.end.max(next.end) } else { last.end };
+        touches
+    });
+    ranges.shrink_to_fit();
+    ranges
 }

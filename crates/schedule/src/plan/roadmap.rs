@@ -1,5 +1,7 @@
 //! A roadmap: a Markdown list as people type it, which is looser than a Markdown parser would allow.
 
+use std::collections::HashSet;
+
 use protocol::text::headline;
 use protocol::{Plan, PlanStep};
 
@@ -8,6 +10,8 @@ use super::{Flaw, excess};
 struct Item {
     line: usize,
     indent: usize,
+    /// Such as `2` or `2.1`, or empty.
+    label: String,
     /// `None` if it has no check box.
     is_ticked: Option<bool>,
     text: String,
@@ -21,28 +25,45 @@ struct Reader {
     /// The last item, and those that it is part of, outermost first.
     open: Vec<Item>,
     count: usize,
+    labels: HashSet<String>,
 }
 
 pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
     let mut reader = Reader::default();
     // What ends the code, comment or front matter that is under way, and the indent of the item that it belongs to.
     let mut block: Option<(&str, Option<usize>)> = None;
-    let mut opened = 0;
+    let (mut opened, mut last_blank) = (0, 0);
     for (number, line) in (1..).zip(text.lines()) {
         let (indent, content) = indented(line);
         if let Some((end, owner)) = block {
             let spaces = " ".repeat(indent.saturating_sub(owner.unwrap_or_default()));
-            reader.open.last_mut().filter(|_| owner.is_some()).into_iter().for_each(|it| it.add(&(spaces.clone() + content)));
+            reader
+                .open
+                .last_mut()
+                .filter(|_| owner.is_some())
+                .into_iter()
+                .for_each(|it| it.add(&(spaces.clone() + content)));
             block = block.filter(|_| if end == "-->" { !content.contains(end) } else { !content.starts_with(end) });
         } else if let Some(fence) = fence(content) {
             (block, opened) = (Some((fence, reader.continue_item(indent, content).then_some(indent))), number);
         } else if content.starts_with("<!--") {
             (block, opened) = ((!content.contains("-->")).then_some(("-->", None)), number);
-        } else if number == 1 && content == "---" && text.lines().nth(1).is_some_and(|next| item(next.trim()).is_none() && next.contains(':')) {
+        } else if number == 1
+            && content == "---"
+            && text.lines().nth(1).is_some_and(|next| item(next.trim()).is_none() && next.contains(':'))
+        {
             (block, opened) = (Some(("---", None)), number);
-        } else if let Some((is_ticked, text)) = item(content) {
-            reader.begin(Item { line: number, indent, is_ticked, text: text.to_owned(), parts: Vec::new() })?;
-        } else if !content.is_empty() && !reader.continue_item(indent, content) && content.starts_with('#') {
+        } else if let Some((is_ticked, text)) = item(content).or_else(|| reader.outlined(content)) {
+            let (label, text) = (label(content).to_owned(), text.to_owned());
+            reader.begin(Item { line: number, indent, label, is_ticked, text, parts: Vec::new() })?;
+        } else if content.is_empty() {
+            last_blank = number;
+        } else if let Some(item) =
+            reader.open.last_mut().filter(|it| it.line > last_blank && content.starts_with(char::is_lowercase))
+        {
+            // A sentence that goes on in the next line need not be indented.
+            item.add(content);
+        } else if !reader.continue_item(indent, content) && content.starts_with('#') {
             reader.title.get_or_insert_with(|| headline(content.trim_matches('#'), 600));
         }
     }
@@ -51,13 +72,31 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
     }
     reader.close(0);
     if reader.items.iter().all(|item| item.text.is_empty() && item.parts.is_empty()) {
-        return Err(Flaw { line: 1, what: "there are no steps: it is neither a Markdown list nor a JSON object".into() });
+        return Err(Flaw {
+            line: 1,
+            what: "there are no steps: it is neither a Markdown list nor a JSON object".into(),
+        });
     }
     Ok(Plan { goal: reader.title.unwrap_or_default(), steps: steps(reader.items)? })
 }
 
 impl Reader {
-    fn begin(&mut self, item: Item) -> Result<(), Flaw> {
+    /// An item such as `2.1 Add this`. Only its place in a sequence tells it from prose that opens with a version.
+    fn outlined<'a>(&self, content: &'a str) -> Option<(Option<bool>, &'a str)> {
+        let (section, place) = label(content).rsplit_once('.')?;
+        let before = place.parse::<u32>().ok()?.checked_sub(1)?;
+        let text = content[label(content).len()..].strip_prefix(char::is_whitespace)?.trim_start();
+        let is_next = self.labels.contains(&format!("{section}.{before}"));
+        let is_first = before == 0 && (self.labels.contains(section) || !text.starts_with(char::is_lowercase));
+        (is_next || is_first).then(|| boxed(text))
+    }
+
+    fn begin(&mut self, mut item: Item) -> Result<(), Flaw> {
+        let section = item.label.rsplit_once('.').map(|(section, _)| section);
+        if let Some(parent) = self.open.iter().find(|open| Some(open.label.as_str()) == section) {
+            item.indent = item.indent.max(parent.indent + 2);
+        }
+        self.labels.insert(item.label.clone());
         // One stray space does not make an item part of the last.
         self.close(item.indent.saturating_sub(1));
         self.count += 1;
@@ -92,7 +131,8 @@ impl Item {
     }
 
     fn details(&self, depth: usize) -> String {
-        self.parts.iter().map(|part| format!("\n{}- {}{}", "  ".repeat(depth), part.text, part.details(depth + 1))).collect()
+        let detail = |part: &Self| format!("\n{}- {}{}", "  ".repeat(depth), part.text, part.details(depth + 1));
+        self.parts.iter().map(detail).collect()
     }
 }
 
@@ -120,7 +160,9 @@ fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, Flaw> {
 
 fn indented(line: &str) -> (usize, &str) {
     let content = line.trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '\u{feff}' | '\u{200b}'));
-    let width = |width: usize, space| if space == '\t' { width / 4 * 4 + 4 } else { width + usize::from(space.is_whitespace()) };
+    let width = |width: usize, space: char| {
+        if space == '\t' { width / 4 * 4 + 4 } else { width + usize::from(space.is_whitespace()) }
+    };
     (line[..line.len() - content.len()].chars().fold(0, width), content.trim_end())
 }
 
@@ -143,7 +185,15 @@ fn item(content: &str) -> Option<(Option<bool>, &str)> {
     };
     let marked = content.strip_prefix(['-', '*', '+', '•', '–', '—', '◦', '▪']).or(numbered).filter(is_item);
     let rest = marked.filter(|_| !is_rule).map(str::trim_start);
-    check_box(rest.unwrap_or(content)).map(|(is_ticked, text)| (Some(is_ticked), text)).or(rest.map(|text| (None, text)))
+    rest.map(boxed).or_else(|| Some(boxed(content)).filter(|(is_ticked, _)| is_ticked.is_some()))
+}
+
+fn label(content: &str) -> &str {
+    content.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default().trim_end_matches('.')
+}
+
+fn boxed(text: &str) -> (Option<bool>, &str) {
+    check_box(text).map_or((None, text), |(is_ticked, text)| (Some(is_ticked), text))
 }
 
 fn check_box(text: &str) -> Option<(bool, &str)> {

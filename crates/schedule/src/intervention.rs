@@ -1,0 +1,118 @@
+//! The part of the fold that a person causes: resuming, answering, approving, continuing and rewinding.
+
+use protocol::{Cause, Goal, Grant, Intent, Judgement, Role, Stop, StopReason, Waiver};
+
+use crate::run::Run;
+use crate::step::{Standing, Step, Work};
+
+/// The answer that gives a step up.
+const SKIP: &str = "skip";
+
+impl Run {
+    /// After a crash or a fault, the steps that were waiting for a person still are.
+    pub(crate) fn resume(&mut self, has_new_grants: bool) {
+        let reason = self.stop.take().map(|stop| stop.reason);
+        let was_stuck = matches!(reason, Some(StopReason::Blocked | StopReason::Stuck));
+        let was_asking = was_stuck || reason == Some(StopReason::NeedsPermission);
+        for (step, cause) in self.questions().map(|(step, question)| (step, question.cause)).collect::<Vec<_>>() {
+            match (cause, &mut self.steps[step].work) {
+                (Cause::Permission, _) if was_asking || has_new_grants => _ = self.go_on(step),
+                (_, Some(work)) if was_stuck => work.begin_round(),
+                _ => {}
+            }
+        }
+    }
+
+    pub(crate) fn answer(&mut self, index: usize, text: &str, grant: Option<Grant>) -> Option<()> {
+        self.stop = None;
+        if let Some(grant) = grant {
+            self.grants.add(self.steps[index].question()?.request.clone()?, grant);
+            return self.go_on(index);
+        }
+        if let Some(place) = self.chain.iter().position(|step| *step == index) {
+            // What was built on it is done again, and all that is kept of that is what a person said.
+            for later in self.chain.split_off(place).into_iter().skip(1) {
+                let old = self.steps[later].work.take().filter(|old| !old.answers.is_empty());
+                self.steps[later].work = old.map(|old| Box::new(Work { answers: old.answers, ..Work::new(old.base) }));
+            }
+            (self.current, self.speaker, self.baton) = (None, None, None);
+        }
+        let step = &mut self.steps[index];
+        if self.has_plan && text.trim().eq_ignore_ascii_case(SKIP) {
+            (step.is_skipped, step.work) = (true, None);
+            self.current.take_if(|current| *current == index);
+            return Some(());
+        }
+        let work = step.work.as_mut()?;
+        work.begin_round();
+        work.answers.push(text.to_owned());
+        Some(())
+    }
+
+    /// After a question of permission. A candidate that could not be tested without it is finished once more, since
+    /// an install may change its lock file.
+    fn go_on(&mut self, index: usize) -> Option<()> {
+        let work = self.steps[index].work.as_mut()?;
+        let request = work.question.take()?.request;
+        if let Some(sprint) = work.sprints[work.earlier..].last_mut().filter(|_| !work.is_settled)
+            && sprint.judgement.take_if(|judgement| judgement.wants == request).is_some()
+        {
+            (sprint.outcome, sprint.evidence, sprint.review) = (None, None, None);
+            self.attempts -= 1;
+            self.speaker = if self.current == Some(index) { Some(Role::Builder) } else { self.speaker };
+        }
+        Some(())
+    }
+
+    pub(crate) fn approve(&mut self, step: u32, by: &str) -> Option<()> {
+        self.stop = None;
+        if step == 0 {
+            let whole = self.whole.as_mut()?;
+            whole.approved_by = Some(by.to_owned());
+            waive(&mut whole.judgement, by);
+            return Some(());
+        }
+        let work = self.work_on(step)?;
+        let number = work.approvable()?.number;
+        (work.approved_by, work.question) = (Some(by.to_owned()), None);
+        waive(work.sprints.iter_mut().rfind(|sprint| sprint.number == number)?.judgement.as_mut()?, by);
+        self.settle(self.index(step)?)
+    }
+
+    pub(crate) fn follow_up(&mut self, text: &str) {
+        (self.stop, self.whole) = (None, None);
+        // A suite that was green or empty from the start has left its step undone.
+        for step in self.steps.iter_mut().filter(|step| step.standing() == Standing::Started) {
+            step.is_skipped = true;
+        }
+        let number = self.steps.iter().filter(|step| step.follows_up).count() + 1;
+        let intent = self.chain.first().map_or(Intent::Change, |first| match self.has_plan {
+            true => self.spec.goal.intent,
+            false => self.steps[*first].goal.intent,
+        });
+        let goal = Goal { intent, text: text.to_owned() };
+        self.steps.push(Step { follows_up: true, ..Step::new(format!("steer-{number}"), goal) });
+    }
+
+    pub(crate) fn rewind(&mut self, step: u32) {
+        let kept = self.chain.iter().position(|index| Some(*index) == self.index(step)).map_or(0, |place| place + 1);
+        self.chain.truncate(kept);
+        let mut is_kept = vec![false; self.steps.len()];
+        self.chain.iter().for_each(|index| is_kept[*index] = true);
+        let furthest = self.chain.iter().copied().max();
+        for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| !is_kept[*at]) {
+            // A step that was skipped on the way to the checkpoint stays so.
+            step.is_skipped = step.follows_up || (step.is_skipped && Some(at) < furthest);
+            (step.work, step.checkpoint) = (None, None);
+        }
+        (self.current, self.speaker, self.whole, self.baton) = (None, None, None, None);
+        let to = self.chain.last().map_or("its start".into(), |index| format!("step {}", self.steps[*index].name));
+        self.stop = Some(Stop::new(StopReason::Rewound, format!("the run is back at {to}")));
+    }
+}
+
+fn waive(judgement: &mut Judgement, by: &str) {
+    for alarm in &mut judgement.alarms {
+        alarm.waiver.get_or_insert_with(|| Waiver { by: by.to_owned(), pattern: None });
+    }
+}
