@@ -18,6 +18,7 @@ use crate::sandbox::{Runner, Sandbox, off_thread};
 use crate::seatbelt::Seatbelt;
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
+use crate::tools::{self, Tools};
 use crate::view::{self, Layering, View};
 use crate::{in_place, secrets, variables};
 
@@ -33,11 +34,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The one for this system, when the user names none.
-    pub fn usual() -> Self {
-        if cfg!(target_os = "macos") { Self::Seatbelt } else { Self::Bubblewrap }
-    }
-
     pub fn needs_image(self) -> bool {
         matches!(self, Self::Docker | Self::Podman)
     }
@@ -87,9 +83,12 @@ impl Backend {
         }
     }
 
-    /// Whether commands see an image's programs rather than the host's.
-    pub fn has_own_tools(&self) -> bool {
-        matches!(self.0, Tool::Container(_))
+    /// To list an image's, this starts a container.
+    pub fn tools(&self, env: &Environment) -> Result<Tools, SandboxError> {
+        Ok(match &self.0 {
+            Tool::Container(engine) => Tools::of_image(&engine.output_of(tools::LISTING)?),
+            _ => Tools::of_host(env),
+        })
     }
 
     /// Whether commands see the worktree at the checkout's own path.

@@ -49,7 +49,9 @@ impl Process {
     /// The id of the command that started it. It has none for a moment while it starts another program.
     fn command(&self) -> Option<String> {
         let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
-        let id = variables.split(|byte| *byte == 0).find_map(|it| it.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
+        // That can also cut the reading short, and half an id would pass for another command's.
+        let mut whole = variables.split_inclusive(|byte| *byte == 0).filter_map(|it| it.strip_suffix(b"\0"));
+        let id = whole.find_map(|it| it.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
         Some(String::from_utf8_lossy(id?).into_owned())
     }
 }

@@ -76,14 +76,6 @@ impl Sandbox {
         Ok(output)
     }
 
-    /// The `PATH` that commands get unless they set their own: the image's, in a container.
-    pub fn path(&self) -> &str {
-        match &self.runner {
-            Runner::Local(_, launch) => launch.variables.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin"),
-            Runner::Container(container) => container.path(),
-        }
-    }
-
     pub fn exchange(&self) -> &Exchange {
         &self.exchange
     }

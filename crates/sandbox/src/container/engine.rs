@@ -10,6 +10,7 @@ use protocol::Environment;
 use rustix::process::{Pid, Signal, getgid, getuid};
 use serde_json::Value;
 
+use super::arguments::ISOLATION;
 use crate::error::SandboxError;
 use crate::image::Image;
 use crate::layout::Layout;
@@ -68,6 +69,15 @@ impl Engine {
         Ok(())
     }
 
+    /// Runs a script in a container that has no mounts and no network.
+    pub(crate) fn output_of(&self, script: &str) -> Result<String, SandboxError> {
+        let user = format!("--user={}", self.user());
+        let rest = ["--network=none", &user, &self.image_id, "-c", script];
+        self.client
+            .ask(&ISOLATION.split(' ').chain(rest).collect::<Vec<_>>())
+            .map_err(|complaint| self.blame(&complaint))
+    }
+
     pub(super) fn command(&self) -> Command {
         self.client.command()
     }
@@ -97,7 +107,7 @@ impl Engine {
         } else if says(&["source path", "mounts denied", "statfs"]) {
             format!("{name} must run on this machine, and be allowed to share the checkout and devagent's data folder.")
         } else if says(&["cpu"]) {
-            "This engine cannot limit CPU. Take `cpus` out of devagent.toml, or give it that cgroup controller.".into()
+            "This engine cannot limit CPU. Take `cpus` out of the settings, or give it that cgroup controller.".into()
         } else {
             format!("Check that `{name} run --rm {image} true` works.")
         };

@@ -33,7 +33,6 @@ pub(crate) struct Launch {
 pub(crate) struct Container {
     jobs: Mutex<Option<mpsc::Sender<Job>>>,
     thread: Option<JoinHandle<()>>,
-    path: String,
     is_limited: bool,
 }
 
@@ -61,11 +60,11 @@ impl Container {
     /// Blocks until the container is ready.
     pub(crate) fn start(launch: Launch) -> Result<Self, SandboxError> {
         let session = Session::start(&launch)?;
-        let (path, is_limited) = (session.path.clone(), session.is_limited);
+        let is_limited = session.is_limited;
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new().name("sandbox-container".into());
         let thread = thread.spawn(move || serve(&launch, Some(session), &queue))?;
-        Ok(Self { jobs: Mutex::new(Some(jobs)), thread: Some(thread), path, is_limited })
+        Ok(Self { jobs: Mutex::new(Some(jobs)), thread: Some(thread), is_limited })
     }
 
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
@@ -76,10 +75,6 @@ impl Container {
         let job = Job { command: command.clone(), result: sender, _unfinished: unfinished };
         drop(jobs.as_ref().ok_or(()).map(move |jobs| jobs.send(job)));
         (&mut ticket.result).await.map_err(std::io::Error::other)?
-    }
-
-    pub(crate) fn path(&self) -> &str {
-        &self.path
     }
 
     pub(crate) fn note(&self) -> Option<String> {

@@ -25,7 +25,6 @@ const START_PATIENCE: Duration = Duration::from_mins(2);
 const MAX_REPLY_BYTES: usize = 1 << 16;
 
 pub(super) struct Session {
-    pub(super) path: String,
     pub(super) is_limited: bool,
     engine: Engine,
     client: Child,
@@ -44,7 +43,6 @@ impl Session {
         // Out of the terminal's reach, so that it stays to see the container removed.
         client.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut this = Self {
-            path: String::new(),
             is_limited: false,
             engine: launch.engine.clone(),
             client: client.spawn()?,
@@ -59,8 +57,7 @@ impl Session {
         let Some(ready) = this.reply(&mark, "ready", &|| begun.elapsed() > START_PATIENCE, &mut Capture::new(0)) else {
             return Err(launch.engine.blame(&this.complaint()));
         };
-        let (limited, path) = ready.split_once(' ').unwrap_or_default();
-        (this.is_limited, this.path) = (!limited.is_empty(), path.to_owned());
+        this.is_limited = !ready.is_empty();
         // A frozen container must not freeze us.
         this.client
             .stdin

@@ -85,6 +85,10 @@ stop() {
     doomed=" $waiter " found=yes
     kill -s STOP "$waiter"
     while [ -n "$found" ]; do
+        # A process that is in the middle of a fork stops only once it has the child.
+        for pid in $doomed; do
+            while read -r stat <"/proc/$pid/stat"; do case ${stat##*) } in R*) ;; *) break ;; esac; done
+        done
         found='' marked=$(grep -l -F "SANDBOX_COMMAND=$id" /proc/[0-9]*/environ)
         for folder in /proc/[0-9]*; do
             pid=${folder#/proc/}
@@ -121,7 +125,7 @@ finish() {
 }
 
 id='' known_kills=0
-reply "$mark" ready "${events:+limited} $PATH"
+reply "$mark" ready "${events:+limited}"
 while read -r order argument; do
     patrol
     case $order in

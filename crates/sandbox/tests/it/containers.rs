@@ -26,8 +26,10 @@ async fn the_images_tools_work_on_the_worktree_and_leave_the_users_files() {
         user.layout.limits.cpus = rustix::process::getuid().is_root().then_some(4096.0);
         let (sandbox, backend) = (user.start().await, user.backend());
         let before = contents(&user.layout.checkout);
-        assert!(backend.has_own_tools() && backend.name().contains(ContainerEngine::IMAGE), "{}", backend.name());
-        assert_eq!(sandbox.path(), "/opt/image/bin:/usr/bin:/bin");
+        assert!(backend.name().contains(ContainerEngine::IMAGE), "{}", backend.name());
+        let tools = backend.tools(&user.env).unwrap();
+        assert_eq!(tools.search_path("PATH"), Some("/opt/image/bin:/usr/bin:/bin"));
+        assert!(tools.has("image-tool") && !tools.has("bwrap") && tools.on_host("git").is_none());
         assert_eq!(ok(&sandbox, "image-tool").await, "from the image\n");
         assert_eq!(ok(&sandbox, "pwd -P").await.trim_end(), user.layout.checkout.to_str().unwrap());
         assert!(
