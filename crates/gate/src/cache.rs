@@ -41,23 +41,26 @@ impl Cache {
         let mut facts = vec![format!(
             "{} {} {:?} {:?}",
             env!("CARGO_PKG_VERSION"),
-            site.backend.mounts(),
+            site.backend.name(),
             root.as_os_str(),
             site.prepare
         )];
-        facts.push(format!("{:?}", site.services));
-        let lasting =
-            site.env.iter().filter(|(name, _)| !VOLATILE.iter().any(|it| name.to_string_lossy().starts_with(it)));
+        facts.push(format!("{:?}", (&site.premises.services, site.premises.grants.has_network(), site.layers())));
+        let lasting = site
+            .premises
+            .env
+            .iter()
+            .filter(|(name, _)| !VOLATILE.iter().any(|it| name.to_string_lossy().starts_with(it)));
         facts.extend(lasting.map(|variable| format!("{variable:?}")));
         // Installing or removing a package or a program changes the time of its folder.
-        let mut folders: Vec<PathBuf> = site.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
+        let mut folders: Vec<PathBuf> = site.premises.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
         for path in site.ignored.iter().filter(|path| !path.contains("cache") && !path.ends_with("target/")) {
             let pythons = fs_err::read_dir(root.join(path).join("lib")).into_iter().flatten().flatten();
             folders.extend(pythons.map(|python| python.path().join("site-packages")).chain([root.join(path)]));
         }
         folders.sort();
         facts.extend(folders.iter().map(|it| format!("{:?}", (it, it.metadata().and_then(|it| it.modified()).ok()))));
-        Self { folder: folder(&site.home), environment: Sha256::new_with_prefix(facts.join("\0")) }
+        Self { folder: folder(&site.premises.home), environment: Sha256::new_with_prefix(facts.join("\0")) }
     }
 
     pub fn get(&self, tree: &Oid, command: &str) -> Option<Results> {
@@ -80,7 +83,7 @@ impl Cache {
 
     fn path(&self, tree: &Oid, command: &str) -> PathBuf {
         let key = self.environment.clone().chain_update(format!("\0{tree}\0{command}")).finalize();
-        self.folder.join(crate::proof::hex(&key))
+        self.folder.join(hex::encode(key))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::edits::Edits;
 use crate::error::{GateError, Result};
 use crate::results::{Outcome, Results};
 use crate::site::Site;
-use crate::tree::{Tree, file_name};
+use crate::tree::file_name;
 use crate::workbench::Workbench;
 use crate::{node, python};
 
@@ -59,6 +59,7 @@ impl Fault {
         GateError::Environment {
             cause: format!("`{}` cannot run here: {}", check.command, self.cause),
             remedy: self.remedy,
+            request: None,
         }
     }
 }
@@ -80,7 +81,7 @@ pub(crate) async fn diagnose(
     let says = |sign: &str| outputs().any(|output| output.contains(sign));
     if says("Cannot find ") || results.status == Some(COMMAND_NOT_FOUND) {
         let package = folder_of(&check.command);
-        let missing = node::missing(site, &site.base, &format!("{package}package.json"));
+        let missing = node::missing(site, &site.layers(), &site.base, &format!("{package}package.json"));
         if !missing.is_empty() && crate::runner::is_node(&check.command) {
             let remedy =
                 format!("Install the project's packages: `{} install`.", node::manager(site, &site.base, &package));
@@ -138,19 +139,15 @@ pub(crate) fn lacks_download(edits: &Edits, results: &Results) -> Option<String>
     Some(format!("the change needs a package that is not installed ({}). {}", fault.cause, fault.remedy))
 }
 
-/// The packages that the change declares and the checkout lacks.
-pub(crate) async fn uninstalled(site: &Site, bench: &mut Workbench, tree: &Tree, edits: &Edits) -> Result<Vec<String>> {
-    let mut missing = Vec::new();
-    for path in edits.0.keys().filter(|path| file_name(path) == "package.json") {
-        let before = node::missing(site, &site.base, path);
-        missing.extend(node::missing(site, tree, path).into_iter().filter(|name| !before.contains(name)));
-    }
-    if edits.0.keys().any(|path| python::is_manifest(path)) {
-        let added = &python::requirements(tree)? - &python::requirements(&site.base)?;
-        bench.switch(&tree.id).await?;
-        missing.extend(site.python.missing(bench, &added).await?);
-    }
-    Ok(missing)
+/// The line in which a toolchain says that it cannot fetch a package.
+pub(crate) fn failed_fetch(output: &str) -> Option<String> {
+    sign(output).filter(|fault| fault.remedy != NO_SERVICE).map(|fault| fault.cause)
+}
+
+/// Whether an installer could not reach its registry.
+pub(crate) fn is_offline(output: &str) -> bool {
+    let more = ["Could not resolve host", "ENOTFOUND", "no such host", "dns error", "Couldn't connect to server"];
+    sign(output).is_some_and(|fault| fault.remedy == NO_SERVICE) || more.iter().any(|sign| output.contains(sign))
 }
 
 fn sign(output: &str) -> Option<Fault> {

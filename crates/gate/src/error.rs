@@ -1,6 +1,6 @@
 //! Why the gate could not judge. A bad change is never one of these: that is a verdict.
 
-use protocol::Problem;
+use protocol::{Problem, Request};
 use repo::RepoError;
 use sandbox::SandboxError;
 
@@ -14,7 +14,14 @@ pub enum GateError {
     Settings(String),
     /// The checks cannot run here, whatever the code.
     #[error("{cause}")]
-    Environment { cause: String, remedy: String },
+    Environment {
+        cause: String,
+        remedy: String,
+        /// An install that could mend it.
+        request: Option<Box<Request>>,
+    },
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, GateError>;
@@ -25,10 +32,11 @@ impl From<GateError> for Problem {
             GateError::Repo(error) => error.into(),
             GateError::Sandbox(error) => Self { remedy: error.remedy(), ..Self::fault(error) },
             GateError::Settings(_) => Self::usage(error).with_remedy(
-                "Mend that file. It is read from the base, so for `verify` commit it there first. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb and \
-                 processes; models and permissions come only from flags and DEVAGENT_* variables.",
+                "Mend that file. It is read from the base, so for `verify` commit it there first. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb, \
+                 processes and cpus; models and permissions come only from flags, DEVAGENT_* variables and your own config.toml.",
             ),
-            GateError::Environment { cause, remedy } => Self::fault(cause).with_remedy(remedy),
+            GateError::Environment { cause, remedy, request } => Self { request, ..Self::fault(cause).with_remedy(remedy) },
+            GateError::Io(error) => GateError::Sandbox(error.into()).into(),
         }
     }
 }

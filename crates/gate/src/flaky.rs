@@ -10,7 +10,7 @@ use crate::results::{Outcome, Results};
 use crate::runner::Request;
 use crate::trials::Trials;
 
-const RERUNS: usize = 2;
+pub(crate) const RERUNS: usize = 2;
 /// When more tests than this agree, chance is not the cause.
 const MOST_SUSPECTS: usize = 50;
 

@@ -1,7 +1,10 @@
 //! A JavaScript project's manifest, package manager and packages.
 
+use std::path::Path;
+
 use serde_json::Value;
 
+use crate::packages::Layer;
 use crate::site::Site;
 use crate::tree::{Tree, folder};
 
@@ -14,9 +17,10 @@ pub(crate) fn manifest(tree: &Tree, path: &str) -> Value {
 pub(crate) fn manager(site: &Site, tree: &Tree, package: &str) -> &'static str {
     let is_used = |(lock, program): &(&str, &str)| {
         // Corepack's stand-ins would download the real program.
-        let is_real =
-            |path: std::path::PathBuf| path.canonicalize().is_ok_and(|it| !it.to_string_lossy().contains("corepack"));
-        (tree.has(lock) || tree.has(&format!("{package}{lock}"))) && site.env.find_program(program).is_some_and(is_real)
+        let is_stand_in =
+            |path: std::path::PathBuf| path.canonicalize().is_ok_and(|it| it.to_string_lossy().contains("corepack"));
+        let is_there = site.tools.has(program) && !site.tools.on_host(program).is_some_and(is_stand_in);
+        (tree.has(lock) || tree.has(&format!("{package}{lock}"))) && is_there
     };
     [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")].into_iter().find(is_used).map_or("npm", |(_, program)| program)
 }
@@ -36,13 +40,19 @@ pub(crate) fn build_for_tests(site: &Site) -> Option<String> {
     is_needed.then(|| format!("{} run build", manager(site, &site.base, "")))
 }
 
-/// The packages that the manifest at `path` names and the checkout lacks.
-pub(crate) fn missing(site: &Site, tree: &Tree, path: &str) -> Vec<String> {
+/// The packages that the manifest at `path` names and that neither the checkout nor a layer has.
+pub(crate) fn missing(site: &Site, layers: &[Layer], tree: &Tree, path: &str) -> Vec<String> {
     let (manifest, root) = (manifest(tree, path), site.repo.root());
     let package = root.join(folder(path));
+    let modules = |folder: &Path| {
+        let place = folder.join("node_modules");
+        let mut substitutes = layers.iter().flat_map(Layer::substitutes);
+        substitutes.find(|it| it.place == place).map_or(place, |it| it.source)
+    };
+    // A workspace's own packages are links, which lead nowhere from a layer's folder.
     let is_installed = |name: &str| {
         let mut folders = package.ancestors().take_while(|it| it.starts_with(root));
-        folders.any(|it| it.join("node_modules").join(name).exists() || it.join(".pnp.cjs").exists())
+        folders.any(|it| modules(it).join(name).symlink_metadata().is_ok() || it.join(".pnp.cjs").exists())
     };
     let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|list| manifest[list].as_object());
     lists.flatten().map(|(name, _)| name.clone()).filter(|name| !is_installed(name)).collect()

@@ -1,22 +1,24 @@
 //! A Python project's interpreter, and the packages that it says it needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use protocol::Environment;
 use protocol::text::shell_word;
-use sandbox::Command;
+use sandbox::{Command, Tools};
 
 use crate::error::Result;
+use crate::packages::Layer;
 use crate::tree::{Tree, file_name};
 use crate::workbench::Workbench;
+
+pub(crate) const USUAL_VENV: &str = ".venv";
 
 pub(crate) struct Python {
     /// The command that starts it.
     pub program: String,
     /// A virtual environment at the top of the checkout.
-    venv: Option<String>,
+    pub venv: Option<String>,
     /// What starts a program in the project's environment, if `PATH` does not.
     pub prefix: &'static str,
     pub has_pytest: bool,
@@ -27,20 +29,25 @@ pub(crate) struct Python {
 }
 
 impl Python {
-    pub fn find(checkout: &Path, ignored: &[String], base: &Tree, env: &Environment) -> Self {
+    /// A virtual environment whose interpreter the image lacks is taken out of `ignored`.
+    pub fn find(checkout: &Path, ignored: &mut Vec<String>, base: &Tree, tools: &Tools) -> Self {
         let folders = ignored.iter().filter_map(|path| path.split('/').next());
-        let mut folders = [".venv", "venv"].into_iter().chain(folders);
-        let venv = folders.find(|folder| checkout.join(folder).join("pyvenv.cfg").is_file()).map(str::to_owned);
+        let is_venv = |folder: &&str| checkout.join(folder).join("pyvenv.cfg").is_file();
+        let mut venv = [".venv", "venv"].into_iter().chain(folders).find(is_venv).map(str::to_owned);
+        let is_foreign = |venv: &mut String| made_with(&checkout.join(venv)).is_some_and(|it| tools.image_lacks(&it));
+        if let Some(foreign) = venv.take_if(is_foreign) {
+            ignored.retain(|path| !Path::new(path).starts_with(&foreign));
+        }
         // The first python3 on PATH is often not the one that pytest was installed for.
-        let pytests_own = || interpreter_of(&env.find_program("pytest")?);
+        let pytests_own = || interpreter_of(&tools.on_host("pytest")?);
         // Poetry keeps its environments outside the project.
-        let by_poetry = venv.is_none() && base.has("poetry.lock") && env.find_program("poetry").is_some();
+        let by_poetry = venv.is_none() && base.has("poetry.lock") && tools.has("poetry");
         let prefix = if by_poetry { "poetry run " } else { "" };
         let program = (venv.is_none() && !by_poetry).then(pytests_own).flatten();
         let program = program.unwrap_or_else(|| format!("{prefix}python3"));
         let has_pytest = match &venv {
             Some(venv) => checkout.join(venv).join("bin/pytest").exists(),
-            None => !by_poetry && env.find_program("pytest").is_some(),
+            None => !by_poetry && tools.has("pytest"),
         };
         let installers = [("uv.lock", "uv sync"), ("poetry.lock", "poetry install"), ("pdm.lock", "pdm install")];
         let installer = installers.into_iter().find(|(lock, _)| base.has(lock)).map(|(_, command)| command);
@@ -50,18 +57,21 @@ impl Python {
     }
 
     /// Activates the environment, and puts the sources before any copy of them that is installed there.
-    pub fn variables(&self, workdir: &Path, env: &Environment) -> Vec<(String, String)> {
-        let before = |name: &str, folder: String| {
-            let value = [Some(folder.as_str()), env.get(name)].into_iter().flatten().collect::<Vec<_>>().join(":");
-            (name.to_owned(), value)
+    pub fn variables(&self, workdir: &Path, tools: &Tools, layers: &[Layer]) -> Vec<(String, String)> {
+        let before = |name: &str, folders: &[&str]| {
+            let folders = folders.iter().map(|folder| workdir.join(folder).display().to_string());
+            (name.to_owned(), folders.chain(tools.search_path(name).map(str::to_owned)).collect::<Vec<_>>().join(":"))
         };
+        // The checks may name an interpreter that knows nothing of an environment which the checkout does not have.
+        let packages = layers.iter().find_map(|layer| layer.python_path.as_deref());
         // `uv run` would otherwise try to install, with no network.
         let mut variables = vec![("UV_NO_SYNC".to_owned(), "1".to_owned())];
-        if let Some(venv) = &self.venv {
-            let venv = workdir.join(venv).display().to_string();
-            variables.extend([before("PATH", format!("{venv}/bin")), ("VIRTUAL_ENV".into(), venv)]);
+        if let Some(venv) = self.venv.as_deref().or(packages.map(|_| USUAL_VENV)) {
+            let active = ("VIRTUAL_ENV".into(), workdir.join(venv).display().to_string());
+            variables.extend([before("PATH", &[&format!("{venv}/bin")]), active]);
         }
-        variables.extend(self.src_layout.then(|| before("PYTHONPATH", workdir.join("src").display().to_string())));
+        let imported: Vec<&str> = self.src_layout.then_some("src").into_iter().chain(packages).collect();
+        variables.extend((!imported.is_empty()).then(|| before("PYTHONPATH", &imported)));
         variables
     }
 
@@ -93,6 +103,13 @@ impl Python {
     }
 }
 
+/// The interpreter that a virtual environment needs, such as `/usr/bin/python3.12`.
+fn made_with(venv: &Path) -> Option<PathBuf> {
+    let settings = fs_err::read_to_string(venv.join("pyvenv.cfg")).ok()?;
+    let home = settings.lines().find_map(|line| line.strip_prefix("home")?.trim_start().strip_prefix('='))?;
+    Some(Path::new(home.trim()).join(fs_err::read_dir(venv.join("lib")).ok()?.flatten().next()?.file_name()))
+}
+
 /// The Python that a script's first line names.
 fn interpreter_of(script: &Path) -> Option<String> {
     let mut start = Vec::new();
@@ -104,46 +121,55 @@ fn interpreter_of(script: &Path) -> Option<String> {
 
 /// The packages that the code and its tests need on every platform.
 pub(crate) fn requirements(tree: &Tree) -> Result<BTreeSet<String>> {
+    Ok(specifications(tree)?.into_keys().collect())
+}
+
+/// The same, each with the versions that are asked for.
+pub(crate) fn specifications(tree: &Tree) -> Result<BTreeMap<String, String>> {
     let paths: Vec<String> = tree.files.iter().filter(|path| is_manifest(path)).cloned().collect();
     let texts = tree.texts(&paths)?;
     Ok(paths.iter().zip(texts).flat_map(|(path, text)| declared(path, &text.unwrap_or_default())).collect())
 }
 
-pub(crate) fn is_manifest(path: &str) -> bool {
+fn is_manifest(path: &str) -> bool {
     let list = path.strip_suffix(".txt").filter(|stem| stem.contains("requirements"));
     let group = list.map(|stem| stem.replace("requirements", "").replace(['-', '_', '/', '.'], ""));
     matches!(path, "pyproject.toml" | "setup.cfg")
         || group.is_some_and(|group| matches!(group.as_str(), "" | "base") || is_test_group(&group))
 }
 
-fn is_test_group(name: &str) -> bool {
+pub(crate) fn is_test_group(name: &str) -> bool {
     matches!(name, "test" | "tests" | "testing")
 }
 
-fn declared(path: &str, text: &str) -> Vec<String> {
+fn declared(path: &str, text: &str) -> Vec<(String, String)> {
     match path {
         "pyproject.toml" => in_pyproject(&toml::from_str(text).unwrap_or_default()),
         "setup.cfg" => {
             let value =
                 text.split_once("\ninstall_requires").map_or("", |(_, rest)| rest.trim_start_matches([' ', '=']));
             let lines = value.lines().enumerate().take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t']));
-            lines.filter_map(|(_, line)| package(line)).collect()
+            lines.filter_map(|(_, line)| specification(line)).collect()
         }
-        _ => text.lines().filter_map(package).collect(),
+        _ => text.lines().filter_map(specification).collect(),
     }
 }
 
-fn in_pyproject(manifest: &serde_json::Value) -> Vec<String> {
+fn in_pyproject(manifest: &serde_json::Value) -> Vec<(String, String)> {
     let project = &manifest["project"];
     let groups = [&project["optional-dependencies"], &manifest["dependency-groups"]];
     let groups = groups.into_iter().filter_map(|it| it.as_object()).flatten().filter(|(name, _)| is_test_group(name));
     let lists = groups.map(|(_, list)| list).chain([&project["dependencies"]]).filter_map(|list| list.as_array());
     let poetry = manifest["tool"]["poetry"]["dependencies"].as_object().into_iter().flatten();
-    let poetry =
-        poetry.filter(|(name, version)| *name != "python" && version.is_string()).map(|(name, _)| name.as_str());
+    let poetry = poetry.filter(|(name, _)| *name != "python");
+    let poetry = poetry.filter_map(|(name, version)| Some((package(name)?, format!("{name} {}", version.as_str()?))));
     let own = project["name"].as_str().and_then(package);
-    let names = lists.flatten().filter_map(|line| line.as_str()).chain(poetry).filter_map(package);
-    names.filter(|name| Some(name) != own.as_ref()).collect()
+    let all = lists.flatten().filter_map(|line| specification(line.as_str()?)).chain(poetry);
+    all.filter(|(name, _)| Some(name) != own.as_ref()).collect()
+}
+
+fn specification(line: &str) -> Option<(String, String)> {
+    Some((package(line)?, line.split('#').next()?.replace([' ', '\\'], "")))
 }
 
 /// The normalised name in a requirement. One with a marker may not apply here, and has none.
@@ -158,7 +184,9 @@ fn package(requirement: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::declared;
+    fn declared(path: &str, text: &str) -> Vec<String> {
+        super::declared(path, text).into_iter().map(|(name, _)| name).collect()
+    }
 
     #[test]
     fn each_kind_of_manifest_gives_its_packages() {

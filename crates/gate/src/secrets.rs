@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::edits::{Edit, Edits, Version};
 use crate::error::Result;
 use crate::tree::{Tree, file_name};
 
@@ -12,6 +13,8 @@ const MOST_FILES: usize = 100;
 pub struct Secrets {
     /// What to look for and what to show instead, longest first.
     masks: Vec<(String, String)>,
+    /// Those that are not in the repository, and must not get there.
+    unpublished: Vec<String>,
 }
 
 impl Secrets {
@@ -19,12 +22,19 @@ impl Secrets {
     pub(crate) fn of(tree: &Tree, more: impl Iterator<Item = String>) -> Result<Self> {
         let paths: Vec<String> =
             tree.files.iter().filter(|path| Self::are_in(path)).take(MOST_FILES).cloned().collect();
-        let mut texts = tree.texts(&paths)?;
-        texts.extend(more.map(Some));
-        let mut masks: Vec<_> =
-            texts.iter().flatten().flat_map(|text| text.lines().filter_map(|line| mask(line.trim(), text))).collect();
+        let masks_of = |text: String| text.lines().filter_map(|line| mask(line.trim(), &text)).collect::<Vec<_>>();
+        let mut masks: Vec<_> = more.flat_map(masks_of).collect();
+        let unpublished = masks.iter().map(|(secret, _)| secret.clone()).collect();
+        masks.extend(tree.texts(&paths)?.into_iter().flatten().flat_map(masks_of));
         masks.sort_by_key(|(secret, _)| Reverse(secret.len()));
-        Ok(Self { masks })
+        Ok(Self { masks, unpublished })
+    }
+
+    /// The files into which the change writes one.
+    pub(crate) fn leaks<'a>(&self, edits: &'a Edits) -> Vec<&'a str> {
+        let has = |version: &Version, secret: &str| version.text.as_ref().is_some_and(|text| text.contains(secret));
+        let leaks = |edit: &Edit| self.unpublished.iter().any(|it| has(&edit.after, it) && !has(&edit.before, it));
+        edits.0.iter().filter(|(_, edit)| leaks(edit)).map(|(path, _)| path.as_str()).collect()
     }
 
     /// Whether that file is for secrets. A template of one is not.

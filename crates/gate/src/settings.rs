@@ -1,12 +1,11 @@
 //! The repository's `devagent.toml`. It can name commands, which only ever run in the sandbox, and their limits.
 
 use std::num::{NonZeroU32, NonZeroU64};
-use std::time::Duration;
 
-use sandbox::Limits;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{GateError, Result};
+use crate::limits::{Cpus, Limits};
 use crate::tree::Tree;
 
 pub(crate) const FILE: &str = "devagent.toml";
@@ -28,6 +27,7 @@ pub(crate) struct Settings {
     timeout_seconds: Option<NonZeroU32>,
     memory_mb: Option<NonZeroU64>,
     processes: Option<NonZeroU32>,
+    cpus: Option<Cpus>,
 }
 
 impl Settings {
@@ -40,8 +40,8 @@ impl Settings {
             return Err(GateError::Settings(format!("it is over {} KiB", MAX_BYTES >> 10)));
         }
         let settings: Self = toml::from_str(text).map_err(|error| {
-            let line = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default().matches('\n').count();
-            GateError::Settings(format!("line {}: {}", line + 1, error.message()))
+            let line = protocol::text::line_at(text, error.span().map_or(0, |span| span.start));
+            GateError::Settings(format!("line {line}: {}", error.message()))
         })?;
         if settings.min_coverage > Some(100) {
             return Err(GateError::Settings("min_coverage is in per cent, so it cannot be over 100".into()));
@@ -49,17 +49,9 @@ impl Settings {
         Ok(settings)
     }
 
-    /// How long a check may take on the base.
-    pub fn timeout(&self) -> Duration {
-        Duration::from_secs(self.timeout_seconds.map_or(600, NonZeroU32::get).into())
-    }
-
     pub fn limits(&self) -> Limits {
-        let usual = Limits::default();
-        Limits {
-            memory_bytes: self.memory_mb.map_or(usual.memory_bytes, |size| size.get().saturating_mul(1 << 20)),
-            processes: self.processes.map_or(usual.processes, NonZeroU32::get),
-        }
+        let Self { timeout_seconds, memory_mb, processes, cpus, .. } = *self;
+        Limits { timeout_seconds, memory_mb, processes, cpus }
     }
 }
 

@@ -1,18 +1,37 @@
 //! What all the workbenches on one base have in common.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use protocol::{Environment, Oid, SandboxKind};
+use protocol::text::decode;
+use protocol::{Environment, Grants, Oid, SandboxKind};
 use repo::{Repo, together};
-use sandbox::{Backend, Kind, Services};
+use sandbox::{Backend, Services, Tools};
 
 use crate::error::Result;
+use crate::limits::Limits;
+use crate::packages::{self, Layer};
 use crate::python::Python;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::tree::Tree;
-use crate::{node, sides};
+use crate::{isolation, node, sides};
+
+/// What the user's machine and settings give a site.
+#[derive(Clone)]
+pub struct Premises {
+    pub sandbox: SandboxKind,
+    pub image: Option<String>,
+    pub env: Environment,
+    /// devagent's own data, which commands must not see.
+    pub home: PathBuf,
+    pub services: Services,
+    /// From `[limits]` in the user's settings.
+    pub limits: Limits,
+    pub grants: Grants,
+    /// Hears of slow work as it begins.
+    pub on_slow_work: Arc<dyn Fn(&str) + Send + Sync>,
+}
 
 pub struct Site {
     pub(crate) repo: Repo,
@@ -22,32 +41,28 @@ pub struct Site {
     /// The build that comes before any command.
     pub(crate) prepare: Vec<String>,
     pub(crate) secrets: Secrets,
-    pub(crate) services: Services,
+    pub(crate) premises: Premises,
     pub(crate) backend: Backend,
+    pub(crate) tools: Tools,
+    pub(crate) limits: Limits,
     pub(crate) python: Python,
-    pub(crate) env: Environment,
     pub(crate) ignored: Vec<String>,
-    /// devagent's own data, which commands must not see.
-    pub(crate) home: PathBuf,
+    /// The base's packages, where the checkout's own will not do.
+    layers: Mutex<Vec<Layer>>,
 }
 
 impl Site {
     /// `base` is a commit.
-    pub fn new(
-        repo: &Repo,
-        base: &Oid,
-        kind: SandboxKind,
-        env: &Environment,
-        home: &Path,
-        services: &Services,
-    ) -> Result<Arc<Self>> {
-        let kind = match kind {
-            SandboxKind::Bubblewrap => Kind::Bubblewrap,
-            SandboxKind::None => Kind::None,
-        };
-        let ((backend, base), ignored) =
-            together(|| together(|| Backend::detect(kind, env), || Tree::open(repo, base)), || repo.ignored());
+    pub fn new(repo: &Repo, base: &Oid, premises: Premises) -> Result<Arc<Self>> {
+        let Premises { sandbox, image, env, services, .. } = &premises;
+        // A change must not choose the image that judges it.
+        let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
+        let ((backend, base), ignored) = together(
+            || together(|| isolation::backend(*sandbox, image.as_deref(), env, read), || Tree::open(repo, base)),
+            || repo.ignored(),
+        );
         let backend = backend?;
+        let tools = backend.tools(env)?;
         let (base, mut ignored) = (base?, ignored?);
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
@@ -55,29 +70,28 @@ impl Site {
         let passed = services.files.iter().filter_map(|file| fs_err::read_to_string(repo.root().join(file)).ok());
         let named = services.variables.iter().filter_map(|name| Some(format!("{name}={}", env.get(name)?)));
         let secrets = Secrets::of(&base, passed.chain(named))?;
-        let python = Python::find(repo.root(), &ignored, &base, env);
-        let (repo, env, home, prepare) = (repo.clone(), env.clone(), home.to_owned(), settings.prepare.clone());
-        let mut site = Self {
-            repo,
-            base,
-            settings,
-            prepare,
-            secrets,
-            services: services.clone(),
-            backend,
-            python,
-            env,
-            ignored,
-            home,
-        };
+        let python = Python::find(repo.root(), &mut ignored, &base, &tools);
+        let limits = premises.limits.and(settings.limits());
+        let (repo, prepare, layers) = (repo.clone(), settings.prepare.clone(), Mutex::default());
+        let mut site =
+            Self { repo, base, settings, prepare, secrets, premises, backend, tools, limits, python, ignored, layers };
         if site.prepare.is_empty() {
             site.prepare = node::build_for_tests(&site).into_iter().collect();
         }
+        site.layers = Mutex::new(packages::stored(&site)?);
         Ok(Arc::new(site))
+    }
+
+    pub fn base(&self) -> &Oid {
+        &self.base.id
     }
 
     /// The base's files, sorted.
     pub fn files(&self) -> &[String] {
         &self.base.files
+    }
+
+    pub(crate) fn layers(&self) -> MutexGuard<'_, Vec<Layer>> {
+        self.layers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

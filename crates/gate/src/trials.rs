@@ -163,7 +163,7 @@ impl Trials {
 
     /// A run that is measured, or that must first compile what the cached one had compiled, may take the longest.
     fn limit(&self, check: &Check, is_measured: bool) -> Duration {
-        let longest = self.site.settings.timeout();
+        let longest = self.site.limits.timeout();
         let Some(time) = self.times.get(&check.command) else { return longest };
         let is_cold = self.recalled.contains(&check.command) && !check.runner.abilities().is_interpreted();
         let least = if is_measured || is_cold { longest } else { Duration::ZERO };
@@ -172,6 +172,12 @@ impl Trials {
 
     pub fn is_limited(&self, check: &Check) -> bool {
         self.scopes.get(&check.command).is_some_and(|files| !files.is_empty())
+    }
+
+    /// Whether tests ran that are in none of the files that the check was limited to.
+    pub fn exceeds_limit(&self, check: &Check, results: &Results) -> bool {
+        let files = &self.key(&self.base, check).2;
+        results.cases.keys().any(|id| !files.iter().any(|file| file == crate::results::place(id)))
     }
 
     fn key(&self, tree: &Oid, check: &Check) -> (Oid, String, Vec<String>) {

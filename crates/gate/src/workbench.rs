@@ -9,6 +9,7 @@ use repo::Worktree;
 use sandbox::{Command, End, Exchange, Layout, Output, Sandbox};
 
 use crate::error::Result;
+use crate::packages::Layer;
 use crate::secrets::Secrets;
 use crate::site::Site;
 use crate::tree::Tree;
@@ -16,11 +17,16 @@ use crate::tree::Tree;
 pub struct Workbench {
     /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
     sandbox: Option<Sandbox>,
-    site: Arc<Site>,
+    pub(crate) site: Arc<Site>,
+    pub(crate) folder: PathBuf,
     worktree: Worktree,
-    layout: Layout,
-    /// The tree that was last switched to.
+    pub(crate) layout: Layout,
+    /// The tree that was last switched to, until its files are known to have changed.
     tree: Option<Oid>,
+    /// The packages for every tree but the base, if they are not the base's.
+    layers: Option<Vec<Layer>>,
+    /// The keys of the manifests that packages were last supplied for.
+    pub(crate) supplied: Vec<String>,
     has_fresh_git: bool,
     failed_build: Option<Output>,
     notes: Option<Vec<String>>,
@@ -36,10 +42,10 @@ impl Workbench {
             state: folder.join("sandbox"),
             ignored: site.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
             objects: site.repo.object_dirs(),
-            hidden: vec![site.home.clone(), site.repo.config_file()],
-            services: site.services.clone(),
-            limits: site.settings.limits(),
-            network: false,
+            hidden: vec![site.premises.home.clone(), site.repo.config_file()],
+            services: site.premises.services.clone(),
+            limits: site.limits.of_sandbox(),
+            network: site.premises.grants.has_network(),
             substitutes: Vec::new(),
             downloads: Vec::new(),
         };
@@ -49,7 +55,10 @@ impl Workbench {
             site,
             worktree,
             layout,
+            folder: folder.to_owned(),
             tree: None,
+            layers: None,
+            supplied: Vec::new(),
             has_fresh_git: false,
             failed_build: None,
             notes: None,
@@ -87,17 +96,20 @@ impl Workbench {
         Ok(())
     }
 
-    pub(crate) fn is_on(&self, tree: &Oid) -> bool {
+    pub fn is_on(&self, tree: &Oid) -> bool {
         self.tree.as_ref() == Some(tree)
     }
 
     /// The tree of the files, if they changed since the last switch or capture.
     pub fn capture(&mut self) -> Result<Option<Oid>> {
-        Ok(self.worktree.capture_if_changed()?)
+        let changed = self.worktree.capture_if_changed()?;
+        self.tree.take_if(|_| changed.is_some());
+        Ok(changed)
     }
 
     /// The tree of the files as they are.
     pub fn peek(&mut self) -> Result<Oid> {
+        self.tree = None;
         Ok(self.worktree.capture()?)
     }
 
@@ -106,6 +118,45 @@ impl Workbench {
         let mut output = self.sandbox().await?.run(&command).await?;
         self.site.secrets.hide(&mut output.text);
         Ok(output)
+    }
+
+    /// The network is there from a sandbox's start to its end, so this ends whatever else was running.
+    pub async fn run_with_network(&mut self, command: Command) -> Result<Output> {
+        if self.layout.network {
+            return self.run(command).await;
+        }
+        self.close().await;
+        // Only the command has leave, and not the project's build.
+        let substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
+        Box::pin(self.run_alone(Layout { network: true, substitutes, ..self.layout.clone() }, command)).await
+    }
+
+    /// In a sandbox of its own, without the project's build.
+    pub(crate) async fn run_alone(&mut self, layout: Layout, mut command: Command) -> Result<Output> {
+        let site = Arc::clone(&self.site);
+        self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&layout))?;
+        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
+        command.env.splice(0..0, self.variables());
+        let mut output = sandbox.run(&command).await?;
+        sandbox.close().await;
+        site.secrets.hide(&mut output.text);
+        Ok(output)
+    }
+
+    /// The packages that commands see in place of the checkout's.
+    pub(crate) fn layers(&self) -> Vec<Layer> {
+        let base = &self.site.base.id;
+        let is_base = |tree: &Oid| tree == base || self.site.repo.tree_of(base).is_ok_and(|it| it == *tree);
+        let own = self.layers.as_ref().filter(|_| !self.tree.as_ref().is_some_and(is_base));
+        own.cloned().unwrap_or_else(|| self.site.layers().clone())
+    }
+
+    pub(crate) async fn use_layers(&mut self, layers: Option<Vec<Layer>>) {
+        let before = self.layers();
+        self.layers = layers;
+        if self.layers() != before {
+            self.close().await;
+        }
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -133,7 +184,7 @@ impl Workbench {
     }
 
     fn variables(&self) -> Vec<(String, String)> {
-        self.site.python.variables(&self.workdir(), &self.site.env)
+        self.site.python.variables(&self.workdir(), &self.site.tools, &self.layers())
     }
 
     async fn sandbox(&mut self) -> Result<&Sandbox> {
@@ -149,7 +200,8 @@ impl Workbench {
         if !std::mem::take(&mut self.has_fresh_git) {
             self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
         }
-        let sandbox = site.backend.start(&self.layout, &site.env).await?;
+        self.layout.substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
+        let sandbox = site.backend.start(&self.layout, &site.premises.env).await?;
         // A later start on the same files finds its own copies in the way.
         if site.prepare.is_empty() && self.notes.is_none() {
             self.notes = Some(sandbox.notes().to_vec());
@@ -157,7 +209,7 @@ impl Workbench {
         forget_cargo_builds(&sandbox, &site.base).await?;
         self.failed_build = None;
         for script in &site.prepare {
-            let build = Command { env: self.variables(), timeout: site.settings.timeout(), ..Command::new(script) };
+            let build = Command { env: self.variables(), timeout: site.limits.timeout(), ..Command::new(script) };
             let mut output = sandbox.run(&build).await?;
             site.secrets.hide(&mut output.text);
             if output.end != End::Exited(0) {

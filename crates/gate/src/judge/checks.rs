@@ -17,6 +17,9 @@ impl Gate {
     pub(super) async fn working_checks(&mut self) -> Result<Vec<(Check, Arc<Results>)>> {
         let (mut working, mut first_error) = (Vec::new(), None);
         for check in self.checks.clone() {
+            if self.terms.recall {
+                self.trials.recall(&check).await?;
+            }
             let results = self.trials.results(&self.trials.base.clone(), &check).await?;
             match self.diagnose(&check, &results).await? {
                 None => working.push((check, results)),
@@ -67,7 +70,6 @@ impl Gate {
             files.retain(|path| {
                 abilities.selects_files && Language::of(path).is_some_and(|it| abilities.languages.contains(&it))
             });
-            judgement.quick |= !files.is_empty();
             if files.is_empty() {
                 judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));
             }

@@ -3,13 +3,14 @@
 mod checks;
 mod crossed;
 mod own;
+mod supply;
 mod unseen;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::text::{clip, some_of, words};
+use protocol::text::{clip, words};
 use protocol::{Failure, FailureKind, Goal, Intent, Judgement, Oid, Options, Survey};
 use sandbox::Command;
 
@@ -24,7 +25,7 @@ use crate::site::Site;
 use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 use crate::workbench::Workbench;
-use crate::{compare, environment, lint, notice, related, waiver};
+use crate::{compare, crash, lint, notice, related, waiver};
 
 /// Up to this, running all of a suite once more is not worth avoiding.
 pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
@@ -55,6 +56,7 @@ pub struct Gate {
     trials: Trials,
     /// The runs that the last judgement rests on.
     runs: Vec<(Check, Vec<Arc<Results>>)>,
+    is_base_supplied: bool,
     on_step: Box<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -78,6 +80,11 @@ impl Terms {
         self.is_goal(id) || words(&goal).filter(is_telling).any(|word| id_text.contains(word))
     }
 
+    /// All the tests of a step's own check are part of its goal.
+    fn is_goal_in(&self, check: &Check, id: &str) -> bool {
+        self.options.more_checks.contains(&check.command) || self.is_goal(id)
+    }
+
     fn is_goal(&self, id: &str) -> bool {
         let names = |text: &str| {
             let is_about_its_file = text.contains(file_name(results::place(id))) && text.contains("fail");
@@ -91,8 +98,19 @@ impl Gate {
     /// The gate keeps its own files in `folder`, where no builder can reach them.
     pub fn open(site: &Arc<Site>, folder: &Path, terms: Terms) -> Result<Self> {
         let trials = Trials::new(site, Workbench::open(site, folder)?)?;
-        let checks = Check::all(site, &site.base, &terms.options.checks);
-        Ok(Self { site: Arc::clone(site), terms, checks, trials, runs: Vec::new(), on_step: Box::new(|_| ()) })
+        let mut checks = Check::all(site, &site.base, &terms.options.checks);
+        for command in &terms.options.more_checks {
+            checks.extend(checks.iter().all(|check| check.command != *command).then(|| Check::new(command)));
+        }
+        Ok(Self {
+            site: Arc::clone(site),
+            terms,
+            checks,
+            trials,
+            runs: Vec::new(),
+            is_base_supplied: false,
+            on_step: Box::new(|_| ()),
+        })
     }
 
     /// Does now what the first run on the base would have to.
@@ -108,6 +126,12 @@ impl Gate {
 
     /// Runs the checks on the base.
     pub async fn survey(&mut self) -> Result<Survey> {
+        self.prepare_base().await?;
+        let survey = self.survey_base().await;
+        self.with_offer(survey).await
+    }
+
+    async fn survey_base(&mut self) -> Result<Survey> {
         let mut survey = Survey::default();
         if self.checks.is_empty() {
             // No command would show, before a model is paid, that the sandbox does not work.
@@ -125,6 +149,9 @@ impl Gate {
                 survey.output.extend((!telling.is_empty()).then(|| compare::excerpt(&results, &telling) + "\n"));
                 survey.failing.extend(red);
             }
+            if let Some(backtrace) = crash::backtrace(&mut self.trials, None, &check, &results).await? {
+                survey.output += &format!("gdb's backtrace:\n{backtrace}\n");
+            }
             survey.passed += results.count(Outcome::Passed);
             survey.commands.push(check.command);
         }
@@ -133,6 +160,12 @@ impl Gate {
 
     /// `candidate` is a commit or a tree.
     pub async fn judge(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
+        self.prepare_base().await?;
+        let judgement = Box::pin(self.judge_change(candidate, rigour)).await;
+        self.with_offer(judgement).await
+    }
+
+    async fn judge_change(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
         let site = Arc::clone(&self.site);
         let tree = Tree::open(&site.repo, &site.repo.tree_of(candidate)?)?;
         let change = Change { edits: Edits::between(&site.repo, &site.base, &tree)?, tree, rigour };
@@ -142,9 +175,11 @@ impl Gate {
             judgement.failures.push(Failure::new(FailureKind::NoChange, "", ""));
             return Ok(judgement);
         }
-        let missing = environment::uninstalled(&site, &mut self.trials.bench, &change.tree, &change.edits).await?;
-        if !missing.is_empty() {
-            judgement.unverified = Some(format!("the change needs {}, which is not installed", some_of(&missing, 8)));
+        let leaks = site.secrets.leaks(&change.edits);
+        judgement
+            .failures
+            .extend(leaks.iter().map(|path| Failure::new(FailureKind::Secret, "", format!("It is in {path}."))));
+        if !leaks.is_empty() || !self.supply(&change, &mut judgement).await? {
             return Ok(judgement);
         }
         let checks = self.checks_of(&change, &mut judgement).await?;

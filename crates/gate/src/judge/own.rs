@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
 use crate::steps::Steps;
-use crate::{environment, related};
+use crate::{crash, environment, related};
 
 impl Gate {
     pub(super) async fn judge_own_run(
@@ -49,8 +49,19 @@ impl Gate {
             base = self.trials.settle(&base_tree, check, base, &regressed).await?;
             self.trials.store(tree, check);
         }
-        let is_goal = |id: &str| self.terms.is_goal(id);
+        let is_goal = |id: &str| self.terms.is_goal_in(check, id);
         Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
+        if self.trials.is_limited(check) {
+            // Of Node's runners, node:test takes no list of files.
+            if crate::runner::is_node(&check.command) && self.trials.exceeds_limit(check, &candidate) {
+                judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));
+            } else {
+                judgement.quick = true;
+            }
+        }
+        if change.rigour == Rigour::Full && !judgement.failures.is_empty() && judgement.backtrace.is_none() {
+            judgement.backtrace = crash::backtrace(&mut self.trials, Some(tree), check, &candidate).await?;
+        }
         let is_excused =
             judgement.failures.is_empty() && candidate.status != Some(0) && candidate.count(Outcome::Flaky) == 0;
         if is_excused && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests() {
@@ -64,7 +75,7 @@ impl Gate {
     }
 
     fn blamed(&self, check: &Check, base: &Results, candidate: &Results) -> Vec<String> {
-        let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.terms.is_goal(id) };
+        let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.terms.is_goal_in(check, id) };
         candidate.with(Outcome::is_red).filter(|id| own.blame(id).is_some()).map(str::to_owned).collect()
     }
 
@@ -82,7 +93,7 @@ impl Gate {
             return Ok(None);
         }
         let (goals, excused): (Vec<&str>, Vec<&str>) =
-            base.with(Outcome::is_red).partition(|id| self.terms.is_goal(id));
+            base.with(Outcome::is_red).partition(|id| self.terms.is_goal_in(check, id));
         let related = Some(related::test_files(&change.edits, [&self.site.base, &change.tree]));
         let related = related.filter(|files| base.share(files) < 0.5).unwrap_or_default();
         let goals: Vec<String> = goals.into_iter().map(str::to_owned).collect();
@@ -105,7 +116,7 @@ impl Gate {
     async fn is_steady(&mut self, check: &Check, change: &Change, base: &Results, blamed: &[String]) -> Result<bool> {
         let request = Request { only: blamed, ..Request::default() };
         let mut steady = blamed.to_vec();
-        for _ in 0..2 {
+        for _ in 0..crate::flaky::RERUNS {
             let again = self.trials.run(&change.tree.id, check, request).await?;
             steady.retain(|id| again.outcome(id).is_some_and(Outcome::is_red));
         }

@@ -56,7 +56,7 @@ impl Linter {
     async fn run(&self, trials: &mut Trials, tree: &Oid) -> Result<Output> {
         trials.bench.switch(tree).await?;
         let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{}", self.command);
-        let command = Command { timeout: trials.site.settings.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
+        let command = Command { timeout: trials.site.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
         let output = trials.bench.run(command).await?;
         trials.bench.switch(tree).await?;
         Ok(output)

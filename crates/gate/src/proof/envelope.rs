@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use ssh_key::{HashAlg, PublicKey, SshSig};
 
+use super::Statement;
 use super::keys::{Keys, NAMESPACE};
-use super::{Statement, hex};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
@@ -76,5 +76,5 @@ fn signed_form(payload: &[u8]) -> Vec<u8> {
 }
 
 fn digest(payload: &[u8]) -> String {
-    format!("sha256:{}", hex(&Sha256::digest(payload)))
+    format!("sha256:{}", hex::encode(Sha256::digest(payload)))
 }

@@ -110,9 +110,6 @@ impl Keys<'_> {
     }
 
     fn path(&self, setting: &str) -> PathBuf {
-        match (setting.strip_prefix("~/"), self.env.get("HOME")) {
-            (Some(rest), Some(home)) => Path::new(home).join(rest),
-            _ => self.repo.root().join(setting),
-        }
+        self.repo.root().join(self.env.expand(setting))
     }
 }

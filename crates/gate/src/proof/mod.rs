@@ -116,7 +116,3 @@ impl Evidence {
         passed.map(|(id, _)| id.as_str()).filter(|id| !holds(id)).collect()
     }
 }
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |all, byte| all + &format!("{byte:02x}"))
-}

@@ -78,7 +78,7 @@ impl Runner for Nextest {
 }
 
 pub(super) fn is_used(site: &Site, tree: &Tree, manifest: &str) -> bool {
-    tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && site.env.find_program("cargo-nextest").is_some()
+    tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && site.tools.has("cargo-nextest")
 }
 
 fn is_nextest(words: &[String]) -> bool {

@@ -21,7 +21,7 @@ impl Runner for Builds {
         let program = |manifest: &str, name: &str| {
             let has_wrapper = tree.has(&format!("{}{name}w", folder(manifest)));
             // A wrapper would download the tool, and the sandbox has no network.
-            let is_only_way = has_wrapper && (name == "gradle" || site.env.find_program(name).is_none());
+            let is_only_way = has_wrapper && (name == "gradle" || !site.tools.has(name));
             if is_only_way { format!("./{name}w") } else { name.to_owned() }
         };
         let has_tests = |manifest: &&str| tree.under(folder(manifest)).any(|path| path.contains("src/test/"));
