@@ -101,7 +101,7 @@ impl Transport {
 }
 
 /// For other services at an address that the user gave.
-pub fn http_client(url: &str) -> Result<Client, ModelError> {
+pub fn http_client(url: &str) -> Result<Client, crate::ModelError> {
     let endpoint = Endpoint::of(crate::Provider::Compat, url, None)?;
     build_client(&endpoint, Patience::default()).map_err(|failure| failure.into_error(&endpoint))
 }

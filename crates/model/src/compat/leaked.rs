@@ -104,8 +104,11 @@ mod tests {
     const ARGUMENTS: &str = r#"{"dir":"7","depth":2}"#;
 
     fn recovered(text: &str) -> Reply {
-        let tool =
-            ToolSpec { name: "ls".into(), description: String::new(), parameters: json!({"properties": {"dir": {"type": "string"}}}) };
+        let tool = ToolSpec {
+            name: "ls".into(),
+            description: String::new(),
+            parameters: json!({"properties": {"dir": {"type": "string"}}}),
+        };
         let mut reply = Reply { text: text.to_owned(), ..Reply::default() };
         recover(&mut reply, &[tool], 0);
         reply
