@@ -1,15 +1,17 @@
 //! A live connection, and the process behind it if there is one.
 
-use std::path::Path;
+use std::error::Error;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::Environment;
-use protocol::text::headline;
-use rmcp::service::RunningService;
+use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::{RoleClient, ServiceError, ServiceExt};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
@@ -20,10 +22,15 @@ use crate::settings::Settings;
 
 const KEPT_BYTES: usize = 2000;
 const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(1);
+/// How often a broken stream is taken up again. Without a limit, a dead server holds its call until the time is up.
+const RECONNECTS: usize = 2;
+const CLOSED: &str = "it closed the connection";
 
 pub(crate) struct Connection {
     pub service: RunningService<RoleClient, ()>,
     process: Option<Process>,
+    /// The one that its arguments name, if they do.
+    worktree: Option<PathBuf>,
 }
 
 /// Dropping it kills the server and whatever it started.
@@ -47,27 +54,58 @@ impl Connection {
         let mut child = command.spawn().map_err(|error| format!("{program}: {error}"))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
         let process = Process { complaints: tokio::spawn(tail(child.stderr.take())), child };
+        let worktree = settings.args.iter().any(|it| it.contains("{worktree}")).then(|| worktree.to_owned());
         match ().serve(pipes).await {
-            Ok(service) => Ok(Self { service, process: Some(process) }),
-            Err(error) => Err(process.last_words().await.unwrap_or_else(|| error.to_string())),
+            Ok(service) => Ok(Self { service, process: Some(process), worktree }),
+            Err(error) => Err(process.last_words().await.unwrap_or_else(|| cause_of_refusal(&error))),
         }
     }
 
     async fn over_http(settings: &Settings, env: &Environment) -> Result<Self, String> {
         let url = settings.url.as_deref().unwrap_or_default();
         let mut config = StreamableHttpClientTransportConfig::with_uri(url);
+        let mut retries = ExponentialBackoff::default();
+        retries.max_times = Some(RECONNECTS);
+        config.retry_config = Arc::new(retries);
         if let Some(name) = &settings.token_variable {
             config = config.auth_header(env.get(name).ok_or_else(|| format!("{name} is not set"))?);
         }
-        let client = model::http_client(url).map_err(|error| error.to_string())?;
+        let client = model::http_client(url).map_err(|error| error.to_string().replace("the model server's", "its"))?;
         let service = ().serve(StreamableHttpClientTransport::with_client(client, config)).await;
-        Ok(Self { service: service.map_err(|error| error.to_string())?, process: None })
+        Ok(Self { service: service.map_err(|error| cause_of_refusal(&error))?, process: None, worktree: None })
     }
 
-    /// Ends it, and gives the last thing that its process complained of.
-    pub async fn last_words(self) -> Option<String> {
-        self.process?.last_words().await
+    pub fn can_serve(&self, worktree: &Path) -> bool {
+        !self.service.is_transport_closed() && self.worktree.as_ref().is_none_or(|own| own == worktree)
     }
+
+    /// Ends it, and says what lies behind the error: the last thing that its process complained of, if any.
+    pub async fn explain(self, error: &ServiceError) -> String {
+        let last_words = match (self.process, error) {
+            (_, ServiceError::McpError(error)) => Some(error.message.to_string()),
+            (Some(process), _) => process.last_words().await,
+            (None, _) => None,
+        };
+        last_words.unwrap_or_else(|| cause(error))
+    }
+}
+
+fn cause_of_refusal(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => cause(error),
+        ClientInitializeError::ConnectionClosed(_) => CLOSED.into(),
+        other => other.to_string(),
+    }
+}
+
+/// The innermost, since the outer ones name Rust types and the whole address.
+fn cause(error: &(dyn Error + 'static)) -> String {
+    if let Some(StreamableHttpError::<reqwest::Error>::Client(inner)) = error.downcast_ref() {
+        return cause(inner);
+    }
+    let is_closed = matches!(error.downcast_ref(), Some(ServiceError::TransportClosed))
+        || error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe);
+    if is_closed { CLOSED.into() } else { error.source().map_or_else(|| error.to_string(), cause) }
 }
 
 impl Process {
@@ -75,7 +113,7 @@ impl Process {
         self.kill();
         let complaints = timeout(LAST_WORDS_PATIENCE, &mut self.complaints).await.ok()?.ok()?;
         let lines = || complaints.lines().filter(|line| !line.trim().is_empty());
-        lines().rfind(|line| line.to_lowercase().contains("error")).or(lines().next_back()).map(|it| headline(it, 300))
+        lines().rfind(|line| line.to_lowercase().contains("error")).or(lines().next_back()).map(str::to_owned)
     }
 
     fn kill(&self) {

@@ -1,5 +1,6 @@
 //! A server's tools and calls. It is started by the first need, and again after it has died.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use model::ToolSpec;
@@ -53,20 +54,34 @@ impl Server {
     async fn list(&self, worktree: &Path) -> Result<Vec<Tool>, String> {
         let connection = self.connect(worktree).await?;
         let listed = timeout(self.settings.timeout(), connection.service.list_all_tools()).await;
-        let mut listed = listed.map_err(|_| "it did not list its tools in time")?.map_err(|error| error.to_string())?;
+        let mut listed = match listed.map_err(|_| "it did not list its tools in time")? {
+            Ok(listed) => listed,
+            Err(error) => return Err(connection.explain(&error).await),
+        };
         *self.connection.lock().await = Some(connection);
         listed.retain(|tool| self.settings.rule(&tool.name) != Decision::No);
         listed.sort_by(|a, b| a.name.cmp(&b.name));
         if listed.len() > MOST_TOOLS {
-            return Err(format!("it has {} tools, and at most {MOST_TOOLS} are taken; name the rest in `deny`", listed.len()));
+            return Err(format!(
+                "it has {} tools, and at most {MOST_TOOLS} are taken; name the rest in `deny`",
+                listed.len()
+            ));
         }
+        let mut names = HashSet::new();
         let tool = |tool: rmcp::model::Tool| {
             let parameters = Value::Object((*tool.input_schema).clone());
             if parameters.to_string().len() > SCHEMA_BYTES {
                 return Err(format!("the schema of {} is over 16 KiB; name it in `deny`", headline(&tool.name, 64)));
             }
             let name = format!("{}__{}", self.name, tool.name);
-            let name = name.chars().map(|it| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' }).take(64).collect();
+            let name: String = name
+                .chars()
+                .map(|it| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' })
+                .take(64)
+                .collect();
+            if !names.insert(name.clone()) {
+                return Err(format!("two of its tools would be named {name}; name one in `deny`"));
+            }
             let description = clip(&tool.description.unwrap_or_default(), DESCRIPTION_BYTES).into_owned();
             let is_allowed = self.settings.rule(&tool.name) == Decision::Yes;
             Ok(Tool { spec: ToolSpec { name, description, parameters }, is_allowed, name: tool.name.into_owned() })
@@ -78,7 +93,7 @@ impl Server {
     pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, worktree: &Path) -> Result<String, String> {
         let failure = |what: &str, why: &str| format!("The MCP server {} {what}: {}", self.name, self.shown(why));
         let mut slot = self.connection.lock().await;
-        let connection = match slot.take().filter(|it| !it.service.is_transport_closed()) {
+        let connection = match slot.take().filter(|it| it.can_serve(worktree)) {
             Some(connection) => connection,
             None => self.connect(worktree).await.map_err(|why| failure("cannot be started again", &why))?,
         };
@@ -87,10 +102,12 @@ impl Server {
             Ok(Ok(result)) => text_of(&serde_json::to_value(result).unwrap_or_default()),
             Ok(Err(ServiceError::McpError(error))) => Err(failure("refused the call", &error.message)),
             Ok(Err(error)) => {
-                let why = connection.last_words().await.unwrap_or_else(|| error.to_string());
+                let why = connection.explain(&error).await;
                 return Err(failure("died during the call, and the next call starts it again", &why));
             }
-            Err(_) => return Err(failure("was stopped", &format!("no answer in {} s", self.settings.timeout().as_secs()))),
+            Err(_) => {
+                return Err(failure("was stopped", &format!("no answer in {} s", self.settings.timeout().as_secs())));
+            }
         };
         *slot = Some(connection);
         result.map(|text| self.masked(&text)).map_err(|text| self.masked(&text))
@@ -103,20 +120,25 @@ impl Server {
 
     /// The address may hold a key too.
     fn shown(&self, why: &str) -> String {
-        let why = self.settings.url.iter().fold(self.masked(why), |why, url| why.replace(url.as_str(), "its address"));
-        headline(&why, 500)
+        let url = self.settings.url.as_deref().and_then(|url| reqwest::Url::parse(url).ok());
+        let keys = url.iter().flat_map(|url| url.query().into_iter().chain(url.password())).filter(|it| !it.is_empty());
+        let why = url.iter().fold(self.masked(why), |why, url| why.replace(url.as_str(), "its address"));
+        headline(&keys.fold(why, |why, key| why.replace(key, "[secret]")), 500)
     }
 
     fn masked(&self, text: &str) -> String {
         let named = self.settings.variables.iter().chain(&self.settings.token_variable);
         let given = self.settings.env.iter().filter(|(name, value)| sandbox::is_secret_variable(name, value));
         let secrets = named.filter_map(|name| self.env.get(name)).chain(given.map(|(_, value)| value.as_str()));
-        secrets.filter(|secret| secret.len() >= 6).fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+        secrets
+            .filter(|secret| secret.len() >= 6)
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
     }
 }
 
 fn text_of(result: &Value) -> Result<String, String> {
-    let part = |part: &Value| match part["text"].as_str().or(part["resource"]["text"].as_str()).or(part["uri"].as_str()) {
+    let part = |part: &Value| match part["text"].as_str().or(part["resource"]["text"].as_str()).or(part["uri"].as_str())
+    {
         Some(text) => text.to_owned(),
         None => format!("[{} left out]", part["type"].as_str().unwrap_or("content")),
     };
