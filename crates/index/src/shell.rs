@@ -29,8 +29,19 @@ pub fn parse(text: &str) -> Option<Script> {
                 let words = children.iter().filter(|it| !matches!(it.kind(), "variable_assignment" | "file_redirect"));
                 script.commands.push(words.map(|word| unquoted(&text[word.byte_range()])).collect());
             }
-            "program" | "list" | "pipeline" | "subshell" | "comment" | "command_name" | "word" | "number" | "string"
-            | "string_content" | "raw_string" | "concatenation" | "redirected_statement" => {}
+            "program"
+            | "list"
+            | "pipeline"
+            | "subshell"
+            | "comment"
+            | "command_name"
+            | "word"
+            | "number"
+            | "string"
+            | "string_content"
+            | "raw_string"
+            | "concatenation"
+            | "redirected_statement" => {}
             "file_redirect" if matches!(&text[node.byte_range()], "2>&1" | "2>/dev/null" | ">/dev/null") => continue,
             _ => script.is_plain = false,
         }

@@ -1,5 +1,7 @@
 //! Parsing and searching real source text.
 
+mod shell;
+
 use index::{Source, search};
 
 const SAMPLES: &[(&str, &str, &str, &str)] = &[

@@ -70,6 +70,6 @@ async fn silence_is_given_up_on() {
         let patience = Patience { idle: Duration::from_millis(30), ..brisk() };
         let (outcome, retries) = ask(&client(&server).with_patience(patience)).await;
         assert!(told(outcome.unwrap_err()).contains("silent for 30ms"));
-        assert_eq!(retries.len(), 2);
+        assert_eq!(retries.len(), 3);
     }
 }

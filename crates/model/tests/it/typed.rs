@@ -164,7 +164,7 @@ async fn a_stream_that_is_cut_anywhere_yields_no_call_and_is_tried_again() {
         for end in 0..whole.len() {
             let server = ScriptedModel::start([turn(&whole[..end])]);
             assert!(told(ask(provider, &server, &[user("hi")]).await.unwrap_err()).contains("no whole reply"));
-            assert_eq!(server.requests().len(), 3);
+            assert_eq!(server.requests().len(), 4);
         }
     }
 }
@@ -197,7 +197,7 @@ async fn each_error_is_retried_or_gets_its_own_message_without_the_key() {
     };
     let limit = json!({"error": {"type": "rate_limit_error", "message": "no", "details": {"error_code": "enforced_spend_limit_reached"}}});
     for (provider, answer, requests, words) in [
-        (Provider::Anthropic, turn(&[claude("overloaded_error", "busy")]), 3, "could not answer"),
+        (Provider::Anthropic, turn(&[claude("overloaded_error", "busy")]), 4, "could not answer"),
         (
             Provider::Anthropic,
             Turn::error(429, &claude("rate_limit_error", "slow").to_string()).header("retry-after", "600"),
@@ -218,7 +218,7 @@ async fn each_error_is_retried_or_gets_its_own_message_without_the_key() {
             1,
             "no longer fits",
         ),
-        (Provider::OpenAi, failed("server_is_overloaded"), 3, "could not answer"),
+        (Provider::OpenAi, failed("server_is_overloaded"), 4, "could not answer"),
         (Provider::OpenAi, failed("insufficient_quota"), 1, "set OPENAI_API_KEY"),
         (Provider::OpenAi, failed("context_length_exceeded"), 1, "no longer fits"),
         (
