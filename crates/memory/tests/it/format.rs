@@ -56,30 +56,3 @@ fn a_build_without_lancedb_says_how_to_get_it() {
     let error = memory::Memory::open(here(), StoreKind::LanceDb, None).err().unwrap();
     assert!(error.to_string().contains("without LanceDB") && error.remedy().contains("--features lancedb"));
 }
-
-#[tokio::test]
-async fn make_fixture() {
-    use memory::*;
-    let memory = Memory::open(
-        std::path::Path::new("/tmp/memory-fixture"),
-        StoreKind::Sqlite,
-        Some(Topics { dimensions: 64, ..Topics::new() }.shared()),
-    )
-    .unwrap();
-    memory
-        .add_all(&[
-            Entry {
-                at: 1_790_000_000_000,
-                role: Some("builder".into()),
-                verdict: Some(Verdict::Proven),
-                commit: Some(protocol::Oid::new("c0ffee")),
-                run: Some(protocol::RunId::new("r-1")),
-                files: vec![("bank.py".into(), "b10b".into())],
-                ..fix("a deadlock in lockAccounts")
-            },
-            Entry { at: 1_790_000_001_000, ..Entry::new(Scope::User, Kind::Preference, "short commit subjects") },
-        ])
-        .await
-        .unwrap();
-    found(&memory, "hangs").await;
-}

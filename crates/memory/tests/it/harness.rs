@@ -127,7 +127,9 @@ impl Topics {
             let (word, weight) = topic.map_or((word, 1.0), |synonyms| (synonyms[0], 4.0));
             let seed = u64::from_str_radix(&Entry::id_for(&format!("{} {word}", self.name)), 16).unwrap();
             let mut random = fastrand::Rng::with_seed(seed);
-            sum.iter_mut().for_each(|number| *number += weight * (random.f32() - 0.5));
+            for number in &mut sum {
+                *number += weight * (random.f32() - 0.5);
+            }
         }
         let length = sum.iter().map(|number| number * number).sum::<f32>().sqrt();
         sum.into_iter().map(|number| number / length + self.offset).collect()

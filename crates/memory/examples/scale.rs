@@ -1,6 +1,6 @@
 //! Times recall from many memories in one repository, beside a plain scan of every vector and FTS5's own ranking.
 //!
-//! `cargo run --release -p devagent-memory --example speed -- [COUNT]`
+//! `cargo run --release -p devagent-memory --example scale -- [COUNT]`
 //!
 //! The texts are made up, with words as unevenly common as a language's. A text's vector is the sum of a random one
 //! for each word. The time that this takes is left out.
