@@ -31,8 +31,14 @@ pub fn read(bytes: &[u8]) -> Result<Plan, Flaw> {
     }
     let text = decode(bytes);
     let is_garbled = || !matches!(bytes, [0xFE | 0xFF, ..]) && str::from_utf8(bytes).is_err();
-    if let Some(at) = text.find('\0').or_else(|| text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_garbled())) {
+    if let Some(at) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_garbled()) {
         return Err(Flaw { line: line_at(&text, at), what: "it is not text in UTF-8; save it as that".into() });
+    }
+    if let Some(at) = text.find(['\0', '\x1b']) {
+        return Err(Flaw {
+            line: line_at(&text, at),
+            what: "it has a NUL or a colour code; save it as plain UTF-8".into(),
+        });
     }
     if text.trim_start().starts_with('{') { json::read(&text) } else { roadmap::read(&text) }
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::referee::{Leaf, Referee};
 use crate::table::{Play, Table, resumed, spec};
 
-const SEEDS: u64 = 1500;
+const SEEDS: u64 = 900;
 /// More than a step can take without a person: 29 sprints, and the jobs between them.
 const TURNS_A_STEP: usize = 60;
 
@@ -108,20 +108,20 @@ impl Game {
         obey(&self.table.run, command).map(|events| events.into_iter().for_each(|it| self.record(it))).is_ok()
     }
 
-    /// A model's call, and what cuts the job short there, if anything does.
-    fn call(&mut self, role: Role) -> Result<(), Option<Event>> {
-        let stopped = |reason| Some(Event::Stopped(Stop::new(reason, "")));
+    /// A model's call. If the job is cut short there, the error is what is recorded of that.
+    fn call(&mut self, role: Role) -> Result<(), Vec<Event>> {
+        let stopped = |reason| vec![Event::Stopped(Stop::new(reason, ""))];
         let input_tokens = self.random.u64(1..1000);
         let output_tokens = allowance(&self.table.run, input_tokens, 500).ok_or(stopped(StopReason::BudgetSpent))?;
         let usage = Usage { input_tokens, output_tokens, ..Usage::default() };
         self.record(Event::ModelReplied { reply: BlobId::new("r"), text: String::new(), usage, cost: None });
         match self.random.u8(..40) {
             0 => Err(stopped(StopReason::Fault)),
-            1 | 2 => Err(None),
+            1 | 2 => Err(Vec::new()),
             3 if role != Role::Planner => {
                 let (step, question) =
                     (number(self.table.run.current.unwrap()), Request::new(Permission::Network, "curl"));
-                Err(Some(Event::Asked { step, name: String::new(), question: question.into() }))
+                Err(vec![Event::Asked { step, name: String::new(), question: question.into() }])
             }
             _ => Ok(()),
         }

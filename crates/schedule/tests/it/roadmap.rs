@@ -105,6 +105,7 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         (b"- a\n\n<!-- b\n- c", 3, "never closed with -->"),
         (b"- a\n- caf\xe9", 2, "UTF-8"),
         (b"-\0 \0a\0", 1, "UTF-8"),
+        (b"- a\n\x1b[32m- b", 2, "colour code"),
         (deep.as_bytes(), 9, "nested more than 8"),
         (long.as_bytes(), 2, "over 64 KiB"),
         (format!("# T\n{}", "- a\n".repeat(10_001)).as_bytes(), 10_002, "more than 10,000"),
@@ -129,7 +130,7 @@ fn no_jumble_makes_it_panic_or_gives_an_empty_step() {
         let text: String = (0..random.u8(..30)).map(|_| *random.choice(&pieces).unwrap()).collect();
         match read(text.as_bytes()) {
             Ok(_) => {
-                assert!(Table::with_plan(&text).run.steps.iter().all(|step| !step.goal.text.is_empty()), "{text:?}")
+                assert!(Table::with_plan(&text).run.steps.iter().all(|step| !step.goal.text.is_empty()), "{text:?}");
             }
             Err(flaw) => assert!((1..=text.split(['\n', '\r']).count()).contains(&flaw.line), "{text:?}"),
         }
