@@ -8,7 +8,7 @@ use crate::store::Stored;
 use crate::{Hit, Query};
 
 /// The least score that is shown, before the penalty for changed files.
-const BAR: f32 = 0.5;
+const BAR: f32 = 0.42;
 /// What keywords of strength 1 add to a likeness in meaning.
 const KEYWORD_SHARE: f32 = 0.2;
 /// An entry whose files have all changed loses this share of its score, and half of it for any change at all.

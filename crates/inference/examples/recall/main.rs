@@ -1,6 +1,8 @@
 //! How often a reworded defect finds its earlier fix with the real model, beside recall by keyword alone.
 //!
-//! `cargo run -p devagent-inference --example recall -- tuning|held_out [--verbose]`
+//! `cargo run -p devagent-inference --example recall -- tuning|held_out [--fix-only] [--verbose]`
+//!
+//! A memory is the defect as it was first reported, with its fix. `--fix-only` leaves out the report.
 #![expect(clippy::print_stdout, reason = "it prints its figures")]
 
 use std::error::Error;
@@ -27,9 +29,12 @@ async fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err("name a set of cases: tuning or held_out".into()),
     };
     let verbose = std::env::args().any(|argument| argument == "--verbose");
-    let cases: Vec<_> = lines(set).filter_map(|line| line.split_once('\t')).collect();
+    let fix_only = std::env::args().any(|argument| argument == "--fix-only");
+    let remembered = |rest: &str| rest.split('\t').skip(usize::from(fix_only)).collect::<Vec<_>>().join(" ");
+    let cases = lines(set).filter_map(|line| line.split_once('\t'));
+    let cases: Vec<_> = cases.map(|(query, rest)| (query, remembered(rest))).collect();
     let unrelated: Vec<_> = lines(set).filter(|line| !line.contains('\t')).collect();
-    let texts = lines(include_str!("others.txt")).chain(cases.iter().map(|(_, fix)| *fix));
+    let texts = cases.iter().map(|(_, fix)| fix.clone()).chain(lines(include_str!("others.txt")).map(str::to_owned));
     let entries: Vec<_> = texts.map(|text| Entry::new(Scope::Repository(REPOSITORY.into()), Kind::Fix, text)).collect();
 
     let environment: Environment = std::env::vars_os().collect();
@@ -53,7 +58,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     for (name, memory) in [("hybrid", hybrid), ("keyword only", Memory::open(home.path(), StoreKind::Sqlite, None)?)] {
         let (mut found, mut first, mut others, mut answered) = (0, 0, 0, 0);
-        let queries = cases.iter().map(|&(text, fix)| (text, Some(fix))).chain(unrelated.iter().map(|&it| (it, None)));
+        let queries =
+            cases.iter().map(|(text, fix)| (*text, Some(fix.as_str()))).chain(unrelated.iter().map(|&it| (it, None)));
         for (text, fix) in queries {
             let hits = memory.recall(query(text), &|_| ()).await?.hits;
             let place = hits.iter().position(|hit| Some(hit.entry.text.as_str()) == fix);

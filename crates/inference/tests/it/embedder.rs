@@ -68,7 +68,7 @@ async fn a_reworded_defect_finds_its_fix_and_an_unrelated_one_finds_nothing() {
     let cases = [
         ("Portrait pictures appear sideways", "Thumbnails ignored the EXIF orientation, so photos were rotated."),
         ("The customer was billed twice", "Retried charges created duplicate payments; send an idempotency key."),
-        ("Searching for cafe does not find Café", "Accented letters did not match their plain forms in search."),
+        ("The cart total is sometimes a cent off", "Prices were summed as floats and picked up rounding errors."),
     ];
     let (home, repository) = (tempfile::tempdir().unwrap(), Path::new("/project"));
     let memory = Memory::open(home.path(), StoreKind::Sqlite, Some(Arc::new(real().await))).unwrap();
