@@ -95,15 +95,16 @@ fn is_harmless(line: &str) -> bool {
     let name = name.trim_start_matches('"');
     let is_token = |word: &str| word.len() >= 16 && word.contains(|it: char| it.is_ascii_digit());
     // Indented lines belong to a setting that may be a login.
-    name.starts_with(|it: char| it.is_ascii_alphabetic() || "@[".contains(it))
-        && !(value.is_empty() && name.ends_with(':'))
-        && !is_secret_variable(name, line)
-        && !["auth", "username"].iter().any(|word| name.to_lowercase().contains(word))
-        // A proxy's login needs no scheme before it, and registries take tokens in a query or in the path.
-        && !name[1..].contains('@')
-        && !value.contains('@')
-        && !line.contains(['?', '{'])
-        && !line.split(|it: char| !it.is_ascii_alphanumeric()).any(is_token)
+    let is_whole = name.starts_with(|it: char| it.is_ascii_alphabetic() || "@[".contains(it))
+        && !(value.is_empty() && name.ends_with(':'));
+    let is_login =
+        is_secret_variable(name, line) || ["auth", "username"].iter().any(|word| name.to_lowercase().contains(word));
+    // A proxy's login needs no scheme before it, and registries take tokens in a query or in the path.
+    let hides_login = name.trim_start_matches('@').contains('@')
+        || value.contains('@')
+        || line.contains(['?', '{'])
+        || line.split(|it: char| !it.is_ascii_alphanumeric()).any(is_token);
+    is_whole && !is_login && !hides_login
 }
 
 /// Whether an ignored file or folder of this name is likely to hold secrets.

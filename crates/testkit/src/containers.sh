@@ -82,13 +82,14 @@ END
 # No image can be pulled where there is no network, so this one is made of the machine's own programs.
 image_files() {
   local programs library
-  programs=$(PATH=/usr/bin:/bin type -P sh bash env cat grep mkfifo rm setsid sleep ls mkdir touch head tail seq yes tr wc \
+  programs=$(PATH=/usr/bin:/bin type -P sh bash env cat grep mkfifo rm rmdir setsid sleep ls mkdir touch head tail seq yes tr wc \
     id stat readlink mktemp sed find cp mv ln chmod sort cut dirname basename uname tee true false git python3)
   library=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
   echo "$programs"
   # shellcheck disable=SC2086
   ldd $programs "$library"/lib-dynload/*.so | grep -o '[[:space:]]/[^ ]*' | tr -d '[:blank:]' | sort -u
   find "$library" \( -name test -o -name 'config-*' \) -prune -o -xtype f -print
+  find /usr/share/python-wheels -name '*.whl'
   find /usr/lib/python3/dist-packages -maxdepth 1 -regextype posix-extended -iregex \
     '.*/(_?pytest|pluggy|iniconfig|packaging|attrs?|py|pygments|tomli|exceptiongroup)([-.].*)?'
 }
@@ -96,10 +97,12 @@ image_files() {
 make_image() {
   local root=$folder/root
   /usr/bin/python3 -c 'import pytest' || need python3-pytest python3-pytest
+  /usr/bin/python3 -c 'import ensurepip' || need python3-venv python3-venv
   mkdir -p "$root"/{usr/bin,opt/image/bin,etc}
   mkdir -m 1777 "$root/tmp"
   ln -s usr/bin "$root/bin"
   ln -s python3 "$root/usr/bin/python"
+  ln -s python3 "$root$(readlink -f /usr/bin/python3)"
   printf '#!/bin/sh\nexec python3 -m pytest "$@"\n' >"$root/usr/bin/pytest"
   printf '#!/bin/sh\necho from the image\n' >"$root/opt/image/bin/image-tool"
   echo '127.0.0.1 localhost' >"$root/etc/hosts"

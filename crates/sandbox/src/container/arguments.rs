@@ -10,7 +10,7 @@ use super::Launch;
 use crate::mounts::{Mount, Mounts};
 use crate::variables::PROXIES;
 
-/// Labels are off because the other way past SELinux is to relabel the user's files.
+/// Labels are off because the other way past `SELinux` is to relabel the user's files.
 pub(super) const ISOLATION: &str = "run --rm --interactive --pull=never --log-driver=none --no-healthcheck --init=false \
                          --sig-proxy=false --cap-drop=ALL --security-opt=no-new-privileges \
                          --security-opt=label=disable --userns=host --workdir=/ --entrypoint=/bin/sh";

@@ -21,7 +21,7 @@ async fn cpu_is_limited_in_a_container_and_a_note_says_so_elsewhere() {
         user.reset();
         match user.backend().start(&user.layout, &user.env).await {
             Err(error) => {
-                assert!(!rustix::process::getuid().is_root() && error.remedy().unwrap().contains("`cpus`"), "{error}")
+                assert!(!rustix::process::getuid().is_root() && error.remedy().unwrap().contains("`cpus`"), "{error}");
             }
             Ok(sandbox) if mode.engine().is_none() => assert!(sandbox.notes()[0].contains("only in a container")),
             Ok(sandbox) if is_limited(&sandbox) => {
