@@ -1,10 +1,13 @@
-//! A native crash says little by itself, so the check is run once more under gdb.
+//! A native crash says little by itself, so the check is run once more, and gdb looks at the process that crashes.
+
+use std::time::Duration;
 
 use protocol::Oid;
 use protocol::text::{clip, shell_word};
-use sandbox::Command;
+use sandbox::{Command, End};
 
 use crate::check::Check;
+use crate::environment::COMMAND_NOT_FOUND;
 use crate::error::Result;
 use crate::results::Results;
 use crate::trials::Trials;
@@ -25,7 +28,7 @@ const SIGNS: [&str; 12] = [
 ];
 /// Death by SIGILL, SIGABRT, SIGBUS, SIGFPE or SIGSEGV.
 const STATUSES: [i32; 5] = [132, 134, 135, 136, 139];
-const START: &str = "\n--- backtrace\n";
+const MOST_FRAMES: usize = 25;
 
 /// `None` unless the results show a crash and gdb sees it too. Without a tree, the base is meant.
 pub(crate) async fn backtrace(
@@ -43,16 +46,21 @@ pub(crate) async fn backtrace(
     if !trials.bench.is_on(&tree) {
         trials.bench.switch(&tree).await?;
     }
-    // The last command keeps the shell from becoming the check, so that the first process outlives all the others.
-    let script = format!(
-        "command -v gdb >/dev/null || {{ printf %s {}; exit; }}\n\
-         printf %s {} >\"$TMPDIR/crash.gdb\"\n\
-         SHELL=/bin/sh gdb -nx -batch -iex 'set auto-load off' -x \"$TMPDIR/crash.gdb\" --args bash -c {}",
-        shell_word(&format!("{START}There is none, because gdb is not installed.")),
-        shell_word(include_str!("crash.gdb")),
-        shell_word(&format!("{}\nexit", check.command)),
-    );
-    let timeout = trials.site.limits.timeout().min(std::time::Duration::from_mins(1) + results.elapsed * 10);
+    let words = [include_str!("crash.sh"), "sh", include_str!("crash.c"), &check.command].map(shell_word);
+    let script = format!("sh -c {}", words.join(" "));
+    let timeout = trials.site.limits.timeout().min(Duration::from_mins(2) + results.elapsed * 5);
     let output = trials.bench.run(Command { timeout, keep_bytes: 64 << 10, ..Command::new(script) }).await?;
-    Ok(output.text.rsplit_once(START).map(|(_, frames)| clip(frames.trim(), 3000).into_owned()))
+    if output.end == End::Exited(COMMAND_NOT_FOUND) {
+        return Ok(Some(format!("There is none, because {} is not installed.", output.text.trim())));
+    }
+    Ok(frames(&output.text))
+}
+
+/// Those of the program, without the signal handlers above them.
+fn frames(report: &str) -> Option<String> {
+    let (_, below) = report.rsplit_once("<signal handler called>\n")?;
+    let frames = below.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1.trim_start()));
+    let frames: Vec<String> =
+        frames.take(MOST_FRAMES).enumerate().map(|(at, frame)| format!("#{at} {frame}")).collect();
+    Some(clip(&frames.join("\n"), 3000).into_owned())
 }

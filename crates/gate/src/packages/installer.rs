@@ -100,6 +100,11 @@ pub(super) async fn install(
     let mut script = layer.command.clone();
     if layer.project.ecosystem == Ecosystem::Python {
         script = python_set_up(site, &layout, &outputs[0])? + &script;
+    } else if node::manager(site, tree, &layer.project.top) == "pnpm" {
+        // Its own store is in the home folder, which is read-only.
+        script = format!(
+            "store=${{TMPDIR:-/tmp}}/pnpm; export npm_config_store_dir=$store pnpm_config_store_dir=$store\n{script}"
+        );
     }
     let output =
         Box::pin(bench.run_alone(layout.clone(), Command { timeout: LONGEST, ..Command::new(script) })).await?;

@@ -69,14 +69,16 @@ impl Layer {
     /// Moves it from where it was made to the shelf, so that half a layer is never found.
     pub(super) fn keep(self, site: &Site, key: &str) -> Result<Self> {
         fs_err::write(self.folder.join(DESCRIPTION), serde_json::to_vec(&self).map_err(std::io::Error::from)?)?;
-        // Another run may have installed the same meanwhile.
-        if let Some(layer) = Self::find(site, key) {
-            return Ok(layer);
-        }
         let folder = shelf(site).join(key);
         fs_err::create_dir_all(shelf(site))?;
-        sandbox::remove_tree(&folder)?;
-        fs_err::rename(&self.folder, &folder)?;
+        if fs_err::rename(&self.folder, &folder).is_err() {
+            // Another run may have installed the same meanwhile, and be using it.
+            if let Some(layer) = Self::find(site, key) {
+                return Ok(layer);
+            }
+            sandbox::remove_tree(&folder)?;
+            fs_err::rename(&self.folder, &folder)?;
+        }
         Ok(Self { folder, ..self })
     }
 

@@ -1,0 +1,255 @@
+//! Real installers fill layers from a registry on loopback. `User::judge` sees to it that the checkout stays as it was.
+
+use gate::{GateError, Supply, Workbench};
+use protocol::{Goal, Grant, Grants, Intent, Permission, SandboxKind, Verdict};
+
+use crate::registry::{address, customer};
+use crate::user::{User, installed};
+
+const BUGGY: &str = "def add(a, b):\n    return a - b\n";
+const TEST: &str = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n";
+const IMPORT: &str = "from adder import add\n";
+const NODE_TEST: &str =
+    "require('node:test')('adds', () => require('node:assert').equal(require('./calc').add(2, 3), 5));";
+
+/// The change mends a bug by using a new package.
+pub fn python_change() -> User {
+    let user = customer(&[("calc.py", BUGGY), ("test_calc.py", TEST)]);
+    user.project.write("calc.py", IMPORT);
+    user.project.write("requirements.txt", "adder==1.2.0\n");
+    user
+}
+
+/// A `.venv` that borrows pytest.
+fn make_venv(user: &User) {
+    user.project.sh(r#"python=$(sed -n '1s/^#! *//p' "$(command -v pytest)")
+        $python -m venv --without-pip .venv
+        $python -c 'import pytest; print(pytest.__path__[0] + "/..")' >"$(echo .venv/lib/*/site-packages)/own.pth""#);
+}
+
+fn allow(user: &mut User) {
+    user.premises.grants.allow(&[Permission::Install]);
+}
+
+fn on_path(user: &mut User, programs: &str) {
+    user.set("PATH", format!("{}:{}", user.premises.env.get("PATH").unwrap(), installed(programs).display()));
+}
+
+fn node_manifest(dependencies: &str) -> String {
+    format!(r#"{{"name": "calc", "scripts": {{"test": "node --test"}}, "dependencies": {{{dependencies}}}}}"#)
+}
+
+#[tokio::test]
+async fn a_new_package_is_installed_only_with_leave_and_only_once() {
+    for (sandbox, has_venv) in
+        [(SandboxKind::Bubblewrap, true), (SandboxKind::None, true), (SandboxKind::Bubblewrap, false)]
+    {
+        let mut user = python_change();
+        user.premises.sandbox = sandbox;
+        if has_venv {
+            make_venv(&user);
+        }
+        let request = user.gets(Verdict::Unverified).await.wants.unwrap();
+        assert!(
+            request.detail.contains("pip install -r requirements.txt") && request.detail.ends_with("adder"),
+            "{request}"
+        );
+        user.premises.grants.add(request.clone(), Grant::No);
+        assert_eq!((user.gets(Verdict::Unverified).await.wants, user.installs()), (None, 0));
+
+        user.premises.grants.add(request, Grant::Once);
+        assert!(user.gets(Verdict::Proven).await.installs[0].starts_with("python3 -m pip install -r requirements.txt"));
+        user.premises.grants = Grants::default();
+        user.project.write("calc.py", format!("# Other code, the same packages.\n{IMPORT}"));
+        user.gets(Verdict::Proven).await;
+        assert_eq!(user.installs(), 1);
+    }
+}
+
+#[tokio::test]
+async fn the_base_and_the_change_each_run_with_their_own_versions() {
+    let mut user = customer(&[("calc.py", IMPORT), ("test_calc.py", TEST), ("requirements.txt", "adder==1.0.0\n")]);
+    user.project.write("requirements.txt", "adder==1.2.0\n");
+    let Err(GateError::Environment { cause, remedy, request }) = user.gate().unwrap().survey().await else { panic!() };
+    assert!(cause.contains("not installed: adder") && remedy.contains("--allow install"), "{cause}. {remedy}");
+    assert_eq!((request.unwrap().permission, user.installs()), (Permission::Install, 0));
+
+    allow(&mut user);
+    user.terms.goal = Some(Goal { intent: Intent::Fix, text: "Add".into() });
+    assert_eq!(user.gets(Verdict::Proven).await.witnesses[0].test, "test_calc.py::test_add");
+    // Going back is a regression, and both layers are there already.
+    user.project.commit("Upgrade");
+    user.project.write("requirements.txt", "adder==1.0.0\n");
+    user.gets(Verdict::Rejected).await;
+    assert_eq!(user.installs(), 2);
+}
+
+#[tokio::test]
+async fn a_package_that_does_not_exist_is_the_changes_fault_and_a_registry_that_is_down_is_not() {
+    let mut user = python_change();
+    allow(&mut user);
+    user.project.write("requirements.txt", "adder==9\n");
+    let failure = user.gets(Verdict::Rejected).await.failures.remove(0);
+    assert!(failure.output.contains("No matching distribution"), "{failure:?}");
+
+    // The port stays ours, and refuses connections, as long as the socket does not listen.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    user.set("PIP_INDEX_URL", format!("http://{}/", closed.local_addr().unwrap()));
+    user.set("PIP_RETRIES", "1");
+    let error = user.judge().await.unwrap_err();
+    assert!(error.to_string().contains("cannot reach its registry"), "{error}");
+}
+
+#[tokio::test]
+async fn only_the_installer_has_the_network() {
+    let mut user = python_change();
+    allow(&mut user);
+    let port = address().rsplit(':').next().unwrap();
+    let test =
+        format!("import socket\n\ndef test_alone():\n    assert socket.socket().connect_ex(('127.0.0.1', {port}))\n");
+    user.project.write("test_network.py", test);
+    assert_eq!(user.gets(Verdict::Proven).await.checks[0].passed, 2);
+}
+
+#[tokio::test]
+async fn a_builders_install_brings_the_lock_file_up_to_date_and_serves_the_gate() {
+    let manifest = |list: &str| {
+        format!("[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = [{list}]\n")
+    };
+    let lock = "version = 1\nrequires-python = '>=3.9'\n[[package]]\nname = 'calc'\nversion = '1'\nsource = { virtual = '.' }\n";
+    let mut user =
+        customer(&[("calc.py", BUGGY), ("test_calc.py", TEST), ("pyproject.toml", &manifest("")), ("uv.lock", lock)]);
+    make_venv(&user);
+    on_path(&mut user, "python/bin");
+    allow(&mut user);
+    let site = user.site().unwrap();
+    let mut bench = Workbench::open(&site, &user.folder()).unwrap();
+    bench.switch(site.base()).await.unwrap();
+    fs_err::write(bench.path().join("pyproject.toml"), manifest("'adder'")).unwrap();
+    let supplies = bench.supply_own().await.unwrap();
+    assert!(matches!(&supplies[..], [Supply::Installed { command }] if command.starts_with("uv sync")), "{supplies:?}");
+    let output = bench.run(sandbox::Command::new("python -c 'import adder; print(adder.add(2, 3))'")).await.unwrap();
+    assert_eq!(output.text, "5\n");
+    bench.close().await;
+
+    for file in ["pyproject.toml", "uv.lock"] {
+        user.project.write(file, fs_err::read(bench.path().join(file)).unwrap());
+    }
+    assert!(user.project.read("uv.lock").contains("adder-1.2.0"));
+    user.project.write("calc.py", IMPORT);
+    user.gets(Verdict::Proven).await;
+    assert_eq!(user.installs(), 1);
+}
+
+#[tokio::test]
+async fn poetry_locks_and_installs_a_new_package() {
+    let manifest = format!(
+        "[tool.poetry]\npackage-mode = false\n[[tool.poetry.source]]\nname = 'own'\nurl = '{}/python/'\n\
+         [tool.poetry.dependencies]\npython = '>=3.9'\n",
+        address()
+    );
+    let test = "import unittest, calc\nclass Add(unittest.TestCase):\n    def test_add(self):\n        assert calc.add(2, 3) == 5\n";
+    let mut user = customer(&[("calc.py", BUGGY), ("test_calc.py", test), ("pyproject.toml", &manifest)]);
+    user.project.sh(&format!("{} lock", installed("poetry/bin/poetry").display()));
+    user.project.commit("Lock");
+    on_path(&mut user, "poetry/bin");
+    allow(&mut user);
+    user.project.write("pyproject.toml", manifest + "adder = '1.2.0'\n");
+    user.project.write("calc.py", IMPORT);
+    assert!(user.gets(Verdict::Proven).await.installs[0].ends_with("poetry install"));
+}
+
+#[tokio::test]
+async fn two_steps_that_install_the_same_at_once_share_a_layer() {
+    let mut user = python_change();
+    allow(&mut user);
+    tokio::join!(user.gets(Verdict::Proven), user.gets(Verdict::Proven));
+    let shelf = fs_err::read_dir(gate::layer_folder(&user.premises.home)).unwrap().next().unwrap().unwrap();
+    assert_eq!(fs_err::read_dir(shelf.path()).unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn npm_installs_a_new_package_and_then_another_version() {
+    let files = [
+        ("package.json", &*node_manifest("")),
+        ("calc.js", "exports.add = (a, b) => a - b;"),
+        ("calc.test.js", NODE_TEST),
+    ];
+    let mut user = customer(&files);
+    user.project.write("node_modules/.mine", "");
+    user.project.write("package.json", node_manifest(r#""adder": "1.2.0""#));
+    user.project.write("calc.js", "exports.add = require('adder').add;");
+    assert!(user.gets(Verdict::Unverified).await.unverified.unwrap().contains("needs adder"));
+    allow(&mut user);
+    assert_eq!(user.gets(Verdict::Proven).await.installs, ["npm install --no-package-lock"]);
+
+    user.project.commit("Use adder");
+    user.project.write("package.json", node_manifest(r#""adder": "1.0.0""#));
+    assert_eq!(user.gets(Verdict::Rejected).await.failures[0].kind, protocol::FailureKind::Regression);
+    assert_eq!(user.installs(), 2);
+}
+
+#[tokio::test]
+async fn pnpm_and_yarn_install_what_a_fresh_clone_lacks() {
+    for (lock, text, command) in
+        [("pnpm-lock.yaml", "lockfileVersion: '9.0'\n", "pnpm install"), ("yarn.lock", "", "yarn install")]
+    {
+        let (manifest, code) =
+            (node_manifest(r#""adder": "1.2.0""#), "exports.add = (a, b) => require('adder').add(a, -b);");
+        let mut user =
+            customer(&[("package.json", &manifest), (lock, text), ("calc.js", code), ("calc.test.js", NODE_TEST)]);
+        user.set("YARN_REGISTRY", format!("{}/node", address()));
+        user.set("YARN_DISABLE_SELF_UPDATE_CHECK", "true");
+        user.set(
+            "PATH",
+            format!("{}:{}", installed("node/managers").display(), user.premises.env.get("PATH").unwrap()),
+        );
+        allow(&mut user);
+        user.project.write("calc.js", code.replace("-b", "b"));
+        assert!(user.gets(Verdict::Proven).await.installs[0].starts_with(command));
+    }
+}
+
+#[tokio::test]
+async fn cargo_fetches_a_new_crate_into_a_layer() {
+    let manifest = "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n";
+    let registry = format!("[registries.own]\nindex = 'sparse+{}/cargo/'\n", address());
+    let mut user = customer(&[
+        ("Cargo.toml", manifest),
+        (".cargo/config.toml", &registry),
+        ("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 { a - b }"),
+        ("tests/add.rs", "#[test]\nfn adds() { assert_eq!(calc::add(2, 3), 5); }"),
+    ]);
+    user.project
+        .write("Cargo.toml", format!("{manifest}[dependencies]\nadder = {{ version = '1', registry = 'own' }}\n"));
+    user.project.write("src/lib.rs", "pub use adder::add;");
+    assert!(user.gets(Verdict::Unverified).await.wants.is_some());
+    allow(&mut user);
+    assert_eq!(user.gets(Verdict::Proven).await.installs, ["cargo fetch"]);
+    assert!(!user.project.home().join(".cargo").exists());
+}
+
+#[tokio::test]
+async fn go_downloads_a_new_module_into_a_layer() {
+    let manifest = "module calc\n\ngo 1.19\n";
+    let test = "package calc\nimport \"testing\"\nfunc TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fail() } }\n";
+    let code = "package calc\nfunc Add(a, b int) int { return a - b }\n";
+    let mut user = customer(&[("go.mod", manifest), ("calc.go", code), ("calc_test.go", test)]);
+    allow(&mut user);
+    let site = user.site().unwrap();
+    let mut bench = Workbench::open(&site, &user.folder()).unwrap();
+    bench.switch(site.base()).await.unwrap();
+    fs_err::write(bench.path().join("go.mod"), format!("{manifest}\nrequire example.test/adder v1.2.0\n")).unwrap();
+    fs_err::write(bench.path().join("calc.go"), "package calc\nimport \"example.test/adder\"\nvar Add = adder.Add\n")
+        .unwrap();
+    let supplies = bench.supply_own().await.unwrap();
+    assert!(matches!(&supplies[..], [Supply::Installed { .. }]), "{supplies:?}");
+    bench.close().await;
+    for file in ["go.mod", "go.sum", "calc.go"] {
+        user.project.write(file, fs_err::read(bench.path().join(file)).unwrap());
+    }
+    user.gets(Verdict::Proven).await;
+    assert_eq!(user.installs(), 1);
+    assert!(!user.project.home().join("go").exists());
+}
