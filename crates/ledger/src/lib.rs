@@ -4,7 +4,9 @@ mod error;
 mod lock;
 mod log;
 mod schema;
+mod trays;
 
 pub use error::LedgerError;
 pub use lock::DriverLock;
 pub use log::Ledger;
+pub use trays::{Letter, Tray};

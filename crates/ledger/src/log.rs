@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use protocol::{BlobId, EVENT_VERSION, Event, Record, RunId, RunSpec};
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use sha2::{Digest, Sha256};
 
 use crate::{DriverLock, LedgerError, schema};
 
-type Result<T> = std::result::Result<T, LedgerError>;
+pub(crate) type Result<T> = std::result::Result<T, LedgerError>;
 
 #[derive(Debug)]
 pub struct Ledger {
-    connection: Connection,
+    pub(crate) connection: Connection,
     home: PathBuf,
 }
 
@@ -37,21 +37,77 @@ impl Ledger {
         Ok(Self { connection, home: home.to_owned() })
     }
 
-    pub fn start(&mut self, run: &RunId, spec: RunSpec) -> Result<Record> {
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let repository = spec.repository.as_os_str().as_bytes();
-        transaction.execute("INSERT INTO runs (id, repository) VALUES (?1, ?2)", (run.as_str(), repository))?;
-        commit(transaction, run, Event::RunStarted(Box::new(spec)))
+    /// All that `writes` does is stored, or none of it.
+    pub fn atomically<T>(&self, writes: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            return writes(self);
+        }
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let value = writes(self)?;
+        transaction.commit()?;
+        Ok(value)
     }
 
-    pub fn append(&mut self, run: &RunId, event: Event) -> Result<Record> {
-        commit(self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?, run, event)
+    pub fn start(&self, run: &RunId, spec: RunSpec) -> Result<Record> {
+        self.atomically(|_| {
+            let row = (run.as_str(), spec.repository.as_os_str().as_bytes());
+            self.connection.execute("INSERT INTO runs (id, repository) VALUES (?1, ?2)", row)?;
+            self.append(run, Event::RunStarted(Box::new(spec)))
+        })
     }
 
-    pub fn events(&self, run: &RunId) -> Result<Vec<Record>> {
-        let mut statement = self.connection.prepare_cached("SELECT record FROM events WHERE run = ?1 ORDER BY seq")?;
-        let rows = statement.query_map([run.as_str()], |row| row.get::<_, String>(0))?;
+    pub fn append(&self, run: &RunId, event: Event) -> Result<Record> {
+        self.atomically(|_| {
+            let seq = self.last_seq(run)? + 1;
+            let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            let at = u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX);
+            let record = Record { event, v: EVENT_VERSION, run: run.clone(), seq, at };
+            let row = (run.as_str(), seq.cast_signed(), serde_json::to_string(&record)?);
+            self.connection.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3)")?.execute(row)?;
+            Ok(record)
+        })
+    }
+
+    pub fn last_seq(&self, run: &RunId) -> Result<u64> {
+        let mut statement =
+            self.connection.prepare_cached("SELECT coalesce(max(seq), 0) FROM events WHERE run = ?1")?;
+        Ok(statement.query_row([run.as_str()], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+
+    /// The next page of the events after `seq`. It is empty at the end of the log.
+    pub fn events_after(&self, run: &RunId, seq: u64) -> Result<Vec<Record>> {
+        let query = "SELECT record FROM events WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT 1000";
+        let mut statement = self.connection.prepare_cached(query)?;
+        let rows = statement.query_map((run.as_str(), seq.cast_signed()), |row| row.get::<_, String>(0))?;
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+    }
+
+    /// Those after the last one that is a `mark`, in order.
+    pub fn events_since(&self, run: &RunId, mark: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
+        let mut statement = self.connection.prepare("SELECT record FROM events WHERE run = ?1 ORDER BY seq DESC")?;
+        let mut events = Vec::new();
+        for json in statement.query_map([run.as_str()], |row| row.get::<_, String>(0))? {
+            match serde_json::from_str::<Record>(&json?)?.event {
+                event if mark(&event) => break,
+                event => events.push(event),
+            }
+        }
+        events.reverse();
+        Ok(events)
+    }
+
+    /// Keeps what the events up to `seq` fold to, so that a long log need not be read again. `fold` names the code that
+    /// made it.
+    pub fn keep_state(&self, run: &RunId, fold: u32, seq: u64, state: &[u8]) -> Result<()> {
+        let row = (run.as_str(), fold, seq.cast_signed(), state);
+        self.connection.execute("INSERT OR REPLACE INTO states VALUES (?1, ?2, ?3, ?4)", row)?;
+        Ok(())
+    }
+
+    pub fn state(&self, run: &RunId, fold: u32) -> Result<Option<(u64, Vec<u8>)>> {
+        let query = "SELECT seq, state FROM states WHERE run = ?1 AND fold = ?2";
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get(1)?));
+        Ok(self.connection.query_row(query, (run.as_str(), fold), read).optional()?)
     }
 
     /// The runs of a repository, latest first.
@@ -80,17 +136,4 @@ impl Ledger {
     pub fn is_driven(&self, run: &RunId) -> bool {
         DriverLock::is_held(&self.home.join("locks"), run)
     }
-}
-
-fn commit(transaction: Transaction<'_>, run: &RunId, event: Event) -> Result<Record> {
-    let seq: u32 = transaction
-        .prepare_cached("SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run = ?1")?
-        .query_row([run.as_str()], |row| row.get(0))?;
-    let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let at = u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX);
-    let record = Record { event, v: EVENT_VERSION, run: run.clone(), seq: seq.into(), at };
-    let json = serde_json::to_string(&record)?;
-    transaction.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3)")?.execute((run.as_str(), seq, json))?;
-    transaction.commit()?;
-    Ok(record)
 }

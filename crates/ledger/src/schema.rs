@@ -14,6 +14,10 @@ const MIGRATIONS: &[&str] = &["
         run TEXT NOT NULL REFERENCES runs (id), seq INTEGER NOT NULL, record TEXT NOT NULL, PRIMARY KEY (run, seq)
     ) STRICT;
     CREATE TABLE blobs (hash TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
+    CREATE TABLE states (run TEXT PRIMARY KEY, fold INTEGER NOT NULL, seq INTEGER NOT NULL, state BLOB NOT NULL) STRICT;
+    CREATE TABLE letters (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, tray TEXT NOT NULL, body TEXT NOT NULL
+    ) STRICT;
 "];
 
 pub(crate) fn migrate(connection: &mut Connection, path: &Path) -> Result<(), LedgerError> {

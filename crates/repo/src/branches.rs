@@ -31,7 +31,8 @@ impl Repo {
 
     /// The first lines of the latest commits' messages, latest first.
     pub fn subjects(&self, tip: &Oid, most: usize) -> Result<Vec<String>> {
-        let args = ["rev-list", "--no-merges", "--no-commit-header", "--format=%s", &format!("-{most}"), tip.as_str(), "--"];
+        let args =
+            ["rev-list", "--no-merges", "--no-commit-header", "--format=%s", &format!("-{most}"), tip.as_str(), "--"];
         Ok(shown(&self.git.run(&args)?).lines().map(str::to_owned).collect())
     }
 

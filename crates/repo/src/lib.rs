@@ -15,6 +15,7 @@ mod raw_path;
 mod repository;
 mod settings;
 mod snapshot;
+mod stale;
 mod transaction;
 mod worktree;
 

@@ -6,6 +6,7 @@ use crate::{Repo, Result, git};
 
 const NOTES: &str = "--ref=refs/notes/devagent";
 const LATEST: &str = "refs/devagent/latest-note";
+pub(crate) const REFS: [&str; 2] = ["refs/notes/devagent", LATEST];
 
 impl Repo {
     /// Puts the note on each of those commits or trees, in place of any that they have.

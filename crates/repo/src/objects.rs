@@ -70,6 +70,11 @@ impl Repo {
         Ok(self.entries(tree)?.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
     }
 
+    /// The id of each file's content, by its path.
+    pub fn blobs(&self, tree: &Oid) -> Result<BTreeMap<String, Oid>> {
+        Ok(self.entries(tree)?.into_iter().map(|(path, entry)| (shown(&path), entry.oid)).collect())
+    }
+
     pub fn read(&self, tree: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.read_many(tree, &[path.to_owned()])?.pop().flatten())
     }

@@ -1,6 +1,6 @@
 //! The ledger on real files.
 
-use ledger::{Ledger, LedgerError};
+use ledger::{Ledger, LedgerError, Tray};
 use protocol::{Base, Event, Goal, Intent, ModelChoice, Oid, Options, RunId, RunSpec};
 
 fn spec(repository: &str) -> RunSpec {
@@ -12,6 +12,9 @@ fn spec(repository: &str) -> RunSpec {
         stronger_model: None,
         images: None,
         options: Options::default(),
+        models: [].into(),
+        plan: None,
+        backtrace: None,
     }
 }
 
@@ -19,7 +22,7 @@ fn spec(repository: &str) -> RunSpec {
 fn events_and_blobs_come_back_after_reopening() {
     let home = tempfile::tempdir().unwrap();
     let (first, second) = (RunId::new("z"), RunId::new("a"));
-    let mut ledger = Ledger::open(home.path()).unwrap();
+    let ledger = Ledger::open(home.path()).unwrap();
     let started = ledger.start(&first, spec("/one")).unwrap();
     ledger.start(&second, spec("/one")).unwrap();
     ledger.start(&RunId::new("other"), spec("/two")).unwrap();
@@ -29,7 +32,7 @@ fn events_and_blobs_come_back_after_reopening() {
 
     let ledger = Ledger::open(home.path()).unwrap();
     assert_eq!((started.seq, prompted.seq), (1, 2));
-    assert_eq!(ledger.events(&first).unwrap(), [started, prompted]);
+    assert_eq!(ledger.events_after(&first, 0).unwrap(), [started, prompted]);
     assert_eq!(ledger.runs("/one".as_ref()).unwrap(), [second, first]);
     assert_eq!(ledger.blob(&blob).unwrap(), b"\xFF\0");
 }
@@ -41,7 +44,7 @@ fn writers_that_start_together_lose_nothing() {
         for writer in 0..4 {
             let home = home.path();
             scope.spawn(move || {
-                let (mut ledger, run) = (Ledger::open(home).unwrap(), RunId::new(format!("r{writer}")));
+                let (ledger, run) = (Ledger::open(home).unwrap(), RunId::new(format!("r{writer}")));
                 ledger.start(&run, spec("/one")).unwrap();
                 for _ in 0..20 {
                     ledger.append(&run, Event::Noted { text: "note".into() }).unwrap();
@@ -51,7 +54,7 @@ fn writers_that_start_together_lose_nothing() {
     });
     let ledger = Ledger::open(home.path()).unwrap();
     let runs = ledger.runs("/one".as_ref()).unwrap();
-    assert_eq!(runs.iter().map(|run| ledger.events(run).unwrap().len()).collect::<Vec<_>>(), [21; 4]);
+    assert_eq!(runs.iter().map(|run| ledger.events_after(run, 0).unwrap().len()).collect::<Vec<_>>(), [21; 4]);
 }
 
 #[test]
@@ -75,4 +78,33 @@ fn a_newer_ledger_is_refused_untouched() {
     let before = std::fs::read(&path).unwrap();
     assert!(matches!(Ledger::open(home.path()), Err(LedgerError::TooNew { found: 99, .. })));
     assert_eq!(std::fs::read(&path).unwrap(), before);
+}
+
+#[test]
+fn a_letter_and_its_events_go_together_or_not_at_all() {
+    let home = tempfile::tempdir().unwrap();
+    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    ledger.start(&run, spec("/one")).unwrap();
+    let letter = ledger.post(&run, Tray::Inbox, "steer").unwrap();
+    let obey = |outcome: Result<(), LedgerError>| {
+        ledger.atomically(|ledger| {
+            ledger.discard(letter)?;
+            ledger.append(&run, Event::Steered { text: "left".into() })?;
+            outcome
+        })
+    };
+    let state = || (ledger.letters(&run, Tray::Inbox).unwrap().len(), ledger.last_seq(&run).unwrap());
+    obey(Err(std::io::Error::other("full").into())).unwrap_err();
+    assert_eq!(state(), (1, 1));
+    obey(Ok(())).unwrap();
+    assert_eq!(state(), (0, 2));
+}
+
+#[test]
+fn a_state_is_only_given_to_the_fold_that_made_it() {
+    let home = tempfile::tempdir().unwrap();
+    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    ledger.keep_state(&run, 7, 500, b"state").unwrap();
+    assert_eq!(ledger.state(&run, 7).unwrap(), Some((500, b"state".to_vec())));
+    assert_eq!(ledger.state(&run, 8).unwrap(), None);
 }
