@@ -1,7 +1,7 @@
 //! A sprint's history. It is only ever added to, and each addition is stored first.
 
 use model::{Chat, Completion, ModelError, Request};
-use protocol::text::headline;
+use protocol::text::{clip, headline};
 use protocol::{Event, Message, Oid, Problem, Reply, ToolCall};
 
 use crate::host::{Halt, Host};
@@ -10,6 +10,7 @@ use crate::tools::Answer;
 /// Code takes more tokens than prose, and it is safer to guess too many.
 const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_IMAGE: usize = 2500;
+const STEER_BYTES: usize = 16_000;
 
 /// What a sprint had stored when it was interrupted.
 #[derive(Debug, Clone)]
@@ -17,6 +18,8 @@ pub enum Past {
     Said(Message),
     /// A tool call that began.
     Started(String),
+    /// A person's words, which the model may not have had yet.
+    Steered(String),
 }
 
 pub(crate) struct Conversation<'a> {
@@ -24,13 +27,38 @@ pub(crate) struct Conversation<'a> {
     pub messages: Vec<Message>,
     /// The call that was under way at the interruption.
     pub interrupted: Option<String>,
+    unheard: Vec<String>,
 }
 
 impl<'a> Conversation<'a> {
     pub fn resume(host: &'a dyn Host, past: &[Past]) -> Self {
-        let said = past.iter().filter_map(|it| if let Past::Said(message) = it { Some(message.clone()) } else { None });
-        let interrupted = if let Some(Past::Started(call)) = past.last() { Some(call.clone()) } else { None };
-        Self { host, messages: said.collect(), interrupted }
+        let mut talk = Self { host, messages: Vec::new(), interrupted: None, unheard: Vec::new() };
+        for it in past {
+            match it {
+                Past::Said(message) => {
+                    if matches!(message, Message::User { .. }) {
+                        talk.unheard.clear();
+                    }
+                    talk.interrupted = None;
+                    talk.messages.push(message.clone());
+                }
+                Past::Started(call) => talk.interrupted = Some(call.clone()),
+                Past::Steered(text) => talk.unheard.push(text.clone()),
+            }
+        }
+        talk
+    }
+
+    /// Passes on what a person has said meanwhile.
+    pub fn listen(&mut self) -> Result<(), Problem> {
+        self.unheard.extend(self.host.take_messages()?);
+        if self.unheard.is_empty() {
+            return Ok(());
+        }
+        let words = std::mem::take(&mut self.unheard).join("\n\n");
+        self.say(vec![Message::User {
+            text: format!("The person who set the goal adds:\n{}", clip(&words, STEER_BYTES)),
+        }])
     }
 
     pub fn say(&mut self, messages: Vec<Message>) -> Result<(), Problem> {
@@ -91,6 +119,6 @@ pub(crate) fn tokens(request: &Request<'_>) -> u64 {
         Message::Image { .. } => TOKENS_PER_IMAGE * BYTES_PER_TOKEN,
         Message::Assistant(reply) => reply.text.len() + reply.calls.iter().map(|it| it.arguments.len()).sum::<usize>(),
     });
-    let tools = request.tools.iter().map(|tool| tool.description.len() + 250);
+    let tools = request.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len() + 40);
     (messages.chain(tools).sum::<usize>() / BYTES_PER_TOKEN) as u64
 }

@@ -2,7 +2,7 @@
 
 use gate::GateError;
 use model::{ModelError, Notice};
-use protocol::{BlobId, Event, Oid, Problem, Usage, Usd};
+use protocol::{BlobId, Decision, Event, Oid, Problem, Request, Usage, Usd};
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -18,6 +18,11 @@ pub trait Host: Send + Sync {
 
     /// `None` if the price is not known.
     fn cost(&self, usage: Usage) -> Option<Usd>;
+
+    fn decide(&self, request: &Request) -> Decision;
+
+    /// What a person has said since this was last asked.
+    fn take_messages(&self) -> Result<Vec<String>, Problem>;
 
     fn notice(&self, notice: Notice);
 }

@@ -1,99 +1,112 @@
 //! The agent loop: ask the model, run what it calls, and stop at its result or at a limit.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use gate::{Gate, Workbench};
+use gate::Workbench;
 use model::{Chat, ModelError, Request, Until};
-use protocol::text::clip;
-use protocol::{Ending, Event, Message, Problem, Reply, Report, SprintEnd, ToolCall};
+use protocol::{Ending, Event, Message, Problem, Reply, ToolCall};
 
-use crate::builder::{self, Brief};
+use crate::brief::Brief;
 use crate::conversation::{self, Conversation, Past};
 use crate::host::{Halt, Host};
-use crate::role::Role;
-use crate::tools::{self, Answer};
-use crate::{direct, stuck};
+use crate::role::{End, Role};
+use crate::stuck;
+use crate::tools::{self, Answer, Kit, Toolbox};
 
 const MAX_OUTPUT: u64 = 16_384;
+/// A `finish` at the limit takes no more than the first, and is not tried with less than the second.
+const LAST_OUTPUT: (u64, u64) = (4000, 200);
 /// Taken for a model that does not say how much it holds. A smaller one reports its overflow.
 const USUAL_CONTEXT: u64 = 200_000;
 const MOST_IDLE_TURNS: usize = 3;
 const MOST_MALFORMED_CALLS: usize = 4;
+const LIMITS: [&str; 3] = ["context", "time", "turns"];
+const OUT_OF: &str = "You are out of ";
 
-/// One builder's turn at a goal. Its workbench holds the files that it starts from.
+/// One role's turn at a step. Its workbench holds the files that it starts from.
 pub struct Sprint<'a> {
     pub chat: &'a dyn Chat,
     /// The model's context in tokens, and whether it carries on from a prefill.
     pub profile: model::Profile,
     pub host: &'a dyn Host,
     pub bench: &'a mut Workbench,
+    pub kit: &'a Kit,
     pub brief: &'a Brief<'a>,
     pub past: &'a [Past],
+    pub time: Duration,
 }
 
 impl Sprint<'_> {
-    /// The model reads, edits and runs things itself.
-    pub async fn with_tools(mut self) -> Result<SprintEnd, Halt> {
-        let role = &builder::ROLE;
-        let mut talk = Conversation::resume(self.host, self.past);
-        let context = self.profile.context.unwrap_or(USUAL_CONTEXT);
+    pub(crate) fn context(&self) -> u64 {
+        self.profile.context.unwrap_or(USUAL_CONTEXT)
+    }
+
+    pub(crate) async fn play<T>(
+        &mut self,
+        role: &Role<T>,
+        opening: impl FnOnce(&Self) -> Result<String, Problem>,
+    ) -> Result<End<T>, Halt> {
+        let (mut talk, context) = (Conversation::resume(self.host, self.past), self.context());
+        let toolbox = Toolbox::new(role, self.kit, self.brief, self.bench, context).await?;
         if talk.messages.is_empty() {
-            let opening = builder::opening(self.brief, self.bench, context)?;
-            let words = [Message::System { text: role.prompt.trim().into() }, Message::User { text: opening }];
+            let mut text = opening(self)?;
+            self.bench.secrets().hide(&mut text);
+            let words = [Message::System { text: role.prompt.trim().into() }, Message::User { text }];
             talk.say([&words, self.brief.images].concat())?;
         }
-        let (tools, began) = (role.specs(), Instant::now());
+        let began = Instant::now();
         loop {
-            if let Some(end) = self.act(role, &mut talk).await? {
+            if let Some(end) = self.act(role, &toolbox, &mut talk).await? {
                 return Ok(end);
             }
-            let request = Request {
-                messages: &talk.messages,
-                tools: &tools,
-                max_output: MAX_OUTPUT.min(context / 4),
-                temperature: None,
-                seed: None,
-                until: Until::EndOfTurn,
-            };
-            let turns = stuck::turns(&talk.messages);
-            let prompt = conversation::tokens(&request);
+            let mut limit = announced_limit(&talk.messages);
+            if role.name == protocol::Role::Builder && limit.is_none() {
+                talk.listen()?;
+            }
+            let (turns, mut max_output) = (stuck::turns(&talk.messages), MAX_OUTPUT.min(context / 4));
+            let prompt = conversation::tokens(&request(&talk, &toolbox, max_output));
             // Some servers would silently drop the start of it, which is the goal.
             if turns == 0 && prompt > context {
-                let problem = Problem::fault(format!(
-                    "the task takes about {prompt} tokens, and the model is loaded with {context}"
-                ));
-                return Err(problem
-                    .with_remedy(self.profile.how_to_enlarge.unwrap_or("Choose another model with --model."))
-                    .into());
+                let why = format!("the task takes about {prompt} tokens, and the model is loaded with {context}");
+                let remedy = self.profile.how_to_enlarge.unwrap_or("Choose another model with --model.");
+                return Err(Problem::fault(why).with_remedy(remedy).into());
             }
-            let is_full = turns > 0 && prompt + request.max_output > context;
-            let limits = [(is_full, "context"), (began.elapsed() > role.time, "time"), (turns >= role.turns, "turns")];
-            if let Some((_, limit)) = limits.iter().find(|(is_reached, _)| *is_reached) {
-                return Ok(SprintEnd::Partial { reason: format!("its sprint ran out of {limit}") });
+            let reached = [prompt + max_output > context, began.elapsed() > self.time, turns >= role.turns];
+            if let Some(at) = reached.iter().position(|it| *it).filter(|_| turns > 0 && limit.is_none()) {
+                limit = Some(LIMITS[at]);
+                talk.say(vec![Message::User { text: format!("{OUT_OF}{}. {}", LIMITS[at], role.at_limit) }])?;
             }
-            match conversation::ask(self.chat, self.host, request).await? {
-                Ok(reply) => talk.messages.push(Message::Assistant(reply)),
-                Err(ModelError::NoTools(reason)) => return Ok(SprintEnd::NoTools { reason }),
-                Err(error @ ModelError::Overflow(_)) if turns > 0 => {
-                    return Ok(SprintEnd::Partial { reason: error.to_string() });
+            if let Some(limit) = limit {
+                max_output = context.saturating_sub(prompt + 100).min(LAST_OUTPUT.0);
+                if max_output < LAST_OUTPUT.1 {
+                    return Ok(End::Limit(limit, None));
                 }
+            }
+            match conversation::ask(self.chat, self.host, request(&talk, &toolbox, max_output)).await? {
+                Ok(reply) => talk.messages.push(Message::Assistant(reply)),
+                Err(ModelError::NoTools(reason)) => return Ok(End::NoTools(reason)),
+                Err(ModelError::Overflow(_)) if turns > 0 => return Ok(End::Limit(LIMITS[0], None)),
                 Err(error) => return Err(error.into()),
             }
         }
     }
 
-    /// Code finds the place, the model rewrites it, and the gate picks among the rewrites.
-    pub async fn directly(self, gate: &mut Gate) -> Result<SprintEnd, Halt> {
-        direct::build(self, gate).await
-    }
-
     /// Does what the last reply asks, as far as that is not done yet.
-    async fn act(&mut self, role: &Role, talk: &mut Conversation<'_>) -> Result<Option<SprintEnd>, Halt> {
+    async fn act<T>(
+        &mut self,
+        role: &Role<T>,
+        toolbox: &Toolbox<'_>,
+        talk: &mut Conversation<'_>,
+    ) -> Result<Option<End<T>>, Halt> {
         let Some((reply, answered)) = talk.open_reply() else { return Ok(None) };
+        if let Some(limit) = announced_limit(&talk.messages) {
+            let finish = reply.calls.iter().find(|call| call.name == "finish" && reply.ending == Ending::Complete);
+            return Ok(Some(End::Limit(limit, finish.and_then(|call| (role.result)(&call.arguments).ok()))));
+        }
         for call in reply.calls.iter().skip(answered) {
             if reply.ending != Ending::Complete {
                 talk.answer(call, Answer::failed("This call was cut off, so nothing was done."), None)?;
-            } else if talk.interrupted.take().is_some_and(|id| id == call.id) {
+            } else if talk.interrupted.take().is_some_and(|id| id == call.id) && !toolbox.is_repeatable(&call.name) {
                 talk.answer(
                     call,
                     Answer::failed("This call was interrupted. The files are as they were before it."),
@@ -101,11 +114,11 @@ impl Sprint<'_> {
                 )?;
             } else if call.name == "finish" {
                 match (role.result)(&call.arguments) {
-                    Ok(end) => return Ok(Some(end)),
+                    Ok(result) => return Ok(Some(End::Finished(result))),
                     Err(error) => talk.answer(call, Answer::failed(error), None)?,
                 }
             } else {
-                self.call(role, call, talk).await?;
+                self.call(toolbox, call, talk).await?;
             }
         }
         match advise(&reply, &talk.messages) {
@@ -116,11 +129,14 @@ impl Sprint<'_> {
         Ok(None)
     }
 
-    async fn call(&mut self, role: &Role, call: &ToolCall, talk: &mut Conversation<'_>) -> Result<(), Halt> {
-        let summary = tools::describe(&call.arguments);
+    async fn call(&mut self, toolbox: &Toolbox<'_>, call: &ToolCall, talk: &mut Conversation<'_>) -> Result<(), Halt> {
+        // A question halts the sprint here, so that the call is made once it is answered.
+        let permitted = toolbox.permit(call, self.host)?;
+        let mut summary = tools::describe(&call.arguments);
+        self.bench.secrets().hide(&mut summary);
         self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary })?;
-        let answer = match role.permit(&call.name) {
-            Ok(tool) => tool.run(&call.arguments, self.bench).await?,
+        let answer = match permitted {
+            Ok(action) => toolbox.run(action, &call.arguments, self.bench).await?,
             Err(error) => Answer::failed(error),
         };
         let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;
@@ -128,14 +144,27 @@ impl Sprint<'_> {
     }
 }
 
-enum Advice {
-    GoOn,
-    Say(&'static str),
-    End(SprintEnd),
+fn request<'a>(talk: &'a Conversation<'_>, toolbox: &'a Toolbox<'_>, max_output: u64) -> Request<'a> {
+    let (messages, tools) = (&talk.messages, &toolbox.specs);
+    Request { messages, tools, max_output, temperature: None, seed: None, until: Until::EndOfTurn }
 }
 
-fn advise(reply: &Reply, messages: &[Message]) -> Advice {
-    let stuck = |reason: &str| Advice::End(SprintEnd::Stuck { reason: reason.into() });
+/// The limit that the model has been told of. It is read from the history, so that it outlasts an interruption.
+fn announced_limit(messages: &[Message]) -> Option<&'static str> {
+    let text =
+        messages.iter().skip(2).rev().find_map(|it| if let Message::User { text } = it { Some(text) } else { None });
+    let rest = text?.strip_prefix(OUT_OF)?;
+    LIMITS.into_iter().find(|limit| rest.starts_with(limit))
+}
+
+enum Advice<T> {
+    GoOn,
+    Say(&'static str),
+    End(End<T>),
+}
+
+fn advise<T>(reply: &Reply, messages: &[Message]) -> Advice<T> {
+    let stuck = |reason: &str| Advice::End(End::Stuck(reason.into()));
     let idle = stuck::idle_turns(messages);
     match reply.ending {
         Ending::Refused => stuck("the model refused to answer"),
@@ -146,7 +175,7 @@ fn advise(reply: &Reply, messages: &[Message]) -> Advice {
             Advice::Say("Your reply was cut off at the output limit. Think less, and edit in smaller parts.")
         }
         Ending::Complete if stuck::malformed_calls(messages) >= MOST_MALFORMED_CALLS => {
-            Advice::End(SprintEnd::NoTools { reason: "its tool calls keep coming out malformed".into() })
+            Advice::End(End::NoTools("its tool calls keep coming out malformed".into()))
         }
         Ending::Complete if idle == 0 => match stuck::repeats(messages) {
             stuck::STOP_AT.. => stuck("the model keeps making the same calls, with the same results"),
@@ -156,11 +185,10 @@ fn advise(reply: &Reply, messages: &[Message]) -> Advice {
             _ => Advice::GoOn,
         },
         Ending::Complete if idle >= MOST_IDLE_TURNS && !stuck::has_called(messages) => {
-            Advice::End(SprintEnd::NoTools { reason: "it answers only in text".into() })
+            Advice::End(End::NoTools("it answers only in text".into()))
         }
-        // Twice in words is as good as `finish`: the gate decides either way.
         Ending::Complete if idle >= 2 && !stuck::is_wasted(reply) && stuck::has_called(messages) => {
-            Advice::End(SprintEnd::Claimed(Report { summary: clip(&reply.text, 2000).into(), ..Report::default() }))
+            Advice::End(End::Words(reply.text.clone()))
         }
         Ending::Complete => Advice::Say("Only tool calls have any effect. Go on with the tools, or call finish."),
     }

@@ -2,8 +2,7 @@
 
 use protocol::{Ending, Message, Reply};
 
-use crate::role::UNKNOWN;
-use crate::tools::UNREADABLE;
+use crate::tools::{UNKNOWN, UNREADABLE};
 
 /// Calls that come round in a longer cycle than this are not noticed.
 const LONGEST_CYCLE: usize = 4;

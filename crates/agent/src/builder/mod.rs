@@ -2,72 +2,112 @@
 
 mod opening;
 
-use std::time::Duration;
-
+use gate::Gate;
 use model::ToolSpec;
 use protocol::text::clip;
-use protocol::{Defect, Goal, Message, Report, SprintEnd, Survey};
+use protocol::{Completion, Report, SprintEnd};
 use serde::Deserialize;
 use serde_json::json;
 
-pub(crate) use opening::opening;
+use crate::direct;
+use crate::host::Halt;
+use crate::role::{End, Role};
+use crate::sprint::Sprint;
+use crate::tools::{Tool, finish_spec, parse, text};
 
-use crate::role::Role;
-use crate::tools::{Tool, object, parse};
-
-/// What a builder starts from.
-pub struct Brief<'a> {
-    pub goal: &'a Goal,
-    pub images: &'a [Message],
-    /// Counts from 1.
-    pub attempt: u32,
-    pub survey: &'a Survey,
-    /// The base's files.
-    pub files: &'a [String],
-    /// What earlier sprints have changed.
-    pub diff: &'a str,
-    pub defect: Option<&'a Defect>,
-}
-
-pub(crate) const ROLE: Role = Role {
+const ROLE: Role<(Status, Report)> = Role {
+    name: protocol::Role::Builder,
     prompt: include_str!("prompt.md"),
-    tools: &[Tool::Read, Tool::Search, Tool::Edit, Tool::Write, Tool::Shell],
+    tools: &[Tool::Read, Tool::Search, Tool::Edit, Tool::Write, Tool::Shell, Tool::Hypothesis],
     finish,
     result,
-    time: Duration::from_mins(20),
+    at_limit: "Call finish now, as partial unless the goal is met. A fresh builder goes on from your files, and knows \
+               only your summary and next.",
     turns: 500,
 };
 
+/// How a builder left its step, and what it had to say.
+pub struct Handover {
+    pub end: SprintEnd,
+    pub report: Report,
+    pub completion: Completion,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Success,
+    Partial,
+    Blocked,
+}
+
+impl Sprint<'_> {
+    /// The model reads, edits and runs things itself.
+    pub async fn build(mut self) -> Result<Handover, Halt> {
+        let end = self.play(&ROLE, opening::opening).await?;
+        let limit = if let End::Limit(limit, _) = end { Some(limit) } else { None };
+        let (status, report) = match end {
+            End::Finished(result) | End::Limit(_, Some(result)) => result,
+            End::Limit(_, None) => (Status::Partial, Report::default()),
+            // Twice in words is as good as `finish`: the gate decides either way.
+            End::Words(text) => (Status::Success, Report { summary: clip(&text, 2000).into(), ..Report::default() }),
+            End::Stuck(reason) => return Ok(SprintEnd::Stuck { reason }.into()),
+            End::NoTools(reason) => return Ok(SprintEnd::NoTools { reason }.into()),
+        };
+        let end = match status {
+            Status::Success => return Ok(SprintEnd::Claimed(report).into()),
+            Status::Blocked => {
+                SprintEnd::Blocked { reason: format!("{}\n{}", report.summary, report.rationale).trim().into() }
+            }
+            Status::Partial => {
+                let reason = limit.map(|limit| format!("its sprint ran out of {limit}"));
+                SprintEnd::Partial { reason: reason.unwrap_or_else(|| "the builder handed over".into()) }
+            }
+        };
+        Ok(Handover {
+            end,
+            report,
+            completion: if limit == Some("time") { Completion::Timeout } else { Completion::Partial },
+        })
+    }
+
+    /// Code finds the place, the model rewrites it, and the gate picks among the rewrites.
+    pub async fn build_directly(self, gate: &mut Gate) -> Result<Handover, Halt> {
+        Ok(direct::build(self, gate).await?.into())
+    }
+}
+
+impl From<SprintEnd> for Handover {
+    fn from(end: SprintEnd) -> Self {
+        match &end {
+            SprintEnd::Claimed(report) => Self { report: report.clone(), completion: Completion::Success, end },
+            _ => Self { report: Report::default(), completion: Completion::Partial, end },
+        }
+    }
+}
+
 fn finish() -> ToolSpec {
-    let text = |description| json!({"type": "string", "description": description});
     let properties = json!({
-        "status": {"type": "string", "enum": ["success", "blocked"]},
+        "status": {"type": "string", "enum": ["success", "partial", "blocked"]},
         "summary": text("What you changed, with a first line fit for a commit; or what blocks you"),
         "rationale": text("The cause, and why this change is right"),
         "risks": text("What could still be wrong"),
+        "next": text("What the next builder should do or know"),
     });
-    ToolSpec { name: "finish", description: "End your work.", parameters: object(&properties, &["status", "summary"]) }
+    finish_spec(&properties, &["status", "summary"])
 }
 
-fn result(arguments: &str) -> Result<SprintEnd, String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum Status {
-        Success,
-        Blocked,
-    }
+fn result(arguments: &str) -> Result<(Status, Report), String> {
     #[derive(Deserialize)]
     struct Finish {
         status: Status,
         summary: Option<String>,
         rationale: Option<String>,
         risks: Option<String>,
+        next: Option<String>,
     }
     let finish: Finish = parse(arguments, r#"{"status": "success", "summary": "..."}"#)?;
-    let [summary, rationale, risks] = [finish.summary, finish.rationale, finish.risks]
+    let [summary, rationale, risks, next] = [finish.summary, finish.rationale, finish.risks, finish.next]
         .map(|it| clip(it.unwrap_or_default().trim(), 4000).into_owned());
-    Ok(match finish.status {
-        Status::Success => SprintEnd::Claimed(Report { summary, rationale, risks }),
-        Status::Blocked => SprintEnd::Blocked { reason: format!("{summary}\n{rationale}").trim().to_owned() },
-    })
+    Ok((finish.status, Report { summary, rationale, risks, next }))
 }

@@ -2,47 +2,61 @@
 
 use std::collections::BTreeSet;
 
-use gate::Workbench;
 use protocol::text::{clip, count, fenced, some_of};
-use protocol::{Intent, Problem};
+use protocol::{Defect, Intent, Problem};
 use repo::edit::Files;
 
-use super::Brief;
+use crate::brief::{self, Brief};
 use crate::locate::{Place, locate};
+use crate::sprint::Sprint;
 
-/// The caps below are for a context of this many tokens or more, and shrink with a smaller one.
-const ROOMY_CONTEXT: u64 = 32_000;
 const OUTPUT_BYTES: u64 = 7000;
 const CODE_BYTES: u64 = 8000;
 const DIFF_BYTES: u64 = 6000;
 const GUIDE_BYTES: u64 = 8000;
 const LISTING_BYTES: u64 = 1200;
+/// A plan adds files as it goes, and its openings must not grow with them.
+const STEP_LISTING_BYTES: u64 = 300;
+const MOST_DEFECTS: usize = 5;
 
-pub(crate) fn opening(brief: &Brief<'_>, bench: &Workbench, context: u64) -> Result<String, Problem> {
-    let files = Files::open(bench.path()).map_err(Problem::fault)?;
-    let cap = |bytes: u64| usize::try_from(bytes * context.min(ROOMY_CONTEXT) / ROOMY_CONTEXT).unwrap_or(usize::MAX);
-    let mut sections = vec![brief.goal.text.clone(), checks(brief)];
-    let mut evidence = brief.survey.output.as_str();
-    if brief.defect.is_none_or(|defect| defect.defect_location.is_empty()) && !evidence.is_empty() {
-        sections.push(fenced("", &clip(evidence, cap(OUTPUT_BYTES))));
+pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
+    let (brief, root, context) = (sprint.brief, sprint.bench.path(), sprint.context());
+    let files = Files::open(root).map_err(Problem::fault)?;
+    let cap = |bytes: u64| brief::cap(bytes, context);
+    let mut sections = brief.task(context);
+    sections.push(checks(brief));
+    let located = brief.defects.first().filter(|defect| !defect.defect_location.is_empty());
+    if located.is_none() && !brief.survey.output.is_empty() {
+        sections.push(fenced("", &clip(&brief.survey.output, cap(OUTPUT_BYTES))));
     }
-    if let Some(defect) = brief.defect {
-        let found = fenced("", &clip(&defect.root_cause_analysis, cap(OUTPUT_BYTES)));
-        let remedy = defect.remediation_steps.join(" ");
-        sections.push(format!("## The last attempt did not hold\n{found}\n{remedy}"));
-        evidence = if defect.defect_location.is_empty() { evidence } else { &defect.root_cause_analysis };
-    }
+    sections.extend(brief.backtrace.map(|it| format!("## The crash\n{}", fenced("", &clip(it, cap(OUTPUT_BYTES))))));
+    sections.extend(brief.baton());
+    sections.extend(defects(brief.defects, cap(OUTPUT_BYTES)));
+    let reflection = brief.reflection.filter(|it| !it.approach.is_empty());
+    sections.extend(reflection.map(|it| format!("## The planner has thought again\n{}\n{}", it.cause, it.approach)));
     if !brief.diff.is_empty() {
         sections.push(format!("## Already changed\n{}", fenced("diff", &clip(brief.diff, cap(DIFF_BYTES)))));
     }
-    let places = locate(bench.path(), brief.files, &brief.goal.text, evidence);
-    sections.extend(code(&places, cap(CODE_BYTES)));
+    sections.extend(brief.memories(context));
+    let evidence = located.map_or(&brief.survey.output, |defect| &defect.root_cause_analysis);
+    let evidence = format!("{}{evidence}", brief.backtrace.unwrap_or_default());
+    sections.extend(code(&locate(root, brief.files, &brief.goal.text, &evidence), cap(CODE_BYTES)));
     let guide = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, files.read(name).ok()?)));
     sections.extend(guide.map(|(name, text)| format!("## {name}\n{}", clip(text.trim(), cap(GUIDE_BYTES)))));
-    sections.push(format!("## Files\n{}", listing(brief.files, cap(LISTING_BYTES))));
-    let mut text = sections.join("\n\n");
-    bench.secrets().hide(&mut text);
-    Ok(text)
+    let room = if brief.setting.is_some() { STEP_LISTING_BYTES } else { LISTING_BYTES };
+    sections.push(format!("## Files\n{}", listing(brief.files, cap(room))));
+    Ok(sections.join("\n\n"))
+}
+
+fn defects(defects: &[Defect], room: usize) -> Option<String> {
+    let room = room.checked_div(defects.len().min(MOST_DEFECTS))?;
+    let mut text = "## The last attempt did not hold".to_owned();
+    for defect in defects.iter().take(MOST_DEFECTS) {
+        let Defect { defect_location: place, root_cause_analysis: cause, .. } = defect;
+        let found = if cause.contains(place) { cause.clone() } else { format!("{place}: {cause}") };
+        text += &format!("\n{}\n{}", fenced("", &clip(&found, room)), clip(&defect.remediation_steps.join(" "), room));
+    }
+    Some(text + "\nBefore you edit, state the cause that you suspect and test it, with the hypothesis tool.")
 }
 
 fn checks(brief: &Brief<'_>) -> String {

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::{Answer, parse, relative};
 
-const READ_BYTES: usize = 24_000;
 const MOST_HITS: usize = 80;
 
 #[derive(Deserialize)]
@@ -18,7 +17,7 @@ struct Read {
     end_line: Option<usize>,
 }
 
-pub(super) fn read(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
+pub(super) fn read(arguments: &str, bench: &Workbench, room: usize) -> Result<Answer, String> {
     let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
     if Secrets::are_in(&path) {
         return Err(
@@ -37,7 +36,8 @@ pub(super) fn read(arguments: &str, bench: &Workbench) -> Result<Answer, String>
     let mut size = 0;
     let fits = wanted.iter().take_while(|line| {
         size += line.len();
-        size <= READ_BYTES
+        // The rest of the room is for the notice, and for what secrets are replaced with.
+        size <= room - room / 13
     });
     let shown = &wanted[..fits.count().max(1)];
     let part = format!("[Lines {first} to {} of {total}.]\n", first + shown.len() - 1);

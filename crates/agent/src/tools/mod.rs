@@ -3,16 +3,18 @@
 mod edit;
 mod look;
 mod shell;
+mod toolbox;
 
-use gate::{GateError, Workbench};
+use gate::Workbench;
 use model::ToolSpec;
-use protocol::text::{clip, headline};
+use protocol::text::headline;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+pub use toolbox::Kit;
+pub(crate) use toolbox::Toolbox;
 
+pub(crate) const UNKNOWN: &str = "There is no tool of that name.";
 pub(crate) const UNREADABLE: &str = "The arguments cannot be used:";
-/// No result is larger.
-const RESULT_BYTES: usize = 26_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tool {
@@ -21,6 +23,10 @@ pub(crate) enum Tool {
     Edit,
     Write,
     Shell,
+    /// Offered after a failed attempt.
+    Hypothesis,
+    /// Offered where there are skills.
+    Skill,
 }
 
 pub(crate) struct Answer {
@@ -46,6 +52,8 @@ impl Tool {
             Self::Edit => "edit",
             Self::Write => "write",
             Self::Shell => "shell",
+            Self::Hypothesis => "hypothesis",
+            Self::Skill => "skill",
         }
     }
 
@@ -71,27 +79,35 @@ impl Tool {
                 ("Create a file, or replace all of it.", json!({"path": text, "content": text}), &["path", "content"])
             }
             Self::Shell => (
-                "Run bash in the project's root. No terminal, no network. Background processes live on. timeout is in seconds: 120 unless given.",
-                json!({"command": text, "timeout": number}),
+                "Run bash in the project's root. No terminal. Background processes live on. timeout is in seconds: 120 unless given. With network, a person is asked, and the command runs alone. To get a package, add it to the manifest.",
+                json!({"command": text, "timeout": number, "network": {"type": "boolean"}}),
                 &["command"],
             ),
+            Self::Hypothesis => (
+                "State what you think causes the defect, and run a bash command whose output will show whether you are right.",
+                json!({"cause": text, "command": text}),
+                &["cause", "command"],
+            ),
+            Self::Skill => (
+                "Read the instructions of a skill that fits your task, or another file of its folder. The skills:",
+                json!({"name": text, "file": text}),
+                &["name"],
+            ),
         };
-        ToolSpec { name: self.name(), description, parameters: object(&properties, required) }
+        ToolSpec {
+            name: self.name().into(),
+            description: description.into(),
+            parameters: object(&properties, required),
+        }
     }
+}
 
-    pub async fn run(self, arguments: &str, bench: &mut Workbench) -> Result<Answer, GateError> {
-        let answer = match self {
-            Self::Read => look::read(arguments, bench),
-            Self::Search => look::search(arguments, bench),
-            Self::Edit => edit::edit(arguments, bench),
-            Self::Write => edit::write(arguments, bench),
-            Self::Shell => shell::run(arguments, bench).await?,
-        };
-        let mut answer = answer.unwrap_or_else(Answer::failed);
-        bench.secrets().hide(&mut answer.text);
-        bench.secrets().hide(&mut answer.summary);
-        Ok(Answer { text: clip(&answer.text, RESULT_BYTES).into_owned(), ..answer })
-    }
+pub(crate) fn finish_spec(properties: &Value, required: &[&str]) -> ToolSpec {
+    ToolSpec { name: "finish".into(), description: "End your work.".into(), parameters: object(properties, required) }
+}
+
+pub(crate) fn text(description: &str) -> Value {
+    json!({"type": "string", "description": description})
 }
 
 pub(crate) fn object(properties: &Value, required: &[&str]) -> Value {
@@ -114,7 +130,8 @@ pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result
 /// What a call is about, for the person who watches.
 pub(crate) fn describe(arguments: &str) -> String {
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    let about = ["command", "pattern", "path", "diff"].into_iter().find_map(|key| arguments[key].as_str());
+    let about =
+        ["cause", "command", "pattern", "path", "diff", "name"].into_iter().find_map(|key| arguments[key].as_str());
     headline(about.unwrap_or_default(), 160)
 }
 

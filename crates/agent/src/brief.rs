@@ -1,0 +1,69 @@
+//! What a role is told of its step. Each part has a cap, so that an opening does not grow with the run.
+
+use protocol::text::{clip, some_of};
+use protocol::{Baton, Defect, Goal, Message, Reflection, Survey};
+
+/// Caps are for a context of this many tokens or more, and shrink with a smaller one.
+const ROOMY_CONTEXT: u64 = 32_000;
+const SETTING_BYTES: u64 = 3000;
+const WORDS_BYTES: u64 = 6000;
+const MEMORY_BYTES: u64 = 700;
+
+pub struct Brief<'a> {
+    pub goal: &'a Goal,
+    /// What the step is part of, if it is not the whole run.
+    pub setting: Option<String>,
+    /// What a person has said since they set the goal, oldest first.
+    pub words: Vec<String>,
+    pub images: &'a [Message],
+    /// From a core file.
+    pub backtrace: Option<&'a str>,
+    /// Counts from 1.
+    pub attempt: u32,
+    pub survey: &'a Survey,
+    /// The base's files.
+    pub files: &'a [String],
+    /// What earlier sprints have changed.
+    pub diff: &'a str,
+    /// The last sprint's, which may have been on the step before.
+    pub baton: Option<&'a Baton>,
+    /// Worst first.
+    pub defects: &'a [Defect],
+    pub reflection: Option<&'a Reflection>,
+    pub memories: Vec<String>,
+}
+
+pub(crate) fn cap(bytes: u64, context: u64) -> usize {
+    usize::try_from(bytes * context.min(ROOMY_CONTEXT) / ROOMY_CONTEXT).unwrap_or(usize::MAX)
+}
+
+impl Brief<'_> {
+    /// The goal word for word, and what bears on its meaning.
+    pub(crate) fn task(&self, context: u64) -> Vec<String> {
+        let mut sections = vec![self.goal.text.clone()];
+        sections.extend(self.setting.iter().map(|it| format!("## Setting\n{}", clip(it, cap(SETTING_BYTES, context)))));
+        if !self.words.is_empty() {
+            let words = self.words.join("\n\n");
+            sections.push(format!("## The person who set the goal adds\n{}", clip(&words, cap(WORDS_BYTES, context))));
+        }
+        sections
+    }
+
+    pub(crate) fn baton(&self) -> Option<String> {
+        let Baton { sprint_id, state_synopsis: synopsis, open_issues, .. } = self.baton?;
+        let lines = [
+            ("Achieved", synopsis.achieved.clone()),
+            ("Files", some_of(&synopsis.key_files, 10)),
+            ("Next", synopsis.next_objective.clone()),
+            ("Open", some_of(open_issues, 4)),
+        ];
+        let lines = lines.iter().filter(|(_, text)| !text.is_empty());
+        Some(lines.fold(format!("## Baton from {sprint_id}"), |all, (label, text)| format!("{all}\n{label}: {text}")))
+    }
+
+    pub(crate) fn memories(&self, context: u64) -> Option<String> {
+        let entry = |text: &String| format!("\n- {}", clip(text, cap(MEMORY_BYTES, context)).replace('\n', " "));
+        let entries: String = self.memories.iter().map(entry).collect();
+        (!entries.is_empty()).then(|| format!("## From memory, maybe out of date{entries}"))
+    }
+}

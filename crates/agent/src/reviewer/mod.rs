@@ -1,0 +1,158 @@
+//! The reviewer: it can veto a change that the gate let through, and never pass one that it did not.
+
+use model::ToolSpec;
+use protocol::text::{clip, fenced, headline, some_of};
+use protocol::{Defect, ErrorType, Judgement, Opinion, Review, Severity};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::brief::cap;
+use crate::host::Halt;
+use crate::role::{End, Role};
+use crate::sprint::Sprint;
+use crate::tools::{Tool, finish_spec, object, parse, text};
+
+const DIFF_BYTES: u64 = 40_000;
+const MOST_DEFECTS: usize = 10;
+
+const ROLE: Role<Review> = Role {
+    name: protocol::Role::Reviewer,
+    prompt: include_str!("prompt.md"),
+    tools: &[Tool::Read, Tool::Search],
+    finish,
+    result,
+    at_limit: "Call finish now.",
+    turns: 40,
+};
+
+impl Sprint<'_> {
+    /// The brief's diff and baton are those of sprint `number`, which is under review.
+    pub async fn review(mut self, number: u32, judgement: &Judgement) -> Result<Review, Halt> {
+        let unreadable = |summary: String| Review { opinion: Opinion::Unreadable, summary, defects: Vec::new() };
+        let mut review = match self.play(&ROLE, |sprint| Ok(opening(sprint, judgement))).await? {
+            End::Finished(review) | End::Limit(_, Some(review)) => review,
+            End::Limit(limit, None) => unreadable(format!("it ran out of {limit}")),
+            End::Words(text) => unreadable(format!("it only said: {}", headline(&text, 300))),
+            End::Stuck(why) | End::NoTools(why) => unreadable(why),
+        };
+        for (at, defect) in review.defects.iter_mut().enumerate() {
+            defect.defect_id = format!("D{number}.{}", at + 1);
+        }
+        Ok(review)
+    }
+}
+
+fn opening(sprint: &Sprint<'_>, judgement: &Judgement) -> String {
+    let (brief, context) = (sprint.brief, sprint.context());
+    let witnesses: Vec<_> = judgement.witnesses.iter().map(|witness| &witness.test).collect();
+    let alarms: Vec<_> = judgement.alarms.iter().map(ToString::to_string).collect();
+    let lists = [
+        ("Proven by", some_of(&witnesses, 12)),
+        ("Alarms", some_of(&alarms, 5)),
+        ("Notes", some_of(&judgement.notes, 5)),
+    ];
+    let verdict = format!("## The gate\n{}: {}", judgement.verdict(), judgement.reason());
+    let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+    let mut sections = brief.task(context);
+    sections.extend(brief.baton());
+    sections.push(lists.fold(verdict, |all, (label, list)| format!("{all}\n{label}: {list}")));
+    sections.extend(brief.memories(context));
+    sections.push(format!("## The change\n{}", fenced("diff", &clip(brief.diff, cap(DIFF_BYTES, context)))));
+    sections.join("\n\n")
+}
+
+fn finish() -> ToolSpec {
+    let types = ["LogicDrift", "Unfinished", "MissingTest", "OutOfScope", "SchemaViolation"];
+    let defect = json!({
+        "defect_severity": {"type": "string", "enum": ["CRITICAL", "MAJOR", "MINOR"]},
+        "defect_location": text("PATH:LINE"),
+        "error_type": {"type": "string", "enum": types},
+        "root_cause_analysis": text("What is wrong, and why"),
+        "remediation_steps": {"type": "array", "items": {"type": "string"}},
+        "repro_script": text("A command that shows it"),
+    });
+    let properties = json!({
+        "verdict": {"type": "string", "enum": ["approve", "reject"]},
+        "summary": text("Why, in a sentence or two"),
+        "defects": {"type": "array", "items": object(&defect, &["defect_severity", "root_cause_analysis"])},
+    });
+    finish_spec(&properties, &["verdict", "summary"])
+}
+
+#[derive(Deserialize)]
+struct Finish {
+    verdict: Said,
+    summary: Option<String>,
+    defects: Option<Vec<Found>>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Said {
+    Approve,
+    Reject,
+}
+
+/// Only the severity and the cause decide anything, so a slip in the rest is passed over.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Found {
+    #[serde(alias = "severity")]
+    defect_severity: String,
+    defect_location: Option<String>,
+    error_type: Value,
+    root_cause_analysis: String,
+    remediation_steps: Value,
+    repro_script: Option<String>,
+}
+
+impl From<Found> for Defect {
+    fn from(found: Found) -> Self {
+        let steps = found.remediation_steps.as_array().map_or(std::slice::from_ref(&found.remediation_steps), |it| it);
+        Self {
+            defect_id: String::new(),
+            defect_severity: Severity::deserialize(json!(found.defect_severity.to_uppercase()))
+                .unwrap_or(Severity::Major),
+            defect_location: headline(&found.defect_location.unwrap_or_default(), 200),
+            error_type: ErrorType::deserialize(found.error_type).unwrap_or(ErrorType::LogicDrift),
+            root_cause_analysis: clip(&found.root_cause_analysis, 2000).into(),
+            remediation_steps: steps.iter().filter_map(Value::as_str).take(8).map(|it| clip(it, 500).into()).collect(),
+            repro_script: clip(&found.repro_script.unwrap_or_default(), 1000).into(),
+        }
+    }
+}
+
+fn result(arguments: &str) -> Result<Review, String> {
+    let Finish { verdict, summary, defects } = parse(arguments, r#"{"verdict": "approve", "summary": "..."}"#)?;
+    let (summary, mut found) =
+        (clip(summary.unwrap_or_default().trim(), 2000).into_owned(), defects.unwrap_or_default());
+    if verdict == Said::Reject && found.is_empty() {
+        found.push(Found::default());
+    }
+    found
+        .iter_mut()
+        .filter(|it| it.root_cause_analysis.is_empty())
+        .for_each(|it| it.root_cause_analysis.clone_from(&summary));
+    let mut defects: Vec<Defect> = found.into_iter().map(Into::into).collect();
+    defects.sort_by_key(|defect| defect.defect_severity);
+    defects.truncate(MOST_DEFECTS);
+    let is_veto = defects.first().is_some_and(|worst| worst.defect_severity != Severity::Minor);
+    Ok(Review { opinion: if is_veto { Opinion::Veto } else { Opinion::NoObjection }, summary, defects })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worst_defect_decides_and_no_verdict_is_no_consent() {
+        let opinion = |arguments: Value| result(&arguments.to_string()).ok().map(|review| review.opinion);
+        let with = |verdict, severity| opinion(json!({"verdict": verdict, "defects": [{"defect_severity": severity}]}));
+        assert_eq!(opinion(json!({"verdict": "approve"})), Some(Opinion::NoObjection));
+        assert_eq!(opinion(json!({"verdict": "reject", "summary": "half of it"})), Some(Opinion::Veto));
+        assert_eq!(with("approve", "critical"), Some(Opinion::Veto));
+        assert_eq!(with("approve", "dreadful"), Some(Opinion::Veto));
+        assert_eq!(with("reject", "MINOR"), Some(Opinion::NoObjection));
+        assert_eq!(opinion(json!({"status": "success"})), None);
+    }
+}

@@ -1,0 +1,87 @@
+//! `SKILL.md` folders, the user's and the repository's. The model sees their names, and reads one when it needs it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use gate::Secrets;
+use protocol::text::headline;
+use repo::edit::Files;
+
+const IN_REPOSITORY: [&str; 2] = [".agents/skills/", ".claude/skills/"];
+const MOST_SKILLS: usize = 40;
+
+/// By name.
+pub(crate) struct Skills(BTreeMap<String, Skill>);
+
+struct Skill {
+    /// No link may lead out of it.
+    root: PathBuf,
+    /// The skill's folder below that, with a slash at its end unless it is empty.
+    folder: String,
+    description: String,
+}
+
+impl Skills {
+    /// `shelves` hold the user's, which win over the repository's.
+    pub fn find(shelves: &[PathBuf], worktree: &Path, files: &[String]) -> Self {
+        let theirs = files.iter().filter_map(|path| {
+            let folder = path.strip_suffix("SKILL.md")?;
+            let name = IN_REPOSITORY.iter().find_map(|shelf| folder.strip_prefix(shelf))?.strip_suffix('/')?;
+            Some((name.to_owned(), worktree.to_owned(), folder.to_owned()))
+        });
+        let entries = shelves.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let own = entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path(), String::new()));
+        let skills = theirs.take(MOST_SKILLS).chain(own).filter_map(|(name, root, folder)| {
+            let text = Files::open(&root).ok()?.read(&format!("{folder}SKILL.md")).ok()?;
+            Some((headline(&name, 64), Skill { root, folder, description: description(&text) }))
+        });
+        Self(skills.collect::<BTreeMap<_, _>>().into_iter().take(MOST_SKILLS).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn listing(&self) -> String {
+        self.0.iter().fold(String::new(), |all, (name, skill)| format!("{all}\n{name}: {}", skill.description))
+    }
+
+    pub fn read(&self, name: &str, file: Option<&str>) -> Result<String, String> {
+        let skill = self.0.get(name).ok_or("There is no skill of that name.")?;
+        let path = format!("{}{}", skill.folder, file.filter(|it| !it.is_empty()).unwrap_or("SKILL.md"));
+        if Secrets::are_in(&path) {
+            return Err("That file holds secrets, so it is not shown.".into());
+        }
+        Files::open(&skill.root).and_then(|files| files.read(&path)).map_err(|error| error.to_string())
+    }
+}
+
+/// From the front matter, where it may go on over indented lines. Without one, the first line of the text.
+fn description(text: &str) -> String {
+    let text = protocol::text::decode(text.as_bytes());
+    let (front, body) = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).unwrap_or(("", &text));
+    let mut lines = front.lines().skip_while(|line| !line.starts_with("description:"));
+    let Some(first) = lines.next().and_then(|line| line.strip_prefix("description:")) else {
+        return headline(body.trim_start_matches(['#', '\n']), 200);
+    };
+    let lines = [first.trim().trim_start_matches(['>', '|', '-'])]
+        .into_iter()
+        .chain(lines.take_while(|it| it.starts_with(' ')));
+    headline(lines.map(str::trim).collect::<Vec<_>>().join(" ").trim().trim_matches(['"', '\'']), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_description_reads_the_same_however_it_is_written() {
+        for text in [
+            "---\nname: a\ndescription: Cut a release\n---\nBody",
+            "\u{feff}---\r\ndescription: \"Cut a release\"\r\nname: a\r\n---\r\n",
+            "---\ndescription: >-\n  Cut a\n  release\nname: a\n---\n",
+            "---\nname: a\n---\n# Cut a release\n",
+            "# Cut a release\nBody",
+        ] {
+            assert_eq!(super::description(text), "Cut a release", "{text}");
+        }
+    }
+}
