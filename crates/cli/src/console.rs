@@ -77,13 +77,13 @@ impl Console {
         !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
     }
 
-    /// Anything but a yes is a no.
-    pub async fn confirm(question: &str) -> bool {
-        Self::progress(Page::default().put(BOLD, format!("\n{question} [y/N] ")));
+    /// The line that is typed, which is empty at the end of the input.
+    pub async fn ask(question: &str) -> String {
+        Self::progress(Page::default().put(BOLD, format!("\n{question} ")));
         let (answer, answered) = tokio::sync::oneshot::channel();
         // A thread of its own, which the runtime does not wait for after Ctrl-C.
         std::thread::spawn(move || answer.send(std::io::stdin().lines().next()));
         let line = answered.await.ok().flatten().and_then(Result::ok).unwrap_or_default();
-        matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
+        line.trim().to_owned()
     }
 }

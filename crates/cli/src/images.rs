@@ -1,6 +1,5 @@
 //! The pictures that come with a request.
 
-use std::io::Read;
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -21,11 +20,8 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Message>, Problem> {
             Problem::usage(format!("{} cannot be used: {why}", path.display()))
                 .with_remedy("Give a PNG, JPEG, GIF or WebP file of at most 3.75 MB.")
         };
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-        read.map_err(|error| unusable(&error.to_string()))?;
+        let bytes = crate::files::read(path, MAX_BYTES).map_err(|error| unusable(&error.to_string()))?;
         let kind = match bytes[..] {
-            _ if bytes.len() > MAX_BYTES => return Err(unusable("it is too large")),
             [0x89, b'P', b'N', b'G', ..] => "png",
             [0xFF, 0xD8, 0xFF, ..] => "jpeg",
             [b'G', b'I', b'F', b'8', ..] => "gif",

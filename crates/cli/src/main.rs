@@ -4,6 +4,8 @@ mod args;
 mod commands;
 mod console;
 mod exit;
+mod files;
+mod flags;
 mod images;
 mod models;
 mod render;

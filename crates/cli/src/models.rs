@@ -1,12 +1,16 @@
-//! From flags, settings and what the machine has, to something that chats.
+//! From flags, settings and what the machine has, to the models that chat and embed.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use inference::{DEFAULT_MODEL, Embedded};
-use model::{Chat, Patience, Provider};
-use protocol::{Environment, ModelChoice, Price, Problem, ProblemKind, Usd};
+use engine::Chats;
+use inference::{DEFAULT_EMBEDDER, DEFAULT_MODEL, Embedded, Embedder};
+use memory::Memory;
+use model::{Chat, Embed, Embeddings, Patience, Provider};
+use protocol::{Environment, ModelChoice, Price, Problem, ProblemKind, Role, Usd};
 
-use crate::args::Flags;
+use crate::flags::Flags;
 use crate::settings::Settings;
 
 const HOW: &str = "Name it as PROVIDER/NAME, with anthropic, openai, openrouter, lmstudio, ollama or embedded, or as \
@@ -15,14 +19,15 @@ const DEFAULT_CAP: Usd = Usd(5_000_000);
 /// llama.cpp's port has changed over time.
 const LLAMA_CPP: [&str; 2] = ["http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"];
 
+#[derive(Clone, Copy)]
 pub struct Models<'a> {
     pub flags: &'a Flags,
-    pub settings: Settings,
+    pub settings: &'a Settings,
     pub env: &'a Environment,
     pub home: &'a Path,
 }
 
-impl Models<'_> {
+impl<'a> Models<'a> {
     /// What the flags say, laid over the model that a run had so far, or else over the settings.
     pub async fn choose(&self, earlier: Option<&ModelChoice>) -> Result<ModelChoice, Problem> {
         let (name, url) = (given(self.flags.model.as_ref()), given(self.flags.base_url.as_ref()));
@@ -43,15 +48,60 @@ impl Models<'_> {
 
     /// The model for a step that keeps failing.
     pub async fn stronger(&self, first: &ModelChoice) -> Result<Option<ModelChoice>, Problem> {
-        let Some(name) = given(self.flags.stronger_model.as_ref()).or(given(self.settings.stronger_model.as_ref()))
-        else {
-            return Ok(None);
-        };
-        let url = first.base_url.clone().filter(|_| provider_of(&name) == provider_of(&first.name));
-        self.complete(&name, url).await.map(Some)
+        self.beside(first, self.flags.stronger_model.as_ref(), self.settings.stronger_model.as_ref()).await
     }
 
-    pub fn cap<'a>(&self, models: impl IntoIterator<Item = &'a ModelChoice>) -> Option<Usd> {
+    /// Those of the roles that have their own.
+    pub async fn by_role(&self, first: &ModelChoice) -> Result<BTreeMap<Role, ModelChoice>, Problem> {
+        let (flags, settings, mut models) = (self.flags, self.settings, BTreeMap::new());
+        for (role, flag, setting) in [
+            (Role::Reviewer, &flags.reviewer_model, &settings.reviewer_model),
+            (Role::Planner, &flags.planner_model, &settings.planner_model),
+        ] {
+            models.extend(self.beside(first, flag.as_ref(), setting.as_ref()).await?.map(|model| (role, model)));
+        }
+        Ok(models)
+    }
+
+    async fn beside(
+        &self,
+        first: &ModelChoice,
+        flag: Option<&String>,
+        setting: Option<&String>,
+    ) -> Result<Option<ModelChoice>, Problem> {
+        let Some(name) = given(flag).or(given(setting)) else { return Ok(None) };
+        let url = first.base_url.clone().filter(|_| provider_of(&name) == provider_of(&first.name));
+        Ok(Some(without_secrets(&self.complete(&name, url).await?)))
+    }
+
+    /// A run stores addresses without their secrets. Every model of `first`'s provider is at its address, in full.
+    pub fn chats(self, first: ModelChoice) -> Chats<'a> {
+        Chats::new(move |choice| match provider_of(&choice.name) == provider_of(&first.name) {
+            true => self.connect(&ModelChoice { base_url: first.base_url.clone(), ..choice.clone() }),
+            false => self.connect(choice),
+        })
+    }
+
+    /// The embedder is loaded by the first recall that has something to find.
+    pub fn memory(&self) -> Result<Memory, Problem> {
+        let settings = &self.settings.memory;
+        let embedder: Arc<dyn Embed> = match (&settings.embeddings_url, settings.embedder.as_deref()) {
+            (None, name) => {
+                Arc::new(Embedder::new(name.unwrap_or(DEFAULT_EMBEDDER), self.home.join("models"), self.env))
+            }
+            (Some(url), Some(name)) => {
+                let server = Embeddings::new(url, name, self.env.get("DEVAGENT_EMBEDDINGS_KEY").map(Into::into));
+                Arc::new(server.map_err(|error| Problem { kind: ProblemKind::Usage, ..error.into() })?)
+            }
+            (Some(_), None) => {
+                let problem = Problem::usage("[memory] has an embeddings_url but no embedder");
+                return Err(problem.with_remedy("Set embedder to the name of that server's embedding model."));
+            }
+        };
+        Ok(Memory::open(self.home, settings.store, Some(embedder))?)
+    }
+
+    pub fn cap<'m>(&self, models: impl IntoIterator<Item = &'m ModelChoice>) -> Option<Usd> {
         let is_paid = |model: &ModelChoice| {
             model.price.is_some_and(|it| it != Price::default())
                 || Provider::named(provider_of(&model.name)).is_some_and(Provider::is_paid)

@@ -1,28 +1,46 @@
 //! The user's own settings. Flags and variables come before them.
 
-use std::collections::{BTreeSet, HashMap};
-use std::io::Read;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use engine::Services;
+use engine::{Kit, Limits, Rules, Services};
 use model::Provider;
-use protocol::text::decode;
+use protocol::text::{decode, line_at};
 use protocol::{Environment, Price, Problem, Usd};
 use serde::Deserialize;
 
 const MAX_BYTES: usize = 256 << 10;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub model: Option<String>,
     pub base_url: Option<String>,
     pub stronger_model: Option<String>,
+    pub reviewer_model: Option<String>,
+    pub planner_model: Option<String>,
     pub max_cost: Option<Usd>,
     /// By `PROVIDER/NAME`.
     pub prices: HashMap<String, Price>,
     /// By the repository's path.
     services: HashMap<String, Passed>,
+    pub limits: Limits,
+    pub notify: Option<String>,
+    permissions: Rules,
+    mcp: BTreeMap<String, mcp::Settings>,
+    /// Folders of skills, besides the usual one.
+    skills: Vec<String>,
+    pub memory: MemorySettings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MemorySettings {
+    /// False keeps runs from reading and writing it.
+    pub enabled: Option<bool>,
+    pub store: memory::StoreKind,
+    pub embedder: Option<String>,
+    pub embeddings_url: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -37,10 +55,7 @@ struct Passed {
 impl Settings {
     /// What commands may reach in that repository.
     pub fn services(&self, repository: &Path, env: &Environment) -> Result<Services, Problem> {
-        let expanded = |text: &String| match text.strip_prefix("~/").zip(env.get("HOME")) {
-            Some((rest, home)) => Path::new(home).join(rest),
-            None => text.into(),
-        };
+        let expanded = |text: &String| env.expand(text);
         let is_it = |path: PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == repository);
         let Some((_, passed)) = self.services.iter().find(|(path, _)| is_it(expanded(path))) else {
             return Ok(Services::default());
@@ -76,24 +91,32 @@ impl Settings {
         })
     }
 
+    /// No server is started until a role needs it.
+    pub fn kit(&self, env: &Environment) -> Kit {
+        let server =
+            |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
+        let usual = path(env).map(|file| file.with_file_name("skills"));
+        let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
+        Kit { rules: self.permissions.clone(), servers: self.mcp.iter().map(server).collect(), shelves }
+    }
+
     /// A file that cannot be used is an error, and never passed over.
     pub fn load(env: &Environment) -> Result<Self, Problem> {
         let Some(path) = path(env) else { return Ok(Self::default()) };
         let unusable = |why: String| {
             Problem::usage(format!("{} cannot be used: {why}", path.display())).with_remedy("Mend that file.")
         };
-        let mut bytes = Vec::new();
-        match std::fs::File::open(&path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+        let text = match crate::files::read(&path, MAX_BYTES) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
-            Err(error) => return Err(unusable(error.to_string())),
-            Ok(size) if size > MAX_BYTES => return Err(unusable(format!("it is over {} KiB", MAX_BYTES >> 10))),
-            Ok(_) => {}
+            bytes => decode(&bytes.map_err(|error| unusable(error.to_string()))?),
+        };
+        let settings: Self = toml::from_str(&text).map_err(|error| {
+            unusable(format!("line {}: {}", line_at(&text, error.span().map_or(0, |span| span.start)), error.message()))
+        })?;
+        match settings.mcp.iter().find(|(_, server)| !server.is_complete()) {
+            Some((name, _)) => Err(unusable(format!("[mcp.{name}] needs either a command or a url"))),
+            None => Ok(settings),
         }
-        let text = decode(&bytes);
-        toml::from_str(&text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            unusable(format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
-        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use protocol::{Problem, RunId};
 
+use crate::rewind::branch_tip;
 use crate::runs::{Engine, private_refs};
 use crate::verify::WORKSPACE_PREFIX;
 
@@ -25,13 +26,12 @@ impl Engine {
                 cleaned.workspaces += 1;
             }
             let run = journal.run().clone();
-            if !run.stop.is_some_and(|stop| stop.status().is_final()) {
+            if !run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) {
                 continue;
             }
             cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
-            if all || run.checkpoint.is_none() {
-                let tip = run.checkpoint.unwrap_or(run.spec.base.snapshot);
-                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), &tip)?);
+            if all || run.checkpoint().is_none() {
+                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), branch_tip(&run))?);
             }
         }
         for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {
@@ -43,6 +43,10 @@ impl Engine {
         }
         if all {
             sandbox::remove_tree(&gate::cache_folder(&self.home)).map_err(Problem::fault)?;
+            // A run or a `verify` under way, in any repository, may have a layer mounted.
+            if fs_err::read_dir(self.home.join("work")).map_or(true, |mut entries| entries.next().is_none()) {
+                sandbox::remove_tree(&gate::layer_folder(&self.home)).map_err(Problem::fault)?;
+            }
         }
         Ok(cleaned)
     }

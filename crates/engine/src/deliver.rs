@@ -1,31 +1,48 @@
 //! `apply` and `undo`: the only code that writes the user's files.
 
 use protocol::text::some_of;
-use protocol::{Event, Problem, ProblemKind};
+use protocol::{Event, Problem, ProblemKind, Verdict};
 use repo::{Applied, OnConflict};
 
 use crate::journal::Journal;
+use crate::rewind::branch_tip;
 
 #[derive(Debug, Default)]
 pub struct Delivery {
     pub paths: Vec<String>,
     /// Those of them that now have conflict markers.
     pub conflicts: Vec<String>,
+    /// What the person must run, to have the packages that the checks ran with.
+    pub installs: Vec<String>,
 }
 
 impl Journal<'_> {
     /// Merges what the gate let through into the working files.
     pub fn apply(&self, on_conflict: OnConflict) -> Result<Delivery, Problem> {
         let run = self.run().clone();
-        let Some(checkpoint) = &run.checkpoint else {
+        let (snapshot, tip) = (&run.spec.base.snapshot, branch_tip(&run));
+        if run.checkpoint().is_none() && run.applied.is_none() {
             let message = format!("run {} has no change that the gate let through", self.id);
-            return Err(match run.approvable().and_then(schedule::Sprint::verdict) {
-                Some(verdict) => Problem::new(ProblemKind::Waiting, format!("{message}: its verdict is {verdict}"))
-                    .with_remedy("Read it with `devagent show`. To take it anyway: `devagent approve --apply`."),
-                None => Problem::new(ProblemKind::Refused, message).with_remedy("`devagent show` says why."),
+            return Err(match run.result().filter(|it| it.report().is_some()).and_then(schedule::Sprint::verdict) {
+                Some(verdict) if verdict > Verdict::Rejected => {
+                    unapproved(format!("{message}: its verdict is {verdict}"))
+                }
+                _ => Problem::refused(message).with_remedy("`devagent show` says why."),
             });
-        };
-        let delivery = delivered(self.engine.repo.apply(&run.spec.base.snapshot, checkpoint, on_conflict)?, "apply")?;
+        }
+        if let Some(why) = run.objection_to_whole() {
+            let message = format!("each step of run {} held, but taken together, {why}", self.id);
+            return Err(match run.verdict() {
+                Some(Verdict::Rejected) => {
+                    Problem::refused(message).with_remedy("`devagent steer` or `devagent rewind` can mend that.")
+                }
+                _ => unapproved(message),
+            });
+        }
+        // Only what is new since the last time, unless nothing is: then the person may have lost the change.
+        let from = run.applied.as_ref().filter(|applied| *applied != tip).unwrap_or(snapshot);
+        let mut delivery = delivered(self.engine.repo.apply(from, tip, on_conflict)?, "apply")?;
+        delivery.installs = run.judgement().map(|judgement| judgement.installs.clone()).unwrap_or_default();
         self.record(Event::Applied { paths: delivery.paths.clone(), conflicts: delivery.conflicts.clone() })?;
         Ok(delivery)
     }
@@ -33,9 +50,9 @@ impl Journal<'_> {
     /// Takes the run's change out of the working files, and leaves every other edit.
     pub fn undo(&self, on_conflict: OnConflict) -> Result<Delivery, Problem> {
         let run = self.run().clone();
-        let Some(checkpoint) = run.checkpoint.as_ref().filter(|_| run.applied) else {
+        let Some(checkpoint) = run.applied.as_ref() else {
             let message = format!("run {} is not applied, so there is nothing to undo", self.id);
-            return Err(Problem::new(ProblemKind::Refused, message).with_remedy("Name another run with --run."));
+            return Err(Problem::refused(message).with_remedy("Name another run with --run."));
         };
         let delivery = delivered(self.engine.repo.apply(checkpoint, &run.spec.base.snapshot, on_conflict)?, "undo")?;
         self.record(Event::Undone { paths: delivery.paths.clone(), conflicts: delivery.conflicts.clone() })?;
@@ -43,15 +60,20 @@ impl Journal<'_> {
     }
 }
 
+fn unapproved(message: String) -> Problem {
+    Problem::new(ProblemKind::Waiting, message)
+        .with_remedy("Read it with `devagent show`. To take it anyway: `devagent approve --apply`.")
+}
+
 fn delivered(applied: Applied, command: &str) -> Result<Delivery, Problem> {
     match applied {
-        Applied::Clean { paths } => Ok(Delivery { paths, conflicts: Vec::new() }),
-        Applied::Marked { paths, conflicts } => Ok(Delivery { paths, conflicts }),
+        Applied::Clean { paths } => Ok(Delivery { paths, ..Delivery::default() }),
+        Applied::Marked { paths, conflicts } => Ok(Delivery { paths, conflicts, installs: Vec::new() }),
         Applied::Refused { conflicts } => {
             let message =
                 format!("your edits conflict with the run's in {}, so nothing was changed", some_of(&conflicts, 8));
             let remedy = format!("`devagent {command} --markers` writes both versions, for you to choose between.");
-            Err(Problem::new(ProblemKind::Refused, message).with_remedy(remedy))
+            Err(Problem::refused(message).with_remedy(remedy))
         }
     }
 }

@@ -3,61 +3,122 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use agent::Halt;
-use model::Chat;
-use protocol::{Event, Stop, StopReason};
-use schedule::Next;
+use agent::{Halt, Kit};
+use memory::Memory;
+use protocol::{Event, Problem, Stop, StopReason};
+use schedule::{Job, Next, Standing};
 
+use crate::chats::Chats;
+use crate::inbox::Mail;
 use crate::jobs::Worker;
 use crate::journal::Journal;
+use crate::runs::private_refs;
 
 /// Ctrl-C also reaches git, whose death can be noticed just before the signal is.
 pub const SIGNAL_DELAY: Duration = Duration::from_millis(30);
 
-/// A client for each of a run's models.
-pub struct Chats {
-    pub first: Box<dyn Chat>,
-    pub stronger: Option<Box<dyn Chat>>,
+/// What the user's settings give a run's agents.
+pub struct Crew<'a> {
+    pub chats: Chats<'a>,
+    pub kit: Kit,
+    pub memory: Option<Memory>,
 }
 
 impl Journal<'_> {
-    /// An approved run needs no model. When this returns, no process or worktree of the run is left.
-    pub async fn drive(&self, chats: Option<&Chats>, interrupt: impl Future<Output = ()>) -> Stop {
-        if let Some(stop) = &self.run().stop {
-            return stop.clone();
-        }
+    /// When this returns, no process or worktree of the run is left.
+    pub async fn drive(&self, crew: &Crew<'_>, interrupt: impl Future<Output = ()>) -> Stop {
         let mut interrupt = pin!(interrupt);
         let interrupted = || Stop::new(StopReason::Interrupted, "interrupted");
-        let stop = tokio::select! {
-            biased;
-            () = &mut interrupt => interrupted(),
-            result = self.work(chats) => match result {
-                Ok(stop) => stop,
-                Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
-                Err(Halt::Problem(problem)) => {
-                    tokio::time::timeout(SIGNAL_DELAY, interrupt).await.map_or_else(|_| problem.into(), |()| interrupted())
+        if self.was_killed {
+            self.engine.repo.free_refs(&[&private_refs(&self.id), &format!("refs/heads/{}", self.id.branch())]);
+            let _ = sandbox::remove_tree(&self.engine.workspace(&self.id));
+        }
+        loop {
+            let stopped = self.run().stop.clone();
+            if let Some(stop) = stopped {
+                let is_at_rest = !matches!(stop.reason, StopReason::Interrupted | StopReason::Fault);
+                tokio::select! {
+                    () = &mut interrupt => return stop,
+                    () = self.notify(if is_at_rest { 3 } else { 1 }) => {}
                 }
-            },
-        };
-        // This comes first, because on a full disk it makes room for the last event. `clean` takes what it leaves.
-        let _ = sandbox::remove_tree(&self.engine.workspace(&self.id));
-        match self.record(Event::Stopped(stop.clone())) {
-            Err(problem) if stop.reason != StopReason::Fault => problem.into(),
-            _ => stop,
+                if !is_at_rest || self.read_inbox(Mail::All).is_err() || self.run().stop.as_ref() == Some(&stop) {
+                    return stop;
+                }
+                continue;
+            }
+            let stop = tokio::select! {
+                biased;
+                () = &mut interrupt => interrupted(),
+                () = self.cancellation() => Stop::new(StopReason::Cancelled, "a person cancelled it"),
+                result = Box::pin(self.work(crew)) => match result {
+                    Ok(stop) => stop,
+                    Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
+                    Err(Halt::Problem(problem)) => {
+                        let signal = tokio::time::timeout(SIGNAL_DELAY, &mut interrupt).await;
+                        signal.map_or_else(|_| problem.into(), |()| interrupted())
+                    }
+                },
+            };
+            // This comes first, because on a full disk it makes room for the last event. `clean` takes what it leaves.
+            let _ = sandbox::remove_tree(&self.engine.workspace(&self.id));
+            let is_stored = self.run().stop.is_some();
+            match if is_stored { Ok(()) } else { self.record(Event::Stopped(stop.clone())) } {
+                Err(problem) => return if stop.reason == StopReason::Fault { stop } else { problem.into() },
+                Ok(()) if stop.reason == StopReason::Interrupted => {
+                    let _ = tokio::time::timeout(Duration::from_secs(2), self.notify(1)).await;
+                    return stop;
+                }
+                Ok(()) => {}
+            }
         }
     }
 
-    async fn work(&self, chats: Option<&Chats>) -> Result<Stop, Halt> {
-        let mut worker = Worker::new(self, chats);
+    async fn work(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+        let mut worker = Worker::new(self, crew);
         loop {
+            self.notify(1).await;
+            self.read_inbox(Mail::AllButSteering)?;
             let next = schedule::next(&self.run());
-            match next {
+            let job = match next {
                 Next::Stop(stop) => return Ok(stop),
-                Next::Job(job) => {
-                    self.engine.observer.job(&job);
-                    worker.carry_out(job).await?;
+                Next::Record(event) => {
+                    self.record(event)?;
+                    continue;
                 }
+                Next::Job(job) => job,
+            };
+            self.engine.observer.job(&job);
+            let is_survey = job == Job::Survey;
+            match worker.carry_out(job).await {
+                Err(Halt::Problem(problem)) => {
+                    let text = self.ask(problem)?;
+                    // Every other step would ask the same.
+                    if is_survey {
+                        return Ok(Stop::new(StopReason::NeedsPermission, text));
+                    }
+                }
+                result => result?,
             }
+            // Gives signals and the inbox their turn after a job that never waited.
+            tokio::task::yield_now().await;
         }
+    }
+
+    /// Makes a question of a problem that a person's leave would mend, and returns its text.
+    fn ask(&self, problem: Problem) -> Result<String, Problem> {
+        let step = {
+            let run = self.run();
+            run.current
+                .filter(|it| run.steps[*it].standing() == Standing::Started)
+                .map(|it| (it, run.steps[it].name.clone()))
+        };
+        let Some((request, (step, name))) = problem.request.clone().zip(step) else { return Err(problem) };
+        let mut question = protocol::Question::from(*request);
+        if problem.message != question.text {
+            question.text = format!("{}\n{}", question.text, problem.message);
+        }
+        let text = question.text.clone();
+        self.record(Event::Asked { step: schedule::number(step), name, question })?;
+        Ok(text)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gate::{Gate, Terms};
 use protocol::{Environment, Options, Problem, SandboxKind, Survey};
-use sandbox::{Backend, Kind};
+use repo::Repo;
 
 use crate::runs::Engine;
 
@@ -14,13 +14,13 @@ pub fn git(env: &Environment) -> Result<String, Problem> {
     Ok(repo::version(env)?)
 }
 
-/// Starts one.
-pub fn sandbox(kind: SandboxKind, env: &Environment) -> Result<String, Problem> {
-    if kind == SandboxKind::None {
+/// Starts one. `folder` may lie in a repository, whose dev container then counts.
+pub fn sandbox(options: &Options, env: &Environment, folder: &Path) -> Result<String, Problem> {
+    if options.sandbox == SandboxKind::None {
         return Ok("none: commands run with all your rights".into());
     }
-    Backend::detect(Kind::Bubblewrap, env).and_then(|backend| backend.probe()).map_err(gate::GateError::from)?;
-    Ok("bubblewrap works".into())
+    let checkout = Repo::discover(folder, env).map_or_else(|_| folder.to_owned(), |repo| repo.root().to_owned());
+    Ok(format!("{} works", gate::isolation::probe(options, env, &checkout)?))
 }
 
 pub fn disk(home: &Path) -> Result<String, Problem> {
@@ -37,7 +37,7 @@ impl Engine {
     /// Runs the checks on the checkout as it is.
     pub async fn survey(&self, options: Options) -> Result<Survey, Problem> {
         let (workspace, snapshot) = (self.scratch_workspace()?, self.repo.snapshot()?);
-        let site = self.site(&snapshot.commit, options.sandbox)?;
+        let site = self.site(&snapshot.commit, &options, None)?;
         let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;
         let survey = gate.survey().await?;
         gate.rest().await;

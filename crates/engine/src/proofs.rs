@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use gate::Terms;
 use gate::proof::{Envelope, Evidence, Keys, Proof, Signer, Statement};
 use protocol::text::some_of;
-use protocol::{Judgement, Oid, Options, Problem, ProblemKind, RunId, SandboxKind, Verdict};
+use protocol::{Judgement, Oid, Options, Problem, ProblemKind, RunId, Verdict};
 
 use crate::runs::Engine;
 
@@ -70,7 +70,7 @@ impl Engine {
             Subject::Latest => {
                 let run = latest.as_deref().and_then(|note| open(note).ok()?.0.predicate.run);
                 let is_waiting = |id: &RunId| {
-                    self.replay(id).is_ok_and(|run| !run.applied)
+                    self.replay(id).is_ok_and(|run| run.applied.as_ref() != run.checkpoint())
                         && self.repo.resolve(&id.branch()).is_ok_and(|it| it.is_some())
                 };
                 run.filter(is_waiting).map_or(Subject::Latest, Subject::Run)
@@ -79,17 +79,22 @@ impl Engine {
         };
         let commit =
             |rev: &str| self.repo.resolve(rev)?.ok_or_else(|| repo::RepoError::UnknownRevision(rev.to_owned()));
+        // The proof of a run of several steps is on its tree, and its last commit has that step's.
+        let mut is_of_tree = false;
         // Where the subject has no proof of its own, the one that it had shows what has changed since.
         let (name, commit, earlier) = match subject {
             Subject::Revision(rev) => (rev.to_owned(), commit(rev)?, None),
             Subject::Run(id) => {
-                let earlier = self.replay(&id)?.checkpoint.map(|it| self.repo.note(&it)).transpose()?.flatten();
+                let run = self.replay(&id)?;
+                is_of_tree = run.whole.is_some();
+                let earlier = run.checkpoint().map(|it| self.repo.note(it)).transpose()?.flatten();
                 (id.branch(), commit(&id.branch())?, earlier)
             }
             Subject::Latest => ("your files".to_owned(), self.repo.snapshot()?.commit, latest),
         };
         let tree = self.repo.tree_of(&commit)?;
-        let note = self.repo.note(&commit)?.or(self.repo.note(&tree)?).or(earlier).ok_or_else(|| {
+        let [first, second] = if is_of_tree { [&tree, &commit] } else { [&commit, &tree] };
+        let note = self.repo.note(first)?.or(self.repo.note(second)?).or(earlier).ok_or_else(|| {
             Problem::new(ProblemKind::Refused, format!("there is no proof of {name}")).with_remedy(
                 "`devagent verify` issues one. To get other people's: `git fetch origin refs/notes/devagent:refs/notes/devagent`.",
             )
@@ -98,8 +103,8 @@ impl Engine {
         Ok(Opened { statement, digest, signer, subject: name, tree })
     }
 
-    /// With a sandbox to rerun in, the gate judges the change afresh, and then it does not matter who signed.
-    pub async fn check_proof(&self, opened: &Opened, rerun: Option<SandboxKind>) -> Result<(), Problem> {
+    /// With the options of a sandbox to rerun in, the gate judges the change afresh, and then it does not matter who signed.
+    pub async fn check_proof(&self, opened: &Opened, rerun: Option<Options>) -> Result<(), Problem> {
         let (proof, proven) = (&opened.statement.predicate, opened.statement.tree());
         let refuse = |message: String| {
             Err(Problem::new(ProblemKind::Refused, message)
@@ -121,7 +126,7 @@ impl Engine {
         if proof.verdict < least && proof.approved_by.is_none() {
             return refuse(format!("the proof's verdict is {}: {}", proof.verdict, proof.judgement.reason()));
         }
-        let Some(sandbox) = rerun else {
+        let Some(Options { sandbox, sandbox_image, allow, .. }) = rerun else {
             return opened.signer.name.as_ref().map(drop).ok_or_else(|| {
                 let message = format!(
                     "the proof is signed by {}, a key that you have not said you trust",
@@ -138,8 +143,8 @@ impl Engine {
             Some(commit) => commit,
             None => self.repo.commit(&self.repo.tree_of(&proof.base_tree)?, None, "Base of a proof")?,
         };
-        // A proof never chooses how its own commands are isolated.
-        let mut options = Options { sandbox, mutate: false, ..proof.options.clone() };
+        // A proof never chooses how its own commands are isolated, nor what they may reach.
+        let mut options = Options { sandbox, sandbox_image, allow, mutate: false, ..proof.options.clone() };
         options
             .accept_tests
             .extend(proof.judgement.alarms.iter().filter(|it| it.waiver.is_some()).flat_map(|it| it.tests.clone()));

@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gate::Site;
+use gate::{Limits, Premises, Site};
 use ledger::Ledger;
 use protocol::text::some_of;
-use protocol::{Environment, Oid, Problem, RunId, SandboxKind, Status};
+use protocol::{BlobId, Environment, Grants, Oid, Options, Problem, RunId};
 use repo::Repo;
 use sandbox::Services;
-use schedule::Run;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::journal::Observer;
+use crate::notify::Hook;
 
 pub struct Engine {
     pub(crate) repo: Repo,
@@ -19,14 +21,9 @@ pub struct Engine {
     pub(crate) env: Environment,
     pub(crate) observer: Arc<dyn Observer>,
     pub services: Services,
+    pub limits: Limits,
+    pub hook: Option<Hook>,
     ledger: Mutex<Ledger>,
-}
-
-/// A run as anyone can read it, whether or not it is being driven.
-pub struct RunView {
-    pub id: RunId,
-    pub run: Run,
-    pub status: Status,
 }
 
 impl Engine {
@@ -42,7 +39,16 @@ impl Engine {
         }
         let ledger = Mutex::new(Ledger::open(home)?);
         let home = fs_err::canonicalize(home).map_err(Problem::fault)?;
-        Ok(Self { repo, home, env, observer, services: Services::default(), ledger })
+        Ok(Self {
+            repo,
+            home,
+            env,
+            observer,
+            services: Services::default(),
+            limits: Limits::default(),
+            hook: None,
+            ledger,
+        })
     }
 
     /// Makes a repository of a folder that is empty and in none. Says whether it did.
@@ -81,31 +87,41 @@ impl Engine {
         }
     }
 
-    pub fn view(&self, id: &RunId) -> Result<RunView, Problem> {
-        let is_driven = self.ledger().is_driven(id);
-        let run = self.replay(id)?;
-        let unstopped = if is_driven { Status::Running } else { Status::Interrupted };
-        Ok(RunView { id: id.clone(), status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status), run })
-    }
-
-    /// The change that reports are about, whether or not the gate let it through.
-    pub fn diff(&self, run: &Run) -> Result<String, Problem> {
-        let Some(outcome) = run.result().and_then(|sprint| sprint.outcome.as_ref()) else { return Ok(String::new()) };
-        Ok(String::from_utf8_lossy(&self.ledger().blob(&outcome.diff)?).into_owned())
-    }
-
     pub fn root(&self) -> &Path {
         self.repo.root()
     }
 
-    pub(crate) fn site(&self, base: &Oid, sandbox: SandboxKind) -> Result<Arc<Site>, Problem> {
-        Ok(Site::new(&self.repo, base, sandbox, &self.env, &self.home, &self.services)?)
+    /// `grants` are a run's. Without them, the options say what is allowed.
+    pub(crate) fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<Site>, Problem> {
+        let grants = grants.unwrap_or_else(|| {
+            let mut grants = Grants::default();
+            grants.allow(&options.allow);
+            grants
+        });
+        let observer = Arc::clone(&self.observer);
+        let premises = Premises {
+            sandbox: options.sandbox,
+            image: options.sandbox_image.clone(),
+            env: self.env.clone(),
+            home: self.home.clone(),
+            services: self.services.clone(),
+            limits: self.limits,
+            grants: self.grants(grants)?,
+            on_slow_work: Arc::new(move |what| observer.step(what)),
+        };
+        Ok(Site::new(&self.repo, base, premises)?)
     }
 
-    pub(crate) fn replay(&self, id: &RunId) -> Result<Run, Problem> {
-        let records = self.ledger().events(id)?;
-        Run::replay(records.iter().map(|record| &record.event))
-            .ok_or_else(|| Problem::fault(format!("the ledger has lost the start of run {id}")))
+    pub(crate) fn text(&self, blob: &BlobId) -> Result<String, Problem> {
+        Ok(String::from_utf8_lossy(&self.ledger().blob(blob)?).into_owned())
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, blob: &BlobId) -> Result<T, Problem> {
+        serde_json::from_slice(&self.ledger().blob(blob)?).map_err(Problem::fault)
+    }
+
+    pub(crate) fn put_json(&self, value: &impl Serialize) -> Result<BlobId, Problem> {
+        Ok(self.ledger().put(&serde_json::to_vec(value).map_err(Problem::fault)?)?)
     }
 
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -118,7 +134,7 @@ impl Engine {
     }
 
     /// Who is at the keyboard, for the record of what they accept.
-    pub(crate) fn person(&self) -> String {
+    pub fn person(&self) -> String {
         let named = self.repo.config("user.email").or_else(|| self.repo.config("user.name"));
         named.unwrap_or_else(|| self.env.get("USER").unwrap_or("the user").to_owned())
     }

@@ -1,45 +1,58 @@
 //! Starts a run: snapshots the checkout, and names the run and its branch.
 
-use protocol::text::words;
-use protocol::{Base, Event, Goal, Intent, Message, ModelChoice, Options, Problem, RunId, RunSpec};
-use schedule::Run;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use protocol::text::words;
+use protocol::{Base, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec};
+use schedule::Run;
+use schedule::plan::MAX_GOAL_BYTES;
+
+use crate::core_file;
 use crate::journal::Journal;
 use crate::runs::Engine;
 
-const MAX_GOAL_BYTES: usize = 64 << 10;
-
 pub struct Order {
     pub goal: Goal,
+    pub plan: Option<Plan>,
     pub images: Vec<Message>,
+    pub core_file: Option<PathBuf>,
     pub model: ModelChoice,
     pub stronger_model: Option<ModelChoice>,
+    pub models: BTreeMap<Role, ModelChoice>,
     pub options: Options,
 }
 
 impl Engine {
-    pub fn start(&self, Order { goal, images, model, stronger_model, options }: Order) -> Result<Journal<'_>, Problem> {
+    pub async fn start(&self, order: Order) -> Result<Journal<'_>, Problem> {
+        let Order { goal, plan, images, core_file, model, stronger_model, models, options } = order;
         if goal.text.len() > MAX_GOAL_BYTES {
-            let problem = Problem::usage(format!("the request is over {} KiB", MAX_GOAL_BYTES >> 10));
-            return Err(problem.with_remedy("Put the details in a file in the repository, and name it in the request."));
+            return Err(too_long());
         }
+        let backtrace = match core_file {
+            Some(file) => Some(core_file::backtrace(&file, &self.env).await?),
+            None => None,
+        };
         let snapshot = self.repo.snapshot()?;
         // Whatever is wrong with the settings or the sandbox shows before there is a run to clean up.
-        let site = self.site(&snapshot.commit, options.sandbox)?;
-        let id = name(&goal);
+        let site = self.site(&snapshot.commit, &options, None)?;
+        let (id, repository) = (name(&goal), self.repo.root().to_owned());
         let base = Base { snapshot: snapshot.commit, head: snapshot.head, branch: snapshot.branch };
-        let images = (!images.is_empty()).then(|| serde_json::to_vec(&images)).transpose().map_err(Problem::fault)?;
-        let images = images.map(|bytes| self.ledger().put(&bytes)).transpose()?;
-        let spec =
-            RunSpec { goal, repository: self.repo.root().to_owned(), base, model, stronger_model, images, options };
+        let images = (!images.is_empty()).then(|| self.put_json(&images)).transpose()?;
+        let spec = RunSpec { goal, repository, base, model, stronger_model, images, options, models, plan, backtrace };
         let lock = self.ledger().lock(&id)?;
         self.repo.create_branch(&id.branch(), &spec.base.snapshot)?;
         let record = self.ledger().start(&id, spec.clone())?;
         self.observer.event(&record);
         let journal = Journal::new(self, id, Run::new(spec), lock, Some(site));
-        snapshot.notes.into_iter().try_for_each(|text| journal.record(Event::Noted { text }))?;
+        snapshot.notes.into_iter().try_for_each(|text| journal.note(text))?;
         Ok(journal)
     }
+}
+
+pub(crate) fn too_long() -> Problem {
+    Problem::usage(format!("the request is over {} KiB", MAX_GOAL_BYTES >> 10))
+        .with_remedy("Put the details in a file in the repository, and name it in the request.")
 }
 
 /// A few words of the goal, and enough chance to be unique.
@@ -48,6 +61,7 @@ fn name(goal: &Goal) -> RunId {
         Intent::FixTests => ("fix", "tests"),
         Intent::Fix => ("fix", goal.text.as_str()),
         Intent::Feature => ("add", goal.text.as_str()),
+        Intent::Refactor | Intent::Test | Intent::Docs | Intent::Change => ("run", goal.text.as_str()),
     };
     let words = words(text).flat_map(|word| word.split('_')).map(str::to_ascii_lowercase);
     let telling =

@@ -63,7 +63,7 @@ impl Engine {
         terms: Terms,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {
         let workspace = self.scratch_workspace()?;
-        let site = self.site(base, terms.options.sandbox)?;
+        let site = self.site(base, &terms.options, None)?;
         let mut gate = Gate::open(&site, &workspace.0, terms)?;
         let observer = std::sync::Arc::clone(&self.observer);
         gate.on_step(move |step| observer.step(step));

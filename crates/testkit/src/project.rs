@@ -60,6 +60,7 @@ impl Project {
             .with("PATH", std::env::var_os("PATH").expect("PATH is set"))
             .with("HOME", &self.home)
             .with("DEVAGENT_LOCAL_SERVERS", "none")
+            .with("HF_HUB_OFFLINE", "1")
             .with("LANG", "C.UTF-8")
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("GIT_CONFIG_GLOBAL", "/dev/null")

@@ -1,19 +1,27 @@
 //! `apply`, `undo` and `clean`.
 
 use engine::{Delivery, OnConflict};
-use protocol::Problem;
 use protocol::text::{count, some_of};
+use protocol::{Problem, Status};
 use serde_json::json;
 
 use super::{Session, Signals};
-use crate::console::{PLAIN, Page, YELLOW};
+use crate::console::{Console, PLAIN, Page, YELLOW};
 use crate::exit::Exit;
 
 impl Session {
     pub(super) async fn apply(&self, on_conflict: OnConflict, signals: &mut Signals) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
-        self.accept(&journal, signals).await?;
+        if self.accept(&journal)? {
+            let (model, _) = self.terms(&journal).await?;
+            journal.drive(&self.crew(&model)?, signals.next()).await;
+        }
         let delivery = journal.apply(on_conflict)?;
+        let is_unfinished = journal.run().stop.as_ref().is_none_or(|stop| stop.status() != Status::Done);
+        if is_unfinished && journal.run().checkpoints() > 1 {
+            let caveat = "The run is not finished: each of these steps held, but they have not been gated together.";
+            Console::progress(Page::default().line(YELLOW, caveat));
+        }
         Ok(self.report(&format!("Applied {}", journal.id), &delivery, "`devagent undo` takes it back."))
     }
 
@@ -33,7 +41,7 @@ impl Session {
     }
 
     /// With `--json`, the event has said it all.
-    fn report(&self, what: &str, Delivery { paths, conflicts }: &Delivery, way_back: &str) -> Exit {
+    fn report(&self, what: &str, Delivery { paths, conflicts, installs }: &Delivery, way_back: &str) -> Exit {
         let mut page = Page::default();
         if paths.is_empty() && conflicts.is_empty() {
             page.line(PLAIN, format!("{what}: your files were already that way."));
@@ -41,6 +49,13 @@ impl Session {
             page.line(PLAIN, format!("{what}: {}. {way_back}", some_of(paths, 8)));
         } else {
             page.line(YELLOW, format!("{what}, with conflicts for you to resolve in {}.", some_of(conflicts, 8)));
+        }
+        for command in installs {
+            page.line(
+                YELLOW,
+                format!("Your own packages are as they were. To get those that the checks ran with: {command}"),
+            );
+            self.console.data(&json!({"type": "install", "command": command}));
         }
         self.console.text(&page);
         if conflicts.is_empty() { Exit::Done } else { Exit::Waiting }

@@ -8,9 +8,9 @@ use protocol::text::some_of;
 use protocol::{Environment, Message, Problem};
 use serde_json::json;
 
-use crate::args::Flags;
 use crate::console::{Console, GREEN, PLAIN, Page, RED};
 use crate::exit::Exit;
+use crate::flags::Flags;
 use crate::models::{Models, without_secrets};
 use crate::settings::Settings;
 
@@ -33,7 +33,7 @@ pub(super) async fn run(flags: &Flags, env: &Environment, home: &Path, console: 
         exit = if is_ok { exit } else { Exit::Faulted };
     };
     report("git", health::git(env));
-    report("sandbox", health::sandbox(flags.sandbox().unwrap_or_default(), env));
+    report("sandbox", health::sandbox(&flags.options(), env, &flags.folder));
     report("disk", health::disk(home));
     report("model", try_model(flags, env, home).await);
     report("checks", try_checks(flags, env, home, console).await);
@@ -42,7 +42,8 @@ pub(super) async fn run(flags: &Flags, env: &Environment, home: &Path, console: 
 
 /// A server is asked for a few tokens. The embedded model is not loaded, since that could mean a large download.
 async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<String, Problem> {
-    let models = Models { flags, settings: Settings::load(env)?, env, home };
+    let settings = &Settings::load(env)?;
+    let models = Models { flags, settings, env, home };
     let choice = models.choose(None).await?;
     let (chat, name) = (models.connect(&choice)?, without_secrets(&choice).name);
     if name.starts_with("embedded/") {
@@ -65,7 +66,7 @@ async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<Stri
 }
 
 async fn try_checks(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<String, Problem> {
-    let engine = super::open(flags, env, home, console)?;
+    let engine = super::open(flags, &Settings::load(env)?, env, home, console)?;
     let survey = engine.survey(flags.options()).await?;
     if survey.commands.is_empty() {
         return Ok("none were found; a builder can write the first tests, or name a command with --check".into());

@@ -22,6 +22,18 @@ impl Session {
         Ok(Exit::Done)
     }
 
+    /// JSON gets every event from the first, and a person where the run stands and then what happens.
+    pub(super) async fn watch(&self) -> Result<Exit, Problem> {
+        let id = self.chosen_run()?;
+        if !self.console.json && self.engine.is_driven(&id) {
+            render::status(self.console, &self.engine.view(&id)?);
+        }
+        self.engine.follow(&id, self.console.json).await?;
+        let view = self.engine.view(&id)?;
+        render::conclusion(self.console, &view, &self.engine.diff(&view.run)?);
+        Ok(view.status.into())
+    }
+
     pub(super) fn show(&self) -> Result<Exit, Problem> {
         let view = self.engine.view(&self.chosen_run()?)?;
         render::whole(self.console, &view, &self.engine.diff(&view.run)?);

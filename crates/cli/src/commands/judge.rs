@@ -45,7 +45,7 @@ impl Session {
             render::proof(self.console, &opened);
             return Ok(Exit::Done);
         };
-        let sandbox = rerun.then(|| self.flags.sandbox().unwrap_or_default());
+        let sandbox = rerun.then(|| self.flags.options());
         if signals.or(self.engine.check_proof(&opened, sandbox)).await?.is_none() {
             return Ok(Exit::Interrupted);
         }

@@ -2,26 +2,33 @@
 
 mod build;
 mod deliver;
+mod detach;
 mod doctor;
+mod drive;
 mod inspect;
 mod judge;
+mod recall;
+mod tell;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use engine::{Engine, OnConflict};
+use engine::{Engine, Hook, OnConflict};
 use protocol::{Environment, Intent, Problem, RunId};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::args::{Args, Command, Flags};
+use crate::args::{Args, Command};
 use crate::console::{Console, PLAIN, Page};
 use crate::exit::Exit;
+use crate::flags::Flags;
+use crate::models::Models;
 use crate::render::Progress;
 use crate::settings::Settings;
 
 struct Session {
     engine: Engine,
     flags: Flags,
+    settings: Settings,
     env: Environment,
     home: PathBuf,
     console: Console,
@@ -32,6 +39,8 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         let on_ready = || console.text(Page::default().line(PLAIN, engine::RELAY_READY));
         return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
     }
+    // It may wait for standard input, which Ctrl-C must still be able to end.
+    let plan = if let Command::Run { plan } = &command { Some(build::read_plan(plan)?) } else { None };
     // From here on a signal cannot cut a write to the user's files in half.
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
@@ -44,19 +53,28 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         }
         _ => {}
     }
-    let engine = open(&flags, &env, &home, console)?;
-    let session = Session { engine, flags, env, home, console };
+    let settings = Settings::load(&env)?;
+    let engine = open(&flags, &settings, &env, &home, console)?;
+    let session = Session { engine, flags, settings, env, home, console };
     let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
     match command {
-        Command::Fix { words } => session.start(Intent::Fix, &words, &mut signals).await,
-        Command::Add { words } => session.start(Intent::Feature, &words, &mut signals).await,
+        Command::Fix { words } => session.start(build::goal(Intent::Fix, &words)?, None, &mut signals).await,
+        Command::Add { words } => session.start(build::goal(Intent::Feature, &words)?, None, &mut signals).await,
+        Command::Run { .. } => session.carry_out(plan.unwrap_or_default(), &mut signals).await,
         Command::Verify { base, markdown } => session.verify(base.as_deref(), markdown, &mut signals).await,
         Command::Proof { command } => session.proof(command, &mut signals).await,
         Command::Resume => session.resume(&mut signals).await,
-        Command::Approve => session.approve(&mut signals).await,
+        Command::Drive => session.drive_detached(&mut signals).await,
+        Command::Approve { step } => session.approve(step.as_deref(), &mut signals).await,
+        Command::Answer { words, step } => session.answer(&words, step.as_deref(), &mut signals).await,
+        Command::Steer { words } => session.steer(&words, &mut signals).await,
+        Command::Rewind { step } => session.rewind(&step),
+        Command::Cancel => session.cancel(&mut signals).await,
+        Command::Memory { command } => Ok(signals.or(session.memory(command)).await?.unwrap_or(Exit::Interrupted)),
         Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
         Command::Undo { markers } => session.undo(on_conflict(markers)),
-        Command::Status { all } => session.status(all),
+        Command::Status { watch: true, .. } => Ok(signals.or(session.watch()).await?.unwrap_or(Exit::Interrupted)),
+        Command::Status { all, .. } => session.status(all),
         Command::Doctor | Command::Relay { .. } => unreachable!("they need no repository, and were dealt with above"),
         Command::Show => session.show(),
         Command::Clean { all } => session.clean(all),
@@ -67,11 +85,24 @@ impl Session {
     fn chosen_run(&self) -> Result<RunId, Problem> {
         self.engine.find(self.flags.run.as_deref())
     }
+
+    fn models(&self) -> Models<'_> {
+        Models { flags: &self.flags, settings: &self.settings, env: &self.env, home: &self.home }
+    }
 }
 
-fn open(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Engine, Problem> {
+fn open(
+    flags: &Flags,
+    settings: &Settings,
+    env: &Environment,
+    home: &Path,
+    console: Console,
+) -> Result<Engine, Problem> {
     let mut engine = Engine::open(&flags.folder, home, env.clone(), Arc::new(Progress::new(console)))?;
-    engine.services = Settings::load(env)?.services(engine.root(), env)?;
+    engine.services = settings.services(engine.root(), env)?;
+    engine.limits = settings.limits;
+    let hook = flags.notify.as_ref().or(settings.notify.as_ref()).map(|it| it.trim());
+    engine.hook = hook.filter(|it| !it.is_empty()).map(|it| Hook(it.to_owned()));
     Ok(engine)
 }
 

@@ -64,6 +64,9 @@ pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
     }
     let waived = judgement.alarms.iter().filter_map(|alarm| Some(format!("by {}: {alarm}", alarm.waiver.as_ref()?.by)));
     facts.extend(waived.map(|text| ("accepted", text)));
+    facts.extend(
+        judgement.installs.iter().map(|command| ("packages", format!("installed apart from yours, by {command}"))),
+    );
     facts.extend(judgement.notes.iter().map(|note| ("note", note.clone())));
     facts
 }
@@ -73,6 +76,9 @@ pub fn causes(page: &mut Page, judgement: &Judgement) {
     for failure in judgement.failures.iter().filter(|failure| !failure.output.is_empty()).take(MOST_CAUSES) {
         page.line(PLAIN, "").line(RED, format!("  {failure}"));
         diff::indented(page, &clip(&failure.output, 3000));
+    }
+    if let Some(backtrace) = &judgement.backtrace {
+        diff::indented(page.line(PLAIN, "").line(RED, "  it crashed here"), backtrace);
     }
     for alarm in judgement.open_alarms().take(MOST_CAUSES) {
         page.line(PLAIN, "").line(YELLOW, format!("  {alarm}"));

@@ -36,6 +36,6 @@ fn block(language: &str, text: &str) -> String {
 
 /// One line, between more backticks than it holds.
 fn span(text: &str) -> String {
-    let ticks = "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0) + 1);
+    let ticks = protocol::text::backticks_around(text, 1);
     format!("{ticks} {} {ticks}", inert(text).replace('\n', " "))
 }

@@ -5,6 +5,7 @@ mod evidence;
 mod markdown;
 mod progress;
 mod run;
+mod steps;
 mod verification;
 
 use protocol::{Problem, ProblemKind, Status};

@@ -6,11 +6,11 @@ use engine::Observer;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use model::Notice;
 use protocol::text::{headline, some_of};
-use protocol::{Event, Mode, Record, RunSpec, SprintEnd};
+use protocol::{Event, Mode, Opinion, Record, RunSpec, SprintEnd};
 use schedule::{Job, MAX_ATTEMPTS};
 
 use super::evidence;
-use crate::console::{BOLD, CYAN, Console, DIM, PLAIN, Page, YELLOW};
+use crate::console::{BOLD, CYAN, Console, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 pub struct Progress {
     console: Console,
@@ -57,6 +57,35 @@ impl Observer for Progress {
                 page.line(BOLD, format!("Resuming {}{cap}", record.run))
             }
             Event::Noted { text } => page.line(YELLOW, format!("  note: {text}")),
+            Event::StepStarted { step, of, name, goal, .. } => {
+                let name = if *name == step.to_string() { String::new() } else { format!(" ({name})") };
+                page.line(CYAN.bold(), format!("\nStep {step} of {of}{name}: {goal}"))
+            }
+            Event::ReviewStarted { .. } => page.line(BOLD, "Reviewing the change"),
+            Event::Reviewed { review, .. } => {
+                let (style, word) = match review.opinion {
+                    Opinion::NoObjection => (GREEN, "no objection"),
+                    Opinion::Veto => (RED, "veto"),
+                    Opinion::Unreadable => (YELLOW, "no verdict"),
+                };
+                let why = review.defects.first().map_or_else(|| headline(&review.summary, 200), ToString::to_string);
+                page.put(style.bold(), format!("  {word}: ")).line(PLAIN, why)
+            }
+            Event::ReplanStarted => page.line(BOLD, "The same defect came back, so the planner thinks again"),
+            Event::Replanned(reflection) => {
+                page.row("cause", headline(&reflection.cause, 200)).row("approach", headline(&reflection.approach, 200))
+            }
+            Event::Asked { question, .. } => {
+                page.line(YELLOW, format!("  waits for you: {}", headline(&question.text, 200)))
+            }
+            Event::Provisional { reason: Some(why), .. } => {
+                page.line(YELLOW, format!("  needs your approval: {}", headline(why, 200)))
+            }
+            Event::Provisional { .. } => page.line(DIM, "  it holds, and waits for an earlier step's approval"),
+            Event::Checkpointed { name, commit, .. } => {
+                page.line(DIM, format!("  checkpoint {}: step {name}", commit.short()))
+            }
+            Event::Steered { text } => page.line(CYAN, format!("  you said: {}", headline(text, 200))),
             Event::Surveyed(survey) if survey.commands.is_empty() => page.line(PLAIN, "  there are no checks yet"),
             Event::Surveyed(survey) => {
                 let (commands, failed) = (some_of(&survey.commands, 3), survey.failing.len());
@@ -68,7 +97,7 @@ impl Observer for Progress {
                 page.line(BOLD, format!("Attempt {attempt} of {MAX_ATTEMPTS}{how}"))
             }
             Event::ToolStarted { tool, summary, .. } => {
-                page.put(CYAN, format!("  {:<7}", headline(tool, 20))).line(PLAIN, summary)
+                page.put(CYAN, format!("  {:<7}", headline(tool, 64) + " ")).line(PLAIN, summary)
             }
             Event::ToolFinished { ok: false, summary, .. } => page.line(YELLOW, format!("         {summary}")),
             Event::CandidateTried { place, outcome } => {
@@ -77,7 +106,7 @@ impl Observer for Progress {
             Event::SprintEnded { end: SprintEnd::Partial { reason } | SprintEnd::NoTools { reason }, .. } => {
                 page.line(YELLOW, format!("  stopped: {}", headline(reason, 200)))
             }
-            Event::Judged { judgement, .. } => {
+            Event::Judged { judgement, .. } | Event::RunJudged { judgement, .. } => {
                 evidence::headline(page.put(PLAIN, "  "), judgement);
                 &mut page
             }
@@ -88,8 +117,9 @@ impl Observer for Progress {
 
     fn job(&self, job: &Job) {
         let text = match job {
-            Job::Survey if !self.console.json => "Running the checks on your code as it is",
+            Job::Survey if !self.console.json => "Running the checks before any change",
             Job::Verify { .. } if !self.console.json => "Judging the change",
+            Job::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
             _ => return,
         };
         Console::progress(Page::default().line(BOLD, text));
@@ -112,7 +142,7 @@ impl Observer for Progress {
 }
 
 /// Which model, and which code it starts from.
-fn origin(RunSpec { model, stronger_model, base, options, .. }: &RunSpec) -> String {
+fn origin(RunSpec { model, stronger_model, models, base, options, .. }: &RunSpec) -> String {
     let server = model.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
     let from = match (&base.head, &base.branch) {
         (None, _) => "your files, which have no commit yet".to_owned(),
@@ -122,8 +152,12 @@ fn origin(RunSpec { model, stronger_model, base, options, .. }: &RunSpec) -> Str
         }
     };
     let then = stronger_model.as_ref().map(|it| format!(", then {}", it.name)).unwrap_or_default();
-    let unpriced =
-        [model].into_iter().chain(stronger_model).find(|it| it.price.is_none() && !it.name.starts_with("openrouter/"));
+    let then = models.iter().fold(then, |all, (role, it)| format!("{all}; {}: {}", role.name(), it.name));
+    let unpriced = [model]
+        .into_iter()
+        .chain(stronger_model)
+        .chain(models.values())
+        .find(|it| it.price.is_none() && !it.name.starts_with("openrouter/"));
     let cap = match (options.max_cost, unpriced) {
         (None, _) => String::new(),
         (Some(cap), None) => format!("\n  cap: {cap}"),

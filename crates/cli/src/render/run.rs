@@ -2,10 +2,10 @@
 
 use engine::RunView;
 use protocol::text::{count, headline};
-use protocol::{Judgement, Status, StopReason};
-use serde_json::{Value, json};
+use protocol::{Status, StopReason};
+use serde_json::json;
 
-use super::{complain, diff, evidence};
+use super::{complain, diff, evidence, steps};
 use crate::console::{BOLD, Console, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// The end of a command that drove the run.
@@ -21,15 +21,17 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) {
             report(&mut page, view, change, view.status == Status::Waiting);
         }
     }
-    console.result(&page, &summary("result", view));
+    console.result(&page, &view.summary("result"));
 }
 
 pub fn whole(console: Console, view: &RunView, change: &str) {
-    let (mut page, mut json) = (Page::default(), summary("run", view));
+    let (mut page, mut json) = (Page::default(), view.summary("run"));
     report(&mut page, view, change, true);
     json["base"] = json!(view.run.spec.base);
     json["report"] = json!(view.run.result().and_then(schedule::Sprint::report));
-    json["judgement"] = json!(judgement(view));
+    json["judgement"] = json!(view.run.judgement());
+    json["review"] = json!(view.run.result().and_then(|sprint| sprint.review.as_ref()));
+    json["baton"] = json!(view.run.result().and_then(|sprint| Some(&sprint.outcome.as_ref()?.baton)));
     json["diff"] = json!(change);
     console.result(&page, &json);
 }
@@ -38,53 +40,34 @@ pub fn status(console: Console, view: &RunView) {
     let mut page = Page::default();
     title(&mut page, view);
     facts(&mut page, view);
+    steps::questions(&mut page, &view.run);
     page.line(PLAIN, next_step(view));
-    console.result(&page, &summary("run", view));
+    console.result(&page, &view.summary("run"));
 }
 
 pub fn listed(console: Console, view: &RunView) {
     let verdict = view.run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
     let goal = headline(&view.run.spec.goal.text, 60);
     let line = format!("{:<40} {:<11} {verdict:<12} {goal}", view.id, view.status.name());
-    console.result(Page::default().line(PLAIN, line), &summary("run", view));
-}
-
-fn summary(kind: &str, RunView { id, run, status }: &RunView) -> Value {
-    let stop = run.stop.as_ref();
-    json!({
-        "type": kind,
-        "status": status,
-        "verdict": run.verdict(),
-        "run": id,
-        "branch": id.branch(),
-        "goal": run.spec.goal.text,
-        "reason": stop.map(|stop| stop.reason),
-        "message": stop.map(|stop| &stop.message),
-        "remedy": stop.and_then(|stop| stop.remedy.as_ref()),
-        "commit": run.checkpoint,
-        "applied": run.applied,
-        "attempts": run.attempts(),
-        "usage": run.usage,
-        "cost": (!run.has_unpriced_calls).then_some(run.cost),
-    })
-}
-
-fn judgement(view: &RunView) -> Option<&Judgement> {
-    view.run.result()?.judgement.as_ref()
+    console.result(Page::default().line(PLAIN, line), &view.summary("run"));
 }
 
 fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
     title(page, view);
     facts(page, view);
     page.row("change", diff::summary(change));
-    if let Some(report) = view.run.result().and_then(schedule::Sprint::report).filter(|_| !change.is_empty()) {
+    let sprint = view.run.result().filter(|_| !change.is_empty() && view.run.whole.is_none());
+    if let Some(report) = sprint.and_then(schedule::Sprint::report) {
         // These are the model's words, unlike the rest.
         page.row("builder", &report.summary).row("rationale", &report.rationale).row("risks", &report.risks);
+        page.row("reviewer", sprint.and_then(|it| it.review.as_ref()).map_or("", |review| &review.summary));
     }
-    if let Some(judgement) = judgement(view) {
+    page.row("open", view.open_issues().join("\n"));
+    if let Some(judgement) = view.run.judgement() {
         evidence::rows(page, judgement);
         evidence::causes(page, judgement);
     }
+    steps::questions(page, &view.run);
     if with_diff && !change.is_empty() {
         diff::unified(page.line(PLAIN, ""), change);
     }
@@ -96,8 +79,8 @@ fn title(page: &mut Page, view: &RunView) {
         page.line(BOLD, view.status.name());
         return;
     };
-    let (style, word) = match (stop.reason, judgement(view)) {
-        (StopReason::Achieved | StopReason::NeedsApproval, Some(judgement)) => {
+    let (style, word) = match (stop.reason, view.run.judgement()) {
+        (StopReason::Achieved | StopReason::NeedsApproval, Some(judgement)) if stop.message == judgement.reason() => {
             return evidence::headline(page, judgement);
         }
         (StopReason::Interrupted, _) => (YELLOW, "stopped"),
@@ -111,7 +94,10 @@ fn title(page: &mut Page, view: &RunView) {
 }
 
 fn facts(page: &mut Page, RunView { id, run, status }: &RunView) {
-    let approval = run.approval.as_ref().map(|(_, by)| format!(", approved by {by}")).unwrap_or_default();
+    let approver = run.whole.as_ref().and_then(|whole| whole.approved_by.as_ref());
+    let approver =
+        approver.or_else(|| run.steps.iter().find_map(|step| step.checkpoint.as_ref()?.approved_by.as_ref()));
+    let approval = approver.map(|by| format!(", approved by {by}")).unwrap_or_default();
     let verdict = run.verdict().map(|verdict| format!(", {verdict}")).unwrap_or_default();
     let tokens = count(usize::try_from(run.usage.total()).unwrap_or(usize::MAX), "token");
     let hits =
@@ -122,10 +108,11 @@ fn facts(page: &mut Page, RunView { id, run, status }: &RunView) {
         (true, _) => format!("over {}", run.cost),
         (false, _) => run.cost.to_string(),
     };
-    let cost = format!("{}, {tokens}{hits}, {money}", count(run.attempts() as usize, "attempt"));
+    let cost = format!("{}, {tokens}{hits}, {money}", count(run.attempts as usize, "attempt"));
     page.row("goal", headline(&run.spec.goal.text, 200));
     page.row("run", format!("{id}: {}{verdict}{approval} ({cost})", status.name()));
-    page.row("branch", id.branch() + if run.checkpoint.is_some() { "" } else { " (nothing was let through)" });
+    page.row("branch", id.branch() + if run.checkpoint().is_some() { "" } else { " (nothing was let through)" });
+    steps::list(page, run);
     page.row("remedy", run.stop.as_ref().and_then(|stop| stop.remedy.as_deref()).unwrap_or_default());
     for note in &run.notes {
         page.row("note", note);
@@ -137,7 +124,8 @@ fn next_step(view: &RunView) -> &'static str {
         return if view.status == Status::Running { "It is under way." } else { "`devagent resume` goes on with it." };
     };
     match stop.reason {
-        StopReason::Achieved if view.run.applied => "The change is in your files. `devagent undo` takes it back.",
+        StopReason::Achieved if view.is_applied() => "The change is in your files. `devagent undo` takes it back.",
+        StopReason::Achieved if view.run.applied.is_some() => "`devagent apply` brings what is new into your files.",
         StopReason::Achieved => {
             "Your files are untouched. Read the change with `devagent show`; take it with `devagent apply`."
         }
@@ -146,12 +134,21 @@ fn next_step(view: &RunView) -> &'static str {
             "Your files are untouched. To take the change anyway: `devagent approve`, then `devagent apply`."
         }
         StopReason::NothingToRun => "Name the command that tests this project with --check.",
-        StopReason::AttemptsSpent | StopReason::Cancelled => {
-            "Your files are untouched. Say more about the goal, or try a stronger model with --model."
+        StopReason::AttemptsSpent => {
+            "Your files are untouched. `devagent steer TEXT` tries again with your advice, and another --model if you like."
+        }
+        StopReason::Cancelled => {
+            "`devagent rewind STEP` takes it up again from a checkpoint, or with 0 from its start."
+        }
+        StopReason::NeedsPermission => "`devagent answer once`, `run`, `always` (for this repository) or `no` goes on.",
+        StopReason::Rejected => "`devagent steer TEXT` adds a step to mend that, and `devagent rewind STEP` goes back.",
+        StopReason::Rewound => "`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",
+        StopReason::Blocked | StopReason::Stuck if view.run.has_plan => {
+            "`devagent answer TEXT` tries again with your advice, and `devagent answer skip` gives the step up."
         }
         StopReason::BudgetSpent => "`devagent resume` goes on with a larger --max-cost or --max-tokens.",
         StopReason::Blocked | StopReason::Stuck => {
-            "`devagent resume` tries again from here, with another --model if you like."
+            "`devagent answer TEXT` tries again with your advice, and `devagent resume` without, with another --model if you like."
         }
         StopReason::Fault | StopReason::Interrupted => "`devagent resume` goes on with it.",
     }

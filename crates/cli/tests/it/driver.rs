@@ -23,10 +23,15 @@ pub trait Driver {
     }
 
     fn command_with(&self, model: &ScriptedModel, args: &[&str]) -> Command {
-        let mut command = self.command(args);
-        command.args(["--model", "compat/scripted", "--base-url", &model.url(), "--no-review"]);
-        command
+        self.command(&[args, &["--model", "compat/scripted", "--base-url", &model.url(), "--no-review"]].concat())
     }
+
+    /// With `--json`, and the reviewer on.
+    fn reviewed(&self, model: &ScriptedModel, args: &[&str]) -> Ran {
+        self.devagent(&[args, &["--model", "compat/scripted", "--base-url", &model.url(), "--json"]].concat())
+    }
+
+    fn configure(&self, settings: &str);
 
     fn with(&self, model: &ScriptedModel, args: &[&str]) -> Ran {
         Ran::of(&mut self.command_with(model, args))
@@ -39,6 +44,12 @@ pub trait Driver {
 }
 
 impl Driver for Project {
+    fn configure(&self, settings: &str) {
+        let folder = self.home().join(".config/devagent");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("config.toml"), settings).unwrap();
+    }
+
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_devagent"));
         command.args(args).current_dir(self.path()).env_clear().envs(self.env().iter());
@@ -114,4 +125,12 @@ impl std::fmt::Display for Ran {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "exit {}\n--- stdout\n{}--- stderr\n{}", self.code, self.stdout, self.stderr)
     }
+}
+
+pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let held = (0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        holds()
+    });
+    assert!(held, "waited in vain until {what}");
 }

@@ -2,12 +2,11 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::Child;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use testkit::{Project, ScriptedModel, Turn};
 
-use crate::driver::{Driver, Ran, claiming, said};
+use crate::driver::{Driver, Ran, claiming, said, wait_until};
 use crate::samples::{mend, red};
 
 const FIX: &[&str] = &["fix", "tests", "--json"];
@@ -16,14 +15,6 @@ fn is_running(marker: &str) -> bool {
     let processes = std::fs::read_dir("/proc").unwrap().flatten();
     let mut commands = processes.filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
     commands.any(|command| command.starts_with(b"sleep\0") && String::from_utf8_lossy(&command).contains(marker))
-}
-
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
-    let held = (0..6000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
-        holds()
-    });
-    assert!(held, "waited in vain until {what}");
 }
 
 /// A run that has mended the code, and is in a command that does not end.

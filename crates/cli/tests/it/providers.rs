@@ -1,17 +1,12 @@
 //! Choosing a model, fitting prompts to it, and paying for it. Every address is one of a scripted server's.
 
 use serde_json::{Value, json};
-use testkit::{Project, ScriptedModel, Turn};
+use testkit::{ScriptedModel, Turn};
 
 use crate::driver::{Driver, Ran, claiming, said};
 use crate::samples::{mend, red};
 
 const FIX: &[&str] = &["fix", "tests", "--json"];
-
-fn configure(project: &Project, settings: &str) {
-    std::fs::create_dir_all(project.home().join(".config/devagent")).unwrap();
-    std::fs::write(project.home().join(".config/devagent/config.toml"), settings).unwrap();
-}
 
 fn ollama(context: u64) -> ScriptedModel {
     let server = claiming([mend()]);
@@ -63,7 +58,7 @@ fn a_run_waits_at_its_cap_and_an_unknown_price_is_not_zero() {
     let project = red();
     assert_eq!(project.play([mend()], &["fix", "tests"]).result()["cost"], Value::Null);
     project.devagent(&["status"]).says("cost unknown");
-    configure(&project, "\u{feff}[prices]\r\n\"compat/scripted\" = { input = 2000, output = 1 }\r\n");
+    project.configure("\u{feff}[prices]\r\n\"compat/scripted\" = { input = 2000, output = 1 }\r\n");
     let model = claiming([Turn::shell("true"), Turn::shell("echo"), mend()]);
     let ran = project.with(&model, FIX).exits(3).says("cap: 5.00 USD");
     let spent: f64 = ran.events("model_replied").iter().map(|event| event["cost"].as_f64().unwrap()).sum();
@@ -78,10 +73,8 @@ fn a_stronger_model_takes_over_a_step_that_keeps_failing() {
     let model = ScriptedModel::with(|request| {
         if request["model"] == "big" && said(request, "tool").is_empty() { mend() } else { Turn::finish() }
     });
-    configure(
-        &project,
-        &format!("model = 'compat/small'\nstronger_model = 'compat/big'\nbase_url = '{}'\n", model.url()),
-    );
+    project
+        .configure(&format!("model = 'compat/small'\nstronger_model = 'compat/big'\nbase_url = '{}'\n", model.url()));
     project.devagent(FIX).ends(0, "proven").says("compat/big takes over");
     assert_eq!(
         model.requests().iter().map(|it| it["model"].clone()).collect::<Vec<_>>(),
@@ -93,7 +86,7 @@ fn a_stronger_model_takes_over_a_step_that_keeps_failing() {
 fn broken_settings_and_a_missing_key_are_named() {
     let project = red();
     project.devagent(&["fix", "tests", "--model", "openai"]).exits(2).says("OPENAI_API_KEY");
-    configure(&project, "\nmax_cost = -1\n");
+    project.configure("\nmax_cost = -1\n");
     project.with(&claiming([]), FIX).exits(2).says("config.toml").says("line 2");
 }
 

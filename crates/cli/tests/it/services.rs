@@ -54,9 +54,8 @@ fn a_suite_reaches_postgresql_by_port_or_socket_only_once_the_user_says_so() {
     project.write("query.sql", "select 2 + 3");
     let (port, folder) = (postgres.port, postgres.folder.path().to_str().unwrap());
     let verify = |host: &str, more: &str| {
-        std::fs::create_dir_all(project.home().join(".config/devagent")).unwrap();
         let settings = format!("[services.'~/../project']\nfiles = ['.env.test']\n{more}");
-        std::fs::write(project.home().join(".config/devagent/config.toml"), settings).unwrap();
+        project.configure(&settings);
         Ran::of(
             project.command(&["verify", "--json"]).env("DB_DSN", format!("host={host} port={port} dbname=postgres")),
         )

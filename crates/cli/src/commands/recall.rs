@@ -1,0 +1,80 @@
+//! `memory`.
+
+use memory::{Entry, Kind, Scope};
+use protocol::Problem;
+use protocol::text::{clip, headline};
+use serde_json::{Value, json};
+
+use super::Session;
+use crate::args::MemoryCommand;
+use crate::console::{BOLD, Console, DIM, PLAIN, Page, YELLOW};
+use crate::exit::Exit;
+
+impl Session {
+    pub(super) async fn memory(&self, command: Option<MemoryCommand>) -> Result<Exit, Problem> {
+        let (memory, root) = (self.models().memory()?, self.engine.root());
+        match command.unwrap_or(MemoryCommand::List { limit: 1000 }) {
+            MemoryCommand::Search { words, limit } => {
+                let recalled = self.engine.recall(&memory, &words.join(" "), limit, None).await?;
+                recalled
+                    .note
+                    .iter()
+                    .for_each(|note| Console::progress(Page::default().line(YELLOW, format!("note: {note}"))));
+                for hit in &recalled.hits {
+                    let mut json = described(&hit.entry);
+                    (json["score"], json["stale"]) = (json!(hit.score), json!(hit.stale));
+                    let mut page = page(&hit.entry, if hit.stale { "; its code has changed since" } else { "" });
+                    self.console.result(page.row("", clip(&hit.entry.text, 1200)), &json);
+                }
+                self.say_if(recalled.hits.is_empty(), "Nothing that is remembered bears on that.");
+            }
+            MemoryCommand::List { limit } => {
+                let entries = memory.list(root, limit).await?;
+                for entry in &entries {
+                    self.console.result(page(entry, "").row("", headline(&entry.text, 200)), &described(entry));
+                }
+                self.say_if(entries.is_empty(), "Nothing is remembered yet.");
+            }
+            MemoryCommand::Add { words, user } => {
+                let (scope, kind) = if user {
+                    (Scope::User, Kind::Preference)
+                } else {
+                    (Scope::Repository(root.to_owned()), Kind::Note)
+                };
+                let entry = Entry { role: Some("person".into()), ..Entry::new(scope, kind, words.join(" ").trim()) };
+                let verb = if memory.add(&entry).await? { "Remembered" } else { "That is already remembered," };
+                self.console
+                    .result(Page::default().line(PLAIN, format!("{verb} as {}.", entry.id)), &described(&entry));
+            }
+            MemoryCommand::Forget { id } => {
+                let entry = memory.forget(&id).await?;
+                let text = format!("Forgot {}: {}", entry.id, headline(&entry.text, 100));
+                self.console.result(Page::default().line(PLAIN, text), &json!({"type": "forgotten", "id": entry.id}));
+            }
+        }
+        Ok(Exit::Done)
+    }
+
+    fn say_if(&self, is_so: bool, text: &str) {
+        if is_so {
+            self.console.text(Page::default().line(PLAIN, text));
+        }
+    }
+}
+
+fn page(entry: &Entry, remark: &str) -> Page {
+    let tags =
+        [entry.role.clone(), entry.verdict.map(|it| it.to_string()), entry.commit.as_ref().map(|it| it.short().into())];
+    let tags = tags.into_iter().flatten().fold(entry.kind.to_string(), |all, tag| format!("{all}, {tag}"));
+    let mut page = Page::default();
+    page.put(BOLD, &entry.id).line(DIM, format!("  {tags}{remark}"));
+    page
+}
+
+fn described(entry: &Entry) -> Value {
+    let Entry { id, scope, kind, text, role, verdict, commit, run, files, at } = entry;
+    let scope = if *scope == Scope::User { "user" } else { "repository" };
+    let files: Vec<_> = files.iter().map(|(path, _)| path).collect();
+    json!({"type": "memory", "id": id, "scope": scope, "kind": kind, "text": text, "role": role, "verdict": verdict,
+           "commit": commit, "run": run, "files": files, "at": at})
+}

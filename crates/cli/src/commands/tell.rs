@@ -1,0 +1,139 @@
+//! What a person tells a run: `approve`, `answer`, `steer`, `rewind` and `cancel`.
+
+use std::time::Duration;
+
+use engine::Journal;
+use protocol::text::{headline, some_of};
+use protocol::{Command, Opinion, Problem, RunId, Status};
+use schedule::{Run, Standing, number};
+use serde_json::json;
+
+use super::{Session, Signals};
+use crate::console::{PLAIN, Page};
+use crate::exit::Exit;
+
+/// The step that a command is for if it names none. 0 is the steps together.
+pub(super) fn waiting_step(run: &Run) -> u32 {
+    run.focus().filter(|_| run.whole.is_none()).map_or(0, number)
+}
+
+/// By its whole name, else by its number, else by the last part of its name.
+fn find_step(run: &Run, name: &str) -> Result<usize, Problem> {
+    let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|step| *step < run.steps.len());
+    let mut ending = (0..run.steps.len()).filter(|step| run.steps[*step].name.ends_with(&format!(".{name}")));
+    let only = ending.next().filter(|_| ending.next().is_none());
+    // A step that has parts ends with the last of them that is on the branch.
+    let group = || run.chain.iter().copied().rfind(|step| run.steps[*step].name.starts_with(&format!("{name}.")));
+    run.steps.iter().position(|step| step.name == name).or_else(group).or_else(numbered).or(only).ok_or_else(|| {
+        let names: Vec<&str> = run.steps.iter().map(|step| step.name.as_str()).collect();
+        Problem::usage(format!("the run has no step called {}", headline(name, 100)))
+            .with_remedy(format!("Its steps are {}.", some_of(&names, 12)))
+    })
+}
+
+fn sentence(words: &[String]) -> Result<String, Problem> {
+    Some(words.join(" ").trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Problem::usage("the text is empty").with_remedy("Say what the run should do."))
+}
+
+impl Session {
+    pub(super) async fn approve(&self, step: Option<&str>, signals: &mut Signals) -> Result<Exit, Problem> {
+        let view = self.engine.view(&self.chosen_run()?)?;
+        let run = &view.run;
+        let mut permissions = run.questions().filter(|(_, question)| question.request.is_some()).map(|(step, _)| step);
+        let step = match step {
+            Some(name) => number(find_step(run, name)?),
+            None if view.status == Status::Done => return self.drive_on(self.engine.take(&view.id)?, signals).await,
+            None => permissions.next().or(run.unapproved().next()).map_or_else(|| waiting_step(run), number),
+        };
+        self.tell(&view.id, &Command::Approve { step, by: self.engine.person() }, signals).await
+    }
+
+    pub(super) async fn answer(
+        &self,
+        words: &[String],
+        step: Option<&str>,
+        signals: &mut Signals,
+    ) -> Result<Exit, Problem> {
+        let (text, view) = (sentence(words)?, self.engine.view(&self.chosen_run()?)?);
+        let step = step.map_or(Ok(waiting_step(&view.run)), |name| find_step(&view.run, name).map(number))?;
+        self.tell(&view.id, &Command::Answer { step, text, by: self.engine.person() }, signals).await
+    }
+
+    pub(super) async fn steer(&self, words: &[String], signals: &mut Signals) -> Result<Exit, Problem> {
+        self.tell(&self.chosen_run()?, &Command::Steer { text: sentence(words)? }, signals).await
+    }
+
+    async fn tell(&self, id: &RunId, command: &Command, signals: &mut Signals) -> Result<Exit, Problem> {
+        self.refuse_new_terms(&self.engine.view(id)?.run.spec.options)?;
+        match self.engine.send(id, command)? {
+            Some(journal) => self.drive_on(journal, signals).await,
+            None => Ok(self.passed_on(id)),
+        }
+    }
+
+    pub(super) fn passed_on(&self, id: &RunId) -> Exit {
+        let text =
+            format!("Run {id} is under way, and its driver has your message. `devagent status --watch` follows it.");
+        let json =
+            json!({"type": "result", "status": Status::Running, "verdict": null, "run": id, "branch": id.branch()});
+        self.console.result(Page::default().line(PLAIN, text), &json);
+        Exit::Done
+    }
+
+    /// `--accept` after the fact approves each verdict that it covers, though never over the reviewer's head.
+    pub(super) fn accept(&self, journal: &Journal<'_>) -> Result<bool, Problem> {
+        let (run, Some(least)) = (journal.run().clone(), self.flags.accept()) else { return Ok(false) };
+        let is_covered = |step: &usize| {
+            let sprint = run.steps[*step].work.as_ref().and_then(|work| work.approvable());
+            sprint.is_some_and(|it| {
+                it.verdict() >= Some(least) && it.opinion().is_none_or(|it| it == Opinion::NoObjection)
+            })
+        };
+        let whole = run.objection_to_whole().filter(|_| run.verdict() >= Some(least)).map(|_| 0);
+        let steps: Vec<u32> = run.unapproved().filter(is_covered).map(number).chain(whole).collect();
+        steps.iter().try_for_each(|&step| journal.obey(Command::Approve { step, by: self.engine.person() }))?;
+        Ok(!steps.is_empty())
+    }
+
+    pub(super) fn rewind(&self, name: &str) -> Result<Exit, Problem> {
+        let journal = self.engine.take(&self.chosen_run()?)?;
+        let step = match find_step(&journal.run(), name) {
+            Err(_) if matches!(name, "0" | "start") => None,
+            step => Some(step?),
+        };
+        let (kept, view) = (journal.rewind(step)?, self.engine.view(&journal.id)?);
+        let left = view.run.steps.iter().filter(|step| step.standing() == Standing::Pending).count();
+        let text = format!(
+            "Run {} is back at {}, with {left} to go. What it gave up is at {kept}.\n`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",
+            journal.id,
+            step.map_or("its start".into(), |step| format!("step {}", view.run.steps[step].name)),
+        );
+        self.console.result(Page::default().line(PLAIN, text), &view.summary("run"));
+        Ok(Exit::Done)
+    }
+
+    /// It returns once the run has stopped, so that a script can count on that.
+    pub(super) async fn cancel(&self, signals: &mut Signals) -> Result<Exit, Problem> {
+        let id = self.chosen_run()?;
+        let mut taken = self.engine.send(&id, &Command::Cancel)?;
+        while taken.is_none() {
+            if tokio::time::timeout(Duration::from_millis(50), signals.next()).await.is_ok() {
+                return Ok(Exit::Interrupted);
+            }
+            // Its driver may have died before it read the command.
+            if !self.engine.is_driven(&id) {
+                taken = self.engine.send(&id, &Command::Cancel)?;
+            }
+        }
+        if let Some(journal) = taken {
+            let model = journal.run().spec.model.clone();
+            // This clears its workspace and tells the user's hook.
+            journal.drive(&self.crew(&model)?, signals.next()).await;
+        }
+        let text = format!("Run {id} is cancelled. Its checkpoints stay on {}.", id.branch());
+        self.console.result(Page::default().line(PLAIN, text), &self.engine.view(&id)?.summary("result"));
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,181 @@
+//! The flags that all commands share. People script against them, so none is ever renamed or removed.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use protocol::{Options, Permission, SandboxKind, Usd, Verdict};
+
+#[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct Flags {
+    /// Work in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", hide_default_value = true)]
+    pub folder: PathBuf,
+    /// The run to act on [default: the repository's latest]
+    #[arg(long, global = true, value_name = "ID")]
+    pub run: Option<String>,
+    /// From anthropic, openai, openrouter, lmstudio, ollama, compat or embedded [default: by your keys, else a local
+    /// server, else a small embedded model]
+    #[arg(long, global = true, env = "DEVAGENT_MODEL", value_name = "PROVIDER/NAME")]
+    pub model: Option<String>,
+    /// The model that takes over after two attempts have failed
+    #[arg(long, global = true, env = "DEVAGENT_STRONGER_MODEL", value_name = "PROVIDER/NAME")]
+    pub stronger_model: Option<String>,
+    /// The model that reviews each change [default: that of --model]
+    #[arg(long, global = true, env = "DEVAGENT_REVIEWER_MODEL", value_name = "PROVIDER/NAME")]
+    pub reviewer_model: Option<String>,
+    /// The model that thinks again when a defect comes back [default: the stronger model, else that of --model]
+    #[arg(long, global = true, env = "DEVAGENT_PLANNER_MODEL", value_name = "PROVIDER/NAME")]
+    pub planner_model: Option<String>,
+    /// A core file that goes with the request. gdb reads its backtrace
+    #[arg(long, global = true, value_name = "FILE")]
+    pub core: Option<PathBuf>,
+    /// A picture that goes with the request. Repeat it for more
+    #[arg(long = "image", global = true, value_name = "FILE")]
+    pub images: Vec<PathBuf>,
+    /// The server's address, such as `http://localhost:8080/v1`. Its key is read from `DEVAGENT_API_KEY`
+    #[arg(long, global = true, env = "DEVAGENT_BASE_URL", hide_env_values = true, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// A command that must pass. Repeat it for more; they replace the discovered checks
+    #[arg(long = "check", global = true, value_name = "CMD", value_parser = not_blank)]
+    pub checks: Vec<String>,
+    /// Settle for a verdict below proven
+    #[arg(long, global = true, value_name = "VERDICT")]
+    accept: Option<Accept>,
+    /// Let the tests that match be changed or removed. Repeat it for more
+    #[arg(long, global = true, value_name = "PATTERN", value_parser = not_blank)]
+    pub accept_tests: Vec<String>,
+    /// Stop when the whole run has used this many tokens
+    #[arg(long, global = true, env = "DEVAGENT_MAX_TOKENS", value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Wait before the whole run could cost more than this [default: 5 for a paid provider]
+    #[arg(long, global = true, env = "DEVAGENT_MAX_COST", value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<Usd>,
+    /// How long a builder works before it hands over to a fresh one [default: 1200]
+    #[arg(long, global = true, env = "DEVAGENT_SPRINT_SECONDS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    sprint_seconds: Option<u32>,
+    /// Give a permission beforehand. Repeat it for both
+    #[arg(long, global = true, value_name = "WHAT", value_delimiter = ',')]
+    allow: Vec<Allow>,
+    /// Go on in the background. `status --watch` follows the run
+    #[arg(long, global = true)]
+    pub detach: bool,
+    /// A command or a webhook's address that gets each checkpoint, question and result as JSON
+    #[arg(long, global = true, env = "DEVAGENT_NOTIFY", hide_env_values = true, value_name = "CMD|URL")]
+    pub notify: Option<String>,
+    /// The container's image [default: the dev container's]
+    #[arg(long, global = true, env = "DEVAGENT_SANDBOX_IMAGE", value_name = "IMAGE", value_parser = not_blank)]
+    pub sandbox_image: Option<String>,
+    /// How commands are isolated [default: bubblewrap; seatbelt on macOS]
+    #[arg(long, global = true, env = "DEVAGENT_SANDBOX", value_name = "KIND")]
+    sandbox: Option<Sandbox>,
+    /// Apply the change to your files once it is done
+    #[arg(long, global = true)]
+    pub apply: bool,
+    /// Ask no questions. This never lifts a verdict
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Let the gate alone judge
+    #[arg(long, global = true)]
+    no_review: bool,
+    /// Leave the repository's pre-commit hook out of the checks
+    #[arg(long, global = true)]
+    no_hooks: bool,
+    /// Leave the project's build, linters and type checkers out of the checks
+    #[arg(long, global = true)]
+    no_lint: bool,
+    /// Run only the tests that are related to the change
+    #[arg(long, global = true)]
+    quick: bool,
+    /// Measure the coverage of the changed lines [default: in verify, if the suite takes under 10 s]
+    #[arg(long, global = true)]
+    coverage: bool,
+    /// Do not measure it
+    #[arg(long, global = true, conflicts_with_all = ["coverage", "min_coverage"])]
+    no_coverage: bool,
+    /// Reject a change if the tests run less of its lines than this
+    #[arg(long, global = true, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    min_coverage: Option<u8>,
+    /// Undo each changed hunk in turn, and list those that no test misses
+    #[arg(long, global = true)]
+    mutate: bool,
+    /// Print JSON Lines
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Accept {
+    Passed,
+    Unverified,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sandbox {
+    #[value(alias = "bwrap")]
+    Bubblewrap,
+    Docker,
+    Podman,
+    Seatbelt,
+    None,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Allow {
+    Network,
+    Install,
+}
+
+impl Flags {
+    pub fn accept(&self) -> Option<Verdict> {
+        self.accept.map(|accept| match accept {
+            Accept::Passed => Verdict::Passed,
+            Accept::Unverified => Verdict::Unverified,
+        })
+    }
+
+    pub fn sandbox(&self) -> Option<SandboxKind> {
+        self.sandbox.map(|sandbox| match sandbox {
+            Sandbox::Bubblewrap => SandboxKind::Bubblewrap,
+            Sandbox::Docker => SandboxKind::Docker,
+            Sandbox::Podman => SandboxKind::Podman,
+            Sandbox::Seatbelt => SandboxKind::Seatbelt,
+            Sandbox::None => SandboxKind::None,
+        })
+    }
+
+    pub fn options(&self) -> Options {
+        let permission = |allow: &Allow| match allow {
+            Allow::Network => Permission::Network,
+            Allow::Install => Permission::Install,
+        };
+        Options {
+            more_checks: Vec::new(),
+            sprint_seconds: self.sprint_seconds,
+            sandbox_image: self.sandbox_image.clone(),
+            allow: self.allow.iter().map(permission).collect(),
+            checks: self.checks.clone(),
+            accept: self.accept(),
+            accept_tests: self.accept_tests.clone(),
+            max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
+            sandbox: self.sandbox().unwrap_or_default(),
+            apply: self.apply,
+            no_review: self.no_review,
+            no_hooks: self.no_hooks,
+            no_lint: self.no_lint,
+            quick: self.quick,
+            coverage: (self.coverage || self.no_coverage).then_some(self.coverage),
+            min_coverage: self.min_coverage,
+            mutate: self.mutate,
+        }
+    }
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+fn dollars(text: &str) -> Result<Usd, &'static str> {
+    text.trim().trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
+}

@@ -1,0 +1,110 @@
+//! Each kind of job. It ends by recording the event that the scheduler waits for.
+
+mod baton;
+mod checkpoint;
+mod message;
+mod rooms;
+mod sprints;
+
+use agent::Halt;
+use gate::Rigour;
+use protocol::{BlobId, Event, Failure, FailureKind, Judgement, Oid, Problem, Verdict};
+use schedule::{Job, Run, Step, Work};
+
+use self::message::Style;
+use self::rooms::{Rooms, Scope};
+use crate::drive::Crew;
+use crate::journal::Journal;
+
+pub(crate) struct Worker<'a> {
+    journal: &'a Journal<'a>,
+    crew: &'a Crew<'a>,
+    /// Made by the first job that needs them, and again for each step.
+    rooms: Option<Rooms>,
+    style: Option<Style>,
+}
+
+/// The step under way, in the run as it was when the job began.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub run: &'a Run,
+    pub index: usize,
+    pub step: &'a Step,
+    pub work: &'a Work,
+}
+
+impl<'a> Task<'a> {
+    fn of(run: &'a Run, index: Option<usize>) -> Result<Self, Problem> {
+        let task = index.and_then(|index| {
+            Some(Self { run, index, step: &run.steps[index], work: run.steps[index].work.as_ref()? })
+        });
+        task.ok_or_else(|| Problem::fault("the job's step has not been started"))
+    }
+
+    /// What its change is judged against.
+    fn base(self) -> &'a Oid {
+        if self.step.follows_up { &self.run.spec.base.snapshot } else { &self.work.base }
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(journal: &'a Journal<'a>, crew: &'a Crew<'a>) -> Self {
+        Self { journal, crew, rooms: None, style: None }
+    }
+
+    pub async fn carry_out(&mut self, job: Job) -> Result<(), Halt> {
+        let done = Box::pin(self.event_of(job)).await.and_then(|event| Ok(self.journal.record(event)?));
+        if let Some(rooms) = &mut self.rooms {
+            tokio::join!(rooms.gate.rest(), rooms.builder.close());
+        }
+        done
+    }
+
+    async fn event_of(&mut self, job: Job) -> Result<Event, Halt> {
+        let run = &self.journal.run().clone();
+        let task = || Task::of(run, run.current);
+        Ok(match job {
+            Job::Survey => Event::Surveyed(self.rooms(Scope::Step(task()?))?.gate.survey().await?),
+            Job::Sprint(job) => self.build(task()?, job).await?,
+            Job::Verify { sprint, candidate } => {
+                let (judgement, evidence) = self.judge(Scope::Step(task()?), &candidate).await?;
+                Event::Judged { sprint, verdict: judgement.verdict(), judgement, evidence }
+            }
+            Job::Review { sprint, candidate } => self.review(task()?, sprint, &candidate).await?,
+            Job::Replan => self.replan(task()?).await?,
+            Job::PostMortem { why } => {
+                let text = self.journal.post_mortem(self.crew, task()?, &why).await?;
+                Event::PostMortem { step: schedule::number(task()?.index), text }
+            }
+            Job::Checkpoint { step } => self.checkpoint(Task::of(run, Some(step))?).await?,
+            Job::VerifyRun { tip } => {
+                let (judgement, evidence) = self.judge(Scope::Whole(run), &tip).await?;
+                Event::RunJudged { verdict: judgement.verdict(), judgement, evidence }
+            }
+            Job::ProveRun { tip } => self.prove_run(run, &tip)?,
+        })
+    }
+
+    fn rooms(&mut self, scope: Scope<'_>) -> Result<&mut Rooms, Problem> {
+        let rooms = self.rooms.take().filter(|rooms| rooms.serve(scope));
+        Ok(self.rooms.insert(rooms.map_or_else(|| Rooms::open(self.journal, scope), Ok)?))
+    }
+
+    async fn judge(&mut self, scope: Scope<'_>, candidate: &Oid) -> Result<(Box<Judgement>, Option<BlobId>), Problem> {
+        let engine = self.journal.engine;
+        // The gate compares it with the snapshot, and so would take the earlier steps' change for its own.
+        if let Scope::Step(Task { step, work, .. }) = scope
+            && step.follows_up
+            && engine.repo.tree_of(candidate)? == engine.repo.tree_of(&work.base)?
+        {
+            let failures = vec![Failure::new(FailureKind::NoChange, "", "")];
+            return Ok((Box::new(Judgement { failures, ..Judgement::default() }), None));
+        }
+        let gate = &mut self.rooms(scope)?.gate;
+        let (judgement, mut evidence) = (gate.judge(candidate, Rigour::Full).await?, None);
+        if judgement.verdict() > Verdict::Rejected {
+            evidence = Some(engine.put_json(&gate.evidence().await?)?);
+        }
+        Ok((Box::new(judgement), evidence))
+    }
+}

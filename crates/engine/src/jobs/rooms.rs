@@ -1,0 +1,96 @@
+//! The gate's and the builder's workbenches for one step, and the terms that it is judged by.
+
+use std::sync::{Arc, PoisonError};
+
+use gate::{Gate, Site, Terms, Workbench};
+use protocol::{Goal, Grants, Oid, Options, Problem};
+use schedule::Run;
+
+use super::Task;
+use crate::journal::Journal;
+
+/// What is judged.
+#[derive(Clone, Copy)]
+pub(super) enum Scope<'a> {
+    Step(Task<'a>),
+    Whole(&'a Run),
+}
+
+pub(super) struct Rooms {
+    pub site: Arc<Site>,
+    pub gate: Gate,
+    pub builder: Workbench,
+    step: Option<usize>,
+    grants: Grants,
+}
+
+impl<'a> Scope<'a> {
+    fn run(self) -> &'a Run {
+        match self {
+            Self::Step(Task { run, .. }) | Self::Whole(run) => run,
+        }
+    }
+
+    fn task(self) -> Option<Task<'a>> {
+        if let Self::Step(task) = self { Some(task) } else { None }
+    }
+
+    fn base(self) -> &'a Oid {
+        self.task().map_or(&self.run().spec.base.snapshot, Task::base)
+    }
+
+    pub fn goal(self) -> Goal {
+        self.task().map_or(&self.run().spec.goal, |task| &task.step.goal).clone()
+    }
+
+    /// Against the snapshot, every step's checks hold, and what a person accepted stays accepted.
+    pub fn options(self) -> Options {
+        let (run, mut options) = (self.run(), self.run().spec.options.clone());
+        match self.task().filter(|task| !task.step.follows_up) {
+            Some(task) => options.more_checks.clone_from(&task.step.checks),
+            None => {
+                for step in run.chain.iter().map(|step| &run.steps[*step]) {
+                    options.more_checks.extend(step.checks.iter().cloned());
+                    options.accept_tests.extend(step.checkpoint.iter().flat_map(|it| it.waived.iter().cloned()));
+                }
+            }
+        }
+        options
+    }
+}
+
+impl Rooms {
+    pub fn open(journal: &Journal<'_>, scope: Scope<'_>) -> Result<Self, Problem> {
+        let (engine, run, options) = (journal.engine, scope.run(), scope.options());
+        let first = journal.site.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let site = match first.filter(|site| site.base() == scope.base()) {
+            Some(site) => site,
+            None => engine.site(scope.base(), &options, Some(run.grants.clone()))?,
+        };
+        // A run's first survey must show the machine as it is now.
+        let recall = run.attempts > 0 || scope.task().is_some_and(|task| task.work.survey.is_some());
+        let terms = Terms { goal: Some(scope.goal()), options, person: engine.person(), recall };
+        let folder = engine.workspace(&journal.id);
+        let files = scope.task().map(|task| &task.work.files);
+        let (gate, builder) = repo::together(
+            || Gate::open(&site, &folder.join("gate"), terms).and_then(|mut it| it.check_out_base().map(|()| it)),
+            || {
+                let mut bench = Workbench::open(&site, &folder.join("builder"))?;
+                files.into_iter().try_for_each(|files| bench.check_out(files)).map(|()| bench)
+            },
+        );
+        Ok(Self {
+            gate: gate?,
+            builder: builder?,
+            site,
+            step: scope.task().map(|it| it.index),
+            grants: run.grants.clone(),
+        })
+    }
+
+    pub fn serve(&self, scope: Scope<'_>) -> bool {
+        self.step == scope.task().map(|task| task.index)
+            && self.site.base() == scope.base()
+            && self.grants == scope.run().grants
+    }
+}

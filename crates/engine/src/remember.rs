@@ -1,0 +1,146 @@
+//! What a run puts into memory, and what its agents get out of it. A memory that fails never stops a run.
+
+use std::cell::LazyCell;
+
+use memory::{Entry, Kind, Memory, MemoryError, Query, Recalled, Scope};
+use protocol::text::{clip, headline, some_of};
+use protocol::{Oid, Problem, Role, RunId};
+use schedule::Sprint;
+
+use crate::drive::Crew;
+use crate::jobs::Task;
+use crate::journal::Journal;
+use crate::runs::Engine;
+
+const MOST_RECALLED: usize = 3;
+const TEXT_BYTES: usize = 4000;
+
+pub(crate) fn synopsis_id(run: &RunId, step: usize) -> String {
+    Entry::id_for(&format!("{run} {step} synopsis"))
+}
+
+impl Engine {
+    /// Entries about files that are not as they are in `files` rank lower. Without one, the checkout is meant.
+    pub async fn recall(
+        &self,
+        memory: &Memory,
+        text: &str,
+        limit: usize,
+        files: Option<&Oid>,
+    ) -> Result<Recalled, MemoryError> {
+        let tree = || files.cloned().or_else(|| Some(self.repo.snapshot().ok()?.commit));
+        let blobs = LazyCell::new(|| tree().and_then(|tree| self.repo.blobs(&tree).ok()).unwrap_or_default());
+        let is_current = |path: &str, blob: &str| blobs.get(path).is_some_and(|it| it.as_str() == blob);
+        let query = Query { limit, is_current: &is_current, ..Query::new(self.root(), text) };
+        memory.recall(query, &|notice| self.observer.notice(notice)).await
+    }
+}
+
+impl Journal<'_> {
+    /// The few entries that bear on the step, and on its defect if it has one.
+    pub(crate) async fn recall(&self, crew: &Crew<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
+        let Some(memory) = &crew.memory else { return Ok(Vec::new()) };
+        let failing = task.work.survey.as_ref().map(|survey| some_of(&survey.failing, 3)).unwrap_or_default();
+        let defect =
+            task.work.defects().first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());
+        let text = format!("{}\n{defect}", clip(&task.step.goal.text, 1000));
+        let Recalled { hits, note } =
+            match self.engine.recall(memory, &text, MOST_RECALLED + 1, Some(&task.work.base)).await {
+                Ok(recalled) => recalled,
+                Err(error) => return self.note(format!("memory cannot be read: {error}")).map(|()| Vec::new()),
+            };
+        note.into_iter().try_for_each(|text| self.note(text))?;
+        // The baton says that already.
+        let last = task.run.baton.as_ref().map(|baton| &baton.project_status_vector_id);
+        let hits = hits.into_iter().filter(|hit| Some(&hit.entry.id) != last).take(MOST_RECALLED);
+        Ok(hits
+            .map(|hit| {
+                format!(
+                    "({}{}) {}",
+                    hit.entry.kind,
+                    if hit.stale { ", of code that has changed" } else { "" },
+                    hit.entry.text
+                )
+            })
+            .collect())
+    }
+
+    /// Its synopsis, the defect that it overcame, and what a person decided about it.
+    pub(crate) async fn remember_step(
+        &self,
+        crew: &Crew<'_>,
+        task: Task<'_>,
+        sprint: &Sprint,
+        commit: &Oid,
+    ) -> Result<(), Problem> {
+        let (Some(_), Some(outcome), Some(report)) = (&crew.memory, &sprint.outcome, sprint.report()) else {
+            return Ok(());
+        };
+        let (synopsis, goal) = (&outcome.baton.state_synopsis, clip(&task.step.goal.text, 500));
+        let blobs = self.engine.repo.blobs(commit)?;
+        let files: Vec<_> =
+            synopsis.key_files.iter().filter_map(|it| Some((it.clone(), blobs.get(it)?.to_string()))).collect();
+        let entry = |kind, role: &str, text: String| Entry {
+            verdict: sprint.verdict(),
+            commit: Some(commit.clone()),
+            files: files.clone(),
+            ..self.entry(task, kind, role, &text)
+        };
+        let done = format!("{goal}\nDone: {}\nIn: {}", synopsis.achieved, some_of(&synopsis.key_files, 10));
+        let mut entries = vec![entry(Kind::Synopsis, Role::Builder.name(), done)];
+        let earlier = task.work.sprints.iter().rev().filter(|it| it.number < sprint.number);
+        if let Some(defect) = earlier.flat_map(Sprint::defects).next() {
+            let cause = clip(&defect.root_cause_analysis, 400);
+            let text = format!("Defect: {cause}\nThe fix that worked: {} {}", synopsis.achieved, report.rationale);
+            entries.push(entry(Kind::Fix, Role::Builder.name(), text));
+        }
+        if !task.work.answers.is_empty() {
+            let text = format!("A person decided: {}\nAbout: {goal}", task.work.answers.join("\n"));
+            entries.push(entry(Kind::Decision, "person", text));
+        }
+        self.remember(crew, &entries).await
+    }
+
+    /// Code writes it from the trail, so that it holds only what happened and costs no call.
+    pub(crate) async fn post_mortem(&self, crew: &Crew<'_>, task: Task<'_>, why: &str) -> Result<String, Problem> {
+        let mut text = format!("Goal: {}\nIt failed: {}", headline(&task.step.goal.text, 200), clip(why, 600));
+        if let Some((_, reflection)) = &task.work.reflection {
+            let parts = [
+                ("Lesson", &reflection.lesson),
+                ("Suspected cause", &reflection.cause),
+                ("Tried in vain", &reflection.approach),
+            ];
+            text.extend(
+                parts
+                    .iter()
+                    .filter(|(_, it)| !it.is_empty())
+                    .map(|(label, it)| format!("\n{label}: {}", clip(it, 400))),
+            );
+        }
+        text += &format!("\n{}", task.work.trail().join("\n"));
+        let role = if task.work.reflection.is_some() { Role::Planner } else { Role::Builder };
+        let verdict = task.work.sprints.iter().rev().find_map(Sprint::verdict);
+        let entry = Entry {
+            verdict,
+            commit: Some(task.work.base.clone()),
+            ..self.entry(task, Kind::PostMortem, role.name(), &text)
+        };
+        self.remember(crew, &[entry]).await?;
+        Ok(text)
+    }
+
+    fn entry(&self, task: Task<'_>, kind: Kind, role: &str, text: &str) -> Entry {
+        let id = Entry::id_for(&format!("{} {} {kind}", self.id, task.index));
+        let entry = Entry::new(Scope::Repository(self.engine.root().to_owned()), kind, clip(text.trim(), TEXT_BYTES));
+        Entry { id, role: Some(role.to_owned()), run: Some(self.id.clone()), ..entry }
+    }
+
+    /// In place of those that the step left before a rewind or a crash.
+    async fn remember(&self, crew: &Crew<'_>, entries: &[Entry]) -> Result<(), Problem> {
+        let Some(memory) = &crew.memory else { return Ok(()) };
+        for entry in entries {
+            let _ = memory.forget(&entry.id).await;
+        }
+        memory.add_all(entries).await.map(drop).or_else(|error| self.note(format!("memory cannot be written: {error}")))
+    }
+}

@@ -1,0 +1,143 @@
+//! A run as anyone can read it, whether or not it is being driven.
+
+use std::time::Duration;
+
+use protocol::{Problem, RunId, Status};
+use schedule::{FOLD_ID, Run, Standing};
+use serde_json::{Value, json};
+
+use crate::runs::Engine;
+
+/// No more than this are folded when a run is read.
+pub(crate) const EVENTS_BETWEEN_STATES: u64 = 500;
+
+pub struct RunView {
+    pub id: RunId,
+    pub run: Run,
+    pub status: Status,
+}
+
+impl RunView {
+    /// The JSON that results and `status` share.
+    pub fn summary(&self, kind: &str) -> Value {
+        let Self { id, run, status } = self;
+        let stop = run.stop.as_ref();
+        let question = |(step, question): (usize, &protocol::Question)| {
+            let mut json = json!(question);
+            json["step"] = json!(run.steps[step].name);
+            json
+        };
+        let steps = run.steps.iter().map(|step| {
+            let checkpoint = step.checkpoint.as_ref();
+            let verdict = checkpoint.map(|it| it.verdict).or_else(|| step.work.as_ref()?.result()?.verdict());
+            json!({"name": step.name, "status": step.standing(), "verdict": verdict, "commit": checkpoint.map(|it| &it.commit)})
+        });
+        json!({
+            "type": kind,
+            "status": status,
+            "verdict": run.verdict(),
+            "run": id,
+            "branch": id.branch(),
+            "goal": run.spec.goal.text,
+            "reason": stop.map(|stop| stop.reason),
+            "message": stop.map(|stop| &stop.message),
+            "remedy": stop.and_then(|stop| stop.remedy.as_ref()),
+            "commit": run.checkpoint(),
+            "applied": self.is_applied(),
+            "attempts": run.attempts,
+            "usage": run.usage,
+            "cost": (!run.has_unpriced_calls).then_some(run.cost),
+            "steps": steps.collect::<Vec<_>>(),
+            "questions": run.questions().map(question).collect::<Vec<_>>(),
+            "open_issues": self.open_issues(),
+        })
+    }
+
+    /// Whether all that is on the branch is in the user's files.
+    pub fn is_applied(&self) -> bool {
+        self.run.applied.is_some() && self.run.applied.as_ref() == self.run.checkpoint()
+    }
+
+    /// The reviewer's minor defects.
+    pub fn open_issues(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for step in &self.run.steps {
+            let unsettled = || Some(step.work.as_ref()?.approvable()?.open_issues());
+            let issues =
+                step.checkpoint.as_ref().map(|it| it.open_issues.clone()).or_else(unsettled).unwrap_or_default();
+            let is_one_of_many = self.run.steps.len() > 1;
+            all.extend(
+                issues.into_iter().map(|it| if is_one_of_many { format!("step {}: {it}", step.name) } else { it }),
+            );
+        }
+        all
+    }
+}
+
+impl Engine {
+    pub fn view(&self, id: &RunId) -> Result<RunView, Problem> {
+        let is_driven = self.ledger().is_driven(id);
+        let run = self.replay(id)?;
+        let unstopped = if is_driven { Status::Running } else { Status::Interrupted };
+        Ok(RunView { id: id.clone(), status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status), run })
+    }
+
+    pub fn is_driven(&self, id: &RunId) -> bool {
+        self.ledger().is_driven(id)
+    }
+
+    /// Shows the observer the events, the past ones too if asked, until nothing drives the run.
+    pub async fn follow(&self, id: &RunId, from_start: bool) -> Result<(), Problem> {
+        let mut seq = if from_start { 0 } else { self.ledger().last_seq(id)? };
+        loop {
+            let is_driven = self.is_driven(id);
+            let records = self.ledger().events_after(id, seq)?;
+            records.iter().for_each(|record| self.observer.event(record));
+            match records.last() {
+                Some(last) => seq = last.seq,
+                None if is_driven => tokio::time::sleep(Duration::from_millis(100)).await,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// The change that reports are about, whether or not the gate let it through.
+    pub fn diff(&self, run: &Run) -> Result<String, Problem> {
+        let outcome = run.result().and_then(|sprint| sprint.outcome.as_ref());
+        let is_settled = run.focus().is_none_or(|step| run.steps[step].standing() == Standing::Done);
+        let tip = run.checkpoint().filter(|_| outcome.is_none() || (is_settled && run.chain.len() > 1));
+        // Once the branch is deleted, git may drop its commits.
+        match tip.and_then(|tip| self.repo.diff(&run.spec.base.snapshot, tip).ok()) {
+            Some(diff) => Ok(diff),
+            None => outcome.map_or(Ok(String::new()), |outcome| self.text(&outcome.diff)),
+        }
+    }
+
+    pub(crate) fn replay(&self, id: &RunId) -> Result<Run, Problem> {
+        let kept = self.ledger().state(id, FOLD_ID)?;
+        let kept = kept.and_then(|(seq, state)| Some((seq, Some(serde_json::from_slice::<Run>(&state).ok()?))));
+        let (first, mut run) = kept.unwrap_or_default();
+        let mut seq = first;
+        loop {
+            let records = self.ledger().events_after(id, seq)?;
+            let (Some(last), events) = (records.last(), records.iter().map(|record| &record.event)) else { break };
+            match &mut run {
+                Some(run) => events.for_each(|event| _ = run.apply(event)),
+                None => run = Run::replay(events),
+            }
+            seq = last.seq;
+        }
+        let run = run.ok_or_else(|| Problem::fault(format!("the ledger has lost the start of run {id}")))?;
+        if seq - first > EVENTS_BETWEEN_STATES {
+            self.keep_state(id, &run, seq);
+        }
+        Ok(run)
+    }
+
+    /// It only saves time, so a failure does not matter.
+    pub(crate) fn keep_state(&self, id: &RunId, run: &Run, seq: u64) {
+        if let Ok(state) = serde_json::to_vec(run) {
+            let _ = self.ledger().keep_state(id, FOLD_ID, seq, &state);
+        }
+    }
+}
