@@ -72,5 +72,6 @@ need_tools() {
   once python_tools vendors openai anthropic
   once npm install --silent --no-audit --no-fund --prefix "$tools/node" jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 \
     typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1
+  once npm install --silent --no-audit --no-fund --prefix "$tools/mcp" @modelcontextprotocol/server-everything@2026.8.31
   ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
 }
