@@ -1,0 +1,107 @@
+//! The repository as the readers see it, and what they could not make sense of.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use crate::paths;
+
+const MAX_BYTES: usize = 4 << 20;
+
+pub(crate) struct Files<'a> {
+    /// Sorted.
+    pub paths: Vec<&'a str>,
+    read: &'a dyn Fn(&str) -> Option<String>,
+    /// Each with the file that it is about.
+    doubts: RefCell<BTreeSet<(String, String)>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(paths: &'a [String], read: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        let mut paths: Vec<&str> = paths.iter().map(String::as_str).filter(|it| !paths::is_installed(it)).collect();
+        paths.sort_unstable();
+        Self { paths, read, doubts: RefCell::default() }
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.paths.binary_search(&path).is_ok()
+    }
+
+    pub fn has_in(&self, folder: &str, name: &str) -> bool {
+        self.has(&(paths::prefix(folder) + name))
+    }
+
+    pub fn named(&self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.paths.iter().copied().filter(move |path| paths::file_name(path) == name)
+    }
+
+    pub fn under(&self, folder: &str) -> impl Iterator<Item = &'a str> {
+        let prefix = paths::prefix(folder);
+        let first = self.paths.partition_point(|path| *path < prefix.as_str());
+        self.paths[first..].iter().copied().take_while(move |path| path.starts_with(&prefix))
+    }
+
+    /// Without a byte order mark, and with Unix line ends. Empty if it is absent or cannot be read.
+    pub fn text(&self, path: &str) -> String {
+        if !self.has(path) {
+            return String::new();
+        }
+        match (self.read)(path) {
+            Some(text) if text.len() > MAX_BYTES => self.unreadable(path, "it is over 4 MiB"),
+            Some(text) if text.contains('\0') => self.unreadable(path, "it is not text"),
+            Some(text) => return text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+            None => self.unreadable(path, "it cannot be opened"),
+        }
+        String::new()
+    }
+
+    /// Null if it cannot be read.
+    pub fn toml(&self, path: &str) -> Value {
+        self.or_null(path, toml::from_str(&self.text(path)).map_err(|error| error.message().to_owned()))
+    }
+
+    pub fn json(&self, path: &str) -> Value {
+        self.or_null(path, serde_json::from_str(&self.text(path)))
+    }
+
+    pub fn yaml(&self, path: &str) -> Value {
+        self.or_null(path, serde_yaml_ng::from_str(&self.text(path)))
+    }
+
+    pub fn unreadable(&self, path: &str, why: impl Display) {
+        self.doubt(path, format!("cannot be read, so dependencies may be missing: {why}"));
+    }
+
+    /// Only the first doubt about how a file reads is kept: the others follow from it.
+    pub fn doubt(&self, path: &str, what: String) {
+        let mut doubts = self.doubts.borrow_mut();
+        let is_unread = |(file, what): &(String, String)| file == path && what.starts_with("cannot be read");
+        if !doubts.iter().any(is_unread) {
+            doubts.insert((path.to_owned(), what));
+        }
+    }
+
+    pub fn into_doubts(self) -> BTreeSet<(String, String)> {
+        self.doubts.into_inner()
+    }
+
+    fn or_null(&self, path: &str, value: Result<Value, impl Display>) -> Value {
+        value.map_err(|error| self.unreadable(path, error)).unwrap_or_default()
+    }
+}
+
+/// The strings of a list.
+pub(crate) fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+pub(crate) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}
+
+/// The items of a list, or else the value itself.
+pub(crate) fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

@@ -1,0 +1,29 @@
+//! The graph as a Mermaid flowchart.
+
+use std::collections::HashMap;
+
+use crate::graph::Graph;
+
+impl Graph {
+    /// An arrow leads from a component to one that it depends on. There is no fence around it.
+    pub fn mermaid(&self) -> String {
+        let (mut chart, mut ids) = ("flowchart TD\n".to_owned(), HashMap::new());
+        for (id, component) in self.components.iter().enumerate() {
+            let languages = component.languages.join(", ");
+            let label =
+                if languages.is_empty() { component.name.clone() } else { format!("{} ({languages})", component.name) };
+            chart += &format!("  c{id}[\"{}\"]\n", escaped(&label));
+            ids.insert(component.name.as_str(), id);
+        }
+        for (user, used) in self.edges().filter_map(|(user, used)| ids.get(user).zip(ids.get(used))) {
+            chart += &format!("  c{user} --> c{used}\n");
+        }
+        chart
+    }
+}
+
+/// Whatever could be read as Mermaid, Markdown or HTML becomes an entity code.
+fn escaped(label: &str) -> String {
+    let is_plain = |it: char| it.is_alphanumeric() || " -_./@,()+".contains(it);
+    label.chars().map(|it| if is_plain(it) { it.to_string() } else { format!("#{};", u32::from(it)) }).collect()
+}

@@ -1,0 +1,54 @@
+//! `package.json`, with the workspaces of npm, Yarn and pnpm.
+
+use super::{Found, Link, Workspace};
+use crate::component::Source;
+use crate::files::{Files, entries, strings};
+
+const TABLES: &[&str] = &["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+
+pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
+    let workspaces = files.named("pnpm-workspace.yaml").map(|path| Found {
+        is_package: false,
+        workspace: workspace(files, path, strings(&files.yaml(path)["packages"]).collect()),
+        ..Found::new(path, Source::Node)
+    });
+    let mut all: Vec<Found> = workspaces.filter(|it| it.workspace.is_some()).collect();
+    let tops: Vec<String> = all.iter().map(|it| it.folder.clone()).collect();
+    for path in files.named("package.json") {
+        let mut found = package(files, path);
+        found.is_package &= !tops.contains(&found.folder);
+        all.push(found);
+    }
+    all
+}
+
+fn package(files: &Files<'_>, path: &str) -> Found {
+    let (manifest, mut found) = (files.json(path), Found::new(path, Source::Node));
+    let patterns = &manifest["workspaces"];
+    found.workspace = workspace(files, path, strings(patterns).chain(strings(&patterns["packages"])).collect());
+    // One that holds only `"type": "module"` or the like sets up a folder of some package.
+    let says_enough = TABLES.iter().chain(&["name", "scripts"]).any(|key| manifest.get(key).is_some());
+    found.is_package = found.workspace.is_none() && (says_enough || manifest.is_null());
+    found.name = manifest["name"].as_str().map(str::to_owned);
+    found.keys.extend(found.name.clone());
+    for (name, version) in TABLES.iter().flat_map(|table| entries(&manifest[table])) {
+        let version = version.as_str().unwrap_or_default();
+        match version.split_once(':').unwrap_or(("", version)) {
+            ("file" | "link" | "portal", path) => found.link_to(path),
+            ("workspace" | "", path) if path.starts_with('.') => found.link_to(path),
+            ("workspace", alias) => {
+                let aliased = alias.rsplit_once('@').map(|(name, _)| name).filter(|name| !name.is_empty());
+                found.links.push(Link::Sibling(aliased.unwrap_or(name).to_owned()));
+            }
+            ("", _) => found.links.push(Link::Sibling(name.clone())),
+            _ => {}
+        }
+    }
+    found
+}
+
+fn workspace(files: &Files<'_>, path: &str, patterns: Vec<&str>) -> Option<Workspace> {
+    let (excluded, members): (Vec<&str>, Vec<&str>) = patterns.into_iter().partition(|it| it.starts_with('!'));
+    let excluded = excluded.iter().map(|it| it[1..].trim_end_matches("/**"));
+    members.iter().any(|it| *it != ".").then(|| Workspace::new(files, path, members, excluded))
+}
