@@ -161,7 +161,7 @@ impl Source {
     }
 }
 
-fn marks_test(attribute: &str) -> bool {
+pub(crate) fn marks_test(attribute: &str) -> bool {
     let attribute: String = attribute.split_whitespace().collect();
     let name = attribute.strip_prefix("#[").and_then(|rest| rest.split(['(', ']']).next()).unwrap_or_default();
     name == "test"

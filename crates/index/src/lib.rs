@@ -1,13 +1,31 @@
-//! Reads source code: its syntax, its functions, and where a text occurs.
+//! Reads source code: the syntax of one file, and an [`Index`] of a tree's symbols, imports and text.
 
+mod build;
+mod catalog;
+mod entry;
+mod facts;
 mod function;
+mod graph;
 mod inline;
 mod language;
+mod listing;
+mod paths;
+mod rank;
+mod resolve;
 mod search;
 pub mod shell;
 mod source;
+mod store;
+mod terms;
 
+pub use build::Progress;
+pub use catalog::{Call, File, Index, Reference};
+pub use facts::{Symbol, SymbolKind};
 pub use function::Function;
 pub use language::Language;
+pub use listing::root_of;
+#[cfg(feature = "semantic")]
+pub use rank::Meant;
+pub use rank::{Found, MAX_QUERY_BYTES};
 pub use search::{Hit, search, search_among};
 pub use source::{Source, SyntaxError};

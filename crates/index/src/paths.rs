@@ -1,0 +1,103 @@
+//! What a file's path says of it. Paths are relative to the root, with `/` between their parts.
+
+use crate::Language;
+
+pub fn name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The name up to its last dot.
+pub fn stem(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
+}
+
+/// With `.` and `..` worked out. `None` if it leaves the root.
+pub fn join(folder: &str, relative: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            part => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// The folders that hold the path, from its own to the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder(path)), |inner| (!inner.is_empty()).then(|| folder(inner)))
+}
+
+/// Whether the path's last parts are `end`.
+pub fn ends_with(path: &str, end: &str) -> bool {
+    path.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}
+
+fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
+/// The stem of the file that a test is named after: `cart` for `test_cart.py`. Empty for a name such as `tests.py`.
+pub fn subject(path: &str) -> Option<&str> {
+    let stem = stem(path);
+    let ends: &[&str] = match Language::of(path) {
+        Some(Language::Java) => &["Test", "Tests"],
+        _ => &["_test", "_tests", "_unittest", "_spec", ".test", ".spec", "-test"],
+    };
+    let subject = stem.strip_prefix("test_").or_else(|| ends.iter().find_map(|end| stem.strip_suffix(end)));
+    subject.or(matches!(stem, "test" | "tests").then_some(""))
+}
+
+/// Tests, and what lies among them. A package of the product may be called `test` too, unless it is at the top.
+pub fn is_test(path: &str) -> bool {
+    subject(path).is_some()
+        || name(path) == "conftest.py"
+        || folder(path).split('/').any(|part| listed("tests __tests__ __mocks__ testdata e2e", part))
+        || ["test/", "testing/", "spec/"].iter().any(|top| path.starts_with(top))
+        || path.contains("src/test/")
+        || (path.contains("/test/") && Language::of(path) != Some(Language::Python))
+}
+
+/// Code that is not the product itself.
+pub fn is_aside(path: &str) -> bool {
+    const FOLDERS: &str =
+        "doc docs example examples samples bench benches benchmarks vendor _vendor vendored third_party node_modules";
+    // Java's packages are often under `com/example`.
+    let above_packages = folder(path).split('/').take_while(|part| *part != "java");
+    above_packages.into_iter().any(|part| listed(FOLDERS, part))
+}
+
+pub fn is_minified(path: &str) -> bool {
+    [".min.js", ".min.css", ".min.mjs", ".js.map", ".css.map"].iter().any(|end| path.ends_with(end))
+}
+
+pub fn is_generated(path: &str) -> bool {
+    [".lock", "-lock.json", "-lock.yaml", "go.sum", "_pb2.py", ".pb.go"].iter().any(|end| path.ends_with(end))
+}
+
+/// A program called `tokens.py` is no secret, but `tokens.json` may well be.
+pub fn is_secret(path: &str) -> bool {
+    const FOLDERS: &str = ".ssh .aws .gnupg .direnv .secrets";
+    const STARTS: &str = ".secret .dev.vars id_rsa id_dsa id_ecdsa id_ed25519 client_secret service-account \
+                          service_account serviceaccount";
+    const NAMES: &str = ".netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials auth.json kubeconfig";
+    const STEMS: &str = "secret secrets credential credentials token tokens keys";
+    const EXTENSIONS: &str = "env pem key p8 p12 pfx ppk jks keystore kdbx gpg secret token tfvars tfstate";
+    let name = name(path).to_ascii_lowercase();
+    if name.starts_with(".env") || folder(path).split('/').any(|part| listed(FOLDERS, part)) {
+        return true;
+    }
+    let mut parts = name.split('.');
+    let is_prose = || name.rsplit('.').next().is_some_and(|it| listed("md rst html", it));
+    Language::of(path).is_none()
+        && (parts.next().is_some_and(|stem| listed(STEMS, stem))
+            || parts.any(|extension| listed(EXTENSIONS, extension))
+            || listed(NAMES, &name)
+            || STARTS.split(' ').any(|start| name.starts_with(start)))
+        && !is_prose()
+}

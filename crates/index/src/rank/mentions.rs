@@ -1,0 +1,79 @@
+//! The signals that come from the tree: the files that a query names, and those next to its best matches in the graph.
+
+use super::query::{Mention, Query};
+use super::{Candidate, Signal, real};
+use crate::resolve::stands_for_folder;
+use crate::{Index, paths};
+
+/// So many of the best matches point to their neighbours.
+const VOTERS: usize = 20;
+
+pub fn score(index: &Index, query: &Query, candidates: &mut [Candidate]) {
+    let mut depth = 0;
+    for mention in &query.mentions {
+        let files = named(index, mention);
+        let share = 1.0 / real(files.len());
+        let is_frame = mention.line.is_some() && files.iter().any(|file| !index.files[*file].is_test);
+        depth += usize::from(is_frame);
+        for file in files {
+            let candidate = &mut candidates[file];
+            let (signal, value) =
+                if is_frame { (Signal::Frame, share / real(depth)) } else { (Signal::Mention, share) };
+            candidate[signal] = candidate[signal].max(value);
+            candidate.line = candidate.line.or(mention.line);
+            if query.only.as_deref().is_some_and(|only| only.starts_with(&mention.path)) {
+                candidate[Signal::Exact] = candidate[Signal::Exact].max(0.5);
+            }
+        }
+    }
+}
+
+/// The files whose paths end most like the mention, which may be a path on another machine.
+fn named(index: &Index, mention: &Mention) -> Vec<usize> {
+    let resolver = index.resolver();
+    let as_path: Vec<&str> = mention.path.split('/').collect();
+    let same_name = resolver.named(paths::stem(&mention.path));
+    let files = best(same_name.map(|file| (shared_end(&index.files[file].path, &as_path), file)), 1);
+    if !files.is_empty() {
+        return files;
+    }
+    // A module may be followed by names within it: `shop.cart.Cart.total`.
+    let parts: Vec<&str> = mention.path.split(['.', '/']).take(32).collect();
+    let modules = (0..parts.len()).flat_map(|last| {
+        let parts = &parts[..=last];
+        resolver.named(parts[last]).filter(|file| index.files[*file].language.is_some()).map(move |file| {
+            let path = &index.files[file].path;
+            let bare = path.rsplit_once('.').map_or("", |(bare, _)| bare);
+            (shared_end(if stands_for_folder(path) { paths::folder(path) } else { bare }, parts), file)
+        })
+    });
+    best(modules, 2)
+}
+
+fn shared_end(path: &str, parts: &[&str]) -> usize {
+    path.rsplit('/').zip(parts.iter().rev()).take_while(|(a, b)| a == *b).count()
+}
+
+fn best(files: impl Iterator<Item = (usize, usize)>, least: usize) -> Vec<usize> {
+    let files: Vec<(usize, usize)> = files.collect();
+    let most = files.iter().map(|(shared, _)| *shared).fold(least, usize::max);
+    files.into_iter().filter(|(shared, _)| *shared == most).map(|(_, file)| file).collect()
+}
+
+/// A report often reads like a test or a caller of the code that is at fault.
+pub fn spread(index: &Index, candidates: &mut [Candidate]) {
+    let matches = |it: &Candidate| it[Signal::Text] + it[Signal::Chunk];
+    let is_source = |it: &&Candidate| index.files[it.file].language.is_some() && matches(it) > 0.0;
+    let mut voters: Vec<(f32, usize)> = candidates.iter().filter(is_source).map(|it| (matches(it), it.file)).collect();
+    voters.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (rank, (_, voter)) in voters.into_iter().take(VOTERS).enumerate() {
+        let (vote, imported) = (1.0 / real(rank + 2), index.imported(voter));
+        imported.iter().for_each(|file| candidates[*file][Signal::Graph] += vote / real(imported.len()).sqrt());
+        let path = &index.files[voter].path;
+        let namesakes = paths::subject(path).into_iter().flat_map(|subject| index.resolver().named(subject));
+        let namesakes = namesakes.filter(|file| index.files[*file].language.is_some() && !index.files[*file].is_test);
+        if let Some(file) = index.resolver().nearest(path, namesakes) {
+            candidates[file][Signal::Tested] += vote;
+        }
+    }
+}

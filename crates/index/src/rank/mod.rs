@@ -1,0 +1,184 @@
+//! Ranks files for a query by a weighted sum of signals, each between 0 and 1. No signal knows a project.
+
+#[cfg(feature = "semantic")]
+mod meaning;
+mod mentions;
+mod query;
+mod reading;
+mod text;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use self::query::Query;
+use crate::terms::{Splitter, Term};
+use crate::{Index, paths};
+
+#[cfg(feature = "semantic")]
+pub use meaning::Meant;
+pub use query::MAX_QUERY_BYTES;
+
+/// So many of the best files are read for quotations.
+const READ: usize = 40;
+
+/// The best place in one file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    pub path: String,
+    pub line: usize,
+    /// It compares only with others of the same search.
+    pub score: f32,
+    /// The qualified name of the symbol around the line.
+    pub symbol: Option<String>,
+    /// The line's text.
+    pub snippet: String,
+    /// What spoke for the file, before weighting.
+    pub signals: Vec<(&'static str, f32)>,
+}
+
+#[derive(Clone, Copy)]
+enum Signal {
+    Text,
+    Chunk,
+    Title,
+    Names,
+    BestName,
+    Path,
+    Defined,
+    DefinedMax,
+    Graph,
+    Tested,
+    Mention,
+    Frame,
+    Quoted,
+    Exact,
+    Meaning,
+    Product,
+    Size,
+}
+
+impl Signal {
+    /// With their names and weights.
+    const ALL: [(Self, &str, f32); 17] = [
+        (Self::Text, "text", 1.0),
+        (Self::Chunk, "chunk", 1.0),
+        (Self::Title, "title", 0.2),
+        (Self::Names, "names", 0.3),
+        (Self::BestName, "best_name", 0.1),
+        (Self::Path, "path", 0.4),
+        (Self::Defined, "defined", 0.4),
+        (Self::DefinedMax, "defined_max", 0.1),
+        (Self::Graph, "graph", 0.1),
+        (Self::Tested, "tested", 0.2),
+        (Self::Mention, "mention", 0.4),
+        (Self::Frame, "frame", 0.5),
+        (Self::Quoted, "quoted", 0.4),
+        (Self::Exact, "exact", 4.0),
+        (Self::Meaning, "meaning", 3.0),
+        (Self::Product, "product", 1.2),
+        (Self::Size, "size", 0.2),
+    ];
+}
+
+#[derive(Default)]
+struct Candidate {
+    file: usize,
+    values: [f32; Signal::ALL.len()],
+    /// The one that matches best.
+    chunk: usize,
+    /// The symbol whose name is the whole query.
+    defines: Option<usize>,
+    /// A line that the query points to.
+    line: Option<usize>,
+}
+
+impl std::ops::Index<Signal> for Candidate {
+    type Output = f32;
+
+    fn index(&self, signal: Signal) -> &f32 {
+        &self.values[signal as usize]
+    }
+}
+
+impl std::ops::IndexMut<Signal> for Candidate {
+    fn index_mut(&mut self, signal: Signal) -> &mut f32 {
+        &mut self.values[signal as usize]
+    }
+}
+
+impl Candidate {
+    fn score(&self) -> f32 {
+        Signal::ALL.iter().map(|&(signal, _, weight)| weight * self[signal]).sum()
+    }
+
+    /// The graph and a file's nature only order those that match in some other way.
+    fn matches(&self) -> bool {
+        use Signal::{Exact, Frame, Meaning, Mention, Path, Text};
+        [Text, Path, Mention, Frame, Exact, Meaning].iter().any(|signal| self[*signal] > 0.0)
+    }
+}
+
+/// Every file, with those that match first and in order.
+struct Ranking {
+    candidates: Vec<Candidate>,
+    weights: HashMap<Term, f32>,
+}
+
+impl Index {
+    /// The best place in each of the best files. The query is plain text, of which [`MAX_QUERY_BYTES`] are read.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<Found> {
+        self.places(&self.rank(query), limit)
+    }
+
+    fn rank(&self, query: &str) -> Ranking {
+        let mut splitter = Splitter::new();
+        let query = Query::read(query, &mut splitter);
+        let (mut candidates, weights) = text::score(self, &query, &mut splitter);
+        for signal in [
+            Signal::Text,
+            Signal::Chunk,
+            Signal::Title,
+            Signal::Names,
+            Signal::BestName,
+            Signal::Path,
+            Signal::Defined,
+            Signal::DefinedMax,
+        ] {
+            scale(&mut candidates, signal);
+        }
+        mentions::score(self, &query, &mut candidates);
+        mentions::spread(self, &mut candidates);
+        for (candidate, file) in candidates.iter_mut().zip(&self.files) {
+            let is_product =
+                file.language.is_some() && !file.is_test && !file.is_generated && !paths::is_aside(&file.path);
+            candidate[Signal::Product] = is_product.into();
+            candidate[Signal::Size] = (real(file.lines).ln_1p() / 10.0).min(1.0);
+        }
+        sort(&mut candidates);
+        let read = candidates.iter().take(READ).take_while(|it| it.matches()).count();
+        reading::score_quotations(self, &query, &mut candidates[..read]);
+        sort(&mut candidates[..read]);
+        Ranking { candidates, weights }
+    }
+
+    fn places(&self, Ranking { candidates, weights }: &Ranking, limit: usize) -> Vec<Found> {
+        let best = &candidates[..candidates.iter().take(limit).take_while(|it| it.matches()).count()];
+        best.par_iter().map_init(Splitter::new, |splitter, it| reading::place(self, it, weights, splitter)).collect()
+    }
+}
+
+/// Makes the best value 1.
+fn scale(candidates: &mut [Candidate], signal: Signal) {
+    let most = candidates.iter().map(|it| it[signal]).fold(f32::MIN_POSITIVE, f32::max);
+    candidates.iter_mut().for_each(|it| it[signal] /= most);
+}
+
+fn sort(candidates: &mut [Candidate]) {
+    // No score is negative, so their bits are in their order.
+    candidates.sort_by_cached_key(|it| (std::cmp::Reverse((it.matches(), it.score().to_bits())), it.file));
+}
+
+#[expect(clippy::cast_precision_loss, reason = "a score needs only the first digits of a count")]
+fn real(count: usize) -> f32 {
+    count as f32
+}

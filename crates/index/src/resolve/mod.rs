@@ -1,0 +1,144 @@
+//! From an import as it is written to the files that it means. What lies outside the tree means none.
+
+mod layout;
+mod rust;
+
+pub use layout::{Layout, stands_for_folder};
+
+use crate::{Index, Language, paths};
+
+const SCRIPT_ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts"];
+
+#[derive(Clone, Copy)]
+pub struct Resolver<'a> {
+    pub index: &'a Index,
+    pub layout: &'a Layout,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn resolve(self, file: usize, import: &str) -> Vec<usize> {
+        let from = self.path(file);
+        let found = match self.index.files[file].language {
+            None => None,
+            Some(Language::Python) => {
+                // The last part may be a name within the module.
+                let module = || Some(&import[..=import.rfind('.')?]);
+                self.python(from, import).or_else(|| self.python(from, module()?))
+            }
+            Some(Language::Rust) => self.rust(file, import, 0),
+            Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => self.script(from, import),
+            Some(Language::Go) => return self.go(import),
+            Some(Language::Java) => {
+                let path = import.replace('.', "/");
+                let mut classes = paths::ancestors(&path).take(2).chain([&*path]);
+                classes.find_map(|class| self.nearest(from, self.ending(&format!("{class}.java"))))
+            }
+            Some(Language::C | Language::Cpp) => {
+                self.at(paths::folder(from), import).or_else(|| self.nearest(from, self.ending(import)))
+            }
+        };
+        found.into_iter().collect()
+    }
+
+    /// The files that one depends on with no import to show it.
+    pub fn implied(self, file: usize) -> Vec<usize> {
+        let (from, about) = (self.path(file), &self.index.files[file]);
+        let is_source = |other: &usize| self.index.files[*other].language.is_some();
+        match about.language {
+            Some(Language::Go) => self.go_package(paths::folder(from)),
+            Some(Language::Python) => {
+                let names = if about.is_test { &["__init__.py", "conftest.py"][..] } else { &["__init__.py"] };
+                let folders = paths::ancestors(from);
+                folders.flat_map(|folder| names.iter().filter_map(move |name| self.at(folder, name))).collect()
+            }
+            // A class of the same package, or of one that is imported whole, needs no import of its own.
+            Some(Language::Java) => {
+                let names = self.index.facts(file).uses.iter().filter(|it| it.name.starts_with(char::is_uppercase));
+                names.filter_map(|it| self.nearest(from, self.ending(&format!("{}.java", it.name)))).collect()
+            }
+            // A header stands for the code that implements it.
+            Some(Language::Cpp) if paths::name(from).contains(".h") => {
+                let twins = self.named(paths::stem(from)).filter(|other| *other != file);
+                self.nearest(from, twins.filter(is_source)).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn path(self, file: usize) -> &'a str {
+        &self.index.files[file].path
+    }
+
+    fn at(self, folder: &str, relative: &str) -> Option<usize> {
+        self.index.number(&paths::join(folder, relative)?)
+    }
+
+    pub fn named(self, stem: &str) -> impl Iterator<Item = usize> + use<'a> {
+        self.layout.stems.get(stem).into_iter().flatten().copied()
+    }
+
+    fn ending(self, end: &str) -> impl Iterator<Item = usize> {
+        self.named(paths::stem(end)).filter(move |file| paths::ends_with(self.path(*file), end))
+    }
+
+    fn python(self, from: &str, import: &str) -> Option<usize> {
+        let dotless = import.trim_start_matches('.');
+        let module = dotless.trim_end_matches('.').replace('.', "/");
+        let ends = [format!("{module}/__init__.py"), format!("{module}.py"), format!("{module}.pyi")];
+        if let Some(up) = (import.len() - dotless.len()).checked_sub(1) {
+            let folder = paths::ancestors(from).nth(up)?;
+            return ends.iter().find_map(|end| self.at(folder, end));
+        }
+        // `import json` does not mean a `json.py` within a package.
+        let is_importable = |file: &usize| {
+            let top = ends.iter().find_map(|end| self.path(*file).strip_suffix(end));
+            top.is_some_and(|top| top.is_empty() || (top.ends_with('/') && self.at(top, "__init__.py").is_none()))
+        };
+        self.nearest(from, self.named(paths::name(&module)).filter(is_importable))
+    }
+
+    fn script(self, from: &str, import: &str) -> Option<usize> {
+        let file = |folder: &str, relative: &str| {
+            // TypeScript imports a file under the name that it will be compiled to.
+            let bare = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| relative.strip_suffix(end));
+            let index = format!("{relative}/index");
+            let mut stems = [relative, &index].into_iter().chain(bare);
+            stems.find_map(|stem| SCRIPT_ENDS.iter().find_map(|end| self.at(folder, &format!("{stem}{end}"))))
+        };
+        if import.starts_with('.') {
+            return file(paths::folder(from), import);
+        }
+        if let Some(aliased) = import.strip_prefix("@/").or(import.strip_prefix("~/")) {
+            let under = |folder| file(folder, &format!("src/{aliased}")).or_else(|| file(folder, aliased));
+            return paths::ancestors(from).find_map(under);
+        }
+        self.layout.packages.iter().find_map(|(name, folder, main)| match import.strip_prefix(name)? {
+            "" => file(folder, main).or_else(|| file(folder, "src")),
+            inner if inner.starts_with('/') => file(folder, inner).or_else(|| file(folder, &format!("src{inner}"))),
+            _ => None,
+        })
+    }
+
+    fn go(self, import: &str) -> Vec<usize> {
+        let within = self.layout.modules.iter().filter_map(|(name, folder)| {
+            Some((folder, import.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('/'))?))
+        });
+        let folder = within.min_by_key(|(_, rest)| rest.len()).and_then(|(folder, rest)| paths::join(folder, rest));
+        folder.map(|folder| self.go_package(&folder)).unwrap_or_default()
+    }
+
+    fn go_package(self, folder: &str) -> Vec<usize> {
+        let is_part = |file: &usize| {
+            self.index.files[*file].language == Some(Language::Go) && !self.path(*file).ends_with("_test.go")
+        };
+        self.layout.folders.get(folder).into_iter().flatten().copied().filter(is_part).collect()
+    }
+
+    /// The one that shares the most folders with `from`, and then has the shortest path.
+    pub fn nearest(self, from: &str, files: impl Iterator<Item = usize>) -> Option<usize> {
+        files.min_by_key(|file| {
+            let path = self.path(*file);
+            (std::cmp::Reverse(from.split('/').zip(path.split('/')).take_while(|(a, b)| a == b).count()), path.len())
+        })
+    }
+}
