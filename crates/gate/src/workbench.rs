@@ -1,12 +1,13 @@
 //! A worktree with its sandbox. The gate and the builder each have their own, furnished alike.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use protocol::Oid;
 use protocol::text::shell_word;
 use repo::Worktree;
-use sandbox::{Command, End, Exchange, Layout, Output, Sandbox};
+use sandbox::{Command, End, Exchange, Layout, Leash, Output, Piped, Sandbox};
 
 use crate::error::Result;
 use crate::packages::Layer;
@@ -29,6 +30,10 @@ pub struct Workbench {
     pub(crate) supplied: Vec<String>,
     has_fresh_git: bool,
     failed_build: Option<Output>,
+    /// Whether the components' builds wait for a check that needs them.
+    pub(crate) builds_on_demand: bool,
+    /// Those of them that ran in this sandbox, each with its output if it failed.
+    pub(crate) built: HashMap<String, Option<Output>>,
     notes: Option<Vec<String>>,
 }
 
@@ -61,6 +66,8 @@ impl Workbench {
             supplied: Vec::new(),
             has_fresh_git: false,
             failed_build: None,
+            builds_on_demand: false,
+            built: HashMap::new(),
             notes: None,
         })
     }
@@ -118,6 +125,17 @@ impl Workbench {
         let mut output = self.sandbox().await?.run(&command).await?;
         self.site.secrets.hide(&mut output.text);
         Ok(output)
+    }
+
+    /// Starts a process that runs beside later commands. No secret is masked in what it prints.
+    pub async fn spawn(&mut self, mut command: Command) -> Result<(Piped, Leash)> {
+        command.env.splice(0..0, self.variables());
+        Ok(self.sandbox().await?.spawn(&command).await?)
+    }
+
+    /// Whether that process was started in the sandbox that is open now.
+    pub fn holds(&self, leash: &Leash) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.holds(leash))
     }
 
     /// The network is there from a sandbox's start to its end, so this ends whatever else was running.
@@ -203,12 +221,14 @@ impl Workbench {
         self.layout.substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
         let sandbox = site.backend.start(&self.layout, &site.premises.env).await?;
         // A later start on the same files finds its own copies in the way.
-        if site.prepare.is_empty() && self.notes.is_none() {
+        if site.prepare.is_empty() && site.parts.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
             self.notes = Some(sandbox.notes().to_vec());
         }
         forget_cargo_builds(&sandbox, &site.base).await?;
         self.failed_build = None;
-        for script in &site.prepare {
+        self.built.clear();
+        let declared = site.parts.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
+        for script in site.prepare.iter().chain(declared.map(|it| &it.script)) {
             let build = Command { env: self.variables(), timeout: site.limits.timeout(), ..Command::new(script) };
             let mut output = sandbox.run(&build).await?;
             site.secrets.hide(&mut output.text);

@@ -29,8 +29,8 @@ pub(crate) const KILLED: End = End::Exited(128 + 9);
 /// Dropping it does what [`Sandbox::close`] does, but blocks.
 pub struct Sandbox {
     /// It comes first, so that its processes are gone before the state is given up.
-    runner: Runner,
-    state: State,
+    pub(crate) runner: Runner,
+    pub(crate) state: State,
     exchange: Exchange,
     notes: Vec<String>,
     /// They carry the ports that are let through.

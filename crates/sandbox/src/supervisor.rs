@@ -142,14 +142,14 @@ fn is_ready(replies: &mut ChildStdout) -> io::Result<bool> {
 }
 
 #[cfg(target_os = "linux")]
-fn make_fifo(path: &std::path::Path) -> io::Result<()> {
+pub(crate) fn make_fifo(path: &std::path::Path) -> io::Result<()> {
     use rustix::fs::{CWD, Mode};
     rustix::fs::mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)
         .map_err(|error| io::Error::new(error.kind(), format!("cannot create {}: {error}", path.display())))
 }
 
 #[cfg(not(target_os = "linux"))]
-fn make_fifo(path: &std::path::Path) -> io::Result<()> {
+pub(crate) fn make_fifo(path: &std::path::Path) -> io::Result<()> {
     let made = process::Command::new("/usr/bin/mkfifo").arg(path).status()?.success();
     if made { Ok(()) } else { Err(io::Error::other(format!("cannot create {}", path.display()))) }
 }

@@ -28,7 +28,7 @@ pub(crate) struct Engine {
     /// Whether root in a container is the user outside it.
     is_rootless: bool,
     /// Whether containers run in a virtual machine, to which only plain files are shared.
-    is_apart: bool,
+    pub(super) is_apart: bool,
 }
 
 #[derive(Clone)]

@@ -34,6 +34,8 @@ pub(crate) struct Container {
     jobs: Mutex<Option<mpsc::Sender<Job>>>,
     thread: Option<JoinHandle<()>>,
     is_limited: bool,
+    /// Whether it runs in a virtual machine.
+    pub(crate) is_apart: bool,
 }
 
 struct Job {
@@ -60,11 +62,11 @@ impl Container {
     /// Blocks until the container is ready.
     pub(crate) fn start(launch: Launch) -> Result<Self, SandboxError> {
         let session = Session::start(&launch)?;
-        let is_limited = session.is_limited;
+        let (is_limited, is_apart) = (session.is_limited, launch.engine.is_apart);
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new().name("sandbox-container".into());
         let thread = thread.spawn(move || serve(&launch, Some(session), &queue))?;
-        Ok(Self { jobs: Mutex::new(Some(jobs)), thread: Some(thread), is_limited })
+        Ok(Self { jobs: Mutex::new(Some(jobs)), thread: Some(thread), is_limited, is_apart })
     }
 
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, SandboxError> {

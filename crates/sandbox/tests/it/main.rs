@@ -9,6 +9,7 @@ mod installs;
 mod isolation;
 mod limits;
 mod network;
+mod piped;
 mod seatbelt;
 mod shell;
 mod toolchains;

@@ -1,0 +1,214 @@
+//! One running server: what it has been told of the files, and how each question is put to it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gate::Workbench;
+use protocol::text::words;
+use sandbox::Leash;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::answer::{self, Diagnostic, Location, uri_of};
+use crate::connection::Connection;
+use crate::heard::Heard;
+use crate::language::Language;
+use crate::sources::Sources;
+use crate::unavailable::{Fault, Unavailable};
+
+/// With more files open than this, a server is better started anew.
+const MOST_OPEN: usize = 500;
+/// How many are opened because they mention a name.
+const MOST_MENTIONS: usize = 200;
+
+pub(crate) struct Server {
+    language: Language,
+    pub leash: Leash,
+    connection: Connection,
+    /// The project, as the server sees it.
+    root: PathBuf,
+    sources: Sources,
+    /// The files whose text the server has from us, and no longer from the disk.
+    open: HashMap<String, String>,
+    version: u32,
+    deadline: Instant,
+    /// Whether a wait for its loading has run out. There is no second one.
+    is_overdue: bool,
+    pub has_answered: bool,
+}
+
+impl Server {
+    pub async fn start(
+        language: Language,
+        bench: &mut Workbench,
+        sources: Sources,
+        patience: Duration,
+    ) -> Result<Self, Unavailable> {
+        let command = language.command(bench, patience).await?;
+        let (piped, leash) = bench.spawn(command).await?;
+        let (connection, root, deadline) = (Connection::new(piped), bench.workdir(), Instant::now() + patience);
+        let welcome = connection.ask("initialize", &language.greeting(&root, &sources), deadline).await;
+        welcome.and_then(|it| it.map_err(Fault::Unwilling)).map_err(|fault| language.failed(fault))?;
+        connection.notify("initialized", &json!({}));
+        let open = HashMap::new();
+        Ok(Self {
+            language,
+            leash,
+            connection,
+            root,
+            sources,
+            open,
+            version: 0,
+            deadline,
+            is_overdue: false,
+            has_answered: false,
+        })
+    }
+
+    /// Begins another question, and sends the edits since the last. Returns false if that will not do: servers take in
+    /// new files, lost files and new settings in their own time, and give no sign of having done so.
+    pub fn catch_up(&mut self, sources: &Sources, patience: Duration) -> bool {
+        let Some(mut edited) = sources.edited_since(&self.sources) else { return false };
+        if edited.len() + self.open.len() > MOST_OPEN || edited.iter().any(|it| self.language.is_configured_by(it)) {
+            return false;
+        }
+        (self.sources, self.deadline) = (sources.clone(), Instant::now() + patience);
+        self.connection.heard.send_modify(|heard| heard.bytes = 0);
+        // Two quick writes can leave the same time stamp.
+        let open: Vec<_> = self.open.keys().cloned().collect();
+        edited.extend(open.iter().map(String::as_str));
+        edited.into_iter().all(|path| sources.read(path).map(|text| self.show(path, text)).is_ok())
+    }
+
+    /// Makes this the server's text of that file.
+    pub fn show(&mut self, path: &str, text: String) {
+        self.version += 1;
+        let (uri, version) = (self.uri(path), self.version);
+        match self.open.get(path) {
+            Some(known) if *known == text => return,
+            Some(_) => {
+                let change =
+                    json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": text}]});
+                self.connection.notify("textDocument/didChange", &change);
+            }
+            None => {
+                let dialect = Language::of(path).map(|(_, dialect)| dialect);
+                let document = json!({"uri": uri, "version": version, "languageId": dialect, "text": text});
+                self.connection.notify("textDocument/didOpen", &json!({"textDocument": document}));
+            }
+        }
+        self.open.insert(path.to_owned(), text);
+    }
+
+    /// tsserver searches only the projects of open files. Without a `tsconfig.json`, that is just what they import.
+    pub fn show_mentions(&mut self, name: &str) {
+        let Some(word) = words(name).last().filter(|_| self.language == Language::TypeScript) else { return };
+        let unseen = self.sources.paths().filter(|it| Language::of(it).is_some() && !self.open.contains_key(*it));
+        let texts = unseen.filter_map(|path| Some((path.to_owned(), self.sources.read(path).ok()?)));
+        let mentions = texts.filter(|(_, text)| text.contains(word) && words(text).any(|it| it == word));
+        for (path, text) in mentions.take(MOST_MENTIONS).collect::<Vec<_>>() {
+            self.show(&path, text);
+        }
+    }
+
+    /// The answer for the first of the positions that has one.
+    pub async fn locations(
+        &mut self,
+        method: &str,
+        path: &str,
+        positions: &[Value],
+    ) -> Result<Vec<Location>, Unavailable> {
+        self.loaded().await?;
+        for position in positions {
+            let (document, context) = (json!({"uri": self.uri(path)}), json!({"includeDeclaration": false}));
+            let result =
+                self.ask(method, json!({"textDocument": document, "position": position, "context": context})).await?;
+            let found = answer::locations(&result, &self.root).map_err(|fault| self.language.failed(fault))?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// They are asked for, because those that come unasked give no sign of being complete or current.
+    pub async fn diagnostics(&mut self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+        self.loaded().await?;
+        match self.language {
+            Language::Python => self.pull(path).await,
+            Language::Rust => self.check(path).await,
+            Language::TypeScript => self.ask_tsserver(path).await,
+        }
+    }
+
+    async fn pull(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+        let report = self.ask("textDocument/diagnostic", json!({"textDocument": {"uri": self.uri(path)}})).await?;
+        answer::diagnostics(&report["items"]).map_err(|fault| self.language.failed(fault))
+    }
+
+    /// rust-analyzer by itself misses most errors, so it is asked to run `cargo check`. Its own findings are for a file
+    /// that the compiler did not get to.
+    async fn check(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+        const WORK: &str = "running `cargo check`";
+        let (server, heard) = (self.language.server(), &self.connection.heard);
+        if let Some(why) = heard.borrow().load_error.clone() {
+            return Err(Unavailable::Refused { server, why });
+        }
+        self.wait(|heard| !heard.is_checking, Instant::now(), WORK).await?;
+        heard.send_modify(|heard| heard.is_checking = true);
+        self.connection.notify("rust-analyzer/runFlycheck", &json!({"textDocument": null}));
+        self.wait(|heard| !heard.is_checking, self.deadline, WORK).await?;
+        // This answer also comes after the last of the check's findings.
+        let own = self.pull(path).await?;
+        let compilers =
+            answer::diagnostics(heard.borrow().published.get(&self.root.join(path)).unwrap_or(&Value::Null));
+        compilers.map(|found| if found.is_empty() { own } else { found }).map_err(|fault| self.language.failed(fault))
+    }
+
+    async fn ask_tsserver(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+        let mut found = Vec::new();
+        for kind in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
+            let command =
+                json!({"command": "typescript.tsserverRequest", "arguments": [kind, {"file": self.uri(path)}]});
+            let response = self.ask("workspace/executeCommand", command).await?;
+            // No list at all is what comes once tsserver has died behind the server.
+            let list = response.get("body").ok_or(Fault::Died("its tsserver is gone".into()));
+            found.extend(list.and_then(answer::tsserver_diagnostics).map_err(|fault| self.language.failed(fault))?);
+        }
+        Ok(found)
+    }
+
+    async fn loaded(&mut self) -> Result<(), Unavailable> {
+        if self.language == Language::TypeScript {
+            return Ok(());
+        }
+        let deadline = if self.is_overdue { Instant::now() } else { self.deadline };
+        let outcome = self.wait(|heard| heard.is_loaded, deadline, "loading the project").await;
+        self.is_overdue = outcome.is_err();
+        outcome
+    }
+
+    /// For work that can rightly take longer than a question may wait.
+    async fn wait(
+        &self,
+        is_done: fn(&Heard) -> bool,
+        deadline: Instant,
+        work: &'static str,
+    ) -> Result<(), Unavailable> {
+        self.connection.until(is_done, deadline).await.map_err(|fault| match fault {
+            Fault::Silent => Unavailable::Busy { server: self.language.server(), work },
+            fault => self.language.failed(fault),
+        })
+    }
+
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, Unavailable> {
+        let response = self.connection.ask(method, &params, self.deadline).await;
+        let result = response.map_err(|fault| self.language.failed(fault))?;
+        result.map_err(|why| Unavailable::Refused { server: self.language.server(), why })
+    }
+
+    fn uri(&self, path: &str) -> String {
+        uri_of(&self.root.join(path))
+    }
+}

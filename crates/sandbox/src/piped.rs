@@ -1,0 +1,95 @@
+//! A process that runs beside a sandbox's commands, with its input and output joined to the host by FIFOs.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use protocol::text::shell_word;
+use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
+
+use crate::command::{Command, End};
+use crate::error::SandboxError;
+use crate::sandbox::{Runner, Sandbox};
+use crate::supervisor::make_fifo;
+use crate::view::CONTROL;
+
+const FIFOS: [&str; 4] = ["input", "output", "errors", "leash"];
+
+/// The process blocks while its `output` or `errors` is not read.
+pub struct Piped {
+    pub input: Sender,
+    pub output: Receiver,
+    pub errors: Receiver,
+}
+
+/// Dropping it kills the process, with its group.
+pub struct Leash {
+    _held: Sender,
+    fifos: Fifos,
+}
+
+/// Their common stem, in the folder of requests, where commands cannot put anything in their place.
+struct Fifos(PathBuf);
+
+impl Sandbox {
+    /// Starts the command and leaves it running. It has no time limit, but counts against the sandbox's other limits.
+    pub async fn spawn(&self, command: &Command) -> Result<(Piped, Leash), SandboxError> {
+        let control_inside = match &self.runner {
+            Runner::Local(_, launch) => &launch.desk.control_inside,
+            Runner::Container(container) if container.is_apart => {
+                return Err(SandboxError::unavailable(
+                    "the container runs in a virtual machine, which pipes do not reach",
+                    "Use another kind of sandbox.",
+                ));
+            }
+            Runner::Container(_) => Path::new(CONTROL),
+        };
+        let stem = format!("piped-{:016x}", fastrand::u64(..));
+        let fifos = Fifos(self.state.session("control")?.join(&stem));
+        // The far ends are held until the process has its own, so that no opening blocks and no pipe reads as ended.
+        let [input, output, errors, leash] = FIFOS.map(|name| fifos.open(name));
+        let (input, output, errors, leash) = (input?, output?, errors?, leash?);
+        let script = in_background(&command.script, &control_inside.join(stem));
+        let started = self.run(&Command { script, ..command.clone() }).await?;
+        if started.end != End::Exited(0) {
+            return Err(SandboxError::BadCommand(format!("{}: {}", started.end, started.text.trim())));
+        }
+        Ok((Piped { input: input.0, output: output.1, errors: errors.1 }, Leash { _held: leash.0, fifos }))
+    }
+
+    /// Whether that process was started here. It may have ended since.
+    pub fn holds(&self, leash: &Leash) -> bool {
+        // Each new sandbox empties the folder.
+        leash.fifos.0.starts_with(self.state.root()) && leash.fifos.0.with_extension("leash").exists()
+    }
+}
+
+fn in_background(script: &str, stem: &Path) -> String {
+    let [input, output, errors, leash] =
+        FIFOS.map(|name| shell_word(&stem.with_extension(name).to_string_lossy()).into_owned());
+    // In an image without `setsid`, the command has no group of its own.
+    format!(
+        r#"exec 5<{input} 6>{output} 7>{errors} 8<{leash} || exit
+        eval {} <&5 >&6 2>&7 5<&- 6>&- 7>&- 8<&- &
+        exec >/dev/null 2>&1 5<&- 6>&- 7>&-
+        process=$!
+        {{ read -r _ <&8; kill -s KILL -- "-$$" || kill -s KILL "$process"; }} &"#,
+        shell_word(script)
+    )
+}
+
+impl Fifos {
+    fn open(&self, name: &str) -> io::Result<(Sender, Receiver)> {
+        let path = self.0.with_extension(name);
+        make_fifo(&path)?;
+        let receiver = OpenOptions::new().open_receiver(&path)?;
+        Ok((OpenOptions::new().open_sender(&path)?, receiver))
+    }
+}
+
+impl Drop for Fifos {
+    fn drop(&mut self) {
+        for name in FIFOS {
+            let _ = fs_err::remove_file(self.0.with_extension(name));
+        }
+    }
+}
