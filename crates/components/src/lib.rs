@@ -16,4 +16,5 @@ mod readers;
 pub use component::{Component, Source};
 pub use declared::Declared;
 pub use graph::Graph;
+pub use mermaid::mermaid_label;
 pub use readers::{is_manifest, is_read};

@@ -12,7 +12,7 @@ impl Graph {
             let languages = component.languages.join(", ");
             let label =
                 if languages.is_empty() { component.name.clone() } else { format!("{} ({languages})", component.name) };
-            chart += &format!("  c{id}[\"{}\"]\n", escaped(&label));
+            chart += &format!("  c{id}[\"{}\"]\n", mermaid_label(&label));
             ids.insert(component.name.as_str(), id);
         }
         for (user, used) in self.edges().filter_map(|(user, used)| ids.get(user).zip(ids.get(used))) {
@@ -23,7 +23,7 @@ impl Graph {
 }
 
 /// Whatever could be read as Mermaid, Markdown or HTML becomes an entity code.
-fn escaped(label: &str) -> String {
+pub fn mermaid_label(label: &str) -> String {
     let is_plain = |it: char| it.is_alphanumeric() || " -_./@,()+".contains(it);
     label.chars().map(|it| if is_plain(it) { it.to_string() } else { format!("#{};", u32::from(it)) }).collect()
 }

@@ -2,6 +2,7 @@
 
 use protocol::text::shell_word;
 
+use crate::parts::{self, Part};
 use crate::runner::{self, Runner};
 use crate::settings::Settings;
 use crate::site::Site;
@@ -13,11 +14,12 @@ pub(crate) struct Check {
     pub runner: &'static dyn Runner,
     /// Whether nobody named it.
     pub discovered: bool,
+    pub part: Option<Part>,
 }
 
 impl Check {
     pub fn new(command: &str) -> Self {
-        Self { command: command.to_owned(), runner: runner::of(command), discovered: false }
+        Self { command: command.to_owned(), runner: runner::of(command), discovered: false, part: None }
     }
 
     /// The checks that the person gave, else those that the tree's settings name, else those that can be found.
@@ -25,7 +27,8 @@ impl Check {
         let named = if given.is_empty() { Settings::of(tree).unwrap_or_default().checks } else { given.to_vec() };
         let discovered = named.is_empty();
         let commands = if discovered { runner::discover(site, tree) } else { named };
-        commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect()
+        let checks = commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect();
+        if given.is_empty() { parts::with_components(site, tree, checks) } else { checks }
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     /// The build that must come before the checks.
     #[serde(deserialize_with = "commands")]
     pub prepare: Vec<String>,
+    /// The graph reads them. Here they are only held to their form.
+    pub components: Vec<components::Declared>,
     /// In per cent of the changed lines.
     pub min_coverage: Option<u8>,
     /// False leaves the project's linters out.

@@ -11,6 +11,7 @@ use sandbox::{Backend, Services, Tools};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::packages::{self, Layer};
+use crate::parts::Parts;
 use crate::python::Python;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
@@ -40,6 +41,7 @@ pub struct Site {
     pub(crate) settings: Settings,
     /// The build that comes before any command.
     pub(crate) prepare: Vec<String>,
+    pub(crate) parts: Parts,
     pub(crate) secrets: Secrets,
     pub(crate) premises: Premises,
     pub(crate) backend: Backend,
@@ -73,11 +75,25 @@ impl Site {
         let python = Python::find(repo.root(), &mut ignored, &base, &tools);
         let limits = premises.limits.and(settings.limits());
         let (repo, prepare, layers) = (repo.clone(), settings.prepare.clone(), Mutex::default());
-        let mut site =
-            Self { repo, base, settings, prepare, secrets, premises, backend, tools, limits, python, ignored, layers };
+        let mut site = Self {
+            repo,
+            base,
+            settings,
+            prepare,
+            parts: Parts::default(),
+            secrets,
+            premises,
+            backend,
+            tools,
+            limits,
+            python,
+            ignored,
+            layers,
+        };
         if site.prepare.is_empty() {
             site.prepare = node::build_for_tests(&site).into_iter().collect();
         }
+        site.parts = Parts::of(&site)?;
         site.layers = Mutex::new(packages::stored(&site)?);
         Ok(Arc::new(site))
     }

@@ -1,6 +1,8 @@
 //! Runs checks on trees, and remembers the results so that nothing runs twice without cause.
 
-use std::collections::{HashMap, HashSet};
+mod upstream;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,14 +36,17 @@ pub(crate) struct Trials {
     recalled: HashSet<String>,
     /// By command: the longest that a whole run has taken which got somewhere.
     times: HashMap<String, Duration>,
+    /// By script: whether a build that was discovered works on the base.
+    builds_on_base: BTreeMap<String, bool>,
     runs: u64,
 }
 
 impl Trials {
-    pub fn new(site: &Arc<Site>, bench: Workbench) -> Result<Self> {
+    pub fn new(site: &Arc<Site>, mut bench: Workbench) -> Result<Self> {
+        bench.builds_on_demand = true;
         let (base, site) = (site.repo.tree_of(&site.base.id)?, Arc::clone(site));
-        let (scopes, known, recalled, times) = Default::default();
-        Ok(Self { site, bench, base, scopes, known, recalled, times, runs: 0 })
+        let (scopes, known, recalled, times, builds_on_base) = Default::default();
+        Ok(Self { site, bench, base, scopes, known, recalled, times, builds_on_base, runs: 0 })
     }
 
     /// From here on, the check runs only those files, or all if none is named.
@@ -122,8 +127,7 @@ impl Trials {
         if !self.bench.is_on(tree) {
             self.bench.switch(tree).await?;
         }
-        let exchange = self.bench.exchange().await?;
-        if let Some(build) = self.bench.failed_build() {
+        if let Some(build) = Box::pin(self.build_for(tree, check)).await? {
             let (incomplete, output) =
                 (Some(format!("the build before it failed ({})", build.end)), build.text.clone());
             return Ok((
@@ -131,6 +135,7 @@ impl Trials {
                 None,
             ));
         }
+        let exchange = self.bench.exchange().await?;
         self.runs += 1;
         let (partial, scope) = (!request.only.is_empty(), self.key(tree, check).2);
         let request = Request { only: if partial { request.only } else { &scope }, ..request };

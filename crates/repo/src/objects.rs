@@ -22,6 +22,7 @@ pub enum ChangeKind {
 
 const FILE: u32 = 0o100_644;
 const EXECUTABLE: u32 = 0o100_755;
+const LINK: u32 = 0o120_000;
 const GITLINK: u32 = 0o160_000;
 
 /// What a tree holds at one path.
@@ -68,6 +69,11 @@ impl Repo {
     /// Every file and symbolic link in a tree. Submodules are not files.
     pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
         Ok(self.entries(tree)?.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
+    }
+
+    /// The symbolic links among them.
+    pub fn links(&self, tree: &Oid) -> Result<Vec<String>> {
+        Ok(self.entries(tree)?.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| shown(path)).collect())
     }
 
     /// The id of each file's content, by its path.

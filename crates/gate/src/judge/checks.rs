@@ -10,7 +10,7 @@ use crate::check::Check;
 use crate::environment::{self, Fault};
 use crate::error::Result;
 use crate::results::{Outcome, Results};
-use crate::{related, settings};
+use crate::{parts, related, settings};
 
 impl Gate {
     /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
@@ -34,11 +34,17 @@ impl Gate {
     pub(super) async fn checks_of(&mut self, change: &Change, judgement: &mut Judgement) -> Result<Vec<Check>> {
         let mut wanted = self.checks.clone();
         for check in Check::all(&self.site, &change.tree, &self.terms.options.checks) {
+            if let Some((merged, old)) =
+                wanted.iter_mut().find_map(|it| Some((parts::merged(&self.site, it, &check)?, it)))
+            {
+                *old = merged;
+                continue;
+            }
             let is_known = |it: &Check| it.command == check.command;
             wanted.extend((!wanted.iter().any(is_known)).then(|| check.clone()));
         }
         let (mut checks, mut faults) = (Vec::new(), Vec::new());
-        for check in wanted {
+        for check in self.within_reach(wanted, change, judgement).await? {
             self.narrow(&check, change, judgement);
             match self.fault(&check, change).await? {
                 None => checks.push(check),
@@ -51,7 +57,7 @@ impl Gate {
                 change.edits.0.keys().filter_map(|path| Language::of(path)).any(|it| languages.contains(&it));
             if self.checks.iter().all(|known| known.command != check.command) {
                 judgement.unverified = Some(fault.of(&check).to_string());
-            } else if check.discovered && !is_touched && !checks.is_empty() {
+            } else if check.discovered && (!is_touched || self.is_beside(&check, change)) && !checks.is_empty() {
                 judgement.notes.push(format!("left out, as the change is in none of its code: {}", fault.of(&check)));
             } else {
                 return Err(fault.of(&check));
@@ -125,7 +131,8 @@ impl Gate {
         } else {
             self.site.settings.checks.iter().any(|check| !new.checks.contains(check))
         };
-        if loses_a_check || new.min_coverage < self.site.settings.min_coverage {
+        if loses_a_check || self.loosens_components(change, &new) || new.min_coverage < self.site.settings.min_coverage
+        {
             let (kind, path) = (AlarmKind::CheckChanged, settings::FILE.to_owned());
             let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
             judgement.alarms.push(Alarm { kind, tests: vec![path.clone()], path, before, after, waiver: None });

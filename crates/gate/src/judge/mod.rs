@@ -3,6 +3,7 @@
 mod checks;
 mod crossed;
 mod own;
+mod parts;
 mod supply;
 mod unseen;
 
@@ -198,6 +199,7 @@ impl Gate {
         }
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms.options.accept_tests, &self.terms.person);
         judgement.notes.extend_from_slice(self.trials.bench.notes());
+        judgement.notes.extend(self.trials.notes_on_builds());
         Ok(judgement)
     }
 

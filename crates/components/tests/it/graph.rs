@@ -1,0 +1,55 @@
+use crate::manifests::CARGO;
+use crate::read;
+
+#[test]
+fn a_change_affects_its_component_and_those_downstream_or_else_all() {
+    let graph = read(CARGO);
+    let affected = |changed: &[&str]| graph.affected(changed).iter().map(|it| &*it.name).collect::<Vec<_>>().join(" ");
+    assert_eq!(affected(&["examples/demo/a.rs", "crates/base/src/lib.rs"]), "my-base app demo");
+    assert_eq!(affected(&["examples/demo/a.rs"]), "demo");
+    assert_eq!(affected(&[]), "");
+    for shared in ["Cargo.lock", "README.md", "crates/apple/a.rs", "examples/demo/Cargo.toml", "crates/app/yarn.lock"] {
+        assert_eq!(affected(&[shared]), "shim my-base app demo", "{shared}");
+    }
+}
+
+#[test]
+fn a_file_belongs_to_the_innermost_component() {
+    let graph = read(&[("go.mod", "module top"), ("a/go.mod", "module a"), ("a/b/go.mod", "module b")]);
+    assert_eq!(["ab/x", "a", "a/bb", "a/b/c/d"].map(|path| &*graph.of(path).unwrap().name), ["top", "a", "a", "b"]);
+}
+
+#[test]
+fn names_are_inert_in_a_chart() {
+    let graph = read(&[
+        ("a/package.json", r#"{"name": "end\"]\nclick c0 `<b>%%", "dependencies": {"b": "file:../b"}}"#),
+        ("b/go.mod", "module b"),
+    ]);
+    let label = "end#34;#93; click c0 #96;#60;b#62;#37;#37; (javascript)";
+    assert_eq!(graph.mermaid(), format!("flowchart TD\n  c0[\"b (go)\"]\n  c1[\"{label}\"]\n  c1 --> c0\n"));
+}
+
+#[test]
+fn random_graphs_come_upstream_first_and_a_change_reaches_exactly_its_users() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..100 {
+        let mut names: Vec<usize> = (0..8).collect();
+        random.shuffle(&mut names);
+        let uses: Vec<Vec<usize>> = (0..8).map(|at| (0..at).filter(|_| random.u8(..4) == 0).collect()).collect();
+        let module = |at: usize| {
+            let rules = uses[at].iter().map(|it| format!("replace x => ../m{}\n", names[*it]));
+            (format!("m{}/go.mod", names[at]), format!("module m{}\n{}", names[at], rules.collect::<Vec<_>>().concat()))
+        };
+        let files: Vec<(String, String)> = (0..8).map(module).collect();
+        let graph = read(&files.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
+        let place = |at: usize| graph.components.iter().position(|it| it.name == format!("m{}", names[at])).unwrap();
+        let mut reached = vec![random.usize(..8)];
+        for (at, used) in uses.iter().enumerate() {
+            assert!(used.iter().all(|it| place(*it) < place(at)));
+            reached.extend(used.iter().any(|it| reached.contains(it)).then_some(at));
+        }
+        let affected = graph.affected(&[format!("m{}/a.go", names[reached[0]])]);
+        reached.sort_by_key(|at| place(*at));
+        assert_eq!(affected, reached.iter().map(|at| &graph.components[place(*at)]).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,36 @@
+//! Graphs of small repositories that are given as text.
+
+mod bad_input;
+mod graph;
+mod manifests;
+mod nix;
+
+use components::Graph;
+
+fn read(files: &[(&str, &str)]) -> Graph {
+    let paths: Vec<String> = files.iter().map(|(path, _)| (*path).to_owned()).collect();
+    Graph::read(&paths, &|path| {
+        assert!(components::is_read(path), "{path} would not have been fetched");
+        files.iter().find(|it| it.0 == path).map(|it| it.1.to_owned())
+    })
+}
+
+/// Each component as `name@path: what it depends on`, by path.
+fn outline(graph: &Graph) -> Vec<String> {
+    let mut components: Vec<_> = graph.components.iter().collect();
+    components.sort_by_key(|it| &it.path);
+    let line = |it: &&components::Component| format!("{}@{}: {}", it.name, it.path, it.depends_on.join(" "));
+    components.iter().map(|it| line(it).trim_end_matches([':', ' ']).to_owned()).collect()
+}
+
+/// The files give that outline and no note, also as Windows would save them.
+#[track_caller]
+fn check(files: &[(&str, &str)], expected: &[&str]) -> Graph {
+    let graph = read(files);
+    assert_eq!(outline(&graph), expected);
+    assert_eq!(graph.notes, [""; 0]);
+    let saved: Vec<String> = files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))).collect();
+    let saved: Vec<(&str, &str)> = files.iter().zip(&saved).map(|((path, _), text)| (*path, text.as_str())).collect();
+    assert_eq!(read(&saved), graph);
+    graph
+}

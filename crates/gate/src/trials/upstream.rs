@@ -1,0 +1,51 @@
+//! Builds what a check needs of the components, upstream first.
+
+use protocol::Oid;
+use sandbox::Output;
+
+use super::Trials;
+use crate::check::Check;
+use crate::error::Result;
+use crate::parts::Build;
+
+impl Trials {
+    /// Gives the output of the build that failed. One that was only discovered counts if it works on the base.
+    pub(super) async fn build_for(&mut self, tree: &Oid, check: &Check) -> Result<Option<Output>> {
+        self.bench.exchange().await?;
+        if let Some(failure) = self.bench.failed_build() {
+            return Ok(Some(failure.clone()));
+        }
+        let builds = self.site.parts.builds_for(check, &self.site.base);
+        let mut at = 0;
+        while let Some(build) = builds.get(at) {
+            at += 1;
+            let is_useless = self.builds_on_base.get(&build.script) == Some(&false);
+            let failure = if is_useless { None } else { self.bench.build(build).await? };
+            if build.discovered && !self.builds_on_base.contains_key(&build.script) {
+                if *tree == self.base {
+                    self.builds_on_base.insert(build.script.clone(), failure.is_none());
+                } else if failure.is_some() {
+                    self.try_on_base(&builds[..at], tree).await?;
+                    at = 0;
+                }
+            } else if failure.is_some() {
+                return Ok(failure);
+            }
+        }
+        Ok(None)
+    }
+
+    async fn try_on_base(&mut self, builds: &[Build], tree: &Oid) -> Result<()> {
+        self.bench.switch(&self.base).await?;
+        for build in builds {
+            let works = self.bench.build(build).await?.is_none();
+            self.builds_on_base.extend(build.discovered.then(|| (build.script.clone(), works)));
+        }
+        self.bench.switch(tree).await
+    }
+
+    pub fn notes_on_builds(&self) -> impl Iterator<Item = String> {
+        let failed = self.builds_on_base.iter().filter(|(_, works)| !**works);
+        failed.map(|(script, _)| format!("`{script}` fails on the base, so the checks ran without that build"))
+    }
+}
