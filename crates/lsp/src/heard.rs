@@ -20,6 +20,8 @@ pub(crate) struct Heard {
     pub is_loaded: bool,
     /// Why rust-analyzer could not load the project.
     pub load_error: Option<String>,
+    /// Why the last `cargo check` got to no code at all, as when a dependency is missing.
+    pub check_error: Option<String>,
     /// From our asking for `cargo check` until it has ended in every workspace.
     pub is_checking: bool,
     checks: HashSet<String>,
@@ -50,6 +52,7 @@ impl Heard {
             "experimental/serverStatus" => {
                 self.is_loaded = params["quiescent"] == true;
                 self.load_error = (text("health") == "error").then(|| text("message").to_owned());
+                self.check_error = text("message").find("cargo check failed").map(|at| text("message")[at..].into());
             }
             // pyright has no other sign that it has listed the project's files.
             "window/logMessage" => {

@@ -161,6 +161,9 @@ impl Server {
         self.wait(|heard| !heard.is_checking, self.deadline, WORK).await?;
         // This answer also comes after the last of the check's findings.
         let own = self.pull(path).await?;
+        if let Some(why) = heard.borrow().check_error.clone() {
+            return Err(Unavailable::Refused { server, why });
+        }
         let compilers =
             answer::diagnostics(heard.borrow().published.get(&self.root.join(path)).unwrap_or(&Value::Null));
         compilers.map(|found| if found.is_empty() { own } else { found }).map_err(|fault| self.language.failed(fault))

@@ -21,7 +21,8 @@ const MAX_TEXT_BYTES: usize = 1000;
 
 /// Dropping it ends them. Any question can be cancelled by dropping its future.
 pub struct Servers {
-    patience: Duration,
+    /// How long one question may wait for a server, with its start.
+    pub patience: Duration,
     slots: HashMap<Language, Slot>,
 }
 
@@ -35,16 +36,11 @@ struct Slot {
 
 impl Default for Servers {
     fn default() -> Self {
-        Self::with_patience(PATIENCE)
+        Self { patience: PATIENCE, slots: HashMap::new() }
     }
 }
 
 impl Servers {
-    /// `patience` is how long one question may wait for a server, with its start.
-    pub fn with_patience(patience: Duration) -> Self {
-        Self { patience, slots: HashMap::new() }
-    }
-
     /// Where `name`, as it is used on that line, is defined. Lines count from 1.
     pub async fn definitions(
         &mut self,

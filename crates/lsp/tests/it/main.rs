@@ -1,1 +1,5 @@
-//! Tests.
+//! The real language servers, and one that misbehaves, in real sandboxes.
+
+mod desk;
+mod faults;
+mod real;
