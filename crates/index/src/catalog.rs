@@ -197,7 +197,9 @@ impl Index {
             near.extend(places.iter().map(|&(file, at)| (by_name, &self.facts(file).symbols[at].qualified)));
         }
         near.retain(|(by_name, _)| *by_name >= 0.6);
-        near.iter_mut().for_each(|(score, whole)| *score += likeness(&wanted, whole));
+        for (score, whole) in &mut near {
+            *score += likeness(&wanted, whole);
+        }
         near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
         near.dedup();
         near.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name.clone()).collect()

@@ -78,7 +78,9 @@ impl Index {
     fn reversed(&self, edges: impl Fn(usize) -> Vec<usize>) -> Vec<Vec<usize>> {
         let mut reversed = vec![Vec::new(); self.files.len()];
         for file in 0..self.files.len() {
-            edges(file).into_iter().for_each(|other| reversed[other].push(file));
+            for other in edges(file) {
+                reversed[other].push(file);
+            }
         }
         reversed
     }

@@ -166,7 +166,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path());
         let keys: Vec<Key> = (0..100).map(|number| Key::new(&[&number.to_string()])).collect();
-        keys.iter().for_each(|key| store.put(&[(*key, &vec![7; 50_000])]));
+        for key in &keys {
+            store.put(&[(*key, &vec![7; 50_000])]);
+        }
         store.trim_to(2_000_000, [keys[0]].into_iter());
         let kept: Vec<bool> = store.get(&keys).iter().map(Option::is_some).collect();
         assert_eq!([kept[0], kept[1], kept[70], kept[99]], [true, false, false, true]);

@@ -53,7 +53,10 @@ impl Splitter {
         }
         let range = self.known.entry(xxh3_64_with_seed(word.as_bytes(), 0)).or_insert_with(|| {
             let (start, parts) = (self.terms.len(), parts(word));
-            let stem = |part: &str| Term::hashed(&self.stemmer.stem(&part.to_lowercase()), 0);
+            let stem = |part: &str| match part.to_lowercase() {
+                english if english.is_ascii() => Term::hashed(&self.stemmer.stem(&english), 0),
+                other => Term::hashed(&other, 0),
+            };
             self.terms.extend(parts.iter().filter(|part| part.len() > 1).map(|part| stem(part)));
             if parts.len() > 1 {
                 self.terms.push(stem(&parts.concat()));

@@ -20,6 +20,8 @@ pub enum Role {
     Extends,
     /// A function with no name. Its variables are local.
     Closure,
+    /// A string, which has code inside only in braces.
+    Text,
     /// Nothing below it matters.
     Opaque,
 }
@@ -95,6 +97,7 @@ fn role(language: Language, kind: &str) -> Role {
         "import_declaration" if language == Language::Java => return Role::Import,
         "scoped_identifier" | "scoped_type_identifier" if language == Language::Rust => return Role::Path,
         "attribute_item" => return Role::Attribute,
+        "string" => return Role::Text,
         "string_content" | "string_literal" | "line_comment" | "block_comment" => return Role::Opaque,
         "identifier"
         | "type_identifier"

@@ -34,7 +34,12 @@ pub fn read(language: Language, text: &str) -> Option<(Facts, Vec<Import>)> {
         if role != Role::Other {
             walk.visit(node, role);
         }
-        if !matches!(role, Role::Name | Role::Opaque) && cursor.goto_first_child() {
+        let is_leaf = match role {
+            Role::Name | Role::Opaque => true,
+            Role::Text => !walk.slice(node).contains('{'),
+            _ => false,
+        };
+        if !is_leaf && cursor.goto_first_child() {
             continue;
         }
         while !cursor.goto_next_sibling() {
@@ -115,7 +120,9 @@ impl<'a> Walk<'a> {
             Role::Call => self.call(node),
             Role::Import => {
                 self.path_end = node.end_byte();
-                imports::named_by(node, self.language, self.text).into_iter().for_each(|it| self.import(it));
+                for it in imports::named_by(node, self.language, self.text) {
+                    self.import(it);
+                }
             }
             Role::Path if start >= self.path_end => {
                 self.path_end = node.end_byte();
@@ -134,24 +141,24 @@ impl<'a> Walk<'a> {
                 let (qualified, function) = outer.unwrap_or_default();
                 self.enter(node, qualified, SymbolKind::Function, function);
             }
-            Role::Path | Role::Other | Role::Opaque => {}
+            Role::Path | Role::Other | Role::Text | Role::Opaque => {}
         }
     }
 
     fn import(&mut self, mut import: Import) {
         // Within `mod tests { … }`, `super` is the file itself.
         for _ in self.scopes.iter().filter(|scope| scope.kind == SymbolKind::Module) {
-            if let Some(rest) = import.strip_prefix("super::") {
-                import = rest.to_owned();
+            if import.starts_with("super::") {
+                import.drain(.."super::".len());
             }
         }
         self.found.imports.extend(Some(import).filter(|it| !it.is_empty() && it.len() <= 2 * MAX_NAME_BYTES));
     }
 
     fn call(&mut self, node: Node<'_>) {
-        let callee = match node.child_by_field_name("name").filter(|_| self.language == Language::Java) {
-            Some(name) => Some(name),
-            None => ["function", "macro", "constructor", "type"].iter().find_map(|it| node.child_by_field_name(it)),
+        let callee = match self.language {
+            Language::Java => node.child_by_field_name("name").or_else(|| node.child_by_field_name("type")),
+            _ => node.named_child(0),
         };
         let Some(callee) = callee else { return };
         if matches!(self.slice(callee), "require" | "import")

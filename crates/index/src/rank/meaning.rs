@@ -89,7 +89,9 @@ impl Index {
                 None => pieces.push((number, line.to_owned())),
             }
         }
-        pieces.iter_mut().for_each(|(_, piece)| piece.truncate(piece.floor_char_boundary(PIECE_BYTES.end)));
+        for (_, piece) in &mut pieces {
+            piece.truncate(piece.floor_char_boundary(PIECE_BYTES.end));
+        }
         pieces
     }
 

@@ -33,7 +33,12 @@ fn named(index: &Index, mention: &Mention) -> Vec<usize> {
     let resolver = index.resolver();
     let as_path: Vec<&str> = mention.path.split('/').collect();
     let same_name = resolver.named(paths::stem(&mention.path));
-    let files = best(same_name.map(|file| (shared_end(&index.files[file].path, &as_path), file)), 1);
+    let shared = same_name.map(|file| (shared_end(&index.files[file].path, &as_path), file));
+    // A library's `json/decoder.py` is not the project's `shop/decoder.py`.
+    let files = best(
+        shared.filter(|&(parts, file)| parts > 1 || as_path.len() == 1 || !index.files[file].path.contains('/')),
+        1,
+    );
     if !files.is_empty() {
         return files;
     }
@@ -68,12 +73,14 @@ pub fn spread(index: &Index, candidates: &mut [Candidate]) {
     voters.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (rank, (_, voter)) in voters.into_iter().take(VOTERS).enumerate() {
         let (vote, imported) = (1.0 / real(rank + 2), index.imported(voter));
-        imported.iter().for_each(|file| candidates[*file][Signal::Graph] += vote / real(imported.len()).sqrt());
+        for file in imported {
+            candidates[*file][Signal::Graph] += vote / real(imported.len()).sqrt();
+        }
         let path = &index.files[voter].path;
         let namesakes = paths::subject(path).into_iter().flat_map(|subject| index.resolver().named(subject));
         let namesakes = namesakes.filter(|file| index.files[*file].language.is_some() && !index.files[*file].is_test);
         if let Some(file) = index.resolver().nearest(path, namesakes) {
-            candidates[file][Signal::Tested] += vote;
+            candidates[file][Signal::Graph] += vote;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Ranks files for a query by a weighted sum of signals, each between 0 and 1. No signal knows a project.
+//! Ranks files for a query by a weighted sum of signals, each from 0 to about 1. No signal knows a project.
 
 #[cfg(feature = "semantic")]
 mod meaning;
@@ -38,45 +38,49 @@ pub struct Found {
 
 #[derive(Clone, Copy)]
 enum Signal {
+    /// BM25 of the whole file.
     Text,
-    Chunk,
+    /// The same, for the query's first line alone.
     Title,
-    Names,
-    BestName,
-    Path,
+    /// BM25 of its best function or class.
+    Chunk,
+    /// The words in the name of one of its symbols.
+    Name,
+    /// The query has a name that the file defines.
     Defined,
-    DefinedMax,
-    Graph,
-    Tested,
+    /// The words in its path.
+    Path,
+    /// The query has its path or module.
     Mention,
     Frame,
     Quoted,
+    Graph,
+    /// It is code, and no test, example or copy of another project's.
+    Product,
+    /// Its length, of which BM25 takes too much away.
+    Size,
+    /// The query is nothing but its path or a name that it defines.
     Exact,
     Meaning,
-    Product,
-    Size,
 }
 
 impl Signal {
-    /// With their names and weights.
-    const ALL: [(Self, &str, f32); 17] = [
+    /// With their names and weights. The last two weights are chosen; the others are fitted to bug reports.
+    const ALL: [(Self, &str, f32); 14] = [
         (Self::Text, "text", 1.0),
-        (Self::Chunk, "chunk", 1.0),
-        (Self::Title, "title", 0.2),
-        (Self::Names, "names", 0.3),
-        (Self::BestName, "best_name", 0.1),
-        (Self::Path, "path", 0.4),
-        (Self::Defined, "defined", 0.4),
-        (Self::DefinedMax, "defined_max", 0.1),
-        (Self::Graph, "graph", 0.1),
-        (Self::Tested, "tested", 0.2),
-        (Self::Mention, "mention", 0.4),
-        (Self::Frame, "frame", 0.5),
-        (Self::Quoted, "quoted", 0.4),
-        (Self::Exact, "exact", 4.0),
-        (Self::Meaning, "meaning", 3.0),
-        (Self::Product, "product", 1.2),
-        (Self::Size, "size", 0.2),
+        (Self::Title, "title", 1.1),
+        (Self::Chunk, "chunk", 0.8),
+        (Self::Name, "name", 1.1),
+        (Self::Defined, "defined", 1.2),
+        (Self::Path, "path", 0.7),
+        (Self::Mention, "mention", 0.7),
+        (Self::Frame, "frame", 0.8),
+        (Self::Quoted, "quoted", 0.6),
+        (Self::Graph, "graph", 0.4),
+        (Self::Product, "product", 1.5),
+        (Self::Size, "size", 0.5),
+        (Self::Exact, "exact", 10.0),
+        (Self::Meaning, "meaning", 4.0),
     ];
 }
 
@@ -134,16 +138,7 @@ impl Index {
         let mut splitter = Splitter::new();
         let query = Query::read(query, &mut splitter);
         let (mut candidates, weights) = text::score(self, &query, &mut splitter);
-        for signal in [
-            Signal::Text,
-            Signal::Chunk,
-            Signal::Title,
-            Signal::Names,
-            Signal::BestName,
-            Signal::Path,
-            Signal::Defined,
-            Signal::DefinedMax,
-        ] {
+        for signal in [Signal::Text, Signal::Title, Signal::Chunk, Signal::Name, Signal::Defined, Signal::Path] {
             scale(&mut candidates, signal);
         }
         mentions::score(self, &query, &mut candidates);
@@ -170,7 +165,9 @@ impl Index {
 /// Makes the best value 1.
 fn scale(candidates: &mut [Candidate], signal: Signal) {
     let most = candidates.iter().map(|it| it[signal]).fold(f32::MIN_POSITIVE, f32::max);
-    candidates.iter_mut().for_each(|it| it[signal] /= most);
+    for it in candidates {
+        it[signal] /= most;
+    }
 }
 
 fn sort(candidates: &mut [Candidate]) {

@@ -57,13 +57,13 @@ pub fn score(index: &Index, query: &Query, splitter: &mut Splitter) -> (Vec<Cand
         _ => emphasis(wanted.said) * rarity(files, index.files.len()),
     };
     let weights: Vec<f32> = wanted.iter().zip(files_with).map(weigh).collect();
-    let sources = || index.entries.iter().map(|entry| &entry.head.lengths);
+    let lengths = || index.entries.iter().map(|entry| &entry.head.lengths);
     let scoring = Scoring {
         wanted: &wanted,
         weights: &weights,
-        file_length: mean(sources().map(|lengths| lengths.iter().sum())),
-        chunk_length: mean(sources().flat_map(|lengths| &lengths[1..]).copied().filter(|length| *length > 0)),
-        only: query.only.as_deref().map(|only| Term::defining(last_two(only))),
+        file_length: mean(lengths().map(|lengths| lengths.iter().sum())),
+        chunk_length: mean(lengths().flat_map(|lengths| &lengths[1..]).copied().filter(|length| *length > 0)),
+        exact: query.only.iter().flat_map(|only| [(last(only, 2), 1.0), (last(only, 1), 0.4)]).collect(),
     };
     let mut candidates: Vec<Candidate> =
         hits.par_iter().enumerate().map(|(file, hits)| scoring.file(file, &index.entries[file], hits)).collect();
@@ -76,7 +76,9 @@ fn scan(entries: &[Entry], wanted: &[Wanted]) -> Vec<Vec<Hit>> {
     // Most postings are turned away by one look at this table.
     let slot = |term: Term| (term.0 >> 16) as usize;
     let mut may_be_wanted = vec![false; 1 << 16];
-    wanted.iter().for_each(|it| may_be_wanted[slot(it.term)] = true);
+    for it in wanted {
+        may_be_wanted[slot(it.term)] = true;
+    }
     let hits = entries.par_iter().map(|entry| {
         let hits = entry.postings().filter(|posting| may_be_wanted[slot(posting.term)]).filter_map(|posting| {
             let wanted = wanted.binary_search_by_key(&posting.term, |it| it.term).ok()?;
@@ -92,7 +94,8 @@ struct Scoring<'a> {
     weights: &'a [f32],
     file_length: f32,
     chunk_length: f32,
-    only: Option<Term>,
+    /// The definitions that a query of one name asks for. What stands before the name may be a module, not its owner.
+    exact: Vec<(Term, f32)>,
 }
 
 impl Scoring<'_> {
@@ -116,14 +119,16 @@ impl Scoring<'_> {
                     }
                 }
                 Field::InName => {
-                    candidate[Signal::Names] += weight * saturated(count, length);
-                    run.iter().for_each(|hit| names[hit.chunk] += weight);
+                    for hit in run {
+                        names[hit.chunk] += weight;
+                    }
                 }
                 Field::Defined => {
-                    candidate[Signal::Defined] += weight;
-                    candidate[Signal::DefinedMax] = candidate[Signal::DefinedMax].max(weight);
-                    if Some(wanted.term) == self.only {
-                        candidate[Signal::Exact] = 1.0;
+                    candidate[Signal::Defined] = candidate[Signal::Defined].max(weight);
+                    if let Some(&(_, exactness)) = self.exact.iter().find(|(term, _)| *term == wanted.term)
+                        && exactness > candidate[Signal::Exact]
+                    {
+                        candidate[Signal::Exact] = exactness;
                         candidate.defines = run[0].chunk.checked_sub(1);
                     }
                 }
@@ -131,7 +136,7 @@ impl Scoring<'_> {
         }
         let best = chunks.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
         (candidate.chunk, candidate[Signal::Chunk]) = best.map(|(at, score)| (at, *score)).unwrap_or_default();
-        candidate[Signal::BestName] = names.iter().copied().fold(0.0, f32::max);
+        candidate[Signal::Name] = names.iter().copied().fold(0.0, f32::max);
         candidate
     }
 }
@@ -156,7 +161,9 @@ fn score_paths(index: &Index, query: &Query, splitter: &mut Splitter, candidates
     files_with.sort_by_key(|(term, _)| *term);
     for (term, files) in files_with {
         let weight = emphasis(query.terms[&term]) * rarity(files.len(), index.files.len());
-        files.into_iter().for_each(|(file, share)| candidates[file][Signal::Path] += weight * share);
+        for (file, share) in files {
+            candidates[file][Signal::Path] += weight * share;
+        }
     }
 }
 
@@ -168,7 +175,7 @@ fn emphasis(said: Said) -> f32 {
     1.0 + f32::from(said.times).ln() + if said.in_title { TITLE - 1.0 } else { 0.0 }
 }
 
-pub fn rarity(files_with: usize, files: usize) -> f32 {
+fn rarity(files_with: usize, files: usize) -> f32 {
     ((real(files) + 1.0) / (real(files_with) + 0.5)).ln()
 }
 
@@ -182,6 +189,6 @@ fn mean(lengths: impl Iterator<Item = u32>) -> f32 {
     real(sum.max(1)) / real(count.max(1))
 }
 
-fn last_two(name: &str) -> &str {
-    name.rmatch_indices('.').nth(1).map_or(name, |(dot, _)| &name[dot + 1..])
+fn last(name: &str, parts: usize) -> Term {
+    Term::defining(name.rmatch_indices('.').nth(parts - 1).map_or(name, |(dot, _)| &name[dot + 1..]))
 }

@@ -1,6 +1,11 @@
 //! Parsing and searching real source text.
 
+mod cache;
+mod graph;
+mod ranking;
 mod shell;
+mod symbols;
+mod tree;
 
 use index::{Source, search};
 
