@@ -76,6 +76,10 @@ need_tools() {
   # Version 5 of typescript-language-server needs a newer Node than Debian 12's.
   once npm install --silent --no-audit --no-fund --prefix "$tools/servers" pyright@1.1.414 typescript-language-server@4.4.1 \
     typescript@5.9.3
-  rust-analyzer --version >/dev/null 2>&1 || need /usr/bin/rust-analyzer:rust-web-analyzer
+  if grep -qs bookworm /etc/os-release; then
+    need /usr/bin/rust-analyzer:rust-web-analyzer
+  else
+    rust-analyzer --version >/dev/null 2>&1 || rustup component add rust-analyzer
+  fi
   ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
 }

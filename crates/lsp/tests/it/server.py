@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Stands in for pyright. The file `mode` says how it misbehaves, and each start adds a line to `starts`."""
+"""Stands in for pyright, misbehaving as `mode` says. It logs its pid to `starts`."""
 
 import json
 import os
