@@ -154,7 +154,7 @@ fn a_new_dependency_can_be_imported_at_once() {
     let project = flakes();
     project.write("clock/flake.nix", project.read("shop/flake.nix"));
     project.write("clock/hours.py", "from adding import add\nDAY = add(12, 12)\n");
-    assert_eq!(folders(&verify(&project).ends(0, "passed")), ["clock", "sums", "shop"]);
+    assert_eq!(folders(&verify(&project).ends(0, "passed")), ["sums", "shop", "clock"]);
 }
 
 #[test]
@@ -247,4 +247,25 @@ fn declared_builds_run_upstream_first_and_only_for_the_checks_that_need_them() {
     let project = Project::new(&files);
     project.write("first/word", "good\n");
     verify(&project).ends(0, "proven");
+}
+
+#[test]
+fn a_go_module_is_apart_from_the_one_around_it_but_a_declared_folder_is_not() {
+    need("go");
+    let test = "package p\nimport \"testing\"\nfunc TestIt(t *testing.T) {}\n";
+    let project = Project::new(&[
+        ("devagent.toml", "[[components]]\npath = 'piece'\nchecks = 'true'\n"),
+        ("go.mod", "module x.test/outer\n"),
+        ("piece/a_test.go", test),
+        ("inner/go.mod", "module x.test/inner\n"),
+        ("inner/a_test.go", test),
+    ]);
+    let ran_after = |path: &str| {
+        touch(&project, path);
+        let ran = project.verify(&["--no-coverage", "--no-lint"]).ends(0, "passed");
+        project.commit("Touch");
+        folders(&ran)
+    };
+    assert_eq!(ran_after("inner/a_test.go"), ["inner"]);
+    assert_eq!(ran_after("piece/a_test.go"), [".", "piece"]);
 }

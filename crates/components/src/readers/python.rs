@@ -73,7 +73,10 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut Found) {
             Some(Workspace::new(files, path, strings(&workspace["members"]), strings(&workspace["exclude"])));
     }
     let groups = [&project["optional-dependencies"], &manifest["dependency-groups"], &tool["pdm"]["dev-dependencies"]];
-    let lists = groups.into_iter().flat_map(entries).map(|(_, list)| list);
+    // Hatch's hooks hold the lists that `project` calls dynamic.
+    let hooks = || entries(&tool["hatch"]["metadata"]["hooks"]).map(|(_, hook)| hook);
+    let groups = groups.into_iter().chain(hooks().map(|hook| &hook["optional-dependencies"]));
+    let lists = groups.flat_map(entries).map(|(_, list)| list).chain(hooks().map(|hook| &hook["dependencies"]));
     for line in lists.chain([&project["dependencies"], &uv["dev-dependencies"]]).flat_map(strings) {
         requirement(line, found);
     }
@@ -82,7 +85,12 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut Found) {
         found.links.push(Link::Key(key(name)));
         link_paths(sources, found);
     }
-    entries(&uv["sources"]).for_each(|(_, sources)| link_paths(sources, found));
+    for (name, sources) in entries(&uv["sources"]) {
+        // The top of a workspace lists sources for all its members.
+        let is_sibling = found.workspace.is_none() && one_or_many(sources).iter().any(|it| it["workspace"] == true);
+        found.links.extend(is_sibling.then(|| Link::Key(key(name))));
+        link_paths(sources, found);
+    }
     for extensions in ["ext-modules", "bins"] {
         link_paths(&tool["setuptools-rust"][extensions], found);
     }

@@ -48,6 +48,11 @@ pub const PYTHON: &[(&str, &str)] = &[
         "# -e ../old\n-r base.txt\n-e ../poet[all]\nz @ file:../libs/b\n-e git+https://h.test/x\n",
     ),
     ("service/main.py", ""),
+    (
+        "libs/c/pyproject.toml",
+        "[project]\nname = 'c'\n[tool.hatch.metadata.hooks.any]\ndependencies = ['poet=={{ version }}']\n\
+         [tool.uv.sources]\nb = { workspace = true }\n",
+    ),
     ("libs/a/scripts/requirements.txt", "six\n"),
     ("libs/a/scripts/tool.py", ""),
     ("libs/a/pkg/__init__.py", ""),
@@ -60,6 +65,7 @@ fn python_follows_uv_poetry_setuptools_and_requirements() {
         "conf@cfg: legacy",
         "Lib_A@libs/a",
         "b@libs/b: Lib_A legacy",
+        "c@libs/c: b poet",
         "legacy@old: Lib_A",
         "poet@poet: conf",
         "service@service: b poet",

@@ -46,21 +46,27 @@ pub(crate) fn scope<'a>(graph: &'a Graph, tree: &Tree, check: &Check) -> Option<
     let found = || check.discovered.then(|| folder_of(&check.command));
     let folder = check.part.as_ref().map(|part| part.folder.clone()).or_else(found)?;
     tree.under(&folder).next()?;
-    let scope: Vec<&Component> = if folder.is_empty() {
-        // These keep to their own manifests. A script, or pytest, may go anywhere.
-        let source = match file_name(simple_commands(&check.command).first()?.first()?) {
-            "cargo" if check.discovered => Source::Cargo,
-            "go" if check.discovered => Source::Go,
-            "mvn" | "mvnw" if check.discovered => Source::Maven,
-            _ => return None,
-        };
-        graph.components.iter().filter(|it| it.found_by.contains(&source)).collect()
-    } else {
-        let around = graph.of(folder.trim_end_matches('/'));
-        let is_in = |it: &&Component| it.prefix().starts_with(&folder);
-        let holds_some = graph.components.iter().any(|it| is_in(&it));
-        graph.components.iter().filter(|it| is_in(it) || (!holds_some && around == Some(it))).collect()
+    let commands = simple_commands(&check.command);
+    let program = commands.last().and_then(|words| words.first()).filter(|_| check.discovered);
+    let source = match program.map(|it| file_name(it)) {
+        Some("cargo") => Some(Source::Cargo),
+        Some("go") => Some(Source::Go),
+        Some("mvn" | "mvnw") => Some(Source::Maven),
+        _ => None,
     };
+    // The innermost of the tool's own packages that a component lies in.
+    let package = |it: &Component| {
+        let own = graph.components.iter().filter(|own| source.is_some_and(|source| own.found_by.contains(&source)));
+        own.filter(|own| own.contains(&it.path)).map(Component::prefix).max_by_key(String::len)
+    };
+    // Those tools keep to their packages. A script, or pytest, may run tests that are in no component.
+    let is_a_component = !folder.is_empty() && graph.components.iter().any(|it| it.prefix() == folder);
+    let is_run = |it: &&Component| match source {
+        Some(Source::Go) => package(it).is_some_and(|module| module == folder),
+        Some(_) => package(it).is_some_and(|package| package.starts_with(&folder)),
+        None => is_a_component && it.prefix().starts_with(&folder),
+    };
+    let scope: Vec<&Component> = graph.components.iter().filter(is_run).collect();
     (!scope.is_empty()).then_some(scope)
 }
 

@@ -13,7 +13,7 @@ pub(crate) use self::builds::Build;
 pub(crate) use self::checks::{Part, scope, with_components};
 pub(crate) use self::python::merged;
 pub(crate) use self::reach::reached;
-use crate::check::Check;
+use crate::check::{Check, folder_of};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::site::Site;
@@ -54,10 +54,11 @@ impl Site {
         let graph = graph(&self.base)?;
         let (mut checks, mut builds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for check in Check::all(self, &self.base, given) {
-            let speaks = |it: &&Component| !check.discovered || checks::shares_language(&check, it);
-            let everywhere =
-                || graph.components.iter().filter(|it| graph.components.len() == 1 || it.is_root() || speaks(it));
-            for component in scope(&graph, &self.base, &check).unwrap_or_else(|| everywhere().collect()) {
+            let scope = scope(&graph, &self.base, &check).unwrap_or_else(|| graph.components.iter().collect());
+            let is_tested = |it: &&Component| {
+                !check.discovered || it.prefix() == folder_of(&check.command) || checks::shares_language(&check, it)
+            };
+            for component in scope.into_iter().filter(is_tested) {
                 checks.entry(component.name.clone()).or_default().push(check.command.clone());
             }
         }

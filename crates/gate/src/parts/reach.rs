@@ -20,6 +20,10 @@ pub(crate) fn reached<'a>(site: &'a Site, edits: &Edits) -> Result<Vec<&'a Compo
     let owners: Vec<&Component> = changed.iter().filter_map(|path| graph.of(path)).collect();
     let is_inside = |it: &&Component| graph.has_gaps || owners.iter().any(|owner| owner.contains(&it.path));
     reached.extend(graph.components.iter().filter(is_inside));
+    // With no package's manifest to set it apart, a component is also a piece of those around it.
+    let is_piece = |it: &&&Component| it.found_by.iter().all(|it| matches!(it, Source::Declared | Source::Nix));
+    reached
+        .extend(graph.components.iter().filter(|it| owners.iter().filter(is_piece).any(|own| it.contains(&own.path))));
     let (links, mut known, mut loose) = (links(site)?, BTreeSet::new(), BTreeSet::new());
     loop {
         reached = graph.downstream(&reached);
