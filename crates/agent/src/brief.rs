@@ -37,7 +37,27 @@ pub(crate) fn cap(bytes: u64, context: u64) -> usize {
     usize::try_from(bytes * context.min(ROOMY_CONTEXT) / ROOMY_CONTEXT).unwrap_or(usize::MAX)
 }
 
-impl Brief<'_> {
+impl<'a> Brief<'a> {
+    /// For a role that is no part of a run.
+    pub fn alone(goal: &'a Goal, survey: &'a Survey, files: &'a [String]) -> Self {
+        let (setting, words, images, backtrace, diff, baton, defects, reflection, memories) = Default::default();
+        Self {
+            goal,
+            setting,
+            words,
+            images,
+            backtrace,
+            attempt: 1,
+            survey,
+            files,
+            diff,
+            baton,
+            defects,
+            reflection,
+            memories,
+        }
+    }
+
     /// The goal word for word, and what bears on its meaning.
     pub(crate) fn task(&self, context: u64) -> Vec<String> {
         let mut sections = vec![self.goal.text.clone()];

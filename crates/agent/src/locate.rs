@@ -1,21 +1,26 @@
-//! Finds the code that a traceback points to, or that a request or a failing test names.
+//! Finds the functions that a traceback points to, that a request or a failing test names, or that the index ranks high.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use index::{Function, Language, Source};
+use index::{Function, Index, Language, Source};
+use protocol::Intent;
 use protocol::text::words;
 use repo::edit::Files;
 
+use crate::sprint::Sprint;
+
 const MOST_NAMES: usize = 80;
 const MOST_FILES: usize = 24;
+const MOST_RANKED: usize = 3;
 
 /// How strongly each kind of clue points to a function.
 const IN_TRACEBACK: u32 = 100;
 const IN_REQUEST: u32 = 70;
 const IN_FAILING_LINE: u32 = 60;
 const IN_OUTPUT: u32 = 40;
+const RANKED_FIRST: u32 = 36;
 const FILE_IN_REQUEST: u32 = 30;
 const IN_NAMED_CLASS: u32 = 15;
 const FILE_IN_OUTPUT: u32 = 10;
@@ -53,9 +58,11 @@ impl Place {
 }
 
 /// Places outside the tests, the likeliest first.
-pub(crate) fn locate(root: &Path, files: &[String], request: &str, output: &str) -> Vec<Place> {
-    let Ok(reader) = Files::open(root) else { return Vec::new() };
-    let mut finder = Finder { root, reader, sources: BTreeMap::new(), places: Vec::new() };
+pub(crate) fn locate(sprint: &Sprint<'_>, output: &str) -> Vec<Place> {
+    let (root, files, request) = (sprint.bench.path(), sprint.brief.files, sprint.brief.goal.text.as_str());
+    let index = Index::open_folder(&sprint.kit.index, root, None, &|_, _| ());
+    let (Ok(reader), Ok(index)) = (Files::open(root), index) else { return Vec::new() };
+    let mut finder = Finder { index: &index, reader, sources: BTreeMap::new(), places: Vec::new() };
     let frames = frames(output, files);
     for (depth, (path, line)) in (0..).zip(&frames).filter(|(_, (path, _))| !is_test_file(path)) {
         // Python prints the innermost frame last.
@@ -84,6 +91,16 @@ pub(crate) fn locate(root: &Path, files: &[String], request: &str, output: &str)
     callees.retain(|name, _| !names.contains_key(name));
     finder.name(&callees, request);
 
+    // The words of `fix tests` say nothing of the code.
+    let query =
+        if sprint.brief.goal.intent == Intent::FixTests { output.to_owned() } else { format!("{request}\n{output}") };
+    let ranked = index.search(&query, 20).into_iter().filter(|it| it.symbol.is_some() && !is_test_file(&it.path));
+    for (rank, found) in (0..).zip(ranked.take(MOST_RANKED)) {
+        if finder.places.iter().all(|place| place.path != found.path) {
+            finder.point_at(&found.path, Some(found.line), RANKED_FIRST - 2 * rank);
+        }
+    }
+
     let code: Vec<&String> = files.iter().filter(|path| Language::of(path).is_some() && !is_test_file(path)).collect();
     for (text, weight) in [(request, FILE_IN_REQUEST), (output, FILE_IN_OUTPUT)] {
         let said: BTreeSet<&str> = words(text).flat_map(|it| [it, it.trim_start_matches("test_")]).collect();
@@ -96,7 +113,7 @@ pub(crate) fn locate(root: &Path, files: &[String], request: &str, output: &str)
 }
 
 struct Finder<'a> {
-    root: &'a Path,
+    index: &'a Index,
     reader: Files,
     sources: BTreeMap<String, Option<Arc<Source>>>,
     places: Vec<Place>,
@@ -135,18 +152,14 @@ impl Finder<'_> {
 
     /// Adds the definitions of those names.
     fn name(&mut self, names: &BTreeMap<String, u32>, request: &str) {
-        let mut wanted: Vec<&str> = names.keys().map(String::as_str).filter(|name| name.is_ascii()).collect();
+        let mut wanted: Vec<&str> = names.keys().map(String::as_str).collect();
         wanted.sort_by_key(|name| std::cmp::Reverse((names[*name], name.len())));
         wanted.truncate(MOST_NAMES);
-        if wanted.is_empty() {
-            return;
+        let mut paths: Vec<String> = Vec::new();
+        for symbol in wanted.iter().flat_map(|name| self.index.definitions(name)).filter(|it| !is_test_file(&it.path)) {
+            paths.extend((paths.len() < MOST_FILES && !paths.contains(&symbol.path)).then_some(symbol.path));
         }
-        let lead = r"\b(def|fn|func|function|class|struct|const|void|int|static \w+|public \w+)\b";
-        let pattern = format!(r"(?-iu){lead}( \([^)]*\))? \*?({})\b", wanted.join("|"));
-        let hits =
-            index::search_among(self.root, "", &pattern, 500, |it| Language::of(it).is_some() && !is_test_file(it));
-        let paths: BTreeSet<&str> = hits.iter().map(|hit| hit.path.as_str()).collect();
-        for path in paths.into_iter().take(MOST_FILES) {
+        for path in &paths {
             let Some(source) = self.source(path) else { continue };
             for function in source.functions() {
                 let in_class = function.scope.iter().any(|scope| names.contains_key(scope));

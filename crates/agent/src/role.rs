@@ -15,6 +15,8 @@ pub(crate) struct Role<T> {
     /// How it is to finish when it has reached a limit.
     pub at_limit: &'static str,
     pub turns: usize,
+    /// Whether a reply with no call is its result.
+    pub answers_in_words: bool,
 }
 
 /// How a role's conversation ended.

@@ -47,7 +47,7 @@ impl Sprint<'_> {
         opening: impl FnOnce(&Self) -> Result<String, Problem>,
     ) -> Result<End<T>, Halt> {
         let (mut talk, context) = (Conversation::resume(self.host, self.past), self.context());
-        let toolbox = Toolbox::new(role, self.kit, self.brief, self.bench, context).await?;
+        let mut toolbox = Toolbox::new(role, self.kit, self.brief, self.bench, context).await?;
         if talk.messages.is_empty() {
             let mut text = opening(self)?;
             self.bench.secrets().hide(&mut text);
@@ -56,7 +56,7 @@ impl Sprint<'_> {
         }
         let began = Instant::now();
         loop {
-            if let Some(end) = self.act(role, &toolbox, &mut talk).await? {
+            if let Some(end) = self.act(role, &mut toolbox, &mut talk).await? {
                 return Ok(end);
             }
             let mut limit = announced_limit(&talk.messages);
@@ -95,7 +95,7 @@ impl Sprint<'_> {
     async fn act<T>(
         &mut self,
         role: &Role<T>,
-        toolbox: &Toolbox<'_>,
+        toolbox: &mut Toolbox<'_>,
         talk: &mut Conversation<'_>,
     ) -> Result<Option<End<T>>, Halt> {
         let Some((reply, answered)) = talk.open_reply() else { return Ok(None) };
@@ -121,6 +121,9 @@ impl Sprint<'_> {
                 self.call(toolbox, call, talk).await?;
             }
         }
+        if role.answers_in_words && reply.calls.is_empty() && !stuck::is_wasted(&reply) {
+            return Ok(Some(End::Words(reply.text)));
+        }
         match advise(&reply, &talk.messages) {
             Advice::GoOn => {}
             Advice::Say(text) => talk.say(vec![Message::User { text: text.into() }])?,
@@ -129,7 +132,12 @@ impl Sprint<'_> {
         Ok(None)
     }
 
-    async fn call(&mut self, toolbox: &Toolbox<'_>, call: &ToolCall, talk: &mut Conversation<'_>) -> Result<(), Halt> {
+    async fn call(
+        &mut self,
+        toolbox: &mut Toolbox<'_>,
+        call: &ToolCall,
+        talk: &mut Conversation<'_>,
+    ) -> Result<(), Halt> {
         // A question halts the sprint here, so that the call is made once it is answered.
         let permitted = toolbox.permit(call, self.host)?;
         let mut summary = tools::describe(&call.arguments);

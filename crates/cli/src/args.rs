@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use crate::commands::Search;
 use crate::flags::Flags;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
@@ -37,6 +38,25 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         plan: PathBuf,
     },
+    /// Describe the project: its parts, entry points and architecture, and how to test it
+    Explore {
+        /// List what could be refactored instead, as a roadmap for `run --plan`. No model is used
+        #[arg(long)]
+        smells: bool,
+        /// How many smells of each kind
+        #[arg(long, default_value_t = 10, value_name = "N", requires = "smells")]
+        limit: usize,
+    },
+    /// Describe a folder, a file or a symbol: its purpose, dependencies, users and tests
+    Explain {
+        #[arg(value_name = "PATH[:SYMBOL]")]
+        target: String,
+    },
+    /// Answer a question about the code. Nothing is changed
+    Ask {
+        #[arg(required = true, value_name = "QUESTION")]
+        words: Vec<String>,
+    },
     /// Judge anybody's change, uncommitted work included. No model is used
     Verify {
         /// Compare with where HEAD left this revision [default: the default branch]
@@ -46,6 +66,14 @@ pub enum Command {
         #[arg(long, conflicts_with = "json")]
         markdown: bool,
     },
+    /// Show the repository's parts, what depends on what, and the checks of each. No model is used
+    Components {
+        /// Print the graph as a Mermaid flowchart
+        #[arg(long, conflicts_with = "json")]
+        mermaid: bool,
+    },
+    /// Find the places that bear on some words, a symbol, a traceback or a bug report. No chat model is used
+    Search(Search),
     /// Show or check the signed record of a verdict
     Proof {
         #[command(subcommand)]

@@ -75,6 +75,9 @@ pub struct Flags {
     /// Ask no questions. This never lifts a verdict
     #[arg(short, long, global = true)]
     pub yes: bool,
+    /// In explore, explain and ask, print only the facts
+    #[arg(long, global = true)]
+    pub no_model: bool,
     /// Let the gate alone judge
     #[arg(long, global = true)]
     no_review: bool,

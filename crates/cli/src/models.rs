@@ -84,6 +84,10 @@ impl<'a> Models<'a> {
 
     /// The embedder is loaded by the first recall that has something to find.
     pub fn memory(&self) -> Result<Memory, Problem> {
+        Ok(Memory::open(self.home, self.settings.memory.store, Some(self.embedder()?))?)
+    }
+
+    pub fn embedder(&self) -> Result<Arc<dyn Embed>, Problem> {
         let settings = &self.settings.memory;
         let embedder: Arc<dyn Embed> = match (&settings.embeddings_url, settings.embedder.as_deref()) {
             (None, name) => {
@@ -98,7 +102,7 @@ impl<'a> Models<'a> {
                 return Err(problem.with_remedy("Set embedder to the name of that server's embedding model."));
             }
         };
-        Ok(Memory::open(self.home, settings.store, Some(embedder))?)
+        Ok(embedder)
     }
 
     pub fn cap<'m>(&self, models: impl IntoIterator<Item = &'m ModelChoice>) -> Option<Usd> {

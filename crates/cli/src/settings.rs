@@ -92,12 +92,12 @@ impl Settings {
     }
 
     /// No server is started until a role needs it.
-    pub fn kit(&self, env: &Environment) -> Kit {
+    pub fn kit(&self, env: &Environment, index: PathBuf) -> Kit {
         let server =
             |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
         let usual = path(env).map(|file| file.with_file_name("skills"));
         let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
-        Kit { rules: self.permissions.clone(), servers: self.mcp.iter().map(server).collect(), shelves }
+        Kit { rules: self.permissions.clone(), servers: self.mcp.iter().map(server).collect(), shelves, index }
     }
 
     /// A file that cannot be used is an error, and never passed over.

@@ -2,10 +2,12 @@
 
 mod chats;
 mod clean;
+mod components;
 mod core_file;
 mod deliver;
 mod drive;
 mod grants;
+mod guide;
 pub mod health;
 mod inbox;
 mod jobs;
@@ -24,7 +26,7 @@ pub use chats::Chats;
 pub use clean::Cleaned;
 pub use deliver::Delivery;
 pub use drive::{Crew, SIGNAL_DELAY};
-pub use gate::Limits;
+pub use gate::{Components, Limits};
 pub use journal::{Journal, Observer};
 pub use notify::Hook;
 pub use proofs::{Opened, Subject};

@@ -38,6 +38,8 @@ pub enum Role {
     Builder,
     Reviewer,
     Planner,
+    /// It explores, explains and answers.
+    Guide,
 }
 
 impl Role {
@@ -46,6 +48,7 @@ impl Role {
             Self::Builder => "builder",
             Self::Reviewer => "reviewer",
             Self::Planner => "planner",
+            Self::Guide => "guide",
         }
     }
 }

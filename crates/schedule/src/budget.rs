@@ -1,6 +1,6 @@
 //! The run's one budget, of tokens and of money, reserved before each call.
 
-use protocol::Usd;
+use protocol::{Options, Price, Usage, Usd};
 
 use crate::Run;
 
@@ -9,15 +9,25 @@ const LEAST_OUTPUT: u64 = 128;
 
 /// How many of the `wanted` output tokens a call with that prompt may use. `None` when the budget is spent.
 pub fn allowance(run: &Run, prompt: u64, wanted: u64) -> Option<u64> {
+    allowance_within(&run.spec.options, (run.usage, run.cost), run.speaking_model().price, prompt, wanted)
+}
+
+/// The same outside a run.
+pub fn allowance_within(
+    options: &Options,
+    (usage, cost): (Usage, Usd),
+    price: Option<Price>,
+    prompt: u64,
+    wanted: u64,
+) -> Option<u64> {
     let mut left = u64::MAX;
-    if let Some(limit) = run.spec.options.max_tokens {
-        left = limit.checked_sub(run.usage.total())?.checked_sub(prompt)?;
+    if let Some(limit) = options.max_tokens {
+        left = limit.checked_sub(usage.total())?.checked_sub(prompt)?;
     }
-    if let Some(cap) = run.spec.options.max_cost {
-        let money = Usd(cap.0.checked_sub(run.cost.0)?);
+    if let Some(cap) = options.max_cost {
+        let money = Usd(cap.0.checked_sub(cost.0)?);
         // With no price, all that can be done is to stop once the costs that the provider reports reach the cap.
-        let affordable =
-            run.speaking_model().price.map_or((money.0 > 0).then_some(u64::MAX), |it| it.output_within(money, prompt));
+        let affordable = price.map_or((money.0 > 0).then_some(u64::MAX), |it| it.output_within(money, prompt));
         left = left.min(affordable?);
     }
     (left >= LEAST_OUTPUT.min(wanted)).then_some(left.min(wanted))

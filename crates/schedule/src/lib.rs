@@ -11,7 +11,7 @@ mod relay;
 mod run;
 mod step;
 
-pub use budget::allowance;
+pub use budget::{allowance, allowance_within};
 pub use commands::obey;
 pub use fold::FOLD_ID;
 pub use next::{Job, Next, SprintJob, next};

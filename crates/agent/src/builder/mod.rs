@@ -24,6 +24,7 @@ const ROLE: Role<(Status, Report)> = Role {
     at_limit: "Call finish now, as partial unless the goal is met. A fresh builder goes on from your files, and knows \
                only your summary and next.",
     turns: 500,
+    answers_in_words: false,
 };
 
 /// How a builder left its step, and what it had to say.

@@ -40,7 +40,7 @@ pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
     sections.extend(brief.memories(context));
     let evidence = located.map_or(&brief.survey.output, |defect| &defect.root_cause_analysis);
     let evidence = format!("{}{evidence}", brief.backtrace.unwrap_or_default());
-    sections.extend(code(&locate(root, brief.files, &brief.goal.text, &evidence), cap(CODE_BYTES)));
+    sections.extend(code(&locate(sprint, &evidence), cap(CODE_BYTES)));
     let guide = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, files.read(name).ok()?)));
     sections.extend(guide.map(|(name, text)| format!("## {name}\n{}", clip(text.trim(), cap(GUIDE_BYTES)))));
     let room = if brief.setting.is_some() { STEP_LISTING_BYTES } else { LISTING_BYTES };

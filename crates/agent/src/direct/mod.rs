@@ -109,7 +109,7 @@ impl Direct<'_> {
 
     fn places(&self) -> Vec<Place> {
         let brief = self.sprint.brief;
-        let mut places = locate(self.sprint.bench.path(), brief.files, &brief.goal.text, &self.evidence);
+        let mut places = locate(&self.sprint, &self.evidence);
         let size = |place: &Place| place.function.as_ref().map_or(place.source.text().len(), |it| it.whole.len());
         places.retain(|place| size(place) <= LARGEST_PLACE);
         if brief.goal.intent == Intent::Feature {

@@ -22,6 +22,7 @@ const ROLE: Role<Reflection> = Role {
     result,
     at_limit: "Call finish now.",
     turns: 30,
+    answers_in_words: false,
 };
 
 impl Sprint<'_> {

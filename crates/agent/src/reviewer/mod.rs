@@ -23,6 +23,7 @@ const ROLE: Role<Review> = Role {
     result,
     at_limit: "Call finish now.",
     turns: 40,
+    answers_in_words: false,
 };
 
 impl Sprint<'_> {

@@ -1,7 +1,8 @@
 //! The tools. A tool's failure is a result for the model, not an error of the run.
 
 mod edit;
-mod look;
+mod read;
+mod search;
 mod shell;
 mod toolbox;
 
@@ -66,8 +67,8 @@ impl Tool {
                 &["path"],
             ),
             Self::Search => (
-                "Find lines that match a regular expression, in the whole project or under path.",
-                json!({"pattern": text, "path": text}),
+                "Look in the project, or under path or glob. mode: regex (the default) finds lines; ranked finds the places that best fit any text; definition and references take a name, and are exact given the path and line of a use; outline and diagnostics are of the file at path.",
+                json!({"pattern": text, "path": text, "glob": text, "line": number, "mode": {"type": "string", "enum": search::MODES}}),
                 &["pattern"],
             ),
             Self::Edit => (

@@ -1,6 +1,6 @@
 //! The tools that one sprint has, and the one permission check that every call passes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gate::{GateError, Workbench};
 use model::ToolSpec;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::shell::Shell;
-use super::{Answer, Tool, UNKNOWN, edit, look, parse};
+use super::{Answer, Tool, UNKNOWN, edit, parse, read, search};
 use crate::brief::Brief;
 use crate::host::Host;
 use crate::role::Role;
@@ -29,6 +29,8 @@ pub struct Kit {
     pub servers: Vec<mcp::Server>,
     /// Folders of skills.
     pub shelves: Vec<PathBuf>,
+    /// The folder of the index.
+    pub index: PathBuf,
 }
 
 pub(crate) struct Toolbox<'a> {
@@ -37,6 +39,8 @@ pub(crate) struct Toolbox<'a> {
     served: Vec<(&'a mcp::Server, &'a mcp::Tool)>,
     rules: &'a Rules,
     skills: Skills,
+    index: &'a Path,
+    language_servers: lsp::Servers,
     room: usize,
 }
 
@@ -70,7 +74,16 @@ impl<'a> Toolbox<'a> {
         }
         specs.extend(served.iter().map(|(_, tool)| tool.spec.clone()).chain([(role.finish)()]));
         let room = usize::try_from(context / 2).unwrap_or(usize::MAX).min(RESULT_BYTES);
-        Ok(Self { specs, own, served, rules: &kit.rules, skills, room })
+        Ok(Self {
+            specs,
+            own,
+            served,
+            rules: &kit.rules,
+            skills,
+            index: &kit.index,
+            language_servers: lsp::Servers::default(),
+            room,
+        })
     }
 
     /// Whether a call that was interrupted can simply be made again, on the files as they were before it.
@@ -118,11 +131,18 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    pub async fn run(&self, action: Action<'_>, arguments: &str, bench: &mut Workbench) -> Result<Answer, GateError> {
+    pub async fn run(
+        &mut self,
+        action: Action<'_>,
+        arguments: &str,
+        bench: &mut Workbench,
+    ) -> Result<Answer, GateError> {
         let plain = |text: String| Answer { ok: true, summary: headline(&text, 160), text };
         let answer = match action {
-            Action::Own(Tool::Read) => look::read(arguments, bench, self.room),
-            Action::Own(Tool::Search) => look::search(arguments, bench),
+            Action::Own(Tool::Read) => read::read(arguments, bench, self.room),
+            Action::Own(Tool::Search) => {
+                Box::pin(search::search(arguments, bench, &mut self.language_servers, self.index)).await
+            }
             Action::Own(Tool::Edit) => edit::edit(arguments, bench),
             Action::Own(Tool::Write) => edit::write(arguments, bench),
             Action::Own(Tool::Skill) => self.read_skill(arguments).map(plain),

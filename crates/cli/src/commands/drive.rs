@@ -1,6 +1,7 @@
 //! Drives a run in this process, puts its questions to the person at the terminal, and reports how it ended.
 
 use engine::{Crew, Journal, OnConflict, RunView};
+use memory::Memory;
 use protocol::{Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
 use super::{Session, Signals, tell};
@@ -10,9 +11,13 @@ use crate::models::without_secrets;
 use crate::render;
 
 impl Session {
+    pub(super) fn memory_of_runs(&self) -> Result<Option<Memory>, Problem> {
+        (self.settings.memory.enabled != Some(false)).then(|| self.models().memory()).transpose()
+    }
+
     pub(super) fn crew(&self, first: &ModelChoice) -> Result<Crew<'_>, Problem> {
-        let memory = (self.settings.memory.enabled != Some(false)).then(|| self.models().memory()).transpose()?;
-        Ok(Crew { chats: self.models().chats(first.clone()), kit: self.settings.kit(&self.env), memory })
+        let memory = self.memory_of_runs()?;
+        Ok(Crew { chats: self.models().chats(first.clone()), kit: self.settings.kit(&self.env, self.home.join("index")), memory })
     }
 
     /// The model that a run goes on with, and the event that tells it what the flags have changed.

@@ -1,6 +1,7 @@
 //! What each command does, in the engine's terms.
 
 mod build;
+mod components;
 mod deliver;
 mod detach;
 mod doctor;
@@ -8,7 +9,9 @@ mod drive;
 mod inspect;
 mod judge;
 mod recall;
+mod search;
 mod tell;
+mod understand;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +19,8 @@ use std::sync::Arc;
 use engine::{Engine, Hook, OnConflict};
 use protocol::{Environment, Intent, Problem, RunId};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+
+pub use search::Search;
 
 use crate::args::{Args, Command};
 use crate::console::{Console, PLAIN, Page};
@@ -38,6 +43,9 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
     if let Command::Relay { ports } = &command {
         let on_ready = || console.text(Page::default().line(PLAIN, engine::RELAY_READY));
         return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
+    }
+    if let Command::Search(search) = &command {
+        return search.run(&flags, &env, console).await;
     }
     // It may wait for standard input, which Ctrl-C must still be able to end.
     let plan = if let Command::Run { plan } = &command { Some(build::read_plan(plan)?) } else { None };
@@ -62,6 +70,11 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         Command::Add { words } => session.start(build::goal(Intent::Feature, &words)?, None, &mut signals).await,
         Command::Run { .. } => session.carry_out(plan.unwrap_or_default(), &mut signals).await,
         Command::Verify { base, markdown } => session.verify(base.as_deref(), markdown, &mut signals).await,
+        Command::Components { mermaid } => session.components(mermaid),
+        Command::Explore { smells: true, limit } => session.smells(limit),
+        Command::Explore { .. } => session.explore(&mut signals).await,
+        Command::Explain { target } => session.explain(&target, &mut signals).await,
+        Command::Ask { words } => session.ask(&words, &mut signals).await,
         Command::Proof { command } => session.proof(command, &mut signals).await,
         Command::Resume => session.resume(&mut signals).await,
         Command::Drive => session.drive_detached(&mut signals).await,
@@ -75,7 +88,7 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         Command::Undo { markers } => session.undo(on_conflict(markers)),
         Command::Status { watch: true, .. } => Ok(signals.or(session.watch()).await?.unwrap_or(Exit::Interrupted)),
         Command::Status { all, .. } => session.status(all),
-        Command::Doctor | Command::Relay { .. } => unreachable!("they need no repository, and were dealt with above"),
+        Command::Doctor | Command::Relay { .. } | Command::Search(_) => unreachable!("they were dealt with above"),
         Command::Show => session.show(),
         Command::Clean { all } => session.clean(all),
     }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod checks;
+mod components;
 mod corpus;
 mod crashes;
 mod delivery;
@@ -27,11 +28,13 @@ mod roadmaps;
 mod runners;
 mod runs;
 mod samples;
+mod search;
 mod services;
 mod slow_suites;
 mod steering;
 mod stored;
 mod tools;
 mod unattended;
+mod understand;
 mod verdicts;
 mod verify;

@@ -1,13 +1,11 @@
-//! `read` and `search`.
+//! `read`.
 
 use gate::{Secrets, Workbench};
-use protocol::text::{count, headline};
+use protocol::text::count;
 use repo::edit::Files;
 use serde::Deserialize;
 
 use super::{Answer, parse, relative};
-
-const MOST_HITS: usize = 80;
 
 #[derive(Deserialize)]
 struct Read {
@@ -43,25 +41,4 @@ pub(super) fn read(arguments: &str, bench: &Workbench, room: usize) -> Result<An
     let part = format!("[Lines {first} to {} of {total}.]\n", first + shown.len() - 1);
     let text = if shown.len() == total { text.clone() } else { part + &shown.concat() };
     Ok(Answer { ok: true, summary: count(shown.len(), "line"), text })
-}
-
-#[derive(Deserialize)]
-struct Search {
-    #[serde(alias = "query", alias = "regex")]
-    pattern: String,
-    path: Option<String>,
-}
-
-pub(super) fn search(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
-    let Search { pattern, path } = parse(arguments, r#"{"pattern": "def parse", "path": "src"}"#)?;
-    let hits = index::search(bench.path(), relative(&path.unwrap_or_default(), bench), &pattern, MOST_HITS + 1);
-    let lines =
-        hits.iter().take(MOST_HITS).map(|hit| format!("{}:{}: {}\n", hit.path, hit.line, headline(&hit.text, 240)));
-    let text = lines.collect::<String>()
-        + match hits.len() {
-            0 => "No line matches. Files that git ignores are not searched.",
-            1..=MOST_HITS => "",
-            _ => "[There are more. Narrow the pattern or the path.]",
-        };
-    Ok(Answer { ok: true, summary: count(hits.len().min(MOST_HITS), "hit"), text })
 }

@@ -1,0 +1,145 @@
+//! Has a model write about the checkout. It is no run: it works on a copy that is gone afterwards, and nothing of it
+//! is in the ledger.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use agent::{Brief, Halt, Host, Sprint, Topic};
+use gate::Workbench;
+use insight::Findings;
+use memory::{Entry, Kind, Memory, Scope};
+use model::Notice;
+use protocol::text::{clip, headline};
+use protocol::{
+    BlobId, Decision, Event, Goal, Intent, ModelChoice, Oid, Options, Problem, Request, Role, Survey, Usage, Usd,
+};
+
+use crate::drive::Crew;
+use crate::runs::Engine;
+
+const TIME: Duration = Duration::from_mins(10);
+
+/// The guide's host, which keeps only the count of what is spent.
+struct Tally<'a> {
+    engine: &'a Engine,
+    model: &'a ModelChoice,
+    options: &'a Options,
+    spent: Mutex<(Usage, Usd)>,
+}
+
+impl Engine {
+    pub async fn guide(
+        &self,
+        crew: &Crew<'_>,
+        model: &ModelChoice,
+        options: &Options,
+        task: &str,
+        findings: &Findings,
+    ) -> Result<String, Problem> {
+        let (chat, snapshot, workspace) = (crew.chats.get(model)?, self.repo.snapshot()?, self.scratch_workspace()?);
+        let site = self.site(&snapshot.commit, options, None)?;
+        let bench = &mut Workbench::open(&site, &workspace.0)?;
+        bench.check_out(&snapshot.commit)?;
+        let (goal, survey) = (Goal { intent: Intent::Change, text: task.to_owned() }, Survey::default());
+        let mut brief = Brief::alone(&goal, &survey, site.files());
+        if let Some(memory) = &crew.memory {
+            let recalled = self.recall(memory, &clip(task, 2000), 3, Some(&snapshot.commit)).await.unwrap_or_default();
+            brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
+        }
+        let (host, profile) = (&Tally { engine: self, model, options, spent: Mutex::default() }, chat.profile().await);
+        let sprint =
+            Sprint { chat: &*chat, profile, host, bench, kit: &crew.kit, brief: &brief, past: &[], time: TIME };
+        let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
+        bench.close().await;
+        answer.map_err(|halt| match halt {
+            Halt::BudgetSpent => Problem::refused("the next call could exceed the budget")
+                .with_remedy("Raise --max-cost or --max-tokens."),
+            Halt::Problem(problem) => problem,
+        })
+    }
+
+    /// An entry for each section and for the prose, in place of those of the last time.
+    pub async fn remember_overview(
+        &self,
+        memory: &Memory,
+        findings: &Findings,
+        prose: Option<&str>,
+    ) -> Result<(), Problem> {
+        let commit = self.repo.snapshot()?.commit;
+        let blobs = self.repo.blobs(&commit)?;
+        let sections = findings.sections.iter().map(|section| {
+            let paths = section.facts.iter().filter_map(|fact| fact.path.as_ref());
+            let files = paths.filter_map(|path| Some((path.clone(), blobs.get(path)?.to_string())));
+            (section.title, section.markdown(), files.collect())
+        });
+        let entry = |(title, text, files): (&str, String, Vec<_>)| Entry {
+            id: Entry::id_for(&format!("{} overview {title}", self.root().display())),
+            role: Some(Role::Guide.name().to_owned()),
+            commit: Some(commit.clone()),
+            files,
+            ..Entry::new(
+                Scope::Repository(self.root().to_owned()),
+                Kind::Synopsis,
+                clip(text.trim_start_matches("## "), 6000),
+            )
+        };
+        let entries: Vec<Entry> =
+            sections.chain(prose.map(|it| ("prose", it.to_owned(), Vec::new()))).map(entry).collect();
+        for entry in &entries {
+            let _ = memory.forget(&entry.id).await;
+        }
+        Ok(memory.add_all(&entries).await.map(drop)?)
+    }
+}
+
+impl Tally<'_> {
+    fn spent(&self) -> MutexGuard<'_, (Usage, Usd)> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Host for Tally<'_> {
+    fn record(&self, event: Event) -> Result<(), Problem> {
+        match event {
+            Event::ModelReplied { usage, cost, .. } => {
+                let (all_usage, all_cost) = &mut *self.spent();
+                *all_usage += usage;
+                all_cost.0 = all_cost.0.saturating_add(cost.unwrap_or_default().0);
+            }
+            Event::ToolStarted { tool, summary, .. } => {
+                self.engine.observer.step(&format!("{} {summary}", headline(&tool, 64)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn store(&self, _: &[u8]) -> Result<BlobId, Problem> {
+        Ok(BlobId::new(""))
+    }
+
+    fn save(&self, tree: &Oid) -> Result<Oid, Problem> {
+        Ok(tree.clone())
+    }
+
+    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
+        schedule::allowance_within(self.options, *self.spent(), self.model.price, input, wanted)
+    }
+
+    fn cost(&self, usage: Usage) -> Option<Usd> {
+        Some(self.model.price?.of(usage))
+    }
+
+    /// There is no run that could wait for an answer.
+    fn decide(&self, _: &Request) -> Decision {
+        Decision::No
+    }
+
+    fn take_messages(&self) -> Result<Vec<String>, Problem> {
+        Ok(Vec::new())
+    }
+
+    fn notice(&self, notice: Notice) {
+        self.engine.observer.notice(notice);
+    }
+}

@@ -1,0 +1,53 @@
+//! Ties names to definitions as far as imports can tell. Types are not known, so what is ambiguous is left out.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use index::{Index, Language, Reference, Symbol};
+
+/// The files whose names a file can use: itself, its package, what it imports, and what those pass on.
+fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
+    let direct = index.imports(path);
+    let passed_on: Vec<String> = direct.iter().filter(|it| is_front(it)).flat_map(|it| index.imports(it)).collect();
+    let files: BTreeSet<String> = direct.into_iter().chain(passed_on).chain([path.to_owned()]).collect();
+    let sees_package = matches!(Language::of(path), Some(Language::Go | Language::Java | Language::C | Language::Cpp));
+    let package = sees_package.then(|| folder(path).to_owned());
+    move |other| files.contains(other) || package.as_deref() == Some(folder(other))
+}
+
+/// Whether it is the file that stands for its folder.
+pub(crate) fn is_front(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    ["__init__.", "index.", "mod.", "lib."].iter().any(|front| name.starts_with(front))
+}
+
+fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The project's own definitions that those lines call, by the line of their first calls.
+pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) -> Vec<Symbol> {
+    let (is_visible, mut seen) = (visible(index, path), BTreeSet::new());
+    let calls =
+        index.calls(path).into_iter().filter(|call| lines.contains(&call.line) && seen.insert(call.callee.clone()));
+    let only = |name: &str| {
+        let (own, others): (Vec<_>, Vec<_>) =
+            index.definitions(name).into_iter().filter(|it| is_visible(&it.path)).partition(|it| it.path == path);
+        <[Symbol; 1]>::try_from(if own.is_empty() { others } else { own }).ok().map(|[symbol]| symbol)
+    };
+    calls
+        .filter_map(|call| only(&call.callee))
+        .filter(|it| it.path != path || !lines.contains(&it.first_line))
+        .collect()
+}
+
+/// Where others have the same name, only the uses in files that can see this one count.
+pub(crate) fn uses(index: &Index, symbol: &Symbol) -> Vec<Reference> {
+    let (is_unique, mut references) = (index.definitions(&symbol.name).len() == 1, index.references(&symbol.name));
+    references.retain(|it| it.path != symbol.path || !(symbol.first_line..=symbol.last_line).contains(&it.line));
+    references.dedup_by(|a, b| (&a.path, &a.within) == (&b.path, &b.within));
+    references.retain(|it| is_unique || visible(index, &it.path)(&symbol.path));
+    // An import says less than a use does.
+    references.sort_by_key(|it| it.within.is_none());
+    references
+}

@@ -1,0 +1,92 @@
+//! Where a project's programs start.
+
+use std::ops::RangeInclusive;
+
+use index::{Index, SymbolKind};
+use serde_json::Value;
+
+use crate::findings::Fact;
+
+pub(crate) struct EntryPoint {
+    pub name: String,
+    pub path: String,
+    pub lines: RangeInclusive<usize>,
+}
+
+impl EntryPoint {
+    pub fn fact(&self) -> Fact {
+        Fact::at(&self.path, Some(*self.lines.start()), &self.name)
+    }
+}
+
+/// Those that a manifest names come first, and then those nearest the top.
+pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
+    let files = || index.files().iter().filter(|file| !file.is_test && !file.is_generated);
+    let mut named: Vec<EntryPoint> = files().filter_map(|file| in_manifest(index, &file.path)).flatten().collect();
+    let mains =
+        index.definitions("main").into_iter().filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Method));
+    let mut found: Vec<EntryPoint> =
+        mains.map(|it| EntryPoint { name: it.qualified, path: it.path, lines: it.first_line..=it.last_line }).collect();
+    for file in files().filter(|file| file.language == Some(index::Language::Python)) {
+        let guard = || {
+            index
+                .text(&file.path)?
+                .lines()
+                .position(|line| line.starts_with("if __name__") && line.contains("__main__"))
+        };
+        let start = if file.path.ends_with("__main__.py") { Some(0) } else { guard() };
+        found.extend(start.map(|at| EntryPoint {
+            name: "run as a script".into(),
+            path: file.path.clone(),
+            lines: at + 1..=file.lines,
+        }));
+    }
+    found.retain(|it| index.file(&it.path).is_some_and(|file| !file.is_test) && !it.path.ends_with("build.rs"));
+    found.sort_by_key(|it| (it.path.contains("examples/"), it.path.matches('/').count()));
+    for entry in found {
+        named.extend(named.iter().all(|known| known.path != entry.path).then_some(entry));
+    }
+    named
+}
+
+fn in_manifest(index: &Index, path: &str) -> Option<Vec<EntryPoint>> {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
+    let pairs = |table: &Value| {
+        table
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, it)| Some((key.clone(), it.as_str()?.to_owned())))
+            .collect::<Vec<_>>()
+    };
+    match name {
+        "pyproject.toml" => {
+            let manifest: Value = toml::from_str(&index.text(path)?).ok()?;
+            let scripts =
+                [&manifest["project"]["scripts"], &manifest["tool"]["poetry"]["scripts"]].into_iter().flat_map(pairs);
+            let entry = |(command, target): (String, String)| {
+                let symbol = index.definitions(&target.replace(':', ".")).into_iter().next()?;
+                Some(EntryPoint {
+                    name: format!("the command {command}"),
+                    path: symbol.path,
+                    lines: symbol.first_line..=symbol.last_line,
+                })
+            };
+            Some(scripts.filter_map(entry).collect())
+        }
+        "package.json" => {
+            let manifest: Value = serde_json::from_str(&index.text(path)?).ok()?;
+            let single = ["bin", "main"]
+                .into_iter()
+                .filter_map(|key| Some((format!("the package's {key}"), manifest[key].as_str()?.to_owned())));
+            let commands =
+                pairs(&manifest["bin"]).into_iter().map(|(command, file)| (format!("the command {command}"), file));
+            let entry = |(name, target): (String, String)| {
+                let file = index.file(&format!("{folder}{}", target.trim_start_matches("./")))?;
+                Some(EntryPoint { name, path: file.path.clone(), lines: 1..=file.lines })
+            };
+            Some(commands.chain(single).filter_map(entry).collect())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,99 @@
+//! Facts, each with its place in the code, and how they read as Markdown.
+
+use index::{Index, Symbol};
+use protocol::text::{fenced, headline};
+use serde::Serialize;
+
+/// A section says how many more there are.
+const MOST_FACTS: usize = 15;
+const MOST_PLACES: usize = 8;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Findings {
+    pub subject: String,
+    pub sections: Vec<Section>,
+    /// In Mermaid.
+    pub diagram: Option<String>,
+    /// The code that a model should see at once: a path, with its first and last line.
+    #[serde(skip)]
+    pub excerpts: Vec<(String, usize, usize)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Section {
+    pub title: &'static str,
+    pub facts: Vec<Fact>,
+    pub more: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Fact {
+    pub text: String,
+    pub path: Option<String>,
+    pub line: Option<usize>,
+}
+
+impl Fact {
+    pub(crate) fn new(text: impl AsRef<str>) -> Self {
+        Self { text: headline(text.as_ref(), 500), path: None, line: None }
+    }
+
+    pub(crate) fn at(path: &str, line: Option<usize>, text: impl AsRef<str>) -> Self {
+        Self { path: Some(path.to_owned()), line, ..Self::new(text) }
+    }
+
+    pub(crate) fn of(symbol: &Symbol) -> Self {
+        let doc = symbol.doc.as_ref().map(|doc| format!(": {doc}")).unwrap_or_default();
+        Self::at(&symbol.path, Some(symbol.first_line), format!("{} {}{doc}", symbol.kind.name(), symbol.qualified))
+    }
+
+    fn markdown(&self) -> String {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = self.path.iter().map(|path| format!("{}{line}", path.replace('\n', "\\n")));
+        format!(
+            "- {}\n",
+            place.chain(Some(self.text.clone()).filter(|it| !it.is_empty())).collect::<Vec<_>>().join("  ")
+        )
+    }
+}
+
+impl Findings {
+    /// An empty section is left out.
+    pub(crate) fn add(&mut self, title: &'static str, facts: impl IntoIterator<Item = Fact>) {
+        let mut facts: Vec<Fact> = facts.into_iter().collect();
+        facts.dedup();
+        let more = facts.len().saturating_sub(MOST_FACTS);
+        facts.truncate(MOST_FACTS);
+        self.sections.extend((!facts.is_empty()).then_some(Section { title, facts, more }));
+    }
+
+    /// For what a reader would miss.
+    pub(crate) fn add_or(&mut self, title: &'static str, facts: impl IntoIterator<Item = Fact>, otherwise: &str) {
+        let mut facts = facts.into_iter().peekable();
+        let none = facts.peek().is_none().then(|| Fact::new(otherwise));
+        self.add(title, facts.chain(none));
+    }
+
+    pub fn markdown(&self) -> String {
+        let diagram = self.diagram.iter().map(|diagram| format!("## Diagram\n{}\n", fenced("mermaid", diagram)));
+        self.sections.iter().map(Section::markdown).chain(diagram).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Section {
+    pub fn markdown(&self) -> String {
+        let more = (self.more > 0).then(|| format!("- and {} more\n", self.more));
+        format!("## {}\n{}", self.title, self.facts.iter().map(Fact::markdown).chain(more).collect::<String>())
+    }
+}
+
+/// The places that bear on it.
+pub fn about_question(index: &Index, question: &str) -> Findings {
+    let found = index.search(question, MOST_PLACES);
+    let excerpts = found.iter().take(4).map(|it| (it.path.clone(), it.line.saturating_sub(3).max(1), it.line + 30));
+    let mut findings =
+        Findings { subject: headline(question, 200), excerpts: excerpts.collect(), ..Findings::default() };
+    let places = found.iter().map(|it| Fact::at(&it.path, Some(it.line), headline(&it.snippet, 160)));
+    findings.add_or("Places that match the question", places, "none");
+    findings
+}

@@ -1,0 +1,16 @@
+//! The facts behind `explore`, `explain` and `ask`. Code works them out from the index, and checks what a model cites.
+
+mod calls;
+mod citations;
+mod entry_points;
+mod explanation;
+mod findings;
+mod modules;
+mod overview;
+mod smells;
+
+pub use citations::{Checked, Citation, check_citations};
+pub use explanation::explanation;
+pub use findings::{Fact, Findings, Section, about_question};
+pub use overview::overview;
+pub use smells::{Smell, SmellKind, smells};

@@ -1,0 +1,109 @@
+//! The facts of `explore`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use components::Graph;
+use index::Index;
+use protocol::text::{count, some_of};
+
+use crate::calls::callees;
+use crate::entry_points::{EntryPoint, entry_points};
+use crate::findings::{Fact, Findings};
+use crate::modules::{Modules, own_code};
+
+const MOST_FLOWS: usize = 3;
+const STEPS_OF_A_FLOW: usize = 5;
+
+/// `commands` has each component's name with a command that builds or tests it.
+pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Findings {
+    let subject = index.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let (entries, modules, has_parts) = (entry_points(index), Modules::of(index), graph.components.len() > 1);
+    let diagram = if has_parts { Some(graph.mermaid()) } else { modules.mermaid() };
+    let excerpts = entries.iter().take(2).map(|it| (it.path.clone(), *it.lines.start(), *it.lines.end())).collect();
+    let mut findings = Findings { subject, diagram, excerpts, sections: Vec::new() };
+    findings.add("What it is", readme(index, "").into_iter().chain(sizes(index)));
+    let components = graph.components.iter().rev().map(|it| {
+        let uses = if it.depends_on.is_empty() {
+            String::new()
+        } else {
+            format!("; depends on {}", some_of(&it.depends_on, 8))
+        };
+        let language = it.language.map(|it| format!(" ({it})")).unwrap_or_default();
+        Fact::new(format!("{}{language}, in {}{uses}", it.name, if it.is_root() { "the top folder" } else { &it.path }))
+    });
+    findings.add("Components", components);
+    findings.add_or("Entry points", entries.iter().map(EntryPoint::fact), "none were found, so it may be a library");
+    findings.add("Architecture", modules.facts());
+    findings.add("Most imported", most_imported(index));
+    findings.add("Flow from the entry points", entries.iter().take(MOST_FLOWS).flat_map(|entry| flow(index, entry)));
+    let command = |(name, command): &(&str, &str)| {
+        Fact::new(if has_parts { format!("{name}: {command}") } else { (*command).to_owned() })
+    };
+    findings.add_or("Build and test", commands.iter().map(command), "no checks were found");
+    findings
+}
+
+/// The first paragraph of prose in that folder's README.
+pub(crate) fn readme(index: &Index, prefix: &str) -> Option<Fact> {
+    let is_readme = |name: &str| name.to_lowercase().starts_with("readme") && !name.contains('/');
+    let file = index
+        .files()
+        .iter()
+        .filter(|it| it.path.strip_prefix(prefix).is_some_and(is_readme))
+        .min_by_key(|it| it.path.len())?;
+    let text = index.text(&file.path)?;
+    let is_prose = |line: &str| {
+        line.starts_with(|it: char| it.is_alphanumeric() || "*`_".contains(it)) && line.split(' ').count() > 3
+    };
+    let first = text.lines().position(is_prose)?;
+    let paragraph: Vec<&str> = text.lines().skip(first).take_while(|line| !line.trim().is_empty()).collect();
+    Some(Fact::at(&file.path, Some(first + 1), paragraph.join(" ")))
+}
+
+fn sizes(index: &Index) -> impl Iterator<Item = Fact> {
+    let mut sizes: BTreeMap<&str, (usize, usize, usize)> = BTreeMap::new();
+    for (file, language) in index.files().iter().filter(|it| !it.is_generated).filter_map(|it| Some((it, it.language?)))
+    {
+        let (lines, files, tests) = sizes.entry(language.name()).or_default();
+        (*lines, *files, *tests) = (*lines + file.lines, *files + 1, *tests + usize::from(file.is_test));
+    }
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by_key(|(_, size)| Reverse(*size));
+    sizes.into_iter().map(|(language, (lines, files, tests))| {
+        Fact::new(format!(
+            "{language}: {} in {}, {tests} of them for tests",
+            count(lines, "line"),
+            count(files, "file")
+        ))
+    })
+}
+
+fn most_imported(index: &Index) -> impl Iterator<Item = Fact> {
+    let mut files: Vec<_> =
+        own_code(index).map(|file| (Reverse(index.importers(&file.path).len()), &file.path)).collect();
+    files.sort();
+    files
+        .into_iter()
+        .take(5)
+        .filter(|(users, _)| users.0 > 1)
+        .map(|(users, path)| Fact::at(path, None, format!("by {} files", users.0)))
+}
+
+/// Each step lists a function's calls, and goes on into the one that calls most itself.
+fn flow(index: &Index, entry: &EntryPoint) -> Vec<Fact> {
+    let (mut facts, mut at) = (Vec::<Fact>::new(), entry.fact());
+    let mut called = callees(index, &entry.path, &entry.lines);
+    while !called.is_empty() && facts.len() < STEPS_OF_A_FLOW {
+        let names: Vec<&str> = called.iter().map(|it| it.qualified.as_str()).collect();
+        facts.push(Fact { text: format!("{} calls {}", at.text, some_of(&names, 8)), ..at });
+        let is_new = |it: &index::Symbol| {
+            facts.iter().all(|fact| (fact.path.as_ref(), fact.line) != (Some(&it.path), Some(it.first_line)))
+        };
+        let deeper =
+            called.into_iter().filter(is_new).map(|it| (callees(index, &it.path, &(it.first_line..=it.last_line)), it));
+        let Some((next, symbol)) = deeper.max_by_key(|(next, _)| next.len()) else { break };
+        (called, at) = (next, Fact::at(&symbol.path, Some(symbol.first_line), &symbol.qualified));
+    }
+    facts
+}

@@ -1,0 +1,79 @@
+//! What `explore --smells` finds, each with a refactoring that can be a step of a roadmap.
+
+mod cycles;
+mod duplicates;
+mod unused;
+
+use std::cmp::Reverse;
+
+use index::{Index, SymbolKind};
+use serde::Serialize;
+
+use crate::modules::own_code;
+
+const LONGEST: usize = 50;
+/// The usual bound on cyclomatic complexity.
+const MOST_PATHS: usize = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SmellKind {
+    LongFunction,
+    ComplexFunction,
+    Duplicate,
+    ImportCycle,
+    Unused,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Smell {
+    pub kind: SmellKind,
+    pub path: String,
+    pub line: usize,
+    /// Its lines, its paths, or the files of a cycle.
+    pub size: usize,
+    /// It says what is wrong and what to do, in words that stand alone.
+    pub suggestion: String,
+}
+
+/// By kind, and the worst of each first. Tests and generated code are left out.
+pub fn smells(index: &Index) -> Vec<Smell> {
+    let mut smells = [functions(index), duplicates::find(index), cycles::find(index), unused::find(index)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    smells.sort_by_key(|smell| (smell.kind, Reverse(smell.size)));
+    smells
+}
+
+fn functions(index: &Index) -> Vec<Smell> {
+    let symbols = own_code(index).flat_map(|file| index.outline(&file.path));
+    let functions = symbols.filter(|it| {
+        matches!(it.kind, SymbolKind::Function | SymbolKind::Method) && !it.qualified.starts_with("tests.")
+    });
+    let smell = |it: index::Symbol| {
+        let (lines, paths) = (it.last_line - it.first_line + 1, it.branches + 1);
+        let place = format!("`{}` ({}:{})", it.qualified, it.path, it.first_line);
+        let (kind, size, advice) = if paths > MOST_PATHS {
+            (
+                SmellKind::ComplexFunction,
+                paths,
+                format!(
+                    "Simplify {place}, which has a complexity of {paths} in {lines} lines: return early, and give its branches functions of their own"
+                ),
+            )
+        } else if lines > LONGEST {
+            (SmellKind::LongFunction, lines, format!("Split {place}, which is {lines} lines long, into named steps"))
+        } else {
+            return None;
+        };
+        Some(Smell {
+            kind,
+            path: it.path,
+            line: it.first_line,
+            size,
+            suggestion: format!("{advice}. Keep its behaviour."),
+        })
+    };
+    functions.filter_map(smell).collect()
+}
