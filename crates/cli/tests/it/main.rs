@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod checks;
+mod containers;
 mod corpus;
 mod crashes;
 mod delivery;
@@ -15,6 +16,7 @@ mod loops;
 mod mcp;
 mod memory;
 mod notice;
+mod packages;
 mod permissions;
 mod plans;
 mod prompts;
