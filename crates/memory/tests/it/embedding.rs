@@ -9,6 +9,7 @@ use crate::harness::{Home, Topics, ask, fix, found, here, in_every_store, texts}
 in_every_store!(
     with_nothing_in_scope_the_embedder_is_not_called,
     each_entry_is_embedded_once_for_each_model,
+    a_vector_goes_with_its_entry_or_its_model_and_its_neighbours_stay,
     a_failing_embedder_leaves_keywords_and_is_not_asked_again,
     useless_vectors_count_as_a_failure,
     a_model_that_finds_everything_alike_still_tells_texts_apart,
@@ -40,6 +41,23 @@ async fn each_entry_is_embedded_once_for_each_model(home: Home) {
         assert_eq!(embedder.times_given(DEADLOCK), 1);
     }
     assert_eq!(found(&home.with(&Topics::new().shared()), "hangs").await, [DEADLOCK]);
+}
+
+async fn a_vector_goes_with_its_entry_or_its_model_and_its_neighbours_stay(home: Home) {
+    // So many that SQLite packs the last two by themselves.
+    let mut entries: Vec<_> = (0..63).map(|number| fix(&format!("filler{number}"))).collect();
+    entries.extend([fix(DEADLOCK), fix("wrong price")]);
+    let memory = home.with(&Topics::new().shared());
+    memory.add_all(&entries).await.unwrap();
+    assert_eq!(found(&memory, "hangs").await, [DEADLOCK]);
+    memory.forget(&fix(DEADLOCK).id).await.unwrap();
+    assert!(found(&memory, "hangs").await.is_empty());
+    assert_eq!(found(&memory, "money").await, ["wrong price"]);
+
+    let other = home.with(&Topics { name: "other", ..Topics::new() }.shared());
+    assert_eq!(found(&other, "money").await, ["wrong price"]);
+    other.forget(&fix("wrong price").id).await.unwrap();
+    assert!(found(&memory, "money").await.is_empty());
 }
 
 async fn a_failing_embedder_leaves_keywords_and_is_not_asked_again(home: Home) {

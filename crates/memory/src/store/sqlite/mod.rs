@@ -75,7 +75,7 @@ impl Store for Sqlite {
             let Some(number) = number_of(connection, id)? else { return Ok(None) };
             let Stored { entry, terms, .. } = load(connection, number, None)?;
             Posting { number, scope: entry.scope.key(), kind: entry.kind as i64, terms: &terms }.delete(connection)?;
-            connection.execute("DELETE FROM vectors WHERE entry = ?1", [number])?;
+            vectors::delete(connection, number)?;
             connection.execute("DELETE FROM entries WHERE number = ?1", [number])?;
             Ok(Some(entry))
         })

@@ -9,7 +9,7 @@ use crate::error::{MemoryError, Result};
 
 /// Entry N takes a memory from format N to N + 1. A released entry is never edited.
 ///
-/// An entry's `model` is 0 until it has a vector. `entries_by_model` holds all that a scan of sketches reads.
+/// An entry's `model` is 0 until it has a vector. `sketches` repeats the entries' sketches, packed for a scan.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE entries (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, scope INTEGER NOT NULL, kind INTEGER NOT NULL,
@@ -17,6 +17,10 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE INDEX entries_by_time ON entries (scope, kind, at);
     CREATE INDEX entries_by_model ON entries (scope, kind, model, number, sketch);
+    CREATE TABLE sketches (
+        scope INTEGER NOT NULL, kind INTEGER NOT NULL, model INTEGER NOT NULL, block INTEGER NOT NULL,
+        packed BLOB NOT NULL, UNIQUE (scope, kind, model, block)
+    ) STRICT;
     CREATE TABLE vectors (entry INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT;
     CREATE TABLE models (
         number INTEGER PRIMARY KEY, name TEXT NOT NULL, dimensions INTEGER NOT NULL, baseline REAL NOT NULL,

@@ -1,7 +1,8 @@
 //! The search by meaning.
 //!
 //! Reading every vector is too slow: 100,000 of the default model's are 150 MB. So a scan reads only each one's
-//! sketch, the signs of its numbers, and the best by that estimate are compared in full.
+//! sketch, the signs of its numbers, and the best by that estimate are compared in full. Sketches are stored in
+//! blocks, since reading a row costs more than making its estimate.
 
 use rusqlite::{Connection, OptionalExtension};
 
@@ -12,17 +13,55 @@ use crate::store::{Filter, best};
 
 /// How many vectors are compared in full, for each that is wanted.
 const SHORTLIST: usize = 4;
+/// A block covers this many entry numbers. The default model's then fills most of a page.
+const BLOCK: i64 = 64;
+
+/// The scope, kind, model and number of a block.
+#[derive(Clone, Copy)]
+struct Block(i64, i64, i64, i64);
+
+impl Block {
+    fn of(connection: &Connection, number: i64) -> Result<Self> {
+        let mut statement = connection.prepare_cached("SELECT scope, kind, model FROM entries WHERE number = ?1")?;
+        Ok(statement.query_row([number], |row| Ok(Self(row.get(0)?, row.get(1)?, row.get(2)?, number / BLOCK)))?)
+    }
+
+    /// Writes it afresh from the entries: for each, a byte with its place in the block, and its sketch.
+    fn pack(self, connection: &Connection) -> Result<()> {
+        let Self(scope, kind, model @ 1.., block) = self else { return Ok(()) };
+        let mut statement = connection.prepare_cached(
+            "SELECT number - ?4, sketch FROM entries
+             WHERE scope = ?1 AND kind = ?2 AND model = ?3 AND number >= ?4 AND number < ?4 + ?5",
+        )?;
+        let (mut rows, mut packed) = (statement.query((scope, kind, model, block * BLOCK, BLOCK))?, Vec::<u8>::new());
+        while let Some(row) = rows.next()? {
+            packed.push(row.get(0)?);
+            packed.extend(row.get_ref(1)?.as_blob().unwrap_or_default());
+        }
+        let sql = "INSERT INTO sketches VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET packed = ?5";
+        Ok(connection.prepare_cached(sql)?.execute((scope, kind, model, block, packed)).map(drop)?)
+    }
+}
 
 pub fn put(connection: &Connection, model: i64, id: &str, record: &str, vector: &Vector) -> Result<()> {
-    let number: Option<i64> = connection
-        .prepare_cached("UPDATE entries SET model = ?1, sketch = ?2 WHERE id = ?3 AND record = ?4 RETURNING number")?
-        .query_row((model, sketch(vector), id, record), |row| row.get(0))
-        .optional()?;
-    if let Some(number) = number {
-        let bytes: Vec<_> = vector.0.iter().flat_map(|number| number.to_le_bytes()).collect();
-        connection.prepare_cached("INSERT OR REPLACE INTO vectors VALUES (?1, ?2)")?.execute((number, bytes))?;
-    }
-    Ok(())
+    let mut statement = connection.prepare_cached("SELECT number FROM entries WHERE id = ?1 AND record = ?2")?;
+    let Some(number) = statement.query_row((id, record), |row| row.get(0)).optional()? else { return Ok(()) };
+    let bytes: Vec<_> = vector.0.iter().flat_map(|number| number.to_le_bytes()).collect();
+    connection.prepare_cached("INSERT OR REPLACE INTO vectors VALUES (?1, ?2)")?.execute((number, bytes))?;
+    set_sketch(connection, number, model, Some(sketch(vector)))
+}
+
+pub fn delete(connection: &Connection, number: i64) -> Result<()> {
+    connection.execute("DELETE FROM vectors WHERE entry = ?1", [number])?;
+    set_sketch(connection, number, 0, None)
+}
+
+fn set_sketch(connection: &Connection, number: i64, model: i64, sketch: Option<Vec<u8>>) -> Result<()> {
+    let old @ Block(scope, kind, _, block) = Block::of(connection, number)?;
+    let sql = "UPDATE entries SET model = ?1, sketch = ?2 WHERE number = ?3";
+    connection.prepare_cached(sql)?.execute((model, sketch, number))?;
+    old.pack(connection)?;
+    Block(scope, kind, model, block).pack(connection)
 }
 
 pub fn get(connection: &Connection, number: i64) -> Result<Vector> {
@@ -40,14 +79,16 @@ pub fn search(
     limit: usize,
 ) -> Result<Vec<(i64, f32)>> {
     let mut scan = connection
-        .prepare_cached("SELECT number, sketch FROM entries WHERE scope = ?1 AND kind = ?2 AND model = ?3")?;
+        .prepare_cached("SELECT block, packed FROM sketches WHERE scope = ?1 AND kind = ?2 AND model = ?3")?;
     let (tables, mut estimates) = (tables(to), Vec::new());
     for (scope, kind) in partitions(filter) {
         let mut rows = scan.query((scope, kind, model))?;
         while let Some(row) = rows.next()? {
-            let sketch = row.get_ref(1)?.as_blob().unwrap_or_default();
-            let estimate = tables.iter().zip(sketch).map(|(table, &signs)| table[usize::from(signs)]).sum();
-            estimates.push((row.get::<_, i64>(0)?, estimate));
+            let first = row.get::<_, i64>(0)? * BLOCK;
+            for entry in row.get_ref(1)?.as_blob().unwrap_or_default().chunks_exact(1 + tables.len()) {
+                let estimate = tables.iter().zip(&entry[1..]).map(|(table, &signs)| table[usize::from(signs)]).sum();
+                estimates.push((first + i64::from(entry[0]), estimate));
+            }
         }
     }
     let compare = |(number, _)| Ok((number, get(connection, number)?.cosine(to)));

@@ -3,7 +3,7 @@
 //! Each term is filed under its scope, so that other repositories cost a search nothing. FTS5's own ranking would
 //! visit every entry that has a common word, so it only lists the entries of one term at a time.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
 
 use rusqlite::{Connection, OptionalExtension};
 
@@ -68,18 +68,21 @@ pub fn census(connection: &Connection, filter: &Filter, terms: &Terms) -> Result
 pub fn search(connection: &Connection, filter: &Filter, keywords: &Keywords, limit: usize) -> Result<Vec<i64>> {
     let mut statement =
         connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rowid DESC")?;
-    let (mut weights, mut left) = (HashMap::<i64, f32>::new(), MAX_POSTINGS);
+    let (mut postings, mut left) = (Vec::new(), MAX_POSTINGS);
     for (keyword, scope) in keywords.all.iter().flat_map(|keyword| filter.scopes.map(|scope| (keyword, scope))) {
         let phrase = format!("\"{}\"", token(scope, keyword.term));
         for row in statement.query_map([phrase], |row| row.get::<_, i64>(0))?.take(left) {
             let row = row?;
             left -= 1;
             if filter.kinds.contains(&(row % KINDS)) {
-                *weights.entry(row / KINDS).or_default() += keyword.weight;
+                postings.push((row / KINDS, keyword.weight));
             }
         }
     }
-    Ok(best(weights.into_iter().collect(), limit).into_iter().map(|(number, _)| number).collect())
+    // Each term's list is in this order already, so the sort only merges them.
+    postings.sort_by_key(|(number, _)| Reverse(*number));
+    let weights = postings.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|it| it.1).sum()));
+    Ok(best(weights.collect(), limit).into_iter().map(|(number, _)| number).collect())
 }
 
 fn token(scope: i64, term: &str) -> String {
