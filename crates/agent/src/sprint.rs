@@ -21,6 +21,8 @@ const USUAL_CONTEXT: u64 = 200_000;
 const MOST_IDLE_TURNS: usize = 3;
 const MOST_MALFORMED_CALLS: usize = 4;
 const LIMITS: [&str; 3] = ["context", "time", "turns"];
+const INTERRUPTED: &str =
+    "This call was interrupted. The files are as they were before it, but what it did elsewhere may stand.";
 const OUT_OF: &str = "You are out of ";
 
 /// One role's turn at a step. Its workbench holds the files that it starts from.
@@ -107,11 +109,7 @@ impl Sprint<'_> {
             if reply.ending != Ending::Complete {
                 talk.answer(call, Answer::failed("This call was cut off, so nothing was done."), None)?;
             } else if talk.interrupted.take().is_some_and(|id| id == call.id) && !toolbox.is_repeatable(&call.name) {
-                talk.answer(
-                    call,
-                    Answer::failed("This call was interrupted. The files are as they were before it."),
-                    None,
-                )?;
+                talk.answer(call, Answer::failed(INTERRUPTED), None)?;
             } else if call.name == "finish" {
                 match (role.result)(&call.arguments) {
                     Ok(result) => return Ok(Some(End::Finished(result))),
@@ -134,9 +132,10 @@ impl Sprint<'_> {
         let permitted = toolbox.permit(call, self.host)?;
         let mut summary = tools::describe(&call.arguments);
         self.bench.secrets().hide(&mut summary);
-        self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary })?;
+        let granted = permitted.as_ref().ok().and_then(|(_, request)| request.clone());
+        self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary, granted })?;
         let answer = match permitted {
-            Ok(action) => toolbox.run(action, &call.arguments, self.bench).await?,
+            Ok((action, _)) => toolbox.run(action, &call.arguments, self.bench).await?,
             Err(error) => Answer::failed(error),
         };
         let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;

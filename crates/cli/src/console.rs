@@ -79,6 +79,8 @@ impl Console {
 
     /// The line that is typed, which is empty at the end of the input.
     pub async fn ask(question: &str) -> String {
+        // What was typed before the question is no answer to it.
+        let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
         Self::progress(Page::default().put(BOLD, format!("\n{question} ")));
         let (answer, answered) = tokio::sync::oneshot::channel();
         // A thread of its own, which the runtime does not wait for after Ctrl-C.

@@ -78,7 +78,8 @@ impl<'a> Models<'a> {
     pub fn chats(self, first: ModelChoice) -> Chats<'a> {
         Chats::new(move |choice| match provider_of(&choice.name) == provider_of(&first.name) {
             true => self.connect(&ModelChoice { base_url: first.base_url.clone(), ..choice.clone() }),
-            false => self.connect(choice),
+            // The key for any provider is the first one's, and must not go to another.
+            false => self.connect_with(choice, None),
         })
     }
 
@@ -111,11 +112,15 @@ impl<'a> Models<'a> {
 
     /// Nothing is contacted, downloaded or loaded until the first request.
     pub fn connect(&self, choice: &ModelChoice) -> Result<Box<dyn Chat>, Problem> {
+        self.connect_with(choice, self.env.get("DEVAGENT_API_KEY"))
+    }
+
+    fn connect_with(&self, choice: &ModelChoice, any_key: Option<&str>) -> Result<Box<dyn Chat>, Problem> {
         let (provider, name) = choice.name.split_once('/').unwrap_or_default();
         let Some(provider) = Provider::named(provider) else {
             return Ok(Box::new(Embedded::new(name, self.home.join("models"), self.env)));
         };
-        let key = self.env.get(provider.key_variable()).or(self.env.get("DEVAGENT_API_KEY"));
+        let key = self.env.get(provider.key_variable()).or(any_key);
         if key.is_none() && provider.is_paid() && choice.base_url.is_none() {
             let remedy = format!("Set {}, or choose another model with --model.", provider.key_variable());
             return Err(Problem::usage(format!("{} needs a key", choice.name)).with_remedy(remedy));

@@ -19,8 +19,8 @@ pub(crate) async fn backtrace(file: &Path, env: &Environment) -> Result<String, 
     };
     let file = std::fs::canonicalize(file).map_err(|error| unusable(&error.to_string()))?;
     let (mappings, complaint) = gdb(&file, None, "info proc mappings", env).await?;
-    let paths = mappings.lines().filter(|line| line.trim_start().starts_with("0x"));
-    let program = paths.filter_map(|line| Some(line[line.find(" /")?..].trim())).next();
+    let mut paths = mappings.lines().filter(|line| line.trim_start().starts_with("0x"));
+    let program = paths.find_map(|line| Some(line[line.find(" /")?..].trim()));
     let program = program.ok_or_else(|| unusable(&headline(&format!("{complaint}\nit names no program"), 200)))?;
     if !Path::new(program).is_file() {
         return Err(unusable(&format!("its program, {}, is gone", headline(program, 200))));

@@ -30,10 +30,10 @@ impl Journal<'_> {
                 _ => Problem::refused(message).with_remedy("`devagent show` says why."),
             });
         }
-        if let Some(why) = run.objection_to_whole() {
+        if let Some((verdict, why)) = &run.refusal {
             let message = format!("each step of run {} held, but taken together, {why}", self.id);
-            return Err(match run.verdict() {
-                Some(Verdict::Rejected) => {
+            return Err(match verdict {
+                Verdict::Rejected => {
                     Problem::refused(message).with_remedy("`devagent steer` or `devagent rewind` can mend that.")
                 }
                 _ => unapproved(message),

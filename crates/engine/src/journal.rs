@@ -108,10 +108,10 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
-    /// Lets a run that is not over go on. `resumed` is that event.
-    pub fn resume(&self, resumed: Event) -> Result<(), Problem> {
+    /// Lets a run that is not over go on. The events say on what terms.
+    pub fn resume(&self, events: Vec<Event>) -> Result<(), Problem> {
         let is_over = self.run().stop.as_ref().is_some_and(|stop| stop.status().is_final());
-        if is_over { Ok(()) } else { self.record(resumed) }
+        if is_over { Ok(()) } else { self.record_all(events, None) }
     }
 
     /// Once in a run.
@@ -132,7 +132,7 @@ impl<'a> Journal<'a> {
                     past.extend(self.engine.json::<Vec<Message>>(&messages)?.into_iter().map(Past::Said));
                 }
                 Event::ModelReplied { reply, .. } => {
-                    past.push(Past::Said(Message::Assistant(self.engine.json(&reply)?)))
+                    past.push(Past::Said(Message::Assistant(self.engine.json(&reply)?)));
                 }
                 Event::ToolStarted { call, .. } => past.push(Past::Started(call)),
                 Event::ToolFinished { call, output, .. } => {

@@ -16,6 +16,7 @@ use tokio::io::AsyncWriteExt;
 use crate::journal::Journal;
 use crate::view::RunView;
 
+const OWN_SECRETS: [&str; 3] = ["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL", "DEVAGENT_EMBEDDINGS_KEY"];
 const PATIENCE: Duration = Duration::from_secs(15);
 
 /// An HTTP address to post to, or else a shell command, which reads its standard input.
@@ -98,7 +99,7 @@ impl Hook {
     async fn run(&self, body: &str, env: &Environment, folder: &std::path::Path) -> Result<(), String> {
         let mut command = tokio::process::Command::new("/bin/sh");
         command.args(["-c", &self.0]).current_dir(folder).env_clear().envs(env.iter()).kill_on_drop(true);
-        for name in Provider::ALL.iter().map(|it| it.key_variable()).chain(["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL"]) {
+        for name in Provider::ALL.iter().map(|it| it.key_variable()).chain(OWN_SECRETS) {
             command.env_remove(name);
         }
         let mut child = command

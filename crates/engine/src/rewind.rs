@@ -1,13 +1,15 @@
 //! Moves a run's branch: on to a checkpoint, or back to an earlier one.
 
+use memory::Memory;
 use protocol::{Event, Oid, Problem};
 use schedule::Run;
 
 use crate::journal::Journal;
+use crate::remember::synopsis_id;
 
 impl Journal<'_> {
     /// Back to that step's checkpoint, or with `None` to the snapshot. Returns the ref that keeps what is given up.
-    pub fn rewind(&self, step: Option<usize>) -> Result<String, Problem> {
+    pub async fn rewind(&self, step: Option<usize>, memory: Option<&Memory>) -> Result<String, Problem> {
         let (run, repo) = (self.run().clone(), &self.engine.repo);
         let target = match step.map(|step| &run.steps[step]) {
             None => &run.spec.base.snapshot,
@@ -22,16 +24,23 @@ impl Journal<'_> {
         repo.set_ref(&kept, unfinished.unwrap_or(run.tip()))?;
         self.move_branch(target)?;
         self.record(Event::Rewound { step: step.map_or(0, schedule::number), kept: kept.clone() })?;
+        let after = self.run().clone();
+        for step in run.chain.iter().filter(|step| after.steps[**step].checkpoint.is_none()) {
+            // It may never have been stored, and a memory that fails stops nothing.
+            if let Some(memory) = memory {
+                let _ = memory.forget(&synopsis_id(&self.id, *step)).await;
+            }
+        }
         Ok(kept)
     }
 
-    /// Never over a person's commits. After a crash it may be there already, or on a twin with the same files.
+    /// Never over a person's commits. After a crash it may be on a checkpoint that was never recorded.
     pub(crate) fn move_branch(&self, to: &Oid) -> Result<(), Problem> {
         let (repo, branch) = (&self.engine.repo, self.id.branch());
         let known = branch_tip(&self.run()).clone();
         let name = format!("refs/heads/{branch}");
         if let Some(tip) = repo.resolve(&name)?.filter(|tip| *tip != known)
-            && repo.tree_of(&tip)? != repo.tree_of(to)?
+            && !self.has_files_of_own(&tip, to)?
         {
             return Err(Problem::refused(format!(
                 "{branch} has commits that are not the run's, and they would be lost"
@@ -42,6 +51,14 @@ impl Journal<'_> {
             )));
         }
         Ok(repo.set_ref(&name, to)?)
+    }
+
+    fn has_files_of_own(&self, tip: &Oid, to: &Oid) -> Result<bool, Problem> {
+        let (repo, run) = (&self.engine.repo, self.run());
+        let works = run.steps.iter().filter_map(|step| step.work.as_ref());
+        let candidates = works.filter_map(|work| Some(&work.approvable()?.outcome.as_ref()?.candidate));
+        let tree = repo.tree_of(tip)?;
+        Ok([to].into_iter().chain(candidates).any(|own| repo.tree_of(own).is_ok_and(|own| own == tree)))
     }
 }
 

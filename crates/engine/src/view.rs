@@ -82,6 +82,11 @@ impl Engine {
         Ok(RunView { id: id.clone(), status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status), run })
     }
 
+    /// It grows with each event of the run.
+    pub fn last_seq(&self, id: &RunId) -> Result<u64, Problem> {
+        Ok(self.ledger().last_seq(id)?)
+    }
+
     pub fn is_driven(&self, id: &RunId) -> bool {
         self.ledger().is_driven(id)
     }
@@ -92,7 +97,9 @@ impl Engine {
         loop {
             let is_driven = self.is_driven(id);
             let records = self.ledger().events_after(id, seq)?;
-            records.iter().for_each(|record| self.observer.event(record));
+            for record in &records {
+                self.observer.event(record);
+            }
             match records.last() {
                 Some(last) => seq = last.seq,
                 None if is_driven => tokio::time::sleep(Duration::from_millis(100)).await,

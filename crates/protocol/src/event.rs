@@ -1,10 +1,12 @@
 //! The events of a run. Its state is a fold over them, and `--json` prints them as they are stored.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Review, RunId,
-    RunSpec, Stop, Usage, Usd, Verdict,
+    Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Request, Review, Role,
+    RunId, RunSpec, Stop, Usage, Usd, Verdict,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -35,6 +37,8 @@ pub enum Event {
         #[serde(default)]
         allow: Vec<Permission>,
     },
+    /// A person changed these for the rest of the run.
+    Adjusted(Box<Adjustment>),
     /// Something that a person should know and that decides nothing.
     Noted {
         text: String,
@@ -74,6 +78,9 @@ pub enum Event {
         call: String,
         tool: String,
         summary: String,
+        /// The permission that it was made with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        granted: Option<Request>,
     },
     /// `work` is a commit of the files, if the call changed them.
     ToolFinished {
@@ -183,6 +190,17 @@ pub enum Event {
         paths: Vec<String>,
         conflicts: Vec<String>,
     },
+}
+
+/// What is empty stays as it was.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Adjustment {
+    pub models: BTreeMap<Role, ModelChoice>,
+    pub stronger_model: Option<ModelChoice>,
+    pub sprint_seconds: Option<u32>,
+    pub accept: Option<Verdict>,
+    pub no_review: bool,
 }
 
 fn first() -> u32 {

@@ -24,7 +24,7 @@ pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
 pub use defect::{Defect, ErrorType, Opinion, Reflection, Review, Severity};
 pub use environment::Environment;
-pub use event::{EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
+pub use event::{Adjustment, EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
 pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
     Alarm, AlarmKind, CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Waiver,

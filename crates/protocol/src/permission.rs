@@ -84,9 +84,9 @@ impl Grants {
         }
     }
 
-    /// Leave for one install is not used up: it is for those very packages.
-    pub fn use_up(&mut self) {
-        self.once.retain(|request| request.permission == Permission::Install);
+    /// A call was made with that leave. Leave for one install is never used up: it is for those very packages.
+    pub fn use_up(&mut self, request: &Request) {
+        self.once.retain(|granted| granted != request);
     }
 
     /// Whether every command may use the network.

@@ -130,6 +130,8 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
     name.to_ascii_uppercase().split(|c: char| !c.is_ascii_alphabetic()).any(telling)
         || value.split("://").skip(1).any(login_in_url)
         || value.contains("PRIVATE KEY-----")
+        // These addresses may hold a key in their path or query.
+        || listed("DEVAGENT_BASE_URL DEVAGENT_NOTIFY", name)
 }
 
 /// Whether `word` is in a list of words separated by spaces.

@@ -79,11 +79,15 @@ fn steering(run: &Run, text: String) -> Vec<Event> {
     let resumed = Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() };
     let is_open = |step: &Step| !matches!(step.standing(), Standing::Done | Standing::Skipped);
     let asking = run.questions().filter(|(_, question)| question.request.is_none()).map(|(step, _)| step);
-    match (run.stop.as_ref().map(|stop| stop.reason), asking.chain(run.unapproved()).next()) {
+    // To build a provisional step again is to drop those after it, which only `answer` does.
+    let unapproved = run.unapproved().filter(|step| run.chain.last() == Some(step));
+    match (run.stop.as_ref().map(|stop| stop.reason), asking.chain(unapproved).next()) {
         (Some(R::AlreadyGreen | R::NothingToRun), _) => vec![Event::Continued { text }],
         _ if !run.steps.iter().any(is_open) => vec![Event::Continued { text }],
         (Some(R::AttemptsSpent | R::Blocked | R::Stuck | R::NeedsApproval), Some(step)) => {
-            vec![Event::Answered { step: number(step), text, grant: None, by: String::new() }]
+            let for_later_steps = run.has_plan.then(|| Event::Steered { text: text.clone() });
+            let answer = Event::Answered { step: number(step), text, grant: None, by: String::new() };
+            for_later_steps.into_iter().chain([answer]).collect()
         }
         (Some(_), _) => vec![Event::Steered { text }, resumed],
         (None, _) => vec![Event::Steered { text }],

@@ -32,11 +32,15 @@ impl Run {
                 self.grants.allow(allow);
                 self.resume(!allow.is_empty());
             }
+            Event::Adjusted(adjustment) => self.adjust(adjustment),
             Event::Noted { text } => self.notes.push(text.clone()),
             Event::ModelReplied { usage, cost, .. } => {
                 self.usage += *usage;
                 self.cost = Usd(self.cost.0.saturating_add(cost.unwrap_or_default().0));
                 self.has_unpriced_calls |= cost.is_none();
+                if self.speaker == Some(Role::Builder) {
+                    self.heard = self.guidance.len();
+                }
             }
             Event::StepStarted { step, base, .. } => self.start(self.index(*step)?, base),
             Event::Asked { step, question, .. } => self.work_on(*step)?.question = Some(question.clone()),
@@ -45,9 +49,10 @@ impl Run {
             Event::Provisional { step, .. } => self.settle(self.index(*step)?)?,
             Event::Approved { step, by } => self.approve(*step, by)?,
             Event::Checkpointed { step, commit, .. } => self.mark(self.index(*step)?, commit)?,
-            Event::RunJudged { judgement, evidence, .. } => {
+            Event::RunJudged { verdict, judgement, evidence } => {
                 let (judgement, evidence) = ((**judgement).clone(), evidence.clone());
                 self.whole = Some(Whole { judgement, evidence, approved_by: None, is_proven: false });
+                self.refusal = self.objection_to_whole().map(|why| (*verdict, why));
             }
             Event::RunProven { .. } => self.whole.as_mut()?.is_proven = true,
             Event::Steered { text } => self.guidance.push(text.clone()),
@@ -80,7 +85,7 @@ impl Run {
                     review: None,
                 });
             }
-            Event::ToolStarted { .. } => self.grants.use_up(),
+            Event::ToolStarted { granted: Some(request), .. } => self.grants.use_up(request),
             Event::ToolFinished { work: Some(files), .. } => work.files = files.clone(),
             Event::SprintEnded { end, candidate, diff, baton, .. } => {
                 (self.speaker, work.files) = (None, candidate.clone());
@@ -125,6 +130,7 @@ impl Run {
             }
         }
         (self.current, self.speaker, self.whole) = (Some(index), None, None);
+        self.toolless.clear();
         let work = self.steps[index].work.get_or_insert_with(|| Box::new(Work::new(base.clone())));
         work.sprints.pop_if(|sprint| sprint.outcome.is_none());
         // Other steps went on while it waited, and its candidates lack their changes.
@@ -154,6 +160,8 @@ impl Run {
             }
         }
         self.settle(index)?;
+        // It was gated against the snapshot, with all the steps before it.
+        self.refusal.take_if(|_| self.steps[index].follows_up);
         let work = self.steps[index].work.as_ref()?;
         let sprint = work.approvable()?;
         let alarms = sprint.judgement.iter().flat_map(|judgement| &judgement.alarms);

@@ -1,6 +1,6 @@
 //! The part of the fold that a person causes: resuming, answering, approving, continuing and rewinding.
 
-use protocol::{Cause, Goal, Grant, Intent, Judgement, Role, Stop, StopReason, Waiver};
+use protocol::{Adjustment, Cause, Goal, Grant, Intent, Judgement, Role, Stop, StopReason, Waiver};
 
 use crate::run::Run;
 use crate::step::{Standing, Step, Work};
@@ -23,12 +23,23 @@ impl Run {
         }
     }
 
+    pub(crate) fn adjust(&mut self, adjustment: &Adjustment) {
+        let (Adjustment { models, stronger_model, sprint_seconds, accept, no_review }, spec) =
+            (adjustment.clone(), &mut self.spec);
+        spec.models.extend(models);
+        spec.stronger_model = stronger_model.or(spec.stronger_model.take());
+        spec.options.sprint_seconds = sprint_seconds.or(spec.options.sprint_seconds);
+        spec.options.accept = accept.or(spec.options.accept);
+        spec.options.no_review |= no_review;
+    }
+
     pub(crate) fn answer(&mut self, index: usize, text: &str, grant: Option<Grant>) -> Option<()> {
         self.stop = None;
         if let Some(grant) = grant {
             self.grants.add(self.steps[index].question()?.request.clone()?, grant);
             return self.go_on(index);
         }
+        self.toolless.clear();
         if let Some(place) = self.chain.iter().position(|step| *step == index) {
             // What was built on it is done again, and all that is kept of that is what a person said.
             for later in self.chain.split_off(place).into_iter().skip(1) {
@@ -70,6 +81,7 @@ impl Run {
             let whole = self.whole.as_mut()?;
             whole.approved_by = Some(by.to_owned());
             waive(&mut whole.judgement, by);
+            self.refusal = None;
             return Some(());
         }
         let work = self.work_on(step)?;
@@ -80,7 +92,7 @@ impl Run {
     }
 
     pub(crate) fn follow_up(&mut self, text: &str) {
-        (self.stop, self.whole) = (None, None);
+        (self.stop, self.whole, self.heard) = (None, None, self.guidance.len());
         // A suite that was green or empty from the start has left its step undone.
         for step in self.steps.iter_mut().filter(|step| step.standing() == Standing::Started) {
             step.is_skipped = true;
@@ -96,6 +108,8 @@ impl Run {
 
     pub(crate) fn rewind(&mut self, step: u32) {
         let kept = self.chain.iter().position(|index| Some(*index) == self.index(step)).map_or(0, |place| place + 1);
+        let checkpoints = self.checkpoints();
+        self.refusal.take_if(|_| kept < checkpoints);
         self.chain.truncate(kept);
         let mut is_kept = vec![false; self.steps.len()];
         self.chain.iter().for_each(|index| is_kept[*index] = true);

@@ -101,6 +101,10 @@ fn waiting(run: &Run) -> Option<Stop> {
 /// Weakening a test in one step and breaking the code in the next passes both, so the steps are also gated as one.
 fn ending(run: &Run) -> Next {
     let stop = |reason, message| Next::Stop(Stop::new(reason, message));
+    // Words that came after the last builder had finished are not lost.
+    if run.heard < run.guidance.len() && !run.chain.is_empty() {
+        return Next::Record(Event::Continued { text: run.guidance[run.heard..].join("\n\n") });
+    }
     let is_judged = run.chain.len() < 2 || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
     let tip = run.tip().clone();
     let skipped = run.steps.iter().filter(|step| run.has_plan && step.is_skipped && !step.follows_up).count();
@@ -117,6 +121,8 @@ fn ending(run: &Run) -> Next {
             let steps = || format!("{} held", count(run.chain.len(), "step"));
             let mut message = run.judgement().map_or_else(steps, protocol::Judgement::reason);
             message.extend((skipped > 0).then(|| format!("; a person skipped {}", count(skipped, "step"))));
+            let lacks_checks = run.steps.iter().any(|step| step.is_skipped && !step.checks.is_empty());
+            message.extend(lacks_checks.then_some(", and so checks of the plan's were not run"));
             stop(StopReason::Achieved, message)
         }
     }

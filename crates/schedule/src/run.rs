@@ -24,6 +24,8 @@ pub struct Run {
     /// That of the step that was settled last.
     pub baton: Option<Baton>,
     pub whole: Option<Whole>,
+    /// Why the branch was refused as a whole. It outlasts `whole`, until the branch changes or a person approves.
+    pub refusal: Option<(Verdict, String)>,
     /// Whose conversation is open.
     pub speaker: Option<Role>,
     pub usage: Usage,
@@ -36,12 +38,14 @@ pub struct Run {
     pub grants: Grants,
     /// What a person has steered it with.
     pub guidance: Vec<String>,
+    /// How much of that a builder has had.
+    pub(crate) heard: usize,
     /// Why nothing drives it. A run whose driver was killed has none.
     pub stop: Option<Stop>,
     /// The commit whose change is in the user's files.
     pub applied: Option<Oid>,
     pub notes: Vec<String>,
-    /// The models that turned out to have no tools.
+    /// The models that turned out to have no tools in this step. One bad patch must not cost a whole night its reviewer.
     pub(crate) toolless: Vec<ModelChoice>,
 }
 
@@ -69,6 +73,7 @@ impl Run {
             chain: Vec::new(),
             baton: None,
             whole: None,
+            refusal: None,
             speaker: None,
             usage: Usage::default(),
             cost: Usd::default(),
@@ -77,6 +82,7 @@ impl Run {
             attempts: 0,
             grants,
             guidance: Vec::new(),
+            heard: 0,
             stop: None,
             applied: None,
             notes: Vec::new(),

@@ -122,7 +122,7 @@ impl Direct<'_> {
     /// Leaves the rewrite in place if it holds or helps.
     async fn try_place(&mut self, place: &Place, sample: usize, gate: &mut Gate) -> Result<Trial, Halt> {
         let goal = self.sprint.brief.goal;
-        let prompt = Prompt::new(goal, place, &self.evidence, sample, self.sprint.profile.prefill);
+        let prompt = Prompt::new(self.sprint.brief, place, &self.evidence, sample, self.sprint.profile.prefill);
         let reply = self.sample(&prompt, sample).await?;
         let text = match splice::rewritten(place, &(prompt.prefill + &reply)) {
             Ok(text) => text,

@@ -1,9 +1,10 @@
 //! Direct mode's prompt. It is tiny and has no example, because a small model copies whatever it is shown.
 
 use protocol::text::{clip, headline};
-use protocol::{Goal, Intent, Message, Reply};
+use protocol::{Intent, Message, Reply};
 
 use super::splice::dedented;
+use crate::brief::Brief;
 use crate::locate::Place;
 
 pub(super) struct Prompt {
@@ -17,10 +18,12 @@ pub(super) struct Prompt {
 impl Prompt {
     /// Samples take turns between two prompts. Shown the faulty code, a small model often copies it; shown only the
     /// documentation, it writes the function afresh.
-    pub fn new(goal: &Goal, place: &Place, evidence: &str, sample: usize, can_prefill: bool) -> Self {
+    pub fn new(brief: &Brief<'_>, place: &Place, evidence: &str, sample: usize, can_prefill: bool) -> Self {
         let (text, language) = (place.source.text(), place.source.language().name());
+        let (goal, added) = (brief.goal, brief.words.join("\n"));
+        let wishes = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
         let wish =
-            if goal.intent == Intent::FixTests { String::new() } else { format!("{}\n\n", clip(&goal.text, 1500)) };
+            wishes.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, 1500) + "\n\n");
         let failure = failure(evidence);
         let fence = |code: &str| format!("```{language}\n{}\n```\n\n", code.trim_end());
         let (task, start, size) = match &place.function {

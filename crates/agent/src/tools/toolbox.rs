@@ -47,6 +47,9 @@ pub(crate) enum Action<'a> {
     Served(&'a mcp::Server, &'a mcp::Tool, Map<String, Value>),
 }
 
+/// With the leave that it takes, if any.
+type Permitted<'a> = (Action<'a>, Option<Request>);
+
 impl<'a> Toolbox<'a> {
     pub async fn new<T>(
         role: &Role<T>,
@@ -79,13 +82,13 @@ impl<'a> Toolbox<'a> {
     }
 
     /// The outer error is a question for a person, and the inner one a refusal for the model.
-    pub fn permit(&self, call: &ToolCall, host: &dyn Host) -> Result<Result<Action<'a>, String>, Problem> {
+    pub fn permit(&self, call: &ToolCall, host: &dyn Host) -> Result<Result<Permitted<'a>, String>, Problem> {
         let (action, request) = match self.read(call) {
             Ok((action, Some(request))) => (action, request),
-            other => return Ok(other.map(|(action, _)| action)),
+            other => return Ok(other),
         };
         match host.decide(&request) {
-            Decision::Yes => Ok(Ok(action)),
+            Decision::Yes => Ok(Ok((action, Some(request)))),
             Decision::No => Ok(Err("The person said no to this. Do without it, or finish as blocked.".into())),
             Decision::Ask if request.detail.len() > REQUEST_BYTES => {
                 Ok(Err("This needs a person's leave, and is too long for them to read. Make it shorter.".into()))
@@ -95,7 +98,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// What the call would do, and the leave that it needs.
-    fn read(&self, call: &ToolCall) -> Result<(Action<'a>, Option<Request>), String> {
+    fn read(&self, call: &ToolCall) -> Result<Permitted<'a>, String> {
         if let Some(&(server, tool)) = self.served.iter().find(|(_, tool)| tool.spec.name == call.name) {
             let arguments: Map<_, _> = parse(&call.arguments, "the tool's schema says")?;
             let detail = Value::Object(arguments.clone()).to_string();

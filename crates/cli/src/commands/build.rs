@@ -62,11 +62,11 @@ impl Session {
 
     pub(super) async fn resume(&self, signals: &mut Signals) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
-        let (model, resumed) = self.terms(&journal).await?;
+        let (model, events) = self.terms(&journal).await?;
         let crew = self.crew(&model)?;
         crew.chats.get(&without_secrets(&model))?;
         self.accept(&journal)?;
-        journal.resume(resumed)?;
+        journal.resume(events)?;
         self.drive(journal, &model, &crew, signals).await
     }
 

@@ -14,7 +14,12 @@ impl Session {
         let journal = self.engine.take(&self.chosen_run()?)?;
         if self.accept(&journal)? {
             let (model, _) = self.terms(&journal).await?;
-            journal.drive(&self.crew(&model)?, signals.next()).await;
+            let stop = journal.drive(&self.crew(&model)?, signals.next()).await;
+            match stop.status() {
+                Status::Interrupted => return Ok(Exit::Interrupted),
+                Status::Faulted => return Err(Problem { remedy: stop.remedy, ..Problem::fault(stop.message) }),
+                _ => {}
+            }
         }
         let delivery = journal.apply(on_conflict)?;
         let is_unfinished = journal.run().stop.as_ref().is_none_or(|stop| stop.status() != Status::Done);

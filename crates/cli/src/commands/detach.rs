@@ -10,6 +10,17 @@ use super::{Session, Signals};
 use crate::console::{PLAIN, Page};
 use crate::exit::Exit;
 
+const TERMS: [&str; 8] = [
+    "MAX_COST",
+    "MAX_TOKENS",
+    "PLANNER_MODEL",
+    "REVIEWER_MODEL",
+    "SANDBOX",
+    "SANDBOX_IMAGE",
+    "SPRINT_SECONDS",
+    "STRONGER_MODEL",
+];
+
 impl Session {
     pub(super) async fn detach(&self, journal: Journal<'_>, model: &ModelChoice) -> Result<Exit, Problem> {
         let (id, folder) = (journal.id.clone(), self.home.join("logs"));
@@ -23,6 +34,10 @@ impl Session {
         let log = log.map_err(|error| failed(&error))?;
         let mut command = Command::new(std::env::current_exe().map_err(|error| failed(&error))?);
         command.args(["drive", "--run", id.as_str(), "--model", &model.name, "-C"]).arg(self.engine.root());
+        // The run has its terms, and a variable that a flag overrode must not come back.
+        for term in TERMS {
+            command.env_remove(format!("DEVAGENT_{term}"));
+        }
         command.args(self.flags.apply.then_some("--apply"));
         // These can hold secrets, which anyone could read in the arguments.
         command.envs(model.base_url.iter().map(|url| ("DEVAGENT_BASE_URL", url)));

@@ -1,39 +1,57 @@
 //! Drives a run in this process, puts its questions to the person at the terminal, and reports how it ended.
 
 use engine::{Crew, Journal, OnConflict, RunView};
-use protocol::{Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
+use memory::Memory;
+use protocol::{Adjustment, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
 use super::{Session, Signals, tell};
-use crate::console::Console;
+use crate::console::{Console, Page, YELLOW};
 use crate::exit::Exit;
-use crate::models::without_secrets;
+use crate::models::{Models, without_secrets};
 use crate::render;
+use crate::settings::Settings;
 
 impl Session {
+    pub(super) fn memory_of_runs(&self) -> Result<Option<Memory>, Problem> {
+        (self.settings.memory.enabled != Some(false)).then(|| self.models().memory()).transpose()
+    }
+
     pub(super) fn crew(&self, first: &ModelChoice) -> Result<Crew<'_>, Problem> {
-        let memory = (self.settings.memory.enabled != Some(false)).then(|| self.models().memory()).transpose()?;
+        let memory = self.memory_of_runs()?;
         Ok(Crew { chats: self.models().chats(first.clone()), kit: self.settings.kit(&self.env), memory })
     }
 
-    /// The model that a run goes on with, and the event that tells it what the flags have changed.
-    pub(super) async fn terms(&self, journal: &Journal<'_>) -> Result<(ModelChoice, Event), Problem> {
-        let (spec, models) = (journal.run().spec.clone(), self.models());
+    /// The model that a run goes on with, and the events that tell it what the flags have changed.
+    pub(super) async fn terms(&self, journal: &Journal<'_>) -> Result<(ModelChoice, Vec<Event>), Problem> {
+        let (spec, models, given) = (journal.run().spec.clone(), self.models(), self.flags.options());
         self.refuse_new_terms(&spec.options)?;
         let first = models.choose(Some(&spec.model)).await?;
+        // What a flag chose at the start stands, whatever the settings say.
+        let mut settings = Settings::default();
+        settings.prices.clone_from(&self.settings.prices);
+        let by_flag = Models { settings: &settings, ..models };
+        let mut adjustment = Adjustment {
+            models: by_flag.by_role(&first).await?,
+            stronger_model: by_flag.stronger(&first).await?.filter(|it| Some(it) != spec.stronger_model.as_ref()),
+            sprint_seconds: given.sprint_seconds.filter(|it| Some(*it) != spec.options.sprint_seconds),
+            accept: given.accept.filter(|it| Some(*it) != spec.options.accept),
+            no_review: given.no_review && !spec.options.no_review,
+        };
+        adjustment.models.retain(|role, model| spec.models.get(role) != Some(model));
         // A run that moves to a paid provider gets its cap.
-        let max_cost = self.flags.max_cost.or(models.cap([&first]).filter(|_| spec.options.max_cost.is_none()));
+        let cap = models.cap([&first].into_iter().chain(&adjustment.stronger_model).chain(adjustment.models.values()));
+        let max_cost = given.max_cost.or(cap.filter(|_| spec.options.max_cost.is_none()));
         let model = Some(without_secrets(&first)).filter(|model| *model != spec.model);
-        Ok((
-            first,
-            Event::Resumed { model, max_tokens: self.flags.max_tokens, max_cost, allow: self.flags.options().allow },
-        ))
+        let adjusted = (adjustment != Adjustment::default()).then(|| Event::Adjusted(Box::new(adjustment)));
+        let resumed = Event::Resumed { model, max_tokens: given.max_tokens, max_cost, allow: given.allow };
+        Ok((first, adjusted.into_iter().chain([resumed]).collect()))
     }
 
     /// After a command that has set the run going again.
     pub(super) async fn drive_on(&self, journal: Journal<'_>, signals: &mut Signals) -> Result<Exit, Problem> {
-        let (model, resumed) = self.terms(&journal).await?;
-        if resumed != (Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() }) {
-            journal.resume(resumed)?;
+        let (model, events) = self.terms(&journal).await?;
+        if events != [Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() }] {
+            journal.resume(events)?;
         }
         self.drive(journal, &model, &self.crew(&model)?, signals).await
     }
@@ -56,15 +74,21 @@ impl Session {
             }
             // While the question stands, it can be answered from elsewhere too.
             let (id, step) = (journal.id.clone(), tell::waiting_step(&journal.run()));
+            let shown = self.engine.last_seq(&id)?;
             drop(journal);
             let command = tokio::select! {
                 () = signals.next() => return Ok(Exit::Interrupted),
                 command = ask(stop.reason, step, self.engine.person()) => command,
             };
             let Some(command) = command else { return Ok(exit) };
-            match self.engine.send(&id, &command)? {
-                Some(taken) => journal = taken,
-                None => return Ok(self.passed_on(&id)),
+            journal = self.engine.take(&id)?;
+            // An answer is only to what was shown.
+            if self.engine.last_seq(&id)? == shown {
+                journal.obey(command)?;
+            } else {
+                Console::progress(
+                    Page::default().line(YELLOW, "The run has moved on meanwhile, so that answer was not taken."),
+                );
             }
         }
     }

@@ -68,7 +68,7 @@ pub async fn run(Args { command, flags }: Args, env: Environment, console: Conso
         Command::Approve { step } => session.approve(step.as_deref(), &mut signals).await,
         Command::Answer { words, step } => session.answer(&words, step.as_deref(), &mut signals).await,
         Command::Steer { words } => session.steer(&words, &mut signals).await,
-        Command::Rewind { step } => session.rewind(&step),
+        Command::Rewind { step } => session.rewind(&step).await,
         Command::Cancel => session.cancel(&mut signals).await,
         Command::Memory { command } => Ok(signals.or(session.memory(command)).await?.unwrap_or(Exit::Interrupted)),
         Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,

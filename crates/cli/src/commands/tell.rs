@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use engine::Journal;
 use protocol::text::{headline, some_of};
-use protocol::{Command, Opinion, Problem, RunId, Status};
+use protocol::{Command, Grant, Opinion, Problem, RunId, Status};
 use schedule::{Run, Standing, number};
 use serde_json::json;
 
@@ -17,18 +17,29 @@ pub(super) fn waiting_step(run: &Run) -> u32 {
     run.focus().filter(|_| run.whole.is_none()).map_or(0, number)
 }
 
-/// By its whole name, else by its number, else by the last part of its name.
-fn find_step(run: &Run, name: &str) -> Result<usize, Problem> {
+/// By its whole name, else by its number, else by the last part of its name. A step that has parts stands for the
+/// first of them that is `wanted`.
+fn find_step(run: &Run, name: &str, wanted: impl Iterator<Item = usize>) -> Result<usize, Problem> {
+    let (all, prefix) = (0..run.steps.len(), format!("{name}."));
+    let mut parts = wanted.chain(all.clone()).filter(|step| run.steps[*step].name.starts_with(&prefix));
     let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|step| *step < run.steps.len());
-    let mut ending = (0..run.steps.len()).filter(|step| run.steps[*step].name.ends_with(&format!(".{name}")));
+    let mut ending = all.filter(|step| run.steps[*step].name.ends_with(&format!(".{name}")));
     let only = ending.next().filter(|_| ending.next().is_none());
-    // A step that has parts ends with the last of them that is on the branch.
-    let group = || run.chain.iter().copied().rfind(|step| run.steps[*step].name.starts_with(&format!("{name}.")));
-    run.steps.iter().position(|step| step.name == name).or_else(group).or_else(numbered).or(only).ok_or_else(|| {
-        let names: Vec<&str> = run.steps.iter().map(|step| step.name.as_str()).collect();
-        Problem::usage(format!("the run has no step called {}", headline(name, 100)))
-            .with_remedy(format!("Its steps are {}.", some_of(&names, 12)))
-    })
+    run.steps.iter().position(|step| step.name == name).or_else(|| parts.next()).or_else(numbered).or(only).ok_or_else(
+        || {
+            let names: Vec<&str> = run.steps.iter().map(|step| step.name.as_str()).collect();
+            Problem::usage(format!("the run has no step called {}", headline(name, 100)))
+                .with_remedy(format!("Its steps are {}.", some_of(&names, 12)))
+        },
+    )
+}
+
+fn waiting_steps(run: &Run) -> impl Iterator<Item = usize> {
+    run.questions().map(|(step, _)| step).chain(run.unapproved())
+}
+
+fn asking_leave(run: &Run) -> Option<usize> {
+    run.questions().find(|(_, question)| question.request.is_some()).map(|(step, _)| step)
 }
 
 fn sentence(words: &[String]) -> Result<String, Problem> {
@@ -41,11 +52,12 @@ impl Session {
     pub(super) async fn approve(&self, step: Option<&str>, signals: &mut Signals) -> Result<Exit, Problem> {
         let view = self.engine.view(&self.chosen_run()?)?;
         let run = &view.run;
-        let mut permissions = run.questions().filter(|(_, question)| question.request.is_some()).map(|(step, _)| step);
         let step = match step {
-            Some(name) => number(find_step(run, name)?),
-            None if view.status == Status::Done => return self.drive_on(self.engine.take(&view.id)?, signals).await,
-            None => permissions.next().or(run.unapproved().next()).map_or_else(|| waiting_step(run), number),
+            Some(name) => number(find_step(run, name, waiting_steps(run))?),
+            None if view.status == Status::Done => {
+                return Box::pin(self.drive_on(self.engine.take(&view.id)?, signals)).await;
+            }
+            None => asking_leave(run).or(run.unapproved().next()).map_or_else(|| waiting_step(run), number),
         };
         self.tell(&view.id, &Command::Approve { step, by: self.engine.person() }, signals).await
     }
@@ -57,7 +69,10 @@ impl Session {
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
         let (text, view) = (sentence(words)?, self.engine.view(&self.chosen_run()?)?);
-        let step = step.map_or(Ok(waiting_step(&view.run)), |name| find_step(&view.run, name).map(number))?;
+        let step = match step {
+            Some(name) => number(find_step(&view.run, name, waiting_steps(&view.run))?),
+            None => Grant::read(&text).and(asking_leave(&view.run)).map_or_else(|| waiting_step(&view.run), number),
+        };
         self.tell(&view.id, &Command::Answer { step, text, by: self.engine.person() }, signals).await
     }
 
@@ -68,12 +83,12 @@ impl Session {
     async fn tell(&self, id: &RunId, command: &Command, signals: &mut Signals) -> Result<Exit, Problem> {
         self.refuse_new_terms(&self.engine.view(id)?.run.spec.options)?;
         match self.engine.send(id, command)? {
-            Some(journal) => self.drive_on(journal, signals).await,
+            Some(journal) => Box::pin(self.drive_on(journal, signals)).await,
             None => Ok(self.passed_on(id)),
         }
     }
 
-    pub(super) fn passed_on(&self, id: &RunId) -> Exit {
+    fn passed_on(&self, id: &RunId) -> Exit {
         let text =
             format!("Run {id} is under way, and its driver has your message. `devagent status --watch` follows it.");
         let json =
@@ -97,13 +112,15 @@ impl Session {
         Ok(!steps.is_empty())
     }
 
-    pub(super) fn rewind(&self, name: &str) -> Result<Exit, Problem> {
+    pub(super) async fn rewind(&self, name: &str) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
-        let step = match find_step(&journal.run(), name) {
+        let run = journal.run().clone();
+        let step = match find_step(&run, name, run.chain.iter().rev().copied()) {
             Err(_) if matches!(name, "0" | "start") => None,
             step => Some(step?),
         };
-        let (kept, view) = (journal.rewind(step)?, self.engine.view(&journal.id)?);
+        let (kept, view) =
+            (journal.rewind(step, self.memory_of_runs()?.as_ref()).await?, self.engine.view(&journal.id)?);
         let left = view.run.steps.iter().filter(|step| step.standing() == Standing::Pending).count();
         let text = format!(
             "Run {} is back at {}, with {left} to go. What it gave up is at {kept}.\n`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",

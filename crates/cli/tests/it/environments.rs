@@ -39,13 +39,14 @@ fn a_builder_cannot_tamper_with_the_gates_packages() {
 }
 
 #[test]
-fn a_missing_package_is_the_machines_fault_and_calls_no_model() {
+fn a_missing_package_is_asked_for_and_calls_no_model() {
     let project = red();
     project.write("requirements.txt", "leftpad\n");
     project.write("calc.py", format!("import leftpad\n{BUGGY}"));
     let model = claiming([]);
-    project.with(&model, &["fix", "tests"]).exits(4).says("not installed: leftpad").says("pip install leftpad");
-    project.with(&model, &["fix", "tests", "--check", "nosuch-runner"]).exits(4).says("not found");
+    project.with(&model, &["fix", "tests"]).exits(3).says("not installed: leftpad").says("may packages be installed");
+    project.devagent(&["answer", "no"]).exits(4).says("pip install leftpad");
+    red().with(&model, &["fix", "tests", "--check", "nosuch-runner"]).exits(4).says("not found");
     assert!(model.requests().is_empty());
 }
 

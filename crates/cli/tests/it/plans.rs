@@ -115,9 +115,13 @@ fn later_steps_build_on_one_that_needs_review_and_reach_the_branch_only_with_it(
     let ran = run(&project, &claiming(turns), &roadmap(&project, &["ants", "less", "cats"])).ends(3, "needs_review");
     assert_eq!((standings(&ran).as_str(), notes(&project, &ran).as_str()), ("done provisional provisional", "ants"));
 
-    let ran = project.devagent(&["approve", "--json"]).exits(0);
+    let ran = project.play([], &["steer", "and", "dogs"]).exits(3);
+    assert_eq!(standings(&ran), "done provisional provisional", "steering drops no step");
+
+    let ran = project.play([Turn::write("dogs.txt", "d")], &["approve"]).exits(0);
+    assert_eq!(notes(&project, &ran), "ants cats dogs", "words that no builder heard become a step");
     assert_eq!(project.git(&["show", &format!("{}:cats.txt", ran.branch())]), "1");
-    assert_eq!(project.git(&["rev-list", "--count", &format!("main..{}", ran.branch())]), "3");
+    assert_eq!(project.git(&["rev-list", "--count", &format!("main..{}", ran.branch())]), "4");
 }
 
 #[test]
@@ -127,5 +131,11 @@ fn a_test_weakened_in_one_step_and_broken_in_the_next_is_caught_at_the_end() {
     let ran = run(&project, &claiming(turns), &roadmap(&project, &["looser", "triple"])).ends(3, "needs_review");
     assert_eq!(standings(&ran), "done done");
     project.devagent(&["apply"]).exits(3).says("taken together");
+    project
+        .play([Turn::call("finish", json!({"status": "blocked", "summary": "No"}))], &["steer", "mend", "it"])
+        .exits(3);
+    project.devagent(&["apply"]).exits(3).says("taken together");
     assert_eq!(project.read("calc.py"), mended());
+    project.devagent(&["rewind", "1"]).exits(0);
+    project.devagent(&["apply"]).exits(0);
 }

@@ -6,7 +6,7 @@ use testkit::{ScriptedModel, Turn};
 use crate::driver::{Driver, Ran, claiming, said};
 use crate::samples::{mend, red};
 
-const FIX: &[&str] = &["fix", "tests", "--json"];
+const FIX: &[&str] = &["fix", "tests", "--json", "--no-review"];
 
 fn ollama(context: u64) -> ScriptedModel {
     let server = claiming([mend()]);
@@ -78,7 +78,8 @@ fn a_stronger_model_takes_over_a_step_that_keeps_failing() {
     project.devagent(FIX).ends(0, "proven").says("compat/big takes over");
     assert_eq!(
         model.requests().iter().map(|it| it["model"].clone()).collect::<Vec<_>>(),
-        ["small", "small", "big", "big"]
+        ["small", "small", "big", "big", "big", "big"],
+        "it replans, and then builds"
     );
 }
 

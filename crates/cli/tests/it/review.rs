@@ -5,7 +5,7 @@ use testkit::{ScriptedModel, Turn};
 
 use crate::driver::{Driver, claiming, said};
 use crate::prompts::assert_snapshot;
-use crate::roadmaps::{openings, role};
+use crate::roadmaps::{openings, role, turns};
 use crate::samples::{TEST_DOUBLE, edit, mend, red, rewrite_tests};
 
 const FIX: &[&str] = &["fix", "tests"];
@@ -39,7 +39,7 @@ fn the_reviewer_sees_the_goal_the_diff_and_the_gate_but_not_the_conversation() {
 
 #[test]
 fn a_major_defect_goes_back_to_a_builder() {
-    let turns = [
+    let script = [
         mend(),
         Turn::finish(),
         objection("MAJOR"),
@@ -47,7 +47,7 @@ fn a_major_defect_goes_back_to_a_builder() {
         Turn::finish(),
         approval(),
     ];
-    let (project, model) = (red(), ScriptedModel::start(turns));
+    let (project, model) = (red(), ScriptedModel::start(script));
     let ran = project.reviewed(&model, FIX).ends(0, "proven");
     let second = &openings(&model, "builder")[1];
     assert!(second.contains("calc.py:2: The docstring is vague") && second.contains("Name the types"), "{second}");
@@ -81,4 +81,17 @@ fn an_approving_reviewer_lifts_nothing() {
     assert!(openings(&model, "reviewer").is_empty());
     let planner = model.requests().into_iter().find(|it| role(it) == "planner").unwrap();
     assert_snapshot("planner.md", &format!("{}\n\n---\n\n{}\n", said(&planner, "system"), said(&planner, "user")));
+}
+
+#[test]
+fn a_reviewer_that_fails_can_be_replaced() {
+    let model = ScriptedModel::with(|request| match (request["model"].as_str(), turns(request)) {
+        (Some("gone"), _) => Turn::error(404, "no such model"),
+        (Some("careful"), _) => approval(),
+        (_, 0) => mend(),
+        _ => Turn::finish(),
+    });
+    let project = red();
+    project.reviewed(&model, &[FIX, &["--reviewer-model", "compat/gone"]].concat()).exits(4);
+    project.devagent(&["resume", "--reviewer-model", "compat/careful", "--json"]).ends(0, "proven");
 }

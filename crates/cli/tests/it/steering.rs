@@ -5,7 +5,7 @@ use std::sync::mpsc::channel;
 use testkit::{ScriptedModel, Turn};
 
 use crate::driver::{Driver, Ran, claiming, said};
-use crate::roadmaps::{diligent, notes, openings, project, roadmap, run, standings, subject, turns, writes};
+use crate::roadmaps::{diligent, notes, openings, project, roadmap, run, save, standings, subject, turns, writes};
 use crate::samples::{TEST_ADD, TEST_DOUBLE, edit, mend, red, rewrite_tests};
 
 #[test]
@@ -111,4 +111,18 @@ fn cancel_ends_a_run_in_the_middle_of_a_call() {
     project.devagent(&["resume"]).exits(1);
     project.devagent(&["steer", "on"]).exits(1).says("was cancelled");
     assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn a_step_with_parts_is_named_before_a_place_in_the_order() {
+    let (project, model) = (project(), diligent());
+    let plan = save(
+        &project,
+        "- Small\n  - Write ants\n  - Write bees\n  - Write gnats\n- Large\n  - Write cats\n  - Write dogs\n- Write eels\n",
+    );
+    run(&project, &model, &plan).exits(0);
+    assert_eq!(notes(&project, &project.devagent(&["rewind", "2", "--json"])), "ants bees cats dogs gnats");
+    assert!(!project.devagent(&["memory", "list"]).stdout.contains("eels"));
+    project.devagent(&["rewind", "1"]).says("back at step 1.3");
+    project.devagent(&["rewind", "2"]).exits(1).says("has no checkpoint");
 }

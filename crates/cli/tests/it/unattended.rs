@@ -69,3 +69,13 @@ fn a_hook_can_answer_the_question_that_it_is_told_of() {
         project.with(&model, &["run", "--plan", &roadmap(&project, &["bees"]), "--notify", &hook, "--json"]).exits(0);
     assert_eq!(notes(&project, &ran), "bees");
 }
+
+#[test]
+fn a_detached_run_keeps_the_budget_of_its_flag() {
+    let (project, model) = (project(), diligent());
+    let mut command = project
+        .command_with(&model, &["run", "--plan", &roadmap(&project, &["ants"]), "--detach", "--max-tokens", "10"]);
+    Ran::of(command.env("DEVAGENT_MAX_TOKENS", "1000000")).exits(0);
+    project.devagent(&["status", "--watch"]).exits(3).says("budget");
+    assert!(model.requests().is_empty());
+}

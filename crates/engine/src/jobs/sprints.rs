@@ -81,7 +81,11 @@ impl Worker<'_> {
         let (journal, crew) = (self.journal, self.crew);
         let chat = crew.chats.get(task.run.model(Role::Reviewer))?;
         let opener = (task.run.speaker != Some(Role::Reviewer)).then_some(Event::ReviewStarted { sprint: number });
-        let papers = self.papers(task, candidate, opener).await?;
+        let mut papers = self.papers(task, candidate, opener).await?;
+        if task.step.follows_up {
+            // Against the snapshot, what it takes away of the run's own work would not show.
+            papers.diff = journal.engine.repo.diff(&task.work.base, candidate).map_err(Problem::from)?;
+        }
         let Rooms { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
         enter(bench, candidate).await?;
         let reviewed = task.work.sprints.iter().rfind(|sprint| sprint.number == number);
@@ -133,7 +137,8 @@ impl Worker<'_> {
             None => journal.past()?,
         };
         let has_opened = past.iter().any(|it| matches!(it, Past::Said(_)));
-        let words = [&journal.run().guidance[..], &task.work.answers].concat();
+        let mut words = journal.run().guidance.clone();
+        words.extend(task.work.answers.iter().filter(|it| !words.contains(it)).cloned().collect::<Vec<_>>());
         Ok(Papers {
             images: task.run.spec.images.as_ref().map(|blob| engine.json(blob)).transpose()?.unwrap_or_default(),
             survey: task.work.survey.clone().unwrap_or_default(),

@@ -20,6 +20,8 @@ struct Candidate {
     verdict: Option<Verdict>,
     opinion: Option<Opinion>,
     is_approved: bool,
+    /// Whether the model had lost its tools before the step was settled.
+    cannot_be_reviewed: bool,
 }
 
 #[derive(Default)]
@@ -60,6 +62,7 @@ impl Referee {
     }
 
     pub fn watch(&mut self, event: &Event) {
+        self.has_no_tools &= !matches!(event, Event::StepStarted { .. } | Event::Answered { grant: None, .. });
         match event {
             Event::StepStarted { step, base, .. } => {
                 (self.step, self.base) = (*step as usize - 1, Some(files(base)));
@@ -76,8 +79,19 @@ impl Referee {
                 self.has_no_tools |= matches!(end, SprintEnd::NoTools { .. });
                 let (step, base) = (self.step, self.base.clone().unwrap_or("base".into()));
                 let is_claimed = matches!(end, SprintEnd::Claimed(_));
-                let new = Candidate { step, base, is_claimed, verdict: None, opinion: None, is_approved: false };
+                let new = Candidate {
+                    step,
+                    base,
+                    is_claimed,
+                    verdict: None,
+                    opinion: None,
+                    is_approved: false,
+                    cannot_be_reviewed: false,
+                };
                 self.candidates.insert(files(candidate), new);
+                for candidate in self.candidates.values_mut().filter(|it| it.step == step) {
+                    candidate.cannot_be_reviewed = self.has_no_tools;
+                }
             }
             Event::Judged { sprint, verdict, .. } => self.candidate(*sprint).verdict = Some(*verdict),
             Event::Reviewed { sprint, review } => self.candidate(*sprint).opinion = Some(review.opinion),
@@ -119,7 +133,7 @@ impl Referee {
         if !candidate.is_approved {
             let due = if self.leaves[step].intent == Intent::Feature { Verdict::Proven } else { Verdict::Passed };
             assert!(candidate.verdict >= Some(due.min(self.options.accept.unwrap_or(due))), "it is not lifted");
-            let is_excused = candidate.opinion.is_none() && (self.options.no_review || self.has_no_tools);
+            let is_excused = candidate.opinion.is_none() && (self.options.no_review || candidate.cannot_be_reviewed);
             assert!(is_excused || candidate.opinion == Some(Opinion::NoObjection), "the reviewer did not consent");
         }
         self.branch.push(files);
