@@ -3,6 +3,7 @@
 mod bad_input;
 mod checks;
 mod components;
+mod containers;
 mod corpus;
 mod crashes;
 mod delivery;
@@ -16,6 +17,7 @@ mod loops;
 mod mcp;
 mod memory;
 mod notice;
+mod packages;
 mod permissions;
 mod plans;
 mod prompts;
