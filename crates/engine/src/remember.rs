@@ -91,7 +91,12 @@ impl Journal<'_> {
         let earlier = task.work.sprints.iter().rev().filter(|it| it.number < sprint.number);
         if let Some(defect) = earlier.flat_map(Sprint::defects).next() {
             let cause = clip(&defect.root_cause_analysis, 400);
-            let text = format!("Defect: {cause}\nThe fix that worked: {} {}", synopsis.achieved, report.rationale);
+            let text = format!(
+                "Defect: {cause}\nIn: {}\nThe fix that worked: {} {}",
+                headline(&goal, 150),
+                synopsis.achieved,
+                report.rationale
+            );
             entries.push(entry(Kind::Fix, Role::Builder.name(), text));
         }
         if !task.work.answers.is_empty() {

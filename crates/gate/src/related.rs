@@ -1,22 +1,27 @@
-//! Which tests have to do with a change, as far as names can tell.
+//! Which tests have to do with a change, as far as imports and names can tell.
 
 use std::collections::BTreeSet;
 
-use index::Language;
+use index::{Index, Language};
 
-use crate::edits::Edits;
+use crate::error::Result;
+use crate::judge::Change;
 use crate::sides::{configures_runner, is_for_tests, is_test_file};
-use crate::tree::{Tree, file_name, folder, stem};
+use crate::tree::{file_name, folder, stem};
+use crate::workbench::Workbench;
 
-/// The test files that the change edits, or that reach an edited file through a chain of mentions.
+/// The test files that the change edits, or that reach an edited file through imports. Mentions count too, since the
+/// index cannot see a module that is loaded by its name.
 /// Empty if that is none, or could be any.
-pub(crate) fn test_files(edits: &Edits, trees: [&Tree; 2]) -> Vec<String> {
+pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Vec<String>> {
+    let site = std::sync::Arc::clone(&bench.site);
+    let (edits, trees) = (&change.edits, [&site.base, &change.tree]);
     let holds_tests = |path: &str| {
         let in_folder = path.contains("__tests__/") || path.starts_with("test/");
         Language::of(path).is_some() && stem(path) != "conftest" && (is_test_file(path) || in_folder)
     };
     if edits.0.iter().any(|(path, edit)| configures_runner(path, edit)) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let mut reached: BTreeSet<String> = edits.0.keys().cloned().collect();
     let mut fresh = reached.clone();
@@ -35,9 +40,15 @@ pub(crate) fn test_files(edits: &Edits, trees: [&Tree; 2]) -> Vec<String> {
             || (edits.0.contains_key(path) && Language::of(path).is_none() && is_for_tests(path, trees))
     };
     if reached.iter().any(is_shared) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    reached.into_iter().filter(|path| holds_tests(path)).collect()
+    if !bench.is_on(&change.tree.id) {
+        bench.switch(&change.tree.id).await?;
+    }
+    if let Ok(index) = Index::open_folder(&site.premises.home.join("index"), bench.path(), None, &|_, _| ()) {
+        reached.extend(index.tests_reaching(&Vec::from_iter(&reached)));
+    }
+    Ok(reached.into_iter().filter(|path| holds_tests(path)).collect())
 }
 
 /// The word by which other files refer to this one.

@@ -18,7 +18,11 @@ impl Session {
 
     pub(super) fn crew(&self, first: &ModelChoice) -> Result<Crew<'_>, Problem> {
         let memory = self.memory_of_runs()?;
-        Ok(Crew { chats: self.models().chats(first.clone()), kit: self.settings.kit(&self.env, self.home.join("index")), memory })
+        Ok(Crew {
+            chats: self.models().chats(first.clone()),
+            kit: self.settings.kit(&self.env, self.home.join("index")),
+            memory,
+        })
     }
 
     /// The model that a run goes on with, and the events that tell it what the flags have changed.

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Project, ScriptedModel, Turn};
 
-use crate::driver::{Driver, claiming, said};
+use crate::driver::{Driver, Ran, claiming, said};
 use crate::prompts::assert_snapshot;
 use crate::roadmaps::save;
 use crate::samples::{edit, green, mend, red};
@@ -113,4 +113,23 @@ fn search_gives_a_builder_globs_outlines_definitions_and_references_of_its_own_e
     for ((arguments, wanted), request) in cases.iter().zip(&model.requests()[2..]) {
         assert_eq!(request["messages"].as_array().unwrap().last().unwrap()["content"], *wanted, "{arguments}");
     }
+}
+
+#[test]
+fn a_language_server_tells_a_builder_which_of_two_definitions_is_meant() {
+    let programs = std::path::Path::new(&std::env::var_os("HOME").unwrap())
+        .join(".cache/devagent-tests/servers/node_modules/.bin");
+    assert!(programs.exists(), "this test needs pyright, which scripts/test installs");
+    let project = red();
+    project.write(
+        "pets.py",
+        "class Cat:\n    def speak(self): ...\nclass Dog:\n    def speak(self): ...\nDog().speak()\nCat().bark()\n",
+    );
+    let definition =
+        Turn::call("search", json!({"pattern": "speak", "mode": "definition", "path": "pets.py", "line": 5}));
+    let model = claiming([definition, Turn::call("search", json!({"path": "pets.py", "mode": "diagnostics"})), mend()]);
+    let mut command = project.command_with(&model, &["fix", "tests"]);
+    Ran::of(command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()))).exits(0);
+    let results = said(&model.requests()[2], "tool");
+    assert!(results.starts_with("pets.py:4: def speak(self): ...\npets.py:6: error: "), "{results}");
 }

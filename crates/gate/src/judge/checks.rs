@@ -45,7 +45,7 @@ impl Gate {
         }
         let (mut checks, mut faults) = (Vec::new(), Vec::new());
         for check in self.within_reach(wanted, change, judgement).await? {
-            self.narrow(&check, change, judgement);
+            self.narrow(&check, change, judgement).await?;
             match self.fault(&check, change).await? {
                 None => checks.push(check),
                 Some(fault) => faults.push((check, fault)),
@@ -69,10 +69,10 @@ impl Gate {
         Ok(checks)
     }
 
-    fn narrow(&mut self, check: &Check, change: &Change, judgement: &mut Judgement) {
+    async fn narrow(&mut self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<()> {
         if self.terms.options.quick {
             let abilities = check.runner.abilities();
-            let mut files = related::test_files(&change.edits, [&self.site.base, &change.tree]);
+            let mut files = related::test_files(&mut self.trials.bench, change).await?;
             files.retain(|path| {
                 abilities.selects_files && Language::of(path).is_some_and(|it| abilities.languages.contains(&it))
             });
@@ -81,6 +81,7 @@ impl Gate {
             }
             self.trials.limit_to(check, files);
         }
+        Ok(())
     }
 
     /// A base that cannot run is the machine's fault, unless the change mends it.

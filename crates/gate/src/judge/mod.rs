@@ -248,7 +248,7 @@ impl Gate {
             }
             if options.mutate {
                 (self.on_step)("undoing each changed hunk in turn");
-                let related = related::test_files(&change.edits, [&site.base, &change.tree]);
+                let related = related::test_files(&mut self.trials.bench, change).await?;
                 notice::mutate(&mut self.trials, checks, change, &code, &related, judgement).await?;
             }
         }

@@ -94,7 +94,7 @@ impl Gate {
         }
         let (goals, excused): (Vec<&str>, Vec<&str>) =
             base.with(Outcome::is_red).partition(|id| self.terms.is_goal_in(check, id));
-        let related = Some(related::test_files(&change.edits, [&self.site.base, &change.tree]));
+        let related = Some(related::test_files(&mut self.trials.bench, change).await?);
         let related = related.filter(|files| base.share(files) < 0.5).unwrap_or_default();
         let goals: Vec<String> = goals.into_iter().map(str::to_owned).collect();
         // The last stage is the whole suite.
