@@ -135,7 +135,7 @@ def kills(args: argparse.Namespace) -> None:
             child = it.start_roadmap(args.steps)
             next(events(child))
             while True:
-                wait = dice.uniform(0, seconds / 25)
+                wait = dice.uniform(0, seconds / 50)
                 timer = threading.Timer(wait, kill, [child, dice.random() < 0.5])
                 timer.start()
                 list(events(child))

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use memory::{Entry, Kind, Memory, MemoryError, Query, Recalled, Scope};
+use memory::{Entry, Hit, Kind, Memory, MemoryError, Query, Recalled, Scope};
 use protocol::text::{clip, headline, some_of};
 use protocol::{Oid, Problem, Role, RunId};
 use schedule::Sprint;
@@ -45,14 +45,20 @@ impl Journal<'_> {
             task.work.defects().first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());
         let text = format!("{}\n{defect}", clip(&task.step.goal.text, 1000));
         let Recalled { hits, note } =
-            match self.engine.recall(memory, &text, MOST_RECALLED + 1, Some(&task.work.base)).await {
+            match self.engine.recall(memory, &text, MOST_RECALLED * 4, Some(&task.work.base)).await {
                 Ok(recalled) => recalled,
                 Err(error) => return self.note(format!("memory cannot be read: {error}")).map(|()| Vec::new()),
             };
         note.into_iter().try_for_each(|text| self.note(text))?;
         // The baton says that already.
         let last = task.run.baton.as_ref().map(|baton| &baton.project_status_vector_id);
-        let hits = hits.into_iter().filter(|hit| Some(&hit.entry.id) != last).take(MOST_RECALLED);
+        // A plan's steps resemble one another, and would crowd out all else.
+        let mut has_sibling = false;
+        let is_wanted = |Hit { entry, .. }: &Hit| {
+            let is_sibling = entry.kind == Kind::Synopsis && entry.run.as_ref() == Some(&self.id);
+            Some(&entry.id) != last && !(is_sibling && std::mem::replace(&mut has_sibling, true))
+        };
+        let hits = hits.into_iter().filter(is_wanted).take(MOST_RECALLED);
         Ok(hits
             .map(|hit| {
                 format!(

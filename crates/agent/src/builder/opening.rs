@@ -16,7 +16,7 @@ const DIFF_BYTES: u64 = 6000;
 const GUIDE_BYTES: u64 = 8000;
 const LISTING_BYTES: u64 = 1200;
 /// A plan adds files as it goes, and its openings must not grow with them.
-const STEP_LISTING_BYTES: u64 = 300;
+const STEP_LISTING_BYTES: u64 = 160;
 const MOST_DEFECTS: usize = 5;
 
 pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
