@@ -16,8 +16,9 @@ use crate::store::{Key, Store};
 use crate::terms::Splitter;
 use crate::{Language, paths};
 
-/// Entries are stored this many at a time, so an interrupted build keeps most of its work.
-const BATCH: usize = 128;
+/// Entries are stored in so many batches, so an interrupted build keeps most of its work. Each batch rewrites much of
+/// the store's tree of keys, so their number must not grow with the project.
+const BATCHES: usize = 32;
 /// A file that changed this recently may change again within the same tick of the disk's clock.
 const SETTLING: Duration = Duration::from_secs(2);
 
@@ -119,7 +120,7 @@ impl Build<'_> {
             let (mut splitter, mut read, mut unsaved) = (Splitter::new(), Vec::new(), Vec::new());
             loop {
                 let at = next.fetch_add(1, Ordering::Relaxed);
-                if at >= paths.len() || unsaved.len() >= BATCH {
+                if at >= paths.len() || unsaved.len() > paths.len() / BATCHES {
                     self.save(&std::mem::take(&mut unsaved), &read);
                 }
                 let Some(path) = paths.get(at) else { return read };
