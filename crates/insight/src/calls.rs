@@ -30,15 +30,20 @@ pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) 
     let (is_visible, mut seen) = (visible(index, path), BTreeSet::new());
     let calls =
         index.calls(path).into_iter().filter(|call| lines.contains(&call.line) && seen.insert(call.callee.clone()));
-    let only = |name: &str| {
-        let (own, others): (Vec<_>, Vec<_>) =
-            index.definitions(name).into_iter().filter(|it| is_visible(&it.path)).partition(|it| it.path == path);
+    let only = |call: index::Call| {
+        let (mut own, others): (Vec<_>, Vec<_>) = index
+            .definitions(&call.callee)
+            .into_iter()
+            .filter(|it| is_visible(&it.path))
+            .partition(|it| it.path == path);
+        let owner = call.within.as_ref().and_then(|within| within.rsplit_once('.'));
+        let sibling = owner.map(|(owner, _)| format!("{owner}.{}", call.callee));
+        if own.iter().any(|it| Some(&it.qualified) == sibling.as_ref()) {
+            own.retain(|it| Some(&it.qualified) == sibling.as_ref());
+        }
         <[Symbol; 1]>::try_from(if own.is_empty() { others } else { own }).ok().map(|[symbol]| symbol)
     };
-    calls
-        .filter_map(|call| only(&call.callee))
-        .filter(|it| it.path != path || !lines.contains(&it.first_line))
-        .collect()
+    calls.filter_map(only).filter(|it| it.path != path || !lines.contains(&it.first_line)).collect()
 }
 
 /// Where others have the same name, only the uses in files that can see this one count.

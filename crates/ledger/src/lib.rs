@@ -3,10 +3,12 @@
 mod error;
 mod lock;
 mod log;
+mod migrate;
 mod schema;
 mod trays;
 
 pub use error::LedgerError;
 pub use lock::DriverLock;
 pub use log::Ledger;
+pub use migrate::{TooNew, migrate};
 pub use trays::{Letter, Tray};

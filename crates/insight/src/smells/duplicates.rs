@@ -17,9 +17,11 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
     let files: Vec<(&str, Vec<(usize, u64)>)> = own_code(index)
         .map(|file| {
             let text = index.text(&file.path).unwrap_or_default();
-            let lines = (1..).zip(text.lines().map(str::trim));
-            let lines = lines.filter(|(_, line)| {
-                line.contains(char::is_alphabetic) && !NOT_LOGIC.iter().any(|it| line.starts_with(it))
+            let mut is_in_docstring = false;
+            let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| {
+                let quotes = line.matches("\"\"\"").count();
+                is_in_docstring ^= quotes % 2 == 1;
+                quotes == 0 && !is_in_docstring && is_logic(line)
             });
             (file.path.as_str(), lines.map(|(number, line)| (number, hasher.hash_one(line))).collect())
         })
@@ -43,4 +45,10 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
         }
     }
     smells
+}
+
+/// Typed parameters and fields repeat by their nature.
+fn is_logic(line: &str) -> bool {
+    let is_declaration = line.ends_with(',') && (line.contains(": ") || line == "self,");
+    line.contains(char::is_alphabetic) && !is_declaration && !NOT_LOGIC.iter().any(|it| line.starts_with(it))
 }

@@ -1,9 +1,9 @@
 //! The tables, and the migrations between their versions.
 
 use std::path::Path;
-use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use ledger::TooNew;
+use rusqlite::Connection;
 
 use crate::error::{MemoryError, Result};
 
@@ -34,34 +34,9 @@ const MIGRATIONS: &[&str] = &["
 "];
 
 pub fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    if pending(connection, path)?.is_empty() {
-        return Ok(());
-    }
-    enable_wal(connection)?;
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Asked again under the write lock, since another process may have migrated meanwhile.
-    for migration in pending(&transaction, path)? {
-        transaction.execute_batch(migration)?;
-    }
-    transaction.pragma_update(None, "user_version", known())?;
-    Ok(transaction.commit()?)
-}
-
-/// Changing the journal mode does not wait for other processes as other statements do.
-fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
-    let switch = || connection.pragma_update(None, "journal_mode", "wal");
-    let is_busy = |error: rusqlite::Error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
-    for _ in (0..200).take_while(|_| switch().is_err_and(is_busy)) {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    switch()
-}
-
-fn pending(connection: &Connection, path: &Path) -> Result<&'static [&'static str]> {
-    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    MIGRATIONS.get(found as usize..).ok_or_else(|| MemoryError::TooNew { path: path.to_owned(), found, known: known() })
-}
-
-fn known() -> u32 {
-    u32::try_from(MIGRATIONS.len()).unwrap_or(u32::MAX)
+    ledger::migrate(connection, MIGRATIONS)?.map_err(|TooNew { found, known }| MemoryError::TooNew {
+        path: path.to_owned(),
+        found,
+        known,
+    })
 }
