@@ -56,7 +56,9 @@ class Project:
         (self.path / "devagent.toml").write_text(f'checks = ["{CHECK}"]\n')
         self.git("init", "-q", "-b", "main")
         self.git("add", ".")
-        self.git("-c", "user.name=b", "-c", "user.email=b@example.com", "commit", "-qmA")
+        self.git(
+            "-c", "user.name=b", "-c", "user.email=b@example.com", "commit", "-qmA"
+        )
 
     def git(self, *args: str) -> str:
         return subprocess.check_output(["git", *args], cwd=self.path, text=True).strip()
@@ -120,8 +122,8 @@ def roadmap(args: argparse.Namespace) -> None:
         print("| step | opening, bytes | whole request | ms a step, mean of 9 | MB |")
         for step in (10, args.steps // 2, args.steps):
             mean = (starts[step] - starts[step - 9]) / 9 if step > 9 else 0
-            message, whole = sizes[step]
-            print(f"| {step} | {message} | {whole} | {mean:.0f} | {memory[step - 1]:.0f} |")
+            row = (step, *sizes[step], round(mean), round(memory[step - 1]))
+            print("|", " | ".join(map(str, row)), "|")
 
 
 def kills(args: argparse.Namespace) -> None:
