@@ -48,7 +48,9 @@ impl Search {
         if is_news || found.is_empty() {
             index.notes().iter().for_each(|it| note(it));
         }
-        found.iter().for_each(|found| print(found, console));
+        for place in &found {
+            print(place, console);
+        }
         if found.is_empty() && self.limit > 0 {
             let nearest = some_of(&index.nearest(&query), 5);
             let hint = if nearest.is_empty() { nearest } else { format!(" The nearest names: {nearest}") };
