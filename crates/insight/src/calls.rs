@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use index::{Index, Language, Reference, Symbol};
+use protocol::text::words;
 
 /// The files whose names a file can use: itself, its package, what it imports, and what those pass on.
 fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
@@ -30,11 +31,13 @@ pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) 
     let (is_visible, mut seen) = (visible(index, path), BTreeSet::new());
     let calls =
         index.calls(path).into_iter().filter(|call| lines.contains(&call.line) && seen.insert(call.callee.clone()));
+    let text = index.text(path).unwrap_or_default();
     let only = |call: index::Call| {
+        let receiver = receiver(text.lines().nth(call.line - 1).unwrap_or_default(), &call.callee);
         let (mut own, others): (Vec<_>, Vec<_>) = index
             .definitions(&call.callee)
             .into_iter()
-            .filter(|it| is_visible(&it.path))
+            .filter(|it| is_visible(&it.path) && can_be_meant(it, receiver, &text))
             .partition(|it| it.path == path);
         let owner = call.within.as_ref().and_then(|within| within.rsplit_once('.'));
         let sibling = owner.map(|(owner, _)| format!("{owner}.{}", call.callee));
@@ -44,6 +47,23 @@ pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) 
         <[Symbol; 1]>::try_from(if own.is_empty() { others } else { own }).ok().map(|[symbol]| symbol)
     };
     calls.filter_map(only).filter(|it| it.path != path || !lines.contains(&it.first_line)).collect()
+}
+
+/// What stands before the dot or the colons of that call. It is empty after an expression.
+fn receiver<'a>(line: &'a str, callee: &str) -> Option<&'a str> {
+    let before = &line[..line.find(&format!("{callee}("))?];
+    let before = [".", "::", "->"].iter().find_map(|mark| before.strip_suffix(mark))?;
+    before.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next()
+}
+
+/// `unicodedata.normalize` is not the project's `normalize`, nor a dictionary's `get` that of a class which the caller's
+/// file never names.
+fn can_be_meant(symbol: &Symbol, receiver: Option<&str>, callers_file: &str) -> bool {
+    match (symbol.qualified.rsplit('.').nth(1), receiver) {
+        (_, None) | (None, Some("crate" | "super")) | (Some(_), Some("self" | "this" | "cls" | "Self")) => true,
+        (None, Some(module)) => symbol.path.split(['/', '.']).any(|part| part == module),
+        (Some(owner), Some(_)) => words(callers_file).any(|word| word == owner),
+    }
 }
 
 /// Where others have the same name, only the uses in files that can see this one count.

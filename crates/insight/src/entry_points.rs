@@ -6,6 +6,7 @@ use index::{Index, SymbolKind};
 use serde_json::Value;
 
 use crate::findings::Fact;
+use crate::modules::is_own;
 
 pub(crate) struct EntryPoint {
     pub name: String,
@@ -21,7 +22,7 @@ impl EntryPoint {
 
 /// Those that a manifest names come first, and then those nearest the top.
 pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
-    let files = || index.files().iter().filter(|file| !file.is_test && !file.is_generated);
+    let files = || index.files().iter().filter(|file| is_own(file));
     let mut named: Vec<EntryPoint> = files().filter_map(|file| in_manifest(index, &file.path)).flatten().collect();
     let mains =
         index.definitions("main").into_iter().filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Method));
@@ -41,7 +42,7 @@ pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
             lines: at + 1..=file.lines,
         }));
     }
-    found.retain(|it| index.file(&it.path).is_some_and(|file| !file.is_test) && !it.path.ends_with("build.rs"));
+    found.retain(|it| index.file(&it.path).is_some_and(is_own) && !it.path.ends_with("build.rs"));
     found.sort_by_key(|it| (it.path.contains("examples/"), it.path.matches('/').count()));
     for entry in found {
         named.extend(named.iter().all(|known| known.path != entry.path).then_some(entry));

@@ -25,7 +25,12 @@ struct Module {
 }
 
 pub(crate) fn own_code(index: &Index) -> impl Iterator<Item = &File> {
-    index.files().iter().filter(|file| file.language.is_some() && !file.is_test && !file.is_generated)
+    index.files().iter().filter(|file| file.language.is_some() && is_own(file))
+}
+
+pub(crate) fn is_own(file: &File) -> bool {
+    let is_vendored = file.path.split('/').any(|part| ["vendor", "_vendor", "vendored", "third_party"].contains(&part));
+    !file.is_test && !file.is_generated && !is_vendored
 }
 
 fn cut(path: &str, depth: usize) -> &str {

@@ -36,7 +36,7 @@ pub struct Smell {
     pub suggestion: String,
 }
 
-/// By kind, and the worst of each first. Tests and generated code are left out.
+/// By kind, and the worst of each first. Tests, generated and vendored code are left out.
 pub fn smells(index: &Index) -> Vec<Smell> {
     let mut smells = [functions(index), duplicates::find(index), cycles::find(index), unused::find(index)]
         .into_iter()

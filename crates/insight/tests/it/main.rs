@@ -144,3 +144,13 @@ fn each_kind_of_smell_is_found_and_clean_code_has_none() {
     ];
     assert_eq!(found, wanted);
 }
+
+#[test]
+fn a_call_on_something_else_is_no_dependency_and_vendored_code_has_no_smells() {
+    let user = "import os, tools\n\n\ndef run(table):\n    os.link(table.get(1))\n    tools.pack()\n";
+    let tools = "def link(): ...\ndef pack(): ...\nclass Store:\n    def get(self): ...\n";
+    let (index, graph, _folder) =
+        indexed(&[("user.py", user), ("tools.py", tools), ("vendor/a.py", "def spare(): ...\n")]);
+    assert_has(&explanation(&index, &graph, "run").unwrap(), "It depends on", &["tools.py:2  function pack"]);
+    assert!(smells(&index).iter().all(|smell| smell.path != "vendor/a.py"));
+}
