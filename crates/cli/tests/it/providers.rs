@@ -6,7 +6,9 @@ use testkit::{ScriptedModel, Turn};
 use crate::driver::{Driver, Ran, claiming, said};
 use crate::samples::{mend, red};
 
-const FIX: &[&str] = &["fix", "tests", "--json", "--no-review"];
+const FIX: &[&str] = &["fix", "tests", "--json"];
+/// For a run whose model is not named by flags.
+const UNREVIEWED: &[&str] = &["fix", "tests", "--json", "--no-review"];
 
 fn ollama(context: u64) -> ScriptedModel {
     let server = claiming([mend()]);
@@ -28,8 +30,11 @@ fn with_no_model_named_a_key_comes_first_and_then_a_local_server() {
     // With no budget, nothing is sent to the provider that is picked.
     let run = |studio: &ScriptedModel, keys: &[&str]| {
         let project = red();
-        let mut command =
-            project.command(if keys.is_empty() { FIX } else { &["fix", "tests", "--json", "--max-tokens", "0"] });
+        let mut command = project.command(if keys.is_empty() {
+            UNREVIEWED
+        } else {
+            &["fix", "tests", "--json", "--max-tokens", "0"]
+        });
         command.env("DEVAGENT_LOCAL_SERVERS", format!("lmstudio={},ollama={}", studio.url(), ollama.url()));
         Ran::of(command.envs(keys.iter().map(|key| (key, "fake"))).env("HTTPS_PROXY", idle.url()))
     };
@@ -75,7 +80,7 @@ fn a_stronger_model_takes_over_a_step_that_keeps_failing() {
     });
     project
         .configure(&format!("model = 'compat/small'\nstronger_model = 'compat/big'\nbase_url = '{}'\n", model.url()));
-    project.devagent(FIX).ends(0, "proven").says("compat/big takes over");
+    project.devagent(UNREVIEWED).ends(0, "proven").says("compat/big takes over");
     assert_eq!(
         model.requests().iter().map(|it| it["model"].clone()).collect::<Vec<_>>(),
         ["small", "small", "big", "big", "big", "big"],
