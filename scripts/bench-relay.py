@@ -159,18 +159,22 @@ def kill(child: subprocess.Popen[bytes], with_its_group: bool) -> None:
 
 def log(args: argparse.Namespace) -> None:
     print("| events | `status`, ms | `resume` to its first event, ms |")
-    for reads in (0, args.events // 2 // 10):
+    # Ten turns of 50 reads add 510 messages and 1,000 events to a step.
+    for steps in (1, args.events // 1000):
 
-        def reader(request: Json, reads: int = reads) -> list[Call]:
-            goal = request["messages"][1]["content"]
-            if goal.startswith("Write note 11 "):
+        def reader(request: Json, steps: int = steps) -> list[Call]:
+            messages = request["messages"]
+            if messages[1]["content"].startswith(f"Write note {steps + 1} "):
                 return [("finish", {"status": "blocked", "summary": "Which?"})]
-            more: list[Call] = [("read", {"path": "notes/README"})] * reads
-            return note_taker(request) + more
+            if "did not hold" in messages[1]["content"] or len(request["tools"]) < 6:
+                return note_taker(request)
+            if len(messages) > 510:
+                return note_taker(request | {"messages": messages[:-510]})
+            ends = range(len(messages), len(messages) + 50)
+            return [("read", {"path": "notes/README", "end_line": n}) for n in ends]
 
-        model = ScriptedModel(reader, context=10**8)
-        with project(args.program, model) as it:
-            list(events(it.start_roadmap(11)))
+        with project(args.program, ScriptedModel(reader)) as it:
+            list(events(it.start_roadmap(steps + 1)))
             with contextlib.closing(sqlite3.connect(it.home / "ledger.sqlite")) as db:
                 (count,) = db.execute("SELECT count(*) FROM events").fetchone()
             times = [first_line(it, command) for command in ("status", "resume")]

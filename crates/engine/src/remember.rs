@@ -40,9 +40,9 @@ impl Journal<'_> {
     /// The few entries that bear on the step, and on its defect if it has one.
     pub(crate) async fn recall(&self, crew: &Crew<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
         let Some(memory) = &crew.memory else { return Ok(Vec::new()) };
+        let defects = task.work.defects();
         let failing = task.work.survey.as_ref().map(|survey| some_of(&survey.failing, 3)).unwrap_or_default();
-        let defect =
-            task.work.defects().first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());
+        let defect = defects.first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());
         let text = format!("{}\n{defect}", clip(&task.step.goal.text, 1000));
         let Recalled { hits, note } =
             match self.engine.recall(memory, &text, MOST_RECALLED * 4, Some(&task.work.base)).await {
@@ -54,9 +54,11 @@ impl Journal<'_> {
         let last = task.run.baton.as_ref().map(|baton| &baton.project_status_vector_id);
         // A plan's steps resemble one another, and would crowd out all else.
         let mut has_sibling = false;
-        let is_wanted = |Hit { entry, .. }: &Hit| {
-            let is_sibling = entry.kind == Kind::Synopsis && entry.run.as_ref() == Some(&self.id);
-            Some(&entry.id) != last && !(is_sibling && std::mem::replace(&mut has_sibling, true))
+        let is_wanted = |Hit { entry, .. }: &Hit| match entry.kind {
+            _ if entry.run.as_ref() != Some(&self.id) => true,
+            Kind::Synopsis => Some(&entry.id) != last && !std::mem::replace(&mut has_sibling, true),
+            Kind::Fix => !defects.is_empty(),
+            _ => true,
         };
         let hits = hits.into_iter().filter(is_wanted).take(MOST_RECALLED);
         Ok(hits

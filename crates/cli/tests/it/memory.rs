@@ -59,3 +59,16 @@ fn a_damaged_memory_does_not_stop_a_run() {
     project.play([mend()], &["fix", "tests"]).ends(0, "proven").says("memory cannot be written");
     project.devagent(&["memory", "list"]).exits(4).says("from a backup");
 }
+
+#[test]
+fn a_machine_that_is_offline_does_not_wait_for_the_embedder() {
+    let project = red();
+    project.devagent(&["memory", "add", "Invoices round half to even"]).exits(0);
+    // It is bound, so that it is nobody else's, but it does not listen.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let mut command = project.command(&["memory", "search", "invoices"]);
+    command.env_remove("HF_HUB_OFFLINE").env("HF_ENDPOINT", format!("http://{}", closed.local_addr().unwrap()));
+    let ran = Ran::of(&mut command).exits(0).says("half to even").says("the connection to the hub failed");
+    assert!(!ran.stderr.contains("trying again"), "{ran}");
+}

@@ -40,7 +40,7 @@ impl Store {
         let remote = self.hub.connect(&repository.id)?;
         let folder = self.cache.join(repository.folder_name());
         let Some(_claim) = Claim::unless_it_has(&folder, FINISHED, notices).await? else { return Ok(()) };
-        let files = remote.list(notices).await?;
+        let files = remote.list_if_online(notices).await?;
         let listed = |name: &str| files.iter().find(|file| file.path == name);
         if let Some(missing) = REQUIRED.iter().find(|name| listed(name).is_none()) {
             return Err(Error::Unsupported(format!("a repository without {missing}")));

@@ -96,6 +96,8 @@ pub struct Lfs {
 /// Why one attempt failed.
 pub enum Setback {
     Passing(String),
+    /// No connection could be made.
+    Unreachable(String),
     Final(Error),
 }
 
@@ -107,7 +109,8 @@ impl<E: Into<Error>> From<E> for Setback {
 
 impl Setback {
     pub fn network(error: &reqwest::Error) -> Self {
-        Self::Passing(format!("the connection to the hub failed: {}", root_cause(error)))
+        let cause = format!("the connection to the hub failed: {}", root_cause(error));
+        if error.is_connect() { Self::Unreachable(cause) } else { Self::Passing(cause) }
     }
 }
 
@@ -120,8 +123,10 @@ impl Patience {
     pub async fn bear(&mut self, setback: Setback, notices: Notices<'_>) -> Result<()> {
         match (setback, WAITS.get(self.0)) {
             (Setback::Final(error), _) => Err(error),
-            (Setback::Passing(cause), None) => Err(Error::unavailable(cause, CHECK_CONNECTION)),
-            (Setback::Passing(cause), Some(&wait)) => {
+            (Setback::Passing(cause) | Setback::Unreachable(cause), None) => {
+                Err(Error::unavailable(cause, CHECK_CONNECTION))
+            }
+            (Setback::Passing(cause) | Setback::Unreachable(cause), Some(&wait)) => {
                 self.0 += 1;
                 notices(Notice::Retrying { cause, wait });
                 tokio::time::sleep(wait).await;
@@ -147,6 +152,16 @@ impl Remote {
                 Ok(files) => return Ok(files),
                 Err(setback) => patience.bear(setback, notices).await?,
             }
+        }
+    }
+
+    /// For a model that a run can do without, and so should not wait for on a machine that is offline.
+    pub async fn list_if_online(&self, notices: Notices<'_>) -> Result<Vec<RemoteFile>> {
+        match self.list_once().await {
+            Ok(files) => Ok(files),
+            Err(Setback::Unreachable(cause)) => Err(Error::unavailable(cause, CHECK_CONNECTION)),
+            Err(Setback::Final(error)) => Err(error),
+            Err(Setback::Passing(_)) => self.list(notices).await,
         }
     }
 
