@@ -73,6 +73,10 @@ impl Console {
         let _ = anstream::stderr().lock().write_all(page.0.as_bytes());
     }
 
+    pub fn note(text: &str) {
+        Self::progress(Page::default().line(YELLOW, format!("note: {text}")));
+    }
+
     pub fn can_ask(self) -> bool {
         !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
     }

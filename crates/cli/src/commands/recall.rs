@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Session;
 use crate::args::MemoryCommand;
-use crate::console::{BOLD, Console, DIM, PLAIN, Page, YELLOW};
+use crate::console::{BOLD, Console, DIM, PLAIN, Page};
 use crate::exit::Exit;
 
 impl Session {
@@ -16,10 +16,7 @@ impl Session {
         match command.unwrap_or(MemoryCommand::List { limit: 1000 }) {
             MemoryCommand::Search { words, limit } => {
                 let recalled = self.engine.recall(&memory, &words.join(" "), limit, None).await?;
-                recalled
-                    .note
-                    .iter()
-                    .for_each(|note| Console::progress(Page::default().line(YELLOW, format!("note: {note}"))));
+                recalled.note.iter().for_each(|note| Console::note(note));
                 for hit in &recalled.hits {
                     let mut json = described(&hit.entry);
                     (json["score"], json["stale"]) = (json!(hit.score), json!(hit.stale));

@@ -11,7 +11,7 @@ use protocol::text::{decode, some_of};
 use protocol::{Environment, Problem};
 use serde_json::{Map, json};
 
-use crate::console::{BOLD, CYAN, Console, PLAIN, Page, YELLOW};
+use crate::console::{BOLD, CYAN, Console, PLAIN, Page};
 use crate::exit::Exit;
 use crate::flags::Flags;
 use crate::models::Models;
@@ -40,13 +40,13 @@ impl Search {
             let (progress, bar) = (Progress::new(console), Bar::new("embedding"));
             let (notices, advance) = (|notice| progress.notice(notice), |done, total| bar.advance(done, total));
             let meant = index.search_by_meaning(&query, self.limit, &*embedder, &notices, &advance).await?;
-            meant.note.iter().for_each(|it| note(it));
+            meant.note.iter().for_each(|it| Console::note(it));
             meant.found
         } else {
             index.search(&query, self.limit)
         };
         if is_news || found.is_empty() {
-            index.notes().iter().for_each(|it| note(it));
+            index.notes().iter().for_each(|it| Console::note(it));
         }
         for place in &found {
             print(place, console);
@@ -106,10 +106,6 @@ impl Bar {
             self.0.finish_and_clear();
         }
     }
-}
-
-fn note(text: &str) {
-    Console::progress(Page::default().line(YELLOW, format!("note: {text}")));
 }
 
 fn print(Found { path, line, score, symbol, snippet, signals }: &Found, console: Console) {

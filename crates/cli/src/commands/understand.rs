@@ -10,7 +10,7 @@ use protocol::{Options, Problem};
 use serde_json::json;
 
 use super::{Session, Signals};
-use crate::console::{Console, DIM, PLAIN, Page, YELLOW};
+use crate::console::{Console, DIM, PLAIN, Page};
 use crate::exit::Exit;
 use crate::models::without_secrets;
 
@@ -20,7 +20,7 @@ const EXPLORE: &str = "Describe this project for a developer who is new to it: w
 impl Session {
     pub(super) async fn explore(&self, signals: &mut Signals) -> Result<Exit, Problem> {
         let (index, all) = (self.index()?, self.engine.components(self.flags.options())?);
-        all.graph.notes.iter().for_each(|text| note(text));
+        all.graph.notes.iter().for_each(|text| Console::note(text));
         let commands = all.graph.components.iter().flat_map(|it| {
             let own = [&all.builds, &all.checks].into_iter().filter_map(|by_name| by_name.get(&it.name)).flatten();
             own.map(|command| (it.name.as_str(), command.as_str()))
@@ -30,7 +30,7 @@ impl Session {
         if let Some(memory) = self.memory_of_runs()?
             && let Err(problem) = self.engine.remember_overview(&memory, &findings, prose.as_deref()).await
         {
-            note(&format!("this is not remembered: {}", problem.message));
+            Console::note(&format!("this is not remembered: {}", problem.message));
         }
         Ok(exit)
     }
@@ -82,7 +82,7 @@ impl Session {
 
     fn index(&self) -> Result<Index, Problem> {
         let (index, is_news) = super::search::open_index(&self.home, self.engine.root(), &self.env)?;
-        index.notes().iter().filter(|_| is_news).for_each(|text| note(text));
+        index.notes().iter().filter(|_| is_news).for_each(|text| Console::note(text));
         Ok(index)
     }
 
@@ -109,7 +109,7 @@ impl Session {
                 Ok(Some(prose)) => checked = insight::check_citations(index, &prose),
                 Ok(None) => exit = Exit::Interrupted,
                 Err(problem) => {
-                    note(&format!(
+                    Console::note(&format!(
                         "only the facts are given, since {}. {}",
                         problem.message,
                         problem.remedy.unwrap_or_default()
@@ -120,7 +120,7 @@ impl Session {
         }
         if !checked.removed.is_empty() {
             let places: Vec<_> = checked.removed.iter().map(|it| format!("line {} of {}", it.line, it.path)).collect();
-            note(&format!(
+            Console::note(&format!(
                 "the model cited {} that the project does not have: {}",
                 count(places.len(), "place"),
                 some_of(&places, 5)
@@ -149,8 +149,4 @@ impl Session {
             .guide(&self.crew(&first)?, &model, &Options { max_cost, ..self.flags.options() }, task, findings)
             .await
     }
-}
-
-fn note(text: &str) {
-    Console::progress(Page::default().put(YELLOW, "note: ").line(PLAIN, text));
 }

@@ -14,7 +14,7 @@ fn within(engine: &ContainerEngine, mut command: Command, image: &str) -> Ran {
 }
 
 fn set_limits(project: &Project, limits: &str) {
-    project.sh(&format!("mkdir -p ~/.config/devagent; printf '[limits]\n{limits}\n' >~/.config/devagent/config.toml"));
+    project.configure(&format!("[limits]\n{limits}\n"));
 }
 
 #[test]
