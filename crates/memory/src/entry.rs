@@ -53,6 +53,8 @@ pub enum Kind {
     Decision = 3,
     Preference = 4,
     Note = 5,
+    /// A passage of a document that was ingested.
+    Documentation = 6,
 }
 
 impl Entry {
@@ -102,7 +104,17 @@ impl Scope {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
+    pub const ALL: [Self; 7] = [
+        Self::Synopsis,
+        Self::Fix,
+        Self::PostMortem,
+        Self::Decision,
+        Self::Preference,
+        Self::Note,
+        Self::Documentation,
+    ];
+    /// All but documentation, whose many passages would crowd the rest out of a recall.
+    pub const EXPERIENCE: [Self; 6] =
         [Self::Synopsis, Self::Fix, Self::PostMortem, Self::Decision, Self::Preference, Self::Note];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -117,6 +129,7 @@ impl Kind {
             Self::Decision => "decision",
             Self::Preference => "preference",
             Self::Note => "note",
+            Self::Documentation => "documentation",
         }
     }
 }

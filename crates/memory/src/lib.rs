@@ -15,6 +15,6 @@ mod store;
 
 pub use entry::{Entry, Kind, MAX_FILES, MAX_TEXT_BYTES, Scope};
 pub use error::MemoryError;
-pub use memory::Memory;
+pub use memory::{Ingested, Memory};
 pub use query::{Hit, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled};
 pub use store::StoreKind;

@@ -1,5 +1,6 @@
 //! Adds, lists, forgets and recalls entries.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -12,7 +13,7 @@ use crate::keywords::{Keywords, Terms};
 use crate::meaning::{Backlog, Interpreter, Meaning};
 use crate::rank::{LEAST_LIKENESS, rank};
 use crate::store::{Filter, Row, Store};
-use crate::{Entry, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled, StoreKind};
+use crate::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled, Scope, StoreKind};
 
 /// How many of the best by keyword, and of the best by meaning, are ranked.
 const CANDIDATES: usize = 64;
@@ -24,6 +25,14 @@ pub struct Memory {
     embedder: Option<Arc<dyn Embed>>,
     /// Why the embedder is not asked again.
     failure: OnceLock<String>,
+}
+
+/// What became of a source's passages.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Ingested {
+    pub added: usize,
+    pub unchanged: usize,
+    pub removed: usize,
 }
 
 impl Memory {
@@ -44,6 +53,28 @@ impl Memory {
     pub async fn add_all(&self, entries: &[Entry]) -> Result<usize> {
         let rows: Vec<_> = entries.iter().map(Row::new).collect::<Result<_>>()?;
         if rows.is_empty() { Ok(0) } else { self.store().await?.add(&rows).await }
+    }
+
+    /// Makes these passages the documentation that the scope has from `source`. With none, the source is forgotten.
+    ///
+    /// New passages are added all or none, before outdated ones are removed. So an interruption loses nothing, and the
+    /// next call clears up after it. An unchanged passage keeps its date and its vector.
+    pub async fn ingest(&self, scope: &Scope, source: &str, passages: &[impl AsRef<str>]) -> Result<Ingested> {
+        // The source is kept only as the start of its entries' ids.
+        let prefix = Entry::id_for(&format!("{}\0{source}", scope.key())) + ".";
+        let entry = |text: &str| Entry {
+            id: format!("{prefix}{}", Entry::id_for(text)),
+            ..Entry::new(scope.clone(), Kind::Documentation, text)
+        };
+        let entries: Vec<_> = passages.iter().map(AsRef::as_ref).map(entry).collect();
+        let added = self.add_all(&entries).await?;
+        let Some(store) = self.existing_store().await? else { return Ok(Ingested::default()) };
+        let current: HashSet<_> = entries.iter().map(|entry| &entry.id).collect();
+        let mut removed = 0;
+        for id in store.first_ids(&prefix, usize::MAX).await?.iter().filter(|id| !current.contains(id)) {
+            removed += usize::from(store.remove(id).await?.is_some());
+        }
+        Ok(Ingested { added, unchanged: current.len() - added, removed })
     }
 
     /// The repository's entries and the user's, newest first.

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod documentation;
 mod embedding;
 mod entries;
 mod format;
