@@ -269,3 +269,21 @@ fn a_go_module_is_apart_from_the_one_around_it_but_a_declared_folder_is_not() {
     assert_eq!(ran_after("inner/a_test.go"), ["inner"]);
     assert_eq!(ran_after("piece/a_test.go"), [".", "piece"]);
 }
+
+#[test]
+fn in_the_example_a_feature_of_the_crate_is_proven_through_its_binding() {
+    need("cargo");
+    need("npm");
+    let project = Project::unborn(&[]);
+    project.sh(&format!("cp -r '{}/../../examples/subflakes/.' .", env!("CARGO_MANIFEST_DIR")));
+    project.commit("Start");
+    let append = |path: &str, text: &str| project.write(path, project.read(path) + text);
+    let export = "#[no_mangle]\nunsafe extern \"C\" fn hello_bye(name: *const c_char) -> *mut c_char {\n    \
+                  answer(|name| format!(\"Bye, {name}!\"), name)\n}\n";
+    append("hello-rs/src/ffi.rs", export);
+    append("hello-py/hello.py", "def bye(name):\n    return _call('hello_bye', name)\n");
+    append("hello-py/tests/test_hello.py", "def test_bye():\n    assert hello.bye('Ada') == 'Bye, Ada!'\n");
+    let ran = project.verify(&["--no-coverage", "--no-lint"]).ends(0, "proven");
+    assert_eq!(folders(&ran), ["hello-rs", "hello-py", "hello-wasm", "hello-web"]);
+    assert_eq!(ran.judgement()["witnesses"][0]["test"], "hello-py/tests/test_hello.py::test_bye");
+}
