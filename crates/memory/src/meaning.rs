@@ -37,6 +37,10 @@ impl Vector {
         length.is_normal().then(|| Self(numbers.into_iter().map(|number| number / length).collect()))
     }
 
+    fn halfway_to(&self, other: &Self) -> Option<Self> {
+        Self::new(self.0.iter().zip(&other.0).map(|(a, b)| a + b).collect()).filter(|_| self.0.len() == other.0.len())
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
     }
@@ -78,8 +82,8 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     pub async fn understand(&self, text: &str) -> Result<Attempt<Meaning<'a>>> {
-        let vector = match self.embed([text], None).await {
-            Ok(mut vectors) => vectors.swap_remove(0),
+        let vector = match self.embed_query(text).await {
+            Ok(vector) => vector,
             Err(why) => return Ok(Err(why)),
         };
         // A server may put another model behind the same name, which its dimensions often betray.
@@ -110,6 +114,15 @@ impl<'a> Interpreter<'a> {
             }
         }
         Ok(Ok(Backlog::Cleared))
+    }
+
+    /// Halfway between the whole text and what follows its first line. A step's goal comes first, and by itself draws
+    /// the vector to other work on that feature, whatever went wrong there.
+    async fn embed_query(&self, text: &str) -> Attempt<Vector> {
+        let body = text.trim().split_once('\n').map(|(_, body)| body).filter(|it| it.contains(char::is_alphanumeric));
+        let mut vectors = self.embed([text].into_iter().chain(body), None).await?;
+        let whole = vectors.swap_remove(0);
+        Ok(vectors.first().and_then(|body| whole.halfway_to(body)).unwrap_or(whole))
     }
 
     #[expect(clippy::cast_precision_loss, reason = "there are few pairs")]

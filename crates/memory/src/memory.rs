@@ -11,6 +11,7 @@ use crate::entry::is_id;
 use crate::error::{MemoryError, Result, at_most};
 use crate::keywords::{Keywords, Terms};
 use crate::meaning::{Backlog, Interpreter, Meaning};
+use crate::query::gist;
 use crate::rank::{LEAST_LIKENESS, rank};
 use crate::store::{Filter, Row, Store};
 use crate::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled, Scope, StoreKind};
@@ -100,11 +101,12 @@ impl Memory {
         at_most("memories in one recall", query.limit, MAX_HITS)?;
         let filter = Filter::new(query.repository, query.kinds);
         let Some(store) = self.existing_store().await? else { return Ok(Recalled::default()) };
-        if query.limit == 0 || !query.text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {
+        let text = gist(query.text);
+        if query.limit == 0 || !text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {
             return Ok(Recalled::default());
         }
-        let (meaning, note) = self.understand(store, query.text, &filter, notices).await?;
-        let terms = Terms::of(query.text);
+        let (meaning, note) = self.understand(store, &text, &filter, notices).await?;
+        let terms = Terms::of(&text);
         let keywords = Keywords::weigh(&terms, &store.census(&filter, &terms).await?);
         let mut ids = store.by_keyword(&filter, &keywords, CANDIDATES).await?;
         if let Some(meaning) = &meaning {

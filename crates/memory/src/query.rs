@@ -13,7 +13,8 @@ pub const MAX_HITS: usize = 50;
 pub struct Query<'a> {
     /// The user's own entries are searched as well.
     pub repository: &'a Path,
-    /// Plain text, with no syntax. Only its start is compared by meaning.
+    /// Plain text, with no syntax. Only its start is compared by meaning, in which the first of several lines is taken
+    /// for a heading, such as a step's goal above its defect, and counts for less.
     pub text: &'a str,
     pub limit: usize,
     /// Empty means every kind.
@@ -27,6 +28,18 @@ impl<'a> Query<'a> {
     pub fn new(repository: &'a Path, text: &'a str) -> Self {
         Self { repository, text, limit: 5, kinds: &[], is_current: &|_, _| true }
     }
+}
+
+/// The text without the words that open every report of failing tests, which make any two such reports look alike.
+pub(crate) fn gist(text: &str) -> String {
+    text.split_inclusive('\n').map(|line| failing_tests(line).unwrap_or(line)).collect()
+}
+
+/// The names in a line such as `the change breaks 2 tests: a, b`, as `protocol::Failure` words it.
+fn failing_tests(line: &str) -> Option<&str> {
+    let (opening, names) = line.strip_prefix("the change ")?.split_once(": ")?;
+    let words: Vec<_> = opening.split(' ').collect();
+    matches!(words[..], ["breaks" | "adds" | "leaves", _, "test" | "tests", ..]).then_some(names)
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -8,7 +8,7 @@ use crate::store::Stored;
 use crate::{Hit, Query};
 
 /// The least score that is shown, before the penalty for changed files.
-const BAR: f32 = 0.42;
+const BAR: f32 = 0.40;
 /// What keywords of strength 1 add to a likeness in meaning.
 const KEYWORD_SHARE: f32 = 0.2;
 /// An entry whose files have all changed loses this share of its score, and half of it for any change at all.
@@ -49,7 +49,8 @@ fn relevance(candidate: &Stored, keywords: &Keywords, meaning: Option<&Meaning>)
         return (strength >= 1.0).then(|| BAR * strength.sqrt());
     };
     let likeness = meaning.likeness(&meaning.vector, vector);
-    let both = likeness + KEYWORD_SHARE * strength;
+    // Below 1, chance explains the shared words, and one word in another sense would lift an unrelated entry.
+    let both = likeness + KEYWORD_SHARE * strength * strength.min(1.0);
     // An identifier or an error code means little to a model, but whoever asks for just that wants where it occurs.
     let is_good = (both >= BAR && likeness >= LEAST_LIKENESS) || keywords.is_covered_by(&candidate.terms);
     is_good.then(|| both.max(BAR))

@@ -1,9 +1,12 @@
 //! How often a reworded defect finds its earlier fix with the real model, beside recall by keyword alone.
 //!
-//! `cargo run -p devagent-inference --example recall -- tuning|held_out [--fix-only] [--verbose]`
+//! `cargo run -p devagent-inference --example recall -- SET [--fix-only] [--verbose]`
 //!
-//! A memory is the defect as it was first reported, with its fix. `--fix-only` leaves out the report.
+//! In `steps_tuning` and `steps_test`, memories and queries have the form that a run gives them. In `tuning` and
+//! `held_out`, a memory is the defect as it was first reported, with its fix, and `--fix-only` leaves out the report.
 #![expect(clippy::print_stdout, reason = "it prints its figures")]
+
+mod cases;
 
 use std::error::Error;
 use std::path::Path;
@@ -15,26 +18,18 @@ use memory::{Entry, Kind, Memory, Query, Scope, StoreKind};
 use model::Embed;
 use protocol::Environment;
 
-const REPOSITORY: &str = "/project";
+use cases::Set;
 
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.starts_with('#'))
-}
+const REPOSITORY: &str = "/project";
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let set = match std::env::args().nth(1).as_deref() {
-        Some("tuning") => include_str!("tuning.tsv"),
-        Some("held_out") => include_str!("held_out.tsv"),
-        _ => return Err("name a set of cases: tuning or held_out".into()),
-    };
     let verbose = std::env::args().any(|argument| argument == "--verbose");
     let fix_only = std::env::args().any(|argument| argument == "--fix-only");
-    let remembered = |rest: &str| rest.split('\t').skip(usize::from(fix_only)).collect::<Vec<_>>().join(" ");
-    let cases = lines(set).filter_map(|line| line.split_once('\t'));
-    let cases: Vec<_> = cases.map(|(query, rest)| (query, remembered(rest))).collect();
-    let unrelated: Vec<_> = lines(set).filter(|line| !line.contains('\t')).collect();
-    let texts = cases.iter().map(|(_, fix)| fix.clone()).chain(lines(include_str!("others.txt")).map(str::to_owned));
+    let set = std::env::args().nth(1).and_then(|name| Set::named(&name, fix_only));
+    let Set { queries, others } = set.ok_or("name a set of cases: steps_tuning, steps_test, tuning or held_out")?;
+    let fixes: Vec<_> = queries.iter().filter_map(|(_, fix)| fix.as_ref()).collect();
+    let texts = fixes.iter().copied().chain(&others);
     let entries: Vec<_> = texts.map(|text| Entry::new(Scope::Repository(REPOSITORY.into()), Kind::Fix, text)).collect();
 
     let environment: Environment = std::env::vars_os().collect();
@@ -42,7 +37,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let embedder: Arc<dyn Embed> = Arc::new(Embedder::new(DEFAULT_EMBEDDER, models, &environment));
     for what in ["loading the model and embedding a query", "embedding a query"] {
         let started = Instant::now();
-        embedder.embed(&[cases[0].0.to_owned()], &|_| ()).await?;
+        embedder.embed(&[queries[0].0.clone()], &|_| ()).await?;
         println!("{what}: {:.1?}", started.elapsed());
     }
     let home = tempfile::tempdir()?;
@@ -58,9 +53,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     for (name, memory) in [("hybrid", hybrid), ("keyword only", Memory::open(home.path(), StoreKind::Sqlite, None)?)] {
         let (mut found, mut first, mut others, mut answered) = (0, 0, 0, 0);
-        let queries =
-            cases.iter().map(|(text, fix)| (*text, Some(fix.as_str()))).chain(unrelated.iter().map(|&it| (it, None)));
-        for (text, fix) in queries {
+        for (text, fix) in &queries {
+            let (text, fix) = (text.as_str(), fix.as_deref());
             let hits = memory.recall(query(text), &|_| ()).await?.hits;
             let place = hits.iter().position(|hit| Some(hit.entry.text.as_str()) == fix);
             found += usize::from(place.is_some());
@@ -73,8 +67,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
                 println!("  {place:?} {text:.50}: {scores:?}");
             }
         }
-        println!("{name}: {found} of {} fixes in the top three, {first} first, with {others} other hits", cases.len());
-        println!("{name}: {answered} of {} unrelated queries returned something", unrelated.len());
+        println!("{name}: {found} of {} fixes in the top three, {first} first, with {others} other hits", fixes.len());
+        println!("{name}: {answered} of {} unrelated queries returned something", queries.len() - fixes.len());
     }
     Ok(())
 }

@@ -3,12 +3,15 @@
 use std::cell::RefCell;
 
 use memory::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, MemoryError, Query, Scope};
+use protocol::{Failure, FailureKind};
 
 use crate::harness::{Home, Topics, ask, fix, found, here, in_every_store, texts};
 
 in_every_store!(
     entries_are_found_by_meaning_and_by_the_parts_of_identifiers,
     a_weak_match_is_not_returned,
+    a_defect_counts_for_more_than_the_goal_above_it,
+    reports_of_failing_tests_are_not_alike_for_their_opening_words,
     only_the_scopes_and_kinds_asked_for_are_searched,
     entries_about_changed_files_rank_lower,
     near_copies_are_shown_once,
@@ -37,6 +40,29 @@ async fn a_weak_match_is_not_returned(home: Home) {
     for memory in home.in_both_modes() {
         for query in ["banana bread", "draw dotted lines on charts", "add a test for login", "was it so", "", "?!"] {
             assert_eq!(found(&memory, query).await, [""; 0], "{query}");
+        }
+    }
+}
+
+async fn a_defect_counts_for_more_than_the_goal_above_it(home: Home) {
+    home.add(&[DEADLOCK, PRICE]).await;
+    let memory = home.with(&Topics::new().shared());
+    assert_eq!(found(&memory, "money\nhangs").await[0], DEADLOCK);
+    assert_eq!(found(&memory, "hangs\nmoney").await[0], PRICE);
+    for goal_alone in ["money\n", "\nmoney", "money\n--"] {
+        assert_eq!(found(&memory, goal_alone).await, [PRICE]);
+    }
+}
+
+async fn reports_of_failing_tests_are_not_alike_for_their_opening_words(home: Home) {
+    for kind in [FailureKind::Regression, FailureKind::NewTestFails, FailureKind::GoalStillFails] {
+        let report = |test: &str| {
+            Failure { kind, command: String::new(), tests: vec![test.to_owned()], output: String::new() }.to_string()
+        };
+        home.add(&[&report("checkout")]).await;
+        for memory in home.in_both_modes() {
+            assert_eq!(found(&memory, &report("avatar")).await, [""; 0], "{kind:?}");
+            assert!(found(&memory, &report("checkout")).await.contains(&report("checkout")), "{kind:?}");
         }
     }
 }
