@@ -29,6 +29,8 @@ pub(crate) fn components(files: &Files<'_>) -> Vec<Component> {
         let part = part_at(&mut parts, &found.folder, Some(found.source));
         part.name = if part.name.is_empty() { found.name.clone().unwrap_or_default() } else { part.name.clone() };
         part.library = part.library.take().or(found.library.clone());
+        part.flake = part.flake.take().or(found.flake.clone());
+        part.extensions.extend_from_slice(&found.extensions);
     }
     for found in &found {
         parts.get_mut(&found.folder).into_iter().for_each(|it| it.depends_on.extend(manifests.targets(found)));

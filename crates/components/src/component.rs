@@ -25,6 +25,30 @@ pub struct Component {
     /// The name of the shared library that cargo builds of it, without `lib` and the extension.
     #[serde(skip)]
     pub library: Option<String>,
+    #[serde(skip)]
+    pub extensions: Vec<Extension>,
+    #[serde(skip)]
+    pub flake: Option<Flake>,
+}
+
+/// A Python module that is built of a crate. Paths are from the top of the repository.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Extension {
+    /// The crate's `Cargo.toml`.
+    pub manifest: String,
+    pub features: Vec<String>,
+    /// The folder that its package is imported from.
+    pub sources: String,
+    /// Its dotted name.
+    pub module: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Flake {
+    /// Whether its text names that output.
+    pub has_checks: bool,
+    /// The name and the folder of each input that is a flake of this repository.
+    pub inputs: Vec<(String, String)>,
 }
 
 /// Where a folder has several, the first that gives a name names the component.

@@ -13,7 +13,7 @@ mod mermaid;
 mod paths;
 mod readers;
 
-pub use component::{Component, Source};
+pub use component::{Component, Extension, Flake, Source};
 pub use declared::Declared;
 pub use graph::Graph;
 pub use mermaid::mermaid_label;

@@ -22,6 +22,7 @@ const SIGNS: &[(&[&str], &str)] = &[
         &["but --offline was specified", "offline mode (via", "offline mode (--offline)"],
         "Fetch the crates first: `cargo fetch`.",
     ),
+    (&["error: unable to download '"], "Lock the flake and fetch what it needs first: `nix flake check`."),
     (&["disabled by GOPROXY=off", "missing go.sum entry"], "Fetch the modules first: `go mod download`."),
     (
         &["in offline mode and the artifact", "available for offline mode"],

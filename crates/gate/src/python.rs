@@ -24,8 +24,8 @@ pub(crate) struct Python {
     pub has_pytest: bool,
     /// The command that installs what the project's lock file says.
     installer: Option<&'static str>,
-    /// Whether packages are imported from `src`.
-    src_layout: bool,
+    /// The folders that the project's own packages are imported from.
+    pub sources: Vec<String>,
 }
 
 impl Python {
@@ -53,7 +53,14 @@ impl Python {
         let installer = installers.into_iter().find(|(lock, _)| base.has(lock)).map(|(_, command)| command);
         let is_package = |path: &str| path.matches('/').count() == 2 && file_name(path) == "__init__.py";
         let src_layout = !base.has("src/__init__.py") && base.under("src/").any(is_package);
-        Self { program, venv, prefix, has_pytest, installer, src_layout }
+        Self {
+            program,
+            venv,
+            prefix,
+            has_pytest,
+            installer,
+            sources: Vec::from_iter(src_layout.then(|| "src".to_owned())),
+        }
     }
 
     /// Activates the environment, and puts the sources before any copy of them that is installed there.
@@ -70,7 +77,7 @@ impl Python {
             let active = ("VIRTUAL_ENV".into(), workdir.join(venv).display().to_string());
             variables.extend([before("PATH", &[&format!("{venv}/bin")]), active]);
         }
-        let imported: Vec<&str> = self.src_layout.then_some("src").into_iter().chain(packages).collect();
+        let imported: Vec<&str> = self.sources.iter().map(String::as_str).chain(packages).collect();
         variables.extend((!imported.is_empty()).then(|| before("PYTHONPATH", &imported)));
         variables
     }

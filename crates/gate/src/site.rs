@@ -11,7 +11,7 @@ use sandbox::{Backend, Services, Tools};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::packages::{self, Layer};
-use crate::parts::Parts;
+use crate::parts::{Build, Parts};
 use crate::python::Python;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
@@ -94,6 +94,11 @@ impl Site {
             site.prepare = node::build_for_tests(&site).into_iter().collect();
         }
         site.parts = Parts::of(&site)?;
+        if site.parts.builds.iter().any(Build::needs_usual_target) {
+            let kept = site.premises.env.iter().filter(|(name, _)| *name != "CARGO_TARGET_DIR");
+            site.premises.env = kept.collect();
+        }
+        site.python.sources.extend(site.parts.python_path().map(str::to_owned));
         site.layers = Mutex::new(packages::stored(&site)?);
         Ok(Arc::new(site))
     }

@@ -36,7 +36,7 @@ pub(crate) struct Trials {
     recalled: HashSet<String>,
     /// By command: the longest that a whole run has taken which got somewhere.
     times: HashMap<String, Duration>,
-    /// By script: whether a build that was discovered works on the base.
+    /// By label: whether a build that was discovered works on the base.
     builds_on_base: BTreeMap<String, bool>,
     runs: u64,
 }

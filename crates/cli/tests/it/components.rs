@@ -1,5 +1,8 @@
 //! `components`, and what the gate does with a repository of several.
 
+mod builds;
+mod flakes;
+
 use serde_json::json;
 use testkit::{Project, Turn};
 
@@ -179,77 +182,6 @@ fn a_failing_test_that_is_the_goal_counts_wherever_the_change_is() {
 }
 
 #[test]
-fn a_crate_is_built_before_the_python_that_loads_it() {
-    need("cargo");
-    let code = "#[no_mangle]\npub extern \"C\" fn add(a: i32, b: i32) -> i32 { a - b }\n";
-    let binding =
-        "import ctypes, glob\nadd = ctypes.CDLL(glob.glob('../native/target/debug/libnative.[sd][oy]*')[0]).add\n";
-    let project = Project::new(&[
-        (".gitignore", "target\nCargo.lock\n__pycache__\n"),
-        ("native/Cargo.toml", "[package]\nname = 'native'\nedition = '2021'\n[lib]\ncrate-type = ['cdylib']\n"),
-        ("native/src/lib.rs", code),
-        ("py/pyproject.toml", "[project]\nname = 'binding'\n"),
-        ("py/binding.py", binding),
-        ("py/test_binding.py", "from binding import add\ndef test_add():\n    assert add(2, 3) == 5\n"),
-    ]);
-    // The user's library is of the mended code. Were it loaded for the base or for the fault, neither would show.
-    project.write("native/src/lib.rs", code.replace("a - b", "a + b"));
-    project.sh("cd native && cargo build --offline");
-    let witnesses = json!([{"test": "py/test_binding.py::test_add", "kind": "failed"}]);
-    assert_eq!(verify(&project).ends(0, "proven").judgement()["witnesses"], witnesses);
-    project.commit("Mend");
-    project.write("native/src/lib.rs", code.replace("a - b", "a +"));
-    verify(&project).ends(1, "rejected").says("expected expression");
-}
-
-#[test]
-fn a_package_is_built_before_those_that_import_it_unless_its_build_never_worked() {
-    need("npm");
-    let manifest =
-        |build: &str| json!({"name": "sums", "main": "dist/index.js", "scripts": {"build": build}}).to_string();
-    let test = "require('node:test')('adds', () => require('node:assert').equal(require('../sums')(2, 3), 5))";
-    let project = Project::new(&[
-        (".gitignore", "dist\n"),
-        ("sums/package.json", &manifest("mkdir -p dist && cp source.js dist/index.js")),
-        ("sums/source.js", "module.exports = (a, b) => a + b\n"),
-        ("shop/package.json", r#"{"scripts": {"test": "node --test"}, "dependencies": {"sums": "file:../sums"}}"#),
-        ("shop/shop.test.js", test),
-    ]);
-    project.sh("mkdir sums/dist && cp sums/source.js sums/dist/index.js");
-    project.write("sums/source.js", "module.exports = (a, b) => a * b\n");
-    project.verify(&["--no-coverage", "--no-lint"]).ends(1, "rejected").says("shop/shop.test.js::adds");
-    project.write("sums/package.json", manifest("false"));
-    project.commit("Lose the build");
-    touch(&project, "shop/shop.test.js");
-    project
-        .verify(&["--no-coverage", "--no-lint"])
-        .ends(0, "passed")
-        .says("fails on the base, so the checks ran without");
-}
-
-#[test]
-fn declared_builds_run_upstream_first_and_only_for_the_checks_that_need_them() {
-    let settings = r#"
-        [[components]]
-        path = "a $(x) 'last'"
-        depends_on = "first"
-        prepare = "cp ../first/made made"
-        checks = "grep good made && test ! -e ../other/made"
-        [[components]]
-        path = "first"
-        prepare = "cp word made"
-        [[components]]
-        path = "other"
-        prepare = "touch made"
-        checks = "test -e made"
-    "#;
-    let files = [("devagent.toml", settings), ("a $(x) 'last'/x", ""), ("first/word", "bad\n"), ("other/x", "")];
-    let project = Project::new(&files);
-    project.write("first/word", "good\n");
-    verify(&project).ends(0, "proven");
-}
-
-#[test]
 fn a_go_module_is_apart_from_the_one_around_it_but_a_declared_folder_is_not() {
     need("go");
     let test = "package p\nimport \"testing\"\nfunc TestIt(t *testing.T) {}\n";
@@ -268,22 +200,4 @@ fn a_go_module_is_apart_from_the_one_around_it_but_a_declared_folder_is_not() {
     };
     assert_eq!(ran_after("inner/a_test.go"), ["inner"]);
     assert_eq!(ran_after("piece/a_test.go"), [".", "piece"]);
-}
-
-#[test]
-fn in_the_example_a_feature_of_the_crate_is_proven_through_its_binding() {
-    need("cargo");
-    need("npm");
-    let project = Project::unborn(&[]);
-    project.sh(&format!("cp -r '{}/../../examples/subflakes/.' .", env!("CARGO_MANIFEST_DIR")));
-    project.commit("Start");
-    let append = |path: &str, text: &str| project.write(path, project.read(path) + text);
-    let export = "#[no_mangle]\nunsafe extern \"C\" fn hello_bye(name: *const c_char) -> *mut c_char {\n    \
-                  answer(|name| format!(\"Bye, {name}!\"), name)\n}\n";
-    append("hello-rs/src/ffi.rs", export);
-    append("hello-py/hello.py", "def bye(name):\n    return _call('hello_bye', name)\n");
-    append("hello-py/tests/test_hello.py", "def test_bye():\n    assert hello.bye('Ada') == 'Bye, Ada!'\n");
-    let ran = project.verify(&["--no-coverage", "--no-lint"]).ends(0, "proven");
-    assert_eq!(folders(&ran), ["hello-rs", "hello-py", "hello-wasm", "hello-web"]);
-    assert_eq!(ran.judgement()["witnesses"][0]["test"], "hello-py/tests/test_hello.py::test_bye");
 }

@@ -1,6 +1,7 @@
 //! One reader for each kind of manifest.
 
 mod cargo;
+mod extensions;
 mod go;
 mod maven;
 mod nix;
@@ -9,7 +10,7 @@ mod python;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::component::Source;
+use crate::component::{Extension, Flake, Source};
 use crate::files::Files;
 use crate::{declared, paths};
 
@@ -26,6 +27,8 @@ pub(crate) struct Found {
     /// If it is the top of a workspace.
     pub workspace: Option<Workspace>,
     pub library: Option<String>,
+    pub extensions: Vec<Extension>,
+    pub flake: Option<Flake>,
 }
 
 pub(crate) enum Link {
@@ -47,7 +50,18 @@ pub(crate) struct Workspace {
 impl Found {
     fn new(manifest: &str, source: Source) -> Self {
         let (folder, keys, links) = (paths::parent(manifest).to_owned(), Vec::new(), Vec::new());
-        Self { folder, source, is_package: true, name: None, keys, links, workspace: None, library: None }
+        Self {
+            folder,
+            source,
+            is_package: true,
+            name: None,
+            keys,
+            links,
+            workspace: None,
+            library: None,
+            extensions: Vec::new(),
+            flake: None,
+        }
     }
 
     fn link_to(&mut self, relative: &str) {

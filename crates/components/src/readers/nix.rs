@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Found, Link};
-use crate::component::Source;
+use crate::component::{Flake, Source};
 use crate::files::{Files, entries, strings};
 use crate::paths;
 
@@ -21,6 +21,8 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?:([\w-]+)"?\s*(?:\.|=\s*\{)\s*)?\b(?:url|path)\s*=\s*(?:"([^"]*)"|([^\s;]+))"#)
         .expect("it is valid")
 });
+static CHECKS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:^|[\s{;])checks\s*[.=]|\binherit\b[^;]*\bchecks\b").expect("it is valid"));
 
 /// By folder, the text of each flake without its comments.
 type Flakes<'a> = BTreeMap<&'a str, String>;
@@ -35,10 +37,15 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
         if !code.contains("outputs") {
             files.unreadable(path, "it has no outputs");
         }
+        let mut flake = Flake { has_checks: CHECKS.is_match(code), inputs: Vec::new() };
         for input in ADDRESS.captures_iter(code) {
             let [name, quoted, bare] = [1, 2, 3].map(|at| input.get(at).map(|it| it.as_str()));
-            found.links.extend(locate(&flakes, folder, name, quoted.or(bare).unwrap_or_default()).map(Link::Path));
+            let Some(target) = locate(&flakes, folder, name, quoted.or(bare).unwrap_or_default()) else { continue };
+            let name = name.filter(|_| target != folder && flakes.contains_key(&*target));
+            flake.inputs.extend(name.map(|name| (name.to_owned(), target.clone())));
+            found.links.push(Link::Path(target));
         }
+        found.flake = Some(flake);
         all.insert(folder, found);
     }
     for path in files.named("flake.lock") {

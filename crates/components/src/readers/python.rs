@@ -97,6 +97,8 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut Found) {
     if let Some(crate_manifest) = tool["maturin"]["manifest-path"].as_str() {
         found.link_to(crate_manifest);
     }
+    found.extensions = super::extensions::of(files, paths::parent(path), &manifest);
+    found.links.extend(found.extensions.iter().map(|it| Link::Path(it.manifest.clone())));
 }
 
 fn link_paths(sources: &Value, found: &mut Found) {

@@ -14,11 +14,14 @@ use crate::workbench::Workbench;
 
 /// The files that can load a shared library.
 const LOADERS: &[&str] = &["*.py", "*.js", "*.mjs", "*.cjs", "*.ts", "*.go", "*.java", "*.kt", "*.rb"];
+const LIBRARY: &str = "cargo build --offline";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Build {
     pub component: String,
     pub script: String,
+    /// What a person is shown of it: the script, or the command at its heart.
+    pub label: String,
     /// Whether nobody named it.
     pub discovered: bool,
     /// The components whose checks need it.
@@ -26,6 +29,11 @@ pub(crate) struct Build {
 }
 
 impl Build {
+    /// Whether its users look for what it makes in Cargo's usual `target` folder.
+    pub fn needs_usual_target(&self) -> bool {
+        self.discovered && self.label.contains(LIBRARY)
+    }
+
     pub(super) fn serves(&self, check: &Check, scope: Option<&[&Component]>) -> bool {
         let builds_for_itself = self.discovered && check.runner.abilities().languages == [Language::Rust];
         !builds_for_itself && scope.is_none_or(|scope| scope.iter().any(|it| self.users.contains(&it.name)))
@@ -37,17 +45,24 @@ pub(super) fn all(site: &Site, graph: &Graph) -> Vec<Build> {
     let mut builds = Vec::new();
     for component in &graph.components {
         let discovered = component.prepare.is_empty();
+        let build = |label: &str, script: &str, users: &[&Component]| Build {
+            component: component.name.clone(),
+            script: script.to_owned(),
+            label: label.to_owned(),
+            discovered,
+            users: graph.downstream(users).iter().map(|it| it.name.clone()).collect(),
+        };
+        for extension in component.extensions.iter().filter(|_| discovered && site.prepare.is_empty()) {
+            let [label, script] = super::extensions::build(site, extension);
+            builds.push(build(&label, &script, &[component]));
+        }
         let (scripts, users) = match discovered {
             false => (component.prepare.clone(), vec![component]),
             true if !site.prepare.is_empty() || graph.components.len() == 1 => continue,
             true => library(site, graph, component).or_else(|| bundle(site, graph, component)).unwrap_or_default(),
         };
-        builds.extend(scripts.iter().map(|script| Build {
-            component: component.name.clone(),
-            script: in_folder_of(&component.prefix(), script),
-            discovered,
-            users: graph.downstream(&users).iter().map(|it| it.name.clone()).collect(),
-        }));
+        let scripts = scripts.iter().map(|script| in_folder_of(&component.prefix(), script));
+        builds.extend(scripts.map(|script| build(&script, &script, &users)));
     }
     builds
 }
@@ -63,7 +78,7 @@ fn library<'a>(site: &Site, graph: &'a Graph, component: &Component) -> Option<(
     let texts: String = site.base.texts(&loaders).ok()?.into_iter().flatten().collect();
     let says = |word: &str| protocol::text::words(&texts).any(|it| it == word);
     let profiles = [(says("debug") || !says("release")).then_some(""), says("release").then_some(" --release")];
-    let scripts = profiles.into_iter().flatten().map(|profile| format!("cargo build --offline{profile}")).collect();
+    let scripts = profiles.into_iter().flatten().map(|profile| format!("{LIBRARY}{profile}")).collect();
     (!loaders.is_empty()).then(|| (scripts, loaders.iter().filter_map(|path| graph.of(path)).collect()))
 }
 
@@ -88,7 +103,7 @@ impl Workbench {
             return Ok(failure.clone());
         }
         let output = self.run(Command { timeout: self.site.limits.timeout(), ..Command::new(&build.script) }).await?;
-        let text = format!("$ {}\n{}", build.script, output.text);
+        let text = format!("$ {}\n{}", build.label, output.text);
         let failure = (output.end != End::Exited(0)).then_some(Output { text, ..output });
         self.built.insert(build.script.clone(), failure.clone());
         Ok(failure)

@@ -5,6 +5,7 @@ use index::Language;
 
 use super::python;
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
+use crate::runner::flake;
 use crate::settings::Settings;
 use crate::site::Site;
 use crate::tree::{Tree, file_name};
@@ -36,9 +37,25 @@ pub(crate) fn with_components(site: &Site, tree: &Tree, mut checks: Vec<Check>) 
             checks.extend(is_new.then(|| Check { part, ..Check::new(&command) }));
         }
     }
+    checks.extend(of_flakes(site, tree, graph, &checks));
     let last = |scope: Vec<&Component>| graph.components.iter().rposition(|it| scope.contains(&it));
     checks.sort_by_cached_key(|check| scope(graph, tree, check).and_then(last).unwrap_or(usize::MAX));
     checks
+}
+
+/// A flake's own checks are for a component that has no others. Beside those, they would mostly run the same tests again.
+fn of_flakes(site: &Site, tree: &Tree, graph: &Graph, checks: &[Check]) -> Vec<Check> {
+    let tests = |check: &Check, component: &Component| match scope(graph, tree, check) {
+        Some(scope) => scope.contains(&component),
+        None => !check.discovered || component.is_root() || shares_language(check, component),
+    };
+    let flakes = graph.components.iter().filter(|it| it.flake.as_ref().is_some_and(|flake| flake.has_checks));
+    let unchecked = flakes.filter(|it| site.tools.has("nix") && !checks.iter().any(|check| tests(check, it)));
+    let check = |it: &Component| {
+        let part = Some(Part { folder: it.prefix(), imports: Vec::new() });
+        Check { discovered: true, part, ..Check::new(&in_folder_of(&it.prefix(), flake::COMMAND)) }
+    };
+    unchecked.map(check).collect()
 }
 
 /// The components whose tests the check runs. `None` if they could be any.

@@ -2,6 +2,7 @@
 
 mod builds;
 mod checks;
+mod extensions;
 mod python;
 mod reach;
 
@@ -36,6 +37,11 @@ pub struct Components {
 }
 
 impl Parts {
+    /// The folders that the extension modules are imported from once they are built.
+    pub fn python_path(&self) -> impl Iterator<Item = &str> {
+        self.graph.components.iter().flat_map(|it| &it.extensions).map(|it| it.sources.as_str())
+    }
+
     pub fn of(site: &Site) -> Result<Self> {
         let graph = several(&site.base, &site.settings)?;
         Ok(Self { builds: builds::all(site, &graph), graph })
@@ -63,19 +69,20 @@ impl Site {
             }
         }
         for build in &self.parts.builds {
-            builds.entry(build.component.clone()).or_default().push(build.script.clone());
+            builds.entry(build.component.clone()).or_default().push(build.label.clone());
         }
         Ok(Components { graph, checks, builds })
     }
 }
 
-/// The graph, unless the tree is plainly one project. That spares most repositories the reading.
+/// The graph, unless the tree is plainly one project in one language. That spares most repositories the reading.
 pub(crate) fn several(tree: &Tree, settings: &Settings) -> Result<Graph> {
     let has_more = tree.files.iter().any(|path| path.contains('/') && components::is_read(path));
-    if has_more || !settings.components.is_empty() { graph(tree) } else { Ok(Graph::default()) }
+    let may_need_more = tree.has("flake.nix") || (tree.has("pyproject.toml") && tree.has("Cargo.toml"));
+    if has_more || may_need_more || !settings.components.is_empty() { graph(tree) } else { Ok(Graph::default()) }
 }
 
-fn graph(tree: &Tree) -> Result<Graph> {
+pub(crate) fn graph(tree: &Tree) -> Result<Graph> {
     let paths: Vec<String> = tree.files.iter().filter(|path| components::is_read(path)).cloned().collect();
     let texts: HashMap<&str, Option<String>> = paths.iter().map(String::as_str).zip(tree.texts(&paths)?).collect();
     Ok(Graph::read(&tree.files, &|path| texts.get(path)?.clone()))

@@ -22,10 +22,11 @@ pub(super) fn split(site: &Site, tree: &Tree, graph: &Graph, checks: &mut Vec<Ch
 
 /// One check for a component's pytest as the base and a change have it, which differ if its dependencies do.
 pub(crate) fn merged(site: &Site, old: &Check, new: &Check) -> Option<Check> {
+    let is_pytest = |check: &Check| check.discovered && check.part.as_ref().is_some_and(|it| !it.imports.is_empty());
     let (mut part, more) = (old.part.clone()?, new.part.as_ref()?);
     let added: Vec<String> = more.imports.iter().filter(|it| !part.imports.contains(it)).cloned().collect();
     part.imports.extend(added);
-    (old.discovered && new.discovered && part.folder == more.folder).then(|| pytest(site, part))
+    (is_pytest(old) && is_pytest(new) && part.folder == more.folder).then(|| pytest(site, part))
 }
 
 /// The components that have tests, if running each on its own loses nothing.

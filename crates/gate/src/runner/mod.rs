@@ -1,6 +1,7 @@
 //! One small adapter for each test runner.
 
 mod cargo;
+pub(crate) mod flake;
 mod go;
 mod launch;
 mod nextest;
@@ -27,6 +28,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &nextest::Nextest,
     &go::Go,
     &node::Node,
+    &flake::Flake,
     &reports::Builds,
     &plain::Plain,
 ];

@@ -19,11 +19,11 @@ impl Trials {
         let mut at = 0;
         while let Some(build) = builds.get(at) {
             at += 1;
-            let is_useless = self.builds_on_base.get(&build.script) == Some(&false);
+            let is_useless = self.builds_on_base.get(&build.label) == Some(&false);
             let failure = if is_useless { None } else { self.bench.build(build).await? };
-            if build.discovered && !self.builds_on_base.contains_key(&build.script) {
+            if build.discovered && !self.builds_on_base.contains_key(&build.label) {
                 if *tree == self.base {
-                    self.builds_on_base.insert(build.script.clone(), failure.is_none());
+                    self.builds_on_base.insert(build.label.clone(), failure.is_none());
                 } else if failure.is_some() {
                     self.try_on_base(&builds[..at], tree).await?;
                     at = 0;
@@ -39,13 +39,13 @@ impl Trials {
         self.bench.switch(&self.base).await?;
         for build in builds {
             let works = self.bench.build(build).await?.is_none();
-            self.builds_on_base.extend(build.discovered.then(|| (build.script.clone(), works)));
+            self.builds_on_base.extend(build.discovered.then(|| (build.label.clone(), works)));
         }
         self.bench.switch(tree).await
     }
 
     pub fn notes_on_builds(&self) -> impl Iterator<Item = String> {
         let failed = self.builds_on_base.iter().filter(|(_, works)| !**works);
-        failed.map(|(script, _)| format!("`{script}` fails on the base, so the checks ran without that build"))
+        failed.map(|(label, _)| format!("`{label}` fails on the base, so the checks ran without that build"))
     }
 }
