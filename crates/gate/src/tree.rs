@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+pub(crate) use index::file_name;
 use protocol::Oid;
 use protocol::text::decode;
 use repo::Repo;
@@ -96,11 +97,7 @@ impl Tree {
     }
 }
 
-pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Empty, or ending in `/`.
+/// Unlike [`index::folder`], it is a prefix for other paths: empty, or ending in `/`.
 pub(crate) fn folder(path: &str) -> &str {
     &path[..path.len() - file_name(path).len()]
 }

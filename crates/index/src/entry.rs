@@ -138,7 +138,10 @@ fn flaw_of(text: &str, lines: usize, language: Option<Language>) -> Option<Flaw>
     } else if language.is_none() && text.contains("PRIVATE KEY-----") && holds_key(text) {
         Some(Flaw::Secret)
     } else {
-        text.lines().take(5).any(says_generated).then_some(Flaw::Generated)
+        // A licence may stand above the mark.
+        let is_comment = |line: &&str| line.is_empty() || ["//", "#", "/*", " *"].iter().any(|it| line.starts_with(it));
+        let mut header = text.lines().take(5).chain(text.lines().take(40).take_while(is_comment).skip(5));
+        header.any(says_generated).then_some(Flaw::Generated)
     }
 }
 

@@ -22,9 +22,17 @@ impl Graph {
 }
 
 impl Index {
-    /// The files of this tree that a file imports, includes or declares as its modules. A Go package is all its files.
+    /// The files of this tree that a file imports, includes or declares as its modules. In Go and Java, they are those
+    /// whose names it uses, also in its own package.
     pub fn imports(&self, path: &str) -> Vec<String> {
         self.number(path).map(|file| self.paths(self.imported(file))).unwrap_or_default()
+    }
+
+    /// The same, less those that it imports only for a type checker.
+    pub fn imports_when_run(&self, path: &str) -> Vec<String> {
+        let Some(file) = self.number(path) else { return Vec::new() };
+        let for_types = &self.facts(file).for_types;
+        self.paths(&self.resolved(file, self.entries[file].head.imports.iter().filter(|it| !for_types.contains(it))))
     }
 
     pub fn importers(&self, path: &str) -> Vec<String> {
@@ -61,14 +69,16 @@ impl Index {
     }
 
     pub(crate) fn imported(&self, file: usize) -> &[usize] {
-        self.graph.imports[file].get_or_init(|| {
-            let resolver = self.resolver();
-            let imports = self.entries[file].head.imports.iter().flat_map(|import| resolver.resolve(file, import));
-            let mut imports: Vec<usize> = imports.filter(|other| *other != file).collect();
-            imports.sort_unstable();
-            imports.dedup();
-            imports
-        })
+        self.graph.imports[file].get_or_init(|| self.resolved(file, self.entries[file].head.imports.iter()))
+    }
+
+    fn resolved<'a>(&self, file: usize, imports: impl Iterator<Item = &'a String>) -> Vec<usize> {
+        let resolver = self.resolver();
+        let files = imports.flat_map(|import| resolver.resolve(file, import)).chain(resolver.neighbours(file));
+        let mut files: Vec<usize> = files.filter(|other| *other != file).collect();
+        files.sort_unstable();
+        files.dedup();
+        files
     }
 
     pub(crate) fn resolver(&self) -> Resolver<'_> {

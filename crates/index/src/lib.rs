@@ -24,6 +24,7 @@ pub use facts::{Symbol, SymbolKind};
 pub use function::Function;
 pub use language::Language;
 pub use listing::root_of;
+pub use paths::{folder, name as file_name};
 #[cfg(feature = "semantic")]
 pub use rank::Meant;
 pub use rank::{Found, MAX_QUERY_BYTES};

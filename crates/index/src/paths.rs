@@ -2,10 +2,12 @@
 
 use crate::Language;
 
+/// What follows the last `/`.
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// What stands before the last `/`: empty for a file at the top.
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
@@ -47,7 +49,7 @@ pub fn subject(path: &str) -> Option<&str> {
     let stem = stem(path);
     let ends: &[&str] = match Language::of(path) {
         Some(Language::Java) => &["Test", "Tests"],
-        _ => &["_test", "_tests", "_unittest", "_spec", ".test", ".spec", "-test"],
+        _ => &["_test", "_tests", "_unittest", "_spec", ".test", ".spec", "-test", ".test-d"],
     };
     let subject = stem.strip_prefix("test_").or_else(|| ends.iter().find_map(|end| stem.strip_suffix(end)));
     subject.or(matches!(stem, "test" | "tests").then_some(""))
@@ -61,6 +63,13 @@ pub fn is_test(path: &str) -> bool {
         || ["test/", "testing/", "spec/"].iter().any(|top| path.starts_with(top))
         || path.contains("src/test/")
         || (path.contains("/test/") && Language::of(path) != Some(Language::Python))
+}
+
+/// Code, also in a language that is not parsed.
+pub fn is_program(path: &str) -> bool {
+    const OTHERS: &str = "rb php kt kts scala swift cs fs dart lua pl pm ex exs erl hs ml clj jl zig nim m mm cu pyx \
+                          vue svelte astro";
+    Language::of(path).is_some() || name(path).rsplit_once('.').is_some_and(|(_, it)| listed(OTHERS, it))
 }
 
 /// Code that is not the product itself.
@@ -93,8 +102,8 @@ pub fn is_secret(path: &str) -> bool {
         return true;
     }
     let mut parts = name.split('.');
-    let is_prose = || name.rsplit('.').next().is_some_and(|it| listed("md rst html", it));
-    Language::of(path).is_none()
+    let is_prose = || name.rsplit('.').next().is_some_and(|it| listed("md rst html css scss svg", it));
+    !is_program(path)
         && (parts.next().is_some_and(|stem| listed(STEMS, stem))
             || parts.any(|extension| listed(EXTENSIONS, extension))
             || listed(NAMES, &name)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use index::{Index, Language, Reference, Symbol};
+use index::{Index, Language, Reference, Symbol, file_name, folder};
 use protocol::text::words;
 
 /// The files whose names a file can use: itself, its package, what it imports, and what those pass on.
@@ -12,18 +12,14 @@ fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
     let passed_on: Vec<String> = direct.iter().filter(|it| is_front(it)).flat_map(|it| index.imports(it)).collect();
     let files: BTreeSet<String> = direct.into_iter().chain(passed_on).chain([path.to_owned()]).collect();
     let sees_package = matches!(Language::of(path), Some(Language::Go | Language::Java | Language::C | Language::Cpp));
-    let package = sees_package.then(|| folder(path).to_owned());
-    move |other| files.contains(other) || package.as_deref() == Some(folder(other))
+    let whole = files.iter().filter(|it| Language::of(it) == Some(Language::Go) || (sees_package && *it == path));
+    let packages: BTreeSet<String> = whole.map(|it| folder(it).to_owned()).collect();
+    move |other| files.contains(other) || packages.contains(folder(other))
 }
 
 /// Whether it is the file that stands for its folder.
 pub(crate) fn is_front(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    ["__init__.", "index.", "mod.", "lib."].iter().any(|front| name.starts_with(front))
-}
-
-fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    ["__init__.", "index.", "mod.", "lib."].iter().any(|front| file_name(path).starts_with(front))
 }
 
 /// The project's own definitions that those lines call, by the line of their first calls.

@@ -65,15 +65,16 @@ fn in_manifest(index: &Index, path: &str) -> Option<Vec<EntryPoint>> {
             let manifest: Value = toml::from_str(&index.text(path)?).ok()?;
             let scripts =
                 [&manifest["project"]["scripts"], &manifest["tool"]["poetry"]["scripts"]].into_iter().flat_map(pairs);
-            let entry = |(command, target): (String, String)| {
-                let symbol = index.definitions(&target.replace(':', ".")).into_iter().next()?;
-                Some(EntryPoint {
-                    name: format!("the command {command}"),
-                    path: symbol.path,
-                    lines: symbol.first_line..=symbol.last_line,
-                })
-            };
-            Some(scripts.filter_map(entry).collect())
+            Some(scripts.filter_map(|(command, target)| python_command(index, &command, &target)).collect())
+        }
+        "setup.py" | "setup.cfg" => {
+            let text = index.text(path)?;
+            // Each group of entry points has lines of this form, so they are read only up to the next group.
+            let group = text.split_once("console_scripts")?.1.split(']').next()?;
+            let mut lines = group.lines();
+            let own = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with([' ', '\t'])));
+            let scripts = own.flat_map(|line| line.split(['"', '\''])).filter_map(|it| it.split_once('='));
+            Some(scripts.filter_map(|(command, target)| python_command(index, command.trim(), target)).collect())
         }
         "package.json" => {
             let manifest: Value = serde_json::from_str(&index.text(path)?).ok()?;
@@ -90,4 +91,12 @@ fn in_manifest(index: &Index, path: &str) -> Option<Vec<EntryPoint>> {
         }
         _ => None,
     }
+}
+
+/// `target` is `module:function`.
+fn python_command(index: &Index, command: &str, target: &str) -> Option<EntryPoint> {
+    let (module, function) = target.trim().split_once(':')?;
+    let symbol = index.definitions(&format!("{module}.{function}")).into_iter().next()?;
+    let lines = symbol.first_line..=symbol.last_line;
+    Some(EntryPoint { name: format!("the command {command}"), path: symbol.path, lines })
 }

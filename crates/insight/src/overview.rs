@@ -1,7 +1,7 @@
 //! The facts of `explore`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use components::Graph;
 use index::Index;
@@ -37,11 +37,17 @@ pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Find
     findings.add("Architecture", modules.facts());
     findings.add("Most imported", most_imported(index));
     findings.add("Flow from the entry points", entries.iter().take(MOST_FLOWS).flat_map(|entry| flow(index, entry)));
-    let command = |(name, command): &(&str, &str)| {
-        Fact::new(if has_parts { format!("{name}: {command}") } else { (*command).to_owned() })
-    };
-    findings.add_or("Build and test", commands.iter().map(command), "no checks were found");
+    findings.add_or("Build and test", each_once(commands, has_parts), "no checks were found");
     findings
+}
+
+/// A workspace's one command is that of all its members.
+fn each_once<'a>(commands: &'a [(&str, &str)], has_parts: bool) -> impl Iterator<Item = Fact> + 'a {
+    let mut seen = BTreeSet::new();
+    commands.iter().filter(move |(_, command)| seen.insert(*command)).map(move |(_, command)| {
+        let names: Vec<&str> = commands.iter().filter(|it| it.1 == *command).map(|it| it.0).collect();
+        Fact::new(if has_parts { format!("{}: {command}", some_of(&names, 4)) } else { (*command).to_owned() })
+    })
 }
 
 /// The first paragraph of prose in that folder's README.

@@ -36,6 +36,18 @@ pub fn named_by(node: Node<'_>, language: Language, text: &str) -> Vec<Import> {
     }
 }
 
+/// TypeScript's `import type` and `export type`.
+pub fn is_for_types(statement: Node<'_>) -> bool {
+    statement.child(1).is_some_and(|word| word.kind() == "type")
+}
+
+/// Where the block of Python's `if TYPE_CHECKING:` ends, if the node is that.
+pub fn end_for_types(node: Node<'_>, text: &str) -> Option<usize> {
+    let rest = text.get(node.start_byte()..)?.strip_prefix("if ")?;
+    let name = &rest[..rest.find(|it: char| !it.is_alphanumeric() && !"_.".contains(it))?];
+    name.ends_with("TYPE_CHECKING").then(|| Some(node.child_by_field_name("consequence")?.end_byte()))?
+}
+
 pub fn unquoted(literal: &str) -> Import {
     literal.trim_matches(['"', '\'', '`', '<', '>']).to_owned()
 }

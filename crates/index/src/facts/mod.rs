@@ -1,6 +1,7 @@
 //! What one walk over a file's syntax tree finds: its symbols, the names that it uses, and its imports.
 
 mod doc;
+mod found;
 mod imports;
 mod roles;
 mod walk;
@@ -73,6 +74,8 @@ pub struct Facts {
     pub symbols: Vec<Symbol>,
     pub uses: Vec<Use>,
     pub has_tests: bool,
+    /// The imports that only a type checker follows.
+    pub for_types: Vec<Import>,
 }
 
 /// A name, and where it stands other than in its own definition.

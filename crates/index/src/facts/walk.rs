@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use foldhash::HashMap;
 use protocol::text::headline;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
+use super::found::Found;
 use super::roles::{self, Role};
-use super::{Facts, Import, Symbol, SymbolKind, Use, doc, imports};
+use super::{Facts, Import, Symbol, SymbolKind, doc, imports};
 use crate::Language;
 
 /// Definitions that are nested deeper, or have longer names, are not recorded.
@@ -26,7 +26,15 @@ pub fn read(language: Language, text: &str) -> Option<(Facts, Vec<Import>)> {
     };
     let options = ParseOptions::new().progress_callback(&mut watch);
     let tree = parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or(&[]), None, Some(options))?;
-    let mut walk = Walk { language, text, found: Found::default(), scopes: Vec::new(), ahead: Vec::new(), path_end: 0 };
+    let mut walk = Walk {
+        language,
+        text,
+        found: Found::default(),
+        scopes: Vec::new(),
+        ahead: Vec::new(),
+        path_end: 0,
+        types_end: 0,
+    };
     let (roles, mut cursor) = (roles::table(language), tree.walk());
     loop {
         let node = cursor.node();
@@ -50,32 +58,6 @@ pub fn read(language: Language, text: &str) -> Option<(Facts, Vec<Import>)> {
     }
 }
 
-#[derive(Default)]
-struct Found<'a> {
-    facts: Facts,
-    imports: Vec<Import>,
-    names: HashMap<&'a str, usize>,
-}
-
-impl<'a> Found<'a> {
-    fn uses(&mut self, name: &'a str) -> &mut Use {
-        let uses = &mut self.facts.uses;
-        let at = *self.names.entry(name).or_insert_with(|| {
-            uses.push(Use { name: name.to_owned(), lines: Vec::new(), calls: Vec::new() });
-            uses.len() - 1
-        });
-        &mut uses[at]
-    }
-
-    fn finish(mut self) -> (Facts, Vec<Import>) {
-        self.facts.symbols.sort_by_key(|symbol| symbol.first_line);
-        self.facts.uses.iter_mut().for_each(|it| it.lines.dedup());
-        self.imports.sort_unstable();
-        self.imports.dedup();
-        (self.facts, self.imports)
-    }
-}
-
 /// A definition that the walk is inside of.
 #[derive(Clone)]
 struct Scope {
@@ -95,6 +77,8 @@ struct Walk<'a> {
     ahead: Vec<usize>,
     /// The end of the last Rust path, whose parts are no paths of their own.
     path_end: usize,
+    /// The end of the last block that only a type checker enters.
+    types_end: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -113,6 +97,7 @@ impl<'a> Walk<'a> {
                 }
             }
             Role::Branch => {
+                self.types_end = imports::end_for_types(node, self.text).unwrap_or(self.types_end);
                 if let Some(function) = self.scopes.last().and_then(|scope| scope.function) {
                     self.found.facts.symbols[function].branches += 1;
                 }
@@ -120,8 +105,12 @@ impl<'a> Walk<'a> {
             Role::Call => self.call(node),
             Role::Import => {
                 self.path_end = node.end_byte();
-                for it in imports::named_by(node, self.language, self.text) {
+                let (named, known) = (imports::named_by(node, self.language, self.text), self.found.imports.len());
+                for it in named {
                     self.import(it);
+                }
+                if start < self.types_end || imports::is_for_types(node) {
+                    self.found.facts.for_types.extend(self.found.imports.drain(known..));
                 }
             }
             Role::Path if start >= self.path_end => {

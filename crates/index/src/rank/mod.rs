@@ -145,7 +145,7 @@ impl Index {
         mentions::spread(self, &mut candidates);
         for (candidate, file) in candidates.iter_mut().zip(&self.files) {
             let is_product =
-                file.language.is_some() && !file.is_test && !file.is_generated && !paths::is_aside(&file.path);
+                paths::is_program(&file.path) && !file.is_test && !file.is_generated && !paths::is_aside(&file.path);
             candidate[Signal::Product] = is_product.into();
             candidate[Signal::Size] = (real(file.lines).ln_1p() / 10.0).min(1.0);
         }

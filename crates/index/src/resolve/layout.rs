@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::script::{self, Alias};
 use crate::{Index, Language, paths};
 
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct Layout {
     pub crates: HashMap<String, String>,
     /// The name, folder and main file of each npm package.
     pub packages: Vec<(String, String, String)>,
+    /// TypeScript's, by the folder of the settings.
+    pub aliases: HashMap<String, Vec<Alias>>,
     /// The path and folder of each Go module.
     pub modules: Vec<(String, String)>,
 }
@@ -53,6 +56,9 @@ impl Layout {
                 let text = index.text(path)?;
                 let name = text.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?;
                 self.modules.push((name.trim_matches('"').to_owned(), folder()));
+            }
+            name if ["tsconfig.", "jsconfig."].iter().any(|start| name.starts_with(start)) => {
+                self.aliases.entry(folder()).or_default().extend(script::aliases(&folder(), &index.text(path)?)?);
             }
             _ => {}
         }

@@ -2,12 +2,13 @@
 
 mod layout;
 mod rust;
+mod script;
 
 pub use layout::{Layout, stands_for_folder};
 
-use crate::{Index, Language, paths};
+use foldhash::HashSet;
 
-const SCRIPT_ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts"];
+use crate::{Index, Language, paths};
 
 #[derive(Clone, Copy)]
 pub struct Resolver<'a> {
@@ -27,7 +28,11 @@ impl<'a> Resolver<'a> {
             }
             Some(Language::Rust) => self.rust(file, import, 0),
             Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => self.script(from, import),
-            Some(Language::Go) => return self.go(import),
+            Some(Language::Go) => {
+                let package = self.go(import);
+                let used = self.defining_for(file, &package);
+                return if used.is_empty() { package } else { used };
+            }
             Some(Language::Java) => {
                 let path = import.replace('.', "/");
                 let mut classes = paths::ancestors(&path).take(2).chain([&*path]);
@@ -38,6 +43,35 @@ impl<'a> Resolver<'a> {
             }
         };
         found.into_iter().collect()
+    }
+
+    /// The files whose names it uses with no import of each: those of its own package, or of one imported whole.
+    pub fn neighbours(self, file: usize) -> Vec<usize> {
+        let from = self.path(file);
+        match self.index.files[file].language {
+            Some(Language::Go) => self.defining_for(file, &self.go_package(paths::folder(from))),
+            Some(Language::Java) => {
+                let imports = self.index.entries[file].head.imports.iter();
+                let whole = imports.filter_map(|it| Some(it.strip_suffix(".*")?.replace('.', "/")));
+                // Tests and product have a tree each for the same package.
+                let own = paths::folder(from.rsplit_once("/java/").map_or(from, |(_, inner)| inner));
+                let packages: Vec<String> = whole.chain([own.to_owned()]).collect();
+                let is_seen =
+                    |class: &usize| packages.iter().any(|it| paths::ends_with(paths::folder(self.path(*class)), it));
+                self.implied(file).into_iter().filter(is_seen).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Those of a package's files that define, at their top level, a name that the file uses.
+    fn defining_for(self, file: usize, package: &[usize]) -> Vec<usize> {
+        if package.is_empty() {
+            return Vec::new();
+        }
+        let used: HashSet<&str> = self.index.facts(file).uses.iter().map(|it| it.name.as_str()).collect();
+        let defines = |other: &usize| self.index.facts(*other).symbols.iter().any(|it| used.contains(&*it.qualified));
+        package.iter().copied().filter(defines).collect()
     }
 
     /// The files that one depends on with no import to show it.
@@ -95,28 +129,6 @@ impl<'a> Resolver<'a> {
             top.is_some_and(|top| top.is_empty() || (top.ends_with('/') && self.at(top, "__init__.py").is_none()))
         };
         self.nearest(from, self.named(paths::name(&module)).filter(is_importable))
-    }
-
-    fn script(self, from: &str, import: &str) -> Option<usize> {
-        let file = |folder: &str, relative: &str| {
-            // TypeScript imports a file under the name that it will be compiled to.
-            let bare = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| relative.strip_suffix(end));
-            let index = format!("{relative}/index");
-            let mut stems = [relative, &index].into_iter().chain(bare);
-            stems.find_map(|stem| SCRIPT_ENDS.iter().find_map(|end| self.at(folder, &format!("{stem}{end}"))))
-        };
-        if import.starts_with('.') {
-            return file(paths::folder(from), import);
-        }
-        if let Some(aliased) = import.strip_prefix("@/").or(import.strip_prefix("~/")) {
-            let under = |folder| file(folder, &format!("src/{aliased}")).or_else(|| file(folder, aliased));
-            return paths::ancestors(from).find_map(under);
-        }
-        self.layout.packages.iter().find_map(|(name, folder, main)| match import.strip_prefix(name)? {
-            "" => file(folder, main).or_else(|| file(folder, "src")),
-            inner if inner.starts_with('/') => file(folder, inner).or_else(|| file(folder, &format!("src{inner}"))),
-            _ => None,
-        })
     }
 
     fn go(self, import: &str) -> Vec<usize> {

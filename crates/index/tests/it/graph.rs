@@ -78,7 +78,7 @@ fn java() {
         ("src/main/java/shop/Cart.java", "import shop.tax.Tax;\nclass Cart {}\n"),
         ("src/main/java/shop/tax/Tax.java", "class Tax {}\n"),
     ];
-    check(&files, &["src/main/java/shop/pay/Pay.java"]);
+    check(&files, &["src/main/java/shop/Cart.java", "src/main/java/shop/pay/Pay.java"]);
 }
 
 #[test]
@@ -90,4 +90,47 @@ fn c() {
         ("src/cart.c", ""),
     ];
     check(&files, &["include/shop/cart.h", "src/pay.h"]);
+}
+
+#[test]
+fn aliases_and_packages_lead_to_sources() {
+    let settings = "{ // with comments\n\"compilerOptions\": {\"baseUrl\": \"app\", \"paths\": {\n\
+                    \"#lib/*\": [\"gone/*\", \"../lib/*/src\"], \"#lib/one\": [\"one.ts\"],}}}";
+    let files = [
+        ("app/a.test.ts", "import '#lib/tax';\nimport '#lib/one';\nimport 'parts/b';\nimport 'ui';\nimport 'react';\n"),
+        ("tsconfig.base.json", settings),
+        ("app/tsconfig.json", "{ broken"),
+        ("app/one.ts", ""),
+        ("app/parts/b.ts", ""),
+        ("lib/one/src/index.ts", ""),
+        ("lib/tax/src/index.ts", ""),
+        ("ui/package.json", r#"{"name": "ui", "main": "index.js"}"#),
+        ("ui/index.js", "module.exports = require('./dist/ui.js')\n"),
+        ("ui/src/index.ts", ""),
+    ];
+    check(&files, &["app/one.ts", "app/parts/b.ts", "lib/tax/src/index.ts", "ui/src/index.ts"]);
+}
+
+#[test]
+fn a_go_file_imports_the_files_whose_names_it_uses() {
+    let files = [
+        ("cart/cart_test.go", "package cart\nimport \"shop/pay\"\nfunc TestIt() { pay.Charge(Total()) }\n"),
+        ("go.mod", "module shop\n"),
+        ("cart/cart.go", "package cart\nfunc Total() {}\n"),
+        ("cart/spare.go", "package cart\nfunc Spare() {}\n"),
+        ("pay/charge.go", "package pay\nfunc Charge() {}\n"),
+        ("pay/refund.go", "package pay\nfunc Refund() {}\n"),
+    ];
+    check(&files, &["cart/cart.go", "pay/charge.go"]);
+}
+
+#[test]
+fn imports_for_a_type_checker_are_not_followed_when_the_program_runs() {
+    let python = "import b\nif t.TYPE_CHECKING:\n    import b, c\nelse:\n    import d\n";
+    let script = "import type { B } from './b';\nexport type { C } from './c';\nimport type from './d';\n";
+    let others = ["b.py", "c.py", "d.py", "b.ts", "c.ts", "d.ts"].map(|path| (path, ""));
+    let index = Tree::new(&[&[("a.py", python), ("a.ts", script)], &others[..]].concat()).index();
+    assert_eq!((index.imports("a.py").len(), index.imports("a.ts").len()), (3, 3));
+    assert_eq!(index.imports_when_run("a.py"), ["b.py", "d.py"]);
+    assert_eq!(index.imports_when_run("a.ts"), ["d.ts"]);
 }

@@ -18,7 +18,7 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
     let is_own_front =
         |from: &str, to: &str| is_front(to) && from.starts_with(&to[..to.rfind('/').map_or(0, |at| at + 1)]);
     let edges = |path: &&str| {
-        let imports = index.imports(path).into_iter().filter(|to| !is_own_front(path, to));
+        let imports = index.imports_when_run(path).into_iter().filter(|to| !is_own_front(path, to));
         imports.filter_map(|to| paths.binary_search(&to.as_str()).ok()).collect()
     };
     let imports: Vec<Vec<usize>> = paths.iter().map(edges).collect();

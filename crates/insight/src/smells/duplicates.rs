@@ -50,5 +50,10 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
 /// Typed parameters and fields repeat by their nature.
 fn is_logic(line: &str) -> bool {
     let is_declaration = line.ends_with(',') && (line.contains(": ") || line == "self,");
-    line.contains(char::is_alphabetic) && !is_declaration && !NOT_LOGIC.iter().any(|it| line.starts_with(it))
+    // Go lists its imports so.
+    let is_bare_string = line.starts_with('"') && line.ends_with('"');
+    line.contains(char::is_alphabetic)
+        && !is_declaration
+        && !is_bare_string
+        && !NOT_LOGIC.iter().any(|it| line.starts_with(it))
 }

@@ -154,3 +154,22 @@ fn a_call_on_something_else_is_no_dependency_and_vendored_code_has_no_smells() {
     assert_has(&explanation(&index, &graph, "run").unwrap(), "It depends on", &["tools.py:2  function pack"]);
     assert!(smells(&index).iter().all(|smell| smell.path != "vendor/a.py"));
 }
+
+#[test]
+fn the_commands_of_setuptools_are_entry_points_and_a_shared_check_is_given_once() {
+    for manifest in [
+        ("setup.cfg", "[options.entry_points]\nconsole_scripts =\n\tshop = cli:run\npytest11 =\n\tx = cli:plug\n"),
+        ("setup.py", "setup(entry_points={'console_scripts': ['shop=cli:run'], 'pytest11': ['x = cli:plug']})\n"),
+    ] {
+        let (index, graph, _folder) = indexed(&[manifest, ("cli.py", "def run(): ...\ndef plug(): ...\n")]);
+        let findings = overview(&index, &graph, &[("a", "make"), ("a", "tox"), ("b", "make")]);
+        assert_has(&findings, "Entry points", &["cli.py:1  the command shop"]);
+        assert_has(&findings, "Build and test", &["make", "tox"]);
+    }
+}
+
+#[test]
+fn an_import_for_the_type_checker_closes_no_cycle() {
+    let files = [("a.py", "import b\n"), ("b.py", "if TYPE_CHECKING:\n    import a\n")];
+    assert!(smells(&indexed(&files).0).is_empty());
+}

@@ -1,0 +1,71 @@
+//! The imports of JavaScript and TypeScript: relative paths, aliases and the packages of a workspace.
+
+use serde_json::Value;
+
+use super::Resolver;
+use crate::paths;
+
+const ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts"];
+
+/// A pattern with at most one `*`, and a path from the root that it stands for.
+pub type Alias = (String, String);
+
+/// Those of a `tsconfig.json` in that folder, with the most exact first.
+pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
+    let settings: Value = json5::from_str(text).ok()?;
+    let (base, table) = (settings["compilerOptions"]["baseUrl"].as_str(), &settings["compilerOptions"]["paths"]);
+    let top = paths::join(folder, base.unwrap_or_default())?;
+    let listed = table.as_object().into_iter().flatten().flat_map(|(pattern, targets)| {
+        targets.as_array().into_iter().flatten().filter_map(move |target| Some((pattern.as_str(), target.as_str()?)))
+    });
+    let all = listed.chain(base.map(|_| ("*", "*")));
+    let mut all: Vec<Alias> =
+        all.filter_map(|(pattern, to)| Some((pattern.to_owned(), paths::join(&top, to)?))).collect();
+    all.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.find('*').unwrap_or(usize::MAX)));
+    Some(all)
+}
+
+impl Resolver<'_> {
+    pub(super) fn script(self, from: &str, import: &str) -> Option<usize> {
+        if import.starts_with('.') {
+            return self.module(paths::folder(from), import);
+        }
+        self.aliased(from, import).or_else(|| self.in_package(import))
+    }
+
+    /// Settings mostly extend those of a folder above, so all on the way to the root are tried.
+    fn aliased(self, from: &str, import: &str) -> Option<usize> {
+        let mut aliases = paths::ancestors(from).filter_map(|folder| self.layout.aliases.get(folder)).flatten();
+        let declared = aliases.find_map(|(pattern, target)| match pattern.split_once('*') {
+            Some((start, end)) => self.module("", &target.replace('*', import.strip_prefix(start)?.strip_suffix(end)?)),
+            None => self.module("", Some(target).filter(|_| pattern == import)?),
+        });
+        // Bundlers' settings are programs, but most define one of these two.
+        declared.or_else(|| {
+            let rest = import.strip_prefix("@/").or(import.strip_prefix("~/"))?;
+            let under = |folder| self.module(folder, &format!("src/{rest}")).or_else(|| self.module(folder, rest));
+            paths::ancestors(from).find_map(under)
+        })
+    }
+
+    /// Where a package has sources, its main file is mostly their build or a stand-in for that.
+    fn in_package(self, import: &str) -> Option<usize> {
+        self.layout.packages.iter().find_map(|(name, folder, main)| {
+            let places = match import.strip_prefix(name)? {
+                "" if main.contains("src/") => [main.clone(), "src".to_owned()],
+                "" => ["src".to_owned(), main.clone()],
+                inner if inner.starts_with('/') => [inner.to_owned(), format!("src{inner}")],
+                _ => return None,
+            };
+            places.iter().find_map(|place| self.module(folder, place))
+        })
+    }
+
+    fn module(self, folder: &str, relative: &str) -> Option<usize> {
+        // TypeScript imports a file under the name that it will be compiled to.
+        let bare = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| relative.strip_suffix(end));
+        let index = format!("{relative}/index");
+        let mut stems = [relative, &index].into_iter().chain(bare);
+        stems.find_map(|stem| ENDS.iter().find_map(|end| self.at(folder, &format!("{stem}{end}"))))
+    }
+}
