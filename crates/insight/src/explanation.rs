@@ -73,7 +73,11 @@ fn symbol(index: &Index, target: &str) -> Result<Symbol, Problem> {
         0 => {
             let is_path = in_file.is_none() && target.contains(['/', ':']) && !target.contains("::");
             let wanted = if is_path { target.split(':').next().unwrap_or(target) } else { name };
-            let near = if elsewhere.is_empty() { index.nearest(wanted) } else { elsewhere };
+            let mut near = if elsewhere.is_empty() { index.nearest(wanted) } else { elsewhere };
+            if let Some((file, _)) = in_file.filter(|_| near.is_empty()) {
+                near.push(file.path.clone());
+                near.extend(index.outline(&file.path).iter().map(|it| format!("{}:{}", it.path, it.qualified)));
+            }
             let remedy = if near.is_empty() {
                 "`devagent search` finds code by its words.".into()
             } else {

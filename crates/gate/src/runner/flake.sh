@@ -17,7 +17,7 @@ GIT_INDEX_FILE=$work/index git add --all && GIT_INDEX_FILE=$work/index git check
 mkdir "$work/probe"
 if ! nix-store --add "$work/probe" >/dev/null 2>&1; then
   export NIX_STORE_DIR=$work/store NIX_STATE_DIR=$work/state NIX_LOG_DIR=$work/log NIX_REMOTE=local
-  NIX_CONFIG+=$'\nsandbox = false\nbuild-users-group =\nsubstituters ='
+  NIX_CONFIG+=$'\nsandbox = false\nbuild-users-group =\nbuilders =\nsubstituters ='
 fi
 
 # A lock may pin an old copy of a local input. Before 2.14, the path of an input with `dir` was the top's.

@@ -1,5 +1,8 @@
 //! The imports of JavaScript and TypeScript: relative paths, aliases and the packages of a workspace.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::Resolver;
@@ -7,12 +10,19 @@ use crate::paths;
 
 const ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts"];
 
+/// What TypeScript allows beyond JSON. Strings are matched too, so that nothing inside one is.
+static COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/"#).expect("it is valid"));
+static LAST_COMMA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|,(\s*[}\]])"#).expect("it is valid"));
+
 /// A pattern with at most one `*`, and a path from the root that it stands for.
 pub type Alias = (String, String);
 
 /// Those of a `tsconfig.json` in that folder, with the most exact first.
 pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
-    let settings: Value = json5::from_str(text).ok()?;
+    let settings: Value =
+        serde_json::from_str(&LAST_COMMA.replace_all(&COMMENT.replace_all(text, "$1"), "$1$2")).ok()?;
     let (base, table) = (settings["compilerOptions"]["baseUrl"].as_str(), &settings["compilerOptions"]["paths"]);
     let top = paths::join(folder, base.unwrap_or_default())?;
     let listed = table.as_object().into_iter().flatten().flat_map(|(pattern, targets)| {

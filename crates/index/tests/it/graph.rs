@@ -99,7 +99,7 @@ fn aliases_and_packages_lead_to_sources() {
     let files = [
         ("app/a.test.ts", "import '#lib/tax';\nimport '#lib/one';\nimport 'parts/b';\nimport 'ui';\nimport 'react';\n"),
         ("tsconfig.base.json", settings),
-        ("app/tsconfig.json", "{ broken"),
+        ("app/tsconfig.json", &"[\n".repeat(100_000)),
         ("app/one.ts", ""),
         ("app/parts/b.ts", ""),
         ("lib/one/src/index.ts", ""),

@@ -78,6 +78,7 @@ fn a_symbol_is_told_from_another_of_its_name() {
     assert_has(&explain("shop/").unwrap(), "Its tests", &["tests/test_cart.py"]);
     for (unknown, near) in [
         ("rate", "shop/tax.py:rate"),
+        ("shop/tax.py:99", "shop/tax.py:rate"),
         ("shop/crat.py", "shop/cart.py"),
         ("shop/cart.py:chekout", "checkout"),
         ("shop/cli.py:Cart", "shop/cart.py:Cart"),
