@@ -111,6 +111,9 @@ def bench_devagent(
     cold, edited = [], []
     for _ in range(runs):
         shutil.rmtree(home, ignore_errors=True)
+        # Otherwise only the larger tree may have to come from the disk.
+        for path in files_of(tree):
+            path.read_bytes()
         cold.append(measure(command, tree, env))
     report(f"devagent, {label}, cold", cold)
     report(f"devagent, {label}, warm", [measure(command, tree, env) for _ in range(9)])
@@ -174,13 +177,7 @@ def main() -> None:
         for copies in sorted({1, args.times}):
             tree = Path(scratch) / f"tree{copies}"
             make_tree(args.tree, tree, copies, env)
-            bench_devagent(
-                args.devagent.resolve(),
-                tree,
-                f"{copies}x",
-                args.runs if copies == 1 else 1,
-                env,
-            )
+            bench_devagent(args.devagent.resolve(), tree, f"{copies}x", args.runs, env)
             if args.aider and copies == 1:
                 bench_aider(args.aider.resolve(), tree, env)
 

@@ -191,3 +191,31 @@ fn the_settings_add_components_and_add_to_those_that_were_found() {
     assert_eq!(graph.named("schema").unwrap().prepare, ["make gen"]);
     assert_eq!(graph.named("api").unwrap().checks, ["a", "b"]);
 }
+
+#[test]
+fn an_extension_module_has_its_crate_and_its_place() {
+    let (maturin, pyo3) =
+        ("[build-system]\nbuild-backend = 'maturin'\n", "[package]\nname = 'a-b'\n[dependencies]\npyo3 = '1'\n");
+    let setuptools = "[project]\nname = 'p'\n[[tool.setuptools-rust.ext-modules]]\ntarget = 'a_b._c'\n";
+    for (pyproject, manifest, expected) in [
+        (maturin, "py/Cargo.toml", Some("py/Cargo.toml py/src a_b")),
+        (maturin, "py/rust/Cargo.toml", Some("py/rust/Cargo.toml py/src a_b")),
+        (
+            &format!("{maturin}[tool.maturin]\nmanifest-path = '../rs/Cargo.toml'\nmodule-name = 'x'"),
+            "rs/Cargo.toml",
+            Some("rs/Cargo.toml py x"),
+        ),
+        (setuptools, "py/Cargo.toml", Some("py/Cargo.toml py/src a_b._c")),
+        (&format!("{maturin}[tool.maturin]\nbindings = 'cffi'"), "py/Cargo.toml", None),
+        (&format!("{maturin}[tool.maturin]\nmodule-name = '/x'"), "py/Cargo.toml", None),
+    ] {
+        let graph = crate::read(&[("py/pyproject.toml", pyproject), (manifest, pyo3), ("py/src/a_b/__init__.py", "")]);
+        let found = graph
+            .of("py")
+            .unwrap()
+            .extensions
+            .first()
+            .map(|it| format!("{} {} {}", it.manifest, it.sources, it.module));
+        assert_eq!(found.as_deref(), expected, "{pyproject}");
+    }
+}
