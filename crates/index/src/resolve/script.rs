@@ -1,8 +1,5 @@
 //! The imports of JavaScript and TypeScript: relative paths, aliases and the packages of a workspace.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
 use super::Resolver;
@@ -10,19 +7,12 @@ use crate::paths;
 
 const ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts"];
 
-/// What TypeScript allows beyond JSON. Strings are matched too, so that nothing inside one is.
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/"#).expect("it is valid"));
-static LAST_COMMA: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|,(\s*[}\]])"#).expect("it is valid"));
-
 /// A pattern with at most one `*`, and a path from the root that it stands for.
 pub type Alias = (String, String);
 
 /// Those of a `tsconfig.json` in that folder, with the most exact first.
 pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
-    let settings: Value =
-        serde_json::from_str(&LAST_COMMA.replace_all(&COMMENT.replace_all(text, "$1"), "$1$2")).ok()?;
+    let settings: Value = serde_json::from_str(&strict(text)).ok()?;
     let (base, table) = (settings["compilerOptions"]["baseUrl"].as_str(), &settings["compilerOptions"]["paths"]);
     let top = paths::join(folder, base.unwrap_or_default())?;
     let listed = table.as_object().into_iter().flatten().flat_map(|(pattern, targets)| {
@@ -33,6 +23,26 @@ pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
         all.filter_map(|(pattern, to)| Some((pattern.to_owned(), paths::join(&top, to)?))).collect();
     all.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.find('*').unwrap_or(usize::MAX)));
     Some(all)
+}
+
+/// Without the comments and last commas that TypeScript allows in JSON.
+fn strict(mut text: &str) -> String {
+    let (mut json, mut in_string) = (String::new(), false);
+    while let Some(next) = text.chars().next() {
+        let comment = [("//", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| !in_string && text.starts_with(start));
+        if let Some((start, end)) = comment {
+            text = text[start.len()..].split_once(end).map_or("", |(_, rest)| rest);
+            continue;
+        }
+        if !in_string && matches!(next, '}' | ']') {
+            json.truncate(json.trim_end().trim_end_matches(',').len());
+        }
+        in_string ^= next == '"';
+        let length = text.ceil_char_boundary(if next == '\\' { 2 } else { 1 });
+        json += &text[..length];
+        text = &text[length..];
+    }
+    json
 }
 
 impl Resolver<'_> {
