@@ -3,7 +3,11 @@
 mod containers;
 mod project;
 mod scripted;
+mod searx;
+mod site;
 
 pub use containers::ContainerEngine;
 pub use project::Project;
 pub use scripted::{ScriptedModel, Turn};
+pub use searx::Searx;
+pub use site::Site;
