@@ -104,7 +104,9 @@ impl Document {
 }
 
 impl Format {
-    pub(crate) fn of(head: &[u8]) -> Self {
+    /// Only the start counts, so the answer is the same while a file arrives and once it is whole.
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let head = &bytes[..bytes.len().min(HEAD_BYTES)];
         match head {
             [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Self::Image("image/png"),
             [0xff, 0xd8, 0xff, ..] => Self::Image("image/jpeg"),

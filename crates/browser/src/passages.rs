@@ -68,10 +68,11 @@ fn piece(text: &str, max_bytes: usize) -> usize {
 
 fn blocks(text: &str) -> Vec<Block<'_>> {
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut end, mut fence, mut in_paragraph) = (0, None::<&str>, false);
+    let (mut end, mut fence, mut in_paragraph) = (front_matter(text), None::<&str>, false);
+    blocks.extend((end > 0).then_some(Block { range: 0..end, heading: None }));
     // The line before, if it began a paragraph: an underline would make it a heading.
     let mut first_line = None;
-    for whole in text.split_inclusive('\n') {
+    for whole in text[end..].split_inclusive('\n') {
         let (line, start) = (whole.trim(), end);
         end += whole.len();
         let above = first_line.take();
@@ -99,10 +100,24 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
     blocks
 }
 
+/// The length of the YAML between two `---` lines at the top. Its end is no underline, and its comments no headings.
+fn front_matter(text: &str) -> usize {
+    let mut lines = text.split_inclusive('\n');
+    let (Some(opening), Some(first)) = (lines.next(), lines.next()) else { return 0 };
+    if opening.trim_end() != "---" || !first.contains(':') {
+        return 0;
+    }
+    let mut end = opening.len() + first.len();
+    let closed = lines.inspect(|line| end += line.len()).any(|line| line.trim_end() == "---");
+    if closed { end } else { 0 }
+}
+
 fn hashes(line: &str) -> Option<(usize, &str)> {
     let title = line.trim_start_matches('#');
     let level = line.len() - title.len();
-    ((1..=6).contains(&level) && title.starts_with(' ')).then(|| (level, title.trim().trim_end_matches('#').trim_end()))
+    // Closing hashes stand apart from the title, unlike that of `C#`.
+    let unclosed = title.trim_end().trim_end_matches('#').strip_suffix(' ').unwrap_or(title);
+    ((1..=6).contains(&level) && title.starts_with(' ')).then(|| (level, unclosed.trim()))
 }
 
 /// The level of a heading underlined as in Markdown or reStructuredText.

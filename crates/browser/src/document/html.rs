@@ -20,7 +20,6 @@ const ROLES: &[&str] = &["navigation", "banner", "contentinfo", "search", "dialo
 const CLASSES: &[&str] = &[
     "headerlink",
     "hash-link",
-    "anchor",
     "doc-anchor",
     "linenos",
     "lineno",
@@ -178,11 +177,13 @@ fn is_furniture(name: &str, tag: &StartTag<()>, in_main: bool) -> bool {
     if matches!(name, "html" | "body" | "main") {
         return false;
     }
-    let style = attribute(tag, "style").replace(' ', "");
+    let style = attribute(tag, "style").replace(' ', "").to_ascii_lowercase();
+    // Docusaurus gives the class `anchor` to the heading itself.
+    let is_listed = |class: &str| CLASSES.contains(&class) || class == "anchor" && name == "a";
     NOT_CONTENT.contains(&name)
         || name == "footer" && !in_main
         || ROLES.contains(&attribute(tag, "role").as_str())
-        || attribute(tag, "class").split_whitespace().any(|class| CLASSES.contains(&class))
+        || attribute(tag, "class").split_whitespace().any(is_listed)
         || attribute(tag, "aria-hidden") == "true"
         || style.contains("display:none")
         // The tabs that are not in front often hold the same example in other languages.

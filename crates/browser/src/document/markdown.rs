@@ -201,6 +201,8 @@ impl Markdown {
             let fence = "`".repeat(longest.max(2) + 1);
             self.marker.clear();
             self.openings.clear();
+            // A span's closing after the fence would keep the listing open.
+            self.spans.fill(false);
             self.line_ends = 2;
             self.word(&format!("{fence}{language}\n{text}\n{fence}"));
             self.line_ends = 2;
