@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// The search engine's address. Only SearXNG has no default.
+    /// The search engine's address. Only `SearXNG` has no default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search_url: Option<String>,
     pub provider: Provider,

@@ -81,7 +81,7 @@ impl Page {
         }
         let depth = self.open.len();
         self.open.push(Element { mark: self.mark(&name, tag), name, skipped, main });
-        self.write(|markdown, mark| markdown.open(mark));
+        self.write(Markdown::open);
         let name = self.open[depth].name.as_str();
         if name == "img" {
             self.text(&line(&attribute(tag, "alt"), 200));
@@ -117,7 +117,7 @@ impl Page {
 
     fn close_to(&mut self, depth: usize) {
         while self.open.len() > depth {
-            self.write(|markdown, mark| markdown.close(mark));
+            self.write(Markdown::close);
             self.open.pop();
         }
     }
@@ -179,7 +179,7 @@ fn is_furniture(name: &str, tag: &StartTag<()>, in_main: bool) -> bool {
     }
     let style = attribute(tag, "style").replace(' ', "").to_ascii_lowercase();
     // Docusaurus gives the class `anchor` to the heading itself.
-    let is_listed = |class: &str| CLASSES.contains(&class) || class == "anchor" && name == "a";
+    let is_listed = |class: &str| CLASSES.contains(&class) || matches!(class, "anchor" | "mark") && name == "a";
     NOT_CONTENT.contains(&name)
         || name == "footer" && !in_main
         || ROLES.contains(&attribute(tag, "role").as_str())

@@ -50,6 +50,8 @@ impl Markdown {
             match mark {
                 Mark::Listing(_) => listing.nested += 1,
                 Mark::Code(language) if listing.language.is_empty() => listing.language.clone_from(language),
+                // Node's manual puts an example's variants in one listing.
+                Mark::Code(language) if !language.is_empty() && !listing.text.is_empty() => listing.text.push('\n'),
                 Mark::Break => listing.text.push('\n'),
                 Mark::Line if !listing.text.ends_with('\n') => listing.text.push('\n'),
                 _ => {}
@@ -77,7 +79,7 @@ impl Markdown {
                 self.one_line += 1;
             }
             Mark::Listing(language) => {
-                self.listing = Some(Listing { language: language.clone(), ..Listing::default() })
+                self.listing = Some(Listing { language: language.clone(), ..Listing::default() });
             }
             Mark::Code(_) => {
                 self.open_span('`');

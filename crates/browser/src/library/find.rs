@@ -10,6 +10,9 @@ const MAX_DEPTH: usize = 4;
 const MAX_FOLDERS: usize = 5000;
 const NOT_COMPONENTS: &[&str] = &["node_modules", "target", "vendor", "venv", "__pycache__", "dist", "build"];
 
+/// Looks in one folder of the project.
+type Look = fn(&mut Survey, &Path);
+
 /// One look for a name, and what it has turned up.
 pub(super) struct Survey<'a> {
     pub name: &'a str,
@@ -28,7 +31,7 @@ impl Library {
         let mut survey =
             Survey { name: bare, version, places, found: Vec::new(), seen: BTreeSet::new(), missing: None };
         let wanted = |ecosystem| only.is_none_or(|only| only == ecosystem);
-        let looks: [(Ecosystem, fn(&mut Survey, &Path)); 4] = [
+        let looks: [(Ecosystem, Look); 4] = [
             (Ecosystem::Python, python::in_project),
             (Ecosystem::Node, node::in_project),
             (Ecosystem::Cargo, cargo::in_project),

@@ -18,8 +18,12 @@ pub(super) fn in_project(survey: &mut Survey, folder: &Path) {
 /// The packages of the first Python on `PATH`. Its version is told by the name that its link leads to.
 pub(super) fn on_path(survey: &mut Survey) {
     let places = survey.places;
-    let mut programs = places.path.iter().flat_map(|bin| [bin.join("python3"), bin.join("python")]);
-    let Some(program) = programs.find(|program| program.is_file()) else { return };
+    let programs = places.path.iter().flat_map(|bin| [bin.join("python3"), bin.join("python")]);
+    let Some(program) =
+        programs.filter(|program| program.is_file()).find_map(|program| unshimmed(program, &places.checkout))
+    else {
+        return;
+    };
     let real = program.canonicalize().unwrap_or_else(|_| program.clone());
     let version = real.file_name().and_then(|name| name.to_str()).filter(|name| name.starts_with("python3."));
     let prefix = |program: &Path| program.ancestors().nth(2).map(Path::to_owned).unwrap_or_default();
@@ -34,6 +38,21 @@ pub(super) fn on_path(survey: &mut Survey) {
     for site in prefixes.iter().flat_map(|prefix| sites(prefix, version)) {
         in_site(survey, &site);
     }
+}
+
+/// The Python that a shim of pyenv would start, and none if it would go on to the system's. Other programs are themselves.
+fn unshimmed(program: PathBuf, checkout: &Path) -> Option<PathBuf> {
+    let Some(root) = program.parent().filter(|bin| bin.ends_with("shims")).and_then(Path::parent) else {
+        return Some(program);
+    };
+    let chosen = [checkout.join(".python-version"), root.join("version")].map(|file| manifest(&file)).join("\n");
+    let chosen = chosen.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'))?;
+    // `3.12` stands for the latest `3.12.x`.
+    let fitting = names_in(&root.join("versions"))
+        .into_iter()
+        .filter(|name| format!("{name}.").starts_with(&format!("{chosen}.")));
+    let latest = fitting.max_by_key(|name| name.split('.').map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>())?;
+    Some(root.join("versions").join(latest).join("bin/python3"))
 }
 
 fn sites(prefix: &Path, version: Option<&str>) -> Vec<PathBuf> {

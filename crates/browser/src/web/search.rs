@@ -1,4 +1,4 @@
-//! Asks the user's search engine: SearXNG, Brave Search or Tavily.
+//! Asks the user's search engine: `SearXNG`, Brave Search or Tavily.
 
 use std::collections::HashSet;
 

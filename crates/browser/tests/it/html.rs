@@ -18,6 +18,7 @@ fn structure_becomes_markdown() {
 #[test]
 fn a_listing_keeps_its_layout() {
     check("<pre><code class=language-py>\nif a:\n    <b>b</b>()\n</code></pre>", "```py\nif a:\n    b()\n```");
+    check("<pre><code class=language-js>a</code><code class=language-js>b</code></pre>", "```js\na\nb\n```");
     check("<pre>```\nx</pre>", "````\n```\nx\n````");
     check("<pre><div>a</div><div>b</div></pre>", "```\na\nb\n```");
     check("<a href='https://docs.test/'><pre>x</pre></a>after", "```\nx\n```\n\nafter");
@@ -40,9 +41,10 @@ fn furniture_and_hidden_parts_are_left_out() {
 
 #[test]
 fn headings_lose_their_anchors_and_nothing_else() {
-    // As Sphinx, rustdoc and Docusaurus write them.
+    // As Sphinx, rustdoc, Node and Docusaurus write them.
     check("<h2>Use<a class=headerlink href=#use>¶</a></h2>", "## Use");
     check("<h2>Use<a class=anchor href=#use>§</a></h2>", "## Use");
+    check("<h2>Use<span><a class=mark href=#use>#</a></span></h2>", "## Use");
     check("<h2 class='anchor anchorWithStickyNavbar'>Use<a class=hash-link>#</a></h2>text", "## Use\n\ntext");
 }
 

@@ -27,8 +27,8 @@ impl User {
     }
 
     fn find(&self, name: &str) -> Result<Library, browser::Error> {
-        let home = Some(self.path(""));
-        Library::find(name, &Places { checkout: self.path("code"), home, path: vec![self.path("system/bin")] })
+        let (home, path) = (Some(self.path("")), vec![self.path(".pyenv/shims"), self.path("system/bin")]);
+        Library::find(name, &Places { checkout: self.path("code"), home, path })
     }
 
     fn run(&self, script: &str) -> String {
@@ -93,6 +93,20 @@ fn the_systems_python_answers_when_the_project_has_none() {
 }
 
 #[test]
+fn pyenvs_shim_leads_to_the_chosen_python() {
+    let user = User::with(&[(".pyenv/shims/python3", ""), (".pyenv/version", "3.11.2\n"), ("system/bin/python3", "")]);
+    for (prefix, version) in [(".pyenv/versions/3.11.2", 1), (".pyenv/versions/3.11.10", 2), ("system", 3)] {
+        let record = format!("lib/python3.11/site-packages/a-{version}.dist-info/METADATA");
+        write(&user.path(prefix), &record, format!("Name: a\nVersion: {version}\n"));
+    }
+    assert_eq!(user.find("a").unwrap().version, "1");
+    for (chosen, version) in [("# ours\r\n3.11\r\n", "2"), ("system", "3")] {
+        write(&user.path("code"), ".python-version", chosen);
+        assert_eq!(user.find("a").unwrap().version, version, "{chosen}");
+    }
+}
+
+#[test]
 fn a_package_that_npm_installed_is_documented_by_its_declarations() {
     let user = User::with(&[
         ("code/package.json", "{}"),
@@ -153,6 +167,17 @@ fn the_crate_version_that_the_project_calls_is_never_replaced_by_another() {
     assert_eq!(user.find("dice@2").unwrap().files(), ["src/lib.rs"]);
     write(&user.path("code"), "vendor/dice/Cargo.toml", "[package]\nversion = '1.0.0'");
     assert_eq!(user.find("dice").unwrap().version, "1.0.0");
+}
+
+#[test]
+fn a_crate_from_git_is_found_in_the_checkout_of_its_commit() {
+    let lock = "[[package]]\nname = 'dice'\nversion = '0.1.0'\nsource = 'git+https://git.test/games#abcdef0123'\n";
+    let user = User::with(&[
+        ("code/Cargo.lock", lock),
+        (".cargo/git/checkouts/games-1/0000000/crates/dice/Cargo.toml", "[package]\nname = 'dice'"),
+        (".cargo/git/checkouts/games-1/abcdef0/crates/dice/Cargo.toml", "[package]\nname = 'dice'"),
+    ]);
+    assert!(user.find("dice").unwrap().folder.ends_with("abcdef0/crates/dice"));
 }
 
 #[test]
