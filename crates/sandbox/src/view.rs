@@ -17,6 +17,7 @@ pub(crate) const CONTROL: &str = "/run/devagent-control";
 pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
 pub(crate) const NEW_CACHES: &str = "/run/devagent-caches";
 const HOME: &str = "/run/devagent-home";
+const NIX_STATE: &str = "/nix/var/nix";
 
 /// Variables that name folders which toolchains need.
 const TOOLCHAINS: &str = "PATH HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYTHONPATH RUSTUP_HOME NVM_DIR NODE_PATH \
@@ -58,6 +59,7 @@ impl View<'_> {
         let variables = self.caches(&mut mounts, variables)?;
         self.downloads(&mut mounts)?;
         self.hide(&mut mounts)?;
+        self.hide_nix_daemon(&mut mounts);
         if self.layout.network {
             // It often links into /run.
             self.reveal(&mut mounts, Path::new("/etc/resolv.conf"));
@@ -186,6 +188,17 @@ impl View<'_> {
             mounts.add(place, Mount::HideFile(file));
         }
         Ok(())
+    }
+
+    /// It would build and fetch for a command, outside the sandbox. A socket among the services is mounted on top.
+    fn hide_nix_daemon(&self, mounts: &mut Mounts) {
+        // The folder, because a daemon that restarts makes a new socket.
+        let states = [Path::new(NIX_STATE)].into_iter().chain(self.env.get("NIX_STATE_DIR").map(Path::new));
+        for folder in states.filter_map(|state| state.join("daemon-socket").canonicalize().ok()) {
+            if folder.is_dir() {
+                mounts.add(folder, Mount::HideFolder);
+            }
+        }
     }
 
     fn layers(&self, mounts: &mut Mounts) -> io::Result<()> {

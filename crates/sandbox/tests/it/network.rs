@@ -2,9 +2,10 @@
 
 use std::io::Write;
 use std::net::TcpListener;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixListener;
 
-use crate::fixture::{ALL, CONTAINERS, Fixture, Mode, fails, ok, program};
+use crate::fixture::{ALL, CONTAINERS, Fixture, MOUNTED, Mode, fails, ok, program};
 
 /// The port of a server that greets one client.
 fn greeter() -> u16 {
@@ -67,5 +68,32 @@ client.sendall(outside.recv(9))
         program(&user.layout.services.relay, "#!/not/in/the/image\n");
         let error = user.backend().start(&user.layout, &user.env).await.err().unwrap();
         assert!(error.remedy().unwrap().contains("an image must be able to run it"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn the_nix_daemon_is_out_of_reach_unless_it_is_a_service() {
+    for mode in MOUNTED {
+        let mut user = Fixture::new(mode);
+        let folder = user.root.join("nix/daemon-socket");
+        fs_err::create_dir_all(&folder).unwrap();
+        user.set("NIX_STATE_DIR", user.root.join("nix"));
+        // The whole path may be too long for a socket's address.
+        let opened = std::fs::File::open(&folder).unwrap();
+        let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", opened.as_raw_fd())).unwrap();
+        std::thread::spawn(move || listener.incoming().take(2).try_for_each(|client| client?.write_all(b"daemon")));
+        let client = "import socket; s = socket.socket(socket.AF_UNIX); s.connect(\"socket\"); print(s.recv(6))";
+        let connect = format!("cd '{}' && python3 -c '{client}'", folder.display());
+
+        let sandbox = user.start().await;
+        assert!(fails(&sandbox, &connect).await.contains("FileNotFoundError"), "{mode:?}");
+        sandbox.close().await;
+
+        for listed in [folder.join("socket"), folder.clone()] {
+            user.layout.services.sockets = vec![listed];
+            let sandbox = user.start().await;
+            assert_eq!(ok(&sandbox, &connect).await, "b'daemon'\n", "{mode:?}");
+            sandbox.close().await;
+        }
     }
 }
