@@ -1,11 +1,17 @@
 //! What a role is told of its step. Each part has a cap, so that an opening does not grow with the run.
 
-use protocol::text::{clip, some_of};
-use protocol::{Baton, Defect, Goal, Message, Reflection, Survey};
+use std::collections::BTreeSet;
+
+use protocol::text::{clip, count, headline, some_of};
+use protocol::{Baton, Defect, Finding, Goal, Message, Reflection, Requirement, Survey};
+
+use crate::conversation::document;
 
 /// Caps are for a context of this many tokens or more, and shrink with a smaller one.
 const ROOMY_CONTEXT: u64 = 32_000;
-const SETTING_BYTES: u64 = 3000;
+const SETTING_BYTES: u64 = 12_000;
+const DOCUMENT_BYTES: u64 = 24_000;
+const FINDING_BYTES: u64 = 1500;
 const WORDS_BYTES: u64 = 6000;
 const MEMORY_BYTES: u64 = 700;
 
@@ -15,6 +21,11 @@ pub struct Brief<'a> {
     pub setting: Option<String>,
     /// What a person has said since they set the goal, oldest first.
     pub words: Vec<String>,
+    /// They are never cut.
+    pub requirements: &'a [Requirement],
+    /// Each attached text, after its source.
+    pub documents: &'a [(String, String)],
+    pub findings: &'a [Finding],
     pub images: &'a [Message],
     /// From a core file.
     pub backtrace: Option<&'a str>,
@@ -43,6 +54,9 @@ impl<'a> Brief<'a> {
         let (setting, words, images, backtrace, diff, baton, defects, reflection, memories) = Default::default();
         Self {
             goal,
+            requirements: &[],
+            documents: &[],
+            findings: &[],
             setting,
             words,
             images,
@@ -62,10 +76,20 @@ impl<'a> Brief<'a> {
     pub(crate) fn task(&self, context: u64) -> Vec<String> {
         let mut sections = vec![self.goal.text.clone()];
         sections.extend(self.setting.iter().map(|it| format!("## Setting\n{}", clip(it, cap(SETTING_BYTES, context)))));
+        let requirements = self.requirements.iter().fold(String::new(), |all, it| format!("{all}\n{it}"));
+        sections.extend((!requirements.is_empty()).then(|| format!("## Requirements{requirements}")));
         if !self.words.is_empty() {
             let words = self.words.join("\n\n");
             sections.push(format!("## The person who set the goal adds\n{}", clip(&words, cap(WORDS_BYTES, context))));
         }
+        for (source, text) in self.documents {
+            let room = cap(DOCUMENT_BYTES, context) / self.documents.len();
+            sections.push(document(source, &browser::excerpt(text, &self.goal.text, room)));
+        }
+        sections.extend(self.findings.iter().map(|finding| {
+            let answer = clip(&finding.to_string(), cap(FINDING_BYTES, context)).into_owned();
+            format!("## The researcher on: {}\n{answer}", headline(&finding.question, 200))
+        }));
         sections
     }
 
@@ -86,4 +110,14 @@ impl<'a> Brief<'a> {
         let entries: String = self.memories.iter().map(entry).collect();
         (!entries.is_empty()).then(|| format!("## From memory, maybe out of date{entries}"))
     }
+}
+
+/// As many levels of the tree as fit.
+pub(crate) fn listing(files: &[String], room: usize) -> String {
+    let at_depth = |depth: usize| {
+        let cut = files.iter().map(|path| path.match_indices('/').nth(depth).map_or(&**path, |(at, _)| &path[..=at]));
+        Vec::from_iter(cut.collect::<BTreeSet<&str>>()).join(" ")
+    };
+    let listing = (1..4).rev().map(at_depth).find(|listing| listing.len() <= room).unwrap_or_else(|| at_depth(0));
+    format!("{}: {}", count(files.len(), "file"), clip(&listing, room))
 }

@@ -2,7 +2,7 @@
 
 use gate::GateError;
 use model::{ModelError, Notice};
-use protocol::{BlobId, Decision, Event, Oid, Problem, Request, Usage, Usd};
+use protocol::{BlobId, Decision, Event, Message, Oid, Problem, Request, Usage, Usd};
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -21,8 +21,8 @@ pub trait Host: Send + Sync {
 
     fn decide(&self, request: &Request) -> Decision;
 
-    /// What a person has said since this was last asked.
-    fn take_messages(&self) -> Result<Vec<String>, Problem>;
+    /// What a person has said or attached since this was last asked, as the model is to hear it.
+    fn take_messages(&self) -> Result<Vec<Message>, Problem>;
 
     fn notice(&self, notice: Notice);
 }

@@ -29,3 +29,15 @@ pub(crate) enum End<T> {
     Limit(&'static str, Option<T>),
     NoTools(String),
 }
+
+impl<T> End<T> {
+    /// The result, or why there is none.
+    pub fn result(self) -> Result<T, String> {
+        match self {
+            Self::Finished(result) | Self::Limit(_, Some(result)) => Ok(result),
+            Self::Limit(limit, None) => Err(format!("it ran out of {limit}")),
+            Self::Words(text) => Err(format!("it only said: {}", protocol::text::headline(&text, 300))),
+            Self::Stuck(why) | Self::NoTools(why) => Err(why),
+        }
+    }
+}

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use gate::Workbench;
 use model::{Chat, ModelError, Request, Until};
+use protocol::text::headline;
 use protocol::{Ending, Event, Message, Problem, Reply, ToolCall};
 
 use crate::brief::Brief;
 use crate::conversation::{self, Conversation, Past};
 use crate::host::{Halt, Host};
+use crate::reach::Reach;
 use crate::role::{End, Role};
 use crate::stuck;
 use crate::tools::{self, Answer, Kit, Toolbox};
@@ -20,6 +22,8 @@ const LAST_OUTPUT: (u64, u64) = (4000, 200);
 const USUAL_CONTEXT: u64 = 200_000;
 const MOST_IDLE_TURNS: usize = 3;
 const MOST_MALFORMED_CALLS: usize = 4;
+const MOST_REPAIRS: usize = 3;
+const MEND: &str = "That cannot be used yet. Mend this, and call finish again with all of it:\n";
 const LIMITS: [&str; 3] = ["context", "time", "turns"];
 const INTERRUPTED: &str =
     "This call was interrupted. The files are as they were before it, but what it did elsewhere may stand.";
@@ -36,7 +40,11 @@ pub struct Sprint<'a> {
     pub brief: &'a Brief<'a>,
     pub past: &'a [Past],
     pub time: Duration,
+    pub reach: Reach<'a>,
 }
+
+/// Code's look at a result, with the conversation that led to it. An error has the flaws for the model to mend.
+pub(crate) type Check<'a, T> = &'a dyn Fn(T, &[Message]) -> Result<T, String>;
 
 impl Sprint<'_> {
     pub(crate) fn context(&self) -> u64 {
@@ -48,8 +56,17 @@ impl Sprint<'_> {
         role: &Role<T>,
         opening: impl FnOnce(&Self) -> Result<String, Problem>,
     ) -> Result<End<T>, Halt> {
+        self.play_checked(role, opening, &|result, _| Ok(result)).await
+    }
+
+    pub(crate) async fn play_checked<T>(
+        &mut self,
+        role: &Role<T>,
+        opening: impl FnOnce(&Self) -> Result<String, Problem>,
+        check: Check<'_, T>,
+    ) -> Result<End<T>, Halt> {
         let (mut talk, context) = (Conversation::resume(self.host, self.past), self.context());
-        let mut toolbox = Toolbox::new(role, self.kit, self.brief, self.bench, context).await?;
+        let mut toolbox = Toolbox::new(role, self.kit, self.brief, self.reach, self.bench, context).await?;
         if talk.messages.is_empty() {
             let mut text = opening(self)?;
             self.bench.secrets().hide(&mut text);
@@ -58,11 +75,11 @@ impl Sprint<'_> {
         }
         let began = Instant::now();
         loop {
-            if let Some(end) = self.act(role, &mut toolbox, &mut talk).await? {
+            if let Some(end) = self.act(role, check, &mut toolbox, &mut talk).await? {
                 return Ok(end);
             }
             let mut limit = announced_limit(&talk.messages);
-            if role.name == protocol::Role::Builder && limit.is_none() {
+            if role.name != protocol::Role::Researcher && limit.is_none() {
                 talk.listen()?;
             }
             let (turns, mut max_output) = (stuck::turns(&talk.messages), MAX_OUTPUT.min(context / 4));
@@ -88,6 +105,7 @@ impl Sprint<'_> {
                 Ok(reply) => talk.messages.push(Message::Assistant(reply)),
                 Err(ModelError::NoTools(reason)) => return Ok(End::NoTools(reason)),
                 Err(ModelError::Overflow(_)) if turns > 0 => return Ok(End::Limit(LIMITS[0], None)),
+                Err(error) if talk.drop_images(&error)? => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -97,13 +115,17 @@ impl Sprint<'_> {
     async fn act<T>(
         &mut self,
         role: &Role<T>,
+        check: Check<'_, T>,
         toolbox: &mut Toolbox<'_>,
         talk: &mut Conversation<'_>,
     ) -> Result<Option<End<T>>, Halt> {
         let Some((reply, answered)) = talk.open_reply() else { return Ok(None) };
         if let Some(limit) = announced_limit(&talk.messages) {
             let finish = reply.calls.iter().find(|call| call.name == "finish" && reply.ending == Ending::Complete);
-            return Ok(Some(End::Limit(limit, finish.and_then(|call| (role.result)(&call.arguments).ok()))));
+            return Ok(Some(End::Limit(
+                limit,
+                finish.and_then(|call| check((role.result)(&call.arguments).ok()?, &talk.messages).ok()),
+            )));
         }
         for call in reply.calls.iter().skip(answered) {
             if reply.ending != Ending::Complete {
@@ -111,8 +133,15 @@ impl Sprint<'_> {
             } else if talk.interrupted.take().is_some_and(|id| id == call.id) && !toolbox.is_repeatable(&call.name) {
                 talk.answer(call, Answer::failed(INTERRUPTED), None)?;
             } else if call.name == "finish" {
-                match (role.result)(&call.arguments) {
-                    Ok(result) => return Ok(Some(End::Finished(result))),
+                let is_repair = |it: &&Message| matches!(it, Message::Tool { text, .. } if text.starts_with(MEND));
+                let may_mend = talk.messages.iter().filter(is_repair).count() < MOST_REPAIRS;
+                match (role.result)(&call.arguments).map(|result| check(result, &talk.messages)) {
+                    Ok(Ok(result)) => return Ok(Some(End::Finished(result))),
+                    Ok(Err(flaws)) if may_mend => {
+                        let summary = format!("to be mended: {}", headline(flaws.trim_start_matches("- "), 160));
+                        talk.answer(call, Answer { ok: false, summary, text: MEND.to_owned() + &flaws }, None)?;
+                    }
+                    Ok(Err(flaws)) => return Ok(Some(End::Stuck(format!("after {MOST_REPAIRS} repairs:\n{flaws}")))),
                     Err(error) => talk.answer(call, Answer::failed(error), None)?,
                 }
             } else {
@@ -143,7 +172,7 @@ impl Sprint<'_> {
         let granted = permitted.as_ref().ok().and_then(|(_, request)| request.clone());
         self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary, granted })?;
         let answer = match permitted {
-            Ok((action, _)) => toolbox.run(action, &call.arguments, self.bench).await?,
+            Ok((action, _)) => toolbox.run(action, &call.arguments, talk.messages.len(), self.bench).await?,
             Err(error) => Answer::failed(error),
         };
         let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;

@@ -10,12 +10,15 @@ use crate::flags::Flags;
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
                           4 the provider or the machine failed, 130 interrupted.";
 
-/// An AI software developer whose "done" is evidence
+/// An AI software developer whose "done" is evidence. With no command, it opens a chat
 #[derive(Parser)]
 #[command(name = "devagent", version, after_help = EXIT_CODES)]
 pub struct Args {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
+    /// Take up a chat again [default: the latest]
+    #[arg(long = "continue", short = 'c', value_name = "ID", num_args = 0..=1, default_missing_value = "")]
+    pub take_up: Option<String>,
     #[command(flatten)]
     pub flags: Flags,
 }
@@ -32,11 +35,21 @@ pub enum Command {
         #[arg(required = true, value_name = "FEATURE")]
         words: Vec<String>,
     },
-    /// Carry out a plan or a roadmap, one step after another
+    /// Take a request down the shortest path; or carry out a plan or a roadmap
     Run {
+        #[arg(value_name = "REQUEST", required_unless_present = "plan", conflicts_with = "plan")]
+        words: Vec<String>,
         /// A JSON plan or a Markdown list; - reads standard input
         #[arg(long, value_name = "FILE")]
-        plan: PathBuf,
+        plan: Option<PathBuf>,
+    },
+    /// Agree a spec and print a plan. Nothing is changed
+    Plan {
+        #[arg(required = true, value_name = "REQUEST")]
+        words: Vec<String>,
+        /// Save it for `run --plan`
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Describe the project: its parts, entry points and architecture, and how to test it
     Explore {
@@ -71,6 +84,9 @@ pub enum Command {
         /// Print the graph as a Mermaid flowchart
         #[arg(long, conflicts_with = "json")]
         mermaid: bool,
+        /// Print only those that this request would be routed to
+        #[arg(long, value_name = "REQUEST", conflicts_with = "mermaid")]
+        route: Option<String>,
     },
     /// Find the places that bear on some words, a symbol, a traceback or a bug report. No chat model is used
     Search(Search),
@@ -92,12 +108,12 @@ pub enum Command {
     Show,
     /// Go on with a run that was interrupted, hit a fault, was blocked or spent its budget
     Resume,
-    /// Take a change that is waiting for a person, despite its verdict; or give a permission once
+    /// Accept what waits for you: a spec, a plan, a suggested answer, a change despite its verdict, or a permission once
     Approve {
         /// Its name or number [default: the first that waits]
         step: Option<String>,
     },
-    /// Answer a run's question. A permission takes once, run, always or no; `skip` gives up a step of a plan
+    /// Answer a run's question, or comment on its spec or plan. A permission takes once, run, always or no; `skip` gives up a step of a plan
     Answer {
         #[arg(required = true, value_name = "TEXT")]
         words: Vec<String>,
@@ -105,6 +121,8 @@ pub enum Command {
         #[arg(long)]
         step: Option<String>,
     },
+    /// Open the spec or the plan that waits for you in $EDITOR
+    Edit,
     /// Redirect a running run, or add to a finished one
     Steer {
         #[arg(required = true, value_name = "TEXT")]
@@ -172,6 +190,11 @@ pub enum MemoryCommand {
         #[arg(long)]
         user: bool,
     },
+    /// Store documentation, for the researcher and the other agents
+    Ingest {
+        #[arg(value_name = "URL|PATH|PACKAGE")]
+        source: String,
+    },
     /// Remove an entry
     Forget {
         /// Its id, or the start of it
@@ -204,6 +227,8 @@ impl Command {
             Self::Fix { .. }
                 | Self::Add { .. }
                 | Self::Run { .. }
+                | Self::Plan { .. }
+                | Self::Edit
                 | Self::Verify { .. }
                 | Self::Resume
                 | Self::Approve { .. }

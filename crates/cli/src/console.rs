@@ -1,6 +1,8 @@
 //! The terminal. Results go to standard output and progress to standard error. A closed pipe is no error.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use protocol::text::inert;
@@ -13,6 +15,12 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+pub type Printer = Box<dyn FnMut(String) + Send>;
+
+/// While a line is being edited, all that is printed has to go above it.
+static ABOVE_PROMPT: Mutex<Option<Printer>> = Mutex::new(None);
+static IS_CHAT: AtomicBool = AtomicBool::new(false);
 
 /// Styled text. Whatever is put into it is made inert, so nothing that is printed can steer the terminal.
 #[derive(Default)]
@@ -55,7 +63,7 @@ impl Console {
 
     /// Prints only without `--json`.
     pub fn text(self, page: &Page) {
-        if !self.json {
+        if !self.json && !print_above_prompt(page) {
             let _ = anstream::stdout().lock().write_all(page.0.as_bytes());
         }
     }
@@ -70,7 +78,23 @@ impl Console {
     }
 
     pub fn progress(page: &Page) {
-        let _ = anstream::stderr().lock().write_all(page.0.as_bytes());
+        if !print_above_prompt(page) {
+            let _ = anstream::stderr().lock().write_all(page.0.as_bytes());
+        }
+    }
+
+    pub fn begin_chat(printer: Option<Printer>) {
+        IS_CHAT.store(true, Ordering::Relaxed);
+        *ABOVE_PROMPT.lock().unwrap_or_else(PoisonError::into_inner) = printer;
+    }
+
+    pub fn is_chat() -> bool {
+        IS_CHAT.load(Ordering::Relaxed)
+    }
+
+    /// Advice of our own, with the commands as they are typed here.
+    pub fn advice(text: &str) -> String {
+        if Self::is_chat() { text.replace("`devagent ", "`/") } else { text.to_owned() }
     }
 
     pub fn note(text: &str) {
@@ -78,18 +102,28 @@ impl Console {
     }
 
     pub fn can_ask(self) -> bool {
-        !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+        !self.json && !Self::is_chat() && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
     }
 
-    /// The line that is typed, which is empty at the end of the input.
-    pub async fn ask(question: &str) -> String {
+    /// The line that is typed, or `None` at the end of the input.
+    pub async fn ask(question: &str) -> Option<String> {
         // What was typed before the question is no answer to it.
         let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
         Self::progress(Page::default().put(BOLD, format!("\n{question} ")));
         let (answer, answered) = tokio::sync::oneshot::channel();
         // A thread of its own, which the runtime does not wait for after Ctrl-C.
         std::thread::spawn(move || answer.send(std::io::stdin().lines().next()));
-        let line = answered.await.ok().flatten().and_then(Result::ok).unwrap_or_default();
-        line.trim().to_owned()
+        Some(answered.await.ok()??.ok()?.trim().to_owned())
     }
+}
+
+fn print_above_prompt(page: &Page) -> bool {
+    let mut printer = ABOVE_PROMPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(print) = printer.as_mut() else { return false };
+    match anstream::AutoStream::choice(&std::io::stdout()) {
+        _ if page.0.is_empty() => {}
+        anstream::ColorChoice::Never => print(anstream::adapter::strip_str(&page.0).to_string()),
+        _ => print(page.0.clone()),
+    }
+    true
 }

@@ -24,7 +24,7 @@ pub struct Flags {
     /// The model that reviews each change [default: that of --model]
     #[arg(long, global = true, env = "DEVAGENT_REVIEWER_MODEL", value_name = "PROVIDER/NAME")]
     pub reviewer_model: Option<String>,
-    /// The model that thinks again when a defect comes back [default: the stronger model, else that of --model]
+    /// The model that writes specs and plans [default: the stronger model, else that of --model]
     #[arg(long, global = true, env = "DEVAGENT_PLANNER_MODEL", value_name = "PROVIDER/NAME")]
     pub planner_model: Option<String>,
     /// A core file that goes with the request. gdb reads its backtrace
@@ -33,6 +33,9 @@ pub struct Flags {
     /// A picture that goes with the request. Repeat it for more
     #[arg(long = "image", global = true, value_name = "FILE")]
     pub images: Vec<PathBuf>,
+    /// A document, a picture or a link that goes with your words. Repeat it for more
+    #[arg(long, global = true, value_name = "FILE|URL")]
+    pub attach: Vec<String>,
     /// The server's address, such as `http://localhost:8080/v1`. Its key is read from `DEVAGENT_API_KEY`
     #[arg(long, global = true, env = "DEVAGENT_BASE_URL", hide_env_values = true, value_name = "URL")]
     pub base_url: Option<String>,
@@ -72,7 +75,7 @@ pub struct Flags {
     /// Apply the change to your files once it is done
     #[arg(long, global = true)]
     pub apply: bool,
-    /// Ask no questions. This never lifts a verdict
+    /// Assume instead of asking, and approve plans. This never lifts a verdict
     #[arg(short, long, global = true)]
     pub yes: bool,
     /// In explore, explain and ask, print only the facts
@@ -171,6 +174,8 @@ impl Flags {
             coverage: (self.coverage || self.no_coverage).then_some(self.coverage),
             min_coverage: self.min_coverage,
             mutate: self.mutate,
+            yes: self.yes,
+            approve_plans: false,
         }
     }
 }

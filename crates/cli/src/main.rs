@@ -3,10 +3,12 @@
 mod args;
 mod commands;
 mod console;
+mod editor;
 mod exit;
 mod files;
 mod flags;
 mod images;
+mod keyboard;
 mod models;
 mod render;
 mod settings;
@@ -23,7 +25,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let console = Console::new(args.flags.json);
     let env: Environment = std::env::vars_os().collect();
-    let has_result = args.command.has_result();
+    let has_result = args.command.as_ref().is_some_and(args::Command::has_result);
     let exit = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::fault).and_then(
         |runtime| {
             let exit = runtime.block_on(commands::run(args, env, console));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use engine::{Kit, Limits, Rules, Services};
+use engine::{Kit, Limits, Research, Rules, Services};
 use model::Provider;
 use protocol::text::{decode, line_at};
 use protocol::{Environment, Price, Problem, Usd};
@@ -31,6 +31,8 @@ pub struct Settings {
     /// Folders of skills, besides the usual one.
     skills: Vec<String>,
     pub memory: MemorySettings,
+    pub approve_plans: bool,
+    research: browser::Settings,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,12 +94,22 @@ impl Settings {
     }
 
     /// No server is started until a role needs it.
-    pub fn kit(&self, env: &Environment, index: PathBuf) -> Kit {
+    pub fn kit(&self, env: &Environment, home: &Path, checkout: &Path) -> Result<Kit, Problem> {
         let server =
             |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
         let usual = path(env).map(|file| file.with_file_name("skills"));
         let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
-        Kit { rules: self.permissions.clone(), servers: self.mcp.iter().map(server).collect(), shelves, index }
+        let (servers, research) = (self.mcp.iter().map(server).collect(), self.research(env, checkout)?);
+        Ok(Kit { rules: self.permissions.clone(), servers, shelves, index: engine::index_folder(home), research })
+    }
+
+    pub fn research(&self, env: &Environment, checkout: &Path) -> Result<Research, Problem> {
+        let key = self.research.provider.key_variable().and_then(|name| env.get(name)).map(Into::into);
+        let web = browser::Web::new(&self.research, key)
+            .map_err(|error| Problem::usage(error).with_remedy("Mend [research] in your config.toml."))?;
+        let path = std::env::split_paths(env.get("PATH").unwrap_or_default()).collect();
+        let places = browser::Places { checkout: checkout.to_owned(), home: env.get("HOME").map(Into::into), path };
+        Ok(Research { is_online: web.can_search() || !self.research.allow.is_empty(), web, places })
     }
 
     /// A file that cannot be used is an error, and never passed over.

@@ -2,7 +2,6 @@
 
 use protocol::{Problem, RunId};
 
-use crate::rewind::branch_tip;
 use crate::runs::{Engine, private_refs};
 use crate::verify::WORKSPACE_PREFIX;
 
@@ -26,12 +25,12 @@ impl Engine {
                 cleaned.workspaces += 1;
             }
             let run = journal.run().clone();
-            if !run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) {
+            if !run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) || run.awaits().is_some() {
                 continue;
             }
             cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
             if all || run.checkpoint().is_none() {
-                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), branch_tip(&run))?);
+                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), run.branch_tip())?);
             }
         }
         for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {

@@ -5,7 +5,6 @@ use protocol::{Event, Problem, ProblemKind, Verdict};
 use repo::{Applied, OnConflict};
 
 use crate::journal::Journal;
-use crate::rewind::branch_tip;
 
 #[derive(Debug, Default)]
 pub struct Delivery {
@@ -20,7 +19,7 @@ impl Journal<'_> {
     /// Merges what the gate let through into the working files.
     pub fn apply(&self, on_conflict: OnConflict) -> Result<Delivery, Problem> {
         let run = self.run().clone();
-        let (snapshot, tip) = (&run.spec.base.snapshot, branch_tip(&run));
+        let (snapshot, tip) = (&run.spec.base.snapshot, run.branch_tip());
         if run.checkpoint().is_none() && run.applied.is_none() {
             let message = format!("run {} has no change that the gate let through", self.id);
             return Err(match run.result().filter(|it| it.report().is_some()).and_then(schedule::Sprint::verdict) {

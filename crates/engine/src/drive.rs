@@ -49,7 +49,7 @@ impl Journal<'_> {
             let stop = tokio::select! {
                 biased;
                 () = &mut interrupt => interrupted(),
-                () = self.cancellation() => Stop::new(StopReason::Cancelled, "a person cancelled it"),
+                () = self.cancellation() => Stop::cancelled(),
                 result = Box::pin(self.work(crew)) => match result {
                     Ok(stop) => stop,
                     Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
@@ -78,6 +78,17 @@ impl Journal<'_> {
         loop {
             self.notify(1).await;
             self.read_inbox(Mail::AllButSteering)?;
+            // Between the steps of a plan, it is the planner that hears a person first.
+            let is_between_steps = {
+                let run = self.run();
+                run.has_plan && run.is_between_steps()
+            };
+            if is_between_steps {
+                self.read_inbox(Mail::Steering)?;
+            }
+            if let Some(memory) = &crew.memory {
+                self.remember_preferences(memory).await?;
+            }
             let next = schedule::next(&self.run());
             let job = match next {
                 Next::Stop(stop) => return Ok(stop),

@@ -2,22 +2,21 @@
 //! is in the ledger.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use agent::{Brief, Halt, Host, Sprint, Topic};
+use agent::{Brief, Halt, Host, Topic};
 use gate::Workbench;
 use insight::Findings;
 use memory::{Entry, Kind, Memory, Scope};
 use model::Notice;
 use protocol::text::{clip, headline};
 use protocol::{
-    BlobId, Decision, Event, Goal, Intent, ModelChoice, Oid, Options, Problem, Request, Role, Survey, Usage, Usd,
+    BlobId, Decision, Event, Goal, Intent, Message, ModelChoice, Oid, Options, Problem, Request, Role, Survey, Usage,
+    Usd,
 };
 
 use crate::drive::Crew;
 use crate::runs::Engine;
-
-const TIME: Duration = Duration::from_mins(10);
+use crate::seat::Seat;
 
 /// The guide's host, which keeps only the count of what is spent.
 struct Tally<'a> {
@@ -36,19 +35,20 @@ impl Engine {
         task: &str,
         findings: &Findings,
     ) -> Result<String, Problem> {
-        let (chat, snapshot, workspace) = (crew.chats.get(model)?, self.repo.snapshot()?, self.scratch_workspace()?);
+        let host = &Tally { engine: self, model, options, spent: Mutex::default() };
+        let seat = Seat::new(self, crew, model, host).await?;
+        let (snapshot, workspace) = (self.repo.snapshot()?, self.scratch_workspace()?);
         let site = self.site(&snapshot.commit, options, None)?;
         let bench = &mut Workbench::open(&site, &workspace.0)?;
         bench.check_out(&snapshot.commit)?;
         let (goal, survey) = (Goal { intent: Intent::Change, text: task.to_owned() }, Survey::default());
         let mut brief = Brief::alone(&goal, &survey, site.files());
         if let Some(memory) = &crew.memory {
-            let recalled = self.recall(memory, &clip(task, 2000), 3, Some(&snapshot.commit)).await.unwrap_or_default();
+            let recalled =
+                self.recall(memory, &clip(task, 2000), &[], 3, Some(&snapshot.commit)).await.unwrap_or_default();
             brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
         }
-        let (host, profile) = (&Tally { engine: self, model, options, spent: Mutex::default() }, chat.profile().await);
-        let sprint =
-            Sprint { chat: &*chat, profile, host, bench, kit: &crew.kit, brief: &brief, past: &[], time: TIME };
+        let sprint = seat.sprint(bench, &brief, false);
         let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
         bench.close().await;
         answer.map_err(|halt| match halt {
@@ -135,7 +135,7 @@ impl Host for Tally<'_> {
         Decision::No
     }
 
-    fn take_messages(&self) -> Result<Vec<String>, Problem> {
+    fn take_messages(&self) -> Result<Vec<Message>, Problem> {
         Ok(Vec::new())
     }
 

@@ -16,7 +16,7 @@ const WINDING_DOWN: Duration = Duration::from_secs(3);
 /// Which commands are taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mail {
-    /// Only where a builder is about to hear it, so that no run ends with it unheard.
+    /// Only where an agent is about to hear it, so that no run ends with it unheard.
     Steering,
     AllButSteering,
     All,
@@ -68,7 +68,9 @@ impl Journal<'_> {
 
     pub(crate) fn read_inbox(&self, mail: Mail) -> Result<(), Problem> {
         for (letter, command) in self.commands()? {
-            if mail == Mail::All || matches!(command, Command::Steer { .. }) == (mail == Mail::Steering) {
+            if mail == Mail::All
+                || matches!(command, Command::Steer { .. } | Command::Attach { .. }) == (mail == Mail::Steering)
+            {
                 let events = schedule::obey(&self.run(), command);
                 let too_late =
                     |problem: Problem| format!("a command came too late: {}", headline(&problem.message, 200));

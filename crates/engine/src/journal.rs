@@ -1,5 +1,6 @@
 //! The right to write to one run. Each event is stored, then folded into the state, then shown.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -13,7 +14,7 @@ use schedule::{Job, Run};
 use crate::inbox::Mail;
 use crate::notify;
 use crate::runs::{Engine, private_refs};
-use crate::view::EVENTS_BETWEEN_STATES;
+use crate::view::{EVENTS_BETWEEN_STATES, RunView};
 
 pub trait Observer: Send + Sync {
     fn event(&self, record: &Record);
@@ -25,6 +26,12 @@ pub trait Observer: Send + Sync {
 
     /// A step of `verify` begins.
     fn step(&self, what: &str);
+
+    /// A line of the answer to a question, as it is written.
+    fn prose(&self, line: &str);
+
+    /// The run has come to another step. `view` is called only by an observer that draws the plan.
+    fn plan(&self, view: &dyn Fn() -> RunView);
 }
 
 pub struct Journal<'a> {
@@ -38,7 +45,24 @@ pub struct Journal<'a> {
     unkept_events: AtomicU64,
     /// The newest letter that the hook has been offered.
     pub(crate) offered_news: AtomicI64,
+    /// The most that each agent's call under way can cost.
+    pub(crate) held: Mutex<HashMap<String, (Usage, Usd)>>,
+    /// What the step's own agent has had of a person's words.
+    pub(crate) heard: Mutex<Heard>,
     _lock: DriverLock,
+}
+
+/// How much of the run's guidance and attachments an agent has had.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Heard {
+    words: usize,
+    attachments: usize,
+}
+
+impl Heard {
+    pub fn of(run: &Run) -> Self {
+        Self { words: run.guidance.len(), attachments: run.attachments.len() }
+    }
 }
 
 impl Engine {
@@ -60,6 +84,8 @@ impl<'a> Journal<'a> {
             was_killed,
             unkept_events: 0.into(),
             offered_news: 0.into(),
+            held: Mutex::default(),
+            heard: Mutex::default(),
             _lock: lock,
         }
     }
@@ -74,6 +100,14 @@ impl<'a> Journal<'a> {
 
     /// The events, their news for the user's hook, and the end of the letter that led to them are stored as one.
     pub(crate) fn record_all(&self, events: Vec<Event>, letter: Option<i64>) -> Result<(), Problem> {
+        self.store_events(events, letter, None)
+    }
+
+    pub(crate) fn record_by(&self, agent: &str, event: Event) -> Result<(), Problem> {
+        self.store_events(vec![event], None, Some(agent))
+    }
+
+    fn store_events(&self, events: Vec<Event>, letter: Option<i64>, agent: Option<&str>) -> Result<(), Problem> {
         let mut news = Vec::new();
         for event in &events {
             if let Event::Answered { step, grant: Some(Grant::Always), .. } = event {
@@ -89,7 +123,7 @@ impl<'a> Journal<'a> {
         let records = self.engine.ledger().atomically(|ledger| {
             letter.into_iter().try_for_each(|letter| ledger.discard(letter))?;
             let store = |(event, news): (Event, Option<serde_json::Value>)| {
-                let record = ledger.append(&self.id, event)?;
+                let record = ledger.append_by(&self.id, agent, event)?;
                 if let Some(mut news) = news {
                     news["seq"] = record.seq.into();
                     ledger.post(&self.id, Tray::Outbox, &news.to_string())?;
@@ -99,11 +133,14 @@ impl<'a> Journal<'a> {
             events.into_iter().zip(news).map(store).collect::<Result<Vec<_>, _>>()
         })?;
         for record in &records {
-            self.run().apply(&record.event);
+            self.run().absorb(record);
             if self.unkept_events.fetch_add(1, Ordering::Relaxed) % EVENTS_BETWEEN_STATES == EVENTS_BETWEEN_STATES - 1 {
                 self.engine.keep_state(&self.id, &self.run(), record.seq);
             }
             self.engine.observer.event(record);
+            if matches!(record.event, Event::StepStarted { .. }) {
+                self.engine.observer.plan(&|| self.view(protocol::Status::Running));
+            }
         }
         Ok(())
     }
@@ -125,7 +162,12 @@ impl<'a> Journal<'a> {
         let opens = |event: &Event| {
             matches!(event, Event::SprintStarted { .. } | Event::ReviewStarted { .. } | Event::ReplanStarted)
         };
-        let (events, mut past) = (self.engine.ledger().events_since(&self.id, opens)?, Vec::new());
+        let events = self.engine.ledger().events_since(&self.id, opens)?;
+        self.recount(events)
+    }
+
+    pub(crate) fn recount(&self, events: Vec<Event>) -> Result<Vec<Past>, Problem> {
+        let mut past = Vec::new();
         for event in events {
             match event {
                 Event::Prompted { messages } => {
@@ -138,11 +180,28 @@ impl<'a> Journal<'a> {
                 Event::ToolFinished { call, output, .. } => {
                     past.push(Past::Said(Message::Tool { call, text: self.engine.text(&output)? }));
                 }
-                Event::Steered { text } => past.push(Past::Steered(text)),
+                Event::Steered { text } => past.push(Past::Unheard(agent::steering(&text, self.run().has_plan))),
+                Event::Attached(it) => {
+                    past.push(Past::Unheard(agent::attached(&it.source, self.engine.json(&it.content)?)));
+                }
                 _ => {}
             }
         }
         Ok(past)
+    }
+
+    /// What a person has said or attached since, the inbox included.
+    pub(crate) fn news_since(&self, heard: &mut Heard, is_of_step: bool) -> Result<Vec<Message>, Problem> {
+        self.read_inbox(Mail::Steering)?;
+        let run = self.run();
+        let old = std::mem::replace(heard, Heard::of(&run));
+        let words = Some(run.guidance[old.words..].join("\n\n")).filter(|it| !it.is_empty());
+        let words = words.map(|words| Ok(agent::steering(&words, is_of_step && run.has_plan)));
+        let attachments = run.attachments[old.attachments..].iter();
+        words
+            .into_iter()
+            .chain(attachments.map(|it| Ok(agent::attached(&it.source, self.engine.json(&it.content)?))))
+            .collect()
     }
 
     /// Commits that tree on top of the work so far, on a ref of the run's own.
@@ -156,7 +215,7 @@ impl<'a> Journal<'a> {
 
 impl Host for Journal<'_> {
     fn record(&self, event: Event) -> Result<(), Problem> {
-        Journal::record(self, event)
+        if let Event::Noted { text } = event { self.note(text) } else { Journal::record(self, event) }
     }
 
     fn store(&self, payload: &[u8]) -> Result<BlobId, Problem> {
@@ -180,10 +239,8 @@ impl Host for Journal<'_> {
         self.engine.grants(self.run().grants.clone()).map_or(Decision::Ask, |grants| grants.decide(request))
     }
 
-    fn take_messages(&self) -> Result<Vec<String>, Problem> {
-        let known = self.run().guidance.len();
-        self.read_inbox(Mail::Steering)?;
-        Ok(self.run().guidance[known..].to_vec())
+    fn take_messages(&self) -> Result<Vec<Message>, Problem> {
+        self.news_since(&mut self.heard.lock().unwrap_or_else(PoisonError::into_inner), true)
     }
 
     fn notice(&self, notice: Notice) {

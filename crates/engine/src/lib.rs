@@ -1,8 +1,11 @@
 //! Carries out what the scheduler decides, and what a person commands. It knows no user interface.
 
+mod aside;
+mod attachments;
 mod chats;
 mod clean;
 mod components;
+mod conversations;
 mod core_file;
 mod deliver;
 mod drive;
@@ -10,20 +13,25 @@ mod grants;
 mod guide;
 pub mod health;
 mod inbox;
+mod ingest;
 mod jobs;
 mod journal;
 mod notify;
+mod preferences;
 mod proofs;
 mod remember;
 mod rewind;
 mod runs;
+mod seat;
 mod start;
 mod verify;
 mod view;
 
-pub use agent::{Kit, Rules};
+pub use agent::{Kit, Research, Rules};
+pub use attachments::sources_in;
 pub use chats::Chats;
 pub use clean::Cleaned;
+pub use conversations::Talk;
 pub use deliver::Delivery;
 pub use drive::{Crew, SIGNAL_DELAY};
 pub use gate::{Components, Limits};
@@ -31,7 +39,7 @@ pub use journal::{Journal, Observer};
 pub use notify::Hook;
 pub use proofs::{Opened, Subject};
 pub use repo::OnConflict;
-pub use runs::Engine;
+pub use runs::{Engine, index_folder};
 pub use sandbox::{RELAY_READY, Services, relay};
 pub use start::Order;
 pub use verify::Verification;

@@ -16,7 +16,8 @@ use tokio::io::AsyncWriteExt;
 use crate::journal::Journal;
 use crate::view::RunView;
 
-const OWN_SECRETS: [&str; 3] = ["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL", "DEVAGENT_EMBEDDINGS_KEY"];
+const OWN_SECRETS: [&str; 5] =
+    ["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL", "DEVAGENT_EMBEDDINGS_KEY", "BRAVE_API_KEY", "TAVILY_API_KEY"];
 const PATIENCE: Duration = Duration::from_secs(15);
 
 /// An HTTP address to post to, or else a shell command, which reads its standard input.
@@ -24,7 +25,7 @@ pub struct Hook(pub String);
 
 /// `run` is the state before the event.
 pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
-    let step = |number: u32| run.steps.get(number as usize - 1);
+    let step = |number: u32| run.steps.get((number as usize).wrapping_sub(1));
     let mut news = match event {
         Event::Checkpointed { step: number, name, commit } => {
             let sprint = step(*number)?.work.as_ref()?.approvable()?;
@@ -35,7 +36,8 @@ pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
         }
         Event::Asked { step, name, question } => {
             json!({"type": "question", "step": step, "name": name, "cause": question.cause, "text": question.text,
-                   "request": question.request, "trail": question.trail})
+                   "request": question.request, "trail": question.trail, "suggestion": question.suggestion,
+                   "choices": question.choices})
         }
         Event::Provisional { step, name, reason: Some(reason) } => {
             json!({"type": "question", "step": step, "name": name, "cause": "approval", "text": reason, "request": null, "trail": []})
@@ -43,7 +45,7 @@ pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
         Event::Stopped(stop) => {
             let mut run = run.clone();
             run.apply(event);
-            RunView { id: id.clone(), run, status: stop.status() }.summary("result")
+            RunView { id: id.clone(), run, status: stop.status(), estimate: None }.summary("result")
         }
         _ => return None,
     };

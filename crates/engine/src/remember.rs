@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use memory::{Entry, Hit, Kind, Memory, MemoryError, Query, Recalled, Scope};
 use protocol::text::{clip, headline, some_of};
-use protocol::{Oid, Problem, Role, RunId};
-use schedule::Sprint;
+use protocol::{Cause, Oid, Problem, Role, RunId};
+use schedule::{Exchange, Run, Sprint};
 
 use crate::drive::Crew;
 use crate::jobs::Task;
@@ -15,7 +15,7 @@ use crate::runs::Engine;
 const MOST_RECALLED: usize = 3;
 const TEXT_BYTES: usize = 4000;
 
-pub(crate) fn synopsis_id(run: &RunId, step: usize) -> String {
+pub(crate) fn synopsis_id(run: &RunId, step: &str) -> String {
     Entry::id_for(&format!("{run} {step} synopsis"))
 }
 
@@ -25,13 +25,14 @@ impl Engine {
         &self,
         memory: &Memory,
         text: &str,
+        kinds: &[Kind],
         limit: usize,
         files: Option<&Oid>,
     ) -> Result<Recalled, MemoryError> {
         let tree = || files.cloned().or_else(|| Some(self.repo.snapshot().ok()?.commit));
         let blobs = LazyCell::new(|| tree().and_then(|tree| self.repo.blobs(&tree).ok()).unwrap_or_default());
         let is_current = |path: &str, blob: &str| blobs.get(path).is_some_and(|it| it.as_str() == blob);
-        let query = Query { limit, is_current: &is_current, ..Query::new(self.root(), text) };
+        let query = Query { limit, kinds, is_current: &is_current, ..Query::new(self.root(), text) };
         memory.recall(query, &|notice| self.observer.notice(notice)).await
     }
 }
@@ -39,17 +40,10 @@ impl Engine {
 impl Journal<'_> {
     /// The few entries that bear on the step, and on its defect if it has one.
     pub(crate) async fn recall(&self, crew: &Crew<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
-        let Some(memory) = &crew.memory else { return Ok(Vec::new()) };
         let defects = task.work.defects();
         let failing = task.work.survey.as_ref().map(|survey| some_of(&survey.failing, 3)).unwrap_or_default();
         let defect = defects.first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());
         let text = format!("{}\n{defect}", clip(&task.step.goal.text, 1000));
-        let Recalled { hits, note } =
-            match self.engine.recall(memory, &text, MOST_RECALLED * 4, Some(&task.work.base)).await {
-                Ok(recalled) => recalled,
-                Err(error) => return self.note(format!("memory cannot be read: {error}")).map(|()| Vec::new()),
-            };
-        note.into_iter().try_for_each(|text| self.note(text))?;
         // The baton says that already.
         let last = task.run.baton.as_ref().map(|baton| &baton.project_status_vector_id);
         // A plan's steps resemble one another, and would crowd out all else.
@@ -60,17 +54,44 @@ impl Journal<'_> {
             Kind::Fix => !defects.is_empty(),
             _ => true,
         };
-        let hits = hits.into_iter().filter(is_wanted).take(MOST_RECALLED);
-        Ok(hits
-            .map(|hit| {
-                format!(
-                    "({}{}) {}",
-                    hit.entry.kind,
-                    if hit.stale { ", of code that has changed" } else { "" },
-                    hit.entry.text
-                )
-            })
-            .collect())
+        self.recollect(crew, &text, &task.work.base, is_wanted).await
+    }
+
+    /// The person's preferences, the experience that bears on the text, and a passage of documentation if one does.
+    pub(crate) async fn recollect(
+        &self,
+        crew: &Crew<'_>,
+        text: &str,
+        files: &Oid,
+        is_wanted: impl FnMut(&Hit) -> bool,
+    ) -> Result<Vec<String>, Problem> {
+        let Some(memory) = &crew.memory else { return Ok(Vec::new()) };
+        let recall = |kinds, limit| self.engine.recall(memory, text, kinds, limit, Some(files));
+        let Recalled { mut hits, note } = match recall(&Kind::EXPERIENCE, MOST_RECALLED * 4).await {
+            Ok(recalled) => recalled,
+            Err(error) => return self.note(format!("memory cannot be read: {error}")).map(|()| Vec::new()),
+        };
+        note.into_iter().try_for_each(|text| self.note(text))?;
+        let standing = self.engine.standing_preferences(memory).await;
+        hits.retain(|hit| standing.iter().all(|it| it.id != hit.entry.id));
+        let passages = recall(&[Kind::Documentation], 1).await.unwrap_or_default().hits;
+        let hits = hits.into_iter().filter(is_wanted).take(MOST_RECALLED).chain(passages);
+        let line = |(entry, is_stale): (Entry, bool)| {
+            format!("({}{}) {}", entry.kind, if is_stale { ", of code that has changed" } else { "" }, entry.text)
+        };
+        Ok(standing.into_iter().map(|it| (it, false)).chain(hits.map(|hit| (hit.entry, hit.stale))).map(line).collect())
+    }
+
+    /// What a person answered about the spec, so that nobody asks it again.
+    pub(crate) async fn remember_answers(&self, crew: &Crew<'_>, run: &Run) -> Result<(), Problem> {
+        let entry = |Exchange { question, answer, .. }: &Exchange| {
+            let about = headline(&run.spec.goal.text, 200);
+            let text = format!("{}\nA person decided: {}\nAbout: {about}", question.text, clip(answer, 2000));
+            let entry = Entry::new(Scope::Repository(self.engine.root().to_owned()), Kind::Decision, text);
+            Entry { role: Some("person".into()), run: Some(self.id.clone()), ..entry }
+        };
+        let answers = run.preparation.said_about(Cause::Detail).filter(|it| !it.is_assumed);
+        self.remember(crew, &answers.map(entry).collect::<Vec<_>>()).await
     }
 
     /// Its synopsis, the defect that it overcame, and what a person decided about it.
@@ -143,7 +164,7 @@ impl Journal<'_> {
     }
 
     fn entry(&self, task: Task<'_>, kind: Kind, role: &str, text: &str) -> Entry {
-        let id = Entry::id_for(&format!("{} {} {kind}", self.id, task.index));
+        let id = Entry::id_for(&format!("{} {} {kind}", self.id, task.step.name));
         let entry = Entry::new(Scope::Repository(self.engine.root().to_owned()), kind, clip(text.trim(), TEXT_BYTES));
         Entry { id, role: Some(role.to_owned()), run: Some(self.id.clone()), ..entry }
     }

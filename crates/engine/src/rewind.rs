@@ -2,7 +2,6 @@
 
 use memory::Memory;
 use protocol::{Event, Oid, Problem};
-use schedule::Run;
 
 use crate::journal::Journal;
 use crate::remember::synopsis_id;
@@ -11,6 +10,10 @@ impl Journal<'_> {
     /// Back to that step's checkpoint, or with `None` to the snapshot. Returns the ref that keeps what is given up.
     pub async fn rewind(&self, step: Option<usize>, memory: Option<&Memory>) -> Result<String, Problem> {
         let (run, repo) = (self.run().clone(), &self.engine.repo);
+        if run.steps.is_empty() {
+            return Err(Problem::refused("the run has no steps to go back to")
+                .with_remedy("Start another with `devagent run`."));
+        }
         let target = match step.map(|step| &run.steps[step]) {
             None => &run.spec.base.snapshot,
             Some(step) => step.checkpoint.as_ref().map(|checkpoint| &checkpoint.commit).ok_or_else(|| {
@@ -28,7 +31,7 @@ impl Journal<'_> {
         for step in run.chain.iter().filter(|step| after.steps[**step].checkpoint.is_none()) {
             // It may never have been stored, and a memory that fails stops nothing.
             if let Some(memory) = memory {
-                let _ = memory.forget(&synopsis_id(&self.id, *step)).await;
+                let _ = memory.forget(&synopsis_id(&self.id, &run.steps[*step].name)).await;
             }
         }
         Ok(kept)
@@ -37,7 +40,7 @@ impl Journal<'_> {
     /// Never over a person's commits. After a crash it may be on a checkpoint that was never recorded.
     pub(crate) fn move_branch(&self, to: &Oid) -> Result<(), Problem> {
         let (repo, branch) = (&self.engine.repo, self.id.branch());
-        let known = branch_tip(&self.run()).clone();
+        let known = self.run().branch_tip().clone();
         let name = format!("refs/heads/{branch}");
         if let Some(tip) = repo.resolve(&name)?.filter(|tip| *tip != known)
             && !self.has_files_of_own(&tip, to)?
@@ -60,9 +63,4 @@ impl Journal<'_> {
         let tree = repo.tree_of(tip)?;
         Ok([to].into_iter().chain(candidates).any(|own| repo.tree_of(own).is_ok_and(|own| own == tree)))
     }
-}
-
-/// Where the run last left its branch.
-pub(crate) fn branch_tip(run: &Run) -> &Oid {
-    run.checkpoint().unwrap_or(&run.spec.base.snapshot)
 }

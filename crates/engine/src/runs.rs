@@ -15,6 +15,9 @@ use serde::de::DeserializeOwned;
 use crate::journal::Observer;
 use crate::notify::Hook;
 
+/// A run that only answers a question has fewer events.
+const ASIDE_EVENTS: u64 = 1000;
+
 pub struct Engine {
     pub(crate) repo: Repo,
     pub(crate) home: PathBuf,
@@ -66,7 +69,8 @@ impl Engine {
         Ok(self.ledger().runs(self.repo.root())?)
     }
 
-    /// The run with that name or branch, or with a name that starts or ends so. With none given, the latest.
+    /// The run with that name or branch, or with a name that starts or ends so. With none given, the latest that
+    /// did more than answer a question.
     pub fn find(&self, name: Option<&str>) -> Result<RunId, Problem> {
         let runs = self.runs()?;
         let Some(name) = name.map(|name| name.trim_start_matches("devagent/")) else {
@@ -74,7 +78,11 @@ impl Engine {
                 Problem::usage("this repository has no runs")
                     .with_remedy("Start one with `devagent fix` or `devagent add`.")
             };
-            return runs.into_iter().next().ok_or_else(none);
+            let is_work = |id: &&RunId| {
+                self.last_seq(id).is_ok_and(|seq| seq > ASIDE_EVENTS)
+                    || !self.replay(id).is_ok_and(|it| it.preparation.is_aside())
+            };
+            return runs.iter().find(is_work).or(runs.first()).cloned().ok_or_else(none);
         };
         let names = runs.iter().map(RunId::as_str);
         let near: Vec<&str> = names.filter(|id| id.starts_with(name) || id.ends_with(name)).collect();
@@ -89,6 +97,11 @@ impl Engine {
 
     pub fn root(&self) -> &Path {
         self.repo.root()
+    }
+
+    /// Of the checkout.
+    pub(crate) fn index(&self) -> Result<index::Index, Problem> {
+        index::Index::open(&index_folder(&self.home), self.root(), &self.env, &|_, _| ())
     }
 
     /// `grants` are a run's. Without them, the options say what is allowed.
@@ -143,4 +156,8 @@ impl Engine {
 /// Where the refs are that keep a run's unfinished and refused commits.
 pub(crate) fn private_refs(id: &RunId) -> String {
     format!("refs/devagent/{id}/")
+}
+
+pub fn index_folder(home: &Path) -> PathBuf {
+    home.join("index")
 }

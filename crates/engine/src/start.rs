@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use protocol::text::words;
-use protocol::{Base, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec};
+use protocol::{
+    Base, Conversation, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec, Way, Wish,
+};
 use schedule::Run;
 use schedule::plan::MAX_GOAL_BYTES;
 
 use crate::core_file;
 use crate::journal::Journal;
-use crate::runs::Engine;
+use crate::runs::{Engine, private_refs};
 
 pub struct Order {
     pub goal: Goal,
     pub plan: Option<Plan>,
+    pub wish: Option<Wish>,
+    pub conversation: Option<Conversation>,
     pub images: Vec<Message>,
     pub core_file: Option<PathBuf>,
     pub model: ModelChoice,
@@ -25,7 +29,7 @@ pub struct Order {
 
 impl Engine {
     pub async fn start(&self, order: Order) -> Result<Journal<'_>, Problem> {
-        let Order { goal, plan, images, core_file, model, stronger_model, models, options } = order;
+        let Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options } = order;
         if goal.text.len() > MAX_GOAL_BYTES {
             return Err(too_long());
         }
@@ -39,12 +43,31 @@ impl Engine {
         let (id, repository) = (name(&goal), self.repo.root().to_owned());
         let base = Base { snapshot: snapshot.commit, head: snapshot.head, branch: snapshot.branch };
         let images = (!images.is_empty()).then(|| self.put_json(&images)).transpose()?;
-        let spec = RunSpec { goal, repository, base, model, stronger_model, images, options, models, plan, backtrace };
+        let spec = RunSpec {
+            goal,
+            repository,
+            base,
+            model,
+            stronger_model,
+            images,
+            options,
+            models,
+            plan,
+            backtrace,
+            wish,
+            conversation,
+        };
         let lock = self.ledger().lock(&id)?;
-        self.repo.create_branch(&id.branch(), &spec.base.snapshot)?;
+        // A question or a plan gets no branch. Its first checkpoint, if it ever has one, makes that.
+        if !spec.wish.as_ref().is_some_and(|wish| wish.plan_only || wish.way == Some(Way::Question)) {
+            self.repo.create_branch(&id.branch(), &spec.base.snapshot)?;
+        } else if spec.base.head.as_ref() != Some(&spec.base.snapshot) {
+            self.repo.set_ref(&(private_refs(&id) + "snapshot"), &spec.base.snapshot)?;
+        }
         let record = self.ledger().start(&id, spec.clone())?;
         self.observer.event(&record);
         let journal = Journal::new(self, id, Run::new(spec), lock, Some(site));
+        journal.run().absorb(&record);
         snapshot.notes.into_iter().try_for_each(|text| journal.note(text))?;
         Ok(journal)
     }

@@ -2,25 +2,30 @@
 
 use std::time::Duration;
 
-use protocol::{Problem, RunId, Status};
-use schedule::{FOLD_ID, Run, Standing};
+use protocol::text::headline;
+use protocol::{Event, Problem, RunId, Status};
+use schedule::{Estimate, FOLD_ID, Run, Spent, Standing};
 use serde_json::{Value, json};
 
+use crate::journal::Journal;
 use crate::runs::Engine;
 
 /// No more than this are folded when a run is read.
 pub(crate) const EVENTS_BETWEEN_STATES: u64 = 500;
+/// An estimate rests on so many of the latest steps, from at most so many runs.
+const PAST: (usize, usize) = (30, 10);
 
 pub struct RunView {
     pub id: RunId,
     pub run: Run,
     pub status: Status,
+    pub estimate: Option<Estimate>,
 }
 
 impl RunView {
     /// The JSON that results and `status` share.
     pub fn summary(&self, kind: &str) -> Value {
-        let Self { id, run, status } = self;
+        let Self { id, run, status, estimate } = self;
         let stop = run.stop.as_ref();
         let question = |(step, question): (usize, &protocol::Question)| {
             let mut json = json!(question);
@@ -30,7 +35,9 @@ impl RunView {
         let steps = run.steps.iter().map(|step| {
             let checkpoint = step.checkpoint.as_ref();
             let verdict = checkpoint.map(|it| it.verdict).or_else(|| step.work.as_ref()?.result()?.verdict());
-            json!({"name": step.name, "status": step.standing(), "verdict": verdict, "commit": checkpoint.map(|it| &it.commit)})
+            json!({"name": step.name, "status": step.standing(), "verdict": verdict, "commit": checkpoint.map(|it| &it.commit),
+                   "goal": headline(&step.goal.text, 200), "component": step.component, "origin": step.origin,
+                   "millis": step.spent.millis, "tokens": step.spent.tokens, "cost": step.spent.cost})
         });
         json!({
             "type": kind,
@@ -48,8 +55,16 @@ impl RunView {
             "usage": run.usage,
             "cost": (!run.has_unpriced_calls).then_some(run.cost),
             "steps": steps.collect::<Vec<_>>(),
-            "questions": run.questions().map(question).collect::<Vec<_>>(),
+            "questions": run.query.iter().map(|it| json!(it)).chain(run.questions().map(question)).collect::<Vec<_>>(),
             "open_issues": self.open_issues(),
+            "answer": run.preparation.reply,
+            "components": run.preparation.route,
+            "spec": run.preparation.spec,
+            "plan": run.preparation.plan,
+            "proposal": run.proposal,
+            "requirements": run.shown(),
+            "estimate": estimate,
+            "score": run.score(),
         })
     }
 
@@ -74,12 +89,38 @@ impl RunView {
     }
 }
 
+impl Journal<'_> {
+    pub fn view(&self, status: Status) -> RunView {
+        let run = self.run().clone();
+        RunView { id: self.id.clone(), estimate: self.engine.estimate(&self.id, &run), run, status }
+    }
+}
+
 impl Engine {
     pub fn view(&self, id: &RunId) -> Result<RunView, Problem> {
         let is_driven = self.ledger().is_driven(id);
         let run = self.replay(id)?;
         let unstopped = if is_driven { Status::Running } else { Status::Interrupted };
-        Ok(RunView { id: id.clone(), status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status), run })
+        Ok(RunView {
+            id: id.clone(),
+            status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status),
+            run,
+            estimate: None,
+        })
+    }
+
+    /// With the estimate, for which other runs are read.
+    pub fn forecast(&self, id: &RunId) -> Result<RunView, Problem> {
+        let view = self.view(id)?;
+        Ok(RunView { estimate: self.estimate(id, &view.run), ..view })
+    }
+
+    fn estimate(&self, id: &RunId, run: &Run) -> Option<Estimate> {
+        let is_ended = run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) && run.awaits().is_none();
+        let others = (run.steps_left() > 0 && !is_ended).then(|| self.runs().unwrap_or_default())?;
+        let others = others.iter().filter(|it| *it != id).take(PAST.1).filter_map(|it| self.replay(it).ok());
+        let theirs = others.flat_map(|run| run.finished_steps().rev().collect::<Vec<_>>());
+        run.estimate(&run.finished_steps().rev().chain(theirs).take(PAST.0).collect::<Vec<Spent>>())
     }
 
     /// It grows with each event of the run.
@@ -127,10 +168,14 @@ impl Engine {
         let mut seq = first;
         loop {
             let records = self.ledger().events_after(id, seq)?;
-            let (Some(last), events) = (records.last(), records.iter().map(|record| &record.event)) else { break };
-            match &mut run {
-                Some(run) => events.for_each(|event| _ = run.apply(event)),
-                None => run = Run::replay(events),
+            let Some(last) = records.last() else { break };
+            for record in &records {
+                if let (None, Event::RunStarted(spec)) = (&run, &record.event) {
+                    run = Some(Run::new((**spec).clone()));
+                }
+                if let Some(run) = &mut run {
+                    run.absorb(record);
+                }
             }
             seq = last.seq;
         }

@@ -57,11 +57,15 @@ impl Ledger {
     }
 
     pub fn append(&self, run: &RunId, event: Event) -> Result<Record> {
+        self.append_by(run, None, event)
+    }
+
+    pub fn append_by(&self, run: &RunId, agent: Option<&str>, event: Event) -> Result<Record> {
         self.atomically(|_| {
             let seq = self.last_seq(run)? + 1;
             let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             let at = u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX);
-            let record = Record { event, v: EVENT_VERSION, run: run.clone(), seq, at };
+            let record = Record { event, v: EVENT_VERSION, run: run.clone(), seq, at, agent: agent.map(Into::into) };
             let row = (run.as_str(), seq.cast_signed(), serde_json::to_string(&record)?);
             self.connection.prepare_cached("INSERT INTO events VALUES (?1, ?2, ?3)")?.execute(row)?;
             Ok(record)
@@ -82,18 +86,47 @@ impl Ledger {
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }
 
-    /// Those after the last one that is a `mark`, in order.
+    /// Those after the last one that is a `mark`, in order, without those that name an agent.
     pub fn events_since(&self, run: &RunId, mark: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
         let mut statement = self.connection.prepare("SELECT record FROM events WHERE run = ?1 ORDER BY seq DESC")?;
         let mut events = Vec::new();
         for json in statement.query_map([run.as_str()], |row| row.get::<_, String>(0))? {
-            match serde_json::from_str::<Record>(&json?)?.event {
-                event if mark(&event) => break,
-                event => events.push(event),
+            match serde_json::from_str::<Record>(&json?)? {
+                Record { agent: Some(_), .. } => {}
+                Record { event, .. } if mark(&event) => break,
+                Record { event, .. } => events.push(event),
             }
         }
         events.reverse();
         Ok(events)
+    }
+
+    pub fn events_of(&self, run: &RunId, agent: &str) -> Result<Vec<Event>> {
+        self.events_by("SELECT record FROM events WHERE run = ?1 AND record ->> 'agent' = ?2 ORDER BY seq", run, agent)
+    }
+
+    /// Of the agents that it asked, and that those asked.
+    pub fn events_below(&self, run: &RunId, agent: &str) -> Result<Vec<Event>> {
+        let query =
+            "SELECT record FROM events WHERE run = ?1 AND instr(record ->> 'agent', ?2 || '/') = 1 ORDER BY seq";
+        self.events_by(query, run, agent)
+    }
+
+    fn events_by(&self, query: &str, run: &RunId, agent: &str) -> Result<Vec<Event>> {
+        let mut statement = self.connection.prepare_cached(query)?;
+        let rows = statement.query_map((run.as_str(), agent), |row| row.get::<_, String>(0))?;
+        rows.map(|json| Ok(serde_json::from_str::<Record>(&json?)?.event)).collect()
+    }
+
+    /// The repository's runs that a chat started, oldest first, each after the name of its conversation.
+    pub fn conversations(&self, repository: &Path) -> Result<Vec<(RunId, RunId)>> {
+        let query =
+            "SELECT coalesce(record ->> '$.conversation.id', id), id FROM runs JOIN events ON run = id AND seq = 1
+                     WHERE repository = ?1 AND record ->> 'conversation' IS NOT NULL ORDER BY number";
+        let pair =
+            |row: &rusqlite::Row<'_>| Ok((RunId::new(row.get::<_, String>(0)?), RunId::new(row.get::<_, String>(1)?)));
+        let mut statement = self.connection.prepare(query)?;
+        Ok(statement.query_map([repository.as_os_str().as_bytes()], pair)?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// Keeps what the events up to `seq` fold to, so that a long log need not be read again. `fold` names the code that

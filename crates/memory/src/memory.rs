@@ -80,8 +80,13 @@ impl Memory {
 
     /// The repository's entries and the user's, newest first.
     pub async fn list(&self, repository: &Path, limit: usize) -> Result<Vec<Entry>> {
+        self.list_of(repository, &[], limit).await
+    }
+
+    /// The same for some kinds. None means every kind.
+    pub async fn list_of(&self, repository: &Path, kinds: &[Kind], limit: usize) -> Result<Vec<Entry>> {
         let Some(store) = self.existing_store().await? else { return Ok(Vec::new()) };
-        store.list(&Filter::new(repository, &[]), limit).await
+        store.list(&Filter::new(repository, kinds), limit).await
     }
 
     /// Removes the entry with this id, or the only one whose id starts so, in any scope.

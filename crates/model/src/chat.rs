@@ -85,6 +85,8 @@ pub enum Notice {
     Preparing {
         what: String,
     },
+    /// More of the reply's text. After `Retrying` it starts over.
+    Text(String),
 }
 
 pub type Notices<'a> = &'a (dyn Fn(Notice) + Send + Sync);

@@ -46,10 +46,10 @@ impl Compat {
     }
 
     /// Asks again at once, and at no cost in retries, each time that the server refuses a field we can do without.
-    async fn negotiate(&self, request: &Request<'_>) -> Result<Completion, Failure> {
+    async fn negotiate(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, Failure> {
         loop {
             let dialect = self.dialect().clone();
-            let failure = match self.exchange(request, dialect.body(&self.model, request)).await {
+            let failure = match self.exchange(request, dialect.body(&self.model, request), notices).await {
                 Ok(mut completion) => {
                     if completion.reply.calls.is_empty() && completion.reply.ending == Ending::Complete {
                         leaked::recover(&mut completion.reply, request.tools, request.messages.len());
@@ -65,7 +65,7 @@ impl Compat {
         }
     }
 
-    async fn exchange(&self, request: &Request<'_>, body: String) -> Result<Completion, Failure> {
+    async fn exchange(&self, request: &Request<'_>, body: String, notices: Notices<'_>) -> Result<Completion, Failure> {
         let mut draft = Draft::new(request, body.len());
         let mut events = self.transport.post(body).await?;
         let idle = self.transport.patience.idle;
@@ -76,7 +76,7 @@ impl Compat {
                 events.next(idle).await?
             };
             match event.map(|event| draft.add(event)).transpose()? {
-                Some(Step::More) => {}
+                Some(Step::More) => draft.text.show(notices),
                 Some(Step::Done) => {
                     events.release().await;
                     return draft.finish();
@@ -98,6 +98,6 @@ impl Chat for Compat {
     }
 
     async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError> {
-        self.transport.patience.retry(&self.transport.endpoint, notices, || self.negotiate(request)).await
+        self.transport.patience.retry(&self.transport.endpoint, notices, || self.negotiate(request, notices)).await
     }
 }

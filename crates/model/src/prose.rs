@@ -2,13 +2,14 @@
 
 use protocol::Message;
 
-use crate::{Cut, Cutoff, Request, Until};
+use crate::{Cut, Cutoff, Notice, Notices, Request, Until};
 
 pub struct Prose {
     text: String,
     /// Kept for as long as the text could still turn out to begin with it.
     prefill: Option<String>,
     cutoff: Cutoff,
+    shown: usize,
 }
 
 impl Prose {
@@ -17,7 +18,7 @@ impl Prose {
             Some(Message::Assistant(prefill)) => Some(prefill.text.clone()),
             _ => None,
         };
-        Self { text: String::new(), prefill, cutoff: Cutoff::new(request) }
+        Self { text: String::new(), prefill, cutoff: Cutoff::new(request), shown: 0 }
     }
 
     /// Reasoning never repeats the prefill, and a code block in it ends nothing.
@@ -42,6 +43,14 @@ impl Prose {
     /// Judges text that was held back as the possible start of the prefill.
     pub fn end(&mut self) -> Option<Cut> {
         self.prefill.take().and_then(|_| self.check())
+    }
+
+    /// Passes on what has come since the last time.
+    pub fn show(&mut self, notices: Notices<'_>) {
+        if let Some(more) = self.text.get(self.shown..).filter(|it| !it.is_empty() && self.prefill.is_none()) {
+            notices(Notice::Text(more.to_owned()));
+            self.shown = self.text.len();
+        }
     }
 
     pub fn is_empty(&self) -> bool {

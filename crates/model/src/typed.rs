@@ -45,7 +45,7 @@ impl<F: Format> Typed<F> {
         Self { transport, model: model.to_owned(), format: PhantomData }
     }
 
-    async fn exchange(&self, request: &Request<'_>) -> Result<Completion, Failure> {
+    async fn exchange(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, Failure> {
         let body = F::body(&self.model, request).to_string();
         let (mut draft, mut size, request_bytes) = (F::default(), 0, body.len());
         let mut events = self.transport.post(body).await?;
@@ -74,6 +74,7 @@ impl<F: Format> Typed<F> {
                 Heard::Reasoning(more) => reasoning.push(more),
                 Heard::Nothing => None,
             };
+            text.show(notices);
             match cut {
                 Some(Cut::Repeating) => break (Ending::Repeating, false),
                 Some(Cut::BlockClosed(_)) => break (Ending::Complete, false),
@@ -104,7 +105,7 @@ impl<F: Format> Chat for Typed<F> {
     }
 
     async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError> {
-        self.transport.patience.retry(&self.transport.endpoint, notices, || self.exchange(request)).await
+        self.transport.patience.retry(&self.transport.endpoint, notices, || self.exchange(request, notices)).await
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Baton, BlobId, Defect, Grant, Judgement, ModelChoice, Oid, Permission, Question, Reflection, Request, Review, Role,
-    RunId, RunSpec, Stop, Usage, Usd, Verdict,
+    Attachment, Baton, BlobId, Defect, Finding, Grant, Intent, Judgement, ModelChoice, Oid, Part, Permission, Plan,
+    Question, Reflection, Request, Review, Revision, Role, RunId, RunSpec, Stop, Usage, Usd, Verdict, Way,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -21,6 +21,9 @@ pub struct Record {
     pub seq: u64,
     /// Milliseconds since 1970, UTC.
     pub at: u64,
+    /// Whose conversation the event is part of, unless that is the step's own builder, reviewer or planner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 /// Steps and sprints are counted from 1 within the run. An event that names neither is about the step under way.
@@ -43,6 +46,44 @@ pub enum Event {
     Noted {
         text: String,
     },
+    Attached(Attachment),
+    /// The record's `agent` opens its conversation.
+    AgentStarted {
+        role: Role,
+        component: Option<String>,
+        /// What another agent asked of it.
+        request: Option<String>,
+    },
+    Dispatched {
+        way: Way,
+        intent: Intent,
+    },
+    Routed {
+        components: Vec<String>,
+        reason: String,
+        /// Whether search decided, and no name.
+        is_guess: bool,
+    },
+    /// The answer to a request that was a question, in Markdown.
+    Replied {
+        text: String,
+    },
+    Researched(Finding),
+    SpecDrafted {
+        text: String,
+        /// From the draft before.
+        diff: String,
+        /// The person who edited it.
+        by: Option<String>,
+    },
+    PartPlanned(Part),
+    PlanProposed {
+        plan: Plan,
+        /// The person who edited it.
+        by: Option<String>,
+    },
+    /// It takes effect at once, unless it needs approval.
+    Revised(Revision),
     /// A run without a plan starts its one step without this.
     StepStarted {
         step: u32,
@@ -125,7 +166,7 @@ pub enum Event {
         step: u32,
         text: String,
     },
-    /// The step waits for a person, and those that do not depend on it go on.
+    /// The step waits for a person, and those that do not depend on it go on. Step 0 is the whole run.
     Asked {
         step: u32,
         name: String,
@@ -145,11 +186,15 @@ pub enum Event {
         /// Why it needs a person. With none, it only waits for an earlier step that does.
         reason: Option<String>,
     },
-    /// A person took the step's change despite its verdict. Step 0 is the whole run.
+    /// A person took the step's change despite its verdict. Step 0 is the whole run: its spec, its plan or a change
+    /// of that, if one waits, and else its steps together.
     Approved {
         #[serde(default = "first")]
         step: u32,
         by: String,
+        /// Whether a flag or a setting did, and `by` names that.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_automatic: bool,
     },
     Checkpointed {
         #[serde(default = "first")]
@@ -201,6 +246,7 @@ pub struct Adjustment {
     pub sprint_seconds: Option<u32>,
     pub accept: Option<Verdict>,
     pub no_review: bool,
+    pub yes: bool,
 }
 
 fn first() -> u32 {

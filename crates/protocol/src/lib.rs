@@ -15,10 +15,12 @@ mod permission;
 mod plan;
 mod problem;
 mod question;
+mod revision;
 mod run;
 #[cfg(test)]
 mod schemas;
 pub mod text;
+mod wish;
 
 pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
@@ -32,7 +34,9 @@ pub use judgement::{
 };
 pub use money::{Price, Usd};
 pub use permission::{Decision, Grant, Grants, Permission, Request};
-pub use plan::{Plan, PlanStep, StepKind};
+pub use plan::{Details, Plan, PlanStep, PlannedTest, Requirement, StepKind};
 pub use problem::{Problem, ProblemKind};
 pub use question::{Cause, Command, Question};
+pub use revision::{Revision, RevisionKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use wish::{Attachment, Conversation, Finding, Part, Way, Wish};

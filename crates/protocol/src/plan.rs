@@ -1,10 +1,22 @@
 //! A plan, as its file gives it.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub goal: String,
+    /// In Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    /// They are numbered by their place, from 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<String>,
+    /// The components that change only because others need them to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upstream: Vec<String>,
     /// Each comes after the siblings that it waits for.
     pub steps: Vec<PlanStep>,
 }
@@ -26,8 +38,71 @@ pub struct PlanStep {
     /// More commands that must pass.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
+    #[serde(flatten)]
+    pub details: Details,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<PlanStep>,
+}
+
+/// What a planner foresees for a leaf.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// Why each of its paths changes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub reasons: BTreeMap<String, String>,
+    /// The numbers of those that it meets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<u32>,
+    /// They should fail before it, and pass after.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<PlannedTest>,
+    /// For whoever does the step. Unlike `checks`, they decide nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    /// Tests that it may change, if a person approves the plan by hand.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accept_tests: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlannedTest {
+    pub name: String,
+    /// The numbers of the requirements that it shows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shows: Vec<u32>,
+}
+
+/// Its number stays the same when others are added or dropped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requirement {
+    pub number: u32,
+    pub text: String,
+}
+
+impl Requirement {
+    pub fn numbered(texts: &[String], first: u32) -> Vec<Self> {
+        (first..).zip(texts).map(|(number, text)| Self { number, text: text.clone() }).collect()
+    }
+
+    /// "R1, R3".
+    pub fn labels(numbers: &[u32]) -> String {
+        numbers.iter().map(|number| format!("R{number}")).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "R{}. {}", self.number, self.text)
+    }
+}
+
+impl PlanStep {
+    /// Those below it that have no parts, or else itself.
+    pub fn leaves(&self) -> Vec<&Self> {
+        if self.steps.is_empty() { vec![self] } else { self.steps.iter().flat_map(Self::leaves).collect() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

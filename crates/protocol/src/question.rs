@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Request;
+use crate::{Attachment, Request};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
@@ -12,6 +12,11 @@ pub struct Question {
     pub request: Option<Request>,
     /// The step's batons and defects, oldest first.
     pub trail: Vec<String>,
+    /// The answer that approving gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,20 +28,55 @@ pub enum Cause {
     /// The same defect came back after a replan, or sprints gain nothing.
     Stuck,
     AttemptsSpent,
+    /// Which components a request is about.
+    Route,
+    /// Something that the spec needs.
+    Detail,
+    /// Whether the spec is right.
+    Spec,
+    /// Whether to carry out the plan.
+    Plan,
+    /// Whether the plan may change.
+    Scope,
+}
+
+impl Question {
+    pub fn new(cause: Cause, text: impl Into<String>) -> Self {
+        Self { cause, text: text.into(), request: None, trail: Vec::new(), suggestion: None, choices: Vec::new() }
+    }
 }
 
 impl From<Request> for Question {
     fn from(request: Request) -> Self {
-        Self { cause: Cause::Permission, text: request.to_string(), request: Some(request), trail: Vec::new() }
+        let question = Self::new(Cause::Permission, request.to_string());
+        Self { request: Some(request), ..question }
     }
 }
 
-/// It waits in the run's inbox if another process is the driver. Steps are counted from 1.
+/// It waits in the run's inbox if another process is the driver. Steps are counted from 1, and 0 is the
+/// run as a whole.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
-    Approve { step: u32, by: String },
-    Answer { step: u32, text: String, by: String },
-    Steer { text: String },
+    Approve {
+        step: u32,
+        by: String,
+    },
+    Answer {
+        step: u32,
+        text: String,
+        by: String,
+    },
+    Steer {
+        text: String,
+    },
+    /// In place of the spec or the plan that waits.
+    Edit {
+        text: String,
+        by: String,
+    },
+    Attach {
+        attachments: Vec<Attachment>,
+    },
     Cancel,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Oid, Permission, Plan, Price, Usd, Verdict};
+use crate::{BlobId, Conversation, Oid, Permission, Plan, Price, Usd, Verdict, Wish};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,11 @@ pub struct RunSpec {
     /// From the core file that came with the request.
     #[serde(default)]
     pub backtrace: Option<String>,
+    /// With one, the steps are still to be worked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wish: Option<Wish>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Conversation>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,6 +45,10 @@ pub enum Role {
     Planner,
     /// It explores, explains and answers.
     Guide,
+    Dispatcher,
+    /// It writes the spec.
+    Writer,
+    Researcher,
 }
 
 impl Role {
@@ -49,6 +58,9 @@ impl Role {
             Self::Reviewer => "reviewer",
             Self::Planner => "planner",
             Self::Guide => "guide",
+            Self::Dispatcher => "dispatcher",
+            Self::Writer => "writer",
+            Self::Researcher => "researcher",
         }
     }
 }
@@ -129,6 +141,9 @@ pub struct Options {
     /// In per cent of the changed lines.
     pub min_coverage: Option<u8>,
     pub mutate: bool,
+    /// Assume instead of asking, and take the spec and the plan as they come.
+    pub yes: bool,
+    pub approve_plans: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -186,14 +201,19 @@ impl Stop {
         Self { reason, message: message.into(), remedy: None }
     }
 
+    pub fn cancelled() -> Self {
+        Self::new(StopReason::Cancelled, "a person cancelled it")
+    }
+
     pub fn status(&self) -> Status {
         use StopReason as R;
         match self.reason {
-            R::Achieved | R::AlreadyGreen => Status::Done,
-            R::AttemptsSpent | R::Rejected => Status::Failed,
+            R::Achieved | R::AlreadyGreen | R::Answered | R::Planned => Status::Done,
+            R::AttemptsSpent | R::Rejected | R::NoPlan => Status::Failed,
             R::Cancelled => Status::Cancelled,
             R::NeedsApproval
             | R::NeedsPermission
+            | R::NeedsAnswer
             | R::NothingToRun
             | R::Blocked
             | R::Stuck
@@ -215,6 +235,14 @@ pub enum StopReason {
     /// The verdict is short of what is due, and a person may take the change anyway.
     NeedsApproval,
     NeedsPermission,
+    /// A question about the request, the spec or the plan is open.
+    NeedsAnswer,
+    /// The request was a question, or another run has taken it over.
+    Answered,
+    /// Only a plan was asked for.
+    Planned,
+    /// The model gave no spec or plan that can be used.
+    NoPlan,
     /// Each step held, but the gate rejects them together.
     Rejected,
     Rewound,

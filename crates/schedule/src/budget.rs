@@ -12,7 +12,7 @@ pub fn allowance(run: &Run, prompt: u64, wanted: u64) -> Option<u64> {
     allowance_within(&run.spec.options, (run.usage, run.cost), run.speaking_model().price, prompt, wanted)
 }
 
-/// The same outside a run.
+/// The same, given what is spent or held for other calls.
 pub fn allowance_within(
     options: &Options,
     (usage, cost): (Usage, Usd),

@@ -2,6 +2,8 @@
 
 use protocol::{Command, Event, Grant, Problem, Stop, StopReason, Verdict};
 
+use crate::consultation;
+use crate::preparation::Stage;
 use crate::run::{Run, number};
 use crate::step::{Standing, Step};
 
@@ -12,6 +14,9 @@ pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
             Problem::refused("the run was cancelled").with_remedy("`devagent rewind STEP` takes it up again.");
         return if command == Command::Cancel { Ok(Vec::new()) } else { Err(refusal) };
     }
+    if let Some(events) = consultation::obey(run, &command) {
+        return events;
+    }
     let step = |number: u32| run.steps.get((number as usize).wrapping_sub(1));
     Ok(match command {
         Command::Cancel if run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) => {
@@ -19,7 +24,7 @@ pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
                 Problem::refused("the run is already over").with_remedy("`devagent clean` frees what it holds.")
             );
         }
-        Command::Cancel => vec![Event::Stopped(Stop::new(StopReason::Cancelled, "a person cancelled it"))],
+        Command::Cancel => vec![Event::Stopped(Stop::cancelled())],
         Command::Approve { step: number, by } => vec![approval(run, number, step(number), by)?],
         Command::Answer { step: number, text, by } => {
             let asked = step(number).filter(|it| it.question().is_some() || it.standing() == Standing::Provisional);
@@ -35,6 +40,11 @@ pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
             vec![Event::Answered { step: number, grant: grant.transpose()?, text, by }]
         }
         Command::Steer { text } => steering(run, text),
+        Command::Attach { attachments } => attachments.into_iter().map(Event::Attached).collect(),
+        Command::Edit { .. } => {
+            return Err(Problem::refused("neither a spec nor a plan waits for you")
+                .with_remedy("To change a run that is under way: `devagent steer TEXT`."));
+        }
     })
 }
 
@@ -71,7 +81,7 @@ fn approval(run: &Run, number: u32, step: Option<&Step>, by: String) -> Result<E
         let remedy = "A change that is unfinished or that fails its checks cannot be. `devagent show` says why.";
         return refuse("there is no change that could be approved", remedy);
     }
-    Ok(Event::Approved { step: number, by })
+    Ok(Event::Approved { step: number, by, is_automatic: false })
 }
 
 fn steering(run: &Run, text: String) -> Vec<Event> {
@@ -83,8 +93,10 @@ fn steering(run: &Run, text: String) -> Vec<Event> {
     let unapproved = run.unapproved().filter(|step| run.chain.last() == Some(step));
     match (run.stop.as_ref().map(|stop| stop.reason), asking.chain(unapproved).next()) {
         (Some(R::AlreadyGreen | R::NothingToRun), _) => vec![Event::Continued { text }],
-        _ if !run.steps.iter().any(is_open) => vec![Event::Continued { text }],
-        (Some(R::AttemptsSpent | R::Blocked | R::Stuck | R::NeedsApproval), Some(step)) => {
+        // The planner may make more of it than one step.
+        (None, _) if run.has_plan && run.whole.is_none() => vec![Event::Steered { text }],
+        _ if !run.steps.iter().any(is_open) && run.preparation.stage == Stage::Build => vec![Event::Continued { text }],
+        (Some(R::AttemptsSpent | R::Blocked | R::Stuck | R::NeedsApproval | R::NeedsAnswer), Some(step)) => {
             let for_later_steps = run.has_plan.then(|| Event::Steered { text: text.clone() });
             let answer = Event::Answered { step: number(step), text, grant: None, by: String::new() };
             for_later_steps.into_iter().chain([answer]).collect()

@@ -1,9 +1,12 @@
 //! How each event changes a run.
 
-use protocol::{Event, Oid, Role, SprintEnd, Usd};
+use protocol::{Event, Oid, Role, SprintEnd};
 
 use crate::run::{Run, Whole};
 use crate::step::{Checkpoint, Outcome, Sprint, Work, judged};
+use crate::tracking::is_named;
+
+const MOST_FINDINGS: usize = 4;
 
 /// Differs between builds that might fold the same events to another state, so a stored state is never stale.
 pub const FOLD_ID: u32 = match u32::from_str_radix(env!("FOLD_ID"), 10) {
@@ -35,19 +38,33 @@ impl Run {
             Event::Adjusted(adjustment) => self.adjust(adjustment),
             Event::Noted { text } => self.notes.push(text.clone()),
             Event::ModelReplied { usage, cost, .. } => {
-                self.usage += *usage;
-                self.cost = Usd(self.cost.0.saturating_add(cost.unwrap_or_default().0));
-                self.has_unpriced_calls |= cost.is_none();
+                self.spend(*usage, *cost);
                 if self.speaker == Some(Role::Builder) {
                     self.heard = self.guidance.len();
                 }
             }
+            Event::Attached(attachment) => self.attachments.push(attachment.clone()),
+            Event::Researched(finding) => {
+                self.findings.retain(|it| it.question != finding.question);
+                self.findings.push(finding.clone());
+                self.findings.drain(..self.findings.len().saturating_sub(MOST_FINDINGS));
+            }
+            Event::Dispatched { .. }
+            | Event::Routed { .. }
+            | Event::Replied { .. }
+            | Event::SpecDrafted { .. }
+            | Event::PartPlanned(_)
+            | Event::PlanProposed { .. } => self.prepare(event),
+            Event::Revised(revision) => self.revise(revision),
+            Event::Asked { step: 0, question, .. } => self.ask_about_run(question),
+            Event::Answered { step: 0, text, by, .. } => self.hear(text, by),
             Event::StepStarted { step, base, .. } => self.start(self.index(*step)?, base),
             Event::Asked { step, question, .. } => self.work_on(*step)?.question = Some(question.clone()),
             Event::PostMortem { step, .. } => self.work_on(*step)?.has_post_mortem = true,
             Event::Answered { step, text, grant, .. } => self.answer(self.index(*step)?, text, *grant)?,
             Event::Provisional { step, .. } => self.settle(self.index(*step)?)?,
-            Event::Approved { step, by } => self.approve(*step, by)?,
+            Event::Approved { step: 0, is_automatic, .. } if self.approve_run(*is_automatic).is_some() => {}
+            Event::Approved { step, by, .. } => self.approve(*step, by)?,
             Event::Checkpointed { step, commit, .. } => self.mark(self.index(*step)?, commit)?,
             Event::RunJudged { verdict, judgement, evidence } => {
                 let (judgement, evidence) = ((**judgement).clone(), evidence.clone());
@@ -59,7 +76,7 @@ impl Run {
             Event::Continued { text } => self.follow_up(text),
             Event::Rewound { step, .. } => self.rewind(*step),
             Event::Stopped(stop) => self.stop = Some(stop.clone()),
-            Event::Applied { .. } => self.applied = Some(self.checkpoint().unwrap_or(&self.spec.base.snapshot).clone()),
+            Event::Applied { .. } => self.applied = Some(self.branch_tip().clone()),
             Event::Undone { .. } => self.applied = None,
             _ => self.apply_to_work(event)?,
         }
@@ -135,7 +152,9 @@ impl Run {
         work.sprints.pop_if(|sprint| sprint.outcome.is_none());
         // Other steps went on while it waited, and its candidates lack their changes.
         if work.base != *base {
+            let unheard = work.reflection.take().filter(|_| work.round().is_empty());
             work.begin_round();
+            work.reflection = unheard;
             (work.base, work.files, work.survey) = (base.clone(), base.clone(), None);
         }
     }
@@ -165,7 +184,12 @@ impl Run {
         let work = self.steps[index].work.as_ref()?;
         let sprint = work.approvable()?;
         let alarms = sprint.judgement.iter().flat_map(|judgement| &judgement.alarms);
+        let (step, synopsis) = (&self.steps[index], &sprint.outcome.as_ref()?.baton.state_synopsis);
+        let witnesses = sprint.judgement.iter().flat_map(|judgement| &judgement.witnesses).map(|it| it.test.clone());
+        let is_planned = |id: &String| step.details.tests.iter().any(|test| is_named(id, &test.name));
         self.steps[index].checkpoint = Some(Checkpoint {
+            witnesses: witnesses.filter(is_planned).take(100).collect(),
+            changed: if step.paths.is_empty() { Vec::new() } else { synopsis.key_files.clone() },
             commit: commit.clone(),
             verdict: sprint.verdict()?,
             attempts: judged(&work.sprints),

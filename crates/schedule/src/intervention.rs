@@ -24,13 +24,14 @@ impl Run {
     }
 
     pub(crate) fn adjust(&mut self, adjustment: &Adjustment) {
-        let (Adjustment { models, stronger_model, sprint_seconds, accept, no_review }, spec) =
+        let (Adjustment { models, stronger_model, sprint_seconds, accept, no_review, yes }, spec) =
             (adjustment.clone(), &mut self.spec);
         spec.models.extend(models);
         spec.stronger_model = stronger_model.or(spec.stronger_model.take());
         spec.options.sprint_seconds = sprint_seconds.or(spec.options.sprint_seconds);
         spec.options.accept = accept.or(spec.options.accept);
         spec.options.no_review |= no_review;
+        spec.options.yes |= yes;
     }
 
     pub(crate) fn answer(&mut self, index: usize, text: &str, grant: Option<Grant>) -> Option<()> {
@@ -40,6 +41,11 @@ impl Run {
             return self.go_on(index);
         }
         self.toolless.clear();
+        self.steps[index].was_revised = false;
+        // The planner's way round this step, or round one that waits for it, is no longer needed.
+        if self.proposal.take_if(|it| it.blocked.is_some()).is_some() {
+            self.query = None;
+        }
         if let Some(place) = self.chain.iter().position(|step| *step == index) {
             // What was built on it is done again, and all that is kept of that is what a person said.
             for later in self.chain.split_off(place).into_iter().skip(1) {
@@ -84,6 +90,9 @@ impl Run {
             self.refusal = None;
             return Some(());
         }
+        if self.proposal.take_if(|it| it.blocked == Some(step)).is_some() {
+            self.query = None;
+        }
         let work = self.work_on(step)?;
         let number = work.approvable()?.number;
         (work.approved_by, work.question) = (Some(by.to_owned()), None);
@@ -120,6 +129,9 @@ impl Run {
             (step.work, step.checkpoint) = (None, None);
         }
         (self.current, self.speaker, self.whole, self.baton) = (None, None, None, None);
+        if self.proposal.take().is_some() {
+            self.query = None;
+        }
         let to = self.chain.last().map_or("its start".into(), |index| format!("step {}", self.steps[*index].name));
         self.stop = Some(Stop::new(StopReason::Rewound, format!("the run is back at {to}")));
     }

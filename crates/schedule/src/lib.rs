@@ -2,19 +2,27 @@
 
 mod budget;
 mod commands;
+mod consultation;
 mod defect;
 mod fold;
 mod intervention;
 mod next;
 pub mod plan;
+mod preparation;
 mod relay;
+mod revision;
 mod run;
+pub mod spec;
 mod step;
+mod tracking;
 
 pub use budget::{allowance, allowance_within};
 pub use commands::obey;
+pub use consultation::is_consent;
 pub use fold::FOLD_ID;
 pub use next::{Job, Next, SprintJob, next};
+pub use preparation::{Exchange, Preparation, Stage};
 pub use relay::MAX_ATTEMPTS;
 pub use run::{Run, Whole, number};
-pub use step::{Checkpoint, Outcome, Sprint, Standing, Step, Work};
+pub use step::{Checkpoint, Origin, Outcome, Spent, Sprint, Standing, Step, Work};
+pub use tracking::{Estimate, Score, Shown};

@@ -3,9 +3,9 @@
 use protocol::text::{count, headline};
 use protocol::{Cause, Defect, Event, Mode, Oid, Stop, StopReason, Verdict};
 
-use crate::relay;
 use crate::run::{Run, number};
 use crate::step::Standing;
+use crate::{preparation, relay, revision};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
@@ -18,6 +18,20 @@ pub enum Next {
 /// Plain data that names commits, and is safe to run twice. One that names no step is about the current one.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Job {
+    /// Choose the shortest way for the request.
+    Dispatch,
+    /// Find the components that it is about.
+    Route,
+    /// Answer it, since it is a question.
+    Reply,
+    Specify {
+        may_ask: bool,
+    },
+    Plan,
+    /// Fit the plan to a person's steering, or to what blocks that step.
+    Revise {
+        blocked: Option<usize>,
+    },
     /// Run the checks on the base.
     Survey,
     Sprint(SprintJob),
@@ -62,11 +76,17 @@ pub fn next(run: &Run) -> Next {
     if let Some(stop) = &run.stop {
         return Next::Stop(stop.clone());
     }
+    if let Some(next) = preparation::next(run) {
+        return next;
+    }
     if let Some(&step) = run.chain.get(run.checkpoints())
         && run.objection(&run.steps[step]).is_none()
         && run.steps[step].question().is_none()
     {
         return Next::Job(Job::Checkpoint { step });
+    }
+    if let Some(next) = revision::after_steering(run) {
+        return next;
     }
     if let Some(step) = run.current.filter(|step| run.steps[*step].standing() == Standing::Started)
         && let Some(work) = run.work().filter(|work| work.base == *run.tip())
@@ -78,7 +98,7 @@ pub fn next(run: &Run) -> Next {
         let of = number(run.steps.len() - 1);
         return Next::Record(Event::StepStarted { step: number(step), of, name, goal, base: run.tip().clone() });
     }
-    waiting(run).map_or_else(|| ending(run), Next::Stop)
+    revision::after_block(run).or_else(|| waiting(run).map(Next::Stop)).unwrap_or_else(|| ending(run))
 }
 
 fn waiting(run: &Run) -> Option<Stop> {
@@ -91,6 +111,7 @@ fn waiting(run: &Run) -> Option<Stop> {
                 Cause::Blocked => StopReason::Blocked,
                 Cause::AttemptsSpent if !run.has_plan => StopReason::AttemptsSpent,
                 Cause::Stuck | Cause::AttemptsSpent => StopReason::Stuck,
+                Cause::Route | Cause::Detail | Cause::Spec | Cause::Plan | Cause::Scope => StopReason::NeedsAnswer,
             };
             (reason, question.text.clone())
         }

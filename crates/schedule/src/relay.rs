@@ -33,6 +33,9 @@ pub(crate) fn next(run: &Run, index: usize, work: &Work) -> Next {
     };
     match &outcome.end {
         SprintEnd::NoTools { .. } if last.mode == Mode::Tools => relay.build(),
+        SprintEnd::Blocked { .. } if run.may_revise(relay.step) && !relay.holds() => {
+            Next::Job(Job::Revise { blocked: Some(index) })
+        }
         SprintEnd::Blocked { reason } => relay.give_up(Cause::Blocked, reason),
         SprintEnd::Stuck { reason } | SprintEnd::NoTools { reason } => relay.give_up(Cause::Stuck, reason),
         SprintEnd::Partial { reason } if last.mode == Mode::Tools => relay.hand_over(reason),
@@ -148,7 +151,7 @@ impl Relay<'_> {
         if !self.work.has_post_mortem {
             return Next::Job(Job::PostMortem { why: why.to_owned() });
         }
-        self.ask(Question { cause, text: why.to_owned(), request: None, trail: self.work.trail() })
+        self.ask(Question { trail: self.work.trail(), ..Question::new(cause, why) })
     }
 
     fn ask(&self, question: Question) -> Next {

@@ -1,11 +1,13 @@
 //! A run's state, and what can be read from it.
 
 use protocol::{
-    Baton, BlobId, Grants, Judgement, ModelChoice, Oid, Opinion, Question, Role, RunSpec, Stop, Usage, Usd, Verdict,
+    Attachment, Baton, BlobId, Finding, Grants, Judgement, ModelChoice, Oid, Opinion, Plan, Question, Requirement,
+    Revision, Role, RunSpec, Stop, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::plan;
+use crate::preparation::{Preparation, Stage};
 use crate::step::{Sprint, Standing, Step, Work};
 
 const ATTEMPTS_BEFORE_STRONGER: u32 = 2;
@@ -15,6 +17,25 @@ pub struct Run {
     /// As started, but with the model and the budget that the last `resume` set. Its plan has become `steps`.
     pub spec: RunSpec,
     pub has_plan: bool,
+    pub preparation: Preparation,
+    /// The open question that is about the run as a whole.
+    pub query: Option<Question>,
+    /// A change of plan that waits for approval.
+    pub proposal: Option<Revision>,
+    /// It grows with each answer and each result outside the steps, and so names the conversations that lead to the next.
+    pub round: u32,
+    pub requirements: Vec<Requirement>,
+    pub last_requirement: u32,
+    pub attachments: Vec<Attachment>,
+    /// The researcher's latest.
+    pub findings: Vec<Finding>,
+    pub(crate) replans: u32,
+    /// How often builders have had the plan looked at since a person last did.
+    pub(crate) unasked_revisions: u32,
+    /// How much of the guidance the planner has had.
+    pub triaged: usize,
+    /// The time of the last event.
+    pub(crate) clock: u64,
     /// The plan's leaves, each after those that it waits for.
     pub steps: Vec<Step>,
     /// The step that was started last.
@@ -61,14 +82,24 @@ pub struct Whole {
 impl Run {
     pub fn new(mut spec: RunSpec) -> Self {
         let plan = spec.plan.take();
-        let work = Some(Box::new(Work::new(spec.base.snapshot.clone())));
-        let only = || vec![Step { work, ..Step::new("1".into(), spec.goal.clone()) }];
         let mut grants = Grants::default();
         grants.allow(&spec.options.allow);
-        Self {
-            has_plan: plan.is_some(),
-            current: plan.is_none().then_some(0),
-            steps: plan.as_ref().map_or_else(only, plan::leaves),
+        let mut run = Self {
+            has_plan: false,
+            preparation: Preparation::of(spec.wish.as_ref()),
+            query: None,
+            proposal: None,
+            round: 0,
+            requirements: Vec::new(),
+            last_requirement: 0,
+            attachments: Vec::new(),
+            findings: Vec::new(),
+            replans: 0,
+            unasked_revisions: 0,
+            triaged: 0,
+            clock: 0,
+            current: None,
+            steps: Vec::new(),
             spec,
             chain: Vec::new(),
             baton: None,
@@ -87,7 +118,27 @@ impl Run {
             applied: None,
             notes: Vec::new(),
             toolless: Vec::new(),
+        };
+        match plan {
+            Some(plan) => run.adopt(&plan, false),
+            None if run.spec.wish.is_none() => run.build_alone(),
+            None => {}
         }
+        run
+    }
+
+    /// The goal becomes the only step.
+    pub(crate) fn build_alone(&mut self) {
+        let work = Some(Box::new(Work::new(self.spec.base.snapshot.clone())));
+        self.steps = vec![Step { work, ..Step::new("1".into(), self.spec.goal.clone()) }];
+        (self.current, self.preparation.stage) = (Some(0), Stage::Build);
+    }
+
+    pub(crate) fn adopt(&mut self, plan: &Plan, is_by_hand: bool) {
+        (self.has_plan, self.steps) = (true, plan::leaves(plan, is_by_hand));
+        self.requirements = Requirement::numbered(&plan.requirements, 1);
+        self.last_requirement = self.requirements.last().map_or(0, |it| it.number);
+        self.preparation.spec = plan.spec.clone().or(self.preparation.spec.take());
     }
 
     /// The work on the step that was started last.
@@ -99,6 +150,7 @@ impl Run {
     pub fn model(&self, role: Role) -> &ModelChoice {
         let keeps_failing = self.work().is_some_and(|work| work.attempts() >= ATTEMPTS_BEFORE_STRONGER);
         let stronger = self.spec.stronger_model.as_ref().filter(|_| keeps_failing && role != Role::Reviewer);
+        let role = if role == Role::Writer { Role::Planner } else { role };
         self.spec.models.get(&role).or(stronger).unwrap_or(&self.spec.model)
     }
 
@@ -114,6 +166,11 @@ impl Run {
     /// The branch's last commit, unless that is the snapshot.
     pub fn checkpoint(&self) -> Option<&Oid> {
         self.steps[self.chain[self.checkpoints().checked_sub(1)?]].tip()
+    }
+
+    /// Where the run last left its branch.
+    pub fn branch_tip(&self) -> &Oid {
+        self.checkpoint().unwrap_or(&self.spec.base.snapshot)
     }
 
     /// The commit that the next step starts from.

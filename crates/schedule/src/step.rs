@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity, SprintEnd,
-    Survey, Verdict,
+    Baton, BlobId, Details, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity,
+    SprintEnd, Survey, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,13 @@ pub struct Step {
     pub paths: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub component: Option<String>,
+    pub details: Details,
+    pub origin: Origin,
+    pub spent: Spent,
+    /// Whether the planner has looked at what blocks it, since a person last did.
+    pub(crate) was_revised: bool,
     /// The steps that must be settled first.
     pub(crate) waits: Vec<Range<usize>>,
     /// Whether a person added it to a finished run. It is then judged against the snapshot.
@@ -27,6 +34,23 @@ pub struct Step {
     /// From its start until a later step starts after its checkpoint, so that a long run's state stays small.
     pub work: Option<Box<Work>>,
     pub checkpoint: Option<Checkpoint>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Plan,
+    Detour,
+    Replan,
+}
+
+/// Time in which it waited for a person does not count.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spent {
+    pub millis: u64,
+    pub tokens: u64,
+    /// `None` if no call had a price.
+    pub cost: Option<Usd>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -63,6 +87,12 @@ pub struct Checkpoint {
     /// The reviewer's minor defects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open_issues: Vec<String>,
+    /// Those of the tests that prove it which the plan named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub witnesses: Vec<String>,
+    /// Its key files, if the plan named paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -130,6 +160,11 @@ impl Step {
             paths,
             checks,
             waits,
+            component: None,
+            details: Details::default(),
+            origin: Origin::Plan,
+            spent: Spent::default(),
+            was_revised: false,
             follows_up: false,
             is_skipped: false,
             work: None,
@@ -146,6 +181,11 @@ impl Step {
             Some(work) if work.question.is_some() => Standing::Waiting,
             Some(_) => Standing::Started,
         }
+    }
+
+    /// Whether it is still to be built.
+    pub fn is_open(&self) -> bool {
+        matches!(self.standing(), Standing::Pending | Standing::Started | Standing::Waiting)
     }
 
     pub fn question(&self) -> Option<&Question> {

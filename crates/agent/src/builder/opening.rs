@@ -1,12 +1,10 @@
 //! A builder's first message: the goal word for word, then the evidence, each part capped.
 
-use std::collections::BTreeSet;
-
-use protocol::text::{clip, count, fenced, some_of};
+use protocol::text::{clip, fenced, some_of};
 use protocol::{Defect, Intent, Problem};
 use repo::edit::Files;
 
-use crate::brief::{self, Brief};
+use crate::brief::{self, Brief, listing};
 use crate::locate::{Place, locate};
 use crate::sprint::Sprint;
 
@@ -32,8 +30,9 @@ pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
     sections.extend(brief.backtrace.map(|it| format!("## The crash\n{}", fenced("", &clip(it, cap(OUTPUT_BYTES))))));
     sections.extend(brief.baton());
     sections.extend(defects(brief.defects, cap(OUTPUT_BYTES)));
-    let reflection = brief.reflection.filter(|it| !it.approach.is_empty());
-    sections.extend(reflection.map(|it| format!("## The planner has thought again\n{}\n{}", it.cause, it.approach)));
+    let reflection =
+        brief.reflection.filter(|it| !it.approach.is_empty()).map(|it| format!("{}\n{}", it.cause, it.approach));
+    sections.extend(reflection.map(|it| format!("## The planner has thought again\n{}", it.trim())));
     if !brief.diff.is_empty() {
         sections.push(format!("## Already changed\n{}", fenced("diff", &clip(brief.diff, cap(DIFF_BYTES)))));
     }
@@ -88,14 +87,4 @@ fn code(places: &[Place], mut room: usize) -> Option<String> {
         }
     }
     (!shown.is_empty()).then(|| format!("## Code that may matter\n{}", shown.join("\n")))
-}
-
-/// As many levels of the tree as fit.
-fn listing(files: &[String], room: usize) -> String {
-    let at_depth = |depth: usize| {
-        let cut = files.iter().map(|path| path.match_indices('/').nth(depth).map_or(&**path, |(at, _)| &path[..=at]));
-        Vec::from_iter(cut.collect::<BTreeSet<&str>>()).join(" ")
-    };
-    let listing = (1..4).rev().map(at_depth).find(|listing| listing.len() <= room).unwrap_or_else(|| at_depth(0));
-    format!("{}: {}", count(files.len(), "file"), clip(&listing, room))
 }

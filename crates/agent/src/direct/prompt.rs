@@ -21,9 +21,11 @@ impl Prompt {
     pub fn new(brief: &Brief<'_>, place: &Place, evidence: &str, sample: usize, can_prefill: bool) -> Self {
         let (text, language) = (place.source.text(), place.source.language().name());
         let (goal, added) = (brief.goal, brief.words.join("\n"));
+        let added = brief.requirements.iter().map(|it| format!("{it}\n")).chain([added]).collect::<String>();
         let wishes = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
+        let room = 1500 + 2 * brief.requirements.iter().map(|it| it.text.len() + 6).sum::<usize>();
         let wish =
-            wishes.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, 1500) + "\n\n");
+            wishes.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, room) + "\n\n");
         let failure = failure(evidence);
         let fence = |code: &str| format!("```{language}\n{}\n```\n\n", code.trim_end());
         let (task, start, size) = match &place.function {

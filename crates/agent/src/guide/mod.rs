@@ -23,7 +23,7 @@ const SMALL_OUTPUT: u64 = 400;
 const ROLE: Role<String> = Role {
     name: protocol::Role::Guide,
     prompt: include_str!("prompt.md"),
-    tools: &[Tool::Read, Tool::Search],
+    tools: &[Tool::Read, Tool::Search, Tool::Research],
     finish,
     result,
     at_limit: "Call finish now, with what you know.",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::brief::cap;
 use crate::host::Halt;
-use crate::role::{End, Role};
+use crate::role::Role;
 use crate::sprint::Sprint;
 use crate::tools::{Tool, finish_spec, object, parse, text};
 
@@ -18,7 +18,7 @@ const MOST_DEFECTS: usize = 10;
 const ROLE: Role<Review> = Role {
     name: protocol::Role::Reviewer,
     prompt: include_str!("prompt.md"),
-    tools: &[Tool::Read, Tool::Search],
+    tools: &[Tool::Read, Tool::Search, Tool::Research],
     finish,
     result,
     at_limit: "Call finish now.",
@@ -30,12 +30,8 @@ impl Sprint<'_> {
     /// The brief's diff and baton are those of sprint `number`, which is under review.
     pub async fn review(mut self, number: u32, judgement: &Judgement) -> Result<Review, Halt> {
         let unreadable = |summary: String| Review { opinion: Opinion::Unreadable, summary, defects: Vec::new() };
-        let mut review = match self.play(&ROLE, |sprint| Ok(opening(sprint, judgement))).await? {
-            End::Finished(review) | End::Limit(_, Some(review)) => review,
-            End::Limit(limit, None) => unreadable(format!("it ran out of {limit}")),
-            End::Words(text) => unreadable(format!("it only said: {}", headline(&text, 300))),
-            End::Stuck(why) | End::NoTools(why) => unreadable(why),
-        };
+        let end = self.play(&ROLE, |sprint| Ok(opening(sprint, judgement))).await?;
+        let mut review = end.result().unwrap_or_else(unreadable);
         for (at, defect) in review.defects.iter_mut().enumerate() {
             defect.defect_id = format!("D{number}.{}", at + 1);
         }

@@ -1,7 +1,9 @@
 //! The tools. A tool's failure is a result for the model, not an error of the run.
 
+mod check;
 mod edit;
 mod read;
+pub(crate) mod research;
 mod search;
 mod shell;
 mod toolbox;
@@ -9,6 +11,7 @@ mod toolbox;
 use gate::Workbench;
 use model::ToolSpec;
 use protocol::text::headline;
+pub use research::Research;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 pub use toolbox::Kit;
@@ -28,6 +31,12 @@ pub(crate) enum Tool {
     Hypothesis,
     /// Offered where there are skills.
     Skill,
+    Check,
+    AskUpstream,
+    Research,
+    Library,
+    WebSearch,
+    Fetch,
 }
 
 pub(crate) struct Answer {
@@ -55,6 +64,12 @@ impl Tool {
             Self::Shell => "shell",
             Self::Hypothesis => "hypothesis",
             Self::Skill => "skill",
+            Self::Check => "check",
+            Self::AskUpstream => "ask_upstream",
+            Self::Research => "research",
+            Self::Library => "library",
+            Self::WebSearch => "web_search",
+            Self::Fetch => "fetch",
         }
     }
 
@@ -94,6 +109,28 @@ impl Tool {
                 json!({"name": text, "file": text}),
                 &["name"],
             ),
+            Self::Check => ("Run your component's build and checks, to see how things stand.", json!({}), &[]),
+            Self::AskUpstream => (
+                "Ask the planner of a component that yours depends on: for a fact about it, or for a change to it, which it plans.",
+                json!({"component": text, "request": text}),
+                &["component", "request"],
+            ),
+            Self::Research => (
+                "Have the researcher look up what the repository cannot tell you. Name the library, if it is about one.",
+                json!({"question": text, "library": text}),
+                &["question"],
+            ),
+            Self::Library => (
+                "Read the installed version of a package: its documentation, the lines that have those words, or the file at path.",
+                json!({"name": text, "words": text, "path": text, "start_line": number}),
+                &["name"],
+            ),
+            Self::WebSearch => ("Search the web.", json!({"query": text}), &["query"]),
+            Self::Fetch => (
+                "Read a page. Of a long one you get the parts that fit the question, or those words.",
+                json!({"url": text, "words": text}),
+                &["url"],
+            ),
         };
         ToolSpec {
             name: self.name().into(),
@@ -109,6 +146,29 @@ pub(crate) fn finish_spec(properties: &Value, required: &[&str]) -> ToolSpec {
 
 pub(crate) fn text(description: &str) -> Value {
     json!({"type": "string", "description": description})
+}
+
+pub(crate) fn list(description: &str) -> Value {
+    json!({"type": "array", "items": {"type": "string"}, "description": description})
+}
+
+/// The texts in a list. A lone text counts as a list of one.
+pub(crate) fn texts(value: &Value) -> Vec<String> {
+    let texts = items(value).iter().filter_map(Value::as_str).map(str::trim);
+    texts.filter(|it| !it.is_empty()).map(str::to_owned).collect()
+}
+
+pub(crate) fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        lone => std::slice::from_ref(lone),
+    }
+}
+
+/// A text of at most so many bytes, which is empty if there is none.
+pub(crate) fn field(value: &Value, bytes: usize) -> String {
+    protocol::text::clip(value.as_str().unwrap_or_default().trim(), bytes).into_owned()
 }
 
 pub(crate) fn object(properties: &Value, required: &[&str]) -> Value {
@@ -131,8 +191,9 @@ pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result
 /// What a call is about, for the person who watches.
 pub(crate) fn describe(arguments: &str) -> String {
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    let about =
-        ["cause", "command", "pattern", "path", "diff", "name"].into_iter().find_map(|key| arguments[key].as_str());
+    let about = ["cause", "command", "pattern", "path", "diff", "name", "component", "question", "query", "url"]
+        .into_iter()
+        .find_map(|key| arguments[key].as_str());
     headline(about.unwrap_or_default(), 160)
 }
 

@@ -6,6 +6,7 @@ use repo::edit::Files;
 use serde::Deserialize;
 
 use super::{Answer, parse, relative};
+use crate::fence::Fence;
 
 #[derive(Deserialize)]
 struct Read {
@@ -15,14 +16,16 @@ struct Read {
     end_line: Option<usize>,
 }
 
-pub(super) fn read(arguments: &str, bench: &Workbench, room: usize) -> Result<Answer, String> {
+pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, room: usize) -> Result<Answer, String> {
     let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
     if Secrets::are_in(&path) {
         return Err(
             "That file holds secrets, so it is not shown. The project's code and tests can still use it.".into()
         );
     }
-    let text = Files::open(bench.path()).and_then(|files| files.read(relative(&path, bench)));
+    let path = relative(&path, bench);
+    let path = fence.map_or_else(|| Ok(path.to_owned()), |fence| fence.resolve(bench.path(), path))?;
+    let text = Files::open(bench.path()).and_then(|files| files.read(&path));
     let text = text.map_err(|error| error.to_string())?;
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let (first, total) = (start_line.unwrap_or(1).max(1), lines.len());

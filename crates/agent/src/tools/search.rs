@@ -11,6 +11,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::{Answer, parse, relative};
+use crate::fence::Fence;
 
 pub(super) const MODES: [&str; 6] = ["regex", "ranked", "definition", "references", "outline", "diagnostics"];
 const MOST_HITS: usize = 80;
@@ -43,6 +44,7 @@ struct Searcher<'a> {
     bench: &'a mut Workbench,
     servers: &'a mut Servers,
     cache: &'a Path,
+    fence: Option<&'a Fence>,
     pattern: &'a str,
     path: &'a str,
     glob: Option<WildMatch>,
@@ -55,13 +57,19 @@ pub(super) async fn search(
     bench: &mut Workbench,
     servers: &mut Servers,
     cache: &Path,
+    fence: Option<&Fence>,
 ) -> Result<Answer, String> {
     let Search { pattern, path, glob, line, mode } = parse(arguments, r#"{"pattern": "def parse", "path": "src"}"#)?;
     let (pattern, path) = (pattern.unwrap_or_default(), path.unwrap_or_default());
-    let path = relative(&path, bench).trim_start_matches("./").trim_end_matches('/');
+    // Some models give the file as the pattern, which they must fill in.
+    let is_of_file = matches!(mode, Some(Mode::Outline | Mode::Diagnostics));
+    let path = if is_of_file && path.is_empty() { &pattern } else { &path };
+    let path = relative(path, bench).trim_start_matches("./").trim_end_matches('/');
+    let fenced = fence.filter(|_| !matches!(path, "" | "."));
+    let path = &fenced.map_or_else(|| Ok(path.to_owned()), |fence| fence.resolve(bench.path(), path))?;
     // Here `*` crosses folders, which leaves nothing for `**/` to do.
     let glob = glob.filter(|it| !it.is_empty()).map(|it| WildMatch::new(&it.replace("**/", "*")));
-    let mut searcher = Searcher { bench, servers, cache, pattern: &pattern, path, glob, remarks: Vec::new() };
+    let mut searcher = Searcher { bench, servers, cache, fence, pattern: &pattern, path, glob, remarks: Vec::new() };
     let (mut hits, most) = match mode.unwrap_or(Mode::Regex) {
         Mode::Regex => (searcher.regex()?, MOST_HITS),
         Mode::Ranked => (searcher.ranked()?, MOST_RANKED),
@@ -86,10 +94,14 @@ impl Searcher<'_> {
         Index::open_folder(self.cache, self.bench.path(), None, &|_, _| ()).map_err(|problem| problem.message)
     }
 
+    fn may_see(&self, path: &str) -> bool {
+        self.fence.is_none_or(|fence| fence.shows(self.bench.path(), path))
+    }
+
     fn fits_glob(&self, path: &str) -> bool {
-        self.glob
-            .as_ref()
-            .is_none_or(|glob| glob.matches(path) || path.rsplit('/').next().is_some_and(|it| glob.matches(it)))
+        let ends = [Some(path), path.rsplit('/').next(), self.fence.and_then(|it| path.strip_prefix(it.home()))];
+        self.glob.as_ref().is_none_or(|glob| ends.into_iter().flatten().any(|it| glob.matches(it)))
+            && self.may_see(path)
     }
 
     fn is_wanted(&self, path: &str) -> bool {
@@ -114,7 +126,8 @@ impl Searcher<'_> {
     }
 
     fn ranked(&self) -> Result<Vec<String>, String> {
-        let found = self.index()?.search(self.pattern, 100);
+        let is_narrowed = self.fence.is_some() || self.glob.is_some() || !self.path.is_empty();
+        let found = self.index()?.search(self.pattern, if is_narrowed { 2000 } else { 100 });
         Ok(found
             .iter()
             .filter(|it| self.is_wanted(&it.path))
@@ -136,7 +149,10 @@ impl Searcher<'_> {
             self.remarks.push(why.to_string());
             Vec::new()
         });
-        if places.is_empty() {
+        let known = places.len();
+        places.retain(|it| self.may_see(&it.path));
+        self.remarks.extend((places.len() < known).then(|| "Places outside your component are left out.".into()));
+        if known == 0 {
             places = match is_definition {
                 true => index
                     .definitions(self.pattern)
@@ -149,9 +165,9 @@ impl Searcher<'_> {
                     .map(|it| Location { path: it.path, line: it.line })
                     .collect(),
             };
-            places.retain(|it| use_at.is_some() || self.is_wanted(&it.path));
+            places.retain(|it| if use_at.is_some() { self.may_see(&it.path) } else { self.is_wanted(&it.path) });
             self.remarks.push(if places.is_empty() {
-                nearest(&index, self.pattern)
+                self.nearest(&index, self.pattern)
             } else {
                 "Matched by name alone.".into()
             });
@@ -160,31 +176,27 @@ impl Searcher<'_> {
         Ok(places.iter().take(MOST_HITS + 1).map(|it| hit(&it.path, it.line, &text(it).unwrap_or_default())).collect())
     }
 
-    /// Some models give it as the pattern, which they must fill in.
-    fn file(&self) -> &str {
-        if self.path.is_empty() { self.pattern } else { self.path }
-    }
-
     fn outline(&self) -> Result<Vec<String>, String> {
         let index = self.index()?;
-        index.file(self.file()).ok_or_else(|| nearest(&index, self.file()))?;
+        index.file(self.path).ok_or_else(|| self.nearest(&index, self.path))?;
         let entry = |it: &Symbol| {
             let indent = "  ".repeat(it.qualified.matches('.').count());
             format!("{}-{}: {indent}{}", it.first_line, it.last_line, headline(&it.signature, 160))
         };
-        Ok(index.outline(self.file()).iter().map(entry).collect())
+        Ok(index.outline(self.path).iter().map(entry).collect())
     }
 
     async fn diagnostics(&mut self) -> Result<Vec<String>, String> {
-        let file = Some(self.file().to_owned()).filter(|it| !Secrets::are_in(it)).ok_or("That file holds secrets.")?;
+        let file = Some(self.path.to_owned()).filter(|it| !Secrets::are_in(it)).ok_or("That file holds secrets.")?;
         let found = self.servers.diagnostics(self.bench, &file).await.map_err(|why| why.to_string())?;
         Ok(found.iter().map(|it| hit(&file, it.line, &format!("{}: {}", it.severity, it.message))).collect())
     }
-}
 
-fn nearest(index: &Index, wanted: &str) -> String {
-    match some_of(&index.nearest(wanted), 5) {
-        near if near.is_empty() => "Nothing of that name was found.".into(),
-        near => format!("Nothing of that name was found. The nearest: {near}"),
+    fn nearest(&self, index: &Index, wanted: &str) -> String {
+        // Behind a fence, the nearest names may be another component's.
+        match some_of(&index.nearest(wanted), 5) {
+            near if near.is_empty() || self.fence.is_some() => "Nothing of that name was found.".into(),
+            near => format!("Nothing of that name was found. The nearest: {near}"),
+        }
     }
 }

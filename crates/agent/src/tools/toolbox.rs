@@ -1,8 +1,8 @@
 //! The tools that one sprint has, and the one permission check that every call passes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use gate::{GateError, Workbench};
+use gate::Workbench;
 use model::ToolSpec;
 use protocol::text::{clip, headline};
 use protocol::{Decision, Permission, Problem, Request, ToolCall};
@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::shell::Shell;
-use super::{Answer, Tool, UNKNOWN, edit, parse, read, search};
+use super::{Answer, Research, Tool, UNKNOWN, check, edit, parse, read, search};
 use crate::brief::Brief;
-use crate::host::Host;
+use crate::host::{Halt, Host};
+use crate::reach::Reach;
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::skills::Skills;
@@ -23,7 +24,6 @@ const RESULT_BYTES: usize = 26_000;
 const REQUEST_BYTES: usize = 8000;
 
 /// What the user's settings add to the tools.
-#[derive(Default)]
 pub struct Kit {
     pub rules: Rules,
     pub servers: Vec<mcp::Server>,
@@ -31,15 +31,17 @@ pub struct Kit {
     pub shelves: Vec<PathBuf>,
     /// The folder of the index.
     pub index: PathBuf,
+    pub research: Research,
 }
 
 pub(crate) struct Toolbox<'a> {
     pub specs: Vec<ToolSpec>,
     own: Vec<Tool>,
     served: Vec<(&'a mcp::Server, &'a mcp::Tool)>,
-    rules: &'a Rules,
+    kit: &'a Kit,
+    brief: &'a Brief<'a>,
+    reach: Reach<'a>,
     skills: Skills,
-    index: &'a Path,
     language_servers: lsp::Servers,
     room: usize,
 }
@@ -58,35 +60,36 @@ impl<'a> Toolbox<'a> {
     pub async fn new<T>(
         role: &Role<T>,
         kit: &'a Kit,
-        brief: &Brief<'_>,
+        brief: &'a Brief<'a>,
+        reach: Reach<'a>,
         bench: &Workbench,
         context: u64,
     ) -> Result<Self, Problem> {
         let skills = Skills::find(&kit.shelves, bench.path(), brief.files);
         let mut own = role.tools.to_vec();
-        own.retain(|tool| *tool != Tool::Hypothesis || !brief.defects.is_empty());
+        own.retain(|tool| match tool {
+            Tool::Hypothesis => !brief.defects.is_empty(),
+            Tool::Check => !reach.commands.is_empty(),
+            Tool::AskUpstream => reach.upstream.is_some(),
+            Tool::Research => reach.colleagues.is_some(),
+            Tool::WebSearch => kit.research.web.can_search(),
+            _ => true,
+        });
+        // Skills and servers know no fence, and whoever reads the web must be able to do nothing else.
+        let is_free = reach.fence.is_none() && role.name != protocol::Role::Researcher;
         let mut specs: Vec<_> = own.iter().map(|tool| tool.spec()).collect();
-        if !skills.is_empty() {
+        if !skills.is_empty() && is_free {
             let spec = Tool::Skill.spec();
             own.push(Tool::Skill);
             specs.push(ToolSpec { description: spec.description + &skills.listing(), ..spec });
         }
         let mut served = Vec::new();
-        for server in kit.servers.iter().filter(|server| server.settings.serves(role.name)) {
+        for server in kit.servers.iter().filter(|server| is_free && server.settings.serves(role.name)) {
             served.extend(server.tools(bench.path()).await?.iter().map(|tool| (server, tool)));
         }
         specs.extend(served.iter().map(|(_, tool)| tool.spec.clone()).chain([(role.finish)()]));
         let room = usize::try_from(context / 2).unwrap_or(usize::MAX).min(RESULT_BYTES);
-        Ok(Self {
-            specs,
-            own,
-            served,
-            rules: &kit.rules,
-            skills,
-            index: &kit.index,
-            language_servers: lsp::Servers::default(),
-            room,
-        })
+        Ok(Self { specs, own, served, kit, brief, reach, skills, language_servers: lsp::Servers::default(), room })
     }
 
     /// Whether a call that was interrupted can simply be made again, on the files as they were before it.
@@ -121,8 +124,8 @@ impl<'a> Toolbox<'a> {
         match self.own.iter().find(|tool| tool.name() == call.name) {
             Some(Tool::Shell | Tool::Hypothesis) => {
                 let shell: Shell = parse(&call.arguments, r#"{"command": "ls src"}"#)?;
-                self.rules.refusal(&shell.command).map_or(Ok(()), Err)?;
-                let needs_leave = shell.wants_network() && !self.rules.allows(&shell.command);
+                self.kit.rules.refusal(&shell.command).map_or(Ok(()), Err)?;
+                let needs_leave = shell.wants_network() && !self.kit.rules.allows(&shell.command);
                 let request = needs_leave.then(|| Request::new(Permission::Network, &shell.command));
                 Ok((Action::Shell(shell), request))
             }
@@ -138,17 +141,26 @@ impl<'a> Toolbox<'a> {
         &mut self,
         action: Action<'_>,
         arguments: &str,
+        turn: usize,
         bench: &mut Workbench,
-    ) -> Result<Answer, GateError> {
+    ) -> Result<Answer, Halt> {
+        let (Reach { fence, commands, .. }, research, goal) = (self.reach, &self.kit.research, &self.brief.goal.text);
         let plain = |text: String| Answer { ok: true, summary: headline(&text, 160), text };
         let answer = match action {
-            Action::Own(Tool::Read) => read::read(arguments, bench, self.room),
+            Action::Own(Tool::Read) => read::read(arguments, bench, fence, self.room),
             Action::Own(Tool::Search) => {
-                Box::pin(search::search(arguments, bench, &mut self.language_servers, self.index)).await
+                Box::pin(search::search(arguments, bench, &mut self.language_servers, &self.kit.index, fence)).await
             }
             Action::Own(Tool::Edit) => edit::edit(arguments, bench),
             Action::Own(Tool::Write) => edit::write(arguments, bench),
             Action::Own(Tool::Skill) => self.read_skill(arguments).map(plain),
+            Action::Own(Tool::Check) => Ok(Box::pin(check::check(commands, bench, fence, self.brief.files)).await?),
+            Action::Own(tool @ (Tool::AskUpstream | Tool::Research)) => {
+                self.consult(tool, arguments, turn, bench).await?.map(plain)
+            }
+            Action::Own(Tool::Library) => research.library(arguments, goal, self.room),
+            Action::Own(Tool::WebSearch) => Box::pin(research.search(arguments)).await,
+            Action::Own(Tool::Fetch) => Box::pin(research.fetch(arguments, goal, self.room)).await,
             Action::Own(Tool::Shell | Tool::Hypothesis) => unreachable!("`read` makes them `Action::Shell`"),
             Action::Shell(shell) => shell.run(bench).await?,
             Action::Served(server, tool, arguments) => server.call(tool, arguments, bench.path()).await.map(plain),
@@ -157,6 +169,34 @@ impl<'a> Toolbox<'a> {
         bench.secrets().hide(&mut answer.text);
         bench.secrets().hide(&mut answer.summary);
         Ok(Answer { text: clip(&answer.text, self.room).into_owned(), ..answer })
+    }
+
+    async fn consult(
+        &self,
+        tool: Tool,
+        arguments: &str,
+        turn: usize,
+        bench: &mut Workbench,
+    ) -> Result<Result<String, String>, Halt> {
+        #[derive(Deserialize)]
+        struct Asked {
+            component: String,
+            request: String,
+        }
+        let errand = match (tool, self.reach) {
+            (Tool::AskUpstream, Reach { upstream: Some(upstream), .. }) => {
+                parse(arguments, r#"{"component": "...", "request": "..."}"#)
+                    .map(|it: Asked| upstream.ask(turn, it.component, it.request))
+            }
+            (_, Reach { colleagues: Some(colleagues), .. }) => {
+                parse(arguments, r#"{"question": "..."}"#).map(|inquiry| colleagues.research(turn, inquiry, bench))
+            }
+            _ => Err(UNKNOWN.into()),
+        };
+        match errand {
+            Ok(errand) => errand.await,
+            Err(error) => Ok(Err(error)),
+        }
     }
 
     fn read_skill(&self, arguments: &str) -> Result<String, String> {

@@ -1,27 +1,49 @@
-//! The commands that start a run or take one up: `fix`, `add`, `run` and `resume`.
+//! The commands that start a run or take one up: `fix`, `add`, `run`, `plan` and `resume`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use engine::Order;
 use protocol::text::headline;
-use protocol::{Goal, Intent, Options, Plan, Problem, Status};
+use protocol::{Goal, Intent, Options, Plan, Problem, Status, Way, Wish};
 use schedule::plan;
 use serde_json::json;
 
-use super::{Session, Signals};
+use super::{Session, Signals, Work};
 use crate::console::{PLAIN, Page};
 use crate::exit::Exit;
 use crate::models::without_secrets;
 use crate::{files, images};
 
-pub(super) fn goal(intent: Intent, words: &[String]) -> Result<Goal, Problem> {
-    let text = words.join(" ").trim().to_owned();
-    match (intent, text.to_lowercase().as_str()) {
-        (_, "") => Err(Problem::usage("the request is empty").with_remedy("Say what to fix or add.")),
-        (Intent::Fix, "tests" | "the tests" | "failing tests" | "the failing tests") => {
-            Ok(Goal { intent: Intent::FixTests, text: "Make the failing tests pass.".into() })
+pub(super) struct Request {
+    goal: Goal,
+    plan: Option<Plan>,
+    wish: Option<Wish>,
+}
+
+impl Request {
+    pub fn of(intent: Intent, words: &[String]) -> Result<Self, Problem> {
+        let text = words.join(" ").trim().to_owned();
+        let goal = match (intent, text.to_lowercase().as_str()) {
+            (_, "") => return Err(Problem::usage("the request is empty").with_remedy("Say what to fix or add.")),
+            (Intent::Fix, "tests" | "the tests" | "failing tests" | "the failing tests") => {
+                Goal { intent: Intent::FixTests, text: "Make the failing tests pass.".into() }
+            }
+            _ => Goal { intent, text },
+        };
+        Ok(Self { goal, plan: None, wish: None })
+    }
+
+    pub fn wish(words: &[String], wish: Wish) -> Result<Self, Problem> {
+        Ok(Self { wish: Some(wish), ..Self::of(Intent::Change, words)? })
+    }
+
+    pub fn plan(words: &[String], out: Option<PathBuf>) -> Result<Self, Problem> {
+        let out = out.map(std::path::absolute).transpose().map_err(Problem::usage)?;
+        if let Some(path) = out.as_ref().filter(|it| it.is_dir() || !it.parent().is_some_and(Path::is_dir)) {
+            let problem = Problem::usage(format!("the plan could not be saved as {}", path.display()));
+            return Err(problem.with_remedy("Give --out a file in a folder that exists. Nothing was started."));
         }
-        _ => Ok(Goal { intent, text }),
+        Self::wish(words, Wish { way: Some(Way::Goal), plan_only: true, out })
     }
 }
 
@@ -42,10 +64,15 @@ impl Session {
             self.console.result(Page::default().line(PLAIN, format!("done: {message}")), &json);
             return Ok(Exit::Done);
         }
-        self.start(Goal { intent: Intent::Change, text: plan.goal.clone() }, Some(plan), signals).await
+        let goal = Goal { intent: Intent::Change, text: plan.goal.clone() };
+        self.start(Request { goal, plan: Some(plan), wish: None }, signals).await
     }
 
-    pub(super) async fn start(&self, goal: Goal, plan: Option<Plan>, signals: &mut Signals) -> Result<Exit, Problem> {
+    pub(super) fn start<'a>(&'a self, request: Request, signals: &'a mut Signals) -> Work<'a> {
+        Box::pin(self.begin(request, signals))
+    }
+
+    async fn begin(&self, Request { goal, plan, wish }: Request, signals: &mut Signals) -> Result<Exit, Problem> {
         let (chooser, images) = (self.models(), images::read(&self.flags.images)?);
         let first = chooser.choose(None).await?;
         let (model, stronger_model, models) =
@@ -53,10 +80,19 @@ impl Session {
         let (crew, all) = (self.crew(&first)?, [&model].into_iter().chain(&stronger_model).chain(models.values()));
         // A missing key shows now, and not in the middle of the night.
         all.clone().try_for_each(|model| crew.chats.get(model).map(drop))?;
-        let options = Options { max_cost: chooser.cap(all), ..self.flags.options() };
-        let order =
-            Order { goal, plan, images, core_file: self.flags.core.clone(), model, stronger_model, models, options };
+        let options =
+            Options { max_cost: chooser.cap(all), approve_plans: self.settings.approve_plans, ..self.flags.options() };
+        let conversation = self.talk.borrow().as_ref().map(|runs| self.engine.conversation(runs)).transpose()?;
+        // In a bug report, an address is often no link to read.
+        let words = if wish.is_some() || conversation.is_some() { goal.text.clone() } else { String::new() };
+        let core_file = self.flags.core.clone();
+        let order = Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options };
         let Some(journal) = signals.or(self.engine.start(order)).await? else { return Ok(Exit::Interrupted) };
+        self.talk.borrow_mut().iter_mut().for_each(|runs| runs.push(journal.id.clone()));
+        match signals.or(self.attachments(&words)).await? {
+            Some(attached) => attached.into_iter().try_for_each(|command| journal.obey(command))?,
+            None => return Ok(Exit::Interrupted),
+        }
         self.drive(journal, &first, &crew, signals).await
     }
 

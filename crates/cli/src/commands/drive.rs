@@ -1,10 +1,10 @@
 //! Drives a run in this process, puts its questions to the person at the terminal, and reports how it ended.
 
-use engine::{Crew, Journal, OnConflict, RunView};
+use engine::{Crew, Journal, OnConflict};
 use memory::Memory;
-use protocol::{Adjustment, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
+use protocol::{Adjustment, Cause, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
-use super::{Session, Signals, tell};
+use super::{Session, Signals, Work, tell};
 use crate::console::{Console, Page, YELLOW};
 use crate::exit::Exit;
 use crate::models::{Models, without_secrets};
@@ -20,7 +20,7 @@ impl Session {
         let memory = self.memory_of_runs()?;
         Ok(Crew {
             chats: self.models().chats(first.clone()),
-            kit: self.settings.kit(&self.env, self.home.join("index")),
+            kit: self.settings.kit(&self.env, &self.home, self.engine.root())?,
             memory,
         })
     }
@@ -40,6 +40,7 @@ impl Session {
             sprint_seconds: given.sprint_seconds.filter(|it| Some(*it) != spec.options.sprint_seconds),
             accept: given.accept.filter(|it| Some(*it) != spec.options.accept),
             no_review: given.no_review && !spec.options.no_review,
+            yes: given.yes && !spec.options.yes,
         };
         adjustment.models.retain(|role, model| spec.models.get(role) != Some(model));
         // A run that moves to a paid provider gets its cap.
@@ -60,7 +61,17 @@ impl Session {
         self.drive(journal, &model, &self.crew(&model)?, signals).await
     }
 
-    pub(super) async fn drive<'a>(
+    pub(super) fn drive<'a>(
+        &'a self,
+        journal: Journal<'a>,
+        model: &'a ModelChoice,
+        crew: &'a Crew<'_>,
+        signals: &'a mut Signals,
+    ) -> Work<'a> {
+        Box::pin(self.drive_and_ask(journal, model, crew, signals))
+    }
+
+    async fn drive_and_ask<'a>(
         &'a self,
         mut journal: Journal<'a>,
         model: &ModelChoice,
@@ -78,17 +89,23 @@ impl Session {
             }
             // While the question stands, it can be answered from elsewhere too.
             let (id, step) = (journal.id.clone(), tell::waiting_step(&journal.run()));
-            let shown = self.engine.last_seq(&id)?;
+            let (shown, awaited) = (self.engine.last_seq(&id)?, journal.run().awaits());
             drop(journal);
             let command = tokio::select! {
                 () = signals.next() => return Ok(Exit::Interrupted),
-                command = ask(stop.reason, step, self.engine.person()) => command,
+                command = ask(stop.reason, awaited, step, self.engine.person()) => command,
             };
             let Some(command) = command else { return Ok(exit) };
             journal = self.engine.take(&id)?;
             // An answer is only to what was shown.
             if self.engine.last_seq(&id)? == shown {
-                journal.obey(command)?;
+                let words = if let Command::Answer { text, .. } = &command { text.clone() } else { String::new() };
+                let is_edit = awaited.is_some() && super::edit::is_wanted(&words);
+                if let Err(problem) = if is_edit { self.edit_in(&journal) } else { journal.obey(command) } {
+                    render::problem(self.console, &problem, false);
+                }
+                let Some(attached) = signals.or(self.attachments(&words)).await? else { return Ok(Exit::Interrupted) };
+                attached.into_iter().try_for_each(|command| journal.obey(command))?;
             } else {
                 Console::progress(
                     Page::default().line(YELLOW, "The run has moved on meanwhile, so that answer was not taken."),
@@ -101,7 +118,7 @@ impl Session {
     fn conclude(&self, journal: &Journal<'_>, stop: &Stop) -> Exit {
         let view = || {
             // The ledger may lack the stop, if it is the ledger that failed.
-            let mut view = RunView { id: journal.id.clone(), run: journal.run().clone(), status: stop.status() };
+            let mut view = journal.view(stop.status());
             view.run.stop = Some(stop.clone());
             view
         };
@@ -114,28 +131,48 @@ impl Session {
                 .map_or_else(|problem| render::problem(self.console, &problem, false), |_| exit);
             ended = view();
         }
+        if let Err(problem) = save_plan(&ended.run) {
+            exit = render::problem(self.console, &problem, false);
+        }
         render::conclusion(self.console, &ended, &self.engine.diff(&ended.run).unwrap_or_default());
         exit
     }
 }
 
+/// Where `plan --out` said, each time that the run stops with a plan.
+fn save_plan(run: &schedule::Run) -> Result<(), Problem> {
+    let out = run.spec.wish.as_ref().and_then(|wish| wish.out.as_ref()).filter(|_| run.awaits() == Some(Cause::Plan));
+    let Some((path, plan)) = out.zip(run.preparation.plan.as_ref()) else { return Ok(()) };
+    std::fs::write(path, serde_json::to_string_pretty(plan).map_err(Problem::fault)? + "\n").map_err(|error| {
+        Problem::fault(format!("the plan could not be saved as {}: {error}", path.display()))
+            .with_remedy("The run has it: `devagent resume` tries again, and `devagent approve` carries it out.")
+    })
+}
+
 /// `None` leaves the run waiting.
-async fn ask(reason: StopReason, step: u32, by: String) -> Option<Command> {
+async fn ask(reason: StopReason, awaited: Option<Cause>, step: u32, by: String) -> Option<Command> {
     let text = match reason {
+        StopReason::NeedsAnswer => {
+            let typed = Console::ask(">").await;
+            if typed.as_deref() == Some("") && matches!(awaited, Some(Cause::Route | Cause::Detail)) {
+                return Some(Command::Approve { step, by });
+            }
+            typed?
+        }
         StopReason::NeedsApproval => {
-            let answer = Console::ask("Take this change anyway? [y/N]").await.to_lowercase();
+            let answer = Console::ask("Take this change anyway? [y/N]").await?.to_lowercase();
             return matches!(answer.as_str(), "y" | "yes").then_some(Command::Approve { step, by });
         }
         StopReason::NeedsPermission => loop {
             let answer =
                 Console::ask("Allow it once, for this run, always for this repository, or not? [once/run/always/no]")
-                    .await;
+                    .await?;
             if answer.is_empty() || Grant::read(&answer).is_some() {
                 break answer;
             }
         },
         StopReason::Blocked | StopReason::Stuck => {
-            Console::ask("What should it do? (Nothing leaves it waiting.)").await
+            Console::ask("What should it do? (Nothing leaves it waiting.)").await?
         }
         _ => return None,
     };

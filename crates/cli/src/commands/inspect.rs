@@ -17,7 +17,7 @@ impl Session {
                 render::listed(self.console, &self.engine.view(&id)?);
             }
         } else {
-            render::status(self.console, &self.engine.view(&self.chosen_run()?)?);
+            render::status(self.console, &self.engine.forecast(&self.chosen_run()?)?);
         }
         Ok(Exit::Done)
     }
@@ -26,7 +26,7 @@ impl Session {
     pub(super) async fn watch(&self) -> Result<Exit, Problem> {
         let id = self.chosen_run()?;
         if !self.console.json && self.engine.is_driven(&id) {
-            render::status(self.console, &self.engine.view(&id)?);
+            render::status(self.console, &self.engine.forecast(&id)?);
         }
         self.engine.follow(&id, self.console.json).await?;
         let view = self.engine.view(&id)?;
@@ -35,7 +35,7 @@ impl Session {
     }
 
     pub(super) fn show(&self) -> Result<Exit, Problem> {
-        let view = self.engine.view(&self.chosen_run()?)?;
+        let view = self.engine.forecast(&self.chosen_run()?)?;
         render::whole(self.console, &view, &self.engine.diff(&view.run)?);
         Ok(Exit::Done)
     }

@@ -1,27 +1,33 @@
 //! What each command does, in the engine's terms.
 
 mod build;
+mod chat;
 mod components;
 mod deliver;
 mod detach;
 mod doctor;
 mod drive;
+mod edit;
 mod inspect;
 mod judge;
 mod recall;
+mod route;
 mod search;
+mod signals;
 mod tell;
 mod understand;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use engine::{Engine, Hook, OnConflict};
-use protocol::{Environment, Intent, Problem, RunId};
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
 
 pub use search::Search;
 
+use self::build::Request;
+use self::signals::Signals;
 use crate::args::{Args, Command};
 use crate::console::{Console, PLAIN, Page};
 use crate::exit::Exit;
@@ -37,66 +43,108 @@ struct Session {
     env: Environment,
     home: PathBuf,
     console: Console,
+    /// In a chat, the runs of its conversation, oldest first.
+    talk: RefCell<Option<Vec<RunId>>>,
+    /// What `--attach` names, until a message has taken it.
+    unattached: RefCell<Vec<String>>,
 }
 
-pub async fn run(Args { command, flags }: Args, env: Environment, console: Console) -> Result<Exit, Problem> {
-    if let Command::Relay { ports } = &command {
-        let on_ready = || console.text(Page::default().line(PLAIN, engine::RELAY_READY));
-        return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
-    }
-    if let Command::Search(search) = &command {
-        return search.run(&flags, &env, console).await;
+pub async fn run(Args { command, take_up, flags }: Args, env: Environment, console: Console) -> Result<Exit, Problem> {
+    match &command {
+        Some(_) if take_up.is_some() => {
+            return Err(Problem::usage("--continue takes up a chat").with_remedy("Give it without a command."));
+        }
+        Some(Command::Relay { ports }) => {
+            let on_ready = || console.text(Page::default().line(PLAIN, engine::RELAY_READY));
+            return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
+        }
+        Some(Command::Search(search)) => return search.run(&flags, &env, console).await,
+        _ => {}
     }
     // It may wait for standard input, which Ctrl-C must still be able to end.
-    let plan = if let Command::Run { plan } = &command { Some(build::read_plan(plan)?) } else { None };
+    let plan = command.as_ref().map(plan_of).transpose()?.flatten();
     // From here on a signal cannot cut a write to the user's files in half.
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
     match command {
-        Command::Doctor => {
+        Some(Command::Doctor) => {
             return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
         }
-        Command::Add { .. } if Engine::found_project(&flags.folder, &env)? => {
+        None | Some(Command::Add { .. } | Command::Run { .. }) if Engine::found_project(&flags.folder, &env)? => {
             Console::progress(Page::default().line(PLAIN, "The folder is empty, so it was made a git repository."));
         }
         _ => {}
     }
     let settings = Settings::load(&env)?;
     let engine = open(&flags, &settings, &env, &home, console)?;
-    let session = Session { engine, flags, settings, env, home, console };
-    let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
+    let unattached = flags.attach.clone().into();
+    let session = Session { engine, flags, settings, env, home, console, talk: RefCell::default(), unattached };
     match command {
-        Command::Fix { words } => session.start(build::goal(Intent::Fix, &words)?, None, &mut signals).await,
-        Command::Add { words } => session.start(build::goal(Intent::Feature, &words)?, None, &mut signals).await,
-        Command::Run { .. } => session.carry_out(plan.unwrap_or_default(), &mut signals).await,
-        Command::Verify { base, markdown } => session.verify(base.as_deref(), markdown, &mut signals).await,
-        Command::Components { mermaid } => session.components(mermaid),
-        Command::Explore { smells: true, limit } => session.smells(limit),
-        Command::Explore { .. } => session.explore(&mut signals).await,
-        Command::Explain { target } => session.explain(&target, &mut signals).await,
-        Command::Ask { words } => session.ask(&words, &mut signals).await,
-        Command::Proof { command } => session.proof(command, &mut signals).await,
-        Command::Resume => session.resume(&mut signals).await,
-        Command::Drive => session.drive_detached(&mut signals).await,
-        Command::Approve { step } => session.approve(step.as_deref(), &mut signals).await,
-        Command::Answer { words, step } => session.answer(&words, step.as_deref(), &mut signals).await,
-        Command::Steer { words } => session.steer(&words, &mut signals).await,
-        Command::Rewind { step } => session.rewind(&step).await,
-        Command::Cancel => session.cancel(&mut signals).await,
-        Command::Memory { command } => Ok(signals.or(session.memory(command)).await?.unwrap_or(Exit::Interrupted)),
-        Command::Apply { markers } => session.apply(on_conflict(markers), &mut signals).await,
-        Command::Undo { markers } => session.undo(on_conflict(markers)),
-        Command::Status { watch: true, .. } => Ok(signals.or(session.watch()).await?.unwrap_or(Exit::Interrupted)),
-        Command::Status { all, .. } => session.status(all),
-        Command::Doctor | Command::Relay { .. } | Command::Search(_) => unreachable!("they were dealt with above"),
-        Command::Show => session.show(),
-        Command::Clean { all } => session.clean(all),
+        Some(command) => session.obey(command, plan, &mut signals).await,
+        None => Box::pin(session.chat(take_up.as_deref(), &mut signals)).await,
     }
 }
 
+fn plan_of(command: &Command) -> Result<Option<Plan>, Problem> {
+    if let Command::Run { plan: Some(path), .. } = command { build::read_plan(path).map(Some) } else { Ok(None) }
+}
+
+/// A command's work. It is boxed, since all the commands together make a very large future.
+type Work<'a> = std::pin::Pin<Box<dyn Future<Output = Result<Exit, Problem>> + 'a>>;
+
 impl Session {
+    fn obey<'a>(&'a self, command: Command, plan: Option<Plan>, signals: &'a mut Signals) -> Work<'a> {
+        Box::pin(self.carry(command, plan, signals))
+    }
+
+    async fn carry(&self, command: Command, plan: Option<Plan>, signals: &mut Signals) -> Result<Exit, Problem> {
+        let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
+        let unless_stopped = |exit: Option<Exit>| exit.unwrap_or(Exit::Interrupted);
+        match command {
+            Command::Fix { words } => self.start(Request::of(Intent::Fix, &words)?, signals).await,
+            Command::Add { words } => self.start(Request::of(Intent::Feature, &words)?, signals).await,
+            Command::Run { words, .. } => match plan {
+                Some(plan) => self.carry_out(plan, signals).await,
+                None => self.start(Request::wish(&words, Wish::default())?, signals).await,
+            },
+            Command::Plan { words, out } => self.start(Request::plan(&words, out)?, signals).await,
+            Command::Verify { base, markdown } => self.verify(base.as_deref(), markdown, signals).await,
+            Command::Components { route: Some(request), .. } => self.route(&request),
+            Command::Components { mermaid, .. } => self.components(mermaid),
+            Command::Explore { smells: true, limit } => self.smells(limit),
+            Command::Explore { .. } => self.explore(signals).await,
+            Command::Explain { target } => self.explain(&target, signals).await,
+            // There it is part of the conversation.
+            Command::Ask { words } if Console::is_chat() => {
+                self.start(Request::wish(&words, Wish { way: Some(Way::Question), ..Wish::default() })?, signals).await
+            }
+            Command::Ask { words } => self.ask(&words, signals).await,
+            Command::Proof { command } => self.proof(command, signals).await,
+            Command::Resume => self.resume(signals).await,
+            Command::Drive => self.drive_detached(signals).await,
+            Command::Approve { step } => self.approve(step.as_deref(), signals).await,
+            Command::Answer { words, step } => self.answer(&words, step.as_deref(), signals).await,
+            Command::Edit => self.edit(signals).await,
+            Command::Steer { words } => self.steer(&words, signals).await,
+            Command::Rewind { step } => self.rewind(&step).await,
+            Command::Cancel => self.cancel(signals).await,
+            Command::Memory { command } => signals.or(self.memory(command)).await.map(unless_stopped),
+            Command::Apply { markers } => self.apply(on_conflict(markers), signals).await,
+            Command::Undo { markers } => self.undo(on_conflict(markers)),
+            Command::Status { watch: true, .. } => signals.or(self.watch()).await.map(unless_stopped),
+            Command::Status { all, .. } => self.status(all),
+            Command::Show => self.show(),
+            Command::Clean { all } => self.clean(all),
+            Command::Doctor => {
+                signals.or(doctor::run(&self.flags, &self.env, &self.home, self.console)).await.map(unless_stopped)
+            }
+            Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
+            Command::Relay { .. } => Err(Problem::usage("relay is internal")),
+        }
+    }
+
     fn chosen_run(&self) -> Result<RunId, Problem> {
-        self.engine.find(self.flags.run.as_deref())
+        self.run_in_hand()?.map_or_else(|| self.engine.find(self.flags.run.as_deref()), |view| Ok(view.id))
     }
 
     fn models(&self) -> Models<'_> {
@@ -125,36 +173,4 @@ fn home(env: &Environment) -> Result<PathBuf, Problem> {
     let home = env.get("DEVAGENT_HOME").map(PathBuf::from).or_else(|| Some(data?.join("devagent")));
     let home = home.ok_or_else(|| Problem::usage("HOME is not set").with_remedy("Set it, or set DEVAGENT_HOME."))?;
     std::path::absolute(home).map_err(Problem::fault)
-}
-
-/// Ctrl-C, `kill` and a closed terminal all end a run in the same tidy way.
-struct Signals([Signal; 3]);
-
-impl Signals {
-    fn catch() -> Result<Self, Problem> {
-        let catch = |kind| signal(kind).map_err(Problem::fault);
-        Ok(Self([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?, catch(SignalKind::hangup())?]))
-    }
-
-    /// The work's result, or `None` if a signal came first. Ctrl-C also reaches git, whose death may be seen sooner.
-    async fn or<T>(&mut self, work: impl Future<Output = Result<T, Problem>>) -> Result<Option<T>, Problem> {
-        let result = tokio::select! {
-            biased;
-            () = self.next() => return Ok(None),
-            result = work => result,
-        };
-        if result.is_err() && tokio::time::timeout(engine::SIGNAL_DELAY, self.next()).await.is_ok() {
-            return Ok(None);
-        }
-        result.map(Some)
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    }
 }

@@ -1,8 +1,8 @@
 //! `memory`.
 
-use memory::{Entry, Kind, Scope};
+use memory::{Entry, Ingested, Kind, Scope};
 use protocol::Problem;
-use protocol::text::{clip, headline};
+use protocol::text::{clip, count, headline};
 use serde_json::{Value, json};
 
 use super::Session;
@@ -15,7 +15,7 @@ impl Session {
         let (memory, root) = (self.models().memory()?, self.engine.root());
         match command.unwrap_or(MemoryCommand::List { limit: 1000 }) {
             MemoryCommand::Search { words, limit } => {
-                let recalled = self.engine.recall(&memory, &words.join(" "), limit, None).await?;
+                let recalled = self.engine.recall(&memory, &words.join(" "), &[], limit, None).await?;
                 recalled.note.iter().for_each(|note| Console::note(note));
                 for hit in &recalled.hits {
                     let mut json = described(&hit.entry);
@@ -42,6 +42,18 @@ impl Session {
                 let verb = if memory.add(&entry).await? { "Remembered" } else { "That is already remembered," };
                 self.console
                     .result(Page::default().line(PLAIN, format!("{verb} as {}.", entry.id)), &described(&entry));
+            }
+            MemoryCommand::Ingest { source } => {
+                let research = self.settings.research(&self.env, root)?;
+                let (Ingested { added, unchanged, removed }, notes) =
+                    self.engine.ingest(&memory, &research, &self.flags.folder, &source).await?;
+                for note in &notes {
+                    Console::note(note);
+                }
+                let stored = count(added + unchanged, "passage");
+                let text = format!("Stored {stored} of {source}: {added} new, and {removed} outdated ones removed.");
+                let json = json!({"type": "ingested", "source": source, "added": added, "unchanged": unchanged, "removed": removed});
+                self.console.result(Page::default().line(PLAIN, text), &json);
             }
             MemoryCommand::Forget { id } => {
                 let entry = memory.forget(&id).await?;

@@ -83,7 +83,7 @@ impl Search {
 /// With a bar while files are read. The flag says whether any were.
 pub(super) fn open_index(home: &Path, root: &Path, env: &Environment) -> Result<(Index, bool), Problem> {
     let (bar, has_read) = (Bar::new("indexing"), AtomicBool::new(false));
-    let index = Index::open(&home.join("index"), root, env, &|done, total| {
+    let index = Index::open(&engine::index_folder(home), root, env, &|done, total| {
         has_read.store(true, Ordering::Relaxed);
         bar.advance(done, total);
     })?;

@@ -9,12 +9,12 @@ use schedule::{Run, Standing, number};
 use serde_json::json;
 
 use super::{Session, Signals};
-use crate::console::{PLAIN, Page};
+use crate::console::{Console, PLAIN, Page};
 use crate::exit::Exit;
 
 /// The step that a command is for if it names none. 0 is the steps together.
 pub(super) fn waiting_step(run: &Run) -> u32 {
-    run.focus().filter(|_| run.whole.is_none()).map_or(0, number)
+    run.focus().filter(|_| run.whole.is_none() && run.awaits().is_none()).map_or(0, number)
 }
 
 /// By its whole name, else by its number, else by the last part of its name. A step that has parts stands for the
@@ -54,6 +54,7 @@ impl Session {
         let run = &view.run;
         let step = match step {
             Some(name) => number(find_step(run, name, waiting_steps(run))?),
+            None if run.awaits().is_some() => 0,
             None if view.status == Status::Done => {
                 return Box::pin(self.drive_on(self.engine.take(&view.id)?, signals)).await;
             }
@@ -71,6 +72,9 @@ impl Session {
         let (text, view) = (sentence(words)?, self.engine.view(&self.chosen_run()?)?);
         let step = match step {
             Some(name) => number(find_step(&view.run, name, waiting_steps(&view.run))?),
+            // `skip` can only be meant for a step.
+            None if text.eq_ignore_ascii_case("skip") => view.run.focus().map_or(0, number),
+            None if view.run.awaits().is_some() => 0,
             None => Grant::read(&text).and(asking_leave(&view.run)).map_or_else(|| waiting_step(&view.run), number),
         };
         self.tell(&view.id, &Command::Answer { step, text, by: self.engine.person() }, signals).await
@@ -80,12 +84,38 @@ impl Session {
         self.tell(&self.chosen_run()?, &Command::Steer { text: sentence(words)? }, signals).await
     }
 
-    async fn tell(&self, id: &RunId, command: &Command, signals: &mut Signals) -> Result<Exit, Problem> {
+    /// The words are stored before any link in them is fetched, so that Ctrl-C cannot lose them.
+    pub(super) async fn tell(&self, id: &RunId, command: &Command, signals: &mut Signals) -> Result<Exit, Problem> {
         self.refuse_new_terms(&self.engine.view(id)?.run.spec.options)?;
-        match self.engine.send(id, command)? {
+        let mut journal = self.engine.send(id, command)?;
+        let words =
+            if let Command::Steer { text } | Command::Answer { text, .. } = command { text.as_str() } else { "" };
+        let Some(attached) = signals.or(self.attachments(words)).await? else { return Ok(Exit::Interrupted) };
+        if let Some(command) = attached {
+            match &journal {
+                Some(journal) => journal.obey(command)?,
+                None => journal = self.engine.send(id, &command)?,
+            }
+        }
+        match journal {
             Some(journal) => Box::pin(self.drive_on(journal, signals)).await,
             None => Ok(self.passed_on(id)),
         }
+    }
+
+    /// What the words name, and what `--attach` does. That flag goes with the first message only.
+    pub(super) async fn attachments(&self, words: &str) -> Result<Option<Command>, Problem> {
+        let mut sources = self.unattached.take();
+        sources.extend(engine::sources_in(words, &self.flags.folder, self.env.get("HOME").map(std::path::Path::new)));
+        if sources.is_empty() {
+            return Ok(None);
+        }
+        let web = self.settings.research(&self.env, self.engine.root())?.web;
+        let (attachments, notes) = self.engine.gather(&web, &sources).await?;
+        for note in &notes {
+            Console::note(note);
+        }
+        Ok((!attachments.is_empty()).then_some(Command::Attach { attachments }))
     }
 
     fn passed_on(&self, id: &RunId) -> Exit {

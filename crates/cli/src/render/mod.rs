@@ -3,7 +3,9 @@
 mod diff;
 mod evidence;
 mod markdown;
+mod preparation;
 mod progress;
+mod prose;
 mod run;
 mod steps;
 mod verification;
@@ -11,6 +13,7 @@ mod verification;
 use protocol::{Problem, ProblemKind, Status};
 use serde_json::json;
 
+pub use preparation::recap;
 pub use progress::Progress;
 pub use run::{conclusion, listed, status, whole};
 pub use verification::{proof, sound_proof, verification};
@@ -38,7 +41,7 @@ fn complain(message: &str, remedy: Option<&str>) {
     let mut page = Page::default();
     page.put(RED.bold(), "error: ").line(PLAIN, message);
     if let Some(remedy) = remedy {
-        page.line(PLAIN, remedy);
+        page.line(PLAIN, Console::advice(remedy));
     }
     Console::progress(&page);
 }

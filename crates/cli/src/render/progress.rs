@@ -1,25 +1,36 @@
 //! A run's events as they happen: a line for each step, or with `--json` the events themselves.
 
+use std::io::IsTerminal;
 use std::sync::{Mutex, PoisonError};
 
-use engine::Observer;
+use engine::{Observer, RunView};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use model::Notice;
 use protocol::text::{headline, some_of};
 use protocol::{Event, Mode, Opinion, Record, RunSpec, SprintEnd};
 use schedule::{Job, MAX_ATTEMPTS};
 
-use super::evidence;
+use super::prose::Prose;
+use super::{evidence, preparation, steps};
 use crate::console::{BOLD, CYAN, Console, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+
+/// The lines that were last shown as they were written.
+static STREAMED: Mutex<String> = Mutex::new(String::new());
+
+pub(super) fn was_streamed(text: &str) -> bool {
+    let streamed = std::mem::take(&mut *STREAMED.lock().unwrap_or_else(PoisonError::into_inner));
+    streamed.trim_end().ends_with(text.trim())
+}
 
 pub struct Progress {
     console: Console,
+    prose: Mutex<Prose>,
     download: Mutex<Option<(String, ProgressBar)>>,
 }
 
 impl Progress {
     pub fn new(console: Console) -> Self {
-        Self { console, download: Mutex::default() }
+        Self { console, prose: Mutex::default(), download: Mutex::default() }
     }
 
     fn downloading(&self, file: String, done: u64, total: u64) {
@@ -50,13 +61,15 @@ impl Observer for Progress {
         self.console.data(record);
         let mut page = Page::default();
         match &record.event {
+            // A conversation says which model it has only once.
+            Event::RunStarted(spec) if spec.conversation.as_ref().is_some_and(|it| it.id.is_some()) => return,
             Event::RunStarted(spec) => page.line(BOLD, format!("Run {}", record.run)).line(DIM, origin(spec)),
             _ if self.console.json => return,
             Event::Resumed { max_cost, .. } => {
                 let cap = max_cost.map(|cap| format!(", with a cap of {cap}")).unwrap_or_default();
                 page.line(BOLD, format!("Resuming {}{cap}", record.run))
             }
-            Event::Noted { text } => page.line(YELLOW, format!("  note: {text}")),
+            Event::Noted { text } => page.line(YELLOW, format!("  note: {}", Console::advice(text))),
             Event::StepStarted { step, of, name, goal, .. } => {
                 let name = if *name == step.to_string() { String::new() } else { format!(" ({name})") };
                 page.line(CYAN.bold(), format!("\nStep {step} of {of}{name}: {goal}"))
@@ -75,7 +88,7 @@ impl Observer for Progress {
             Event::Replanned(reflection) => {
                 page.row("cause", headline(&reflection.cause, 200)).row("approach", headline(&reflection.approach, 200))
             }
-            Event::Asked { question, .. } => {
+            Event::Asked { question, step: 1.., .. } => {
                 page.line(YELLOW, format!("  waits for you: {}", headline(&question.text, 200)))
             }
             Event::Provisional { reason: Some(why), .. } => {
@@ -97,7 +110,10 @@ impl Observer for Progress {
                 page.line(BOLD, format!("Attempt {attempt} of {MAX_ATTEMPTS}{how}"))
             }
             Event::ToolStarted { tool, summary, .. } => {
-                page.put(CYAN, format!("  {:<7}", headline(tool, 64) + " ")).line(PLAIN, summary)
+                // Planners work side by side, so each line says whose it is.
+                let component = record.agent.as_ref().and_then(|it| it.rsplit_once(':')?.1.split("/researcher").next());
+                page.put(DIM, component.map_or_else(|| "  ".into(), |it| format!("  {it}: ")));
+                page.put(CYAN, format!("{:<7}", headline(tool, 64) + " ")).line(PLAIN, summary)
             }
             Event::ToolFinished { ok: false, summary, .. } => page.line(YELLOW, format!("         {summary}")),
             Event::CandidateTried { place, outcome } => {
@@ -110,13 +126,20 @@ impl Observer for Progress {
                 evidence::headline(page.put(PLAIN, "  "), judgement);
                 &mut page
             }
-            _ => return,
+            event => preparation::progress(&mut page, event),
         };
+        if matches!(record.event, Event::ModelReplied { .. }) {
+            *self.prose.lock().unwrap_or_else(PoisonError::into_inner) = Prose::default();
+        }
         Console::progress(&page);
     }
 
     fn job(&self, job: &Job) {
         let text = match job {
+            Job::Specify { .. } if !self.console.json => "Working on the spec",
+            Job::Plan if !self.console.json => "Planning",
+            Job::Revise { blocked: None } if !self.console.json => "Fitting the plan to what you said",
+            Job::Revise { .. } if !self.console.json => "The builder is blocked, so the planner looks for a way",
             Job::Survey if !self.console.json => "Running the checks before any change",
             Job::Verify { .. } if !self.console.json => "Judging the change",
             Job::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
@@ -131,8 +154,27 @@ impl Observer for Progress {
         }
     }
 
+    /// A pipe gets the answer once it is whole.
+    fn prose(&self, line: &str) {
+        if !self.console.json && std::io::stdout().is_terminal() {
+            let mut page = Page::default();
+            self.prose.lock().unwrap_or_else(PoisonError::into_inner).line(&mut page, line);
+            STREAMED.lock().unwrap_or_else(PoisonError::into_inner).push_str(&format!("{line}\n"));
+            self.console.text(&page);
+        }
+    }
+
+    fn plan(&self, view: &dyn Fn() -> RunView) {
+        if Console::is_chat() && !self.console.json {
+            let mut page = Page::default();
+            steps::list(&mut page, &view());
+            Console::progress(&page);
+        }
+    }
+
     fn notice(&self, notice: Notice) {
         let text = match notice {
+            Notice::Text(_) => return,
             Notice::Downloading { file, done, total } => return self.downloading(file, done, total),
             Notice::Retrying { cause, wait } => format!("{cause}; trying again in {:.1} s", wait.as_secs_f64()),
             Notice::Preparing { what } => what,

@@ -5,8 +5,11 @@ use protocol::text::{count, headline};
 use protocol::{Status, StopReason};
 use serde_json::json;
 
-use super::{complain, diff, evidence, steps};
+use super::prose::Prose;
+use super::{complain, diff, evidence, preparation, progress, steps};
 use crate::console::{BOLD, Console, GREEN, PLAIN, Page, RED, YELLOW};
+
+const CHAT_DIFF_LINES: usize = 120;
 
 /// The end of a command that drove the run.
 pub fn conclusion(console: Console, view: &RunView, change: &str) {
@@ -16,9 +19,17 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) {
             complain(&stop.message, stop.remedy.as_deref());
             page.line(PLAIN, format!("Run {} has lost nothing. {}", view.id, next_step(view)));
         }
+        Some(stop) if stop.reason == StopReason::Answered => {
+            let reply = view.run.preparation.reply.as_deref().unwrap_or_default();
+            Prose::whole(&mut page, if progress::was_streamed(reply) { "" } else { reply });
+        }
         _ => {
-            page.line(PLAIN, "");
-            report(&mut page, view, change, view.status == Status::Waiting);
+            let is_asked_here = Console::is_chat() || (console.can_ask() && view.status == Status::Waiting);
+            if !preparation::awaited(page.line(PLAIN, ""), view, false, is_asked_here) {
+                // A chat shows a change that can be read at a glance.
+                let is_short = Console::is_chat() && change.lines().count() <= CHAT_DIFF_LINES;
+                report(&mut page, view, change, view.status == Status::Waiting || is_short);
+            }
         }
     }
     console.result(&page, &view.summary("result"));
@@ -26,7 +37,10 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) {
 
 pub fn whole(console: Console, view: &RunView, change: &str) {
     let (mut page, mut json) = (Page::default(), view.summary("run"));
-    report(&mut page, view, change, true);
+    if !preparation::awaited(&mut page, view, true, Console::is_chat()) {
+        Prose::whole(&mut page, view.run.preparation.reply.as_deref().unwrap_or_default());
+        report(&mut page, view, change, true);
+    }
     json["base"] = json!(view.run.spec.base);
     json["report"] = json!(view.run.result().and_then(schedule::Sprint::report));
     json["judgement"] = json!(view.run.judgement());
@@ -41,7 +55,11 @@ pub fn status(console: Console, view: &RunView) {
     title(&mut page, view);
     facts(&mut page, view);
     steps::questions(&mut page, &view.run);
-    page.line(PLAIN, next_step(view));
+    if view.run.awaits().is_some() {
+        preparation::awaited(page.line(PLAIN, ""), view, false, Console::is_chat());
+    } else {
+        page.line(PLAIN, next_step(view));
+    }
     console.result(&page, &view.summary("run"));
 }
 
@@ -62,6 +80,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
         page.row("builder", &report.summary).row("rationale", &report.rationale).row("risks", &report.risks);
         page.row("reviewer", sprint.and_then(|it| it.review.as_ref()).map_or("", |review| &review.summary));
     }
+    steps::outcome(page, &view.run);
     page.row("open", view.open_issues().join("\n"));
     if let Some(judgement) = view.run.judgement() {
         evidence::rows(page, judgement);
@@ -93,7 +112,7 @@ fn title(page: &mut Page, view: &RunView) {
     page.put(style.bold(), format!("{word}: ")).line(PLAIN, stop.message.replace('\n', "\n    "));
 }
 
-fn facts(page: &mut Page, RunView { id, run, status }: &RunView) {
+fn facts(page: &mut Page, view @ RunView { id, run, status, .. }: &RunView) {
     let approver = run.whole.as_ref().and_then(|whole| whole.approved_by.as_ref());
     let approver =
         approver.or_else(|| run.steps.iter().find_map(|step| step.checkpoint.as_ref()?.approved_by.as_ref()));
@@ -111,15 +130,21 @@ fn facts(page: &mut Page, RunView { id, run, status }: &RunView) {
     let cost = format!("{}, {tokens}{hits}, {money}", count(run.attempts as usize, "attempt"));
     page.row("goal", headline(&run.spec.goal.text, 200));
     page.row("run", format!("{id}: {}{verdict}{approval} ({cost})", status.name()));
-    page.row("branch", id.branch() + if run.checkpoint().is_some() { "" } else { " (nothing was let through)" });
-    steps::list(page, run);
+    if !run.steps.is_empty() {
+        page.row("branch", id.branch() + if run.checkpoint().is_some() { "" } else { " (nothing was let through)" });
+    }
+    steps::list(page, view);
     page.row("remedy", run.stop.as_ref().and_then(|stop| stop.remedy.as_deref()).unwrap_or_default());
     for note in &run.notes {
         page.row("note", note);
     }
 }
 
-fn next_step(view: &RunView) -> &'static str {
+fn next_step(view: &RunView) -> String {
+    Console::advice(advice(view))
+}
+
+fn advice(view: &RunView) -> &'static str {
     let Some(stop) = &view.run.stop else {
         return if view.status == Status::Running { "It is under way." } else { "`devagent resume` goes on with it." };
     };
@@ -128,6 +153,11 @@ fn next_step(view: &RunView) -> &'static str {
         StopReason::Achieved if view.run.applied.is_some() => "`devagent apply` brings what is new into your files.",
         StopReason::Achieved => {
             "Your files are untouched. Read the change with `devagent show`; take it with `devagent apply`."
+        }
+        StopReason::Answered | StopReason::Planned => "Nothing was changed.",
+        StopReason::NeedsAnswer => "`devagent answer TEXT` goes on.",
+        StopReason::NoPlan => {
+            "`devagent steer TEXT` tries again with your advice, and another --planner-model if you like."
         }
         StopReason::AlreadyGreen => "No model was called.",
         StopReason::NeedsApproval => {

@@ -1,7 +1,8 @@
 //! The steps of a run, and what they want from a person.
 
-use protocol::text::{clip, headline};
-use schedule::{Run, Standing, Step};
+use engine::RunView;
+use protocol::text::{clip, count, headline, some_of};
+use schedule::{Origin, Run, Standing, Step};
 
 use crate::console::{PLAIN, Page, YELLOW};
 
@@ -9,8 +10,9 @@ use crate::console::{PLAIN, Page, YELLOW};
 const MOST_LISTED: usize = 20;
 const MOST_QUESTIONS: usize = 10;
 
-pub fn list(page: &mut Page, run: &Run) {
-    if !run.has_plan && run.steps.len() == 1 {
+pub fn list(page: &mut Page, view: &RunView) {
+    let run = &view.run;
+    if !run.has_plan && run.steps.len() <= 1 {
         return;
     }
     let standings = [Standing::Done, Standing::Provisional, Standing::Waiting, Standing::Skipped];
@@ -28,14 +30,62 @@ pub fn list(page: &mut Page, run: &Run) {
             || at.abs_diff(run.current.unwrap_or(0)) <= 2
             || step.standing() == Standing::Waiting
     };
-    for (_, step) in run.steps.iter().enumerate().filter(is_shown).take(MOST_LISTED) {
+    let shown: Vec<&Step> =
+        run.steps.iter().enumerate().filter(is_shown).take(MOST_LISTED).map(|(_, step)| step).collect();
+    let width = shown.iter().map(|step| step.name.chars().count()).max().unwrap_or_default().min(32);
+    for step in shown {
         let state = step
             .checkpoint
             .as_ref()
             .map_or(word(step.standing()).to_owned(), |it| format!("{} {}", it.verdict, it.commit.short()));
-        lines.push(format!("{:<8} {state:<18} {}", step.name, headline(&step.goal.text, 70)));
+        let time = if step.spent.millis == 0 { String::new() } else { duration(step.spent.millis.div_ceil(1000)) };
+        let detour = if step.origin == Origin::Detour { "(detour) " } else { "" };
+        lines.push(format!("{:<width$}  {state:<18}{time:>7}  {detour}{}", step.name, headline(&step.goal.text, 50)));
     }
     page.row("steps", lines.join("\n"));
+    estimate(page, view);
+}
+
+pub fn estimate(page: &mut Page, view: &RunView) {
+    let Some(estimate) = view.estimate else { return };
+    let cost =
+        estimate.cost.filter(|it| it.0 > 0).map_or(format!("{} tokens", estimate.tokens), |cost| cost.to_string());
+    let (left, past) = (count(estimate.steps_left, "step"), count(estimate.from_steps, "past step"));
+    page.row("left", format!("{left}: about {} and {cost}, going by {past}", duration(estimate.seconds)));
+}
+
+fn duration(seconds: u64) -> String {
+    match seconds {
+        ..120 => format!("{seconds} s"),
+        120..7200 => format!("{} min", seconds.div_ceil(60)),
+        _ => format!("{} h", seconds.div_ceil(3600)),
+    }
+}
+
+/// Each requirement with the test that shows it, and whether the plan worked.
+pub fn outcome(page: &mut Page, run: &Run) {
+    for shown in run.shown() {
+        let proof = match (&shown.tests[..], &shown.steps[..]) {
+            ([], []) => "no step was to meet it, and no test shows it".to_owned(),
+            ([], steps) => format!("no test shows it (step {})", some_of(steps, 4)),
+            (tests, _) => format!("shown by {}", some_of(tests, 4)),
+        };
+        page.row(&format!("R{}", shown.requirement.number), format!("{}\n  {proof}", shown.requirement.text));
+    }
+    let Some(score) = run.score().filter(|it| it.held > 0) else { return };
+    let mut parts = vec![format!(
+        "{} of {} held, {} at the first attempt",
+        score.held,
+        count(score.steps, "step"),
+        score.held_at_once
+    )];
+    parts.extend((score.detours > 0).then(|| count(score.detours, "detour")));
+    parts.extend((score.replans > 0).then(|| count(score.replans as usize, "replan")));
+    parts.extend(
+        (score.files_changed > 0)
+            .then(|| format!("{} of {} foreseen", score.files_foreseen, count(score.files_changed, "changed file"))),
+    );
+    page.row("plan", parts.join("; "));
 }
 
 /// The title has the text of the first one, if the run has stopped for it.

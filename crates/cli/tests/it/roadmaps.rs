@@ -38,10 +38,17 @@ pub fn turns(request: &Value) -> usize {
 
 pub fn role(request: &Value) -> &'static str {
     let finish = &request["tools"].as_array().unwrap().last().unwrap()["function"]["parameters"]["properties"];
-    [("verdict", "reviewer"), ("approach", "planner")]
-        .iter()
-        .find(|(key, _)| finish.get(key).is_some())
-        .map_or("builder", |it| it.1)
+    let roles = [
+        ("verdict", "reviewer"),
+        ("approach", "planner"),
+        ("way", "dispatcher"),
+        ("overview", "writer"),
+        ("decision", "reviser"),
+        ("steps", "architect"),
+        ("sources", "researcher"),
+        ("answer", "guide"),
+    ];
+    roles.iter().find(|(key, _)| finish.get(key).is_some()).map_or("builder", |it| it.1)
 }
 
 pub fn is_retry(request: &Value) -> bool {
@@ -50,6 +57,9 @@ pub fn is_retry(request: &Value) -> bool {
 
 /// Writes the step's file with that content, and then finishes.
 pub fn writes(request: &Value, content: &str) -> Turn {
+    if role(request) == "reviser" {
+        return Turn::call("finish", json!({"decision": "keep", "reason": "It stands."}));
+    }
     let name = subject(request);
     match turns(request) {
         0 => Turn::write(&format!("{name}.txt"), content),

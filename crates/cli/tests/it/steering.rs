@@ -5,7 +5,9 @@ use std::sync::mpsc::channel;
 use testkit::{ScriptedModel, Turn};
 
 use crate::driver::{Driver, Ran, claiming, said};
-use crate::roadmaps::{diligent, notes, openings, project, roadmap, run, save, standings, subject, turns, writes};
+use crate::roadmaps::{
+    diligent, notes, openings, project, roadmap, role, run, save, standings, subject, turns, writes,
+};
 use crate::samples::{TEST_ADD, TEST_DOUBLE, edit, mend, red, rewrite_tests};
 
 #[test]
@@ -49,7 +51,8 @@ fn a_running_builder_hears_at_its_next_turn_and_so_do_later_ones() {
     project.devagent(&["steer", "in", "French"]).exits(0).says("its driver has your message");
     release.send(()).unwrap();
     Ran::after(child).exits(0);
-    let heard: Vec<_> = model.requests().iter().map(|it| said(it, "user").matches("in French").count()).collect();
+    let builders = model.requests().into_iter().filter(|it| role(it) == "builder");
+    let heard: Vec<_> = builders.map(|it| said(&it, "user").matches("in French").count()).collect();
     assert_eq!(heard, [0, 1, 1, 1]);
 }
 

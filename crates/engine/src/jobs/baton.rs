@@ -38,7 +38,7 @@ pub(super) fn of(
         synopsis_version: Baton::VERSION,
         sprint_id: format!("sprint-{sprint}"),
         completion_status: handover.completion,
-        project_status_vector_id: synopsis_id(run, task.index),
+        project_status_vector_id: synopsis_id(run, &task.step.name),
         open_issues: report.risks.lines().map(|risk| headline(risk, 200)).filter(|it| !it.is_empty()).take(4).collect(),
         verification_hints: hints.take(MOST_HINTS).map(|hint| headline(hint, 300)).collect(),
         commit_suggestion: subject,

@@ -9,7 +9,6 @@ use super::message::Style;
 use super::rooms::Scope;
 use super::{Task, Worker};
 use crate::proofs::Sealed;
-use crate::rewind::branch_tip;
 
 /// How many commits show the repository's style.
 const HISTORY: usize = 30;
@@ -22,7 +21,7 @@ impl Worker<'_> {
             work.approvable().and_then(|it| Some((it, it.outcome.as_ref()?, it.judgement.as_ref()?, it.report()?)));
         let (sprint, outcome, judgement, report) =
             held.ok_or_else(|| Problem::fault("the step has no change that holds"))?;
-        let (tree, parent) = (repo.tree_of(&outcome.candidate)?, branch_tip(run));
+        let (tree, parent) = (repo.tree_of(&outcome.candidate)?, run.branch_tip());
         let base = if step.follows_up { snapshot } else { parent };
         let proof = self.proof(Scope::Step(task), base, judgement, sprint.evidence.as_ref())?;
         let Sealed { note, digest, warning } =

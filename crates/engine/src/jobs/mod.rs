@@ -1,10 +1,17 @@
 //! Each kind of job. It ends by recording the event that the scheduler waits for.
 
 mod baton;
+mod charge;
 mod checkpoint;
+mod ground;
 mod message;
+mod papers;
+mod planning;
+mod revise;
 mod rooms;
+mod specify;
 mod sprints;
+mod wish;
 
 use agent::Halt;
 use gate::Rigour;
@@ -53,17 +60,28 @@ impl<'a> Worker<'a> {
     }
 
     pub async fn carry_out(&mut self, job: Job) -> Result<(), Halt> {
-        let done = Box::pin(self.event_of(job)).await.and_then(|event| Ok(self.journal.record(event)?));
+        let done = Box::pin(self.events_of(job)).await.and_then(|events| Ok(self.journal.record_all(events, None)?));
         if let Some(rooms) = &mut self.rooms {
             tokio::join!(rooms.gate.rest(), rooms.builder.close());
         }
         done
     }
 
-    async fn event_of(&mut self, job: Job) -> Result<Event, Halt> {
+    async fn events_of(&mut self, job: Job) -> Result<Vec<Event>, Halt> {
         let run = &self.journal.run().clone();
         let task = || Task::of(run, run.current);
-        Ok(match job {
+        if matches!(job, Job::Specify { .. } | Job::Plan)
+            && let Some(routed) = self.reroute(run)?
+        {
+            return Ok(vec![routed]);
+        }
+        Ok(vec![match job {
+            Job::Dispatch => Box::pin(self.dispatch(run)).await?,
+            Job::Route => self.route(run)?,
+            Job::Reply => Box::pin(self.reply(run)).await?,
+            Job::Specify { may_ask } => return Box::pin(self.specify(run, may_ask)).await,
+            Job::Plan => Box::pin(self.plan(run)).await?,
+            Job::Revise { blocked } => Box::pin(self.revise(run, blocked)).await?,
             Job::Survey => Event::Surveyed(self.rooms(Scope::Step(task()?))?.gate.survey().await?),
             Job::Sprint(job) => self.build(task()?, job).await?,
             Job::Verify { sprint, candidate } => {
@@ -82,7 +100,7 @@ impl<'a> Worker<'a> {
                 Event::RunJudged { verdict: judgement.verdict(), judgement, evidence }
             }
             Job::ProveRun { tip } => self.prove_run(run, &tip)?,
-        })
+        }])
     }
 
     fn rooms(&mut self, scope: Scope<'_>) -> Result<&mut Rooms, Problem> {

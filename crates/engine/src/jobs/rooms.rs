@@ -47,7 +47,10 @@ impl<'a> Scope<'a> {
     pub fn options(self) -> Options {
         let (run, mut options) = (self.run(), self.run().spec.options.clone());
         match self.task().filter(|task| !task.step.follows_up) {
-            Some(task) => options.more_checks.clone_from(&task.step.checks),
+            Some(task) => {
+                options.more_checks.clone_from(&task.step.checks);
+                options.accept_tests.extend(task.step.details.accept_tests.iter().cloned());
+            }
             None => {
                 for step in run.chain.iter().map(|step| &run.steps[*step]) {
                     options.more_checks.extend(step.checks.iter().cloned());

@@ -1,5 +1,6 @@
 //! Ranks files for a query by a weighted sum of signals, each from 0 to about 1. No signal knows a project.
 
+mod comments;
 #[cfg(feature = "semantic")]
 mod meaning;
 mod mentions;

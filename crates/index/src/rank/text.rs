@@ -175,12 +175,12 @@ fn emphasis(said: Said) -> f32 {
     1.0 + f32::from(said.times).ln() + if said.in_title { TITLE - 1.0 } else { 0.0 }
 }
 
-fn rarity(files_with: usize, files: usize) -> f32 {
+pub fn rarity(files_with: usize, files: usize) -> f32 {
     ((real(files) + 1.0) / (real(files_with) + 0.5)).ln()
 }
 
 /// `length` is relative to the mean.
-fn saturated(count: f32, length: f32) -> f32 {
+pub fn saturated(count: f32, length: f32) -> f32 {
     count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length))
 }
 

@@ -15,6 +15,8 @@ fn spec(repository: &str) -> RunSpec {
         models: [].into(),
         plan: None,
         backtrace: None,
+        wish: None,
+        conversation: None,
     }
 }
 

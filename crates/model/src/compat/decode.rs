@@ -28,7 +28,7 @@ pub enum Step {
 }
 
 pub struct Draft {
-    text: Prose,
+    pub text: Prose,
     /// By the field that it came in, and must go back in.
     reasoning: BTreeMap<&'static str, Prose>,
     calls: Calls,

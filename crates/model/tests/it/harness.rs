@@ -35,6 +35,7 @@ pub async fn ask(client: &Compat) -> (Result<Completion, ModelError>, Vec<(Strin
     let retries = Mutex::new(Vec::new());
     let note = |notice| match notice {
         Notice::Retrying { cause, wait } => retries.lock().unwrap().push((cause, wait)),
+        Notice::Text(_) => {}
         other => panic!("unexpected {other:?}"),
     };
     let outcome = client.reply(&request(&[user("hi")]), &note).await;
@@ -43,7 +44,7 @@ pub async fn ask(client: &Compat) -> (Result<Completion, ModelError>, Vec<(Strin
 
 /// A turn that must succeed with no retry.
 pub async fn send(client: &Compat, request: &Request<'_>) -> Completion {
-    client.reply(request, &|notice| panic!("unexpected {notice:?}")).await.unwrap()
+    client.reply(request, &|notice| assert!(matches!(notice, Notice::Text(_)), "unexpected {notice:?}")).await.unwrap()
 }
 
 pub async fn play(turn: Turn) -> Completion {

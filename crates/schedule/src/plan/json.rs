@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
 use protocol::text::{headline, line_at, some_of};
-use protocol::{Plan, PlanStep, StepKind};
+use protocol::{Details, Plan, PlanStep, PlannedTest, StepKind};
 use serde::Deserialize;
 
 use super::{Flaw, excess};
@@ -14,6 +14,9 @@ use super::{Flaw, excess};
 #[serde(deny_unknown_fields)]
 struct File<'a> {
     goal: Option<String>,
+    spec: Option<String>,
+    requirements: Option<Vec<String>>,
+    upstream: Option<Vec<String>>,
     #[serde(borrow)]
     steps: Vec<Entry<'a>>,
     #[serde(rename = "$schema")]
@@ -37,6 +40,11 @@ struct Entry<'a> {
     #[serde(borrow)]
     after: Option<Vec<Name<'a>>>,
     checks: Option<Vec<String>>,
+    reasons: Option<BTreeMap<String, String>>,
+    requirements: Option<Vec<u32>>,
+    tests: Option<Vec<PlannedTest>>,
+    commands: Option<Vec<String>>,
+    accept_tests: Option<Vec<String>>,
     steps: Option<Vec<Entry<'a>>>,
 }
 
@@ -51,10 +59,13 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
         Flaw { line: error.line(), what: headline(what.rsplit_once(" at line ").map_or(&what, |(what, _)| what), 300) }
     })?;
     let goal = file.goal.unwrap_or_default().trim().to_owned();
-    if let Some(what) = excess(0, 0, &goal).or(file.steps.is_empty().then(|| "there are no steps".into())) {
+    let (requirements, upstream) = (file.requirements.unwrap_or_default(), file.upstream.unwrap_or_default());
+    let too_much = excess(0, 0, &goal).or(crate::spec::excess(&requirements));
+    if let Some(what) = too_much.or(file.steps.is_empty().then(|| "there are no steps".into())) {
         return Err(Flaw { line: 1, what });
     }
-    Ok(Plan { goal, steps: Reader { text, count: 0 }.siblings(file.steps, 1)? })
+    let steps = Reader { text, count: 0 }.siblings(file.steps, 1)?;
+    Ok(Plan { goal, spec: file.spec, requirements, upstream, steps })
 }
 
 impl Reader<'_> {
@@ -69,7 +80,8 @@ impl Reader<'_> {
 
     fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, Flaw> {
         let (mut steps, mut names, mut afters) = (Vec::new(), Vec::new(), Vec::new());
-        for Entry { name: Name(name), goal, kind, component, paths, after, checks, steps: parts } in entries {
+        for entry in entries {
+            let Entry { name: Name(name), goal, kind, component, paths, after, checks, steps: parts, .. } = entry;
             self.count += 1;
             let (after, checks) = (after.unwrap_or_default(), checks.unwrap_or_default());
             let is_name =
@@ -92,6 +104,13 @@ impl Reader<'_> {
                 paths: paths.unwrap_or_default(),
                 after: after.iter().map(|name| name.0.to_string()).collect(),
                 checks,
+                details: Details {
+                    reasons: entry.reasons.unwrap_or_default(),
+                    requirements: entry.requirements.unwrap_or_default(),
+                    tests: entry.tests.unwrap_or_default(),
+                    commands: entry.commands.unwrap_or_default(),
+                    accept_tests: entry.accept_tests.unwrap_or_default(),
+                },
                 steps: self.siblings(parts.unwrap_or_default(), depth + 1)?,
             }));
             names.push(name);

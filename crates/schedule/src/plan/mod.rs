@@ -1,14 +1,20 @@
 //! Reads a plan from JSON or from a Markdown roadmap, and puts its leaves in order.
 
+mod check;
+mod join;
 mod json;
+mod outline;
 mod roadmap;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use protocol::text::{decode, headline, line_at};
 use protocol::{Goal, Intent, Plan, PlanStep, StepKind};
 
+pub use self::check::{Terrain, flaws, tidy};
+pub use self::join::{after, join};
+pub use self::outline::outline;
 use crate::step::Step;
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -53,10 +59,18 @@ fn excess(count: usize, depth: usize, goal: &str) -> Option<String> {
     excesses.into_iter().find(|(is_so, _)| *is_so).map(|(_, what)| what.to_owned())
 }
 
-pub(crate) fn leaves(plan: &Plan) -> Vec<Step> {
+/// That name, or if it is taken, the first free one with a number after it.
+pub(crate) fn unique(name: &str, taken: &mut HashSet<String>) -> String {
+    let numbered = (2..=u32::MAX).map(|number| format!("{name}-{number}"));
+    [name.to_owned()].into_iter().chain(numbered).find(|it| taken.insert(it.clone())).unwrap_or_default()
+}
+
+/// Only a plan that a person has approved by hand can let tests be changed.
+pub(crate) fn leaves(plan: &Plan, is_by_hand: bool) -> Vec<Step> {
     let mut leaves = Vec::new();
     let root = Step::new(String::new(), Goal { intent: Intent::Change, text: String::new() });
     gather(&plan.steps, &root, &mut leaves);
+    leaves.iter_mut().filter(|_| !is_by_hand).for_each(|leaf| leaf.details.accept_tests.clear());
     leaves
 }
 
@@ -78,6 +92,11 @@ fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
         step.waits = joined(parent.waits.iter().chain(waits).cloned().collect());
         step.within.clone_from(&parent.within);
         step.paths = if sibling.paths.is_empty() { parent.paths.clone() } else { sibling.paths.clone() };
+        step.component = sibling.component.clone().or(parent.component.clone());
+        step.details.clone_from(&sibling.details);
+        step.details.requirements.extend(&parent.details.requirements);
+        step.details.requirements.sort_unstable();
+        step.details.requirements.dedup();
         let first = leaves.len();
         if sibling.steps.is_empty() {
             leaves.push(step);

@@ -77,7 +77,7 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
             what: "there are no steps: it is neither a Markdown list nor a JSON object".into(),
         });
     }
-    Ok(Plan { goal: reader.title.unwrap_or_default(), steps: steps(reader.items)? })
+    Ok(Plan { goal: reader.title.unwrap_or_default(), steps: steps(reader.items)?, ..Plan::default() })
 }
 
 impl Reader {

@@ -8,4 +8,6 @@ mod json;
 mod plans;
 mod properties;
 mod relay;
+mod revisions;
 mod roadmap;
+mod specs;

@@ -36,6 +36,8 @@ pub struct Referee {
     branch: Vec<String>,
     skipped: BTreeSet<usize>,
     has_no_tools: bool,
+    /// Whether the sprint under way is in direct mode, which an answer to another step does not change.
+    is_direct: bool,
     /// The files that the gate, or a person after it, took as a whole.
     taken: Option<String>,
     whole: Option<Verdict>,
@@ -73,7 +75,8 @@ impl Referee {
             }
             Event::SprintStarted { attempt, mode, .. } => {
                 assert!(*attempt <= schedule::MAX_ATTEMPTS, "too many attempts");
-                assert_eq!(*mode == Mode::Direct, self.has_no_tools);
+                self.is_direct = *mode == Mode::Direct;
+                assert_eq!(self.is_direct, self.has_no_tools);
             }
             Event::SprintEnded { end, candidate, .. } => {
                 self.has_no_tools |= matches!(end, SprintEnd::NoTools { .. });
@@ -86,12 +89,12 @@ impl Referee {
                     verdict: None,
                     opinion: None,
                     is_approved: false,
-                    cannot_be_reviewed: false,
+                    cannot_be_reviewed: self.has_no_tools || self.is_direct,
                 };
-                self.candidates.insert(files(candidate), new);
                 for candidate in self.candidates.values_mut().filter(|it| it.step == step) {
                     candidate.cannot_be_reviewed = self.has_no_tools;
                 }
+                self.candidates.insert(files(candidate), new);
             }
             Event::Judged { sprint, verdict, .. } => self.candidate(*sprint).verdict = Some(*verdict),
             Event::Reviewed { sprint, review } => self.candidate(*sprint).opinion = Some(review.opinion),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use protocol::{
     Alarm, AlarmKind, Base, BlobId, CheckSummary, Command, Defect, ErrorType, Event, Failure, FailureKind, Goal, Hunk,
     Intent, Judgement, Mode, ModelChoice, Mutation, Oid, Opinion, Options, Permission, Problem, Reflection, Report,
-    Request, Review, RunSpec, Severity, SprintEnd, Stop, Survey, Verdict, Witness, WitnessKind,
+    Request, Review, Revision, RunSpec, Severity, SprintEnd, Stop, Survey, Verdict, Witness, WitnessKind,
 };
 use schedule::{Job, Next, Run, SprintJob, next, number, obey};
 
@@ -107,6 +107,8 @@ pub fn spec(intent: Intent, options: Options) -> RunSpec {
         models: BTreeMap::new(),
         plan: None,
         backtrace: None,
+        wish: None,
+        conversation: None,
     }
 }
 
@@ -123,13 +125,23 @@ pub struct Table {
     pub whole: Verdict,
     /// The jobs and decisions of the last `play`, in words.
     pub story: String,
+    /// What the planner makes of the next interrupt. Without one, the plan stands.
+    pub revision: Option<Revision>,
     plays: HashMap<u32, Play>,
 }
 
 impl Table {
     pub fn of(spec: RunSpec) -> Self {
         let (run, events) = (Run::new(spec.clone()), vec![Event::RunStarted(Box::new(spec))]);
-        Self { run, events, sprints: Vec::new(), whole: Verdict::Proven, story: String::new(), plays: HashMap::new() }
+        Self {
+            run,
+            events,
+            sprints: Vec::new(),
+            whole: Verdict::Proven,
+            story: String::new(),
+            revision: None,
+            plays: HashMap::new(),
+        }
     }
 
     pub fn new(intent: Intent) -> Self {
@@ -214,6 +226,12 @@ impl Table {
     fn carry_out(&mut self, job: Job, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
         vec![match job {
             Job::Survey => Event::Surveyed(Survey { failing: vec!["t".into()], ..Survey::default() }),
+            Job::Revise { blocked } => {
+                Event::Revised(Revision { blocked: blocked.map(number), ..self.revision.take().unwrap_or_default() })
+            }
+            Job::Dispatch | Job::Route | Job::Reply | Job::Specify { .. } | Job::Plan => {
+                panic!("these runs have steps")
+            }
             Job::Sprint(job) => return self.build(job, builder()),
             Job::Verify { sprint, candidate } => {
                 assert_eq!(candidate.as_str(), format!("c{sprint}"));

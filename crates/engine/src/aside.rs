@@ -1,0 +1,140 @@
+//! The host of an agent that has a conversation of its own within a run. Several can be open at once, since their events
+//! carry the agent's name.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use agent::{Host, Past};
+use model::Notice;
+use protocol::{BlobId, Decision, Event, Message, ModelChoice, Oid, Problem, Request, Role, Usage, Usd};
+
+use crate::journal::{Heard, Journal};
+
+pub(crate) struct Aside<'a> {
+    journal: &'a Journal<'a>,
+    pub name: String,
+    pub model: ModelChoice,
+    pub past: Vec<Past>,
+    /// What it ended with, if it is over and another agent asked for it.
+    pub result: Option<Event>,
+    heard: Mutex<Heard>,
+    /// It gets the reply a line at a time, as that is written.
+    pub on_line: Option<&'a (dyn Fn(&str) + Sync)>,
+    line: Mutex<String>,
+}
+
+/// Who an agent is.
+pub(crate) struct Casting<'a> {
+    /// The same name takes up the same conversation.
+    pub name: String,
+    pub role: Role,
+    pub component: Option<&'a str>,
+    pub request: Option<&'a str>,
+}
+
+impl Journal<'_> {
+    /// For the one agent of that role in this round.
+    pub(crate) fn casting(&self, role: Role) -> Casting<'static> {
+        Casting { name: format!("{}-{}", role.name(), self.run().round), role, component: None, request: None }
+    }
+
+    pub(crate) fn aside(&self, Casting { name, role, component, request }: Casting<'_>) -> Result<Aside<'_>, Problem> {
+        let events = self.engine.ledger().events_of(&self.id, &name)?;
+        if events.is_empty() {
+            let (component, request) = (component.map(Into::into), request.map(Into::into));
+            self.record_by(&name, Event::AgentStarted { role, component, request })?;
+        }
+        let result = events.last().filter(|it| matches!(it, Event::PartPlanned(_) | Event::Researched(_))).cloned();
+        let (mut past, run) = (self.recount(events)?, self.run());
+        let has_heard = |words: &String| {
+            past.iter().any(|it| matches!(it, Past::Said(Message::User { text }) if text.contains(words)))
+        };
+        let unheard: Vec<_> = run.guidance.iter().filter(|it| !past.is_empty() && !has_heard(it)).collect();
+        past.extend(unheard.into_iter().map(|words| Past::Unheard(agent::steering(words, false))));
+        let (model, heard) = (run.model(role).clone(), Heard::of(&run).into());
+        Ok(Aside { journal: self, name, model, past, result, heard, on_line: None, line: Mutex::default() })
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Aside<'_> {
+    fn release(&self) {
+        locked(&self.journal.held).remove(&self.name);
+    }
+}
+
+impl Drop for Aside<'_> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl Host for Aside<'_> {
+    fn record(&self, event: Event) -> Result<(), Problem> {
+        match event {
+            Event::Noted { text } => return self.journal.note(text),
+            Event::ModelReplied { .. } => {
+                self.release();
+                let rest = std::mem::take(&mut *locked(&self.line));
+                self.on_line.iter().filter(|_| !rest.is_empty()).for_each(|show| show(&rest));
+            }
+            _ => {}
+        }
+        self.journal.record_by(&self.name, event)
+    }
+
+    fn store(&self, payload: &[u8]) -> Result<BlobId, Problem> {
+        self.journal.store(payload)
+    }
+
+    /// It changes no files.
+    fn save(&self, tree: &Oid) -> Result<Oid, Problem> {
+        Ok(tree.clone())
+    }
+
+    /// The most that the call can cost is held until its reply is stored, so that calls side by side cannot overdraw.
+    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
+        self.release();
+        let (run, mut held, price) = (self.journal.run(), locked(&self.journal.held), self.model.price);
+        let (mut usage, mut cost) = (run.usage, run.cost);
+        for (more, money) in held.values() {
+            usage += *more;
+            cost.0 = cost.0.saturating_add(money.0);
+        }
+        let output = schedule::allowance_within(&run.spec.options, (usage, cost), price, input, wanted)?;
+        let most = Usage { input_tokens: input, output_tokens: output, ..Usage::default() };
+        let dearest = |usage| self.cost(usage).max(self.cost(Usage { cache_write_tokens: input, ..usage }));
+        held.insert(self.name.clone(), (most, dearest(most).unwrap_or_default()));
+        Some(output)
+    }
+
+    fn cost(&self, usage: Usage) -> Option<Usd> {
+        Some(self.model.price?.of(usage))
+    }
+
+    /// It has no step that could wait for an answer.
+    fn decide(&self, request: &Request) -> Decision {
+        if self.journal.decide(request) == Decision::Yes { Decision::Yes } else { Decision::No }
+    }
+
+    fn take_messages(&self) -> Result<Vec<Message>, Problem> {
+        self.journal.news_since(&mut locked(&self.heard), false)
+    }
+
+    fn notice(&self, notice: Notice) {
+        let mut line = locked(&self.line);
+        match (notice, self.on_line) {
+            (Notice::Text(more), Some(show)) => {
+                line.push_str(&more);
+                let whole = line.rfind('\n').map_or(0, |end| end + 1);
+                line.drain(..whole).as_str().lines().for_each(show);
+            }
+            (notice, _) => {
+                line.clear();
+                self.journal.notice(notice);
+            }
+        }
+    }
+}

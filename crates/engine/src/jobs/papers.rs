@@ -1,0 +1,116 @@
+//! What a brief borrows, besides the run.
+
+use agent::Brief;
+use protocol::text::{clip, some_of};
+use protocol::{Message, Problem, Requirement, Survey};
+use schedule::spec::Spec;
+use schedule::{Run, Step};
+
+use super::Task;
+use crate::attachments::Documents;
+use crate::journal::Journal;
+
+#[derive(Default)]
+pub(super) struct Papers {
+    documents: Documents,
+    images: Vec<Message>,
+    pub survey: Survey,
+    pub diff: String,
+    pub words: Vec<String>,
+    pub memories: Vec<String>,
+}
+
+impl Papers {
+    /// With all that a person has said and attached by now.
+    pub fn of(journal: &Journal<'_>) -> Result<Self, Problem> {
+        let (engine, run) = (journal.engine, journal.run());
+        let (documents, mut images) = engine.unpack(&run.attachments)?;
+        images.extend(
+            run.spec.images.as_ref().map(|blob| engine.json::<Vec<Message>>(blob)).transpose()?.unwrap_or_default(),
+        );
+        Ok(Self { documents, images, words: run.guidance.clone(), ..Self::default() })
+    }
+
+    /// For a role that is about the run as a whole.
+    pub fn of_run<'a>(&'a self, run: &'a Run, files: &'a [String]) -> Brief<'a> {
+        Brief {
+            setting: earlier(run),
+            words: self.words.clone(),
+            requirements: &run.requirements,
+            documents: &self.documents,
+            findings: &run.findings,
+            images: &self.images,
+            backtrace: run.spec.backtrace.as_deref(),
+            diff: &self.diff,
+            memories: self.memories.clone(),
+            ..Brief::alone(&run.spec.goal, &self.survey, files)
+        }
+    }
+
+    pub fn of_step<'a>(&'a self, task: Task<'a>, files: &'a [String]) -> Brief<'a> {
+        Brief {
+            goal: &task.step.goal,
+            setting: setting(task),
+            baton: task.work.baton().or(task.run.baton.as_ref()),
+            reflection: task.work.reflection.as_ref().map(|(_, reflection)| reflection),
+            ..self.of_run(task.run, files)
+        }
+    }
+}
+
+fn earlier(run: &Run) -> Option<String> {
+    let conversation = run.spec.conversation.as_ref().filter(|it| !it.earlier.is_empty())?;
+    Some(format!("Earlier in this conversation:\n{}", conversation.earlier.trim_end()))
+}
+
+/// The spec without its requirements, which a brief has apart.
+pub(super) fn agreed(run: &Run) -> Option<String> {
+    let spec = run.preparation.spec.as_ref()?;
+    let context = Spec::read(spec).map_or_else(|_| spec.clone(), |it| it.context());
+    Some(format!("The spec that was agreed:\n{}", protocol::text::fenced("markdown", &clip(&context, 5000))))
+}
+
+fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
+    let whole = clip(&run.spec.goal.text, 2000);
+    if step.follows_up {
+        let before = run.chain.iter().map(|step| &run.steps[*step]).filter(|step| step.follows_up);
+        let goals = before.fold(whole.into_owned(), |all, step| format!("{all}\n{}", step.goal.text));
+        let goals = clip(&goals, 3000);
+        return Some(format!(
+            "This adds to a change that is already made, and that must still meet its own goal:\n{goals}"
+        ));
+    }
+    if !run.has_plan {
+        return earlier(run);
+    }
+    let mut text =
+        format!("This is step {} of {}. Do only this step. The whole is for: {whole}", index + 1, run.steps.len());
+    text.extend(step.within.iter().map(|goal| format!("\nIt is part of: {goal}")));
+    text.extend(foreseen(step).iter().map(|line| format!("\n{line}")));
+    text.extend(agreed(run).map(|spec| format!("\n{spec}")));
+    Some(text)
+}
+
+fn foreseen(Step { paths, details, component, .. }: &Step) -> Vec<String> {
+    let path = |path: &String| details.reasons.get(path).map_or_else(|| path.clone(), |why| format!("{path} ({why})"));
+    let tests: Vec<String> = details
+        .tests
+        .iter()
+        .map(|test| match &test.shows[..] {
+            [] => test.name.clone(),
+            shows => format!("{} (for {})", test.name, Requirement::labels(shows)),
+        })
+        .collect();
+    let lines = [
+        ("Its component", component.clone().unwrap_or_default()),
+        ("Its paths", some_of(&paths.iter().map(path).collect::<Vec<_>>(), 20)),
+        (
+            "The requirements that it is to meet (it must break none of the others)",
+            Requirement::labels(&details.requirements),
+        ),
+        ("The tests that are to show it, by these names", some_of(&tests, 20)),
+        ("The tests that a person lets it change", some_of(&details.accept_tests, 20)),
+        ("Commands to try it with", some_of(&details.commands, 8)),
+    ];
+    lines.into_iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}")).collect()
+}

@@ -1,0 +1,162 @@
+//! Changes to the plan of a run that is under way. Finished steps always stay.
+
+use std::collections::HashSet;
+
+use protocol::text::headline;
+use protocol::{Cause, Plan, Question, Reflection, Requirement, Revision, RevisionKind};
+
+use crate::next::{Job, Next};
+use crate::run::Run;
+use crate::step::{Origin, Standing, Step};
+use crate::{plan, preparation, spec};
+
+/// Detours may be blocked in their turn, which must not go on all night.
+const MOST_UNASKED: u32 = 5;
+
+/// Between steps, a person's words go to the planner before anything else is started.
+pub(crate) fn after_steering(run: &Run) -> Option<Next> {
+    match &run.proposal {
+        Some(revision) if revision.blocked.is_none() => Some(approval(run, revision, run.approver())),
+        _ => (run.has_plan && run.triaged < run.guidance.len() && run.is_between_steps())
+            .then_some(Next::Job(Job::Revise { blocked: None })),
+    }
+}
+
+/// Only a person lets a builder's trouble change what was agreed, and is asked once all else is done.
+pub(crate) fn after_block(run: &Run) -> Option<Next> {
+    Some(approval(run, run.proposal.as_ref()?, None))
+}
+
+fn approval(run: &Run, revision: &Revision, by: Option<&str>) -> Next {
+    let text = format!("May the plan change like this? {}", revision.reason);
+    preparation::approval(run, Question::new(Cause::Scope, text.trim()), by)
+}
+
+impl Run {
+    /// Whether no builder has begun on a step that is still open.
+    pub fn is_between_steps(&self) -> bool {
+        let current = self.current.filter(|step| self.steps[*step].standing() == Standing::Started);
+        current.is_none() || self.work().is_none_or(|work| work.round().is_empty())
+    }
+
+    pub(crate) fn may_revise(&self, step: &Step) -> bool {
+        self.has_plan && !step.was_revised && self.proposal.is_none() && self.unasked_revisions < MOST_UNASKED
+    }
+
+    /// The steps that a replan would replace: the blocked one and those that wait for it, or else all that are open.
+    pub fn remaining(&self, blocked: Option<usize>) -> Vec<usize> {
+        let mut remaining: Vec<usize> = Vec::new();
+        for (at, step) in self.steps.iter().enumerate().filter(|(_, step)| step.is_open()) {
+            let has_one = |range: &std::ops::Range<usize>| {
+                remaining.get(remaining.partition_point(|it| *it < range.start)).is_some_and(|it| range.contains(it))
+            };
+            if blocked.is_none_or(|blocked| at == blocked || step.waits.iter().any(has_one)) {
+                remaining.push(at);
+            }
+        }
+        remaining
+    }
+
+    /// How the requirements and the open steps would change.
+    pub fn diff_after(&self, revision: &Revision) -> String {
+        let mut after = self.clone();
+        after.enact(revision, true);
+        spec::diff(&self.outlook(), &after.outlook())
+    }
+
+    fn outlook(&self) -> String {
+        let requirements = self.requirements.iter().map(|it| format!("{it}\n"));
+        let steps = self.steps.iter().filter(|step| step.is_open()).map(|step| {
+            let goal = headline(&step.goal.text.replace('\n', " "), 600);
+            let waived = step.details.accept_tests.iter().map(|it| format!("  it may change the tests {it}\n"));
+            format!("step {}: {goal}\n{}", step.name, waived.collect::<String>())
+        });
+        requirements.chain(steps).collect()
+    }
+
+    pub(crate) fn revise(&mut self, revision: &Revision) {
+        self.round += 1;
+        match revision.blocked.and_then(|step| self.index(step)) {
+            Some(step) => {
+                self.steps[step].was_revised = true;
+                self.unasked_revisions += 1;
+            }
+            None => (self.triaged, self.unasked_revisions) = (self.guidance.len(), 0),
+        }
+        // One for a blocked step has gone stale.
+        if revision.kind != RevisionKind::Keep || revision.needs_approval() {
+            (self.proposal, self.query) = (None, None);
+        }
+        if revision.needs_approval() { self.proposal = Some(revision.clone()) } else { self.enact(revision, false) }
+    }
+
+    pub(crate) fn decline(&mut self) {
+        if let Some(revision) = self.proposal.take().filter(|it| it.blocked.is_none()) {
+            self.guidance.push(format!("I declined this change of plan, so leave it out: {}", revision.reason));
+            (self.triaged, self.heard) = (self.guidance.len(), self.guidance.len());
+        }
+    }
+
+    pub(crate) fn enact(&mut self, revision: &Revision, is_by_hand: bool) {
+        let blocked = revision.blocked.and_then(|step| self.index(step));
+        self.requirements.retain(|it| !revision.dropped_requirements.contains(&it.number));
+        for added in Requirement::numbered(&revision.new_requirements, self.last_requirement + 1) {
+            self.last_requirement = added.number;
+            self.requirements.push(added);
+        }
+        if let Some(work) = blocked.and_then(|step| self.steps[step].work.as_mut())
+            && revision.kind != RevisionKind::Keep
+        {
+            work.begin_round();
+            let advice = Reflection { approach: revision.reason.clone(), ..Reflection::default() };
+            work.reflection = Some((work.sprints.len(), advice));
+        }
+        let remaining = self.remaining(blocked);
+        match revision.kind {
+            RevisionKind::Keep | RevisionKind::Note => return,
+            RevisionKind::Detour => {
+                let at = remaining.first().copied().unwrap_or(self.steps.len());
+                let added = self.insert(at, revision, Origin::Detour, is_by_hand);
+                for step in remaining {
+                    self.steps[step + added].waits.push(at..at + added);
+                }
+            }
+            RevisionKind::Replan => {
+                self.renumber(|old| old - remaining.partition_point(|it| *it < old));
+                let mut places = 0..;
+                self.steps.retain(|_| places.next().is_none_or(|at| remaining.binary_search(&at).is_err()));
+                self.replans += 1;
+                self.insert(self.steps.len(), revision, Origin::Replan, is_by_hand);
+            }
+        }
+        (self.current, self.speaker, self.whole) = (None, None, None);
+        if blocked.is_none() {
+            self.heard = self.guidance.len();
+        }
+    }
+
+    /// Says how many leaves that made.
+    fn insert(&mut self, at: usize, revision: &Revision, origin: Origin, is_by_hand: bool) -> usize {
+        let mut leaves = plan::leaves(&Plan { steps: revision.steps.clone(), ..Plan::default() }, is_by_hand);
+        let mut names: HashSet<String> = self.steps.iter().map(|step| step.name.clone()).collect();
+        // A detour stands in the place of the step that it is for, and a replan comes after all that stays.
+        let waits = self.steps.get(at).map_or_else(|| std::iter::once(0..at).collect(), |step| step.waits.clone());
+        for leaf in &mut leaves {
+            let own = leaf.waits.iter().map(|range| range.start + at..range.end + at);
+            (leaf.waits, leaf.origin) = (own.chain(waits.iter().cloned()).collect(), origin);
+            leaf.name = plan::unique(&leaf.name, &mut names);
+        }
+        let added = leaves.len();
+        self.renumber(|old| if old < at { old } else { old + added });
+        self.steps.splice(at..at, leaves);
+        added
+    }
+
+    /// `new` keeps the order.
+    fn renumber(&mut self, new: impl Fn(usize) -> usize) {
+        self.chain.iter_mut().for_each(|step| *step = new(*step));
+        for range in self.steps.iter_mut().flat_map(|step| &mut step.waits) {
+            *range = new(range.start)..new(range.end);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The spec: a Markdown document, whose requirements are the list under the heading of that name.
+
+use protocol::Requirement;
+use protocol::text::{decode, headline};
+
+const MAX_BYTES: usize = 64 << 10;
+const MOST_REQUIREMENTS: usize = 60;
+/// Every sprint gets them uncut, so together they must stay small.
+const REQUIREMENT_BYTES: usize = 8 << 10;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Spec {
+    pub title: String,
+    pub requirements: Vec<String>,
+    /// All that stands before the requirements, and all that stands after.
+    around: [String; 2],
+}
+
+impl Spec {
+    pub fn compose(title: &str, overview: &str, requirements: &[String], assumptions: &[String]) -> Self {
+        let list = |items: &[String]| -> Vec<String> {
+            let items = items.iter().map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
+            items.map(|it| unlabelled(&it).unwrap_or(&it).to_owned()).filter(|it| !it.is_empty()).collect()
+        };
+        let title = headline(title.trim_start_matches(['#', ' ']), 120);
+        // A model may put the whole document there.
+        let Self { around: [before, after], .. } = Self::parse(overview);
+        let overview = format!("{before}\n\n{after}");
+        let overview = overview.strip_prefix("# ").map_or(&*overview, |it| it.split_once('\n').unwrap_or_default().1);
+        let mut overview = overview.trim().to_owned();
+        overview.extend((overview.lines().filter(|line| is_fence(line)).count() % 2 == 1).then_some("\n```"));
+        let assumptions = list(assumptions).iter().fold(String::new(), |all, it| format!("{all}\n- {it}"));
+        let after = if assumptions.is_empty() { assumptions } else { format!("## Assumptions\n{assumptions}") };
+        Self {
+            around: [format!("# {title}\n\n{overview}").trim().into(), after],
+            title,
+            requirements: list(requirements),
+        }
+    }
+
+    /// As a person left it. An error says why it cannot be used.
+    pub fn read(text: &str) -> Result<Self, String> {
+        if text.len() > MAX_BYTES {
+            return Err("it is over 64 KiB".into());
+        }
+        let spec = Self::parse(&decode(text.as_bytes()));
+        spec.flaw().map_or(Ok(spec), Err)
+    }
+
+    pub fn flaw(&self) -> Option<String> {
+        let is_bare = self.requirements.is_empty();
+        is_bare.then(|| "it has no list under a heading called Requirements".into()).or(excess(&self.requirements))
+    }
+
+    /// With the requirements numbered in order.
+    pub fn markdown(&self) -> String {
+        let list: Vec<_> = Requirement::numbered(&self.requirements, 1).iter().map(|it| format!("- {it}")).collect();
+        let text = format!("{}\n\n## Requirements\n\n{}\n\n{}", self.around[0], list.join("\n"), self.around[1]);
+        text.trim().to_owned() + "\n"
+    }
+
+    /// All but the requirements.
+    pub fn context(&self) -> String {
+        self.around.join("\n\n").trim().to_owned()
+    }
+
+    fn parse(text: &str) -> Self {
+        let (mut spec, mut side) = (Self::default(), 0);
+        // The level of the heading whose section this is, and the indent of its list.
+        let (mut within, mut indent, mut in_code, mut is_open) = (None, None, false, false);
+        for line in text.lines() {
+            in_code ^= is_fence(line);
+            let (words, depth) = (line.trim(), line.len() - line.trim_start().len());
+            match heading(line).filter(|_| !in_code) {
+                Some((level, name)) if name.eq_ignore_ascii_case("requirements") => {
+                    (within, side, indent, is_open) = (Some(level), 1, None, false);
+                    continue;
+                }
+                Some((level, _)) if within.is_some_and(|own| level > own) => continue,
+                Some((_, name)) => {
+                    within = None;
+                    if spec.title.is_empty() && side == 0 {
+                        spec.title = headline(name, 120);
+                    }
+                }
+                None => {}
+            }
+            let item = unlabelled(words).filter(|_| !in_code && indent.is_none_or(|own| depth <= own + 1));
+            match (item, spec.requirements.last_mut()) {
+                _ if within.is_none() => spec.around[side] += &format!("{}\n", line.trim_end()),
+                _ if words.is_empty() => is_open = false,
+                (None, Some(last)) if is_open || in_code || depth > 0 => *last += &format!(" {words}"),
+                // A line that only introduces the list is none of it.
+                (None, _) if words.ends_with(':') => {}
+                (item, _) => {
+                    (indent, is_open) = (indent.or(Some(depth)), item.is_some());
+                    spec.requirements.push(item.unwrap_or(words).to_owned());
+                }
+            }
+        }
+        spec.requirements.retain(|it| !it.is_empty());
+        spec.around = spec.around.map(|it| it.trim().to_owned());
+        spec
+    }
+}
+
+/// Why there are too many, if there are.
+pub fn excess(requirements: &[String]) -> Option<String> {
+    let bytes: usize = requirements.iter().map(String::len).sum();
+    (requirements.len() > MOST_REQUIREMENTS || bytes > REQUIREMENT_BYTES)
+        .then(|| format!("there are over {MOST_REQUIREMENTS} requirements, or over 8 KiB of them"))
+}
+
+/// A unified diff, without names of files.
+pub fn diff(before: &str, after: &str) -> String {
+    similar::TextDiff::from_lines(before, after).unified_diff().context_radius(2).to_string()
+}
+
+fn is_fence(line: &str) -> bool {
+    line.trim_start().starts_with("```")
+}
+
+/// Its level and its name. A line that is only the word counts as one.
+fn heading(line: &str) -> Option<(usize, &str)> {
+    let level = line.bytes().take_while(|byte| *byte == b'#').count();
+    let name = line.trim_matches(['#', '*', ':', ' ', '\t']);
+    match level {
+        0 => (name.eq_ignore_ascii_case("requirements") && !line.starts_with("* ")).then_some((6, name)),
+        _ => Some((level, name)),
+    }
+}
+
+/// An item without its bullet, check box and number. `None` if it has none of them.
+fn unlabelled(item: &str) -> Option<&str> {
+    let is_label = |word: &str| {
+        let number = word.trim_matches('*').trim_end_matches(['.', ')', ':', '*']);
+        let is_number = |it: &str| (1..4).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit());
+        matches!(word, "-" | "*" | "+" | "•" | "[x]" | "[X]")
+            || (number != word && is_number(number.trim_start_matches(['R', 'r'])))
+    };
+    let mut rest = item;
+    loop {
+        rest = rest.strip_prefix("[ ]").unwrap_or(rest).trim_start();
+        match rest.split_once(char::is_whitespace).unwrap_or((rest, "")) {
+            (word, more) if is_label(word) => rest = more.trim_start(),
+            _ => return (rest.len() < item.len()).then_some(rest),
+        }
+    }
+}
