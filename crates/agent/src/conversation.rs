@@ -116,13 +116,26 @@ pub(crate) fn record_prompt(host: &dyn Host, messages: &[Message]) -> Result<(),
     host.record(Event::Prompted { messages })
 }
 
+struct Reserved<'a>(&'a dyn Host);
+
+impl Drop for Reserved<'_> {
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}
+
 /// One call to the model: the budget is reserved before it, and the reply is stored after it.
 pub(crate) async fn ask(
     chat: &dyn Chat,
     host: &dyn Host,
     request: Request<'_>,
 ) -> Result<Result<Reply, ModelError>, Halt> {
-    let max_output = host.reserve(tokens(&request), request.max_output).ok_or(Halt::BudgetSpent)?;
+    let input = tokens(&request);
+    while host.is_crowded(input, request.max_output) {
+        tokio::time::sleep(std::time::Duration::from_millis(25)).await;
+    }
+    let max_output = host.reserve(input, request.max_output).ok_or(Halt::BudgetSpent)?;
+    let _reserved = Reserved(host);
     let Completion { reply, usage, cost } =
         match chat.reply(&Request { max_output, ..request }, &|it| host.notice(it)).await {
             Ok(completion) => completion,

@@ -16,6 +16,14 @@ pub trait Host: Send + Sync {
     /// How many of the `wanted` output tokens a call with that many input tokens may use.
     fn reserve(&self, input: u64, wanted: u64) -> Option<u64>;
 
+    /// Whether other agents' calls hold so much of the budget that this one had better wait for them.
+    fn is_crowded(&self, _input: u64, _wanted: u64) -> bool {
+        false
+    }
+
+    /// The call that was reserved for is over, however it ended.
+    fn release(&self) {}
+
     /// `None` if the price is not known.
     fn cost(&self, usage: Usage) -> Option<Usd>;
 

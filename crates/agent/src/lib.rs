@@ -29,7 +29,7 @@ pub use fence::Fence;
 pub use guide::Topic;
 pub use host::{Halt, Host};
 pub use planner::{Draft, Revised, Vet, written};
-pub use reach::{Colleagues, Errand, Inquiry, Reach, Upstream};
+pub use reach::{Colleagues, Commission, Errand, Inquiry, Reach, Team, Upstream};
 pub use rules::Rules;
 pub use sprint::Sprint;
 pub use tools::{Kit, Research};

@@ -1,8 +1,10 @@
 //! How far one agent reaches: what it may read, what it may run, and whom it may ask.
 
 use std::pin::Pin;
+use std::time::Duration;
 
 use gate::Workbench;
+use protocol::{NodeKind, Problem, StepKind};
 use serde::Deserialize;
 
 use crate::fence::Fence;
@@ -20,6 +22,7 @@ pub struct Reach<'a> {
     pub commands: &'a [String],
     pub colleagues: Option<&'a dyn Colleagues>,
     pub upstream: Option<&'a dyn Upstream>,
+    pub team: Option<&'a dyn Team>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -36,4 +39,27 @@ pub trait Colleagues {
 
 pub trait Upstream {
     fn ask(&self, turn: usize, component: String, request: String) -> Errand<'_>;
+}
+
+/// What a lead asks of a helper.
+#[derive(Debug, Deserialize)]
+pub struct Commission {
+    pub name: String,
+    #[serde(alias = "task", alias = "prompt")]
+    pub goal: String,
+    #[serde(default)]
+    pub paths: Vec<String>,
+    pub kind: Option<StepKind>,
+}
+
+/// A builder's helpers, and its own lead. The inner error is a refusal for the model.
+pub trait Team {
+    fn may_spawn(&self) -> bool;
+
+    fn spawn(&self, turn: usize, kind: NodeKind, commission: Commission) -> Result<Result<String, String>, Problem>;
+
+    fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem>;
+
+    /// Ends when there is mail or the time is up, and brings what helpers have merged into the workbench.
+    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> Errand<'a>;
 }

@@ -90,7 +90,8 @@ impl Sprint<'_> {
                 let remedy = self.profile.how_to_enlarge.unwrap_or("Choose another model with --model.");
                 return Err(Problem::fault(why).with_remedy(remedy).into());
             }
-            let reached = [prompt + max_output > context, began.elapsed() > self.time, turns >= role.turns];
+            let reached =
+                [prompt + max_output > context, began.elapsed() > self.time + toolbox.waited, turns >= role.turns];
             if let Some(at) = reached.iter().position(|it| *it).filter(|_| turns > 0 && limit.is_none()) {
                 limit = Some(LIMITS[at]);
                 talk.say(vec![Message::User { text: format!("{OUT_OF}{}. {}", LIMITS[at], role.at_limit) }])?;

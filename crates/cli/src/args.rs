@@ -134,7 +134,10 @@ pub enum Command {
         step: String,
     },
     /// End a run for good. Its checkpoints stay on its branch
-    Cancel,
+    Cancel {
+        /// Stop only this node of its tree, and all below it
+        node: Option<String>,
+    },
     /// Search, list, add to or prune what is remembered
     Memory {
         #[command(subcommand)]

@@ -57,6 +57,15 @@ pub struct Flags {
     /// How long a builder works before it hands over to a fresh one [default: 1200]
     #[arg(long, global = true, env = "DEVAGENT_SPRINT_SECONDS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     sprint_seconds: Option<u32>,
+    /// Run up to this many agents at once, on steps that do not wait for each other [default: one step after another]
+    #[arg(short, long, global = true, env = "DEVAGENT_JOBS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=256))]
+    jobs: Option<u32>,
+    /// How many levels of agents there may be below the root [default: 2]
+    #[arg(long, global = true, env = "DEVAGENT_MAX_DEPTH", value_name = "N", value_parser = clap::value_parser!(u32).range(..=8))]
+    max_depth: Option<u32>,
+    /// How many agents the leads may spawn, all together [default: 32]
+    #[arg(long, global = true, env = "DEVAGENT_MAX_AGENTS", value_name = "N")]
+    max_agents: Option<u32>,
     /// Give a permission beforehand. Repeat it for both
     #[arg(long, global = true, value_name = "WHAT", value_delimiter = ',')]
     allow: Vec<Allow>,
@@ -156,7 +165,6 @@ impl Flags {
             Allow::Install => Permission::Install,
         };
         Options {
-            more_checks: Vec::new(),
             sprint_seconds: self.sprint_seconds,
             sandbox_image: self.sandbox_image.clone(),
             allow: self.allow.iter().map(permission).collect(),
@@ -175,7 +183,10 @@ impl Flags {
             min_coverage: self.min_coverage,
             mutate: self.mutate,
             yes: self.yes,
-            approve_plans: false,
+            jobs: self.jobs,
+            max_depth: self.max_depth,
+            max_agents: self.max_agents,
+            ..Options::default()
         }
     }
 }

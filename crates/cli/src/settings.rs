@@ -32,6 +32,9 @@ pub struct Settings {
     skills: Vec<String>,
     pub memory: MemorySettings,
     pub approve_plans: bool,
+    pub jobs: Option<std::num::NonZeroU8>,
+    pub max_depth: Option<u32>,
+    pub max_agents: Option<u32>,
     research: browser::Settings,
 }
 
@@ -127,6 +130,7 @@ impl Settings {
         })?;
         match settings.mcp.iter().find(|(_, server)| !server.is_complete()) {
             Some((name, _)) => Err(unusable(format!("[mcp.{name}] needs either a command or a url"))),
+            None if settings.max_depth > Some(8) => Err(unusable("max_depth can be 8 at most".into())),
             None => Ok(settings),
         }
     }

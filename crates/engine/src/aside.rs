@@ -1,13 +1,13 @@
 //! The host of an agent that has a conversation of its own within a run. Several can be open at once, since their events
 //! carry the agent's name.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use agent::{Host, Past};
 use model::Notice;
 use protocol::{BlobId, Decision, Event, Message, ModelChoice, Oid, Problem, Request, Role, Usage, Usd};
 
-use crate::journal::{Heard, Journal};
+use crate::journal::{Heard, Journal, locked};
 
 pub(crate) struct Aside<'a> {
     journal: &'a Journal<'a>,
@@ -55,28 +55,11 @@ impl Journal<'_> {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Aside<'_> {
-    fn release(&self) {
-        locked(&self.journal.held).remove(&self.name);
-    }
-}
-
-impl Drop for Aside<'_> {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
 impl Host for Aside<'_> {
     fn record(&self, event: Event) -> Result<(), Problem> {
         match event {
             Event::Noted { text } => return self.journal.note(text),
             Event::ModelReplied { .. } => {
-                self.release();
                 let rest = std::mem::take(&mut *locked(&self.line));
                 self.on_line.iter().filter(|_| !rest.is_empty()).for_each(|show| show(&rest));
             }
@@ -94,20 +77,16 @@ impl Host for Aside<'_> {
         Ok(tree.clone())
     }
 
-    /// The most that the call can cost is held until its reply is stored, so that calls side by side cannot overdraw.
     fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
-        self.release();
-        let (run, mut held, price) = (self.journal.run(), locked(&self.journal.held), self.model.price);
-        let (mut usage, mut cost) = (run.usage, run.cost);
-        for (more, money) in held.values() {
-            usage += *more;
-            cost.0 = cost.0.saturating_add(money.0);
-        }
-        let output = schedule::allowance_within(&run.spec.options, (usage, cost), price, input, wanted)?;
-        let most = Usage { input_tokens: input, output_tokens: output, ..Usage::default() };
-        let dearest = |usage| self.cost(usage).max(self.cost(Usage { cache_write_tokens: input, ..usage }));
-        held.insert(self.name.clone(), (most, dearest(most).unwrap_or_default()));
-        Some(output)
+        self.journal.hold(&self.name, self.model.price, input, wanted)
+    }
+
+    fn is_crowded(&self, input: u64, wanted: u64) -> bool {
+        self.journal.must_wait(self.model.price, input, wanted)
+    }
+
+    fn release(&self) {
+        self.journal.let_go(&self.name);
     }
 
     fn cost(&self, usage: Usage) -> Option<Usd> {

@@ -1,6 +1,7 @@
 //! Frees the disk space and the refs that runs no longer need. The ledger keeps every run's report and diff.
 
-use protocol::{Problem, RunId};
+use protocol::{Oid, Problem, RunId};
+use schedule::Run;
 
 use crate::runs::{Engine, private_refs};
 use crate::verify::WORKSPACE_PREFIX;
@@ -28,6 +29,8 @@ impl Engine {
             if !run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) || run.awaits().is_some() {
                 continue;
             }
+            let kept = self.repo.resolve(&id.branch())?.filter(|tip| tip == run.branch_tip());
+            self.clean_below(&id, &run, (all, kept.as_ref()), &mut cleaned)?;
             cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
             if all || run.checkpoint().is_none() {
                 cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), run.branch_tip())?);
@@ -48,5 +51,26 @@ impl Engine {
             }
         }
         Ok(cleaned)
+    }
+
+    /// A child's branch also goes once all of it is on the root's, whose tip is `kept`.
+    fn clean_below(
+        &self,
+        id: &RunId,
+        run: &Run,
+        (all, kept): (bool, Option<&Oid>),
+        cleaned: &mut Cleaned,
+    ) -> Result<(), Problem> {
+        for id in run.children.iter().map(|child| id.child(child.name())) {
+            cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
+            // One that was spawned may never have started.
+            let Ok(run) = self.replay(&id) else { continue };
+            self.clean_below(&id, &run, (all, kept), cleaned)?;
+            let is_folded = || kept.is_some_and(|tip| self.repo.descends(tip, run.branch_tip()).unwrap_or(false));
+            if all || run.checkpoint().is_none() || is_folded() {
+                cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), run.branch_tip())?);
+            }
+        }
+        Ok(())
     }
 }

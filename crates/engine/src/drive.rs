@@ -24,6 +24,13 @@ pub struct Crew<'a> {
     pub memory: Option<Memory>,
 }
 
+pub(crate) fn stop_of(halt: Halt) -> Stop {
+    match halt {
+        Halt::BudgetSpent => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
+        Halt::Problem(problem) => problem.into(),
+    }
+}
+
 impl Journal<'_> {
     /// When this returns, no process or worktree of the run is left.
     pub async fn drive(&self, crew: &Crew<'_>, interrupt: impl Future<Output = ()>) -> Stop {
@@ -51,12 +58,11 @@ impl Journal<'_> {
                 () = &mut interrupt => interrupted(),
                 () = self.cancellation() => Stop::cancelled(),
                 result = Box::pin(self.work(crew)) => match result {
-                    Ok(stop) => stop,
-                    Err(Halt::BudgetSpent) => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
                     Err(Halt::Problem(problem)) => {
                         let signal = tokio::time::timeout(SIGNAL_DELAY, &mut interrupt).await;
                         signal.map_or_else(|_| problem.into(), |()| interrupted())
                     }
+                    result => result.unwrap_or_else(stop_of),
                 },
             };
             // This comes first, because on a full disk it makes room for the last event. `clean` takes what it leaves.
@@ -73,7 +79,18 @@ impl Journal<'_> {
         }
     }
 
-    async fn work(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+    pub(crate) async fn work(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+        let ended = tokio::select! {
+            biased;
+            ended = Box::pin(self.relay(crew)) => ended,
+            Err(halt) = self.tend(crew) => Err(halt),
+            Err(problem) = self.merge_queue() => Err(problem.into()),
+        };
+        self.stand_up();
+        ended
+    }
+
+    async fn relay(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
         let mut worker = Worker::new(self, crew);
         loop {
             self.notify(1).await;
@@ -86,7 +103,7 @@ impl Journal<'_> {
             if is_between_steps {
                 self.read_inbox(Mail::Steering)?;
             }
-            if let Some(memory) = &crew.memory {
+            if let Some(memory) = crew.memory.as_ref().filter(|_| self.parent.is_none()) {
                 self.remember_preferences(memory).await?;
             }
             let next = schedule::next(&self.run());
@@ -96,9 +113,19 @@ impl Journal<'_> {
                     self.record(event)?;
                     continue;
                 }
-                Next::Job(job) => job,
+                Next::Wait => {
+                    worker = Worker::new(self, crew);
+                    self.stand_up();
+                    self.change().await;
+                    continue;
+                }
+                Next::Job(job) if self.sit_down().await => job,
+                // The wait for a slot may have been long.
+                Next::Job(_) => continue,
             };
-            self.engine.observer.job(&job);
+            if self.parent.is_none() {
+                self.engine.observer.job(&job);
+            }
             let is_survey = job == Job::Survey;
             match worker.carry_out(job).await {
                 Err(Halt::Problem(problem)) => {

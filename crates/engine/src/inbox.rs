@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ledger::{LedgerError, Tray};
 use protocol::text::headline;
-use protocol::{Command, Event, Problem, RunId};
+use protocol::{Cause, Command, Event, Problem, RunId};
 use schedule::plan::MAX_GOAL_BYTES;
 
 use crate::journal::Journal;
@@ -19,7 +19,21 @@ pub(crate) enum Mail {
     /// Only where an agent is about to hear it, so that no run ends with it unheard.
     Steering,
     AllButSteering,
+    /// Those about its children, which cannot wait for the end of its own job.
+    Nodes,
     All,
+}
+
+impl Mail {
+    fn takes(self, command: &Command) -> bool {
+        let is_steering = matches!(command, Command::Steer { .. } | Command::Attach { .. } | Command::Message { .. });
+        match self {
+            Self::Steering => is_steering,
+            Self::AllButSteering => !is_steering,
+            Self::Nodes => matches!(command, Command::CancelNode { .. }),
+            Self::All => true,
+        }
+    }
 }
 
 impl Engine {
@@ -54,7 +68,7 @@ impl Engine {
             Err(LedgerError::Held { .. }) => Ok(None),
             lock => {
                 let lock = lock?;
-                Ok(Some(Journal::new(self, id.clone(), self.replay(id)?, lock, None)))
+                Ok(Some(Journal::new(self, id.clone(), self.replay_root(id)?, lock, None)))
             }
         }
     }
@@ -67,11 +81,15 @@ impl Journal<'_> {
     }
 
     pub(crate) fn read_inbox(&self, mail: Mail) -> Result<(), Problem> {
+        self.inherit()?;
         for (letter, command) in self.commands()? {
-            if mail == Mail::All
-                || matches!(command, Command::Steer { .. } | Command::Attach { .. }) == (mail == Mail::Steering)
-            {
-                let events = schedule::obey(&self.run(), command);
+            if mail.takes(&command) {
+                let is_asking = matches!(self.run().awaits(), Some(Cause::Route | Cause::Detail));
+                let events = match command {
+                    // It was sent before the question was shown, so it is no answer to that.
+                    Command::Steer { text } if is_asking => Ok(vec![Event::Steered { text }]),
+                    command => schedule::obey(&self.run(), command),
+                };
                 let too_late =
                     |problem: Problem| format!("a command came too late: {}", headline(&problem.message, 200));
                 self.record_all(events.unwrap_or_else(|it| vec![Event::Noted { text: too_late(it) }]), Some(letter))?;

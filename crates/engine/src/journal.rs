@@ -1,19 +1,19 @@
 //! The right to write to one run. Each event is stored, then folded into the state, then shown.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use agent::{Host, Past};
+use agent::Past;
 use gate::Site;
 use ledger::{DriverLock, Tray};
 use model::Notice;
-use protocol::{BlobId, Decision, Event, Grant, Message, Oid, Problem, Record, Request, RunId, Usage, Usd};
+use protocol::{Event, Grant, Message, Oid, Problem, Record, Role, RunId};
 use schedule::{Job, Run};
 
 use crate::inbox::Mail;
 use crate::notify;
 use crate::runs::{Engine, private_refs};
+use crate::tree::{Commons, Slot};
 use crate::view::{EVENTS_BETWEEN_STATES, RunView};
 
 pub trait Observer: Send + Sync {
@@ -43,13 +43,20 @@ pub struct Journal<'a> {
     /// Whether its last driver ended without a word.
     pub(crate) was_killed: bool,
     unkept_events: AtomicU64,
+    has_new_plan: AtomicBool,
     /// The newest letter that the hook has been offered.
     pub(crate) offered_news: AtomicI64,
-    /// The most that each agent's call under way can cost.
-    pub(crate) held: Mutex<HashMap<String, (Usage, Usd)>>,
     /// What the step's own agent has had of a person's words.
     pub(crate) heard: Mutex<Heard>,
-    _lock: DriverLock,
+    pub(crate) parent: Option<&'a Journal<'a>>,
+    pub(crate) commons: Arc<Commons>,
+    pub(crate) slot: Mutex<Option<Slot>>,
+    /// The root's lock is for its whole tree.
+    _lock: Option<DriverLock>,
+}
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// How much of the run's guidance and attachments an agent has had.
@@ -57,11 +64,17 @@ pub struct Journal<'a> {
 pub(crate) struct Heard {
     words: usize,
     attachments: usize,
+    /// Those from other agents that it has been told of.
+    pub messages: usize,
 }
 
 impl Heard {
     pub fn of(run: &Run) -> Self {
-        Self { words: run.guidance.len(), attachments: run.attachments.len() }
+        Self { words: run.guidance.len(), attachments: run.attachments.len(), messages: 0 }
+    }
+
+    pub fn lacks_words_of(self, run: &Run) -> bool {
+        self.words < run.guidance.len()
     }
 }
 
@@ -69,36 +82,55 @@ impl Engine {
     /// Makes this process the run's driver.
     pub fn take(&self, id: &RunId) -> Result<Journal<'_>, Problem> {
         let lock = self.ledger().lock(id)?;
-        Ok(Journal::new(self, id.clone(), self.replay(id)?, lock, None))
+        Ok(Journal::new(self, id.clone(), self.replay_root(id)?, lock, None))
+    }
+
+    pub(crate) fn replay_root(&self, id: &RunId) -> Result<Run, Problem> {
+        let run = self.replay(id)?;
+        let Some(lineage) = &run.spec.lineage else { return Ok(run) };
+        Err(Problem::usage(format!("{id} is a node of run {}, which is driven as a whole", lineage.root))
+            .with_remedy(format!("Give the command with --run {}.", lineage.root)))
     }
 }
 
 impl<'a> Journal<'a> {
     pub(crate) fn new(engine: &'a Engine, id: RunId, run: Run, lock: DriverLock, site: Option<Arc<Site>>) -> Self {
         let was_killed = site.is_none() && run.stop.is_none();
+        Self { site: site.into(), was_killed, _lock: Some(lock), ..Self::bare(engine, id, run) }
+    }
+
+    pub(crate) fn below(&'a self, id: RunId, run: Run) -> Self {
+        Self { parent: Some(self), commons: Arc::clone(&self.commons), ..Self::bare(self.engine, id, run) }
+    }
+
+    fn bare(engine: &'a Engine, id: RunId, run: Run) -> Self {
         Self {
             engine,
             id,
             run: run.into(),
-            site: site.into(),
-            was_killed,
+            site: Mutex::default(),
+            was_killed: false,
             unkept_events: 0.into(),
+            has_new_plan: false.into(),
             offered_news: 0.into(),
-            held: Mutex::default(),
             heard: Mutex::default(),
-            _lock: lock,
+            parent: None,
+            commons: Arc::default(),
+            slot: Mutex::default(),
+            _lock: None,
         }
     }
 
     pub fn run(&self) -> MutexGuard<'_, Run> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.run)
     }
 
     pub(crate) fn record(&self, event: Event) -> Result<(), Problem> {
         self.record_all(vec![event], None)
     }
 
-    /// The events, their news for the user's hook, and the end of the letter that led to them are stored as one.
+    /// The events, their news for the user's hook, their commands for children, their charges to the nodes above, and the
+    /// end of the letter that led to them are stored as one.
     pub(crate) fn record_all(&self, events: Vec<Event>, letter: Option<i64>) -> Result<(), Problem> {
         self.store_events(events, letter, None)
     }
@@ -108,7 +140,11 @@ impl<'a> Journal<'a> {
     }
 
     fn store_events(&self, events: Vec<Event>, letter: Option<i64>, agent: Option<&str>) -> Result<(), Problem> {
-        let mut news = Vec::new();
+        if events.is_empty() && letter.is_none() {
+            return Ok(());
+        }
+        let (mut news, mut orders, mut charges) = (Vec::new(), Vec::new(), Vec::new());
+        let hook = self.engine.hook.as_ref().filter(|_| self.parent.is_none());
         for event in &events {
             if let Event::Answered { step, grant: Some(Grant::Always), .. } = event {
                 let request = self
@@ -118,31 +154,55 @@ impl<'a> Journal<'a> {
                     .and_then(|it| it.1.request.clone());
                 request.into_iter().try_for_each(|request| self.engine.grant_always(request))?;
             }
-            news.push(self.engine.hook.as_ref().and_then(|_| notify::news(&self.id, &self.run(), event)));
+            if let Event::Told { child, command } = event {
+                orders.push((self.id.child(child), serde_json::to_string(command).map_err(Problem::fault)?));
+            }
+            charges.extend(self.charges(event, agent));
+            news.push(hook.and_then(|_| notify::news(self.engine, &self.id, &self.run(), event)));
         }
         let records = self.engine.ledger().atomically(|ledger| {
             letter.into_iter().try_for_each(|letter| ledger.discard(letter))?;
-            let store = |(event, news): (Event, Option<serde_json::Value>)| {
+            orders.iter().try_for_each(|(child, command)| ledger.post(child, Tray::Inbox, command).map(drop))?;
+            let mut records = Vec::new();
+            for (event, news) in events.into_iter().zip(news) {
                 let record = ledger.append_by(&self.id, agent, event)?;
                 if let Some(mut news) = news {
                     news["seq"] = record.seq.into();
                     ledger.post(&self.id, Tray::Outbox, &news.to_string())?;
                 }
-                Ok(record)
-            };
-            events.into_iter().zip(news).map(store).collect::<Result<Vec<_>, _>>()
+                records.push((self, record));
+            }
+            for (node, event) in charges {
+                records.push((node, ledger.append(&node.id, event)?));
+            }
+            Ok(records)
         })?;
-        for record in &records {
-            self.run().absorb(record);
-            if self.unkept_events.fetch_add(1, Ordering::Relaxed) % EVENTS_BETWEEN_STATES == EVENTS_BETWEEN_STATES - 1 {
-                self.engine.keep_state(&self.id, &self.run(), record.seq);
-            }
-            self.engine.observer.event(record);
-            if matches!(record.event, Event::StepStarted { .. }) {
-                self.engine.observer.plan(&|| self.view(protocol::Status::Running));
-            }
+        for (node, record) in &records {
+            node.take_in(record);
         }
         Ok(())
+    }
+
+    fn take_in(&self, record: &Record) {
+        self.run().absorb(record);
+        if self.unkept_events.fetch_add(1, Ordering::Relaxed) % EVENTS_BETWEEN_STATES == EVENTS_BETWEEN_STATES - 1 {
+            self.engine.keep_state(&self.id, &self.run(), record.seq);
+        }
+        self.engine.observer.event(record);
+        match record.event {
+            // A conversation's turns change nothing that another lane waits for.
+            Event::Prompted { .. }
+            | Event::ModelReplied { .. }
+            | Event::Charged { .. }
+            | Event::ToolStarted { .. }
+            | Event::ToolFinished { .. } => return,
+            Event::PlanProposed { .. } => self.has_new_plan.store(true, Ordering::Relaxed),
+            Event::StepStarted { .. } | Event::Merged { .. } if self.parent.is_none() => {
+                self.engine.observer.plan(&|| self.view(protocol::Status::Running));
+            }
+            _ => {}
+        }
+        self.commons.bell.notify_waiters();
     }
 
     /// Lets a run that is not over go on. The events say on what terms.
@@ -151,10 +211,15 @@ impl<'a> Journal<'a> {
         if is_over { Ok(()) } else { self.record_all(events, None) }
     }
 
-    /// Once in a run.
+    /// Whether one has been proposed since this process became the driver.
+    pub fn has_new_plan(&self) -> bool {
+        self.has_new_plan.load(Ordering::Relaxed)
+    }
+
+    /// Once in a tree.
     pub(crate) fn note(&self, text: String) -> Result<(), Problem> {
-        let is_known = self.run().notes.contains(&text);
-        if is_known { Ok(()) } else { self.record(Event::Noted { text }) }
+        let is_known = self.root().run().notes.contains(&text);
+        if is_known { Ok(()) } else { self.root().record(Event::Noted { text }) }
     }
 
     /// What has been said and done in the conversation that is open.
@@ -194,56 +259,30 @@ impl<'a> Journal<'a> {
     pub(crate) fn news_since(&self, heard: &mut Heard, is_of_step: bool) -> Result<Vec<Message>, Problem> {
         self.read_inbox(Mail::Steering)?;
         let run = self.run();
-        let old = std::mem::replace(heard, Heard::of(&run));
+        let old = std::mem::replace(heard, Heard { messages: run.messages, ..Heard::of(&run) });
+        let has_mail =
+            is_of_step && run.speaker == Some(Role::Builder) && old.messages < run.messages && !run.mail.is_empty();
+        let nudge = has_mail.then(|| Ok(Message::User { text: "You have a message. get_messages shows it.".into() }));
         let words = Some(run.guidance[old.words..].join("\n\n")).filter(|it| !it.is_empty());
         let words = words.map(|words| Ok(agent::steering(&words, is_of_step && run.has_plan)));
         let attachments = run.attachments[old.attachments..].iter();
         words
             .into_iter()
             .chain(attachments.map(|it| Ok(agent::attached(&it.source, self.engine.json(&it.content)?))))
+            .chain(nudge)
             .collect()
     }
 
     /// Commits that tree on top of the work so far, on a ref of the run's own.
     pub(crate) fn keep(&self, tree: &Oid, name: &str) -> Result<Oid, Problem> {
-        let (repo, parent) = (&self.engine.repo, self.run().work().map(|work| work.files.clone()));
-        let commit = repo.commit(tree, parent.as_ref(), &format!("{} of run {}", name.replace('-', " "), self.id))?;
+        let parent = self.run().work().map(|work| work.files.clone());
+        self.keep_on(tree, parent.as_ref().as_slice(), name)
+    }
+
+    pub(crate) fn keep_on(&self, tree: &Oid, parents: &[&Oid], name: &str) -> Result<Oid, Problem> {
+        let repo = &self.engine.repo;
+        let commit = repo.commit_on(tree, parents, &format!("{} of run {}", name.replace('-', " "), self.id))?;
         repo.set_ref(&(private_refs(&self.id) + name), &commit)?;
         Ok(commit)
-    }
-}
-
-impl Host for Journal<'_> {
-    fn record(&self, event: Event) -> Result<(), Problem> {
-        if let Event::Noted { text } = event { self.note(text) } else { Journal::record(self, event) }
-    }
-
-    fn store(&self, payload: &[u8]) -> Result<BlobId, Problem> {
-        Ok(self.engine.ledger().put(payload)?)
-    }
-
-    fn save(&self, tree: &Oid) -> Result<Oid, Problem> {
-        self.keep(tree, "work")
-    }
-
-    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
-        schedule::allowance(&self.run(), input, wanted)
-    }
-
-    fn cost(&self, usage: Usage) -> Option<Usd> {
-        Some(self.run().speaking_model().price?.of(usage))
-    }
-
-    fn decide(&self, request: &Request) -> Decision {
-        // The file was read when the sprint began, so a fault in it has been reported.
-        self.engine.grants(self.run().grants.clone()).map_or(Decision::Ask, |grants| grants.decide(request))
-    }
-
-    fn take_messages(&self) -> Result<Vec<Message>, Problem> {
-        self.news_since(&mut self.heard.lock().unwrap_or_else(PoisonError::into_inner), true)
-    }
-
-    fn notice(&self, notice: Notice) {
-        self.engine.observer.notice(notice);
     }
 }

@@ -8,13 +8,13 @@ use std::time::Duration;
 use ledger::Tray;
 use model::Provider;
 use protocol::text::headline;
-use protocol::{Environment, Event, RunId};
+use protocol::{Environment, Event, Question, RunId};
 use schedule::Run;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use crate::journal::Journal;
-use crate::view::RunView;
+use crate::runs::Engine;
 
 const OWN_SECRETS: [&str; 5] =
     ["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL", "DEVAGENT_EMBEDDINGS_KEY", "BRAVE_API_KEY", "TAVILY_API_KEY"];
@@ -24,8 +24,10 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub struct Hook(pub String);
 
 /// `run` is the state before the event.
-pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
+pub(crate) fn news(engine: &Engine, id: &RunId, run: &Run, event: &Event) -> Option<Value> {
     let step = |number: u32| run.steps.get((number as usize).wrapping_sub(1));
+    // What a helper does is for its lead.
+    let of_child = |name: &str| run.step_of(name).filter(|step| run.delegate(*step).is_some()).map(schedule::number);
     let mut news = match event {
         Event::Checkpointed { step: number, name, commit } => {
             let sprint = step(*number)?.work.as_ref()?.approvable()?;
@@ -34,10 +36,14 @@ pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
             json!({"type": "checkpoint", "step": number, "name": name, "commit": commit, "verdict": sprint.verdict(),
                    "next_input": baton.next_input, "baton": baton})
         }
-        Event::Asked { step, name, question } => {
-            json!({"type": "question", "step": step, "name": name, "cause": question.cause, "text": question.text,
-                   "request": question.request, "trail": question.trail, "suggestion": question.suggestion,
-                   "choices": question.choices})
+        Event::Merged { child, commit } => {
+            let (number, harvest) = (of_child(child)?, run.child(child)?.harvest.as_ref()?);
+            json!({"type": "checkpoint", "step": number, "name": step(number)?.name, "commit": commit,
+                   "verdict": harvest.verdict, "next_input": harvest.baton.next_input, "baton": harvest.baton})
+        }
+        Event::Asked { step, name, question } => asking(*step, name, question),
+        Event::ChildStopped { child, standstill } => {
+            asking(of_child(child)?, &run.child(child)?.step, standstill.question.as_ref()?)
         }
         Event::Provisional { step, name, reason: Some(reason) } => {
             json!({"type": "question", "step": step, "name": name, "cause": "approval", "text": reason, "request": null, "trail": []})
@@ -45,12 +51,18 @@ pub(crate) fn news(id: &RunId, run: &Run, event: &Event) -> Option<Value> {
         Event::Stopped(stop) => {
             let mut run = run.clone();
             run.apply(event);
-            RunView { id: id.clone(), run, status: stop.status(), estimate: None }.summary("result")
+            engine.view_of(id, run, stop.status()).summary("result")
         }
         _ => return None,
     };
     (news["run"], news["branch"]) = (json!(id), json!(id.branch()));
     Some(news)
+}
+
+fn asking(step: u32, name: &str, question: &Question) -> Value {
+    json!({"type": "question", "step": step, "name": name, "cause": question.cause, "text": question.text,
+           "request": question.request, "trail": question.trail, "suggestion": question.suggestion,
+           "choices": question.choices})
 }
 
 impl Journal<'_> {

@@ -2,6 +2,7 @@
 
 use memory::{Entry, Kind, Memory, Scope};
 use protocol::Problem;
+use schedule::{DECLINED, Exchange};
 
 use crate::journal::Journal;
 use crate::runs::Engine;
@@ -21,7 +22,8 @@ fn is_preference(sentence: &str) -> bool {
         (|it: &&str| bare.starts_with(it), |it: &&str| format!("{} ", bare.replace(',', "")).contains(it));
     let is_choice = bare.starts_with("use ") && [" not ", " never ", " instead of ", " rather than "].iter().any(has);
     let is_rule = ["prefer ", "always use ", "never use ", "don't use ", "do not use "].iter().any(opens);
-    let is_of_the_moment = [" here ", " there ", " this ", " that ", " it ", " for now ", "? "].iter().any(has);
+    let is_of_the_moment =
+        [" here ", " there ", " this ", " that ", " it ", " for now ", "? ", "use the "].iter().any(has);
     bare.contains("from now on") || ((is_choice || is_rule) && !is_of_the_moment)
 }
 
@@ -30,11 +32,14 @@ impl Journal<'_> {
     pub(crate) async fn remember_preferences(&self, memory: &Memory) -> Result<(), Problem> {
         let found: Vec<(String, String)> = {
             let run = self.run();
-            let answers = run.preparation.exchanges.iter().filter(|it| !it.is_assumed).map(|it| &it.answer);
+            // Only the person's own words count, and a suggestion that they took is the model's.
+            let is_own = |it: &&Exchange| !it.is_assumed && it.question.suggestion.as_ref() != Some(&it.answer);
+            let answers = run.preparation.exchanges.iter().filter(is_own).map(|it| &it.answer);
+            let guidance = run.guidance.iter().filter(|it| !it.starts_with(DECLINED));
             let later = run.steps.iter().filter(|step| step.follows_up).map(|step| &step.goal.text);
             let request = run.spec.wish.as_ref().map(|_| &run.spec.goal.text);
             let of_step = run.work().into_iter().flat_map(|work| &work.answers);
-            let words = request.into_iter().chain(answers).chain(&run.guidance).chain(later).chain(of_step);
+            let words = request.into_iter().chain(answers).chain(guidance).chain(later).chain(of_step);
             let note = |text: &str| {
                 let id = Entry::new(Scope::User, Kind::Preference, text).id;
                 (
@@ -73,7 +78,12 @@ mod tests {
         let found = |text| preferences(text).collect::<Vec<_>>();
         assert_eq!(found("Sort it by date. Please use httpx, not requests."), ["Please use httpx, not requests"]);
         assert_eq!(found("From now on write this in British English").len(), 1);
-        for remark in ["use times", "use a set here, not a list", "do we prefer tabs?", "also handle the empty list"] {
+        for remark in [
+            "use the date, not the name",
+            "use a set here, not a list",
+            "do we prefer tabs?",
+            "also handle the empty list",
+        ] {
             assert_eq!(found(remark), [""; 0]);
         }
     }

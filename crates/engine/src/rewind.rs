@@ -5,6 +5,7 @@ use protocol::{Event, Oid, Problem};
 
 use crate::journal::Journal;
 use crate::remember::synopsis_id;
+use crate::runs::private_refs;
 
 impl Journal<'_> {
     /// Back to that step's checkpoint, or with `None` to the snapshot. Returns the ref that keeps what is given up.
@@ -41,9 +42,10 @@ impl Journal<'_> {
     pub(crate) fn move_branch(&self, to: &Oid) -> Result<(), Problem> {
         let (repo, branch) = (&self.engine.repo, self.id.branch());
         let known = self.run().branch_tip().clone();
-        let name = format!("refs/heads/{branch}");
+        let name = self.tip_ref();
         if let Some(tip) = repo.resolve(&name)?.filter(|tip| *tip != known)
             && !self.has_files_of_own(&tip, to)?
+            && repo.resolve(&self.merge_ref(&tip))?.is_none()
         {
             return Err(Problem::refused(format!(
                 "{branch} has commits that are not the run's, and they would be lost"
@@ -54,6 +56,12 @@ impl Journal<'_> {
             )));
         }
         Ok(repo.set_ref(&name, to)?)
+    }
+
+    /// A worker in place has no branch.
+    pub(crate) fn tip_ref(&self) -> String {
+        let has_branch = self.run().spec.lineage.as_ref().is_none_or(|it| it.assignment.has_branch);
+        if has_branch { format!("refs/heads/{}", self.id.branch()) } else { private_refs(&self.id) + "tip" }
     }
 
     fn has_files_of_own(&self, tip: &Oid, to: &Oid) -> Result<bool, Problem> {

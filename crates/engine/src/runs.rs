@@ -90,6 +90,7 @@ impl Engine {
         match near[..] {
             _ if near.contains(&name) => Ok(RunId::new(name)),
             [only] => Ok(RunId::new(only)),
+            [] if self.ledger().nodes(self.root())?.contains(&RunId::new(name)) => Ok(RunId::new(name)),
             [] => Err(Problem::usage(format!("this repository has no run called {name}")).with_remedy(list)),
             _ => Err(Problem::usage(format!("{name} could be any of {}", some_of(&near, 4))).with_remedy(list)),
         }

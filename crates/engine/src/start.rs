@@ -56,6 +56,7 @@ impl Engine {
             backtrace,
             wish,
             conversation,
+            lineage: None,
         };
         let lock = self.ledger().lock(&id)?;
         // A question or a plan gets no branch. Its first checkpoint, if it ever has one, makes that.

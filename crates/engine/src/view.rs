@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::journal::Journal;
 use crate::runs::Engine;
+use crate::tree::Node;
 
 /// No more than this are folded when a run is read.
 pub(crate) const EVENTS_BETWEEN_STATES: u64 = 500;
@@ -20,12 +21,14 @@ pub struct RunView {
     pub run: Run,
     pub status: Status,
     pub estimate: Option<Estimate>,
+    /// Empty unless it has children, or will have.
+    pub tree: Vec<Node>,
 }
 
 impl RunView {
     /// The JSON that results and `status` share.
     pub fn summary(&self, kind: &str) -> Value {
-        let Self { id, run, status, estimate } = self;
+        let Self { id, run, status, estimate, tree } = self;
         let stop = run.stop.as_ref();
         let question = |(step, question): (usize, &protocol::Question)| {
             let mut json = json!(question);
@@ -65,6 +68,7 @@ impl RunView {
             "requirements": run.shown(),
             "estimate": estimate,
             "score": run.score(),
+            "tree": tree,
         })
     }
 
@@ -92,7 +96,7 @@ impl RunView {
 impl Journal<'_> {
     pub fn view(&self, status: Status) -> RunView {
         let run = self.run().clone();
-        RunView { id: self.id.clone(), estimate: self.engine.estimate(&self.id, &run), run, status }
+        RunView { estimate: self.engine.estimate(&self.id, &run), ..self.engine.view_of(&self.id, run, status) }
     }
 }
 
@@ -100,13 +104,21 @@ impl Engine {
     pub fn view(&self, id: &RunId) -> Result<RunView, Problem> {
         let is_driven = self.ledger().is_driven(id);
         let run = self.replay(id)?;
-        let unstopped = if is_driven { Status::Running } else { Status::Interrupted };
-        Ok(RunView {
-            id: id.clone(),
-            status: run.stop.as_ref().map_or(unstopped, protocol::Stop::status),
-            run,
-            estimate: None,
-        })
+        let unstopped = match &run.spec.lineage {
+            Some(lineage) if run.stop.is_none() => {
+                let parent = self.view(&lineage.parent)?;
+                let is_over = parent.run.child(&lineage.assignment.name).is_none_or(schedule::Child::is_over);
+                if is_over { Status::Cancelled } else { parent.status }
+            }
+            _ if is_driven => Status::Running,
+            _ => Status::Interrupted,
+        };
+        let status = run.stop.as_ref().map_or(unstopped, protocol::Stop::status);
+        Ok(self.view_of(id, run, status))
+    }
+
+    pub(crate) fn view_of(&self, id: &RunId, run: Run, status: Status) -> RunView {
+        RunView { id: id.clone(), tree: self.tree(id, &run, status), run, status, estimate: None }
     }
 
     /// With the estimate, for which other runs are read.

@@ -50,8 +50,9 @@ impl Ledger {
 
     pub fn start(&self, run: &RunId, spec: RunSpec) -> Result<Record> {
         self.atomically(|_| {
-            let row = (run.as_str(), spec.repository.as_os_str().as_bytes());
-            self.connection.execute("INSERT INTO runs (id, repository) VALUES (?1, ?2)", row)?;
+            let parent = spec.lineage.as_ref().map(|lineage| lineage.parent.as_str());
+            let row = (run.as_str(), spec.repository.as_os_str().as_bytes(), parent);
+            self.connection.execute("INSERT INTO runs (id, repository, parent) VALUES (?1, ?2, ?3)", row)?;
             self.append(run, Event::RunStarted(Box::new(spec)))
         })
     }
@@ -143,10 +144,18 @@ impl Ledger {
         Ok(self.connection.query_row(query, (run.as_str(), fold), read).optional()?)
     }
 
-    /// The runs of a repository, latest first.
+    /// The runs of a repository that are below no other, latest first.
     pub fn runs(&self, repository: &Path) -> Result<Vec<RunId>> {
-        let mut statement =
-            self.connection.prepare("SELECT id FROM runs WHERE repository = ?1 ORDER BY number DESC")?;
+        self.ids("SELECT id FROM runs WHERE repository = ?1 AND parent IS NULL ORDER BY number DESC", repository)
+    }
+
+    /// The others.
+    pub fn nodes(&self, repository: &Path) -> Result<Vec<RunId>> {
+        self.ids("SELECT id FROM runs WHERE repository = ?1 AND parent IS NOT NULL ORDER BY number DESC", repository)
+    }
+
+    fn ids(&self, query: &str, repository: &Path) -> Result<Vec<RunId>> {
+        let mut statement = self.connection.prepare(query)?;
         let rows = statement.query_map([repository.as_os_str().as_bytes()], |row| row.get::<_, String>(0))?;
         rows.map(|id| Ok(RunId::new(id?))).collect()
     }

@@ -7,7 +7,8 @@ use rusqlite::Connection;
 use crate::{LedgerError, TooNew};
 
 /// Entry N takes a ledger from format N to N + 1. A released entry is never edited.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, repository BLOB NOT NULL) STRICT;
     CREATE INDEX runs_by_repository ON runs (repository, number);
     CREATE TABLE events (
@@ -18,7 +19,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE letters (
         id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, tray TEXT NOT NULL, body TEXT NOT NULL
     ) STRICT;
-"];
+",
+    "ALTER TABLE runs ADD COLUMN parent TEXT REFERENCES runs (id);",
+];
 
 pub(crate) fn migrate(connection: &mut Connection, path: &Path) -> Result<(), LedgerError> {
     crate::migrate(connection, MIGRATIONS)?.map_err(|TooNew { found, known }| LedgerError::TooNew {

@@ -42,6 +42,10 @@ pub enum ErrorType {
     SchemaViolation,
     OutOfScope,
     Crash,
+    /// The change and a sibling's edit the same lines.
+    Conflict,
+    /// It holds alone, and not with a sibling's.
+    Clash,
 }
 
 /// What the reviewer made of a change that the gate did not reject.

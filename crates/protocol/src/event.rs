@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Attachment, Baton, BlobId, Defect, Finding, Grant, Intent, Judgement, ModelChoice, Oid, Part, Permission, Plan,
-    Question, Reflection, Request, Review, Revision, Role, RunId, RunSpec, Stop, Usage, Usd, Verdict, Way,
+    Assignment, Attachment, Baton, BlobId, Command, Defect, Finding, Grant, Harvest, Inheritance, Intent, Judgement,
+    Mend, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, Review, Revision, Role, RunId,
+    RunSpec, Standstill, Stop, Usage, Usd, Verdict, Way,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -226,6 +227,75 @@ pub enum Event {
         step: u32,
         kept: String,
     },
+    Spawned(Box<Assignment>),
+    /// The command goes into that child's inbox.
+    Told {
+        child: String,
+        command: Command,
+    },
+    Inherited(Box<Inheritance>),
+    /// What that child, or one below it, has taken of the one budget.
+    Charged {
+        child: String,
+        usage: Usage,
+        cost: Option<Usd>,
+        is_of_builder: bool,
+    },
+    /// That child, or one below it, has spawned an agent.
+    Enlisted {
+        child: String,
+    },
+    ChildFinished {
+        child: String,
+        harvest: Box<Harvest>,
+    },
+    ChildStopped {
+        child: String,
+        standstill: Box<Standstill>,
+    },
+    /// It stops, with all below it.
+    ChildCancelled {
+        child: String,
+    },
+    /// The parent's reviewer has seen the child's change as a whole.
+    Inspected {
+        child: String,
+        review: Review,
+    },
+    /// Children that were gated as one batch have the same commit.
+    Merged {
+        child: String,
+        commit: Oid,
+    },
+    /// They do not hold together, and are tried in halves.
+    BatchFailed {
+        children: Vec<String>,
+        reason: String,
+    },
+    /// The child's change conflicts with its parent's branch, or does not hold on it.
+    Clashed {
+        child: String,
+        mend: Box<Mend>,
+    },
+    /// In the child: its change came back, and gets one more step.
+    Returned(Box<Mend>),
+    /// The lead's files now have what its helpers have merged.
+    Gathered {
+        files: Oid,
+        conflicts: Vec<String>,
+    },
+    MessageSent {
+        to: String,
+        text: String,
+    },
+    MessageReceived {
+        from: String,
+        text: String,
+    },
+    /// The call under way shows the agent that many messages and results.
+    MailRead {
+        count: usize,
+    },
     Stopped(Stop),
     Applied {
         paths: Vec<String>,
@@ -247,6 +317,10 @@ pub struct Adjustment {
     pub accept: Option<Verdict>,
     pub no_review: bool,
     pub yes: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_agents: Option<u32>,
 }
 
 fn first() -> u32 {

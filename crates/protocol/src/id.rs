@@ -30,7 +30,7 @@ macro_rules! identifier {
 }
 
 identifier! {
-    /// A run's name: letters, digits and `-`, so that it can be part of a branch or folder name.
+    /// A run's name: letters, digits and `-`, and below the root `_` and `.`, so that it can be part of a branch or folder name.
     RunId
 }
 identifier! {
@@ -46,6 +46,15 @@ impl RunId {
     /// The branch that holds what the gate let through.
     pub fn branch(&self) -> String {
         format!("devagent/{self}")
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        Self(format!("{self}.{name}"))
+    }
+
+    /// What people are shown for a node below the root. Nothing is decided by it.
+    pub fn node_label(&self) -> Option<&str> {
+        Some(self.0.split_once('.')?.1)
     }
 }
 

@@ -119,6 +119,10 @@ pub enum FailureKind {
     LowCoverage,
     /// It holds a value from an ignored secret file, or from a variable.
     Secret,
+    /// It still has the markers of a merge conflict.
+    Conflict,
+    /// A test that proved it before a merge fails after.
+    ProofLost,
 }
 
 /// Base tests that were bent in one way, in one file.
@@ -233,6 +237,10 @@ impl fmt::Display for Failure {
             FailureKind::GoalStillFails => write!(f, "the change leaves {tests} failing: {names}"),
             FailureKind::CheckFails => write!(f, "`{}` fails", self.command),
             FailureKind::NewFindings => write!(f, "`{}` finds faults that the change adds", self.command),
+            FailureKind::Conflict => write!(f, "conflict markers are left in {}", self.output),
+            FailureKind::ProofLost => {
+                write!(f, "{tests} that proved the change passed before the merge, and not after: {names}")
+            }
             FailureKind::Secret => write!(f, "the change holds a secret"),
             FailureKind::LowCoverage => write!(f, "the tests run too few of the changed lines"),
         }

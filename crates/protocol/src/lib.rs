@@ -20,6 +20,7 @@ mod run;
 #[cfg(test)]
 mod schemas;
 pub mod text;
+mod tree;
 mod wish;
 
 pub use baton::{Baton, Completion, Synopsis};
@@ -39,4 +40,5 @@ pub use problem::{Problem, ProblemKind};
 pub use question::{Cause, Command, Question};
 pub use revision::{Revision, RevisionKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use tree::{Assignment, Harvest, Inheritance, Lineage, Mend, NodeKind, Standstill};
 pub use wish::{Attachment, Conversation, Finding, Part, Way, Wish};

@@ -84,6 +84,14 @@ impl Grants {
         }
     }
 
+    /// Takes over what holds for a whole run. Leave for one call stays with the agent that asked for it.
+    pub fn inherit(&mut self, parent: &Self) {
+        let (standing, once) = (self.standing.clone(), self.once.clone());
+        self.standing.extend(parent.standing.iter().filter(|it| !standing.contains(it)).cloned());
+        let installs = parent.once.iter().filter(|it| it.permission == Permission::Install);
+        self.once.extend(installs.filter(|it| !once.contains(it)).cloned());
+    }
+
     /// A call was made with that leave. Leave for one install is never used up: it is for those very packages.
     pub fn use_up(&mut self, request: &Request) {
         self.once.retain(|granted| granted != request);

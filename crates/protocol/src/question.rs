@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Request};
+use crate::{Attachment, Mend, Request};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
@@ -38,6 +38,8 @@ pub enum Cause {
     Plan,
     /// Whether the plan may change.
     Scope,
+    /// Whether to take a child's change despite its verdict.
+    Approval,
 }
 
 impl Question {
@@ -79,4 +81,15 @@ pub enum Command {
         attachments: Vec<Attachment>,
     },
     Cancel,
+    /// The names lead from a child of the run down to the node that is cancelled.
+    CancelNode {
+        path: Vec<String>,
+    },
+    /// This and the rest come only from a node's parent.
+    Resume,
+    Mend(Box<Mend>),
+    Message {
+        from: String,
+        text: String,
+    },
 }

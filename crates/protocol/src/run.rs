@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Conversation, Oid, Permission, Plan, Price, Usd, Verdict, Wish};
+use crate::{BlobId, Conversation, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict, Wish};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,9 @@ pub struct RunSpec {
     pub wish: Option<Wish>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<Conversation>,
+    /// With one, the run is a node below another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Box<Lineage>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,7 +88,24 @@ pub enum Intent {
     Change,
 }
 
+impl From<StepKind> for Intent {
+    fn from(kind: StepKind) -> Self {
+        match kind {
+            StepKind::Fix => Self::Fix,
+            StepKind::Feature => Self::Feature,
+            StepKind::Refactor => Self::Refactor,
+            StepKind::Test => Self::Test,
+            StepKind::Docs => Self::Docs,
+        }
+    }
+}
+
 impl Intent {
+    pub fn kind(self) -> Option<StepKind> {
+        let kinds = [StepKind::Fix, StepKind::Feature, StepKind::Refactor, StepKind::Test, StepKind::Docs];
+        kinds.into_iter().find(|kind| Self::from(*kind) == self)
+    }
+
     /// The least verdict that achieves it.
     pub fn due(self) -> Verdict {
         if matches!(self, Self::FixTests | Self::Fix | Self::Feature) { Verdict::Proven } else { Verdict::Passed }
@@ -118,6 +138,9 @@ pub struct Options {
     pub checks: Vec<String>,
     /// A step's own commands, which must pass besides.
     pub more_checks: Vec<String>,
+    /// The tests that proved a change before it was merged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub must_pass: Vec<String>,
     /// The least verdict that ends the run, if it is not `proven`.
     pub accept: Option<Verdict>,
     /// Patterns of the tests that may be changed.
@@ -144,6 +167,31 @@ pub struct Options {
     /// Assume instead of asking, and take the spec and the plan as they come.
     pub yes: bool,
     pub approve_plans: bool,
+    /// How many agents work at once. Without it, a plan's steps are built one on the other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<u32>,
+    /// How many levels there may be below the root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_depth: Option<u32>,
+    /// How many agents the leads may spawn, all together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_agents: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pr_per_step: bool,
+}
+
+impl Options {
+    pub fn width(&self) -> usize {
+        self.jobs.unwrap_or(1).max(1) as usize
+    }
+
+    pub fn deepest(&self) -> u32 {
+        self.max_depth.unwrap_or(2)
+    }
+
+    pub fn most_agents(&self) -> u32 {
+        self.max_agents.unwrap_or(32)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 
 mod apply;
 mod branches;
+mod combine;
 pub mod edit;
 mod error;
 mod git;
@@ -20,6 +21,7 @@ mod transaction;
 mod worktree;
 
 pub use apply::{Applied, OnConflict};
+pub use combine::Combined;
 pub use error::{RepoError, Result};
 pub use objects::{Change, ChangeKind};
 pub use repository::{Repo, init, version};

@@ -138,9 +138,14 @@ impl Repo {
 
     /// Makes a commit, unsigned and on no branch, in the user's name if git knows it.
     pub fn commit(&self, tree: &Oid, parent: Option<&Oid>, message: &str) -> Result<Oid> {
+        self.commit_on(tree, parent.as_slice(), message)
+    }
+
+    /// The same, with any number of parents.
+    pub fn commit_on(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let tree = format!("{tree}^{{tree}}");
         let mut args = vec!["commit-tree", "--no-gpg-sign", &tree];
-        args.extend(parent.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let message = format!("{}\n", message.replace('\0', "").trim_end());
         Ok(git::oid(&self.author().feed(&args, message.as_bytes())?))
     }

@@ -6,6 +6,7 @@ use crate::consultation;
 use crate::preparation::Stage;
 use crate::run::{Run, number};
 use crate::step::{Standing, Step};
+use crate::tree::Phase;
 
 pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
     let reason = run.stop.as_ref().map(|stop| stop.reason);
@@ -41,11 +42,33 @@ pub fn obey(run: &Run, command: Command) -> Result<Vec<Event>, Problem> {
         }
         Command::Steer { text } => steering(run, text),
         Command::Attach { attachments } => attachments.into_iter().map(Event::Attached).collect(),
+        Command::CancelNode { path } => vec![cancelling(run, &path)?],
+        Command::Resume => vec![resumed()],
+        Command::Mend(mend) => vec![Event::Returned(mend)],
+        Command::Message { from, text } => vec![Event::MessageReceived { from, text }],
         Command::Edit { .. } => {
             return Err(Problem::refused("neither a spec nor a plan waits for you")
                 .with_remedy("To change a run that is under way: `devagent steer TEXT`."));
         }
     })
+}
+
+fn resumed() -> Event {
+    Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() }
+}
+
+/// A node further down is cancelled by its own parent. One whose parent is merged or in the queue has ended.
+fn cancelling(run: &Run, path: &[String]) -> Result<Event, Problem> {
+    let ended = || Problem::refused("that node has ended").with_remedy("`devagent status` draws the tree.");
+    let (name, below) = path.split_first().ok_or_else(ended)?;
+    let (child, name) = (run.child(name).filter(|child| !child.is_over()).ok_or_else(ended)?, name.clone());
+    match child.phase {
+        _ if below.is_empty() => Ok(Event::ChildCancelled { child: name }),
+        Phase::Running | Phase::Stopped(_) => {
+            Ok(Event::Told { child: name, command: Command::CancelNode { path: below.to_vec() } })
+        }
+        _ => Err(ended()),
+    }
 }
 
 fn approval(run: &Run, number: u32, step: Option<&Step>, by: String) -> Result<Event, Problem> {
@@ -54,6 +77,7 @@ fn approval(run: &Run, number: u32, step: Option<&Step>, by: String) -> Result<E
     }
     let refuse = |why, remedy| Err(Problem::refused(why).with_remedy(remedy));
     let is_approvable = match step.and_then(|step| Some((step.standing(), step.work.as_ref()?))) {
+        None if let Some(child) = run.delegate((number as usize).wrapping_sub(1)) => child.is_approvable(),
         None => {
             let objected = run.whole.as_ref().filter(|_| number == 0 && run.objection_to_whole().is_some());
             objected.is_some_and(|whole| whole.judgement.verdict() > Verdict::Rejected)
@@ -86,7 +110,6 @@ fn approval(run: &Run, number: u32, step: Option<&Step>, by: String) -> Result<E
 
 fn steering(run: &Run, text: String) -> Vec<Event> {
     use StopReason as R;
-    let resumed = Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() };
     let is_open = |step: &Step| !matches!(step.standing(), Standing::Done | Standing::Skipped);
     let asking = run.questions().filter(|(_, question)| question.request.is_none()).map(|(step, _)| step);
     // To build a provisional step again is to drop those after it, which only `answer` does.
@@ -101,7 +124,7 @@ fn steering(run: &Run, text: String) -> Vec<Event> {
             let answer = Event::Answered { step: number(step), text, grant: None, by: String::new() };
             for_later_steps.into_iter().chain([answer]).collect()
         }
-        (Some(_), _) => vec![Event::Steered { text }, resumed],
+        (Some(_), _) => vec![Event::Steered { text }, resumed()],
         (None, _) => vec![Event::Steered { text }],
     }
 }

@@ -98,5 +98,8 @@ fn edit_plan(run: &Run, text: &str, by: &str) -> Obeyed {
             plan.requirements.clone_from(&old.requirements);
         }
     }
+    if let Some(flaw) = plan::unmet(&plan) {
+        return Err(unusable("plan", &flaw));
+    }
     Ok(vec![Event::PlanProposed { plan, by: Some(by.to_owned()) }])
 }

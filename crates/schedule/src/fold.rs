@@ -3,7 +3,7 @@
 use protocol::{Event, Oid, Role, SprintEnd};
 
 use crate::run::{Run, Whole};
-use crate::step::{Checkpoint, Outcome, Sprint, Work, judged};
+use crate::step::{Checkpoint, Outcome, Sprint, Step, Work, judged};
 use crate::tracking::is_named;
 
 const MOST_FINDINGS: usize = 4;
@@ -78,7 +78,7 @@ impl Run {
             Event::Stopped(stop) => self.stop = Some(stop.clone()),
             Event::Applied { .. } => self.applied = Some(self.branch_tip().clone()),
             Event::Undone { .. } => self.applied = None,
-            _ => self.apply_to_work(event)?,
+            _ => self.apply_to_tree(event).or_else(|| self.apply_to_work(event))?,
         }
         Some(())
     }
@@ -87,7 +87,12 @@ impl Run {
         if matches!(event, Event::SprintEnded { end: SprintEnd::NoTools { .. }, .. }) {
             self.toolless.push(self.model(Role::Builder).clone());
         }
-        let work = self.steps[self.current?].work.as_mut()?;
+        // Mail counts as read only once the call that showed it is stored.
+        if matches!(event, Event::ToolFinished { .. }) {
+            self.mail.drain(..std::mem::take(&mut self.mail_shown));
+        }
+        let step = &mut self.steps[self.current?];
+        let (first_files, work) = (step.mend.as_ref().map(|mend| mend.files.clone()), step.work.as_mut()?);
         match event {
             Event::Surveyed(survey) => work.survey = Some(survey.clone()),
             &Event::SprintStarted { sprint: number, mode, .. } => {
@@ -123,7 +128,7 @@ impl Run {
             Event::Replanned(reflection) => {
                 (self.speaker, work.reflection) = (None, Some((work.sprints.len(), reflection.clone())));
                 if reflection.start_over {
-                    work.files = work.base.clone();
+                    work.files = first_files.unwrap_or_else(|| work.base.clone());
                 }
             }
             _ => {}
@@ -146,9 +151,19 @@ impl Run {
                 break;
             }
         }
+        if self.current.is_some_and(|current| current != index) {
+            (self.mail, self.mail_shown) = (Vec::new(), 0);
+        }
         (self.current, self.speaker, self.whole) = (Some(index), None, None);
         self.toolless.clear();
-        let work = self.steps[index].work.get_or_insert_with(|| Box::new(Work::new(base.clone())));
+        if self.steps[index].work.as_ref().is_some_and(|work| work.base != *base) {
+            self.dismiss(index);
+        }
+        let Step { work, mend, .. } = &mut self.steps[index];
+        let work = work.get_or_insert_with(|| {
+            let (files, conflicts) = mend.as_ref().map_or((base, &[][..]), |it| (&it.files, &it.conflicts));
+            Box::new(Work { files: files.clone(), conflicts: conflicts.to_vec(), ..Work::new(base.clone()) })
+        });
         work.sprints.pop_if(|sprint| sprint.outcome.is_none());
         // Other steps went on while it waited, and its candidates lack their changes.
         if work.base != *base {
@@ -156,6 +171,7 @@ impl Run {
             work.begin_round();
             work.reflection = unheard;
             (work.base, work.files, work.survey) = (base.clone(), base.clone(), None);
+            (work.helpers, work.folded, work.proven_by) = Default::default();
         }
     }
 
@@ -166,6 +182,7 @@ impl Run {
             work.is_settled = true;
             self.speaker.take_if(|_| self.current == Some(index));
             self.chain.push(index);
+            self.dismiss(index);
         }
         Some(())
     }

@@ -14,6 +14,7 @@ impl Run {
         let reason = self.stop.take().map(|stop| stop.reason);
         let was_stuck = matches!(reason, Some(StopReason::Blocked | StopReason::Stuck));
         let was_asking = was_stuck || reason == Some(StopReason::NeedsPermission);
+        self.resume_children(was_asking || reason == Some(StopReason::NeedsApproval), has_new_grants);
         for (step, cause) in self.questions().map(|(step, question)| (step, question.cause)).collect::<Vec<_>>() {
             match (cause, &mut self.steps[step].work) {
                 (Cause::Permission, _) if was_asking || has_new_grants => _ = self.go_on(step),
@@ -24,7 +25,7 @@ impl Run {
     }
 
     pub(crate) fn adjust(&mut self, adjustment: &Adjustment) {
-        let (Adjustment { models, stronger_model, sprint_seconds, accept, no_review, yes }, spec) =
+        let (Adjustment { models, stronger_model, sprint_seconds, accept, no_review, yes, jobs, max_agents }, spec) =
             (adjustment.clone(), &mut self.spec);
         spec.models.extend(models);
         spec.stronger_model = stronger_model.or(spec.stronger_model.take());
@@ -32,19 +33,27 @@ impl Run {
         spec.options.accept = accept.or(spec.options.accept);
         spec.options.no_review |= no_review;
         spec.options.yes |= yes;
+        spec.options.jobs = jobs.or(spec.options.jobs);
+        spec.options.max_agents = max_agents.or(spec.options.max_agents);
     }
 
     pub(crate) fn answer(&mut self, index: usize, text: &str, grant: Option<Grant>) -> Option<()> {
         self.stop = None;
         if let Some(grant) = grant {
-            self.grants.add(self.steps[index].question()?.request.clone()?, grant);
-            return self.go_on(index);
+            let request = self.steps[index].question()?.request.clone()?;
+            self.pass_on_grant(index, &request, grant, text);
+            self.grants.add(request, grant);
+            return self.go_on(index).or(Some(()));
         }
         self.toolless.clear();
         self.steps[index].was_revised = false;
         // The planner's way round this step, or round one that waits for it, is no longer needed.
         if self.proposal.take_if(|it| it.blocked.is_some()).is_some() {
             self.query = None;
+        }
+        let is_skip = self.has_plan && text.trim().eq_ignore_ascii_case(SKIP);
+        if self.steps[index].delegation.is_some() {
+            return self.answer_child(index, text, is_skip);
         }
         if let Some(place) = self.chain.iter().position(|step| *step == index) {
             // What was built on it is done again, and all that is kept of that is what a person said.
@@ -54,13 +63,13 @@ impl Run {
             }
             (self.current, self.speaker, self.baton) = (None, None, None);
         }
-        let step = &mut self.steps[index];
-        if self.has_plan && text.trim().eq_ignore_ascii_case(SKIP) {
-            (step.is_skipped, step.work) = (true, None);
+        if is_skip {
+            self.dismiss(index);
+            (self.steps[index].is_skipped, self.steps[index].work) = (true, None);
             self.current.take_if(|current| *current == index);
             return Some(());
         }
-        let work = step.work.as_mut()?;
+        let work = self.steps[index].work.as_mut()?;
         work.begin_round();
         work.answers.push(text.to_owned());
         Some(())
@@ -93,6 +102,9 @@ impl Run {
         if self.proposal.take_if(|it| it.blocked == Some(step)).is_some() {
             self.query = None;
         }
+        if self.delegate(self.index(step)?).is_some() {
+            return self.approve_child(self.index(step)?, by);
+        }
         let work = self.work_on(step)?;
         let number = work.approvable()?.number;
         (work.approved_by, work.question) = (Some(by.to_owned()), None);
@@ -116,13 +128,16 @@ impl Run {
     }
 
     pub(crate) fn rewind(&mut self, step: u32) {
-        let kept = self.chain.iter().position(|index| Some(*index) == self.index(step)).map_or(0, |place| place + 1);
+        // Steps that were merged as one batch have one commit, and stay together.
+        let commit = self.index(step).and_then(|step| self.steps[step].tip());
+        let kept = self.chain.iter().rposition(|index| self.steps[*index].tip() == commit).map_or(0, |place| place + 1);
         let checkpoints = self.checkpoints();
         self.refusal.take_if(|_| kept < checkpoints);
         self.chain.truncate(kept);
         let mut is_kept = vec![false; self.steps.len()];
         self.chain.iter().for_each(|index| is_kept[*index] = true);
         let furthest = self.chain.iter().copied().max();
+        (0..self.steps.len()).filter(|at| !is_kept[*at]).for_each(|at| self.dismiss(at));
         for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| !is_kept[*at]) {
             // A step that was skipped on the way to the checkpoint stays so.
             step.is_skipped = step.follows_up || (step.is_skipped && Some(at) < furthest);

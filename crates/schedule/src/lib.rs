@@ -15,6 +15,7 @@ mod run;
 pub mod spec;
 mod step;
 mod tracking;
+mod tree;
 
 pub use budget::{allowance, allowance_within};
 pub use commands::obey;
@@ -23,6 +24,8 @@ pub use fold::FOLD_ID;
 pub use next::{Job, Next, SprintJob, next};
 pub use preparation::{Exchange, Preparation, Stage};
 pub use relay::MAX_ATTEMPTS;
+pub use revision::DECLINED;
 pub use run::{Run, Whole, number};
 pub use step::{Checkpoint, Origin, Outcome, Spent, Sprint, Standing, Step, Work};
 pub use tracking::{Estimate, Score, Shown};
+pub use tree::{Batch, Child, Errand, Phase};

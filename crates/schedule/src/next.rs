@@ -5,13 +5,15 @@ use protocol::{Cause, Defect, Event, Mode, Oid, Stop, StopReason, Verdict};
 
 use crate::run::{Run, number};
 use crate::step::Standing;
-use crate::{preparation, relay, revision};
+use crate::{preparation, relay, revision, tree};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
     Job(Job),
     /// A decision that takes no work.
     Record(Event),
+    /// Nothing, until a child has got further.
+    Wait,
     Stop(Stop),
 }
 
@@ -72,10 +74,15 @@ pub struct SprintJob {
     pub defects: Vec<Defect>,
 }
 
+/// A run does not stop of its own accord while a child is busy.
 pub fn next(run: &Run) -> Next {
-    if let Some(stop) = &run.stop {
-        return Next::Stop(stop.clone());
+    match run.stop.clone().map_or_else(|| next_of_own(run), Next::Stop) {
+        Next::Stop(_) if run.stop.is_none() && run.has_busy_children() => Next::Wait,
+        next => next,
     }
+}
+
+fn next_of_own(run: &Run) -> Next {
     if let Some(next) = preparation::next(run) {
         return next;
     }
@@ -93,7 +100,18 @@ pub fn next(run: &Run) -> Next {
     {
         return relay::next(run, step, work);
     }
-    if let Some(step) = run.first_ready() {
+    let ready = run.first_ready();
+    let for_child = ready.filter(|step| run.is_tree && !run.steps[*step].follows_up);
+    if let Some(next) = revision::for_blocked_child(run).or_else(|| tree::spawning(run, for_child?)) {
+        return next;
+    }
+    if run.has_busy_children() {
+        return Next::Wait;
+    }
+    if let Some(stop) = run.setbacks().next() {
+        return Next::Stop(stop.clone());
+    }
+    if let Some(step) = ready {
         let (name, goal) = (run.steps[step].name.clone(), headline(&run.steps[step].goal.text, 200));
         let of = number(run.steps.len() - 1);
         return Next::Record(Event::StepStarted { step: number(step), of, name, goal, base: run.tip().clone() });
@@ -109,7 +127,8 @@ fn waiting(run: &Run) -> Option<Stop> {
             let reason = match question.cause {
                 Cause::Permission => StopReason::NeedsPermission,
                 Cause::Blocked => StopReason::Blocked,
-                Cause::AttemptsSpent if !run.has_plan => StopReason::AttemptsSpent,
+                Cause::Approval => StopReason::NeedsApproval,
+                Cause::AttemptsSpent if !run.is_part_of_plan() => StopReason::AttemptsSpent,
                 Cause::Stuck | Cause::AttemptsSpent => StopReason::Stuck,
                 Cause::Route | Cause::Detail | Cause::Spec | Cause::Plan | Cause::Scope => StopReason::NeedsAnswer,
             };
@@ -123,10 +142,11 @@ fn waiting(run: &Run) -> Option<Stop> {
 fn ending(run: &Run) -> Next {
     let stop = |reason, message| Next::Stop(Stop::new(reason, message));
     // Words that came after the last builder had finished are not lost.
-    if run.heard < run.guidance.len() && !run.chain.is_empty() {
+    if run.heard < run.guidance.len() && !run.chain.is_empty() && run.spec.lineage.is_none() {
         return Next::Record(Event::Continued { text: run.guidance[run.heard..].join("\n\n") });
     }
-    let is_judged = run.chain.len() < 2 || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
+    let is_judged = run.chain.len() < if run.is_tree { 1 } else { 2 }
+        || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
     let tip = run.tip().clone();
     let skipped = run.steps.iter().filter(|step| run.has_plan && step.is_skipped && !step.follows_up).count();
     match (&run.whole, run.objection_to_whole()) {
@@ -138,6 +158,9 @@ fn ending(run: &Run) -> Next {
         }
         (Some(whole), None) if !whole.is_proven => Next::Job(Job::ProveRun { tip }),
         _ if run.chain.is_empty() && skipped > 0 => stop(StopReason::Cancelled, "every step was skipped".into()),
+        _ if run.chain.is_empty() && run.replans > 0 => {
+            stop(StopReason::Cancelled, "a replan left no step, so nothing was built".into())
+        }
         _ => {
             let steps = || format!("{} held", count(run.chain.len(), "step"));
             let mut message = run.judgement().map_or_else(steps, protocol::Judgement::reason);

@@ -55,7 +55,13 @@ impl Relay<'_> {
             attempt: self.work.attempts() + 1,
             mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
             from: self.work.files.clone(),
-            defects: self.work.defects(),
+            // Why the change came back, with the other side's goal, stays in view until it is mended.
+            defects: self
+                .work
+                .defects()
+                .into_iter()
+                .chain(self.step.mend.as_ref().map(|it| it.defect.clone()))
+                .collect(),
         }))
     }
 
@@ -88,7 +94,9 @@ impl Relay<'_> {
             None if self.has_tools(Role::Planner, last) => Next::Job(Job::Replan),
             Some((before, _)) if *before == self.work.sprints.len() => self.build(),
             // A person who asked for one fix is better served by the remaining attempts than by a question.
-            Some(_) if self.run.has_plan => self.conclude(Cause::Stuck, "the same defect came back after a replan"),
+            Some(_) if self.run.is_part_of_plan() => {
+                self.conclude(Cause::Stuck, "the same defect came back after a replan")
+            }
             _ => self.build(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use protocol::text::headline;
-use protocol::{Cause, Plan, Question, Reflection, Requirement, Revision, RevisionKind};
+use protocol::{Cause, Plan, Question, Reflection, Requirement, Revision, RevisionKind, StopReason};
 
 use crate::next::{Job, Next};
 use crate::run::Run;
@@ -13,13 +13,28 @@ use crate::{plan, preparation, spec};
 /// Detours may be blocked in their turn, which must not go on all night.
 const MOST_UNASKED: u32 = 5;
 
+/// It opens guidance whose rest is the planner's words, and no person's.
+pub const DECLINED: &str = "I declined this change of plan, so leave it out: ";
+
 /// Between steps, a person's words go to the planner before anything else is started.
 pub(crate) fn after_steering(run: &Run) -> Option<Next> {
     match &run.proposal {
         Some(revision) if revision.blocked.is_none() => Some(approval(run, revision, run.approver())),
-        _ => (run.has_plan && run.triaged < run.guidance.len() && run.is_between_steps())
+        _ => (run.has_plan && run.spec.lineage.is_none() && run.triaged < run.guidance.len() && run.is_between_steps())
             .then_some(Next::Job(Job::Revise { blocked: None })),
     }
+}
+
+/// A child that is one builder has no plan that could be changed, so its parent's is.
+pub(crate) fn for_blocked_child(run: &Run) -> Option<Next> {
+    let is_blocked = |step: &usize| {
+        let standstill = run.delegate(*step).and_then(|child| child.standstill());
+        standstill.is_some_and(|it| it.stop.reason == StopReason::Blocked)
+            && run.steps[*step].parts.is_empty()
+            && run.may_revise(&run.steps[*step])
+    };
+    let step = run.questions().map(|(step, _)| step).find(is_blocked)?;
+    Some(Next::Job(Job::Revise { blocked: Some(step) }))
 }
 
 /// Only a person lets a builder's trouble change what was agreed, and is asked once all else is done.
@@ -43,14 +58,15 @@ impl Run {
         self.has_plan && !step.was_revised && self.proposal.is_none() && self.unasked_revisions < MOST_UNASKED
     }
 
-    /// The steps that a replan would replace: the blocked one and those that wait for it, or else all that are open.
+    /// The steps that a replan would replace: the blocked one and those that wait for it, or else all that are open
+    /// and that no child has.
     pub fn remaining(&self, blocked: Option<usize>) -> Vec<usize> {
         let mut remaining: Vec<usize> = Vec::new();
         for (at, step) in self.steps.iter().enumerate().filter(|(_, step)| step.is_open()) {
             let has_one = |range: &std::ops::Range<usize>| {
                 remaining.get(remaining.partition_point(|it| *it < range.start)).is_some_and(|it| range.contains(it))
             };
-            if blocked.is_none_or(|blocked| at == blocked || step.waits.iter().any(has_one)) {
+            if blocked.map_or(step.delegation.is_none(), |blocked| at == blocked || step.waits.iter().any(has_one)) {
                 remaining.push(at);
             }
         }
@@ -69,7 +85,9 @@ impl Run {
         let steps = self.steps.iter().filter(|step| step.is_open()).map(|step| {
             let goal = headline(&step.goal.text.replace('\n', " "), 600);
             let waived = step.details.accept_tests.iter().map(|it| format!("  it may change the tests {it}\n"));
-            format!("step {}: {goal}\n{}", step.name, waived.collect::<String>())
+            let checks = step.checks.iter().map(|it| format!("  `{}` must pass\n", headline(it, 300)));
+            let terms: String = waived.chain(checks).collect();
+            format!("step {} (must be {}): {goal}\n{terms}", step.name, step.goal.intent.due())
         });
         requirements.chain(steps).collect()
     }
@@ -92,7 +110,7 @@ impl Run {
 
     pub(crate) fn decline(&mut self) {
         if let Some(revision) = self.proposal.take().filter(|it| it.blocked.is_none()) {
-            self.guidance.push(format!("I declined this change of plan, so leave it out: {}", revision.reason));
+            self.guidance.push(format!("{DECLINED}{}", revision.reason));
             (self.triaged, self.heard) = (self.guidance.len(), self.guidance.len());
         }
     }
@@ -111,6 +129,12 @@ impl Run {
             let advice = Reflection { approach: revision.reason.clone(), ..Reflection::default() };
             work.reflection = Some((work.sprints.len(), advice));
         }
+        if let Some(step) = blocked.filter(|step| revision.kind != RevisionKind::Keep && self.delegate(*step).is_some())
+        {
+            self.dismiss(step);
+            self.steps[step].advice =
+                Some(format!("A builder was blocked on this. The planner says: {}", revision.reason));
+        }
         let remaining = self.remaining(blocked);
         match revision.kind {
             RevisionKind::Keep | RevisionKind::Note => return,
@@ -122,11 +146,18 @@ impl Run {
                 }
             }
             RevisionKind::Replan => {
+                for step in &remaining {
+                    self.dismiss(*step);
+                }
+                let checks: Vec<String> = remaining.iter().flat_map(|step| self.steps[*step].checks.clone()).collect();
                 self.renumber(|old| old - remaining.partition_point(|it| *it < old));
                 let mut places = 0..;
                 self.steps.retain(|_| places.next().is_none_or(|at| remaining.binary_search(&at).is_err()));
                 self.replans += 1;
-                self.insert(self.steps.len(), revision, Origin::Replan, is_by_hand);
+                let first = self.steps.len();
+                self.insert(first, revision, Origin::Replan, is_by_hand);
+                // A planner cannot drop a person's checks by replacing the steps that had them.
+                plan::check_at_end(&mut self.steps, first, &checks);
             }
         }
         (self.current, self.speaker, self.whole) = (None, None, None);

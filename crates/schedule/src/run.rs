@@ -1,14 +1,15 @@
 //! A run's state, and what can be read from it.
 
 use protocol::{
-    Attachment, Baton, BlobId, Finding, Grants, Judgement, ModelChoice, Oid, Opinion, Plan, Question, Requirement,
-    Revision, Role, RunSpec, Stop, Usage, Usd, Verdict,
+    Attachment, Baton, BlobId, Finding, Grants, Judgement, ModelChoice, Oid, Opinion, Plan, PlanStep, Question,
+    Requirement, Revision, Role, RunSpec, Stop, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::plan;
+use crate::plan::{self, Cut};
 use crate::preparation::{Preparation, Stage};
 use crate::step::{Sprint, Standing, Step, Work};
+use crate::tree::Child;
 
 const ATTEMPTS_BEFORE_STRONGER: u32 = 2;
 
@@ -68,6 +69,21 @@ pub struct Run {
     pub notes: Vec<String>,
     /// The models that turned out to have no tools in this step. One bad patch must not cost a whole night its reviewer.
     pub(crate) toolless: Vec<ModelChoice>,
+    /// The time in which it has been driven.
+    pub millis: u64,
+    /// Whether children do the plan's steps.
+    pub is_tree: bool,
+    /// All that it has ever had, oldest first.
+    pub children: Vec<Child>,
+    /// Those of them that are merged, in that order.
+    pub(crate) merged: Vec<usize>,
+    /// How many agents leads have spawned, here and below.
+    pub spawned: u32,
+    /// The messages and results that its builder has yet to read, and how many of them the call under way shows.
+    pub mail: Vec<String>,
+    pub(crate) mail_shown: usize,
+    /// How many messages it has ever had.
+    pub messages: usize,
 }
 
 /// What the gate made of all the steps together.
@@ -118,11 +134,20 @@ impl Run {
             applied: None,
             notes: Vec::new(),
             toolless: Vec::new(),
+            millis: 0,
+            is_tree: false,
+            children: Vec::new(),
+            merged: Vec::new(),
+            spawned: 0,
+            mail: Vec::new(),
+            mail_shown: 0,
+            messages: 0,
         };
-        match plan {
-            Some(plan) => run.adopt(&plan, false),
-            None if run.spec.wish.is_none() => run.build_alone(),
-            None => {}
+        match (plan, run.spec.lineage.clone()) {
+            (Some(plan), _) => run.adopt(&plan, false),
+            (_, Some(lineage)) => run.take_part(&lineage),
+            _ if run.spec.wish.is_none() => run.build_alone(),
+            _ => {}
         }
         run
     }
@@ -135,10 +160,31 @@ impl Run {
     }
 
     pub(crate) fn adopt(&mut self, plan: &Plan, is_by_hand: bool) {
-        (self.has_plan, self.steps) = (true, plan::leaves(plan, is_by_hand));
+        self.divide(&plan::vetted(&plan.steps, is_by_hand), &plan::top());
         self.requirements = Requirement::numbered(&plan.requirements, 1);
         self.last_requirement = self.requirements.last().map_or(0, |it| it.number);
         self.preparation.spec = plan.spec.clone().or(self.preparation.spec.take());
+    }
+
+    /// Steps that can only follow each other gain nothing by a tree. On its last level, every child is a leaf.
+    pub(crate) fn divide(&mut self, parts: &[PlanStep], whole: &Step) {
+        let (options, leaves) = (&self.spec.options, plan::steps_of(parts, whole, Cut::Leaves));
+        let room = options.deepest().saturating_sub(self.depth());
+        self.is_tree = room > 0 && (options.pr_per_step || (options.jobs.is_some() && plan::has_concurrency(&leaves)));
+        self.steps = if self.is_tree && room > 1 { plan::steps_of(parts, whole, Cut::Outermost) } else { leaves };
+        self.has_plan = true;
+    }
+
+    /// Whether others go on while one of its steps waits for a person.
+    pub(crate) fn is_part_of_plan(&self) -> bool {
+        self.has_plan || self.spec.lineage.is_some()
+    }
+
+    /// The plan's own commands, of the steps that are settled.
+    pub fn checks_so_far(&self) -> Vec<String> {
+        let mut known = std::collections::HashSet::new();
+        let checks = self.chain.iter().flat_map(|step| &self.steps[*step].checks);
+        checks.filter(|check| known.insert(*check)).cloned().collect()
     }
 
     /// The work on the step that was started last.
@@ -246,7 +292,7 @@ impl Run {
             let is_open = match step.standing() {
                 Standing::Done | Standing::Provisional => false,
                 Standing::Skipped => !is_free(),
-                Standing::Pending | Standing::Started if is_free() => return true,
+                Standing::Pending | Standing::Started if step.delegation.is_none() && is_free() => return true,
                 _ => true,
             };
             open_before.push(open_before[at] + usize::from(is_open));

@@ -4,6 +4,7 @@ use protocol::Requirement;
 use protocol::text::{decode, headline};
 
 const MAX_BYTES: usize = 64 << 10;
+const TOO_LONG: &str = "it is over 64 KiB";
 const MOST_REQUIREMENTS: usize = 60;
 /// Every sprint gets them uncut, so together they must stay small.
 const REQUIREMENT_BYTES: usize = 8 << 10;
@@ -41,7 +42,7 @@ impl Spec {
     /// As a person left it. An error says why it cannot be used.
     pub fn read(text: &str) -> Result<Self, String> {
         if text.len() > MAX_BYTES {
-            return Err("it is over 64 KiB".into());
+            return Err(TOO_LONG.into());
         }
         let spec = Self::parse(&decode(text.as_bytes()));
         spec.flaw().map_or(Ok(spec), Err)
@@ -49,7 +50,10 @@ impl Spec {
 
     pub fn flaw(&self) -> Option<String> {
         let is_bare = self.requirements.is_empty();
-        is_bare.then(|| "it has no list under a heading called Requirements".into()).or(excess(&self.requirements))
+        is_bare
+            .then(|| "it has no list under a heading called Requirements".into())
+            .or(excess(&self.requirements))
+            .or_else(|| (self.markdown().len() > MAX_BYTES).then(|| TOO_LONG.into()))
     }
 
     /// With the requirements numbered in order.
@@ -68,15 +72,29 @@ impl Spec {
         let (mut spec, mut side) = (Self::default(), 0);
         // The level of the heading whose section this is, and the indent of its list.
         let (mut within, mut indent, mut in_code, mut is_open) = (None, None, false, false);
-        for line in text.lines() {
+        // A subheading says what the items below it are about.
+        let (mut topic, mut in_comment, mut lines) = (String::new(), false, text.lines().peekable());
+        while let Some(line) = lines.next() {
             in_code ^= is_fence(line);
             let (words, depth) = (line.trim(), line.len() - line.trim_start().len());
-            match heading(line).filter(|_| !in_code) {
-                Some((level, name)) if name.eq_ignore_ascii_case("requirements") => {
+            in_comment |= within.is_some() && !in_code && words.starts_with("<!--");
+            if in_comment || (within.is_some() && !in_code && is_rule(words)) {
+                in_comment &= !words.contains("-->");
+                continue;
+            }
+            let may_be_underlined = !words.is_empty() && depth == 0 && !is_open && unlabelled(words).is_none();
+            let underline = lines.peek().filter(|it| may_be_underlined && is_rule(it.trim()) && !it.contains('*'));
+            let underlined = underline.map(|it| (if it.contains('=') { 1 } else { 2 }, words));
+            match underlined.or_else(|| heading(line)).filter(|_| !in_code) {
+                Some((level, name)) if is_of_requirements(level, name) => {
                     (within, side, indent, is_open) = (Some(level), 1, None, false);
+                    topic.clear();
                     continue;
                 }
-                Some((level, _)) if within.is_some_and(|own| level > own) => continue,
+                Some((level, name)) if within.is_some_and(|own| level > own) => {
+                    (topic, is_open) = (format!("{name}: "), false);
+                    continue;
+                }
                 Some((_, name)) => {
                     within = None;
                     if spec.title.is_empty() && side == 0 {
@@ -94,7 +112,8 @@ impl Spec {
                 (None, _) if words.ends_with(':') => {}
                 (item, _) => {
                     (indent, is_open) = (indent.or(Some(depth)), item.is_some());
-                    spec.requirements.push(item.unwrap_or(words).to_owned());
+                    let text = item.unwrap_or(words);
+                    spec.requirements.push(if text.is_empty() { String::new() } else { format!("{topic}{text}") });
                 }
             }
         }
@@ -120,6 +139,16 @@ fn is_fence(line: &str) -> bool {
     line.trim_start().starts_with("```")
 }
 
+fn is_rule(line: &str) -> bool {
+    line.len() >= 3 && ['-', '=', '*', '_'].iter().any(|mark| line.chars().all(|it| it == *mark))
+}
+
+/// "Functional requirements" counts, but not a title that happens to end in the word.
+fn is_of_requirements(level: usize, name: &str) -> bool {
+    let name = name.to_lowercase();
+    name == "requirements" || (level > 1 && name.ends_with(" requirements"))
+}
+
 /// Its level and its name. A line that is only the word counts as one.
 fn heading(line: &str) -> Option<(usize, &str)> {
     let level = line.bytes().take_while(|byte| *byte == b'#').count();
@@ -130,20 +159,23 @@ fn heading(line: &str) -> Option<(usize, &str)> {
     }
 }
 
-/// An item without its bullet, check box and number. `None` if it has none of them.
+/// An item without its bullet or number, its check box and its `R` number. `None` if it has none of them. What follows
+/// those is kept, though it look like one more: "404: show a page".
 fn unlabelled(item: &str) -> Option<&str> {
-    let is_label = |word: &str| {
-        let number = word.trim_matches('*').trim_end_matches(['.', ')', ':', '*']);
-        let is_number = |it: &str| (1..4).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit());
-        matches!(word, "-" | "*" | "+" | "•" | "[x]" | "[X]")
-            || (number != word && is_number(number.trim_start_matches(['R', 'r'])))
-    };
-    let mut rest = item;
-    loop {
-        rest = rest.strip_prefix("[ ]").unwrap_or(rest).trim_start();
-        match rest.split_once(char::is_whitespace).unwrap_or((rest, "")) {
-            (word, more) if is_label(word) => rest = more.trim_start(),
-            _ => return (rest.len() < item.len()).then_some(rest),
-        }
+    fn is_numbered(word: &str, letters: &[char], ends: &[char]) -> bool {
+        let number = word.trim_matches('*').strip_suffix(ends).map(|it| it.trim_end_matches('*'));
+        let digits = number.and_then(|it| if letters.is_empty() { Some(it) } else { it.strip_prefix(letters) });
+        digits.is_some_and(|it| (1..4).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit()))
     }
+    let labels: [fn(&str) -> bool; 3] = [
+        |word| matches!(word, "-" | "*" | "+" | "•") || is_numbered(word, &[], &['.', ')']),
+        |word| matches!(word, "[x]" | "[X]"),
+        |word| is_numbered(word, &['R', 'r'], &['.', ')', ':']),
+    ];
+    let rest = labels.iter().fold(item, |rest, is_label| {
+        let rest = rest.strip_prefix("[ ]").unwrap_or(rest).trim_start();
+        let (word, more) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        if is_label(word) { more.trim_start() } else { rest }
+    });
+    (rest.len() < item.len()).then_some(rest)
 }

@@ -1,12 +1,14 @@
-//! One leaf of a run, and its sprints.
+//! One step of a run, and its sprints.
 
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Details, Goal, Judgement, Mode, Oid, Opinion, Question, Reflection, Report, Review, Severity,
-    SprintEnd, Survey, Usd, Verdict,
+    Baton, BlobId, Details, Goal, Judgement, Mend, Mode, Oid, Opinion, PlanStep, Question, Reflection, Report, Review,
+    Severity, SprintEnd, Survey, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::tree::Delegation;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
@@ -34,6 +36,21 @@ pub struct Step {
     /// From its start until a later step starts after its checkpoint, so that a long run's state stays small.
     pub work: Option<Box<Work>>,
     pub checkpoint: Option<Checkpoint>,
+    /// In a tree, a step is not taken apart: its child has these as its plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PlanStep>,
+    /// With one, a child does the step, and it has no work of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
+    /// For its next child, after one came to nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) advice: Option<String>,
+    /// Why the run's change came back from its parent, if that is what the step is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mend: Option<Box<Mend>>,
+    /// The tests that proved the change before that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub must_pass: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +88,12 @@ pub struct Work {
     /// Whether later steps build on its change.
     pub is_settled: bool,
     pub approved_by: Option<String>,
+    /// The children that its lead has spawned, the commit with those that are merged, and the tests that proved them.
+    pub(crate) helpers: Vec<usize>,
+    pub folded: Option<Oid>,
+    pub proven_by: Vec<String>,
+    /// The files that a merge has put markers in.
+    pub conflicts: Vec<String>,
 }
 
 /// All that is remembered of a step that is on the branch.
@@ -124,6 +147,13 @@ pub enum Standing {
     Skipped,
 }
 
+impl Spent {
+    pub(crate) fn add(&mut self, usage: Usage, cost: Option<Usd>) {
+        self.tokens = self.tokens.saturating_add(usage.total());
+        self.cost = cost.map(|cost| Usd(cost.0.saturating_add(self.cost.unwrap_or_default().0))).or(self.cost);
+    }
+}
+
 impl Sprint {
     pub fn verdict(&self) -> Option<Verdict> {
         self.judgement.as_ref().map(Judgement::verdict)
@@ -169,6 +199,25 @@ impl Step {
             is_skipped: false,
             work: None,
             checkpoint: None,
+            parts: Vec::new(),
+            delegation: None,
+            advice: None,
+            mend: None,
+            must_pass: Vec::new(),
+        }
+    }
+
+    pub fn as_planned(&self) -> PlanStep {
+        PlanStep {
+            name: self.name.clone(),
+            goal: self.goal.text.clone(),
+            kind: self.goal.intent.kind(),
+            component: self.component.clone(),
+            paths: self.paths.clone(),
+            after: Vec::new(),
+            checks: self.checks.clone(),
+            details: self.details.clone(),
+            steps: self.parts.clone(),
         }
     }
 
@@ -176,6 +225,8 @@ impl Step {
         match &self.work {
             _ if self.checkpoint.is_some() => Standing::Done,
             _ if self.is_skipped => Standing::Skipped,
+            None if self.question().is_some() => Standing::Waiting,
+            None if self.delegation.is_some() => Standing::Started,
             None => Standing::Pending,
             Some(work) if work.is_settled => Standing::Provisional,
             Some(work) if work.question.is_some() => Standing::Waiting,
@@ -189,7 +240,10 @@ impl Step {
     }
 
     pub fn question(&self) -> Option<&Question> {
-        self.work.as_ref()?.question.as_ref()
+        match &self.delegation {
+            Some(delegation) => delegation.question.as_ref(),
+            None => self.work.as_ref()?.question.as_ref(),
+        }
     }
 
     /// The commit that the step after it starts from.
@@ -213,7 +267,16 @@ impl Work {
             question: None,
             is_settled: false,
             approved_by: None,
+            helpers: Vec::new(),
+            folded: None,
+            proven_by: Vec::new(),
+            conflicts: Vec::new(),
         }
+    }
+
+    /// The commit that its helpers start from, and are merged into.
+    pub fn line(&self) -> &Oid {
+        self.folded.as_ref().unwrap_or(&self.base)
     }
 
     /// The sprints since a person last had it try again.

@@ -50,12 +50,10 @@ impl Run {
     pub fn absorb(&mut self, record: &Record) {
         let passed = record.at.saturating_sub(std::mem::replace(&mut self.clock, record.at));
         let is_wakening = matches!(record.event, Event::Resumed { .. } | Event::Adjusted(_));
-        if self.stop.is_none()
-            && !is_wakening
-            && passed < LONGEST_SILENCE
-            && let Some(step) = self.step_under_way()
-        {
-            step.spent.millis += passed;
+        if self.stop.is_none() && !is_wakening && passed < LONGEST_SILENCE {
+            self.step_under_way().into_iter().for_each(|step| step.spent.millis += passed);
+            self.pass_time_in_children(passed);
+            self.millis += passed;
         }
         match &record.event {
             Event::ModelReplied { usage, cost, .. } if record.agent.is_some() => self.spend(*usage, *cost),
@@ -68,10 +66,7 @@ impl Run {
         self.usage += usage;
         self.cost = Usd(self.cost.0.saturating_add(cost.unwrap_or_default().0));
         self.has_unpriced_calls |= cost.is_none();
-        if let Some(Step { spent, .. }) = self.step_under_way() {
-            spent.tokens = spent.tokens.saturating_add(usage.total());
-            spent.cost = cost.map(|cost| Usd(cost.0.saturating_add(spent.cost.unwrap_or_default().0))).or(spent.cost);
-        }
+        self.step_under_way().into_iter().for_each(|step| step.spent.add(usage, cost));
     }
 
     fn step_under_way(&mut self) -> Option<&mut Step> {
@@ -133,7 +128,9 @@ impl Run {
                 let planned = step.details.tests.iter().filter(|it| it.shows.contains(&requirement.number));
                 let witnesses = step.checkpoint.iter().flat_map(|it| &it.witnesses).filter(stands);
                 tests.extend(witnesses.filter(|it| planned.clone().any(|test| is_named(it, &test.name))).cloned());
-                steps.extend(step.details.requirements.contains(&requirement.number).then(|| step.name.clone()));
+                let parts = step.parts.iter().flat_map(protocol::PlanStep::leaves).map(|it| &it.details);
+                let meets = parts.chain([&step.details]).any(|it| it.requirements.contains(&requirement.number));
+                steps.extend(meets.then(|| step.name.clone()));
             }
             Shown { requirement: requirement.clone(), steps, tests: tests.into_iter().collect() }
         };

@@ -18,7 +18,19 @@ use crate::tools::{Tool, finish_spec, parse, text};
 const ROLE: Role<(Status, Report)> = Role {
     name: protocol::Role::Builder,
     prompt: include_str!("prompt.md"),
-    tools: &[Tool::Read, Tool::Search, Tool::Edit, Tool::Write, Tool::Shell, Tool::Hypothesis, Tool::Research],
+    tools: &[
+        Tool::Read,
+        Tool::Search,
+        Tool::Edit,
+        Tool::Write,
+        Tool::Shell,
+        Tool::Hypothesis,
+        Tool::Research,
+        Tool::SpawnSubtree,
+        Tool::SpawnWorker,
+        Tool::SendMessage,
+        Tool::GetMessages,
+    ],
     finish,
     result,
     at_limit: "Call finish now, as partial unless the goal is met. A fresh builder goes on from your files, and knows \

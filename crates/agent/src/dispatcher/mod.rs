@@ -71,7 +71,9 @@ pub async fn dispatch(
             // With no kind given, the change has to be proven.
             let kind =
                 Intent::deserialize(&said["kind"]).ok().filter(|it| !matches!(it, Intent::Change | Intent::FixTests));
-            (Way::Change, kind.unwrap_or(Intent::Feature))
+            // Nor can a model spare a fix its proof by calling it something else.
+            let is_fix = guess(request).1 == Intent::Fix && kind != Some(Intent::Docs);
+            (Way::Change, if is_fix { Intent::Fix } else { kind.unwrap_or(Intent::Feature) })
         }
         Ok(way) => (way, Intent::Change),
         Err(_) => guess(request),

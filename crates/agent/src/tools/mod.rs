@@ -6,6 +6,7 @@ mod read;
 pub(crate) mod research;
 mod search;
 mod shell;
+mod team;
 mod toolbox;
 
 use gate::Workbench;
@@ -37,6 +38,10 @@ pub(crate) enum Tool {
     Library,
     WebSearch,
     Fetch,
+    SpawnSubtree,
+    SpawnWorker,
+    SendMessage,
+    GetMessages,
 }
 
 pub(crate) struct Answer {
@@ -70,6 +75,10 @@ impl Tool {
             Self::Library => "library",
             Self::WebSearch => "web_search",
             Self::Fetch => "fetch",
+            Self::SpawnSubtree => "spawn_subtree",
+            Self::SpawnWorker => "spawn_worker",
+            Self::SendMessage => "send_message",
+            Self::GetMessages => "get_messages",
         }
     }
 
@@ -131,6 +140,24 @@ impl Tool {
                 json!({"url": text, "words": text}),
                 &["url"],
             ),
+            Self::SpawnSubtree => (
+                "Give a large part of your goal to a lead of its own, who may divide it further. Its change is gated and merged for you.",
+                json!({"name": text, "goal": text}),
+                &["name", "goal"],
+            ),
+            Self::SpawnWorker => (
+                "Give a concrete, independent part to a builder. It knows only that goal, lacks your edits, and changes only those paths. Do small work yourself.",
+                json!({"name": text, "goal": text, "paths": {"type": "array", "items": text}}),
+                &["name", "goal"],
+            ),
+            Self::SendMessage => {
+                ("Write to a helper by its name, or to parent.", json!({"to": text, "text": text}), &["to", "text"])
+            }
+            Self::GetMessages => (
+                "Wait, at no cost, for a message or a helper's result. Merged work is then in your files.",
+                json!({"timeout_secs": number}),
+                &[],
+            ),
         };
         ToolSpec {
             name: self.name().into(),
@@ -191,7 +218,7 @@ pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result
 /// What a call is about, for the person who watches.
 pub(crate) fn describe(arguments: &str) -> String {
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    let about = ["cause", "command", "pattern", "path", "diff", "name", "component", "question", "query", "url"]
+    let about = ["cause", "command", "pattern", "path", "diff", "name", "component", "question", "query", "url", "to"]
         .into_iter()
         .find_map(|key| arguments[key].as_str());
     headline(about.unwrap_or_default(), 160)

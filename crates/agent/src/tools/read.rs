@@ -8,6 +8,8 @@ use serde::Deserialize;
 use super::{Answer, parse, relative};
 use crate::fence::Fence;
 
+const SECRET: &str = "That file holds secrets, so it is not shown. The project's code and tests can still use it.";
+
 #[derive(Deserialize)]
 struct Read {
     #[serde(alias = "file_path", alias = "file")]
@@ -18,13 +20,10 @@ struct Read {
 
 pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, room: usize) -> Result<Answer, String> {
     let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
-    if Secrets::are_in(&path) {
-        return Err(
-            "That file holds secrets, so it is not shown. The project's code and tests can still use it.".into()
-        );
-    }
-    let path = relative(&path, bench);
-    let path = fence.map_or_else(|| Ok(path.to_owned()), |fence| fence.resolve(bench.path(), path))?;
+    let unless_secret = |path: String| if Secrets::are_in(&path) { Err(SECRET.to_owned()) } else { Ok(path) };
+    let path = unless_secret(relative(&path, bench).to_owned())?;
+    let path =
+        fence.map_or_else(|| Ok(path.clone()), |fence| fence.resolve(bench.path(), &path).and_then(unless_secret))?;
     let text = Files::open(bench.path()).and_then(|files| files.read(&path));
     let text = text.map_err(|error| error.to_string())?;
     let lines: Vec<&str> = text.split_inclusive('\n').collect();

@@ -1,6 +1,7 @@
 //! The tools that one sprint has, and the one permission check that every call passes.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use gate::Workbench;
 use model::ToolSpec;
@@ -10,10 +11,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::shell::Shell;
-use super::{Answer, Research, Tool, UNKNOWN, check, edit, parse, read, search};
+use super::{Answer, Research, Tool, UNKNOWN, check, edit, parse, read, search, team};
 use crate::brief::Brief;
 use crate::host::{Halt, Host};
-use crate::reach::Reach;
+use crate::reach::{Reach, Team};
 use crate::role::Role;
 use crate::rules::Rules;
 use crate::skills::Skills;
@@ -36,6 +37,8 @@ pub struct Kit {
 
 pub(crate) struct Toolbox<'a> {
     pub specs: Vec<ToolSpec>,
+    /// For other agents. It does not count against the sprint's time.
+    pub waited: Duration,
     own: Vec<Tool>,
     served: Vec<(&'a mcp::Server, &'a mcp::Tool)>,
     kit: &'a Kit,
@@ -73,6 +76,8 @@ impl<'a> Toolbox<'a> {
             Tool::AskUpstream => reach.upstream.is_some(),
             Tool::Research => reach.colleagues.is_some(),
             Tool::WebSearch => kit.research.web.can_search(),
+            Tool::SpawnSubtree | Tool::SpawnWorker => reach.team.is_some_and(Team::may_spawn),
+            Tool::SendMessage | Tool::GetMessages => reach.team.is_some(),
             _ => true,
         });
         // Skills and servers know no fence, and whoever reads the web must be able to do nothing else.
@@ -89,12 +94,15 @@ impl<'a> Toolbox<'a> {
         }
         specs.extend(served.iter().map(|(_, tool)| tool.spec.clone()).chain([(role.finish)()]));
         let room = usize::try_from(context / 2).unwrap_or(usize::MAX).min(RESULT_BYTES);
-        Ok(Self { specs, own, served, kit, brief, reach, skills, language_servers: lsp::Servers::default(), room })
+        let (waited, language_servers) = Default::default();
+        Ok(Self { specs, waited, own, served, kit, brief, reach, skills, language_servers, room })
     }
 
     /// Whether a call that was interrupted can simply be made again, on the files as they were before it.
     pub fn is_repeatable(&self, name: &str) -> bool {
-        self.own.iter().any(|tool| tool.name() == name && !matches!(tool, Tool::Shell | Tool::Hypothesis))
+        self.own
+            .iter()
+            .any(|tool| tool.name() == name && !matches!(tool, Tool::Shell | Tool::Hypothesis | Tool::SendMessage))
     }
 
     /// The outer error is a question for a person, and the inner one a refusal for the model.
@@ -157,6 +165,12 @@ impl<'a> Toolbox<'a> {
             Action::Own(Tool::Check) => Ok(Box::pin(check::check(commands, bench, fence, self.brief.files)).await?),
             Action::Own(tool @ (Tool::AskUpstream | Tool::Research)) => {
                 self.consult(tool, arguments, turn, bench).await?.map(plain)
+            }
+            Action::Own(tool @ (Tool::SpawnSubtree | Tool::SpawnWorker | Tool::SendMessage | Tool::GetMessages)) => {
+                let (began, own) = (Instant::now(), self.reach.team.ok_or_else(|| Problem::fault(UNKNOWN))?);
+                let answer = team::run(own, tool, arguments, turn, bench).await?;
+                self.waited += began.elapsed();
+                answer.map(plain)
             }
             Action::Own(Tool::Library) => research.library(arguments, goal, self.room),
             Action::Own(Tool::WebSearch) => Box::pin(research.search(arguments)).await,

@@ -80,8 +80,15 @@ impl Session {
         let (crew, all) = (self.crew(&first)?, [&model].into_iter().chain(&stronger_model).chain(models.values()));
         // A missing key shows now, and not in the middle of the night.
         all.clone().try_for_each(|model| crew.chats.get(model).map(drop))?;
-        let options =
-            Options { max_cost: chooser.cap(all), approve_plans: self.settings.approve_plans, ..self.flags.options() };
+        let (given, settings) = (self.flags.options(), &self.settings);
+        let options = Options {
+            max_cost: chooser.cap(all),
+            approve_plans: settings.approve_plans,
+            jobs: given.jobs.or(settings.jobs.map(|it| it.get().into())),
+            max_depth: given.max_depth.or(settings.max_depth),
+            max_agents: given.max_agents.or(settings.max_agents),
+            ..given
+        };
         let conversation = self.talk.borrow().as_ref().map(|runs| self.engine.conversation(runs)).transpose()?;
         // In a bug report, an address is often no link to read.
         let words = if wish.is_some() || conversation.is_some() { goal.text.clone() } else { String::new() };
@@ -116,6 +123,7 @@ impl Session {
             ("--no-lint", given.no_lint && !fixed.no_lint),
             ("--no-hooks", given.no_hooks && !fixed.no_hooks),
             ("--min-coverage", given.min_coverage.is_some() && given.min_coverage != fixed.min_coverage),
+            ("--max-depth", given.max_depth.is_some_and(|it| it != fixed.deepest())),
             ("--check", differs(&self.flags.checks, &fixed.checks)),
             ("--accept-tests", differs(&self.flags.accept_tests, &fixed.accept_tests)),
             ("--sandbox-image", given.sandbox_image.is_some() && given.sandbox_image != fixed.sandbox_image),

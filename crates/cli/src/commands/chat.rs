@@ -141,7 +141,10 @@ impl Session {
             None => protocol::Command::Steer { text: line.into() },
             Some(Command::Status { all, .. }) => return self.status(all).map(drop),
             Some(Command::Show) => return self.show().map(drop),
-            Some(Command::Cancel) => protocol::Command::Cancel,
+            Some(Command::Cancel { node: None }) => protocol::Command::Cancel,
+            Some(Command::Cancel { node }) => {
+                protocol::Command::CancelNode { path: self.chosen_node(node.as_deref())?.1 }
+            }
             Some(Command::Steer { words }) => protocol::Command::Steer { text: words.join(" ") },
             Some(Command::Answer { words, .. }) => {
                 protocol::Command::Answer { step: self.waiting_step()?, text: words.join(" "), by }
@@ -150,6 +153,10 @@ impl Session {
             Some(_) => return Err(busy()),
         };
         let id = driven.ok_or_else(busy)?;
+        // A run that only answers a question is over before it could act on more.
+        if command != protocol::Command::Cancel && self.engine.view(&id)?.run.preparation.is_aside() {
+            return Err(busy());
+        }
         self.engine.send(&id, &command)?;
         Console::progress(Page::default().line(DIM, "  passed on"));
         self.attachments(line).await?.into_iter().try_for_each(|command| self.engine.send(&id, &command).map(drop))

@@ -41,6 +41,8 @@ impl Session {
             accept: given.accept.filter(|it| Some(*it) != spec.options.accept),
             no_review: given.no_review && !spec.options.no_review,
             yes: given.yes && !spec.options.yes,
+            jobs: given.jobs.filter(|it| Some(*it) != spec.options.jobs),
+            max_agents: given.max_agents.filter(|it| Some(*it) != spec.options.max_agents),
         };
         adjustment.models.retain(|role, model| spec.models.get(role) != Some(model));
         // A run that moves to a paid provider gets its cap.
@@ -131,7 +133,7 @@ impl Session {
                 .map_or_else(|problem| render::problem(self.console, &problem, false), |_| exit);
             ended = view();
         }
-        if let Err(problem) = save_plan(&ended.run) {
+        if let Err(problem) = save_plan(&ended.run, journal.has_new_plan()) {
             exit = render::problem(self.console, &problem, false);
         }
         render::conclusion(self.console, &ended, &self.engine.diff(&ended.run).unwrap_or_default());
@@ -139,9 +141,10 @@ impl Session {
     }
 }
 
-/// Where `plan --out` said, each time that the run stops with a plan.
-fn save_plan(run: &schedule::Run) -> Result<(), Problem> {
+/// Where `plan --out` said. A file that is there may have been edited, so only a new plan replaces it.
+fn save_plan(run: &schedule::Run, is_new: bool) -> Result<(), Problem> {
     let out = run.spec.wish.as_ref().and_then(|wish| wish.out.as_ref()).filter(|_| run.awaits() == Some(Cause::Plan));
+    let out = out.filter(|path| is_new || !path.exists());
     let Some((path, plan)) = out.zip(run.preparation.plan.as_ref()) else { return Ok(()) };
     std::fs::write(path, serde_json::to_string_pretty(plan).map_err(Problem::fault)? + "\n").map_err(|error| {
         Problem::fault(format!("the plan could not be saved as {}: {error}", path.display()))

@@ -127,7 +127,7 @@ impl Session {
             Command::Edit => self.edit(signals).await,
             Command::Steer { words } => self.steer(&words, signals).await,
             Command::Rewind { step } => self.rewind(&step).await,
-            Command::Cancel => self.cancel(signals).await,
+            Command::Cancel { node } => self.cancel(node.as_deref(), signals).await,
             Command::Memory { command } => signals.or(self.memory(command)).await.map(unless_stopped),
             Command::Apply { markers } => self.apply(on_conflict(markers), signals).await,
             Command::Undo { markers } => self.undo(on_conflict(markers)),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use engine::Journal;
 use protocol::text::{headline, some_of};
-use protocol::{Command, Grant, Opinion, Problem, RunId, Status};
+use protocol::{Cause, Command, Grant, Opinion, Problem, RunId, Status};
 use schedule::{Run, Standing, number};
 use serde_json::json;
 
@@ -42,10 +42,26 @@ fn asking_leave(run: &Run) -> Option<usize> {
     run.questions().find(|(_, question)| question.request.is_some()).map(|(step, _)| step)
 }
 
+fn unapproved(run: &Run) -> Option<usize> {
+    let of_children = run.questions().filter(|(_, question)| question.cause == Cause::Approval);
+    run.unapproved().chain(of_children.map(|(step, _)| step)).next()
+}
+
 fn sentence(words: &[String]) -> Result<String, Problem> {
     Some(words.join(" ").trim().to_owned())
         .filter(|text| !text.is_empty())
         .ok_or_else(|| Problem::usage("the text is empty").with_remedy("Say what the run should do."))
+}
+
+/// Says what was left out, if Ctrl-C ends the reading.
+struct Unread<'a>(&'a [String]);
+
+impl Drop for Unread<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_empty() {
+            Console::note(&format!("your words are kept, but these were not attached: {}", some_of(self.0, 8)));
+        }
+    }
 }
 
 impl Session {
@@ -58,7 +74,7 @@ impl Session {
             None if view.status == Status::Done => {
                 return Box::pin(self.drive_on(self.engine.take(&view.id)?, signals)).await;
             }
-            None => asking_leave(run).or(run.unapproved().next()).map_or_else(|| waiting_step(run), number),
+            None => asking_leave(run).or(unapproved(run)).map_or_else(|| waiting_step(run), number),
         };
         self.tell(&view.id, &Command::Approve { step, by: self.engine.person() }, signals).await
     }
@@ -111,7 +127,10 @@ impl Session {
             return Ok(None);
         }
         let web = self.settings.research(&self.env, self.engine.root())?.web;
+        let mut unread = Unread(&sources);
         let (attachments, notes) = self.engine.gather(&web, &sources).await?;
+        unread.0 = &[];
+        drop(unread);
         for note in &notes {
             Console::note(note);
         }
@@ -161,9 +180,26 @@ impl Session {
         Ok(Exit::Done)
     }
 
-    /// It returns once the run has stopped, so that a script can count on that.
-    pub(super) async fn cancel(&self, signals: &mut Signals) -> Result<Exit, Problem> {
+    /// The root of its tree, and the names that lead down to it.
+    pub(super) fn chosen_node(&self, name: Option<&str>) -> Result<(RunId, Vec<String>), Problem> {
         let id = self.chosen_run()?;
+        self.engine.path_to(&name.map_or_else(|| Ok(id.clone()), |name| self.engine.find_node(&id, name))?)
+    }
+
+    fn cancel_node(&self, root: &RunId, path: Vec<String>) -> Result<Exit, Problem> {
+        let text =
+            format!("Node {} is cancelled, with all below it. What does not depend on it goes on.", path.join("."));
+        self.engine.send(root, &Command::CancelNode { path })?;
+        self.console.result(Page::default().line(PLAIN, text), &self.engine.view(root)?.summary("run"));
+        Ok(Exit::Done)
+    }
+
+    /// It returns once the run has stopped, so that a script can count on that.
+    pub(super) async fn cancel(&self, node: Option<&str>, signals: &mut Signals) -> Result<Exit, Problem> {
+        let (id, path) = self.chosen_node(node)?;
+        if !path.is_empty() {
+            return self.cancel_node(&id, path);
+        }
         let mut taken = self.engine.send(&id, &Command::Cancel)?;
         while taken.is_none() {
             if tokio::time::timeout(Duration::from_millis(50), signals.next()).await.is_ok() {

@@ -8,6 +8,7 @@ mod progress;
 mod prose;
 mod run;
 mod steps;
+mod tree;
 mod verification;
 
 use protocol::{Problem, ProblemKind, Status};

@@ -98,7 +98,9 @@ pub fn recap(console: Console, view: &RunView) {
 pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
     match event {
         Event::Attached(it) => page.line(DIM, format!("  attached {} ({})", it.source, HumanBytes(it.bytes as u64))),
-        Event::Dispatched { way: Way::Change, .. } => page.line(DIM, "  a small change, which needs no plan"),
+        Event::Dispatched { way: Way::Change, intent } => {
+            page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.due()))
+        }
         Event::Dispatched { way: Way::Goal, .. } => page.line(DIM, "  a larger goal: first a spec, then a plan"),
         Event::Dispatched { way: Way::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
         Event::Routed { reason, .. } if reason.contains("only component") => page,
@@ -115,7 +117,7 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
             page.row("found", headline(&finding.answer, 200)).row("sources", some_of(&finding.sources, 4))
         }
         Event::SpecDrafted { diff, .. } => {
-            diff::unified(page, diff);
+            diff::unified(page, &diff.split_inclusive('\n').filter(|it| !it.starts_with("@@")).collect::<String>());
             page
         }
         Event::Approved { step: 0, by, is_automatic: true } => page.line(DIM, format!("  taken without asking ({by})")),

@@ -11,7 +11,7 @@ use protocol::{Event, Mode, Opinion, Record, RunSpec, SprintEnd};
 use schedule::{Job, MAX_ATTEMPTS};
 
 use super::prose::Prose;
-use super::{evidence, preparation, steps};
+use super::{diff, evidence, preparation, steps, tree};
 use crate::console::{BOLD, CYAN, Console, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// The lines that were last shown as they were written.
@@ -25,12 +25,14 @@ pub(super) fn was_streamed(text: &str) -> bool {
 pub struct Progress {
     console: Console,
     prose: Mutex<Prose>,
+    /// The diff of a change of plan, which is shown here if nobody is asked.
+    proposed: Mutex<String>,
     download: Mutex<Option<(String, ProgressBar)>>,
 }
 
 impl Progress {
     pub fn new(console: Console) -> Self {
-        Self { console, prose: Mutex::default(), download: Mutex::default() }
+        Self { console, prose: Mutex::default(), proposed: Mutex::default(), download: Mutex::default() }
     }
 
     fn downloading(&self, file: String, done: u64, total: u64) {
@@ -61,6 +63,8 @@ impl Observer for Progress {
         self.console.data(record);
         let mut page = Page::default();
         match &record.event {
+            _ if record.run.node_label().is_some() && self.console.json => return,
+            _ if record.run.node_label().is_some() => tree::progress(&mut page, record),
             // A conversation says which model it has only once.
             Event::RunStarted(spec) if spec.conversation.as_ref().is_some_and(|it| it.id.is_some()) => return,
             Event::RunStarted(spec) => page.line(BOLD, format!("Run {}", record.run)).line(DIM, origin(spec)),
@@ -126,10 +130,14 @@ impl Observer for Progress {
                 evidence::headline(page.put(PLAIN, "  "), judgement);
                 &mut page
             }
-            event => preparation::progress(&mut page, event),
+            event => preparation::progress(tree::progress(&mut page, record), event),
         };
-        if matches!(record.event, Event::ModelReplied { .. }) {
-            *self.prose.lock().unwrap_or_else(PoisonError::into_inner) = Prose::default();
+        let mut proposed = self.proposed.lock().unwrap_or_else(PoisonError::into_inner);
+        match &record.event {
+            Event::ModelReplied { .. } => *self.prose.lock().unwrap_or_else(PoisonError::into_inner) = Prose::default(),
+            Event::Revised(revision) if revision.needs_approval() => proposed.clone_from(&revision.diff),
+            Event::Approved { is_automatic: true, .. } => diff::unified(&mut page, &std::mem::take(&mut *proposed)),
+            _ => {}
         }
         Console::progress(&page);
     }

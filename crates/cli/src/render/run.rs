@@ -54,7 +54,7 @@ pub fn status(console: Console, view: &RunView) {
     let mut page = Page::default();
     title(&mut page, view);
     facts(&mut page, view);
-    steps::questions(&mut page, &view.run);
+    steps::questions(&mut page, view);
     if view.run.awaits().is_some() {
         preparation::awaited(page.line(PLAIN, ""), view, false, Console::is_chat());
     } else {
@@ -86,7 +86,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
         evidence::rows(page, judgement);
         evidence::causes(page, judgement);
     }
-    steps::questions(page, &view.run);
+    steps::questions(page, view);
     if with_diff && !change.is_empty() {
         diff::unified(page.line(PLAIN, ""), change);
     }

@@ -12,6 +12,10 @@ const MOST_QUESTIONS: usize = 10;
 
 pub fn list(page: &mut Page, view: &RunView) {
     let run = &view.run;
+    if !view.tree.is_empty() {
+        super::tree::draw(page, &view.tree);
+        return estimate(page, view);
+    }
     if !run.has_plan && run.steps.len() <= 1 {
         return;
     }
@@ -54,7 +58,7 @@ pub fn estimate(page: &mut Page, view: &RunView) {
     page.row("left", format!("{left}: about {} and {cost}, going by {past}", duration(estimate.seconds)));
 }
 
-fn duration(seconds: u64) -> String {
+pub fn duration(seconds: u64) -> String {
     match seconds {
         ..120 => format!("{seconds} s"),
         120..7200 => format!("{} min", seconds.div_ceil(60)),
@@ -89,7 +93,7 @@ pub fn outcome(page: &mut Page, run: &Run) {
 }
 
 /// The title has the text of the first one, if the run has stopped for it.
-pub fn questions(page: &mut Page, run: &Run) {
+pub fn questions(page: &mut Page, RunView { id, run, .. }: &RunView) {
     let is_in_title = |text: &str| run.stop.as_ref().is_some_and(|stop| stop.message.ends_with(text));
     let asked = run.questions().map(|(step, question)| (step, question.text.clone(), &question.trail[..]));
     let unapproved = run.unapproved().filter_map(|step| Some((step, run.objection(&run.steps[step])?, &[][..])));
@@ -101,6 +105,8 @@ pub fn questions(page: &mut Page, run: &Run) {
             page.row("because", clip(&text, 10_000));
         }
         page.row("trail", trail.join("\n"));
+        let own = run.delegate(step).map(|child| format!("devagent show --run {}", id.child(child.name())));
+        page.row("see", own.unwrap_or_default());
     }
 }
 

@@ -48,7 +48,9 @@ fn a_change_of_scope_is_shown_as_a_diff_and_finished_steps_stay() {
     model.wait_for_requests(4);
     project.devagent(&["steer", "wasps instead of bees"]).exits(0);
     release.send(()).unwrap();
-    Ran::after(child).exits(3).says("-step bees: Write bees\n+R3. Cover wasps\n+step wasps: Write wasps");
+    Ran::after(child)
+        .exits(3)
+        .says("-step bees (must be passed): Write bees\n+R3. Cover wasps\n+step wasps (must be passed): Write wasps");
     assert!(has_heard(&model.requests()[4], "wasps instead of bees"), "the very next call has it");
     assert!(results(&model, "reviser")[0].contains("no step meets R3"));
     let ran = project.with(&model, &["approve", "--json"]).exits(0);

@@ -40,7 +40,14 @@ impl Worker<'_> {
         let mut paragraphs =
             vec![outcome.baton.commit_suggestion.clone(), goal, report.rationale.clone(), risks, trailers.join("\n")];
         paragraphs.retain(|paragraph| !paragraph.is_empty());
-        let commit = repo.commit(&tree, Some(parent), &inert(&paragraphs.join("\n\n")))?;
+        // The helpers' commits, and those of the branch that it was mended on, are part of its history.
+        let folded = match &work.folded {
+            Some(line) if repo.descends(&outcome.candidate, line)? && repo.descends(line, parent)? => Some(line),
+            _ => None,
+        };
+        let mended = if step.mend.is_some() && !repo.descends(parent, snapshot)? { Some(snapshot) } else { None };
+        let parents: Vec<&Oid> = [parent].into_iter().chain(folded).chain(mended).collect();
+        let commit = repo.commit_on(&tree, &parents, &inert(&paragraphs.join("\n\n")))?;
         repo.annotate(&[&commit, &tree], &note)?;
         warning.into_iter().try_for_each(|text| journal.note(text))?;
         journal.move_branch(&commit)?;

@@ -38,7 +38,8 @@ impl Ground {
         let site = first.filter(|site| site.base() == run.tip());
         let site =
             site.map_or_else(|| journal.engine.site(run.tip(), &run.spec.options, Some(run.grants.clone())), Ok)?;
-        let (components, folder) = (site.components(&run.spec.options.checks)?, journal.engine.workspace(&journal.id));
+        let folder = journal.engine.workspace(&journal.root().id).join(journal.id.as_str());
+        let components = site.components(&run.spec.options.checks)?;
         Ok(Self { site, components, folder, benches: Cell::new(0) })
     }
 

@@ -4,6 +4,8 @@ mod baton;
 mod charge;
 mod checkpoint;
 mod ground;
+mod inspect;
+mod merge_queue;
 mod message;
 mod papers;
 mod planning;
@@ -12,6 +14,8 @@ mod rooms;
 mod specify;
 mod sprints;
 mod wish;
+
+use std::sync::atomic::Ordering;
 
 use agent::Halt;
 use gate::Rigour;
@@ -52,6 +56,17 @@ impl<'a> Task<'a> {
     fn base(self) -> &'a Oid {
         if self.step.follows_up { &self.run.spec.base.snapshot } else { &self.work.base }
     }
+
+    /// What its own edits are told from. A change that came back is taken as a whole.
+    fn start(self) -> &'a Oid {
+        if self.step.mend.is_some() { self.base() } else { &self.work.base }
+    }
+
+    /// The paths that its candidate is cut down to, if it works in place.
+    fn confines(self) -> Option<&'a [String]> {
+        let assignment = &self.run.spec.lineage.as_ref()?.assignment;
+        (!assignment.has_branch && self.step.mend.is_none()).then_some(&assignment.paths)
+    }
 }
 
 impl<'a> Worker<'a> {
@@ -82,7 +97,7 @@ impl<'a> Worker<'a> {
             Job::Specify { may_ask } => return Box::pin(self.specify(run, may_ask)).await,
             Job::Plan => Box::pin(self.plan(run)).await?,
             Job::Revise { blocked } => Box::pin(self.revise(run, blocked)).await?,
-            Job::Survey => Event::Surveyed(self.rooms(Scope::Step(task()?))?.gate.survey().await?),
+            Job::Survey => self.survey(task()?).await?,
             Job::Sprint(job) => self.build(task()?, job).await?,
             Job::Verify { sprint, candidate } => {
                 let (judgement, evidence) = self.judge(Scope::Step(task()?), &candidate).await?;
@@ -108,15 +123,25 @@ impl<'a> Worker<'a> {
         Ok(self.rooms.insert(rooms.map_or_else(|| Rooms::open(self.journal, scope), Ok)?))
     }
 
+    async fn survey(&mut self, task: Task<'_>) -> Result<Event, Problem> {
+        let (commons, is_child) = (&self.journal.commons, self.journal.parent.is_some());
+        let first = Some(commons.first_survey.lock().await).filter(|_| !commons.is_surveyed.load(Ordering::Relaxed));
+        let may_have_children = task.run.may_lead(task.index);
+        let gate = &mut self.rooms(Scope::Step(task))?.gate;
+        let survey = gate.survey().await?;
+        if first.is_some() && (is_child || may_have_children) {
+            gate.share_survey();
+            commons.is_surveyed.store(true, Ordering::Relaxed);
+        }
+        Ok(Event::Surveyed(survey))
+    }
+
     async fn judge(&mut self, scope: Scope<'_>, candidate: &Oid) -> Result<(Box<Judgement>, Option<BlobId>), Problem> {
         let engine = self.journal.engine;
-        // The gate compares it with the snapshot, and so would take the earlier steps' change for its own.
-        if let Scope::Step(Task { step, work, .. }) = scope
-            && step.follows_up
-            && engine.repo.tree_of(candidate)? == engine.repo.tree_of(&work.base)?
+        if let Scope::Step(task) = scope
+            && let Some(failure) = self.plain_failure(task, candidate)?
         {
-            let failures = vec![Failure::new(FailureKind::NoChange, "", "")];
-            return Ok((Box::new(Judgement { failures, ..Judgement::default() }), None));
+            return Ok((Box::new(Judgement { failures: vec![failure], ..Judgement::default() }), None));
         }
         let gate = &mut self.rooms(scope)?.gate;
         let (judgement, mut evidence) = (gate.judge(candidate, Rigour::Full).await?, None);
@@ -124,5 +149,18 @@ impl<'a> Worker<'a> {
             evidence = Some(engine.put_json(&gate.evidence().await?)?);
         }
         Ok((Box::new(judgement), evidence))
+    }
+
+    /// What no check would find.
+    fn plain_failure(&self, Task { step, work, .. }: Task<'_>, candidate: &Oid) -> Result<Option<Failure>, Problem> {
+        let repo = &self.journal.engine.repo;
+        // The gate compares it with the snapshot, and so would take the earlier steps' change for its own.
+        let is_idle = step.mend.as_ref().is_none_or(|mend| mend.files == work.base);
+        if step.follows_up && is_idle && repo.tree_of(candidate)? == repo.tree_of(&work.base)? {
+            return Ok(Some(Failure::new(FailureKind::NoChange, "", "")));
+        }
+        let marked =
+            if work.conflicts.is_empty() { Vec::new() } else { repo.with_markers(candidate, &work.conflicts)? };
+        Ok((!marked.is_empty()).then(|| Failure::new(FailureKind::Conflict, "", protocol::text::some_of(&marked, 20))))
     }
 }

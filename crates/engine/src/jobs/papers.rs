@@ -1,10 +1,10 @@
 //! What a brief borrows, besides the run.
 
 use agent::Brief;
-use protocol::text::{clip, some_of};
+use protocol::text::{clip, headline, some_of};
 use protocol::{Message, Problem, Requirement, Survey};
 use schedule::spec::Spec;
-use schedule::{Run, Step};
+use schedule::{Child, Phase, Run, Step};
 
 use super::Task;
 use crate::attachments::Documents;
@@ -50,7 +50,8 @@ impl Papers {
     pub fn of_step<'a>(&'a self, task: Task<'a>, files: &'a [String]) -> Brief<'a> {
         Brief {
             goal: &task.step.goal,
-            setting: setting(task),
+            setting: Some([setting(task), team(task)].into_iter().flatten().collect::<Vec<_>>().join("\n"))
+                .filter(|it| !it.is_empty()),
             baton: task.work.baton().or(task.run.baton.as_ref()),
             reflection: task.work.reflection.as_ref().map(|(_, reflection)| reflection),
             ..self.of_run(task.run, files)
@@ -72,7 +73,7 @@ pub(super) fn agreed(run: &Run) -> Option<String> {
 
 fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
     let whole = clip(&run.spec.goal.text, 2000);
-    if step.follows_up {
+    if step.follows_up && step.mend.is_none() {
         let before = run.chain.iter().map(|step| &run.steps[*step]).filter(|step| step.follows_up);
         let goals = before.fold(whole.into_owned(), |all, step| format!("{all}\n{}", step.goal.text));
         let goals = clip(&goals, 3000);
@@ -80,15 +81,30 @@ fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
             "This adds to a change that is already made, and that must still meet its own goal:\n{goals}"
         ));
     }
-    if !run.has_plan {
-        return earlier(run);
-    }
-    let mut text =
-        format!("This is step {} of {}. Do only this step. The whole is for: {whole}", index + 1, run.steps.len());
-    text.extend(step.within.iter().map(|goal| format!("\nIt is part of: {goal}")));
+    let mut text = match &run.spec.lineage {
+        _ if run.has_plan && step.mend.is_none() => {
+            format!("This is step {} of {}. Do only this step. The whole is for: {whole}", index + 1, run.steps.len())
+        }
+        Some(_) => "Do only this. Others work on the rest at the same time.".into(),
+        None => return earlier(run),
+    };
+    let within = run.spec.lineage.iter().flat_map(|lineage| &lineage.within).chain(&step.within);
+    text.extend(within.map(|goal| format!("\nIt is part of: {goal}")));
     text.extend(foreseen(step).iter().map(|line| format!("\n{line}")));
     text.extend(agreed(run).map(|spec| format!("\n{spec}")));
     Some(text)
+}
+
+/// A fresh lead must know of the helpers that the last one spawned.
+fn team(task: Task<'_>) -> Option<String> {
+    let state = |it: &Child| match it.phase {
+        Phase::Merged => format!("{} (merged)", it.name()),
+        _ if it.is_over() => format!("{} (failed)", it.name()),
+        _ => format!("{} (at work on: {})", it.name(), headline(&it.assignment.goal.text, 100)),
+    };
+    let helpers: Vec<String> = task.run.helpers().map(state).collect();
+    let confines = task.confines().map(|_| "Only changes to its paths are kept.".to_owned());
+    confines.or_else(|| (!helpers.is_empty()).then(|| format!("Its helpers: {}", some_of(&helpers, 32))))
 }
 
 fn foreseen(Step { paths, details, component, .. }: &Step) -> Vec<String> {

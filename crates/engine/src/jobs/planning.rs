@@ -60,9 +60,13 @@ impl Worker<'_> {
         let (requirements, started) = (Requirement::numbered(texts, 1), Cell::new(0));
         let planning =
             Planning { worker: self, run, ground, requirements, memories: RefCell::default(), started, turns };
-        let steps = match planning.steps().await? {
-            Ok(steps) => steps,
-            Err(why) => return Ok(no_plan("plan", &why)),
+        let steps = match (planning.steps().await?, &run.preparation.plan) {
+            (Ok(steps), _) => steps,
+            (Err(why), Some(old)) => {
+                self.journal.note(format!("the plan stands, as no other could be used: {}", headline(&why, 300)))?;
+                old.steps.clone()
+            }
+            (Err(why), None) => return Ok(no_plan("plan", &why)),
         };
         let has_steps =
             |name: &String| steps.iter().flat_map(PlanStep::leaves).any(|it| it.component.as_ref() == Some(name));
@@ -80,7 +84,13 @@ impl<'a> Planning<'a> {
             return self.by_root(&plan.steps, None).await;
         }
         let route = &self.run.preparation.route;
-        let mut left: Vec<&String> = route.iter().take(MOST_PLANNERS / 2).collect();
+        if route.len() > MOST_PLANNERS {
+            return Ok(Err(format!(
+                "it is about {} components, and {MOST_PLANNERS} at most can be planned",
+                route.len()
+            )));
+        }
+        let mut left: Vec<&String> = route.iter().collect();
         while !left.is_empty() {
             let is_free = |name: &&String| !left.iter().any(|other| self.ground.is_downstream(name, other));
             let (wave, rest): (Vec<&String>, _) = left.iter().copied().partition(is_free);
@@ -88,8 +98,6 @@ impl<'a> Planning<'a> {
             let results: Vec<_> =
                 stream::iter(posts.iter().map(|post| post.plan(&[]))).buffered(MOST_AT_ONCE).collect().await;
             for (post, result) in posts.iter().zip(results) {
-                // What the others held of the budget is free again.
-                let result = if matches!(result, Err(Halt::BudgetSpent)) { post.plan(&[]).await } else { result };
                 if let Err(why) = result? {
                     return Ok(Err(if route.len() > 1 { format!("in {}, {why}", post.component) } else { why }));
                 }

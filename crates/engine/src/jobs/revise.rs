@@ -28,7 +28,12 @@ impl Worker<'_> {
             Brief { setting: agreed(run), baton: run.baton.as_ref(), ..papers.of_run(run, ground.site.files()) };
         let (bench, remaining) = (&mut ground.bench()?, run.remaining(blocked));
         let check = |revised| vet(run, &ground, blocked, &remaining, revised);
-        let revised = seat.sprint(bench, &brief, true).revise(&state(run, &ground, blocked, &remaining), &check).await;
+        let mut own = run.preparation.route.clone();
+        own.extend(run.steps.iter().filter_map(|step| step.component.clone()));
+        let fence = ground.fence(&own).filter(|it| !run.preparation.route.is_empty() && !it.own.is_empty());
+        let mut sprint = seat.sprint(bench, &brief, true);
+        sprint.reach.fence = fence.as_ref();
+        let revised = sprint.revise(&state(run, &ground, blocked, &remaining), &check).await;
         bench.close().await;
         let mut revision = match revised? {
             Ok(Revised { revision, draft }) => Revision { blocked: keep.blocked, steps: draft.steps, ..revision },
@@ -91,7 +96,11 @@ fn state(run: &Run, ground: &Ground, blocked: Option<usize>, remaining: &[usize]
         None => format!("## The person has just said\n{}", clip(&run.guidance[run.triaged..].join("\n\n"), 8000)),
         Some(step) => {
             let end = step.work.as_ref().and_then(|work| work.sprints.last()?.end());
-            let why = if let Some(SprintEnd::Blocked { reason }) = end { reason.as_str() } else { "" };
+            let why = if let Some(SprintEnd::Blocked { reason }) = end {
+                reason
+            } else {
+                step.question().map_or("", |it| &it.text)
+            };
             format!("## The builder of step {} is blocked\n{}", step.name, fenced("", &clip(why, 4000)))
         }
     };
@@ -103,7 +112,6 @@ fn state(run: &Run, ground: &Ground, blocked: Option<usize>, remaining: &[usize]
 }
 
 fn as_planned(step: &Step) -> PlanStep {
-    let kind = serde_json::to_value(step.goal.intent).ok().and_then(|it| serde_json::from_value(it).ok());
-    let (name, goal) = (step.name.clone(), clip(&step.goal.text, 2000).into());
-    PlanStep { name, goal, kind, paths: step.paths.clone(), details: step.details.clone(), ..PlanStep::default() }
+    let (goal, planned) = (clip(&step.goal.text, 2000).into(), step.as_planned());
+    PlanStep { goal, component: None, checks: Vec::new(), ..planned }
 }

@@ -1,6 +1,7 @@
 //! The gate's and the builder's workbenches for one step, and the terms that it is judged by.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use gate::{Gate, Site, Terms, Workbench};
 use protocol::{Goal, Grants, Oid, Options, Problem};
@@ -8,6 +9,7 @@ use schedule::Run;
 
 use super::Task;
 use crate::journal::Journal;
+use crate::tree::Lease;
 
 /// What is judged.
 #[derive(Clone, Copy)]
@@ -22,6 +24,8 @@ pub(super) struct Rooms {
     pub builder: Workbench,
     step: Option<usize>,
     grants: Grants,
+    /// It comes last, so that nothing runs in its folder once that is free.
+    _lease: Lease,
 }
 
 impl<'a> Scope<'a> {
@@ -58,6 +62,10 @@ impl<'a> Scope<'a> {
                 }
             }
         }
+        if let Some(Task { step, work, .. }) = self.task() {
+            options.must_pass = [&step.must_pass[..], &work.proven_by].concat();
+            options.more_checks.extend(step.mend.iter().flat_map(|mend| mend.checks.iter().cloned()));
+        }
         options
     }
 }
@@ -65,15 +73,12 @@ impl<'a> Scope<'a> {
 impl Rooms {
     pub fn open(journal: &Journal<'_>, scope: Scope<'_>) -> Result<Self, Problem> {
         let (engine, run, options) = (journal.engine, scope.run(), scope.options());
-        let first = journal.site.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let site = match first.filter(|site| site.base() == scope.base()) {
-            Some(site) => site,
-            None => engine.site(scope.base(), &options, Some(run.grants.clone()))?,
-        };
+        let (site, lease) = (journal.site_at(run, scope.base())?, journal.lease());
         // A run's first survey must show the machine as it is now.
-        let recall = run.attempts > 0 || scope.task().is_some_and(|task| task.work.survey.is_some());
+        let is_surveyed = journal.commons.is_surveyed.load(Ordering::Relaxed);
+        let recall = is_surveyed || run.attempts > 0 || scope.task().is_some_and(|task| task.work.survey.is_some());
         let terms = Terms { goal: Some(scope.goal()), options, person: engine.person(), recall };
-        let folder = engine.workspace(&journal.id);
+        let folder = &lease.folder;
         let files = scope.task().map(|task| &task.work.files);
         let (gate, builder) = repo::together(
             || Gate::open(&site, &folder.join("gate"), terms).and_then(|mut it| it.check_out_base().map(|()| it)),
@@ -88,6 +93,7 @@ impl Rooms {
             site,
             step: scope.task().map(|it| it.index),
             grants: run.grants.clone(),
+            _lease: lease,
         })
     }
 

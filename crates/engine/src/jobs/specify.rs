@@ -84,12 +84,12 @@ fn assumption(question: &str, answer: &str) -> String {
 
 fn talk(exchanges: &[Exchange]) -> String {
     let line = |Exchange { question, answer, is_assumed }: &Exchange| match question.cause {
-        Cause::Route => None,
-        Cause::Detail if *is_assumed => Some(format!("Nobody was asked. {}", assumption(&question.text, answer))),
-        Cause::Detail => Some(format!("You asked: {}\nThe person: {answer}", question.text)),
-        _ => Some(format!("The person, on the spec: {answer}")),
+        Cause::Route => format!("The person, on which components it is about: {answer}"),
+        Cause::Detail if *is_assumed => format!("Nobody was asked. {}", assumption(&question.text, answer)),
+        Cause::Detail => format!("You asked: {}\nThe person: {answer}", question.text),
+        _ => format!("The person, on the spec: {answer}"),
     };
-    exchanges.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+    exchanges.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn no_plan(what: &str, why: &str) -> Event {

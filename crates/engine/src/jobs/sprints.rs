@@ -1,21 +1,23 @@
 //! The jobs that a model does: building, reviewing and replanning.
 
+use std::path::Path;
 use std::sync::PoisonError;
 use std::time::Duration;
 
-use agent::{Brief, Halt, Host, Inquiry, Past, Sprint};
+use agent::{Brief, Halt, Host, Inquiry, Past, Sprint, Team};
 use gate::Workbench;
 use model::Profile;
-use protocol::text::clip;
-use protocol::{Event, Mode, Oid, Problem, Role};
+use protocol::text::{clip, some_of};
+use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
 use schedule::{Run, SprintJob};
 
 use super::papers::Papers;
 use super::rooms::{Rooms, Scope};
 use super::{Task, Worker, baton};
 use crate::inbox::Mail;
-use crate::journal::Heard;
+use crate::journal::{Heard, Journal};
 use crate::seat::Seat;
+use crate::tree::Mates;
 
 const SPRINT: Duration = Duration::from_mins(20);
 
@@ -38,22 +40,27 @@ impl<'a> Worker<'a> {
         enter(builder, &job.from).await?;
         let brief = Brief { attempt: job.attempt, defects: &job.defects, ..papers.of_step(task, site.files()) };
         let time = run.spec.options.sprint_seconds.map_or(SPRINT, |seconds| Duration::from_secs(seconds.into()));
-        let sprint = Sprint { past: &past, time, ..seat.sprint(builder, &brief, !job.defects.is_empty()) };
+        let mates = Mates::of(journal, task.index, job.sprint);
+        let mut sprint = Sprint { past: &past, time, ..seat.sprint(builder, &brief, !job.defects.is_empty()) };
+        sprint.reach.team = mates.as_ref().map(|it| it as &dyn Team);
         let handover = match mode {
             Mode::Tools => sprint.build().await?,
             Mode::Direct => sprint.build_directly(gate).await?,
         };
         // Nothing that the builder left running can change the files after this.
         builder.close().await;
+        if let Some(mates) = mates.filter(|_| matches!(handover.end, SprintEnd::Claimed(_))) {
+            mates.round_up(builder).await?;
+        }
         if builder.may_install() {
             // The candidate must hold the lock file that an install writes. The gate reports one that fails.
             builder.supply_own().await?;
             builder.close().await;
         }
-        let candidate = journal.keep(&builder.peek()?, &format!("sprint-{}", job.sprint))?;
+        let candidate = journal.keep(&confined(journal, task, builder.peek()?)?, &format!("sprint-{}", job.sprint))?;
         let repo = &journal.engine.repo;
         let (diff, changes) =
-            repo::together(|| repo.diff(task.base(), &candidate), || repo.changes(&task.work.base, &candidate));
+            repo::together(|| repo.diff(task.base(), &candidate), || repo.changes(task.start(), &candidate));
         let paths: Vec<String> = changes.map_err(Problem::from)?.into_iter().map(|change| change.path).collect();
         let subject = self.style(run)?.subject(&task.step.goal, &handover.report.summary, &paths);
         let baton = Box::new(baton::of(&journal.id, task, job.sprint, &handover, paths, subject));
@@ -67,7 +74,7 @@ impl<'a> Worker<'a> {
         let (mut papers, past) = self.papers(task, candidate, opener).await?;
         if task.step.follows_up {
             // Against the snapshot, what it takes away of the run's own work would not show.
-            papers.diff = journal.engine.repo.diff(&task.work.base, candidate).map_err(Problem::from)?;
+            papers.diff = journal.engine.repo.diff(task.start(), candidate).map_err(Problem::from)?;
         }
         let Rooms { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
         enter(bench, candidate).await?;
@@ -123,6 +130,23 @@ impl<'a> Worker<'a> {
         papers.memories = if has_opened { Vec::new() } else { journal.recall(self.crew, task).await? };
         Ok((papers, past))
     }
+}
+
+/// For a worker in place, its base plus the paths that it holds.
+fn confined(journal: &Journal<'_>, task: Task<'_>, tree: Oid) -> Result<Oid, Problem> {
+    let (repo, Some(held)) = (&journal.engine.repo, task.confines()) else { return Ok(tree) };
+    let changed = repo.changes(task.base(), &tree)?.into_iter().map(|change| change.path);
+    let (own, others): (Vec<_>, Vec<_>) =
+        changed.partition(|path| held.iter().any(|it| Path::new(path).starts_with(it)));
+    if others.is_empty() {
+        return Ok(tree);
+    }
+    journal.note(format!(
+        "{} changed files that it does not hold, which are left out: {}",
+        task.step.name,
+        some_of(&others, 5)
+    ))?;
+    Ok(repo.graft(task.base(), &tree, &own)?)
 }
 
 async fn enter(bench: &mut Workbench, files: &Oid) -> Result<(), Problem> {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod crossed;
+mod merged;
 mod own;
 mod parts;
 mod supply;
@@ -132,6 +133,11 @@ impl Gate {
         self.with_offer(survey).await
     }
 
+    /// Lets other gates on this base do without running it again.
+    pub fn share_survey(&self) {
+        self.checks.iter().for_each(|check| self.trials.store(&self.trials.base, check));
+    }
+
     async fn survey_base(&mut self) -> Result<Survey> {
         let mut survey = Survey::default();
         if self.checks.is_empty() {
@@ -188,6 +194,9 @@ impl Gate {
             self.judge_own_run(check, &change, &mut judgement).await?;
         }
         self.judge_settings(&change, &mut judgement);
+        if judgement.failures.is_empty() && self.runs.len() == checks.len() {
+            self.judge_proofs(&mut judgement);
+        }
         // Where a check cannot run on the candidate, nothing can be crossed with it.
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
             for check in &checks {

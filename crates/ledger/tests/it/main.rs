@@ -5,6 +5,7 @@ use protocol::{Base, Event, Goal, Intent, ModelChoice, Oid, Options, RunId, RunS
 
 fn spec(repository: &str) -> RunSpec {
     RunSpec {
+        lineage: None,
         goal: Goal { intent: Intent::Fix, text: "'); DROP TABLE events; --".into() },
         repository: repository.into(),
         base: Base { snapshot: Oid::new("abc"), head: None, branch: None },

@@ -58,6 +58,21 @@ pub fn flaws(steps: &[PlanStep], new: &[String], terrain: &Terrain<'_>) -> Vec<S
     flaws
 }
 
+/// What is wrong with the requirements of a plan that a person has edited.
+pub fn unmet(plan: &Plan) -> Option<String> {
+    let known: Vec<u32> = Requirement::numbered(&plan.requirements, 1).iter().map(|it| it.number).collect();
+    let met: BTreeSet<u32> = super::leaves(plan, false).into_iter().flat_map(|it| it.details.requirements).collect();
+    let unknown = met.iter().find(|it| !known.contains(it)).map(|it| format!("there is no requirement R{it}"));
+    let bare: Vec<u32> = known.into_iter().filter(|it| !met.contains(it)).collect();
+    unknown.or_else(|| (!bare.is_empty()).then(|| format!("no step meets {}", Requirement::labels(&bare))))
+}
+
+/// Whether the path stays within the repository's files.
+pub fn is_plain(path: &str) -> bool {
+    let mut parts = path.trim_end_matches('/').split('/');
+    parts.all(|part| !matches!(part, "" | "." | ".." | ".git")) && !path.contains(char::is_control)
+}
+
 fn of_leaf(leaf: &Step, new: &[String], terrain: &Terrain<'_>) -> Vec<String> {
     let mut flaws = Vec::new();
     match leaf.paths.len() {
@@ -67,8 +82,7 @@ fn of_leaf(leaf: &Step, new: &[String], terrain: &Terrain<'_>) -> Vec<String> {
             .push(format!("{many} files are too many for one sprint; divide it into steps of {MOST_PATHS} at most")),
     }
     for path in &leaf.paths {
-        let is_plain = path.trim_end_matches('/').split('/').all(|part| !matches!(part, "" | "." | ".." | ".git"));
-        if !is_plain || path.contains(char::is_control) {
+        if !is_plain(path) {
             flaws.push(format!("{path:?} is not a plain path within the repository"));
         } else if !(terrain.may_change)(path) {
             flaws.push(format!("{path} is in a component that is not yours to plan"));

@@ -10,9 +10,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use protocol::text::{decode, headline, line_at};
-use protocol::{Goal, Intent, Plan, PlanStep, StepKind};
+use protocol::{Goal, Intent, Plan, PlanStep};
 
-pub use self::check::{Terrain, flaws, tidy};
+pub use self::check::{Terrain, flaws, is_plain, tidy, unmet};
 pub use self::join::{after, join};
 pub use self::outline::outline;
 use crate::step::Step;
@@ -66,25 +66,48 @@ pub(crate) fn unique(name: &str, taken: &mut HashSet<String>) -> String {
 }
 
 /// Only a plan that a person has approved by hand can let tests be changed.
+pub(crate) fn vetted(steps: &[PlanStep], is_by_hand: bool) -> Vec<PlanStep> {
+    let vet = |step: &PlanStep| {
+        let mut step = PlanStep { steps: vetted(&step.steps, is_by_hand), ..step.clone() };
+        step.details.accept_tests.retain(|_| is_by_hand);
+        step
+    };
+    steps.iter().map(vet).collect()
+}
+
+/// What the steps of a whole plan are part of.
+pub(crate) fn top() -> Step {
+    Step::new(String::new(), Goal { intent: Intent::Change, text: String::new() })
+}
+
 pub(crate) fn leaves(plan: &Plan, is_by_hand: bool) -> Vec<Step> {
-    let mut leaves = Vec::new();
-    let root = Step::new(String::new(), Goal { intent: Intent::Change, text: String::new() });
-    gather(&plan.steps, &root, &mut leaves);
-    leaves.iter_mut().filter(|_| !is_by_hand).for_each(|leaf| leaf.details.accept_tests.clear());
-    leaves
+    steps_of(&vetted(&plan.steps, is_by_hand), &top(), Cut::Leaves)
+}
+
+/// How far a plan is taken apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cut {
+    Leaves,
+    /// A step keeps its parts.
+    Outermost,
+}
+
+pub(crate) fn steps_of(parts: &[PlanStep], whole: &Step, cut: Cut) -> Vec<Step> {
+    let mut steps = Vec::new();
+    gather(parts, whole, cut, &mut steps);
+    steps
+}
+
+/// Whether any two of them could run together.
+pub(crate) fn has_concurrency(steps: &[Step]) -> bool {
+    steps.iter().skip(1).enumerate().any(|(before, step)| !step.waits.iter().any(|range| range.contains(&before)))
 }
 
 /// A step's leaves lie side by side, so waiting for it is waiting for a range.
-fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
+fn gather(siblings: &[PlanStep], parent: &Step, cut: Cut, leaves: &mut Vec<Step>) {
     let mut ranges: HashMap<&str, Range<usize>> = HashMap::new();
     for sibling in siblings {
-        let intent = sibling.kind.map_or(parent.goal.intent, |kind| match kind {
-            StepKind::Fix => Intent::Fix,
-            StepKind::Feature => Intent::Feature,
-            StepKind::Refactor => Intent::Refactor,
-            StepKind::Test => Intent::Test,
-            StepKind::Docs => Intent::Docs,
-        });
+        let intent = sibling.kind.map_or(parent.goal.intent, Intent::from);
         let name =
             if parent.name.is_empty() { sibling.name.clone() } else { format!("{}.{}", parent.name, sibling.name) };
         let mut step = Step::new(name, Goal { intent, text: sibling.goal.clone() });
@@ -100,17 +123,24 @@ fn gather(siblings: &[PlanStep], parent: &Step, leaves: &mut Vec<Step>) {
         let first = leaves.len();
         if sibling.steps.is_empty() {
             leaves.push(step);
+        } else if cut == Cut::Outermost {
+            // Reports say which test shows each requirement.
+            step.details.tests = sibling.leaves().iter().flat_map(|leaf| leaf.details.tests.clone()).collect();
+            leaves.push(Step { parts: sibling.steps.clone(), ..step });
         } else {
             step.within.push(headline(&sibling.goal.replace('\n', " "), 600));
-            gather(&sibling.steps, &step, leaves);
+            gather(&sibling.steps, &step, cut, leaves);
         }
-        // The checks of a step that has parts must hold once the last part is done, so that one waits for the others.
-        let last = leaves.len() - 1;
-        if !sibling.checks.is_empty() {
-            leaves[last].checks.extend(sibling.checks.iter().cloned());
-            leaves[last].waits.push(first..last);
-        }
-        ranges.insert(&sibling.name, first..last + 1);
+        check_at_end(leaves, first, &sibling.checks);
+        ranges.insert(&sibling.name, first..leaves.len());
+    }
+}
+
+/// The checks must hold once all the steps from `first` on are done, so the last has them, and waits for the others.
+pub(crate) fn check_at_end(steps: &mut [Step], first: usize, checks: &[String]) {
+    if let Some((last, others)) = steps[first..].split_last_mut().filter(|_| !checks.is_empty()) {
+        last.checks.extend_from_slice(checks);
+        last.waits.push(first..first + others.len());
     }
 }
 

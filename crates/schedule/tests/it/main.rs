@@ -11,3 +11,4 @@ mod relay;
 mod revisions;
 mod roadmap;
 mod specs;
+mod trees;

@@ -51,10 +51,23 @@ fn a_builders_replan_waits_for_a_person_even_with_yes_while_other_steps_go_on() 
     assert_eq!(table.play(plays(".x.")).reason, StopReason::NeedsAnswer);
     assert_eq!((branch(&table.run).as_str(), table.run.awaits()), ("a free", Some(Cause::Scope)));
     let diff = table.run.diff_after(table.run.proposal.as_ref().unwrap());
-    assert!(diff.ends_with("-step b: b\n-step c: c\n+step other: other\n"), "{diff}");
+    assert!(diff.ends_with("-step c (must be passed): c\n+step other (must be passed): other\n"), "{diff}");
     table.approve(0).unwrap();
     assert_eq!(table.play(plays(".")).reason, StopReason::Achieved);
     assert_eq!(branch(&table.run), "a free other");
+}
+
+#[test]
+fn a_replan_keeps_the_checks_of_the_steps_that_it_replaces_and_an_empty_one_achieves_nothing() {
+    let replanned = |names: &[&str]| {
+        let mut table = Table::with_plan(r#"{"steps": [{"name": "a", "goal": "a", "checks": ["make lint"]}]}"#);
+        (table.run.spec.options.yes, table.revision) = (true, Some(revision(Replan, names)));
+        table.steer("another way");
+        (table.play(plays(&".".repeat(names.len()))).reason, table.run)
+    };
+    let (reason, run) = replanned(&["x", "y"]);
+    assert_eq!((reason, &run.steps[1].checks[..]), (StopReason::Achieved, &["make lint".to_owned()][..]));
+    assert_eq!(replanned(&[]).0, StopReason::Cancelled);
 }
 
 #[test]

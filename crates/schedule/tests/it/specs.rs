@@ -11,14 +11,24 @@ fn a_spec_as_people_type_it_reads_like_a_clean_one() {
         "1. Use Python 3.12\n2) List 20 runs a page",
         "* Use Python 3.12\n\n+ List 20 runs\n  a page",
         "It must:\n\n- [ ] **R7:** Use Python 3.12\n- [x] R3. List 20 runs\na page",
-        "R1. Use Python 3.12\n### Pages\nR2: List 20 runs a page\n- ",
+        "R1. Use Python 3.12\n<!-- later:\n- search -->\nR2: List 20 runs a page\n- \n\n---",
         "Use Python 3.12\nList 20 runs a page",
     ];
-    for (list, heading) in lists.iter().flat_map(|list| ["## Requirements", "## requirements:"].map(|it| (list, it))) {
+    for (list, heading) in lists.iter().flat_map(|list| {
+        ["## Requirements", "## requirements:", "## Functional requirements", "\nRequirements\n---"]
+            .map(|it| (list, it))
+    }) {
         let text = format!("\u{feff}# History\n\nA page.  \n{heading}\n{list}\n## Assumptions\n\n- None")
             .replace('\n', "\r\n");
         assert_eq!(Spec::read(&text).unwrap().markdown(), CLEAN, "{text}");
     }
+}
+
+#[test]
+fn a_requirement_keeps_its_own_numbers_and_its_subheading() {
+    let spec =
+        Spec::read("## Requirements\n- R1. 404: show a page\n- R2. - 5 is negative\n### Admins\n- See all").unwrap();
+    assert_eq!(spec.requirements, ["404: show a page", "- 5 is negative", "Admins: See all"]);
 }
 
 #[test]

@@ -78,7 +78,7 @@ pub fn judgement(verdict: Verdict) -> Judgement {
     judgement
 }
 
-fn review(opinion: Opinion) -> Review {
+pub fn review(opinion: Opinion) -> Review {
     let defect = Defect {
         defect_id: "R1".into(),
         defect_severity: if opinion == Opinion::Veto { Severity::Major } else { Severity::Minor },
@@ -97,6 +97,7 @@ pub fn model(name: &str) -> ModelChoice {
 
 pub fn spec(intent: Intent, options: Options) -> RunSpec {
     RunSpec {
+        lineage: None,
         goal: Goal { intent, text: "goal".into() },
         repository: "/project".into(),
         base: Base { snapshot: Oid::new("base"), head: None, branch: None },
@@ -204,6 +205,7 @@ impl Table {
     pub fn turn(&mut self, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
         let events = match next(&self.run) {
             Next::Stop(stop) => vec![Event::Stopped(stop)],
+            Next::Wait => panic!("a table has no children"),
             Next::Record(event) => vec![event],
             Next::Job(job) => self.carry_out(job, builder),
         };

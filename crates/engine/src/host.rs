@@ -1,0 +1,59 @@
+//! The host of a step's own builder, reviewer and planner.
+
+use agent::Host;
+use model::Notice;
+use protocol::{BlobId, Decision, Event, Message, Oid, Price, Problem, Request, Usage, Usd};
+
+use crate::journal::{Journal, locked};
+
+/// Other agents have names.
+const OWN: &str = "";
+
+impl Journal<'_> {
+    fn price(&self) -> Option<Price> {
+        self.run().speaking_model().price
+    }
+}
+
+impl Host for Journal<'_> {
+    fn record(&self, event: Event) -> Result<(), Problem> {
+        if let Event::Noted { text } = event { self.note(text) } else { Journal::record(self, event) }
+    }
+
+    fn store(&self, payload: &[u8]) -> Result<BlobId, Problem> {
+        Ok(self.engine.ledger().put(payload)?)
+    }
+
+    fn save(&self, tree: &Oid) -> Result<Oid, Problem> {
+        self.keep(tree, "work")
+    }
+
+    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
+        self.hold(OWN, self.price(), input, wanted)
+    }
+
+    fn is_crowded(&self, input: u64, wanted: u64) -> bool {
+        self.must_wait(self.price(), input, wanted)
+    }
+
+    fn release(&self) {
+        self.let_go(OWN);
+    }
+
+    fn cost(&self, usage: Usage) -> Option<Usd> {
+        Some(self.price()?.of(usage))
+    }
+
+    fn decide(&self, request: &Request) -> Decision {
+        // The file was read when the sprint began, so a fault in it has been reported.
+        self.engine.grants(self.run().grants.clone()).map_or(Decision::Ask, |grants| grants.decide(request))
+    }
+
+    fn take_messages(&self) -> Result<Vec<Message>, Problem> {
+        self.news_since(&mut locked(&self.heard), true)
+    }
+
+    fn notice(&self, notice: Notice) {
+        self.engine.observer.notice(notice);
+    }
+}

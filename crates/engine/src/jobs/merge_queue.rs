@@ -1,0 +1,125 @@
+//! Merges finished children, and gates the merged tree before any branch moves.
+
+use gate::proof::Proof;
+use gate::{Gate, Rigour, Terms};
+use protocol::text::{headline, inert, some_of};
+use protocol::{Event, Harvest, Judgement, Oid, Options, Problem};
+use repo::Combined;
+use schedule::{Batch, Child, Run};
+
+use crate::journal::Journal;
+use crate::proofs::Sealed;
+use crate::runs::private_refs;
+
+impl Journal<'_> {
+    /// It ends only in a fault. Children that finish while a batch is gated make up the next.
+    pub(crate) async fn merge_queue(&self) -> Result<(), Problem> {
+        loop {
+            let batch = self.run().batch();
+            match batch {
+                Some(batch) => Box::pin(self.fold_in(batch)).await?,
+                None => self.commons.bell.notified().await,
+            }
+        }
+    }
+
+    async fn fold_in(&self, mut batch: Batch) -> Result<(), Problem> {
+        let (repo, run) = (&self.engine.repo, self.run().clone());
+        // Its own gate has judged these very files, by all the same checks.
+        if let [(_, only)] = &batch.children[..]
+            && batch.checks.iter().all(|check| only.checks.contains(check))
+            && repo.descends(&only.commit, &batch.onto)?
+        {
+            return self.land(&batch, &only.commit);
+        }
+        let (files, conflicts) = self.combine(&mut batch)?;
+        if !conflicts.is_empty() {
+            return self.turn_away(&batch, files, Err(conflicts));
+        }
+        let options = terms_of(&run, &batch);
+        let (lease, site) = (self.lease(), self.site_at(&run, &batch.onto)?);
+        let terms = Terms { goal: None, options: options.clone(), person: self.engine.person(), recall: true };
+        let mut gate = Gate::open(&site, &lease.folder.join("gate"), terms)?;
+        let judgement = gate.judge(&files, Rigour::Full).await?;
+        let evidence = if judgement.verdict() >= batch.due() { Some(gate.evidence().await?) } else { None };
+        gate.rest().await;
+        // A person may have cancelled one meanwhile.
+        if !batch.children.iter().all(|(name, _)| self.run().child(name).is_some_and(Child::is_busy)) {
+            return Ok(());
+        }
+        let Some(evidence) = evidence else { return self.turn_away(&batch, files, Ok(&judgement)) };
+        let proof =
+            Proof { run: Some(self.id.clone()), ..self.engine.draft(&batch.onto, options, judgement, evidence)? };
+        self.land(&batch, &self.commit_merge(&run, &batch, &repo.tree_of(&files)?, proof)?)
+    }
+
+    /// One that conflicts with another of the batch is left for the next, when it is known which of them is merged.
+    fn combine(&self, batch: &mut Batch) -> Result<(Oid, Vec<String>), Problem> {
+        let (repo, mut files) = (&self.engine.repo, batch.onto.clone());
+        for (name, harvest) in std::mem::take(&mut batch.children) {
+            let Combined { tree, conflicts } = repo.combine(&files, &harvest.commit)?;
+            if conflicts.is_empty() || batch.children.is_empty() {
+                files = repo.commit_on(&tree, &[&harvest.commit, &files], &format!("Trial merge of {name}"))?;
+                batch.children.push((name, harvest));
+                if !conflicts.is_empty() {
+                    return Ok((files, conflicts));
+                }
+            }
+        }
+        Ok((files, Vec::new()))
+    }
+
+    fn turn_away(&self, batch: &Batch, files: Oid, found: Result<&Judgement, Vec<String>>) -> Result<(), Problem> {
+        let mut children: Vec<String> = batch.children.iter().map(|(name, _)| name.clone()).collect();
+        if let (Ok(judgement), 2..) = (&found, children.len()) {
+            return self.record(Event::BatchFailed { children, reason: judgement.reason() });
+        }
+        self.engine.repo.set_ref(&format!("{}refused-{files}", private_refs(&self.id)), &files)?;
+        let mend = self.run().mend(batch, files, found);
+        let (child, mend) = children.pop().zip(mend).ok_or_else(|| Problem::fault("the batch is empty"))?;
+        self.record(Event::Clashed { child, mend: Box::new(mend) })
+    }
+
+    fn commit_merge(&self, run: &Run, batch: &Batch, tree: &Oid, proof: Proof) -> Result<Oid, Problem> {
+        let (repo, verdict) = (&self.engine.repo, proof.verdict);
+        let Sealed { note, digest, .. } = self.engine.seal(tree, proof)?;
+        let names: Vec<&String> = batch.children.iter().map(|(name, _)| name).collect();
+        let goal =
+            |name: &&String| Some(format!("- {name}: {}", headline(&run.child(name)?.assignment.goal.text, 200)));
+        let message = format!(
+            "{}\n\n{}\n\nDevagent-Run: {}\nDevagent-Verdict: {verdict}\nDevagent-Proof: {digest}",
+            headline(&format!("Merge {}", some_of(&names, 4)), 72),
+            names.iter().filter_map(goal).collect::<Vec<_>>().join("\n"),
+            self.id
+        );
+        let parents: Vec<&Oid> =
+            [&batch.onto].into_iter().chain(batch.children.iter().map(|(_, it)| &it.commit)).collect();
+        let commit = repo.commit_on(tree, &parents, &inert(&message))?;
+        repo.annotate(&[&commit, tree], &note)?;
+        Ok(commit)
+    }
+
+    fn land(&self, batch: &Batch, commit: &Oid) -> Result<(), Problem> {
+        self.engine.repo.set_ref(&self.merge_ref(commit), commit)?;
+        if batch.is_for_branch {
+            self.move_branch(commit)?;
+        }
+        let merged = |(child, _): &(String, Harvest)| Event::Merged { child: child.clone(), commit: commit.clone() };
+        self.record_all(batch.children.iter().map(merged).collect(), None)
+    }
+
+    /// It keeps a merge, and shows that it is the run's own if a crash comes before it is recorded.
+    pub(crate) fn merge_ref(&self, commit: &Oid) -> String {
+        format!("{}merge-{commit}", private_refs(&self.id))
+    }
+}
+
+/// What looks at the changed lines alone has been done for each child.
+fn terms_of(run: &Run, batch: &Batch) -> Options {
+    let all = |of: fn(&Harvest) -> &Vec<String>| batch.children.iter().flat_map(move |(_, it)| of(it)).cloned();
+    let mut options = Options { coverage: Some(false), mutate: false, ..run.spec.options.clone() };
+    options.more_checks = batch.checks.iter().cloned().chain(all(|it| &it.checks)).collect();
+    options.must_pass = all(|it| &it.witnesses).collect();
+    options.accept_tests.extend(all(|it| &it.waived));
+    options
+}

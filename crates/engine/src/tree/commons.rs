@@ -1,0 +1,112 @@
+//! What all the nodes of a tree share: the slots for work, the pool of worktrees, and what is known of a base.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gate::Site;
+use protocol::{Grants, Oid, Problem, RunId, Usage, Usd};
+use schedule::Run;
+use tokio::sync::Notify;
+
+use crate::journal::{Journal, locked};
+
+/// How soon a command from another process is noticed.
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub(crate) struct Commons {
+    pub bell: Notify,
+    slots_taken: AtomicUsize,
+    /// Whether each folder of the pool is in use.
+    pool: Mutex<Vec<bool>>,
+    /// The most that each call under way can cost, by its run and its agent.
+    pub held: Mutex<HashMap<(RunId, String), (Usage, Usd)>>,
+    /// The latest one. Children that start together have the same.
+    site: Mutex<Option<(Arc<Site>, Grants)>>,
+    /// The first child runs the checks on its base, while the others wait to use its results.
+    pub first_survey: tokio::sync::Mutex<()>,
+    pub is_surveyed: AtomicBool,
+}
+
+/// One of `--jobs`.
+pub(crate) struct Slot(Arc<Commons>);
+
+/// A folder of the pool. It keeps its files, so that the next checkout writes only what differs.
+pub(crate) struct Lease {
+    commons: Arc<Commons>,
+    number: usize,
+    pub folder: PathBuf,
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.slots_taken.fetch_sub(1, Ordering::Relaxed);
+        self.0.bell.notify_waiters();
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        locked(&self.commons.pool)[self.number] = false;
+    }
+}
+
+impl Journal<'_> {
+    pub(crate) fn root(&self) -> &Journal<'_> {
+        self.parent.map_or(self, Journal::root)
+    }
+
+    /// Ends when something may have changed.
+    pub(crate) async fn change(&self) {
+        let _ = tokio::time::timeout(POLL, self.commons.bell.notified()).await;
+    }
+
+    pub(crate) async fn slot(&self) -> Slot {
+        let width = self.root().run().spec.options.width();
+        while self.commons.slots_taken.load(Ordering::Relaxed) >= width {
+            self.commons.bell.notified().await;
+        }
+        self.commons.slots_taken.fetch_add(1, Ordering::Relaxed);
+        Slot(Arc::clone(&self.commons))
+    }
+
+    /// The node keeps its slot from one job to the next, until it has to wait. Says whether it had one.
+    pub(crate) async fn sit_down(&self) -> bool {
+        let had_one = locked(&self.slot).is_some();
+        if !had_one {
+            let slot = self.slot().await;
+            *locked(&self.slot) = Some(slot);
+        }
+        had_one
+    }
+
+    pub(crate) fn stand_up(&self) {
+        locked(&self.slot).take();
+    }
+
+    pub(crate) fn lease(&self) -> Lease {
+        let mut pool = locked(&self.commons.pool);
+        let number = pool.iter().position(|is_taken| !is_taken).unwrap_or(pool.len());
+        if number == pool.len() {
+            pool.push(false);
+        }
+        pool[number] = true;
+        let folder = self.engine.workspace(&self.root().id).join(format!("room-{number}"));
+        Lease { commons: Arc::clone(&self.commons), number, folder }
+    }
+
+    pub(crate) fn site_at(&self, run: &Run, base: &Oid) -> Result<Arc<Site>, Problem> {
+        let first = locked(&self.site).take().map(|site| (site, run.grants.clone()));
+        let mut latest = locked(&self.commons.site);
+        let known = first.or(latest.take()).filter(|(site, grants)| site.base() == base && *grants == run.grants);
+        let site = match known {
+            Some((site, _)) => site,
+            None => self.engine.site(base, &run.spec.options, Some(run.grants.clone()))?,
+        };
+        *latest = (self.parent.is_some() || !run.children.is_empty()).then(|| (Arc::clone(&site), run.grants.clone()));
+        Ok(site)
+    }
+}

@@ -1,0 +1,12 @@
+//! Drives a tree of agents. Each node has three lanes: its own relay, its children, and its merge queue. They all run on
+//! the driver's one thread, and wake each other with one bell.
+
+mod budget;
+mod commons;
+mod nodes;
+mod team;
+mod tend;
+
+pub(crate) use commons::{Commons, Lease, Slot};
+pub use nodes::Node;
+pub(crate) use team::Mates;

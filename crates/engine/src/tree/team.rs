@@ -1,0 +1,183 @@
+//! What a builder's tools do in the tree: spawn helpers, write to them or to its lead, and wait for them.
+
+use std::time::{Duration, Instant};
+
+use agent::{Commission, Errand, Halt, Team};
+use gate::Workbench;
+use protocol::text::{headline, some_of};
+use protocol::{Command, Event, Goal, Intent, NodeKind, Problem, StopReason};
+use schedule::{Child, Phase};
+
+use crate::inbox::Mail;
+use crate::journal::{Journal, locked};
+
+const MESSAGE_BYTES: usize = 4000;
+/// More mail than this waits for the next call.
+const MAIL_BYTES: usize = 8000;
+const PARENT: &str = "parent";
+
+pub(crate) struct Mates<'a> {
+    journal: &'a Journal<'a>,
+    sprint: u32,
+    may_spawn: bool,
+    /// Its own, if a lead spawned it.
+    name: Option<String>,
+}
+
+impl<'a> Mates<'a> {
+    /// `None` for a builder that works alone.
+    pub fn of(journal: &'a Journal<'a>, step: usize, sprint: u32) -> Option<Self> {
+        let run = journal.run();
+        let own = run.spec.lineage.as_ref().map(|lineage| &lineage.assignment).filter(|it| it.call.is_some());
+        let (may_spawn, name) = (run.may_lead(step), own.map(|it| it.name.clone()));
+        (may_spawn || name.is_some()).then_some(Self { journal, sprint, may_spawn, name })
+    }
+
+    /// Once no helper is busy, the workbench gets all that they have merged.
+    pub async fn round_up(&self, bench: &mut Workbench) -> Result<(), Halt> {
+        self.wait(|| !self.has_busy_helpers()).await?;
+        self.setback()?;
+        Ok(self.gather(bench).await.map(drop)?)
+    }
+
+    fn has_busy_helpers(&self) -> bool {
+        self.journal.run().helpers().any(Child::is_busy)
+    }
+
+    /// It holds no slot meanwhile.
+    async fn wait(&self, is_over: impl Fn() -> bool) -> Result<(), Problem> {
+        loop {
+            self.journal.read_inbox(Mail::Steering)?;
+            if is_over() {
+                self.journal.sit_down().await;
+                return Ok(());
+            }
+            self.journal.stand_up();
+            self.journal.change().await;
+        }
+    }
+
+    /// What stops a helper and takes a person to mend stops its lead too, once the others are done.
+    fn setback(&self) -> Result<(), Halt> {
+        let run = self.journal.run();
+        let Some(standstill) = run.helpers().find_map(Child::standstill) else { return Ok(()) };
+        let stop = &standstill.stop;
+        Err(match standstill.question.as_ref().and_then(|question| question.request.clone()) {
+            Some(request) => Problem::from(request).into(),
+            None if stop.reason == StopReason::BudgetSpent => Halt::BudgetSpent,
+            None => Problem { remedy: stop.remedy.clone(), ..Problem::fault(&stop.message) }.into(),
+        })
+    }
+
+    /// Returns the files that now have conflict markers.
+    async fn gather(&self, bench: &mut Workbench) -> Result<Vec<String>, Problem> {
+        let (journal, repo) = (self.journal, &self.journal.engine.repo);
+        let ends = journal.run().work().and_then(|work| Some((work.files.clone(), work.folded.clone()?)));
+        let Some((files, folded)) = ends else { return Ok(Vec::new()) };
+        if repo.descends(&files, &folded)? {
+            return Ok(Vec::new());
+        }
+        let own = journal.keep(&bench.peek()?, "work")?;
+        let repo::Combined { tree, conflicts } = repo.combine(&own, &folded)?;
+        let files = journal.keep_on(&tree, &[&own, &folded], "work")?;
+        journal.record(Event::Gathered { files: files.clone(), conflicts: conflicts.clone() })?;
+        bench.switch(&files).await?;
+        Ok(conflicts)
+    }
+
+    fn unread(&self) -> Vec<String> {
+        let (run, mut bytes) = (self.journal.run(), 0);
+        let fits = |mail: &&String| {
+            bytes += mail.len();
+            bytes <= MAIL_BYTES
+        };
+        run.mail.iter().take_while(fits).cloned().collect()
+    }
+}
+
+impl Team for Mates<'_> {
+    fn may_spawn(&self) -> bool {
+        self.may_spawn
+    }
+
+    fn spawn(&self, turn: usize, kind: NodeKind, commission: Commission) -> Result<Result<String, String>, Problem> {
+        let (journal, call) = (self.journal, format!("{}:{turn}", self.sprint));
+        // After a crash the call is made again.
+        let made = journal.run().helpers().map(|it| it.assignment.clone()).find(|it| it.call.as_ref() == Some(&call));
+        let assignment = match made {
+            Some(assignment) => assignment,
+            None => {
+                let Commission { name, goal, paths, kind: step_kind } = commission;
+                let goal = Goal { intent: step_kind.map_or(Intent::Change, Intent::from), text: goal.trim().into() };
+                let spawned = journal.root().run().spawned;
+                let assignment = journal.run().commission((&name, call), (kind, goal), &paths, spawned);
+                match assignment {
+                    Ok(it) => journal.record(Event::Spawned(Box::new(it.clone()))).map(|()| it)?,
+                    Err(refusal) => return Ok(Err(refusal)),
+                }
+            }
+        };
+        let place = match assignment.has_branch {
+            true => format!("on the branch {}", journal.id.child(&assignment.name).branch()),
+            false => format!("in place, on {}; leave those alone", some_of(&assignment.paths, 8)),
+        };
+        Ok(Ok(format!("{} has started, {place}. get_messages waits for its result.", assignment.name)))
+    }
+
+    fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
+        let (journal, text) = (self.journal, text.to_owned());
+        if text.len() > MESSAGE_BYTES {
+            return Ok(Err(format!("A message has at most {MESSAGE_BYTES} bytes.")));
+        }
+        let has = |node: &&Journal<'_>| node.run().helpers().any(|it| it.name() == to && it.phase == Phase::Running);
+        let told = |from: &str| Event::Told {
+            child: to.into(),
+            command: Command::Message { from: from.into(), text: text.clone() },
+        };
+        let (node, event) = match (journal.parent.zip(self.name.as_ref()), Some(journal).filter(has)) {
+            (_, Some(own)) => (own, told(PARENT)),
+            (Some((lead, name)), _) if to == PARENT => {
+                (lead, Event::MessageReceived { from: name.clone(), text: text.clone() })
+            }
+            (Some((lead, name)), _) if has(&lead) => (lead, told(name)),
+            _ => return Ok(Err(format!("Nobody called {:?} is at work.", headline(to, 60)))),
+        };
+        journal.record(Event::MessageSent { to: to.into(), text })?;
+        node.record(event)?;
+        Ok(Ok("Sent.".into()))
+    }
+
+    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> Errand<'a> {
+        Box::pin(async move {
+            let (journal, began) = (self.journal, Instant::now());
+            let has_news = || {
+                let heard = *locked(&journal.heard);
+                let run = journal.run();
+                !run.mail.is_empty() || heard.lacks_words_of(&run)
+            };
+            let is_stalled = || !self.has_busy_helpers() && journal.run().helpers().any(|it| it.standstill().is_some());
+            let is_in_vain = || !self.has_busy_helpers() && self.name.is_none();
+            self.wait(|| has_news() || is_stalled() || is_in_vain() || began.elapsed() >= timeout).await?;
+            let mut lines = self.unread();
+            if lines.is_empty() && is_stalled() {
+                self.setback()?;
+            }
+            journal.record(Event::MailRead { count: lines.len() })?;
+            locked(&journal.heard).messages = journal.run().messages;
+            if lines.is_empty() {
+                lines.push("No message has come.".into());
+            }
+            let conflicts = self.gather(bench).await?;
+            let marked =
+                || format!("Your own edits conflict with theirs. Resolve the markers in {}.", some_of(&conflicts, 20));
+            lines.extend((!conflicts.is_empty()).then(marked));
+            let at_work = |it: &Child| format!("{} ({} tokens so far)", it.name(), it.spent.tokens);
+            let busy: Vec<String> = journal.run().helpers().filter(|it| !it.is_over()).map(at_work).collect();
+            lines.extend(self.may_spawn.then(|| match &busy[..] {
+                [] => "No helper is at work.".into(),
+                busy => format!("Still at work: {}.", some_of(busy, 32)),
+            }));
+            Ok(Ok(lines.join("\n\n")))
+        })
+    }
+}

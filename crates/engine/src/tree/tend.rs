@@ -1,0 +1,115 @@
+//! A parent's care of its children: it starts them, passes commands on, and records how they stop.
+
+use std::collections::HashSet;
+use std::pin::Pin;
+
+use agent::Halt;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use protocol::{Event, Problem};
+use schedule::{Child, Errand, Run};
+
+use crate::drive::{Crew, stop_of};
+use crate::inbox::Mail;
+use crate::jobs::Worker;
+use crate::journal::Journal;
+use crate::runs::private_refs;
+
+/// A node's work holds that of its children, so it is boxed.
+type Tending<'a> = Pin<Box<dyn Future<Output = (String, Result<(), Halt>)> + 'a>>;
+
+impl Journal<'_> {
+    /// It ends only in a fault of the node's own.
+    pub(crate) async fn tend(&self, crew: &Crew<'_>) -> Result<(), Halt> {
+        let (mut under_way, mut names) = (FuturesUnordered::new(), HashSet::new());
+        loop {
+            if !self.run().children.is_empty() {
+                self.read_inbox(Mail::Nodes)?;
+            }
+            let due = |child: &Child| Some((child.name().to_owned(), child.errand()?));
+            let errands: Vec<_> = self.run().children.iter().filter_map(due).collect();
+            for (child, errand) in errands {
+                if names.insert(child.clone()) {
+                    under_way.push(self.run_errand(crew, child, errand));
+                }
+            }
+            tokio::select! {
+                Some((child, done)) = under_way.next() => {
+                    names.remove(&child);
+                    done?;
+                }
+                () = self.change() => {}
+            }
+        }
+    }
+
+    /// An errand that is no longer wanted is dropped, and with it all that runs below the child.
+    fn run_errand<'a>(&'a self, crew: &'a Crew<'_>, child: String, errand: Errand) -> Tending<'a> {
+        Box::pin(async move {
+            let is_wanted = || self.run().child(&child).and_then(Child::errand).as_ref() == Some(&errand);
+            let unwanted = async {
+                while is_wanted() {
+                    self.commons.bell.notified().await;
+                }
+            };
+            let work = async {
+                match errand.clone() {
+                    Errand::Tell(command) => Ok(self.record(Event::Told { child: child.clone(), command })?),
+                    Errand::Drive => Ok(Box::pin(self.drive_child(crew, &child)).await?),
+                    Errand::Inspect => Box::pin(Worker::new(self, crew).inspect(&child)).await,
+                }
+            };
+            let done = tokio::select! {
+                biased;
+                () = unwanted => Ok(()),
+                done = work => done,
+            };
+            (child, done)
+        })
+    }
+
+    /// Nothing is awaited between the last look at its inbox and the report, so no command is left unread.
+    async fn drive_child(&self, crew: &Crew<'_>, name: &str) -> Result<(), Problem> {
+        let child = self.open_child(name)?;
+        loop {
+            if child.run().stop.is_some() {
+                child.read_inbox(Mail::All)?;
+            }
+            let report = {
+                let run = child.run();
+                run.stop.as_ref().and_then(|stop| run.report(stop))
+            };
+            if let Some(report) = report {
+                return self.record(report);
+            }
+            let stop = Box::pin(child.work(crew)).await.unwrap_or_else(stop_of);
+            if child.run().stop.is_none() {
+                child.record(Event::Stopped(stop))?;
+            }
+        }
+    }
+
+    fn open_child(&self, name: &str) -> Result<Journal<'_>, Problem> {
+        let (engine, id) = (self.engine, self.id.child(name));
+        engine.repo.free_refs(&[&private_refs(&id), &format!("refs/heads/{}", id.branch())]);
+        if engine.last_seq(&id)? > 0 {
+            return Ok(self.below(id.clone(), engine.replay(&id)?));
+        }
+        let spec = self.run().brood(&self.id, name);
+        let spec = spec.ok_or_else(|| Problem::fault(format!("run {} has no step for {name}", self.id)))?;
+        let child = self.below(id, Run::new(spec.clone()));
+        engine.repo.set_ref(&child.tip_ref(), &spec.base.snapshot)?;
+        let record = engine.ledger().start(&child.id, spec)?;
+        child.run().absorb(&record);
+        engine.observer.event(&record);
+        Ok(child)
+    }
+
+    /// Takes over what a person has told the nodes above, their inboxes included.
+    pub(crate) fn inherit(&self) -> Result<(), Problem> {
+        let Some(parent) = self.parent else { return Ok(()) };
+        parent.read_inbox(Mail::Steering)?;
+        let events = self.run().inheritance(&parent.run());
+        self.record_all(events, None)
+    }
+}

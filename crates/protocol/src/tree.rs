@@ -1,0 +1,103 @@
+//! A tree of agents. Each node is a run, with a log of its own, and this is what passes between a node and its parent.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Baton, Defect, Goal, Grants, ModelChoice, Oid, Options, PlanStep, Question, Requirement, Role, RunId, Stop, Verdict,
+};
+
+/// A node's place in its tree, and its part of the whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lineage {
+    pub root: RunId,
+    pub parent: RunId,
+    /// The root's children are at 1.
+    pub depth: u32,
+    pub assignment: Assignment,
+    /// The goals that it is part of, outermost first.
+    pub within: Vec<String>,
+    /// As the plan gave it, with its parts.
+    pub step: PlanStep,
+    pub requirements: Vec<Requirement>,
+    pub spec: Option<String>,
+    /// That of the sibling that was merged last.
+    pub baton: Option<Baton>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assignment {
+    /// No sibling ever has it. The child's run is `PARENT.NAME`.
+    pub name: String,
+    /// The parent's step that it does, or helps with.
+    pub step: u32,
+    pub kind: NodeKind,
+    pub goal: Goal,
+    pub paths: Vec<String>,
+    pub base: Oid,
+    /// Without one it works in place: it holds its paths, and its candidate is its base plus those.
+    pub has_branch: bool,
+    /// The lead's call that made it. A child that the plan gave has none.
+    pub call: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    /// It may have children.
+    Subtree,
+    Worker,
+}
+
+/// What a finished child hands to its parent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Harvest {
+    pub commit: Oid,
+    pub verdict: Verdict,
+    pub attempts: u32,
+    /// They must still pass once it is merged, and so must `checks`.
+    pub witnesses: Vec<String>,
+    pub checks: Vec<String>,
+    /// The tests that a person let it change.
+    pub waived: Vec<String>,
+    pub approved_by: Option<String>,
+    pub open_issues: Vec<String>,
+    pub baton: Baton,
+    /// Whether no reviewer has yet seen all of it at once.
+    pub needs_inspection: bool,
+}
+
+/// Why a child cannot go on by itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standstill {
+    pub stop: Stop,
+    /// `None` if resuming is all that it needs.
+    pub question: Option<Question>,
+    /// The child's own step that an answer is for.
+    pub step: u32,
+    pub is_approvable: bool,
+}
+
+/// A finished child's change goes back to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mend {
+    pub defect: Defect,
+    /// What it is judged against from now on.
+    pub base: Oid,
+    /// The child's change on that base, with markers in the files that conflict.
+    pub files: Oid,
+    pub conflicts: Vec<String>,
+    /// The siblings' checks.
+    pub checks: Vec<String>,
+}
+
+/// The terms that a child takes over from its parent when those change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inheritance {
+    pub model: ModelChoice,
+    pub stronger_model: Option<ModelChoice>,
+    pub models: BTreeMap<Role, ModelChoice>,
+    pub options: Options,
+    pub grants: Grants,
+}

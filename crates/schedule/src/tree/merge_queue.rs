@@ -1,0 +1,114 @@
+//! Which finished children are gated together next, and what one is told that cannot be merged.
+
+use protocol::text::{clip, headline, some_of};
+use protocol::{Defect, ErrorType, Harvest, Judgement, Mend, Oid, Severity, Verdict};
+
+use super::{Child, Phase};
+use crate::run::Run;
+use crate::step::Work;
+
+/// The merge commit has them all as parents.
+const LARGEST_BATCH: usize = 32;
+const MOST_RIVALS: usize = 4;
+
+/// Children that are merged as one, if they hold as one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Batch {
+    /// The tip that they are merged into.
+    pub onto: Oid,
+    /// Whether that is the run's branch, and not a lead's own line.
+    pub is_for_branch: bool,
+    pub children: Vec<(String, Harvest)>,
+    /// Those of the steps that are there already.
+    pub checks: Vec<String>,
+}
+
+impl Batch {
+    /// The merge need be no better than the worst that was taken of its parts.
+    pub fn due(&self) -> Verdict {
+        self.children.iter().map(|(_, it)| it.verdict).fold(Verdict::Passed, Ord::min).max(Verdict::Unverified)
+    }
+}
+
+impl Child {
+    pub(super) fn is_mending(&self) -> bool {
+        self.clashes > 0 && self.is_busy() && self.phase != Phase::Deferred
+    }
+}
+
+impl Run {
+    pub fn batch(&self) -> Option<Batch> {
+        let is_free = !self.children.iter().any(Child::is_mending);
+        let queued = || self.children.iter().filter(|child| child.phase == Phase::Queued);
+        let first =
+            queued().next().or_else(|| self.children.iter().find(|it| is_free && it.phase == Phase::Deferred))?;
+        // Each child's pull request is merged by itself.
+        let is_alone = first.phase == Phase::Deferred || self.spec.options.pr_per_step;
+        let size = if is_alone { 1 } else { first.batch_limit.unwrap_or(LARGEST_BATCH) };
+        let fits = |child: &&Child| child.batch_limit == first.batch_limit && child.is_helper() == first.is_helper();
+        let children = [first].into_iter().chain(queued().skip(1).filter(fits)).take(size);
+        let lead = self.step_of(first.name()).and_then(|step| self.steps[step].work.as_deref());
+        Some(Batch {
+            onto: lead.map_or(self.tip(), Work::line).clone(),
+            is_for_branch: lead.is_none(),
+            children: children.filter_map(|it| Some((it.name().to_owned(), *it.harvest.clone()?))).collect(),
+            checks: if lead.is_none() { self.checks_so_far() } else { Vec::new() },
+        })
+    }
+
+    /// For the batch's one child. `files` is its merge, which has conflicts or else that judgement.
+    pub fn mend(&self, batch: &Batch, files: Oid, found: Result<&Judgement, Vec<String>>) -> Option<Mend> {
+        let child = self.child(&batch.children.first()?.0)?;
+        let (error_type, place, facts, remedy) = match &found {
+            Err(paths) => (
+                ErrorType::Conflict,
+                paths.first()?.clone(),
+                format!("it conflicts with work that was merged meanwhile, in {}", some_of(paths, 20)),
+                "Your files have both changes. Resolve each conflict so that both goals are met, and leave no marker.",
+            ),
+            Ok(judgement) => {
+                let failures = judgement.failures.iter().map(|it| format!("\n{}", clip(&it.output, 3000)));
+                (
+                    ErrorType::Clash,
+                    judgement.failures.iter().find_map(|it| it.tests.first()).cloned().unwrap_or_default(),
+                    format!(
+                        "it holds alone, but with work that was merged meanwhile, {}{}",
+                        judgement.reason(),
+                        failures.collect::<String>()
+                    ),
+                    "Your files have both changes. Make them work together, so that both goals are met.",
+                )
+            }
+        };
+        let repro_script =
+            found.as_ref().ok().and_then(|it| Some(it.failures.first()?.command.clone())).unwrap_or_default();
+        let conflicts = found.err().unwrap_or_default();
+        // The goals come before the output, which a brief may cut.
+        let (first_line, output) = facts.split_once('\n').unwrap_or((&facts, ""));
+        let defect = Defect {
+            defect_id: format!("M{}", child.clashes + 1),
+            defect_severity: Severity::Major,
+            defect_location: place,
+            error_type,
+            root_cause_analysis: format!("{first_line}\n{}\n{output}", self.goals(child, &conflicts)).trim().into(),
+            remediation_steps: vec![remedy.into()],
+            repro_script,
+        };
+        Some(Mend { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone() })
+    }
+
+    /// Its own, and those of the siblings that it has not seen: first the ones that changed those files, then the latest.
+    fn goals(&self, child: &Child, paths: &[String]) -> String {
+        let mut rivals: Vec<&Child> = self.merged[child.since..].iter().rev().map(|at| &self.children[*at]).collect();
+        let touches = |it: &Child| {
+            it.harvest.iter().any(|it| it.baton.state_synopsis.key_files.iter().any(|it| paths.contains(it)))
+        };
+        rivals.sort_by_key(|it| !touches(it));
+        let goal = |it: &Child| headline(&it.assignment.goal.text.replace('\n', " "), 400);
+        let theirs = rivals
+            .iter()
+            .take(MOST_RIVALS)
+            .map(|it| format!("\nThe goal of {}, which is merged: {}", it.name(), goal(it)));
+        format!("Its own goal: {}{}", goal(child), theirs.collect::<String>())
+    }
+}
