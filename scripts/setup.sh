@@ -83,3 +83,34 @@ need_tools() {
   fi
   ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
 }
+
+# Debian does not package Gitea. It comes from conda-forge where there is a client for that, and else from its makers.
+install_gitea() {
+  local conda file
+  rm -rf "$tools/gitea"
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$conda" create -y -q -p "$tools/gitea" --override-channels -c conda-forge "gitea=$1" >/dev/null
+    return
+  fi
+  need curl:curl
+  file=gitea-$1-linux-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  mkdir -p "$tools/gitea/bin"
+  (cd "$tools/gitea" && curl --proto '=https' -sSfL --remote-name-all "https://dl.gitea.com/gitea/$1/$file"{,.sha256} &&
+    sha256sum --check --quiet "$file.sha256" && chmod +x "$file" && mv "$file" bin/gitea)
+}
+
+# Of the package's 400 MB, only the descriptions of github.com and of the oldest Enterprise Server are unpacked.
+install_github_description() {
+  mkdir -p "$tools/github"
+  (cd "$tools/github" && archive=$(npm pack --silent "@octokit/openapi@$1") &&
+    tar -xzf "$archive" --strip-components=2 package/generated/{api.github.com,ghes-3.17}.json && rm "$archive")
+}
+
+# A real Gitea, and the description that the mock of GitHub is held to.
+need_forges() {
+  tools=$HOME/.cache/devagent-tests
+  need git:git npm:npm setpriv:util-linux
+  mkdir -p "$tools"
+  once install_gitea 1.25.5
+  once install_github_description 24.0.0
+}

@@ -1,7 +1,7 @@
 //! A model that says what a test tells it to, over real HTTP, in streaming Chat Completions. Raw turns
 //! can speak the other formats.
 
-mod http;
+pub(crate) mod http;
 mod turn;
 
 use std::collections::HashMap;

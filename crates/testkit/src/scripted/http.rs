@@ -8,6 +8,7 @@ pub struct Head {
     pub method: String,
     /// Without the query.
     pub path: String,
+    pub query: String,
     headers: Vec<(String, String)>,
 }
 
@@ -23,7 +24,8 @@ pub fn read_request(reader: &mut impl BufRead) -> io::Result<Option<(Head, Vec<u
     let Some(first) = lines.next().transpose()? else { return Ok(None) };
     let mut words = first.split([' ', '?']).map(str::to_owned);
     let (method, path) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let mut head = Head { method, path, headers: Vec::new() };
+    let query = words.next().filter(|_| first.contains('?')).unwrap_or_default();
+    let mut head = Head { method, path, query, headers: Vec::new() };
     for line in lines {
         let line = line?;
         let Some((name, value)) = line.split_once(':') else { break };
