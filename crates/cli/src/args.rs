@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::Search;
+use crate::commands::{Pr, Search};
 use crate::flags::Flags;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
@@ -27,13 +27,19 @@ pub struct Args {
 pub enum Command {
     /// Make the failing tests pass (`fix tests`), or fix a bug that you describe
     Fix {
-        #[arg(required = true, value_name = "tests | BUG")]
+        #[arg(required_unless_present = "issue", value_name = "tests | BUG")]
         words: Vec<String>,
+        /// Take the request from this issue, which the pull request then closes
+        #[arg(long, value_name = "NUMBER|URL")]
+        issue: Option<String>,
     },
     /// Add a feature, with a test that shows it
     Add {
-        #[arg(required = true, value_name = "FEATURE")]
+        #[arg(required_unless_present = "issue", value_name = "FEATURE")]
         words: Vec<String>,
+        /// Take the request from this issue, which the pull request then closes
+        #[arg(long, value_name = "NUMBER|URL")]
+        issue: Option<String>,
     },
     /// Take a request down the shortest path; or carry out a plan or a roadmap
     Run {
@@ -152,6 +158,8 @@ pub enum Command {
         #[arg(long)]
         markers: bool,
     },
+    /// Publish a run as a pull request, or bring its pull request up to date
+    Pr(Pr),
     /// Try git, the sandbox, the disk, the model and the project's checks, and give the remedies
     Doctor,
     /// Internal: the driver that --detach leaves behind
@@ -229,6 +237,7 @@ impl Command {
                 | Self::Run { .. }
                 | Self::Plan { .. }
                 | Self::Edit
+                | Self::Pr(_)
                 | Self::Verify { .. }
                 | Self::Resume
                 | Self::Approve { .. }

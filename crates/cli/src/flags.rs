@@ -75,6 +75,9 @@ pub struct Flags {
     /// Apply the change to your files once it is done
     #[arg(long, global = true)]
     pub apply: bool,
+    /// Open a pull request once the change is done
+    #[arg(long, global = true)]
+    pub pr: bool,
     /// Assume instead of asking, and approve plans. This never lifts a verdict
     #[arg(short, long, global = true)]
     pub yes: bool,
@@ -167,6 +170,8 @@ impl Flags {
             max_cost: self.max_cost,
             sandbox: self.sandbox().unwrap_or_default(),
             apply: self.apply,
+            pr: self.pr,
+            issue: None,
             no_review: self.no_review,
             no_hooks: self.no_hooks,
             no_lint: self.no_lint,

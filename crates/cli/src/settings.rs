@@ -25,6 +25,7 @@ pub struct Settings {
     /// By the repository's path.
     services: HashMap<String, Passed>,
     pub limits: Limits,
+    pub forge: engine::ForgeSettings,
     pub notify: Option<String>,
     permissions: Rules,
     mcp: BTreeMap<String, mcp::Settings>,

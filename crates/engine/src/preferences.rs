@@ -31,7 +31,8 @@ impl Journal<'_> {
         let found: Vec<(String, String)> = {
             let run = self.run();
             let answers = run.preparation.exchanges.iter().filter(|it| !it.is_assumed).map(|it| &it.answer);
-            let later = run.steps.iter().filter(|step| step.follows_up).map(|step| &step.goal.text);
+            let later = run.steps.iter().filter(|step| step.follows_up && !run.publication.is_feedback(&step.name));
+            let later = later.map(|step| &step.goal.text);
             let request = run.spec.wish.as_ref().map(|_| &run.spec.goal.text);
             let of_step = run.work().into_iter().flat_map(|work| &work.answers);
             let words = request.into_iter().chain(answers).chain(&run.guidance).chain(later).chain(of_step);

@@ -26,6 +26,7 @@ pub struct Engine {
     pub services: Services,
     pub limits: Limits,
     pub hook: Option<Hook>,
+    pub forge: crate::ForgeSettings,
     ledger: Mutex<Ledger>,
 }
 
@@ -50,6 +51,7 @@ impl Engine {
             services: Services::default(),
             limits: Limits::default(),
             hook: None,
+            forge: crate::ForgeSettings::default(),
             ledger,
         })
     }

@@ -62,9 +62,17 @@ impl Engine {
         tree: &Oid,
         terms: Terms,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {
+        self.judge_at(&self.site(base, &terms.options, None)?, tree, terms).await
+    }
+
+    pub(crate) async fn judge_at(
+        &self,
+        site: &std::sync::Arc<gate::Site>,
+        tree: &Oid,
+        terms: Terms,
+    ) -> Result<(Judgement, Vec<Evidence>), Problem> {
         let workspace = self.scratch_workspace()?;
-        let site = self.site(base, &terms.options, None)?;
-        let mut gate = Gate::open(&site, &workspace.0, terms)?;
+        let mut gate = Gate::open(site, &workspace.0, terms)?;
         let observer = std::sync::Arc::clone(&self.observer);
         gate.on_step(move |step| observer.step(step));
         let judgement = gate.judge(tree, Rigour::Full).await?;

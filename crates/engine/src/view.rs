@@ -51,6 +51,7 @@ impl RunView {
             "remedy": stop.and_then(|stop| stop.remedy.as_ref()),
             "commit": run.checkpoint(),
             "applied": self.is_applied(),
+            "pull_request": run.publication.pull,
             "attempts": run.attempts,
             "usage": run.usage,
             "cost": (!run.has_unpriced_calls).then_some(run.cost),

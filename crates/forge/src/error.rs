@@ -61,6 +61,25 @@ impl Error {
     }
 }
 
+impl From<Error> for protocol::Problem {
+    fn from(error: Error) -> Self {
+        use Error as E;
+        match error {
+            E::BadRemote { .. }
+            | E::BadIssue { .. }
+            | E::UnknownForge { .. }
+            | E::NoToken { .. }
+            | E::BadToken { .. }
+            | E::ForeignToken { .. }
+            | E::NotFound { .. }
+            | E::NoBranch { .. }
+            | E::NotAnIssue { .. } => Self::usage(error),
+            _ if error.is_transient() => Self::fault(error),
+            _ => Self::refused(error),
+        }
+    }
+}
+
 fn span(seconds: u64) -> String {
     if seconds < 120 { format!("{seconds} s") } else { format!("{} minutes", seconds.div_ceil(60)) }
 }

@@ -47,6 +47,11 @@ impl Site {
         self.authority() == "github.com" || self.authority().ends_with(".ghe.com")
     }
 
+    /// Whether what is sent to it stays off the network, or is encrypted there.
+    pub fn keeps_secrets(&self) -> bool {
+        self.is_encrypted() || self.is_loopback()
+    }
+
     pub(crate) fn is_encrypted(&self) -> bool {
         self.0.scheme() == "https"
     }

@@ -235,6 +235,19 @@ pub enum Event {
         paths: Vec<String>,
         conflicts: Vec<String>,
     },
+    Replayed(crate::Replay),
+    Published(crate::PullRequest),
+    FeedbackTaken(crate::Feedback),
+    /// The builder found nothing to change for it, so its step is given up.
+    FeedbackDeclined {
+        reason: String,
+    },
+    FeedbackAnswered,
+    /// For the escalated step of that name.
+    IssueFiled {
+        name: String,
+        url: String,
+    },
 }
 
 /// What is empty stays as it was.

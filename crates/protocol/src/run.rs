@@ -131,6 +131,10 @@ pub struct Options {
     /// What needs no asking.
     pub allow: Vec<Permission>,
     pub apply: bool,
+    /// Publish the run once it is done.
+    pub pr: bool,
+    /// The address of the issue that its pull request closes.
+    pub issue: Option<String>,
     pub no_review: bool,
     pub no_hooks: bool,
     pub no_lint: bool,

@@ -49,7 +49,7 @@ impl Repo {
         Ok(if is_clean { Merged::Clean(Some(content(bytes))) } else { Merged::Marked(content(bytes)) })
     }
 
-    fn merge_lines(&self, versions: [&[u8]; 3]) -> Result<(Vec<u8>, bool)> {
+    pub(crate) fn merge_lines(&self, versions: [&[u8]; 3]) -> Result<(Vec<u8>, bool)> {
         let scratch = self.scratch()?;
         let names = ["yours", "base", "devagent"];
         for (name, bytes) in names.iter().zip(versions) {

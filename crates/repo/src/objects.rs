@@ -28,7 +28,7 @@ const GITLINK: u32 = 0o160_000;
 /// What a tree holds at one path.
 #[derive(Clone)]
 pub struct Entry {
-    mode: u32,
+    pub mode: u32,
     pub oid: Oid,
 }
 
@@ -36,6 +36,10 @@ impl Entry {
     /// Git writes mode 0 for the side of a change that has no entry.
     pub fn parse(mode: &str, oid: &str) -> Option<Self> {
         Some(Self { mode: u32::from_str_radix(mode, 8).ok().filter(|mode| *mode != 0)?, oid: Oid::new(oid) })
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.mode, FILE | EXECUTABLE)
     }
 
     pub fn is_gitlink(&self) -> bool {
@@ -157,7 +161,7 @@ impl Repo {
         self.amend(onto, differences)
     }
 
-    fn amend(&self, onto: &Oid, mut differences: Vec<Difference>) -> Result<Oid> {
+    pub(crate) fn amend(&self, onto: &Oid, mut differences: Vec<Difference>) -> Result<Oid> {
         if differences.is_empty() {
             return self.tree_of(onto);
         }

@@ -78,6 +78,12 @@ impl Run {
             Event::Stopped(stop) => self.stop = Some(stop.clone()),
             Event::Applied { .. } => self.applied = Some(self.branch_tip().clone()),
             Event::Undone { .. } => self.applied = None,
+            Event::Replayed(_)
+            | Event::Published(_)
+            | Event::FeedbackTaken(_)
+            | Event::FeedbackDeclined { .. }
+            | Event::FeedbackAnswered
+            | Event::IssueFiled { .. } => self.publish(event)?,
             _ => self.apply_to_work(event)?,
         }
         Some(())

@@ -55,7 +55,7 @@ impl Relay<'_> {
             attempt: self.work.attempts() + 1,
             mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
             from: self.work.files.clone(),
-            defects: self.work.defects(),
+            defects: [self.work.defects(), self.run.publication.defects(&self.step.name)].concat(),
         }))
     }
 

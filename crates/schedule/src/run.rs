@@ -65,6 +65,7 @@ pub struct Run {
     pub stop: Option<Stop>,
     /// The commit whose change is in the user's files.
     pub applied: Option<Oid>,
+    pub publication: crate::Publication,
     pub notes: Vec<String>,
     /// The models that turned out to have no tools in this step. One bad patch must not cost a whole night its reviewer.
     pub(crate) toolless: Vec<ModelChoice>,
@@ -116,6 +117,7 @@ impl Run {
             heard: 0,
             stop: None,
             applied: None,
+            publication: crate::Publication::default(),
             notes: Vec::new(),
             toolless: Vec::new(),
         };

@@ -18,6 +18,7 @@ pub(super) struct Request {
     goal: Goal,
     plan: Option<Plan>,
     wish: Option<Wish>,
+    pub issue: Option<engine::Assignment>,
 }
 
 impl Request {
@@ -30,7 +31,7 @@ impl Request {
             }
             _ => Goal { intent, text },
         };
-        Ok(Self { goal, plan: None, wish: None })
+        Ok(Self { goal, plan: None, wish: None, issue: None })
     }
 
     pub fn wish(words: &[String], wish: Wish) -> Result<Self, Problem> {
@@ -65,14 +66,16 @@ impl Session {
             return Ok(Exit::Done);
         }
         let goal = Goal { intent: Intent::Change, text: plan.goal.clone() };
-        self.start(Request { goal, plan: Some(plan), wish: None }, signals).await
+        self.start(Request { goal, plan: Some(plan), wish: None, issue: None }, signals).await
     }
 
     pub(super) fn start<'a>(&'a self, request: Request, signals: &'a mut Signals) -> Work<'a> {
         Box::pin(self.begin(request, signals))
     }
 
-    async fn begin(&self, Request { goal, plan, wish }: Request, signals: &mut Signals) -> Result<Exit, Problem> {
+    async fn begin(&self, request: Request, signals: &mut Signals) -> Result<Exit, Problem> {
+        let Request { goal, plan, wish, issue } = request;
+        let Some(()) = signals.or(self.foresee_pull()).await? else { return Ok(Exit::Interrupted) };
         let (chooser, images) = (self.models(), images::read(&self.flags.images)?);
         let first = chooser.choose(None).await?;
         let (model, stronger_model, models) =
@@ -82,13 +85,18 @@ impl Session {
         all.clone().try_for_each(|model| crew.chats.get(model).map(drop))?;
         let options =
             Options { max_cost: chooser.cap(all), approve_plans: self.settings.approve_plans, ..self.flags.options() };
+        let options = Options { issue: issue.as_ref().map(|it| it.url.clone()), ..options };
         let conversation = self.talk.borrow().as_ref().map(|runs| self.engine.conversation(runs)).transpose()?;
-        // In a bug report, an address is often no link to read.
-        let words = if wish.is_some() || conversation.is_some() { goal.text.clone() } else { String::new() };
+        // In a bug report, an address is often no link to read. An issue's author may name no file of the user's.
+        let is_typed = issue.is_none() && (wish.is_some() || conversation.is_some());
+        let words = if is_typed { goal.text.clone() } else { String::new() };
         let core_file = self.flags.core.clone();
         let order = Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options };
         let Some(journal) = signals.or(self.engine.start(order)).await? else { return Ok(Exit::Interrupted) };
         self.talk.borrow_mut().iter_mut().for_each(|runs| runs.push(journal.id.clone()));
+        if let Some(comments) = issue.and_then(|it| it.comments) {
+            journal.obey(protocol::Command::Attach { attachments: vec![comments] })?;
+        }
         match signals.or(self.attachments(&words)).await? {
             Some(attached) => attached.into_iter().try_for_each(|command| journal.obey(command))?,
             None => return Ok(Exit::Interrupted),

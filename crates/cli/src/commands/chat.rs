@@ -255,6 +255,7 @@ fn slash(line: &str) -> Result<Option<Command>, Problem> {
         }
         rest if WITH_TEXT.contains(&name)
             && !rest.is_empty()
+            && !rest.starts_with("--issue")
             && !rest.starts_with("--plan")
             && !rest.starts_with("--out") =>
         {

@@ -38,7 +38,7 @@ impl Session {
         for term in TERMS {
             command.env_remove(format!("DEVAGENT_{term}"));
         }
-        command.args(self.flags.apply.then_some("--apply"));
+        command.args(self.flags.apply.then_some("--apply")).args(self.flags.pr.then_some("--pr"));
         // These can hold secrets, which anyone could read in the arguments.
         command.envs(model.base_url.iter().map(|url| ("DEVAGENT_BASE_URL", url)));
         command.envs(self.engine.hook.iter().map(|hook| ("DEVAGENT_NOTIFY", &hook.0)));

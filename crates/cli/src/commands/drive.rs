@@ -83,8 +83,17 @@ impl Session {
         }
         loop {
             let stop = journal.drive(crew, signals.next()).await;
-            let exit = self.conclude(&journal, &stop);
-            if stop.status() != Status::Waiting || self.flags.yes || !self.console.can_ask() {
+            let of_forge = self.tell_forge(&journal, &stop, signals).await;
+            let is_at_rest = !matches!(of_forge.unwrap_or(stop.status().into()), Exit::Interrupted | Exit::Faulted);
+            if is_at_rest && journal.read_late_mail()? {
+                continue;
+            }
+            let exit = of_forge.unwrap_or(self.conclude(&journal, &stop));
+            if exit == Exit::Interrupted
+                || stop.status() != Status::Waiting
+                || self.flags.yes
+                || !self.console.can_ask()
+            {
                 return Ok(exit);
             }
             // While the question stands, it can be answered from elsewhere too.

@@ -10,6 +10,7 @@ mod drive;
 mod edit;
 mod inspect;
 mod judge;
+mod pr;
 mod recall;
 mod route;
 mod search;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use engine::{Engine, Hook, OnConflict};
 use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
 
+pub use pr::Pr;
 pub use search::Search;
 
 use self::build::Request;
@@ -101,8 +103,8 @@ impl Session {
         let on_conflict = |markers| if markers { OnConflict::Markers } else { OnConflict::Refuse };
         let unless_stopped = |exit: Option<Exit>| exit.unwrap_or(Exit::Interrupted);
         match command {
-            Command::Fix { words } => self.start(Request::of(Intent::Fix, &words)?, signals).await,
-            Command::Add { words } => self.start(Request::of(Intent::Feature, &words)?, signals).await,
+            Command::Fix { words, issue } => self.build(Intent::Fix, &words, issue.as_deref(), signals).await,
+            Command::Add { words, issue } => self.build(Intent::Feature, &words, issue.as_deref(), signals).await,
             Command::Run { words, .. } => match plan {
                 Some(plan) => self.carry_out(plan, signals).await,
                 None => self.start(Request::wish(&words, Wish::default())?, signals).await,
@@ -130,6 +132,7 @@ impl Session {
             Command::Cancel => self.cancel(signals).await,
             Command::Memory { command } => signals.or(self.memory(command)).await.map(unless_stopped),
             Command::Apply { markers } => self.apply(on_conflict(markers), signals).await,
+            Command::Pr(pr) => Box::pin(self.pr(&pr, signals)).await,
             Command::Undo { markers } => self.undo(on_conflict(markers)),
             Command::Status { watch: true, .. } => signals.or(self.watch()).await.map(unless_stopped),
             Command::Status { all, .. } => self.status(all),
@@ -162,6 +165,7 @@ fn open(
     let mut engine = Engine::open(&flags.folder, home, env.clone(), Arc::new(Progress::new(console)))?;
     engine.services = settings.services(engine.root(), env)?;
     engine.limits = settings.limits;
+    engine.forge = settings.forge.clone();
     let hook = flags.notify.as_ref().or(settings.notify.as_ref()).map(|it| it.trim());
     engine.hook = hook.filter(|it| !it.is_empty()).map(|it| Hook(it.to_owned()));
     Ok(engine)

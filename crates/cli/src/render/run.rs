@@ -133,6 +133,10 @@ fn facts(page: &mut Page, view @ RunView { id, run, status, .. }: &RunView) {
     if !run.steps.is_empty() {
         page.row("branch", id.branch() + if run.checkpoint().is_some() { "" } else { " (nothing was let through)" });
     }
+    page.row("pull", run.publication.pull.as_ref().map_or("", |pull| &pull.url));
+    for url in run.publication.issues.values() {
+        page.row("issue", url);
+    }
     steps::list(page, view);
     page.row("remedy", run.stop.as_ref().and_then(|stop| stop.remedy.as_deref()).unwrap_or_default());
     for note in &run.notes {

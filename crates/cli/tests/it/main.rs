@@ -27,6 +27,7 @@ mod plans;
 mod prompts;
 mod proofs;
 mod providers;
+mod pulls;
 mod relay;
 mod reports;
 mod research;

@@ -40,6 +40,11 @@ pub(crate) struct Task<'a> {
     pub work: &'a Work,
 }
 
+/// What all of a run's steps together are judged by.
+pub(crate) fn options_of_whole(run: &Run) -> protocol::Options {
+    Scope::Whole(run).options()
+}
+
 impl<'a> Task<'a> {
     fn of(run: &'a Run, index: Option<usize>) -> Result<Self, Problem> {
         let task = index.and_then(|index| {

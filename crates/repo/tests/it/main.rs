@@ -5,6 +5,7 @@ mod edit;
 mod isolation;
 mod patch;
 mod properties;
+mod replay;
 mod repository;
 mod snapshot;
 mod worktree;

@@ -1,0 +1,49 @@
+//! What a run has published, and what came back from the forge.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Defect, Oid, Verdict};
+
+/// The run's commits on the real base, gated there. It is stored before it is pushed, so that after a crash the
+/// remote's branch is known as the run's own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replay {
+    /// The run's last commit.
+    pub source: Oid,
+    /// What that became.
+    pub head: Oid,
+    /// What it was gated against.
+    pub base: Oid,
+    /// Whether it is built on commits that somebody else pushed to the branch.
+    pub is_shared: bool,
+    pub verdict: Verdict,
+    pub judgement: BlobId,
+    /// `None` if the proof seems to hold a secret, and so stays here.
+    pub proof: Option<BlobId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: String,
+    /// The git remote, by name.
+    pub remote: String,
+    /// The branch that it is to be merged into.
+    pub base: String,
+    pub head: Oid,
+    pub draft: bool,
+    pub verdict: Verdict,
+}
+
+/// What CI and reviewers found on the pull request. It becomes one more step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feedback {
+    /// The step's goal.
+    pub goal: String,
+    /// The commit on which CI failed.
+    pub failed_commit: Option<Oid>,
+    /// A failed check's is a `TestFailure`.
+    pub defects: Vec<Defect>,
+    /// The comments that are owed a reply, each as `KIND:ID`.
+    pub comments: Vec<String>,
+}

@@ -1,0 +1,121 @@
+//! Fetches from and pushes to another repository. The user's remote-tracking branches and `FETCH_HEAD` stay as they are.
+
+use protocol::Oid;
+use protocol::text::clip;
+
+use crate::git::{self, Git};
+use crate::raw_path::shown;
+use crate::{Repo, RepoError, Result};
+
+/// It exists only in the settings of one command, and has no refspecs.
+const REMOTE: &str = "devagent-peer";
+const TOKEN: &str = "DEVAGENT_GIT_TOKEN";
+const HELPER: &str = r#"!f() { printf 'username=x-access-token\npassword=%s\n' "$DEVAGENT_GIT_TOKEN"; }; f"#;
+const NOTES: &str = "refs/notes/devagent";
+const NOTE_TRIES: usize = 3;
+
+pub struct Peer<'a> {
+    repo: &'a Repo,
+    git: Git,
+}
+
+/// A token, and the only `SCHEME://HOST` that gets it.
+#[derive(Clone, Copy)]
+pub struct Login<'a> {
+    pub origin: &'a str,
+    pub token: &'a str,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Pushed {
+    Done,
+    /// The ref is not where it was expected, and is untouched.
+    Moved,
+    /// In the server's words.
+    Declined(String),
+}
+
+impl Repo {
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        Ok(shown(&self.git.run(&["remote"])?).lines().map(str::to_owned).collect())
+    }
+
+    /// With the user's `insteadOf` rules applied.
+    pub fn remote_url(&self, name: &str) -> Result<String> {
+        Ok(shown(&self.git.run(&["remote", "get-url", "--", name])?).trim().to_owned())
+    }
+
+    /// The token reaches git in its environment, and the user's credential helpers never get to store it.
+    pub fn peer(&self, url: &str, login: Option<Login<'_>>) -> Peer<'_> {
+        let address = format!("remote.{REMOTE}.url");
+        let settings = [(&*address, url), ("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")];
+        let mut git = self.git.clone().with_settings(settings).with_settings([("maintenance.auto", "false")]);
+        if let Some(Login { origin, token }) = login {
+            let helper = format!("credential.{origin}.helper");
+            git = git.with_settings([("credential.helper", ""), (&*helper, HELPER)]).with_variable(TOKEN, token);
+        }
+        Peer { repo: self, git }
+    }
+}
+
+impl Peer<'_> {
+    /// Copies its ref `name` to the local ref `into`, both in full. `None` if it has no such ref.
+    pub fn fetch(&self, name: &str, into: &str) -> Result<Option<Oid>> {
+        let refspec = format!("+{name}:{into}");
+        let args =
+            ["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head", "--recurse-submodules=no", REMOTE, &refspec];
+        let output = self.git.attempt(&args, &[])?;
+        match output.status.success() {
+            true => self.repo.resolve(into),
+            false if shown(&output.stderr).contains("couldn't find remote ref") => Ok(None),
+            false => Err(git::failure(&args, &output)),
+        }
+    }
+
+    /// Moves its ref `name` to the commit, but only from `expected`. `None` expects that there is no such ref.
+    pub fn push(&self, commit: &Oid, name: &str, expected: Option<&Oid>) -> Result<Pushed> {
+        let lease = format!("--force-with-lease={name}:{}", expected.map_or("", Oid::as_str));
+        let refspec = format!("{commit}:{name}");
+        let args = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", &lease, REMOTE, &refspec];
+        let output = self.git.attempt(&args, &[])?;
+        let (report, remarks) = (shown(&output.stdout), shown(&output.stderr));
+        match report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next()) {
+            _ if output.status.success() => Ok(Pushed::Done),
+            Some(why) if why.contains("stale info") => Ok(Pushed::Moved),
+            Some(why) => {
+                let said = remarks.lines().filter_map(|line| line.strip_prefix("remote:")).map(str::trim);
+                let said: Vec<&str> = said.filter(|line| !matches!(*line, "" | "error:")).chain([why]).collect();
+                Ok(Pushed::Declined(clip(&said.join(" "), 1000).into_owned()))
+            }
+            None => Err(git::failure(&args, &output)),
+        }
+    }
+
+    /// Adds these notes to its own. The other local notes stay here, since some are about uncommitted work.
+    pub fn push_notes(&self, notes: &[(Oid, Vec<u8>)]) -> Result<Pushed> {
+        let Some((first, _)) = notes.first() else { return Ok(Pushed::Done) };
+        // Git edits notes only below `refs/notes`.
+        let scratch = format!("{NOTES}-outgoing/{first}");
+        let mut pushed = Ok(Pushed::Moved);
+        for _ in 0..NOTE_TRIES {
+            if matches!(pushed, Ok(Pushed::Moved)) {
+                pushed = self.add_notes(notes, &scratch);
+                self.repo.delete_refs(&scratch)?;
+            }
+        }
+        pushed
+    }
+
+    fn add_notes(&self, notes: &[(Oid, Vec<u8>)], scratch: &str) -> Result<Pushed> {
+        let (theirs, git, place) = (self.fetch(NOTES, scratch)?, self.repo.author(), format!("--ref={scratch}"));
+        for (object, note) in notes {
+            let blob = git::oid(&git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], note)?);
+            git.run(&["notes", &place, "add", "--force", "-C", blob.as_str(), object.as_str()])?;
+        }
+        let ours = self.repo.resolve(scratch)?.ok_or_else(|| RepoError::UnknownRevision(scratch.to_owned()))?;
+        match &theirs {
+            Some(theirs) if self.repo.tree_of(theirs)? == self.repo.tree_of(&ours)? => Ok(Pushed::Done),
+            _ => self.push(&ours, NOTES, theirs.as_ref()),
+        }
+    }
+}
