@@ -36,7 +36,8 @@ impl Journal<'_> {
             let is_own = |it: &&Exchange| !it.is_assumed && it.question.suggestion.as_ref() != Some(&it.answer);
             let answers = run.preparation.exchanges.iter().filter(is_own).map(|it| &it.answer);
             let guidance = run.guidance.iter().filter(|it| !it.starts_with(DECLINED));
-            let later = run.steps.iter().filter(|step| step.follows_up).map(|step| &step.goal.text);
+            let later = run.steps.iter().filter(|step| step.follows_up && !run.publication.is_feedback(&step.name));
+            let later = later.map(|step| &step.goal.text);
             let request = run.spec.wish.as_ref().map(|_| &run.spec.goal.text);
             let of_step = run.work().into_iter().flat_map(|work| &work.answers);
             let words = request.into_iter().chain(answers).chain(guidance).chain(later).chain(of_step);

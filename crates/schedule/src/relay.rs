@@ -56,10 +56,9 @@ impl Relay<'_> {
             mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
             from: self.work.files.clone(),
             // Why the change came back, with the other side's goal, stays in view until it is mended.
-            defects: self
-                .work
-                .defects()
+            defects: [self.work.defects(), self.run.publication.defects(&self.step.name)]
                 .into_iter()
+                .flatten()
                 .chain(self.step.mend.as_ref().map(|it| it.defect.clone()))
                 .collect(),
         }))
