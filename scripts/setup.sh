@@ -73,6 +73,7 @@ need_tools() {
   once npm install --silent --no-audit --no-fund --prefix "$tools/node" jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 \
     typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1
   once npm install --silent --no-audit --no-fund --prefix "$tools/mcp" @modelcontextprotocol/server-everything@2026.8.31
+  once npm install --silent --no-audit --no-fund --prefix "$tools/browser" playwright-core@1.56.1 axe-core@4.11.0
   # Version 5 of typescript-language-server needs a newer Node than Debian 12's.
   once npm install --silent --no-audit --no-fund --prefix "$tools/servers" pyright@1.1.414 typescript-language-server@4.4.1 \
     typescript@5.9.3

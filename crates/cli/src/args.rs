@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::Search;
+use crate::commands::{Search, Serve};
 use crate::flags::Flags;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
@@ -154,6 +154,8 @@ pub enum Command {
     },
     /// Try git, the sandbox, the disk, the model and the project's checks, and give the remedies
     Doctor,
+    /// Open the browser app: chat, plan, evidence, memory and history
+    Serve(Serve),
     /// Internal: the driver that --detach leaves behind
     #[command(hide = true)]
     Drive,
@@ -189,6 +191,9 @@ pub enum MemoryCommand {
         /// As a preference of yours, for every repository
         #[arg(long)]
         user: bool,
+        /// As a convention of every repository in this one's organisation
+        #[arg(long, conflicts_with = "user")]
+        organisation: bool,
     },
     /// Store documentation, for the researcher and the other agents
     Ingest {

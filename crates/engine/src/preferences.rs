@@ -28,6 +28,10 @@ fn is_preference(sentence: &str) -> bool {
 impl Journal<'_> {
     /// Those in the request, the answers and the steering. The note keeps one that was forgotten from coming back.
     pub(crate) async fn remember_preferences(&self, memory: &Memory) -> Result<(), Problem> {
+        // What is said within an organisation stays there. If that cannot be read, recall says so.
+        let Ok(scope) = memory.organisation_of(self.engine.root()) else { return Ok(()) };
+        let whose = if scope.is_some() { "a convention of the organisation" } else { "your preference" };
+        let scope = scope.unwrap_or(Scope::User);
         let found: Vec<(String, String)> = {
             let run = self.run();
             let answers = run.preparation.exchanges.iter().filter(|it| !it.is_assumed).map(|it| &it.answer);
@@ -36,16 +40,13 @@ impl Journal<'_> {
             let of_step = run.work().into_iter().flat_map(|work| &work.answers);
             let words = request.into_iter().chain(answers).chain(&run.guidance).chain(later).chain(of_step);
             let note = |text: &str| {
-                let id = Entry::new(Scope::User, Kind::Preference, text).id;
-                (
-                    text.to_owned(),
-                    format!("remembered as your preference: {text} (`devagent memory forget {id}` undoes that)"),
-                )
+                let id = Entry::new(scope.clone(), Kind::Preference, text).id;
+                (text.to_owned(), format!("remembered as {whose}: {text} (`devagent memory forget {id}` undoes that)"))
             };
             words.flat_map(|it| preferences(it)).map(note).filter(|(_, note)| !run.notes.contains(note)).collect()
         };
         for (text, note) in found {
-            let entry = Entry::new(Scope::User, Kind::Preference, text);
+            let entry = Entry::new(scope.clone(), Kind::Preference, text);
             let added = memory.add(&Entry { role: Some("person".into()), run: Some(self.id.clone()), ..entry }).await;
             self.note(added.map_or_else(|error| format!("memory cannot be written: {error}"), |_| note))?;
         }
@@ -54,11 +55,12 @@ impl Journal<'_> {
 }
 
 impl Engine {
-    /// The latest, whatever the step is about. One that was said in another repository has to be recalled by its meaning.
+    /// The latest, whatever the step is about. One that was said in another repository, outside its organisation, has to be recalled by its meaning.
     pub(crate) async fn standing_preferences(&self, memory: &Memory) -> Vec<Entry> {
         let mut entries = memory.list_of(self.root(), &[Kind::Preference], 100).await.unwrap_or_default();
         let runs = if entries.is_empty() { Vec::new() } else { self.runs().unwrap_or_default() };
-        entries.retain(|entry| entry.run.as_ref().is_none_or(|run| runs.contains(run)));
+        let is_shared = |entry: &Entry| matches!(entry.scope, Scope::Organisation(_));
+        entries.retain(|entry| is_shared(entry) || entry.run.as_ref().is_none_or(|run| runs.contains(run)));
         entries.truncate(MOST_STANDING);
         entries
     }

@@ -1,5 +1,6 @@
 //! The append-only event log of every run, in one SQLite file, and the lock that gives a run one driver.
 
+mod browse;
 mod error;
 mod lock;
 mod log;

@@ -40,6 +40,8 @@ pub enum Scope {
     Repository(PathBuf),
     /// Recalled in every repository.
     User,
+    /// Recalled in the repositories of the organisation with this name.
+    Organisation(String),
 }
 
 /// The numbers are stored, and stay below 16.
@@ -97,8 +99,14 @@ pub(crate) fn is_id(text: &str) -> bool {
 impl Scope {
     /// What stores file it under. A trailing or doubled slash makes no difference.
     pub(crate) fn key(&self) -> i64 {
-        let Self::Repository(path) = self else { return 0 };
-        let hash = Sha256::digest(path.components().collect::<PathBuf>().as_os_str().as_encoded_bytes());
+        let hash = match self {
+            Self::User => return 0,
+            Self::Repository(path) => {
+                Sha256::digest(path.components().collect::<PathBuf>().as_os_str().as_encoded_bytes())
+            }
+            // No path has a NUL.
+            Self::Organisation(name) => Sha256::digest(format!("\0{name}")),
+        };
         i64::from_be_bytes(std::array::from_fn(|at| hash[at])) & i64::MAX | 1
     }
 }

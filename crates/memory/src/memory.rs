@@ -14,7 +14,7 @@ use crate::meaning::{Backlog, Interpreter, Meaning};
 use crate::query::gist;
 use crate::rank::{LEAST_LIKENESS, rank};
 use crate::store::{Filter, Row, Store};
-use crate::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, Query, Recalled, Scope, StoreKind};
+use crate::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, Organisations, Query, Recalled, Scope, StoreKind};
 
 /// How many of the best by keyword, and of the best by meaning, are ranked.
 const CANDIDATES: usize = 64;
@@ -78,7 +78,13 @@ impl Memory {
         Ok(Ingested { added, unchanged: current.len() - added, removed })
     }
 
-    /// The repository's entries and the user's, newest first.
+    /// The scope that the repository shares with others, if it is in an organisation.
+    pub fn organisation_of(&self, repository: &Path) -> Result<Option<Scope>> {
+        let all = Organisations::read(self.folder.parent().unwrap_or(&self.folder))?;
+        Ok(all.of(repository).map(|name| Scope::Organisation(name.to_owned())))
+    }
+
+    /// The repository's entries, its organisation's and the user's, newest first.
     pub async fn list(&self, repository: &Path, limit: usize) -> Result<Vec<Entry>> {
         self.list_of(repository, &[], limit).await
     }
@@ -86,7 +92,7 @@ impl Memory {
     /// The same for some kinds. None means every kind.
     pub async fn list_of(&self, repository: &Path, kinds: &[Kind], limit: usize) -> Result<Vec<Entry>> {
         let Some(store) = self.existing_store().await? else { return Ok(Vec::new()) };
-        store.list(&Filter::new(repository, kinds), limit).await
+        store.list(&Filter::new(repository, self.organisation_of(repository)?.as_ref(), kinds), limit).await
     }
 
     /// Removes the entry with this id, or the only one whose id starts so, in any scope.
@@ -104,7 +110,7 @@ impl Memory {
     pub async fn recall(&self, query: Query<'_>, notices: Notices<'_>) -> Result<Recalled> {
         at_most("bytes in a query", query.text.len(), MAX_QUERY_BYTES)?;
         at_most("memories in one recall", query.limit, MAX_HITS)?;
-        let filter = Filter::new(query.repository, query.kinds);
+        let filter = Filter::new(query.repository, self.organisation_of(query.repository)?.as_ref(), query.kinds);
         let Some(store) = self.existing_store().await? else { return Ok(Recalled::default()) };
         let text = gist(query.text);
         if query.limit == 0 || !text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {

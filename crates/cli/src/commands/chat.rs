@@ -88,13 +88,16 @@ impl Session {
             other => other,
         };
         let exit = self.while_typing(command, keyboard, signals).await?;
-        // The dispatcher may find that the message adds to the last change.
-        let latest = self.talk.borrow().iter().flatten().last().map(|id| self.engine.view(id)).transpose()?;
-        let added = latest.filter(|it| it.run.preparation.way == Some(Way::FollowUp) && it.run.spec.goal.text == line);
-        if added.is_some() && exit == Exit::Done {
+        if exit == Exit::Done && self.is_follow_up(line)? {
             return self.while_typing(Command::Steer { words: vec![line.into()] }, keyboard, signals).await.map(Some);
         }
         Ok(Some(exit))
+    }
+
+    /// Whether the dispatcher found that the message adds to the last change.
+    pub(super) fn is_follow_up(&self, line: &str) -> Result<bool, Problem> {
+        let latest = self.talk.borrow().iter().flatten().last().map(|id| self.engine.view(id)).transpose()?;
+        Ok(latest.is_some_and(|it| it.run.preparation.way == Some(Way::FollowUp) && it.run.spec.goal.text == line))
     }
 
     async fn while_typing(
@@ -159,7 +162,7 @@ impl Session {
         Ok(super::tell::waiting_step(&self.engine.view(&self.chosen_run()?)?.run))
     }
 
-    fn meaning(&self, line: &str) -> Result<Option<Command>, Problem> {
+    pub(super) fn meaning(&self, line: &str) -> Result<Option<Command>, Problem> {
         if self.own_command(line)? {
             return Ok(None);
         }
@@ -220,7 +223,7 @@ impl Session {
     }
 
     /// With no name, the latest conversation. A run that no chat started begins one.
-    fn runs_of_talk(&self, name: &str) -> Result<Vec<protocol::RunId>, Problem> {
+    pub(super) fn runs_of_talk(&self, name: &str) -> Result<Vec<protocol::RunId>, Problem> {
         let mut talks = self.engine.talks()?.into_iter();
         if let Some(latest) = talks.as_slice().first().filter(|_| name.is_empty()) {
             return Ok(latest.runs.clone());

@@ -8,11 +8,13 @@ mod detach;
 mod doctor;
 mod drive;
 mod edit;
+mod errand;
 mod inspect;
 mod judge;
 mod recall;
 mod route;
 mod search;
+mod serve;
 mod signals;
 mod tell;
 mod understand;
@@ -25,6 +27,7 @@ use engine::{Engine, Hook, OnConflict};
 use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
 
 pub use search::Search;
+pub use serve::Serve;
 
 use self::build::Request;
 use self::signals::Signals;
@@ -59,6 +62,7 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
             return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
         }
         Some(Command::Search(search)) => return search.run(&flags, &env, console).await,
+        Some(Command::Serve(serve)) => return serve.run(flags, env, console).await,
         _ => {}
     }
     // It may wait for standard input, which Ctrl-C must still be able to end.
@@ -139,6 +143,7 @@ impl Session {
                 signals.or(doctor::run(&self.flags, &self.env, &self.home, self.console)).await.map(unless_stopped)
             }
             Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
+            Command::Serve(_) => Err(Problem::usage("serve cannot be given in a chat")),
             Command::Relay { .. } => Err(Problem::usage("relay is internal")),
         }
     }
@@ -159,7 +164,17 @@ fn open(
     home: &Path,
     console: Console,
 ) -> Result<Engine, Problem> {
-    let mut engine = Engine::open(&flags.folder, home, env.clone(), Arc::new(Progress::new(console)))?;
+    open_for(Arc::new(Progress::new(console)), flags, settings, env, home)
+}
+
+fn open_for(
+    observer: Arc<dyn engine::Observer>,
+    flags: &Flags,
+    settings: &Settings,
+    env: &Environment,
+    home: &Path,
+) -> Result<Engine, Problem> {
+    let mut engine = Engine::open(&flags.folder, home, env.clone(), observer)?;
     engine.services = settings.services(engine.root(), env)?;
     engine.limits = settings.limits;
     let hook = flags.notify.as_ref().or(settings.notify.as_ref()).map(|it| it.trim());

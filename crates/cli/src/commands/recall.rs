@@ -32,8 +32,12 @@ impl Session {
                 }
                 self.say_if(entries.is_empty(), "Nothing is remembered yet.");
             }
-            MemoryCommand::Add { words, user } => {
-                let (scope, kind) = if user {
+            MemoryCommand::Add { words, user, organisation } => {
+                let (scope, kind) = if organisation {
+                    let alone = Problem::usage("this repository is in no organisation")
+                        .with_remedy("Put it in one on the home page of `devagent serve`.");
+                    (memory.organisation_of(root)?.ok_or(alone)?, Kind::Preference)
+                } else if user {
                     (Scope::User, Kind::Preference)
                 } else {
                     (Scope::Repository(root.to_owned()), Kind::Note)
@@ -64,6 +68,21 @@ impl Session {
         Ok(Exit::Done)
     }
 
+    /// The new text is stored before the old is forgotten, so that a refusal loses nothing.
+    pub(super) async fn correct(&self, id: &str, text: &str) -> Result<Exit, Problem> {
+        let memory = self.models().memory()?;
+        let old = memory.list(self.engine.root(), usize::MAX).await?.into_iter().find(|it| it.id == id);
+        let old = old.ok_or_else(|| memory::MemoryError::NotFound(headline(id, 200)))?;
+        let new = Entry::new(old.scope, old.kind, text.trim());
+        let new = Entry { role: Some("person".into()), run: old.run, files: old.files, ..new };
+        memory.add(&new).await?;
+        if new.id != old.id {
+            memory.forget(&old.id).await?;
+        }
+        self.console.data(&described(&new));
+        Ok(Exit::Done)
+    }
+
     fn say_if(&self, is_so: bool, text: &str) {
         if is_so {
             self.console.text(Page::default().line(PLAIN, text));
@@ -82,7 +101,11 @@ fn page(entry: &Entry, remark: &str) -> Page {
 
 fn described(entry: &Entry) -> Value {
     let Entry { id, scope, kind, text, role, verdict, commit, run, files, at } = entry;
-    let scope = if *scope == Scope::User { "user" } else { "repository" };
+    let scope = match scope {
+        Scope::Repository(_) => "repository",
+        Scope::Organisation(_) => "organisation",
+        Scope::User => "user",
+    };
     let files: Vec<_> = files.iter().map(|(path, _)| path).collect();
     json!({"type": "memory", "id": id, "scope": scope, "kind": kind, "text": text, "role": role, "verdict": verdict,
            "commit": commit, "run": run, "files": files, "at": at})

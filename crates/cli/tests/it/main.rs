@@ -37,6 +37,7 @@ mod runners;
 mod runs;
 mod samples;
 mod search;
+mod serve;
 mod services;
 mod slow_suites;
 mod specs;

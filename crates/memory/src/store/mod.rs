@@ -109,14 +109,15 @@ pub struct Model<'a> {
 }
 
 pub struct Filter {
-    scopes: [i64; 2],
+    scopes: Vec<i64>,
     kinds: Vec<i64>,
 }
 
 impl Filter {
-    pub fn new(repository: &Path, kinds: &[Kind]) -> Self {
+    pub fn new(repository: &Path, organisation: Option<&Scope>, kinds: &[Kind]) -> Self {
         let wanted = Kind::ALL.into_iter().filter(|kind| kinds.is_empty() || kinds.contains(kind));
         let scopes = [Scope::User.key(), Scope::Repository(repository.to_owned()).key()];
+        let scopes = scopes.into_iter().chain(organisation.map(Scope::key)).collect();
         Self { scopes, kinds: wanted.map(|kind| kind as i64).collect() }
     }
 }

@@ -188,7 +188,7 @@ impl Store for Sqlite {
 
 /// Each scope with each kind, which is how the indexes are laid out.
 fn partitions(filter: &Filter) -> impl Iterator<Item = (i64, i64)> {
-    filter.kinds.iter().flat_map(|&kind| filter.scopes.map(|scope| (scope, kind)))
+    filter.kinds.iter().flat_map(|&kind| filter.scopes.iter().map(move |&scope| (scope, kind)))
 }
 
 fn load(connection: &Connection, number: i64, model: Option<i64>) -> Result<Stored> {

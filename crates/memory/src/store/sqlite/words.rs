@@ -56,7 +56,7 @@ pub fn census(connection: &Connection, filter: &Filter, terms: &Terms) -> Result
     let mut statement = connection.prepare_cached("SELECT entries FROM census WHERE scope = ?1 AND term = ?2")?;
     let mut count = |term: &str| -> Result<u64> {
         let mut sum = 0;
-        for scope in filter.scopes {
+        for scope in &filter.scopes {
             sum += statement.query_row((scope, term), |row| row.get(0)).optional()?.map_or(0, i64::unsigned_abs);
         }
         Ok(sum)
@@ -69,7 +69,9 @@ pub fn search(connection: &Connection, filter: &Filter, keywords: &Keywords, lim
     let mut statement =
         connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rowid DESC")?;
     let (mut postings, mut left) = (Vec::new(), MAX_POSTINGS);
-    for (keyword, scope) in keywords.all.iter().flat_map(|keyword| filter.scopes.map(|scope| (keyword, scope))) {
+    for (keyword, scope) in
+        keywords.all.iter().flat_map(|keyword| filter.scopes.iter().map(move |&scope| (keyword, scope)))
+    {
         let phrase = format!("\"{}\"", token(scope, keyword.term));
         for row in statement.query_map([phrase], |row| row.get::<_, i64>(0))?.take(left) {
             let row = row?;

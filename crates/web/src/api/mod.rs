@@ -1,0 +1,108 @@
+//! The HTTP API. One table gives both its routes and its OpenAPI document, so the two cannot disagree.
+
+mod memory;
+mod openapi;
+mod repositories;
+mod runs;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, Query, State};
+use axum::http::Method;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde_json::Value;
+
+use self::memory::Search;
+pub use self::memory::recall;
+use self::openapi::Route;
+use crate::app::App;
+use crate::errand::MAX_UPLOAD_BYTES;
+use crate::repositories::Repository;
+use crate::runs::Filter;
+
+pub type Shared = State<Arc<App>>;
+pub type Parameters<T> = Result<Query<T>, QueryRejection>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+
+const EVENTS: &str = "text/event-stream";
+
+fn table() -> Vec<Route> {
+    let (get, post, put, delete) = (&Method::GET, &Method::POST, &Method::PUT, &Method::DELETE);
+    vec![
+        Route::new(get, "/api/repositories", repositories::list, "List the repositories").gives::<Vec<Repository>>(),
+        Route::new(post, "/api/repositories", repositories::add, "Add a repository by path or address, and explore it")
+            .takes::<repositories::Addition>()
+            .gives::<Repository>(),
+        Route::new(
+            put,
+            "/api/repositories/{repository}/organisation",
+            repositories::assign,
+            "Move a repository into an organisation, or out",
+        )
+        .takes::<repositories::Membership>()
+        .gives::<Repository>(),
+        Route::new(post, "/api/repositories/{repository}/messages", runs::begin, "Start a conversation")
+            .takes::<runs::Said>()
+            .gives::<runs::Taken>(),
+        Route::new(
+            get,
+            "/api/repositories/{repository}/memory",
+            memory::list,
+            "List or search memory, as `memory --json` prints it",
+        )
+        .asks::<Search>()
+        .gives::<Vec<Value>>(),
+        Route::new(post, "/api/repositories/{repository}/memory", memory::add, "Remember a text")
+            .takes::<memory::Note>(),
+        Route::new(
+            put,
+            "/api/repositories/{repository}/memory/{entry}",
+            memory::correct,
+            "Replace the text of a memory",
+        )
+        .takes::<memory::Correction>(),
+        Route::new(delete, "/api/repositories/{repository}/memory/{entry}", memory::forget, "Forget a memory"),
+        Route::new(get, "/api/runs", runs::list, "List runs, latest first").asks::<Filter>().gives::<runs::Page>(),
+        Route::new(get, "/api/runs/{run}", runs::status, "Where a run stands: the JSON of `status`, with `seq`"),
+        Route::new(
+            post,
+            "/api/runs/{run}/messages",
+            runs::say,
+            "Say something in the run's conversation, as in the terminal's chat",
+        )
+        .takes::<runs::Said>()
+        .gives::<runs::Taken>(),
+        Route::new(post, "/api/runs/{run}/commands", runs::command, "Give a run a command")
+            .takes::<runs::Commanded>()
+            .gives::<runs::Taken>(),
+        Route::new(
+            get,
+            "/api/runs/{run}/events",
+            streams::events,
+            "Follow a run's events, as `--json` prints them. Each has its `seq` as its id, so Last-Event-ID resumes",
+        )
+        .asks::<streams::Start>()
+        .gives_raw(EVENTS),
+        Route::new(get, "/api/runs/{run}/diff", runs::diff, "The run's change, as a patch").gives_raw("text/plain"),
+        Route::new(get, "/api/runs/{run}/spec", runs::spec, "The run's spec, in Markdown").gives_raw("text/plain"),
+        Route::new(get, "/api/runs/{run}/attachments/{blob}", runs::attachment, "An attachment's text or picture")
+            .gives_raw("*/*"),
+        Route::new(
+            get,
+            "/api/changes",
+            streams::changes,
+            "An event whenever anything has changed, and at least every 5 seconds",
+        )
+        .gives_raw(EVENTS),
+    ]
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    let described = Router::new().route("/api/openapi.json", get(|| async { Json(openapi::document(&table())) }));
+    let routes = table().into_iter().fold(described, |routes, it| routes.route(it.path, it.handler));
+    // Base64 takes four bytes for three, and the text comes on top.
+    routes.layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES / 3 * 4 + (1 << 20)))
+}

@@ -1,0 +1,211 @@
+//! Why a change can be trusted, or cannot: the verdict, what the gate saw, and what a person can do about it.
+
+use maud::{Markup, html};
+use protocol::text::{clip, count, inert, some_of};
+use protocol::{Alarm, Judgement, Opinion, Status, Verdict, WitnessKind};
+use schedule::Run;
+use serde_json::json;
+
+use super::run::{Wanted, Work};
+use super::{diff, parts, prompt};
+use crate::failure::Result;
+use crate::text::highlight;
+
+const MOST_LISTED: usize = 50;
+const REFUSAL: &str =
+    "That is refused. Leave the existing tests as they were, and meet the goal without changing them.";
+
+pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
+    let (run, patch) = (&work.view.run, work.engine.diff(&work.view.run)?);
+    if run.judgement().is_none() && patch.is_empty() {
+        return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
+    }
+    let missed = run.judgement().and_then(|it| it.coverage.as_ref()).map_or(&[][..], |it| &it.missed);
+    let is_in_step = run.has_plan && run.whole.is_none();
+    Ok(html! {
+        @if let Some(judgement) = run.judgement() {
+            .verdict.(parts::tone(judgement.verdict())) {
+                .heading {
+                    span.mark.(parts::tone(judgement.verdict())) aria-hidden="true" {}
+                    .what {
+                        h2 {
+                            (parts::words(&judgement.verdict().to_string()))
+                            @if let Some(step) = run.focus().filter(|_| is_in_step) { small { "step " (run.steps[step].name) } }
+                        }
+                        p { (parts::sentence(&judgement.reason())) "." }
+                    }
+                    .actions { (delivery(work)) }
+                }
+                (glance(run, judgement))
+            }
+            (bent(judgement))
+            (decisions(work))
+            (findings(judgement))
+        } @else { .heading { h2 { "So far" } .actions { (delivery(work)) } } }
+        (requirements(run))
+        @let issues = work.view.open_issues();
+        @if !issues.is_empty() { h2 { "Left open by the reviewer" } .card { @for it in issues { p { (inert(&it)) } } } }
+        (diff::section(work, &patch, missed, &wanted.has))
+    })
+}
+
+fn delivery(work: &Work<'_>) -> Markup {
+    let run = &work.view.run;
+    let is_ready = run.checkpoint().is_some() && run.refusal.is_none() && !work.view.is_applied();
+    html! {
+        @if work.view.status != Status::Running {
+            @if run.applied.is_some() { (work.button("", "Undo", json!({"type": "undo"}))) }
+            @if work.view.is_applied() { span.pill.good { "Applied" } }
+            @if is_ready && work.view.status == Status::Done { (work.button("primary", "Apply", json!({"type": "apply"}))) }
+            @else if is_ready { (work.button("", "Apply the finished steps", json!({"type": "apply"}))) }
+        }
+    }
+}
+
+/// The four questions that trust rests on.
+fn glance(run: &Run, judgement: &Judgement) -> Markup {
+    let sum = |of: fn(&protocol::CheckSummary) -> usize| judgement.checks.iter().map(of).sum::<usize>();
+    let (passed, failed) = (sum(|it| it.passed), sum(|it| it.failed));
+    let suite = match (judgement.failures.is_empty(), passed, failed) {
+        (_, 0, 0) => ("warn", "None ran".into()),
+        (true, _, 0) => ("good", format!("All {passed} pass")),
+        (true, ..) => ("good", format!("{passed} pass, {failed} excused")),
+        (false, ..) => ("bad", format!("{passed} pass, {failed} fail")),
+    };
+    let proof = match judgement.witnesses.len() {
+        0 => ("plain", "No test".into()),
+        tests => ("good", format!("{}, red to green", count(tests, "test"))),
+    };
+    let bent: usize = judgement.alarms.iter().map(|it| it.tests.len().max(1)).sum();
+    let is_rejected = judgement.verdict() == Verdict::Rejected;
+    let honesty = match (bent, judgement.open_alarms().count()) {
+        (0, _) if is_rejected || passed == 0 => ("plain", "Not established".into()),
+        (0, _) => ("good", "None bent".into()),
+        (_, 0) => ("warn", format!("{bent} changed, accepted")),
+        _ => ("warn", format!("{bent} bent")),
+    };
+    let coverage = match judgement.coverage.as_ref().filter(|it| it.lines > 0) {
+        None => ("plain", "Not measured".into()),
+        Some(it) => {
+            (if it.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", it.covered, it.lines))
+        }
+    };
+    let review = run.result().and_then(schedule::Sprint::opinion).filter(|_| run.whole.is_none()).map(|it| match it {
+        Opinion::NoObjection => ("good", "No objection".to_owned()),
+        Opinion::Veto => ("bad", "Objects".into()),
+        Opinion::Unreadable => ("warn", "No verdict".into()),
+    });
+    let all = [("Checks", suite), ("Proof", proof), ("Existing tests", honesty), ("Changed lines", coverage)];
+    html! {
+        dl.glance { @for (label, (tone, text)) in all.into_iter().chain(review.map(|it| ("Reviewer", it))) { div { dt { (label) } dd.state.(tone) { (text) } } } }
+    }
+}
+
+fn bent(judgement: &Judgement) -> Markup {
+    let side = |title: &str, alarm: &Alarm, source: Option<&String>| {
+        html! {
+            div { h4 { (title) } @if let Some(source) = source { (highlight::block(&alarm.path, source)) } @else { p.muted { "Not there" } } }
+        }
+    };
+    html! {
+        @if !judgement.alarms.is_empty() { h2 { "Bent tests" small { "only a person can accept these" } } }
+        @for alarm in judgement.alarms.iter().take(MOST_LISTED) {
+            .card.alarm {
+                .heading {
+                    h3 { (parts::sentence(&alarm.to_string())) }
+                    @if let Some(waiver) = &alarm.waiver { span.pill.good { "Accepted by " (inert(&waiver.by)) } }
+                }
+                @if alarm.before.is_some() || alarm.after.is_some() {
+                    .sides { (side("Before", alarm, alarm.before.as_ref())) (side("After", alarm, alarm.after.as_ref())) }
+                }
+            }
+        }
+        (more(judgement.alarms.len()))
+    }
+}
+
+/// Only for the change whose evidence is on the page.
+fn decisions(work: &Work<'_>) -> Markup {
+    let run = &work.view.run;
+    let shown = run.focus().filter(|_| run.whole.is_none()).map(|at| run.steps[at].name.as_str());
+    let objection = prompt::objections(work).into_iter().find(|(step, _)| *step == shown);
+    let Some((step, why)) = objection.filter(|_| work.view.status != Status::Cancelled) else { return html! {} };
+    let text = if run.verdict() == Some(Verdict::NeedsReview) {
+        REFUSAL.into()
+    } else {
+        format!("That is refused, since {why}.")
+    };
+    html! {
+        .prompt {
+            h2 { "Take this change?" }
+            p { (parts::sentence(&why)) ". The proof records who accepted it. If you refuse, a builder tries again." }
+            .actions {
+                (work.button("primary", "Accept", json!({"type": "approve", "step": step})))
+                (work.button("", "Refuse", json!({"type": if step.is_some() { "answer" } else { "steer" }, "step": step, "text": text})))
+            }
+        }
+    }
+}
+
+fn findings(judgement: &Judgement) -> Markup {
+    let names = |label: &str, tests: &[String]| html! { @if !tests.is_empty() { dt { (label) } dd { (inert(&some_of(tests, 12))) } } };
+    html! {
+        @if !judgement.failures.is_empty() { h2 { "What fails" } }
+        @for failure in judgement.failures.iter().take(MOST_LISTED) {
+            .card.bad { h3 { (parts::advice(&failure.to_string())) } @if !failure.output.is_empty() { (parts::output(&clip(&failure.output, 6000))) } }
+        }
+        @if let Some(backtrace) = &judgement.backtrace { .card.bad { h3 { "It crashed here" } (parts::output(backtrace)) } }
+        @if !judgement.witnesses.is_empty() {
+            h2 { "Proving tests" small { "run by code, on both versions" } }
+            table.witnesses {
+                thead { tr { th { "Test" } th { "Before" } th { "After" } } }
+                tbody { @for it in judgement.witnesses.iter().take(MOST_LISTED) { tr {
+                    td { code { (inert(&it.test)) } }
+                    td { span.pill.bad { (if it.kind == WitnessKind::DidNotLoad { "✕ Did not load" } else { "✕ Fails" }) } }
+                    td { span.pill.good { "✓ Passes" } }
+                } } }
+            }
+            (more(judgement.witnesses.len()))
+        }
+        @for hunk in judgement.unnoticed() {
+            .card.warn { h3 { "No test misses " code { (inert(&hunk.path)) ":" (hunk.line) } } (diff::plain(&hunk.diff)) }
+        }
+        details.card.ran {
+            summary { "What was run" }
+            dl.facts {
+                @for it in &judgement.checks {
+                    dt { "Check" }
+                    dd {
+                        code { (inert(&it.command)) } " "
+                        @if it.by_test { (it.passed) " passed, " (it.failed) " failed, " (it.skipped) " skipped" }
+                        @else { (if it.passed > 0 { "passed" } else { "failed" }) " (exit status only)" }
+                    }
+                }
+                @if judgement.quick { dt { "Quick" } dd { "Only the tests that are related to the change ran" } }
+                (names("Linters", &judgement.linters)) (names("Failed before", &judgement.excused)) (names("Flaky", &judgement.flaky))
+                @if let Some(it) = &judgement.coverage { (names("Not covered", &it.missed)) }
+                (names("Installed by", &judgement.installs))
+                @for note in &judgement.notes { dt { "Note" } dd { (parts::advice(note)) } }
+            }
+        }
+    }
+}
+
+fn requirements(run: &Run) -> Markup {
+    html! {
+        @if run.whole.is_some() && !run.requirements.is_empty() {
+            h2 { "Requirements" }
+            ul.rows { @for it in run.shown() { li.row {
+                span.mark.(if it.tests.is_empty() { "plain" } else { "good" }) aria-hidden="true" {}
+                span.what {
+                    span { (inert(&it.requirement.to_string())) }
+                    small { @if it.tests.is_empty() { "No test shows it" } @else { "Shown by " (inert(&some_of(&it.tests, 4))) } }
+                }
+            } } }
+        }
+    }
+}
+
+fn more(all: usize) -> Markup {
+    html! { @if all > MOST_LISTED { p.muted { "And " (all - MOST_LISTED) " more, which " code { "devagent show --json" } " lists." } } }
+}

@@ -1,0 +1,91 @@
+//! The component graph, drawn in rows: each component is above those that it uses.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use components::{Component, Graph};
+use maud::{Markup, html};
+use protocol::PlanStep;
+use protocol::text::headline;
+use schedule::Run;
+
+use super::run::Work;
+
+const MOST_DRAWN: usize = 40;
+const IN_A_ROW: usize = 5;
+/// Of a box, and from one box to the next.
+const SIZE: (usize, usize) = (136, 34);
+const PITCH: (usize, usize) = (152, 72);
+
+/// Those that the steps name, or whose files they name or changed. Before there are steps, those of the route.
+fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
+    let planned = run.preparation.plan.iter().flat_map(|it| &it.steps).flat_map(PlanStep::leaves);
+    let steps =
+        planned.map(|it| (&it.component, &it.paths)).chain(run.steps.iter().map(|it| (&it.component, &it.paths)));
+    let changed = run.baton.iter().flat_map(|it| &it.state_synopsis.key_files);
+    let owners = steps.clone().flat_map(|it| it.1).chain(changed).filter_map(|path| Some(&graph.of(path)?.name));
+    let all: BTreeSet<&str> = steps.filter_map(|it| it.0.as_ref()).chain(owners).map(String::as_str).collect();
+    if all.is_empty() { run.preparation.route.iter().map(String::as_str).collect() } else { all }
+}
+
+/// The corner of each box, and the size of the whole.
+fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, (usize, usize)>, (usize, usize)) {
+    let (mut depths, mut layers) = (HashMap::<&str, usize>::new(), BTreeMap::<usize, Vec<&str>>::new());
+    for it in drawn {
+        let depth = it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |it| it + 1);
+        depths.insert(&it.name, depth);
+        layers.entry(depth).or_default().push(&it.name);
+    }
+    let rows: Vec<&[&str]> = layers.values().rev().flat_map(|layer| layer.chunks(IN_A_ROW)).collect();
+    let width = rows.iter().map(|row| row.len()).max().unwrap_or(1) * PITCH.0;
+    let mut places = HashMap::new();
+    for (y, row) in rows.iter().enumerate() {
+        let margin = (width - row.len() * PITCH.0 + PITCH.0 - SIZE.0) / 2;
+        places.extend(row.iter().enumerate().map(|(x, name)| (*name, (margin + x * PITCH.0, 2 + y * PITCH.1))));
+    }
+    (places, (width, rows.len().saturating_sub(1) * PITCH.1 + SIZE.1 + 4))
+}
+
+pub fn section(work: &Work<'_>) -> Markup {
+    let run = &work.view.run;
+    let graph = work.app.graph(work.engine.root(), &run.spec.base.snapshot);
+    let Some(graph) = graph.ok().filter(|it| it.components.len() > 1) else { return html! {} };
+    let lit = touched(run, &graph);
+    let is_lit = |it: &Component| lit.contains(it.name.as_str());
+    let used: BTreeSet<&String> =
+        graph.components.iter().filter(|it| is_lit(it)).flat_map(|it| &it.depends_on).collect();
+    let is_near =
+        |it: &Component| used.contains(&it.name) || it.depends_on.iter().any(|name| lit.contains(name.as_str()));
+    let mut room = MOST_DRAWN.saturating_sub(lit.len());
+    let mut has_room = || room.checked_sub(1).map(|less| room = less).is_some();
+    let is_small = graph.components.len() <= MOST_DRAWN;
+    let drawn: Vec<&Component> =
+        graph.components.iter().filter(|it| is_small || is_lit(it) || (is_near(it) && has_room())).collect();
+    let (places, (width, height)) = arrange(&drawn);
+    let edges = drawn.iter().flat_map(|user| user.depends_on.iter().map(move |used| (*user, used.as_str())));
+    let edges = edges.filter_map(|(user, used)| {
+        let ((x1, y1), (x2, y2)) = (places.get(user.name.as_str())?, places.get(used)?);
+        let (x1, y1, x2) = (x1 + SIZE.0 / 2, y1 + SIZE.1, x2 + SIZE.0 / 2);
+        let middle = y1.midpoint(*y2);
+        Some((format!("M{x1} {y1}C{x1} {middle} {x2} {middle} {x2} {y2}"), is_lit(user) && lit.contains(used)))
+    });
+    let names = lit.iter().copied().collect::<Vec<_>>().join(", ");
+    html! {
+        h2 { "Components" small {
+            "lit where the plan touches them; each is above what it uses"
+            @if !is_small { "; " (drawn.len()) " of " (graph.components.len()) " are drawn" }
+        } }
+        .card.graph {
+            svg role="img" aria-label={ "The component graph. Touched: " (names) } width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
+                @for (path, is_lit) in edges { path.lit[is_lit] d=(path) {} }
+                @for it in &drawn {
+                    @let (x, y) = places[it.name.as_str()];
+                    g.lit[is_lit(it)] {
+                        title { (it.name) " in " (it.path) }
+                        rect x=(x) y=(y) width=(SIZE.0) height=(SIZE.1) rx="8" {}
+                        text x=(x + SIZE.0 / 2) y=(y + SIZE.1 / 2) { (headline(&it.name, 18)) }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Home: what waits for the person, then their repositories and runs.
+
+use std::collections::BTreeMap;
+
+use axum::extract::State;
+use maud::{Markup, html};
+use protocol::Problem;
+
+use super::layout::{Page, Section, frame};
+use super::parts;
+use crate::api::Shared;
+use crate::app::{App, lock};
+use crate::errand::{Errand, Task};
+use crate::repositories::{CLONES, Exploration, Repository};
+use crate::runs::Listing;
+
+pub async fn page(State(app): Shared) -> Page {
+    let ask = || async {
+        let mut lines =
+            app.send(Errand { repository: app.config.folder.clone(), run: None, task: Task::Model }).await?.lines;
+        Ok::<_, Problem>(lines.pop().unwrap_or_default()["name"].as_str().unwrap_or_default().to_owned())
+    };
+    let model = app.model.get_or_try_init(ask).await.cloned();
+    let render = move |app: &App| {
+        let (repositories, recent) = (app.repositories()?, app.recent()?);
+        let (waiting, others): (Vec<&Listing>, Vec<&Listing>) = recent.iter().partition(|it| it.needs_person());
+        let mut groups = BTreeMap::<_, Vec<&Repository>>::new();
+        for it in &repositories {
+            groups.entry((it.organisation.is_none(), it.organisation.as_deref())).or_default().push(it);
+        }
+        let main = html! {
+            main #main.narrow {
+                @if repositories.is_empty() {
+                    .welcome {
+                        h1 { "Add your first repository" }
+                        p { "devagent works on a sandboxed copy of it, and hands each change back with the tests that prove it." }
+                        (addition()) (which_model(&model))
+                    }
+                } @else {
+                    h1.unseen { "Home" }
+                    section #needs {
+                        .heading {
+                            h2 { "Waiting for you" }
+                            button #notify.quiet type="button" { "Notify me" }
+                        }
+                        @if waiting.is_empty() { p.calm { "Nothing needs you right now." } } @else { .urgent { (parts::runs(waiting)) } }
+                    }
+                    section #repositories {
+                        h2 { "Repositories" }
+                        @for ((_, organisation), members) in &groups {
+                            @if let Some(name) = organisation { h3.group { (name) small { "share their conventions" } } }
+                            @else if groups.len() > 1 { h3.group { "In no organisation" } }
+                            ul.cards { @for it in members { (card(app, it, &recent)) } }
+                        }
+                        datalist #organisations { @for name in groups.keys().filter_map(|it| it.1) { option value=(name) {} } }
+                        (addition()) (which_model(&model))
+                    }
+                    @if !others.is_empty() {
+                        section #latest {
+                            .heading { h2 { "Latest runs" } a href="/history" { "All runs" } }
+                            (parts::runs(others.into_iter().take(8)))
+                        }
+                    }
+                }
+            }
+        };
+        Ok(frame("Home", Section::Home, &recent, &main))
+    };
+    Ok(app.read(render).await?)
+}
+
+fn card(app: &App, it: &Repository, recent: &[Listing]) -> Markup {
+    let (id, exploration) = (&it.id, lock(&app.explorations).get(&it.path).cloned());
+    let latest = recent.iter().find(|run| run.repository == *id);
+    html! {
+        li.card id={ "repository-" (id) } {
+            a.name href={ "/repositories/" (id) } { (it.name) }
+            code.path { (it.path.display()) }
+            p.muted {
+                @match (exploration, latest) {
+                    (Some(Exploration::UnderWay), _) => span.state.busy { "Exploring it, and storing its docs" },
+                    (Some(Exploration::Failed(why)), _) => span.state.bad { "Not explored: " (why) },
+                    (_, Some(run)) => { "Last run " (parts::ago(run.at)) },
+                    (Some(Exploration::Done), None) => span.state.good { "Explored" },
+                    (None, None) => "No runs yet",
+                }
+            }
+            .actions {
+                a.button.primary href={ "/repositories/" (id) } { "New chat" }
+                a.button href={ "/history?repository=" (id) } { "Runs" }
+                a.button href={ "/memory?repository=" (id) } { "Memory" }
+            }
+            details {
+                summary { "Organisation" }
+                form.inline data-send={ "/api/repositories/" (id) "/organisation" } data-method="PUT" {
+                    input id={ "organisation-" (id) } name="organisation" list="organisations" maxlength="80" placeholder="None"
+                        aria-label={ "Organisation of " (it.name) } value=[&it.organisation];
+                    button { "Save" }
+                }
+            }
+        }
+    }
+}
+
+fn addition() -> Markup {
+    html! {
+        form #addition.inline data-send="/api/repositories" {
+            input #source name="source" required autocomplete="off" spellcheck="false" aria-label="Path or address of a repository"
+                placeholder="~/code/shop, or an address to clone" title={ "An address is cloned into ~/" (CLONES) };
+            button { "Add repository" }
+        }
+    }
+}
+
+fn which_model(model: &Result<String, Problem>) -> Markup {
+    html! {
+        p #model.muted {
+            @match model {
+                Ok(name) if name.starts_with("embedded/") => {
+                    "Model: " code { (name) } ". It is small, runs on this machine, and is downloaded at its first use. For more than \
+                     a short fix, start " code { "devagent serve" } " with a provider's key or " code { "--model" } "."
+                }
+                Ok(name) => { "Model: " code { (name) } }
+                Err(problem) => span.state.bad { (parts::sentence(&problem.message)) ". " (problem.remedy.as_deref().unwrap_or_default()) },
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The pages. Each is a function of the ledger, so a live update is the same page, rendered again.
+
+mod chat;
+mod diff;
+mod evidence;
+mod graph;
+mod history;
+mod home;
+mod layout;
+mod memory;
+mod parts;
+mod plan;
+mod prompt;
+mod run;
+mod spec;
+mod step;
+mod timeline;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::Uri;
+use axum::routing::get;
+
+use self::layout::Trouble;
+use crate::app::App;
+use crate::failure::Failure;
+
+pub fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/", get(home::page))
+        .route("/repositories/{repository}", get(chat::first))
+        .route("/runs/{run}", get(run::page))
+        .route("/history", get(history::page))
+        .route("/memory", get(memory::page))
+        .fallback(|uri: Uri| async move { Trouble::from(Failure::missing("page", uri.path())) })
+}

@@ -1,0 +1,116 @@
+//! The plan: as it is proposed, and then live.
+
+use maud::{Markup, html};
+use protocol::text::{count, headline, inert};
+use protocol::{Cause, Plan, PlanStep, Status};
+use schedule::{Origin, Standing, Step};
+use serde_json::json;
+
+use super::run::{Wanted, Work};
+use super::{diff, graph, parts, spec, step};
+
+pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
+    let run = &work.view.run;
+    let (proposed, is_open) =
+        (run.preparation.plan.as_ref().filter(|_| run.steps.is_empty()), run.awaits() == Some(Cause::Plan));
+    if let Some(plan) = proposed.filter(|_| wanted.edit && is_open) {
+        let json = serde_json::to_string_pretty(&Plan { spec: None, ..plan.clone() }).unwrap_or_default();
+        return spec::editor(work, "plan", "The plan, in JSON", &json);
+    }
+    if proposed.is_none() && run.steps.is_empty() {
+        return parts::empty("No plan yet", "Its steps appear here, each with its state, its time and its cost.");
+    }
+    html! {
+        .heading {
+            h2 { "Plan" small { (standing(work)) } }
+            .actions {
+                @if is_open {
+                    a.button href=(work.link("pane=plan&edit=true")) data-swap { "Edit the plan" }
+                    (work.button("primary narrow-only", "Approve the plan", json!({"type": "approve"})))
+                } @else if run.checkpoints() > 0 && work.view.status != Status::Running {
+                    (work.wary_button("Rewind to the start", "Give up every step? Their work is kept on a ref.", &json!({"type": "rewind", "step": "0"})))
+                }
+            }
+        }
+        @if let Some(revision) = &run.proposal {
+            .card.warn { h3 { "Proposed change" } p { (inert(&revision.reason)) } (diff::plain(&revision.diff)) }
+        }
+        @if let Some(plan) = proposed { (outline(work, &plan.steps, "")) } @else {
+            progress max=(run.steps.len()) value=(run.checkpoints()) aria-label="Steps done" {}
+            ol #steps.steps { @for (at, it) in run.steps.iter().enumerate() { (row(work, at, it, wanted.step == Some(at + 1))) } }
+        }
+        (graph::section(work))
+    }
+}
+
+fn standing(work: &Work<'_>) -> String {
+    let run = &work.view.run;
+    let done = match run.steps.len() {
+        0 => count(run.steps_left(), "step"),
+        steps => format!("{} of {} done", run.checkpoints(), count(steps, "step")),
+    };
+    work.view.estimate.map_or(done.clone(), |it| {
+        format!("{done} · about {} and {} to go", parts::duration(it.seconds), parts::spending(it.cost, it.tokens))
+    })
+}
+
+fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
+    html! {
+        ol.steps {
+            @for it in steps {
+                @let name = format!("{parent}{}", it.name);
+                li id={ "planned-" (name) } {
+                    .row {
+                        span.mark.plain aria-hidden="true" {}
+                        span.what {
+                            strong { (inert(&headline(&it.goal, 300))) }
+                            small { (it.name) @if let Some(it) = &it.component { " · " (it) } @if !it.after.is_empty() { " · after " (it.after.join(", ")) } }
+                        }
+                    }
+                    .inside {
+                        (step::foreseen(&it.goal, &it.paths, &it.checks, &it.details))
+                        @if it.steps.is_empty() { (step::comment(work, &name)) } @else { (outline(work, &it.steps, &format!("{name}."))) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
+    let (tone, word) = match it.standing() {
+        Standing::Pending => ("plain", "To do"),
+        Standing::Started if work.view.status == Status::Running => ("busy", "Under way"),
+        Standing::Started => ("warn", "Stopped"),
+        Standing::Waiting if work.view.status == Status::Failed => ("bad", "Failed"),
+        Standing::Waiting => ("warn", "Waits for you"),
+        Standing::Provisional => ("warn", "Waits for approval"),
+        Standing::Done => ("good", "Done"),
+        Standing::Skipped => ("plain", "Skipped"),
+    };
+    let verdict = it.checkpoint.as_ref().map(|it| it.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
+    let before = at.checked_sub(1).map_or(&[][..], |at| &work.view.run.steps[at].within);
+    let shared = it.within.iter().zip(before).take_while(|(own, other)| own == other).count();
+    let link = work.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });
+    html! {
+        @for (depth, goal) in it.within.iter().enumerate().skip(shared) {
+            li.branch data-depth=(depth.min(4)) { (inert(&headline(goal, 200))) }
+        }
+        li id={ "step-" (at + 1) } data-depth=(it.within.len().min(4)) {
+            a.row href=(link) data-swap aria-expanded=(is_open) {
+                span.mark.(tone) aria-hidden="true" {}
+                span.what {
+                    strong { (inert(&headline(&it.goal.text, 200))) }
+                    small {
+                        (word) " · " (it.name)
+                        @if let Some(component) = &it.component { " · " (component) }
+                        @if it.spent.millis > 0 { " · " (parts::duration(it.spent.millis.div_ceil(1000))) " · " (parts::spending(it.spent.cost, it.spent.tokens)) }
+                    }
+                }
+                @match it.origin { Origin::Detour => span.pill.busy { "Detour" }, Origin::Replan => span.pill.busy { "Replanned" }, Origin::Plan => {} }
+                @if let Some(verdict) = verdict { (parts::verdict(verdict)) }
+            }
+            @if is_open { .inside { (step::opened(work, it)) } }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a run wants from the person now, with a button for each answer that needs no words.
+
+use maud::{Markup, html};
+use protocol::text::{clip, inert};
+use protocol::{Cause, Question, Status, StopReason, Verdict};
+use serde_json::json;
+
+use super::parts::{advice, output, sentence};
+use super::run::Work;
+
+const MOST_CARDS: usize = 5;
+
+fn card(title: &str, body: &Markup) -> Markup {
+    html! { .prompt { h2 { (title) } (body) } }
+}
+
+pub fn cards(work: &Work<'_>) -> Markup {
+    let run = &work.view.run;
+    if work.view.status == Status::Cancelled {
+        return html! {};
+    }
+    let asking = run.questions().map(|(step, question)| of_step(work, &run.steps[step].name, question));
+    let unapproved = objections(work).into_iter().map(|(step, why)| {
+        let body = html! {
+            p { (sentence(&why)) }
+            .actions { a.button.primary href=(work.link("pane=changes")) data-swap { "Review the change" } }
+        };
+        card(
+            &step
+                .filter(|_| run.has_plan)
+                .map_or("The change needs your decision".into(), |it| format!("Step {it} needs your decision")),
+            &body,
+        )
+    });
+    let cards: Vec<Markup> = of_run(work).into_iter().chain(asking).chain(unapproved).take(MOST_CARDS).collect();
+    html! { @if cards.is_empty() { (of_stop(work)) } @else { @for card in cards { (card) } } }
+}
+
+/// Why each change waits for approval, after its step's name. The steps together have none.
+pub fn objections<'a>(work: &'a Work<'_>) -> Vec<(Option<&'a str>, String)> {
+    let run = &work.view.run;
+    let steps = run.unapproved().filter_map(|at| Some((Some(&*run.steps[at].name), run.objection(&run.steps[at])?)));
+    let whole = run.objection_to_whole().filter(|_| run.verdict() > Some(Verdict::Rejected));
+    steps.chain(whole.map(|why| (None, why))).collect()
+}
+
+fn of_run(work: &Work<'_>) -> Option<Markup> {
+    let (run, approve) = (&work.view.run, |label: &str| work.button("primary", label, json!({"type": "approve"})));
+    let answer = |label: &str| work.button("", label, json!({"type": "answer", "text": label}));
+    let open = |label: &str, query: &str| html! { a.button href=(work.link(query)) data-swap { (label) } };
+    let (title, actions) = match run.awaits()? {
+        Cause::Spec => {
+            ("The spec waits for you", html! { (approve("Accept the spec")) (open("Edit", "pane=spec&edit=true")) })
+        }
+        Cause::Plan => {
+            ("The plan waits for you", html! { (approve("Approve the plan")) (open("Edit", "pane=plan&edit=true")) })
+        }
+        Cause::Scope => {
+            let keep = work.button("", "Keep the plan", json!({"type": "answer", "text": "no"}));
+            ("The plan would change", html! { (approve("Change the plan")) (keep) })
+        }
+        _ => {
+            let Question { suggestion, choices, .. } = run.query.as_ref()?;
+            let others = choices.iter().filter(|it| Some(*it) != suggestion.as_ref());
+            let title = if suggestion.is_some() { "Suggested answer" } else { "Your answer is needed" };
+            (
+                title,
+                html! { @if let Some(it) = suggestion { (approve(&inert(it))) } @for it in others { (answer(it)) } },
+            )
+        }
+    };
+    Some(card(title, &html! { .actions { (actions) } }))
+}
+
+fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
+    let answer =
+        |class, label, text: &str| work.button(class, label, json!({"type": "answer", "step": step, "text": text}));
+    if let Some(request) = &question.request {
+        let body = html! {
+            (output(&clip(&request.to_string(), 10_000)))
+            .actions {
+                (answer("primary", "Allow once", "once")) (answer("", "For this run", "run"))
+                (answer("", "Always here", "always")) (answer("", "Refuse", "no"))
+            }
+        };
+        return card("Permission is needed", &body);
+    }
+    let run = &work.view.run;
+    let is_approvable =
+        run.steps.iter().any(|it| it.name == step && it.work.as_ref().is_some_and(|it| it.approvable().is_some()));
+    let body = html! {
+        p { "Say below what it should do." }
+        @if !question.trail.is_empty() { details { summary { "What was tried" } (output(&question.trail.join("\n"))) } }
+        .actions {
+            (answer("", "Try again", "Try again."))
+            @if run.has_plan { (answer("", "Skip the step", "skip")) }
+            @if is_approvable { (work.wary_button("Take it as it is", "Take this change despite its verdict?", &json!({"type": "approve", "step": step}))) }
+        }
+    };
+    card(&if run.has_plan { format!("Step {step} cannot go on") } else { "The work cannot go on".into() }, &body)
+}
+
+fn of_stop(work: &Work<'_>) -> Markup {
+    let (run, resume) = (&work.view.run, work.button("primary", "Resume", json!({"type": "resume"})));
+    match (work.view.status, &run.stop) {
+        (Status::Interrupted, _) => {
+            card("The run was interrupted", &html! { p { "Nothing that it had done is lost." } .actions { (resume) } })
+        }
+        (Status::Waiting, Some(stop)) if stop.reason == StopReason::BudgetSpent => {
+            let options = &run.spec.options;
+            let (cost, tokens) =
+                (options.max_cost.map(|it| f64::from(it) * 2.0), options.max_tokens.map(|it| it.saturating_mul(2)));
+            let limits =
+                cost.map(|it| format!("{it:.2} USD")).into_iter().chain(tokens.map(|it| format!("{it} tokens")));
+            let label = format!("Raise it to {}", limits.collect::<Vec<_>>().join(" and "));
+            let button =
+                work.button("primary", &label, json!({"type": "resume", "max_cost": cost, "max_tokens": tokens}));
+            card("The budget is spent", &html! { .actions { (button) } })
+        }
+        (Status::Waiting | Status::Faulted, Some(stop)) => {
+            let body = html! {
+                @if stop.reason != StopReason::Fault { p { (advice(&stop.message)) } }
+                @if let Some(remedy) = &stop.remedy { p { (advice(remedy)) } }
+                .actions { (resume) }
+            };
+            card(
+                if stop.reason == StopReason::Fault {
+                    "The provider or the machine failed"
+                } else {
+                    "The run has stopped"
+                },
+                &body,
+            )
+        }
+        _ => html! {},
+    }
+}

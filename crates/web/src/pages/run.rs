@@ -1,0 +1,157 @@
+//! A run's page: its conversation beside a pane of its work.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use engine::{Engine, RunView};
+use maud::{Markup, html};
+use protocol::text::{headline, inert};
+use protocol::{Cause, Record, RunId, Status};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::layout::{Page, Section, frame};
+use super::{chat, evidence, parts, plan, spec};
+use crate::api::{Parameters, Shared};
+use crate::app::App;
+use crate::failure::Result;
+use crate::repositories::{id_of, name_of};
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pane {
+    Spec,
+    Plan,
+    Changes,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Wanted {
+    /// With none, the run's state chooses, and a narrow window shows the chat.
+    pane: Option<Pane>,
+    /// The step that is opened, counted from 1.
+    pub step: Option<usize>,
+    pub edit: bool,
+    /// How many entries of the chat.
+    pub shown: Option<usize>,
+    /// The key of the diff that the page has already.
+    pub has: String,
+}
+
+/// One run, as read for one page.
+pub struct Work<'a> {
+    pub app: &'a App,
+    pub engine: &'a Engine,
+    pub view: RunView,
+    /// Nothing up to this event is missing from the page.
+    pub seq: u64,
+    pub story: Arc<Vec<Record>>,
+}
+
+impl<'a> Work<'a> {
+    fn read(app: &'a App, engine: &'a Engine, id: &RunId) -> Result<Self> {
+        let seq = engine.last_seq(id)?;
+        Ok(Self { app, engine, seq, view: engine.view(id)?, story: app.story(id)? })
+    }
+
+    pub fn route(&self, rest: &str) -> String {
+        format!("/api/runs/{}/{rest}", self.view.id)
+    }
+
+    pub fn link(&self, query: &str) -> String {
+        format!("/runs/{}?{query}", self.view.id)
+    }
+
+    pub fn body(&self, mut command: Value) -> String {
+        command["seen"] = self.seq.into();
+        command.to_string()
+    }
+
+    pub fn button(&self, class: &str, label: &str, command: Value) -> Markup {
+        html! { button class=(class) data-send=(self.route("commands")) data-body=(self.body(command)) { (label) } }
+    }
+
+    /// For what is hard to take back.
+    pub fn wary_button(&self, label: &str, question: &str, command: &Value) -> Markup {
+        html! { button data-send=(self.route("commands")) data-body=(command) data-confirm=(question) { (label) } }
+    }
+
+    fn fitting_pane(&self) -> Pane {
+        let run = &self.view.run;
+        match run.awaits() {
+            Some(Cause::Plan | Cause::Scope) => Pane::Plan,
+            _ if run.steps.is_empty() && run.preparation.plan.is_none() => Pane::Spec,
+            _ if run.verdict().is_some() && (run.stop.is_some() || !run.has_plan) => Pane::Changes,
+            _ => Pane::Plan,
+        }
+    }
+}
+
+pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Parameters<Wanted>) -> Page {
+    let Query(wanted) = wanted?;
+    let render = move |app: &App| {
+        let (engine, id) = app.find(&name)?;
+        let talk = engine.talks()?.into_iter().find(|talk| talk.runs.contains(&id));
+        let talk = talk.map_or_else(|| vec![id.clone()], |talk| talk.runs);
+        // A question in passing leaves the work that it is about in view.
+        let mut earlier = talk.iter().rev().skip_while(|it| **it != id);
+        let shown = earlier.find(|it| app.listing(&engine, it).is_ok_and(|it| !it.is_aside)).unwrap_or(&id);
+        let mut work = Work::read(app, &engine, shown)?;
+        let pane = wanted.pane.unwrap_or_else(|| work.fitting_pane());
+        if pane == Pane::Plan {
+            work.view.estimate = engine.forecast(shown)?.estimate;
+        }
+        let title = headline(&work.view.run.spec.goal.text, 200);
+        let main = html! {
+            main #main.run.chatting[wanted.pane.is_none()] {
+                (heading(&work, &title))
+                (tabs(&work, pane))
+                (chat::column(&work, &talk, &wanted)?)
+                @match pane {
+                    Pane::Spec => section #spec.pane aria-label="Spec" tabindex="0" { (spec::pane(&work, &wanted)) },
+                    Pane::Plan => section #plan.pane aria-label="Plan" tabindex="0" { (plan::pane(&work, &wanted)) },
+                    Pane::Changes => section #changes.pane aria-label="Changes and evidence" tabindex="0" { (evidence::pane(&work, &wanted)?) },
+                }
+            }
+        };
+        Ok(frame(&headline(&title, 60), Section::Run, &app.recent()?, &main))
+    };
+    Ok(app.read(render).await?)
+}
+
+fn heading(work: &Work<'_>, title: &str) -> Markup {
+    let (RunView { id, run, status, .. }, root) = (&work.view, work.engine.root());
+    html! {
+        .masthead {
+            .what {
+                h1 { (inert(title)) }
+                p.muted {
+                    (parts::status(*status))
+                    a href={ "/repositories/" (id_of(root)) } { (name_of(root)) }
+                    code.wide-only { (id) }
+                    span.wide-only { (run.spec.model.name) }
+                    span { (parts::spending((!run.has_unpriced_calls).then_some(run.cost), run.usage.total())) }
+                }
+            }
+            @if !matches!(status, Status::Done | Status::Failed | Status::Cancelled) {
+                (work.wary_button("Cancel run", "End this run for good? Its checkpoints stay on its branch.", &json!({"type": "cancel"})))
+            }
+        }
+    }
+}
+
+fn tabs(work: &Work<'_>, shown: Pane) -> Markup {
+    let run = &work.view.run;
+    let tab = |pane, query: &str, content: Markup| {
+        html! { a id={ "tab-" (query) } href=(work.link(&format!("pane={query}"))) data-swap aria-current=[(pane == shown).then_some("page")] { (content) } }
+    };
+    html! {
+        nav.tabs aria-label="Work" {
+            a #tab-chat href={ "/runs/" (work.view.id) } data-swap { "Chat" }
+            (tab(Pane::Spec, "spec", html! { "Spec" }))
+            (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan { small { (run.checkpoints()) "/" (run.steps.len()) } } }))
+            (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(it) = run.verdict() { span.wide-only { (parts::verdict(it)) } } }))
+        }
+    }
+}

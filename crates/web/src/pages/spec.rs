@@ -1,0 +1,63 @@
+//! The spec, with what its last draft changed, and the editor that it shares with the plan.
+
+use maud::{Markup, html};
+use protocol::text::inert;
+use protocol::{Cause, Event};
+use serde_json::json;
+
+use super::parts;
+use super::run::{Wanted, Work};
+use crate::text::markdown;
+
+pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
+    let run = &work.view.run;
+    let Some(spec) = &run.preparation.spec else {
+        return parts::empty(
+            "No spec",
+            "A larger goal gets one, which grows here as you answer. A question or a small change needs none.",
+        );
+    };
+    let is_open = matches!(run.awaits(), Some(Cause::Detail | Cause::Spec));
+    if wanted.edit && is_open {
+        return editor(work, "spec", "The spec, in Markdown", spec);
+    }
+    let mut drafts = work.story.iter().rev().filter_map(|it| match &it.event {
+        Event::SpecDrafted { text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    let before = drafts.find(|it| it != spec).filter(|_| run.steps.is_empty());
+    let gone = before
+        .unwrap_or_default()
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !spec.lines().any(|it| it == *line));
+    let gone: Vec<&str> = gone.collect();
+    html! {
+        .heading {
+            h2 { "Spec" @if before.is_some() { small { ins { "Marked" } " is what the last draft changed" } } }
+            .actions {
+                a.button href=(work.route("spec")) download={ (work.view.id) ".md" } { "Download" }
+                @if is_open { a.button href=(work.link("pane=spec&edit=true")) data-swap { "Edit the spec" } }
+                @if run.awaits() == Some(Cause::Spec) { (work.button("primary narrow-only", "Accept the spec", json!({"type": "approve"}))) }
+            }
+        }
+        article.card.document { (markdown::render_changed(spec, before)) }
+        @if !gone.is_empty() {
+            h3 { "No longer there" }
+            .card { @for line in gone { p { del { (inert(line.trim_start_matches("- "))) } } } }
+        }
+    }
+}
+
+/// Live updates leave it alone. So it keeps the `seen` of its text, and cannot overwrite a newer draft.
+pub fn editor(work: &Work<'_>, pane: &str, label: &str, text: &str) -> Markup {
+    let (back, id) = (work.link(&format!("pane={pane}")), format!("{pane}-{}", work.view.run.round));
+    html! {
+        form #editor.stack data-key=(pane) data-send=(work.route("commands")) data-body=(work.body(json!({"type": "edit"}))) data-next=(back) {
+            .heading {
+                h2 { label for=(id) { (label) } }
+                .actions { a.button href=(back) data-swap { "Close" } button.primary { "Save" } }
+            }
+            textarea id=(id) name="text" required spellcheck="false" autofocus { (text) }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Runs as the pages need them. What is costly to read is kept for as long as the run has not moved.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use components::Graph;
+use engine::{Engine, RunView};
+use protocol::text::{decode, headline};
+use protocol::{Event, Oid, Problem, Record, RunId, Status, Usd, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::app::{App, lock};
+use crate::failure::{Failure, Result};
+use crate::repositories::{id_of, name_of};
+
+pub const PAGE: usize = 25;
+/// Home and the notifications look at so many of the latest runs.
+const RECENT: usize = 200;
+const MOST_KEPT: usize = 32;
+
+/// The last event that was looked at, and the milestones up to it.
+type Story = (u64, Arc<Vec<Record>>);
+
+#[derive(Default)]
+pub struct Caches {
+    listings: Mutex<HashMap<RunId, Listing>>,
+    stories: Mutex<HashMap<RunId, Story>>,
+    graphs: Mutex<HashMap<Oid, Arc<Graph>>>,
+}
+
+/// A run in a list.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Listing {
+    #[schemars(with = "String")]
+    pub run: RunId,
+    /// The repository's id.
+    pub repository: String,
+    pub repository_name: String,
+    pub goal: String,
+    #[schemars(with = "String")]
+    pub status: Status,
+    #[schemars(with = "Option<String>")]
+    pub verdict: Option<Verdict>,
+    /// Why it stopped.
+    pub message: Option<String>,
+    pub applied: bool,
+    /// In US dollars, if every call had a price.
+    #[schemars(with = "Option<f64>")]
+    pub cost: Option<Usd>,
+    /// The number of its last event.
+    pub seq: u64,
+    /// The time of that, in milliseconds since 1970.
+    pub at: u64,
+    #[serde(skip)]
+    pub is_aside: bool,
+    #[serde(skip)]
+    has_stop: bool,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Filter {
+    /// A repository's id.
+    pub repository: String,
+    pub status: String,
+    pub verdict: String,
+    /// Part of the goal or of the run's name.
+    pub q: String,
+    /// Counted from 1. Each has 25 runs.
+    pub page: usize,
+}
+
+impl Listing {
+    pub fn needs_person(&self) -> bool {
+        matches!(self.status, Status::Waiting | Status::Faulted | Status::Interrupted)
+    }
+}
+
+impl Filter {
+    fn admits(&self, it: &Listing) -> bool {
+        let words = self.q.trim().to_lowercase();
+        (self.status.is_empty() || self.status == it.status.name())
+            && (self.verdict.is_empty() || it.verdict.is_some_and(|verdict| verdict.to_string() == self.verdict))
+            && (it.goal.to_lowercase().contains(&words) || it.run.as_str().contains(&words))
+    }
+}
+
+fn keep<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
+    let mut cache = lock(cache);
+    if cache.len() >= MOST_KEPT && !cache.contains_key(&key) {
+        cache.clear();
+    }
+    cache.insert(key, value);
+}
+
+impl App {
+    pub fn find(&self, name: &str) -> Result<(Arc<Engine>, RunId)> {
+        let id = RunId::new(name);
+        let repository = self.ledger().repository_of(&id)?.ok_or_else(|| Failure::missing("run", name))?;
+        Ok((self.engine(&repository)?, id))
+    }
+
+    pub fn listing(&self, engine: &Engine, id: &RunId) -> Result<Listing> {
+        let seq = engine.last_seq(id)?;
+        // A driver can die without an event.
+        let holds =
+            |it: &Listing| it.seq == seq && (it.has_stop || engine.is_driven(id) == (it.status == Status::Running));
+        if let Some(known) = lock(&self.caches.listings).get(id).filter(|it| holds(it)) {
+            return Ok(known.clone());
+        }
+        let view = engine.view(id)?;
+        let RunView { run, status, .. } = &view;
+        let listing = Listing {
+            run: id.clone(),
+            repository: id_of(engine.root()),
+            repository_name: name_of(engine.root()),
+            goal: headline(&run.spec.goal.text, 200),
+            status: *status,
+            verdict: run.verdict(),
+            message: run.stop.as_ref().map(|stop| headline(&stop.message, 200)),
+            applied: view.is_applied(),
+            cost: (!run.has_unpriced_calls).then_some(run.cost),
+            seq,
+            at: self.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
+            is_aside: run.preparation.is_aside(),
+            has_stop: run.stop.is_some(),
+        };
+        lock(&self.caches.listings).insert(id.clone(), listing.clone());
+        Ok(listing)
+    }
+
+    /// Latest first, and read only as far as they are asked for. One that cannot be read hides no other.
+    fn listings(&self, repository: &str) -> Result<impl Iterator<Item = Listing>> {
+        let known = self.repositories()?.into_iter().filter(|it| repository.is_empty() || it.id == repository);
+        let known: Vec<PathBuf> = known.map(|it| it.path).collect();
+        let runs = self.ledger().all_runs()?.into_iter().filter(move |(path, _)| known.contains(path));
+        Ok(runs.filter_map(|(path, id)| self.listing(&*self.engine(&path).ok()?, &id).ok()))
+    }
+
+    pub fn recent(&self) -> Result<Vec<Listing>> {
+        let mut runs: Vec<Listing> = self.listings("")?.take(RECENT).collect();
+        runs.sort_by_key(|it| std::cmp::Reverse(it.at));
+        Ok(runs)
+    }
+
+    /// A page, and whether another follows.
+    pub fn history(&self, filter: &Filter) -> Result<(Vec<Listing>, bool)> {
+        let admitted = self.listings(&filter.repository)?.filter(|it| filter.admits(it));
+        let mut runs: Vec<_> =
+            admitted.skip(filter.page.saturating_sub(1).saturating_mul(PAGE)).take(PAGE + 1).collect();
+        let has_more = runs.len() > PAGE;
+        runs.truncate(PAGE);
+        Ok((runs, has_more))
+    }
+
+    /// The run's events, less the turns of its agents' conversations.
+    pub fn story(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
+        let (known, mut story) = lock(&self.caches.stories).get(id).cloned().unwrap_or_default();
+        let seq = self.ledger().last_seq(id)?;
+        let more = self.ledger().milestones(id, known, seq)?;
+        if !more.is_empty() {
+            Arc::make_mut(&mut story).extend(more);
+        }
+        keep(&self.caches.stories, id.clone(), (seq, Arc::clone(&story)));
+        Ok(story)
+    }
+
+    /// An answer is only to what was shown: a second tab's "approve" must not take the next thing unread.
+    pub fn refuse_if_moved_on(&self, id: &RunId, seen: Option<u64>) -> Result<()> {
+        use Event as E;
+        let (story, Some(seen)) = (self.story(id)?, seen) else { return Ok(()) };
+        let is_moved = story.iter().rev().take_while(|it| it.seq > seen).any(|it| {
+            matches!(it.event, E::Asked { .. } | E::Answered { .. } | E::Approved { .. } | E::Provisional { .. })
+                || matches!(it.event, E::SpecDrafted { .. } | E::PlanProposed { .. } | E::RunJudged { .. })
+                || matches!(it.event, E::Rewound { .. } | E::Continued { .. })
+        });
+        let problem = Problem::refused("the run has moved on since you saw it, so that was not taken");
+        if is_moved { Err(problem.with_remedy("Read what is new, and try again.").into()) } else { Ok(()) }
+    }
+
+    pub fn graph(&self, repository: &Path, commit: &Oid) -> Result<Arc<Graph>, Problem> {
+        if let Some(graph) = lock(&self.caches.graphs).get(commit) {
+            return Ok(Arc::clone(graph));
+        }
+        let repo = repo::Repo::discover(repository, &self.config.env)?;
+        let graph = Arc::new(Graph::read(&repo.files(commit)?, &|path| Some(decode(&repo.read(commit, path).ok()??))));
+        keep(&self.caches.graphs, commit.clone(), Arc::clone(&graph));
+        Ok(graph)
+    }
+}
