@@ -81,7 +81,6 @@ impl Session {
     }
 
     async fn say(&self, text: &str, files: Vec<Upload>, signals: &mut Signals) -> Result<Exit, Problem> {
-        use Command as C;
         Console::begin_chat(None);
         let runs = self.flags.run.as_deref().map(|name| self.runs_of_talk(name)).transpose()?;
         self.talk.replace(Some(runs.unwrap_or_default()));
@@ -89,9 +88,7 @@ impl Session {
         drop(files);
         self.unattached.replace(paths);
         let command = match self.meaning(text)? {
-            Some(it @ (C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. })) => it,
-            Some(it @ (C::Ask { .. } | C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume)) => it,
-            Some(it @ (C::Cancel | C::Rewind { .. } | C::Apply { .. } | C::Undo { .. })) => it,
+            Some(command) if suits_browser(&command) => command,
             None if text.is_empty() => {
                 return Err(Problem::usage("the message is empty").with_remedy("Say what you want."));
             }
@@ -103,7 +100,7 @@ impl Session {
         };
         let exit = self.obey(command, None, signals).await?;
         if exit == Exit::Done && self.is_follow_up(text)? {
-            return self.obey(C::Steer { words: vec![text.into()] }, None, signals).await;
+            return self.obey(Command::Steer { words: vec![text.into()] }, None, signals).await;
         }
         Ok(exit)
     }
@@ -128,6 +125,14 @@ impl Session {
         };
         self.obey(command, None, signals).await
     }
+}
+
+/// The others need the terminal, or print what the page has no place for.
+fn suits_browser(command: &Command) -> bool {
+    use Command as C;
+    matches!(command, C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. } | C::Ask { .. })
+        || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel)
+        || matches!(command, C::Rewind { .. } | C::Apply { .. } | C::Undo { .. })
 }
 
 /// The server reads events from the ledger, so it is told only what is not there.

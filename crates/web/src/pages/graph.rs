@@ -10,11 +10,13 @@ use schedule::Run;
 
 use super::run::Work;
 
+type Point = (usize, usize);
+
 const MOST_DRAWN: usize = 40;
 const IN_A_ROW: usize = 5;
 /// Of a box, and from one box to the next.
-const SIZE: (usize, usize) = (136, 34);
-const PITCH: (usize, usize) = (152, 72);
+const SIZE: Point = (136, 34);
+const PITCH: Point = (152, 72);
 
 /// Those that the steps name, or whose files they name or changed. Before there are steps, those of the route.
 fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
@@ -28,7 +30,7 @@ fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
 }
 
 /// The corner of each box, and the size of the whole.
-fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, (usize, usize)>, (usize, usize)) {
+fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
     let (mut depths, mut layers) = (HashMap::<&str, usize>::new(), BTreeMap::<usize, Vec<&str>>::new());
     for it in drawn {
         let depth = it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |it| it + 1);
