@@ -129,6 +129,9 @@ async function send(source) {
   if (document.body.ariaBusy || (question && !confirm(question))) return;
   const form = source instanceof HTMLFormElement ? source : undefined;
   const request = { ...JSON.parse(body), ...Object.fromEntries(new FormData(form)) };
+  for (const field of form?.querySelectorAll("input") ?? []) {
+    if (field.type === "number") request[field.name] = field.valueAsNumber;
+  }
   document.body.ariaBusy = "true";
   show("notice", "");
   try {
@@ -139,7 +142,7 @@ async function send(source) {
     if (!response.ok) return show("notice", `${answer.message}. ${answer.remedy ?? ""}`);
     // What was typed meanwhile belongs to the next message.
     for (const field of form?.elements ?? []) {
-      if (!isField(field) || field.value !== request[field.name]) continue;
+      if (!isField(field) || field.value !== String(request[field.name])) continue;
       sessionStorage.removeItem(draftKey(field));
       if (method === "POST") field.value = "";
     }

@@ -11,6 +11,7 @@ use tokio::sync::{OnceCell, watch};
 
 use crate::courier::Live;
 use crate::failure::Result;
+use crate::machine::Seat;
 use crate::repositories::Exploration;
 use crate::runs::Caches;
 use crate::server::Config;
@@ -30,6 +31,7 @@ pub struct App {
     pub turns: Mutex<HashMap<RunId, Arc<tokio::sync::Mutex<()>>>>,
     /// Held while the list of repositories is rewritten.
     pub shelf: Mutex<()>,
+    pub seats: Mutex<HashMap<RunId, Arc<Seat>>>,
     pub model: OnceCell<String>,
     /// Touched when something changes that is not in the ledger.
     pub changes: watch::Sender<()>,
@@ -53,6 +55,7 @@ impl App {
             explorations: Mutex::default(),
             turns: Mutex::default(),
             shelf: Mutex::default(),
+            seats: Mutex::default(),
             model: OnceCell::new(),
             changes: watch::Sender::new(()),
         })
@@ -73,6 +76,10 @@ impl App {
         let engine = Arc::new(Engine::open(repository, &self.config.home, self.config.env.clone(), Arc::new(Unheard))?);
         lock(&self.engines).insert(repository.to_owned(), Arc::clone(&engine));
         Ok(engine)
+    }
+
+    pub fn repo(&self, repository: &Path) -> Result<repo::Repo, Problem> {
+        Ok(repo::Repo::discover(repository, &self.config.env)?)
     }
 
     /// For work that waits for SQLite or git.

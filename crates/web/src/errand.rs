@@ -48,7 +48,7 @@ pub enum Task {
     },
 }
 
-/// Each is the terminal's command of that name.
+/// But for `hand_in`, each is the terminal's command of that name.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Order {
@@ -64,6 +64,8 @@ pub enum Order {
     },
     /// Replaces the spec (Markdown) or the plan (JSON) that waits.
     Edit { text: String },
+    /// Gives the edits made in the run's machine to the gate. The text says what they are.
+    HandIn { text: String },
     /// Goes back to a step's checkpoint; `0` is the start.
     Rewind { step: String },
     /// Goes on with a run that stopped, maybe with a larger budget.
@@ -113,10 +115,13 @@ pub enum Report {
 impl Task {
     /// Whether it may go on to drive a run, so that nobody waits for its end.
     pub(crate) fn drives(&self) -> bool {
-        use Order::{Answer, Approve, Edit, Resume, Steer};
+        use Order::{Answer, Approve, Edit, HandIn, Resume, Steer};
         matches!(
             self,
-            Self::Say { .. } | Self::Order(Approve { .. } | Answer { .. } | Steer { .. } | Edit { .. } | Resume { .. })
+            Self::Say { .. }
+                | Self::Order(
+                    Approve { .. } | Answer { .. } | Steer { .. } | Edit { .. } | HandIn { .. } | Resume { .. }
+                )
         )
     }
 }

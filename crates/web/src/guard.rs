@@ -14,7 +14,7 @@ use crate::app::lock;
 use crate::failure::Failure;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+                      frame-src 'self' http://*.localhost:*; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),
     ("x-content-type-options", "nosniff"),
@@ -30,14 +30,14 @@ pub struct Guard {
     ticket: Mutex<Option<String>>,
 }
 
-fn secret() -> Result<String, Problem> {
+pub fn secret() -> Result<String, Problem> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(Problem::fault)?;
     Ok(hex::encode(bytes))
 }
 
 /// By their hashes, so that the time it takes says nothing of the secret.
-fn is_same(given: &str, secret: &str) -> bool {
+pub fn is_same(given: &str, secret: &str) -> bool {
     Sha256::digest(given) == Sha256::digest(secret)
 }
 

@@ -1,6 +1,6 @@
 //! The browser app and its HTTP API.
 //!
-//! The server only reads: it renders pages from the ledger, and says when that has changed. Whatever acts is an
+//! The server renders pages from the ledger, and says when that has changed. Whatever acts on a run is an
 //! [`Errand`], which a `devagent` process of its own carries out with the terminal's commands. So a run outlives the
 //! server, and no model is ever loaded into it.
 
@@ -11,6 +11,7 @@ mod courier;
 mod errand;
 mod failure;
 mod guard;
+mod machine;
 mod pages;
 mod repositories;
 mod runs;

@@ -184,7 +184,7 @@ impl App {
         if let Some(graph) = lock(&self.caches.graphs).get(commit) {
             return Ok(Arc::clone(graph));
         }
-        let repo = repo::Repo::discover(repository, &self.config.env)?;
+        let repo = self.repo(repository)?;
         let graph = Arc::new(Graph::read(&repo.files(commit)?, &|path| Some(decode(&repo.read(commit, path).ok()??))));
         keep(&self.caches.graphs, commit.clone(), Arc::clone(&graph));
         Ok(graph)

@@ -2,16 +2,17 @@
 
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::serve::ListenerExt;
+use engine::Engine;
 use protocol::{Environment, Problem};
 use tokio::net::TcpListener;
 
-use crate::app::App;
+use crate::app::{App, lock};
 use crate::guard::{self, Guard};
 use crate::{api, assets, pages};
 
@@ -25,7 +26,11 @@ pub struct Config {
     pub env: Environment,
     /// The program and arguments that read an [`crate::Errand`] from standard input, and print [`crate::Report`]s.
     pub runner: (PathBuf, Vec<OsString>),
+    /// Opens a repository with the user's limits and services, which a sandbox needs.
+    pub open: Box<Opener>,
 }
+
+type Opener = dyn Fn(&Path) -> Result<Engine, Problem> + Send + Sync;
 
 pub struct Server {
     listener: TcpListener,
@@ -53,11 +58,20 @@ impl Server {
         self.guard.ticket()
     }
 
-    pub async fn serve(self) -> Result<(), Problem> {
+    /// Then it stops the machines, whose edits are kept.
+    pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<(), Problem> {
         let routes = Router::new().merge(pages::routes()).merge(api::routes()).merge(assets::routes());
-        let routes = routes.with_state(self.app).layer(from_fn_with_state(self.guard, guard::admit));
+        let routes = routes.with_state(Arc::clone(&self.app)).layer(from_fn_with_state(self.guard, guard::admit));
         // Events are small, and must not wait for more.
         let listener = self.listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        axum::serve(listener, routes).await.map_err(Problem::fault)
+        let mut ended = tokio::select! {
+            () = stop => Ok(()),
+            ended = axum::serve(listener, routes) => ended.map_err(Problem::fault),
+        };
+        let open: Vec<_> = lock(&self.app.seats).keys().cloned().collect();
+        for id in open {
+            ended = ended.and(self.app.close_machine(&id).await);
+        }
+        ended
     }
 }

@@ -117,6 +117,11 @@ impl Session {
                 let edit = protocol::Command::Edit { text, by: self.engine.person() };
                 return self.tell(&self.chosen_run()?, &edit, signals).await;
             }
+            Order::HandIn { text } => {
+                let journal = self.engine.take(&self.chosen_run()?)?;
+                journal.hand_in(&text)?;
+                return self.drive_on(journal, signals).await;
+            }
             Order::Rewind { step } => Command::Rewind { step },
             Order::Resume { .. } => Command::Resume,
             Order::Cancel => Command::Cancel,
@@ -130,8 +135,10 @@ impl Session {
 /// The others need the terminal, or print what the page has no place for.
 fn suits_browser(command: &Command) -> bool {
     use Command as C;
-    matches!(command, C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. } | C::Ask { .. })
-        || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel)
+    matches!(
+        command,
+        C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. } | C::Ask { .. }
+    ) || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel)
         || matches!(command, C::Rewind { .. } | C::Apply { .. } | C::Undo { .. })
 }
 

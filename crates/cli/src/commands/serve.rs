@@ -1,7 +1,10 @@
 //! `serve`: starts the browser app.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
+use engine::Engine;
 use protocol::{Environment, Problem};
 use serde_json::json;
 use web::{Config, Server};
@@ -10,6 +13,7 @@ use super::{Signals, errand, home};
 use crate::console::{Console, DIM, PLAIN, Page};
 use crate::exit::Exit;
 use crate::flags::Flags;
+use crate::render::Progress;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -38,7 +42,15 @@ impl Serve {
         // The page shows which changed lines no test runs.
         arguments.extend(flags.options().coverage.is_none().then(|| "--coverage".into()));
         let runner = (std::env::current_exe().map_err(Problem::fault)?, arguments);
-        let config = Config { port: self.port, home: home(&env)?, folder: flags.folder, env: env.clone(), runner };
+        let (home, own_env) = (home(&env)?, env.clone());
+        let (own_home, observer) = (home.clone(), Arc::new(Progress::new(console)));
+        let open = Box::new(move |folder: &Path| {
+            let (settings, mut engine) =
+                (Settings::load(&own_env)?, Engine::open(folder, &own_home, own_env.clone(), observer.clone())?);
+            (engine.services, engine.limits) = (settings.services(engine.root(), &own_env)?, settings.limits);
+            Ok(engine)
+        });
+        let config = Config { port: self.port, home, folder: flags.folder, env: env.clone(), runner, open };
         let (server, mut signals) = (Server::bind(config).await?, Signals::catch()?);
         let address = server.address();
         console.result(Page::default().line(PLAIN, &address), &json!({"type": "serving", "url": address}));
@@ -46,7 +58,7 @@ impl Serve {
         if !self.no_open {
             open_browser(&env, server.ticket()?);
         }
-        signals.or(server.serve()).await.map(|_| Exit::Done)
+        server.serve_until(signals.next()).await.map(|()| Exit::Done)
     }
 }
 

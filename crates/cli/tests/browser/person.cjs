@@ -10,6 +10,7 @@ const { setTimeout: sleep } = require("node:timers/promises");
 
 const { PROGRAM, MODEL_URL, SCRATCH, SCREENSHOTS } = process.env;
 const MODEL = ["--model", "compat/scripted", "--base-url", MODEL_URL];
+const PATIENCE = 30_000;
 const endings = [];
 
 async function serve({ port = 0, flags = ["--no-review"], cwd } = {}) {
@@ -35,11 +36,11 @@ async function browser(origin) {
   const chromium = await require("playwright-core").chromium.launch({ executablePath });
   endings.push(() => chromium.close());
   const context = await chromium.newContext({ viewport: { width: 1440, height: 900 }, reducedMotion: "reduce" });
-  context.setDefaultTimeout(120_000);
+  context.setDefaultTimeout(PATIENCE);
   const faults = [];
   context.on("weberror", (error) => faults.push(error.error().stack));
   context.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
-  context.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
+  context.on("request", (request) => request.url().startsWith(origin) || request.frame().parentFrame() || faults.push(request.url()));
   context.on("dialog", (dialog) => (dialog.type() === "confirm" || faults.push(dialog.message()), dialog.accept()));
   return { context, faults };
 }
@@ -60,7 +61,7 @@ async function say(page, text) {
 }
 
 async function until(holds) {
-  for (const began = Date.now(); !(await holds()); await sleep(25)) assert(Date.now() - began < 120_000, `in vain: ${holds}`);
+  for (const began = Date.now(); !(await holds()); await sleep(25)) assert(Date.now() - began < PATIENCE, `in vain: ${holds}`);
 }
 
 /** axe-core finds nothing serious, and nothing is wider than the window. */
@@ -71,7 +72,7 @@ async function look(page, name) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: width > 1000 ? 900 : 844 });
     if (SCREENSHOTS) await page.screenshot({ path: path.join(SCREENSHOTS, `${name}-${colorScheme}-${width}.png`) });
-    const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'], preload: false })");
+    const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'], preload: false, iframes: false })");
     const serious = violations.filter((it) => ["serious", "critical"].includes(it.impact));
     assert.deepEqual(serious.map((it) => `${name}, ${colorScheme}: ${it.id}: ${it.nodes[0].html} ${it.nodes[0].failureSummary}`), []);
     assert(await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), `${name} is wider than ${width}`);

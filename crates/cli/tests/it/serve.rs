@@ -166,6 +166,14 @@ fn what_a_model_writes_stays_text_and_a_fault_can_be_resumed() {
 }
 
 #[test]
+fn the_machine_has_a_terminal_and_its_edits_are_gated() {
+    let (project, model) = (roadmaps::project(), team(|_| None));
+    browse("machine.cjs", &project, &model);
+    assert_eq!([project.read("wasps.txt"), project.read("moths.txt")], ["fine\n", "By hand\n"]);
+    assert!(requests(&model, "builder").iter().all(|it| subject(it) != "moths"));
+}
+
+#[test]
 fn the_api_is_guarded_and_described() {
     browse("api.cjs", &roadmaps::project(), &team(|_| None));
 }

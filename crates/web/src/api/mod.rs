@@ -1,5 +1,6 @@
 //! The HTTP API. One table gives both its routes and its OpenAPI document, so the two cannot disagree.
 
+mod machine;
 mod memory;
 mod openapi;
 mod repositories;
@@ -29,7 +30,7 @@ type Body<T> = Result<Json<T>, JsonRejection>;
 
 const EVENTS: &str = "text/event-stream";
 
-fn table() -> Vec<Route> {
+fn main_table() -> Vec<Route> {
     let (get, post, put, delete) = (&Method::GET, &Method::POST, &Method::PUT, &Method::DELETE);
     vec![
         Route::new(get, "/api/repositories", repositories::list, "List the repositories").gives::<Vec<Repository>>(),
@@ -98,6 +99,24 @@ fn table() -> Vec<Route> {
         )
         .gives_raw(EVENTS),
     ]
+}
+
+fn machine_table() -> Vec<Route> {
+    let (get, post, delete) = (&Method::GET, &Method::POST, &Method::DELETE);
+    let (machine, terminal) = ("/api/runs/{run}/machine", "/api/runs/{run}/machine/terminal");
+    vec![
+        Route::new(post, machine, machine::start, "Start a sandbox on the run's files"),
+        Route::new(delete, machine, machine::stop, "Stop it. The edits made there are kept"),
+        Route::new(delete, "/api/runs/{run}/machine/edits", machine::discard, "Stop it, and discard the edits"),
+        Route::new(get, terminal, machine::screen, "Follow its terminal's output, in base64").gives_raw(EVENTS),
+        Route::new(post, terminal, machine::type_in, "Type in its terminal, or resize that").takes::<machine::Typed>(),
+        Route::new(post, "/api/runs/{run}/machine/previews", machine::preview, "Get a `url` for a server in it")
+            .takes::<machine::Port>(),
+    ]
+}
+
+fn table() -> Vec<Route> {
+    main_table().into_iter().chain(machine_table()).collect()
 }
 
 pub fn routes() -> Router<Arc<App>> {

@@ -92,6 +92,10 @@ async fn pass_on(app: Arc<App>, name: String, seen: Option<u64>, task: Task) -> 
         let (engine, id) = app.read(move |app| app.find(&name)).await?;
         let turn = Arc::clone(lock(&app.turns).entry(id.clone()).or_default());
         let (_held, run) = (turn.lock().await, Some(id.clone()));
+        if matches!(task, Task::Order(Order::HandIn { .. })) {
+            // Nothing that still runs there can change the files after this.
+            app.close_machine(&id).await?;
+        }
         app.read(move |app| app.refuse_if_moved_on(&id, seen)).await?;
         Ok(taken(app.send(Errand { repository: engine.root().to_owned(), run, task }).await?))
     });

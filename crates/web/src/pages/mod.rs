@@ -7,6 +7,7 @@ mod graph;
 mod history;
 mod home;
 mod layout;
+mod machine;
 mod memory;
 mod parts;
 mod plan;
@@ -31,6 +32,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/", get(home::page))
         .route("/repositories/{repository}", get(chat::first))
         .route("/runs/{run}", get(run::page))
+        .route("/runs/{run}/terminal", get(machine::terminal))
         .route("/history", get(history::page))
         .route("/memory", get(memory::page))
         .fallback(|uri: Uri| async move { Trouble::from(Failure::missing("page", uri.path())) })

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::layout::{Page, Section, frame};
-use super::{chat, evidence, parts, plan, spec};
+use super::{chat, evidence, machine, parts, plan, spec};
 use crate::api::{Parameters, Shared};
 use crate::app::App;
 use crate::failure::Result;
@@ -23,6 +23,7 @@ pub enum Pane {
     Spec,
     Plan,
     Changes,
+    Machine,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +38,8 @@ pub struct Wanted {
     pub shown: Option<usize>,
     /// The key of the diff that the page has already.
     pub has: String,
+    /// The file or folder that the viewer shows.
+    pub path: String,
 }
 
 /// One run, as read for one page.
@@ -111,6 +114,7 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
                 @match pane {
                     Pane::Spec => section #spec.pane aria-label="Spec" tabindex="0" { (spec::pane(&work, &wanted)) },
                     Pane::Plan => section #plan.pane aria-label="Plan" tabindex="0" { (plan::pane(&work, &wanted)) },
+                    Pane::Machine => section #machine.pane aria-label="Machine" tabindex="0" { (machine::pane(&work, &wanted)?) },
                     Pane::Changes => section #changes.pane aria-label="Changes and evidence" tabindex="0" { (evidence::pane(&work, &wanted)?) },
                 }
             }
@@ -152,6 +156,7 @@ fn tabs(work: &Work<'_>, shown: Pane) -> Markup {
             (tab(Pane::Spec, "spec", html! { "Spec" }))
             (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan { small { (run.checkpoints()) "/" (run.steps.len()) } } }))
             (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(it) = run.verdict() { span.wide-only { (parts::verdict(it)) } } }))
+            (tab(Pane::Machine, "machine", html! { "Machine" }))
         }
     }
 }
