@@ -69,6 +69,8 @@ need_tools() {
   mkdir -p "$tools/node/managers"
   once python_tools python pytest django coverage ruff black mypy 'pyright[nodejs]' uv pre-commit
   once python_tools poetry poetry
+  # shellcheck disable=SC2046
+  once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")
   once python_tools vendors openai anthropic
   once npm install --silent --no-audit --no-fund --prefix "$tools/node" jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 \
     typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1

@@ -90,6 +90,11 @@ pub enum Command {
     },
     /// Find the places that bear on some words, a symbol, a traceback or a bug report. No chat model is used
     Search(Search),
+    /// Measure an agent on tasks with hidden tests
+    Eval {
+        #[command(subcommand)]
+        command: crate::commands::EvalCommand,
+    },
     /// Show or check the signed record of a verdict
     Proof {
         #[command(subcommand)]

@@ -21,6 +21,7 @@ mod worktree;
 
 pub use apply::{Applied, OnConflict};
 pub use error::{RepoError, Result};
+pub use git::Git;
 pub use objects::{Change, ChangeKind};
 pub use repository::{Repo, init, version};
 pub use snapshot::{Snapshot, together};

@@ -63,6 +63,14 @@ impl Backend {
         }))
     }
 
+    /// Under bubblewrap, root's commands see themselves as `nobody`. PostgreSQL, for one, refuses to run as root.
+    pub fn unprivileged(mut self) -> Self {
+        if let Tool::Bubblewrap(bwrap) = &mut self.0 {
+            bwrap.avoids_root = true;
+        }
+        self
+    }
+
     /// Checks that the system allows this kind of isolation, by starting an empty sandbox.
     pub fn probe(&self) -> Result<(), SandboxError> {
         match &self.0 {

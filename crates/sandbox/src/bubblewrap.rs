@@ -12,11 +12,13 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-ut
                          --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc";
 
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Bubblewrap {
     program: PathBuf,
     pub(crate) has_overlays: bool,
     disables_userns: bool,
     has_network: bool,
+    pub(crate) avoids_root: bool,
 }
 
 impl Bubblewrap {
@@ -27,7 +29,13 @@ impl Bubblewrap {
         let version = numbers.next().zip(numbers.next()).ok_or_else(|| {
             SandboxError::Start(format!("{} gave {:?} as its version", program.display(), answer.trim()))
         })?;
-        Ok(Self { program, has_overlays: version >= (0, 11), disables_userns: version >= (0, 8), has_network: false })
+        Ok(Self {
+            program,
+            has_overlays: version >= (0, 11),
+            disables_userns: version >= (0, 8),
+            has_network: false,
+            avoids_root: false,
+        })
     }
 
     pub(crate) fn with_network(&self, has_network: bool) -> Self {
@@ -50,6 +58,9 @@ impl Bubblewrap {
         command.args(ISOLATION.split(' '));
         if !self.has_network {
             command.arg("--unshare-net");
+        }
+        if self.avoids_root && rustix::process::geteuid().is_root() {
+            command.args(["--uid", "65534", "--gid", "65534"]);
         }
         if self.disables_userns {
             command.arg("--disable-userns");

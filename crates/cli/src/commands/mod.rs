@@ -8,6 +8,7 @@ mod detach;
 mod doctor;
 mod drive;
 mod edit;
+mod eval;
 mod inspect;
 mod judge;
 mod recall;
@@ -27,6 +28,8 @@ use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
 pub use search::Search;
 
 use self::build::Request;
+use self::eval::Eval;
+pub use self::eval::EvalCommand;
 use self::signals::Signals;
 use crate::args::{Args, Command};
 use crate::console::{Console, PLAIN, Page};
@@ -67,6 +70,9 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
     match command {
+        Some(Command::Eval { command }) => {
+            return Eval { flags: &flags, env: &env, home: &home, console }.obey(command, &mut signals).await;
+        }
         Some(Command::Doctor) => {
             return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
         }
@@ -138,6 +144,7 @@ impl Session {
             Command::Doctor => {
                 signals.or(doctor::run(&self.flags, &self.env, &self.home, self.console)).await.map(unless_stopped)
             }
+            Command::Eval { command } => Eval::of(self).obey(command, signals).await,
             Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
             Command::Relay { .. } => Err(Problem::usage("relay is internal")),
         }

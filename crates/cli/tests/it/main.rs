@@ -14,6 +14,7 @@ mod dispatch;
 mod driver;
 mod embedded;
 mod environments;
+mod eval;
 mod interruptions;
 mod linters;
 mod loops;

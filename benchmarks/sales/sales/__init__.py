@@ -1,0 +1,1 @@
+"""From an export of orders to reports."""

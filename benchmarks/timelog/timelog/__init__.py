@@ -1,0 +1,1 @@
+"""Records where the hours went."""

@@ -1,0 +1,3 @@
+from timelog.cli import main
+
+main(prog_name="timelog")

@@ -1,0 +1,130 @@
+//! What all the tasks of one command share: the sandbox, the limits, the packages and what is kept out of sight.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use protocol::{Environment, Problem, SandboxKind};
+use repo::Git;
+use sandbox::{Backend, Kind, SandboxError};
+
+use crate::dataset::Dataset;
+use crate::{Result, files, packages};
+
+/// What a person chose.
+pub struct Premises {
+    pub env: Environment,
+    /// The folder of devagent's own data.
+    pub home: PathBuf,
+    pub sandbox: SandboxKind,
+    /// A Python environment to use in place of the dataset's requirements.
+    pub venv: Option<PathBuf>,
+    pub jobs: usize,
+    /// For one run of a task's tests.
+    pub test_timeout: Duration,
+    /// What one sandbox may add to the disk.
+    pub disk_bytes: u64,
+    /// Is told of slow work, and of what a person should know.
+    pub on_note: Box<dyn Fn(&str)>,
+}
+
+pub struct Lab {
+    pub(crate) premises: Premises,
+    pub(crate) backend: Backend,
+    pub(crate) hidden: BTreeSet<PathBuf>,
+    scratch: Scratch,
+    _lock: File,
+}
+
+/// A folder that goes when this does.
+pub(crate) struct Scratch(pub PathBuf);
+
+impl Lab {
+    pub fn open(mut premises: Premises) -> Result<Self> {
+        let kind = match premises.sandbox {
+            SandboxKind::Bubblewrap => Kind::Bubblewrap,
+            SandboxKind::None => Kind::None,
+            _ => {
+                return Err(Problem::usage("eval runs only under bubblewrap").with_remedy(
+                    "Pass `--sandbox bubblewrap`, or in a container or machine of its own `--sandbox none`.",
+                ));
+            }
+        };
+        let backend = Backend::detect(kind, None, &premises.env).map_err(unavailable)?.unprivileged();
+        backend.probe().map_err(unavailable)?;
+        if kind == Kind::None {
+            (premises.on_note)("with no sandbox, commands can read the hidden tests and the references");
+        }
+        if let Some(venv) = &mut premises.venv {
+            *venv = venv.canonicalize().ok().filter(|it| it.join("bin/python").exists()).ok_or_else(|| {
+                Problem::usage(format!("{} is not a Python environment", venv.display()))
+                    .with_remedy("Give --venv a folder that `python3 -m venv` made, or leave it out.")
+            })?;
+        }
+        fs_err::create_dir_all(premises.home.join("eval/work")).map_err(Problem::fault)?;
+        premises.home = fs_err::canonicalize(&premises.home).map_err(Problem::fault)?;
+        let (scratch, lock) = claim(&premises.home.join("eval/work")).map_err(Problem::fault)?;
+        Ok(Self { hidden: [premises.home.clone()].into(), premises, backend, scratch, _lock: lock })
+    }
+
+    /// Installs its packages, and hides all that could give an answer away.
+    pub async fn prepare(&mut self, dataset: &Dataset) -> Result<()> {
+        if let Some(requirements) = dataset.requirements().filter(|_| self.premises.venv.is_none()) {
+            self.premises.venv = Some(packages::install(self, &requirements).await?);
+        }
+        let repos: BTreeSet<_> = dataset.tasks.iter().map(|task| task.repo.as_path()).collect();
+        repos.into_iter().chain([dataset.path.as_path()]).for_each(|path| self.hide(path));
+        Ok(())
+    }
+
+    /// Also its repository's history, and its counterparts in that repository's other worktrees.
+    pub(crate) fn hide(&mut self, path: &Path) {
+        let Ok(path) = path.canonicalize() else { return };
+        let folder = if path.is_dir() { &path } else { files::folder_of(&path) };
+        let ask = |args: &[&str]| {
+            let answer = Git::new(folder, &self.premises.env).and_then(|git| git.run(args)).ok()?;
+            Some(String::from_utf8_lossy(&answer).trim_end().to_owned())
+        };
+        let history = ask(&["rev-parse", "--git-common-dir"]).map(|it| folder.join(it));
+        let within = ask(&["rev-parse", "--show-toplevel"]).and_then(|root| path.strip_prefix(root).ok());
+        let worktrees = ask(&["worktree", "list", "--porcelain"]).unwrap_or_default();
+        let roots = worktrees.lines().filter_map(|line| line.strip_prefix("worktree "));
+        let copies = roots.filter_map(|root| Some(Path::new(root).join(within?)));
+        self.hidden.extend(copies.chain(history).chain([path.clone()]).filter_map(|it| it.canonicalize().ok()));
+    }
+
+    pub(crate) fn scratch(&self) -> Result<Scratch> {
+        let folder = self.scratch.0.join(format!("{:012x}", fastrand::u64(..1 << 48)));
+        fs_err::create_dir(&folder).map_err(Problem::fault)?;
+        Ok(Scratch(folder))
+    }
+}
+
+/// A new folder, whose lock says that it is in use. Those that a killed process left are removed.
+fn claim(work: &Path) -> std::io::Result<(Scratch, File)> {
+    let turn = File::open(work)?;
+    turn.lock()?;
+    for entry in fs_err::read_dir(work)?.flatten() {
+        if File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok()) {
+            drop(Scratch(entry.path()));
+        }
+    }
+    let folder = work.join(format!("{:08x}", fastrand::u32(..)));
+    fs_err::create_dir(&folder)?;
+    let lock = File::open(&folder)?;
+    lock.lock()?;
+    Ok((Scratch(folder), lock))
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // The next command takes what this leaves.
+        let _ = sandbox::remove_tree(&self.0);
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
+pub(crate) fn unavailable(error: SandboxError) -> Problem {
+    Problem { remedy: error.remedy(), ..Problem::fault(&error) }
+}

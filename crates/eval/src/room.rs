@@ -1,0 +1,207 @@
+//! One tree in one sandbox, with a limit on what it may add to the disk.
+
+use std::fmt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use protocol::text::shell_word;
+use protocol::{Oid, Problem};
+use sandbox::{Command, Layout, Limits, Sandbox, Services, Substitute};
+
+use crate::Result;
+use crate::lab::{Lab, Scratch, unavailable};
+use crate::trees::{Checkout, Trees};
+
+const PATROL: Duration = Duration::from_millis(100);
+/// With less free than this, a sandbox that has written more than this is stopped, whatever its limit.
+const RESERVE: u64 = 256 << 20;
+const REPEATABLE: [(&str, &str); 2] = [("PYTHONHASHSEED", "0"), ("TZ", "UTC")];
+
+/// What commands may reach besides their tree.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub network: bool,
+    /// On loopback.
+    pub ports: Vec<u16>,
+    /// They may be secret.
+    pub variables: Vec<(String, String)>,
+    /// Files and folders to read.
+    pub shared: Vec<PathBuf>,
+    /// Folders of which they get a private version.
+    pub lent: Vec<PathBuf>,
+    /// devagent's own program, which carries the ports.
+    pub relay: PathBuf,
+}
+
+pub(crate) struct Room {
+    sandbox: Sandbox,
+    pub worktree: PathBuf,
+    /// What each command starts with.
+    preamble: String,
+    limit: u64,
+    used_at_first: u64,
+    folder: Scratch,
+}
+
+pub(crate) struct Ran {
+    pub end: End,
+    pub output: String,
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    Own(sandbox::End),
+    FilledDisk,
+}
+
+impl Room {
+    pub async fn open(lab: &Lab, trees: &Trees, tree: &Oid, access: &Access) -> Result<Self> {
+        let folder = lab.scratch()?;
+        let worktree = folder.0.join("project");
+        trees.check_out(tree, &worktree)?;
+        Self::around(lab, folder, worktree, trees.checkout.as_ref(), access).await
+    }
+
+    pub async fn around(
+        lab: &Lab,
+        folder: Scratch,
+        worktree: PathBuf,
+        checkout: Option<&Checkout>,
+        access: &Access,
+    ) -> Result<Self> {
+        let premises = &lab.premises;
+        let place = checkout.map_or(&worktree, |it| &it.root);
+        let layout = Layout {
+            checkout: place.clone(),
+            worktree: worktree.clone(),
+            state: folder.0.join("state"),
+            ignored: checkout.map(|it| it.ignored.clone()).unwrap_or_default(),
+            objects: Vec::new(),
+            // The tree itself covers the checkout.
+            hidden: lab.hidden.iter().filter(|it| *it != place).cloned().collect(),
+            limits: Limits::default(),
+            services: Services {
+                ports: access.ports.clone(),
+                sockets: access
+                    .shared
+                    .iter()
+                    .chain(&premises.venv)
+                    .filter(|it| !it.starts_with(place))
+                    .cloned()
+                    .collect(),
+                files: Vec::new(),
+                variables: access.variables.iter().map(|(name, _)| name.clone()).collect(),
+                relay: access.relay.clone(),
+            },
+            network: access.network,
+            substitutes: access.lent.iter().map(|it| Substitute { place: it.clone(), source: it.clone() }).collect(),
+            downloads: Vec::new(),
+        };
+        let env = access.variables.iter().fold(premises.env.clone(), |env, (name, value)| env.with(name, value));
+        let env = REPEATABLE.into_iter().fold(env, |env, (name, value)| env.with(name, value));
+        let sandbox = lab.backend.start(&layout, &env).await.map_err(unavailable)?;
+        let own =
+            [".venv", "venv"].into_iter().find(|it| checkout.is_some() && place.join(it).join("pyvenv.cfg").exists());
+        let venv = premises.venv.clone().or(own.map(|it| lab.backend.workdir(&layout).join(it)));
+        let activate = venv.map(|venv| {
+            format!("export VIRTUAL_ENV={}; PATH=$VIRTUAL_ENV/bin:$PATH\n", shell_word(&venv.to_string_lossy()))
+        });
+        // A single call could otherwise take the whole disk between two patrols.
+        let preamble = format!("ulimit -f {}\n{}", premises.disk_bytes / 512, activate.unwrap_or_default());
+        Ok(Self { sandbox, worktree, preamble, limit: premises.disk_bytes, used_at_first: size(&folder.0), folder })
+    }
+
+    pub async fn run(&self, script: &str, variables: &[(&str, &str)], timeout: Duration) -> Result<Ran> {
+        let env = variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
+        let command = Command { env, timeout, ..Command::new(format!("{}{script}", self.preamble)) };
+        let begun = Instant::now();
+        let patrol = async {
+            loop {
+                let looking = Instant::now();
+                if self.is_overfull().await {
+                    return;
+                }
+                tokio::time::sleep(PATROL.max(looking.elapsed() * 4)).await;
+            }
+        };
+        let output = tokio::select! {
+            output = self.sandbox.run(&command) => Some(output.map_err(unavailable)?),
+            () = patrol => None,
+        };
+        Ok(match output {
+            Some(output) if !self.is_overfull().await => {
+                Ran { end: End::Own(output.end), output: output.text, elapsed: output.elapsed }
+            }
+            _ => Ran { end: End::FilledDisk, output: String::new(), elapsed: begun.elapsed() },
+        })
+    }
+
+    async fn is_overfull(&self) -> bool {
+        let folder = self.folder.0.clone();
+        let used = tokio::task::spawn_blocking(move || size(&folder)).await.unwrap_or_default();
+        let added = used.saturating_sub(self.used_at_first);
+        let is_scarce = || rustix::fs::statvfs(&self.folder.0).is_ok_and(|it| it.f_bavail * it.f_frsize < RESERVE);
+        added >= self.limit || (added > RESERVE && is_scarce())
+    }
+
+    /// Where commands see a file that both sides can write.
+    pub fn inside(&self, name: &str) -> String {
+        self.sandbox.exchange().inside.join(name).display().to_string()
+    }
+
+    /// Only before the first command, which could plant a link. Gives the path at which commands see it.
+    pub fn hand_in(&self, name: &str, text: &str) -> Result<String> {
+        let path = self.sandbox.exchange().host.join(name);
+        fs_err::create_dir_all(crate::files::folder_of(&path))
+            .and_then(|()| fs_err::write(path, text))
+            .map_err(Problem::fault)?;
+        Ok(self.inside(name))
+    }
+
+    pub fn handed_out(&self, name: &str) -> Option<Vec<u8>> {
+        self.sandbox.exchange().read(name, 64 << 20).ok()
+    }
+
+    /// Ends every process. The files last as long as what is returned.
+    pub async fn close(self) -> Scratch {
+        self.sandbox.close().await;
+        self.folder
+    }
+}
+
+/// Each entry counts as a block at least, since a disk can also run out of those.
+fn size(folder: &Path) -> u64 {
+    let (mut bytes, mut folders) = (0, vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            bytes += (metadata.blocks() * 512).max(4096);
+            folders.extend(metadata.is_dir().then(|| entry.path()));
+        }
+    }
+    bytes
+}
+
+impl Ran {
+    pub fn succeeded(&self) -> bool {
+        self.end.exit() == Some(0)
+    }
+}
+
+impl End {
+    /// `None` if it was killed at a limit.
+    pub fn exit(self) -> Option<i32> {
+        if let Self::Own(sandbox::End::Exited(status)) = self { Some(status) } else { None }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Own(end) => end.fmt(f),
+            Self::FilledDisk => f.write_str("killed at the limit on disk space"),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Shows that a task is fair: it fails as given, and passes with its reference.
+
+use futures_util::{StreamExt, stream};
+use protocol::Problem;
+use protocol::text::some_of;
+use serde::Serialize;
+
+use crate::Result;
+use crate::grade::Grader;
+use crate::lab::Lab;
+use crate::task::{Expect, Task};
+
+#[derive(Serialize)]
+pub struct Validity {
+    pub id: String,
+    pub level: u8,
+    pub valid: bool,
+    pub reason: Option<String>,
+    /// What the tests printed, or a remedy.
+    pub detail: Option<String>,
+}
+
+/// Tells of each task as it ends.
+pub async fn validate(lab: &Lab, tasks: &[&Task], mut on_task: impl FnMut(Validity)) {
+    let one = async |task: &Task| {
+        let checked = async { check(&Grader::new(lab, task).await?).await };
+        let (reason, detail) = checked.await.err().map(|it| (it.message, it.remedy)).unzip();
+        Validity { id: task.id.clone(), level: task.level, valid: reason.is_none(), reason, detail: detail.flatten() }
+    };
+    let mut ends = stream::iter(tasks).map(|task| one(task)).buffer_unordered(lab.premises.jobs);
+    while let Some(validity) = ends.next().await {
+        on_task(validity);
+    }
+}
+
+pub(crate) async fn check(grader: &Grader<'_>) -> Result<()> {
+    let (task, given) = (grader.task, &grader.trees.given);
+    if task.expect == Expect::Blocked {
+        let failing: Vec<_> = grader.unexcused(&grader.given).collect();
+        if !failing.is_empty() {
+            let why = format!("the tests that contradict it do not pass: {}", some_of(&failing, 3));
+            return Err(Problem::refused(why).with_remedy(&grader.given.output));
+        }
+        if task.hidden_tests.is_empty() {
+            return Ok(());
+        }
+    }
+    grader.check_standard()?;
+    if grader.shortfall(given).await?.is_none() {
+        return Err(Problem::refused("it passes as given"));
+    }
+    match &grader.reference {
+        None if task.expect == Expect::Solved => {
+            Err(Problem::refused("reference: there is none to show that it can be solved"))
+        }
+        Some(reference) if !task.planted_bugs.is_empty() => grader.shortfall(reference).await?.map_or(Ok(()), |it| {
+            Err(Problem::refused(format!("it fails with its reference: {}", it.reason)).with_remedy(it.output))
+        }),
+        _ => Ok(()),
+    }
+}
