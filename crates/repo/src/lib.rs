@@ -25,6 +25,7 @@ mod worktree;
 pub use apply::{Applied, OnConflict};
 pub use combine::Combined;
 pub use error::{RepoError, Result};
+pub use git::Git;
 pub use objects::{Change, ChangeKind};
 pub use remote::{Login, Peer, Pushed};
 pub use replay::{Commit, Replayed};

@@ -9,6 +9,7 @@ mod doctor;
 mod drive;
 mod edit;
 mod errand;
+mod eval;
 mod inspect;
 mod judge;
 mod pr;
@@ -32,6 +33,8 @@ pub use search::Search;
 pub use serve::Serve;
 
 use self::build::Request;
+use self::eval::Eval;
+pub use self::eval::EvalCommand;
 use self::signals::Signals;
 use crate::args::{Args, Command};
 use crate::console::{Console, PLAIN, Page};
@@ -73,6 +76,9 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
     let mut signals = Signals::catch()?;
     let home = home(&env)?;
     match command {
+        Some(Command::Eval { command }) => {
+            return Eval { flags: &flags, env: &env, home: &home, console }.obey(command, &mut signals).await;
+        }
         Some(Command::Doctor) => {
             return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
         }
@@ -145,6 +151,7 @@ impl Session {
             Command::Doctor => {
                 signals.or(doctor::run(&self.flags, &self.env, &self.home, self.console)).await.map(unless_stopped)
             }
+            Command::Eval { command } => Eval::of(self).obey(command, signals).await,
             Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
             Command::Serve(_) => Err(Problem::usage("serve cannot be given in a chat")),
             Command::Relay { .. } => Err(Problem::usage("relay is internal")),
