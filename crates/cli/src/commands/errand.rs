@@ -124,7 +124,7 @@ impl Session {
             }
             Order::Rewind { step } => Command::Rewind { step },
             Order::Resume { .. } => Command::Resume,
-            Order::Cancel => Command::Cancel,
+            Order::Cancel => Command::Cancel { node: None },
             Order::Apply { markers } => Command::Apply { markers },
             Order::Undo { markers } => Command::Undo { markers },
         };
@@ -138,7 +138,7 @@ fn suits_browser(command: &Command) -> bool {
     matches!(
         command,
         C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. } | C::Ask { .. }
-    ) || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel)
+    ) || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel { .. })
         || matches!(command, C::Rewind { .. } | C::Apply { .. } | C::Undo { .. })
 }
 
