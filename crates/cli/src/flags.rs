@@ -87,6 +87,9 @@ pub struct Flags {
     /// Open a pull request once the change is done
     #[arg(long, global = true)]
     pub pr: bool,
+    /// As --pr, and each step of a plan gets a pull request against its parent's branch
+    #[arg(long, global = true)]
+    pub pr_per_step: bool,
     /// Assume instead of asking, and approve plans. This never lifts a verdict
     #[arg(short, long, global = true)]
     pub yes: bool,
@@ -178,7 +181,8 @@ impl Flags {
             max_cost: self.max_cost,
             sandbox: self.sandbox().unwrap_or_default(),
             apply: self.apply,
-            pr: self.pr,
+            pr: self.pr || self.pr_per_step,
+            pr_per_step: self.pr_per_step,
             issue: None,
             no_review: self.no_review,
             no_hooks: self.no_hooks,

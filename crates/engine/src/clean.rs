@@ -66,7 +66,7 @@ impl Engine {
             // One that was spawned may never have started.
             let Ok(run) = self.replay(&id) else { continue };
             self.clean_below(&id, &run, (all, kept), cleaned)?;
-            let is_folded = || kept.is_some_and(|tip| self.repo.descends(tip, run.branch_tip()).unwrap_or(false));
+            let is_folded = || kept.is_some_and(|tip| self.repo.is_ancestor(run.branch_tip(), tip).unwrap_or(false));
             if all || run.checkpoint().is_none() || is_folded() {
                 cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), run.branch_tip())?);
             }

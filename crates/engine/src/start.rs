@@ -41,6 +41,9 @@ impl Engine {
         // Whatever is wrong with the settings or the sandbox shows before there is a run to clean up.
         let site = self.site(&snapshot.commit, &options, None)?;
         let (id, repository) = (name(&goal), self.repo.root().to_owned());
+        if options.pr_per_step {
+            Box::pin(self.refuse_private_base(&id, &snapshot, &options)).await?;
+        }
         let base = Base { snapshot: snapshot.commit, head: snapshot.head, branch: snapshot.branch };
         let images = (!images.is_empty()).then(|| self.put_json(&images)).transpose()?;
         let spec = RunSpec {

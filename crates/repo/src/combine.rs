@@ -26,12 +26,6 @@ impl Repo {
         }
     }
 
-    /// Whether `ancestor` is that commit, or in its history.
-    pub fn descends(&self, commit: &Oid, ancestor: &Oid) -> Result<bool> {
-        let args = ["merge-base", "--is-ancestor", ancestor.as_str(), commit.as_str()];
-        Ok(commit == ancestor || self.git.query(&args, &[])?.is_some())
-    }
-
     /// Those of the paths whose file has a line that opens or closes a conflict.
     pub fn with_markers(&self, tree: &Oid, paths: &[String]) -> Result<Vec<String>> {
         let is_marker = |line: &[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");

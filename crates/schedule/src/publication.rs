@@ -37,6 +37,11 @@ impl Publication {
         self.mended.iter().any(|name| name == step)
     }
 
+    /// How often feedback has led to a step.
+    pub fn fixes(&self) -> usize {
+        self.mended.len()
+    }
+
     /// What the step's builders start from. The comments are in its goal, so these are the failed checks.
     pub(crate) fn defects(&self, step: &str) -> Vec<Defect> {
         let all = self.mending.iter().filter(|it| it.step == step).flat_map(|it| &it.feedback.defects);

@@ -132,6 +132,7 @@ impl Session {
             ("--no-hooks", given.no_hooks && !fixed.no_hooks),
             ("--min-coverage", given.min_coverage.is_some() && given.min_coverage != fixed.min_coverage),
             ("--max-depth", given.max_depth.is_some_and(|it| it != fixed.deepest())),
+            ("--pr-per-step", given.pr_per_step && !fixed.pr_per_step),
             ("--check", differs(&self.flags.checks, &fixed.checks)),
             ("--accept-tests", differs(&self.flags.accept_tests, &fixed.accept_tests)),
             ("--sandbox-image", given.sandbox_image.is_some() && given.sandbox_image != fixed.sandbox_image),

@@ -54,6 +54,7 @@ impl Session {
     pub(super) async fn foresee_pull(&self) -> Result<(), Problem> {
         let is_ready = async { Ok::<_, Problem>(self.engine.link(None).await?.forge.require_token()?) };
         if self.flags.pr
+            && !self.flags.pr_per_step
             && let Err(problem) = Box::pin(is_ready).await
         {
             Console::note(&format!("as things are, no pull request can be opened: {}", problem.message));

@@ -1,7 +1,7 @@
 //! A tree of agents: drawn as it stands, and its events as they happen.
 
 use engine::Node;
-use protocol::text::{headline, some_of};
+use protocol::text::{count, headline, some_of};
 use protocol::{Event, Opinion, Record};
 
 use super::evidence;
@@ -67,6 +67,10 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
         }
         (Event::Reviewed { review, .. }, Some(own)) if review.opinion != Opinion::NoObjection => {
             (own, RED, format!("the reviewer objects: {}", headline(&review.summary, 200)))
+        }
+        (Event::Published(pull), Some(own)) => (own, PLAIN, format!("waits for CI on {}", headline(&pull.url, 200))),
+        (Event::FeedbackTaken(feedback), Some(own)) => {
+            (own, YELLOW, format!("mends {} of its pull request", count(feedback.defects.len(), "finding")))
         }
         (Event::ToolStarted { tool, summary, .. }, Some(own)) => {
             (own, DIM, format!("{} {summary}", headline(tool, 64)))

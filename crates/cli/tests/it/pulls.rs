@@ -1,12 +1,16 @@
 //! Pull requests and issues, against a real Gitea unless a module says otherwise.
 
+mod chaos;
 mod github;
 mod issues;
+mod nodes;
 mod opening;
 mod refusals;
 mod watching;
 
 use std::process::Command;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use testkit::{Gitea, GiteaUser, Project, ScriptedModel, Turn};
@@ -93,6 +97,45 @@ impl World {
     /// Empty if the forge has no such ref.
     fn tip(&self, name: &str) -> String {
         self.project.sh(&format!("git ls-remote {} {name} | cut -f1", self.remote()))
+    }
+
+    fn report(&self, commit: &str, state: &str, description: &str) {
+        let status = json!({"context": "lint", "state": state, "description": description});
+        self.call("POST", &format!("/statuses/{commit}"), status);
+    }
+
+    /// Plays CI meanwhile: it looks once at each commit that an open pull request is at, and fails it with any complaint.
+    fn with_ci<T>(&self, complaint: impl Fn(&Value) -> Option<&'static str> + Sync, work: impl FnOnce() -> T) -> T {
+        let (stop, stopped) = std::sync::mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let complaint = &complaint;
+            scope.spawn(move || {
+                let mut seen = std::collections::HashSet::new();
+                while stopped.recv_timeout(Duration::from_millis(300)) == Err(RecvTimeoutError::Timeout) {
+                    for pull in self.get("/pulls?state=open").as_array().unwrap() {
+                        let commit = pull["head"]["sha"].as_str().unwrap();
+                        if seen.insert(commit.to_owned()) {
+                            let said = complaint(pull);
+                            self.report(commit, said.map_or("success", |_| "failure"), said.unwrap_or_default());
+                        }
+                    }
+                }
+            });
+            let _stop = stop;
+            work()
+        })
+    }
+
+    /// Each as `HEAD>BASE:STATE`, sorted, with the run's branch as `ROOT`.
+    fn pulls(&self, root: &str) -> Vec<String> {
+        let line = |pull: &Value| {
+            let state = if pull["merged"] == true { "merged" } else { pull["state"].as_str().unwrap() };
+            let [head, base] = ["head", "base"].map(|end| pull[end]["label"].as_str().unwrap().replace(root, "ROOT"));
+            format!("{head}>{base}:{state}")
+        };
+        let mut all: Vec<_> = self.get("/pulls?state=all&limit=50").as_array().unwrap().iter().map(line).collect();
+        all.sort();
+        all
     }
 
     /// Those on the lines of the first pull request's diff.

@@ -37,7 +37,7 @@ pub fn branches(project: &Project, ran: &Ran) -> String {
     all.lines().filter_map(|it| it.strip_prefix(&format!("{}.", ran.branch()))).collect::<Vec<_>>().join(" ")
 }
 
-fn two_by_two() -> [Value; 2] {
+pub fn two_by_two() -> [Value; 2] {
     [group("small", &["ants", "bees"]), group("large", &["cows", "deer"])]
 }
 

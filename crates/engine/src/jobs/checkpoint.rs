@@ -42,12 +42,16 @@ impl Worker<'_> {
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         // The helpers' commits, and those of the branch that it was mended on, are part of its history.
         let folded = match &work.folded {
-            Some(line) if repo.descends(&outcome.candidate, line)? && repo.descends(line, parent)? => Some(line),
+            Some(line) if repo.is_ancestor(line, &outcome.candidate)? && repo.is_ancestor(parent, line)? => Some(line),
             _ => None,
         };
-        let mended = if step.mend.is_some() && !repo.descends(parent, snapshot)? { Some(snapshot) } else { None };
+        let mended = if step.mend.is_some() && !repo.is_ancestor(snapshot, parent)? { Some(snapshot) } else { None };
         let parents: Vec<&Oid> = [parent].into_iter().chain(folded).chain(mended).collect();
-        let commit = repo.commit_on(&tree, &parents, &inert(&paragraphs.join("\n\n")))?;
+        let mut message = inert(&paragraphs.join("\n\n"));
+        if let Some(mirror) = journal.mirror().await? {
+            message = mirror.link.reword(&message, false);
+        }
+        let commit = repo.commit_on(&tree, &parents, &message)?;
         repo.annotate(&[&commit, &tree], &note)?;
         warning.into_iter().try_for_each(|text| journal.note(text))?;
         journal.move_branch(&commit)?;

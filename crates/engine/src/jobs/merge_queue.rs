@@ -25,12 +25,16 @@ impl Journal<'_> {
 
     async fn fold_in(&self, mut batch: Batch) -> Result<(), Problem> {
         let (repo, run) = (&self.engine.repo, self.run().clone());
+        // One that the forge has merged, just before a crash or at a person's click, comes first.
+        if let Some(tip) = self.mirror().await?.map(|it| self.remote_tip(it)).transpose()?.flatten() {
+            batch = run.batch_behind(&repo.read_commit(&tip)?.parents).unwrap_or(batch);
+        }
         // Its own gate has judged these very files, by all the same checks.
         if let [(_, only)] = &batch.children[..]
             && batch.checks.iter().all(|check| only.checks.contains(check))
-            && repo.descends(&only.commit, &batch.onto)?
+            && repo.is_ancestor(&batch.onto, &only.commit)?
         {
-            return self.land(&batch, &only.commit);
+            return self.land(&batch, only.commit.clone()).await;
         }
         let (files, conflicts) = self.combine(&mut batch)?;
         if !conflicts.is_empty() {
@@ -50,7 +54,7 @@ impl Journal<'_> {
         let Some(evidence) = evidence else { return self.turn_away(&batch, files, Ok(&judgement)) };
         let proof =
             Proof { run: Some(self.id.clone()), ..self.engine.draft(&batch.onto, options, judgement, evidence)? };
-        self.land(&batch, &self.commit_merge(&run, &batch, &repo.tree_of(&files)?, proof)?)
+        self.land(&batch, self.commit_merge(&run, &batch, &repo.tree_of(&files)?, proof)?).await
     }
 
     /// One that conflicts with another of the batch is left for the next, when it is known which of them is merged.
@@ -99,7 +103,11 @@ impl Journal<'_> {
         Ok(commit)
     }
 
-    fn land(&self, batch: &Batch, commit: &Oid) -> Result<(), Problem> {
+    async fn land(&self, batch: &Batch, gated: Oid) -> Result<(), Problem> {
+        let commit = &match self.mirror().await? {
+            Some(mirror) => Box::pin(self.merge_on_forge(mirror, batch, &gated)).await?,
+            None => gated,
+        };
         self.engine.repo.set_ref(&self.merge_ref(commit), commit)?;
         if batch.is_for_branch {
             self.move_branch(commit)?;
@@ -108,7 +116,7 @@ impl Journal<'_> {
         self.record_all(batch.children.iter().map(merged).collect(), None)
     }
 
-    /// It keeps a merge, and shows that it is the run's own if a crash comes before it is recorded.
+    /// It keeps a merge or a pushed commit, and shows that it is the run's own if a crash comes before it is recorded.
     pub(crate) fn merge_ref(&self, commit: &Oid) -> String {
         format!("{}merge-{commit}", private_refs(&self.id))
     }

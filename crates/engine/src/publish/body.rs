@@ -175,6 +175,10 @@ fn line(event: &Event) -> Option<String> {
         Event::Judged { verdict, judgement, .. } => (format!("  {verdict}"), judgement.reason()),
         Event::Reviewed { review, .. } => ("  reviewer".into(), review.summary.clone()),
         Event::Replanned(reflection) => ("  replan".into(), reflection.approach.clone()),
+        Event::Spawned(child) => (format!("node {}", child.name), child.goal.text.clone()),
+        Event::Inspected { child, review } => (format!("  reviewer of {child}"), review.summary.clone()),
+        Event::Clashed { child, mend } => (format!("  {child} sent back"), mend.defect.to_string()),
+        Event::Merged { child, commit } => (format!("  {child} merged"), commit.short().to_string()),
         Event::RunJudged { verdict, judgement, .. } => (format!("together, {verdict}"), judgement.reason()),
         _ => return None,
     };

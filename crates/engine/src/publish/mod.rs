@@ -5,6 +5,8 @@ mod feedback;
 mod issues;
 mod link;
 mod marks;
+mod mirror;
+mod node;
 mod replay;
 mod text;
 mod watch;
@@ -18,6 +20,8 @@ use self::body::Account;
 pub use self::issues::Assignment;
 use self::link::Outlet;
 pub use self::link::{ForgeSettings, Link};
+pub(crate) use self::mirror::Mirror;
+pub(crate) use self::node::Reception;
 use self::replay::Scene;
 pub use self::watch::{Sight, Vigil};
 use crate::inbox::Mail;
@@ -176,7 +180,8 @@ impl Journal<'_> {
             proof_at: has_proof.then(|| link.address(&outlet.head.repo)),
         };
         let (title, body) = (link.redact(&account.title()), link.redact(&account.body(engine)?));
-        let closes = run.spec.options.issue.iter().map(|url| IssueRef::parse(url, None)).collect::<Result<_, _>>()?;
+        let issue = run.spec.options.issue.iter().filter(|_| self.parent.is_none());
+        let closes = issue.map(|url| IssueRef::parse(url, None)).collect::<Result<_, _>>()?;
         let mut comments = account.marks(&engine.repo)?;
         let proposal = Proposal { head: outlet.head, base, title, body, draft: reservation.is_some(), closes };
         let (found, outcome) = forge.propose(&proposal).await?;

@@ -106,6 +106,7 @@ impl Journal<'_> {
         let last = replays().find(|it| it.head == *pushed).or_else(|| replays().find(is_below));
         let mut checkpoints = run.steps.iter().filter_map(|step| step.checkpoint.as_ref());
         let is_shared = match last {
+            _ if self.has_mirrored(pushed)? => false,
             Some(last) => last.is_shared || last.head != *pushed,
             // A person may have pushed the local branch as it is.
             None => checkpoints.all(|it| it.commit != *pushed),
@@ -183,7 +184,7 @@ impl Journal<'_> {
 }
 
 /// `patches` has every commit, since one that a later commit undoes is pushed too.
-fn refuse_secrets(link: &Link, patches: &str) -> Result<(), Problem> {
+pub(super) fn refuse_secrets(link: &Link, patches: &str) -> Result<(), Problem> {
     let mut leaks: Vec<String> = forge::scan_diff(patches).iter().map(ToString::to_string).collect();
     leaks.extend(link.holds_token(patches).then(|| "a commit holds your token for the forge".into()));
     leaks.sort();

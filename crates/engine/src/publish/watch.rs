@@ -53,6 +53,23 @@ impl Link {
                 && !self.forge.bot_has_reviewed(number, commit).await?);
         Ok((!is_due).then_some(ci))
     }
+
+    /// What is to be mended, and the authors who are not heeded. A commit's failed checks count once, and only if the
+    /// commit is the run's.
+    pub(super) async fn findings(
+        &self,
+        run: &Run,
+        pull: &PullRequest,
+        ci: Option<&Ci>,
+    ) -> Result<(Option<Feedback>, Vec<String>), Problem> {
+        let is_new = run.publication.failed_commit.as_ref() != Some(&pull.head);
+        let failed = match ci.filter(|ci| is_new && ci.state() == CiState::Failed && ci.commit == pull.head.as_str()) {
+            Some(ci) => Some((Oid::new(&ci.commit), self.forge.failed_jobs(ci).await?)),
+            None => None,
+        };
+        let said = self.forge.feedback(pull.number).await?;
+        Ok((feedback(self, failed, &said.remarks), said.ignored.into_keys().collect()))
+    }
 }
 
 impl<'a> Vigil<'a> {
@@ -107,7 +124,11 @@ impl<'a> Vigil<'a> {
             return Ok(None);
         }
         let ci = self.link.outcome(pull.number, head, waited).await?;
-        if let Some(feedback) = self.findings(&run, pull, ci.as_ref()).await? {
+        let (feedback, ignored) = self.link.findings(&run, pull, ci.as_ref()).await?;
+        for author in ignored.into_iter().filter(|author| self.ignored.insert(author.clone())) {
+            engine.observer.step(&format!("{author} is not known to have write access, and is not heeded"));
+        }
+        if let Some(feedback) = feedback {
             return self.take(feedback, seq);
         }
         let Some(ci) = ci else {
@@ -115,20 +136,6 @@ impl<'a> Vigil<'a> {
             return Ok(None);
         };
         Ok((self.quiet_since.get_or_insert_with(Instant::now).elapsed() >= self.idle).then(|| Sight::Quiet(ci.state())))
-    }
-
-    /// A commit's failed checks count once, and only if the commit is the run's.
-    async fn findings(&mut self, run: &Run, pull: &PullRequest, ci: Option<&Ci>) -> Result<Option<Feedback>, Problem> {
-        let (forge, is_new) = (&self.link.forge, run.publication.failed_commit.as_ref() != Some(&pull.head));
-        let failed = match ci.filter(|ci| is_new && ci.state() == CiState::Failed && ci.commit == pull.head.as_str()) {
-            Some(ci) => Some((Oid::new(&ci.commit), forge.failed_jobs(ci).await?)),
-            None => None,
-        };
-        let said = forge.feedback(pull.number).await?;
-        for author in said.ignored.into_keys().filter(|author| self.ignored.insert(author.clone())) {
-            self.engine.observer.step(&format!("{author} is not known to have write access, and is not heeded"));
-        }
-        Ok(feedback(self.link, failed, &said.remarks))
     }
 
     /// `seq` is where the run was when the look began.

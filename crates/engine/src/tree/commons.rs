@@ -9,9 +9,10 @@ use std::time::Duration;
 use gate::Site;
 use protocol::{Grants, Oid, Problem, RunId, Usage, Usd};
 use schedule::Run;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 
 use crate::journal::{Journal, locked};
+use crate::publish::Mirror;
 
 /// How soon a command from another process is noticed.
 const POLL: Duration = Duration::from_millis(200);
@@ -29,6 +30,7 @@ pub(crate) struct Commons {
     /// The first child runs the checks on its base, while the others wait to use its results.
     pub first_survey: tokio::sync::Mutex<()>,
     pub is_surveyed: AtomicBool,
+    pub mirror: OnceCell<Mirror>,
 }
 
 /// One of `--jobs`.

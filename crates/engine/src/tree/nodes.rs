@@ -16,6 +16,8 @@ pub struct Node {
     /// `None` for a step that its parent builds itself, or that has not started.
     pub run: Option<RunId>,
     pub branch: Option<String>,
+    /// The address of its own, under `--pr-per-step`.
+    pub pull_request: Option<String>,
     pub millis: u64,
     /// These include the nodes below.
     pub tokens: u64,
@@ -53,10 +55,10 @@ impl Engine {
 
     fn nodes(&self, id: &RunId, run: &Run, overtaken: Option<&'static str>) -> Vec<Node> {
         let of_step = |(at, step): (usize, &Step)| match run.delegate(at) {
-            Some(child) => vec![self.node(id, child, overtaken)],
+            Some(child) => vec![self.node((id, run), child, overtaken)],
             None => {
                 let helpers = run.children.iter().filter(|it| it.is_helper() && it.step == step.name);
-                let helpers = helpers.map(|it| self.node(id, it, overtaken));
+                let helpers = helpers.map(|it| self.node((id, run), it, overtaken));
                 let children = helpers.chain(step.parts.iter().map(Node::planned)).collect();
                 // The step that is all of its node is not drawn twice.
                 if run.has_plan { vec![Node { children, ..own(step, overtaken) }] } else { children }
@@ -65,8 +67,11 @@ impl Engine {
         run.steps.iter().enumerate().flat_map(of_step).collect()
     }
 
-    fn node(&self, parent: &RunId, child: &Child, overtaken: Option<&'static str>) -> Node {
+    fn node(&self, (parent, above): (&RunId, &Run), child: &Child, overtaken: Option<&'static str>) -> Node {
         let (id, assignment) = (parent.child(child.name()), &child.assignment);
+        let has_more = assignment.kind == protocol::NodeKind::Subtree || above.spec.options.pr_per_step;
+        let run = has_more.then(|| self.replay(&id).ok()).flatten();
+        let pull_request = run.as_ref().and_then(|run| Some(run.publication.pull.as_ref()?.url.clone()));
         let state = match &child.phase {
             Phase::Merged => "merged",
             Phase::Cancelled => "cancelled",
@@ -75,6 +80,7 @@ impl Engine {
             Phase::Stopped(standstill) => standstill.stop.status().name(),
             Phase::Refused(_) => "waiting",
             _ if let Some(state) = overtaken => state,
+            Phase::Running if pull_request.is_some() && run.as_ref().is_some_and(Run::is_achieved) => "checking",
             Phase::Running | Phase::Due(_) if child.harvest.is_some() => "mending",
             Phase::Running | Phase::Due(_) => "running",
             Phase::Finished => "reviewing",
@@ -82,12 +88,12 @@ impl Engine {
         };
         let below =
             if child.is_over() { Some("cancelled") } else { overtaken.or(child.standstill().map(|_| "interrupted")) };
-        let run = (assignment.kind == protocol::NodeKind::Subtree).then(|| self.replay(&id).ok()).flatten();
         Node {
             verdict: child.harvest.as_ref().map(|harvest| harvest.verdict),
             branch: assignment.has_branch.then(|| id.branch()),
             children: run.map(|run| self.nodes(&id, &run, below)).unwrap_or_default(),
             run: Some(id),
+            pull_request,
             ..Node::new(child.name(), &assignment.goal.text, state, child.spent)
         }
     }

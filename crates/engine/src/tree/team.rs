@@ -74,7 +74,7 @@ impl<'a> Mates<'a> {
         let (journal, repo) = (self.journal, &self.journal.engine.repo);
         let ends = journal.run().work().and_then(|work| Some((work.files.clone(), work.folded.clone()?)));
         let Some((files, folded)) = ends else { return Ok(Vec::new()) };
-        if repo.descends(&files, &folded)? {
+        if repo.is_ancestor(&folded, &files)? {
             return Ok(Vec::new());
         }
         let own = journal.keep(&bench.peek()?, "work")?;

@@ -13,6 +13,7 @@ use crate::drive::{Crew, stop_of};
 use crate::inbox::Mail;
 use crate::jobs::Worker;
 use crate::journal::Journal;
+use crate::publish::Reception;
 use crate::runs::private_refs;
 
 /// A node's work holds that of its children, so it is boxed.
@@ -70,22 +71,37 @@ impl Journal<'_> {
 
     /// Nothing is awaited between the last look at its inbox and the report, so no command is left unread.
     async fn drive_child(&self, crew: &Crew<'_>, name: &str) -> Result<(), Problem> {
-        let child = self.open_child(name)?;
+        let (child, mut cleared) = (self.open_child(name)?, None);
         loop {
             if child.run().stop.is_some() {
                 child.read_inbox(Mail::All)?;
+                child.decline_feedback()?;
             }
-            let report = {
-                let run = child.run();
-                run.stop.as_ref().and_then(|stop| run.report(stop))
+            let Some(mut stop) = child.run().stop.clone() else {
+                let stop = Box::pin(child.work(crew)).await.unwrap_or_else(stop_of);
+                if child.run().stop.is_none() {
+                    child.record(Event::Stopped(stop))?;
+                }
+                continue;
             };
-            if let Some(report) = report {
-                return self.record(report);
+            let is_due = {
+                let run = child.run();
+                run.is_achieved() && cleared.as_ref() != Some(run.branch_tip())
+            };
+            if is_due && let Some(mirror) = self.mirror().await? {
+                stop = match Box::pin(child.offer(self, mirror)).await {
+                    Ok(Reception::Clear(commit)) => {
+                        cleared = Some(commit);
+                        continue;
+                    }
+                    Ok(Reception::Work) => continue,
+                    Ok(Reception::Closed) => return self.record(Event::ChildCancelled { child: name.into() }),
+                    Ok(Reception::Stuck(stop)) => stop,
+                    Err(problem) => problem.into(),
+                };
             }
-            let stop = Box::pin(child.work(crew)).await.unwrap_or_else(stop_of);
-            if child.run().stop.is_none() {
-                child.record(Event::Stopped(stop))?;
-            }
+            let report = child.run().report(&stop);
+            return self.record(report.ok_or_else(|| Problem::fault(format!("{name} has no parent")))?);
         }
     }
 

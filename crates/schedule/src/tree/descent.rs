@@ -138,7 +138,7 @@ impl Run {
             approved_by: of_whole.or_else(|| checkpoints().find_map(|it| it.approved_by.clone())),
             open_issues: checkpoints().flat_map(|it| it.open_issues.clone()).collect(),
             baton: self.baton.clone().unwrap_or_default(),
-            needs_inspection: self.has_plan && !self.spec.options.no_review,
+            needs_inspection: (self.has_plan || self.spec.options.pr_per_step) && !self.spec.options.no_review,
         })
     }
 

@@ -47,13 +47,25 @@ impl Run {
         let size = if is_alone { 1 } else { first.batch_limit.unwrap_or(LARGEST_BATCH) };
         let fits = |child: &&Child| child.batch_limit == first.batch_limit && child.is_helper() == first.is_helper();
         let children = [first].into_iter().chain(queued().skip(1).filter(fits)).take(size);
-        let lead = self.step_of(first.name()).and_then(|step| self.steps[step].work.as_deref());
-        Some(Batch {
+        Some(self.batch_of(&children.collect::<Vec<_>>()))
+    }
+
+    /// The child in the queue that a merge commit with those parents has merged.
+    pub fn batch_behind(&self, parents: &[Oid]) -> Option<Batch> {
+        let waiting = self.children.iter().filter(|it| matches!(it.phase, Phase::Queued | Phase::Deferred));
+        waiting
+            .map(|child| self.batch_of(&[child]))
+            .find(|batch| [&batch.onto].into_iter().chain(batch.children.iter().map(|(_, it)| &it.commit)).eq(parents))
+    }
+
+    fn batch_of(&self, children: &[&Child]) -> Batch {
+        let lead = children.first().and_then(|it| self.steps[self.step_of(it.name())?].work.as_deref());
+        Batch {
             onto: lead.map_or(self.tip(), Work::line).clone(),
             is_for_branch: lead.is_none(),
-            children: children.filter_map(|it| Some((it.name().to_owned(), *it.harvest.clone()?))).collect(),
+            children: children.iter().filter_map(|it| Some((it.name().to_owned(), *it.harvest.clone()?))).collect(),
             checks: if lead.is_none() { self.checks_so_far() } else { Vec::new() },
-        })
+        }
     }
 
     /// For the batch's one child. `files` is its merge, which has conflicts or else that judgement.

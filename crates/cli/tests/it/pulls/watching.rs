@@ -9,13 +9,6 @@ use crate::samples::{TEST_DOUBLE, edit, rewrite_tests};
 
 const UNTIL_QUIET: &[&str] = &["pr", "--watch", "--idle", "0", "--json"];
 
-impl World {
-    fn report(&self, commit: &str, state: &str, description: &str) {
-        let status = json!({"context": "lint", "state": state, "description": description});
-        self.call("POST", &format!("/statuses/{commit}"), status);
-    }
-}
-
 #[test]
 fn failed_checks_and_writers_comments_are_mended_pushed_and_answered() {
     let (world, branch) = World::fixed();
