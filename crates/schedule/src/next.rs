@@ -147,6 +147,8 @@ fn ending(run: &Run) -> Next {
     }
     let is_judged = run.chain.len() < if run.is_tree { 1 } else { 2 }
         || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
+    // A node's parent needs its findings, which are gone once a later step has been given up.
+    let is_judged = is_judged && (run.spec.lineage.is_none() || run.chain.is_empty() || run.judgement().is_some());
     let tip = run.tip().clone();
     let skipped = run.steps.iter().filter(|step| run.has_plan && step.is_skipped && !step.follows_up).count();
     match (&run.whole, run.objection_to_whole()) {

@@ -111,8 +111,8 @@ impl World {
             let complaint = &complaint;
             scope.spawn(move || {
                 let mut seen = std::collections::HashSet::new();
-                while stopped.recv_timeout(Duration::from_millis(300)) == Err(RecvTimeoutError::Timeout) {
-                    for pull in self.get("/pulls?state=open").as_array().unwrap() {
+                while stopped.recv_timeout(Duration::from_millis(700)) == Err(RecvTimeoutError::Timeout) {
+                    for pull in &self.list("open") {
                         let commit = pull["head"]["sha"].as_str().unwrap();
                         if seen.insert(commit.to_owned()) {
                             let said = complaint(pull);
@@ -126,6 +126,12 @@ impl World {
         })
     }
 
+    /// The pull requests in that state, from all the pages.
+    fn list(&self, state: &str) -> Vec<Value> {
+        let page = |page| self.get(&format!("/pulls?state={state}&page={page}")).as_array().unwrap().clone();
+        (1..).map(page).take_while(|pulls| !pulls.is_empty()).flatten().collect()
+    }
+
     /// Each as `HEAD>BASE:STATE`, sorted, with the run's branch as `ROOT`.
     fn pulls(&self, root: &str) -> Vec<String> {
         let line = |pull: &Value| {
@@ -133,7 +139,7 @@ impl World {
             let [head, base] = ["head", "base"].map(|end| pull[end]["label"].as_str().unwrap().replace(root, "ROOT"));
             format!("{head}>{base}:{state}")
         };
-        let mut all: Vec<_> = self.get("/pulls?state=all&limit=50").as_array().unwrap().iter().map(line).collect();
+        let mut all: Vec<_> = self.list("all").iter().map(line).collect();
         all.sort();
         all
     }

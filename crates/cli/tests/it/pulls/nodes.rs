@@ -129,7 +129,7 @@ fn a_commit_that_somebody_else_pushed_to_the_parents_branch_is_neither_lost_nor_
     let pull = world.pull();
     let (root, head) = (pull["base"]["label"].as_str().unwrap(), pull["head"]["sha"].as_str().unwrap());
     world.report(head, "pending", "");
-    world.devagent(&["status"]).says("checking");
+    wait_until("it shows as waiting for CI", || world.devagent(&["status"]).stdout.contains("checking"));
     let theirs = world.push_elsewhere(root, "echo BROKEN > theirs.txt");
     world.report(head, "success", "");
     let ran = driver.join().unwrap().exits(4).says("commits that devagent did not make");
