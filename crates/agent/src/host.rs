@@ -1,8 +1,10 @@
 //! The one way in which an agent reaches outside its workbench.
 
+use std::path::Path;
+
 use gate::GateError;
 use model::{ModelError, Notice};
-use protocol::{BlobId, Decision, Event, Message, Oid, Problem, Request, Usage, Usd};
+use protocol::{BlobId, Decision, Event, Message, Oid, Problem, Request, RunId, Usage, Usd};
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -33,6 +35,11 @@ pub trait Host: Send + Sync {
     fn take_messages(&self) -> Result<Vec<Message>, Problem>;
 
     fn notice(&self, notice: Notice);
+
+    /// Where a person finds the agent's browser: devagent's data folder, and the run.
+    fn address(&self) -> Option<(&Path, &RunId)> {
+        None
+    }
 }
 
 /// Why a sprint cannot go on for now. It can be resumed where it is.

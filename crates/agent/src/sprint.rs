@@ -90,8 +90,11 @@ impl Sprint<'_> {
                 let remedy = self.profile.how_to_enlarge.unwrap_or("Choose another model with --model.");
                 return Err(Problem::fault(why).with_remedy(remedy).into());
             }
-            let reached =
-                [prompt + max_output > context, began.elapsed() > self.time + toolbox.waited, turns >= role.turns];
+            let reached = [
+                prompt + max_output > context,
+                began.elapsed() > self.time + toolbox.waited + toolbox.browser.waited,
+                turns >= role.turns,
+            ];
             if let Some(at) = reached.iter().position(|it| *it).filter(|_| turns > 0 && limit.is_none()) {
                 limit = Some(LIMITS[at]);
                 talk.say(vec![Message::User { text: format!("{OUT_OF}{}. {}", LIMITS[at], role.at_limit) }])?;
@@ -129,6 +132,7 @@ impl Sprint<'_> {
             )));
         }
         for call in reply.calls.iter().skip(answered) {
+            toolbox.browser.wait_for_person().await;
             if reply.ending != Ending::Complete {
                 talk.answer(call, Answer::failed("This call was cut off, so nothing was done."), None)?;
             } else if talk.interrupted.take().is_some_and(|id| id == call.id) && !toolbox.is_repeatable(&call.name) {
@@ -152,6 +156,9 @@ impl Sprint<'_> {
         if role.answers_in_words && reply.calls.is_empty() && !stuck::is_wasted(&reply) {
             return Ok(Some(End::Words(reply.text)));
         }
+        if !toolbox.browser.pictures.is_empty() {
+            talk.say(std::mem::take(&mut toolbox.browser.pictures))?;
+        }
         match advise(&reply, &talk.messages) {
             Advice::GoOn => {}
             Advice::Say(text) => talk.say(vec![Message::User { text: text.into() }])?,
@@ -173,7 +180,7 @@ impl Sprint<'_> {
         let granted = permitted.as_ref().ok().and_then(|(_, request)| request.clone());
         self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary, granted })?;
         let answer = match permitted {
-            Ok((action, _)) => toolbox.run(action, &call.arguments, talk.messages.len(), self.bench).await?,
+            Ok((action, _)) => toolbox.run(action, &call.arguments, talk.messages.len(), self.bench, self.host).await?,
             Err(error) => Answer::failed(error),
         };
         let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;

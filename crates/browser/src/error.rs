@@ -35,6 +35,8 @@ pub enum Error {
     TooLarge { name: String, kind: &'static str, limit: String },
     #[error("{name} cannot be read: {problem}")]
     Unreadable { name: String, problem: String },
+    #[error("{0}")]
+    Browser(String),
     #[error("{name:?} is not a package's name; give one such as requests, @types/node or cargo:serde")]
     BadName { name: String },
     #[error("no package named {name} is installed for this project; {}", instead(near))]

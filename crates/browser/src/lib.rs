@@ -1,7 +1,8 @@
-//! Web search, guarded fetches, and the text of documents and installed libraries.
+//! Chromium, web search, guarded fetches, and the text of documents and installed libraries.
 //!
 //! All that comes from here was written by others: it is data for a prompt, never an instruction.
 
+mod chromium;
 mod document;
 mod error;
 mod excerpt;
@@ -12,7 +13,9 @@ mod passages;
 mod settings;
 mod text;
 mod web;
+pub mod window;
 
+pub use chromium::{Chromium, FIND, Frame, HEIGHT, Reading, SCREENSHOT, WIDTH, file_address, launch};
 pub use document::{Body, Document};
 pub use error::Error;
 pub use excerpt::excerpt;

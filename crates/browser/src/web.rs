@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::header::{ACCEPT, ACCEPT_ENCODING, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Proxy, Response, redirect};
 use url::{Host, Url};
 
@@ -19,6 +19,7 @@ pub use search::Hit;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 const MAX_REDIRECTS: usize = 10;
+const MAX_RELAYED_BYTES: usize = 8 << 20;
 const MAX_URL_BYTES: usize = 4096;
 const ACCEPTED: &str = "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
 
@@ -28,6 +29,13 @@ pub struct Web {
     engine: Arc<Engine>,
     proxy: Option<Url>,
     timeout: Duration,
+}
+
+/// One request's answer, for Chromium.
+pub(crate) struct Relayed {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
 }
 
 impl Web {
@@ -52,6 +60,22 @@ impl Web {
         tokio::task::spawn_blocking(move || Document::parse(&origin, bytes))
             .await
             .unwrap_or_else(|_| Err(Error::unreadable(url, "its reader stopped; use another source")))
+    }
+
+    /// It follows no redirect: Chromium asks again, and so each hop passes the guard.
+    pub(crate) async fn relay(&self, url: &str) -> Result<Relayed, Error> {
+        let url = link(url, None)?;
+        let request = async {
+            let request = self.client(&url, Chooser::Model).await?.0.get(url.clone());
+            let response = request.header(ACCEPT_ENCODING, "identity").send().await;
+            let response = response.map_err(|error| unreachable(&url, error))?;
+            let passed = [CONTENT_TYPE, LOCATION, ACCESS_CONTROL_ALLOW_ORIGIN];
+            let headers = passed.iter().filter_map(|name| Some((name.to_string(), header(&response, name)?))).collect();
+            let status = response.status().as_u16();
+            let body = body(response, |_| MAX_RELAYED_BYTES).await.map_err(|error| unreachable(&url, error))?;
+            Ok(Relayed { status, headers, body })
+        };
+        self.in_time(&url, request).await
     }
 
     async fn download(&self, first: &Url, mut by: Chooser) -> Result<(Origin, Vec<u8>), Error> {
@@ -134,7 +158,7 @@ async fn resolve(url: &Url) -> Result<Vec<IpAddr>, Error> {
     Ok(addresses)
 }
 
-fn link(text: &str, base: Option<&Url>) -> Result<Url, Error> {
+pub(crate) fn link(text: &str, base: Option<&Url>) -> Result<Url, Error> {
     let bad = |url: &str, problem| Error::BadLink { url: crate::text::line(url, 200), problem };
     let Ok(mut url) = Url::options().base_url(base).parse(text) else {
         return Err(bad(text, "it is not a link; give one that starts with http:// or https://"));

@@ -1,8 +1,10 @@
 //! The host of a step's own builder, reviewer and planner.
 
+use std::path::Path;
+
 use agent::Host;
 use model::Notice;
-use protocol::{BlobId, Decision, Event, Message, Oid, Price, Problem, Request, Usage, Usd};
+use protocol::{BlobId, Decision, Event, Message, Oid, Price, Problem, Request, RunId, Usage, Usd};
 
 use crate::journal::{Journal, locked};
 
@@ -55,5 +57,9 @@ impl Host for Journal<'_> {
 
     fn notice(&self, notice: Notice) {
         self.engine.observer.notice(notice);
+    }
+
+    fn address(&self) -> Option<(&Path, &RunId)> {
+        Some((&self.engine.home, &self.id))
     }
 }

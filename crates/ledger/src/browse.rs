@@ -26,9 +26,11 @@ impl Ledger {
         Ok(statement.query_row([run.as_str()], path).optional()?)
     }
 
-    /// The runs of all repositories, latest first.
+    /// The runs of all repositories that are below no other, latest first.
     pub fn all_runs(&self) -> Result<Vec<(PathBuf, RunId)>> {
-        let mut statement = self.connection.prepare_cached("SELECT repository, id FROM runs ORDER BY number DESC")?;
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT repository, id FROM runs WHERE parent IS NULL ORDER BY number DESC")?;
         let rows = statement.query_map([], |row| Ok((path(row)?, RunId::new(row.get::<_, String>(1)?))))?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
@@ -39,12 +41,13 @@ impl Ledger {
     }
 
     /// The events after `after` and up to `until`, less the turns of conversations, which are nearly all of a long run.
-    pub fn milestones(&self, run: &RunId, after: u64, until: u64) -> Result<Vec<Record>> {
+    /// A tool's result is among them if its summary starts with `shown`.
+    pub fn milestones(&self, run: &RunId, after: u64, until: u64, shown: &str) -> Result<Vec<Record>> {
         // A record opens with `{"type":"`, and parsing each as JSON would take many times as long.
         let query = "SELECT record FROM events WHERE run = ?1 AND seq > ?2 AND seq <= ?3
-                     AND substr(record, 10, 5) NOT IN ('tool_', 'model', 'promp') ORDER BY seq";
+                     AND (substr(record, 10, 5) NOT IN ('tool_', 'model', 'promp') OR instr(record, ?4)) ORDER BY seq";
         let mut statement = self.connection.prepare_cached(query)?;
-        let span = (run.as_str(), after.cast_signed(), until.cast_signed());
+        let span = (run.as_str(), after.cast_signed(), until.cast_signed(), format!("\"summary\":\"{shown}"));
         let rows = statement.query_map(span, |row| row.get::<_, String>(0))?;
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }

@@ -17,7 +17,8 @@ const XTERM: &str = concat!(
 );
 const XTERM_STYLES: &str =
     concat!(include_str!("../assets/vendor/xterm-5.5.0.css"), include_str!("../assets/terminal.css"));
-const ASSETS: [(&str, &str, &str); 7] = [
+const ASSETS: [(&str, &str, &str); 8] = [
+    ("/assets/screen.js", "text/javascript; charset=utf-8", include_str!("../assets/screen.js")),
     ("/assets/xterm.js", "text/javascript; charset=utf-8", XTERM),
     ("/assets/terminal.js", "text/javascript; charset=utf-8", include_str!("../assets/terminal.js")),
     ("/assets/terminal.css", "text/css; charset=utf-8", XTERM_STYLES),

@@ -70,8 +70,10 @@ pub enum Order {
     Rewind { step: String },
     /// Goes on with a run that stopped, maybe with a larger budget.
     Resume { max_cost: Option<f64>, max_tokens: Option<u64> },
-    /// Ends a run for good.
-    Cancel,
+    /// Ends a run for good, or only that node of its tree.
+    Cancel { node: Option<String> },
+    /// Opens a pull request, or brings it up to date.
+    Pr,
     /// Merges the change into the checkout.
     Apply {
         #[serde(default)]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use browser::window::Window;
 use components::Graph;
 use engine::{Engine, RunView};
 use protocol::text::{decode, headline};
@@ -55,6 +56,9 @@ pub struct Listing {
     pub at: u64,
     #[serde(skip)]
     pub is_aside: bool,
+    /// Whether its builder waits for a person to take over its browser.
+    #[serde(skip)]
+    is_calling: bool,
     #[serde(skip)]
     has_stop: bool,
 }
@@ -74,7 +78,7 @@ pub struct Filter {
 
 impl Listing {
     pub fn needs_person(&self) -> bool {
-        matches!(self.status, Status::Waiting | Status::Faulted | Status::Interrupted)
+        self.is_calling || matches!(self.status, Status::Waiting | Status::Faulted | Status::Interrupted)
     }
 }
 
@@ -85,6 +89,17 @@ impl Filter {
             && (self.verdict.is_empty() || it.verdict.is_some_and(|verdict| verdict.to_string() == self.verdict))
             && (it.goal.to_lowercase().contains(&words) || it.run.as_str().contains(&words))
     }
+}
+
+/// Whether that is the run, or a node below it.
+pub fn is_within(name: &str, run: &RunId) -> bool {
+    name.strip_prefix(run.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The blob of the picture, if the event is of a builder's screenshot.
+pub fn screenshot(event: &Event) -> Option<&str> {
+    let Event::ToolFinished { summary, .. } = event else { return None };
+    summary.strip_prefix(browser::SCREENSHOT).filter(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
 }
 
 fn keep<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
@@ -125,6 +140,7 @@ impl App {
             seq,
             at: self.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
             is_aside: run.preparation.is_aside(),
+            is_calling: false,
             has_stop: run.stop.is_some(),
         };
         lock(&self.caches.listings).insert(id.clone(), listing.clone());
@@ -141,6 +157,12 @@ impl App {
 
     pub fn recent(&self) -> Result<Vec<Listing>> {
         let mut runs: Vec<Listing> = self.listings("")?.take(RECENT).collect();
+        for status in Window::all(&self.config.home).into_iter().map(|it| it.status) {
+            let asker = runs.iter_mut().find(|it| is_within(&status.run, &it.run));
+            if let Some((run, request)) = asker.zip(status.request) {
+                (run.is_calling, run.message) = (true, Some(format!("it needs you in its browser: {request}")));
+            }
+        }
         runs.sort_by_key(|it| std::cmp::Reverse(it.at));
         Ok(runs)
     }
@@ -159,7 +181,7 @@ impl App {
     pub fn story(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
         let (known, mut story) = lock(&self.caches.stories).get(id).cloned().unwrap_or_default();
         let seq = self.ledger().last_seq(id)?;
-        let more = self.ledger().milestones(id, known, seq)?;
+        let more = self.ledger().milestones(id, known, seq, browser::SCREENSHOT)?;
         if !more.is_empty() {
             Arc::make_mut(&mut story).extend(more);
         }

@@ -24,6 +24,7 @@ const ROLE: Role<(Status, Report)> = Role {
         Tool::Edit,
         Tool::Write,
         Tool::Shell,
+        Tool::Browser,
         Tool::Hypothesis,
         Tool::Research,
         Tool::SpawnSubtree,

@@ -1,5 +1,6 @@
 //! The tools. A tool's failure is a result for the model, not an error of the run.
 
+mod browse;
 mod check;
 mod edit;
 mod read;
@@ -28,6 +29,8 @@ pub(crate) enum Tool {
     Edit,
     Write,
     Shell,
+    /// Offered where there are web pages.
+    Browser,
     /// Offered after a failed attempt.
     Hypothesis,
     /// Offered where there are skills.
@@ -67,6 +70,7 @@ impl Tool {
             Self::Edit => "edit",
             Self::Write => "write",
             Self::Shell => "shell",
+            Self::Browser => "browser",
             Self::Hypothesis => "hypothesis",
             Self::Skill => "skill",
             Self::Check => "check",
@@ -108,6 +112,11 @@ impl Tool {
                 json!({"command": text, "timeout": number, "network": {"type": "boolean"}}),
                 &["command"],
             ),
+            Self::Browser => (
+                "Try a page in Chromium, in your sandbox: start its server with shell, or open an .html file. You get its text, with a [ref] for each control, and new console and network errors. type replaces a field's text; press takes a key, such as Enter, as text. ask_person is for a login or a captcha.",
+                json!({"action": {"type": "string", "enum": browse::ACTIONS}, "url": text, "ref": number, "text": text}),
+                &["action"],
+            ),
             Self::Hypothesis => (
                 "State what you think causes the defect, and run a bash command whose output will show whether you are right.",
                 json!({"cause": text, "command": text}),
@@ -136,8 +145,8 @@ impl Tool {
             ),
             Self::WebSearch => ("Search the web.", json!({"query": text}), &["query"]),
             Self::Fetch => (
-                "Read a page. Of a long one you get the parts that fit the question, or those words.",
-                json!({"url": text, "words": text}),
+                "Read a page. Of a long one you get the parts that fit the question, or those words. Set scripts if it comes back empty without them.",
+                json!({"url": text, "words": text, "scripts": {"type": "boolean"}}),
                 &["url"],
             ),
             Self::SpawnSubtree => (
@@ -218,9 +227,22 @@ pub(crate) fn parse<T: DeserializeOwned>(arguments: &str, shape: &str) -> Result
 /// What a call is about, for the person who watches.
 pub(crate) fn describe(arguments: &str) -> String {
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    let about = ["cause", "command", "pattern", "path", "diff", "name", "component", "question", "query", "url", "to"]
-        .into_iter()
-        .find_map(|key| arguments[key].as_str());
+    let about = [
+        "cause",
+        "command",
+        "pattern",
+        "path",
+        "diff",
+        "name",
+        "component",
+        "question",
+        "query",
+        "url",
+        "to",
+        "action",
+    ]
+    .into_iter()
+    .find_map(|key| arguments[key].as_str());
     headline(about.unwrap_or_default(), 160)
 }
 

@@ -1,10 +1,11 @@
-//! The researcher's tools: installed libraries, a search engine and pages. None of them writes or runs anything.
+//! The researcher's tools: installed libraries, a search engine and pages. None of them writes anything, or runs a command.
 
 use browser::{Chooser, Library, Places, Web, excerpt};
+use gate::Workbench;
 use protocol::text::{count, headline, some_of};
 use serde::Deserialize;
 
-use super::{Answer, parse};
+use super::{Answer, browse, parse};
 
 /// It opens each result that can be cited.
 pub(crate) const SOURCE: &str = "Source: ";
@@ -27,6 +28,7 @@ struct Wanted {
     words: Option<String>,
     query: String,
     url: String,
+    scripts: bool,
 }
 
 impl Research {
@@ -40,9 +42,21 @@ impl Research {
         Ok(Answer { ok: true, summary: count(hits.len(), "hit"), text })
     }
 
-    pub(super) async fn fetch(&self, arguments: &str, question: &str, room: usize) -> Result<Answer, String> {
-        let Wanted { url, words, .. } = parse(arguments, r#"{"url": "https://..."}"#)?;
-        let page = self.web.fetch(&url, Chooser::Model).await.map_err(|error| error.to_string())?;
+    pub(super) async fn fetch(
+        &self,
+        arguments: &str,
+        question: &str,
+        room: usize,
+        bench: &mut Workbench,
+    ) -> Result<Answer, String> {
+        let Wanted { url, words, scripts, .. } = parse(arguments, r#"{"url": "https://..."}"#)?;
+        let page = if scripts {
+            let (chromium, _leash) = browse::start(bench, true).await?;
+            chromium.render(&self.web, &url).await
+        } else {
+            self.web.fetch(&url, Chooser::Model).await
+        };
+        let page = page.map_err(|error| error.to_string())?;
         let text =
             excerpt(page.text().ok_or("That is a picture.")?, words.as_deref().unwrap_or(question), room * 3 / 4);
         Ok(cited(&page.source, &page.notes, &text))

@@ -10,6 +10,7 @@ use protocol::{Decision, Permission, Problem, Request, ToolCall};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::browse::{self, Browser};
 use super::shell::Shell;
 use super::{Answer, Research, Tool, UNKNOWN, check, edit, parse, read, search, team};
 use crate::brief::Brief;
@@ -39,6 +40,7 @@ pub(crate) struct Toolbox<'a> {
     pub specs: Vec<ToolSpec>,
     /// For other agents. It does not count against the sprint's time.
     pub waited: Duration,
+    pub browser: Browser,
     own: Vec<Tool>,
     served: Vec<(&'a mcp::Server, &'a mcp::Tool)>,
     kit: &'a Kit,
@@ -65,12 +67,14 @@ impl<'a> Toolbox<'a> {
         kit: &'a Kit,
         brief: &'a Brief<'a>,
         reach: Reach<'a>,
-        bench: &Workbench,
+        bench: &mut Workbench,
         context: u64,
     ) -> Result<Self, Problem> {
         let skills = Skills::find(&kit.shelves, bench.path(), brief.files);
         let mut own = role.tools.to_vec();
+        let has_browser = own.contains(&Tool::Browser) && Box::pin(browse::is_of_use(brief, bench)).await?;
         own.retain(|tool| match tool {
+            Tool::Browser => has_browser,
             Tool::Hypothesis => !brief.defects.is_empty(),
             Tool::Check => !reach.commands.is_empty(),
             Tool::AskUpstream => reach.upstream.is_some(),
@@ -94,15 +98,15 @@ impl<'a> Toolbox<'a> {
         }
         specs.extend(served.iter().map(|(_, tool)| tool.spec.clone()).chain([(role.finish)()]));
         let room = usize::try_from(context / 2).unwrap_or(usize::MAX).min(RESULT_BYTES);
-        let (waited, language_servers) = Default::default();
-        Ok(Self { specs, waited, own, served, kit, brief, reach, skills, language_servers, room })
+        let (waited, browser, language_servers) = Default::default();
+        Ok(Self { specs, waited, browser, own, served, kit, brief, reach, skills, language_servers, room })
     }
 
     /// Whether a call that was interrupted can simply be made again, on the files as they were before it.
     pub fn is_repeatable(&self, name: &str) -> bool {
-        self.own
-            .iter()
-            .any(|tool| tool.name() == name && !matches!(tool, Tool::Shell | Tool::Hypothesis | Tool::SendMessage))
+        self.own.iter().any(|tool| {
+            tool.name() == name && !matches!(tool, Tool::Shell | Tool::Hypothesis | Tool::Browser | Tool::SendMessage)
+        })
     }
 
     /// The outer error is a question for a person, and the inner one a refusal for the model.
@@ -151,6 +155,7 @@ impl<'a> Toolbox<'a> {
         arguments: &str,
         turn: usize,
         bench: &mut Workbench,
+        host: &dyn Host,
     ) -> Result<Answer, Halt> {
         let (Reach { fence, commands, .. }, research, goal) = (self.reach, &self.kit.research, &self.brief.goal.text);
         let plain = |text: String| Answer { ok: true, summary: headline(&text, 160), text };
@@ -161,6 +166,7 @@ impl<'a> Toolbox<'a> {
             }
             Action::Own(Tool::Edit) => edit::edit(arguments, bench),
             Action::Own(Tool::Write) => edit::write(arguments, bench),
+            Action::Own(Tool::Browser) => Box::pin(self.browser.run(arguments, bench, host)).await?,
             Action::Own(Tool::Skill) => self.read_skill(arguments).map(plain),
             Action::Own(Tool::Check) => Ok(Box::pin(check::check(commands, bench, fence, self.brief.files)).await?),
             Action::Own(tool @ (Tool::AskUpstream | Tool::Research)) => {
@@ -174,7 +180,7 @@ impl<'a> Toolbox<'a> {
             }
             Action::Own(Tool::Library) => research.library(arguments, goal, self.room),
             Action::Own(Tool::WebSearch) => Box::pin(research.search(arguments)).await,
-            Action::Own(Tool::Fetch) => Box::pin(research.fetch(arguments, goal, self.room)).await,
+            Action::Own(Tool::Fetch) => Box::pin(research.fetch(arguments, goal, self.room, bench)).await,
             Action::Own(Tool::Shell | Tool::Hypothesis) => unreachable!("`read` makes them `Action::Shell`"),
             Action::Shell(shell) => shell.run(bench).await?,
             Action::Served(server, tool, arguments) => server.call(tool, arguments, bench.path()).await.map(plain),

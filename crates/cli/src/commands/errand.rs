@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use clap::Parser;
 use engine::{Observer, RunView};
 use model::Notice;
 use protocol::{Environment, Problem, Record};
@@ -12,7 +13,7 @@ use serde_json::json;
 use web::{Errand, Order, Reach, Report, Task, Upload};
 
 use super::{Session, Signals, home, open_for};
-use crate::args::{Command, MemoryCommand};
+use crate::args::{Args, Command, MemoryCommand};
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::flags::Flags;
@@ -124,7 +125,11 @@ impl Session {
             }
             Order::Rewind { step } => Command::Rewind { step },
             Order::Resume { .. } => Command::Resume,
-            Order::Cancel => Command::Cancel,
+            Order::Cancel { node } => Command::Cancel { node },
+            Order::Pr => {
+                let usual = Args::try_parse_from(["devagent", "pr"]).ok().and_then(|args| args.command);
+                usual.ok_or_else(|| Problem::fault("pr has no defaults"))?
+            }
             Order::Apply { markers } => Command::Apply { markers },
             Order::Undo { markers } => Command::Undo { markers },
         };
@@ -138,7 +143,7 @@ fn suits_browser(command: &Command) -> bool {
     matches!(
         command,
         C::Run { plan: None, .. } | C::Plan { out: None, .. } | C::Fix { .. } | C::Add { .. } | C::Ask { .. }
-    ) || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel)
+    ) || matches!(command, C::Approve { .. } | C::Answer { .. } | C::Steer { .. } | C::Resume | C::Cancel { .. })
         || matches!(command, C::Rewind { .. } | C::Apply { .. } | C::Undo { .. })
 }
 

@@ -40,7 +40,7 @@ async function browser(origin) {
   const faults = [];
   context.on("weberror", (error) => faults.push(error.error().stack));
   context.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
-  context.on("request", (request) => request.url().startsWith(origin) || request.frame().parentFrame() || faults.push(request.url()));
+  context.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(origin) || request.frame().parentFrame() || faults.push(request.url()));
   context.on("dialog", (dialog) => (dialog.type() === "confirm" || faults.push(dialog.message()), dialog.accept()));
   return { context, faults };
 }

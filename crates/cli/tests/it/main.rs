@@ -2,6 +2,7 @@
 
 mod attachments;
 mod bad_input;
+mod browsing;
 mod chat;
 mod checks;
 mod components;

@@ -5,10 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use testkit::{Project, ScriptedModel, Turn};
+use testkit::{Gitea, Project, ScriptedModel, Turn};
 
-use crate::driver::{Driver, Ran, said};
+use crate::driver::{Driver, Ran, said, wait_until};
 use crate::roadmaps::{self, role, subject, turns};
+use crate::trees::{group, note, plan};
 use crate::wishes::{asking, finish, has_heard, planned, team};
 
 const CART: &str = "def total(prices):\n    \"\"\"The sum of the prices, in cents.\"\"\"\n    return sum(prices)\n";
@@ -17,7 +18,7 @@ const CODES: &str = "PERCENT = {\"WELCOME\": 10}\n\n\ndef discount(cents, code):
                      if code.upper() not in PERCENT:\n        raise ValueError(\"unknown code\")\n    return cents * PERCENT[code.upper()] // 100\n";
 const CODE_TESTS: &str = "from discounts import discount\n\n\ndef test_welcome_takes_a_tenth():\n    assert discount(500, \"welcome\") == 50\n";
 
-fn browse(script: &str, project: &Project, model: &ScriptedModel) {
+pub fn browse(script: &str, project: &Project, model: &ScriptedModel, variables: &[(&str, &str)]) {
     let tools = Path::new(&std::env::var_os("HOME").unwrap()).join(".cache/devagent-tests");
     let modules = tools.join("browser/node_modules");
     assert!(modules.exists(), "Playwright is missing; scripts/test installs it");
@@ -25,7 +26,11 @@ fn browse(script: &str, project: &Project, model: &ScriptedModel) {
     let path = format!("{}:{}", tools.join("python/bin").display(), project.env().get("PATH").unwrap());
     let mut node = Command::new("node");
     node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser").join(script)).current_dir(project.path());
-    node.env_clear().envs(project.env().iter()).env("PATH", path).env("NODE_PATH", modules);
+    node.env_clear()
+        .envs(project.env().iter())
+        .env("PATH", path)
+        .env("NODE_PATH", modules)
+        .envs(variables.iter().copied());
     node.env("PROGRAM", env!("CARGO_BIN_EXE_devagent")).env("MODEL_URL", model.url()).env("SCRATCH", project.scratch());
     let output = node.envs(std::env::var_os("SCREENSHOTS").map(|it| ("SCREENSHOTS", it))).output();
     let output = output.expect("Node is missing; scripts/test installs it");
@@ -120,7 +125,7 @@ fn shop_team(request: &Value) -> Option<Turn> {
 fn a_wish_goes_the_whole_way_in_the_browser() {
     let project = shop();
     let model = holding(&project, shop_team);
-    browse("journey.cjs", &project, &model);
+    browse("journey.cjs", &project, &model, &[]);
     assert_eq!(project.read("cart/discounts.py"), CODES);
     assert!(has_heard(&requests(&model, "writer")[0], "Marketing wants it by May"));
     let last = requests(&model, "builder").pop().unwrap();
@@ -131,7 +136,7 @@ fn a_wish_goes_the_whole_way_in_the_browser() {
 fn a_reload_or_a_restart_loses_nothing_and_doubles_nothing() {
     let project = roadmaps::project();
     let model = holding(&project, |_| None);
-    browse("restart.cjs", &project, &model);
+    browse("restart.cjs", &project, &model, &[]);
     let openings = requests(&model, "builder").into_iter().filter(|it| turns(it) == 0);
     assert_eq!(openings.map(|it| subject(&it)).collect::<Vec<_>>(), ["ants", "bees"]);
 }
@@ -143,7 +148,7 @@ fn two_tabs_and_a_terminal_share_a_run() {
         let is_first = role(request) == "writer" && !std::mem::replace(&mut has_asked, true);
         is_first.then(|| asking("Which insects?", "Ants and bees"))
     });
-    browse("tabs.cjs", &project, &model);
+    browse("tabs.cjs", &project, &model, &[]);
     assert!(requests(&model, "builder").iter().any(|it| has_heard(it, "About ants.txt:1: Name the queen")));
 }
 
@@ -162,20 +167,39 @@ fn what_a_model_writes_stays_text_and_a_fault_can_be_resumed() {
         ("builder", _) => Some(Turn::finish()),
         _ => None,
     });
-    browse("trouble.cjs", &project, &model);
+    browse("trouble.cjs", &project, &model, &[]);
 }
 
 #[test]
 fn the_machine_has_a_terminal_and_its_edits_are_gated() {
     let (project, model) = (roadmaps::project(), team(|_| None));
-    browse("machine.cjs", &project, &model);
+    browse("machine.cjs", &project, &model, &[]);
     assert_eq!([project.read("wasps.txt"), project.read("moths.txt")], ["fine\n", "By hand\n"]);
     assert!(requests(&model, "builder").iter().all(|it| subject(it) != "moths"));
 }
 
 #[test]
+fn a_tree_is_shown_live_a_node_is_cancelled_and_the_rest_becomes_a_pull_request() {
+    let (project, gitea) = (roadmaps::project(), Gitea::shared());
+    let owner = gitea.user("owner");
+    let repository = format!("{}/app", owner.name);
+    owner.call("POST", "/user/repos", json!({"name": "app", "default_branch": "main"}));
+    project.git(&["remote", "add", "origin", &format!("{}/{repository}.git", gitea.url())]);
+    project.git(&["push", "-q", &owner.remote(&repository), "main"]);
+    wait_until("Gitea has seen the push", || owner.get(&format!("/repos/{repository}"))["empty"] == false);
+    plan(&project, &[group("small", &["ants", "bees"]), note("cats")]);
+    let variables = [("GITEA_HOST", &*gitea.url()), ("GITEA_TOKEN", &*owner.token)];
+    browse("tree.cjs", &project, &holding(&project, |_| None), &variables);
+    let files = owner.get(&format!("/repos/{repository}/pulls/1/files"));
+    assert_eq!(
+        files.as_array().unwrap().iter().map(|it| &it["filename"]).collect::<Vec<_>>(),
+        ["ants.txt", "cats.txt"]
+    );
+}
+
+#[test]
 fn the_api_is_guarded_and_described() {
-    browse("api.cjs", &roadmaps::project(), &team(|_| None));
+    browse("api.cjs", &roadmaps::project(), &team(|_| None), &[]);
 }
 
 #[test]

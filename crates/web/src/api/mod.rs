@@ -1,5 +1,6 @@
 //! The HTTP API. One table gives both its routes and its OpenAPI document, so the two cannot disagree.
 
+mod browser;
 mod machine;
 mod memory;
 mod openapi;
@@ -9,6 +10,7 @@ mod streams;
 
 use std::sync::Arc;
 
+use ::browser::window::Gesture;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::Method;
@@ -112,6 +114,15 @@ fn machine_table() -> Vec<Route> {
         Route::new(post, terminal, machine::type_in, "Type in its terminal, or resize that").takes::<machine::Typed>(),
         Route::new(post, "/api/runs/{run}/machine/previews", machine::preview, "Get a `url` for a server in it")
             .takes::<machine::Port>(),
+        Route::new(
+            get,
+            "/api/runs/{run}/browser",
+            browser::screen,
+            "What its builder's browser shows. X-Address says where it is",
+        )
+        .gives_raw("image/jpeg"),
+        Route::new(post, "/api/runs/{run}/browser", browser::act, "Take that browser over, use it, or hand it back")
+            .takes::<Gesture>(),
     ]
 }
 

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use base64::Engine as _;
-use protocol::{Message, Problem};
+use protocol::{BlobId, Message, Problem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,7 +18,7 @@ use crate::app::{App, lock};
 use crate::courier::Receipt;
 use crate::errand::{Errand, MAX_UPLOAD_BYTES, MOST_FILES, Order, Task, Upload, too_large};
 use crate::failure::{Failure, Result};
-use crate::runs::{Filter, Listing};
+use crate::runs::{Filter, Listing, screenshot};
 
 /// No SVG, which can hold scripts.
 const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -138,8 +138,11 @@ pub async fn attachment(State(app): Shared, Path((name, blob)): Path<(String, St
     let read = move |app: &App| {
         let ((engine, id), missing) = (app.find(&name)?, || Failure::missing("attachment", &blob));
         let attachments = engine.view(&id)?.run.attachments;
-        let attachment = attachments.iter().find(|it| it.content.as_str() == blob).ok_or_else(missing)?;
-        match serde_json::from_slice(&app.ledger().blob(&attachment.content)?).map_err(Problem::fault)? {
+        let is_shown = app.story(&id)?.iter().any(|it| screenshot(&it.event) == Some(&blob));
+        if !is_shown && attachments.iter().all(|it| it.content.as_str() != blob) {
+            return Err(missing());
+        }
+        match serde_json::from_slice(&app.ledger().blob(&BlobId::new(&blob))?).map_err(Problem::fault)? {
             Message::User { text } => Ok(text.into_response()),
             Message::Image { media_type, base64 } if PICTURES.contains(&media_type.as_str()) => {
                 let bytes = base64::prelude::BASE64_STANDARD.decode(base64).map_err(Problem::fault)?;

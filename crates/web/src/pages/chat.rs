@@ -54,10 +54,12 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
     let has_more = entries.len() > most;
     entries.truncate(most);
     let (to, seen) = match &in_hand {
-        Some(other) if other.run != work.view.id => (&other.run, other.seq),
-        _ => (&work.view.id, work.seq),
+        _ if let Some(root) = work.root() => (root, None),
+        Some(other) if other.run != work.view.id => (&other.run, Some(other.seq)),
+        _ => (&work.view.id, Some(work.seq)),
     };
     let hint = match (in_hand.as_ref().map(|it| it.status), work.view.run.awaits()) {
+        _ if work.root().is_some() => "Say something to the whole run",
         (Some(Status::Running), _) => "Steer the work",
         (_, Some(Cause::Spec | Cause::Plan | Cause::Scope)) => "Say what should change",
         (Some(Status::Waiting), _) => "Answer in your own words",
@@ -70,7 +72,7 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
                 #log role="log" { @for entry in entries.iter().rev() { (entry) } }
                 @for id in talk.iter().rev().take(3).rev() { (underway(work, id)?) }
                 (prompt::cards(work))
-                @if *to != work.view.id && in_hand.as_ref().is_some_and(|it| !it.is_aside) {
+                @if *to != work.view.id && work.root().is_none() && in_hand.as_ref().is_some_and(|it| !it.is_aside) {
                     a.earlier href={ "/runs/" (to) } { "Go to this conversation's latest work" }
                 }
             } }

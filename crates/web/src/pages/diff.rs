@@ -27,7 +27,7 @@ pub fn section(work: &Work<'_>, patch: &str, missed: &[String], has: &str) -> Ma
     html! {
         #diff data-key=(key) { @if key != has { (files(work, &patch::read(patch), missed)) } }
         dialog #remark data-key=(work.view.id) aria-labelledby="remark-title" {
-            form.stack data-send=(work.route("commands")) data-body=(json!({"type": "steer"})) {
+            form.stack data-send=(work.commands()) data-body=(json!({"type": "steer"})) {
                 h2 #remark-title { "Comment for a builder" }
                 label.field { span { "File and line" } input name="about" required; }
                 label.field { span { "Comment" } textarea name="text" rows="4" required autofocus {} }

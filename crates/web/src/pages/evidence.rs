@@ -52,7 +52,18 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
 fn delivery(work: &Work<'_>) -> Markup {
     let run = &work.view.run;
     let is_ready = run.checkpoint().is_some() && run.refusal.is_none() && !work.view.is_applied();
+    let pull = run.publication.pull.as_ref();
+    let is_published = run
+        .publication
+        .replays
+        .last()
+        .is_some_and(|it| Some(&it.source) == run.checkpoint() && pull.is_some_and(|pull| pull.head == it.head));
+    let has_remote = || work.app.repo(work.engine.root()).is_ok_and(|it| it.remotes().is_ok_and(|all| !all.is_empty()));
     html! {
+        @if let Some(pull) = pull { (parts::pull("button", pull)) }
+        @if work.view.status == Status::Done && run.checkpoint().is_some() && !is_published && has_remote() {
+            (work.button("", if pull.is_some() { "Update the pull request" } else { "Open a pull request" }, json!({"type": "pr"})))
+        }
         @if work.view.status != Status::Running {
             @if run.applied.is_some() { (work.button("", "Undo", json!({"type": "undo"}))) }
             @if work.view.is_applied() { span.pill.good { "Applied" } }
@@ -129,7 +140,9 @@ fn decisions(work: &Work<'_>) -> Markup {
     let run = &work.view.run;
     let shown = run.focus().filter(|_| run.whole.is_none()).map(|at| run.steps[at].name.as_str());
     let objection = prompt::objections(work).into_iter().find(|(step, _)| *step == shown);
-    let Some((step, why)) = objection.filter(|_| work.view.status != Status::Cancelled) else { return html! {} };
+    let Some((step, why)) = objection.filter(|_| work.view.status != Status::Cancelled && work.root().is_none()) else {
+        return html! {};
+    };
     let text = if run.verdict() == Some(Verdict::NeedsReview) {
         REFUSAL.into()
     } else {

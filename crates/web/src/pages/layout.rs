@@ -39,6 +39,7 @@ pub fn frame(title: &str, section: Section, recent: &[Listing], main: &Markup) -
                 link rel="stylesheet" href="/assets/app.css";
                 script defer src="/assets/idiomorph.js" {}
                 script type="module" src="/assets/app.js" {}
+                script type="module" src="/assets/screen.js" {}
             }
             // A search of memory is too costly to repeat at each event.
             body data-still[section == Section::Memory] {

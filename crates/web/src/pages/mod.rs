@@ -1,5 +1,6 @@
 //! The pages. Each is a function of the ledger, so a live update is the same page, rendered again.
 
+mod browser;
 mod chat;
 mod diff;
 mod evidence;
@@ -16,6 +17,7 @@ mod run;
 mod spec;
 mod step;
 mod timeline;
+mod tree;
 
 use std::sync::Arc;
 

@@ -4,9 +4,10 @@ use std::time::SystemTime;
 
 use maud::{Markup, html};
 use protocol::text::inert;
-use protocol::{Status, Usd, Verdict};
+use protocol::{PullRequest, Status, Usd, Verdict};
 
 use crate::runs::Listing;
+use crate::text::markdown::is_web;
 
 pub fn tone(verdict: Verdict) -> &'static str {
     match verdict {
@@ -74,6 +75,22 @@ pub fn spending(cost: Option<Usd>, tokens: u64) -> String {
         (Some(cost), _) => cost.to_string(),
         (None, ..10_000) => format!("{tokens} tokens"),
         (None, _) => format!("{}k tokens", tokens / 1000),
+    }
+}
+
+/// The end of a line about a step or a node.
+pub fn spent(millis: u64, cost: Option<Usd>, tokens: u64) -> String {
+    let time = (millis > 0).then(|| duration(millis.div_ceil(1000)));
+    let parts = time.into_iter().chain((tokens > 0).then(|| spending(cost, tokens)));
+    parts.fold(String::new(), |all, part| all + " · " + &part)
+}
+
+/// Its address comes from the forge.
+pub fn pull(class: &str, it: &PullRequest) -> Markup {
+    html! {
+        a class=(class) href=[is_web(&it.url).then_some(&it.url)] target="_blank" rel="noreferrer" {
+            @if it.draft { "Draft pull request #" } @else { "Pull request #" } (it.number)
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The plan: as it is proposed, and then live.
 
+use engine::Node;
 use maud::{Markup, html};
 use protocol::text::{count, headline, inert};
 use protocol::{Cause, Plan, PlanStep, Status};
@@ -7,7 +8,7 @@ use schedule::{Origin, Standing, Step};
 use serde_json::json;
 
 use super::run::{Wanted, Work};
-use super::{diff, graph, parts, spec, step};
+use super::{diff, graph, parts, spec, step, tree};
 
 pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
     let run = &work.view.run;
@@ -78,6 +79,11 @@ fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
 }
 
 fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
+    // With no plan, the tree has only the helpers of the one step.
+    let (nodes, has_plan) = (&work.view.tree, work.view.run.has_plan);
+    let node = nodes.get(at).filter(|_| has_plan);
+    let below: &[Node] = if has_plan { node.map_or(&[], |it| &it.children) } else { nodes };
+    let delegate = node.filter(|node| node.run.is_some() && it.standing() != Standing::Skipped);
     let (tone, word) = match it.standing() {
         Standing::Pending => ("plain", "To do"),
         Standing::Started if work.view.status == Status::Running => ("busy", "Under way"),
@@ -88,6 +94,11 @@ fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
         Standing::Done => ("good", "Done"),
         Standing::Skipped => ("plain", "Skipped"),
     };
+    let (tone, word) = delegate.map_or((tone, word.into()), tree::state);
+    let spent = match delegate {
+        Some(node) => parts::spent(node.millis, node.cost, node.tokens),
+        None => parts::spent(it.spent.millis, it.spent.cost, it.spent.tokens),
+    };
     let verdict = it.checkpoint.as_ref().map(|it| it.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
     let before = at.checked_sub(1).map_or(&[][..], |at| &work.view.run.steps[at].within);
     let shared = it.within.iter().zip(before).take_while(|(own, other)| own == other).count();
@@ -97,20 +108,21 @@ fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
             li.branch data-depth=(depth.min(4)) { (inert(&headline(goal, 200))) }
         }
         li id={ "step-" (at + 1) } data-depth=(it.within.len().min(4)) {
-            a.row href=(link) data-swap aria-expanded=(is_open) {
+            .line { a.row href=(link) data-swap aria-expanded=(is_open) {
                 span.mark.(tone) aria-hidden="true" {}
                 span.what {
                     strong { (inert(&headline(&it.goal.text, 200))) }
                     small {
                         (word) " · " (it.name)
                         @if let Some(component) = &it.component { " · " (component) }
-                        @if it.spent.millis > 0 { " · " (parts::duration(it.spent.millis.div_ceil(1000))) " · " (parts::spending(it.spent.cost, it.spent.tokens)) }
+                        (spent)
                     }
                 }
                 @match it.origin { Origin::Detour => span.pill.busy { "Detour" }, Origin::Replan => span.pill.busy { "Replanned" }, Origin::Plan => {} }
-                @if let Some(verdict) = verdict { (parts::verdict(verdict)) }
-            }
+                @if let Some(verdict) = verdict.or(delegate.and_then(|it| it.verdict)) { (parts::verdict(verdict)) }
+            } @if let Some(node) = delegate { (tree::controls(work, node)) } }
             @if is_open { .inside { (step::opened(work, it)) } }
+            (tree::below(work, below))
         }
     }
 }

@@ -19,6 +19,14 @@ pub fn cards(work: &Work<'_>) -> Markup {
     if work.view.status == Status::Cancelled {
         return html! {};
     }
+    if let Some(request) = work.windows.iter().find_map(|it| it.status.request.as_ref()) {
+        let link = html! { a.button.primary href=(work.link("pane=browser")) data-swap { "Go to the browser" } };
+        return card("A builder needs you in its browser", &html! { p { (inert(request)) } .actions { (link) } });
+    }
+    if let Some(root) = work.root() {
+        let link = html! { .actions { a.button.primary href={ "/runs/" (root) } { "Answer in the whole run" } } };
+        return html! { @if work.view.status == Status::Waiting { (card("This node waits for you", &link)) } };
+    }
     let asking = run.questions().map(|(step, question)| of_step(work, &run.steps[step].name, question));
     let unapproved = objections(work).into_iter().map(|(step, why)| {
         let body = html! {
@@ -86,8 +94,19 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
         return card("Permission is needed", &body);
     }
     let run = &work.view.run;
-    let is_approvable =
-        run.steps.iter().any(|it| it.name == step && it.work.as_ref().is_some_and(|it| it.approvable().is_some()));
+    let child = run.steps.iter().position(|it| it.name == step).and_then(|at| run.delegate(at));
+    if let Some(child) = child.filter(|it| question.cause == Cause::Approval && it.is_approvable()) {
+        let body = html! {
+            .actions {
+                a.button.primary href={ "/runs/" (work.view.id.child(child.name())) "?pane=changes" } { "Review the change" }
+                (work.button("", "Accept", json!({"type": "approve", "step": step})))
+                (answer("", "Refuse", "That is refused. Meet the goal another way, and leave the existing tests as they were."))
+            }
+        };
+        return card(&format!("Step {step} needs your decision"), &body);
+    }
+    let is_approvable = child.is_some_and(schedule::Child::is_approvable)
+        || run.steps.iter().any(|it| it.name == step && it.work.as_ref().is_some_and(|it| it.approvable().is_some()));
     let body = html! {
         p { "Say below what it should do." }
         @if !question.trail.is_empty() { details { summary { "What was tried" } (output(&question.trail.join("\n"))) } }

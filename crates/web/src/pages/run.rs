@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ::browser::window::Window;
 use axum::extract::{Path, Query, State};
 use engine::{Engine, RunView};
 use maud::{Markup, html};
@@ -11,11 +12,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::layout::{Page, Section, frame};
-use super::{chat, evidence, machine, parts, plan, spec};
+use super::{browser, chat, evidence, machine, parts, plan, spec, tree};
 use crate::api::{Parameters, Shared};
 use crate::app::App;
 use crate::failure::Result;
 use crate::repositories::{id_of, name_of};
+use crate::runs::is_within;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +26,7 @@ pub enum Pane {
     Plan,
     Changes,
     Machine,
+    Browser,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,12 +53,24 @@ pub struct Work<'a> {
     /// Nothing up to this event is missing from the page.
     pub seq: u64,
     pub story: Arc<Vec<Record>>,
+    /// The browsers of its builders, and of those below it.
+    pub windows: Vec<Window>,
 }
 
 impl<'a> Work<'a> {
     fn read(app: &'a App, engine: &'a Engine, id: &RunId) -> Result<Self> {
         let seq = engine.last_seq(id)?;
-        Ok(Self { app, engine, seq, view: engine.view(id)?, story: app.story(id)? })
+        let windows = Window::all(&app.config.home).into_iter().filter(|it| is_within(&it.status.run, id)).collect();
+        Ok(Self { app, engine, seq, view: engine.view(id)?, story: app.story(id)?, windows })
+    }
+
+    /// For a node, the run of its whole tree. Only that takes commands, so a node's page has few buttons.
+    pub fn root(&self) -> Option<&RunId> {
+        self.view.run.spec.lineage.as_ref().map(|it| &it.root)
+    }
+
+    pub fn commands(&self) -> String {
+        format!("/api/runs/{}/commands", self.root().unwrap_or(&self.view.id))
     }
 
     pub fn route(&self, rest: &str) -> String {
@@ -67,22 +82,23 @@ impl<'a> Work<'a> {
     }
 
     pub fn body(&self, mut command: Value) -> String {
-        command["seen"] = self.seq.into();
+        command["seen"] = self.root().is_none().then_some(self.seq).into();
         command.to_string()
     }
 
     pub fn button(&self, class: &str, label: &str, command: Value) -> Markup {
-        html! { button class=(class) data-send=(self.route("commands")) data-body=(self.body(command)) { (label) } }
+        html! { @if self.root().is_none() { button class=(class) data-send=(self.commands()) data-body=(self.body(command)) { (label) } } }
     }
 
     /// For what is hard to take back.
     pub fn wary_button(&self, label: &str, question: &str, command: &Value) -> Markup {
-        html! { button data-send=(self.route("commands")) data-body=(command) data-confirm=(question) { (label) } }
+        html! { @if self.root().is_none() { button data-send=(self.commands()) data-body=(command) data-confirm=(question) { (label) } } }
     }
 
     fn fitting_pane(&self) -> Pane {
         let run = &self.view.run;
         match run.awaits() {
+            _ if self.windows.iter().any(|it| it.status.is_held || it.status.request.is_some()) => Pane::Browser,
             Some(Cause::Plan | Cause::Scope) => Pane::Plan,
             _ if run.steps.is_empty() && run.preparation.plan.is_none() => Pane::Spec,
             _ if run.verdict().is_some() && (run.stop.is_some() || !run.has_plan) => Pane::Changes,
@@ -101,7 +117,10 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
         let mut earlier = talk.iter().rev().skip_while(|it| **it != id);
         let shown = earlier.find(|it| app.listing(&engine, it).is_ok_and(|it| !it.is_aside)).unwrap_or(&id);
         let mut work = Work::read(app, &engine, shown)?;
-        let pane = wanted.pane.unwrap_or_else(|| work.fitting_pane());
+        let pane = wanted
+            .pane
+            .filter(|it| *it != Pane::Machine || work.root().is_none())
+            .unwrap_or_else(|| work.fitting_pane());
         if pane == Pane::Plan {
             work.view.estimate = engine.forecast(shown)?.estimate;
         }
@@ -115,6 +134,7 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
                     Pane::Spec => section #spec.pane aria-label="Spec" tabindex="0" { (spec::pane(&work, &wanted)) },
                     Pane::Plan => section #plan.pane aria-label="Plan" tabindex="0" { (plan::pane(&work, &wanted)) },
                     Pane::Machine => section #machine.pane aria-label="Machine" tabindex="0" { (machine::pane(&work, &wanted)?) },
+                    Pane::Browser => section #browser.pane aria-label="Browser" tabindex="0" { (browser::pane(&work.windows)) },
                     Pane::Changes => section #changes.pane aria-label="Changes and evidence" tabindex="0" { (evidence::pane(&work, &wanted)?) },
                 }
             }
@@ -133,12 +153,14 @@ fn heading(work: &Work<'_>, title: &str) -> Markup {
                 p.muted {
                     (parts::status(*status))
                     a href={ "/repositories/" (id_of(root)) } { (name_of(root)) }
+                    @if let Some(it) = &run.spec.lineage { a href={ "/runs/" (it.parent) "?pane=plan" } { "Up to its parent" } }
                     code.wide-only { (id) }
                     span.wide-only { (run.spec.model.name) }
                     span { (parts::spending((!run.has_unpriced_calls).then_some(run.cost), run.usage.total())) }
                 }
             }
             @if !matches!(status, Status::Done | Status::Failed | Status::Cancelled) {
+                @if let Some(name) = work.root().and(id.node_label()) { (tree::cancel(work, "", "Cancel node", name)) }
                 (work.wary_button("Cancel run", "End this run for good? Its checkpoints stay on its branch.", &json!({"type": "cancel"})))
             }
         }
@@ -156,7 +178,8 @@ fn tabs(work: &Work<'_>, shown: Pane) -> Markup {
             (tab(Pane::Spec, "spec", html! { "Spec" }))
             (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan { small { (run.checkpoints()) "/" (run.steps.len()) } } }))
             (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(it) = run.verdict() { span.wide-only { (parts::verdict(it)) } } }))
-            (tab(Pane::Machine, "machine", html! { "Machine" }))
+            @if work.root().is_none() { (tab(Pane::Machine, "machine", html! { "Machine" })) }
+            @if shown == Pane::Browser || !work.windows.is_empty() { (tab(Pane::Browser, "browser", html! { "Browser" })) }
         }
     }
 }

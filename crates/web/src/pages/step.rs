@@ -28,7 +28,7 @@ pub fn foreseen(goal: &str, paths: &[String], checks: &[String], details: &Detai
 pub fn comment(work: &Work<'_>, name: &str) -> Markup {
     let body = work.body(json!({"type": "steer", "about": format!("step {name}")}));
     html! {
-        form.inline data-send=(work.route("commands")) data-body=(body) {
+        form.inline data-send=(work.commands()) data-body=(body) {
             input id={ "comment-" (name) } name="text" required autocomplete="off" placeholder="Comment on this step" aria-label={ "Comment on step " (name) };
             button { "Comment" }
         }

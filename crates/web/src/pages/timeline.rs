@@ -5,6 +5,7 @@ use protocol::text::{count, headline, inert, some_of};
 use protocol::{Attachment, Event, Opinion, PlanStep, Record, RevisionKind, RunId, StopReason, Way};
 
 use super::parts::{self, advice, sentence};
+use crate::runs::screenshot;
 use crate::text::markdown;
 
 /// Latest first, and rendered only as far as they are asked for.
@@ -38,6 +39,10 @@ fn reply(Record { event, run, .. }: &Record) -> Option<Markup> {
     };
     Some(match event {
         Event::Attached(it) => attachment(run, it),
+        _ if let Some(blob) = screenshot(event) => {
+            let address = format!("/api/runs/{run}/attachments/{blob}");
+            html! { a.attachment.shown href=(address) target="_blank" { img src=(address) alt=""; span { "The builder's screenshot" } } }
+        }
         Event::Replied { text } => html! { .reply { (markdown::render(text)) } },
         Event::Asked { question, .. } if question.request.is_some() => {
             html! { .reply { p.verbatim { (sentence(&question.text)) } } }
@@ -111,6 +116,17 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
         }
         Event::Replanned(reflection) => plain(format!("another approach: {}", headline(&reflection.approach, 300))),
         Event::Checkpointed { commit, .. } => line("plain", &html! { "Checkpoint " code { (commit.short()) } }),
+        Event::Spawned(it) => {
+            line("plain", &html! { b { (it.name) } " starts: " (inert(&headline(&it.goal.text, 160))) })
+        }
+        Event::Merged { child, commit } => {
+            line("good", &html! { b { (child) } " is merged, at " code { (commit.short()) } })
+        }
+        Event::Clashed { child, mend } => {
+            line("warn", &html! { b { (child) } " is not merged: " (inert(&headline(&mend.defect.to_string(), 300))) })
+        }
+        Event::ChildCancelled { child } => line("plain", &html! { b { (child) } " is cancelled" }),
+        Event::Published(pull) => line("good", &html! { (parts::pull("", pull)) " is on " (inert(&pull.base)) }),
         Event::Rewound { step: 0, .. } => plain("rewound to the start".into()),
         Event::Rewound { step, .. } => plain(format!("rewound to step {step}")),
         Event::Applied { conflicts, .. } | Event::Undone { conflicts, .. } if !conflicts.is_empty() => {

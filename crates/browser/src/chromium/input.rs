@@ -1,0 +1,97 @@
+//! The mouse and the keys. They are real input, so a page cannot tell a builder's from a person's.
+
+use serde_json::json;
+
+use super::{Chromium, Tab};
+use crate::Error;
+
+/// Each with its code, and the text that it makes.
+const KEYS: [(&str, u8, &str); 11] = [
+    ("Enter", 13, "\r"),
+    ("Tab", 9, ""),
+    ("Backspace", 8, ""),
+    ("Delete", 46, ""),
+    ("Escape", 27, ""),
+    ("ArrowLeft", 37, ""),
+    ("ArrowUp", 38, ""),
+    ("ArrowRight", 39, ""),
+    ("ArrowDown", 40, ""),
+    ("Home", 36, ""),
+    ("End", 35, ""),
+];
+/// A list's own menu is drawn outside the page. Whatever else is typed in has its text selected, so that it is replaced.
+const PREPARE: &str = "function (text) {
+    const list = this.closest('select');
+    if (!list) return (this.focus(), this.select ? this.select() : getSelection().selectAllChildren(this), 'field');
+    const option = list === this ? [...list.options].find((it) => it.label === text || it.value === text) : this;
+    if (!option) return 'none';
+    option.selected = true;
+    for (const name of ['input', 'change']) list.dispatchEvent(new Event(name, { bubbles: true }));
+    return 'chosen';
+}";
+
+fn gone(reference: u64, error: &Error) -> Error {
+    Error::Browser(format!("[{reference}] is not in view on this page ({error}); read the page again"))
+}
+
+impl Tab<'_> {
+    async fn prepare(&self, reference: u64, function: &str, text: &str) -> Result<serde_json::Value, Error> {
+        let node = self.call("DOM.resolveNode", json!({"backendNodeId": reference})).await;
+        let object = &node.map_err(|it| gone(reference, &it))?["object"]["objectId"];
+        let call = json!({"objectId": object, "functionDeclaration": function, "arguments": [{"value": text}]});
+        Ok(self.call("Runtime.callFunctionOn", call).await?["result"]["value"].take())
+    }
+}
+
+impl Chromium {
+    pub async fn click(&self, reference: u64) -> Result<(), Error> {
+        let (tab, node) = (self.tab().await?, json!({"backendNodeId": reference}));
+        if tab.prepare(reference, "function () { return this.localName; }", "").await? == "option" {
+            return tab.prepare(reference, PREPARE, "").await.map(drop);
+        }
+        tab.call("DOM.scrollIntoViewIfNeeded", node.clone()).await.map_err(|it| gone(reference, &it))?;
+        let quads = tab.call("DOM.getContentQuads", node).await.map_err(|it| gone(reference, &it))?;
+        let corner = |at: usize| quads["quads"][0][at].as_f64();
+        let middle = |axis: usize| Some(corner(axis)?.midpoint(corner(axis + 4)?));
+        let at = middle(0).zip(middle(1)).ok_or_else(|| Error::Browser(format!("[{reference}] is hidden")))?;
+        self.mouse("mousePressed", at).await?;
+        self.mouse("mouseReleased", at).await
+    }
+
+    /// Replaces a field's text, or chooses from a list.
+    pub async fn fill(&self, reference: u64, text: &str) -> Result<(), Error> {
+        match self.tab().await?.prepare(reference, PREPARE, text).await?.as_str() {
+            Some("chosen") => Ok(()),
+            Some("field") if text.is_empty() => self.press("Delete").await,
+            Some("field") => self.write(text).await,
+            _ => Err(Error::Browser(format!("[{reference}] is no field, and no list with that option"))),
+        }
+    }
+
+    pub async fn press(&self, key: &str) -> Result<(), Error> {
+        let unknown = || Error::Browser(format!("the keys are {}", KEYS.map(|it| it.0).join(", ")));
+        let (key, code, text) = KEYS.into_iter().find(|it| it.0.eq_ignore_ascii_case(key)).ok_or_else(unknown)?;
+        let tab = self.tab().await?;
+        for kind in ["keyDown", "keyUp"] {
+            let event = json!({"type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code, "text": text});
+            tab.call("Input.dispatchKeyEvent", event).await?;
+        }
+        Ok(())
+    }
+
+    /// Where the focus is.
+    pub(crate) async fn write(&self, text: &str) -> Result<(), Error> {
+        self.tab().await?.call("Input.insertText", json!({"text": text})).await.map(drop)
+    }
+
+    /// With the left button.
+    pub(crate) async fn mouse(&self, kind: &str, (x, y): (f64, f64)) -> Result<(), Error> {
+        let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
+        self.tab().await?.call("Input.dispatchMouseEvent", event).await.map(drop)
+    }
+
+    pub(crate) async fn scroll(&self, (x, y): (f64, f64), by: f64) -> Result<(), Error> {
+        let event = json!({"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": by});
+        self.tab().await?.call("Input.dispatchMouseEvent", event).await.map(drop)
+    }
+}

@@ -1,0 +1,66 @@
+//! The nodes below a step, live.
+
+use engine::Node;
+use maud::{Markup, html};
+use protocol::text::inert;
+use serde_json::json;
+
+use super::parts;
+use super::run::Work;
+
+/// A mark's tone, and a word.
+pub fn state(node: &Node) -> (&'static str, String) {
+    let (tone, word) = match node.state {
+        "pending" => ("plain", "to do"),
+        "running" => ("busy", "under way"),
+        "queued" => ("busy", "waits to be merged"),
+        "waiting" => ("warn", "waits for you"),
+        "provisional" => ("warn", "waits for approval"),
+        state @ ("mending" | "reviewing") => ("busy", state),
+        state @ ("merged" | "done") => ("good", state),
+        state @ ("failed" | "faulted") => ("bad", state),
+        state @ ("cancelled" | "skipped") => ("plain", state),
+        state => ("warn", state),
+    };
+    (tone, parts::sentence(word))
+}
+
+pub fn below(work: &Work<'_>, nodes: &[Node]) -> Markup {
+    html! {
+        @if !nodes.is_empty() {
+            ul.nodes { @for node in nodes {
+                @let (tone, word) = state(node);
+                li id=[node.run.as_ref().map(|it| format!("node-{it}"))] {
+                    .row {
+                        span.mark.(tone) aria-hidden="true" {}
+                        span.what {
+                            strong { (inert(&node.goal)) }
+                            small { (word) " · " (node.name) (parts::spent(node.millis, node.cost, node.tokens)) }
+                        }
+                        @if let Some(verdict) = node.verdict { (parts::verdict(verdict)) }
+                        (controls(work, node))
+                    }
+                    (below(work, &node.children))
+                }
+            } }
+        }
+    }
+}
+
+/// Only a node that is a run of its own has any.
+pub fn controls(work: &Work<'_>, node: &Node) -> Markup {
+    let Some((id, name)) = node.run.as_ref().and_then(|id| Some((id, id.node_label()?))) else { return html! {} };
+    html! {
+        span.controls {
+            a.button.quiet href={ "/runs/" (id) "?pane=plan&step=1" } aria-label={ "Open " (name) } { "Open" }
+            @if !matches!(node.state, "merged" | "done" | "failed" | "cancelled") { (cancel(work, "quiet", "Cancel", name)) }
+        }
+    }
+}
+
+pub fn cancel(work: &Work<'_>, class: &str, label: &str, name: &str) -> Markup {
+    html! {
+        button class=(class) data-send=(work.commands()) data-body=(json!({"type": "cancel", "node": name}))
+            data-confirm="Stop this node, and all below it? The others go on." aria-label={ (label) " " (name) } { (label) }
+    }
+}
