@@ -33,6 +33,7 @@ pub(super) fn of(nodes: &[Value]) -> String {
             }
         };
         let (role, name) = (text(&node["role"]["value"]), text(&node["name"]["value"]));
+        let holds_text = unseen.get(text(&node["childIds"][0])).is_some_and(|it| it["role"]["value"] == "StaticText");
         let (start, end) = match role {
             _ if node["ignored"] == true => (String::new(), Some("")),
             "StaticText" => (name.to_owned(), None),
@@ -46,7 +47,8 @@ pub(super) fn of(nodes: &[Value]) -> String {
             "option" => (format!(" {} ", control(node, role, name)), None),
             "combobox" | "listbox" => (format!("\n{} ", control(node, role, name)), Some("\n")),
             _ if is_among(CONTROLS, role) => (format!(" {} ", control(node, role, name)), None),
-            "generic" if property(node, "focusable") == Some(&Value::Bool(true)) => {
+            // A page can make a button of any element.
+            "generic" if holds_text || property(node, "focusable") == Some(&Value::Bool(true)) => {
                 (format!("\n[{}] ", node["backendDOMNodeId"]), Some("\n"))
             }
             _ if is_among(INLINE, role) => (String::new(), Some("")),
