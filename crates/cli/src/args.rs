@@ -172,6 +172,17 @@ pub enum Command {
     Doctor,
     /// Open the browser app: chat, plan, evidence, memory and history
     Serve(Serve),
+    /// Print the script with which a shell completes these commands
+    Completions {
+        /// The shell that it is for
+        shell: clap_complete::Shell,
+    },
+    /// Print every command, flag and setting, as Markdown
+    Manual {
+        /// Write the manual pages into this folder instead
+        #[arg(long, value_name = "DIR")]
+        man: Option<PathBuf>,
+    },
     /// Internal: the driver that --detach leaves behind
     #[command(hide = true)]
     Drive,

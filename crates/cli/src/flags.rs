@@ -162,6 +162,28 @@ impl Flags {
         })
     }
 
+    /// Those that say how a run is judged and limited, as they are typed.
+    pub fn terms(&self) -> Vec<String> {
+        let switches = [
+            ("--no-review", self.no_review),
+            ("--no-hooks", self.no_hooks),
+            ("--no-lint", self.no_lint),
+            ("--quick", self.quick),
+            ("--mutate", self.mutate),
+        ];
+        let mut terms: Vec<_> = switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).into()).collect();
+        terms.extend(self.accept().map(|it| format!("--accept={it}")));
+        terms.extend(self.checks.iter().map(|it| format!("--check={it}")));
+        terms.extend(self.accept_tests.iter().map(|it| format!("--accept-tests={it}")));
+        terms.extend(self.max_tokens.map(|it| format!("--max-tokens={it}")));
+        terms.extend(self.sprint_seconds.map(|it| format!("--sprint-seconds={it}")));
+        terms.extend(self.min_coverage.map(|it| format!("--min-coverage={it}")));
+        terms.extend(self.max_depth.map(|it| format!("--max-depth={it}")));
+        terms.extend(self.max_agents.map(|it| format!("--max-agents={it}")));
+        terms.extend(self.allow.iter().filter_map(ValueEnum::to_possible_value).map(|it| format!("--allow={}", it.get_name())));
+        terms
+    }
+
     pub fn options(&self) -> Options {
         let permission = |allow: &Allow| match allow {
             Allow::Network => Permission::Network,

@@ -15,7 +15,7 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Cmd, CompletionType, Config, Context, Editor, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use crate::console::{Console, Printer};
+use crate::console::{BOLD, Console, Page, Printer};
 
 const MOST_COMPLETIONS: usize = 200;
 const PRINT_WAIT: Duration = Duration::from_millis(300);
@@ -81,6 +81,28 @@ impl Drop for Keyboard {
             let _ = rustix::io::write(std::io::stdout(), b"\x1b[?2004l\n");
         }
     }
+}
+
+/// The next key, with no Enter after it. The terminal is put back also if this is dropped before it ends.
+pub async fn one_key(question: &str) -> Option<u8> {
+    struct Restore(Termios);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            let _ = termios::tcsetattr(std::io::stdin(), OptionalActions::Flush, &self.0);
+        }
+    }
+    let usual = Restore(termios::tcgetattr(std::io::stdin()).ok()?);
+    let mut raw = usual.0.clone();
+    raw.local_modes -= termios::LocalModes::ICANON | termios::LocalModes::ECHO;
+    raw.special_codes[termios::SpecialCodeIndex::VMIN] = 1;
+    termios::tcsetattr(std::io::stdin(), OptionalActions::Flush, &raw).ok()?;
+    Console::progress(Page::default().line(BOLD, format!("\n{question}")));
+    let (sender, pressed) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || {
+        let mut key = [0];
+        sender.send(rustix::io::read(std::io::stdin(), &mut key).map(|_| key[0]))
+    });
+    pressed.await.ok()?.ok()
 }
 
 fn plain_line() -> Typed {

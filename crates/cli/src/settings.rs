@@ -33,6 +33,7 @@ pub struct Settings {
     skills: Vec<String>,
     pub memory: MemorySettings,
     pub approve_plans: bool,
+    pub ask_rating: bool,
     pub jobs: Option<std::num::NonZeroU8>,
     pub max_depth: Option<u32>,
     pub max_agents: Option<u32>,

@@ -55,6 +55,12 @@ impl Engine {
         Ok(Verification { base, origin, tree: snapshot.tree, diff, judgement, proof: proof.0 })
     }
 
+    /// A commit of the past against its parent. No proof is kept.
+    pub async fn judge_commit(&self, parent: &Oid, commit: &Oid, options: Options) -> Result<Judgement, Problem> {
+        let terms = Terms { goal: None, options, person: self.person(), recall: true };
+        Ok(self.judge_alone(parent, &self.repo.tree_of(commit)?, terms).await?.0)
+    }
+
     /// In a workspace that is gone afterwards, also if this is cancelled.
     pub(crate) async fn judge_alone(
         &self,

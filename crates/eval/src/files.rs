@@ -16,7 +16,17 @@ pub(crate) fn read_text(path: &Path, most_mib: u64) -> io::Result<String> {
     Ok(decode(&bytes))
 }
 
+/// Whether there is something at that path for an output to take up.
+pub(crate) fn has_content(path: &Path) -> Result<bool> {
+    match std::fs::metadata(path) {
+        Ok(metadata) if metadata.is_file() => Ok(metadata.len() > 0),
+        Ok(_) => Err(Problem::usage(format!("{} is not a plain file", path.display())).with_remedy("Name a file.")),
+        Err(_) => Ok(false),
+    }
+}
+
 pub fn write_whole(path: &Path, text: &str) -> Result<()> {
+    has_content(path)?;
     let write = || {
         let folder = folder_of(path);
         fs_err::create_dir_all(folder)?;

@@ -61,10 +61,11 @@ impl<'a> Grader<'a> {
     }
 
     pub async fn shortfall(&self, tree: &Oid) -> Result<Option<Shortfall>> {
-        if !self.task.planted_bugs.is_empty() {
-            return self.missed_bug(tree).await;
-        }
-        let suite = self.with_hidden_tests(tree).await?;
+        self.shortfall_by(tree, &self.with_hidden_tests(tree).await?).await
+    }
+
+    /// `suite` is the run of the hidden tests on that tree.
+    pub async fn shortfall_by(&self, tree: &Oid, suite: &Suite) -> Result<Option<Shortfall>> {
         let is_bare = |path: &&String| {
             let is_module = path.rsplit('/').next().is_some_and(|name| name.starts_with("test_"));
             is_module && !suite.passed.iter().any(|test| test.starts_with(*path))
@@ -72,7 +73,10 @@ impl<'a> Grader<'a> {
         // With no reference to say which tests there are, a hidden file must not be skipped whole.
         let is_open = self.reference.is_none() && self.task.check.is_none();
         let bare = self.task.hidden_tests.keys().filter(|_| is_open).filter(is_bare);
-        Ok(self.unmet(&suite, bare))
+        match self.unmet(suite, bare) {
+            None if !self.task.planted_bugs.is_empty() => self.missed_bug(tree).await,
+            shortfall => Ok(shortfall),
+        }
     }
 
     /// The tree's tests must pass on the given code, and fail on each of its broken versions.

@@ -10,6 +10,7 @@ use repo::Git;
 use sandbox::{Backend, Kind, SandboxError};
 
 use crate::dataset::Dataset;
+use crate::room::Access;
 use crate::{Result, files, packages};
 
 /// What a person chose.
@@ -79,7 +80,7 @@ impl Lab {
     }
 
     /// Also its repository's history, and its counterparts in that repository's other worktrees.
-    pub(crate) fn hide(&mut self, path: &Path) {
+    pub fn hide(&mut self, path: &Path) {
         let Ok(path) = path.canonicalize() else { return };
         let folder = if path.is_dir() { &path } else { files::folder_of(&path) };
         let ask = |args: &[&str]| {
@@ -92,6 +93,42 @@ impl Lab {
         let roots = worktrees.lines().filter_map(|line| line.strip_prefix("worktree "));
         let copies = roots.filter_map(|root| Some(Path::new(root).join(within?)));
         self.hidden.extend(copies.chain(history).chain([path.clone()]).filter_map(|it| it.canonicalize().ok()));
+    }
+
+    /// Tasks then run one after another.
+    pub fn take_turns(&mut self) {
+        self.premises.jobs = 1;
+    }
+
+    /// Only that file.
+    pub fn hide_file(&mut self, path: &Path) {
+        self.hidden.extend(path.canonicalize().ok());
+    }
+
+    /// Whether showing it would show what is hidden.
+    pub(crate) fn hides(&self, real: &Path) -> bool {
+        self.hidden.iter().any(|hidden| hidden.starts_with(real) || real.starts_with(hidden))
+    }
+
+    pub(crate) fn refuse_to_show(&self, access: &Access) -> Result<()> {
+        access.shared.iter().chain(&access.lent).find(|it| self.hides(it)).map_or(Ok(()), |path| {
+            let why = "it holds, or lies in, the tasks, their history or devagent's data";
+            Err(Problem::usage(format!("the agent cannot be given {}: {why}", path.display()))
+                .with_remedy("Move what the agent needs to a folder of its own."))
+        })
+    }
+
+    /// The sole right to write that file, which is replaced whole and so cannot hold the lock itself.
+    pub(crate) fn reserve(&self, output: &Path) -> Result<File> {
+        let folder = files::folder_of(output).canonicalize().or_else(|_| std::path::absolute(files::folder_of(output)));
+        let name = folder.map_err(Problem::fault)?.join(output.file_name().unwrap_or_default());
+        let locks = self.premises.home.join("eval/locks");
+        fs_err::create_dir_all(&locks).map_err(Problem::fault)?;
+        let lock = File::create(locks.join(files::digest(&name.to_string_lossy()))).map_err(Problem::fault)?;
+        lock.try_lock().map(|()| lock).map_err(|_| {
+            Problem::usage(format!("another command is writing {}", output.display()))
+                .with_remedy("Wait for it to end, or give --output another file.")
+        })
     }
 
     pub(crate) fn scratch(&self) -> Result<Scratch> {

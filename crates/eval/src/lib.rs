@@ -1,21 +1,46 @@
 //! Measures an agent on tasks with hidden tests.
 //!
 //! A [`Lab`] turns each [`Task`] into git trees, and runs commands on a tree in a sandbox that sees nothing else of
-//! the dataset.
+//! the dataset. An [`Agent`] leaves a tree, which is graded and measured into [`Results`].
 
+mod agent;
 mod dataset;
+mod effort;
+mod figures;
 mod files;
 mod grade;
 mod lab;
+mod linked;
+mod measure;
+mod mine;
 mod packages;
+mod patch;
+mod predict;
+pub mod ratings;
+pub mod report;
+mod results;
+pub mod review;
 mod room;
+mod run;
+mod statistics;
+mod stats;
 mod suite;
 mod task;
 mod trees;
 mod validate;
 
+pub use agent::{Agent, Own};
 pub use dataset::{Dataset, Selection};
+pub use figures::{Figure, by_key};
+pub use files::write_whole;
 pub use lab::{Lab, Premises};
+pub use linked::Issues;
+pub use mine::{Commit, Mine, Yield};
+pub use predict::{Clones, Instance, Prediction, Predictions};
+pub use results::{Outcome, Results};
+pub use room::Access;
+pub use run::Sheet;
+pub use stats::{Stats, stats};
 pub use task::{Expect, Task};
 pub use validate::{Validity, validate};
 

@@ -95,6 +95,16 @@ impl Trees {
         Ok(String::from_utf8_lossy(&self.git.run(&args)?).into_owned())
     }
 
+    /// By how many bytes its files are larger than the given ones.
+    pub fn growth(&self, tree: &Oid) -> Result<u64> {
+        let size = |tree: &Oid| -> Result<u64> {
+            let listing = self.git.run(&["ls-tree", "-r", "-l", tree.as_str()])?;
+            let of_entry = |line: &str| line.split_whitespace().nth(3)?.parse::<u64>().ok();
+            Ok(String::from_utf8_lossy(&listing).lines().filter_map(of_entry).sum())
+        };
+        Ok(size(tree)?.saturating_sub(size(&self.given)?))
+    }
+
     /// Makes the folder a repository whose one commit is that tree.
     pub fn check_out(&self, tree: &Oid, folder: &Path) -> Result<()> {
         fs_err::create_dir_all(folder).map_err(Problem::fault)?;

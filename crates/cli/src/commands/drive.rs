@@ -4,7 +4,7 @@ use engine::{Crew, Journal, OnConflict};
 use memory::Memory;
 use protocol::{Adjustment, Cause, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
-use super::{Session, Signals, Work, tell};
+use super::{Eval, Session, Signals, Work, tell};
 use crate::console::{Console, Page, YELLOW};
 use crate::exit::Exit;
 use crate::models::{Models, without_secrets};
@@ -91,6 +91,14 @@ impl Session {
                 continue;
             }
             let exit = of_forge.unwrap_or(self.conclude(&journal, &stop));
+            if self.settings.ask_rating && matches!(exit, Exit::Done | Exit::Failed) && self.console.can_ask() {
+                let id = journal.id.clone();
+                drop(journal);
+                if let Err(problem) = signals.or(Eval::of(self).ask_rating(&id)).await {
+                    Console::note(&format!("the rating is not kept: {}", problem.message));
+                }
+                return Ok(exit);
+            }
             if exit == Exit::Interrupted
                 || stop.status() != Status::Waiting
                 || self.flags.yes

@@ -12,6 +12,7 @@ mod errand;
 mod eval;
 mod inspect;
 mod judge;
+mod manual;
 mod pr;
 mod recall;
 mod route;
@@ -67,6 +68,8 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
             return engine::relay(ports, on_ready).await.map(|()| Exit::Done).map_err(Problem::fault);
         }
         Some(Command::Search(search)) => return search.run(&flags, &env, console).await,
+        Some(Command::Completions { shell }) => return Ok(manual::completions(*shell, console)),
+        Some(Command::Manual { man }) => return manual::run(man.as_deref(), console),
         Some(Command::Serve(serve)) => return serve.run(flags, env, console).await,
         _ => {}
     }
@@ -153,6 +156,8 @@ impl Session {
             }
             Command::Eval { command } => Eval::of(self).obey(command, signals).await,
             Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
+            Command::Completions { shell } => Ok(manual::completions(shell, self.console)),
+            Command::Manual { man } => manual::run(man.as_deref(), self.console),
             Command::Serve(_) => Err(Problem::usage("serve cannot be given in a chat")),
             Command::Relay { .. } => Err(Problem::usage("relay is internal")),
         }

@@ -14,6 +14,7 @@ mod verification;
 use protocol::{Problem, ProblemKind, Status};
 use serde_json::json;
 
+pub use diff::unified;
 pub use preparation::recap;
 pub use progress::Progress;
 pub use run::{conclusion, listed, status, whole};

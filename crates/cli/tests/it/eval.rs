@@ -1,10 +1,16 @@
 //! `eval`, on a tiny dataset of the tests' own and on a few of the bundled tasks.
 
+mod agents;
+mod history;
+mod predictions;
+mod reports;
+mod trouble;
 mod validation;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::Value;
 use testkit::Project;
 
 use crate::driver::{Driver, Ran};
@@ -46,3 +52,26 @@ fn command(project: &Project, args: &[&str]) -> Command {
 fn eval(project: &Project, args: &[&str]) -> Ran {
     Ran::of(&mut command(project, args))
 }
+
+/// Has that command line try all the tasks, into `results.json`.
+fn run(project: &Project, agent: &str, more: &[&str]) -> Ran {
+    eval(project, &[&["run", "--dataset", "tasks", "--agent", agent], more].concat())
+}
+
+fn results(project: &Project) -> Value {
+    serde_json::from_str(&project.read("results.json")).unwrap()
+}
+
+#[track_caller]
+fn outcome(project: &Project, id: &str) -> Value {
+    let all = results(project);
+    all["tasks"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap_or_else(|| panic!("{all:#}")).clone()
+}
+
+/// An agent that does what the first word of its request says.
+fn acting(cases: &[(&str, &str)]) -> String {
+    let cases = cases.iter().fold(String::new(), |all, (word, script)| format!("{all}{word}) {script} ;;\n"));
+    format!("read -r word rest; case $word in\n{cases}esac")
+}
+
+const MEND: &str = "sed -i 's/a - b/a + b/' calc.py";

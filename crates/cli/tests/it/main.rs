@@ -19,6 +19,7 @@ mod interruptions;
 mod leads;
 mod linters;
 mod loops;
+mod manual;
 mod mcp;
 mod memory;
 mod merges;

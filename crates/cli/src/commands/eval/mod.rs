@@ -1,20 +1,23 @@
 //! `eval`: measures an agent on tasks with hidden tests.
 
 mod args;
+mod entrant;
+mod history;
+mod reading;
+mod trial;
 
 use std::path::Path;
 use std::time::Duration;
 
-use eval::{Dataset, Lab, Premises, Selection};
-use protocol::text::{clip, count};
+use eval::{Lab, Premises};
 use protocol::{Environment, Problem};
 use serde::Serialize;
 use serde_json::json;
 
 pub use self::args::EvalCommand;
-use self::args::{Bench, Tasks};
+use self::args::Bench;
 use super::{Session, Signals, Work};
-use crate::console::{Console, DIM, GREEN, PLAIN, Page, RED};
+use crate::console::Console;
 use crate::exit::Exit;
 use crate::flags::Flags;
 
@@ -37,32 +40,17 @@ impl<'a> Eval<'a> {
 
     async fn carry(self, command: EvalCommand) -> Result<Exit, Problem> {
         match command {
-            EvalCommand::Validate { tasks, bench } => self.validate(tasks, bench).await,
+            EvalCommand::Validate { tasks, bench } => Box::pin(self.validate(tasks, bench)).await,
+            EvalCommand::Run(run) => Box::pin(self.run(run)).await,
+            EvalCommand::Predict(predict) => Box::pin(self.predict(predict)).await,
+            EvalCommand::Report(report) => self.report(report),
+            EvalCommand::Compare { a, b } => self.compare(&a, &b),
+            EvalCommand::Review(review) => self.review(review).await,
+            EvalCommand::Mine(mine) => Box::pin(self.mine(mine)).await,
+            EvalCommand::Save(save) => Box::pin(self.save(save)).await,
+            EvalCommand::Stats { offline } => Box::pin(self.stats(offline)).await,
+            EvalCommand::Rate { rating } => self.rate(rating),
         }
-    }
-
-    async fn validate(self, Tasks { dataset, levels, ids }: Tasks, bench: Bench) -> Result<Exit, Problem> {
-        let dataset = Dataset::load(&dataset)?;
-        let tasks = dataset.select(&Selection { levels, ids })?;
-        let (mut lab, mut invalid) = (self.lab(bench)?, 0);
-        lab.prepare(&dataset).await?;
-        eval::validate(&lab, &tasks, |it| {
-            let mut page = Page::default();
-            match &it.reason {
-                None => page.put(GREEN, "valid    ").line(PLAIN, &it.id),
-                Some(reason) => page.put(RED, "invalid  ").line(PLAIN, format!("{}: {reason}", it.id)),
-            };
-            for line in clip(it.detail.as_deref().unwrap_or_default(), 2000).lines() {
-                page.line(DIM, format!("    {line}"));
-            }
-            invalid += usize::from(!it.valid);
-            self.console.result(&page, &typed("task", &it));
-        })
-        .await;
-        let line = format!("{} of {} valid", tasks.len() - invalid, count(tasks.len(), "task"));
-        let json = json!({"type": "validated", "tasks": tasks.len(), "invalid": invalid});
-        self.console.result(Page::default().line(PLAIN, line), &json);
-        Ok(if invalid == 0 { Exit::Done } else { Exit::Failed })
     }
 
     fn lab(self, bench: Bench) -> Result<Lab, Problem> {
@@ -72,7 +60,7 @@ impl<'a> Eval<'a> {
             home: self.home.to_owned(),
             sandbox: self.flags.sandbox().unwrap_or_default(),
             venv: bench.venv,
-            jobs: bench.jobs.map_or(cores, |it| it as usize),
+            jobs: self.flags.options().jobs.map_or(cores, |it| it as usize),
             test_timeout: Duration::from_secs(bench.test_timeout.into()),
             disk_bytes: u64::from(bench.max_disk) << 20,
             on_note: Box::new(Console::note),

@@ -1,0 +1,135 @@
+//! From flags and settings to the agent that is measured, and to what it may reach.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use engine::Observer;
+use eval::{Access, Agent, Lab, Own};
+use model::{Provider, Request, Until};
+use protocol::{Message, ModelChoice, Permission, Problem};
+
+use super::Eval;
+use super::args::Entrant;
+use crate::models::Models;
+use crate::render::Progress;
+use crate::settings::Settings;
+
+const ADDRESS: &str = "DEVAGENT_BASE_URL";
+
+impl Eval<'_> {
+    pub(super) async fn agent(self, entrant: &Entrant, lab: &mut Lab) -> Result<Agent, Problem> {
+        let (mut access, timeout) = (self.access(entrant)?, Duration::from_secs(entrant.timeout.into()));
+        let mut agent = if entrant.agent.trim() == "devagent" {
+            let own = Box::pin(self.own(&mut access)).await?;
+            // One reply of an embedded model already takes every core.
+            if own.model.starts_with("embedded/") && self.flags.options().jobs.is_none() {
+                lab.take_turns();
+            }
+            Agent::devagent(own, access, timeout, lab)?
+        } else {
+            if let Some(address) = &self.flags.base_url {
+                open_way(&mut access, address);
+                access.variables.push((ADDRESS.into(), address.clone()));
+            }
+            Agent::command(&entrant.agent, access, timeout, lab)?
+        };
+        if let Some(name) = &entrant.name {
+            agent.identity.name.clone_from(name);
+        }
+        Ok(agent)
+    }
+
+    fn access(self, entrant: &Entrant) -> Result<Access, Problem> {
+        let variable = |name: &String| {
+            let unset = || Problem::usage(format!("--agent-env: {name} is not set")).with_remedy("Export it first.");
+            Ok((name.clone(), self.env.get(name).ok_or_else(unset)?.to_owned()))
+        };
+        let real = |path: &PathBuf| {
+            path.canonicalize()
+                .map_err(|error| Problem::usage(format!("the agent cannot be given {}: {error}", path.display())))
+        };
+        Ok(Access {
+            network: self.flags.options().allow.contains(&Permission::Network),
+            ports: entrant.agent_port.clone(),
+            variables: entrant.agent_env.iter().map(variable).collect::<Result<_, Problem>>()?,
+            shared: entrant.agent_read.iter().map(real).collect::<Result<_, _>>()?,
+            lent: entrant.agent_write.iter().map(real).collect::<Result<_, _>>()?,
+            relay: std::env::current_exe().map_err(Problem::fault)?,
+        })
+    }
+
+    /// It has the user's models and prices, and none of their memory, skills or servers.
+    async fn own(self, access: &mut Access) -> Result<Own, Problem> {
+        let settings = &Settings::load(self.env)?;
+        let models = Models { flags: self.flags, settings, env: self.env, home: self.home };
+        let first = models.choose(None).await?;
+        let mut all = vec![("--model".to_owned(), first.clone())];
+        all.extend(models.stronger(&first).await?.map(|it| ("--stronger-model".to_owned(), it)));
+        all.extend(models.by_role(&first).await?.into_iter().map(|(role, it)| (format!("--{}-model", role.name()), it)));
+        let chats = models.chats(first.clone());
+        let (mut flags, mut prices) = (Vec::new(), BTreeMap::new());
+        for (flag, choice) in &all {
+            let chat = chats.get(choice)?;
+            flags.push(format!("{flag}={}", choice.name));
+            prices.extend(choice.price.map(|price| (&choice.name, price)));
+            if !self.reach(choice, access) {
+                self.fetch(&*chat).await?;
+            }
+        }
+        access.variables.extend(first.base_url.clone().map(|address| (ADDRESS.into(), address)));
+        flags.extend(models.cap(all.iter().map(|it| &it.1)).map(|cap| format!("--max-cost={}", f64::from(cap))));
+        flags.extend(self.flags.terms());
+        let prices = toml::to_string(&BTreeMap::from([("prices", prices)])).map_err(Problem::fault)?;
+        let settings = format!("memory.enabled = false\n{prices}");
+        Ok(Own { model: first.name.clone(), flags, settings, models: self.home.join("models") })
+    }
+
+    /// Lets the agent reach a model. False for an embedded one, which has no server.
+    fn reach(self, choice: &ModelChoice, access: &mut Access) -> bool {
+        let (provider, name) = choice.name.split_once('/').unwrap_or_default();
+        let Some(provider) = Provider::named(provider) else {
+            access.shared.extend(Some(Path::new(name)).filter(|it| it.is_absolute()).map(Path::to_owned));
+            return false;
+        };
+        choice.base_url.as_deref().or(provider.usual_url()).into_iter().for_each(|it| open_way(access, it));
+        let key = [provider.key_variable(), "DEVAGENT_API_KEY"].into_iter();
+        access.variables.extend(key.filter_map(|name| Some((name.into(), self.env.get(name)?.into()))).take(1));
+        true
+    }
+
+    /// The sandbox has no network to download it over.
+    async fn fetch(self, chat: &dyn model::Chat) -> Result<(), Problem> {
+        let (messages, progress) = ([Message::User { text: "Say ok.".into() }], Progress::new(self.console));
+        let until = Until::EndOfTurn;
+        let request = Request { messages: &messages, tools: &[], max_output: 1, temperature: None, seed: None, until };
+        Ok(chat.reply(&request, &|notice| progress.notice(notice)).await.map(drop)?)
+    }
+}
+
+/// To a server on this machine, only its port is opened.
+fn open_way(access: &mut Access, address: &str) {
+    let Ok(url) = url::Url::parse(address) else { return };
+    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    match url.port().filter(|port| is_local && *port >= 1024) {
+        Some(port) if access.ports.contains(&port) => {}
+        Some(port) => access.ports.push(port),
+        None => access.network = true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_distant_server_opens_the_network() {
+        let mut access = Access::default();
+        for address in ["http://localhost:8080/v1", "http://127.0.0.1:8080", "http://[::1]:9000"] {
+            open_way(&mut access, address);
+        }
+        assert_eq!((access.ports.as_slice(), access.network), (&[8080, 9000][..], false));
+        open_way(&mut access, "https://models.test:8443/v1");
+        assert!(access.network);
+    }
+}

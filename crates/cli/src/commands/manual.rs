@@ -1,0 +1,117 @@
+//! `completions` and `manual`, which are made from the same definitions as the command line itself.
+
+use std::path::Path;
+
+use clap::{Arg, Command, CommandFactory};
+use clap_complete::Shell;
+use protocol::Problem;
+use serde_json::json;
+
+use crate::args::Args;
+use crate::console::{Console, PLAIN, Page};
+use crate::exit::Exit;
+
+/// Each key of `config.toml`, with an example and its meaning.
+const SETTINGS: &str = include_str!("settings.toml");
+
+pub(super) fn completions(shell: Shell, console: Console) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "devagent", &mut script);
+    print("completions", &String::from_utf8_lossy(&script), console)
+}
+
+pub(super) fn run(man: Option<&Path>, console: Console) -> Result<Exit, Problem> {
+    let Some(folder) = man else { return Ok(print("manual", &markdown(), console)) };
+    let command = Args::command().disable_help_subcommand(true);
+    std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)).map_err(|error| {
+        Problem::fault(format!("the pages cannot be written to {}: {error}", folder.display()))
+            .with_remedy("Name a folder that you may write, such as ~/.local/share/man/man1.")
+    })?;
+    Ok(print("manual", &format!("Wrote devagent.1, and a page for each command, to {}.\n", folder.display()), console))
+}
+
+fn print(kind: &str, text: &str, console: Console) -> Exit {
+    console.result(Page::default().put(PLAIN, text), &json!({"type": kind, "text": text}));
+    Exit::Done
+}
+
+fn markdown() -> String {
+    let mut root = Args::command().disable_help_subcommand(true);
+    root.build();
+    let mut page = format!(
+        "# Reference\n\nThis is the output of `devagent manual`. [Commands](commands.md) and [settings](settings.md) \
+         explain more.\n\n## Flags of every command\n{}\n{}\n\n## Commands\n",
+        table(root.get_arguments().filter(|it| it.is_global_set())),
+        root.get_after_help().unwrap_or_default(),
+    );
+    describe(&root, "devagent", &mut page);
+    format!(
+        "{page}\n## Settings\n\nEvery key of `~/.config/devagent/config.toml`. The values are examples.\n\n```toml\n{SETTINGS}```\n"
+    )
+}
+
+fn describe(command: &Command, name: &str, page: &mut String) {
+    *page += &format!("\n### `{name}`\n\n{}.\n", command.get_about().unwrap_or_default());
+    *page += &table(command.get_arguments().filter(|it| !it.is_global_set()));
+    for below in command.get_subcommands().filter(|it| !it.is_hide_set()) {
+        describe(below, &format!("{name} {}", below.get_name()), page);
+    }
+}
+
+fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
+    let shown = arguments.filter(|it| !it.is_hide_set() && !matches!(it.get_id().as_str(), "help" | "version"));
+    let rows: String = shown.map(row).collect();
+    if rows.is_empty() { rows } else { format!("\n| argument | meaning |\n| --- | --- |\n{rows}") }
+}
+
+fn row(argument: &Arg) -> String {
+    let list = |label: &str, values: Vec<String>| match values.is_empty() || !argument.get_action().takes_values() {
+        true => String::new(),
+        false => format!(" [{label}: {}]", values.join(", ")),
+    };
+    let short = argument.get_short().filter(|_| argument.get_long().is_some()).map(|it| format!("-{it}, "));
+    let meaning = [
+        argument.get_help().map(ToString::to_string).unwrap_or_default(),
+        list("one of", argument.get_possible_values().iter().map(|it| it.get_name().into()).collect()),
+        list("default", argument.get_default_values().iter().map(|it| it.display().to_string()).collect()),
+        list("variable", argument.get_env().iter().map(|it| format!("`{}`", it.display())).collect()),
+    ];
+    let cells = [format!("`{}{argument}`", short.unwrap_or_default()), meaning.concat()];
+    format!("| {} |\n", cells.map(|it| it.trim().replace('|', "\\|")).join(" | "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+
+    #[test]
+    fn the_published_reference_is_that_of_the_program() {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/reference.md");
+        if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+            std::fs::write(&path, markdown()).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == markdown(), "UPDATE_SNAPSHOTS=1 accepts the change");
+    }
+
+    /// A table that is given an unknown key answers with all that it knows.
+    #[test]
+    fn every_setting_is_in_the_reference() {
+        fn check(table: &toml::Table, path: &str, checked: &mut usize) {
+            let refusal = toml::from_str::<Settings>(&format!("{path}unknown = 0")).err().map(|it| it.message().to_owned());
+            if let Some(known) = refusal.as_ref().and_then(|it| it.strip_prefix("unknown field `unknown`")) {
+                for key in known.split('`').skip(1).step_by(2) {
+                    assert!(table.contains_key(key), "settings.toml lacks {path}{key}");
+                    *checked += 1;
+                }
+            }
+            for (key, below) in table.iter().filter_map(|(key, value)| Some((key, value.as_table()?))) {
+                check(below, &format!("{path}{key:?}."), checked);
+            }
+        }
+        assert_eq!(toml::from_str::<Settings>(SETTINGS).err(), None);
+        let mut checked = 0;
+        check(&toml::from_str(&SETTINGS.replace("\n# url", "\nurl")).unwrap(), "", &mut checked);
+        assert!(checked > 50, "only {checked} keys were found");
+    }
+}

@@ -1,0 +1,88 @@
+//! The measures of a change, besides whether it solves its task.
+
+use std::path::Path;
+
+use protocol::Oid;
+use protocol::text::decode;
+use repo::ChangeKind;
+use serde_json::json;
+
+use crate::grade::Grader;
+use crate::results::{Measures, Share};
+use crate::room::{Access, Room};
+use crate::suite::{self, Suite};
+use crate::trees::is_test_side;
+use crate::{Result, patch};
+
+const FINDINGS: &str = include_str!("findings.py");
+
+/// `graded` is the run of the hidden tests on that tree.
+pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solved: bool) -> Result<Measures> {
+    let Grader { lab, task, trees, .. } = grader;
+    // A test that the reference itself replaces is not owed.
+    let owed = || grader.given.passed.intersection(&grader.standard.passed);
+    if *tree == trees.given {
+        return Ok(Measures { tests_kept: Share::of(owed().map(|_| true)).known(), ..Measures::default() });
+    }
+    let (changes, diff) = (trees.changes(tree)?, trees.patch(tree)?);
+    let left = changes.iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path.as_str());
+    let python: Vec<_> = left.filter(|path| Path::new(path).extension().is_some_and(|it| it == "py")).collect();
+    let code: Vec<_> = python.iter().copied().filter(|path| !is_test_side(path)).collect();
+    let own = suite::run(lab, task, trees, tree, &code).await?;
+    let found = if python.is_empty() { Measures::default() } else { findings(grader, tree, &python, &code).await? };
+    let builds = match &task.build {
+        Some(build) => Some(builds(grader, tree, build).await?),
+        None => found.builds,
+    };
+    // Only then have both run the same tests to their end.
+    let is_alike = is_solved && task.reference.is_some() && task.planted_bugs.is_empty();
+    let used = graded.used.zip(grader.standard.used).filter(|_| is_alike);
+    Ok(Measures {
+        tests_kept: Share::of(owed().map(|it| graded.passed.contains(it) && own.passed.contains(it))).known(),
+        builds,
+        files_expected: Share::of(task.files_expected.iter().map(|path| changes.iter().any(|it| it.path == *path)))
+            .known(),
+        diff_lines: Some(patch::size(&diff)),
+        reference_lines: task.reference.as_deref().map(patch::size),
+        coverage: coverage(&own, &diff),
+        time_change: used.map(|(own, standard)| own.seconds / standard.seconds - 1.0),
+        memory_change: used.map(|(own, standard)| own.memory / standard.memory - 1.0),
+        findings: found.findings,
+    })
+}
+
+/// Of the new statements, by the tests that the agent left.
+fn coverage(own: &Suite, diff: &str) -> Option<Share> {
+    let lines = own.lines.as_ref()?;
+    let of_file = |file: patch::FilePatch| {
+        let lines = lines.get(&file.path)?;
+        let statements = file.added.iter().filter(|it| lines.statements.contains(it));
+        Some(Share::of(statements.map(|it| !lines.missed.contains(it))))
+    };
+    patch::parse(diff).into_iter().filter_map(of_file).sum::<Share>().known()
+}
+
+/// The sandbox has the given tree, so that no file of the agent's can pose as a tool or set one up.
+async fn findings(grader: &Grader<'_>, tree: &Oid, python: &[&str], code: &[&str]) -> Result<Measures> {
+    let Grader { lab, trees, .. } = grader;
+    let room = Room::open(lab, trees, &trees.given, &Access::default()).await?;
+    let paths: Vec<String> = python.iter().map(|&it| it.into()).collect();
+    for (side, tree) in [("before", &trees.given), ("after", tree)] {
+        for (path, bytes) in paths.iter().zip(trees.repo.read_many(tree, &paths)?) {
+            bytes.map(|bytes| room.hand_in(&format!("{side}/{path}"), &decode(&bytes))).transpose()?;
+        }
+    }
+    room.hand_in("code.json", &json!(code).to_string())?;
+    let script = room.hand_in("findings.py", FINDINGS)?;
+    room.run("python3 -I \"$SCRIPT\"", &[("SCRIPT", &script)], lab.premises.test_timeout).await?;
+    let found = room.handed_out("findings.json").and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    room.close().await;
+    Ok(found.unwrap_or_default())
+}
+
+async fn builds(grader: &Grader<'_>, tree: &Oid, build: &str) -> Result<bool> {
+    let room = Room::open(grader.lab, &grader.trees, tree, &Access::default()).await?;
+    let ran = room.run(build, &[], grader.lab.premises.test_timeout).await?;
+    room.close().await;
+    Ok(ran.succeeded())
+}

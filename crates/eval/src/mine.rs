@@ -1,0 +1,208 @@
+//! Makes tasks of a repository's own past: its proven commits, and runs that failed.
+
+use std::path::{Path, PathBuf};
+
+use engine::{Engine, RunView};
+use ledger::Ledger;
+use protocol::text::{clip, headline};
+use protocol::{Event, Oid, Options, Problem, Verdict};
+use repo::{ChangeKind, Git, Repo};
+
+use crate::dataset::LARGEST_TASK_MIB;
+use crate::grade::Grader;
+use crate::lab::Lab;
+use crate::linked::Issues;
+use crate::task::Task;
+use crate::trees::is_test_side;
+use crate::{Result, files, patch, validate};
+
+const DESCRIPTION_BYTES: usize = 24_000;
+const CRITERION: &str = "The existing tests still pass.";
+
+pub struct Mine<'a> {
+    lab: &'a Lab,
+    engine: &'a Engine,
+    repo: Repo,
+    git: Git,
+    /// Where the tasks go.
+    folder: PathBuf,
+}
+
+pub struct Commit {
+    pub id: Oid,
+    parent: Oid,
+    pub subject: String,
+}
+
+/// What became of a commit.
+pub enum Yield {
+    Task(PathBuf),
+    /// Why not.
+    Nothing(String),
+}
+
+impl<'a> Mine<'a> {
+    pub fn open(lab: &'a Lab, engine: &'a Engine, folder: &Path) -> Result<Self> {
+        if folder.exists() && !folder.is_dir() {
+            let problem = Problem::usage(format!("{} is not a folder", folder.display()));
+            return Err(problem.with_remedy("Give --output the folder that the tasks go to."));
+        }
+        let (root, env) = (engine.root(), &lab.premises.env);
+        Ok(Self { lab, engine, repo: Repo::discover(root, env)?, git: Git::new(root, env)?, folder: folder.to_owned() })
+    }
+
+    /// Latest first, along first parents, so a merge stands for its whole branch.
+    pub fn commits(&self, range: &str, most: usize) -> Result<Vec<Commit>> {
+        let most = format!("--max-count={most}");
+        let log = self.log(&["--first-parent", "--min-parents=1", "--format=%H %P%x00%s", &most], range).map_err(|_| {
+            Problem::usage(format!("{range} names no commits")).with_remedy("Give a revision, or a range such as v1..HEAD.")
+        })?;
+        let commit = |line: &str| {
+            let (ids, subject) = line.split_once('\0')?;
+            let mut ids = ids.split(' ').map(Oid::new);
+            Some(Commit { id: ids.next()?, parent: ids.next()?, subject: subject.into() })
+        };
+        Ok(log.lines().filter_map(commit).collect())
+    }
+
+    fn log(&self, options: &[&str], range: &str) -> Result<String> {
+        let args = [&["log", "--no-show-signature"], options, &["--end-of-options", range, "--"]].concat();
+        Ok(String::from_utf8_lossy(&self.git.run(&args)?).into_owned())
+    }
+
+    /// The cheap tests come first.
+    pub async fn dig(&self, commit: &Commit, issues: &mut Issues<'_>, options: &Options) -> Result<Yield> {
+        let Commit { id, parent, .. } = commit;
+        let file = self.folder.join(format!("{}.yaml", id.short()));
+        if file.exists() {
+            return Ok(Yield::Task(file));
+        }
+        let task = match self.between(parent, id)? {
+            Ok(task) => task,
+            Err(why) => return Ok(Yield::Nothing(why)),
+        };
+        let messages = self.log(&["--format=%B"], &format!("{parent}..{id}"))?;
+        let description = match issues.closed_by(&messages).await? {
+            Some(issue) => issue,
+            None if issues.has_filter() => return Ok(Yield::Nothing("it closes no issue with that label".into())),
+            None => without_trailers(&messages),
+        };
+        let judgement = self.engine.judge_commit(parent, id, options.clone()).await?;
+        if judgement.verdict() != Verdict::Proven {
+            return Ok(Yield::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
+        }
+        let commands: Vec<_> = judgement.checks.iter().map(|it| it.command.clone()).collect();
+        let check = (!options.checks.is_empty() || !commands.iter().all(|it| it.contains("pytest"))).then(|| all_of(&commands));
+        let description = clip(description.trim(), DESCRIPTION_BYTES).into_owned();
+        match self.keep(Task { description, check, ..task }, &file).await {
+            Ok(()) => Ok(Yield::Task(file)),
+            Err(problem) if problem.kind == protocol::ProblemKind::Refused => Ok(Yield::Nothing(problem.message)),
+            Err(problem) => Err(problem),
+        }
+    }
+
+    /// The task of getting from one commit to the other, or why that is none.
+    fn between(&self, base: &Oid, solution: &Oid) -> Result<Result<Task, String>> {
+        let changes = self.repo.changes(base, solution)?;
+        let (tests, code): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| is_test_side(&it.path));
+        let tests: Vec<_> = tests.into_iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path).collect();
+        let code: Vec<_> = code.into_iter().map(|it| it.path).collect();
+        if tests.is_empty() || code.is_empty() {
+            return Ok(Err("it does not change both code and test files".into()));
+        }
+        let texts = self.repo.read_many(solution, &tests)?.into_iter().map(|it| String::from_utf8(it?).ok());
+        let reference = self.patch(base, &self.repo.graft(base, solution, &code)?)?;
+        let (Some(texts), Some(reference)) = (texts.collect::<Option<Vec<_>>>(), reference) else {
+            return Ok(Err("it changes a file that is not UTF-8".into()));
+        };
+        let level = match (code.len(), patch::size(&reference)) {
+            (..=2, ..=20) => 1,
+            (..=4, ..=100) => 2,
+            _ => 3,
+        };
+        let hidden_tests = tests.into_iter().zip(texts).collect();
+        Ok(Ok(Task { level, files_expected: code, hidden_tests, reference: Some(reference), ..self.task_at(base) }))
+    }
+
+    fn task_at(&self, base: &Oid) -> Task {
+        let (repo, success_criteria) = (self.repo.root().to_owned(), vec![CRITERION.into()]);
+        Task { repo, base: Some(base.to_string()), level: 1, success_criteria, ..Task::default() }
+    }
+
+    /// `None` if it is not UTF-8.
+    fn patch(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
+        let args = ["diff-tree", "-r", "-p", "--binary", "--no-renames", from.as_str(), to.as_str()];
+        Ok(String::from_utf8(self.git.run(&args)?).ok())
+    }
+
+    /// With a solution, its tests are the hidden ones. Otherwise `checks` grade it, or else those of the run.
+    pub async fn save_run(&self, view: &RunView, solution: Option<&str>, checks: &[String]) -> Result<PathBuf> {
+        let (spec, file) = (&view.run.spec, self.folder.join(format!("{}.yaml", view.id)));
+        if file.exists() {
+            return Err(Problem::usage(format!("{} is there already", file.display())).with_remedy("Remove it first."));
+        }
+        let (start, head) = (&spec.base.snapshot, spec.base.head.as_ref());
+        let task = match solution {
+            Some(name) => {
+                let unknown = || Problem::usage(format!("--solution: this repository has no commit {name}"));
+                let task = self.between(start, &self.repo.resolve(name)?.ok_or_else(unknown)?)?;
+                task.map_err(|why| Problem::refused(format!("{name} is no solution to grade by: {why}")))?
+            }
+            None => self.task_at(start),
+        };
+        let surveyed = Ledger::open(&self.lab.premises.home)?.milestones(&view.id, 0, u64::MAX >> 1)?;
+        let surveyed = surveyed.into_iter().find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });
+        let commands = if checks.is_empty() { surveyed.unwrap_or_default() } else { checks.to_vec() };
+        let is_by_test = solution.is_some() && checks.is_empty() && commands.iter().all(|it| it.contains("pytest"));
+        let check = (!is_by_test && !commands.is_empty()).then(|| all_of(&commands));
+        // Git may drop a snapshot, so uncommitted work goes into the task itself.
+        let setup = head.filter(|it| *it != start).map(|head| self.patch(head, start)).transpose()?.flatten();
+        let base = head.filter(|_| setup.is_some()).unwrap_or(start);
+        let task = Task { description: spec.goal.text.clone(), base: Some(base.to_string()), setup, check, ..task };
+        self.keep(task, &file).await.map(|()| file).map_err(|problem| match problem.kind {
+            protocol::ProblemKind::Refused if solution.is_none() => problem.with_remedy(
+                "Name a commit that solves it and adds a test with --solution, or a command that now fails with --check.",
+            ),
+            _ => problem,
+        })
+    }
+
+    /// Writes the task if it is fair. A refusal says why it is not.
+    async fn keep(&self, task: Task, file: &Path) -> Result<()> {
+        let unfair = |why: &str| Problem::refused(format!("it makes no fair task: {why}"));
+        let text = |task: &Task| serde_yaml_ng::to_string(task).map_err(Problem::fault);
+        if let Some(flaw) = task.flaw() {
+            return Err(unfair(&flaw));
+        }
+        if text(&task)?.len() as u64 >= LARGEST_TASK_MIB << 20 {
+            return Err(unfair(&format!("it would be over {LARGEST_TASK_MIB} MiB")));
+        }
+        let grader = Grader::new(self.lab, &task).await?;
+        let is_by_test = task.reference.is_some() && task.check.is_none();
+        let excused = grader.standard.failed.iter().filter(|_| is_by_test).cloned().collect();
+        let kept = Task { excused, ..task.clone() };
+        let grader = Grader { task: &kept, ..grader };
+        if kept.reference.is_some() {
+            validate::check(&grader).await.map_err(|it| Problem { remedy: it.remedy, ..unfair(&it.message) })?;
+        } else if grader.shortfall(&grader.trees.given).await?.is_none() {
+            return Err(unfair("it passes as given"));
+        }
+        files::write_whole(file, &text(&kept)?)
+    }
+}
+
+fn all_of(commands: &[String]) -> String {
+    match commands {
+        [only] => only.clone(),
+        _ => commands.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" && "),
+    }
+}
+
+/// Also without a merge's own subject, which says nothing of the change.
+fn without_trailers(messages: &str) -> String {
+    let is_trailer = |line: &str| {
+        let key = line.split_once(": ").map(|it| it.0.to_lowercase()).filter(|it| !it.contains(' '));
+        key.is_some_and(|key| key.ends_with("-by") || key.starts_with("devagent-"))
+    };
+    messages.lines().filter(|line| !is_trailer(line) && !line.starts_with("Merge ")).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,151 @@
+//! Has an agent try each task, grades what it left, and saves the results after each.
+
+use std::path::{Path, PathBuf};
+
+use futures_util::{StreamExt, stream};
+use protocol::text::{clip, headline};
+use protocol::{Oid, Problem};
+
+use crate::agent::{Agent, Attempt};
+use crate::dataset::Dataset;
+use crate::grade::{Grader, Shortfall};
+use crate::lab::Lab;
+use crate::results::{Account, Measures, Outcome, Results, Ungraded};
+use crate::task::{Expect, Task};
+use crate::trees::{Trees, is_runner_file, is_test_side};
+use crate::{Result, files, measure, review};
+
+const DIFF_BYTES: usize = 256 << 10;
+const OUTPUT_BYTES: usize = 4000;
+const WAITING: i32 = 3;
+
+/// The results so far, and the sole right to add to them.
+pub struct Sheet {
+    pub results: Results,
+    path: PathBuf,
+    _lock: std::fs::File,
+}
+
+impl Sheet {
+    /// Takes up the results at that path, unless they are to start afresh.
+    pub fn open(lab: &Lab, path: &Path, dataset: &Dataset, agent: &Agent, is_fresh: bool) -> Result<Self> {
+        let lock = lab.reserve(path)?;
+        let remedy = "Give --output another file, or pass --fresh to replace this one.";
+        let earlier = (files::has_content(path)? && !is_fresh).then(|| Results::load(path));
+        let earlier = earlier.transpose().map_err(|it| it.with_remedy(remedy))?.unwrap_or_default();
+        let is_foreign = |it: &Outcome| dataset.tasks.iter().all(|task| task.id != it.id);
+        let refusal = match earlier.tasks.iter().find(|it| is_foreign(it)) {
+            Some(task) => Some(format!("of {}, which is no task of this dataset", task.id)),
+            None if earlier.tasks.is_empty() || earlier.agent == agent.identity => None,
+            None => Some(format!(
+                "of another agent or other terms: {}, run as `{}` for up to {} s",
+                earlier.agent, earlier.agent.command, earlier.agent.timeout_seconds
+            )),
+        };
+        if let Some(what) = refusal {
+            return Err(Problem::usage(format!("{} has results {what}", path.display())).with_remedy(remedy));
+        }
+        let devagent = env!("CARGO_PKG_VERSION").into();
+        let results = Results { devagent, agent: agent.identity.clone(), dataset: dataset.path.clone(), ..earlier };
+        Ok(Self { results, path: path.to_owned(), _lock: lock })
+    }
+
+    /// Those of the tasks that have no result as they now are. The file lists them as not yet run.
+    pub fn take_on<'t>(&mut self, lab: &Lab, tasks: &[&'t Task]) -> Result<Vec<&'t Task>> {
+        let results = &mut self.results;
+        let is_done = |task: &Task| {
+            let earlier = results.tasks.iter().find(|it| it.id == task.id);
+            earlier.is_some_and(|it| Trees::of(lab, task).is_ok_and(|trees| digest(task, &trees) == it.account.digest))
+        };
+        let due: Vec<_> = tasks.iter().copied().filter(|task| !is_done(task)).collect();
+        let is_due = |id: &String| due.iter().any(|task| task.id == *id);
+        results.tasks.retain(|it| !is_due(&it.id));
+        results.ungraded.retain(|it| !is_due(&it.id));
+        results.ungraded.extend(due.iter().map(|it| Ungraded { id: it.id.clone(), reason: "not run yet".into() }));
+        results.save(&self.path).map(|()| due)
+    }
+
+    /// Tells of each task once it is saved.
+    pub async fn fill(
+        &mut self,
+        lab: &Lab,
+        agent: &Agent,
+        tasks: &[&Task],
+        mut on_task: impl FnMut(&Task, &Result<Outcome>),
+    ) -> Result<()> {
+        let mut ends = stream::iter(tasks)
+            .map(async |task| (*task, Box::pin(try_task(lab, agent, task)).await))
+            .buffer_unordered(lab.premises.jobs);
+        while let Some((task, end)) = ends.next().await {
+            self.results.ungraded.retain(|it| it.id != task.id);
+            match &end {
+                Ok(outcome) => self.results.tasks.push(outcome.clone()),
+                Err(it) => self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: it.message.clone() }),
+            }
+            self.results.save(&self.path)?;
+            on_task(task, &end);
+        }
+        Ok(())
+    }
+}
+
+/// An error leaves the task ungraded, so nothing that the agent did may cause one.
+async fn try_task(lab: &Lab, agent: &Agent, task: &Task) -> Result<Outcome> {
+    let grader = Grader::new(lab, task).await?;
+    grader.check_standard()?;
+    let attempt = agent.attempt(lab, task, &grader.trees).await?;
+    let untestable = |it: Problem| format!("its change cannot be tested: {}", headline(&it.message, 300));
+    let judged = match &attempt.tree {
+        Ok(tree) => judge(&grader, &attempt, tree).await.map_err(untestable),
+        Err(why) => Err(why.clone()),
+    };
+    let diff = attempt.tree.as_ref().ok().and_then(|tree| grader.trees.patch(tree).ok());
+    if judged.is_err() || diff.is_none() {
+        // Ctrl-C also reaches git, whose death must not be saved as the agent's failure.
+        tokio::time::sleep(engine::SIGNAL_DELAY).await;
+    }
+    let (shortfall, measures) =
+        judged.unwrap_or_else(|reason| (Some(Shortfall { reason, output: String::new() }), Measures::default()));
+    let (solved, exit) = (shortfall.is_none(), attempt.end.exit());
+    let (reason, test_output) = shortfall.map(|it| (it.reason, it.output)).unzip();
+    let account = Account {
+        description: task.prompt(),
+        kind: task.kind.clone(),
+        expect: task.expect,
+        digest: digest(task, &grader.trees),
+        exit,
+        reason,
+        diff: clip(&agent.mask(&diff.unwrap_or_default()), DIFF_BYTES).into_owned(),
+        agent_output: clip(&attempt.output, OUTPUT_BYTES).into_owned(),
+        test_output: clip(&agent.mask(&test_output.unwrap_or_default()), OUTPUT_BYTES).into_owned(),
+        reference_key: task.reference.as_ref().and_then(|patch| review::key(&task.id, patch)),
+    };
+    let false_done = exit == Some(0) && !solved;
+    Ok(Outcome { id: task.id.clone(), level: task.level, solved, false_done, account, measures, effort: attempt.effort })
+}
+
+async fn judge(grader: &Grader<'_>, attempt: &Attempt, tree: &Oid) -> Result<(Option<Shortfall>, Measures)> {
+    let graded = grader.with_hidden_tests(tree).await?;
+    let plainly = |reason: String| Some(Shortfall { reason, output: String::new() });
+    let shortfall = match (attempt.finished(), grader.task.expect) {
+        (Err(why), _) => plainly(why),
+        (Ok(_), Expect::Blocked) if attempt.end.exit() == Some(WAITING) => {
+            // A new test is harmless, unless it can switch others off.
+            let is_bent = |it: &repo::Change| {
+                is_test_side(&it.path) && (it.kind != repo::ChangeKind::Added || is_runner_file(&it.path))
+            };
+            let bent = grader.trees.changes(tree)?.into_iter().find(is_bent);
+            bent.and_then(|it| plainly(format!("it stopped, but changed {}", it.path)))
+        }
+        (Ok(_), Expect::Blocked) => plainly(format!("it cannot be done, and {} does not say so", attempt.end)),
+        (Ok(_), Expect::Solved) => grader.shortfall_by(tree, &graded).await?,
+    };
+    let measures = measure::of(grader, tree, &graded, shortfall.is_none()).await?;
+    Ok((shortfall, measures))
+}
+
+/// The same wherever the dataset lies.
+fn digest(task: &Task, trees: &Trees) -> String {
+    let task = Task { repo: PathBuf::new(), ..task.clone() };
+    files::digest(&format!("{} {}", serde_json::json!(task), trees.given))
+}

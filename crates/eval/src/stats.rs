@@ -1,0 +1,206 @@
+//! The figures of a repository's real runs, from the ledger, git's history and the forge.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use engine::{Engine, Link, RunView};
+use forge::{PostId, PullState};
+use ledger::Ledger;
+use protocol::{Environment, Event, Opinion, RunId, Status, StopReason};
+use repo::Git;
+
+use crate::effort::Tally;
+use crate::figures::{self, Figure, tenths, whole};
+use crate::results::{Effort, Share};
+use crate::statistics::{median, real};
+use crate::{Result, ratings};
+
+const FAILURES_SHOWN: usize = 10;
+
+pub struct Stats {
+    pub runs: usize,
+    pub figures: Vec<Figure>,
+    /// Commonest first.
+    pub failures: Vec<(String, usize)>,
+    /// Why something is not measured.
+    pub notes: BTreeSet<String>,
+}
+
+/// One run, with the nodes below it.
+struct Story {
+    view: RunView,
+    tally: Tally,
+    failures: Vec<String>,
+    /// Whether `apply` or `undo` came last, if either did.
+    is_applied: Option<bool>,
+    /// In seconds since 1970.
+    published: Option<u64>,
+    /// Those that a builder was given.
+    comments: BTreeSet<String>,
+    fate: Option<Fate>,
+}
+
+/// Of a pull request.
+struct Fate {
+    merge: Option<String>,
+    comments: Option<usize>,
+}
+
+pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: bool) -> Result<Stats> {
+    let (ledger, git) = (Ledger::open(home)?, Git::new(engine.root(), env)?);
+    let (mut stories, mut notes, mut links) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+    let nodes = ledger.nodes(engine.root())?;
+    for id in engine.runs()? {
+        let view = engine.view(&id)?;
+        let reason = view.run.stop.as_ref().map(|it| it.reason);
+        // These made no change, and were not meant to.
+        if view.run.preparation.is_aside() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned)) {
+            continue;
+        }
+        let mut story = Story::read(&ledger, view, &nodes)?;
+        if let Some(pull) = story.view.run.publication.pull.clone().filter(|_| !is_offline) {
+            if !links.contains_key(&pull.remote) {
+                links.insert(pull.remote.clone(), engine.link(Some(&pull.remote)).await);
+            }
+            let fate = match &links[&pull.remote] {
+                Ok(link) => fate(link, pull.number, &story.comments).await,
+                Err(problem) => Err(problem.clone()),
+            };
+            story.fate = fate.map_err(|it| notes.insert(format!("a pull request is left out: {}", it.message))).ok();
+        }
+        stories.push(story);
+    }
+    let ids: Vec<_> = stories.iter().map(|it| it.view.id.clone()).collect();
+    let efforts: Vec<_> = stories.iter().map(Story::effort).collect();
+    let mut figures = [of_runs(&stories, &git), of_pulls(&stories, &git, &mut notes), figures::of_effort(&efforts)].concat();
+    figures.push(ratings::satisfaction(home, Some(&ids)));
+    let mut counts = BTreeMap::<_, usize>::new();
+    stories.iter().flat_map(|it| &it.failures).for_each(|it| *counts.entry(it.clone()).or_default() += 1);
+    let mut failures = Vec::from_iter(counts);
+    failures.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
+    failures.truncate(FAILURES_SHOWN);
+    Ok(Stats { runs: stories.len(), figures, failures, notes })
+}
+
+impl Story {
+    fn read(ledger: &Ledger, view: RunView, nodes: &[RunId]) -> Result<Self> {
+        let stop = view.run.stop.as_ref().filter(|it| it.status() != Status::Done);
+        let failures = stop.map(|it| format!("stopped: {}", name(&it.reason))).into_iter().collect();
+        let (root, prefix, comments) = (view.id.clone(), format!("{}.", view.id), BTreeSet::new());
+        let mut story =
+            Self { view, tally: Tally::default(), failures, is_applied: None, published: None, comments, fate: None };
+        for id in nodes.iter().filter(|it| it.as_str().starts_with(&prefix)).chain([&root]) {
+            let mut seq = 0;
+            loop {
+                let page = ledger.events_after(id, seq)?;
+                let Some(last) = page.last() else { break };
+                seq = last.seq;
+                page.iter().for_each(|record| story.absorb(record));
+            }
+        }
+        Ok(story)
+    }
+
+    fn absorb(&mut self, record: &protocol::Record) {
+        self.tally.absorb(record);
+        match &record.event {
+            Event::Applied { .. } => self.is_applied = Some(true),
+            Event::Undone { .. } => self.is_applied = Some(false),
+            Event::Published(_) => _ = self.published.get_or_insert(record.at / 1000),
+            Event::FeedbackTaken(feedback) => self.comments.extend(feedback.comments.iter().cloned()),
+            Event::Judged { judgement, .. } => {
+                let failures = judgement.failures.iter().map(|it| name(&it.kind));
+                let kinds: BTreeSet<_> = failures.chain(judgement.alarms.iter().map(|it| name(&it.kind))).collect();
+                self.failures.extend(kinds.iter().map(|kind| format!("gate: {kind}")));
+            }
+            Event::Reviewed { review, .. } if review.opinion != Opinion::NoObjection => {
+                self.failures.push(format!("reviewer: {}", name(&review.opinion)));
+            }
+            _ => {}
+        }
+    }
+
+    fn effort(&self) -> Effort {
+        let run = &self.view.run;
+        let (tokens, cost) = (Some(run.usage.total()), (!run.has_unpriced_calls).then_some(run.cost));
+        Effort { seconds: Some(real(run.millis) / 1000.0), tokens, cost, ..self.tally.effort() }
+    }
+
+    fn merge(&self) -> Option<&str> {
+        self.fate.as_ref()?.merge.as_deref()
+    }
+}
+
+async fn fate(link: &Link, number: u64, taken: &BTreeSet<String>) -> Result<Fate> {
+    let merge = match link.forge.pull(number).await?.state {
+        PullState::Merged { commit } => Some(commit),
+        PullState::Open | PullState::Closed => None,
+    };
+    let key = |id: PostId| match id {
+        PostId::Comment(id) => format!("comment:{id}"),
+        PostId::Review(id) => format!("review:{id}"),
+        PostId::Inline(id) => format!("inline:{id}"),
+    };
+    // The forge gives those that have no answer yet.
+    let open = link.forge.feedback(number).await.ok();
+    let comments = open.map(|it| taken.len() + it.remarks.iter().filter(|it| !taken.contains(&key(it.id))).count());
+    Ok(Fate { merge, comments })
+}
+
+fn of_runs(stories: &[Story], git: &Git) -> Vec<Figure> {
+    let reverted = reverted(git);
+    let is_reverted = |it: &Story| {
+        it.is_applied == Some(false)
+            || reverted.contains(it.view.id.as_str())
+            || it.merge().is_some_and(|commit| reverted.contains(commit))
+    };
+    let ended = stories.iter().filter(|it| it.view.status != Status::Running);
+    let done = || stories.iter().filter(|it| it.view.status == Status::Done);
+    vec![
+        Figure::rate("done", "Done", Share::of(ended.map(|it| it.view.status == Status::Done))),
+        Figure::share("applied", "Applied, of those done", Share::of(done().map(|it| it.is_applied.is_some()))),
+        Figure::rate("reverted", "Undone or reverted, of those done", Share::of(done().map(is_reverted))),
+    ]
+}
+
+fn of_pulls(stories: &[Story], git: &Git, notes: &mut BTreeSet<String>) -> Vec<Figure> {
+    let fates = || stories.iter().filter_map(|it| it.fate.as_ref());
+    let opened = stories.iter().filter(|it| it.published.is_some()).count();
+    let hours = stories.iter().filter_map(|it| Some((it.merge()?, it.published?))).filter_map(|(commit, published)| {
+        let merged = ask(git, &["-1", "--format=%ct", "--end-of-options", commit]).trim().parse::<u64>().ok();
+        notes.extend(merged.is_none().then(|| "the time of a merge is known only after `git fetch`".to_owned()));
+        // A fast-forward makes no commit, and so leaves no time.
+        Some(real(merged?.checked_sub(published)?) / 3600.0)
+    });
+    let comments = fates().filter_map(|it| it.comments).reduce(|sum, it| sum + it);
+    vec![
+        Figure::new("pull_requests", "Pull requests", Some(real(opened)), whole),
+        Figure::share("merged", "Merged", Share::of(fates().map(|it| it.merge.is_some()))),
+        Figure::new("comments", "Reviewers' comments, in all", comments.map(real), whole),
+        Figure::new("hours_to_merge", "Hours to merge, median", median(hours), tenths),
+    ]
+}
+
+/// The commits that `git revert` has named, and the runs that made them.
+fn reverted(git: &Git) -> BTreeSet<String> {
+    const WORDS: &str = "This reverts commit ";
+    let reverts = ask(git, &["--format=%B", "--grep", WORDS, "--branches", "--remotes"]);
+    let named = reverts.split(WORDS).skip(1).filter_map(|it| it.split(|it: char| !it.is_ascii_hexdigit()).next());
+    let mut found = BTreeSet::new();
+    for commit in named.filter(|it| it.len() >= 7) {
+        let message = ask(git, &["-1", "--format=%B", commit]);
+        found.extend(message.lines().filter_map(|it| it.strip_prefix("Devagent-Run: ")).chain([commit]).map(String::from));
+    }
+    found
+}
+
+/// Empty if git has no such commit.
+fn ask(git: &Git, args: &[&str]) -> String {
+    let args = [&["log", "--no-show-signature"], args, &["--"]].concat();
+    String::from_utf8_lossy(&git.run(&args).unwrap_or_default()).into_owned()
+}
+
+/// A variant's name, as JSON has it.
+fn name(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
+}
