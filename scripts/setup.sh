@@ -117,3 +117,18 @@ need_forges() {
   once install_gitea 1.25.5
   once install_github_description 24.0.0
 }
+
+# Debian packages neither. They come from conda-forge where there is a client for that, and else from their makers.
+install_release_linters() {
+  local conda
+  rm -rf "$tools/release"
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$conda" create -y -q -p "$tools/release" --override-channels -c conda-forge "actionlint=$1" "cargo-deny=$2" >/dev/null
+    return
+  fi
+  need curl:curl
+  cargo install --quiet --locked --root "$tools/release" "cargo-deny@$2" &&
+    curl --proto '=https' -sSfL \
+      "https://github.com/rhysd/actionlint/releases/download/v$1/actionlint_$1_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz" |
+    tar -xz -C "$tools/release/bin" actionlint
+}
