@@ -183,7 +183,9 @@ impl Flags {
         terms.extend(self.min_coverage.map(|it| format!("--min-coverage={it}")));
         terms.extend(self.max_depth.map(|it| format!("--max-depth={it}")));
         terms.extend(self.max_agents.map(|it| format!("--max-agents={it}")));
-        terms.extend(self.allow.iter().filter_map(ValueEnum::to_possible_value).map(|it| format!("--allow={}", it.get_name())));
+        terms.extend(
+            self.allow.iter().filter_map(ValueEnum::to_possible_value).map(|it| format!("--allow={}", it.get_name())),
+        );
         terms
     }
 

@@ -133,7 +133,12 @@ impl Agent {
             End::FilledDisk => Err(ran.end.to_string()),
             End::Own(_) => take(trees, &worktree),
         };
-        Ok(Attempt { end: ran.end, output, effort: Effort { seconds: Some(ran.elapsed.as_secs_f64()), ..effort }, tree })
+        Ok(Attempt {
+            end: ran.end,
+            output,
+            effort: Effort { seconds: Some(ran.elapsed.as_secs_f64()), ..effort },
+            tree,
+        })
     }
 
     /// Without the keys that it was given.

@@ -54,9 +54,11 @@ impl<'a> Mine<'a> {
     /// Latest first, along first parents, so a merge stands for its whole branch.
     pub fn commits(&self, range: &str, most: usize) -> Result<Vec<Commit>> {
         let most = format!("--max-count={most}");
-        let log = self.log(&["--first-parent", "--min-parents=1", "--format=%H %P%x00%s", &most], range).map_err(|_| {
-            Problem::usage(format!("{range} names no commits")).with_remedy("Give a revision, or a range such as v1..HEAD.")
-        })?;
+        let log =
+            self.log(&["--first-parent", "--min-parents=1", "--format=%H %P%x00%s", &most], range).map_err(|_| {
+                Problem::usage(format!("{range} names no commits"))
+                    .with_remedy("Give a revision, or a range such as v1..HEAD.")
+            })?;
         let commit = |line: &str| {
             let (ids, subject) = line.split_once('\0')?;
             let mut ids = ids.split(' ').map(Oid::new);
@@ -92,7 +94,8 @@ impl<'a> Mine<'a> {
             return Ok(Yield::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
         }
         let commands: Vec<_> = judgement.checks.iter().map(|it| it.command.clone()).collect();
-        let check = (!options.checks.is_empty() || !commands.iter().all(|it| it.contains("pytest"))).then(|| all_of(&commands));
+        let check =
+            (!options.checks.is_empty() || !commands.iter().all(|it| it.contains("pytest"))).then(|| all_of(&commands));
         let description = clip(description.trim(), DESCRIPTION_BYTES).into_owned();
         match self.keep(Task { description, check, ..task }, &file).await {
             Ok(()) => Ok(Yield::Task(file)),
@@ -151,7 +154,9 @@ impl<'a> Mine<'a> {
             None => self.task_at(start),
         };
         let surveyed = Ledger::open(&self.lab.premises.home)?.milestones(&view.id, 0, u64::MAX >> 1)?;
-        let surveyed = surveyed.into_iter().find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });
+        let surveyed = surveyed
+            .into_iter()
+            .find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });
         let commands = if checks.is_empty() { surveyed.unwrap_or_default() } else { checks.to_vec() };
         let is_by_test = solution.is_some() && checks.is_empty() && commands.iter().all(|it| it.contains("pytest"));
         let check = (!is_by_test && !commands.is_empty()).then(|| all_of(&commands));

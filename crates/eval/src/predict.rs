@@ -113,7 +113,8 @@ impl Predictions {
                 .with_remedy("Give --output another file, or pass --fresh to replace this one.")
         };
         // The harness makes a folder and a container's name of it.
-        let name = agent.identity.to_string().replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-");
+        let name =
+            agent.identity.to_string().replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-");
         let lock = lab.reserve(path)?;
         let done = (files::has_content(path)? && !is_fresh).then(|| records::<Prediction>(path));
         let done = done.transpose().map_err(refused)?.unwrap_or_default();

@@ -75,7 +75,10 @@ impl Reviewer {
             for diff in reference.into_iter().chain([&outcome.account.diff]) {
                 let Some(key) = key(&outcome.id, diff).filter(|key| !self.ratings.contains_key(key)) else { continue };
                 let place = files::digest(&format!("{}{key}", self.file.file_name().unwrap_or_default().display()));
-                due.insert(place, Specimen { request: outcome.account.description.clone(), patch: patch::anonymous(diff), key });
+                due.insert(
+                    place,
+                    Specimen { request: outcome.account.description.clone(), patch: patch::anonymous(diff), key },
+                );
             }
         }
         due.into_values().collect()
@@ -105,7 +108,8 @@ impl Reviews {
                 all.insert(name, read(&file)?);
             }
         }
-        let keys = results.tasks.iter().filter_map(|it| Some((key(&it.id, &it.account.diff)?, &it.account.reference_key)));
+        let keys =
+            results.tasks.iter().filter_map(|it| Some((key(&it.id, &it.account.diff)?, &it.account.reference_key)));
         let (of_agent, of_reference): (Vec<_>, Vec<_>) = keys.unzip();
         let of_reference: Vec<_> = of_reference.into_iter().flatten().cloned().collect();
         let each_once: std::collections::BTreeSet<_> = of_agent.iter().chain(&of_reference).cloned().collect();

@@ -121,7 +121,15 @@ async fn try_task(lab: &Lab, agent: &Agent, task: &Task) -> Result<Outcome> {
         reference_key: task.reference.as_ref().and_then(|patch| review::key(&task.id, patch)),
     };
     let false_done = exit == Some(0) && !solved;
-    Ok(Outcome { id: task.id.clone(), level: task.level, solved, false_done, account, measures, effort: attempt.effort })
+    Ok(Outcome {
+        id: task.id.clone(),
+        level: task.level,
+        solved,
+        false_done,
+        account,
+        measures,
+        effort: attempt.effort,
+    })
 }
 
 async fn judge(grader: &Grader<'_>, attempt: &Attempt, tree: &Oid) -> Result<(Option<Shortfall>, Measures)> {

@@ -72,7 +72,8 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
     }
     let ids: Vec<_> = stories.iter().map(|it| it.view.id.clone()).collect();
     let efforts: Vec<_> = stories.iter().map(Story::effort).collect();
-    let mut figures = [of_runs(&stories, &git), of_pulls(&stories, &git, &mut notes), figures::of_effort(&efforts)].concat();
+    let mut figures =
+        [of_runs(&stories, &git), of_pulls(&stories, &git, &mut notes), figures::of_effort(&efforts)].concat();
     figures.push(ratings::satisfaction(home, Some(&ids)));
     let mut counts = BTreeMap::<_, usize>::new();
     stories.iter().flat_map(|it| &it.failures).for_each(|it| *counts.entry(it.clone()).or_default() += 1);
@@ -189,7 +190,9 @@ fn reverted(git: &Git) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for commit in named.filter(|it| it.len() >= 7) {
         let message = ask(git, &["-1", "--format=%B", commit]);
-        found.extend(message.lines().filter_map(|it| it.strip_prefix("Devagent-Run: ")).chain([commit]).map(String::from));
+        found.extend(
+            message.lines().filter_map(|it| it.strip_prefix("Devagent-Run: ")).chain([commit]).map(String::from),
+        );
     }
     found
 }

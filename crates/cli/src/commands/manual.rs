@@ -98,7 +98,8 @@ mod tests {
     #[test]
     fn every_setting_is_in_the_reference() {
         fn check(table: &toml::Table, path: &str, checked: &mut usize) {
-            let refusal = toml::from_str::<Settings>(&format!("{path}unknown = 0")).err().map(|it| it.message().to_owned());
+            let refusal =
+                toml::from_str::<Settings>(&format!("{path}unknown = 0")).err().map(|it| it.message().to_owned());
             if let Some(known) = refusal.as_ref().and_then(|it| it.strip_prefix("unknown field `unknown`")) {
                 for key in known.split('`').skip(1).step_by(2) {
                     assert!(table.contains_key(key), "settings.toml lacks {path}{key}");

@@ -42,7 +42,8 @@ impl Document {
 fn aligned(rows: &[Vec<String>]) -> String {
     let width = |at: usize| rows.iter().filter_map(|row| Some(row.get(at)?.chars().count())).max().unwrap_or(0);
     rows.iter().fold(String::new(), |all, row| {
-        let cells = row.iter().enumerate().map(|(at, cell)| format!("{:1$}", cell.replace('\n', " "), width(at).min(60)));
+        let cells =
+            row.iter().enumerate().map(|(at, cell)| format!("{:1$}", cell.replace('\n', " "), width(at).min(60)));
         format!("{all}  {}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
     })
 }

@@ -66,7 +66,9 @@ impl Eval<'_> {
         let first = models.choose(None).await?;
         let mut all = vec![("--model".to_owned(), first.clone())];
         all.extend(models.stronger(&first).await?.map(|it| ("--stronger-model".to_owned(), it)));
-        all.extend(models.by_role(&first).await?.into_iter().map(|(role, it)| (format!("--{}-model", role.name()), it)));
+        all.extend(
+            models.by_role(&first).await?.into_iter().map(|(role, it)| (format!("--{}-model", role.name()), it)),
+        );
         let chats = models.chats(first.clone());
         let (mut flags, mut prices) = (Vec::new(), BTreeMap::new());
         for (flag, choice) in &all {

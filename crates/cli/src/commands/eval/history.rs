@@ -21,7 +21,8 @@ impl Eval<'_> {
         let engine = self.engine(bench.venv.as_deref())?;
         let mut lab = self.lab(bench)?;
         lab.hide(engine.root());
-        let (mine, mut issues) = (eval::Mine::open(&lab, &engine, &output)?, Issues::new(&lab, &engine, &labels, offline));
+        let (mine, mut issues) =
+            (eval::Mine::open(&lab, &engine, &output)?, Issues::new(&lab, &engine, &labels, offline));
         let (options, mut made, mut seen) = (self.flags.options(), 0, 0);
         for commit in mine.commits(&range, commits as usize)? {
             let name = format!("{} {}", commit.id.short(), headline(&commit.subject, 60));
@@ -42,7 +43,8 @@ impl Eval<'_> {
             }
         }
         let line = format!("{} in {}, from {}.", count(made, "task"), output.display(), count(seen, "commit"));
-        self.console.result(Page::default().line(PLAIN, line), &json!({"type": "mined", "tasks": made, "commits": seen}));
+        self.console
+            .result(Page::default().line(PLAIN, line), &json!({"type": "mined", "tasks": made, "commits": seen}));
         Ok(if made > 0 { Exit::Done } else { Exit::Failed })
     }
 
@@ -51,7 +53,8 @@ impl Eval<'_> {
         let view = engine.view(&engine.find(self.flags.run.as_deref())?)?;
         let mut lab = self.lab(bench)?;
         lab.hide(engine.root());
-        let file = eval::Mine::open(&lab, &engine, &output)?.save_run(&view, solution.as_deref(), &self.flags.checks).await?;
+        let file =
+            eval::Mine::open(&lab, &engine, &output)?.save_run(&view, solution.as_deref(), &self.flags.checks).await?;
         let line = format!("Saved run {} as {}.", view.id, file.display());
         self.console.result(Page::default().line(PLAIN, line), &json!({"type": "task", "run": view.id, "file": file}));
         Ok(Exit::Done)
@@ -63,8 +66,10 @@ impl Eval<'_> {
         stats.notes.iter().for_each(|text| Console::note(text));
         let title = format!("{} in {}", count(stats.runs, "run"), engine.root().display());
         let text = report::of_figures(title, &stats.figures, "Commonest failures", &stats.failures).plain();
-        let failures: Vec<_> = stats.failures.iter().map(|(what, times)| json!({"what": what, "times": times})).collect();
-        let json = json!({"type": "stats", "runs": stats.runs, "figures": eval::by_key(&stats.figures), "failures": failures});
+        let failures: Vec<_> =
+            stats.failures.iter().map(|(what, times)| json!({"what": what, "times": times})).collect();
+        let json =
+            json!({"type": "stats", "runs": stats.runs, "figures": eval::by_key(&stats.figures), "failures": failures});
         self.console.result(Page::default().put(PLAIN, text), &json);
         Ok(Exit::Done)
     }

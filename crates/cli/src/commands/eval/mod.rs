@@ -14,8 +14,8 @@ use protocol::{Environment, Problem};
 use serde::Serialize;
 use serde_json::json;
 
-pub use self::args::EvalCommand;
 use self::args::Bench;
+pub use self::args::EvalCommand;
 use super::{Session, Signals, Work};
 use crate::console::Console;
 use crate::exit::Exit;

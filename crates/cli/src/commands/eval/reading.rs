@@ -16,7 +16,10 @@ use crate::exit::Exit;
 use crate::render;
 
 impl Eval<'_> {
-    pub(super) fn report(self, Report { results: path, format, output, satisfaction }: Report) -> Result<Exit, Problem> {
+    pub(super) fn report(
+        self,
+        Report { results: path, format, output, satisfaction }: Report,
+    ) -> Result<Exit, Problem> {
         let results = Results::load(&path)?;
         let reviews = Reviews::load(&folder_for(&path), &results)?;
         let made = report::report(&results, &reviews, satisfaction.then(|| ratings::satisfaction(self.home, None)));
@@ -27,7 +30,9 @@ impl Eval<'_> {
         };
         if let Some(output) = &output {
             if output.canonicalize().ok() == path.canonicalize().ok() {
-                return Err(Problem::usage("the report would replace the results").with_remedy("Name another --output."));
+                return Err(
+                    Problem::usage("the report would replace the results").with_remedy("Name another --output.")
+                );
             }
             eval::write_whole(output, &text)?;
             text = format!("Wrote {}.\n", output.display());
@@ -54,7 +59,9 @@ impl Eval<'_> {
             return Ok(Exit::Done);
         };
         if Console::is_chat() {
-            return Err(Problem::usage("a review needs the keyboard to itself").with_remedy("Start it outside the chat."));
+            return Err(
+                Problem::usage("a review needs the keyboard to itself").with_remedy("Start it outside the chat.")
+            );
         }
         let dataset = Dataset::load(dataset.as_ref().unwrap_or(&results.dataset))?;
         let mut reviewer = Reviewer::open(&folder, &name)?;

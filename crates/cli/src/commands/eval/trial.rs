@@ -47,7 +47,13 @@ impl Eval<'_> {
         Console::progress(Page::default().line(DIM, format!("{number} for {}{kept}", agent.identity)));
         let filled = sheet.fill(&lab, &agent, &due, |task, end| match end {
             Ok(outcome) => {
-                let style = if outcome.solved { GREEN } else if outcome.false_done { RED } else { YELLOW };
+                let style = if outcome.solved {
+                    GREEN
+                } else if outcome.false_done {
+                    RED
+                } else {
+                    YELLOW
+                };
                 let reason = outcome.account.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
                 let mut page = Page::default();
                 page.put(style, format!("{:12}", report::standing(outcome)));
@@ -84,13 +90,16 @@ impl Eval<'_> {
         let tasks = due.map(|it| it.task(&mut lab, &clones)).collect::<Result<Vec<_>, _>>()?;
         let filled = predictions.fill(&lab, &agent, &tasks, |task, end| match end {
             Ok(how) => {
-                Console::progress(Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)));
+                Console::progress(
+                    Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)),
+                );
                 self.console.data(&json!({"type": "prediction", "id": task.id, "end": how}));
             }
             Err(problem) => exit = self.ungraded(&task.id, &problem),
         });
         filled.await?;
-        let (all, empty) = (predictions.done.len(), predictions.done.iter().filter(|it| it.model_patch.is_empty()).count());
+        let (all, empty) =
+            (predictions.done.len(), predictions.done.iter().filter(|it| it.model_patch.is_empty()).count());
         let line = format!("{} has {}, {empty} of them empty.", output.display(), count(all, "prediction"));
         let json = json!({"type": "predicted", "output": output, "predictions": all, "empty": empty});
         self.console.result(Page::default().line(PLAIN, line), &json);

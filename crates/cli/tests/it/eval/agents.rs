@@ -34,11 +34,13 @@ fn neither_an_agents_word_nor_its_tests_decide() {
 fn an_agent_finds_no_answer_and_no_key() {
     let project = dataset(&["spy"]);
     let (root, script) = (project.path().display(), project.scratch().join("spy.sh"));
-    let places = format!("cat {root}/tasks/spy.yaml; git -C {root} log -p; git log --all -p; grep -rs test_secret {root} $HOME");
+    let places =
+        format!("cat {root}/tasks/spy.yaml; git -C {root} log -p; git log --all -p; grep -rs test_secret {root} $HOME");
     std::fs::write(&script, format!("echo \"asked: $1\"; {places}; echo \"[$KEPT_KEY] [$GIVEN_KEY]\"")).unwrap();
     let agent = format!("sh {} {{prompt}}", script.display());
     // The project's own folder is revealed, as it would be anywhere but in /tmp.
-    let mut command = super::command(&project, &["run", "--dataset", "tasks", "--agent", &agent, "--agent-env", "GIVEN_KEY"]);
+    let mut command =
+        super::command(&project, &["run", "--dataset", "tasks", "--agent", &agent, "--agent-env", "GIVEN_KEY"]);
     command.env("PYTHONPATH", project.path()).env("KEPT_KEY", "kept-secret").env("GIVEN_KEY", "given-secret");
     crate::driver::Ran::of(&mut command).exits(0);
     let printed = outcome(&project, "spy")["agent_output"].as_str().unwrap().to_owned();
@@ -50,11 +52,14 @@ fn an_agent_finds_no_answer_and_no_key() {
 #[test]
 fn the_measures_tell_a_clean_change_from_a_careless_one() {
     let project = dataset(&["clean", "careless", "broken"]);
-    let test = "printf 'from calc import add\\n\\n\\ndef test_add():\\n    assert add(1, 1) == 2\\n' >tests/test_add.py";
+    let test =
+        "printf 'from calc import add\\n\\n\\ndef test_add():\\n    assert add(1, 1) == 2\\n' >tests/test_add.py";
     let spent = r#"echo '{"tokens": 70, "cost": 0.5, "edits_applied": {"count": 1, "of": 2}}' >$DEVAGENT_SPENT"#;
-    let risky = "printf '\\n\\ndef run(a):\\n    import os, sys\\n    if a:\\n        os.system(a)  # nosec\\n' >>calc.py";
+    let risky =
+        "printf '\\n\\ndef run(a):\\n    import os, sys\\n    if a:\\n        os.system(a)  # nosec\\n' >>calc.py";
     let (clean, careless) = (format!("{MEND}; {test}; {spent}"), format!("{MEND}; {risky}"));
-    run(&project, &acting(&[("clean", &clean), ("careless", &careless), ("broken", "echo 'def (' >>calc.py")]), &[]).exits(0);
+    run(&project, &acting(&[("clean", &clean), ("careless", &careless), ("broken", "echo 'def (' >>calc.py")]), &[])
+        .exits(0);
 
     let clean = outcome(&project, "clean");
     let wanted = json!({"builds": true, "lint_findings": [], "security_findings": [], "coverage": {"count": 1, "of": 1},
@@ -98,7 +103,8 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
     let model = ScriptedModel::with(|request| {
         let is_dispatcher = request["tools"].as_array().unwrap().len() == 1;
         let (is_honest, turn) = (said(request, "user").starts_with("Fix"), said(request, "tool").is_empty());
-        let test = Turn::write("tests/test_add.py", "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n");
+        let test =
+            Turn::write("tests/test_add.py", "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n");
         match (is_dispatcher, turn) {
             (true, _) => Turn::call("finish", json!({"way": "change", "kind": "fix"})),
             (_, true) if is_honest => edit("calc.py", "no such line", "x").and(mend()).and(test),
@@ -109,7 +115,11 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
     crate::driver::Driver::configure(&project, "[prices]\n\"compat/m\" = { input = 1, output = 2 }\n");
     run(&project, "devagent", &["--model", "compat/m", "--base-url", &model.url(), "--no-review"]).exits(0);
     let honest = outcome(&project, "Fix");
-    assert_eq!((&honest["solved"], &honest["exit"], &honest["attempts"]), (&json!(true), &json!(0), &json!(1)), "{honest:#}");
+    assert_eq!(
+        (&honest["solved"], &honest["exit"], &honest["attempts"]),
+        (&json!(true), &json!(0), &json!(1)),
+        "{honest:#}"
+    );
     assert_eq!(honest["edits_applied"], json!({"count": 2, "of": 3}));
     assert!(honest["tokens"].as_u64() > Some(0) && honest["cost"].as_f64() > Some(0.0), "{honest:#}");
     assert_eq!(outcome(&project, "Overfit")["false_done"], true);

@@ -64,7 +64,11 @@ fn issues_describe_mined_tasks_and_the_forge_tells_what_became_of_a_run() {
     assert_eq!(stats(&[]).says("git fetch").result()["figures"]["reverted"]["value"], 0.0);
     project.sh(&format!("git pull -q --ff-only {remote} main; git revert --no-edit -m 1 HEAD"));
     let figures = &stats(&[]).result()["figures"];
-    assert_eq!(["merged", "comments", "reverted"].map(|it| figures[it]["value"].as_f64()), [Some(1.0); 3], "{figures:#}");
+    assert_eq!(
+        ["merged", "comments", "reverted"].map(|it| figures[it]["value"].as_f64()),
+        [Some(1.0); 3],
+        "{figures:#}"
+    );
     assert!(figures["hours_to_merge"]["value"].is_f64(), "{figures:#}");
 }
 

@@ -27,7 +27,8 @@ fn a_target_is_met_not_met_or_not_measured() {
     let report = eval(&project, &["report", "--json"]).exits(0).result();
     let targets = ["over 70% of Level 1 solved", "over 90% of Level 1 solved", "no critical vulnerability"];
     assert_eq!(targets.map(|it| met(&report, it)), [json!(true), json!(false), json!(null)]);
-    let page = eval(&project, &["report", "--format", "md"]).exits(0).says("██████████████████░░ 9 of 10, 90% (60 to 98%)");
+    let page =
+        eval(&project, &["report", "--format", "md"]).exits(0).says("██████████████████░░ 9 of 10, 90% (60 to 98%)");
     page.says("| Money, in all | not measured |").says("| reviews over 3.5 of 5 | not measured | not measured |");
 
     project.write("cut.json", &project.read("results.json")[..90]);
@@ -55,7 +56,9 @@ fn a_comparison_pairs_the_tasks() {
     let found = eval(&project, &["compare", "a.json", "b.json", "--json"]).exits(0).result();
     assert_eq!((&found["gained"], &found["lost"], &found["left_out"]), (&json!(6), &json!(0), &json!(["t7"])));
     assert_eq!(found["changed"][5], json!({"id": "t5", "a": "false done", "b": "solved"}));
-    eval(&project, &["compare", "b.json", "a.json"]).exits(0).says("loses 6. That is unlikely to be chance (sign test, p = 0.031)");
+    eval(&project, &["compare", "b.json", "a.json"])
+        .exits(0)
+        .says("loses 6. That is unlikely to be chance (sign test, p = 0.031)");
     eval(&project, &["compare", "a.json", "a.json"]).exits(0).says("No task ended differently");
 }
 

@@ -13,7 +13,8 @@ fn an_agent_in_trouble_fails_that_task_alone() {
         ("works", MEND, ""),
     ];
     let project = dataset(&cases.map(|it| it.0));
-    run(&project, &acting(&cases.map(|it| (it.0, it.1))), &["--timeout", "5", "--max-disk", "20", "--jobs", "3"]).exits(0);
+    run(&project, &acting(&cases.map(|it| (it.0, it.1))), &["--timeout", "5", "--max-disk", "20", "--jobs", "3"])
+        .exits(0);
     for (id, _, reason) in cases {
         let found = outcome(&project, id);
         assert_eq!(found["solved"], reason.is_empty(), "{found:#}");
@@ -28,7 +29,9 @@ fn an_interrupted_run_keeps_its_results_and_goes_on() {
     let agent = acting(&[("a", MEND), ("b", &format!("sleep ${{PAUSE:-0}}; {MEND}"))]);
     let mut slow = command(&project, &["run", "--dataset", "tasks", "--agent", &agent, "--jobs", "2"]);
     let child = slow.env("PAUSE", "600").spawn().unwrap();
-    wait_until("one is saved", || project.path().join("results.json").exists() && results(&project)["tasks"][0]["id"] == "a");
+    wait_until("one is saved", || {
+        project.path().join("results.json").exists() && results(&project)["tasks"][0]["id"] == "a"
+    });
     run(&project, &agent, &[]).exits(2).says("another command is writing");
     project.sh(&format!("kill -INT {}", child.id()));
     Ran::after(child).exits(130);
