@@ -16,7 +16,7 @@ passed: set[str] = set()
 failed: set[str] = set()
 measurer: Any = None
 
-# As `python -m pytest` would, but only now that no file of the project can pose as pytest.
+# As `python -m pytest` would, but only once no file of the project can pose as pytest.
 sys.path[:0] = [os.path.abspath(it) for it in (".", "src") if os.path.isdir(it)]
 
 MEASURED: list[str] = json.loads(os.environ.pop("DEVAGENT_MEASURED", "[]"))
