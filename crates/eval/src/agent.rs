@@ -118,11 +118,13 @@ impl Agent {
         let variables = [("DEVAGENT_PROMPT", &*prompt), ("DEVAGENT_PROMPT_FILE", &file), ("DEVAGENT_SPENT", &spent)];
         let ran = room.run(&self.script, &variables, Duration::from_secs(self.identity.timeout_seconds)).await?;
         let spent = String::from_utf8_lossy(&room.handed_out(SPENT).unwrap_or_default()).into_owned();
-        let (worktree, output) = (room.worktree.clone(), self.mask(&ran.output));
+        let tally = self.settings.as_ref().map(|_| Tally::of_output(&spent));
+        let output = self.mask(&format!("{}{}", ran.output, tally.as_ref().map_or("", |it| &it.last_words)));
+        let worktree = room.worktree.clone();
         let _files = room.close().await;
-        let effort = match self.settings.as_ref().map(|_| Tally::of_output(&spent)) {
+        let effort = match tally {
             Some(tally) if tally.replies == 0 && ran.end.exit() == Some(FAULTED) => {
-                let why = output.lines().rfind(|line| line.contains("error") || line.starts_with("faulted"));
+                let why = output.lines().rfind(|line| line.starts_with("error") || line.starts_with("faulted"));
                 let problem = Problem::fault(format!("the model never answered: {}", why.unwrap_or_default()));
                 return Err(problem.with_remedy(output));
             }

@@ -13,7 +13,9 @@ const UNUSABLE: &str = "the reply ";
 #[derive(Default)]
 pub(crate) struct Tally {
     pub replies: usize,
-    pub edits: Share,
+    /// Why the run stopped, in its own words.
+    pub last_words: String,
+    edits: Share,
     attempts: u32,
     usage: Usage,
     cost: Usd,
@@ -63,6 +65,10 @@ impl Tally {
             }
             Event::Judged { .. } => {
                 self.attempts += 1;
+                None
+            }
+            Event::Stopped(stop) => {
+                self.last_words = format!("{}: {}\n", stop.status().name(), stop.message);
                 None
             }
             _ => None,

@@ -78,7 +78,8 @@ fn signed(value: f64) -> String {
 }
 
 fn signed_percent(value: f64) -> String {
-    format!("{:+.0}%", value * 100.0)
+    // Adding zero turns -0 into 0.
+    format!("{:+.0}%", (value * 100.0).round() + 0.0)
 }
 
 pub fn by_key(figures: &[Figure]) -> Map<String, Value> {

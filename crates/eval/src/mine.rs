@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use engine::{Engine, RunView};
 use ledger::Ledger;
 use protocol::text::{clip, headline};
-use protocol::{Event, Oid, Options, Problem, Verdict};
+use protocol::{Event, Oid, Options, Problem, ProblemKind, Verdict};
 use repo::{ChangeKind, Git, Repo};
 
 use crate::dataset::LARGEST_TASK_MIB;
@@ -89,7 +89,12 @@ impl<'a> Mine<'a> {
             None if issues.has_filter() => return Ok(Yield::Nothing("it closes no issue with that label".into())),
             None => without_trailers(&messages),
         };
-        let judgement = self.engine.judge_commit(parent, id, options.clone()).await?;
+        let judgement = match self.engine.judge_commit(parent, id, options.clone()).await {
+            Ok(judgement) => judgement,
+            Err(problem) => {
+                return Ok(Yield::Nothing(format!("it cannot be judged: {}", headline(&problem.message, 200))));
+            }
+        };
         if judgement.verdict() != Verdict::Proven {
             return Ok(Yield::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
         }
@@ -99,8 +104,8 @@ impl<'a> Mine<'a> {
         let description = clip(description.trim(), DESCRIPTION_BYTES).into_owned();
         match self.keep(Task { description, check, ..task }, &file).await {
             Ok(()) => Ok(Yield::Task(file)),
-            Err(problem) if problem.kind == protocol::ProblemKind::Refused => Ok(Yield::Nothing(problem.message)),
-            Err(problem) => Err(problem),
+            Err(problem) if problem.kind == ProblemKind::Fault => Err(problem),
+            Err(problem) => Ok(Yield::Nothing(problem.message)),
         }
     }
 
@@ -165,7 +170,7 @@ impl<'a> Mine<'a> {
         let base = head.filter(|_| setup.is_some()).unwrap_or(start);
         let task = Task { description: spec.goal.text.clone(), base: Some(base.to_string()), setup, check, ..task };
         self.keep(task, &file).await.map(|()| file).map_err(|problem| match problem.kind {
-            protocol::ProblemKind::Refused if solution.is_none() => problem.with_remedy(
+            ProblemKind::Refused if solution.is_none() => problem.with_remedy(
                 "Name a commit that solves it and adds a test with --solution, or a command that now fails with --check.",
             ),
             _ => problem,

@@ -122,6 +122,7 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
     );
     assert_eq!(honest["edits_applied"], json!({"count": 2, "of": 3}));
     assert!(honest["tokens"].as_u64() > Some(0) && honest["cost"].as_f64() > Some(0.0), "{honest:#}");
+    assert!(honest["agent_output"].as_str().unwrap().contains("done: "), "{honest:#}");
     assert_eq!(outcome(&project, "Overfit")["false_done"], true);
     assert_eq!(results(&project)["agent"]["model"], "compat/m");
 }
