@@ -111,7 +111,7 @@ impl Lab {
     }
 
     pub(crate) fn refuse_to_show(&self, access: &Access) -> Result<()> {
-        access.shared.iter().chain(&access.lent).find(|it| self.hides(it)).map_or(Ok(()), |path| {
+        access.shared.iter().find(|it| self.hides(it)).map_or(Ok(()), |path| {
             let why = "it holds, or lies in, the tasks, their history or devagent's data";
             Err(Problem::usage(format!("the agent cannot be given {}: {why}", path.display()))
                 .with_remedy("Move what the agent needs to a folder of its own."))

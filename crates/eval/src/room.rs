@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use protocol::text::shell_word;
 use protocol::{Oid, Problem};
-use sandbox::{Command, Layout, Limits, Sandbox, Services, Substitute};
+use sandbox::{Command, Layout, Limits, Sandbox, Services};
 
 use crate::Result;
 use crate::lab::{Lab, Scratch, unavailable};
@@ -28,8 +28,6 @@ pub struct Access {
     pub variables: Vec<(String, String)>,
     /// Files and folders to read.
     pub shared: Vec<PathBuf>,
-    /// Folders of which they get a private version.
-    pub lent: Vec<PathBuf>,
     /// devagent's own program, which carries the ports.
     pub relay: PathBuf,
 }
@@ -96,7 +94,7 @@ impl Room {
                 relay: access.relay.clone(),
             },
             network: access.network,
-            substitutes: access.lent.iter().map(|it| Substitute { place: it.clone(), source: it.clone() }).collect(),
+            substitutes: Vec::new(),
             downloads: Vec::new(),
         };
         let env = access.variables.iter().fold(premises.env.clone(), |env, (name, value)| env.with(name, value));

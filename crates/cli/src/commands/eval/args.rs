@@ -187,9 +187,6 @@ pub struct Entrant {
     /// A file or folder that the agent may read, also in /tmp or among your credentials. Repeat it for more
     #[arg(long, value_name = "PATH")]
     pub agent_read: Vec<PathBuf>,
-    /// A folder of which the agent gets a private version to write in. Repeat it for more
-    #[arg(long, value_name = "DIR")]
-    pub agent_write: Vec<PathBuf>,
     /// Replace the output instead of adding to it
     #[arg(long)]
     pub fresh: bool,

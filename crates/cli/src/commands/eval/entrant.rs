@@ -54,7 +54,6 @@ impl Eval<'_> {
             ports: entrant.agent_port.clone(),
             variables: entrant.agent_env.iter().map(variable).collect::<Result<_, Problem>>()?,
             shared: entrant.agent_read.iter().map(real).collect::<Result<_, _>>()?,
-            lent: entrant.agent_write.iter().map(real).collect::<Result<_, _>>()?,
             relay: std::env::current_exe().map_err(Problem::fault)?,
         })
     }
