@@ -158,7 +158,7 @@ impl<'a> Mine<'a> {
             }
             None => self.task_at(start),
         };
-        let surveyed = Ledger::open(&self.lab.premises.home)?.milestones(&view.id, 0, u64::MAX >> 1)?;
+        let surveyed = Ledger::open(&self.lab.premises.home)?.milestones(&view.id, 0, u64::MAX >> 1, None)?;
         let surveyed = surveyed
             .into_iter()
             .find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });

@@ -42,12 +42,13 @@ impl Ledger {
 
     /// The events after `after` and up to `until`, less the turns of conversations, which are nearly all of a long run.
     /// A tool's result is among them if its summary starts with `shown`.
-    pub fn milestones(&self, run: &RunId, after: u64, until: u64, shown: &str) -> Result<Vec<Record>> {
+    pub fn milestones(&self, run: &RunId, after: u64, until: u64, shown: Option<&str>) -> Result<Vec<Record>> {
         // A record opens with `{"type":"`, and parsing each as JSON would take many times as long.
         let query = "SELECT record FROM events WHERE run = ?1 AND seq > ?2 AND seq <= ?3
                      AND (substr(record, 10, 5) NOT IN ('tool_', 'model', 'promp') OR instr(record, ?4)) ORDER BY seq";
         let mut statement = self.connection.prepare_cached(query)?;
-        let span = (run.as_str(), after.cast_signed(), until.cast_signed(), format!("\"summary\":\"{shown}"));
+        let shown = shown.map(|start| format!("\"summary\":\"{start}"));
+        let span = (run.as_str(), after.cast_signed(), until.cast_signed(), shown);
         let rows = statement.query_map(span, |row| row.get::<_, String>(0))?;
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }

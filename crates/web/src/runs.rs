@@ -181,7 +181,7 @@ impl App {
     pub fn story(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
         let (known, mut story) = lock(&self.caches.stories).get(id).cloned().unwrap_or_default();
         let seq = self.ledger().last_seq(id)?;
-        let more = self.ledger().milestones(id, known, seq, browser::SCREENSHOT)?;
+        let more = self.ledger().milestones(id, known, seq, Some(browser::SCREENSHOT))?;
         if !more.is_empty() {
             Arc::make_mut(&mut story).extend(more);
         }
