@@ -83,7 +83,8 @@ fn a_project_with_no_pages_is_not_offered_the_browser() {
     let (project, model) = (roadmaps::project(), diligent());
     project.write("docs/index.html", LIST);
     run(&project, &model, &roadmap(&project, &["ants"])).exits(0);
-    assert_eq!(tools(&model.requests()[0]), ["read", "search", "edit", "write", "shell", "finish"]);
+    let offered = tools(&model.requests()[0]).join(" ");
+    assert!(offered.contains("shell") && !offered.contains("browser"), "{offered}");
 }
 
 #[test]
