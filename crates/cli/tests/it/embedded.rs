@@ -15,6 +15,7 @@ fn the_embedded_model_writes_code_that_the_gate_judges() {
     let mut command = project.command(&["fix", "tests", "--json", "--model", model]);
     let for_hub =
         |name: &str| name.starts_with("HF_") || name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy");
+    command.env_remove("HF_HUB_OFFLINE");
     command.envs(std::env::vars().filter(|(name, _)| for_hub(name))).env("DEVAGENT_HOME", project.scratch());
     let ran = Ran::of(&mut command).ends(0, "proven");
     assert_eq!(ran.events("sprint_started")[0]["mode"], "direct");
