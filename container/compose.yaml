@@ -41,8 +41,10 @@ services:
     depends_on: [devagent]
     init: true
     user: engine
-    # Docker asks for this even of a rootless engine.
-    privileged: true
+    # The engine itself has no capability. newuidmap needs this one to give it a range of ids.
+    cap_add: [SYS_ADMIN]
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    devices: [/dev/net/tun]
     command: [engine]
     volumes:
       - images:/var/lib/engine
