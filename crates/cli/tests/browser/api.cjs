@@ -48,7 +48,7 @@ test({ browser: false }, async ({ server: { address, origin, port, token } }) =>
   const messages = `/api/repositories/${id}/messages`;
   const refused = async (expected, path, body, why) => assert.match((await call(expected, "POST", path, body)).message, why);
   await refused(400, "/api/repositories", { source: "relative/path" }, /no full path/);
-  await refused(400, "/api/repositories", { source: `${process.env.SCRATCH}/none` }, /git repository/);
+  await refused(400, "/api/repositories", { source: `${process.env.SCRATCH}/none` }, /git checkout/);
   await refused(409, "/api/repositories", { source: `file://${process.env.SCRATCH}/none` }, /could not clone/);
   await refused(400, messages, { words: "hello" }, /missing field `text`/);
   await refused(400, messages, { text: " " }, /empty/);

@@ -17,6 +17,7 @@ test({}, async ({ page, server }) => {
   builder.release();
   await node("small.ants").getByText("Merged").waitFor();
   await page.locator(".masthead").getByText("Waiting").waitFor();
+  await page.locator(".prompt").getByText(/bees/).waitFor();
   await look(page, "tree-waiting");
 
   await press(page, "Open small.ants", "link");

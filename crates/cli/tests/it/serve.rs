@@ -155,7 +155,7 @@ fn two_tabs_and_a_terminal_share_a_run() {
 #[test]
 fn what_a_model_writes_stays_text_and_a_fault_can_be_resumed() {
     let project = roadmaps::project();
-    let hostile = "<script>document.title = 'taken'</script> <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/p.png) \
+    let hostile = "<script>document.title = 'taken'</script>\n\nSee <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/p.png) \
                    [link](javascript:alert(1)) **bold**";
     let (delta, mut has_failed) = (json!({"choices": [{"delta": {"content": "First, the notes.\nThen"}}]}), false);
     let model = team(move |request| match (role(request), turns(request)) {

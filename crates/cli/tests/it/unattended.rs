@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testkit::{ScriptedModel, Turn};
 
 use crate::driver::{Driver, Ran};
-use crate::roadmaps::{diligent, notes, project, roadmap, subject, turns, writes};
+use crate::roadmaps::{diligent, notes, project, roadmap, role, subject, turns, writes};
 
 fn kinds(news: &[Value]) -> Vec<&str> {
     news.iter().map(|it| it["type"].as_str().unwrap()).collect()
@@ -22,7 +22,7 @@ fn a_detached_run_goes_on_alone_and_tells_a_command_of_each_checkpoint_question_
     let model = ScriptedModel::with(move |request| match subject(request).as_str() {
         "bees" => Turn::call("finish", json!({"status": "blocked", "summary": "Which bees?"})),
         _ => {
-            if turns(request) == 0 {
+            if role(request) == "builder" && turns(request) == 0 {
                 released.recv().unwrap();
             }
             writes(request, "fine")
