@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How often a request is routed to the right component of this workspace. No model is used.
+"""How often a request is routed to the right component of this workspace.
 
 Usage: bench-routing.py DEVAGENT [CASES]
 
@@ -22,18 +22,30 @@ WOULD_ASK = 3
 def copy_workspace(folder: Path) -> None:
     """Without the cases, which a search would find."""
     subprocess.run(["git", "clone", "-q", ROOT, folder], check=True)
-    subprocess.run(["git", "rm", "-rq", "--ignore-unmatch", CASES.relative_to(ROOT)], cwd=folder, check=True)
+    subprocess.run(
+        ["git", "rm", "-rq", "--ignore-unmatch", CASES.relative_to(ROOT)],
+        cwd=folder,
+        check=True,
+    )
 
 
-def outcome(devagent: Path, folder: Path, request: str, component: str) -> tuple[str, list[str]]:
+def outcome(
+    devagent: Path, folder: Path, request: str, component: str
+) -> tuple[str, list[str]]:
     command: list[str | Path] = [devagent, "components", "--json", "--route", request]
     env = {**os.environ, "DEVAGENT_HOME": str(folder.parent / "data")}
-    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    ran = subprocess.run(
+        command, cwd=folder, env=env, capture_output=True, text=True, check=False
+    )
     if ran.returncode not in (0, WOULD_ASK):
         sys.exit(ran.stdout + ran.stderr)
     names = [json.loads(line)["name"] for line in ran.stdout.splitlines()]
     if ran.returncode == WOULD_ASK:
-        return ("asks, with the right one listed" if component in names else "asks, without the right one"), names
+        return (
+            "asks, with the right one listed"
+            if component in names
+            else "asks, without the right one"
+        ), names
     return ("right" if names == [component] else "wrong"), names
 
 
@@ -46,13 +58,16 @@ def main() -> None:
         folder = Path(scratch) / "devagent"
         copy_workspace(folder)
         for case in map(json.loads, cases.read_text().splitlines()):
-            result, names = outcome(Path(sys.argv[1]).resolve(), folder, case["request"], case["component"])
+            result, names = outcome(
+                Path(sys.argv[1]).resolve(), folder, case["request"], case["component"]
+            )
             counts["names a component" if case["named"] else "names none", result] += 1
             if result != "right":
-                print(f"{result}: {', '.join(names)} for {case['component']}: {case['request']}")
+                print(f"{result}: {names} for {case['component']}: {case['request']}")
     for (kind, result), count in sorted(counts.items()):
         print(f"{count:3}  {kind}: {result}")
-    print(f"{sum(count for (_, result), count in counts.items() if result == 'right')} of {counts.total()} right")
+    right = sum(count for (_, result), count in counts.items() if result == "right")
+    print(f"{right} of {counts.total()} right")
 
 
 if __name__ == "__main__":

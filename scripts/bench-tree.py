@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure trees of agents with a scripted model, which shows only what the harness does.
+"""Measure trees of agents. The model is scripted, so this shows only the harness.
 
 speed     8 leaves of five turns, judged by pytest: --jobs 8 beside --jobs 1
 memory    200 leaves, 32 at a time, beside 8 leaves one at a time

@@ -99,7 +99,7 @@ pub enum Command {
     /// Measure an agent on tasks with hidden tests
     Eval {
         #[command(subcommand)]
-        command: crate::commands::EvalCommand,
+        command: Box<crate::commands::EvalCommand>,
     },
     /// Show or check the signed record of a verdict
     Proof {

@@ -127,7 +127,9 @@ impl Journal<'_> {
         let untimely = || refusal("edits can be handed in only when the run is done, or a step waits for a change");
         run.stop.as_ref().ok_or_else(untimely)?;
         let mut events = schedule::obey(&run, command).map_err(|_| untimely())?;
-        events.iter().for_each(|event| _ = run.apply(event));
+        for event in &events {
+            run.apply(event);
+        }
         // The scheduler says which sprint would come. The real survey follows later.
         let job = loop {
             match schedule::next(&run) {

@@ -96,6 +96,7 @@ pub struct Measures {
 /// What the linters say of the changed Python files.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_field_names, reason = "they are keys of the results file")]
 pub struct Findings {
     /// Only those that the change brought.
     pub lint_findings: Option<Vec<String>>,

@@ -96,7 +96,9 @@ impl Story {
                 let page = ledger.events_after(id, seq)?;
                 let Some(last) = page.last() else { break };
                 seq = last.seq;
-                page.iter().for_each(|record| story.absorb(record));
+                for record in &page {
+                    story.absorb(record);
+                }
             }
         }
         Ok(story)

@@ -33,6 +33,7 @@ pub struct Caches {
 
 /// A run in a list.
 #[derive(Clone, Serialize, JsonSchema)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Listing {
     #[schemars(with = "String")]
     pub run: RunId,

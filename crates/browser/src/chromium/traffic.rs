@@ -43,7 +43,7 @@ impl Traffic {
             "Network.loadingFinished" | "Network.loadingFailed" => _ = self.pending.remove(text(&event["requestId"])),
             "Fetch.requestPaused" => _ = self.interceptor.as_ref().map(|it| it.try_send(event.clone())),
             "Page.javascriptDialogOpening" => {
-                self.report(&format!("A dialog was accepted: {}", text(&event["message"])))
+                self.report(&format!("A dialog was accepted: {}", text(&event["message"])));
             }
             "Runtime.exceptionThrown" => {
                 let details = &event["exceptionDetails"];

@@ -80,7 +80,7 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
     let home = home(&env)?;
     match command {
         Some(Command::Eval { command }) => {
-            return Eval { flags: &flags, env: &env, home: &home, console }.obey(command, &mut signals).await;
+            return Eval { flags: &flags, env: &env, home: &home, console }.obey(*command, &mut signals).await;
         }
         Some(Command::Doctor) => {
             return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
@@ -154,7 +154,7 @@ impl Session {
             Command::Doctor => {
                 signals.or(doctor::run(&self.flags, &self.env, &self.home, self.console)).await.map(unless_stopped)
             }
-            Command::Eval { command } => Eval::of(self).obey(command, signals).await,
+            Command::Eval { command } => Eval::of(self).obey(*command, signals).await,
             Command::Search(search) => search.run(&self.flags, &self.env, self.console).await,
             Command::Completions { shell } => Ok(manual::completions(shell, self.console)),
             Command::Manual { man } => manual::run(man.as_deref(), self.console),

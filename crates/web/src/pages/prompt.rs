@@ -97,7 +97,7 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
     let child = run.steps.iter().position(|it| it.name == step).and_then(|at| run.delegate(at));
     if let Some(child) = child.filter(|it| question.cause == Cause::Approval && it.is_approvable()) {
         let body = html! {
-            p.verbatim { (inert(&question.text)) }
+            p.verbatim { (sentence(&question.text)) }
             .actions {
                 a.button.primary href={ "/runs/" (work.view.id.child(child.name())) "?pane=changes" } { "Review the change" }
                 (work.button("", "Accept", json!({"type": "approve", "step": step})))
@@ -110,7 +110,7 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
         || run.steps.iter().any(|it| it.name == step && it.work.as_ref().is_some_and(|it| it.approvable().is_some()));
     let body = html! {
         // A child asks in its own log, so the chat does not have its words.
-        @if child.is_some() { p.verbatim { (inert(&question.text)) } }
+        @if child.is_some() { p.verbatim { (sentence(&question.text)) } }
         p { "Say below what it should do." }
         @if !question.trail.is_empty() { details { summary { "What was tried" } (output(&question.trail.join("\n"))) } }
         .actions {

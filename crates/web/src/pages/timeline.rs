@@ -126,7 +126,9 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
             line("warn", &html! { b { (child) } " is not merged: " (inert(&headline(&mend.defect.to_string(), 300))) })
         }
         Event::ChildCancelled { child } => line("plain", &html! { b { (child) } " is cancelled" }),
-        Event::Published(pull) => line("good", &html! { (parts::pull("", pull)) " is on " (inert(&pull.base)) }),
+        Event::Published(pull) => {
+            line("good", &html! { (parts::pull("", pull)) " is opened against " (inert(&pull.base)) })
+        }
         Event::Rewound { step: 0, .. } => plain("rewound to the start".into()),
         Event::Rewound { step, .. } => plain(format!("rewound to step {step}")),
         Event::Applied { conflicts, .. } | Event::Undone { conflicts, .. } if !conflicts.is_empty() => {
