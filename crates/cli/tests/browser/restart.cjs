@@ -8,8 +8,9 @@ test({ flags: ["--no-review", "--yes"] }, async ({ page, server, context }) => {
   await press(page, "New chat", "link");
   await say(page, "we should have notes on insects");
   await until(builder.isHeld);
-  await say(page, "Mind the spelling");
+  // Words from a page that has not shown the plan yet would be refused.
   await sees(page, "Step 1 of 2");
+  await say(page, "Mind the spelling");
   const entries = () => page.locator("#log .entry").allInnerTexts();
   const before = await entries();
 
