@@ -1,9 +1,10 @@
 //! `--pr-per-step`: a pull request for each node of a tree.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use testkit::{ScriptedModel, Turn};
+use testkit::{Gitea, ScriptedModel, Turn};
 
 use super::{World, assert_has, blocked, silent};
 use crate::driver::{Driver, Ran, said, wait_until};
@@ -115,6 +116,41 @@ fn a_node_is_not_merged_while_its_ci_fails_or_once_a_person_has_closed_it() {
     world.with(&model, &["answer", "skip"]).exits(0);
     let expected = ["ROOT.ants>ROOT:merged", "ROOT.bees>ROOT:merged", "ROOT.cats>ROOT:closed", "ROOT>main:open"];
     assert_eq!(world.pulls(&ran.branch()), expected);
+}
+
+#[test]
+fn a_node_waits_for_the_review_bot_and_mends_what_it_finds() {
+    let model = ScriptedModel::with(|request| match is_mending(request) {
+        true if said(request, "user").contains("No findings") => blocked("Nothing is asked for"),
+        true => Turn::write("ants.txt", "marching\n").and(Turn::finish()),
+        false => writes(request, "fine\n"),
+    });
+    let (world, bot) = (World::of(project()), Gitea::shared().user("bot"));
+    world.call("PUT", &format!("/collaborators/{}", bot.name), json!({"permission": "read"}));
+    world.configure(&format!("[forge]\npoll_seconds = 1\nreview_bot = \"{}\"\n", bot.name));
+    let args = ["run", "--plan", &plan(&world.project, &[note("ants")]), "--pr-per-step", "--json"];
+    let child = world.command_with(&model, &args).spawn().unwrap();
+    let driver = std::thread::spawn(|| Ran::after(child));
+    let is_asked = |review: &Value| review["state"] == "REQUEST_REVIEW" && review["user"]["login"] == *bot.name;
+    wait_until("the node has its pull request", || world.get("/pulls") != json!([]));
+    let (finding, mut reviewed) =
+        (json!({"path": "ants.txt", "new_position": 1, "body": "Ants must march"}), json!(null));
+    // As with Copilot, each review has an overview, even if it found nothing.
+    for (overview, comments) in [("One finding", vec![finding]), ("No findings", vec![])] {
+        wait_until("there is a new commit", || world.pull()["head"]["sha"] != reviewed);
+        reviewed = world.pull()["head"]["sha"].take();
+        world.report(reviewed.as_str().unwrap(), "success", "");
+        // Green CI alone would have had it merged within these pauses.
+        std::thread::sleep(Duration::from_secs(4));
+        assert_eq!(world.pull()["state"], "open");
+        wait_until("the bot is asked", || world.get("/pulls/1/reviews").as_array().unwrap().iter().any(is_asked));
+        let review = json!({"event": "COMMENT", "body": overview, "commit_id": reviewed, "comments": comments});
+        bot.call("POST", &world.path("/pulls/1/reviews"), review);
+    }
+    let root = driver.join().unwrap().ends(0, "passed").branch();
+    assert_eq!(world.pulls(&root), ["ROOT.ants>ROOT:merged", "ROOT>main:open"]);
+    assert_eq!(world.elsewhere(&root, "cat ants.txt"), "marching");
+    assert!(model.requests().iter().any(|it| is_mending(it) && said(it, "user").contains("Ants must march")));
 }
 
 #[test]
