@@ -68,14 +68,24 @@ async function until(holds) {
 async function look(page, name) {
   const all = [["light", 1440], ["dark", 390], ["light", 390], ["dark", 1440]];
   if (!(await page.evaluate("'axe' in window"))) await page.evaluate(require("axe-core").source);
-  for (const [colorScheme, width] of all.slice(0, SCREENSHOTS ? 4 : 2)) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: width > 1000 ? 900 : 844 });
+  const inspect = async (name, colorScheme, width) => {
     if (SCREENSHOTS) await page.screenshot({ path: path.join(SCREENSHOTS, `${name}-${colorScheme}-${width}.png`) });
     const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'], preload: false, iframes: false })");
     const serious = violations.filter((it) => ["serious", "critical"].includes(it.impact));
     assert.deepEqual(serious.map((it) => `${name}, ${colorScheme}: ${it.id}: ${it.nodes[0].html} ${it.nodes[0].failureSummary}`), []);
     assert(await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), `${name} is wider than ${width}`);
+  };
+  const showChat = (is) => page.locator(".run").evaluate((run, is) => run.classList.toggle("chatting", is), is);
+  for (const [colorScheme, width] of all.slice(0, SCREENSHOTS ? 4 : 2)) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: width > 1000 ? 900 : 844 });
+    await inspect(name, colorScheme, width);
+    // In a narrow window, the chat hides the work pane.
+    if (width < 1000 && (await page.locator(".run.chatting").count())) {
+      await showChat(false);
+      await inspect(`${name}-pane`, colorScheme, width);
+      await showChat(true);
+    }
   }
   await page.setViewportSize({ width: 1440, height: 900 });
 }

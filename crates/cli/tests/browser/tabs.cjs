@@ -34,6 +34,8 @@ test({}, async ({ page, context }) => {
   await other.keyboard.press("Escape");
   await other.locator('[data-path="ants.txt"] .add i').click();
   await other.keyboard.type("Name the queen");
+  await other.setViewportSize({ width: 390, height: 844 });
+  assert(await other.getByRole("button", { name: "Send the comment" }).isVisible());
   await look(other, "comment");
   await press(other, "Send the comment");
   await sees(other, "About ants.txt:1: Name the queen");
