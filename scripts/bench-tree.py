@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure trees of agents. The model is scripted, so this shows only the harness.
 
-speed     8 leaves of five turns, judged by pytest: --jobs 8 beside --jobs 1
+speed     8 leaves of five turns, by pytest and by grep: --jobs 8 beside --jobs 1
 memory    200 leaves, 32 at a time, beside 8 leaves one at a time
 worktree  how soon a leaf can work in a large repository, cold and from the pool
 """
