@@ -132,3 +132,24 @@ install_release_linters() {
       "https://github.com/rhysd/actionlint/releases/download/v$1/actionlint_$1_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz" |
     tar -xz -C "$tools/release/bin" actionlint
 }
+
+# Debian does not package Temporal. It comes from conda-forge where there is a client for that, and else from its makers.
+install_temporal() {
+  local conda
+  rm -rf "$tools/temporal"
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$conda" create -y -q -p "$tools/temporal" --override-channels -c conda-forge "temporalio-cli=$1" >/dev/null
+    return
+  fi
+  need curl:curl
+  mkdir -p "$tools/temporal/bin"
+  curl --proto '=https' -sSfL \
+    "https://github.com/temporalio/cli/releases/download/v$1/temporal_cli_$1_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz" |
+    tar -xz -C "$tools/temporal/bin" temporal
+}
+
+need_temporal() {
+  tools=$HOME/.cache/devagent-tests
+  mkdir -p "$tools"
+  once install_temporal 1.7.0
+}

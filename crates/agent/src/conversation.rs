@@ -4,7 +4,7 @@ use model::{Chat, Completion, ModelError, Request};
 use protocol::text::{clip, fenced, headline};
 use protocol::{Event, Message, Oid, Problem, Reply, ToolCall};
 
-use crate::host::{Halt, Host};
+use crate::host::{Deed, Halt, Host};
 use crate::tools::Answer;
 
 /// Code takes more tokens than prose, and it is safer to guess too many.
@@ -134,13 +134,15 @@ pub(crate) async fn ask(
     while host.is_crowded(input, request.max_output) {
         tokio::time::sleep(std::time::Duration::from_millis(25)).await;
     }
-    let max_output = host.reserve(input, request.max_output).ok_or(Halt::BudgetSpent)?;
+    let max_output = host.reserve(input, request.max_output)?.ok_or(Halt::BudgetSpent)?;
     let _reserved = Reserved(host);
-    let Completion { reply, usage, cost } =
-        match chat.reply(&Request { max_output, ..request }, &|it| host.notice(it)).await {
-            Ok(completion) => completion,
-            Err(error) => return Ok(Err(error)),
-        };
+    let (request, began) = (Request { max_output, ..request }, std::time::SystemTime::now());
+    let result = chat.reply(&request, &|it| host.notice(it)).await;
+    host.trace(began, Deed::Chat { request: &request, result: &result });
+    let Completion { reply, usage, cost } = match result {
+        Ok(completion) => completion,
+        Err(error) => return Ok(Err(error)),
+    };
     let stored = host.store(&serde_json::to_vec(&reply).map_err(Problem::fault)?)?;
     host.record(Event::ModelReplied {
         reply: stored,

@@ -1,10 +1,11 @@
 //! The one way in which an agent reaches outside its workbench.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use gate::GateError;
-use model::{ModelError, Notice};
-use protocol::{BlobId, Decision, Event, Message, Oid, Problem, Request, RunId, Usage, Usd};
+use model::{Completion, ModelError, Notice};
+use protocol::{BlobId, Decision, Event, Message, Oid, Problem, Request, RunId, ToolCall, Usage, Usd};
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -16,7 +17,7 @@ pub trait Host: Send + Sync {
     fn save(&self, tree: &Oid) -> Result<Oid, Problem>;
 
     /// How many of the `wanted` output tokens a call with that many input tokens may use.
-    fn reserve(&self, input: u64, wanted: u64) -> Option<u64>;
+    fn reserve(&self, input: u64, wanted: u64) -> Result<Option<u64>, Problem>;
 
     /// Whether other agents' calls hold so much of the budget that this one had better wait for them.
     fn is_crowded(&self, _input: u64, _wanted: u64) -> bool {
@@ -36,10 +37,19 @@ pub trait Host: Send + Sync {
 
     fn notice(&self, notice: Notice);
 
+    /// For tracing: that began then, and has just ended.
+    fn trace(&self, _began: SystemTime, _deed: Deed<'_>) {}
+
     /// Where a person finds the agent's browser: devagent's data folder, and the run.
     fn address(&self) -> Option<(&Path, &RunId)> {
         None
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Deed<'a> {
+    Chat { request: &'a model::Request<'a>, result: &'a Result<Completion, ModelError> },
+    Tool { call: &'a ToolCall, ok: bool, output: &'a str },
 }
 
 /// Why a sprint cannot go on for now. It can be resumed where it is.

@@ -27,7 +27,7 @@ pub use builder::Handover;
 pub use conversation::{Past, attached, steering};
 pub use fence::Fence;
 pub use guide::Topic;
-pub use host::{Halt, Host};
+pub use host::{Deed, Halt, Host};
 pub use planner::{Draft, Revised, Vet, written};
 pub use reach::{Colleagues, Commission, Errand, Inquiry, Reach, Team, Upstream};
 pub use rules::Rules;

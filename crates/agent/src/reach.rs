@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use gate::Workbench;
 use protocol::{NodeKind, Problem, StepKind};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::fence::Fence;
 use crate::host::Halt;
@@ -42,7 +42,7 @@ pub trait Upstream {
 }
 
 /// What a lead asks of a helper.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Commission {
     pub name: String,
     #[serde(alias = "task", alias = "prompt")]

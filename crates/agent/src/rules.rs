@@ -1,6 +1,6 @@
 //! The user's rules for shell commands. A rule is the first words of a command, and each word may hold `*`.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 /// They run the words that follow them, or a script that is one of those words.
@@ -10,7 +10,7 @@ const WRAPPERS: [&str; 20] = [
 ];
 const DEEPEST: usize = 8;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// Commands that may use the network without asking.
@@ -20,6 +20,11 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub fn extend(&mut self, more: Self) {
+        self.allow.extend(more.allow);
+        self.deny.extend(more.deny);
+    }
+
     /// Whether a rule covers every part of the script.
     pub(crate) fn allows(&self, script: &str) -> bool {
         let starts = |rule: &String, words: &[String]| {

@@ -1,6 +1,6 @@
 //! The agent loop: ask the model, run what it calls, and stop at its result or at a limit.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use gate::Workbench;
 use model::{Chat, ModelError, Request, Until};
@@ -9,7 +9,7 @@ use protocol::{Ending, Event, Message, Problem, Reply, ToolCall};
 
 use crate::brief::Brief;
 use crate::conversation::{self, Conversation, Past};
-use crate::host::{Halt, Host};
+use crate::host::{Deed, Halt, Host};
 use crate::reach::Reach;
 use crate::role::{End, Role};
 use crate::stuck;
@@ -179,10 +179,12 @@ impl Sprint<'_> {
         self.bench.secrets().hide(&mut summary);
         let granted = permitted.as_ref().ok().and_then(|(_, request)| request.clone());
         self.host.record(Event::ToolStarted { call: call.id.clone(), tool: call.name.clone(), summary, granted })?;
+        let began = SystemTime::now();
         let answer = match permitted {
             Ok((action, _)) => toolbox.run(action, &call.arguments, talk.messages.len(), self.bench, self.host).await?,
             Err(error) => Answer::failed(error),
         };
+        self.host.trace(began, Deed::Tool { call, ok: answer.ok, output: &answer.text });
         let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;
         Ok(talk.answer(call, answer, work)?)
     }

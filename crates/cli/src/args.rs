@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{Pr, Search, Serve};
+use crate::commands::{Pr, Search, Serve, Worker};
 use crate::flags::Flags;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 a person is needed, \
@@ -172,6 +172,8 @@ pub enum Command {
     Doctor,
     /// Open the browser app: chat, plan, evidence, memory and history
     Serve(Serve),
+    /// Take jobs from the Temporal server that --temporal names, until Ctrl-C
+    Worker(Worker),
     /// Print the script with which a shell completes these commands
     Completions {
         /// The shell that it is for

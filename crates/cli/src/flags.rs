@@ -120,6 +120,22 @@ pub struct Flags {
     /// Undo each changed hunk in turn, and list those that no test misses
     #[arg(long, global = true)]
     mutate: bool,
+    /// Send the run's jobs to workers through this Temporal server. `none` has a run go on without them
+    #[arg(long, global = true, value_name = "ADDRESS", value_parser = not_blank)]
+    pub temporal: Option<String>,
+    /// Temporal's namespace [default: `TEMPORAL_NAMESPACE`, else default]
+    #[arg(long, global = true, alias = "temporal-namespace", value_name = "NAME", value_parser = not_blank)]
+    pub namespace: Option<String>,
+    /// With --temporal, the git remote through which code reaches the workers. For `pr`, the one to push to [default
+    /// there: origin]
+    #[arg(long, global = true, value_name = "NAME|URL")]
+    pub remote: Option<String>,
+    /// With --temporal, where the driver listens for its workers [default: any port, on its address towards Temporal]
+    #[arg(long, global = true, value_name = "IP:PORT")]
+    pub listen: Option<std::net::SocketAddr>,
+    /// With --temporal, the URL at which workers reach that, if a proxy or a tunnel is between them
+    #[arg(long, global = true, value_name = "URL", value_parser = web_address)]
+    pub advertise: Option<String>,
     /// Print JSON Lines
     #[arg(long, global = true)]
     pub json: bool,
@@ -224,10 +240,20 @@ impl Flags {
     }
 }
 
-fn not_blank(text: &str) -> Result<String, &'static str> {
+pub fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }
 
 fn dollars(text: &str) -> Result<Usd, &'static str> {
     text.trim().trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
+}
+
+fn web_address(text: &str) -> Result<String, &'static str> {
+    let is_plain =
+        |url: &url::Url| matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.query().is_none();
+    url::Url::parse(text.trim())
+        .ok()
+        .filter(is_plain)
+        .map(Into::into)
+        .ok_or("it is no URL such as https://driver.example.com")
 }

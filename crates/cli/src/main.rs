@@ -12,6 +12,7 @@ mod keyboard;
 mod models;
 mod render;
 mod settings;
+mod traces;
 
 use std::process::ExitCode;
 

@@ -46,6 +46,17 @@ impl<'a> Models<'a> {
         }
     }
 
+    /// A worker's own address for that model's server. It belongs to a provider: another's key must not go there.
+    #[cfg(feature = "temporal")]
+    pub fn own_address(&self, model: &ModelChoice) -> Option<String> {
+        let provider = provider_of(&model.name);
+        let fits = match given(self.flags.model.as_ref()).or(given(self.settings.model.as_ref())) {
+            Some(own) => provider_of(&own) == provider,
+            None => provider == "compat",
+        };
+        given(self.flags.base_url.as_ref()).or(given(self.settings.base_url.as_ref())).filter(|_| fits)
+    }
+
     /// The model for a step that keeps failing.
     pub async fn stronger(&self, first: &ModelChoice) -> Result<Option<ModelChoice>, Problem> {
         self.beside(first, self.flags.stronger_model.as_ref(), self.settings.stronger_model.as_ref()).await

@@ -62,9 +62,19 @@ struct Passed {
 impl Settings {
     /// What commands may reach in that repository.
     pub fn services(&self, repository: &Path, env: &Environment) -> Result<Services, Problem> {
-        let expanded = |text: &String| env.expand(text);
         let is_it = |path: PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == repository);
-        let Some((_, passed)) = self.services.iter().find(|(path, _)| is_it(expanded(path))) else {
+        self.services_where(|key| is_it(env.expand(key)), env)
+    }
+
+    /// On a worker, a repository goes by its remote.
+    #[cfg(feature = "temporal")]
+    pub fn services_of_remote(&self, remote: &str, env: &Environment) -> Result<Services, Problem> {
+        self.services_where(|key| key == remote, env)
+    }
+
+    fn services_where(&self, is_it: impl Fn(&str) -> bool, env: &Environment) -> Result<Services, Problem> {
+        let expanded = |text: &String| env.expand(text);
+        let Some((_, passed)) = self.services.iter().find(|(key, _)| is_it(key)) else {
             return Ok(Services::default());
         };
         let is_key = |name: &&String| Provider::ALL.iter().any(|provider| provider.key_variable() == *name);

@@ -2,12 +2,14 @@
 //! carry the agent's name.
 
 use std::sync::Mutex;
+use std::time::SystemTime;
 
-use agent::{Host, Past};
+use agent::{Deed, Host, Past};
 use model::Notice;
 use protocol::{BlobId, Decision, Event, Message, ModelChoice, Oid, Problem, Request, Role, Usage, Usd};
 
-use crate::journal::{Heard, Journal, locked};
+use crate::journal::{Journal, locked};
+use crate::past::Heard;
 
 pub(crate) struct Aside<'a> {
     journal: &'a Journal<'a>,
@@ -38,7 +40,7 @@ impl Journal<'_> {
     }
 
     pub(crate) fn aside(&self, Casting { name, role, component, request }: Casting<'_>) -> Result<Aside<'_>, Problem> {
-        let events = self.engine.ledger().events_of(&self.id, &name)?;
+        let events = self.conversation(Some(&name))?;
         if events.is_empty() {
             let (component, request) = (component.map(Into::into), request.map(Into::into));
             self.record_by(&name, Event::AgentStarted { role, component, request })?;
@@ -77,7 +79,7 @@ impl Host for Aside<'_> {
         Ok(tree.clone())
     }
 
-    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
+    fn reserve(&self, input: u64, wanted: u64) -> Result<Option<u64>, Problem> {
         self.journal.hold(&self.name, self.model.price, input, wanted)
     }
 
@@ -100,6 +102,10 @@ impl Host for Aside<'_> {
 
     fn take_messages(&self) -> Result<Vec<Message>, Problem> {
         self.journal.news_since(&mut locked(&self.heard), false)
+    }
+
+    fn trace(&self, began: SystemTime, deed: Deed<'_>) {
+        self.journal.trace_deed(&self.model, began, deed);
     }
 
     fn notice(&self, notice: Notice) {

@@ -11,6 +11,8 @@ pub struct Cleaned {
     pub workspaces: usize,
     pub refs: usize,
     pub branches: usize,
+    /// Why refs are left on a remote. The next `clean` tries again.
+    pub left: Option<Problem>,
 }
 
 impl Engine {
@@ -29,6 +31,10 @@ impl Engine {
             if !run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) || run.awaits().is_some() {
                 continue;
             }
+            match self.withdraw(&id, &run) {
+                Ok(refs) => cleaned.refs += refs,
+                Err(problem) => cleaned.left = Some(problem),
+            }
             let kept = self.repo.resolve(&id.branch())?.filter(|tip| tip == run.branch_tip());
             self.clean_below(&id, &run, (all, kept.as_ref()), &mut cleaned)?;
             cleaned.refs += self.repo.delete_refs(&private_refs(&id))?;
@@ -36,13 +42,7 @@ impl Engine {
                 cleaned.branches += usize::from(self.repo.delete_branch(&id.branch(), run.branch_tip())?);
             }
         }
-        for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {
-            let id = RunId::new(entry.file_name().to_string_lossy());
-            if id.as_str().starts_with(WORKSPACE_PREFIX) && !self.ledger().is_driven(&id) {
-                sandbox::remove_tree(&entry.path()).map_err(Problem::fault)?;
-                cleaned.workspaces += 1;
-            }
-        }
+        cleaned.workspaces += self.sweep()?;
         if all {
             sandbox::remove_tree(&gate::cache_folder(&self.home)).map_err(Problem::fault)?;
             // A run or a `verify` under way, in any repository, may have a layer mounted.
@@ -51,6 +51,19 @@ impl Engine {
             }
         }
         Ok(cleaned)
+    }
+
+    /// Removes the workspaces that belong to no run and that nothing uses, and says how many.
+    pub(crate) fn sweep(&self) -> Result<usize, Problem> {
+        let mut count = 0;
+        for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {
+            let id = RunId::new(entry.file_name().to_string_lossy());
+            if id.as_str().starts_with(WORKSPACE_PREFIX) && !self.ledger().is_driven(&id) {
+                sandbox::remove_tree(&entry.path()).map_err(Problem::fault)?;
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     /// A child's branch also goes once all of it is on the root's, whose tip is `kept`.

@@ -6,13 +6,14 @@ use std::time::Duration;
 use agent::{Halt, Kit};
 use memory::Memory;
 use protocol::{Event, Problem, Stop, StopReason};
-use schedule::{Job, Next, Standing};
+use schedule::{Job, Next, Run, Standing};
 
 use crate::chats::Chats;
 use crate::inbox::Mail;
 use crate::jobs::Worker;
 use crate::journal::Journal;
 use crate::runs::private_refs;
+use crate::tracing::Open;
 
 /// Ctrl-C also reaches git, whose death can be noticed just before the signal is.
 pub const SIGNAL_DELAY: Duration = Duration::from_millis(30);
@@ -28,6 +29,20 @@ pub(crate) fn stop_of(halt: Halt) -> Stop {
     match halt {
         Halt::BudgetSpent => Stop::new(StopReason::BudgetSpent, "the next call could exceed the run's budget"),
         Halt::Problem(problem) => problem.into(),
+    }
+}
+
+/// The step that a job is part of.
+fn step_of(job: &Job, run: &Run) -> Option<usize> {
+    match job {
+        Job::Checkpoint { step } => Some(*step),
+        Job::Survey
+        | Job::Sprint(_)
+        | Job::Verify { .. }
+        | Job::Review { .. }
+        | Job::Replan
+        | Job::PostMortem { .. } => run.current,
+        _ => None,
     }
 }
 
@@ -80,6 +95,7 @@ impl Journal<'_> {
     }
 
     pub(crate) async fn work(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+        let span = self.trace_run();
         let ended = tokio::select! {
             biased;
             ended = Box::pin(self.relay(crew)) => ended,
@@ -87,11 +103,15 @@ impl Journal<'_> {
             Err(problem) = self.merge_queue() => Err(problem.into()),
         };
         self.stand_up();
+        match &ended {
+            Ok(stop) => span.end_at(stop),
+            Err(_) => span.end_with(&ended),
+        }
         ended
     }
 
     async fn relay(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
-        let mut worker = Worker::new(self, crew);
+        let (mut worker, mut step) = (Worker::new(self, crew), None::<(usize, Open)>);
         loop {
             self.notify(1).await;
             self.read_inbox(Mail::AllButSteering)?;
@@ -107,6 +127,10 @@ impl Journal<'_> {
                 self.remember_preferences(memory).await?;
             }
             let next = schedule::next(&self.run());
+            let at = if let Next::Job(job) = &next { step_of(job, &self.run()) } else { None };
+            if let Some((_, span)) = step.take_if(|(open, _)| Some(*open) != at) {
+                span.end(None);
+            }
             let job = match next {
                 Next::Stop(stop) => return Ok(stop),
                 Next::Record(event) => {
@@ -127,7 +151,8 @@ impl Journal<'_> {
                 self.engine.observer.job(&job);
             }
             let is_survey = job == Job::Survey;
-            match worker.carry_out(job).await {
+            step = step.or_else(|| at.map(|at| (at, self.trace_step(at))));
+            match worker.carry_out(job, step.as_ref().and_then(|(_, span)| span.id())).await {
                 Err(Halt::Problem(problem)) => {
                     let text = self.ask(problem)?;
                     // Every other step would ask the same.

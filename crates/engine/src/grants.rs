@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use protocol::text::decode;
 use protocol::{Grant, Grants, Problem, Request};
 
+use crate::pool::Call;
 use crate::runs::Engine;
 
 const FILE: &str = "grants.json";
@@ -13,10 +14,17 @@ const FILE: &str = "grants.json";
 impl Engine {
     /// Those of a run, with the repository's.
     pub(crate) fn grants(&self, mut grants: Grants) -> Result<Grants, Problem> {
-        for request in self.stored_grants()?.remove(&*self.root().to_string_lossy()).unwrap_or_default() {
+        for request in self.standing_grants()? {
             grants.add(request, Grant::Always);
         }
         Ok(grants)
+    }
+
+    pub(crate) fn standing_grants(&self) -> Result<Vec<Request>, Problem> {
+        match &self.uplink {
+            Some(uplink) => uplink.ask(Call::Grants),
+            None => Ok(self.stored_grants()?.remove(&*self.root().to_string_lossy()).unwrap_or_default()),
+        }
     }
 
     pub(crate) fn grant_always(&self, request: Request) -> Result<(), Problem> {

@@ -122,8 +122,8 @@ impl Host for Tally<'_> {
         Ok(tree.clone())
     }
 
-    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
-        schedule::allowance_within(self.options, *self.spent(), self.model.price, input, wanted)
+    fn reserve(&self, input: u64, wanted: u64) -> Result<Option<u64>, Problem> {
+        Ok(schedule::allowance_within(self.options, *self.spent(), self.model.price, input, wanted))
     }
 
     fn cost(&self, usage: Usage) -> Option<Usd> {

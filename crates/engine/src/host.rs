@@ -1,12 +1,14 @@
 //! The host of a step's own builder, reviewer and planner.
 
 use std::path::Path;
+use std::time::SystemTime;
 
-use agent::Host;
+use agent::{Deed, Host};
 use model::Notice;
 use protocol::{BlobId, Decision, Event, Message, Oid, Price, Problem, Request, RunId, Usage, Usd};
 
 use crate::journal::{Journal, locked};
+use crate::pool::Call;
 
 /// Other agents have names.
 const OWN: &str = "";
@@ -23,14 +25,14 @@ impl Host for Journal<'_> {
     }
 
     fn store(&self, payload: &[u8]) -> Result<BlobId, Problem> {
-        Ok(self.engine.ledger().put(payload)?)
+        self.engine.put(payload)
     }
 
     fn save(&self, tree: &Oid) -> Result<Oid, Problem> {
         self.keep(tree, "work")
     }
 
-    fn reserve(&self, input: u64, wanted: u64) -> Option<u64> {
+    fn reserve(&self, input: u64, wanted: u64) -> Result<Option<u64>, Problem> {
         self.hold(OWN, self.price(), input, wanted)
     }
 
@@ -56,7 +58,17 @@ impl Host for Journal<'_> {
     }
 
     fn notice(&self, notice: Notice) {
+        if let (Some(uplink), Notice::Retrying { cause, .. }) = (&self.engine.uplink, &notice) {
+            let _ = uplink.ask::<()>(Call::Notice(format!("{cause}; its worker tries again")));
+        }
         self.engine.observer.notice(notice);
+    }
+
+    fn trace(&self, began: SystemTime, deed: Deed<'_>) {
+        if self.engine.tracer.is_some() {
+            let model = self.run().speaking_model().clone();
+            self.trace_deed(&model, began, deed);
+        }
     }
 
     fn address(&self) -> Option<(&Path, &RunId)> {

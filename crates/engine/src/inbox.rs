@@ -8,6 +8,7 @@ use protocol::{Cause, Command, Event, Problem, RunId};
 use schedule::plan::MAX_GOAL_BYTES;
 
 use crate::journal::Journal;
+use crate::pool::Call;
 use crate::runs::Engine;
 
 /// How long a driver whose run has stopped is given to let go of it.
@@ -81,6 +82,9 @@ impl Journal<'_> {
     }
 
     pub(crate) fn read_inbox(&self, mail: Mail) -> Result<(), Problem> {
+        if let Some(uplink) = &self.engine.uplink {
+            return uplink.call(self, Call::Listen);
+        }
         self.inherit()?;
         for (letter, command) in self.commands()? {
             if mail.takes(&command) {

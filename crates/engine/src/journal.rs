@@ -3,16 +3,17 @@
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use agent::Past;
 use gate::Site;
 use ledger::{DriverLock, Tray};
 use model::Notice;
-use protocol::{Event, Grant, Message, Oid, Problem, Record, Role, RunId};
+use protocol::{Event, Grant, Oid, Problem, Record, RunId};
 use schedule::{Job, Run};
 
-use crate::inbox::Mail;
 use crate::notify;
+use crate::past::Heard;
+use crate::pool::Call;
 use crate::runs::{Engine, private_refs};
+use crate::tracing::Parents;
 use crate::tree::{Commons, Slot};
 use crate::view::{EVENTS_BETWEEN_STATES, RunView};
 
@@ -51,31 +52,13 @@ pub struct Journal<'a> {
     pub(crate) parent: Option<&'a Journal<'a>>,
     pub(crate) commons: Arc<Commons>,
     pub(crate) slot: Mutex<Option<Slot>>,
+    pub(crate) parents: Mutex<Parents>,
     /// The root's lock is for its whole tree.
     _lock: Option<DriverLock>,
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// How much of the run's guidance and attachments an agent has had.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Heard {
-    words: usize,
-    attachments: usize,
-    /// Those from other agents that it has been told of.
-    pub messages: usize,
-}
-
-impl Heard {
-    pub fn of(run: &Run) -> Self {
-        Self { words: run.guidance.len(), attachments: run.attachments.len(), messages: 0 }
-    }
-
-    pub fn lacks_words_of(self, run: &Run) -> bool {
-        self.words < run.guidance.len()
-    }
 }
 
 impl Engine {
@@ -103,6 +86,11 @@ impl<'a> Journal<'a> {
         Self { parent: Some(self), commons: Arc::clone(&self.commons), ..Self::bare(self.engine, id, run) }
     }
 
+    /// A worker's copy. What it records goes to the driver, and comes back with all else that has happened.
+    pub(crate) fn on_worker(engine: &'a Engine, id: RunId, run: Run, commons: Arc<Commons>) -> Self {
+        Self { commons, ..Self::bare(engine, id, run) }
+    }
+
     fn bare(engine: &'a Engine, id: RunId, run: Run) -> Self {
         Self {
             engine,
@@ -117,6 +105,7 @@ impl<'a> Journal<'a> {
             parent: None,
             commons: Arc::default(),
             slot: Mutex::default(),
+            parents: Mutex::default(),
             _lock: None,
         }
     }
@@ -142,6 +131,9 @@ impl<'a> Journal<'a> {
     fn store_events(&self, events: Vec<Event>, letter: Option<i64>, agent: Option<&str>) -> Result<(), Problem> {
         if events.is_empty() && letter.is_none() {
             return Ok(());
+        }
+        if let Some(uplink) = &self.engine.uplink {
+            return uplink.call(self, Call::Record { events, agent: agent.map(Into::into) });
         }
         let (mut news, mut orders, mut charges) = (Vec::new(), Vec::new(), Vec::new());
         let hook = self.engine.hook.as_ref().filter(|_| self.parent.is_none());
@@ -194,6 +186,7 @@ impl<'a> Journal<'a> {
             Event::Prompted { .. }
             | Event::ModelReplied { .. }
             | Event::Charged { .. }
+            | Event::Placed(_)
             | Event::ToolStarted { .. }
             | Event::ToolFinished { .. } => return,
             Event::PlanProposed { .. } => self.has_new_plan.store(true, Ordering::Relaxed),
@@ -222,57 +215,6 @@ impl<'a> Journal<'a> {
         if is_known { Ok(()) } else { self.root().record(Event::Noted { text }) }
     }
 
-    /// What has been said and done in the conversation that is open.
-    pub(crate) fn past(&self) -> Result<Vec<Past>, Problem> {
-        let opens = |event: &Event| {
-            matches!(event, Event::SprintStarted { .. } | Event::ReviewStarted { .. } | Event::ReplanStarted)
-        };
-        let events = self.engine.ledger().events_since(&self.id, opens)?;
-        self.recount(events)
-    }
-
-    pub(crate) fn recount(&self, events: Vec<Event>) -> Result<Vec<Past>, Problem> {
-        let mut past = Vec::new();
-        for event in events {
-            match event {
-                Event::Prompted { messages } => {
-                    past.extend(self.engine.json::<Vec<Message>>(&messages)?.into_iter().map(Past::Said));
-                }
-                Event::ModelReplied { reply, .. } => {
-                    past.push(Past::Said(Message::Assistant(self.engine.json(&reply)?)));
-                }
-                Event::ToolStarted { call, .. } => past.push(Past::Started(call)),
-                Event::ToolFinished { call, output, .. } => {
-                    past.push(Past::Said(Message::Tool { call, text: self.engine.text(&output)? }));
-                }
-                Event::Steered { text } => past.push(Past::Unheard(agent::steering(&text, self.run().has_plan))),
-                Event::Attached(it) => {
-                    past.push(Past::Unheard(agent::attached(&it.source, self.engine.json(&it.content)?)));
-                }
-                _ => {}
-            }
-        }
-        Ok(past)
-    }
-
-    /// What a person has said or attached since, the inbox included.
-    pub(crate) fn news_since(&self, heard: &mut Heard, is_of_step: bool) -> Result<Vec<Message>, Problem> {
-        self.read_inbox(Mail::Steering)?;
-        let run = self.run();
-        let old = std::mem::replace(heard, Heard { messages: run.messages, ..Heard::of(&run) });
-        let has_mail =
-            is_of_step && run.speaker == Some(Role::Builder) && old.messages < run.messages && !run.mail.is_empty();
-        let nudge = has_mail.then(|| Ok(Message::User { text: "You have a message. get_messages shows it.".into() }));
-        let words = Some(run.guidance[old.words..].join("\n\n")).filter(|it| !it.is_empty());
-        let words = words.map(|words| Ok(agent::steering(&words, is_of_step && run.has_plan)));
-        let attachments = run.attachments[old.attachments..].iter();
-        words
-            .into_iter()
-            .chain(attachments.map(|it| Ok(agent::attached(&it.source, self.engine.json(&it.content)?))))
-            .chain(nudge)
-            .collect()
-    }
-
     /// Commits that tree on top of the work so far, on a ref of the run's own.
     pub(crate) fn keep(&self, tree: &Oid, name: &str) -> Result<Oid, Problem> {
         let parent = self.run().work().map(|work| work.files.clone());
@@ -281,8 +223,12 @@ impl<'a> Journal<'a> {
 
     pub(crate) fn keep_on(&self, tree: &Oid, parents: &[&Oid], name: &str) -> Result<Oid, Problem> {
         let repo = &self.engine.repo;
+        let tree = &if self.engine.uplink.is_some() { self.without_leaks(tree, parents)? } else { tree.clone() };
         let commit = repo.commit_on(tree, parents, &format!("{} of run {}", name.replace('-', " "), self.id))?;
-        repo.set_ref(&(private_refs(&self.id) + name), &commit)?;
+        match &self.engine.uplink {
+            Some(uplink) => uplink.keep(repo, &commit, name)?,
+            None => repo.set_ref(&(private_refs(&self.id) + name), &commit)?,
+        }
         Ok(commit)
     }
 }

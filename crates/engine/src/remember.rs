@@ -10,9 +10,11 @@ use schedule::{Exchange, Run, Sprint};
 use crate::drive::Crew;
 use crate::jobs::Task;
 use crate::journal::Journal;
+use crate::pool::Call;
 use crate::runs::Engine;
 
 const MOST_RECALLED: usize = 3;
+const MOST_PASSAGES: usize = 4;
 const TEXT_BYTES: usize = 4000;
 
 pub(crate) fn synopsis_id(run: &RunId, step: &str) -> String {
@@ -35,11 +37,24 @@ impl Engine {
         let query = Query { limit, kinds, is_current: &is_current, ..Query::new(self.root(), text) };
         memory.recall(query, &|notice| self.observer.notice(notice)).await
     }
+
+    /// Of the documentation that has been ingested.
+    pub(crate) async fn passages(&self, crew: &Crew<'_>, text: &str) -> Result<Vec<String>, Problem> {
+        if let Some(uplink) = &self.uplink {
+            return uplink.ask(Call::Passages(text.into()));
+        }
+        let Some(memory) = &crew.memory else { return Ok(Vec::new()) };
+        let found = self.recall(memory, text, &[Kind::Documentation], MOST_PASSAGES, None).await;
+        Ok(found.unwrap_or_default().hits.into_iter().map(|hit| hit.entry.text).collect())
+    }
 }
 
 impl Journal<'_> {
     /// The few entries that bear on the step, and on its defect if it has one.
     pub(crate) async fn recall(&self, crew: &Crew<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
+        if let Some(uplink) = &self.engine.uplink {
+            return uplink.call(self, Call::Recall);
+        }
         let defects = task.work.defects();
         let failing = task.work.survey.as_ref().map(|survey| some_of(&survey.failing, 3)).unwrap_or_default();
         let defect = defects.first().map_or(failing, |defect| clip(&defect.root_cause_analysis, 1000).into());

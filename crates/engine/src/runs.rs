@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use gate::{Limits, Premises, Site};
 use ledger::Ledger;
 use protocol::text::some_of;
@@ -14,6 +16,8 @@ use serde::de::DeserializeOwned;
 
 use crate::journal::Observer;
 use crate::notify::Hook;
+use crate::pool::{Call, Uplink};
+use crate::tracing::Tracer;
 
 /// A run that only answers a question has fewer events.
 const ASIDE_EVENTS: u64 = 1000;
@@ -27,6 +31,9 @@ pub struct Engine {
     pub limits: Limits,
     pub hook: Option<Hook>,
     pub forge: crate::ForgeSettings,
+    pub tracer: Option<Arc<dyn Tracer>>,
+    /// On a worker, it takes the place of the ledger.
+    pub(crate) uplink: Option<Arc<Uplink>>,
     ledger: Mutex<Ledger>,
 }
 
@@ -41,6 +48,10 @@ impl Engine {
                 Problem::usage(format!("devagent's data folder, {}, is inside the repository", home.display()));
             return Err(problem.with_remedy("Set DEVAGENT_HOME to a folder outside it, or have git ignore that one."));
         }
+        Self::on(repo, home, env, observer)
+    }
+
+    pub(crate) fn on(repo: Repo, home: &Path, env: Environment, observer: Arc<dyn Observer>) -> Result<Self, Problem> {
         let ledger = Mutex::new(Ledger::open(home)?);
         let home = fs_err::canonicalize(home).map_err(Problem::fault)?;
         Ok(Self {
@@ -52,6 +63,8 @@ impl Engine {
             limits: Limits::default(),
             hook: None,
             forge: crate::ForgeSettings::default(),
+            tracer: None,
+            uplink: None,
             ledger,
         })
     }
@@ -123,21 +136,39 @@ impl Engine {
             services: self.services.clone(),
             limits: self.limits,
             grants: self.grants(grants)?,
+            is_worker: self.uplink.is_some(),
+            hook: self.uplink.as_ref().and_then(|it| it.hook.clone()),
             on_slow_work: Arc::new(move |what| observer.step(what)),
         };
         Ok(Site::new(&self.repo, base, premises)?)
     }
 
+    pub(crate) fn put(&self, bytes: &[u8]) -> Result<BlobId, Problem> {
+        match &self.uplink {
+            Some(uplink) => uplink.ask(Call::Put { base64: BASE64_STANDARD.encode(bytes) }),
+            None => Ok(self.ledger().put(bytes)?),
+        }
+    }
+
+    pub(crate) fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Problem> {
+        match &self.uplink {
+            Some(uplink) => {
+                BASE64_STANDARD.decode(uplink.ask::<String>(Call::Blob(id.clone()))?).map_err(Problem::fault)
+            }
+            None => Ok(self.ledger().blob(id)?),
+        }
+    }
+
     pub(crate) fn text(&self, blob: &BlobId) -> Result<String, Problem> {
-        Ok(String::from_utf8_lossy(&self.ledger().blob(blob)?).into_owned())
+        Ok(String::from_utf8_lossy(&self.blob(blob)?).into_owned())
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, blob: &BlobId) -> Result<T, Problem> {
-        serde_json::from_slice(&self.ledger().blob(blob)?).map_err(Problem::fault)
+        serde_json::from_slice(&self.blob(blob)?).map_err(Problem::fault)
     }
 
     pub(crate) fn put_json(&self, value: &impl Serialize) -> Result<BlobId, Problem> {
-        Ok(self.ledger().put(&serde_json::to_vec(value).map_err(Problem::fault)?)?)
+        self.put(&serde_json::to_vec(value).map_err(Problem::fault)?)
     }
 
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -151,6 +182,9 @@ impl Engine {
 
     /// Who is at the keyboard, for the record of what they accept.
     pub fn person(&self) -> String {
+        if let Some(uplink) = &self.uplink {
+            return uplink.person.clone();
+        }
         let named = self.repo.config("user.email").or_else(|| self.repo.config("user.name"));
         named.unwrap_or_else(|| self.env.get("USER").unwrap_or("the user").to_owned())
     }

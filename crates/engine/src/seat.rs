@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use agent::{Brief, Colleagues, Errand, Halt, Host, Inquiry, Past, Reach, Sprint};
 use gate::Workbench;
-use memory::Kind;
 use model::{Chat, Profile};
 use protocol::text::clip;
 use protocol::{Event, Finding, Goal, Intent, ModelChoice, Problem, Role, Survey};
@@ -17,7 +16,6 @@ use crate::runs::Engine;
 
 /// For every role but the builder.
 pub(crate) const TIME: Duration = Duration::from_mins(10);
-const MOST_PASSAGES: usize = 4;
 const NO_ENGINE: &str =
     "no search engine is set, so the researcher does without. Set search_url under [research] in your settings";
 
@@ -94,10 +92,7 @@ impl<'a> Seat<'a> {
         let (goal, survey) =
             (Goal { intent: Intent::Change, text: clip(&inquiry.question, 2000).into() }, Survey::default());
         let mut brief = Brief::alone(&goal, &survey, &[]);
-        if let Some(memory) = &self.crew.memory {
-            let found = self.engine.recall(memory, &goal.text, &[Kind::Documentation], MOST_PASSAGES, None).await;
-            brief.memories = found.unwrap_or_default().hits.into_iter().map(|hit| hit.entry.text).collect();
-        }
+        brief.memories = self.engine.passages(self.crew, &goal.text).await?;
         let sprint =
             Sprint { past: if self.run.is_some() { seat.past } else { &[] }, ..seat.sprint(bench, &brief, false) };
         sprint.research(inquiry.library.as_deref(), self.is_online()).await

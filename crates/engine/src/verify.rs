@@ -81,9 +81,14 @@ impl Engine {
         let mut gate = Gate::open(site, &workspace.0, terms)?;
         let observer = std::sync::Arc::clone(&self.observer);
         gate.on_step(move |step| observer.step(step));
+        let trace = RunId::new(format!("{WORKSPACE_PREFIX}{:016x}", fastrand::u64(..)));
+        let mut span = self.span(&trace, None, "verify", "verify".into());
         let judgement = gate.judge(tree, Rigour::Full).await?;
         let evidence = gate.evidence().await?;
         gate.rest().await;
+        self.trace_checks(&trace, span.id(), gate.take_timings());
+        span.set(serde_json::json!({"devagent.verdict": judgement.verdict()}));
+        span.end(None);
         Ok((judgement, evidence))
     }
 

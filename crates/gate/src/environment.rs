@@ -75,7 +75,7 @@ pub(crate) async fn diagnose(
 ) -> Result<Option<Fault>> {
     let fault = |cause: String, remedy: String| Ok(Some(Fault { cause, remedy }));
     let is_red = results.status != Some(0) || results.is_dead();
-    if !(results.is_dead() || (needs_all && is_red)) {
+    if !(results.is_dead() || ((needs_all || site.premises.is_worker) && is_red)) {
         return Ok(None);
     }
     let outputs = || results.cases.values().map(|case| &case.output).chain([&results.output]);
@@ -109,7 +109,10 @@ pub(crate) async fn diagnose(
     }
     // One test among others may well be about a refused connection.
     let mut red = results.cases.values().filter(|case| case.outcome.is_red());
-    Ok(if red.all(|case| sign(&case.output).is_some()) { outputs().find_map(|output| sign(output)) } else { None })
+    let found =
+        if red.all(|case| sign(&case.output).is_some()) { outputs().find_map(|output| sign(output)) } else { None };
+    // No machine gives tests the network.
+    Ok(found.filter(|it| needs_all || results.is_dead() || it.remedy != NO_SERVICE))
 }
 
 /// For a check that gets as little far with the change as without it, and shows no known sign.

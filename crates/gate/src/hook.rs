@@ -4,6 +4,7 @@ use protocol::text::{clip, headline, shell_word};
 use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement, Oid};
 use repo::Repo;
 use sandbox::{Command, End, Output};
+use serde::{Deserialize, Serialize};
 
 use crate::edits::Edits;
 use crate::error::Result;
@@ -11,7 +12,8 @@ use crate::workbench::Workbench;
 
 const NAME: &str = "the pre-commit hook";
 
-pub(crate) struct Hook {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Hook {
     script: String,
     /// Where it is in the tree, if a change could edit it.
     path: Option<String>,
@@ -34,7 +36,7 @@ impl Hook {
         Ok(Some(Self { script: format!("git add -A && {start}"), path }))
     }
 
-    pub async fn judge(
+    pub(crate) async fn judge(
         &self,
         bench: &mut Workbench,
         [base, candidate]: [&Oid; 2],
@@ -65,7 +67,7 @@ impl Hook {
     async fn run(&self, bench: &mut Workbench, tree: &Oid) -> Result<Output> {
         bench.switch(tree).await?;
         let command = Command { timeout: std::time::Duration::from_mins(10), ..Command::new(&self.script) };
-        let output = bench.run(command).await?;
+        let output = bench.run_check(NAME, command).await?;
         // Hooks often reformat the files.
         bench.switch(tree).await?;
         Ok(output)

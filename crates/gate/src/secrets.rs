@@ -30,6 +30,10 @@ impl Secrets {
         Ok(Self { masks, unpublished })
     }
 
+    pub(crate) fn has_unpublished(&self) -> bool {
+        !self.unpublished.is_empty()
+    }
+
     /// The files into which the change writes one.
     pub(crate) fn leaks<'a>(&self, edits: &'a Edits) -> Vec<&'a str> {
         let has = |version: &Version, secret: &str| version.text.as_ref().is_some_and(|text| text.contains(secret));

@@ -8,6 +8,7 @@ use protocol::{Environment, Grants, Oid, SandboxKind};
 use repo::{Repo, together};
 use sandbox::{Backend, Services, Tools};
 
+use crate::edits::Edits;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::packages::{self, Layer};
@@ -30,6 +31,10 @@ pub struct Premises {
     /// From `[limits]` in the user's settings.
     pub limits: Limits,
     pub grants: Grants,
+    /// On a worker, nobody has seen the tests run. So what the machine lacks is a fault, and never a reason to excuse them.
+    pub is_worker: bool,
+    /// That of another checkout, in place of this one's.
+    pub hook: Option<crate::Hook>,
     /// Hears of slow work as it begins.
     pub on_slow_work: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -110,6 +115,15 @@ impl Site {
     /// The base's files, sorted.
     pub fn files(&self) -> &[String] {
         &self.base.files
+    }
+
+    /// The files of that tree that hold a secret which the base does not have there.
+    pub fn leaks(&self, tree: &Oid) -> Result<Vec<String>> {
+        if !self.secrets.has_unpublished() {
+            return Ok(Vec::new());
+        }
+        let edits = Edits::between(&self.repo, &self.base, &Tree::open(&self.repo, tree)?)?;
+        Ok(self.secrets.leaks(&edits).into_iter().map(String::from).collect())
     }
 
     pub(crate) fn layers(&self) -> MutexGuard<'_, Vec<Layer>> {

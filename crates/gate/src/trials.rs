@@ -150,8 +150,8 @@ impl Trials {
             number: self.runs,
         };
         let timeout = self.limit(check, request.coverage);
-        let output =
-            self.bench.run(Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) }).await?;
+        let command = Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) };
+        let output = self.bench.run_check(&check.command, command).await?;
         let (status, elapsed) = (exit_status(output.end), output.elapsed);
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
         check.runner.read(&launch, &mut results);
@@ -190,7 +190,7 @@ impl Trials {
     }
 }
 
-fn exit_status(end: End) -> Option<i32> {
+pub(crate) fn exit_status(end: End) -> Option<i32> {
     match end {
         End::Exited(status) => Some(status),
         End::TimedOut | End::OutOfMemory | End::TooManyProcesses => None,

@@ -23,7 +23,7 @@ pub struct Workbench {
     worktree: Worktree,
     pub(crate) layout: Layout,
     /// The tree that was last switched to, until its files are known to have changed.
-    tree: Option<Oid>,
+    pub(crate) tree: Option<Oid>,
     /// The packages for every tree but the base, if they are not the base's.
     layers: Option<Vec<Layer>>,
     /// The keys of the manifests that packages were last supplied for.
@@ -35,6 +35,7 @@ pub struct Workbench {
     /// Those of them that ran in this sandbox, each with its output if it failed.
     pub(crate) built: HashMap<String, Option<Output>>,
     notes: Option<Vec<String>>,
+    pub(crate) timings: Vec<crate::Timing>,
 }
 
 impl Workbench {
@@ -69,6 +70,7 @@ impl Workbench {
             builds_on_demand: false,
             built: HashMap::new(),
             notes: None,
+            timings: Vec::new(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! What waits to be dealt with: commands for a run's driver, and its news for the user's hook.
+//! What waits to be dealt with: commands for a run's driver, its news for the user's hook, and its workers' calls.
 
 use protocol::RunId;
 
@@ -9,6 +9,8 @@ use crate::log::Result;
 pub enum Tray {
     Inbox,
     Outbox,
+    /// The budget that workers have reserved. It outlasts the driver, as their calls do.
+    Holds,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -23,6 +25,7 @@ impl Tray {
         match self {
             Self::Inbox => "inbox",
             Self::Outbox => "outbox",
+            Self::Holds => "holds",
         }
     }
 }

@@ -48,6 +48,12 @@ pub enum Event {
         text: String,
     },
     Attached(Attachment),
+    /// From here on, jobs go to these workers. With none, they run where the driver does.
+    Pooled {
+        pool: Option<crate::Pool>,
+    },
+    /// A worker has taken a job. What earlier attempts at it still send is ignored.
+    Placed(crate::Placement),
     /// The record's `agent` opens its conversation.
     AgentStarted {
         role: Role,

@@ -56,6 +56,9 @@ pub struct Judgement {
     pub wants: Option<Request>,
     /// From gdb, if a check crashed.
     pub backtrace: Option<String>,
+    /// The one that ran the checks, unless the driver did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 /// How many of the changed lines of code the tests run.

@@ -13,6 +13,7 @@ mod judgement;
 mod money;
 mod permission;
 mod plan;
+mod pool;
 mod problem;
 mod pull;
 mod question;
@@ -20,6 +21,7 @@ mod revision;
 mod run;
 #[cfg(test)]
 mod schemas;
+mod span;
 pub mod text;
 mod tree;
 mod wish;
@@ -37,10 +39,12 @@ pub use judgement::{
 pub use money::{Price, Usd};
 pub use permission::{Decision, Grant, Grants, Permission, Request};
 pub use plan::{Details, Plan, PlanStep, PlannedTest, Requirement, StepKind};
+pub use pool::{Attempt, Placement, Pool};
 pub use problem::{Problem, ProblemKind};
 pub use pull::{Feedback, PullRequest, Replay};
 pub use question::{Cause, Command, Question};
 pub use revision::{Revision, RevisionKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use span::Span;
 pub use tree::{Assignment, Harvest, Inheritance, Lineage, Mend, NodeKind, Standstill};
 pub use wish::{Attachment, Conversation, Finding, Part, Way, Wish};

@@ -40,6 +40,8 @@ pub enum Cause {
     Scope,
     /// Whether to take a child's change despite its verdict.
     Approval,
+    /// Whether uncommitted work may be sent to the workers.
+    Upload,
 }
 
 impl Question {

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use protocol::{Environment, Oid};
 
@@ -27,6 +28,7 @@ pub struct Git {
     program: PathBuf,
     folder: PathBuf,
     env: Environment,
+    limit: Option<Duration>,
 }
 
 impl Git {
@@ -45,7 +47,7 @@ impl Git {
             .with("GIT_OPTIONAL_LOCKS", "0")
             .with("GIT_TERMINAL_PROMPT", "0")
             .with("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1");
-        Ok(Self { program, folder: folder.to_owned(), env })
+        Ok(Self { program, folder: folder.to_owned(), env, limit: None })
     }
 
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -60,6 +62,11 @@ impl Git {
         let mut all: Vec<_> = self.env.get("GIT_CONFIG_PARAMETERS").map(String::from).into_iter().collect();
         all.extend(settings.into_iter().map(|(key, value)| format!("{}={}", quoted(key), quoted(value))));
         self.with_variable("GIT_CONFIG_PARAMETERS", all.join(" "))
+    }
+
+    /// A command that takes longer is killed. It can be given no input.
+    pub(crate) fn within(self, limit: Duration) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     pub fn with_index(&self, index: &Path) -> Self {
@@ -111,18 +118,15 @@ impl Git {
     }
 
     pub fn attempt(&self, args: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Output> {
-        let mut child = Command::new(&self.program)
-            .args(args)
-            .current_dir(&self.folder)
-            .env_clear()
-            .envs(self.env.iter())
-            .stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(|error| {
-                std::io::Error::new(error.kind(), format!("cannot start git in {}: {error}", self.folder.display()))
-            })?;
+        let mut command = Command::new(&self.program);
+        command.args(args).current_dir(&self.folder).env_clear().envs(self.env.iter());
+        command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        if let Some(limit) = self.limit {
+            return Ok(crate::deadline::output(&mut command, limit)?);
+        }
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|error| {
+            std::io::Error::new(error.kind(), format!("cannot start git in {}: {error}", self.folder.display()))
+        })?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
             if let Some(mut stdin) = stdin {

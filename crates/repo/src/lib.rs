@@ -5,6 +5,7 @@
 mod apply;
 mod branches;
 mod combine;
+mod deadline;
 pub mod edit;
 mod error;
 mod git;

@@ -75,7 +75,12 @@ impl Repo {
         Ok(self.entries(tree)?.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
     }
 
-    /// The symbolic links among them.
+    /// Whether the user has initialised any.
+    pub fn has_submodules(&self, tree: &Oid) -> Result<bool> {
+        Ok(self.entries(tree)?.iter().any(|(path, entry)| entry.is_gitlink() && self.submodule(path).is_some()))
+    }
+
+    /// The symbolic links in a tree.
     pub fn links(&self, tree: &Oid) -> Result<Vec<String>> {
         Ok(self.entries(tree)?.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| shown(path)).collect())
     }

@@ -1,5 +1,7 @@
 //! Fetches from and pushes to another repository. The user's remote-tracking branches and `FETCH_HEAD` stay as they are.
 
+use std::collections::HashSet;
+
 use protocol::Oid;
 use protocol::text::clip;
 
@@ -13,6 +15,10 @@ const TOKEN: &str = "DEVAGENT_GIT_TOKEN";
 const HELPER: &str = r#"!f() { printf 'username=x-access-token\npassword=%s\n' "$DEVAGENT_GIT_TOKEN"; }; f"#;
 const NOTES: &str = "refs/notes/devagent";
 const NOTE_TRIES: usize = 3;
+const FETCH: [&str; 6] =
+    ["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head", "--recurse-submodules=no", REMOTE];
+/// More might not fit a command line.
+const REFS_AT_ONCE: usize = 500;
 
 pub struct Peer<'a> {
     repo: &'a Repo,
@@ -45,6 +51,24 @@ impl Repo {
         Ok(shown(&self.git.run(&["remote", "get-url", "--", name])?).trim().to_owned())
     }
 
+    /// Those of these full names that are no refs of its own.
+    pub fn lacking_refs(&self, names: &[String]) -> Result<Vec<String>> {
+        let args: Vec<&str> =
+            ["for-each-ref", "--format=%(refname)", "--"].into_iter().chain(names.iter().map(String::as_str)).collect();
+        let listing = shown(&self.git.run(&args)?);
+        Ok(names.iter().filter(|name| listing.lines().all(|it| it != *name)).cloned().collect())
+    }
+
+    /// Keeps, of its own refs that start so, only those named. Git may then drop what nothing has needed for weeks.
+    pub fn retain_refs(&self, prefix: &str, kept: &[String]) -> Result<()> {
+        let kept: HashSet<&str> = kept.iter().map(String::as_str).collect();
+        let listing = shown(&self.git.run(&["for-each-ref", "--format=%(refname)", "--", prefix])?);
+        let gone = listing.lines().filter(|name| !kept.contains(name));
+        let commands = gone.fold(String::new(), |all, name| all + "delete " + name + "\n");
+        self.git.feed(&["update-ref", "--no-deref", "--stdin"], commands.as_bytes())?;
+        self.git.run(&["gc", "--auto", "--quiet"]).map(drop)
+    }
+
     /// The token reaches git in its environment, and the user's credential helpers never get to store it.
     pub fn peer(&self, url: &str, login: Option<Login<'_>>) -> Peer<'_> {
         let address = format!("remote.{REMOTE}.url");
@@ -59,11 +83,15 @@ impl Repo {
 }
 
 impl Peer<'_> {
+    /// For each fetch and push.
+    pub fn within(self, limit: std::time::Duration) -> Self {
+        Self { git: self.git.within(limit), ..self }
+    }
+
     /// Copies its ref `name` to the local ref `into`, both in full. `None` if it has no such ref.
     pub fn fetch(&self, name: &str, into: &str) -> Result<Option<Oid>> {
         let refspec = format!("+{name}:{into}");
-        let args =
-            ["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head", "--recurse-submodules=no", REMOTE, &refspec];
+        let args = [&FETCH[..], &[&refspec]].concat();
         let output = self.git.attempt(&args, &[])?;
         match output.status.success() {
             true => self.repo.resolve(into),
@@ -89,6 +117,38 @@ impl Peer<'_> {
             }
             None => Err(git::failure(&args, &output)),
         }
+    }
+
+    /// The full names of its refs that start so.
+    pub fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let listing = shown(&self.git.run(&["ls-remote", "--refs", REMOTE, &format!("{prefix}*")])?);
+        let names = listing.lines().filter_map(|line| line.split('\t').nth(1));
+        Ok(names.filter(|name| name.starts_with(prefix)).map(str::to_owned).collect())
+    }
+
+    /// Copies its refs of these full names, under the same names.
+    pub fn fetch_all(&self, names: &[String]) -> Result<()> {
+        self.transfer(&FETCH, names.iter().map(|name| format!("+{name}:{name}")))
+    }
+
+    /// Sets each of its refs to the commit, wherever it was, or with none deletes it.
+    pub fn push_all(&self, refs: &[(String, Option<Oid>)]) -> Result<()> {
+        let refspec = |(name, commit): &(String, Option<Oid>)| match commit {
+            Some(commit) => format!("+{commit}:{name}"),
+            None => format!(":{name}"),
+        };
+        self.transfer(
+            &["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", REMOTE],
+            refs.iter().map(refspec),
+        )
+    }
+
+    fn transfer(&self, command: &[&str], refspecs: impl Iterator<Item = String>) -> Result<()> {
+        let refspecs: Vec<String> = refspecs.collect();
+        refspecs.chunks(REFS_AT_ONCE).try_for_each(|some| {
+            let args: Vec<&str> = command.iter().copied().chain(some.iter().map(String::as_str)).collect();
+            self.git.run(&args).map(drop)
+        })
     }
 
     /// Adds these notes to its own. The other local notes stay here, since some are about uncommitted work.

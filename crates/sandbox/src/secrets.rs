@@ -26,7 +26,7 @@ const IN_MAC_LIBRARY: &str = "\
     Application Support/pypoetry/auth.toml,Application Support/Code/User/globalStorage";
 
 /// Variables that name a place with credentials, and where they are below it.
-const NAMED: [(&str, &str); 11] = [
+const NAMED: [(&str, &str); 12] = [
     ("CARGO_HOME", "credentials"),
     ("CARGO_HOME", "credentials.toml"),
     ("GRADLE_USER_HOME", "gradle.properties"),
@@ -38,6 +38,7 @@ const NAMED: [(&str, &str); 11] = [
     ("GIT_CONFIG_GLOBAL", ""),
     ("GNUPGHOME", ""),
     ("KUBECONFIG", ""),
+    ("TEMPORAL_TLS_CLIENT_KEY_PATH", ""),
 ];
 
 /// The real paths of the credentials that exist on this machine.
@@ -132,6 +133,7 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
         || value.contains("PRIVATE KEY-----")
         // These addresses may hold a key in their path or query.
         || listed("DEVAGENT_BASE_URL DEVAGENT_NOTIFY", name)
+        || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
 }
 
 /// Whether `word` is in a list of words separated by spaces.

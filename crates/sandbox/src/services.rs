@@ -34,6 +34,10 @@ pub struct Services {
 }
 
 impl Services {
+    pub fn is_empty(&self) -> bool {
+        self.ports.is_empty() && self.sockets.is_empty() && self.files.is_empty() && self.variables.is_empty()
+    }
+
     pub(crate) fn variables(&self, variables: Environment, env: &Environment) -> Environment {
         let passed = self.variables.iter().filter_map(|name| Some((name, env.get(name)?)));
         passed.fold(variables, |all, (name, value)| all.with(name, value))

@@ -63,6 +63,9 @@ fn answer(run: &Run, cause: Cause, text: &str, by: &str) -> Option<Obeyed> {
         Cause::Detail => Ok(vec![answered(text, by)]),
         // Only `approve` and `answer` know who is speaking.
         _ if is_consent(text) && !by.is_empty() => approve(run, cause, by),
+        Cause::Upload if is_refusal(text) => Ok(vec![Event::Pooled { pool: None }]),
+        Cause::Upload => Err(Problem::usage("the question is whether your uncommitted work may be pushed")
+            .with_remedy("`devagent approve` pushes it, and `devagent answer no` has the run go on without workers.")),
         Cause::Spec | Cause::Plan if is_refusal(text) => Err(Problem::usage("a no does not say what is wrong")
             .with_remedy("Say what should change, or end the run with `devagent cancel`.")),
         Cause::Scope if !is_refusal(text) => match run.proposal.as_ref()?.blocked {

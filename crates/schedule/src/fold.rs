@@ -36,6 +36,8 @@ impl Run {
                 self.resume(!allow.is_empty());
             }
             Event::Adjusted(adjustment) => self.adjust(adjustment),
+            Event::Pooled { pool } => self.move_to(pool.as_ref()),
+            Event::Placed(it) => _ = self.pooling.placements.insert(it.lane.clone(), it.clone()),
             Event::Noted { text } => self.notes.push(text.clone()),
             Event::ModelReplied { usage, cost, .. } => {
                 self.spend(*usage, *cost);
@@ -63,6 +65,7 @@ impl Run {
             Event::PostMortem { step, .. } => self.work_on(*step)?.has_post_mortem = true,
             Event::Answered { step, text, grant, .. } => self.answer(self.index(*step)?, text, *grant)?,
             Event::Provisional { step, .. } => self.settle(self.index(*step)?)?,
+            Event::Approved { step: 0, .. } if self.approve_upload().is_some() => {}
             Event::Approved { step: 0, is_automatic, .. } if self.approve_run(*is_automatic).is_some() => {}
             Event::Approved { step, by, .. } => self.approve(*step, by)?,
             Event::Checkpointed { step, commit, .. } => self.mark(self.index(*step)?, commit)?,
@@ -75,7 +78,10 @@ impl Run {
             Event::Steered { text } => self.guidance.push(text.clone()),
             Event::Continued { text } => self.follow_up(text),
             Event::Rewound { step, .. } => self.rewind(*step),
-            Event::Stopped(stop) => self.stop = Some(stop.clone()),
+            Event::Stopped(stop) => {
+                self.stop = Some(stop.clone());
+                self.pooling.placements.clear();
+            }
             Event::Applied { .. } => self.applied = Some(self.branch_tip().clone()),
             Event::Undone { .. } => self.applied = None,
             Event::Replayed(_)

@@ -8,6 +8,7 @@ mod fold;
 mod intervention;
 mod next;
 pub mod plan;
+mod pooling;
 mod preparation;
 mod publication;
 mod relay;

@@ -2,10 +2,11 @@
 
 use protocol::text::{count, headline};
 use protocol::{Cause, Defect, Event, Mode, Oid, Stop, StopReason, Verdict};
+use serde::{Deserialize, Serialize};
 
 use crate::run::{Run, number};
 use crate::step::Standing;
-use crate::{preparation, relay, revision, tree};
+use crate::{pooling, preparation, relay, revision, tree};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
@@ -18,7 +19,7 @@ pub enum Next {
 }
 
 /// Plain data that names commits, and is safe to run twice. One that names no step is about the current one.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Job {
     /// Choose the shortest way for the request.
     Dispatch,
@@ -63,7 +64,7 @@ pub enum Job {
     },
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SprintJob {
     pub sprint: u32,
     pub attempt: u32,
@@ -83,7 +84,7 @@ pub fn next(run: &Run) -> Next {
 }
 
 fn next_of_own(run: &Run) -> Next {
-    if let Some(next) = preparation::next(run) {
+    if let Some(next) = preparation::next(run).or_else(|| pooling::next(run)) {
         return next;
     }
     if let Some(&step) = run.chain.get(run.checkpoints())
@@ -130,7 +131,9 @@ fn waiting(run: &Run) -> Option<Stop> {
                 Cause::Approval => StopReason::NeedsApproval,
                 Cause::AttemptsSpent if !run.is_part_of_plan() => StopReason::AttemptsSpent,
                 Cause::Stuck | Cause::AttemptsSpent => StopReason::Stuck,
-                Cause::Route | Cause::Detail | Cause::Spec | Cause::Plan | Cause::Scope => StopReason::NeedsAnswer,
+                Cause::Route | Cause::Detail | Cause::Spec | Cause::Plan | Cause::Scope | Cause::Upload => {
+                    StopReason::NeedsAnswer
+                }
             };
             (reason, question.text.clone())
         }

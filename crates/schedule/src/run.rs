@@ -67,6 +67,7 @@ pub struct Run {
     /// The commit whose change is in the user's files.
     pub applied: Option<Oid>,
     pub publication: crate::Publication,
+    pub pooling: crate::pooling::Pooling,
     pub notes: Vec<String>,
     /// The models that turned out to have no tools in this step. One bad patch must not cost a whole night its reviewer.
     pub(crate) toolless: Vec<ModelChoice>,
@@ -134,6 +135,7 @@ impl Run {
             stop: None,
             applied: None,
             publication: crate::Publication::default(),
+            pooling: crate::pooling::Pooling::default(),
             notes: Vec::new(),
             toolless: Vec::new(),
             millis: 0,

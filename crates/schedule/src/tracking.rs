@@ -49,7 +49,7 @@ impl Run {
     /// Like `apply`, and the time since the event before goes to the step under way.
     pub fn absorb(&mut self, record: &Record) {
         let passed = record.at.saturating_sub(std::mem::replace(&mut self.clock, record.at));
-        let is_wakening = matches!(record.event, Event::Resumed { .. } | Event::Adjusted(_));
+        let is_wakening = matches!(record.event, Event::Resumed { .. } | Event::Adjusted(_) | Event::Pooled { .. });
         if self.stop.is_none() && !is_wakening && passed < LONGEST_SILENCE {
             self.step_under_way().into_iter().for_each(|step| step.spent.millis += passed);
             self.pass_time_in_children(passed);

@@ -81,8 +81,11 @@ impl Session {
         let (model, stronger_model, models) =
             (without_secrets(&first), chooser.stronger(&first).await?, chooser.by_role(&first).await?);
         let (crew, all) = (self.crew(&first)?, [&model].into_iter().chain(&stronger_model).chain(models.values()));
-        // A missing key shows now, and not in the middle of the night.
-        all.clone().try_for_each(|model| crew.chats.get(model).map(drop))?;
+        let Some(pool) = signals.or(self.pool(None, &self.flags.options())).await? else {
+            return Ok(Exit::Interrupted);
+        };
+        // A missing key shows now, and not in the middle of the night. Workers have their own.
+        all.clone().filter(|_| pool.is_none()).try_for_each(|model| crew.chats.get(model).map(drop))?;
         let (given, settings) = (self.flags.options(), &self.settings);
         let options = Options {
             max_cost: chooser.cap(all),
@@ -100,6 +103,7 @@ impl Session {
         let core_file = self.flags.core.clone();
         let order = Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options };
         let Some(journal) = signals.or(self.engine.start(order)).await? else { return Ok(Exit::Interrupted) };
+        journal.move_to(pool)?;
         self.talk.borrow_mut().iter_mut().for_each(|runs| runs.push(journal.id.clone()));
         if let Some(comments) = issue.and_then(|it| it.comments) {
             journal.obey(protocol::Command::Attach { attachments: vec![comments] })?;
@@ -115,8 +119,15 @@ impl Session {
         let journal = self.engine.take(&self.chosen_run()?)?;
         let (model, events) = self.terms(&journal).await?;
         let crew = self.crew(&model)?;
-        crew.chats.get(&without_secrets(&model))?;
+        let (earlier, options) = super::pool::terms_of(&journal);
+        let is_over = journal.run().stop.as_ref().is_some_and(|stop| stop.status().is_final());
+        let pool = if is_over { Some(earlier) } else { signals.or(Box::pin(self.pool(earlier, &options))).await? };
+        let Some(pool) = pool else { return Ok(Exit::Interrupted) };
+        if pool.is_none() {
+            crew.chats.get(&without_secrets(&model))?;
+        }
         self.accept(&journal)?;
+        journal.move_to(pool)?;
         journal.resume(events)?;
         self.drive(journal, &model, &crew, signals).await
     }

@@ -14,7 +14,7 @@ impl Session {
         let journal = self.engine.take(&self.chosen_run()?)?;
         if self.accept(&journal)? {
             let (model, _) = self.terms(&journal).await?;
-            let stop = journal.drive(&self.crew(&model)?, signals.next()).await;
+            let stop = self.drive_pooled(&journal, &self.crew(&model)?, signals).await?;
             match stop.status() {
                 Status::Interrupted => return Ok(Exit::Interrupted),
                 Status::Faulted => return Err(Problem { remedy: stop.remedy, ..Problem::fault(stop.message) }),
@@ -37,12 +37,12 @@ impl Session {
     }
 
     pub(super) fn clean(&self, all: bool) -> Result<Exit, Problem> {
-        let engine::Cleaned { workspaces, refs, branches } = self.engine.clean(all)?;
+        let engine::Cleaned { workspaces, refs, branches, left } = self.engine.clean(all)?;
         let branch_count = format!("{branches} branch{}", if branches == 1 { "" } else { "es" });
         let text = format!("Removed {}, {} and {branch_count}.", count(workspaces, "workspace"), count(refs, "ref"));
         let json = json!({"type": "cleaned", "workspaces": workspaces, "refs": refs, "branches": branches});
         self.console.result(Page::default().line(PLAIN, text), &json);
-        Ok(Exit::Done)
+        left.map_or(Ok(Exit::Done), Err)
     }
 
     /// With `--json`, the event has said it all.

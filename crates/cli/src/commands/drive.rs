@@ -4,7 +4,7 @@ use engine::{Crew, Journal, OnConflict};
 use memory::Memory;
 use protocol::{Adjustment, Cause, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
-use super::{Eval, Session, Signals, Work, tell};
+use super::{Eval, Session, Signals, Work, pool, tell};
 use crate::console::{Console, Page, YELLOW};
 use crate::exit::Exit;
 use crate::models::{Models, without_secrets};
@@ -60,6 +60,14 @@ impl Session {
         if events != [Event::Resumed { model: None, max_tokens: None, max_cost: None, allow: Vec::new() }] {
             journal.resume(events)?;
         }
+        // A chat's flags stay, and must not undo a person's no.
+        if self.flags.temporal.is_some() && !journal.run().pooling.is_declined {
+            let (earlier, options) = pool::terms_of(&journal);
+            let Some(pool) = signals.or(Box::pin(self.pool(earlier, &options))).await? else {
+                return Ok(Exit::Interrupted);
+            };
+            journal.move_to(pool)?;
+        }
         self.drive(journal, &model, &self.crew(&model)?, signals).await
     }
 
@@ -84,7 +92,7 @@ impl Session {
             return self.detach(journal, model).await;
         }
         loop {
-            let stop = journal.drive(crew, signals.next()).await;
+            let stop = self.drive_pooled(&journal, crew, signals).await?;
             let of_forge = self.tell_forge(&journal, &stop, signals).await;
             let is_at_rest = !matches!(of_forge.unwrap_or(stop.status().into()), Exit::Interrupted | Exit::Faulted);
             if is_at_rest && journal.read_late_mail()? {

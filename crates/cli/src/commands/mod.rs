@@ -13,6 +13,7 @@ mod eval;
 mod inspect;
 mod judge;
 mod manual;
+mod pool;
 mod pr;
 mod recall;
 mod route;
@@ -21,6 +22,7 @@ mod serve;
 mod signals;
 mod tell;
 mod understand;
+mod worker;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -32,6 +34,7 @@ use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
 pub use pr::Pr;
 pub use search::Search;
 pub use serve::Serve;
+pub use worker::Worker;
 
 use self::build::Request;
 use self::eval::Eval;
@@ -59,6 +62,7 @@ struct Session {
 }
 
 pub async fn run(Args { command, take_up, flags }: Args, env: Environment, console: Console) -> Result<Exit, Problem> {
+    pool::refuse_if_absent(flags.temporal.as_deref().is_some_and(|it| it != pool::NONE))?;
     match &command {
         Some(_) if take_up.is_some() => {
             return Err(Problem::usage("--continue takes up a chat").with_remedy("Give it without a command."));
@@ -71,6 +75,7 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
         Some(Command::Completions { shell }) => return Ok(manual::completions(*shell, console)),
         Some(Command::Manual { man }) => return manual::run(man.as_deref(), console),
         Some(Command::Serve(serve)) => return serve.run(flags, env, console).await,
+        Some(Command::Worker(worker)) => return worker.run(flags, env, console).await,
         _ => {}
     }
     // It may wait for standard input, which Ctrl-C must still be able to end.
@@ -135,7 +140,7 @@ impl Session {
             }
             Command::Ask { words } => self.ask(&words, signals).await,
             Command::Proof { command } => self.proof(command, signals).await,
-            Command::Resume => self.resume(signals).await,
+            Command::Resume => Box::pin(self.resume(signals)).await,
             Command::Drive => self.drive_detached(signals).await,
             Command::Approve { step } => self.approve(step.as_deref(), signals).await,
             Command::Answer { words, step } => self.answer(&words, step.as_deref(), signals).await,
@@ -159,6 +164,7 @@ impl Session {
             Command::Completions { shell } => Ok(manual::completions(shell, self.console)),
             Command::Manual { man } => manual::run(man.as_deref(), self.console),
             Command::Serve(_) => Err(Problem::usage("serve cannot be given in a chat")),
+            Command::Worker(_) => Err(Problem::usage("worker cannot be given in a chat")),
             Command::Relay { .. } => Err(Problem::usage("relay is internal")),
         }
     }
@@ -192,6 +198,7 @@ fn open_for(
     let mut engine = Engine::open(&flags.folder, home, env.clone(), observer)?;
     engine.services = settings.services(engine.root(), env)?;
     engine.limits = settings.limits;
+    engine.tracer = crate::traces::tracer(env);
     engine.forge = settings.forge.clone();
     let hook = flags.notify.as_ref().or(settings.notify.as_ref()).map(|it| it.trim());
     engine.hook = hook.filter(|it| !it.is_empty()).map(|it| Hook(it.to_owned()));

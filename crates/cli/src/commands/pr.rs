@@ -18,9 +18,6 @@ pub struct Pr {
     /// The branch to merge into [default: the one that the run began on if the remote has it, else the default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
-    /// The git remote [default: origin]
-    #[arg(long, value_name = "NAME")]
-    remote: Option<String>,
     /// Then mend what CI and reviewers find, push the fixes and reply, until it is merged or closed
     #[arg(long)]
     watch: bool,
@@ -96,7 +93,9 @@ impl Session {
     }
 
     async fn publish(&self, id: &RunId, pr: &Pr, signals: &mut Signals) -> Result<Exit, Problem> {
-        let Some(link) = signals.or(self.link(id, pr.remote.as_deref())).await? else { return Ok(Exit::Interrupted) };
+        let Some(link) = signals.or(self.link(id, self.flags.remote.as_deref())).await? else {
+            return Ok(Exit::Interrupted);
+        };
         // A watch that was stopped in the middle of a fix finishes that first.
         if !pr.watch || self.engine.view(id)?.run.publication.mending.is_none() {
             let (journal, target) = (self.engine.take(id)?, Target { base: pr.base.as_deref(), appends: false });
@@ -166,9 +165,9 @@ impl Session {
         let (model, events) = self.terms(journal).await?;
         let crew = self.crew(&model)?;
         journal.resume(events)?;
-        let mut stop = journal.drive(&crew, signals.next()).await;
+        let mut stop = self.drive_pooled(journal, &crew, signals).await?;
         if stop.reason == StopReason::Blocked && journal.decline_feedback()? {
-            stop = journal.drive(&crew, signals.next()).await;
+            stop = self.drive_pooled(journal, &crew, signals).await?;
         }
         if stop.reason != StopReason::Achieved {
             let view = journal.view(stop.status());

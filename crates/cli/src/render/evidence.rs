@@ -39,6 +39,7 @@ pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
     let more = if more == 0 { String::new() } else { format!("and {more} more") };
     let mut facts = vec![
         ("checks", judgement.checks.iter().map(check).collect::<Vec<_>>().join("\n")),
+        ("worker", judgement.worker.clone().unwrap_or_default()),
         ("quick", if judgement.quick { "only the tests that are related to the change ran" } else { "" }.into()),
         ("proof", witnesses.collect::<String>() + &more),
     ];

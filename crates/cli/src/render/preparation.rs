@@ -66,6 +66,10 @@ fn advice(cause: Cause, is_asked_here: bool) -> &'static str {
         (Cause::Plan, false) => {
             "`devagent approve` carries it out, `devagent edit` opens it, and `devagent answer TEXT` has it changed."
         }
+        (Cause::Upload, true) => "`y` pushes it, and `n` has the run go on here, without workers.",
+        (Cause::Upload, false) => {
+            "`devagent approve` pushes it, and `devagent answer no` has the run go on here, without workers."
+        }
         (_, true) => "`y` changes the plan, `n` keeps it, or say what you want instead.",
         (_, false) => {
             "`devagent approve` changes the plan, `devagent answer no` keeps it, and `devagent answer TEXT` asks for another way."

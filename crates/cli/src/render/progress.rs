@@ -73,6 +73,10 @@ impl Observer for Progress {
                 let cap = max_cost.map(|cap| format!(", with a cap of {cap}")).unwrap_or_default();
                 page.line(BOLD, format!("Resuming {}{cap}", record.run))
             }
+            Event::Pooled { pool: Some(pool) } => {
+                page.line(DIM, format!("  workers: at {}, through {}", pool.temporal, pool.remote))
+            }
+            Event::Placed(it) => page.line(DIM, format!("  on worker {}", it.worker)),
             Event::Noted { text } => page.line(YELLOW, format!("  note: {}", Console::advice(text))),
             Event::StepStarted { step, of, name, goal, .. } => {
                 let name = if *name == step.to_string() { String::new() } else { format!(" ({name})") };

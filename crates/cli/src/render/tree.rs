@@ -68,6 +68,9 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
         (Event::Reviewed { review, .. }, Some(own)) if review.opinion != Opinion::NoObjection => {
             (own, RED, format!("the reviewer objects: {}", headline(&review.summary, 200)))
         }
+        (Event::Placed(it), Some(own)) if it.attempt.number > 1 => {
+            (own, YELLOW, format!("taken over by {}", it.worker))
+        }
         (Event::Published(pull), Some(own)) => (own, PLAIN, format!("waits for CI on {}", headline(&pull.url, 200))),
         (Event::FeedbackTaken(feedback), Some(own)) => {
             (own, YELLOW, format!("mends {} of its pull request", count(feedback.defects.len(), "finding")))

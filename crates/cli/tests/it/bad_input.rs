@@ -72,3 +72,13 @@ fn a_full_disk_is_a_fault_and_the_checkout_is_untouched() {
         assert_eq!(project.fingerprint(), before);
     }
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_workers_says_how_to_get_them() {
+    let project = crate::samples::red();
+    for command in [&["worker"][..], &["fix", "tests", "--remote", "origin"]] {
+        project.devagent(&[command, &["--temporal", "127.0.0.1:1"]].concat()).exits(2).says("--features temporal");
+    }
+    project.devagent(&["status"]).says("no runs yet");
+}

@@ -7,20 +7,20 @@ use crate::driver::{Driver, Ran, said};
 use crate::roadmaps::{notes, project, subject, turns, writes};
 use crate::trees::{branches, shape};
 
-fn worker(name: &str, paths: &[&str]) -> Turn {
+pub fn worker(name: &str, paths: &[&str]) -> Turn {
     Turn::call("spawn_worker", json!({"name": name, "goal": format!("Write {name}"), "paths": paths}))
 }
 
-fn subtree(name: &str) -> Turn {
+pub fn subtree(name: &str) -> Turn {
     Turn::call("spawn_subtree", json!({"name": name, "goal": format!("Cover {name}")}))
 }
 
-fn wait() -> Turn {
+pub fn wait() -> Turn {
     Turn::call("get_messages", json!({"timeout_secs": 100}))
 }
 
 /// After its first turn, it waits for all its helpers.
-fn leading(request: &Value, first: Turn) -> Turn {
+pub fn leading(request: &Value, first: Turn) -> Turn {
     match turns(request) {
         0 => first,
         _ if said(request, "tool").contains("No helper is at work") => Turn::finish(),

@@ -51,9 +51,12 @@ mod steering;
 mod stored;
 mod terminal;
 mod tools;
+mod traces;
 mod trees;
 mod unattended;
 mod understand;
 mod verdicts;
 mod verify;
 mod wishes;
+#[cfg(feature = "temporal")]
+mod workers;

@@ -10,7 +10,7 @@ use crate::samples::{BUGGY, edit, mend, red};
 const LIST: &str = "adder==1\n";
 
 /// `test_add` fails, and the package that could mend it is a file in the home folder.
-fn with_wheel() -> Project {
+pub fn with_wheel() -> Project {
     let project = red();
     project.sh(r"mkdir -p ~/wheels/adder-1.dist-info; cd ~/wheels
         printf 'def total(a, b):\n    return a + b\n' >adder.py

@@ -4,19 +4,35 @@ use agent::{Brief, Halt};
 use gate::Workbench;
 use protocol::text::clip;
 use protocol::{Event, Opinion, Problem, Review, Role};
+use schedule::Run;
 
 use super::Worker;
 use super::papers::Papers;
 use crate::aside::Casting;
+use crate::pool::Duty;
 use crate::seat::Seat;
 
 const NO_TOOLS: &str = "a model that cannot call tools cannot review, so the gate alone judges";
 
 impl Worker<'_> {
     pub(crate) async fn inspect(self, name: &str) -> Result<(), Halt> {
-        let (journal, engine) = (self.journal, self.journal.engine);
+        let journal = self.journal;
         let _slot = journal.slot().await;
-        let (parent, child) = (journal.run().clone(), engine.replay(&journal.id.child(name))?);
+        let (child, mut span) =
+            (Box::new(journal.engine.replay(&journal.id.child(name))?), journal.trace_lane("review"));
+        let event = match journal.workers() {
+            Some(_) => journal.delegate_event(&Duty::Inspect { name: name.into(), child }, self.crew, span.id()).await,
+            None => self.inspection(name, &child).await,
+        };
+        if let Ok(event) = &event {
+            span.note(event);
+        }
+        span.end_with(&event);
+        Ok(journal.record(event?)?)
+    }
+
+    pub(crate) async fn inspection(&self, name: &str, child: &Run) -> Result<Event, Halt> {
+        let (journal, engine, parent) = (self.journal, self.journal.engine, self.journal.run().clone());
         let returns = parent.child(name).map_or(0, |it| it.vetoes + it.clashes);
         let casting = Casting { name: format!("reviewer-{returns}:{name}"), ..journal.casting(Role::Reviewer) };
         let aside = journal.aside(casting)?;
@@ -29,7 +45,7 @@ impl Worker<'_> {
             papers.diff = engine.repo.diff(base, tip).map_err(Problem::from)?;
             let setting =
                 Some(format!("Its steps are done. It is to be merged into: {}", clip(&parent.spec.goal.text, 2000)));
-            let brief = Brief { setting, ..papers.of_run(&child, site.files()) };
+            let brief = Brief { setting, ..papers.of_run(child, site.files()) };
             let mut bench = Workbench::open(&site, &lease.folder.join("builder"))?;
             bench.check_out(tip)?;
             let judgement = child.judgement().cloned().unwrap_or_default();
@@ -37,6 +53,6 @@ impl Worker<'_> {
             bench.close().await;
             review?
         };
-        Ok(journal.record(Event::Inspected { child: name.into(), review })?)
+        Ok(Event::Inspected { child: name.into(), review })
     }
 }

@@ -1,15 +1,30 @@
 //! Merges finished children, and gates the merged tree before any branch moves.
 
-use gate::proof::Proof;
+use agent::Halt;
+use gate::proof::{Evidence, Proof};
 use gate::{Gate, Rigour, Terms};
 use protocol::text::{headline, inert, some_of};
-use protocol::{Event, Harvest, Judgement, Oid, Options, Problem};
+use protocol::{Event, Harvest, Judgement, Oid, Options, Problem, Verdict};
 use repo::Combined;
 use schedule::{Batch, Child, Run};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::journal::Journal;
+use crate::pool::{Duty, Outcome};
 use crate::proofs::Sealed;
 use crate::runs::private_refs;
+
+/// Merged files, and what they are held to.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    pub onto: Oid,
+    pub files: Oid,
+    /// That of `files`. Unlike the commit, it is the same when the merge is made again.
+    pub tree: Oid,
+    options: Options,
+    due: Verdict,
+}
 
 impl Journal<'_> {
     /// It ends only in a fault. Children that finish while a batch is gated make up the next.
@@ -40,13 +55,27 @@ impl Journal<'_> {
         if !conflicts.is_empty() {
             return self.turn_away(&batch, files, Err(conflicts));
         }
-        let options = terms_of(&run, &batch);
-        let (lease, site) = (self.lease(), self.site_at(&run, &batch.onto)?);
-        let terms = Terms { goal: None, options: options.clone(), person: self.engine.person(), recall: true };
-        let mut gate = Gate::open(&site, &lease.folder.join("gate"), terms)?;
-        let judgement = gate.judge(&files, Rigour::Full).await?;
-        let evidence = if judgement.verdict() >= batch.due() { Some(gate.evidence().await?) } else { None };
-        gate.rest().await;
+        let (options, tree) = (terms_of(&run, &batch), repo.tree_of(&files)?);
+        let trial =
+            Trial { onto: batch.onto.clone(), files: files.clone(), tree, options: options.clone(), due: batch.due() };
+        let mut span = self.trace_lane("merge");
+        let gated = match self.workers() {
+            Some(_) => Box::pin(self.delegate(&Duty::Merge(Box::new(trial)), None, span.id())).await,
+            None => self
+                .try_merge(&trial, span.id())
+                .await
+                .map(|(it, evidence)| Outcome::Gated(it.into(), evidence))
+                .map_err(Halt::from),
+        };
+        if let Ok(Outcome::Gated(judgement, _)) = &gated {
+            span.set(json!({"devagent.verdict": judgement.verdict()}));
+        }
+        span.end_with(&gated);
+        let (judgement, evidence) = match gated {
+            Ok(Outcome::Gated(judgement, evidence)) => (*judgement, evidence),
+            Err(Halt::Problem(problem)) => return Err(problem),
+            _ => return Err(Problem::fault("the merge was not judged")),
+        };
         // A person may have cancelled one meanwhile.
         if !batch.children.iter().all(|(name, _)| self.run().child(name).is_some_and(Child::is_busy)) {
             return Ok(());
@@ -55,6 +84,23 @@ impl Journal<'_> {
         let proof =
             Proof { run: Some(self.id.clone()), ..self.engine.draft(&batch.onto, options, judgement, evidence)? };
         self.land(&batch, self.commit_merge(&run, &batch, &repo.tree_of(&files)?, proof)?).await
+    }
+
+    /// There is evidence only if the merged files hold.
+    pub(crate) async fn try_merge(
+        &self,
+        trial: &Trial,
+        span: Option<u64>,
+    ) -> Result<(Judgement, Option<Vec<Evidence>>), Problem> {
+        let run = self.run().clone();
+        let (lease, site) = (self.lease(), self.site_at(&run, &trial.onto)?);
+        let terms = Terms { goal: None, options: trial.options.clone(), person: self.engine.person(), recall: true };
+        let mut gate = Gate::open(&site, &lease.folder.join("gate"), terms)?;
+        let judgement = gate.judge(&trial.files, Rigour::Full).await?;
+        let evidence = if judgement.verdict() >= trial.due { Some(gate.evidence().await?) } else { None };
+        gate.rest().await;
+        self.engine.trace_checks(&self.trace_id(), span, gate.take_timings());
+        Ok((judgement, evidence))
     }
 
     /// One that conflicts with another of the batch is left for the next, when it is known which of them is merged.

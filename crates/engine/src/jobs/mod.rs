@@ -22,10 +22,12 @@ use gate::Rigour;
 use protocol::{BlobId, Event, Failure, FailureKind, Judgement, Oid, Problem, Verdict};
 use schedule::{Job, Run, Step, Work};
 
+pub(crate) use self::merge_queue::Trial;
 use self::message::Style;
 use self::rooms::{Rooms, Scope};
 use crate::drive::Crew;
-use crate::journal::Journal;
+use crate::journal::{Journal, locked};
+use crate::pool::Duty;
 
 pub(crate) struct Worker<'a> {
     journal: &'a Journal<'a>,
@@ -50,7 +52,7 @@ pub(crate) fn options_of_whole(run: &Run) -> protocol::Options {
 }
 
 impl<'a> Task<'a> {
-    fn of(run: &'a Run, index: Option<usize>) -> Result<Self, Problem> {
+    pub fn of(run: &'a Run, index: Option<usize>) -> Result<Self, Problem> {
         let task = index.and_then(|index| {
             Some(Self { run, index, step: &run.steps[index], work: run.steps[index].work.as_ref()? })
         });
@@ -58,7 +60,7 @@ impl<'a> Task<'a> {
     }
 
     /// What its change is judged against.
-    fn base(self) -> &'a Oid {
+    pub fn base(self) -> &'a Oid {
         if self.step.follows_up { &self.run.spec.base.snapshot } else { &self.work.base }
     }
 
@@ -79,12 +81,40 @@ impl<'a> Worker<'a> {
         Self { journal, crew, rooms: None, style: None }
     }
 
-    pub async fn carry_out(&mut self, job: Job) -> Result<(), Halt> {
-        let done = Box::pin(self.events_of(job)).await.and_then(|events| Ok(self.journal.record_all(events, None)?));
+    /// `step` is the span that the job's own is below.
+    pub async fn carry_out(&mut self, job: Job, step: Option<u64>) -> Result<(), Halt> {
+        let (journal, mut span) = (self.journal, self.journal.trace_job(&job, step));
+        let events = match journal.workers().and(Duty::of(&job)) {
+            Some(duty) => Box::pin(journal.delegate_event(&duty, self.crew, span.id())).await.map(|it| vec![it]),
+            None => Box::pin(self.events_of(job)).await,
+        };
+        events.iter().flatten().for_each(|event| span.note(event));
+        let done = events.and_then(|events| Ok(journal.record_all(events, None)?));
+        self.rest().await;
+        span.end_with(&done);
+        locked(&journal.parents).job = None;
+        done
+    }
+
+    /// On a worker, where the event is the driver's to record.
+    pub async fn work_on(&mut self, job: Job) -> Result<Event, Halt> {
+        if matches!(job, Job::Sprint(_) | Job::Review { .. } | Job::Replan) {
+            // The survey, which installs the base's packages, may have run on another.
+            let (journal, run) = (self.journal, self.journal.run().clone());
+            let _turn = journal.commons.first_survey.lock().await;
+            self.rooms(Scope::Step(Task::of(&run, run.current)?))?.gate.prepare_base().await?;
+        }
+        let events = Box::pin(self.events_of(job)).await;
+        self.rest().await;
+        Ok(events?.pop().ok_or_else(|| Problem::fault("the job ended in no event"))?)
+    }
+
+    async fn rest(&mut self) {
         if let Some(rooms) = &mut self.rooms {
             tokio::join!(rooms.gate.rest(), rooms.builder.close());
+            let parent = locked(&self.journal.parents).job;
+            self.journal.engine.trace_checks(&self.journal.trace_id(), parent, rooms.gate.take_timings());
         }
-        done
     }
 
     async fn events_of(&mut self, job: Job) -> Result<Vec<Event>, Halt> {
@@ -129,12 +159,14 @@ impl<'a> Worker<'a> {
     }
 
     async fn survey(&mut self, task: Task<'_>) -> Result<Event, Problem> {
-        let (commons, is_child) = (&self.journal.commons, self.journal.parent.is_some());
+        let commons = &self.journal.commons;
+        // On a worker, each job has a gate of its own.
+        let (is_child, is_on_worker) = (self.journal.parent.is_some(), self.journal.engine.uplink.is_some());
         let first = Some(commons.first_survey.lock().await).filter(|_| !commons.is_surveyed.load(Ordering::Relaxed));
         let may_have_children = task.run.may_lead(task.index);
         let gate = &mut self.rooms(Scope::Step(task))?.gate;
         let survey = gate.survey().await?;
-        if first.is_some() && (is_child || may_have_children) {
+        if (first.is_some() && (is_child || may_have_children)) || is_on_worker {
             gate.share_survey();
             commons.is_surveyed.store(true, Ordering::Relaxed);
         }

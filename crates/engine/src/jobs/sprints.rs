@@ -15,7 +15,8 @@ use super::papers::Papers;
 use super::rooms::{Rooms, Scope};
 use super::{Task, Worker, baton};
 use crate::inbox::Mail;
-use crate::journal::{Heard, Journal};
+use crate::journal::Journal;
+use crate::past::Heard;
 use crate::seat::Seat;
 use crate::tree::Mates;
 

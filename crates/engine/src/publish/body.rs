@@ -88,6 +88,7 @@ impl Account<'_> {
         let parts = [
             self.reservation.map(|why| format!("**This is a draft, and needs a person:** {}", span(why))),
             Some(format!("Gated on {} at {}: {}", span(self.base), base.short(), span(&judgement.reason()))),
+            judgement.worker.as_ref().map(|name| format!("The checks ran on the worker {}.", span(name))),
             judgement.quick.then(|| "Only the tests that are related to the change ran.".into()),
             Some(bullets(witnesses, MOST_ITEMS)),
             Some(bullets(checks.chain(excused).chain(flaky), MOST_ITEMS)),

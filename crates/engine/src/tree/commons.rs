@@ -12,6 +12,7 @@ use schedule::Run;
 use tokio::sync::{Notify, OnceCell};
 
 use crate::journal::{Journal, locked};
+use crate::pool::Employment;
 use crate::publish::Mirror;
 
 /// How soon a command from another process is noticed.
@@ -31,6 +32,19 @@ pub(crate) struct Commons {
     pub first_survey: tokio::sync::Mutex<()>,
     pub is_surveyed: AtomicBool,
     pub mirror: OnceCell<Mirror>,
+    pub employment: Mutex<Option<Arc<Employment>>>,
+    /// Where the pool's folders are, if not in the root's workspace.
+    workspace: Option<PathBuf>,
+}
+
+impl Commons {
+    pub fn latest_site(&self) -> Option<Arc<Site>> {
+        locked(&self.site).as_ref().map(|(site, _)| Arc::clone(site))
+    }
+
+    pub fn within(workspace: PathBuf) -> Self {
+        Self { workspace: Some(workspace), ..Self::default() }
+    }
 }
 
 /// One of `--jobs`.
@@ -96,19 +110,21 @@ impl Journal<'_> {
             pool.push(false);
         }
         pool[number] = true;
-        let folder = self.engine.workspace(&self.root().id).join(format!("room-{number}"));
+        let workspace = self.commons.workspace.clone().unwrap_or_else(|| self.engine.workspace(&self.root().id));
+        let folder = workspace.join(format!("room-{number}"));
         Lease { commons: Arc::clone(&self.commons), number, folder }
     }
 
     pub(crate) fn site_at(&self, run: &Run, base: &Oid) -> Result<Arc<Site>, Problem> {
         let first = locked(&self.site).take().map(|site| (site, run.grants.clone()));
         let mut latest = locked(&self.commons.site);
-        let known = first.or(latest.take()).filter(|(site, grants)| site.base() == base && *grants == run.grants);
+        let known = first.or(latest.clone()).filter(|(site, grants)| site.base() == base && *grants == run.grants);
         let site = match known {
             Some((site, _)) => site,
             None => self.engine.site(base, &run.spec.options, Some(run.grants.clone()))?,
         };
-        *latest = (self.parent.is_some() || !run.children.is_empty()).then(|| (Arc::clone(&site), run.grants.clone()));
+        let is_shared = self.parent.is_some() || !run.children.is_empty() || self.engine.uplink.is_some();
+        *latest = is_shared.then(|| (Arc::clone(&site), run.grants.clone()));
         Ok(site)
     }
 }

@@ -9,4 +9,4 @@ mod tend;
 
 pub(crate) use commons::{Commons, Lease, Slot};
 pub use nodes::Node;
-pub(crate) use team::Mates;
+pub(crate) use team::{Mates, SENT, Until};

@@ -5,16 +5,27 @@ use std::time::{Duration, Instant};
 use agent::{Commission, Errand, Halt, Team};
 use gate::Workbench;
 use protocol::text::{headline, some_of};
-use protocol::{Command, Event, Goal, Intent, NodeKind, Problem, StopReason};
+use protocol::{Command, Event, Goal, Intent, NodeKind, Oid, Problem, StopReason};
 use schedule::{Child, Phase};
+use serde::{Deserialize, Serialize};
 
 use crate::inbox::Mail;
 use crate::journal::{Journal, locked};
+use crate::pool::Call;
 
 const MESSAGE_BYTES: usize = 4000;
 /// More mail than this waits for the next call.
 const MAIL_BYTES: usize = 8000;
 const PARENT: &str = "parent";
+pub(crate) const SENT: &str = "Sent.";
+
+/// What a builder waits for.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Until {
+    HelpersRest,
+    /// Or until that time is up.
+    Mail(Duration),
+}
 
 pub(crate) struct Mates<'a> {
     journal: &'a Journal<'a>,
@@ -35,7 +46,7 @@ impl<'a> Mates<'a> {
 
     /// Once no helper is busy, the workbench gets all that they have merged.
     pub async fn round_up(&self, bench: &mut Workbench) -> Result<(), Halt> {
-        self.wait(|| !self.has_busy_helpers()).await?;
+        self.wait(Until::HelpersRest).await?;
         self.setback()?;
         Ok(self.gather(bench).await.map(drop)?)
     }
@@ -44,16 +55,37 @@ impl<'a> Mates<'a> {
         self.journal.run().helpers().any(Child::is_busy)
     }
 
+    fn is_stalled(&self) -> bool {
+        !self.has_busy_helpers() && self.journal.run().helpers().any(|it| it.standstill().is_some())
+    }
+
+    fn has_news(&self) -> bool {
+        let heard = *locked(&self.journal.heard);
+        let run = self.journal.run();
+        !run.mail.is_empty() || heard.lacks_words_of(&run)
+    }
+
     /// It holds no slot meanwhile.
-    async fn wait(&self, is_over: impl Fn() -> bool) -> Result<(), Problem> {
+    pub async fn wait(&self, until: Until) -> Result<(), Problem> {
+        let (journal, began) = (self.journal, Instant::now());
         loop {
-            self.journal.read_inbox(Mail::Steering)?;
-            if is_over() {
-                self.journal.sit_down().await;
+            journal.read_inbox(Mail::Steering)?;
+            let is_over = match until {
+                Until::HelpersRest => !self.has_busy_helpers(),
+                Until::Mail(timeout) => {
+                    let is_in_vain = !self.has_busy_helpers() && self.name.is_none();
+                    self.has_news() || self.is_stalled() || is_in_vain || began.elapsed() >= timeout
+                }
+            };
+            if let Some(uplink) = &journal.engine.uplink {
+                return uplink.wait(until, is_over);
+            }
+            if is_over {
+                journal.sit_down().await;
                 return Ok(());
             }
-            self.journal.stand_up();
-            self.journal.change().await;
+            journal.stand_up();
+            journal.change().await;
         }
     }
 
@@ -72,8 +104,8 @@ impl<'a> Mates<'a> {
     /// Returns the files that now have conflict markers.
     async fn gather(&self, bench: &mut Workbench) -> Result<Vec<String>, Problem> {
         let (journal, repo) = (self.journal, &self.journal.engine.repo);
-        let ends = journal.run().work().and_then(|work| Some((work.files.clone(), work.folded.clone()?)));
-        let Some((files, folded)) = ends else { return Ok(Vec::new()) };
+        let files = journal.run().work().map(|work| work.files.clone());
+        let Some((files, folded)) = files.zip(self.folded()?) else { return Ok(Vec::new()) };
         if repo.is_ancestor(&folded, &files)? {
             return Ok(Vec::new());
         }
@@ -83,6 +115,16 @@ impl<'a> Mates<'a> {
         journal.record(Event::Gathered { files: files.clone(), conflicts: conflicts.clone() })?;
         bench.switch(&files).await?;
         Ok(conflicts)
+    }
+
+    /// The commit with all that helpers have merged.
+    fn folded(&self) -> Result<Option<Oid>, Problem> {
+        let engine = self.journal.engine;
+        let known = self.journal.run().work().and_then(|work| work.folded.clone());
+        let Some(uplink) = engine.uplink.as_ref().filter(|_| known.is_some()) else { return Ok(known) };
+        let folded: Option<Oid> = uplink.ask(Call::Folded)?;
+        uplink.fetch(&engine.repo, folded.as_slice())?;
+        Ok(folded)
     }
 
     fn unread(&self) -> Vec<String> {
@@ -101,6 +143,9 @@ impl Team for Mates<'_> {
     }
 
     fn spawn(&self, turn: usize, kind: NodeKind, commission: Commission) -> Result<Result<String, String>, Problem> {
+        if let Some(uplink) = &self.journal.engine.uplink {
+            return uplink.call(self.journal, Call::Spawn { turn, kind, commission });
+        }
         let (journal, call) = (self.journal, format!("{}:{turn}", self.sprint));
         // After a crash the call is made again.
         let made = journal.run().helpers().map(|it| it.assignment.clone()).find(|it| it.call.as_ref() == Some(&call));
@@ -126,6 +171,9 @@ impl Team for Mates<'_> {
 
     fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
         let (journal, text) = (self.journal, text.to_owned());
+        if let Some(uplink) = &journal.engine.uplink {
+            return uplink.call(journal, Call::Send { to: to.into(), text });
+        }
         if text.len() > MESSAGE_BYTES {
             return Ok(Err(format!("A message has at most {MESSAGE_BYTES} bytes.")));
         }
@@ -144,22 +192,15 @@ impl Team for Mates<'_> {
         };
         journal.record(Event::MessageSent { to: to.into(), text })?;
         node.record(event)?;
-        Ok(Ok("Sent.".into()))
+        Ok(Ok(SENT.into()))
     }
 
     fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> Errand<'a> {
         Box::pin(async move {
-            let (journal, began) = (self.journal, Instant::now());
-            let has_news = || {
-                let heard = *locked(&journal.heard);
-                let run = journal.run();
-                !run.mail.is_empty() || heard.lacks_words_of(&run)
-            };
-            let is_stalled = || !self.has_busy_helpers() && journal.run().helpers().any(|it| it.standstill().is_some());
-            let is_in_vain = || !self.has_busy_helpers() && self.name.is_none();
-            self.wait(|| has_news() || is_stalled() || is_in_vain() || began.elapsed() >= timeout).await?;
+            let journal = self.journal;
+            self.wait(Until::Mail(timeout)).await?;
             let mut lines = self.unread();
-            if lines.is_empty() && is_stalled() {
+            if lines.is_empty() && self.is_stalled() {
                 self.setback()?;
             }
             journal.record(Event::MailRead { count: lines.len() })?;

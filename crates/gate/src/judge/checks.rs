@@ -23,11 +23,15 @@ impl Gate {
             let results = self.trials.results(&self.trials.base.clone(), &check).await?;
             match self.diagnose(&check, &results).await? {
                 None => working.push((check, results)),
-                Some(fault) if check.discovered => drop(first_error.get_or_insert(fault.of(&check))),
+                Some(fault) if self.is_dispensable(&check) => drop(first_error.get_or_insert(fault.of(&check))),
                 Some(fault) => return Err(fault.of(&check)),
             }
         }
         first_error.filter(|_| working.is_empty()).map_or(Ok(working), Err)
+    }
+
+    fn is_dispensable(&self, check: &Check) -> bool {
+        check.discovered && !self.site.premises.is_worker
     }
 
     /// The base's checks, and those that the change adds. It cannot remove one.
@@ -57,7 +61,10 @@ impl Gate {
                 change.edits.0.keys().filter_map(|path| Language::of(path)).any(|it| languages.contains(&it));
             if self.checks.iter().all(|known| known.command != check.command) {
                 judgement.unverified = Some(fault.of(&check).to_string());
-            } else if check.discovered && (!is_touched || self.is_beside(&check, change)) && !checks.is_empty() {
+            } else if self.is_dispensable(&check)
+                && (!is_touched || self.is_beside(&check, change))
+                && !checks.is_empty()
+            {
                 judgement.notes.push(format!("left out, as the change is in none of its code: {}", fault.of(&check)));
             } else {
                 return Err(fault.of(&check));

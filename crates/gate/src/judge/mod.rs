@@ -126,6 +126,11 @@ impl Gate {
         self.on_step = Box::new(listener);
     }
 
+    /// Of the checks that have run since this was last asked.
+    pub fn take_timings(&mut self) -> Vec<crate::Timing> {
+        std::mem::take(&mut self.trials.bench.timings)
+    }
+
     /// Runs the checks on the base.
     pub async fn survey(&mut self) -> Result<Survey> {
         self.prepare_base().await?;
@@ -239,7 +244,7 @@ impl Gate {
             }
         }
         if !options.no_hooks
-            && let Some(hook) = Hook::find(&site.repo)?
+            && let Some(hook) = site.premises.hook.clone().map_or_else(|| Hook::find(&site.repo), |it| Ok(Some(it)))?
         {
             let trees = [&self.trials.base.clone(), &change.tree.id];
             hook.judge(&mut self.trials.bench, trees, &change.edits, judgement).await?;

@@ -11,7 +11,7 @@ const LEAVE: &str = "Or pass --allow install, and devagent installs them into a 
 
 impl Gate {
     /// With leave, what the checkout lacks is installed beforehand. Without, it is asked for only if a check cannot run.
-    pub(super) async fn prepare_base(&mut self) -> Result<()> {
+    pub async fn prepare_base(&mut self) -> Result<()> {
         if !self.trials.bench.may_install() || std::mem::replace(&mut self.is_base_supplied, true) {
             return Ok(());
         }

@@ -57,7 +57,7 @@ impl Linter {
         trials.bench.switch(tree).await?;
         let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{}", self.command);
         let command = Command { timeout: trials.site.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
-        let output = trials.bench.run(command).await?;
+        let output = trials.bench.run_check(&self.command, command).await?;
         trials.bench.switch(tree).await?;
         Ok(output)
     }

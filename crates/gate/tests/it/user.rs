@@ -28,6 +28,8 @@ impl User {
             services: Services::default(),
             limits: Limits::default(),
             grants: Grants::default(),
+            is_worker: false,
+            hook: None,
             on_slow_work: Arc::new(move |work| heard.lock().unwrap().push(work.to_owned())),
         };
         let mut terms = Terms::default();

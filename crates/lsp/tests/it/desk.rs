@@ -30,6 +30,8 @@ impl Desk {
             services: Services::default(),
             limits: Limits::default(),
             grants: Grants::default(),
+            is_worker: false,
+            hook: None,
             on_slow_work: Arc::new(|_| {}),
         };
         let base = repo.resolve("HEAD").unwrap().unwrap();

@@ -194,6 +194,7 @@ fn findings(judgement: &Judgement) -> Markup {
                         @else { (if it.passed > 0 { "passed" } else { "failed" }) " (exit status only)" }
                     }
                 }
+                @if let Some(it) = &judgement.worker { dt { "Worker" } dd { (inert(it)) } }
                 @if judgement.quick { dt { "Quick" } dd { "Only the tests that are related to the change ran" } }
                 (names("Linters", &judgement.linters)) (names("Failed before", &judgement.excused)) (names("Flaky", &judgement.flaky))
                 @if let Some(it) = &judgement.coverage { (names("Not covered", &it.missed)) }

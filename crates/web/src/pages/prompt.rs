@@ -67,6 +67,10 @@ fn of_run(work: &Work<'_>) -> Option<Markup> {
             let keep = work.button("", "Keep the plan", json!({"type": "answer", "text": "no"}));
             ("The plan would change", html! { (approve("Change the plan")) (keep) })
         }
+        Cause::Upload => {
+            let keep = work.button("", "Go on without workers", json!({"type": "answer", "text": "no"}));
+            ("Your uncommitted work would be pushed", html! { (approve("Push it")) (keep) })
+        }
         _ => {
             let Question { suggestion, choices, .. } = run.query.as_ref()?;
             let others = choices.iter().filter(|it| Some(*it) != suggestion.as_ref());

@@ -1,0 +1,41 @@
+//! One trace across the driver and its workers, in a real receiver.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use testkit::Phoenix;
+
+use super::Pool;
+use crate::driver::Ran;
+use crate::roadmaps::{diligent, project};
+use crate::trees::{note, plan};
+
+fn path(spans: &[Value], span: &Value) -> String {
+    let parent = spans.iter().find(|it| it["context"]["span_id"] == span["parent_id"]);
+    let worker = span["attributes"]["devagent.worker"].as_str().map(|it| format!(" @{it}")).unwrap_or_default();
+    parent.map(|it| path(spans, it) + " > ").unwrap_or_default() + span["name"].as_str().unwrap() + &worker
+}
+
+#[test]
+fn the_spans_of_workers_join_the_drivers_trace() {
+    let (pool, project, model, phoenix) = (Pool::start(), project(), diligent(), Phoenix::start());
+    let _workers = [pool.worker("near", &["--queue", "build"]), pool.worker("big", &["--queue", "verify"])];
+    let mut command =
+        pool.command(&project, &model, &["run", "--plan", &plan(&project, &[note("ants"), note("bees")]), "-j", "2"]);
+    let ran = Ran::of(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", phoenix.url())).ends(0, "passed");
+    let spans = phoenix.spans(ran.result()["run"].as_str().unwrap());
+    let paths: BTreeSet<String> = spans.iter().map(|it| path(&spans, it)).collect();
+    assert!(paths.iter().all(|it| it.starts_with("run")), "a span has no parent: {paths:#?}");
+    for expected in [
+        "run > node > step > invoke_agent builder > chat scripted @near",
+        "run > node > step > invoke_agent builder > execute_tool write @near",
+        "run > node > step > verify > check @big",
+        "run > merge > check @big",
+    ] {
+        assert!(paths.contains(expected), "no {expected} in {paths:#?}");
+    }
+    let calls = spans.iter().filter(|it| it["attributes"]["gen_ai.operation.name"] == "chat");
+    let tokens: u64 = calls.map(|it| it["attributes"]["gen_ai.usage.input_tokens"].as_u64().unwrap()).sum();
+    assert_eq!(tokens, ran.result()["usage"]["input_tokens"]);
+    assert!(!Value::from(spans).to_string().contains("Write ants"), "no prompt was asked for");
+}

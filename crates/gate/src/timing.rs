@@ -1,0 +1,30 @@
+//! When each check ran, for tracing.
+
+use std::time::SystemTime;
+
+use protocol::Oid;
+use sandbox::{Command, Output};
+
+use crate::error::Result;
+use crate::trials::exit_status;
+use crate::workbench::Workbench;
+
+#[derive(Debug)]
+pub struct Timing {
+    pub check: String,
+    pub tree: Option<Oid>,
+    pub start: SystemTime,
+    pub end: SystemTime,
+    /// `None` if a limit ended it.
+    pub status: Option<i32>,
+}
+
+impl Workbench {
+    pub(crate) async fn run_check(&mut self, check: &str, command: Command) -> Result<Output> {
+        let start = SystemTime::now();
+        let output = self.run(command).await?;
+        let (tree, status) = (self.tree.clone(), exit_status(output.end));
+        self.timings.push(Timing { check: check.into(), tree, start, end: SystemTime::now(), status });
+        Ok(output)
+    }
+}
