@@ -14,30 +14,10 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from scripted_model import Call, Json, ScriptedModel
-
-TEST = "import leaf{0}\n\n\ndef test_leaf():\n    assert leaf{0}.VALUE == {0}\n"
-QUICK = {"devagent.toml": 'checks = ["! grep -sq BROKEN leaf*.py"]\n'}
-
-
-def builder(seconds: float) -> Callable[[Json], list[Call]]:
-    def policy(request: Json) -> list[Call]:
-        time.sleep(seconds)
-        messages = request["messages"]
-        n = int(messages[1]["content"].split()[2])
-        turns: list[Call] = [
-            ("shell", {"command": "ls"}),
-            ("write", {"path": f"test_leaf{n}.py", "content": TEST.format(n)}),
-            ("write", {"path": f"leaf{n}.py", "content": f"VALUE = {n}\n"}),
-            ("read", {"path": f"leaf{n}.py"}),
-            ("finish", {"status": "success", "summary": f"Add leaf {n}"}),
-        ]
-        return [turns[sum(it["role"] == "assistant" for it in messages)]]
-
-    return policy
+from leaves import QUICK, builder, commit_all, plan
+from scripted_model import Json, ScriptedModel
 
 
 def run(
@@ -56,16 +36,8 @@ def run(
         if args.bench == "worktree":
             shutil.copytree(args.source, project, symlinks=True)
         project.mkdir(exist_ok=True)
-        for path, text in files.items():
-            (project / path).write_text(text)
-        who = "-c user.name=b -c user.email=b@example.com -c gc.auto=0"
-        start = f"git init -q && git add . && git {who} commit -qmA"
-        subprocess.run(start, shell=True, cwd=project, check=True)
-        steps = [
-            {"name": f"n{n}", "goal": f"Add leaf {n}", "paths": [f"leaf{n}.py"]}
-            for n in range(leaves)
-        ]
-        (folder / "plan").write_text(json.dumps({"goal": "Leaves", "steps": steps}))
+        commit_all(project, files)
+        (folder / "plan").write_text(json.dumps(plan(leaves)))
         command = [args.program, "run", "--plan", "../plan", "--jobs", str(jobs)]
         command += ["--model", "compat/scripted", "--base-url", model.url]
         env = os.environ | {"DEVAGENT_HOME": f"{name}/home", "XDG_CONFIG_HOME": name}

@@ -1,4 +1,4 @@
-"""A Chat Completions server on loopback, whose tool calls a function chooses."""
+"""A Chat Completions server on this machine, whose tool calls a function chooses."""
 
 import contextlib
 import json
@@ -14,11 +14,18 @@ Call = tuple[str, Json]
 class ScriptedModel(ThreadingHTTPServer):
     """It serves until the `with` block that it is used in ends."""
 
-    def __init__(self, policy: Callable[[Json], list[Call]], context: int = 200_000):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(
+        self,
+        policy: Callable[[Json], list[Call]],
+        context: int = 200_000,
+        host: str = "127.0.0.1",
+    ):
+        super().__init__((host, 0), Handler)
         self.policy, self.context = policy, context
         self.requests: list[Json] = []
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        # Gives the usage that a reply reports. Without one, the client estimates it.
+        self.bill: Callable[[Json], Json] | None = None
+        self.url = f"http://{host}:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
@@ -51,7 +58,8 @@ class Handler(BaseHTTPRequestHandler):
             for at, (name, arguments) in enumerate(self.server.policy(request))
         ]
         choice = {"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
-        chunk = json.dumps({"choices": [choice]})
+        usage = {"usage": self.server.bill(request)} if self.server.bill else {}
+        chunk = json.dumps({"choices": [choice]} | usage)
         self.answer("text/event-stream", f"data: {chunk}\n\ndata: [DONE]\n\n")
 
     def answer(self, kind: str, body: str) -> None:
