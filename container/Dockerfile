@@ -4,7 +4,8 @@ ARG BASE=ubuntu:24.04
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path crates/cli --root /opt/devagent
+ARG FEATURES=""
+RUN cargo install --locked --features "${FEATURES}" --path crates/cli --root /opt/devagent
 
 # Commands in the sandbox see these programs, so add your projects' toolchains to PACKAGES.
 FROM ${BASE} AS machine
