@@ -126,6 +126,11 @@ impl Failure {
             && self.wording.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == field)
     }
 
+    /// llama.cpp answers every route so, until its model is in memory.
+    pub fn is_loading(&self) -> bool {
+        self.status == Some(503) && self.wording.contains("loading model")
+    }
+
     pub fn cause(&self, endpoint: &Endpoint) -> String {
         let server = format!("the model server at {}", endpoint.shown());
         let mut cause = match self.kind {

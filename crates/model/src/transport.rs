@@ -8,7 +8,7 @@ use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Client, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::Patience;
 use crate::endpoint::Endpoint;
@@ -36,9 +36,25 @@ impl Transport {
 
     /// One quick try at a JSON document that the server may well not have.
     pub async fn probe(&self, url: Url) -> Option<Value> {
-        let request = self.client().await.ok()?.get(url).timeout(DOCUMENT_TIMEOUT);
-        let response = self.send(request).await.ok()?;
-        serde_json::from_str(&document(response).await).ok()
+        self.get(url).await.ok()?
+    }
+
+    /// As `probe`, but it waits while the server says that it is loading its model.
+    pub async fn probe_once_loaded(&self, url: Url) -> Option<Value> {
+        let began = Instant::now();
+        loop {
+            match self.get(url.clone()).await {
+                Err(failure) if failure.is_loading() && began.elapsed() < self.patience.max_wait => {
+                    sleep(self.patience.first_backoff).await;
+                }
+                answer => return answer.ok()?,
+            }
+        }
+    }
+
+    async fn get(&self, url: Url) -> Result<Option<Value>, Failure> {
+        let response = self.send(self.client().await?.get(url).timeout(DOCUMENT_TIMEOUT)).await?;
+        Ok(serde_json::from_str(&document(response).await).ok())
     }
 
     /// Has the server do something that may take long, and says whether it did.

@@ -38,6 +38,8 @@ struct Server {
 struct State {
     posts: Vec<(http::Head, Value)>,
     documents: HashMap<String, Value>,
+    /// How many more requests are refused because the model is not yet loaded.
+    loading: usize,
     connections: Vec<Weak<TcpStream>>,
     stopped: bool,
 }
@@ -100,6 +102,11 @@ impl ScriptedModel {
         self.serve("/props", props);
     }
 
+    /// Refuses that many requests, as llama.cpp does while it starts.
+    pub fn load_for(&self, requests: usize) {
+        self.server.state().loading = requests;
+    }
+
     /// Answers any request for that path with this.
     pub fn serve(&self, path: &str, document: Value) {
         self.server.state().documents.insert(path.to_owned(), document);
@@ -154,6 +161,12 @@ impl Server {
     }
 
     fn answer(&self, head: http::Head, body: &[u8]) -> http::Response {
+        let mut state = self.state();
+        if let Some(left) = state.loading.checked_sub(1) {
+            state.loading = left;
+            return refusal(503, "Loading model");
+        }
+        drop(state);
         match (head.method.as_str(), head.path.as_str()) {
             ("POST", "/v1/chat/completions" | "/v1/messages" | "/v1/responses") => self.complete(head, body),
             (_, path) if let Some(document) = self.state().documents.get(path) => {

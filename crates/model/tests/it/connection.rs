@@ -1,6 +1,7 @@
 //! Finding the server, learning about it, and staying connected to it.
 
 use std::process::Command;
+use std::time::Duration;
 
 use model::{Chat, Compat, Profile};
 use serde_json::json;
@@ -123,4 +124,17 @@ async fn the_profile_is_read_once_from_llama_cpps_props() {
         assert_eq!(client.profile().await, profile);
         assert!(server.requests().is_empty());
     }
+}
+
+#[tokio::test]
+async fn a_server_that_is_still_loading_is_waited_for_but_not_for_ever() {
+    let server = ScriptedModel::start([Turn::finish()]);
+    server.props(json!({"chat_template_caps": {"supports_tools": false}}));
+    server.load_for(10);
+    assert_eq!(client(&server).profile().await.tools, Some(false));
+
+    server.load_for(usize::MAX);
+    let client = client(&server).with_patience(model::Patience { max_wait: Duration::from_millis(20), ..brisk() });
+    assert_eq!(client.profile().await, Profile::default());
+    assert!(told(ask(&client).await.0.unwrap_err()).contains("Loading model"));
 }
