@@ -181,7 +181,7 @@ fn is_test_file(path: &str) -> bool {
 }
 
 /// Whether the request writes that word as code.
-fn is_marked(name: &str, request: &str) -> bool {
+pub(crate) fn is_marked(name: &str, request: &str) -> bool {
     name.contains(|it: char| it == '_' || it.is_uppercase())
         || [format!("{name}("), format!("`{name}"), format!(".{name}")].iter().any(|form| request.contains(form))
 }

@@ -179,6 +179,11 @@ impl Workbench {
         }
     }
 
+    /// The command that starts the project's Python.
+    pub fn python(&self) -> &str {
+        &self.site.python.program
+    }
+
     pub fn secrets(&self) -> &Secrets {
         &self.site.secrets
     }

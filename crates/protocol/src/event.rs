@@ -143,6 +143,11 @@ pub enum Event {
         place: String,
         outcome: String,
     },
+    /// Direct mode tried to make a test of the model's replies.
+    TestTried {
+        function: String,
+        outcome: String,
+    },
     SprintEnded {
         sprint: u32,
         end: SprintEnd,

@@ -2,10 +2,13 @@
 //! picks among several rewrites.
 
 mod overfit;
+mod probe;
 mod prompt;
+mod pytest;
 mod splice;
+mod testing;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use gate::{Gate, Rigour};
 use model::{Request, Until};
@@ -22,6 +25,8 @@ use crate::sprint::Sprint;
 const RANKS: [usize; 8] = [0, 0, 0, 0, 1, 1, 2, 2];
 /// A small model cannot keep more in mind.
 const LARGEST_PLACE: usize = 5000;
+/// With no failing test to go by, a person is asked once this many different rewrites have broken one test.
+const MOST_BREAKAGES: usize = 3;
 
 struct Direct<'a> {
     sprint: Sprint<'a>,
@@ -34,6 +39,8 @@ struct Direct<'a> {
     /// The tree that rewrites start from, and the places whose rewrites it holds.
     tree: Oid,
     kept: Vec<String>,
+    /// The tests that each rejected rewrite broke.
+    breakages: HashMap<Oid, Vec<String>>,
 }
 
 enum Trial {
@@ -57,11 +64,18 @@ pub(crate) async fn build(sprint: Sprint<'_>, gate: &mut Gate) -> Result<SprintE
         failing: survey.failing.len(),
         tree: sprint.bench.peek()?,
         kept: Vec::new(),
+        breakages: HashMap::new(),
         sprint,
     };
-    if !direct.sprint.brief.diff.is_empty() {
+    let (brief, intent) = (direct.sprint.brief, direct.sprint.brief.goal.intent);
+    if intent == Intent::Test {
+        return direct.write_tests(gate).await;
+    }
+    if !brief.diff.is_empty() {
         let judgement = gate.judge(&direct.tree, Rigour::Glance).await?;
         direct.learn(&judgement);
+    } else if intent == Intent::Fix && brief.attempt == 1 && direct.evidence.is_empty() {
+        direct.reproduce(gate).await?;
     }
     direct.run(gate).await
 }
@@ -99,12 +113,24 @@ impl Direct<'_> {
             if fallback.is_some() && self.failing == 0 {
                 break;
             }
+            if let Some(test) = self.obstacle() {
+                let reason = format!(
+                    "{MOST_BREAKAGES} different rewrites break {test}. Either that test contradicts the request and \
+                     must change first, or the work needs an abler model"
+                );
+                return Ok(SprintEnd::Blocked { reason });
+            }
         }
         let Some((place, text)) = fallback else {
             return Ok(SprintEnd::Partial { reason: "none of the model's rewrites passed the checks".into() });
         };
         self.files.write(&place.path, &text).map_err(Problem::fault)?;
         Ok(self.claim(&place))
+    }
+
+    fn obstacle(&self) -> Option<&String> {
+        let times = |test: &String| self.breakages.values().filter(|broken| broken.contains(test)).count();
+        self.breakages.values().flatten().filter(|test| self.failing == 0 && times(test) >= MOST_BREAKAGES).min()
     }
 
     fn places(&self) -> Vec<Place> {
@@ -124,7 +150,7 @@ impl Direct<'_> {
         let goal = self.sprint.brief.goal;
         let prompt = Prompt::new(self.sprint.brief, place, &self.evidence, sample, self.sprint.profile.prefill);
         let reply = self.sample(&prompt, sample).await?;
-        let text = match splice::rewritten(place, &(prompt.prefill + &reply)) {
+        let text = match splice::rewritten(place, &reply) {
             Ok(text) => text,
             Err(why) => return Ok(Trial::Fails(why.into())),
         };
@@ -135,7 +161,11 @@ impl Direct<'_> {
             return Ok(Trial::Fails(protocol::text::headline(&error.to_string(), 160)));
         }
         let tree = self.sprint.bench.peek()?;
-        let judgement = gate.judge(&tree, Rigour::Glance).await?;
+        let mut judgement = gate.judge(&tree, Rigour::Glance).await?;
+        if judgement.verdict() >= Verdict::Passed {
+            // A linter may still refuse it, and the next rewrite costs less than the next attempt.
+            judgement = gate.judge(&tree, Rigour::Full).await?;
+        }
         let only_goal_fails = judgement.failures.iter().all(|failure| failure.kind == FailureKind::GoalStillFails);
         let trial = match judgement.verdict() {
             Verdict::Proven => return Ok(Trial::Holds),
@@ -145,15 +175,20 @@ impl Direct<'_> {
                 return Ok(Trial::Helps);
             }
             Verdict::Passed | Verdict::Unverified => Trial::Harmless(text),
-            Verdict::Rejected | Verdict::NeedsReview => Trial::Fails(judgement.reason()),
+            Verdict::Rejected | Verdict::NeedsReview => {
+                let broken = judgement.failures.iter().filter(|failure| failure.kind == FailureKind::Regression);
+                self.breakages.insert(tree, broken.flat_map(|failure| failure.tests.clone()).collect());
+                Trial::Fails(judgement.reason())
+            }
         };
         self.sprint.bench.switch(&self.tree).await?;
         Ok(trial)
     }
 
+    /// The reply, with the start that it was given.
     async fn sample(&mut self, prompt: &Prompt, sample: usize) -> Result<String, Halt> {
         if let Some(reply) = self.stored.pop_front() {
-            return Ok(reply);
+            return Ok(prompt.prefill.clone() + &reply);
         }
         conversation::record_prompt(self.sprint.host, &prompt.messages)?;
         let request = Request {
@@ -164,7 +199,7 @@ impl Direct<'_> {
             seed: Some(sample as u64),
             until: Until::EndOfCodeBlock,
         };
-        Ok(conversation::ask(self.sprint.chat, self.sprint.host, request).await??.text)
+        Ok(prompt.prefill.clone() + &conversation::ask(self.sprint.chat, self.sprint.host, request).await??.text)
     }
 
     fn learn(&mut self, judgement: &Judgement) {
@@ -180,7 +215,7 @@ impl Direct<'_> {
             rationale:
                 "The model cannot call tools, so it only rewrote the code, and the checks chose among its rewrites."
                     .into(),
-            risks: "Nothing but the existing tests has judged the rewrite. Read the diff.".into(),
+            risks: "Nothing but the tests has judged the rewrite. Read the diff.".into(),
             next: String::new(),
         })
     }

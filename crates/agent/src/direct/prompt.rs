@@ -1,5 +1,6 @@
 //! Direct mode's prompt. It is tiny and has no example, because a small model copies whatever it is shown.
 
+use index::Function;
 use protocol::text::{clip, headline};
 use protocol::{Intent, Message, Reply};
 
@@ -60,16 +61,44 @@ impl Prompt {
                 }
             }
         };
+        let prefill = can_prefill.then(|| format!("```{language}\n{start}"));
+        Self::of(&task, prefill, sample, 300 + size as u64 / 2)
+    }
+
+    /// Asks for calls of a Python function, by turns for good and for bad ones.
+    pub fn for_calls(place: &Place, function: &Function, sample: usize, can_prefill: bool) -> Self {
+        let kind = ["different valid arguments", "edge cases and bad arguments"][sample % 2];
+        let code = &place.source.text()[function.whole.clone()];
+        let task = format!("```python\n{code}\n```\n\nWrite five asserts that call it with {kind}.");
+        Self::of(&task, can_prefill.then(|| assertion(function)), sample, 160)
+    }
+
+    /// The body is not shown, or the model would assert what it does now.
+    pub fn for_example(place: &Place, function: &Function, report: &str, sample: usize, can_prefill: bool) -> Self {
+        let head_end = function.docstring.as_ref().map_or(function.body.start, |doc| doc.end);
+        let head = place.source.text()[function.whole.start..head_end].trim_end();
+        let task = format!(
+            "```python\n{head}\n```\n\n{}\n\nWrite one assert for this example, with the result that it should have.",
+            clip(report, 1500)
+        );
+        // Only the first is drawn without chance, as there is one prompt.
+        Self::of(&task, can_prefill.then(|| assertion(function)), sample * 2, 80)
+    }
+
+    fn of(task: &str, prefill: Option<String>, sample: usize, max_output: u64) -> Self {
         let mut messages = vec![Message::User { text: task.trim_end().to_owned() }];
-        let prefill = if can_prefill { format!("```{language}\n{start}") } else { String::new() };
-        messages.extend(can_prefill.then(|| Message::Assistant(Reply { text: prefill.clone(), ..Reply::default() })));
+        messages.extend(prefill.clone().map(|text| Message::Assistant(Reply { text, ..Reply::default() })));
         let temperature = match sample {
             0 | 1 => 0.0,
             2..16 => 0.7,
             _ => 1.0,
         };
-        Self { messages, prefill, temperature, max_output: 300 + size as u64 / 2 }
+        Self { messages, prefill: prefill.unwrap_or_default(), temperature, max_output }
     }
+}
+
+fn assertion(function: &Function) -> String {
+    format!("```python\nassert {}(", function.name)
 }
 
 /// The first failure, without the runner's decoration.

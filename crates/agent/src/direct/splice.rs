@@ -71,7 +71,7 @@ fn with_file(old: &Source, written: &Source) -> Option<String> {
 }
 
 /// Adds the imports that the reply has and the file lacks.
-fn with_imports(mut text: String, written: &str) -> String {
+pub(super) fn with_imports(mut text: String, written: &str) -> String {
     let is_import =
         |line: &str| (line.starts_with("import ") || line.starts_with("from ")) && !line.contains("__future__");
     let missing = written.lines().filter(|line| is_import(line) && !text.lines().any(|known| known == *line));

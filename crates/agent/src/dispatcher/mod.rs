@@ -86,8 +86,20 @@ fn guess(request: &str) -> (Way, Intent) {
         Some("explain" | "describe" | "hello" | "hi" | "thanks") => (Way::Question, Intent::Change),
         _ if lower.ends_with('?') => (Way::Question, Intent::Change),
         Some("fix") => (Way::Change, Intent::Fix),
+        _ if wants_only_tests(&words(&lower).collect::<Vec<_>>()) => (Way::Change, Intent::Test),
         _ => (Way::Change, Intent::Feature),
     }
+}
+
+/// As in "write unit tests for `parse`", but not "add a test mode" or "add a test for it and fix it".
+fn wants_only_tests(words: &[&str]) -> bool {
+    let ["write" | "add" | "create", rest @ ..] = words else { return false };
+    let fillers = ["a", "some", "more", "the", "missing", "unit", "pytest"];
+    let rest = &rest[rest.iter().take_while(|word| fillers.contains(word)).count()..];
+    let is_more_work = |pair: &[&str]| {
+        matches!(pair, [_, "fix" | "implement"] | ["and" | "then", "add" | "change" | "make" | "remove" | "update"])
+    };
+    matches!(rest, ["test" | "tests", "for" | "of" | "to" | "in" | "that", ..]) && !rest.windows(2).any(is_more_work)
 }
 
 fn finish(may_follow_up: bool) -> ToolSpec {
@@ -113,5 +125,13 @@ mod tests {
             ["How about a history page?", "Why don't we cache it?", "fix login and add SSO", "add a page", ""];
         assert_eq!(doubtful.map(way), [None; 5]);
         assert_eq!(obvious("fix the typo too", true), None);
+    }
+
+    #[test]
+    fn a_request_is_for_tests_only_if_it_asks_for_nothing_else() {
+        let tests = ["Write unit tests for `parse`. Do not change it.", "add a test for size and weight"];
+        assert_eq!(tests.map(|it| guess(it).1), [Intent::Test; 2]);
+        let more = ["Add a test mode", "add tests for size, and fix it", "Add a test for it and make it pass", "add"];
+        assert_eq!(more.map(|it| guess(it).1), [Intent::Feature; 4]);
     }
 }

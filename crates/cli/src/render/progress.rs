@@ -124,6 +124,9 @@ impl Observer for Progress {
                 page.put(CYAN, format!("{:<7}", headline(tool, 64) + " ")).line(PLAIN, summary)
             }
             Event::ToolFinished { ok: false, summary, .. } => page.line(YELLOW, format!("         {summary}")),
+            Event::TestTried { function, outcome } => {
+                page.put(CYAN, "  test ").put(PLAIN, function).line(DIM, format!(": {outcome}"))
+            }
             Event::CandidateTried { place, outcome } => {
                 page.put(CYAN, "  rewrite ").put(PLAIN, place).line(DIM, format!(": {}", headline(outcome, 160)))
             }

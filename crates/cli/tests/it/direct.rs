@@ -5,11 +5,12 @@ use testkit::{Project, ScriptedModel, Turn};
 use crate::driver::{Driver, said};
 use crate::prompts::assert_snapshot;
 use crate::samples::{BUGGY, mended, red};
+use crate::tools::link_venv;
 
 const FIX: &[&str] = &["fix", "tests", "--json", "--apply"];
 
 /// Refuses tools as Ollama does, and then writes those functions.
-fn toolless(functions: &[&str]) -> ScriptedModel {
+pub fn toolless(functions: &[&str]) -> ScriptedModel {
     let refusal = Turn::error(400, r#"{"error":{"message":"smol does not support tools"}}"#);
     let replies =
         functions.iter().map(|code| Turn::text(&format!("Sure:\n```python\n{code}\n```\nAnd then I ramble.")));
@@ -57,4 +58,25 @@ fn two_bugs_are_mended_one_after_the_other_and_a_method_keeps_its_place() {
     let both = "def size(self):\n    return self.n\n\ndef twice(a):\n    return a + a";
     project.with(&toolless(&[both]), FIX).ends(0, "proven");
     assert_eq!(project.read("box.py"), code.replace("-self", "self").replace("return a", "return a + a"));
+}
+
+#[test]
+fn a_rewrite_that_the_linter_refuses_gives_way_to_the_next() {
+    let project = red();
+    project.write("ruff.toml", "");
+    link_venv(&project);
+    let model = toolless(&["def add(a, b):\n    spare = a\n    return a + b", "def add(a, b):\n    return a + b"]);
+    let ran = project.with(&model, FIX).ends(0, "proven");
+    assert!(ran.events("candidate_tried")[0]["outcome"].as_str().unwrap().contains("finds faults"), "{ran}");
+    assert_eq!((ran.events("judged").len(), project.read("calc.py")), (1, mended()));
+}
+
+#[test]
+fn a_person_is_asked_when_different_rewrites_break_one_test() {
+    let tests = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n";
+    let project = Project::new(&[("calc.py", &mended()), ("test_calc.py", tests)]);
+    let rewrites = ["a * b", "a * b", "b * a", "(a * b) * 1"].map(|it| format!("def add(a, b):\n    return {it}"));
+    let model = toolless(&rewrites.each_ref().map(String::as_str));
+    let ran = project.with(&model, &["fix", "`add`, which must multiply", "--json"]).exits(3);
+    assert_eq!(ran.says("3 different rewrites break test_calc.py::test_add").events("candidate_tried").len(), 4);
 }

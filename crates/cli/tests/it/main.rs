@@ -11,6 +11,7 @@ mod corpus;
 mod crashes;
 mod delivery;
 mod direct;
+mod direct_tests;
 mod dispatch;
 mod driver;
 mod embedded;

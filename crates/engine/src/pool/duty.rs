@@ -141,7 +141,11 @@ impl Duty {
         use Event as E;
         match event {
             E::Noted { .. } => true,
-            E::SprintStarted { .. } | E::CandidateTried { .. } | E::Gathered { .. } | E::MailRead { .. } => {
+            E::SprintStarted { .. }
+            | E::CandidateTried { .. }
+            | E::TestTried { .. }
+            | E::Gathered { .. }
+            | E::MailRead { .. } => {
                 matches!(self, Self::Relay(Job::Sprint(_)))
             }
             E::ReviewStarted { .. }

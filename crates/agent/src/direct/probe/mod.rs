@@ -1,0 +1,61 @@
+//! Runs a Python function in the sandbox with the arguments that a model chose, and makes test cases of what it does.
+
+use std::time::Duration;
+
+use gate::Workbench;
+use protocol::text::{headline, shell_word};
+use sandbox::Command;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::host::Halt;
+
+const SCRIPTS: [(&str, &str); 4] = [
+    ("calls", include_str!("devagent_calls.py")),
+    ("faults", include_str!("devagent_faults.py")),
+    ("probe", include_str!("devagent_probe.py")),
+    ("subject", include_str!("devagent_subject.py")),
+];
+const LIMIT: Duration = Duration::from_mins(2);
+
+#[derive(Deserialize)]
+pub(super) struct Cases {
+    /// Each name that the cases use, after its module.
+    pub imports: Vec<(String, String)>,
+    /// Expressions that are to be true.
+    pub claims: Vec<String>,
+    /// Calls, each with the exception that it raises.
+    pub refusals: Vec<(String, String)>,
+    /// How many faults were planted in the function, and those that no case notices.
+    pub faults: usize,
+    pub missed: Vec<String>,
+}
+
+impl Cases {
+    pub fn noticed(&self) -> usize {
+        self.faults - self.missed.len()
+    }
+}
+
+/// With a bug `report`, the one case that shows the bug, if there is one. The inner error says why there can be no cases.
+pub(super) async fn run(
+    bench: &mut Workbench,
+    [path, name]: [&str; 2],
+    replies: &[String],
+    report: Option<&str>,
+) -> Result<Result<Cases, String>, Halt> {
+    let question = json!({"path": path, "name": name, "replies": replies, "report": report}).to_string();
+    let copies = SCRIPTS.map(|(name, text)| format!("printf %s {} > \"$in/devagent_{name}.py\"", shell_word(text)));
+    let script = format!(
+        "in=$(mktemp -d) && {} && PYTHONHASHSEED=0 {} -B \"$in/devagent_probe.py\" {}",
+        copies.join(" && "),
+        bench.python(),
+        shell_word(&question)
+    );
+    let before = bench.peek()?;
+    let output = bench.run(Command { timeout: LIMIT, keep_bytes: 1 << 20, ..Command::new(script) }).await?;
+    // The function may have written files.
+    bench.switch(&before).await?;
+    let last = output.text.lines().last().unwrap_or_default();
+    Ok(serde_json::from_str(last).unwrap_or_else(|_| Err(format!("running it failed: {}", headline(last, 160)))))
+}

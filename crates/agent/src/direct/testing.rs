@@ -1,0 +1,176 @@
+//! Tests in direct mode. A small model is mostly wrong about what a call returns, so it only chooses arguments.
+
+use gate::{Gate, Rigour};
+use index::{Function, Language};
+use protocol::text::{count, some_of, words};
+use protocol::{Event, FailureKind, Report, SprintEnd, Verdict};
+use repo::edit::EditError;
+
+use super::probe::{self, Cases};
+use super::prompt::Prompt;
+use super::{Direct, LARGEST_PLACE, pytest};
+use crate::host::Halt;
+use crate::locate::{Place, is_marked, locate};
+
+const MOST_FUNCTIONS: usize = 8;
+/// The model is asked twice in each.
+const ROUNDS: usize = 3;
+/// Of the planted faults. Some change nothing, so no test could notice them.
+const LEAST_NOTICED_PERCENT: usize = 80;
+
+impl Direct<'_> {
+    /// Records what the functions do, and claims that only if the tests notice faults in them.
+    pub(super) async fn write_tests(&mut self, gate: &mut Gate) -> Result<SprintEnd, Halt> {
+        let blocked =
+            |why: String| Ok(SprintEnd::Blocked { reason: format!("the model cannot call tools, and {why}") });
+        let subjects = self.subjects();
+        if !(1..=MOST_FUNCTIONS).contains(&subjects.len()) || !subjects.iter().all(|(place, it)| is_fit(place, it)) {
+            return blocked(format!(
+                "can test only Python functions outside classes, {MOST_FUNCTIONS} at most, with pytest; name them in the request"
+            ));
+        }
+        let mut all = Vec::new();
+        for (place, function) in &subjects {
+            match self.cases_for(place, function).await? {
+                Ok(cases) => all.push((function.name.clone(), cases)),
+                Err(why) => return blocked(format!("could not test {}: {why}; use an abler model", function.name)),
+            }
+        }
+        let path = self.test_file(&subjects[0]);
+        if let Err(error) = self.add_tests(&path, &all) {
+            return blocked(format!("its tests could not be saved: {error}"));
+        }
+        let judgement = gate.judge(&self.sprint.bench.peek()?, Rigour::Full).await?;
+        if judgement.verdict() == Verdict::Rejected {
+            return blocked(format!("its tests in {path} were refused: {}", judgement.reason()));
+        }
+        let passed: usize = judgement.checks.iter().map(|check| check.passed).sum();
+        if !judgement.quick && passed <= self.sprint.brief.survey.passed {
+            return blocked(format!("no check is seen to run its tests in {path}; give `--check 'python3 -m pytest'`"));
+        }
+        let names: Vec<String> = all.iter().map(|(name, _)| name.clone()).collect();
+        let faults = all.iter().map(|(_, cases)| cases.faults).sum::<usize>();
+        let missed: Vec<String> = all.into_iter().flat_map(|(_, cases)| cases.missed).collect();
+        let misses = if missed.is_empty() { String::new() } else { format!(" They miss {}.", some_of(&missed, 5)) };
+        Ok(SprintEnd::Claimed(Report {
+            summary: format!("Test {} in {path}", names.join(", ")),
+            rationale: format!(
+                "The model chose arguments, which were varied and run. The tests notice {} of {} planted in the code.",
+                faults - missed.len(),
+                count(faults, "fault")
+            ),
+            risks: format!("The tests record what the code does now, right or wrong. Read their values.{misses}"),
+            next: String::new(),
+        }))
+    }
+
+    /// Writes a failing test, if the bug report has an example for the model to put as one.
+    pub(super) async fn reproduce(&mut self, gate: &mut Gate) -> Result<(), Halt> {
+        let report = self.sprint.brief.goal.text.as_str();
+        let subjects = self.subjects();
+        let [subject @ (place, function)] = &subjects[..] else { return Ok(()) };
+        let has_values =
+            report.contains(|it: char| it.is_ascii_digit() || it == '"') || report.matches('`').count() > 2;
+        if !has_values || !is_fit(place, function) {
+            return Ok(());
+        }
+        for sample in 0..ROUNDS {
+            let prompt = Prompt::for_example(place, function, report, sample, self.sprint.profile.prefill);
+            let is_replay = !self.stored.is_empty();
+            let reply = [self.sample(&prompt, sample).await?];
+            let cases = probe::run(self.sprint.bench, [&place.path, &function.name], &reply, Some(report)).await?;
+            let cases = cases.ok().filter(|cases| !cases.claims.is_empty());
+            let outcome = if cases.is_some() { "it shows the bug" } else { "it is not the request's example" };
+            self.tell_of_test(function, outcome, is_replay)?;
+            if let Some(cases) = cases {
+                let test = [(format!("{}_as_reported", function.name), cases)];
+                if self.add_tests(&self.test_file(subject), &test).is_ok() {
+                    self.keep_if_red(gate).await?;
+                }
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A test that the project's checks do not run can prove nothing.
+    async fn keep_if_red(&mut self, gate: &mut Gate) -> Result<(), Halt> {
+        let tree = self.sprint.bench.peek()?;
+        let judgement = gate.judge(&tree, Rigour::Glance).await?;
+        if judgement.failures.iter().any(|failure| failure.kind == FailureKind::NewTestFails) {
+            self.learn(&judgement);
+            self.tree = tree;
+        }
+        Ok(self.sprint.bench.switch(&self.tree).await?)
+    }
+
+    /// Asks until no fault is missed, or the cases are good enough and more replies did not help.
+    async fn cases_for(&mut self, place: &Place, function: &Function) -> Result<Result<Cases, String>, Halt> {
+        let (mut replies, mut before) = (Vec::new(), 0);
+        loop {
+            let is_replay = self.stored.len() > 1;
+            for _ in 0..2 {
+                let prompt = Prompt::for_calls(place, function, replies.len(), self.sprint.profile.prefill);
+                replies.push(self.sample(&prompt, replies.len()).await?);
+            }
+            let cases = match probe::run(self.sprint.bench, [&place.path, &function.name], &replies, None).await? {
+                Ok(cases) => cases,
+                unfit => return Ok(unfit),
+            };
+            let noticed = cases.noticed();
+            let outcome = format!("the cases notice {noticed} of {}", count(cases.faults, "planted fault"));
+            self.tell_of_test(function, &outcome, is_replay)?;
+            let is_enough = noticed > 0 && noticed * 100 >= cases.faults * LEAST_NOTICED_PERCENT;
+            if replies.len() == 2 * ROUNDS || (is_enough && (cases.missed.is_empty() || noticed <= before)) {
+                return Ok(if is_enough { Ok(cases) } else { Err(outcome) });
+            }
+            before = noticed;
+        }
+    }
+
+    /// The functions that the request names, or else the public ones of the files that it names.
+    fn subjects(&self) -> Vec<(Place, Function)> {
+        let request = self.sprint.brief.goal.text.as_str();
+        let paths: Vec<&str> = pytest::paths(request).filter(|word| Language::of(word).is_some()).collect();
+        let prose = paths.iter().fold(request.to_owned(), |prose, path| prose.replace(path, ""));
+        let mut places = locate(&self.sprint, "");
+        narrow(&mut places, |place| paths.iter().any(|path| place.path.ends_with(path)));
+        places.sort_by(|one, other| one.path.cmp(&other.path));
+        places.dedup_by(|one, other| one.path == other.path);
+        let functions = |place: Place| place.source.functions().into_iter().map(move |it| (place.clone(), it));
+        let mut all: Vec<(Place, Function)> = places.into_iter().flat_map(functions).collect();
+        let is_named = |function: &Function| words(&prose).any(|word| word == function.name);
+        narrow(&mut all, |(_, it)| is_named(it) && is_marked(&it.name, &prose));
+        narrow(&mut all, |(_, it)| is_named(it));
+        let in_named_file = |place: &Place| paths.iter().any(|path| place.path.ends_with(path));
+        all.retain(|(place, it)| is_named(it) || (in_named_file(place) && !it.name.starts_with('_')));
+        all
+    }
+
+    fn test_file(&self, (place, function): &(Place, Function)) -> String {
+        pytest::path(&self.sprint.brief.goal.text, self.sprint.brief.files, [&place.path, &function.name])
+    }
+
+    fn add_tests(&self, path: &str, all: &[(String, Cases)]) -> Result<(), EditError> {
+        let old = if self.sprint.bench.path().join(path).exists() { self.files.read(path)? } else { String::new() };
+        self.files.write(path, &pytest::with_tests(&old, all)).map(drop)
+    }
+
+    fn tell_of_test(&self, function: &Function, outcome: &str, is_replay: bool) -> Result<(), Halt> {
+        if !is_replay {
+            self.sprint.host.record(Event::TestTried { function: function.name.clone(), outcome: outcome.into() })?;
+        }
+        Ok(())
+    }
+}
+
+fn is_fit(place: &Place, function: &Function) -> bool {
+    place.source.language() == Language::Python && function.scope.is_empty() && function.whole.len() <= LARGEST_PLACE
+}
+
+/// Keeps those that fit, unless none does.
+fn narrow<T>(all: &mut Vec<T>, fits: impl Fn(&T) -> bool) {
+    if all.iter().any(&fits) {
+        all.retain(fits);
+    }
+}
