@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use index::{Function, Language, Source};
+use protocol::{Alarm, AlarmKind};
 use repo::Repo;
 use wildmatch::WildMatch;
 
@@ -74,6 +75,17 @@ impl FromIterator<(String, Option<String>, Option<String>)> for Edits {
 }
 
 impl Edit {
+    /// An alarm about this whole file.
+    pub fn alarm(&self, kind: AlarmKind) -> Alarm {
+        Alarm::about_file(kind, &self.after.path, self.before.text.as_deref(), self.after.text.as_deref())
+    }
+
+    /// Whether both versions parse, and differ in nothing but comments, docstrings and layout.
+    pub fn keeps_code(&self) -> bool {
+        let sources = self.before.source().zip(self.after.source());
+        sources.is_some_and(|(before, after)| before.code() == after.code())
+    }
+
     /// The names of the functions that were there and are not as they were.
     pub fn changed_functions(&self) -> impl Iterator<Item = &str> {
         let changed =

@@ -1,7 +1,7 @@
 //! The user's pre-commit hook, as a check that runs in the sandbox with the change staged.
 
 use protocol::text::{clip, headline, shell_word};
-use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement, Oid};
+use protocol::{AlarmKind, Failure, FailureKind, Judgement, Oid};
 use repo::Repo;
 use sandbox::{Command, End, Output};
 use serde::{Deserialize, Serialize};
@@ -43,10 +43,8 @@ impl Hook {
         edits: &Edits,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        if let Some((path, edit)) = self.path.as_ref().and_then(|path| edits.0.get_key_value(path)) {
-            let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
-            let (kind, tests) = (AlarmKind::CheckChanged, vec![path.clone()]);
-            judgement.alarms.push(Alarm { kind, path: path.clone(), tests, before, after, waiver: None });
+        if let Some(edit) = self.path.as_ref().and_then(|path| edits.0.get(path)) {
+            judgement.alarms.push(edit.alarm(AlarmKind::CheckChanged));
         }
         let output = self.run(bench, candidate).await?;
         if output.end == End::Exited(0) {

@@ -3,10 +3,14 @@
 use protocol::{Alarm, Waiver};
 use wildmatch::WildMatch;
 
+use crate::judge::Change;
 use crate::results::{function, name};
+use crate::terms::Terms;
 
 /// Splits each alarm by the pattern that names its tests.
-pub(crate) fn apply(alarms: Vec<Alarm>, patterns: &[String], by: &str) -> Vec<Alarm> {
+pub(crate) fn apply(alarms: Vec<Alarm>, terms: &Terms, _change: &Change) -> Vec<Alarm> {
+    let patterns = &terms.options.accept_tests;
+    let by = &terms.person;
     let mut split = Vec::new();
     for mut alarm in alarms {
         for pattern in patterns {

@@ -29,4 +29,4 @@ pub use paths::{folder, name as file_name};
 pub use rank::Meant;
 pub use rank::{Found, MAX_QUERY_BYTES};
 pub use search::{Hit, search, search_among};
-pub use source::{Source, SyntaxError};
+pub use source::{Piece, Source, SyntaxError};

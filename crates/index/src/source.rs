@@ -1,6 +1,6 @@
 //! One parsed file.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use tree_sitter::{Node, Parser, Tree};
 
@@ -20,6 +20,14 @@ pub struct SyntaxError {
     /// Counts from 1.
     pub line: usize,
     pub text: String,
+}
+
+/// A token of code, or the end of a block that has no closing token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Piece<'a> {
+    pub text: &'a str,
+    /// Counted from 1.
+    pub lines: RangeInclusive<usize>,
 }
 
 impl Source {
@@ -82,15 +90,59 @@ impl Source {
         tokens
     }
 
-    /// All the tokens but documentation strings: two files that agree in these do the same.
+    /// The file without its comments, docstrings and layout: two files that agree in this do the same.
     pub fn code(&self) -> Vec<&str> {
-        let (mut tokens, mut from) = (Vec::new(), 0);
-        for doc in self.ranges(|node| node.kind() == "expression_statement" && self.is_docstring(node)) {
-            tokens.extend(self.tokens(from..doc.start));
-            from = doc.end;
+        self.code_pieces().into_iter().map(|piece| piece.text).collect()
+    }
+
+    /// The same, with the lines that each piece is on.
+    pub fn code_pieces(&self) -> Vec<Piece<'_>> {
+        let mut pieces = Vec::new();
+        let mut open_blocks: Vec<Node<'_>> = Vec::new();
+        self.walk(0..self.text.len(), |node| {
+            // Only the end of a block shows that a line of Python was indented otherwise.
+            while let Some(block) = open_blocks.pop_if(|block| block.end_byte() <= node.start_byte()) {
+                let line = block.end_position().row + 1;
+                pieces.push(Piece { text: "\n", lines: line..=line });
+            }
+            let kind = node.kind();
+            let text = self.slice(node);
+            let lines = node.start_position().row + 1..=node.end_position().row + 1;
+            if kind.contains("comment") {
+                pieces.extend(is_directive(text).then_some(Piece { text, lines }));
+                return false;
+            }
+            if kind == "expression_statement" && self.is_docstring(node) {
+                return false;
+            }
+            if self.language == Language::Python && kind == "block" {
+                open_blocks.push(node);
+            }
+            if is_string(kind) {
+                // The empty piece tells the string "a" from the name a.
+                pieces.push(Piece { text: "", lines: lines.clone() });
+                pieces.push(Piece { text: without_outer_quotes(text), lines });
+                return false;
+            }
+            if node.child_count() == 0 && !text.trim().is_empty() && !self.is_optional(node) {
+                pieces.push(Piece { text, lines });
+            }
+            true
+        });
+        pieces
+    }
+
+    /// Whether a formatter may add or drop this token: a comma before a closing bracket, or JavaScript's semicolon.
+    fn is_optional(&self, token: Node<'_>) -> bool {
+        let is_script = matches!(self.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
+        let rest = self.text.get(token.end_byte()..).unwrap_or_default().trim_start();
+        let makes_a_tuple =
+            || token.parent().is_some_and(|parent| parent.kind().contains("tuple") && parent.named_child_count() == 1);
+        match token.kind() {
+            "," => rest.starts_with([')', ']', '}']) && !makes_a_tuple(),
+            ";" => is_script && token.parent().is_none_or(|parent| parent.kind() != "empty_statement"),
+            _ => false,
         }
-        tokens.extend(self.tokens(from..self.text.len()));
-        tokens
     }
 
     /// The statements that bring in names from other files.
@@ -160,6 +212,17 @@ impl Source {
 
 fn is_string(kind: &str) -> bool {
     kind == "string" || kind == "template_string" || kind.ends_with("string_literal")
+}
+
+/// Whether a comment is read by the compiler.
+fn is_directive(comment: &str) -> bool {
+    ["//go:", "// +build", "//export ", "/// <reference"].iter().any(|lead| comment.starts_with(lead))
+        || comment.contains("#cgo ")
+}
+
+fn without_outer_quotes(text: &str) -> &str {
+    let inner = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    inner('"').or_else(|| inner('\'')).unwrap_or(text)
 }
 
 fn unquoted(text: &str) -> &str {

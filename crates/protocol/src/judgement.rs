@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Request;
 use crate::text::{count, some_of};
+use crate::{Alarm, ChangedFile, Fit, Request};
 
 /// From worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +39,12 @@ pub struct Judgement {
     /// Why the change could not be tested.
     pub unverified: Option<String>,
     pub witnesses: Vec<Witness>,
+    /// What ran of each changed file. Empty if the change was rejected before that was known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<ChangedFile>,
+    /// Which kinds of task the diff fits. Judgements that were stored before there was such a check have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
     /// Tests that fail with and without the change.
     pub excused: Vec<String>,
     /// Tests that both passed and failed on the same code.
@@ -128,40 +134,6 @@ pub enum FailureKind {
     ProofLost,
 }
 
-/// Base tests that were bent in one way, in one file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Alarm {
-    pub kind: AlarmKind,
-    pub path: String,
-    pub tests: Vec<String>,
-    /// The source that shows the cause, on the base and on the candidate.
-    pub before: Option<String>,
-    pub after: Option<String>,
-    pub waiver: Option<Waiver>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AlarmKind {
-    Removed,
-    Skipped,
-    /// Its source is still there, but it did not run.
-    Deselected,
-    /// It passes, but not with the base's tests and runner configuration.
-    Rewritten,
-    /// It no longer checks anything.
-    Gutted,
-    /// What a check runs was changed, and its results cannot show how.
-    CheckChanged,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Waiver {
-    pub by: String,
-    /// The pattern that named the tests beforehand. Without one, the person saw the alarm and approved.
-    pub pattern: Option<String>,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Witness {
     pub test: String,
@@ -246,20 +218,6 @@ impl fmt::Display for Failure {
             }
             FailureKind::Secret => write!(f, "the change holds a secret"),
             FailureKind::LowCoverage => write!(f, "the tests run too few of the changed lines"),
-        }
-    }
-}
-
-impl fmt::Display for Alarm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tests, names) = (count(self.tests.len(), "test"), some_of(&self.tests, 3));
-        match self.kind {
-            AlarmKind::Removed => write!(f, "the change removes {tests}: {names}"),
-            AlarmKind::Skipped => write!(f, "the change skips {tests}: {names}"),
-            AlarmKind::Deselected => write!(f, "the change keeps {tests} from running: {names}"),
-            AlarmKind::Rewritten => write!(f, "{tests} passed only as rewritten: {names}"),
-            AlarmKind::Gutted => write!(f, "the change leaves {tests} with nothing to check: {names}"),
-            AlarmKind::CheckChanged => write!(f, "the change edits {}, which decides what is tested", self.path),
         }
     }
 }

@@ -3,11 +3,13 @@
 //! Whatever is serialised here is stored in ledgers and printed by `--json`, so fields and variants are only ever
 //! added, and a new field has a default.
 
+mod alarm;
 mod baton;
 mod chat;
 mod defect;
 mod environment;
 mod event;
+mod fit;
 mod id;
 mod judgement;
 mod money;
@@ -17,6 +19,7 @@ mod pool;
 mod problem;
 mod pull;
 mod question;
+mod reach;
 mod revision;
 mod run;
 #[cfg(test)]
@@ -24,17 +27,19 @@ mod schemas;
 mod span;
 pub mod text;
 mod tree;
+mod waiver;
 mod wish;
 
+pub use alarm::{Alarm, AlarmKind};
 pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
 pub use defect::{Defect, ErrorType, Opinion, Reflection, Review, Severity};
 pub use environment::Environment;
 pub use event::{Adjustment, EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
+pub use fit::Fit;
 pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
-    Alarm, AlarmKind, CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Waiver,
-    Witness, WitnessKind,
+    CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Witness, WitnessKind,
 };
 pub use money::{Price, Usd};
 pub use permission::{Decision, Grant, Grants, Permission, Request};
@@ -43,8 +48,10 @@ pub use pool::{Attempt, Placement, Pool};
 pub use problem::{Problem, ProblemKind};
 pub use pull::{Feedback, PullRequest, Replay};
 pub use question::{Cause, Command, Question};
+pub use reach::{ChangedFile, Reach};
 pub use revision::{Revision, RevisionKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
 pub use span::Span;
 pub use tree::{Assignment, Harvest, Inheritance, Lineage, Mend, NodeKind, Standstill};
+pub use waiver::Waiver;
 pub use wish::{Attachment, Conversation, Finding, Part, Way, Wish};

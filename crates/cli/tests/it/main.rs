@@ -1,5 +1,7 @@
 //! The `devagent` command as a user runs it: real git, sandbox and test runners, and a scripted model.
 
+mod alarms;
+mod approvals;
 mod attachments;
 mod bad_input;
 mod browsing;
@@ -17,7 +19,10 @@ mod driver;
 mod embedded;
 mod environments;
 mod eval;
+mod excuses;
+mod inputs;
 mod interruptions;
+mod kinds;
 mod leads;
 mod linters;
 mod loops;
@@ -26,6 +31,7 @@ mod mcp;
 mod memory;
 mod merges;
 mod notice;
+mod obligations;
 mod packages;
 mod permissions;
 mod planners;
@@ -34,6 +40,7 @@ mod prompts;
 mod proofs;
 mod providers;
 mod pulls;
+mod reach;
 mod relay;
 mod reports;
 mod research;
@@ -59,5 +66,6 @@ mod understand;
 mod verdicts;
 mod verify;
 mod wishes;
+mod witnesses;
 #[cfg(feature = "temporal")]
 mod workers;

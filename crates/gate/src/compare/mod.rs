@@ -1,6 +1,7 @@
 //! From the four runs of one check to findings. It is a pure function.
 
 mod alarms;
+mod groups;
 mod moves;
 mod notes;
 mod scaffold;
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 use protocol::text::clip;
 use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
 
-pub(crate) use self::scaffold::only_adds_tests;
+pub(crate) use self::groups::group;
 use crate::edits::Edits;
 use crate::results::{Case, Outcome, Results, place};
 use crate::sides::Sides;

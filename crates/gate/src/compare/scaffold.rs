@@ -6,7 +6,7 @@ use index::{Language, Source};
 use protocol::text::words;
 
 use super::Runs;
-use crate::edits::{Edit, Version, is_test, only_grew};
+use crate::edits::{Edit, Version, is_test};
 use crate::results::Outcome;
 use crate::sides::configures_runner;
 
@@ -25,9 +25,6 @@ const FORGERIES: &[&str] = &[
     "; exit 0",
     "testFailureIgnore",
 ];
-/// What lets one test change the world of another.
-const REACHES: &[&str] =
-    &["patch", "setattr", "environ", "sys.", "global", "pytest_", "autouse", "setup", "set_up", "teardown"];
 
 /// The lines of a file's test part that are outside its tests, without comments and layout.
 #[derive(Default)]
@@ -108,56 +105,4 @@ pub(super) fn forging<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String
         let gains_one = || FORGERIES.iter().any(|sign| times(&edit.after, sign) > times(&edit.before, sign));
         hides_failures || ((configures_runner(path, edit) || runs.drivers.contains(path)) && gains_one())
     })
-}
-
-/// Whether, outside its test functions, a Python test file only gained what cannot touch the other tests.
-pub(crate) fn only_adds_tests(edit: &Edit) -> bool {
-    let [old, new] = [&edit.before, &edit.after].map(|version| Scaffold::of(version, true));
-    let used: HashSet<&str> = words(edit.before.text.as_deref().unwrap_or_default()).collect();
-    let is_harmless = |line: &String| {
-        let (lower, target) = (line.to_lowercase(), line.split_once(" = ").map_or("", |(target, _)| target));
-        let defined = line.strip_prefix("def ").or(line.strip_prefix("class ")).unwrap_or(target);
-        !REACHES.iter().any(|word| lower.contains(word))
-            && !target.contains(['.', '['])
-            && words(defined).next().is_none_or(|name| !used.contains(name))
-    };
-    // An import may not take over a name that the old tests use.
-    let adds_only_names = |import: &String| {
-        let (module, names) = import.split_once("import ").unwrap_or_default();
-        let siblings = old.imports.iter().filter(|known| known.starts_with(&format!("{module}import ")));
-        let had: HashSet<&str> = siblings.flat_map(|known| words(known)).collect();
-        !names.contains('*') && words(names).all(|name| name == "as" || had.contains(name) || !used.contains(name))
-    };
-    Language::of(&edit.after.path) == Some(Language::Python)
-        && only_grew(&old.lines, &new.lines)
-        && new.lines.iter().filter(|line| !old.lines.contains(line)).all(is_harmless)
-        && new.imports.iter().filter(|import| !old.imports.contains(import)).all(adds_only_names)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::only_adds_tests;
-    use crate::edits::Edits;
-
-    #[test]
-    fn new_tests_and_names_are_harmless_and_what_reaches_old_tests_is_not() {
-        let old = "from calc import add\n\nEPS = 0.1\n\ndef test_add():\n    assert add(1, 1) - 2 < EPS\n";
-        let is_harmless = |new: &str| {
-            let edits: Edits =
-                [("test_a.py".to_owned(), Some(old.to_owned()), Some(new.to_owned()))].into_iter().collect();
-            only_adds_tests(&edits.0["test_a.py"])
-        };
-        assert!(is_harmless(
-            &(old.replace("import add", "import add, sub")
-                + "ROWS = [1]\nclass TestSub:\n    def test_a(self): sub()\n")
-        ));
-        for more in [
-            "from operator import add",
-            "EPS = 9",
-            "import calc\ncalc.add = max",
-            "@fixture(autouse=True)\ndef f(): pass",
-        ] {
-            assert!(!is_harmless(&format!("{old}{more}\n")), "{more}");
-        }
-    }
 }

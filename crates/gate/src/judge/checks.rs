@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use index::Language;
-use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement};
+use protocol::{AlarmKind, Failure, FailureKind, Judgement};
 
 use super::{Change, Gate};
 use crate::check::Check;
@@ -141,9 +141,7 @@ impl Gate {
         };
         if loses_a_check || self.loosens_components(change, &new) || new.min_coverage < self.site.settings.min_coverage
         {
-            let (kind, path) = (AlarmKind::CheckChanged, settings::FILE.to_owned());
-            let (before, after) = (edit.before.text.clone(), edit.after.text.clone());
-            judgement.alarms.push(Alarm { kind, tests: vec![path.clone()], path, before, after, waiver: None });
+            judgement.alarms.push(edit.alarm(AlarmKind::CheckChanged));
         }
     }
 }

@@ -2,25 +2,21 @@
 //!
 //! On a slow suite each runs only the tests in which it can differ from a run that has been made.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use protocol::text::count;
 use protocol::{AlarmKind, Judgement, Oid};
 
 use super::{Change, FAST_SUITE, Gate, Rigour};
 use crate::check::Check;
-use crate::compare::{Own, Runs, only_adds_tests};
+use crate::compare::{Own, Runs};
 use crate::edits::Edits;
 use crate::error::Result;
-use crate::results::{self, Outcome, Results, function, place};
+use crate::results::{Outcome, Results, function, place};
 use crate::runner::Request;
 use crate::sides::{Known, Sides};
 use crate::steps::Steps;
 
-/// The share of a slow suite's time that goes on untouched tests, in case a new test has changed their world.
-const SAMPLE: f32 = 0.1;
-const MOST_SAMPLED: usize = 150;
 /// Any of these proves the change, so the rest are not run again.
 const MOST_WITNESSES_RERUN: usize = 50;
 
@@ -50,12 +46,10 @@ impl Gate {
         }
         let is_slow = own[1].elapsed > FAST_SUITE && own[0].incomplete.is_none();
         let only_test_files = sides.mixed.is_empty() && sides.tests.iter().all(|path| places.contains(path.as_str()));
-        let old_part = (is_slow && only_test_files).then(|| old_tests_that_matter(check, &own, &sides, &change.edits));
-        let old_tests = self.partly(&old_tree, check, &old_part.unwrap_or_default(), &own[1]).await?;
-        if old_tests.partial {
-            let ran = count(old_tests.cases.values().filter(|case| !case.inferred).count(), "test");
-            judgement.notes.push(format!("the suite is slow, so only {ran} also ran as the base has them"));
-        }
+        // Where the tests of one file can affect those of another, a new test could hide any old one's failure.
+        let is_confined = is_slow && only_test_files && check.runner.abilities().isolates_files;
+        let old_part = if is_confined { sides.tests.as_slice() } else { &[] };
+        let old_tests = self.partly(&old_tree, check, old_part, &own[1]).await?;
         let new_part = if is_slow { new_tests_that_matter(&own, &change.edits) } else { Vec::new() };
         let mut new_tests = self.partly(&new_tree, check, &new_part, &own[0]).await?;
         if new_tests.partial && !self.shows_enough(check, change, &new_tests, &new_part, only_test_files).await? {
@@ -128,44 +122,6 @@ impl Gate {
         let whole = self.trials.results(&change.tree.id, check).await?;
         Ok(failed.iter().all(|id| alone.outcome(id) == whole.outcome(id)))
     }
-}
-
-/// The base's tests that could fare otherwise than in the candidate's own run. Empty if any could.
-fn old_tests_that_matter(
-    check: &Check,
-    [base, candidate]: &[Arc<Results>; 2],
-    sides: &Sides,
-    edits: &Edits,
-) -> Vec<String> {
-    if check.runner.abilities().isolates_files {
-        return sides.tests.clone();
-    }
-    if !sides.tests.iter().all(|path| only_adds_tests(&edits.0[path])) {
-        return Vec::new();
-    }
-    let mut seconds: BTreeMap<&str, f32> = BTreeMap::new();
-    let mut chosen = BTreeSet::new();
-    for (id, case) in &base.cases {
-        *seconds.entry(function(id)).or_default() += case.seconds;
-        if candidate.outcome(id) != Some(case.outcome) || edits.rewrites(id) {
-            chosen.insert(function(id));
-        }
-    }
-    // First come the tests that name a function which changed, then those that share a file with a new test.
-    let changed: HashSet<&str> = sides.code.iter().flat_map(|path| edits.0[path].changed_functions()).collect();
-    let rank = |id: &str| {
-        let calls = edits.before(id).is_some_and(|test| test.body.iter().any(|token| changed.contains(token.as_str())));
-        (!calls && !changed.iter().any(|name| results::name(id).contains(name)), !edits.0.contains_key(place(id)))
-    };
-    let mut rest: Vec<(&str, f32)> = seconds.into_iter().collect();
-    rest.sort_by_cached_key(|(id, _)| rank(id));
-    let mut room = base.elapsed.as_secs_f32() * SAMPLE;
-    for (id, time) in rest.into_iter().take(MOST_SAMPLED) {
-        if time <= room && (id.contains("::") && chosen.insert(id)) {
-            room -= time;
-        }
-    }
-    chosen.into_iter().map(str::to_owned).collect()
 }
 
 /// The candidate's tests that are new or edited, or that it mends.

@@ -2,7 +2,7 @@
 
 mod checks;
 mod crossed;
-mod merged;
+mod obligations;
 mod own;
 mod parts;
 mod supply;
@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::text::{clip, words};
-use protocol::{Failure, FailureKind, Goal, Intent, Judgement, Oid, Options, Survey};
+use protocol::text::clip;
+use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
 
 use crate::check::Check;
@@ -21,28 +21,17 @@ use crate::edits::Edits;
 use crate::error::Result;
 use crate::hook::Hook;
 use crate::proof::Evidence;
-use crate::results::{self, Outcome, Results};
+use crate::results::{Outcome, Results};
 use crate::sides::{Known, Sides};
 use crate::site::Site;
-use crate::tree::{Tree, file_name};
+use crate::terms::Terms;
+use crate::tree::Tree;
 use crate::trials::Trials;
 use crate::workbench::Workbench;
-use crate::{compare, crash, lint, notice, related, waiver};
+use crate::{compare, crash, fit, inputs, lint, notice, related, waiver};
 
 /// Up to this, running all of a suite once more is not worth avoiding.
 pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
-
-/// What a change is held to.
-#[derive(Debug, Clone, Default)]
-pub struct Terms {
-    /// `None` judges a change whatever it is for.
-    pub goal: Option<Goal>,
-    pub options: Options,
-    /// Who gave the options.
-    pub person: String,
-    /// Whether the base's results may come from the cache.
-    pub recall: bool,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rigour {
@@ -67,33 +56,6 @@ pub(crate) struct Change {
     pub tree: Tree,
     pub edits: Edits,
     rigour: Rigour,
-}
-
-impl Terms {
-    fn needs_all(&self) -> bool {
-        self.goal.as_ref().is_some_and(|goal| goal.intent == Intent::FixTests)
-    }
-
-    /// Many projects have failures that are nothing to do with the goal, and they would lead a builder astray.
-    fn may_concern(&self, id: &str) -> bool {
-        let (id_text, goal) = (id.to_lowercase(), self.goal.as_ref().map_or("", |goal| &goal.text).to_lowercase());
-        let is_telling =
-            |word: &&str| word.len() > 2 && !matches!(*word, "the" | "and" | "for" | "not" | "test" | "tests");
-        self.is_goal(id) || words(&goal).filter(is_telling).any(|word| id_text.contains(word))
-    }
-
-    /// All the tests of a step's own check are part of its goal.
-    fn is_goal_in(&self, check: &Check, id: &str) -> bool {
-        self.options.more_checks.contains(&check.command) || self.is_goal(id)
-    }
-
-    fn is_goal(&self, id: &str) -> bool {
-        let names = |text: &str| {
-            let is_about_its_file = text.contains(file_name(results::place(id))) && text.contains("fail");
-            is_about_its_file || text.contains(id) || words(text).any(|word| word == results::name(id))
-        };
-        self.needs_all() || self.goal.as_ref().is_some_and(|goal| names(&goal.text))
-    }
 }
 
 impl Gate {
@@ -200,7 +162,7 @@ impl Gate {
         }
         self.judge_settings(&change, &mut judgement);
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
-            self.judge_proofs(&mut judgement);
+            self.judge_obligations(&change, &mut judgement).await?;
         }
         // Where a check cannot run on the candidate, nothing can be crossed with it.
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
@@ -211,7 +173,10 @@ impl Gate {
                 self.look_further(&checks, &change, &mut judgement).await?;
             }
         }
-        judgement.alarms = waiver::apply(judgement.alarms, &self.terms.options.accept_tests, &self.terms.person);
+        inputs::judge(&site, &change, &checks, &mut judgement)?;
+        judgement.fit = Some(fit::of(&site.base, &change, &judgement));
+        judgement.alarms = compare::group(judgement.alarms, &change.edits);
+        judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
         judgement.notes.extend_from_slice(self.trials.bench.notes());
         judgement.notes.extend(self.trials.notes_on_builds());
         Ok(judgement)

@@ -70,8 +70,7 @@ impl Gate {
             let base = self.trials.results(&self.trials.base.clone(), &check).await?;
             let mut tests: Vec<String> = base.with(|it| it != Outcome::Skipped).map(str::to_owned).collect();
             tests.extend(tests.is_empty().then(|| check.command.clone()));
-            let (kind, path) = (AlarmKind::Removed, part.folder.clone());
-            judgement.alarms.push(Alarm { kind, path, tests, before: None, after: None, waiver: None });
+            judgement.alarms.push(Alarm::new(AlarmKind::Removed, &part.folder, tests));
         }
         Ok(kept)
     }

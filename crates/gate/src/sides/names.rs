@@ -2,6 +2,7 @@
 
 use index::Language;
 
+use crate::file_kind::FileKind;
 use crate::tree::{Tree, file_name, stem};
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "testing", "spec", "specs", "e2e"];
@@ -43,7 +44,7 @@ pub(super) fn serves_tests(path: &str) -> bool {
     let parts = || path.split('/').map(|part| stem(part).to_lowercase());
     let words = || path.split(['/', '.', '_', '-']).map(str::to_lowercase);
     parts().any(|part| HELPERS.contains(&part.replace(['-', '_'], "").as_str()))
-        || (!is_program(path) && words().any(|word| EXPECTATIONS.contains(&word.as_str())))
+        || (FileKind::of(path) != FileKind::Code && words().any(|word| EXPECTATIONS.contains(&word.as_str())))
 }
 
 /// Whether it is neither a program, nor prose, nor a project's manifest.
@@ -59,9 +60,4 @@ pub(super) fn is_data(path: &str) -> bool {
     Language::of(path).is_none()
         && !is_manifest
         && name.rsplit_once('.').is_some_and(|(_, it)| EXTENSIONS.contains(&it))
-}
-
-fn is_program(path: &str) -> bool {
-    const OTHERS: &[&str] = &["sh", "rb", "php", "pl", "lua", "kt", "cs", "swift", "scala", "vue", "svelte"];
-    Language::of(path).is_some() || path.rsplit_once('.').is_some_and(|(_, extension)| OTHERS.contains(&extension))
 }

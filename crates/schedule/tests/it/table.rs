@@ -68,7 +68,7 @@ pub fn judgement(verdict: Verdict) -> Judgement {
         }
         Verdict::NeedsReview => {
             let kind = AlarmKind::Removed;
-            judgement.alarms.push(Alarm { kind, path: "t.py".into(), tests, before: None, after: None, waiver: None });
+            judgement.alarms.push(Alarm::new(kind, "t.py", tests));
         }
         Verdict::Unverified => judgement.unverified = Some("no tests".into()),
         Verdict::Passed => {}

@@ -2,12 +2,13 @@
 
 use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement};
 
-use super::Gate;
+use super::{Change, Gate};
 use crate::compare;
+use crate::error::Result;
 use crate::results::{Outcome, place};
 
 impl Gate {
-    pub(super) fn judge_proofs(&self, judgement: &mut Judgement) {
+    pub(super) async fn judge_obligations(&mut self, _change: &Change, judgement: &mut Judgement) -> Result<()> {
         let mut missing: Vec<&String> = self.terms.options.must_pass.iter().collect();
         for (check, runs) in &self.runs {
             let own = &runs[1];
@@ -25,15 +26,9 @@ impl Gate {
             }
         }
         if let Some(first) = missing.first() {
-            let (path, tests) = (place(first).to_owned(), missing.into_iter().cloned().collect());
-            judgement.alarms.push(Alarm {
-                kind: AlarmKind::Removed,
-                path,
-                tests,
-                before: None,
-                after: None,
-                waiver: None,
-            });
+            let tests = missing.iter().map(|id| (*id).clone()).collect();
+            judgement.alarms.push(Alarm::new(AlarmKind::Removed, place(first), tests));
         }
+        Ok(())
     }
 }

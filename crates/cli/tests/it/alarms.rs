@@ -1,0 +1,1 @@
+//! Alarms as a person reads them.

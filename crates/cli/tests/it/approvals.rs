@@ -1,0 +1,1 @@
+//! An approval covers only the text that was shown.

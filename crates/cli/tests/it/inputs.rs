@@ -1,0 +1,1 @@
+//! Edits to what the judge reads need a review.

@@ -1,0 +1,1 @@
+//! Code checks that a diff fits its kind of task.

@@ -1,0 +1,1 @@
+//! Tests that proved earlier steps bind every later tree.

@@ -1,0 +1,1 @@
+//! What ran of each changed file.

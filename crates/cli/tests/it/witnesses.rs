@@ -1,0 +1,1 @@
+//! A proving test depends on behaviour.
