@@ -154,7 +154,7 @@ pub(crate) fn is_offline(output: &str) -> bool {
     sign(output).is_some_and(|fault| fault.remedy == NO_SERVICE) || more.iter().any(|sign| output.contains(sign))
 }
 
-fn sign(output: &str) -> Option<Fault> {
+pub(crate) fn sign(output: &str) -> Option<Fault> {
     SIGNS.iter().find_map(|(signs, remedy)| {
         let line = output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
         Some(Fault { cause: headline(line.trim_start_matches("E "), 200), remedy: (*remedy).to_owned() })

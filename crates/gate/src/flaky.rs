@@ -52,4 +52,28 @@ impl Trials {
         }
         Ok(self.remember(tree, check, settled))
     }
+
+    /// Reruns find what the first run left behind, and the user's own run would not. So a test that passes on the base
+    /// and seems flaky here is run once more on fresh files, and if it fails there again, its failure stands.
+    pub async fn confirm_flaky(
+        &mut self,
+        tree: &Oid,
+        check: &Check,
+        [base, first]: [&Results; 2],
+        settled: Arc<Results>,
+    ) -> Result<Arc<Results>> {
+        let is_new =
+            |id: &&str| base.outcome(id) == Some(Outcome::Passed) && first.outcome(id) == Some(Outcome::Failed);
+        let suspects: Vec<&str> = settled.with(|it| it == Outcome::Flaky).filter(is_new).collect();
+        if suspects.is_empty() {
+            return Ok(settled);
+        }
+        self.bench.switch(tree).await?;
+        let fresh = self.run(tree, check, Request::default()).await?;
+        let mut confirmed = Results::clone(&settled);
+        for id in suspects.into_iter().filter(|id| fresh.outcome(id) == Some(Outcome::Failed)) {
+            confirmed.cases.insert(id.to_owned(), first.cases[id].clone());
+        }
+        Ok(self.remember(tree, check, confirmed))
+    }
 }

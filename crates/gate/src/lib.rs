@@ -1,7 +1,8 @@
 //! Finds a project's checks, runs them on the old and the new code, and compares the results test by test.
 //!
 //! `judge` decides which runs are needed, `trials` makes them on a [`Workbench`] through a `runner`, and `compare`
-//! is a pure function from their results to findings. `proof` signs what was found.
+//! is a pure function from their results to findings. `reach` finds out what ran of each changed file, `witness` whether
+//! a proving test depends on behaviour, and `excuses` which tests never started. `proof` signs what was found.
 
 mod cache;
 mod check;
@@ -10,6 +11,8 @@ mod crash;
 mod edits;
 mod environment;
 mod error;
+mod excuses;
+mod extra_checks;
 mod file_kind;
 mod fit;
 mod flaky;
@@ -26,6 +29,7 @@ mod packages;
 mod parts;
 pub mod proof;
 mod python;
+mod reach;
 mod related;
 mod results;
 mod runner;
@@ -39,6 +43,7 @@ mod timing;
 mod tree;
 mod trials;
 mod waiver;
+mod witness;
 mod workbench;
 
 pub use cache::folder as cache_folder;

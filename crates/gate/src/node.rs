@@ -8,6 +8,9 @@ use crate::packages::Layer;
 use crate::site::Site;
 use crate::tree::{Tree, folder};
 
+/// Where builds usually put what they make.
+pub(crate) const OUTPUT_FOLDERS: &[&str] = &["dist", "build", "lib", "out", "cjs", "esm", "umd", "es"];
+
 /// Null if there is none that can be read.
 pub(crate) fn manifest(tree: &Tree, path: &str) -> Value {
     tree.text(path).ok().flatten().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
@@ -29,12 +32,18 @@ pub(crate) fn manager(site: &Site, tree: &Tree, package: &str) -> &'static str {
 pub(crate) fn build_for_tests(site: &Site) -> Option<String> {
     let manifest = manifest(&site.base, "package.json");
     manifest["scripts"]["build"].as_str()?;
+    let entries = format!("{}{}", manifest["main"], manifest["exports"]);
+    let script = manifest["scripts"]["test"].to_string();
     let is_output = |name: &&str| site.base.under(&format!("{name}/")).next().is_none();
-    let outputs: Vec<&str> = ["dist", "build", "lib", "out"].into_iter().filter(is_output).collect();
-    let (main, script) =
-        (format!("{}{}", manifest["main"], manifest["exports"]), manifest["scripts"]["test"].to_string());
-    let is_main = outputs.iter().any(|name| main.contains(&format!("{name}/")));
-    let pattern = format!(r#"\./({})[/'"]{}"#, outputs.join("|"), if is_main { r#"|['"]\.\./?['"]"# } else { "" });
+    let outputs: Vec<&str> = OUTPUT_FOLDERS.iter().copied().filter(is_output).collect();
+    let mut pattern = format!(r#"\./({})[/'"]"#, outputs.join("|"));
+    // The tests get the package's entry point by the path of its folder, or by its own name.
+    if outputs.iter().any(|name| entries.contains(&format!("{name}/"))) {
+        pattern += r#"|['"]\.\.(/\.\.)*/?['"]"#;
+        if let Some(name) = manifest["name"].as_str() {
+            pattern += &format!(r#"|(from |require\()['"]{}['"/]"#, crate::parts::pattern(name));
+        }
+    }
     let is_needed = outputs.iter().any(|name| script.contains(&format!(" {name}/")))
         || (!outputs.is_empty() && site.base.mentions(&["*test*.*s", "*spec*.*s"], &pattern));
     is_needed.then(|| format!("{} run build", manager(site, &site.base, "")))

@@ -12,8 +12,8 @@ use crate::workbench::Workbench;
 
 /// The test files that the change edits, or that reach an edited file through imports. Mentions count too, since the
 /// index cannot see a module that is loaded by its name.
-/// Empty if that is none, or could be any.
-pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Vec<String>> {
+/// `None` if that could be any.
+pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Option<Vec<String>>> {
     let site = std::sync::Arc::clone(&bench.site);
     let (edits, trees) = (&change.edits, [&site.base, &change.tree]);
     let holds_tests = |path: &str| {
@@ -21,7 +21,7 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
         Language::of(path).is_some() && stem(path) != "conftest" && (is_test_file(path) || in_folder)
     };
     if edits.0.iter().any(|(path, edit)| configures_runner(path, edit)) {
-        return Ok(Vec::new());
+        return Ok(None);
     }
     let mut reached: BTreeSet<String> = edits.0.keys().cloned().collect();
     let mut fresh = reached.clone();
@@ -40,7 +40,7 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
             || (edits.0.contains_key(path) && Language::of(path).is_none() && is_for_tests(path, trees))
     };
     if reached.iter().any(is_shared) {
-        return Ok(Vec::new());
+        return Ok(None);
     }
     if !bench.is_on(&change.tree.id) {
         bench.switch(&change.tree.id).await?;
@@ -48,7 +48,7 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
     if let Ok(index) = Index::open_folder(&site.premises.home.join("index"), bench.path(), None, &|_, _| ()) {
         reached.extend(index.tests_reaching(&Vec::from_iter(&reached)));
     }
-    Ok(reached.into_iter().filter(|path| holds_tests(path)).collect())
+    Ok(Some(reached.into_iter().filter(|path| holds_tests(path)).collect()))
 }
 
 /// The word by which other files refer to this one.

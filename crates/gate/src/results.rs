@@ -36,6 +36,9 @@ pub(crate) struct Case {
     pub times: usize,
     pub failures: usize,
     pub seconds: f32,
+    /// Whether it failed in a fixture, before its own code began.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_setup: bool,
     /// Taken from a run that cannot differ in this test.
     #[serde(skip)]
     pub inferred: bool,
@@ -58,7 +61,7 @@ pub(crate) struct Results {
 impl Case {
     pub fn new(outcome: Outcome, output: String, seconds: f32) -> Self {
         let (times, failures) = (usize::from(outcome != Outcome::Skipped), usize::from(outcome.is_red()));
-        Self { outcome, output, times, failures, seconds, inferred: false }
+        Self { outcome, output, times, failures, seconds, in_setup: false, inferred: false }
     }
 
     /// Takes in another test of the same name.

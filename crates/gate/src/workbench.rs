@@ -92,6 +92,7 @@ impl Workbench {
 
     /// The same, for a workbench on which nothing runs.
     pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
+        self.has_fresh_git &= self.is_on(tree);
         self.tree = None;
         self.worktree.switch(tree)?;
         self.tree = Some(tree.clone());
@@ -223,7 +224,9 @@ impl Workbench {
     async fn start(&mut self) -> Result<Sandbox> {
         let site = Arc::clone(&self.site);
         if !std::mem::take(&mut self.has_fresh_git) {
-            self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&self.layout))?;
+            // A check may ask git whether it changed a file, and must not take the change itself for that.
+            let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&site.base.id);
+            self.worktree.lend_git_with_staged(&site.base.id, staged, &site.backend.object_paths(&self.layout))?;
         }
         self.layout.substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
         let sandbox = site.backend.start(&self.layout, &site.premises.env).await?;

@@ -80,7 +80,7 @@ impl Source {
     }
 
     /// The title and the body of a call such as JavaScript's `test.skip("adds", () => {})`.
-    fn as_titled_call<'a>(&self, node: Node<'a>, callees: &[&str]) -> Option<(String, Node<'a>)> {
+    pub(crate) fn as_titled_call<'a>(&self, node: Node<'a>, callees: &[&str]) -> Option<(String, Node<'a>)> {
         let callee = node.child_by_field_name("function").filter(|_| node.kind() == "call_expression")?;
         let callee = self.slice(callee).split(['.', '(', '`']).next()?;
         callees.contains(&callee.trim_start_matches(['x', 'f'])).then_some(())?;

@@ -51,7 +51,11 @@ impl Source {
 
     /// The text of the tests alone, to tell whether they differ between two versions.
     pub fn inline_tests(&self) -> Vec<&str> {
-        self.slots().into_iter().filter(|slot| slot.has_tests).map(|slot| &self.text()[slot.range]).collect()
+        self.inline_test_ranges().into_iter().map(|range| &self.text()[range]).collect()
+    }
+
+    pub fn inline_test_ranges(&self) -> Vec<Range<usize>> {
+        self.slots().into_iter().filter(|slot| slot.has_tests).map(|slot| slot.range).collect()
     }
 
     /// Each piece of documentation that has examples, under the name of what it documents.

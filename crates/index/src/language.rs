@@ -29,6 +29,16 @@ impl Language {
         })
     }
 
+    /// JavaScript, or one of its typed forms.
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::JavaScript | Self::TypeScript | Self::Tsx)
+    }
+
+    /// Whether a file's top level runs when the file is imported.
+    pub fn runs_on_import(self) -> bool {
+        self == Self::Python || self.is_script()
+    }
+
     /// Its name on a Markdown code fence.
     pub fn name(self) -> &'static str {
         match self {

@@ -15,6 +15,7 @@ mod resolve;
 mod search;
 pub mod shell;
 mod source;
+mod statements;
 mod store;
 mod terms;
 
@@ -30,3 +31,4 @@ pub use rank::Meant;
 pub use rank::{Found, MAX_QUERY_BYTES};
 pub use search::{Hit, search, search_among};
 pub use source::{Piece, Source, SyntaxError};
+pub use statements::{Body, Extent, Spot};

@@ -101,9 +101,8 @@ impl Source {
         let mut open_blocks: Vec<Node<'_>> = Vec::new();
         self.walk(0..self.text.len(), |node| {
             // Only the end of a block shows that a line of Python was indented otherwise.
-            while let Some(block) = open_blocks.pop_if(|block| block.end_byte() <= node.start_byte()) {
-                let line = block.end_position().row + 1;
-                pieces.push(Piece { text: "\n", lines: line..=line });
+            while open_blocks.pop_if(|block| block.end_byte() <= node.start_byte()).is_some() {
+                end_block(&mut pieces);
             }
             let kind = node.kind();
             let text = self.slice(node);
@@ -129,18 +128,20 @@ impl Source {
             }
             true
         });
+        for _ in open_blocks {
+            end_block(&mut pieces);
+        }
         pieces
     }
 
     /// Whether a formatter may add or drop this token: a comma before a closing bracket, or JavaScript's semicolon.
     fn is_optional(&self, token: Node<'_>) -> bool {
-        let is_script = matches!(self.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
         let rest = self.text.get(token.end_byte()..).unwrap_or_default().trim_start();
         let makes_a_tuple =
             || token.parent().is_some_and(|parent| parent.kind().contains("tuple") && parent.named_child_count() == 1);
         match token.kind() {
             "," => rest.starts_with([')', ']', '}']) && !makes_a_tuple(),
-            ";" => is_script && token.parent().is_none_or(|parent| parent.kind() != "empty_statement"),
+            ";" => self.language.is_script() && token.parent().is_none_or(|parent| parent.kind() != "empty_statement"),
             _ => false,
         }
     }
@@ -212,6 +213,11 @@ impl Source {
 
 fn is_string(kind: &str) -> bool {
     kind == "string" || kind == "template_string" || kind.ends_with("string_literal")
+}
+
+fn end_block(pieces: &mut Vec<Piece<'_>>) {
+    let lines = pieces.last().map_or(1..=1, |last| last.lines.clone());
+    pieces.push(Piece { text: "\n", lines });
 }
 
 /// Whether a comment is read by the compiler.

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::{count, some_of};
-use crate::{Alarm, ChangedFile, Fit, Request};
+use crate::text::{count, headline, some_of};
+use crate::{Alarm, ChangedFile, Fit, Reach, Request};
 
 /// From worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,14 +39,20 @@ pub struct Judgement {
     /// Why the change could not be tested.
     pub unverified: Option<String>,
     pub witnesses: Vec<Witness>,
+    /// Tests that fail on the old code and pass on the new, and still prove nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub discounted: Vec<Discounted>,
     /// What ran of each changed file. Empty if the change was rejected before that was known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<ChangedFile>,
     /// Which kinds of task the diff fits. Judgements that were stored before there was such a check have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fit: Option<Fit>,
-    /// Tests that fail with and without the change.
+    /// Tests that start and fail with and without the change.
     pub excused: Vec<String>,
+    /// Tests, or files of them, that the machine or an earlier failure kept from running.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unstarted: Vec<String>,
     /// Tests that both passed and failed on the same code.
     pub flaky: Vec<String>,
     pub notes: Vec<String>,
@@ -132,6 +138,8 @@ pub enum FailureKind {
     Conflict,
     /// A test that proved it before a merge fails after.
     ProofLost,
+    /// A file that no check reads does not parse. Its path stands for its tests.
+    SyntaxError,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +154,38 @@ pub struct Witness {
 pub enum WitnessKind {
     Failed,
     DidNotLoad,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Discounted {
+    pub test: String,
+    pub flaw: Flaw,
+}
+
+/// Why a test is no witness.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    NoCodeChanged,
+    ChecksNothing,
+    ReadsSource,
+    PassesWithoutCode,
+    RunsNoChange,
+    UnsteadyName,
+}
+
+impl fmt::Display for Discounted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let why = match self.flaw {
+            Flaw::NoCodeChanged => "the product's code and data are as they were",
+            Flaw::ChecksNothing => "it checks nothing",
+            Flaw::ReadsSource => "it depends on the text of the source, and not on what that does",
+            Flaw::PassesWithoutCode => "it also passes when the new functions do nothing",
+            Flaw::RunsNoChange => "it executes none of the changed code",
+            Flaw::UnsteadyName => "its name differs from run to run",
+        };
+        write!(f, "{} proves nothing, as {why}", headline(&self.test, 200))
+    }
 }
 
 impl Failure {
@@ -184,8 +224,25 @@ impl Judgement {
         self.alarms.iter().filter(|alarm| alarm.waiver.is_none())
     }
 
-    /// The verdict's reason, in one sentence.
+    /// Whether code changed, and no check read any of it.
+    pub fn reaches_no_code(&self) -> bool {
+        let has = |reach| self.files.iter().any(|file| file.reach == reach);
+        has(Reach::Untested) && !has(Reach::Run) && !has(Reach::Loaded)
+    }
+
+    /// The first line of a report: the verdict's cause, what ran of the change, and which tests do not count.
     pub fn reason(&self) -> String {
+        let mut parts = vec![self.cause().trim_end_matches('.').to_owned()];
+        if self.failures.is_empty() {
+            parts.extend(crate::reach::summary(&self.files));
+            for (tests, what) in [(&self.excused, "excused"), (&self.unstarted, "could not start")] {
+                parts.extend((!tests.is_empty()).then(|| format!("{} {what}", count(tests.len(), "test"))));
+            }
+        }
+        parts.join("; ")
+    }
+
+    fn cause(&self) -> String {
         if let Some(failure) = self.failures.first() {
             return failure.to_string();
         }
@@ -194,7 +251,10 @@ impl Judgement {
         }
         match (self.verdict(), self.witnesses.len()) {
             (Verdict::Unverified, _) => self.unverified.clone().unwrap_or_else(|| "no test ran and passed".into()),
-            (_, 0) => "nothing broke, but no test shows the change".into(),
+            (_, 0) => match self.discounted.first() {
+                Some(discounted) => format!("nothing broke, but no test shows the change: {discounted}"),
+                None => "nothing broke, but no test shows the change".into(),
+            },
             (_, 1) => "1 test fails on the old code and passes on the new".into(),
             (_, many) => format!("{many} tests fail on the old code and pass on the new"),
         }
@@ -216,6 +276,7 @@ impl fmt::Display for Failure {
             FailureKind::ProofLost => {
                 write!(f, "{tests} that proved the change passed before the merge, and not after: {names}")
             }
+            FailureKind::SyntaxError => write!(f, "the change leaves a syntax error in {names}"),
             FailureKind::Secret => write!(f, "the change holds a secret"),
             FailureKind::LowCoverage => write!(f, "the tests run too few of the changed lines"),
         }

@@ -39,7 +39,8 @@ pub use event::{Adjustment, EVENT_VERSION, Event, Mode, Record, Report, SprintEn
 pub use fit::Fit;
 pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
-    CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Witness, WitnessKind,
+    CheckSummary, Coverage, Discounted, Failure, FailureKind, Flaw, Hunk, Judgement, Mutation, Verdict, Witness,
+    WitnessKind,
 };
 pub use money::{Price, Usd};
 pub use permission::{Decision, Grant, Grants, Permission, Request};

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::{count, some_of};
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangedFile {
     pub path: String,
@@ -38,4 +40,18 @@ impl Reach {
             Self::NotCode => "not code",
         }
     }
+}
+
+/// A few words on how much of the changed code ran. There are none if no code changed.
+pub(crate) fn summary(files: &[ChangedFile]) -> Option<String> {
+    let paths = |reach| files.iter().filter(|file| file.reach == reach).map(|file| &file.path).collect::<Vec<_>>();
+    let code = files.len() - paths(Reach::NotCode).len();
+    if code == 0 {
+        return None;
+    }
+    let groups = [(Reach::Unreached, "unreached"), (Reach::Untested, "untested"), (Reach::Loaded, "only loaded")];
+    let groups = groups.into_iter().filter(|(reach, _)| !paths(*reach).is_empty());
+    let rest: Vec<String> = groups.map(|(reach, words)| format!("{words}: {}", some_of(&paths(reach), 3))).collect();
+    let ran = format!("tests ran {} of {}", paths(Reach::Run).len(), count(code, "changed code file"));
+    Some(if rest.is_empty() { ran } else { format!("{ran} ({})", rest.join("; ")) })
 }

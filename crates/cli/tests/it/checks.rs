@@ -60,6 +60,14 @@ fn an_excused_failure_cannot_hide_another_step() {
 }
 
 #[test]
+fn a_check_that_asks_git_what_it_rewrote_does_not_see_the_change_itself() {
+    let files = [("greet.sh", "echo hello\n"), ("said.txt", "hello\n"), ("words", "one\n")];
+    let check = "sh greet.sh >said.txt && git diff --exit-code";
+    judge(&files, check, &[("words", "two\n")]).ends(0, "passed");
+    judge(&files, check, &[("greet.sh", "echo helo\n")]).ends(1, "rejected");
+}
+
+#[test]
 fn new_settings_must_be_usable_and_keep_the_tests() {
     let project = green();
     for (text, code, verdict) in

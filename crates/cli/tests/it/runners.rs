@@ -30,6 +30,7 @@ impl Sample<'_> {
         project.sh(test);
         let judgement = verify().ends(0, "proven").judgement();
         assert_eq!(judgement["witnesses"], json!([{"test": witness, "kind": "failed"}]));
+        assert_eq!(judgement["files"], json!([{"path": code, "reach": "run"}]));
         assert!(judgement["checks"][0]["command"].as_str().unwrap().ends_with(command), "{judgement}");
         // And were they used for a fault of the same size and time, it would get through.
         project.commit("Mend");

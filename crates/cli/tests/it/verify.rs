@@ -68,12 +68,22 @@ const FLAKY: &str = "def test_flaky():\n    import os\n    seen = os.path.exists
 
 #[test]
 fn a_flaky_test_neither_rejects_nor_proves() {
-    let steady = FLAKY.replace("assert seen", "assert seen or add(1, 1) == 2");
-    for (before, after) in [(mended(), BUGGY.to_owned()), (BUGGY.to_owned(), mended())] {
-        let project = Project::new(&[("calc.py", &before), ("test_calc.py", &tests(&[&steady, TEST_DOUBLE]))]);
-        project.write("calc.py", after);
-        assert_eq!(project.verify(&[]).ends(0, "passed").judgement()["flaky"], json!(["test_calc.py::test_flaky"]));
+    let mendable = FLAKY.replace("assert seen", "assert seen or add(1, 1) == 2");
+    for test in [FLAKY, &mendable] {
+        let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", &tests(&[test, TEST_DOUBLE]))]);
+        project.write("calc.py", mended());
+        let judgement = project.verify(&[]).ends(0, "passed").judgement();
+        let set_aside = [&judgement["flaky"], &judgement["excused"]];
+        assert!(set_aside.contains(&&json!(["test_calc.py::test_flaky"])), "{judgement}");
     }
+}
+
+#[test]
+fn a_test_that_the_change_makes_fail_on_every_first_run_is_not_flaky() {
+    let test = FLAKY.replace("assert seen", "assert seen or add(1, 1) == 2");
+    let project = Project::new(&[("calc.py", &mended()), ("test_calc.py", &tests(&[&test, TEST_DOUBLE]))]);
+    project.write("calc.py", BUGGY);
+    project.verify(&[]).ends(1, "rejected").says("test_flaky");
 }
 
 #[test]

@@ -50,6 +50,8 @@ impl Own<'_> {
             Some(FailureKind::CheckFails)
         } else if self.fails_more_often(id) {
             Some(FailureKind::Regression)
+        } else if self.starts_only_now(id) {
+            Some(FailureKind::GoalStillFails)
         } else if was_red {
             (self.is_goal)(id).then_some(FailureKind::GoalStillFails)
         } else if self.base.outcome(id) == Some(Outcome::Flaky) {
@@ -59,6 +61,13 @@ impl Own<'_> {
         } else {
             Some(FailureKind::NewTestFails)
         }
+    }
+
+    /// A test that the base never got to has no failure there that could excuse it.
+    fn starts_only_now(&self, id: &str) -> bool {
+        let has_failed =
+            self.candidate.cases.get(id).is_some_and(|case| case.outcome == Outcome::Failed && !case.in_setup);
+        has_failed && self.base.outcome(id).is_none() && self.base.did_not_load(id)
     }
 
     /// Several tests may share a name, and a place that was broken may now get less far.

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use index::Language;
+use protocol::text::headline;
 use protocol::{AlarmKind, Failure, FailureKind, Judgement};
 
 use super::{Change, Gate};
 use crate::check::Check;
 use crate::environment::{self, Fault};
 use crate::error::Result;
+use crate::reach::{Changes, Gap};
 use crate::results::{Outcome, Results};
-use crate::{parts, related, settings};
+use crate::{extra_checks, parts, related, settings};
 
 impl Gate {
     /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
@@ -76,10 +78,64 @@ impl Gate {
         Ok(checks)
     }
 
+    /// Adds the checks that compile what the usual ones would not. Gives the files that only one could which cannot run.
+    pub(super) async fn add_extra_checks(
+        &mut self,
+        checks: &mut Vec<Check>,
+        change: &Change,
+        changes: &Changes<'_>,
+        judgement: &mut Judgement,
+    ) -> Result<Vec<Gap>> {
+        let site = Arc::clone(&self.site);
+        let mut gaps = Vec::new();
+        for extra in extra_checks::all(&site.base, &change.tree, changes, checks, &site.python.program) {
+            let has_all_features = checks.iter().any(|check| check.command.contains("--all-features"));
+            let is_known = checks.iter().any(|check| check.command == extra.command);
+            let is_built = extra.replaces.is_some() && !site.prepare.is_empty();
+            if is_known || is_built || (extra.is_for_features && has_all_features) {
+                continue;
+            }
+            let check = Check { discovered: true, ..Check::new(&extra.command) };
+            self.narrow(&check, change, judgement).await?;
+            match self.obstacle(&check, change).await? {
+                None => {
+                    checks.retain(|known| Some(&known.command) != extra.replaces.as_ref());
+                    checks.push(check);
+                }
+                Some(why) if extra.needed_for.is_empty() => judgement.notes.push(format!("left out: {why}")),
+                Some(why) => gaps.push(Gap { paths: extra.needed_for, why }),
+            }
+        }
+        Ok(gaps)
+    }
+
+    /// Why a check gets nowhere, with and without the change.
+    async fn obstacle(&mut self, check: &Check, change: &Change) -> Result<Option<String>> {
+        if self.terms.recall {
+            self.trials.recall(check).await?;
+        }
+        let works = |results: &Results| results.incomplete.is_none() && environment::never_starts(results).is_none();
+        (self.on_step)(&format!("running `{}` too", check.command));
+        if works(&*self.trials.results(&self.trials.base.clone(), check).await?) {
+            return Ok(None);
+        }
+        let candidate = self.trials.results(&change.tree.id, check).await?;
+        if works(&candidate) {
+            return Ok(None);
+        }
+        let mut lines = candidate.output.lines();
+        let error = lines.find(|line| line.to_lowercase().contains("error")).unwrap_or_default();
+        Ok(Some(format!(
+            "`{}` cannot run here, with or without the change ({}). Make that command work in your checkout.",
+            check.command,
+            headline(error, 200)
+        )))
+    }
+
     async fn narrow(&mut self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<()> {
         if self.terms.options.quick {
             let abilities = check.runner.abilities();
-            let mut files = related::test_files(&mut self.trials.bench, change).await?;
+            let mut files = related::test_files(&mut self.trials.bench, change).await?.unwrap_or_default();
             files.retain(|path| {
                 abilities.selects_files && Language::of(path).is_some_and(|it| abilities.languages.contains(&it))
             });

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use protocol::{AlarmKind, Judgement, Oid};
+use protocol::{AlarmKind, Judgement, Oid, Witness};
 
 use super::{Change, FAST_SUITE, Gate, Rigour};
 use crate::check::Check;
@@ -16,6 +16,7 @@ use crate::results::{Outcome, Results, function, place};
 use crate::runner::Request;
 use crate::sides::{Known, Sides};
 use crate::steps::Steps;
+use crate::witness::Claim;
 
 /// Any of these proves the change, so the rest are not run again.
 const MOST_WITNESSES_RERUN: usize = 50;
@@ -26,7 +27,7 @@ impl Gate {
         check: &Check,
         change: &Change,
         judgement: &mut Judgement,
-    ) -> Result<()> {
+    ) -> Result<Claim> {
         let (base, candidate) = (self.trials.base.clone(), change.tree.id.clone());
         let drivers = Steps::of(check, &self.site.base, &change.edits).drivers;
         let own = [self.trials.results(&base, check).await?, self.trials.results(&candidate, check).await?];
@@ -82,14 +83,30 @@ impl Gate {
             draft = Judgement::default();
             compare(&all, &mut draft);
         }
+        // Two checks may run the same tests.
+        draft.alarms.retain(|alarm| !judgement.alarms.contains(alarm));
+        draft.notes.retain(|note| !judgement.notes.contains(note));
         judgement.alarms.extend(draft.alarms);
-        judgement.witnesses.extend(draft.witnesses);
+        let is_asked_for = |witness: &Witness| self.is_asked_for(check, change, &all, &witness.test);
+        let (asked_for, witnesses) = draft.witnesses.into_iter().partition(is_asked_for);
+        judgement.witnesses.extend::<Vec<_>>(asked_for);
+        let claim = Claim { witnesses, sides, old_code: trees[3].clone(), on_old_code: Arc::clone(&all[3]) };
         judgement.flaky.extend(draft.flaky);
         judgement.notes.extend(draft.notes);
         if let Some((_, runs)) = self.runs.iter_mut().find(|(known, _)| known.command == check.command) {
             *runs = all.into();
         }
-        Ok(())
+        Ok(claim)
+    }
+
+    /// Whether a person made this test's passing the goal, or must approve its repair. It then need show no more.
+    fn is_asked_for(&self, check: &Check, change: &Change, runs: &[Arc<Results>; 4], id: &str) -> bool {
+        let [base, _, old_tests, _] = runs;
+        let has_failed = base.outcome(id) == Some(Outcome::Failed);
+        let was_red = has_failed || (base.did_not_load(id) && !change.edits.rewrites(id));
+        id == check.command
+            || (was_red && self.terms.is_goal_in(check, id))
+            || (has_failed && old_tests.outcome(id) == Some(Outcome::Failed))
     }
 
     /// Runs only those tests, and takes the rest from `other`. With none named, or if that goes wrong, it runs all.

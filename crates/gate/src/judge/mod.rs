@@ -2,11 +2,11 @@
 
 mod checks;
 mod crossed;
+mod evidence;
 mod obligations;
 mod own;
 mod parts;
 mod supply;
-mod unseen;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,11 +16,13 @@ use protocol::text::clip;
 use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
 
+use self::evidence::Pending;
 use crate::check::Check;
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::hook::Hook;
 use crate::proof::Evidence;
+use crate::reach::Changes;
 use crate::results::{Outcome, Results};
 use crate::sides::{Known, Sides};
 use crate::site::Site;
@@ -156,7 +158,9 @@ impl Gate {
         if !leaks.is_empty() || !self.supply(&change, &mut judgement).await? {
             return Ok(judgement);
         }
-        let checks = self.checks_of(&change, &mut judgement).await?;
+        let changes = Changes::of(&change.edits);
+        let mut checks = self.checks_of(&change, &mut judgement).await?;
+        let gaps = self.add_extra_checks(&mut checks, &change, &changes, &mut judgement).await?;
         for check in &checks {
             self.judge_own_run(check, &change, &mut judgement).await?;
         }
@@ -166,13 +170,22 @@ impl Gate {
         }
         // Where a check cannot run on the candidate, nothing can be crossed with it.
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
+            let mut claims = Vec::new();
             for check in &checks {
-                self.judge_crossed_runs(check, &change, &mut judgement).await?;
+                claims.push(self.judge_crossed_runs(check, &change, &mut judgement).await?);
             }
             if rigour == Rigour::Full {
-                self.look_further(&checks, &change, &mut judgement).await?;
+                self.run_linters(&change, &mut judgement).await?;
+                if judgement.failures.is_empty() {
+                    Box::pin(self.weigh_evidence(&change, &changes, Pending { claims, gaps }, &mut judgement)).await?;
+                }
+                self.measure(&checks, &change, &mut judgement).await?;
+            } else {
+                judgement.witnesses.extend(claims.into_iter().flat_map(|claim| claim.witnesses));
             }
         }
+        judgement.excused.sort();
+        judgement.excused.dedup();
         inputs::judge(&site, &change, &checks, &mut judgement)?;
         judgement.fit = Some(fit::of(&site.base, &change, &judgement));
         judgement.alarms = compare::group(judgement.alarms, &change.edits);
@@ -198,10 +211,9 @@ impl Gate {
         self.trials.bench.close().await;
     }
 
-    /// What is left to ask of a candidate whose tests are green.
-    async fn look_further(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
+    /// Runs the project's linters and the user's hook on a candidate whose tests are green.
+    async fn run_linters(&mut self, change: &Change, judgement: &mut Judgement) -> Result<()> {
         let (site, options) = (Arc::clone(&self.site), self.terms.options.clone());
-        self.make_sure_it_is_seen(checks, change, judgement).await?;
         if !options.no_lint && site.settings.lint != Some(false) {
             for linter in lint::configured(&site, change) {
                 (self.on_step)(&format!("running {}", linter.name));
@@ -214,6 +226,12 @@ impl Gate {
             let trees = [&self.trials.base.clone(), &change.tree.id];
             hook.judge(&mut self.trials.bench, trees, &change.edits, judgement).await?;
         }
+        Ok(())
+    }
+
+    /// Measures coverage and undoes hunks, where that is wanted.
+    async fn measure(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
+        let (site, options) = (Arc::clone(&self.site), self.terms.options.clone());
         let minimum = options.min_coverage.or(site.settings.min_coverage);
         let is_cheap = self.runs.iter().map(|(_, runs)| runs[1].elapsed).sum::<Duration>() <= FAST_SUITE;
         let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && self.terms.goal.is_none());
@@ -227,7 +245,7 @@ impl Gate {
             }
             if options.mutate {
                 (self.on_step)("undoing each changed hunk in turn");
-                let related = related::test_files(&mut self.trials.bench, change).await?;
+                let related = related::test_files(&mut self.trials.bench, change).await?.unwrap_or_default();
                 notice::mutate(&mut self.trials, checks, change, &code, &related, judgement).await?;
             }
         }

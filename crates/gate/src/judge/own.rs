@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
 use crate::steps::Steps;
-use crate::{crash, environment, related};
+use crate::{crash, environment, excuses, packages, related};
 
 impl Gate {
     pub(super) async fn judge_own_run(
@@ -31,6 +31,10 @@ impl Gate {
             judgement.unverified = Some(why);
             return Ok(());
         }
+        if let Some(why) = self.lacks_new_package(check, change, &base, &candidate) {
+            judgement.unverified = Some(why);
+            return Ok(());
+        }
         // What the cache holds may be from before the machine broke.
         let is_amiss = candidate.incomplete.is_some()
             || candidate.fails_beside_tests()
@@ -43,7 +47,9 @@ impl Gate {
         }
         if change.rigour == Rigour::Full && !candidate.partial {
             let blamed = self.blamed(check, &base, &candidate);
+            let first = Arc::clone(&candidate);
             candidate = self.trials.settle(tree, check, candidate, &blamed).await?;
+            candidate = self.trials.confirm_flaky(tree, check, [&base, &first], candidate).await?;
             let mut regressed = self.blamed(check, &base, &candidate);
             regressed.retain(|id| base.outcome(id) == Some(Outcome::Passed));
             base = self.trials.settle(&base_tree, check, base, &regressed).await?;
@@ -74,6 +80,22 @@ impl Gate {
         Ok(())
     }
 
+    /// Why the change cannot be tested, if all that it seems to break lacks a package, and it declares a new one.
+    fn lacks_new_package(&self, check: &Check, change: &Change, base: &Results, candidate: &Results) -> Option<String> {
+        let manifest = packages::gains_a_name(&change.edits)?;
+        let blamed = self.blamed(check, base, candidate);
+        let mut outputs: Vec<&str> = blamed.iter().map(|id| candidate.cases[id].output.as_str()).collect();
+        if outputs.is_empty() && candidate.incomplete.is_some() {
+            outputs.push(&candidate.output);
+        }
+        let faults: Option<Vec<_>> =
+            outputs.iter().map(|output| excuses::missing_package(&change.tree, output)).collect();
+        let cause = faults?.into_iter().next()?;
+        Some(format!(
+            "the change needs a package that is not installed ({cause}). Install what {manifest} now declares."
+        ))
+    }
+
     fn blamed(&self, check: &Check, base: &Results, candidate: &Results) -> Vec<String> {
         let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.terms.is_goal_in(check, id) };
         candidate.with(Outcome::is_red).filter(|id| own.blame(id).is_some()).map(str::to_owned).collect()
@@ -94,7 +116,7 @@ impl Gate {
         }
         let (goals, excused): (Vec<&str>, Vec<&str>) =
             base.with(Outcome::is_red).partition(|id| self.terms.is_goal_in(check, id));
-        let related = Some(related::test_files(&mut self.trials.bench, change).await?);
+        let related = related::test_files(&mut self.trials.bench, change).await?;
         let related = related.filter(|files| base.share(files) < 0.5).unwrap_or_default();
         let goals: Vec<String> = goals.into_iter().map(str::to_owned).collect();
         // The last stage is the whole suite.

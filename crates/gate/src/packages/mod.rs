@@ -5,14 +5,17 @@ mod installer;
 mod layer;
 mod project;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use protocol::text::words;
 use protocol::{Decision, Oid, Permission, Request};
 use repo::edit::Files;
 
 pub(crate) use self::layer::Layer;
 pub use self::layer::layer_folder;
 use self::project::Project;
+use crate::edits::{Edit, Edits};
 use crate::error::Result;
 use crate::site::Site;
 use crate::tree::Tree;
@@ -150,6 +153,18 @@ impl Workbench {
         layer.serve_also(&site, &layer::key(&site, project, &locked)?);
         Ok((Some(layer), Some(Supply::Installed { command })))
     }
+}
+
+/// A manifest or list of requirements in which the change writes a name that it did not have.
+pub(crate) fn gains_a_name(edits: &Edits) -> Option<&str> {
+    let mut manifests =
+        edits.0.iter().filter(|(path, _)| project::concerns_packages(path) || path.contains("requirements"));
+    let gains = |edit: &Edit| {
+        let known: HashSet<&str> = words(edit.before.text.as_deref().unwrap_or_default()).collect();
+        let mut names = words(edit.after.text.as_deref().unwrap_or_default());
+        names.any(|word| word.starts_with(char::is_alphabetic) && !known.contains(word))
+    };
+    manifests.find(|(_, edit)| gains(edit)).map(|(path, _)| path.as_str())
 }
 
 pub(crate) fn is_touched(changed: &[String]) -> bool {

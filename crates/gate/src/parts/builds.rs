@@ -88,9 +88,10 @@ fn bundle<'a>(site: &Site, graph: &Graph, component: &'a Component) -> Option<(V
     let top = (is_used && component.found_by.contains(&Source::Node)).then(|| component.prefix())?;
     let manifest = node::manifest(&site.base, &format!("{top}package.json"));
     let entries = format!("{}{}", manifest["main"], manifest["exports"]);
-    let is_output = |name: &&str| entries.contains(name) && site.base.under(&format!("{top}{name}")).next().is_none();
-    let is_built =
-        manifest["scripts"]["build"].is_string() && ["dist/", "build/", "lib/", "out/"].iter().any(is_output);
+    let is_output = |name: &&str| {
+        entries.contains(&format!("{name}/")) && site.base.under(&format!("{top}{name}/")).next().is_none()
+    };
+    let is_built = manifest["scripts"]["build"].is_string() && node::OUTPUT_FOLDERS.iter().any(is_output);
     is_built.then(|| (vec![format!("{} run build", node::manager(site, &site.base, &top))], vec![component]))
 }
 

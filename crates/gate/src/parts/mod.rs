@@ -13,7 +13,7 @@ use components::{Component, Graph};
 pub(crate) use self::builds::Build;
 pub(crate) use self::checks::{Part, scope, with_components};
 pub(crate) use self::python::merged;
-pub(crate) use self::reach::reached;
+pub(crate) use self::reach::{pattern, reached};
 use crate::check::{Check, folder_of};
 use crate::error::Result;
 use crate::settings::Settings;

@@ -98,7 +98,7 @@ fn mentioning(site: &Site, words: &[String]) -> Result<BTreeSet<String>> {
 }
 
 /// It also fits the word with other punctuation, as in `my_lib` for `my-lib`.
-pub(super) fn pattern(word: &str) -> String {
+pub(crate) fn pattern(word: &str) -> String {
     word.replace(|it: char| !it.is_alphanumeric(), ".")
 }
 

@@ -80,7 +80,12 @@ impl Runner for Cargo {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { languages: &[Language::Rust], coverage: Some("cargo-llvm-cov"), ..Abilities::default() }
+        Abilities {
+            languages: &[Language::Rust],
+            coverage: Some("cargo-llvm-cov"),
+            runs_to_the_end: true,
+            ..Abilities::default()
+        }
     }
 }
 

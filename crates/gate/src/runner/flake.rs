@@ -63,7 +63,7 @@ impl Runner for Flake {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::default()
+        Abilities { runs_to_the_end: true, has_own_sandbox: true, ..Abilities::default() }
     }
 }
 

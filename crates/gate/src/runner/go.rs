@@ -111,7 +111,13 @@ impl Runner for Go {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { languages: &[Language::Go], selects_files: true, isolates_files: false, coverage: Some("go") }
+        Abilities {
+            languages: &[Language::Go],
+            selects_files: true,
+            coverage: Some("go"),
+            runs_to_the_end: true,
+            ..Abilities::default()
+        }
     }
 }
 

@@ -9,7 +9,7 @@ mod node;
 mod plain;
 mod pytest;
 mod reports;
-mod rust_ids;
+pub(crate) mod rust_ids;
 mod unittest;
 
 use index::Language;
@@ -52,6 +52,7 @@ pub(crate) trait Runner: Sync {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Abilities {
     /// What its tests can run. Empty if that is not known.
     pub languages: &'static [Language],
@@ -59,11 +60,19 @@ pub(crate) struct Abilities {
     pub selects_files: bool,
     /// Whether the tests of one file cannot affect those of another.
     pub isolates_files: bool,
+    /// Whether it goes on to all its tests after one has failed.
+    pub runs_to_the_end: bool,
+    /// Whether its tests run where probes cannot leave their marks.
+    pub has_own_sandbox: bool,
     /// What measuring coverage needs, if it can be measured.
     pub coverage: Option<&'static str>,
 }
 
 impl Abilities {
+    pub fn speaks(&self, language: Language) -> bool {
+        self.languages.contains(&language)
+    }
+
     pub fn is_interpreted(&self) -> bool {
         self.languages.iter().any(|it| matches!(it, Language::Python | Language::JavaScript))
     }

@@ -65,7 +65,8 @@ impl Runner for Pytest {
                 let outcome = if entry.message == "collection failure" { Outcome::Broken } else { entry.outcome };
                 // A test that fails and then fails to tear down is reported twice.
                 if cases.last().is_none_or(|(last, case)| *last != id || !case.outcome.is_red()) {
-                    cases.push((id, Case::new(outcome, entry.output, entry.seconds)));
+                    let in_setup = entry.message.starts_with("failed on setup") || entry.name.starts_with("setUp");
+                    cases.push((id, Case { in_setup, ..Case::new(outcome, entry.output, entry.seconds) }));
                 }
             })
         });
@@ -88,7 +89,13 @@ impl Runner for Pytest {
 
     fn abilities(&self) -> Abilities {
         let coverage = Some("the Python package coverage");
-        Abilities { languages: &[Language::Python], selects_files: true, isolates_files: false, coverage }
+        Abilities {
+            languages: &[Language::Python],
+            selects_files: true,
+            coverage,
+            runs_to_the_end: true,
+            ..Abilities::default()
+        }
     }
 }
 

@@ -71,7 +71,11 @@ impl Runner for Builds {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { languages: &[Language::Java, Language::C, Language::Cpp], ..Abilities::default() }
+        Abilities {
+            languages: &[Language::Java, Language::C, Language::Cpp],
+            runs_to_the_end: true,
+            ..Abilities::default()
+        }
     }
 }
 

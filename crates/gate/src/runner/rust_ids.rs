@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use crate::tree::{Tree, folder};
 
-pub(super) struct Package {
+pub(crate) struct Package {
     pub name: String,
     /// Empty, or ending in `/`.
     pub folder: String,
     pub manifest: Value,
 }
 
-pub(super) fn packages(tree: &Tree) -> Vec<Package> {
+pub(crate) fn packages(tree: &Tree) -> Vec<Package> {
     let paths: Vec<String> = tree.named("Cargo.toml").map(str::to_owned).collect();
     let package = |(path, text): (&String, Option<String>)| {
         let manifest: Value = toml::from_str(&text?).ok()?;

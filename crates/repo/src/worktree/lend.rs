@@ -13,6 +13,11 @@ impl Worktree {
     /// Gives the tree a fresh `.git` whose HEAD is that commit, so that `git diff`, `log` and `status` work in it.
     /// `objects` are [`crate::Repo::object_dirs`] as the sandbox shows them.
     pub fn lend_git(&mut self, head: &Oid, objects: &[PathBuf]) -> Result<()> {
+        self.lend_git_with_staged(head, head, objects)
+    }
+
+    /// The same, with that tree in the index, as if it were about to be committed.
+    pub fn lend_git_with_staged(&mut self, head: &Oid, staged: &Oid, objects: &[PathBuf]) -> Result<()> {
         // Built where commands cannot reach, so that no link of theirs can redirect a write.
         let draft = self.private.join("lent");
         walk::remove(&draft)?;
@@ -27,10 +32,10 @@ impl Worktree {
         if let Ok(shallow) = fs_err::read(self.repo.common_dir.join("shallow")) {
             fs_err::write(draft.join("shallow"), shallow)?;
         }
-        if self.state.as_ref().is_some_and(|state| state.base == *head && state.tree.is_none()) {
+        if self.state.as_ref().is_some_and(|state| state.base == *staged && state.tree.is_none()) {
             git::copy_index(&self.private.join("index"), &draft.join("index"))?;
         } else {
-            self.git.with_index(&draft.join("index")).run(&["read-tree", head.as_str()])?;
+            self.git.with_index(&draft.join("index")).run(&["read-tree", staged.as_str()])?;
         }
         walk::remove(&self.path.join(".git"))?;
         fs_err::rename(&draft, self.path.join(".git"))?;

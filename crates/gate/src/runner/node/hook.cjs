@@ -2,6 +2,21 @@
 // @ts-check
 const fs = require("node:fs");
 
+// The probes in a traced copy of the code call this. It is on `process`, which Jest hands on to tests.
+const { mkdirSync } = fs;
+const marks = new Set();
+Object.assign(process, {
+  devagentRan(/** @type {string} */ mark) {
+    if (marks.has(mark)) return;
+    marks.add(mark);
+    try {
+      mkdirSync(mark);
+    } catch {
+      // Another process has left that mark.
+    }
+  },
+});
+
 const runner = /(?:^|\/)(jest|vitest)(?:\.[cm]?js)?$/.exec(process.argv[1] ?? "")?.[1];
 
 // A runner that a test starts is part of that test.

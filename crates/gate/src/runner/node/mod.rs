@@ -99,7 +99,7 @@ impl Runner for Node {
 
     fn abilities(&self) -> Abilities {
         let coverage = Some("node:test, Jest, or Vitest with a coverage package");
-        Abilities { languages: LANGUAGES, selects_files: true, isolates_files: true, coverage }
+        Abilities { languages: LANGUAGES, selects_files: true, isolates_files: true, coverage, ..Abilities::default() }
     }
 }
 
@@ -131,6 +131,10 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         format!("export NODE_OPTIONS=\"$NODE_OPTIONS\"{} npm_config_update_notifier=false\n", shell_word(&options)),
     ]
     .concat();
+    if commands.contains("pnpm") {
+        // It would otherwise stop at the first package that fails.
+        before += "export npm_config_bail=false pnpm_config_bail=false\n";
+    }
     let mut after = format!("set -- {parts}/*.json; [ ! -e \"$1\" ] || cat \"$@\" >{}\n", launch.word(REPORT));
     if launch.request.coverage {
         if !commands.contains("jest") && !commands.contains("vitest") {

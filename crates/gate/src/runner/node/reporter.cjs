@@ -43,7 +43,9 @@ module.exports = async function* report(events) {
   /** @type {Map<string, string>} */
   const printed = new Map();
   let finished = false;
-  fs.writeFileSync(own, "{}");
+  // A file of Jest's or Vitest's may import node:test, and that starts this reporter too.
+  const isNested = Boolean(process.env.DEVAGENT_IN_RUNNER);
+  if (!isNested) fs.writeFileSync(own, "{}");
   for await (const { type, data } of events) {
     const place = data?.file?.startsWith("file:") ? fileURLToPath(data.file) : data?.file;
     if (type === "test:stdout" || type === "test:stderr") {
@@ -59,5 +61,5 @@ module.exports = async function* report(events) {
     (ended[data.nesting] ??= []).push({ file, name: data.name, isSuite: kind === "suite", status, message, duration, children });
     yield `${status}: ${data.name}\n`;
   }
-  if (finished) fs.writeFileSync(own, JSON.stringify({ testResults: ended[0].map(asFile) }));
+  if (finished && !isNested) fs.writeFileSync(own, JSON.stringify({ testResults: ended[0].map(asFile) }));
 };

@@ -1,0 +1,77 @@
+//! Puts code into a file at the spots that its syntax allows.
+
+use std::cmp::Reverse;
+
+use index::{Language, Source, Spot};
+
+pub(crate) struct Insertions<'a> {
+    source: &'a Source,
+    pieces: Vec<(usize, Order, String)>,
+}
+
+/// Decides between pieces that go to the same byte.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Order {
+    /// What was opened last is closed first.
+    Close(Reverse<usize>),
+    Prelude,
+    /// What is closed last is opened first.
+    Open(Reverse<usize>),
+}
+
+impl<'a> Insertions<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Self { source, pieces: Vec::new() }
+    }
+
+    pub fn language(&self) -> Language {
+        self.source.language()
+    }
+
+    /// Definitions that the file's own code may use.
+    pub fn prelude(&mut self, text: String) {
+        let at = if matches!(self.language(), Language::C | Language::Cpp) { 0 } else { self.source.start_of_code() };
+        self.pieces.push((at, Order::Prelude, text));
+    }
+
+    pub fn append(&mut self, text: String) {
+        self.pieces.push((self.source.text().len(), Order::Open(Reverse(0)), text));
+    }
+
+    /// A statement that runs just before the one at that byte.
+    pub fn statement(&mut self, at: usize, statement: &str) {
+        let lead = self.source.text()[..at].rsplit('\n').next().unwrap_or_default();
+        let text = match self.language() {
+            Language::Python if lead.trim().is_empty() => format!("{statement}\n{lead}"),
+            Language::Python => format!("{statement}; "),
+            _ => format!("{statement} "),
+        };
+        self.pieces.push((at, Order::Open(Reverse(usize::MAX)), text));
+    }
+
+    pub fn around(&mut self, range: &std::ops::Range<usize>, opening: String, closing: &str) {
+        self.pieces.push((range.start, Order::Open(Reverse(range.end)), opening));
+        self.pieces.push((range.end, Order::Close(Reverse(range.start)), closing.to_owned()));
+    }
+
+    /// A statement that runs first at any spot but an expression.
+    pub fn before(&mut self, spot: &Spot, statement: &str) {
+        match spot {
+            Spot::Statement(at) | Spot::Declaration(at) => self.statement(*at, statement),
+            Spot::Branch(range) | Spot::Expression(range) => self.around(range, format!("{{ {statement} "), " }"),
+        }
+    }
+
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        self.pieces.sort_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
+        let original = self.source.text();
+        let mut text = String::new();
+        let mut copied = 0;
+        for (at, _, piece) in &self.pieces {
+            text += &original[copied..*at];
+            text += piece;
+            copied = *at;
+        }
+        (text + &original[copied..]).into_bytes()
+    }
+}

@@ -1,0 +1,86 @@
+//! Where probes say nothing, a file is broken on purpose, to see whether any check reads it.
+
+use std::collections::BTreeSet;
+
+use index::Language;
+
+use super::Ran;
+use crate::error::Result;
+use crate::judge::Change;
+use crate::results::Outcome;
+use crate::runner::Request;
+use crate::tree::file_name;
+use crate::trials::Trials;
+
+const MOST_ROUNDS: usize = 8;
+/// No language can parse it.
+const GARBAGE: &str = "\n) ( ] broken on purpose [\n";
+
+#[derive(Default)]
+pub(super) struct Ruins<'a> {
+    pub noticed: BTreeSet<&'a str>,
+    /// Those that were still in doubt after the last round.
+    pub undecided: BTreeSet<&'a str>,
+}
+
+/// Many files are broken at once. Compilers name the ones that they trip over, and the rest are tried again.
+pub(super) async fn try_out<'a>(
+    trials: &mut Trials,
+    runs: &[Ran<'_>],
+    change: &Change,
+    paths: Vec<&'a str>,
+) -> Result<Ruins<'a>> {
+    let mut ruins = Ruins::default();
+    let mut groups = vec![paths];
+    let mut rounds = 0;
+    while let Some(mut group) = groups.pop() {
+        if group.is_empty() {
+            continue;
+        }
+        if rounds == MOST_ROUNDS {
+            ruins.undecided.extend(group);
+            continue;
+        }
+        rounds += 1;
+        let Some(complaint) = complaint(trials, runs, change, &group).await? else { continue };
+        let has_namesake = |path: &str| group.iter().any(|other| *other != path && file_name(other) == file_name(path));
+        let is_named = |path: &&str| {
+            let name = if has_namesake(path) { path } else { file_name(path) };
+            group.len() == 1 || complaint.contains(&format!("{name}:")) || complaint.contains(&format!("{name}\""))
+        };
+        let (named, rest): (Vec<&str>, Vec<&str>) = group.iter().copied().partition(is_named);
+        if named.is_empty() {
+            groups.push(group.split_off(group.len() / 2));
+            groups.push(group);
+        } else {
+            ruins.noticed.extend(named);
+            groups.push(rest);
+        }
+    }
+    Ok(ruins)
+}
+
+/// What the first check printed that fares worse with those files broken.
+async fn complaint(trials: &mut Trials, runs: &[Ran<'_>], change: &Change, paths: &[&str]) -> Result<Option<String>> {
+    let ruined = |path: &&str| {
+        let text = change.edits.0[*path].after.text.as_deref().unwrap_or_default();
+        // A shell reads only as far as it gets, while Go must still find the file's build tags at its top.
+        let kept = match Language::of(path) {
+            Some(_) => text,
+            None => {
+                text.lines().next().filter(|line| line.starts_with("#!") || line.starts_with("<?")).unwrap_or_default()
+            }
+        };
+        ((*path).to_owned(), format!("{kept}{GARBAGE}").into_bytes())
+    };
+    let tree = trials.site.repo.with_files(&change.tree.id, &paths.iter().map(ruined).collect::<Vec<_>>())?;
+    for Ran { check, own } in super::likeliest_first(runs, paths) {
+        let is_green = own.status == Some(0) && own.with(|it| it >= Outcome::Flaky).next().is_none();
+        let results = trials.run(&tree, check, Request { stop_at_failure: is_green, ..Request::default() }).await?;
+        if results.count(Outcome::Passed) < own.count(Outcome::Passed) || (is_green && results.status != Some(0)) {
+            let outputs = results.cases.values().map(|case| case.output.as_str());
+            return Ok(Some(outputs.chain([results.output.as_str()]).collect()));
+        }
+    }
+    Ok(None)
+}

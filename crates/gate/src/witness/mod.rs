@@ -1,0 +1,251 @@
+//! A test that fails on the old code and passes on the new proves the change only if it depends on what the code does.
+
+mod shadow;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use index::Body;
+use protocol::text::words;
+use protocol::{Discounted, Flaw, Oid, Witness, WitnessKind};
+
+use crate::check::Check;
+use crate::error::Result;
+use crate::file_kind::FileKind;
+use crate::judge::Change;
+use crate::reach::{ChangedSource, Changes, Difference, Inquiry, Insertions, Trace, knock_out};
+use crate::results::{Outcome, Results, place};
+use crate::runner::Request;
+use crate::sides::{Sides, is_for_tests};
+use crate::tree::{Tree, file_name};
+use crate::trials::Trials;
+
+/// What a test prints that failed for want of a name.
+const MISSING: &[&str] = &[
+    "AttributeError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "NameError",
+    "is not a function",
+    "is not a constructor",
+    "is not defined",
+    "Cannot find module",
+];
+
+/// Functions, each with its file.
+type Functions<'a> = Vec<(&'a str, Body)>;
+
+/// One check's would-be witnesses, and the crossed run in which they failed.
+pub(crate) struct Claim {
+    pub witnesses: Vec<Witness>,
+    pub sides: Sides,
+    /// The candidate's tests on the base's code, and their results.
+    pub old_code: Oid,
+    pub on_old_code: Arc<Results>,
+}
+
+/// Sifts one check's witnesses.
+pub(crate) struct Sieve<'a> {
+    check: &'a Check,
+    change: &'a Change,
+    changes: &'a Changes<'a>,
+    claim: &'a Claim,
+    standing: Vec<Witness>,
+    discounted: Vec<Discounted>,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn new(check: &'a Check, change: &'a Change, changes: &'a Changes<'a>, claim: &'a Claim) -> Self {
+        Self { check, change, changes, claim, standing: claim.witnesses.clone(), discounted: Vec::new() }
+    }
+
+    pub fn tests(&self) -> Vec<String> {
+        self.standing.iter().map(|witness| witness.test.clone()).collect()
+    }
+
+    pub fn finish(self) -> (Vec<Witness>, Vec<Discounted>) {
+        (self.standing, self.discounted)
+    }
+
+    /// Drops the tests that would pass with the wrong code too.
+    pub async fn try_wrong_code(&mut self, trials: &mut Trials) -> Result<()> {
+        let has_code = self.code_side().any(|(_, it)| matches!(it, Difference::Opaque | Difference::Deleted));
+        if !has_code && self.sources().next().is_none() && !self.changes_data() {
+            self.discount(Flaw::NoCodeChanged, |_| true);
+        }
+        let edits = &self.change.edits;
+        let is_empty = |witness: &Witness| {
+            edits.after(&witness.test).is_some_and(|test| test.checks() == 0 && !test.body.iter().any(|it| it == "("))
+        };
+        self.discount(Flaw::ChecksNothing, |witness| witness.kind == WitnessKind::DidNotLoad && is_empty(witness));
+        let tests: Vec<&str> =
+            self.claim.sides.tests.iter().chain(&self.claim.sides.mixed).map(String::as_str).collect();
+        let files: Vec<&str> = self.code_side().map(|(path, _)| path).collect();
+        let may_read = shadow::may_read(edits, &tests, &files);
+        if may_read && !self.standing.is_empty() {
+            self.try_same_text(trials).await?;
+        }
+        self.try_knocked_out(trials, may_read).await
+    }
+
+    /// Drops the tests if their run with probes executed nothing that changed.
+    pub fn require_execution(&mut self, trace: &Trace<'_>, inquiry: &Inquiry<'_>) {
+        self.discount(Flaw::UnsteadyName, |witness| has_vanished(&trace.results, &witness.test));
+        let has_passed = |witness: &Witness| trace.results.outcome(&witness.test) == Some(Outcome::Passed);
+        let is_executed = |(path, changed): (&str, &ChangedSource<'_>)| {
+            let is_loaded = match changed.language().runs_on_import() {
+                true => trace.loaded.contains(path),
+                false => inquiry.is_loaded(path) || !changed.extent.spots.is_empty(),
+            };
+            trace.ran.contains(path) || inquiry.is_untraced(path) || (changed.changes_declarations() && is_loaded)
+        };
+        let is_beyond_probes = |(path, difference): (&str, &Difference<'_>)| match difference {
+            Difference::Opaque => inquiry.is_untraced(path),
+            Difference::Deleted => true,
+            _ => false,
+        };
+        let may_execute = self.sources().any(is_executed) || self.code_side().any(is_beyond_probes);
+        if self.standing.iter().all(has_passed) && !may_execute && !self.changes_data() {
+            self.discount(Flaw::RunsNoChange, |_| true);
+        }
+    }
+
+    fn discount(&mut self, flaw: Flaw, is_flawed: impl Fn(&Witness) -> bool) {
+        let flawed = self.standing.extract_if(.., |witness| is_flawed(witness));
+        self.discounted.extend(flawed.map(|witness| Discounted { test: witness.test, flaw }));
+    }
+
+    fn code_side(&self) -> impl Iterator<Item = (&'a str, &'a Difference<'a>)> {
+        self.changes.iter().filter(|(path, _)| !self.claim.sides.tests.iter().any(|test| test == path))
+    }
+
+    fn sources(&self) -> impl Iterator<Item = (&'a str, &'a ChangedSource<'a>)> {
+        self.code_side().filter_map(|(path, difference)| match difference {
+            Difference::Source(changed) if !changed.only_tests => Some((path, changed)),
+            _ => None,
+        })
+    }
+
+    /// Whether data or configuration changed that the product may use. A file that only tests name is not that.
+    fn changes_data(&self) -> bool {
+        let tree = &self.change.tree;
+        let is_products = |path: &str| {
+            let users = tree.mentions_of(&[file_name(path)]).into_iter().map(|(user, _)| user);
+            let users: Vec<String> = users.filter(|user| FileKind::of(user) == FileKind::Code).collect();
+            let is_new = self.change.edits.0[path].before.text.is_none();
+            let has_code = self
+                .changes
+                .iter()
+                .any(|(path, it)| FileKind::of(path) == FileKind::Code && matches!(it, Difference::Inert));
+            let is_only_for_tests = !users.is_empty() && users.iter().all(|user| is_for_tests(user, [tree, tree]));
+            !(is_only_for_tests && (is_new || has_code))
+        };
+        let mut data = self.code_side().filter(|(_, difference)| matches!(difference, Difference::Data));
+        data.any(|(path, _)| is_products(path))
+    }
+
+    async fn run(&self, trials: &mut Trials, onto: &Oid, files: &[(String, Vec<u8>)]) -> Result<Results> {
+        let tree = trials.site.repo.with_files(onto, files)?;
+        trials.run(&tree, self.check, Request { only: &self.tests(), ..Request::default() }).await
+    }
+
+    async fn try_same_text(&mut self, trials: &mut Trials) -> Result<()> {
+        let old_code = Tree::open(&trials.site.repo, &self.claim.old_code)?;
+        let mut old_with_new_text = Vec::new();
+        let mut new_with_old_text = Vec::new();
+        for (path, difference) in self.code_side() {
+            let Some(new) = self.change.edits.0[path].after.text.as_deref() else { continue };
+            match (difference, old_code.text(path)?) {
+                (Difference::Inert, _) => old_with_new_text.push((path.to_owned(), new.into())),
+                (Difference::Source(_), Some(old)) => {
+                    old_with_new_text.push((path.to_owned(), shadow::with_lines_of(path, &old, new).into_bytes()));
+                    new_with_old_text.push((path.to_owned(), shadow::with_lines_of(path, new, &old).into_bytes()));
+                }
+                _ => {}
+            }
+        }
+        let trials_to_make = [
+            (&self.claim.old_code, old_with_new_text, Outcome::Passed),
+            (&self.change.tree.id, new_with_old_text, Outcome::Failed),
+        ];
+        for (tree, files, telling) in trials_to_make {
+            if !files.is_empty() && !self.standing.is_empty() {
+                let results = self.run(trials, tree, &files).await?;
+                self.discount(Flaw::ReadsSource, |witness| results.outcome(&witness.test) == Some(telling));
+            }
+        }
+        Ok(())
+    }
+
+    /// Any test fails on the old code if it only names something new. It must fail when that does nothing, too.
+    async fn try_knocked_out(&mut self, trials: &mut Trials, may_read: bool) -> Result<()> {
+        let (new, changed) = self.functions();
+        let names: BTreeSet<&str> = new.iter().map(|(_, body)| body.name.as_str()).collect();
+        let edits = &self.change.edits;
+        let claim = self.claim;
+        let lacked_a_name = |witness: &Witness| {
+            let output = claim.on_old_code.cases.get(&witness.test).map_or("", |case| &case.output);
+            let source = edits.after(&witness.test).map_or("", |test| &test.text);
+            witness.kind == WitnessKind::DidNotLoad
+                || claim.on_old_code.outcome(&witness.test) == Some(Outcome::Broken)
+                || MISSING.iter().any(|sign| output.contains(sign))
+                || words(source).any(|word| names.contains(word))
+                || (may_read && self.sources().all(|(path, _)| edits.0[path].before.text.is_none()))
+        };
+        let suspects: BTreeSet<String> =
+            self.standing.iter().filter(|it| lacked_a_name(it)).map(|it| it.test.clone()).collect();
+        let test_files = self.standing.iter().filter_map(|witness| edits.0.get(place(&witness.test)));
+        let mut texts = test_files.filter_map(|edit| edit.after.text.as_deref());
+        // If the tests name no new function, what they lacked is a new parameter or field of the changed ones.
+        let names_one = texts.any(|text| words(text).any(|word| names.contains(word)));
+        let targets: Vec<&(&str, Body)> = new.iter().chain(changed.iter().filter(|_| !names_one)).collect();
+        if suspects.is_empty() || targets.is_empty() {
+            return Ok(());
+        }
+        let mut files = Vec::new();
+        for (path, changed) in self.sources().filter(|(path, _)| targets.iter().any(|(it, _)| it == path)) {
+            let mut file = Insertions::new(changed.source);
+            for (_, body) in targets.iter().filter(|(it, _)| *it == path) {
+                knock_out(&mut file, body);
+            }
+            files.push((path.to_owned(), file.into_bytes()));
+        }
+        let results = self.run(trials, &self.change.tree.id, &files).await?;
+        self.discount(Flaw::UnsteadyName, |witness| has_vanished(&results, &witness.test));
+        self.discount(Flaw::PassesWithoutCode, |witness| {
+            suspects.contains(&witness.test) && results.outcome(&witness.test) == Some(Outcome::Passed)
+        });
+        Ok(())
+    }
+
+    /// The functions that the change adds, and those that it changes.
+    fn functions(&self) -> (Functions<'a>, Functions<'a>) {
+        let mut gained: HashMap<String, isize> = HashMap::new();
+        for (path, _) in self.code_side() {
+            let edit = &self.change.edits.0[path];
+            for (version, step) in [(&edit.before, -1), (&edit.after, 1)] {
+                for body in version.source().map(index::Source::bodies).unwrap_or_default() {
+                    *gained.entry(body.name).or_default() += step;
+                }
+            }
+        }
+        let mut new = Vec::new();
+        let mut changed = Vec::new();
+        for (path, file) in self.sources() {
+            for body in file.source.bodies() {
+                if gained[&body.name] > 0 && file.lines.contains(body.lines.start()) {
+                    new.push((path, body));
+                } else if file.lines.range(body.lines.clone()).next().is_some() {
+                    changed.push((path, body));
+                }
+            }
+        }
+        (new, changed)
+    }
+}
+
+/// Whether the test's file ran, and had no test of that name this time.
+fn has_vanished(results: &Results, id: &str) -> bool {
+    let has_neighbour = results.cases.keys().any(|other| place(other) == place(id));
+    results.outcome(id).is_none() && !results.did_not_load(id) && has_neighbour
+}
