@@ -154,11 +154,12 @@ fn start_mounted(
             furnishing.copy_layers(&state, None)?;
         }
         let view = View { layout, state: &state, env, hidden, furnishing: &furnishing, layering };
-        let (mounts, variables) = view.build(layout.services.variables(variables::for_commands(env), env))?;
+        let variables = layout.services.variables(variables::for_commands(env, layout.network), env);
+        let (mounts, variables) = view.build(variables)?;
         Supervisor::start(Arc::new(Launch {
             isolation: Isolation::Bubblewrap(bwrap.with_network(layout.network), mounts),
             variables,
-            desk: mounted_desk(layout, &state)?,
+            desk: mounted_desk(layout, env, &state)?,
             limits: layout.limits,
         }))
     };
@@ -197,7 +198,7 @@ fn start_contained(
         engine: engine.clone(),
         mounts,
         variables,
-        desk: mounted_desk(layout, &state)?,
+        desk: mounted_desk(layout, env, &state)?,
         limits: layout.limits,
         has_network: layout.network,
     })?;
@@ -205,10 +206,11 @@ fn start_contained(
     Ok(Sandbox::new(Runner::Container(container), state, exchange, furnishing.notes()))
 }
 
-fn mounted_desk(layout: &Layout, state: &State) -> io::Result<Desk> {
+fn mounted_desk(layout: &Layout, env: &Environment, state: &State) -> io::Result<Desk> {
     Ok(Desk {
         control: state.session("control")?,
         control_inside: view::CONTROL.into(),
         workdir: layout.checkout.clone(),
+        for_checks: variables::for_checks(env),
     })
 }

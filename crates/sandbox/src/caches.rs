@@ -1,16 +1,24 @@
 //! The caches that toolchains keep outside the project, and expect to write.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
 use crate::layout::Substitute;
+use crate::secrets::listed;
+use crate::tree;
+
+/// The folders in `~/.cache` that build tools fill, and that are worth keeping from one sandbox to the next.
+const TOOLS: &str = "go-build gopls golangci-lint staticcheck pip pip-tools pipenv pypoetry pdm hatch uv virtualenv \
+                     pre-commit pyright-python node node-gyp yarn pnpm deno typescript ms-playwright puppeteer Cypress \
+                     ccache sccache bazel bazelisk zig nix composer coursier huggingface torch matplotlib fontconfig";
 
 pub(crate) struct Cache {
     /// The variable that moves it, or "".
     pub(crate) variable: &'static str,
     /// Its usual place in the home folder, or "".
-    usual: &'static str,
+    pub(crate) usual: &'static str,
     /// Without overlays a cache starts empty, but for these parts, which cannot be remade offline.
     essentials: &'static str,
 }
@@ -52,6 +60,31 @@ impl Cache {
     pub(crate) fn holding(&self, supplied: &[&Substitute], env: &Environment) -> Option<PathBuf> {
         let place = cache_place(self.variable, env).filter(|_| !self.variable.is_empty())?;
         supplied.iter().any(|it| it.place.starts_with(&place)).then_some(place)
+    }
+
+    /// Whether any program may write in it, the project's own too.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.variable == "XDG_CACHE_HOME"
+    }
+
+    /// Clears a private version of the cache of all but the tools' folders. What the base's code cached could
+    /// otherwise answer for the candidate's.
+    pub(crate) fn forget_projects(&self, private: &Path) -> io::Result<()> {
+        // Commands may have left a link to the user's own files there.
+        if !self.is_shared() || private.is_symlink() {
+            return Ok(());
+        }
+        for entry in fs_err::read_dir(private).into_iter().flatten().flatten() {
+            if listed(TOOLS, &entry.file_name().to_string_lossy()) {
+                continue;
+            }
+            if entry.file_type()?.is_dir() {
+                tree::remove_tree(&entry.path())?;
+            } else {
+                fs_err::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn essentials(&self, place: &Path) -> impl Iterator<Item = PathBuf> {

@@ -12,12 +12,21 @@ pub struct Command {
     pub timeout: Duration,
     /// How much output to keep. It also caps the lines: one for every 40 bytes, and at least 20.
     pub keep_bytes: usize,
+    /// Whether it runs the project's tests, which must find the user's own terminal, colour and editor variables.
+    /// Its output is plain all the same.
+    pub is_check: bool,
 }
 
 impl Command {
     /// A command with two minutes to run, of which 16,000 bytes of output are kept.
     pub fn new(script: impl Into<String>) -> Self {
-        Self { script: script.into(), env: Vec::new(), timeout: Duration::from_mins(2), keep_bytes: 16_000 }
+        Self {
+            script: script.into(),
+            env: Vec::new(),
+            timeout: Duration::from_mins(2),
+            keep_bytes: 16_000,
+            is_check: false,
+        }
     }
 }
 

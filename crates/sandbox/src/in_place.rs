@@ -19,7 +19,7 @@ use crate::sandbox::Sandbox;
 use crate::seatbelt::{self, Profile, Seatbelt};
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
-use crate::{tree, variables};
+use crate::{home, tree, variables};
 
 pub(crate) fn start(
     seatbelt: Option<Seatbelt>,
@@ -43,25 +43,35 @@ pub(crate) fn start(
     }
     let variables: Environment = layout
         .services
-        .variables(variables::for_commands(env), env)
+        .variables(variables::for_commands(env, layout.network || seatbelt.is_none()), env)
         .iter()
         // Building there would replace the user's own binaries.
         .filter(|(name, _)| *name != "CARGO_TARGET_DIR")
         .map(|(name, value)| (name, OsString::from_vec(repoint.text(value.as_bytes()))))
         .collect();
     let mut variables = move_caches(variables, layout, env, &state, seatbelt.is_some())?;
+    if env.get("XDG_RUNTIME_DIR").is_some() {
+        variables = variables.with("XDG_RUNTIME_DIR", home::runtime_folder(&state)?);
+    }
+    let throwaway_home = home::in_place(&variables, layout, &state, hidden)?;
+    let mut for_checks = variables::for_checks(env);
     let isolation = match seatbelt {
         Some(seatbelt) => {
-            variables = seatbelt::with_stand_ins(variables, &state)?;
+            variables = seatbelt::with_stand_ins(variables, env, &state)?;
+            variables = throwaway_home.into_iter().fold(variables, |all, (name, place)| all.with(name, place));
             Isolation::Seatbelt(seatbelt, Profile::of(layout, &state, hidden)?)
         }
-        None => Isolation::None,
+        None => {
+            // Other commands keep the user's home, where an installer finds its logins.
+            for_checks.extend(throwaway_home.into_iter().map(|(name, place)| (name, Some(place.into_os_string()))));
+            Isolation::None
+        }
     };
     let (control, exchange) = (state.session("control")?, state.session("exchange")?);
     let supervisor = Supervisor::start(Arc::new(Launch {
         isolation,
         variables: variables.with("TMPDIR", state.session("tmp")?),
-        desk: Desk { control_inside: control.clone(), control, workdir: layout.worktree.clone() },
+        desk: Desk { control_inside: control.clone(), control, workdir: layout.worktree.clone(), for_checks },
         limits: layout.limits,
     }))?;
     let exchange = Exchange { inside: exchange.clone(), host: exchange };
@@ -96,6 +106,7 @@ fn move_caches(
         // Each choice of folders has a cache of its own, so that no link is left over from another.
         let role: PathBuf = [Path::new(cache.variable)].into_iter().chain(links.iter().map(|it| &*it.0)).collect();
         let private = state.lasting("caches", &role)?;
+        cache.forget_projects(&private)?;
         if let Some(users) = cache.place(env) {
             for part in cache.essentials(&users) {
                 let below = part.strip_prefix(&users).unwrap_or(&part).to_owned();

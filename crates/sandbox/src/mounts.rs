@@ -20,6 +20,8 @@ pub(crate) enum Mount {
         upper: PathBuf,
         work: PathBuf,
     },
+    /// The host's own folder, with writes kept in memory.
+    Throwaway,
     /// Shows the host's own path, read-only, if a private folder covers it. This is its real path.
     Reveal(PathBuf),
     /// Covers the host's folder, if it is visible.
@@ -41,6 +43,11 @@ impl Mounts {
     pub(crate) fn replace(&mut self, place: &Path, mount: Mount) {
         self.0.retain(|(other, _)| !other.starts_with(place));
         self.add(place, mount);
+    }
+
+    /// Takes away what would show the host's own folder at exactly that place.
+    pub(crate) fn keep_private(&mut self, place: &Path) {
+        self.0.retain(|(other, mount)| other != place || !matches!(mount, Mount::Reveal(_)));
     }
 
     /// Adds bubblewrap's arguments.
@@ -72,7 +79,9 @@ fn fits(place: &Path, mount: &Mount, (outer_place, outer): &(PathBuf, Mount)) ->
         // Commands can write here, and bubblewrap would follow their link to make the mount point.
         (_, Mount::Writable(source) | Mount::Worktree(source)) if tree::crosses_link(source, below) => false,
         (Mount::Reveal(_), _) => matches!(outer, Mount::Empty | Mount::Writable(_)) && place != outer_place,
-        (Mount::HideFolder | Mount::HideFile(_), _) => matches!(outer, Mount::Reveal(_) | Mount::Overlay { .. }),
+        (Mount::HideFolder | Mount::HideFile(_), _) => {
+            matches!(outer, Mount::Reveal(_) | Mount::Overlay { .. } | Mount::Throwaway)
+        }
         (Mount::Overlay { .. }, Mount::HideFolder) => false,
         _ => true,
     }
@@ -87,6 +96,7 @@ fn arguments<'a>(place: &'a Path, mount: &'a Mount) -> Vec<&'a OsStr> {
             vec![flag("--ro-bind"), source.as_ref()]
         }
         Mount::Writable(source) | Mount::Worktree(source) => vec![flag("--bind"), source.as_ref()],
+        Mount::Throwaway => vec![flag("--overlay-src"), place.as_ref(), flag("--tmp-overlay")],
         Mount::Overlay { lower, upper, work } => {
             vec![flag("--overlay-src"), lower.as_ref(), flag("--overlay"), upper.as_ref(), work.as_ref()]
         }

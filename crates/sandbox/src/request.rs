@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::command::Command;
 use crate::error::SandboxError;
 use crate::processes::MARK;
+use crate::variables::Overrides;
 
 /// Linux takes at most 128 KiB in one argument or variable.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
@@ -17,6 +18,7 @@ pub(crate) struct Desk {
     pub(crate) control: PathBuf,
     pub(crate) control_inside: PathBuf,
     pub(crate) workdir: PathBuf,
+    pub(crate) for_checks: Overrides,
 }
 
 impl Desk {
@@ -28,6 +30,12 @@ impl Desk {
         let word = |path: &Path| quote(path.as_os_str().as_bytes());
 
         let mut text = [b"cd ", &word(&self.workdir)[..], b" || exit\n"].concat();
+        for (name, value) in self.for_checks.iter().filter(|_| command.is_check) {
+            text.extend(match value {
+                Some(value) => [b"export ", name.as_bytes(), b"=", &quote(value.as_bytes()), b"\n"].concat(),
+                None => format!("unset {name}\n").into_bytes(),
+            });
+        }
         let variables = command.env.iter().map(|(name, value)| (name.as_str(), value));
         for (name, value) in variables.chain([(MARK, &request.id)]) {
             text.extend([b"export ", name.as_bytes(), b"=", &quote(value.as_bytes()), b"\n"].concat());

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::capture::Capture;
+use crate::colour::without_colour;
 use crate::command::{Command, End, Output};
 use crate::container::Container;
 use crate::error::SandboxError;
@@ -68,11 +69,14 @@ impl Sandbox {
 
     /// Runs a command, after those that were asked for earlier. Dropping the future kills its processes.
     pub async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
-        let output = match &self.runner {
+        let mut output = match &self.runner {
             Runner::Local(supervisor, launch) => run_locally(&mut *supervisor.lock().await, launch, command).await?,
             Runner::Container(container) => container.run(command).await?,
         };
         self.exchange.weed();
+        if command.is_check {
+            output.text = without_colour(&output.text);
+        }
         Ok(output)
     }
 

@@ -85,8 +85,13 @@ impl Profile {
         this.rule("allow file-read-data", layout.objects.iter().chain(installed).chain([&control]));
         // The supervisor opens its FIFOs there.
         this.rule("allow file-write-data", [&control]);
-        let own =
-            [layout.worktree.clone(), state.session("tmp")?, state.session("exchange")?, state.root().join("caches")];
+        let own = [
+            layout.worktree.clone(),
+            state.session("tmp")?,
+            state.session("homes")?,
+            state.session("exchange")?,
+            state.root().join("caches"),
+        ];
         let writable = own.iter().chain(layout.downloads.iter().map(|it| &it.source));
         this.rule("allow file-read-data file-write* network-bind network-inbound network-outbound", writable);
         this.rule("allow network-outbound", &layout.services.sockets);
@@ -106,15 +111,14 @@ impl Profile {
 }
 
 /// Sends tools that fail on unreadable settings to harmless copies of them.
-pub(crate) fn with_stand_ins(mut variables: Environment, state: &State) -> io::Result<Environment> {
-    let home = PathBuf::from(variables.get("HOME").unwrap_or("/"));
-    for (variable, file) in [
-        ("GIT_CONFIG_GLOBAL", ".gitconfig"),
-        ("npm_config_userconfig", ".npmrc"),
-        ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
+pub(crate) fn with_stand_ins(mut variables: Environment, env: &Environment, state: &State) -> io::Result<Environment> {
+    for (variable, text) in [
+        ("GIT_CONFIG_GLOBAL", secrets::global_git_settings(env)),
+        ("npm_config_userconfig", secrets::stand_in(&env.expand("~/.npmrc"))),
+        ("PIP_CONFIG_FILE", secrets::stand_in(&env.expand("~/.config/pip/pip.conf"))),
     ] {
         let copy = state.session("control")?.join(variable);
-        fs_err::write(&copy, secrets::stand_in(&home.join(file)))?;
+        fs_err::write(&copy, text)?;
         variables = variables.with(variable, copy);
     }
     Ok(variables)

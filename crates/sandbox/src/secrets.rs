@@ -71,13 +71,33 @@ fn account_home() -> Option<PathBuf> {
 /// What commands read in place of a hidden file. Some tools fail on an empty one.
 pub(crate) fn stand_in(file: &Path) -> String {
     match file.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        ".gitconfig" => "[user]\n\tname = devagent\n\temail = devagent@localhost\n".into(),
+        ".gitconfig" | "gitconfig" => git_settings(file),
+        "config" if file.ends_with("git/config") => git_settings(file),
         "settings.xml" => "<settings/>\n".into(),
         "NuGet.Config" => "<configuration/>\n".into(),
         "auth.json" => "{}\n".into(),
         ".npmrc" | ".yarnrc" | ".yarnrc.yml" | "pip.conf" => without_logins(file),
         _ => String::new(),
     }
+}
+
+/// The stand-in for whichever file has the user's own git settings.
+pub(crate) fn global_git_settings(env: &Environment) -> String {
+    let named = env.get("GIT_CONFIG_GLOBAL").into_iter();
+    let mut files = named.chain(["~/.gitconfig", "~/.config/git/config"]).map(|path| env.expand(path));
+    git_settings(&files.find(|file| file.is_file()).unwrap_or_default())
+}
+
+/// An identity, and the user's name for a first branch: tests that make repositories depend on both.
+fn git_settings(file: &Path) -> String {
+    let mut text = String::from("[user]\n\tname = devagent\n\temail = devagent@localhost\n");
+    let settings = fs_err::read_to_string(file).unwrap_or_default();
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
+    if let Some((_, value)) = pairs.rfind(|(name, _)| name.trim().eq_ignore_ascii_case("defaultBranch")) {
+        let branch = value.split_whitespace().next().unwrap_or_default().trim_matches('"');
+        text += &format!("[init]\n\tdefaultBranch = {branch}\n");
+    }
+    text
 }
 
 /// A package manager's settings without its logins, so that an installer still uses the user's registry.

@@ -39,6 +39,13 @@ impl State {
         made(self.root.join("session").join(name))
     }
 
+    /// An empty folder that stands for `source` as long as this sandbox lasts.
+    pub(crate) fn fresh(&self, role: &str, source: &Path) -> io::Result<PathBuf> {
+        let folder = self.session(role)?.join(key(source));
+        remove_tree(&folder)?;
+        made(folder)
+    }
+
     /// The folder called `role` that is kept for `source`.
     pub(crate) fn lasting(&self, role: &str, source: &Path) -> io::Result<PathBuf> {
         made(self.root.join(role).join(key(source)))

@@ -8,16 +8,20 @@ use crate::secrets::{self, listed};
 
 const DROPPED_PREFIXES: &str = "DEVAGENT_ GIT_ SSH_ GPG_ DBUS_ BASH_FUNC_";
 const DROPPED: &str = "BASH_ENV ENV SHELLOPTS BASHOPTS CDPATH OLDPWD DISPLAY WAYLAND_DISPLAY XAUTHORITY TMUX \
-                       XDG_RUNTIME_DIR DOCKER_HOST TMP TEMP FORCE_COLOR CLICOLOR_FORCE COLORTERM PY_COLORS \
-                       PYTHONPYCACHEPREFIX";
+                       XDG_RUNTIME_DIR DOCKER_HOST TMP TEMP PYTHONPYCACHEPREFIX";
+/// Without the first, a git in an unusual place cannot find its own parts. Without the rest, a test may not commit.
+const KEPT: &str = "GIT_EXEC_PATH GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
+/// Only checks get these.
+const COLOURS: &str = "FORCE_COLOR CLICOLOR_FORCE COLORTERM PY_COLORS";
 
 pub(crate) const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY FTP_PROXY ALL_PROXY NO_PROXY";
+const TOOLS_PROXIES: &str = "NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY GLOBAL_AGENT_HTTP_PROXY GRPC_PROXY";
 const REGISTRIES: &str = "PIP_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX npm_config_registry NPM_CONFIG_REGISTRY GOPROXY";
 
-const FIXED: [(&str, &str); 13] = [
+/// These keep output plain, and a command from waiting for a person. Tests can depend on them, so a check has the user's.
+const UNATTENDED: [(&str, &str); 9] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
-    ("CARGO_TERM_COLOR", "never"),
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("MANPAGER", "cat"),
@@ -25,6 +29,11 @@ const FIXED: [(&str, &str); 13] = [
     ("VISUAL", "false"),
     ("GIT_EDITOR", "false"),
     ("GIT_SEQUENCE_EDITOR", "false"),
+];
+
+const FIXED: [(&str, &str); 4] = [
+    // The results of Rust's tests are read from what cargo prints.
+    ("CARGO_TERM_COLOR", "never"),
     ("GIT_TERMINAL_PROMPT", "0"),
     // Bytecode is keyed on whole seconds and size, so it would outlive a quick edit.
     ("PYTHONDONTWRITEBYTECODE", "1"),
@@ -32,20 +41,36 @@ const FIXED: [(&str, &str); 13] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
-pub(crate) fn for_commands(env: &Environment) -> Environment {
-    let kept = env.iter().filter(|(name, value)| !is_dropped(&name.to_string_lossy(), &value.to_string_lossy()));
-    let fixed = FIXED.iter().map(|(name, value)| (OsString::from(name), OsString::from(value)));
+/// Variables to set, or with `None` to unset, in this order.
+pub(crate) type Overrides = Vec<(&'static str, Option<OsString>)>;
+
+/// Without the network a proxy is out of reach, and would take even the requests for a test's own server.
+pub(crate) fn for_commands(env: &Environment, has_network: bool) -> Environment {
+    let is_kept = |name: &str, value: &str| !is_dropped(name, value) && (has_network || !is_proxy(name));
+    let kept = env.iter().filter(|(name, value)| is_kept(&name.to_string_lossy(), &value.to_string_lossy()));
+    let fixed = UNATTENDED.iter().chain(&FIXED).map(|(name, value)| (OsString::from(name), OsString::from(value)));
     kept.map(|(name, value)| (name.to_owned(), value.to_owned())).chain(fixed).collect()
+}
+
+/// What gives a check the user's own terminal, colours, pager and editor again.
+pub(crate) fn for_checks(env: &Environment) -> Overrides {
+    let own_value = |name: &str| {
+        let (_, value) = env.iter().find(|(own, _)| *own == name)?;
+        (!secrets::is_secret_variable(name, &value.to_string_lossy())).then(|| value.to_owned())
+    };
+    let names = UNATTENDED.iter().map(|(name, _)| *name).chain(COLOURS.split(' '));
+    names.map(|name| (name, own_value(name))).collect()
 }
 
 /// For an image's programs, to which the host's paths mean nothing.
 pub(crate) fn for_image(env: &Environment, has_network: bool) -> Environment {
     let is_wanted = |name: &str| {
-        FIXED.iter().any(|(fixed, _)| *fixed == name)
-            || listed("TZ CI", name)
+        UNATTENDED.iter().chain(&FIXED).any(|(fixed, _)| *fixed == name)
+            // The image may have no account for the user, whose name programs then take from these.
+            || listed("TZ CI USER LOGNAME", name)
             || (has_network && (listed(REGISTRIES, name) || listed(PROXIES, &name.to_ascii_uppercase())))
     };
-    for_commands(env).iter().filter(|(name, _)| name.to_str().is_some_and(is_wanted)).collect()
+    for_commands(env, has_network).iter().filter(|(name, _)| name.to_str().is_some_and(is_wanted)).collect()
 }
 
 /// For a container engine's client, which must still find its daemon and the user's session.
@@ -56,10 +81,15 @@ pub(crate) fn for_engine(env: &Environment) -> Environment {
     env.iter().filter(|(name, value)| is_kept(&name.to_string_lossy(), &value.to_string_lossy())).collect()
 }
 
+fn is_proxy(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    listed(PROXIES, &name) || listed(TOOLS_PROXIES, &name)
+}
+
 fn is_dropped(name: &str, value: &str) -> bool {
-    // Without this one, a git installed in an unusual place cannot find its own parts.
-    name != "GIT_EXEC_PATH"
+    !listed(KEPT, name)
         && (listed(DROPPED, name)
+            || listed(COLOURS, name)
             || DROPPED_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
             || secrets::is_secret_variable(name, value))
 }

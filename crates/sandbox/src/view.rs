@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
-use crate::caches::CACHES;
+use crate::caches::{CACHES, Cache};
 use crate::furnish::{self, Furnishing};
+use crate::home::{self, Replica};
 use crate::layout::{Layout, Substitute};
 use crate::mounts::{Mount, Mounts};
 use crate::secrets;
@@ -17,6 +18,7 @@ pub(crate) const CONTROL: &str = "/run/devagent-control";
 pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
 pub(crate) const NEW_CACHES: &str = "/run/devagent-caches";
 const HOME: &str = "/run/devagent-home";
+const RUNTIME: &str = "/run/devagent-runtime";
 const NIX_STATE: &str = "/nix/var/nix";
 
 /// Variables that name folders which toolchains need.
@@ -56,6 +58,7 @@ impl View<'_> {
         }
         self.own_folders(&mut mounts)?;
         self.toolchains(&mut mounts);
+        let variables = self.home(&mut mounts, variables)?;
         let variables = self.caches(&mut mounts, variables)?;
         self.downloads(&mut mounts)?;
         self.hide(&mut mounts)?;
@@ -63,6 +66,8 @@ impl View<'_> {
         if self.layout.network {
             // It often links into /run.
             self.reveal(&mut mounts, Path::new("/etc/resolv.conf"));
+        } else {
+            self.own_host_name(&mut mounts)?;
         }
         self.layout.services.mount(&mut mounts);
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
@@ -74,7 +79,11 @@ impl View<'_> {
     pub(crate) fn build_on_image(&self, mut variables: Environment) -> io::Result<(Mounts, Environment)> {
         let mut mounts = Mounts::default();
         self.own_folders(&mut mounts)?;
-        mounts.add(HOME, Mount::Writable(self.state.lasting("caches", Path::new(HOME))?));
+        mounts.add(HOME, Mount::Writable(self.state.session("homes/spare")?));
+        for cache in CACHES.iter().filter(|cache| !cache.usual.is_empty()) {
+            let place = Path::new(HOME).join(cache.usual);
+            mounts.add(&place, self.private_cache(cache, &place)?);
+        }
         let supplied: Vec<_> = self.layout.downloads.iter().chain(self.layout.outer_substitutes()).collect();
         for cache in &CACHES {
             // The image keeps its caches elsewhere, so its tools have to be sent here.
@@ -87,9 +96,59 @@ impl View<'_> {
         self.layout.services.mount_on_image(&mut mounts);
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
         self.layers(&mut mounts)?;
-        let identity = Path::new(".gitconfig");
-        fs_err::write(self.state.session("control")?.join(identity), secrets::stand_in(identity))?;
-        Ok((mounts, variables.with("HOME", HOME).with("GIT_CONFIG_GLOBAL", Path::new(CONTROL).join(identity))))
+        let variables = self.with_git_settings(variables)?;
+        Ok((mounts, variables.with("HOME", HOME)))
+    }
+
+    /// Sends git to a harmless version of the user's settings.
+    fn with_git_settings(&self, variables: Environment) -> io::Result<Environment> {
+        fs_err::write(self.state.session("control")?.join(".gitconfig"), secrets::global_git_settings(self.env))?;
+        Ok(variables.with("GIT_CONFIG_GLOBAL", Path::new(CONTROL).join(".gitconfig")))
+    }
+
+    /// Lets commands write in the user's folders, at their usual paths, for as long as the sandbox lasts.
+    fn home(&self, mounts: &mut Mounts, mut variables: Environment) -> io::Result<Environment> {
+        for folder in home::folders(self.env, self.layout, self.hidden) {
+            if self.layering == Layering::Overlays && !home::holds_mounts(&folder) {
+                mounts.add(folder, Mount::Throwaway);
+                continue;
+            }
+            let replica = Replica::make(&folder, Vec::new(), self.env, self.layout, self.state, self.hidden)?;
+            for opened in &replica.opened {
+                mounts.keep_private(opened);
+            }
+            for entry in &replica.uncopied {
+                self.reveal(mounts, entry);
+            }
+            mounts.add(folder, Mount::Writable(replica.path));
+        }
+        if home::real_path(self.env, "HOME").is_none_or(|real| real.parent().is_none()) {
+            mounts.add(HOME, Mount::Writable(self.state.session("homes/spare")?));
+            variables = variables.with("HOME", HOME);
+        }
+        if self.env.get("XDG_RUNTIME_DIR").is_some() {
+            mounts.add(RUNTIME, Mount::Writable(home::runtime_folder(self.state)?));
+            variables = variables.with("XDG_RUNTIME_DIR", RUNTIME);
+        }
+        if home::real_path(self.env, "GIT_CONFIG_GLOBAL").is_some_and(|file| file.is_file()) {
+            variables = self.with_git_settings(variables)?;
+        }
+        Ok(variables)
+    }
+
+    /// Tests serve on the machine's name, whose usual address the sandbox does not have.
+    fn own_host_name(&self, mounts: &mut Mounts) -> io::Result<()> {
+        let Ok(name) = fs_err::read_to_string("/proc/sys/kernel/hostname") else { return Ok(()) };
+        let Ok(hosts) = Path::new("/etc/hosts").canonicalize() else { return Ok(()) };
+        let Ok(known) = fs_err::read_to_string(&hosts) else { return Ok(()) };
+        let name = name.trim();
+        let is_local = |line: &str| line.starts_with("127.") && line.split_whitespace().any(|word| word == name);
+        if !known.lines().any(is_local) {
+            let file = self.state.session("stand-ins")?.join("hosts");
+            fs_err::write(&file, format!("127.0.1.1 {name}\n{known}"))?;
+            mounts.add(hosts, Mount::HideFile(file));
+        }
+        Ok(())
     }
 
     fn own_folders(&self, mounts: &mut Mounts) -> io::Result<()> {
@@ -135,14 +194,17 @@ impl View<'_> {
 
     fn caches(&self, mounts: &mut Mounts, mut variables: Environment) -> io::Result<Environment> {
         let new_caches = self.state.lasting("caches", Path::new(NEW_CACHES))?;
-        mounts.add(NEW_CACHES, Mount::Writable(new_caches));
+        mounts.add(NEW_CACHES, Mount::Writable(new_caches.clone()));
         for cache in &CACHES {
             let Some(place) = cache.place(self.env).filter(|it| !it.starts_with(&self.layout.checkout)) else {
                 continue;
             };
             let Some(real) = place.canonicalize().ok().filter(|real| real.is_dir() && !self.is_hidden(real)) else {
-                // The tool could not create its cache in a read-only folder.
-                if !cache.variable.is_empty() {
+                if let Some(usual) = self.room_in_home(cache) {
+                    mounts.add(&usual, self.private_cache(cache, &usual)?);
+                } else if !cache.variable.is_empty() {
+                    // A cache that the tool made for itself would not outlast the sandbox.
+                    cache.forget_projects(&new_caches.join(cache.variable))?;
                     variables = variables.with(cache.variable, Path::new(NEW_CACHES).join(cache.variable));
                 }
                 continue;
@@ -150,13 +212,29 @@ impl View<'_> {
             self.reveal(mounts, &place);
             // An overlay cannot keep its upper layer inside its lower one.
             if self.layering == Layering::Overlays && !self.state.root().starts_with(&real) {
+                cache.forget_projects(&self.state.lasting("upper", &real)?)?;
                 mounts.add(&real, self.overlay(&real)?);
             } else {
-                mounts.add(&real, Mount::Writable(self.state.lasting("caches", &real)?));
+                mounts.add(&real, self.private_cache(cache, &real)?);
                 cache.essentials(&real).for_each(|part| self.reveal(mounts, &part));
             }
         }
         Ok(variables)
+    }
+
+    /// The place for a `~/.cache` that the user does not have. A variable would mislead tests that set their own `HOME`.
+    fn room_in_home(&self, cache: &Cache) -> Option<PathBuf> {
+        let home = home::real_path(self.env, "HOME")?;
+        let place = home.join(cache.usual);
+        let is_vacant =
+            cache.is_shared() && self.env.get(cache.variable).is_none() && place.symlink_metadata().is_err();
+        (is_vacant && home::folders(self.env, self.layout, self.hidden).contains(&home)).then_some(place)
+    }
+
+    fn private_cache(&self, cache: &Cache, place: &Path) -> io::Result<Mount> {
+        let private = self.state.lasting("caches", place)?;
+        cache.forget_projects(&private)?;
+        Ok(Mount::Writable(private))
     }
 
     /// What installers fetch into the toolchains' caches.

@@ -117,7 +117,7 @@ pub(crate) fn probe(engine: &Engine) -> Result<(), SandboxError> {
         engine: engine.clone(),
         mounts: Mounts::default(),
         variables: Environment::default(),
-        desk: Desk { control: root.clone(), control_inside: root.clone(), workdir: root },
+        desk: Desk { control: root.clone(), control_inside: root.clone(), workdir: root, for_checks: Vec::new() },
         limits: Limits::default(),
         has_network: false,
     };

@@ -17,7 +17,7 @@ async fn the_worktree_stands_at_the_checkouts_path_and_the_rest_is_read_only() {
         assert_eq!(fs_err::read_to_string(user.layout.worktree.join("README")).unwrap(), "changed\n");
 
         assert_eq!(ok(&sandbox, "cat ~/notes").await, "mine\n");
-        assert!(fails(&sandbox, "echo more >>~/notes").await.contains("Read-only"));
+        assert!(fails(&sandbox, "touch ~/../notes").await.contains("Read-only"));
         let objects = user.backend().object_paths(&user.layout).remove(0);
         assert!(ok(&sandbox, &format!("ls {}", objects.display())).await.contains("pack"));
         assert!(fails(&sandbox, &format!("touch {}/new", objects.display())).await.contains("Read-only"));

@@ -4,6 +4,7 @@ mod backends;
 mod cleanup;
 mod containers;
 mod fixture;
+mod home;
 mod ignored;
 mod installs;
 mod isolation;

@@ -36,7 +36,7 @@ async fn the_profile_opens_only_private_folders_and_holds_no_path() {
     assert!(!profile.contains(user.root.to_str().unwrap()) && !profile.contains("(remote ip)"), "{profile}");
     assert_eq!(profile.matches('(').count(), profile.matches(')').count());
 
-    let named = ok(&sandbox, r#"printf '%s\n' "$PWD" "$TMPDIR" "$CARGO_HOME" "$GOCACHE""#).await;
+    let named = ok(&sandbox, r#"printf '%s\n' "$PWD" "$TMPDIR" "$HOME" "$CARGO_HOME" "$GOCACHE""#).await;
     for place in named.lines().map(Path::new).chain([&*sandbox.exchange().inside]) {
         for operation in ["file-read-data", "file-write*"] {
             assert_eq!(verdict(&user, operation, place).as_deref(), Some("allow"), "{}", place.display());

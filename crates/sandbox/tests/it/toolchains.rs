@@ -9,7 +9,7 @@ async fn a_shim_on_path_finds_its_version_and_its_cache() {
     for mode in MOUNTED {
         for mut user in [Fixture::new(mode), Fixture::under(Path::new("/tmp"), mode)] {
             program(&user.home.join(".pyenv/shims/tool"), "#!/bin/sh\nexec ~/.pyenv/versions/1/bin/tool\n");
-            let tool = "#!/bin/sh -e\nmkdir -p ~/.cache/tool; echo ran >>~/.cache/tool/log; cat ~/.cache/tool/log\n";
+            let tool = "#!/bin/sh -e\nmkdir -p ~/.cache/pip; echo ran >>~/.cache/pip/log; cat ~/.cache/pip/log\n";
             program(&user.home.join(".pyenv/versions/1/bin/tool"), tool);
             write(&user.home.join(".cache/other"), "");
             user.set("PATH", format!("{}/.pyenv/shims:{}", user.home.display(), user.env.get("PATH").unwrap()));
