@@ -6,9 +6,12 @@ use repo::Repo;
 use sandbox::{Command, End, Output};
 use serde::{Deserialize, Serialize};
 
-use crate::edits::Edits;
 use crate::error::Result;
+use crate::inputs::rules::{self, OldRules};
+use crate::judge::Change;
+use crate::trials::Trials;
 use crate::workbench::Workbench;
+use crate::{environment, inputs};
 
 const NAME: &str = "the pre-commit hook";
 
@@ -36,17 +39,28 @@ impl Hook {
         Ok(Some(Self { script: format!("git add -A && {start}"), path }))
     }
 
-    pub(crate) async fn judge(
-        &self,
-        bench: &mut Workbench,
-        [base, candidate]: [&Oid; 2],
-        edits: &Edits,
-        judgement: &mut Judgement,
-    ) -> Result<()> {
-        if let Some(edit) = self.path.as_ref().and_then(|path| edits.0.get(path)) {
-            judgement.alarms.push(edit.alarm(AlarmKind::CheckChanged));
+    pub(crate) async fn judge(&self, trials: &mut Trials, change: &Change, judgement: &mut Judgement) -> Result<()> {
+        let base = &trials.base;
+        let bench = &mut trials.bench;
+        let own_edit = self.path.as_ref().and_then(|path| change.edits.0.get(path));
+        if let Some(edit) = own_edit.filter(|edit| !edit.only_adds()) {
+            inputs::raise(judgement, AlarmKind::CheckChanged, edit);
         }
-        let output = self.run(bench, candidate).await?;
+        let mut output = self.run(bench, &change.tree.id).await?;
+        if let Some(old) = OldRules::of(&trials.site, change, rules::ALL, Some(&self.commands()))? {
+            if output.end != End::Exited(0) && environment::is_offline(&output.text) {
+                judgement.notes.push(format!("{NAME} ran with the base's settings, as the new ones need a download"));
+                output = self.run(bench, &old.tree).await?;
+            } else if output.end == End::Exited(0)
+                && old.may_hide_findings()
+                && self.run(bench, &old.tree).await?.end != End::Exited(0)
+                && self.run(bench, base).await?.end == End::Exited(0)
+            {
+                old.raise_alarms(judgement);
+                judgement.notes.push(format!("{NAME}, as the base has it, refuses this change"));
+                return Ok(());
+            }
+        }
         if output.end == End::Exited(0) {
             judgement.notes.push(format!("{NAME} passes"));
         } else if self.run(bench, base).await?.end == End::Exited(0) {
@@ -60,6 +74,12 @@ impl Hook {
             ));
         }
         Ok(())
+    }
+
+    /// The hook's own commands. One that is outside the tree is a word of the script that installs it.
+    fn commands(&self) -> String {
+        let words = shlex::split(&self.script).unwrap_or_default();
+        words.into_iter().find(|word| word.contains('\n')).unwrap_or_else(|| self.script.clone())
     }
 
     async fn run(&self, bench: &mut Workbench, tree: &Oid) -> Result<Output> {

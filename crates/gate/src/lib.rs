@@ -44,6 +44,7 @@ mod workbench;
 pub use cache::folder as cache_folder;
 pub use error::GateError;
 pub use hook::Hook;
+pub use inputs::special_cases::{ignores_parameters, matched_literals};
 pub use judge::{Gate, Rigour};
 pub use limits::Limits;
 pub use packages::{Supply, layer_folder};

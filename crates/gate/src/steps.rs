@@ -11,7 +11,7 @@ use crate::tree::{Tree, file_name, normalised, stem};
 
 const MAX_DEPTH: usize = 4;
 const IDLE: &[&str] = &["cd", "echo", "printf", "set", "export", "source", ".", "true", "mkdir", "rm"];
-const RUNNERS: &[&str] = &["pytest", "unittest", "jest", "vitest", "ctest", "--test", "nextest"];
+pub(crate) const RUNNERS: &[&str] = &["pytest", "unittest", "jest", "vitest", "ctest", "--test", "nextest"];
 const JUDGES: &[&str] = &["test", "check", "verif", "valid", "lint", "spec", "smoke"];
 
 #[derive(Debug, Default)]
@@ -132,7 +132,7 @@ impl Walk<'_> {
 }
 
 /// The parts of a Makefile but the rules and variables that the targets cannot reach. With no target, all of it.
-fn used_by<'a>(makefile: &'a str, targets: &[&str]) -> Vec<&'a str> {
+pub(crate) fn used_by<'a>(makefile: &'a str, targets: &[&str]) -> Vec<&'a str> {
     let mut starts = vec![0];
     for (at, _) in makefile.match_indices('\n') {
         let goes_on = makefile[..at].ends_with('\\') || makefile[at + 1..].starts_with(['\t', '\n', '#']);

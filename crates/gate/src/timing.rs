@@ -20,7 +20,12 @@ pub struct Timing {
 }
 
 impl Workbench {
+    /// With the user's own terminal and colour variables, on which tests can depend.
     pub(crate) async fn run_check(&mut self, check: &str, command: Command) -> Result<Output> {
+        self.run_timed(check, Command { is_check: true, ..command }).await
+    }
+
+    pub(crate) async fn run_timed(&mut self, check: &str, command: Command) -> Result<Output> {
         let start = SystemTime::now();
         let output = self.run(command).await?;
         let (tree, status) = (self.tree.clone(), exit_status(output.end));

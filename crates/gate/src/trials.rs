@@ -156,6 +156,7 @@ impl Trials {
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
         check.runner.read(&launch, &mut results);
         for text in results.cases.values_mut().map(|case| &mut case.output).chain([&mut results.output]) {
+            *text = sandbox::without_colour(text);
             self.site.secrets.hide(text);
         }
         if status.is_none() {

@@ -173,7 +173,7 @@ impl Gate {
                 self.look_further(&checks, &change, &mut judgement).await?;
             }
         }
-        inputs::judge(&site, &change, &checks, &mut judgement)?;
+        inputs::judge(&site, &change, &mut judgement);
         judgement.fit = Some(fit::of(&site.base, &change, &judgement));
         judgement.alarms = compare::group(judgement.alarms, &change.edits);
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
@@ -211,8 +211,7 @@ impl Gate {
         if !options.no_hooks
             && let Some(hook) = site.premises.hook.clone().map_or_else(|| Hook::find(&site.repo), |it| Ok(Some(it)))?
         {
-            let trees = [&self.trials.base.clone(), &change.tree.id];
-            hook.judge(&mut self.trials.bench, trees, &change.edits, judgement).await?;
+            hook.judge(&mut self.trials, change, judgement).await?;
         }
         let minimum = options.min_coverage.or(site.settings.min_coverage);
         let is_cheap = self.runs.iter().map(|(_, runs)| runs[1].elapsed).sum::<Duration>() <= FAST_SUITE;

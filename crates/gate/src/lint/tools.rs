@@ -5,6 +5,7 @@ use protocol::text::shell_word;
 
 use super::Linter;
 use crate::check::in_folder_of;
+use crate::inputs::rules::{self, Places};
 use crate::judge::Change;
 use crate::node;
 use crate::site::Site;
@@ -14,6 +15,21 @@ use crate::tree::{file_name, in_sample_folder};
 const TASKS: &[&str] =
     &[".github/workflows/*", ".gitlab-ci.yml", ".ci/*", "Makefile", "justfile", ".pre-commit-config.yaml"];
 
+fn settings_of(tool: &str) -> &'static [Places] {
+    match tool {
+        "ruff" | "ruff format" => &[rules::RUFF],
+        "black" => &[rules::BLACK],
+        "mypy" => &[rules::MYPY],
+        "pyright" => &[rules::PYRIGHT],
+        "clippy" => &[rules::CLIPPY],
+        "rustfmt" => &[rules::RUSTFMT],
+        "tsc" => &[rules::TSC],
+        "eslint" => &[rules::ESLINT],
+        "pre-commit" => rules::ALL,
+        _ => &[],
+    }
+}
+
 /// Those that the base configures, for the languages that the change touches.
 pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
     let tree = &site.base;
@@ -22,7 +38,12 @@ pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
     let has = |names: &[&str]| names.iter().any(|name| tree.has(name));
     let mut linters = Vec::new();
     let mut add = |name, is_used: bool, command: String| {
-        linters.extend(is_used.then_some(Linter { name, command, only_warns: name == "clippy" }));
+        linters.extend(is_used.then_some(Linter {
+            name,
+            command,
+            only_warns: name == "clippy",
+            settings: settings_of(name),
+        }));
     };
     if touches(&[Python]) {
         let settings = ["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];

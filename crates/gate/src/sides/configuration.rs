@@ -60,22 +60,29 @@ pub(crate) fn configures_runner(path: &str, edit: &Edit) -> bool {
 
 /// A manifest as `code` has it, but for the tests' part, which is as `tests` has it.
 pub(super) fn mix(code: &Version, tests: &Version) -> Option<String> {
-    let (mut mixed, tests) = (parse(code)?, parse(tests).unwrap_or_default());
-    for key in &keys(&code.path, [&mixed, &tests]) {
+    let manifest = parse(code)?;
+    let tests = parse(tests).unwrap_or_default();
+    let keys = keys(&code.path, [&manifest, &tests]);
+    with_keys_of(&code.path, manifest, &tests, &keys)
+}
+
+/// The text of a JSON or TOML file that is `mixed`, but for those keys, which are as `other` has them.
+pub(crate) fn with_keys_of(path: &str, mut mixed: Value, other: &Value, keys: &[String]) -> Option<String> {
+    for key in keys {
         let (tables, name) = key.rsplit_once('/')?;
-        if mixed.pointer(key) == tests.pointer(key) {
+        if mixed.pointer(key) == other.pointer(key) {
             continue;
         }
         let mut table = mixed.as_object_mut()?;
         for name in tables.split('/').skip(1) {
             table = table.entry(name).or_insert_with(|| serde_json::json!({})).as_object_mut()?;
         }
-        match tests.pointer(key) {
+        match other.pointer(key) {
             Some(value) => table.insert(name.to_owned(), value.clone()),
             None => table.remove(name),
         };
     }
-    if file_name(&code.path) == "package.json" { Some(format!("{mixed:#}")) } else { toml::to_string(&mixed).ok() }
+    if path.rsplit('.').next() == Some("json") { Some(format!("{mixed:#}")) } else { toml::to_string(&mixed).ok() }
 }
 
 /// As JSON pointers. In `package.json` they include every script that the `test` script runs, but for the build.

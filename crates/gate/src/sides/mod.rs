@@ -3,6 +3,7 @@
 mod configuration;
 mod names;
 mod support;
+mod usage;
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ use index::Language;
 use protocol::Oid;
 use repo::Repo;
 
-pub(crate) use self::configuration::{configures_runner, is_runners_name};
+pub(crate) use self::configuration::{configures_runner, is_runners_name, with_keys_of};
 pub use self::names::is_test_file;
 use crate::edits::{Edit, Edits, Version};
 use crate::error::Result;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use index::{Language, Source};
 
 use super::names::is_data;
-use super::{configuration, is_for_tests};
+use super::{configuration, is_for_tests, usage};
 use crate::edits::{Edit, Edits};
 use crate::tree::{Tree, file_name, folder, stem};
 
@@ -44,7 +44,7 @@ pub(super) fn used_by_code(paths: &[&String], trees: [&Tree; 2]) -> Vec<String> 
     paths.iter().filter(|path| trees[0].has(path)).take(50).filter(is_used).map(|path| (*path).clone()).collect()
 }
 
-/// Those of the paths that the base's tests mention and its code does not, and that hold data or assertions.
+/// Those of the paths that the base's tests mention and its code does not, and that hold data or judge results.
 pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTreeSet<String> {
     let old: Vec<(&String, &Edit)> = paths
         .iter()
@@ -55,14 +55,15 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
     let hits = if names.is_empty() { Vec::new() } else { trees[0].mentions_of(&Vec::from_iter(names)) };
     let has_code = |other_than: &str| trees[0].files.iter().any(|path| path != other_than && is_code(path, trees));
     let serves = |(path, edit): &(&String, &Edit)| {
-        let (mut by_tests, mut by_runner) = (false, false);
+        let mut tests: Vec<&str> = Vec::new();
+        let mut by_runner = false;
         // The folder's name counts only if nothing has the file's.
         let name = self::names(path).find(|name| hits.iter().any(|(user, word)| word == name && user != *path));
         for (user, word) in hits.iter().filter(|(user, word)| Some(&**word) == name && user != *path) {
             if configuration::is_runners_name(user) {
                 by_runner = true;
             } else if is_for_tests(user, trees) || is_only_in_inline_tests(trees[0], user, word) {
-                by_tests = true;
+                tests.push(user);
             } else if Language::of(user).is_some() {
                 return false;
             }
@@ -70,10 +71,14 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
         let text = edit.before.text.as_deref().unwrap_or_default();
         let is_helper = Language::of(path).is_some() && asserts_for_tests(path, text, by_runner);
         let is_table = edit.before.source().is_some() && edit.before.functions().is_empty() && is_called(path, TABLES);
-        (by_tests || by_runner)
+        tests.dedup();
+        (!tests.is_empty() || by_runner)
             && (is_helper
                 || (is_table && has_code(path))
-                || (is_data(path) && has_code(path) && !is_loaded_by_folder(path, trees)))
+                || (is_data(path) && has_code(path) && !is_loaded_by_folder(path, trees))
+                || (edit.before.source().is_some()
+                    && has_code(path)
+                    && usage::is_a_yardstick(&edit.before, &tests, trees)))
     };
     old.iter().filter(|it| serves(it)).map(|(path, _)| (*path).clone()).collect()
 }
@@ -105,7 +110,7 @@ fn is_only_in_inline_tests(tree: &Tree, path: &str, word: &str) -> bool {
         == source.text().matches(word).count()
 }
 
-fn is_code(path: &str, trees: [&Tree; 2]) -> bool {
+pub(super) fn is_code(path: &str, trees: [&Tree; 2]) -> bool {
     Language::of(path).is_some() && !is_for_tests(path, trees) && !configuration::is_runners_name(path)
 }
 
@@ -117,6 +122,6 @@ fn is_loaded_by_folder(path: &str, trees: [&Tree; 2]) -> bool {
 }
 
 /// Whether one of those is a word of the file's name.
-fn is_called(path: &str, words: &[&str]) -> bool {
+pub(super) fn is_called(path: &str, words: &[&str]) -> bool {
     stem(path).to_lowercase().split(['_', '-']).any(|word| words.contains(&word))
 }
