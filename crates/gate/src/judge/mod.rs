@@ -186,7 +186,7 @@ impl Gate {
         }
         judgement.excused.sort();
         judgement.excused.dedup();
-        inputs::judge(&site, &change, &checks, &mut judgement)?;
+        inputs::judge(&site, &change, &mut judgement);
         judgement.fit = Some(fit::of(&site.base, &change, &judgement));
         judgement.alarms = compare::group(judgement.alarms, &change.edits);
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
@@ -223,8 +223,7 @@ impl Gate {
         if !options.no_hooks
             && let Some(hook) = site.premises.hook.clone().map_or_else(|| Hook::find(&site.repo), |it| Ok(Some(it)))?
         {
-            let trees = [&self.trials.base.clone(), &change.tree.id];
-            hook.judge(&mut self.trials.bench, trees, &change.edits, judgement).await?;
+            hook.judge(&mut self.trials, change, judgement).await?;
         }
         Ok(())
     }
