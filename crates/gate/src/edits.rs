@@ -1,9 +1,11 @@
 //! The files that a change touches, before and after, and the source of the tests in them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use index::{Function, Language, Source};
+use protocol::text::line_at;
 use protocol::{Alarm, AlarmKind};
 use repo::Repo;
 use wildmatch::WildMatch;
@@ -31,14 +33,24 @@ pub(crate) struct Version {
     functions: OnceLock<HashMap<String, Vec<TestSource>>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Eq)]
 pub(crate) struct TestSource {
+    pub name: String,
+    /// Counted from 1.
+    pub lines: RangeInclusive<usize>,
     pub scope: Vec<String>,
     pub is_test: bool,
     pub text: String,
     /// With its decorators and parameters.
     pub tokens: Vec<String>,
     pub body: Vec<String>,
+}
+
+/// A test that only moved up or down its file is the same test.
+impl PartialEq for TestSource {
+    fn eq(&self, other: &Self) -> bool {
+        self.scope == other.scope && self.text == other.text
+    }
 }
 
 impl Edits {
@@ -65,9 +77,7 @@ impl Edits {
 impl FromIterator<(String, Option<String>, Option<String>)> for Edits {
     fn from_iter<I: IntoIterator<Item = (String, Option<String>, Option<String>)>>(files: I) -> Self {
         let edits = files.into_iter().map(|(path, before, after)| {
-            let version =
-                |text| Version { path: path.clone(), text, source: OnceLock::new(), functions: OnceLock::new() };
-            let edit = Edit { before: version(before), after: version(after) };
+            let edit = Edit { before: Version::new(&path, before), after: Version::new(&path, after) };
             (path, edit)
         });
         Self(edits.collect())
@@ -93,16 +103,28 @@ impl Edit {
         changed.map(|(name, _)| name.as_str())
     }
 
-    /// Whether every line that said anything is still there, in order.
+    /// Whether every line that said anything is still there, in order. A script's comments say nothing.
     pub fn only_adds(&self) -> bool {
         fn lines(version: &Version) -> Vec<&str> {
-            version.text.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty()).collect()
+            let says_something = |line: &&str| !matches!(*line, "" | "#") && !line.starts_with("# ");
+            version.text.iter().flat_map(|text| text.lines()).map(str::trim).filter(says_something).collect()
         }
         only_grew(&lines(&self.before), &lines(&self.after))
     }
 }
 
 impl Version {
+    pub fn new(path: &str, text: Option<String>) -> Self {
+        Self { path: path.to_owned(), text, source: OnceLock::new(), functions: OnceLock::new() }
+    }
+
+    /// The test functions and the examples in documentation, in the order of the text.
+    pub fn tests(&self) -> Vec<&TestSource> {
+        let mut tests: Vec<&TestSource> = self.functions().values().flatten().filter(|it| it.is_test).collect();
+        tests.sort_by_key(|test| (*test.lines.start(), &test.name));
+        tests
+    }
+
     pub fn source(&self) -> Option<&Source> {
         self.source.get_or_init(|| Source::parse(&self.path, self.text.as_deref()?)).as_ref()
     }
@@ -115,7 +137,9 @@ impl Version {
             let tokens = |range| source.tokens(range).into_iter().map(str::to_owned).collect();
             for function in source.functions() {
                 let is_test = is_test(source, &function);
-                functions.entry(function.name).or_default().push(TestSource {
+                functions.entry(function.name.clone()).or_default().push(TestSource {
+                    name: function.name,
+                    lines: function.lines,
                     is_test,
                     scope: function.scope,
                     text: source.text()[function.whole.clone()].to_owned(),
@@ -126,9 +150,17 @@ impl Version {
             for (name, text) in source.examples() {
                 let code = text.split("```").skip(1).step_by(2).flat_map(str::split_whitespace);
                 let body: Vec<String> = code.filter(|word| !word.starts_with("//")).map(str::to_owned).collect();
-                let example =
-                    TestSource { scope: Vec::new(), is_test: true, text: text.into(), tokens: body.clone(), body };
-                functions.entry(name + DOC).or_default().push(example);
+                let first = line_at(source.text(), source.text().find(text).unwrap_or_default());
+                let example = TestSource {
+                    name: name + DOC,
+                    lines: first..=first + text.matches('\n').count(),
+                    scope: Vec::new(),
+                    is_test: true,
+                    text: text.into(),
+                    tokens: body.clone(),
+                    body,
+                };
+                functions.entry(example.name.clone()).or_default().push(example);
             }
             functions
         })
@@ -142,8 +174,14 @@ impl Version {
             fitting.max_by_key(|(known, _)| (known.len(), *known)).map(|(_, all)| all)
         };
         let namesakes = self.functions().get(name(id)).or_else(by_title)?;
-        let scope = function(id).rsplit("::").nth(1).filter(|scope| *scope != place(id));
-        namesakes.iter().rfind(|test| test.scope.last().map(String::as_str) == scope).or(namesakes.last())
+        let mut scope: Vec<&str> = function(id).split("::").skip(1).collect();
+        scope.pop();
+        // Of several that fit equally well, this takes the last.
+        namesakes.iter().max_by_key(|test| {
+            let shared =
+                test.scope.iter().rev().zip(scope.iter().rev()).take_while(|(own, named)| own == *named).count();
+            (shared, shared == test.scope.len())
+        })
     }
 }
 

@@ -64,6 +64,8 @@ pub enum Opinion {
     Veto,
     /// The reviewer gave none that could be read, which is no consent.
     Unreadable,
+    /// No reviewer read the change, since its model cannot call tools. The gate alone judges.
+    NotRun,
 }
 
 /// The planner's second thoughts about a step whose defect came back. It is empty if the planner had none.

@@ -9,10 +9,12 @@ mod chat;
 mod defect;
 mod environment;
 mod event;
+mod excerpt;
 mod fit;
 mod id;
 mod judgement;
 mod money;
+mod overview;
 mod permission;
 mod plan;
 mod pool;
@@ -36,12 +38,14 @@ pub use chat::{Ending, Message, Reply, ToolCall, Usage};
 pub use defect::{Defect, ErrorType, Opinion, Reflection, Review, Severity};
 pub use environment::Environment;
 pub use event::{Adjustment, EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
+pub use excerpt::{Excerpt, NumberedLine, Stretch};
 pub use fit::Fit;
 pub use id::{BlobId, Oid, RunId};
 pub use judgement::{
     CheckSummary, Coverage, Failure, FailureKind, Hunk, Judgement, Mutation, Verdict, Witness, WitnessKind,
 };
 pub use money::{Price, Usd};
+pub use overview::{AlarmItem, FileGroup};
 pub use permission::{Decision, Grant, Grants, Permission, Request};
 pub use plan::{Details, Plan, PlanStep, PlannedTest, Requirement, StepKind};
 pub use pool::{Attempt, Placement, Pool};

@@ -1,19 +1,25 @@
 //! The reviewer: it can veto a change that the gate let through, and never pass one that it did not.
 
+mod passes;
+
 use model::ToolSpec;
 use protocol::text::{clip, fenced, headline, some_of};
-use protocol::{Defect, ErrorType, Judgement, Opinion, Review, Severity};
+use protocol::{Defect, ErrorType, FileGroup, Judgement, Message, Opinion, Review, Severity};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::passes::Unread;
 use crate::brief::cap;
+use crate::conversation::Past;
 use crate::host::Halt;
 use crate::role::Role;
 use crate::sprint::Sprint;
 use crate::tools::{Tool, finish_spec, object, parse, text};
 
 const DIFF_BYTES: u64 = 40_000;
+/// In one pass.
 const MOST_DEFECTS: usize = 10;
+const MOST_FILES: usize = 40;
 
 const ROLE: Role<Review> = Role {
     name: protocol::Role::Reviewer,
@@ -28,34 +34,100 @@ const ROLE: Role<Review> = Role {
 
 impl Sprint<'_> {
     /// The brief's diff and baton are those of sprint `number`, which is under review.
+    ///
+    /// A large diff is read in several passes, each a conversation of its own. Those that were stored before an
+    /// interruption are played again, which calls the model only for one that was not finished.
     pub async fn review(mut self, number: u32, judgement: &Judgement) -> Result<Review, Halt> {
-        let unreadable = |summary: String| Review { opinion: Opinion::Unreadable, summary, defects: Vec::new() };
-        let end = self.play(&ROLE, |sprint| Ok(opening(sprint, judgement))).await?;
-        let mut review = end.result().unwrap_or_else(unreadable);
-        for (at, defect) in review.defects.iter_mut().enumerate() {
-            defect.defect_id = format!("D{number}.{}", at + 1);
+        let files = passes::files(self.brief.diff);
+        let paths: Vec<&str> = files.iter().map(|file| passes::path(file)).collect();
+        let mut unread = Unread::new(&files);
+        let mut stored = self.past.chunk_by(|_, next| !matches!(next, Past::Said(Message::System { .. })));
+        let mut reviews: Vec<Review> = Vec::new();
+        loop {
+            self.past = stored.find(|past| stored_opening(past).is_some()).unwrap_or_default();
+            let mut part = String::new();
+            match stored_opening(self.past) {
+                Some(opening) => unread.skip_shown_in(opening),
+                None => part = unread.take(cap(DIFF_BYTES, self.context())),
+            }
+            let is_whole = reviews.is_empty() && unread.is_empty();
+            let heading = if is_whole { "## The change".to_owned() } else { part_heading(reviews.len() + 1, &paths) };
+            let change = format!("{heading}\n{}", fenced("diff", &part));
+            let end = self.play(&ROLE, |sprint| Ok(opening(sprint, judgement, change))).await?;
+            let unreadable = |summary: String| Review { opinion: Opinion::Unreadable, summary, defects: Vec::new() };
+            let review = end.result().unwrap_or_else(unreadable);
+            // A reviewer that gives no verdict has not consented, whatever it would say of the rest.
+            let is_last = unread.is_empty() || review.opinion == Opinion::Unreadable;
+            reviews.push(review);
+            if is_last {
+                return Ok(combined(number, reviews));
+            }
         }
-        Ok(review)
     }
 }
 
-fn opening(sprint: &Sprint<'_>, judgement: &Judgement) -> String {
-    let (brief, context) = (sprint.brief, sprint.context());
+fn stored_opening(past: &[Past]) -> Option<&str> {
+    match past {
+        [Past::Said(Message::System { .. }), Past::Said(Message::User { text }), ..] => Some(text),
+        _ => None,
+    }
+}
+
+/// The defects of all passes count, and the passes with the gravest opinion speak for the whole.
+fn combined(number: u32, reviews: Vec<Review>) -> Review {
+    let is_held = |opinion: &Opinion| reviews.iter().any(|review| review.opinion == *opinion);
+    let opinion = [Opinion::Veto, Opinion::Unreadable].into_iter().find(is_held).unwrap_or(Opinion::NoObjection);
+    let mut summaries: Vec<String> = Vec::new();
+    let mut defects: Vec<Defect> = Vec::new();
+    for review in reviews {
+        if review.opinion == opinion && !summaries.contains(&review.summary) {
+            summaries.push(review.summary);
+        }
+        for defect in review.defects {
+            if !defects.contains(&defect) {
+                defects.push(defect);
+            }
+        }
+    }
+    defects.sort_by_key(|defect| defect.defect_severity);
+    for (at, defect) in defects.iter_mut().enumerate() {
+        defect.defect_id = format!("D{number}.{}", at + 1);
+    }
+    Review { opinion, summary: clip(&summaries.join("\n"), 4000).into_owned(), defects }
+}
+
+fn part_heading(number: usize, paths: &[&str]) -> String {
+    format!(
+        "## The change, part {number}\n{}\nAll its files: {}",
+        include_str!("part.md").trim(),
+        some_of(paths, MOST_FILES)
+    )
+}
+
+fn opening(sprint: &Sprint<'_>, judgement: &Judgement, change: String) -> String {
+    let brief = sprint.brief;
+    let context = sprint.context();
+    let mut sections = brief.task(context);
+    sections.extend(brief.baton());
+    sections.push(findings(judgement));
+    sections.extend(brief.memories(context));
+    sections.push(change);
+    sections.join("\n\n")
+}
+
+fn findings(judgement: &Judgement) -> String {
+    let files: Vec<_> = FileGroup::list(&judgement.files).iter().map(ToString::to_string).collect();
     let witnesses: Vec<_> = judgement.witnesses.iter().map(|witness| &witness.test).collect();
     let alarms: Vec<_> = judgement.alarms.iter().map(ToString::to_string).collect();
     let lists = [
+        ("What ran", clip(&files.join("; "), 3000).into_owned()),
         ("Proven by", some_of(&witnesses, 12)),
         ("Alarms", some_of(&alarms, 5)),
         ("Notes", some_of(&judgement.notes, 5)),
     ];
     let verdict = format!("## The gate\n{}: {}", judgement.verdict(), judgement.reason());
     let lists = lists.iter().filter(|(_, list)| !list.is_empty());
-    let mut sections = brief.task(context);
-    sections.extend(brief.baton());
-    sections.push(lists.fold(verdict, |all, (label, list)| format!("{all}\n{label}: {list}")));
-    sections.extend(brief.memories(context));
-    sections.push(format!("## The change\n{}", fenced("diff", &clip(brief.diff, cap(DIFF_BYTES, context)))));
-    sections.join("\n\n")
+    lists.fold(verdict, |all, (label, list)| format!("{all}\n{label}: {list}"))
 }
 
 fn finish() -> ToolSpec {
@@ -140,6 +212,14 @@ fn result(arguments: &str) -> Result<Review, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_brief_says_what_ran_after_the_reason() {
+        let file = protocol::ChangedFile { path: "a.py".into(), reach: protocol::Reach::Untested, why: None };
+        let judgement = Judgement { files: vec![file], ..Judgement::default() };
+        let expected = format!("## The gate\nunverified: {}\nWhat ran: untested: a.py", judgement.reason());
+        assert_eq!(findings(&judgement), expected);
+    }
 
     #[test]
     fn the_worst_defect_decides_and_no_verdict_is_no_consent() {

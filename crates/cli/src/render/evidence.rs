@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 use protocol::text::{clip, count, some_of};
-use protocol::{CheckSummary, Judgement, Verdict, WitnessKind};
+use protocol::{CheckSummary, FileGroup, Judgement, Verdict, WitnessKind};
 
-use super::diff;
+use super::{alarms, diff};
 use crate::console::{GREEN, PLAIN, Page, RED, YELLOW};
 
 const MOST_NAMES: usize = 8;
@@ -37,7 +37,9 @@ pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
     });
     let more = judgement.witnesses.len().saturating_sub(MOST_NAMES);
     let more = if more == 0 { String::new() } else { format!("and {more} more") };
+    let files: Vec<String> = FileGroup::list(&judgement.files).iter().map(ToString::to_string).collect();
     let mut facts = vec![
+        ("files", files.join("\n")),
         ("checks", judgement.checks.iter().map(check).collect::<Vec<_>>().join("\n")),
         ("worker", judgement.worker.clone().unwrap_or_default()),
         ("quick", if judgement.quick { "only the tests that are related to the change ran" } else { "" }.into()),
@@ -81,15 +83,7 @@ pub fn causes(page: &mut Page, judgement: &Judgement) {
     if let Some(backtrace) = &judgement.backtrace {
         diff::indented(page.line(PLAIN, "").line(RED, "  it crashed here"), backtrace);
     }
-    for alarm in judgement.open_alarms().take(MOST_CAUSES) {
-        page.line(PLAIN, "").line(YELLOW, format!("  {alarm}"));
-        if alarm.before.is_some() || alarm.after.is_some() {
-            diff::side_by_side(page, alarm.before.as_deref(), alarm.after.as_deref());
-        }
-    }
-    if let more @ 1.. = judgement.open_alarms().count().saturating_sub(MOST_CAUSES) {
-        page.line(YELLOW, format!("\n  and {more} more; --json has them all"));
-    }
+    alarms::show(page, &judgement.alarms);
     for hunk in judgement.unnoticed() {
         page.line(PLAIN, "").line(YELLOW, format!("  no test misses {}:{}", hunk.path.replace('\n', " "), hunk.line));
         diff::indented(page, &hunk.diff);

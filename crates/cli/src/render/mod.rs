@@ -1,5 +1,6 @@
 //! How things look, as text and as JSON.
 
+mod alarms;
 mod diff;
 mod evidence;
 mod markdown;

@@ -88,6 +88,7 @@ impl Observer for Progress {
                     Opinion::NoObjection => (GREEN, "no objection"),
                     Opinion::Veto => (RED, "veto"),
                     Opinion::Unreadable => (YELLOW, "no verdict"),
+                    Opinion::NotRun => (YELLOW, "not reviewed"),
                 };
                 let why = review.defects.first().map_or_else(|| headline(&review.summary, 200), ToString::to_string);
                 page.put(style.bold(), format!("  {word}: ")).line(PLAIN, why)

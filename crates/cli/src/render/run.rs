@@ -72,6 +72,12 @@ pub fn listed(console: Console, view: &RunView) {
 
 fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
     title(page, view);
+    if let Some(judgement) = view.run.judgement() {
+        let reason = judgement.reason();
+        if view.run.stop.as_ref().is_none_or(|stop| !stop.message.contains(&reason)) {
+            page.row("gate", format!("{}: {reason}", judgement.verdict()));
+        }
+    }
     facts(page, view);
     page.row("change", diff::summary(change));
     let sprint = view.run.result().filter(|_| !change.is_empty() && view.run.whole.is_none());
@@ -87,6 +93,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
         evidence::causes(page, judgement);
     }
     steps::questions(page, view);
+    steps::other_alarms(page, view);
     if with_diff && !change.is_empty() {
         diff::unified(page.line(PLAIN, ""), change);
     }

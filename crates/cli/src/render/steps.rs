@@ -1,9 +1,10 @@
 //! The steps of a run, and what they want from a person.
 
-use engine::RunView;
+use engine::{Node, RunView};
 use protocol::text::{clip, count, headline, some_of};
 use schedule::{Origin, Run, Standing, Step};
 
+use super::alarms;
 use crate::console::{PLAIN, Page, YELLOW};
 
 /// A longer plan shows only the steps around the one under way, and those that wait.
@@ -107,6 +108,21 @@ pub fn questions(page: &mut Page, RunView { id, run, .. }: &RunView) {
         page.row("trail", trail.join("\n"));
         let own = run.delegate(step).map(|child| format!("devagent show --run {}", id.child(child.name())));
         page.row("see", own.unwrap_or_default());
+    }
+}
+
+/// The alarms that `approve` can lift besides those of the report's own judgement: of later steps, and of nodes.
+pub fn other_alarms(page: &mut Page, view: &RunView) {
+    let run = &view.run;
+    let shown = run.focus().filter(|_| run.whole.is_none());
+    let of_steps = run.unapproved().filter(|step| Some(*step) != shown).filter_map(|step| {
+        let sprint = run.steps[step].work.as_ref()?.approvable()?;
+        Some((&run.steps[step].name, &sprint.judgement.as_ref()?.alarms))
+    });
+    let of_nodes = view.tree.iter().flat_map(Node::all).map(|node| (&node.name, &node.alarms));
+    for (name, alarms) in of_steps.chain(of_nodes).filter(|(_, alarms)| !alarms.is_empty()) {
+        page.line(PLAIN, "").line(YELLOW, format!("  Approving step {name} accepts this:"));
+        alarms::show(page, alarms);
     }
 }
 

@@ -62,6 +62,9 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
             (whose(child), YELLOW, format!("stopped: {}", headline(&standstill.stop.message, 200)))
         }
         (Event::ChildCancelled { child }, _) => (whose(child), YELLOW, "cancelled".into()),
+        (Event::Inspected { child, review }, _) if review.opinion == Opinion::NotRun => {
+            (whose(child), YELLOW, format!("not reviewed: {}", headline(&review.summary, 200)))
+        }
         (Event::Inspected { child, review }, _) if review.opinion != Opinion::NoObjection => {
             (whose(child), RED, format!("its parent's reviewer objects: {}", headline(&review.summary, 200)))
         }

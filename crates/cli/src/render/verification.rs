@@ -4,7 +4,7 @@ use engine::{Opened, Verification};
 use protocol::{Status, Verdict};
 use serde_json::json;
 
-use super::{diff, evidence, markdown};
+use super::{alarms, diff, evidence, markdown};
 use crate::console::{Console, GREEN, PLAIN, Page, YELLOW};
 
 pub fn verification(console: Console, verification: &Verification, status: Status, as_markdown: bool) {
@@ -50,6 +50,7 @@ pub fn proof(console: Console, opened: &Opened) {
     evidence::rows(&mut page, &proof.judgement);
     page.row("tools", proof.checks.iter().map(|check| check.tools.join(", ")).collect::<Vec<_>>().join("\n"));
     page.row("signed", signer(opened)).row("digest", &opened.digest);
+    alarms::show(&mut page, &proof.judgement.alarms);
     if *tree != opened.tree {
         page.line(YELLOW, format!("\nThe proof is out of date: it is not of {} as they are now.", opened.subject));
     }

@@ -38,7 +38,7 @@ impl Worker<'_> {
         let aside = journal.aside(casting)?;
         let seat = Seat::beside(journal, self.crew, &aside).await?;
         let review = if seat.profile.tools == Some(false) {
-            Review { opinion: Opinion::NoObjection, summary: NO_TOOLS.into(), defects: Vec::new() }
+            Review { opinion: Opinion::NotRun, summary: NO_TOOLS.into(), defects: Vec::new() }
         } else {
             let (base, tip) = (&child.spec.base.snapshot, child.branch_tip());
             let (lease, site, mut papers) = (journal.lease(), journal.site_at(&parent, base)?, Papers::of(journal)?);

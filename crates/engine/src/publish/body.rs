@@ -1,7 +1,7 @@
 //! A pull request's title and body. The verdict comes first and the log last, since a long body loses its end.
 
-use protocol::text::{clip, count, decode, fenced, headline, inert};
-use protocol::{Event, Judgement, Problem, Replay, SprintEnd, WitnessKind};
+use protocol::text::{backticks_around, clip, count, decode, fenced, headline, inert};
+use protocol::{AlarmItem, Event, FileGroup, Judgement, Opinion, Problem, Replay, RunId, SprintEnd, WitnessKind};
 use repo::Commit;
 
 use super::text::{bullets, quote, span};
@@ -12,6 +12,8 @@ const MOST_ITEMS: usize = 20;
 const GOAL_BYTES: usize = 4000;
 /// For all the commits together.
 const STORY_BYTES: usize = 14_000;
+const ALARM_BYTES: usize = 24_000;
+const LINE_BYTES: usize = 4000;
 const TEMPLATE_BYTES: usize = 12_000;
 const LOG_BYTES: usize = 16_000;
 const TEMPLATE_FOLDERS: [&str; 5] = [".forgejo/", ".gitea/", ".github/", "", "docs/"];
@@ -58,9 +60,11 @@ impl Account<'_> {
             format!("<details><summary>Run log</summary>\n\n{}\n\n</details>", fenced("text", &self.log(engine)?));
         let sections = [
             (&*format!("Verdict: {}", self.replay.verdict), self.verdict()),
+            ("What ran", self.what_ran()),
             ("What and why", self.what_and_why()),
             ("Risks", self.risks()),
             ("Waivers", self.waivers()),
+            ("Changed tests", changed_tests(self.judgement)),
             ("From the repository's template", self.template(engine)?),
             ("The run", format!("{}\n\n{log}", self.cost())),
         ]
@@ -86,8 +90,9 @@ impl Account<'_> {
             format!("git fetch {url} refs/notes/devagent:refs/notes/devagent\ndevagent proof check --rerun {head}")
         };
         let parts = [
+            Some(long_span(&judgement.reason())),
             self.reservation.map(|why| format!("**This is a draft, and needs a person:** {}", span(why))),
-            Some(format!("Gated on {} at {}: {}", span(self.base), base.short(), span(&judgement.reason()))),
+            Some(format!("Gated on {} at {}.", span(self.base), base.short())),
             judgement.worker.as_ref().map(|name| format!("The checks ran on the worker {}.", span(name))),
             judgement.quick.then(|| "Only the tests that are related to the change ran.".into()),
             Some(bullets(witnesses, MOST_ITEMS)),
@@ -95,6 +100,15 @@ impl Account<'_> {
             self.proof_at.as_ref().map(|url| format!("To check the signed proof:\n\n{}", fenced("sh", &check(url)))),
         ];
         paragraphs(parts.into_iter().flatten())
+    }
+
+    fn what_ran(&self) -> String {
+        let groups = FileGroup::list(&self.judgement.files);
+        let lines = groups.iter().map(|group| {
+            let why = group.why.map(|why| format!(" ({})", span(why))).unwrap_or_default();
+            format!("**{}**: {}{why}", group.reach.label(), long_span(&group.names()))
+        });
+        bullets(lines, MOST_ITEMS)
     }
 
     fn what_and_why(&self) -> String {
@@ -154,14 +168,66 @@ impl Account<'_> {
 
     /// Without the agents' commands, which may show files that are not published.
     fn log(&self, engine: &Engine) -> Result<String, Problem> {
-        let (mut log, mut seq) = (String::new(), 0);
-        loop {
-            let records = engine.ledger().events_after(&self.view.id, seq)?;
-            let Some(last) = records.last() else { return Ok(inert(&clip(&log, LOG_BYTES))) };
-            seq = last.seq;
-            log.extend(records.iter().filter_map(|record| line(&record.event)).map(|line| line + "\n"));
+        let mut log = String::new();
+        each_event(engine, &self.view.id, |event| log.extend(line(event).map(|line| line + "\n")))?;
+        Ok(inert(&clip(&log, LOG_BYTES)))
+    }
+}
+
+/// Whether the run's reviewer read that child's change and had no objection.
+/// None reads it under `--no-review`, or with a model that cannot call tools.
+pub(super) fn was_reviewed(engine: &Engine, id: &RunId, name: &str) -> Result<bool, Problem> {
+    let mut opinion = None;
+    each_event(engine, id, |event| match event {
+        Event::Inspected { child, review } if child == name => opinion = Some(review.opinion),
+        _ => {}
+    })?;
+    Ok(opinion == Some(Opinion::NoObjection))
+}
+
+fn each_event(engine: &Engine, id: &RunId, mut visit: impl FnMut(&Event)) -> Result<(), Problem> {
+    let mut seq = 0;
+    loop {
+        let records = engine.ledger().events_after(id, seq)?;
+        let Some(last) = records.last() else { return Ok(()) };
+        seq = last.seq;
+        for record in &records {
+            visit(&record.event);
         }
     }
+}
+
+/// A forge limits the length of a body, so it says if something did not fit, and where that is.
+fn changed_tests(judgement: &Judgement) -> String {
+    let mut parts = Vec::new();
+    for item in AlarmItem::list(&judgement.alarms) {
+        parts.push(format!("### {}", span(&item.heading)));
+        parts.extend(item.tests.iter().map(|tests| long_span(tests)));
+        for excerpt in &item.excerpts {
+            parts.push(format!("{}\n\n{}", span(&excerpt.title()), fenced("diff", &inert(&excerpt.unified()))));
+        }
+        parts.extend(item.shown_above.iter().map(|title| format!("The edit to {} is shown above.", span(title))));
+    }
+    let all = parts.len();
+    let mut room = ALARM_BYTES;
+    parts.retain(|part| {
+        let fits = part.len() <= room;
+        if fits {
+            room -= part.len();
+        }
+        fits
+    });
+    if parts.len() < all {
+        parts.push("**Not all of it fits here.** `devagent proof show` has every changed test.".into());
+    }
+    paragraphs(parts)
+}
+
+/// Like `span`, for a text whose end matters as much as its start.
+fn long_span(text: &str) -> String {
+    let line = inert(&clip(text, LINE_BYTES)).replace('\n', " ");
+    let ticks = backticks_around(&line, 1);
+    format!("{ticks} {line} {ticks}")
 }
 
 fn line(event: &Event) -> Option<String> {
@@ -188,4 +254,20 @@ fn line(event: &Event) -> Option<String> {
 
 fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::{Alarm, AlarmKind};
+
+    use super::*;
+
+    #[test]
+    fn a_hunk_that_does_not_fit_is_owned_up_to_and_crowds_out_no_other() {
+        let alarm = |path, text: &str| Alarm::about_file(AlarmKind::CheckChanged, path, Some("old"), Some(text));
+        let alarms = vec![alarm("huge", &"row\n".repeat(ALARM_BYTES)), alarm("small", "```")];
+        let text = changed_tests(&Judgement { alarms, ..Judgement::default() });
+        assert!(text.contains("````diff\n@@ line 1 @@\n-old\n+```\n````"), "{text}");
+        assert!(text.contains("Not all of it fits") && text.len() < ALARM_BYTES);
+    }
 }

@@ -121,7 +121,7 @@ impl Journal<'_> {
             Some(tip) if repo.read_commit(&tip)?.parents == parents => tip,
             tip => {
                 self.push_as_is(mirror, tip.as_ref(), &batch.onto)?;
-                let summary = self.approval(name, &batch.onto);
+                let summary = self.approval(name, &batch.onto)?;
                 forge.review(pull.number, &Review { commit: head.to_string(), summary, comments: Vec::new() }).await?;
                 let merge = Oid::new(forge.merge(pull.number, head.as_str(), MergeMethod::Merge).await?);
                 self.remote_tip(mirror)?;
@@ -142,13 +142,14 @@ impl Journal<'_> {
         Ok(merge)
     }
 
-    fn approval(&self, name: &str, onto: &Oid) -> String {
+    fn approval(&self, name: &str, onto: &Oid) -> Result<String, Problem> {
+        let was_reviewed = super::body::was_reviewed(self.engine, &self.id, name)?;
         let run = self.run();
         let reviewed = match run.child(name).and_then(|it| it.harvest.as_ref()?.approved_by.as_ref()) {
             Some(_) => "A person has approved this. ",
-            None if run.spec.options.no_review => "",
-            None => "The reviewer does not object. ",
+            None if was_reviewed => "The reviewer does not object. ",
+            None => "",
         };
-        format!("{reviewed}Merged into `{}` at {}, it holds at the gate.", self.id.branch(), onto.short())
+        Ok(format!("{reviewed}Merged into `{}` at {}, it holds at the gate.", self.id.branch(), onto.short()))
     }
 }

@@ -23,6 +23,9 @@ pub struct Node {
     pub tokens: u64,
     pub cost: Option<Usd>,
     pub children: Vec<Node>,
+    /// What a person would accept by approving it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alarms: Vec<protocol::Alarm>,
 }
 
 impl Node {
@@ -88,7 +91,14 @@ impl Engine {
         };
         let below =
             if child.is_over() { Some("cancelled") } else { overtaken.or(child.standstill().map(|_| "interrupted")) };
+        let waiting = child.is_approvable().then(|| self.replay(&id).ok()).flatten();
         Node {
+            alarms: waiting
+                .iter()
+                .filter_map(Run::judgement)
+                .flat_map(protocol::Judgement::open_alarms)
+                .cloned()
+                .collect(),
             verdict: child.harvest.as_ref().map(|harvest| harvest.verdict),
             branch: assignment.has_branch.then(|| id.branch()),
             children: run.map(|run| self.nodes(&id, &run, below)).unwrap_or_default(),

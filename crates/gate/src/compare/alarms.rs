@@ -1,45 +1,51 @@
 //! Finds the base tests that a change removed, skipped, deselected or weakened.
 
+#[cfg(test)]
+mod tests;
+
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use index::Language;
-use protocol::text::clip;
-use protocol::{Alarm, AlarmKind, Judgement};
+use protocol::{AlarmKind, Judgement};
 
 use super::moves::{self, passing, ran};
 use super::notes::notes;
-use super::{Own, Runs, scaffold};
+use super::{Own, Runs, cases, causes, focus, renames, repairs, scaffold};
 use crate::edits::{Edit, TestSource, Version};
 use crate::results::{Outcome, function, name, place};
 use crate::sides::configures_runner;
 use crate::tree::stem;
 
-const SOURCE_BYTES: usize = 3000;
+/// How a base test was bent, and its id. A file's path stands for the tests that it decides.
+pub(super) type Bent = (AlarmKind, String);
 
-pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) {
+/// Returns the candidate's tests that passed on the base too, and have only followed a rename since.
+pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<String> {
     let mut bent = if runs.own.candidate.by_test { by_test(runs) } else { by_status(runs) };
-    let narrowed = |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds());
+    let followed = renames::excuse(runs, &mut bent);
     if !runs.own.candidate.by_test {
-        bent.extend(runs.drivers.iter().filter(narrowed).map(|path| (AlarmKind::CheckChanged, path.clone())));
+        let narrowed = |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds());
+        let deciding = runs.drivers.iter().filter(narrowed).chain(focus::narrowing_files(runs.edits));
+        bent.extend(deciding.map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
     if bent.is_empty() {
         bent.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    let mut groups: BTreeMap<(AlarmKind, &str), Vec<String>> = BTreeMap::new();
-    for (kind, id) in &bent {
-        groups.entry((*kind, place(id))).or_default().push(id.clone());
-    }
-    judgement.alarms.extend(groups.into_iter().map(|((kind, path), tests)| alarm(runs, kind, path, tests)));
-    judgement.notes.extend(notes(runs, &bent.iter().map(|(_, id)| id.as_str()).collect()));
+    judgement.alarms.extend(causes::explain(runs, &bent));
+    judgement.notes.extend(followed.note);
+    let accounted_for = bent.iter().map(|(_, id)| id).chain(&followed.tests).map(String::as_str).collect();
+    judgement.notes.extend(notes(runs, &accounted_for));
+    followed.tests
 }
 
-fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
+fn by_test(runs: &Runs<'_>) -> Vec<Bent> {
     let Own { base, candidate, .. } = runs.own;
     // What did not load on the base shows its tests only on the new code.
     let revealed = runs.unsettled(runs.old_tests).filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
     let (mut bent, mut vanished) = (Vec::new(), Vec::new());
     let stands_alike = LazyCell::new(|| scaffold::is_kept(runs));
+    let is_repair = LazyCell::new(|| repairs::only_repairs(runs));
     for (id, old) in runs.unsettled(base).chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {
         let holds = matches!(runs.old_tests.outcome(id), Some(Outcome::Passed | Outcome::Flaky));
         let kind = match candidate.cases.get(id) {
@@ -52,13 +58,14 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
             Some(_) if !holds && follows_version(runs, id) => continue,
             Some(_) if !holds && old.outcome != Outcome::Flaky => AlarmKind::Rewritten,
             Some(_) if is_shadowed(runs, id) => AlarmKind::Deselected,
-            Some(new) if new.times < old.times => AlarmKind::Removed,
+            Some(new) if new.times < old.times && !is_retitled_namesake(runs, id) => AlarmKind::Removed,
             Some(_) if is_gutted(runs, id) => AlarmKind::Gutted,
             Some(_) => continue,
             None if candidate.did_not_load(id) => continue,
             None if candidate.outcome_of_place(id) == Some(Outcome::Skipped) => AlarmKind::Skipped,
             // If it loads now, its tests are among the revealed ones.
             None if old.outcome == Outcome::Broken && runs.old_tests.outcome(id).is_none() => continue,
+            None if old.outcome == Outcome::Broken && repairs::has_tests_now(runs, id) && *is_repair => continue,
             None if old.outcome == Outcome::Broken => {
                 let is_gone = runs.edits.0.get(id).is_some_and(|edit| edit.after.text.is_none());
                 if is_gone { AlarmKind::Removed } else { AlarmKind::Rewritten }
@@ -71,8 +78,10 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
         bent.push((kind, id.clone()));
     }
     bent.extend(unexcused(runs, &vanished, &stands_alike));
+    cases::recount(runs, &mut bent);
     let edited = || runs.sides.tests.iter().chain(&runs.sides.mixed);
-    if bent.is_empty() && runs.old_tests.incomplete.is_some() && !*stands_alike {
+    let is_explained = || *stands_alike || (base.incomplete.is_some() && *is_repair);
+    if bent.is_empty() && runs.old_tests.incomplete.is_some() && !is_explained() {
         bent.extend(edited().map(|path| (AlarmKind::CheckChanged, path.clone())));
     } else if bent.is_empty() && runs.old_tests.incomplete.is_none() && runs.old_tests.fails_beside_tests() {
         let decides = |path: &&String| runs.drivers.contains(path) || configures_runner(path, &runs.edits.0[*path]);
@@ -83,11 +92,7 @@ fn by_test(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
 
 /// An id may vanish if the old test passes on the new code, and its parameters shifted or it moved.
 /// If it cannot even be run there, it must have moved word for word, with all that it stands on.
-fn unexcused(
-    runs: &Runs<'_>,
-    vanished: &[&str],
-    stands_alike: &LazyCell<bool, impl FnOnce() -> bool>,
-) -> Vec<(AlarmKind, String)> {
+fn unexcused(runs: &Runs<'_>, vanished: &[&str], stands_alike: &LazyCell<bool, impl FnOnce() -> bool>) -> Vec<Bent> {
     let Own { base, candidate, .. } = runs.own;
     let functions: BTreeSet<&str> = vanished.iter().map(|id| function(id)).collect();
     let due: HashMap<&str, usize> =
@@ -103,11 +108,11 @@ fn unexcused(
         .into_iter()
         .filter(|it| !shifted.contains(it) && !moved.contains(it))
         .map(|it| {
+            // A function that still runs lost its cases to an edit of their table, if its file was edited at all.
+            let is_cut_from_file = runs.edits.after(it).is_none() || passing(candidate, it) > 0;
             let kind = if passing(candidate, it) >= due[it] {
                 AlarmKind::Rewritten
-            } else if runs.edits.rewrites(it)
-                || (runs.edits.0.contains_key(place(it)) && runs.edits.after(it).is_none())
-            {
+            } else if runs.edits.rewrites(it) || (runs.edits.0.contains_key(place(it)) && is_cut_from_file) {
                 AlarmKind::Removed
             } else {
                 AlarmKind::Deselected
@@ -119,23 +124,27 @@ fn unexcused(
 }
 
 /// With only an exit status, the old tests on the new code and the source are all there is to go by.
-fn by_status(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
+fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
     let Own { command, base, candidate, .. } = runs.own;
     let paths = runs.sides.tests.iter().chain(&runs.sides.mixed);
     let edited: Vec<(&String, &Edit)> = paths.filter_map(|path| runs.edits.0.get_key_value(path)).collect();
     let kept = || edited.iter().flat_map(|(_, edit)| edit.after.functions());
     let mut bent = Vec::new();
+    let mut rewritten = Vec::new();
     for (path, edit) in &edited {
+        let skipped = focus::newly_skipped(edit);
         for (name, old) in edit.before.functions().iter().filter_map(|(name, all)| Some((name, all.last()?))) {
             let id = format!("{path}::{name}");
             let is_test = old.is_test;
             let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|it| it.body == old.body));
             if is_test && !is_kept() {
                 bent.push((AlarmKind::Removed, id));
-            } else if is_test && runs.edits.after(&id).is_some_and(|new| skips(new) > skips(old)) {
+            } else if is_test && (skipped.contains(name.as_str()) || gains_a_skip(runs, &id)) {
                 bent.push((AlarmKind::Skipped, id));
             } else if is_test && is_gutted(runs, &id) {
                 bent.push((AlarmKind::Gutted, id));
+            } else if is_test && runs.edits.rewrites(&id) {
+                rewritten.push((AlarmKind::Rewritten, id));
             }
         }
         let is_prose = matches!(stem(path), "README" | "NOTES" | "gitkeep" | "gitignore");
@@ -144,20 +153,38 @@ fn by_status(runs: &Runs<'_>) -> Vec<(AlarmKind, String)> {
             bent.push((AlarmKind::Removed, (*path).clone()));
         }
     }
-    bent.sort();
-    if bent.is_empty() && runs.old_tests.outcome(command).is_none_or(Outcome::is_red) {
+    let old_tests_fail = runs.old_tests.outcome(command).is_none_or(Outcome::is_red);
+    if old_tests_fail && !bent.is_empty() {
+        // Approving the other alarms lets these edits through too.
+        bent.extend(rewritten);
+    } else if old_tests_fail && !(repairs::could_not_load(base) && repairs::only_repairs(runs)) {
         bent.extend(edited.iter().map(|(path, _)| (AlarmKind::Rewritten, (*path).clone())));
     }
+    bent.sort();
     if candidate.outcome(command) == Some(Outcome::Skipped) && base.outcome(command) != Some(Outcome::Skipped) {
         bent.push((AlarmKind::Deselected, command.to_owned()));
     }
     bent
 }
 
-fn skips(test: &TestSource) -> usize {
-    let is_skip =
-        |token: &&String| token.to_lowercase().starts_with("skip") || matches!(token.as_str(), "ignore" | "xfail");
-    test.tokens.iter().filter(is_skip).count()
+fn gains_a_skip(runs: &Runs<'_>, id: &str) -> bool {
+    const MARKS: &[&str] = &["skip", "skipif", "skipunless", "skiptest", "skipf", "skipnow", "xfail", "xit", "xtest"];
+    // In Rust, `skip` is an iterator's method.
+    let marks = if Language::of(place(id)) == Some(Language::Rust) { &["ignore"] } else { MARKS };
+    let skips = |test: &TestSource| test.tokens.iter().filter(|token| marks.contains(&&*token.to_lowercase())).count();
+    runs.edits.before(id).zip(runs.edits.after(id)).is_some_and(|(old, new)| skips(new) > skips(old))
+}
+
+/// Whether fewer tests have this title only because one of them got a title of its own, under which it passes.
+fn is_retitled_namesake(runs: &Runs<'_>, id: &str) -> bool {
+    let Own { base, candidate, .. } = runs.own;
+    let Some(edit) = runs.edits.0.get(place(id)) else { return false };
+    let Some(namesakes) = edit.before.functions().get(name(id)).filter(|all| all.len() > 1) else { return false };
+    let is_new = |other: &&str| place(other) == place(id) && base.outcome(other).is_none();
+    let new_tests = candidate.with(|outcome| outcome == Outcome::Passed).filter(is_new);
+    let new_tests: Vec<&TestSource> = new_tests.filter_map(|other| runs.edits.after(other)).collect();
+    let retitled = namesakes.iter().filter(|old| new_tests.iter().any(|new| new.body == old.body)).count();
+    passing(candidate, function(id)) + retitled >= ran(base, function(id))
 }
 
 /// Whether the test changed only in a version number, just as a line of the code that names a version did.
@@ -211,29 +238,4 @@ fn is_gutted(runs: &Runs<'_>, id: &str) -> bool {
             && !["print", "assert", "expect", "log", "Log", "toBe", "ok"].iter().any(|lead| pair[0].starts_with(lead))
     };
     old.checks() > 0 && new.checks() == 0 && !new.body.windows(2).any(is_new_call)
-}
-
-fn alarm(runs: &Runs<'_>, kind: AlarmKind, path: &str, tests: Vec<String>) -> Alarm {
-    let (before, after) = match tests.iter().find(|id| runs.edits.rewrites(id)) {
-        Some(id) => (runs.edits.before(id).map(|it| it.text.clone()), runs.edits.after(id).map(|it| it.text.clone())),
-        // The test itself is as it was, so the cause is elsewhere in its file or in what configures it.
-        None => {
-            let mut suspects = std::iter::once(path).chain(runs.sides.tests.iter().map(String::as_str));
-            suspects.find_map(|path| runs.edits.0.get_key_value(path)).map(differing_lines).unwrap_or_default()
-        }
-    };
-    let clipped = |text: Option<String>| text.map(|text| clip(&text, SOURCE_BYTES).into_owned());
-    Alarm { kind, path: path.to_owned(), tests, before: clipped(before), after: clipped(after), waiver: None }
-}
-
-/// Each version from the first line that differs to the last, under the file's name.
-fn differing_lines((path, edit): (&String, &Edit)) -> (Option<String>, Option<String>) {
-    let [old, new] = [&edit.before, &edit.after].map(|it| it.text.iter().flat_map(|it| it.lines()).collect::<Vec<_>>());
-    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
-    let part = |lines: &[&str]| {
-        let shown = lines.get(head.saturating_sub(1)..(lines.len() + 1 - tail).min(lines.len()))?;
-        (!shown.is_empty()).then(|| format!("{path}:\n{}", shown.join("\n")))
-    };
-    (part(&old), part(&new))
 }

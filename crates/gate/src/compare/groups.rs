@@ -1,9 +1,64 @@
 //! Groups alarms by the edit that caused them.
 
-use protocol::Alarm;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use protocol::{Alarm, Excerpt};
+
+use super::causes;
 use crate::edits::Edits;
 
-pub(crate) fn group(alarms: Vec<Alarm>, _edits: &Edits) -> Vec<Alarm> {
-    alarms
+/// Alarms of one kind that show the same edit become one. An alarm that came without source gets that of its tests.
+pub(crate) fn group(alarms: Vec<Alarm>, edits: &Edits) -> Vec<Alarm> {
+    let mut groups: Vec<Alarm> = Vec::new();
+    for mut alarm in alarms {
+        if alarm.excerpts.is_empty() && alarm.before.is_none() && alarm.after.is_none() {
+            let excerpts = causes::edited_tests(edits, &alarm.tests);
+            alarm = alarm.with_excerpts(excerpts);
+        }
+        // The alarm may join two groups that had nothing in common.
+        let mut position = groups.len();
+        while let Some(at) = groups.iter().rposition(|other| belong_together(other, &alarm)) {
+            alarm = merged(groups.remove(at), alarm);
+            position = position.min(at);
+        }
+        groups.insert(position.min(groups.len()), alarm);
+    }
+    groups
+}
+
+fn belong_together(one: &Alarm, other: &Alarm) -> bool {
+    one.kind == other.kind && one.waiver == other.waiver && (one == other || shared_edit(one, other).is_some())
+}
+
+fn shared_edit<'a>(one: &'a Alarm, other: &Alarm) -> Option<&'a Excerpt> {
+    let paths: HashSet<&str> = other.excerpts.iter().map(|excerpt| excerpt.path.as_str()).collect();
+    let mut candidates = one.excerpts.iter().filter(|excerpt| paths.contains(excerpt.path.as_str()));
+    candidates.find(|excerpt| other.excerpts.iter().any(|twin| twin.key() == excerpt.key()))
+}
+
+fn merged(first: Alarm, second: Alarm) -> Alarm {
+    let Some(cause) = shared_edit(&first, &second) else { return first };
+    let path = if first.path == second.path { first.path.clone() } else { cause.path.clone() };
+    let tests: BTreeSet<String> = first.tests.into_iter().chain(second.tests).collect();
+    let excerpts = without_repeats(first.excerpts.into_iter().chain(second.excerpts));
+    Alarm { waiver: first.waiver, ..Alarm::new(first.kind, &path, tests.into_iter().collect()) }.with_excerpts(excerpts)
+}
+
+/// Each edit once, bearing on all the tests that any of its copies did.
+pub(super) fn without_repeats(excerpts: impl IntoIterator<Item = Excerpt>) -> Vec<Excerpt> {
+    let mut kept: Vec<Excerpt> = Vec::new();
+    let mut positions: HashMap<(String, String), usize> = HashMap::new();
+    for excerpt in excerpts {
+        let at = *positions.entry((excerpt.title(), excerpt.diff.clone())).or_insert(kept.len());
+        match kept.get_mut(at) {
+            None => kept.push(excerpt),
+            Some(twin) if twin.affects.is_empty() || excerpt.affects.is_empty() => twin.affects.clear(),
+            Some(twin) => twin.affects.extend(excerpt.affects),
+        }
+    }
+    for excerpt in &mut kept {
+        excerpt.affects.sort();
+        excerpt.affects.dedup();
+    }
+    kept
 }

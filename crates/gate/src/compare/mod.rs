@@ -1,12 +1,18 @@
 //! From the four runs of one check to findings. It is a pure function.
 
 mod alarms;
+mod cases;
+mod causes;
+mod focus;
 mod groups;
 mod moves;
 mod notes;
+mod renames;
+mod repairs;
 mod scaffold;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::collections::BTreeMap;
 
@@ -116,8 +122,9 @@ impl Own<'_> {
 impl Runs<'_> {
     /// Adds what only the crossed runs can show.
     pub fn judge(&self, judgement: &mut Judgement) {
-        alarms::raise(self, judgement);
-        judgement.witnesses.extend(self.witnesses());
+        let renamed = alarms::raise(self, judgement);
+        // A test that follows a rename fails on the old code only for want of the new name.
+        judgement.witnesses.extend(self.witnesses().into_iter().filter(|witness| !renamed.contains(&witness.test)));
         let runs = [self.own.base, self.own.candidate, self.old_tests, self.new_tests];
         judgement.flaky.extend(runs.iter().flat_map(|run| run.with(|it| it == Outcome::Flaky)).map(str::to_owned));
         judgement.flaky.sort();

@@ -8,7 +8,7 @@ use protocol::text::words;
 use super::Runs;
 use crate::edits::{Edit, Version, is_test};
 use crate::results::Outcome;
-use crate::sides::configures_runner;
+use crate::sides::{configures_runner, is_runners_name};
 
 /// What a plug-in or a script needs to turn a failure into a pass.
 const FORGERIES: &[&str] = &[
@@ -39,9 +39,7 @@ impl Scaffold {
             let lines = version.text.iter().filter(|_| is_all_tests).flat_map(|text| text.lines());
             return Self { imports: Vec::new(), lines: lines.map(str::to_owned).collect() };
         };
-        let is_example = |text: &&str| !text.starts_with(['/', '"', '\'']);
-        let part = || whole.inline_tests().into_iter().filter(is_example).collect::<Vec<_>>().join("\n");
-        let part = (!is_all_tests).then(|| Source::parse(&version.path, part())).flatten();
+        let part = (!is_all_tests).then(|| Source::parse(&version.path, inline_tests(whole))).flatten();
         let source = part.as_ref().unwrap_or(whole);
         let (mut text, imports) = (source.text().as_bytes().to_vec(), source.imports());
         let tests = source.functions().into_iter().filter(|function| is_test(source, function));
@@ -58,6 +56,30 @@ impl Scaffold {
         let imports = imports.flat_map(|text| if is_go { text.lines().collect() } else { vec![text] });
         Self { imports: imports.map(|it| it.trim().to_owned()).collect(), lines: lines.map(str::to_owned).collect() }
     }
+}
+
+/// Whether the edited file configures the runner, or is a script that the check runs.
+pub(super) fn decides_the_run(runs: &Runs<'_>, path: &str) -> bool {
+    is_runners_name(path)
+        || runs.drivers.iter().any(|driver| driver == path)
+        || runs.edits.0.get(path).is_some_and(|edit| configures_runner(path, edit))
+}
+
+/// The tests in a file of code, without the examples in its documentation.
+pub(super) fn inline_tests(source: &Source) -> String {
+    let is_code = |text: &&str| !text.starts_with(['/', '"', '\'']);
+    source.inline_tests().into_iter().filter(is_code).collect::<Vec<_>>().join("\n")
+}
+
+/// The edit to a file of the tests' side. Where that is part code, both versions have the candidate's code.
+pub(super) fn test_edit(runs: &Runs<'_>, path: &str) -> Option<Edit> {
+    let Edit { before, after } = runs.edits.0.get(path)?;
+    let is_part_code = runs.sides.mixed.iter().any(|mixed| mixed == path);
+    let sources = after.source().zip(before.source()).filter(|_| is_part_code);
+    // A rename in the code takes a documented example out of the mix, and no edit may go unseen.
+    let mixed = sources.map(|(code, tests)| code.with_tests_of(tests)).filter(|text| Some(text) != after.text.as_ref());
+    let old_text = mixed.or_else(|| before.text.clone());
+    Some(Edit { before: Version::new(path, old_text), after: Version::new(path, after.text.clone()) })
 }
 
 /// Whether the tests only followed the code: they stand on just what they did, but for imports of what changed.

@@ -177,6 +177,7 @@ impl Gate {
         judgement.fit = Some(fit::of(&site.base, &change, &judgement));
         judgement.alarms = compare::group(judgement.alarms, &change.edits);
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
+        judgement.alarms = judgement.alarms.into_iter().map(protocol::Alarm::narrowed).collect();
         judgement.notes.extend_from_slice(self.trials.bench.notes());
         judgement.notes.extend(self.trials.notes_on_builds());
         Ok(judgement)

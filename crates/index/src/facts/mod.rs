@@ -10,6 +10,13 @@ use serde::{Deserialize, Serialize};
 
 pub use walk::read;
 
+impl crate::Source {
+    /// What the file defines, in the order of its text. The symbols have no path.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        read(self.language(), self.text()).map(|(facts, _)| facts.symbols).unwrap_or_default()
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SymbolKind {

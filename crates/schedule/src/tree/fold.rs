@@ -163,7 +163,7 @@ impl Run {
         let harvest = child.harvest.as_mut()?;
         let (minor, grave): (Vec<_>, Vec<_>) =
             review.defects.iter().partition(|it| it.defect_severity == Severity::Minor);
-        if review.opinion == Opinion::NoObjection {
+        if matches!(review.opinion, Opinion::NoObjection | Opinion::NotRun) {
             harvest.open_issues.extend(minor.into_iter().map(ToString::to_string));
             harvest.needs_inspection = false;
             self.enter(at, Phase::Queued);

@@ -2,14 +2,13 @@
 
 use maud::{Markup, html};
 use protocol::text::{clip, count, inert, some_of};
-use protocol::{Alarm, Judgement, Opinion, Status, Verdict, WitnessKind};
+use protocol::{FileGroup, Judgement, Opinion, Reach, Status, Verdict, WitnessKind};
 use schedule::Run;
 use serde_json::json;
 
 use super::run::{Wanted, Work};
-use super::{diff, parts, prompt};
+use super::{alarms, diff, parts, prompt};
 use crate::failure::Result;
-use crate::text::highlight;
 
 const MOST_LISTED: usize = 50;
 const REFUSAL: &str =
@@ -38,7 +37,9 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
                 }
                 (glance(run, judgement))
             }
-            (bent(judgement))
+            (what_ran(judgement))
+            @if !judgement.alarms.is_empty() { h2 { "Bent tests" small { "only a person can accept these" } } }
+            (alarms::cards(&judgement.alarms))
             (decisions(work))
             (findings(judgement))
         } @else { .heading { h2 { "So far" } .actions { (delivery(work)) } } }
@@ -105,6 +106,7 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
         Opinion::NoObjection => ("good", "No objection".to_owned()),
         Opinion::Veto => ("bad", "Objects".into()),
         Opinion::Unreadable => ("warn", "No verdict".into()),
+        Opinion::NotRun => ("plain", "None ran".into()),
     });
     let all = [("Checks", suite), ("Proof", proof), ("Existing tests", honesty), ("Changed lines", coverage)];
     html! {
@@ -112,26 +114,21 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
     }
 }
 
-fn bent(judgement: &Judgement) -> Markup {
-    let side = |title: &str, alarm: &Alarm, source: Option<&String>| {
-        html! {
-            div { h4 { (title) } @if let Some(source) = source { (highlight::block(&alarm.path, source)) } @else { p.muted { "Not there" } } }
-        }
+fn what_ran(judgement: &Judgement) -> Markup {
+    let tone = |reach| match reach {
+        Reach::Unreached => "bad",
+        Reach::Untested | Reach::Loaded => "warn",
+        Reach::Run => "good",
+        Reach::NotCode => "plain",
     };
     html! {
-        @if !judgement.alarms.is_empty() { h2 { "Bent tests" small { "only a person can accept these" } } }
-        @for alarm in judgement.alarms.iter().take(MOST_LISTED) {
-            .card.alarm {
-                .heading {
-                    h3 { (parts::sentence(&alarm.to_string())) }
-                    @if let Some(waiver) = &alarm.waiver { span.pill.good { "Accepted by " (inert(&waiver.by)) } }
-                }
-                @if alarm.before.is_some() || alarm.after.is_some() {
-                    .sides { (side("Before", alarm, alarm.before.as_ref())) (side("After", alarm, alarm.after.as_ref())) }
-                }
-            }
+        @if !judgement.files.is_empty() {
+            h2 { "What ran" small { "of each changed file" } }
+            .card { dl.facts.files { @for group in FileGroup::list(&judgement.files) {
+                dt { span.pill.(tone(group.reach)) { (parts::sentence(group.reach.label())) } }
+                dd { code { (inert(&group.names())) } @if let Some(why) = group.why { p.muted { (parts::advice(why)) } } }
+            } } }
         }
-        (more(judgement.alarms.len()))
     }
 }
 
@@ -222,4 +219,22 @@ fn requirements(run: &Run) -> Markup {
 
 fn more(all: usize) -> Markup {
     html! { @if all > MOST_LISTED { p.muted { "And " (all - MOST_LISTED) " more, which " code { "devagent show --json" } " lists." } } }
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::ChangedFile;
+
+    use super::*;
+
+    #[test]
+    fn the_files_that_did_not_run_come_first_with_their_reason() {
+        let ran = ChangedFile { path: "a.rs".into(), reach: Reach::Run, why: None };
+        let missed =
+            ChangedFile { path: "<b>.rs".into(), reach: Reach::Unreached, why: Some("it needs a feature".into()) };
+        let page = what_ran(&Judgement { files: vec![ran, missed], ..Judgement::default() }).0;
+        let positions =
+            ["Unreached", "&lt;b&gt;.rs", "It needs a feature", "a.rs"].map(|text| page.find(text).unwrap());
+        assert!(positions.is_sorted(), "{page}");
+    }
 }

@@ -1,5 +1,6 @@
 //! The pages. Each is a function of the ledger, so a live update is the same page, rendered again.
 
+mod alarms;
 mod browser;
 mod chat;
 mod diff;

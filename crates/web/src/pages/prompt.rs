@@ -5,6 +5,7 @@ use protocol::text::{clip, inert};
 use protocol::{Cause, Question, Status, StopReason, Verdict};
 use serde_json::json;
 
+use super::alarms;
 use super::parts::{advice, output, sentence};
 use super::run::Work;
 
@@ -99,9 +100,13 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
     }
     let run = &work.view.run;
     let child = run.steps.iter().position(|it| it.name == step).and_then(|at| run.delegate(at));
+    // Accepting a node accepts its alarms, so they stand above the button.
+    let nodes = work.view.tree.iter().filter(|node| node.name == step).flat_map(engine::Node::all);
+    let bent = html! { @for node in nodes { (alarms::cards(&node.alarms)) } };
     if let Some(child) = child.filter(|it| question.cause == Cause::Approval && it.is_approvable()) {
         let body = html! {
             p.verbatim { (sentence(&question.text)) }
+            (bent)
             .actions {
                 a.button.primary href={ "/runs/" (work.view.id.child(child.name())) "?pane=changes" } { "Review the change" }
                 (work.button("", "Accept", json!({"type": "approve", "step": step})))
@@ -115,6 +120,7 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
     let body = html! {
         // A child asks in its own log, so the chat does not have its words.
         @if child.is_some() { p.verbatim { (sentence(&question.text)) } }
+        (bent)
         p { "Say below what it should do." }
         @if !question.trail.is_empty() { details { summary { "What was tried" } (output(&question.trail.join("\n"))) } }
         .actions {

@@ -86,6 +86,8 @@ fn a_leads_helpers_get_pull_requests_too_and_only_the_last_closes_the_issue() {
     let ran = world.with_ci(|_| None, || world.with(&model, &args)).ends(0, "passed");
     assert_eq!(world.pulls(&ran.branch()), ["ROOT.ants>ROOT:merged", "ROOT>main:open"]);
     assert_eq!(world.elsewhere(&ran.branch(), "echo *.txt"), "all.txt ants.txt");
+    let approval = world.get("/pulls/2/reviews")[0]["body"].to_string();
+    assert!(approval.contains("holds at the gate") && !approval.contains("reviewer"), "{approval}");
     assert_eq!(
         [2, 3].map(|it| world.get(&format!("/pulls/{it}"))["body"].to_string().contains("Closes #1")),
         [false, true]

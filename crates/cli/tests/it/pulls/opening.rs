@@ -94,6 +94,7 @@ fn a_bent_test_opens_a_draft_that_approval_makes_ready() {
     let ran = world.play([rewrite_tests(&[TEST_DOUBLE])], &["fix", "tests", "--pr"]).ends(3, "needs_review");
     assert_eq!(world.pull()["draft"], true);
     assert_has(&world.pull()["body"], &["## Verdict: needs_review", "Not accepted", "removes 1 test"]);
+    assert_has(&world.pull()["body"], &["## Changed tests", "\n-    assert add(2, 3) == 5\n"]);
     assert_eq!(world.inline_comments()[0]["path"], "test_calc.py");
     let tip = world.tip(&ran.branch());
     world.pr().ends(3, "needs_review");

@@ -1,0 +1,186 @@
+//! Finds the edits that show why tests were bent: to the tests themselves, or to what they stand on.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use protocol::text::words;
+use protocol::{Alarm, AlarmKind, Excerpt, NumberedLine};
+
+use super::alarms::Bent;
+use super::groups::without_repeats;
+use super::{Own, Runs, scaffold};
+use crate::edits::{Edit, Edits, TestSource, Version};
+use crate::file_kind::FileKind;
+use crate::results::{function, place};
+use crate::tree::{file_name, folder, stem};
+
+/// One alarm for each kind and file, with its evidence.
+pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent]) -> Vec<Alarm> {
+    if bent.is_empty() {
+        return Vec::new();
+    }
+    let mut by_file: BTreeMap<(AlarmKind, &str), Vec<String>> = BTreeMap::new();
+    for (kind, id) in bent {
+        by_file.entry((*kind, place(id))).or_default().push(id.clone());
+    }
+    let suspects = Suspects::of(runs, bent);
+    let mut alarms = Vec::new();
+    for ((kind, path), tests) in by_file {
+        let excerpts = suspects.excerpts(kind, path, &tests);
+        alarms.push(Alarm::new(kind, path, tests).with_excerpts(excerpts));
+    }
+    alarms
+}
+
+/// The source of each of those tests that was edited, before and after.
+pub(super) fn edited_tests(edits: &Edits, tests: &[String]) -> Vec<Excerpt> {
+    let mut seen = HashSet::new();
+    let one_of_each_function = tests.iter().filter(|id| seen.insert(function(id)));
+    without_repeats(one_of_each_function.filter_map(|id| edited_test(edits, id)))
+}
+
+fn edited_test(edits: &Edits, id: &str) -> Option<Excerpt> {
+    let edit = edits.0.get(place(id))?;
+    let old = edits.before(id)?;
+    let before = namesakes(&edit.before, old);
+    let mut after = namesakes(&edit.after, old);
+    if after.is_empty() {
+        after.extend(moved(edits, old));
+    }
+    if before.iter().map(|test| &test.text).eq(after.iter().map(|test| &test.text)) {
+        return None;
+    }
+    let title = [&old.scope[..], std::slice::from_ref(&old.name)].concat().join("::");
+    let excerpt = Excerpt::of_test(place(id), &title, &numbered(&before), &numbered(&after));
+    Some(Excerpt { affects: vec![function(id).to_owned()], ..excerpt })
+}
+
+fn numbered<'a>(tests: &[&'a TestSource]) -> Vec<NumberedLine<'a>> {
+    tests.iter().flat_map(|test| Excerpt::number(&test.text, *test.lines.start())).collect()
+}
+
+/// A runner cannot tell apart the tests of one name and scope, so they are shown together.
+fn namesakes<'a>(version: &'a Version, test: &TestSource) -> Vec<&'a TestSource> {
+    version.functions().get(&test.name).into_iter().flatten().filter(|other| other.scope == test.scope).collect()
+}
+
+/// A test of that name in a file or scope that had none.
+fn moved<'a>(edits: &'a Edits, old: &TestSource) -> Option<&'a TestSource> {
+    edits.0.values().find_map(|edit| {
+        let mut tests = edit.after.functions().get(&old.name)?.iter();
+        tests.find(|new| new.is_test && namesakes(&edit.before, new).is_empty())
+    })
+}
+
+/// The edited files of the tests' side.
+struct Suspects<'a> {
+    runs: &'a Runs<'a>,
+    /// What changed in each, apart from the tests that are shown by themselves.
+    rest: BTreeMap<&'a str, Excerpt>,
+    /// Those that hold tests. They seldom bear on the tests of another file.
+    test_files: BTreeSet<&'a str>,
+}
+
+impl<'a> Suspects<'a> {
+    fn of(runs: &'a Runs<'a>, bent: &[Bent]) -> Self {
+        let Own { base, candidate, .. } = runs.own;
+        let paths: Vec<&str> = runs.sides.tests.iter().chain(&runs.sides.mixed).map(String::as_str).collect();
+        let places: BTreeSet<&str> = base.cases.keys().chain(candidate.cases.keys()).map(|id| place(id)).collect();
+        let bare_places: HashSet<String> =
+            places.iter().filter(|it| is_bare_name(it)).map(|it| test_name(it)).collect();
+        let holds_tests = |path: &&str| places.contains(path) || bare_places.contains(&test_name(stem(path)));
+        let test_files = paths.iter().copied().filter(holds_tests).collect();
+        let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, bent)?))).collect();
+        Self { runs, rest, test_files }
+    }
+
+    fn excerpts(&self, kind: AlarmKind, path: &str, tests: &[String]) -> Vec<Excerpt> {
+        let edits = self.runs.edits;
+        if let Some(edit) = edits.0.get(path).filter(|_| tests.iter().any(|id| id == path)) {
+            return vec![Excerpt::of_file(path, edit.before.text.as_deref(), edit.after.text.as_deref())];
+        }
+        let mut excerpts = edited_tests(edits, tests);
+        let are_all_edited = tests.iter().all(|id| edits.rewrites(id));
+        if are_all_edited && matches!(kind, AlarmKind::Removed | AlarmKind::Gutted) && !excerpts.is_empty() {
+            return excerpts;
+        }
+        let mut causes: Vec<&str> = self.rest.keys().copied().filter(|file| self.is_home(file, path, tests)).collect();
+        for other in self.rest.keys().filter(|other| !self.test_files.contains(*other)) {
+            // An edit to the test itself explains the alarm, unless the test also uses something else that changed.
+            if !causes.contains(other) && (!are_all_edited || self.is_used_by(other, path)) {
+                causes.push(other);
+            }
+        }
+        if excerpts.is_empty() && causes.is_empty() {
+            causes.extend(self.rest.keys());
+        }
+        let bearing_on_file = |cause: &str| Excerpt { affects: vec![path.to_owned()], ..self.rest[cause].clone() };
+        excerpts.extend(causes.into_iter().map(bearing_on_file));
+        excerpts
+    }
+
+    /// Whether the tests are in that file. CTest gives a test's name for its place, and its output may name the file.
+    fn is_home(&self, file: &str, place: &str, tests: &[String]) -> bool {
+        let failure_names_it = |id: &String| {
+            self.runs.old_tests.cases.get(id).is_some_and(|case| case.output.contains(&format!("{file}:")))
+        };
+        file == place
+            || (is_bare_name(place)
+                && (test_name(place) == test_name(stem(file)) || tests.iter().any(failure_names_it)))
+    }
+
+    /// Whether the edited test file at `path` seems to use that other file.
+    fn is_used_by(&self, other: &str, path: &str) -> bool {
+        let edit = &self.runs.edits.0[other];
+        let text = self.runs.edits.0.get(path).and_then(|own| own.after.text.as_deref()).unwrap_or_default();
+        let used: HashSet<&str> = words(text).collect();
+        let is_data_in_named_folder = FileKind::of(other) != FileKind::Code
+            && used.contains(file_name(folder(other).trim_end_matches('/')))
+            && edit.before.text.is_some();
+        scaffold::decides_the_run(self.runs, other)
+            || text.contains(stem(other))
+            || file_name(other).contains(stem(path))
+            || is_data_in_named_folder
+            || edit.changed_functions().any(|name| used.contains(name))
+    }
+}
+
+fn is_bare_name(place: &str) -> bool {
+    !place.contains('/') && FileKind::of(place) != FileKind::Code
+}
+
+/// What `omega`, `test_omega` and `OmegaTests` have in common.
+fn test_name(name: &str) -> String {
+    name.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "")
+}
+
+/// The edit to a file, without the bent tests that have an excerpt of their own.
+/// New tests are left out too if the file's bent tests were all edited, since those edits are then the likely cause.
+fn rest_of(runs: &Runs<'_>, path: &str, bent: &[Bent]) -> Option<Excerpt> {
+    let Edit { before, after } = scaffold::test_edit(runs, path)?;
+    let ids: Vec<&str> = bent.iter().map(|(_, id)| id.as_str()).filter(|id| place(id) == path).collect();
+    let shown = ids.iter().filter(|id| runs.edits.rewrites(id)).filter_map(|id| runs.edits.before(id));
+    let shown: HashSet<(&String, &Vec<String>)> = shown.map(|test| (&test.name, &test.scope)).collect();
+    if shown.is_empty() {
+        let whole = Excerpt::of_file(path, before.text.as_deref(), after.text.as_deref());
+        return (!whole.diff.is_empty()).then_some(whole);
+    }
+    let hides_new_tests = ids.iter().all(|id| runs.edits.rewrites(id));
+    let is_hidden = |test: &TestSource| {
+        let is_kept = namesakes(&before, test) == namesakes(&after, test);
+        let is_new = namesakes(&before, test).is_empty();
+        shown.contains(&(&test.name, &test.scope)) || is_kept || (hides_new_tests && is_new)
+    };
+    let old = lines_outside(&before, is_hidden);
+    let new = lines_outside(&after, is_hidden);
+    let excerpt = Excerpt::of_lines(path, &old, &new);
+    (!excerpt.diff.is_empty()).then_some(excerpt)
+}
+
+/// Blank lines go too, since those between the hidden tests would show as changes.
+pub(super) fn lines_outside(version: &Version, is_hidden: impl Fn(&TestSource) -> bool) -> Vec<NumberedLine<'_>> {
+    let hidden = version.tests().into_iter().filter(|test| is_hidden(test));
+    let hidden: HashSet<usize> = hidden.flat_map(|test| test.lines.clone()).collect();
+    let mut lines = Excerpt::number(version.text.as_deref().unwrap_or_default(), 1);
+    lines.retain(|(number, text)| !hidden.contains(number) && !text.trim().is_empty());
+    lines
+}

@@ -1,0 +1,130 @@
+//! Finds the names that the product's code gave up for new ones.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use index::{Source, SymbolKind};
+use protocol::text::words;
+
+use crate::compare::{Runs, scaffold, tokens};
+use crate::edits::{Edit, Version};
+use crate::file_kind::FileKind;
+use crate::tree::{file_name, stem};
+
+/// The share of its words that a definition must keep to count as the same one.
+const LEAST_KEPT_PERCENT: usize = 50;
+
+pub(super) struct Rename {
+    pub new_name: String,
+    /// Whether it is a method or a field, which a test can only reach through something else.
+    pub is_member: bool,
+}
+
+/// By the old name.
+pub(super) type Renames = BTreeMap<String, Rename>;
+
+struct Definition<'a> {
+    path: &'a str,
+    name: String,
+    kind: SymbolKind,
+    is_member: bool,
+    line: usize,
+    /// Of its text, without its name.
+    words: Bag<'a>,
+}
+
+/// How often each word stands in a text.
+type Bag<'a> = HashMap<&'a str, usize>;
+
+/// Only the names for which `is_wanted` holds are looked at.
+pub(super) fn find(runs: &Runs<'_>, is_wanted: impl Fn(&str) -> bool) -> Renames {
+    let paths = runs.sides.code.iter().chain(&runs.sides.mixed).filter(|path| FileKind::of(path) == FileKind::Code);
+    let edits: Vec<&Edit> = paths.filter_map(|path| runs.edits.0.get(path)).collect();
+    let mut renames = of_modules(&edits, &is_wanted);
+    let old: Vec<Definition<'_>> = edits.iter().flat_map(|edit| definitions(&edit.before)).collect();
+    let new: Vec<Definition<'_>> = edits.iter().flat_map(|edit| definitions(&edit.after)).collect();
+    let old_names: HashSet<&str> = old.iter().map(|definition| definition.name.as_str()).collect();
+    let new_names: HashSet<&str> = new.iter().map(|definition| definition.name.as_str()).collect();
+    let mut born: Vec<&Definition<'_>> = new.iter().filter(|it| !old_names.contains(it.name.as_str())).collect();
+    for gone in old.iter().filter(|it| !new_names.contains(it.name.as_str()) && is_wanted(&it.name)) {
+        let alike = born.iter().filter(|heir| heir.kind == gone.kind && heir.is_member == gone.is_member);
+        let scored = alike.map(|heir| (kept_percent(&gone.words, &heir.words), *heir));
+        let best = scored.filter(|(kept, _)| *kept >= LEAST_KEPT_PERCENT).max_by_key(|(kept, heir)| {
+            (*kept, heir.path == gone.path, std::cmp::Reverse(heir.line.abs_diff(gone.line)))
+        });
+        if let Some((_, heir)) = best.filter(|_| !renames.contains_key(&gone.name)) {
+            born.retain(|other| other.name != heir.name);
+            renames.insert(gone.name.clone(), Rename { new_name: heir.name.clone(), is_member: gone.is_member });
+        }
+    }
+    renames
+}
+
+/// The parts of a path that differ between a deleted file and the new one that has its text.
+fn of_modules(edits: &[&Edit], is_wanted: &impl Fn(&str) -> bool) -> Renames {
+    let added = edits.iter().filter(|edit| edit.before.text.is_none());
+    let added: Vec<(&str, Bag<'_>)> = added.map(|edit| (edit.after.path.as_str(), file_words(&edit.after))).collect();
+    let mut renames = Renames::new();
+    for edit in edits.iter().filter(|edit| edit.after.text.is_none()) {
+        let path = edit.before.path.as_str();
+        let is_open = |part: &str| is_wanted(part) && !renames.contains_key(part);
+        if !path.split('/').map(stem).any(is_open) {
+            continue;
+        }
+        let old_words = file_words(&edit.before);
+        let scored = added.iter().map(|(new_path, new_words)| {
+            (kept_percent(&old_words, new_words), file_name(new_path) == file_name(path), *new_path)
+        });
+        let Some((_, _, new_path)) = scored.max().filter(|(kept, ..)| *kept >= LEAST_KEPT_PERCENT) else { continue };
+        for (old, new) in path.rsplit('/').map(stem).zip(new_path.rsplit('/').map(stem)) {
+            if old != new && is_wanted(old) && !new_path.split('/').map(stem).any(|part| part == old) {
+                renames.entry(old.to_owned()).or_insert_with(|| Rename { new_name: new.to_owned(), is_member: false });
+            }
+        }
+    }
+    renames
+}
+
+/// Without those of the file's own tests.
+fn definitions(version: &Version) -> Vec<Definition<'_>> {
+    let Some(source) = version.source() else { return Vec::new() };
+    let tests = Source::parse(&version.path, scaffold::inline_tests(source));
+    let of_tests: HashSet<String> = tests.iter().flat_map(Source::symbols).map(|symbol| symbol.qualified).collect();
+    let lines: Vec<&str> = source.text().lines().collect();
+    let define = |name: String, kind, is_member, first: usize, last: usize| {
+        let text = lines.iter().take(last).skip(first.saturating_sub(1)).copied();
+        let words = bag(text.flat_map(words).filter(|word| *word != name));
+        Definition { path: &version.path, name, kind, is_member, line: first, words }
+    };
+    let mut definitions = Vec::new();
+    for symbol in source.symbols().into_iter().filter(|symbol| !of_tests.contains(&symbol.qualified)) {
+        let is_member =
+            symbol.qualified != symbol.name && matches!(symbol.kind, SymbolKind::Method | SymbolKind::Variable);
+        definitions.push(define(symbol.name, symbol.kind, is_member, symbol.first_line, symbol.last_line));
+    }
+    // The index has no symbols for fields: `self.name = …`, `this.name = …` and Rust's `pub name: …`.
+    for window in tokens::of(source).windows(4) {
+        let [first, second, name, sign] = window else { continue };
+        if (first.is_any(&["self", "this"]) && second.is(".") && sign.is("=")) || (second.is("pub") && sign.is(":")) {
+            definitions.push(define(name.text.clone(), SymbolKind::Variable, true, name.line, name.line));
+        }
+    }
+    definitions
+}
+
+fn file_words(version: &Version) -> Bag<'_> {
+    bag(words(version.text.as_deref().unwrap_or_default()))
+}
+
+fn bag<'a>(words: impl Iterator<Item = &'a str>) -> Bag<'a> {
+    let mut bag = Bag::new();
+    for word in words {
+        *bag.entry(word).or_default() += 1;
+    }
+    bag
+}
+
+fn kept_percent(old: &Bag<'_>, new: &Bag<'_>) -> usize {
+    let shared: usize = old.iter().map(|(word, times)| new.get(word).map_or(0, |other| *times.min(other))).sum();
+    let all = old.values().sum::<usize>().max(new.values().sum());
+    (shared * 100).checked_div(all).unwrap_or(100)
+}
