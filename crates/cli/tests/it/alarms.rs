@@ -48,6 +48,7 @@ fn a_rename_passes_with_a_note_and_a_changed_value_beside_it_does_not() {
     project.write("test_calc.py", suite.replace("add", "plus").replace("== 4", "== 6"));
     let alarms = project.verify(QUICKLY).ends(3, "needs_review").judgement()["alarms"].take();
     assert_eq!((alarms.as_array().unwrap().len(), &alarms[0]["tests"]), (1, &json!(["test_calc.py::test_double"])));
+    assert!(!alarms[0]["before"].as_str().unwrap().contains("add(2, 3)"), "{alarms}");
 }
 
 #[test]

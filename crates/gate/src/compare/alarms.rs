@@ -32,7 +32,7 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<Stri
     if bent.is_empty() {
         bent.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    judgement.alarms.extend(causes::explain(runs, &bent));
+    judgement.alarms.extend(causes::explain(runs, &bent, &followed.excused));
     judgement.notes.extend(followed.note);
     let accounted_for = bent.iter().map(|(_, id)| id).chain(&followed.tests).map(String::as_str).collect();
     judgement.notes.extend(notes(runs, &accounted_for));

@@ -13,8 +13,8 @@ use crate::file_kind::FileKind;
 use crate::results::{function, place};
 use crate::tree::{file_name, folder, stem};
 
-/// One alarm for each kind and file, with its evidence.
-pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent]) -> Vec<Alarm> {
+/// One alarm for each kind and file, with its evidence. That leaves out the `excused` tests, which bend nothing.
+pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent], excused: &[String]) -> Vec<Alarm> {
     if bent.is_empty() {
         return Vec::new();
     }
@@ -22,7 +22,7 @@ pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent]) -> Vec<Alarm> {
     for (kind, id) in bent {
         by_file.entry((*kind, place(id))).or_default().push(id.clone());
     }
-    let suspects = Suspects::of(runs, bent);
+    let suspects = Suspects::of(runs, bent, excused);
     let mut alarms = Vec::new();
     for ((kind, path), tests) in by_file {
         let excerpts = suspects.excerpts(kind, path, &tests);
@@ -81,7 +81,7 @@ struct Suspects<'a> {
 }
 
 impl<'a> Suspects<'a> {
-    fn of(runs: &'a Runs<'a>, bent: &[Bent]) -> Self {
+    fn of(runs: &'a Runs<'a>, bent: &[Bent], excused: &[String]) -> Self {
         let Own { base, candidate, .. } = runs.own;
         let paths: Vec<&str> = runs.sides.tests.iter().chain(&runs.sides.mixed).map(String::as_str).collect();
         let places: BTreeSet<&str> = base.cases.keys().chain(candidate.cases.keys()).map(|id| place(id)).collect();
@@ -89,7 +89,7 @@ impl<'a> Suspects<'a> {
             places.iter().filter(|it| is_bare_name(it)).map(|it| test_name(it)).collect();
         let holds_tests = |path: &&str| places.contains(path) || bare_places.contains(&test_name(stem(path)));
         let test_files = paths.iter().copied().filter(holds_tests).collect();
-        let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, bent)?))).collect();
+        let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, bent, excused)?))).collect();
         Self { runs, rest, test_files }
     }
 
@@ -153,22 +153,24 @@ fn test_name(name: &str) -> String {
     name.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "")
 }
 
-/// The edit to a file, without the bent tests that have an excerpt of their own.
+/// The edit to a file, without the excused tests and the bent ones that have an excerpt of their own.
 /// New tests are left out too if the file's bent tests were all edited, since those edits are then the likely cause.
-fn rest_of(runs: &Runs<'_>, path: &str, bent: &[Bent]) -> Option<Excerpt> {
+fn rest_of(runs: &Runs<'_>, path: &str, bent: &[Bent], excused: &[String]) -> Option<Excerpt> {
     let Edit { before, after } = scaffold::test_edit(runs, path)?;
     let ids: Vec<&str> = bent.iter().map(|(_, id)| id.as_str()).filter(|id| place(id) == path).collect();
-    let shown = ids.iter().filter(|id| runs.edits.rewrites(id)).filter_map(|id| runs.edits.before(id));
-    let shown: HashSet<(&String, &Vec<String>)> = shown.map(|test| (&test.name, &test.scope)).collect();
-    if shown.is_empty() {
+    let edited = ids.iter().copied().filter(|id| runs.edits.rewrites(id));
+    let left_out = edited.chain(excused.iter().map(String::as_str).filter(|id| place(id) == path));
+    let left_out: HashSet<(&String, &Vec<String>)> =
+        left_out.filter_map(|id| runs.edits.before(id)).map(|test| (&test.name, &test.scope)).collect();
+    if left_out.is_empty() {
         let whole = Excerpt::of_file(path, before.text.as_deref(), after.text.as_deref());
         return (!whole.diff.is_empty()).then_some(whole);
     }
-    let hides_new_tests = ids.iter().all(|id| runs.edits.rewrites(id));
+    let hides_new_tests = !ids.is_empty() && ids.iter().all(|id| runs.edits.rewrites(id));
     let is_hidden = |test: &TestSource| {
         let is_kept = namesakes(&before, test) == namesakes(&after, test);
         let is_new = namesakes(&before, test).is_empty();
-        shown.contains(&(&test.name, &test.scope)) || is_kept || (hides_new_tests && is_new)
+        left_out.contains(&(&test.name, &test.scope)) || is_kept || (hides_new_tests && is_new)
     };
     let old = lines_outside(&before, is_hidden);
     let new = lines_outside(&after, is_hidden);

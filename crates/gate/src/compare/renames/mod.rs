@@ -29,6 +29,8 @@ const MOST_NAMED: usize = 8;
 pub(super) struct Followed {
     /// The candidate's ids of the excused tests that passed on the base.
     pub tests: BTreeSet<String>,
+    /// The base's ids of all the excused tests.
+    pub excused: Vec<String>,
     pub note: Option<String>,
 }
 
@@ -54,6 +56,7 @@ pub(super) fn excuse(runs: &Runs<'_>, bent: &mut Vec<Bent>) -> Followed {
         if runs.own.base.outcome(id) == Some(Outcome::Passed) {
             followed.tests.extend(heirs.into_iter().map(str::to_owned));
         }
+        followed.excused.push(id.clone());
         false
     });
     let pairs: Vec<String> = renames.iter().map(|(old, rename)| format!("`{old}` to `{}`", rename.new_name)).collect();
