@@ -146,7 +146,7 @@ impl Journal<'_> {
         if engine.repo.tree_of(&job.from)? != engine.repo.tree_of(&edits.base)? {
             return Err(refusal("the run's files have changed since the machine was started"));
         }
-        let base = if step.follows_up { &run.spec.base.snapshot } else { &work.base };
+        let base = run.base_of(step, work);
         let candidate = self.keep(&edits.files, &format!("sprint-{}", job.sprint))?;
         let paths = engine.repo.changes(&work.base, &candidate)?.into_iter().map(|change| change.path).collect();
         let baton = Box::new(Baton {

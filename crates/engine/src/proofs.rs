@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use gate::Terms;
 use gate::proof::{Envelope, Evidence, Keys, Proof, Signer, Statement};
 use protocol::text::some_of;
-use protocol::{Judgement, Oid, Options, Problem, ProblemKind, RunId, Verdict};
+use protocol::{Approval, Commitments, Fit, Judgement, Oid, Options, Problem, ProblemKind, RunId, Verdict};
 
 use crate::runs::Engine;
 
@@ -123,7 +123,9 @@ impl Engine {
             return refuse("the proof's base commit does not have the tree that the proof says".into());
         }
         let least = proof.options.accept.unwrap_or(Verdict::Passed).max(Verdict::Unverified);
-        if proof.verdict < least && proof.approved_by.is_none() {
+        let needs_no_check =
+            proof.run.is_some() && proof.verdict == Verdict::Unverified && Fit::needs_no_check(&proof.judgement);
+        if proof.verdict < least && proof.approved_by.is_none() && !needs_no_check {
             return refuse(format!("the proof's verdict is {}: {}", proof.verdict, proof.judgement.reason()));
         }
         let Some(Options { sandbox, sandbox_image, allow, .. }) = rerun else {
@@ -144,11 +146,10 @@ impl Engine {
             None => self.repo.commit(&self.repo.tree_of(&proof.base_tree)?, None, "Base of a proof")?,
         };
         // A proof never chooses how its own commands are isolated, nor what they may reach.
-        let mut options = Options { sandbox, sandbox_image, allow, mutate: false, ..proof.options.clone() };
-        options
-            .accept_tests
-            .extend(proof.judgement.alarms.iter().filter(|it| it.waiver.is_some()).flat_map(|it| it.tests.clone()));
-        let terms = Terms { goal: proof.goal.clone(), options, person: self.person(), recall: false };
+        let options = Options { sandbox, sandbox_image, allow, mutate: false, ..proof.options.clone() };
+        let approvals = proof.judgement.alarms.iter().map(|alarm| Approval::of(alarm, &base, proven)).collect();
+        let commitments = Commitments { approvals, ..Commitments::default() };
+        let terms = Terms { goal: proof.goal.clone(), options, commitments, person: self.person(), recall: false };
         let (judgement, evidence) = self.judge_alone(&base, proven, terms).await?;
         let lost: Vec<&str> = proof.checks.iter().flat_map(|check| check.not_repeated_in(&evidence)).collect();
         if judgement.verdict() < proof.verdict {

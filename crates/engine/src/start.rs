@@ -88,7 +88,7 @@ fn name(goal: &Goal) -> RunId {
         Intent::FixTests => ("fix", "tests"),
         Intent::Fix => ("fix", goal.text.as_str()),
         Intent::Feature => ("add", goal.text.as_str()),
-        Intent::Refactor | Intent::Test | Intent::Docs | Intent::Change => ("run", goal.text.as_str()),
+        _ => ("run", goal.text.as_str()),
     };
     let words = words(text).flat_map(|word| word.split('_')).map(str::to_ascii_lowercase);
     let telling =

@@ -33,7 +33,8 @@ impl Engine {
             },
         };
         self.observer.step(&format!("base: {}, {origin}", base.short()));
-        let terms = Terms { goal: None, options: options.clone(), person: self.person(), recall: true };
+        let terms =
+            Terms { goal: None, options: options.clone(), person: self.person(), recall: true, ..Terms::default() };
         let (mut judgement, evidence) = self.judge_alone(&base, &snapshot.tree, terms).await?;
         let diff = self.repo.diff(&base, &snapshot.tree)?;
         judgement.notes.extend(snapshot.notes);
@@ -57,7 +58,7 @@ impl Engine {
 
     /// A commit of the past against its parent. No proof is kept.
     pub async fn judge_commit(&self, parent: &Oid, commit: &Oid, options: Options) -> Result<Judgement, Problem> {
-        let terms = Terms { goal: None, options, person: self.person(), recall: true };
+        let terms = Terms { goal: None, options, person: self.person(), recall: true, ..Terms::default() };
         Ok(self.judge_alone(parent, &self.repo.tree_of(commit)?, terms).await?.0)
     }
 

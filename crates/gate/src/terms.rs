@@ -1,7 +1,7 @@
 //! What a change is held to, and which failing tests are its goal.
 
 use protocol::text::words;
-use protocol::{Goal, Intent, Options};
+use protocol::{Commitments, Goal, Intent, Options};
 
 use crate::check::Check;
 use crate::results;
@@ -13,6 +13,8 @@ pub struct Terms {
     /// `None` judges a change whatever it is for.
     pub goal: Option<Goal>,
     pub options: Options,
+    /// What earlier steps of the run bind the change to.
+    pub commitments: Commitments,
     /// Who gave the options.
     pub person: String,
     /// Whether the base's results may come from the cache.

@@ -1,4 +1,6 @@
-//! Lifts the alarms about tests that a person named beforehand.
+//! Lifts the alarms about tests that a person named beforehand, or has already approved as they are.
+
+pub(crate) mod approvals;
 
 use protocol::{Alarm, Waiver};
 use wildmatch::WildMatch;
@@ -13,6 +15,10 @@ pub(crate) fn apply(alarms: Vec<Alarm>, terms: &Terms, _change: &Change) -> Vec<
     let by = &terms.person;
     let mut split = Vec::new();
     for mut alarm in alarms {
+        if alarm.waiver.is_some() {
+            split.push(alarm);
+            continue;
+        }
         for pattern in patterns {
             let (named, rest): (Vec<_>, _) = alarm.tests.drain(..).partition(|id| names(pattern, id));
             if !named.is_empty() {

@@ -408,4 +408,7 @@ pub struct Report {
     pub risks: String,
     /// What the next sprint should do, or know.
     pub next: String,
+    /// What the builder says that the task really is. It counts only if the goal's words and the diff bear it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<crate::StepKind>,
 }

@@ -6,6 +6,7 @@
 mod alarm;
 mod baton;
 mod chat;
+mod commitments;
 mod defect;
 mod environment;
 mod event;
@@ -29,10 +30,12 @@ pub mod text;
 mod tree;
 mod waiver;
 mod wish;
+mod wording;
 
 pub use alarm::{Alarm, AlarmKind};
 pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
+pub use commitments::{Approval, Commitments, Obligation};
 pub use defect::{Defect, ErrorType, Opinion, Reflection, Review, Severity};
 pub use environment::Environment;
 pub use event::{Adjustment, EVENT_VERSION, Event, Mode, Record, Report, SprintEnd, Survey};
@@ -55,3 +58,4 @@ pub use span::Span;
 pub use tree::{Assignment, Harvest, Inheritance, Lineage, Mend, NodeKind, Standstill};
 pub use waiver::Waiver;
 pub use wish::{Attachment, Conversation, Finding, Part, Way, Wish};
+pub use wording::Wording;

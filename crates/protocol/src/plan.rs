@@ -105,7 +105,7 @@ impl PlanStep {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepKind {
     Fix,
@@ -113,4 +113,19 @@ pub enum StepKind {
     Refactor,
     Test,
     Docs,
+    /// Configuration, CI, dependencies and version numbers.
+    Chore,
+}
+
+impl StepKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fix => "fix",
+            Self::Feature => "feature",
+            Self::Refactor => "refactor",
+            Self::Test => "test",
+            Self::Docs => "docs",
+            Self::Chore => "chore",
+        }
+    }
 }

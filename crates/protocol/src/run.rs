@@ -86,6 +86,9 @@ pub enum Intent {
     Docs,
     /// A plan, or a step of no stated kind.
     Change,
+    Chore,
+    /// A step that a person added to a finished run. Its words and its diff decide what it must show.
+    FollowUp,
 }
 
 impl From<StepKind> for Intent {
@@ -96,19 +99,24 @@ impl From<StepKind> for Intent {
             StepKind::Refactor => Self::Refactor,
             StepKind::Test => Self::Test,
             StepKind::Docs => Self::Docs,
+            StepKind::Chore => Self::Chore,
         }
     }
 }
 
 impl Intent {
     pub fn kind(self) -> Option<StepKind> {
-        let kinds = [StepKind::Fix, StepKind::Feature, StepKind::Refactor, StepKind::Test, StepKind::Docs];
+        let kinds =
+            [StepKind::Fix, StepKind::Feature, StepKind::Refactor, StepKind::Test, StepKind::Docs, StepKind::Chore];
         kinds.into_iter().find(|kind| Self::from(*kind) == self)
     }
 
-    /// The least verdict that achieves it.
+    /// The least verdict that achieves it, until there is a diff to check it against.
     pub fn due(self) -> Verdict {
-        if matches!(self, Self::FixTests | Self::Fix | Self::Feature) { Verdict::Proven } else { Verdict::Passed }
+        match self {
+            Self::FixTests | Self::Fix | Self::Feature | Self::FollowUp => Verdict::Proven,
+            Self::Refactor | Self::Test | Self::Docs | Self::Chore | Self::Change => Verdict::Passed,
+        }
     }
 }
 
@@ -138,7 +146,7 @@ pub struct Options {
     pub checks: Vec<String>,
     /// A step's own commands, which must pass besides.
     pub more_checks: Vec<String>,
-    /// The tests that proved a change before it was merged.
+    /// Tests that proved earlier steps. Their failure is never excused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub must_pass: Vec<String>,
     /// The least verdict that ends the run, if it is not `proven`.

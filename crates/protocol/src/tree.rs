@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Baton, Defect, Goal, Grants, ModelChoice, Oid, Options, PlanStep, Question, Requirement, Role, RunId, Stop, Verdict,
+    Baton, Commitments, Defect, Goal, Grants, ModelChoice, Obligation, Oid, Options, PlanStep, Question, Requirement,
+    Role, RunId, Stop, Verdict,
 };
 
 /// A node's place in its tree, and its part of the whole.
@@ -24,6 +25,9 @@ pub struct Lineage {
     pub spec: Option<String>,
     /// That of the sibling that was merged last.
     pub baton: Option<Baton>,
+    /// Those of the parent's that the tests of the node's base may no longer uphold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obligations: Vec<Obligation>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,8 +60,9 @@ pub struct Harvest {
     pub commit: Oid,
     pub verdict: Verdict,
     pub attempts: u32,
-    /// They must still pass once it is merged, and so must `checks`.
+    /// The tests that prove it as a whole.
     pub witnesses: Vec<String>,
+    /// They must still pass once it is merged.
     pub checks: Vec<String>,
     /// The tests that a person let it change.
     pub waived: Vec<String>,
@@ -66,6 +71,8 @@ pub struct Harvest {
     pub baton: Baton,
     /// Whether no reviewer has yet seen all of it at once.
     pub needs_inspection: bool,
+    #[serde(default, skip_serializing_if = "Commitments::is_empty")]
+    pub commitments: Commitments,
 }
 
 /// Why a child cannot go on by itself.
@@ -90,6 +97,9 @@ pub struct Mend {
     pub conflicts: Vec<String>,
     /// The siblings' checks.
     pub checks: Vec<String>,
+    /// Those of the parent's that the tests of `base` may no longer uphold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obligations: Vec<Obligation>,
 }
 
 /// The terms that a child takes over from its parent when those change.

@@ -73,6 +73,9 @@ impl Run {
                 let (judgement, evidence) = ((**judgement).clone(), evidence.clone());
                 self.whole = Some(Whole { judgement, evidence, approved_by: None, is_proven: false });
                 self.refusal = self.objection_to_whole().map(|why| (*verdict, why));
+                if self.refusal.is_none() {
+                    self.taken_as_whole = Some(self.tip().clone());
+                }
             }
             Event::RunProven { .. } => self.whole.as_mut()?.is_proven = true,
             Event::Steered { text } => self.guidance.push(text.clone()),
@@ -183,7 +186,7 @@ impl Run {
             work.begin_round();
             work.reflection = unheard;
             (work.base, work.files, work.survey) = (base.clone(), base.clone(), None);
-            (work.helpers, work.folded, work.proven_by) = Default::default();
+            (work.helpers, work.folded, work.of_helpers) = Default::default();
         }
     }
 
@@ -208,11 +211,10 @@ impl Run {
             }
         }
         self.settle(index)?;
-        // It was gated against the snapshot, with all the steps before it.
-        self.refusal.take_if(|_| self.steps[index].follows_up);
+        self.refusal = None;
+        let commitments = self.commitments_at(&self.steps[index], commit)?;
         let work = self.steps[index].work.as_ref()?;
         let sprint = work.approvable()?;
-        let alarms = sprint.judgement.iter().flat_map(|judgement| &judgement.alarms);
         let (step, synopsis) = (&self.steps[index], &sprint.outcome.as_ref()?.baton.state_synopsis);
         let witnesses = sprint.judgement.iter().flat_map(|judgement| &judgement.witnesses).map(|it| it.test.clone());
         let is_planned = |id: &String| step.details.tests.iter().any(|test| is_named(id, &test.name));
@@ -223,7 +225,7 @@ impl Run {
             verdict: sprint.verdict()?,
             attempts: judged(&work.sprints),
             approved_by: work.approved_by.clone(),
-            waived: alarms.flat_map(|alarm| alarm.tests.clone()).collect(),
+            commitments,
             open_issues: sprint.open_issues(),
         });
         Some(())

@@ -93,10 +93,12 @@ impl Run {
     pub(crate) fn approve(&mut self, step: u32, by: &str) -> Option<()> {
         self.stop = None;
         if step == 0 {
+            self.keep_approval_of_whole(by);
             let whole = self.whole.as_mut()?;
             whole.approved_by = Some(by.to_owned());
             waive(&mut whole.judgement, by);
             self.refusal = None;
+            self.taken_as_whole = Some(self.tip().clone());
             return Some(());
         }
         if self.proposal.take_if(|it| it.blocked == Some(step)).is_some() {
@@ -119,11 +121,7 @@ impl Run {
             step.is_skipped = true;
         }
         let number = self.steps.iter().filter(|step| step.follows_up).count() + 1;
-        let intent = self.chain.first().map_or(Intent::Change, |first| match self.has_plan {
-            true => self.spec.goal.intent,
-            false => self.steps[*first].goal.intent,
-        });
-        let goal = Goal { intent, text: text.to_owned() };
+        let goal = Goal { intent: Intent::FollowUp, text: text.to_owned() };
         self.steps.push(Step { follows_up: true, ..Step::new(format!("steer-{number}"), goal) });
     }
 

@@ -1,7 +1,9 @@
 //! What happens next in a run, as a pure function of its events. No I/O, no clock and no async.
 
+mod bar;
 mod budget;
 mod commands;
+mod commitments;
 mod consultation;
 mod defect;
 mod fold;

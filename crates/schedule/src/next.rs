@@ -149,7 +149,7 @@ fn ending(run: &Run) -> Next {
         return Next::Record(Event::Continued { text: run.guidance[run.heard..].join("\n\n") });
     }
     let is_judged = run.chain.len() < if run.is_tree { 1 } else { 2 }
-        || run.chain.last().is_some_and(|step| run.steps[*step].follows_up);
+        || run.chain.last().is_some_and(|step| run.steps[*step].mend.is_some());
     // A node's parent needs its findings, which are gone once a later step has been given up.
     let is_judged = is_judged && (run.spec.lineage.is_none() || run.chain.is_empty() || run.judgement().is_some());
     let tip = run.tip().clone();

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Cause, Defect, ErrorType, Event, Feedback, Oid, PullRequest, Question, Replay, StopReason, Verdict};
+use protocol::{
+    Cause, Defect, ErrorType, Event, Feedback, Intent, Oid, PullRequest, Question, Replay, StopReason, Verdict, Wording,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::run::Run;
-use crate::step::Standing;
+use crate::step::{Standing, Step};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Publication {
@@ -49,6 +51,18 @@ impl Publication {
     }
 }
 
+/// The comments' own words decide what the step must show. For a failed job, CI itself shows whether it is mended.
+fn set_bar(step: &mut Step, feedback: &Feedback) {
+    let comments = || feedback.defects.iter().filter(|defect| defect.error_type != ErrorType::TestFailure);
+    let texts = comments().map(|comment| comment.root_cause_analysis.as_str());
+    let files = comments().filter_map(|comment| comment.defect_location.split(':').next());
+    let request = texts.chain(files).collect::<Vec<_>>().join("\n");
+    if feedback.failed_commit.is_some() && !Wording::of(&request).describes_behaviour() {
+        step.goal.intent = Intent::Change;
+    }
+    step.request = Some(request);
+}
+
 impl Run {
     pub(crate) fn publish(&mut self, event: &Event) -> Option<()> {
         match event {
@@ -59,6 +73,7 @@ impl Run {
                 self.follow_up(&feedback.goal);
                 let (publication, step) = (&mut self.publication, self.steps.last_mut()?);
                 step.name = format!("feedback-{}", publication.mended.len() + 1);
+                set_bar(step, feedback);
                 publication.mended.push(step.name.clone());
                 publication.failed_commit = feedback.failed_commit.clone().or(publication.failed_commit.take());
                 publication.mending =

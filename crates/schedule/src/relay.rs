@@ -1,7 +1,10 @@
 //! The relay of one step: build, gate, review, and try again with the defect.
 
-use protocol::{Cause, Event, Intent, Mode, Opinion, Question, Role, SprintEnd, Stop, StopReason, Verdict};
+use protocol::{
+    Cause, Defect, ErrorType, Event, Intent, Mode, Opinion, Question, Role, SprintEnd, Stop, StopReason, Verdict,
+};
 
+use crate::bar::Bar;
 use crate::next::{Job, Next, SprintJob};
 use crate::run::{Run, number};
 use crate::step::{Sprint, Step, Work};
@@ -56,12 +59,30 @@ impl Relay<'_> {
             mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
             from: self.work.files.clone(),
             // Why the change came back, with the other side's goal, stays in view until it is mended.
-            defects: [self.work.defects(), self.run.publication.defects(&self.step.name)]
+            defects: [self.defects(), self.run.publication.defects(&self.step.name)]
                 .into_iter()
                 .flatten()
                 .chain(self.step.mend.as_ref().map(|it| it.defect.clone()))
                 .collect(),
         }))
+    }
+
+    /// A builder who is asked for a test that its kind of step would not need is told why.
+    fn defects(&self) -> Vec<Defect> {
+        let mut defects = self.work.defects();
+        let judged = self.work.sprints.iter().rfind(|sprint| sprint.judgement.is_some());
+        let misfit = judged.filter(|sprint| sprint.review.is_none()).and_then(|sprint| self.misfit(sprint));
+        if let Some(misfit) = misfit
+            && let Some(defect) = defects.iter_mut().find(|defect| defect.error_type == ErrorType::MissingTest)
+        {
+            defect.root_cause_analysis = format!("{misfit}, so it must be proven\n{}", defect.root_cause_analysis);
+            defect.remediation_steps.push("Or, if the goal does not need that part, take it out.".into());
+        }
+        defects
+    }
+
+    fn misfit(&self, sprint: &Sprint) -> Option<String> {
+        Bar::of(self.run, self.step, sprint).misfit.filter(|_| sprint.verdict() == Some(Verdict::Passed))
     }
 
     fn hand_over(&self, reason: &str) -> Next {
@@ -114,9 +135,9 @@ impl Relay<'_> {
             _ if last.mode == Mode::Direct || last.review.is_some() => false,
             // A builder hears once of the hunks that no test misses.
             _ if self.holds() => is_first(&has_unnoticed),
-            // Ask once for the missing test, if a check could show it.
+            // Ask once for the missing test, if a check could show it or a smaller diff would need none.
             Verdict::Passed => {
-                judgement.checks.iter().any(|check| check.by_test)
+                (judgement.checks.iter().any(|check| check.by_test) || self.misfit(last).is_some())
                     && is_first(&|it| it.verdict() == Some(Verdict::Passed))
             }
             _ => false,

@@ -6,6 +6,7 @@ use protocol::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::bar::Bar;
 use crate::plan::{self, Cut};
 use crate::preparation::{Preparation, Stage};
 use crate::step::{Sprint, Standing, Step, Work};
@@ -48,6 +49,8 @@ pub struct Run {
     pub whole: Option<Whole>,
     /// Why the branch was refused as a whole. It outlasts `whole`, until the branch changes or a person approves.
     pub refusal: Option<(Verdict, String)>,
+    /// The last commit that the gate, or a person after it, took as a whole.
+    pub(crate) taken_as_whole: Option<Oid>,
     /// Whose conversation is open.
     pub speaker: Option<Role>,
     pub usage: Usage,
@@ -123,6 +126,7 @@ impl Run {
             baton: None,
             whole: None,
             refusal: None,
+            taken_as_whole: None,
             speaker: None,
             usage: Usage::default(),
             cost: Usd::default(),
@@ -233,12 +237,16 @@ impl Run {
         let work = step.work.as_ref().filter(|work| work.approved_by.is_none())?;
         let sprint = work.approvable()?;
         let judgement = sprint.judgement.as_ref()?;
+        let bar = Bar::of(self, step, sprint);
         match &sprint.review {
             Some(review) if review.opinion == Opinion::Veto => {
                 let why = review.defects.first().map_or_else(|| review.summary.clone(), ToString::to_string);
                 Some(format!("the reviewer objects: {why}"))
             }
-            _ if judgement.verdict() < self.lowered(step.goal.intent.due()) => Some(judgement.reason()),
+            _ if judgement.verdict() < self.lowered(bar.due) => Some(match bar.misfit {
+                Some(misfit) if judgement.verdict() == Verdict::Passed => format!("{misfit}, and no test shows it"),
+                _ => judgement.reason(),
+            }),
             Some(review) if review.opinion == Opinion::Unreadable => {
                 Some(format!("the reviewer gave no verdict: {}", review.summary))
             }
@@ -246,12 +254,26 @@ impl Run {
         }
     }
 
-    /// The same for the steps together. They need be no better than the worst that a person took.
+    /// The same for the steps together.
     pub fn objection_to_whole(&self) -> Option<String> {
         let whole = self.whole.as_ref().filter(|whole| whole.approved_by.is_none())?;
+        (whole.judgement.verdict() < self.due_of_whole()).then(|| whole.judgement.reason())
+    }
+
+    /// The steps together need be no better than the worst that was taken.
+    pub fn due_of_whole(&self) -> Verdict {
         let taken = self.steps.iter().filter_map(|step| Some(step.checkpoint.as_ref()?.verdict));
-        let due = self.lowered(taken.fold(Verdict::Passed, Ord::min));
-        (whole.judgement.verdict() < due).then(|| whole.judgement.reason())
+        self.lowered(taken.fold(Verdict::Passed, Ord::min))
+    }
+
+    /// Whether the branch has several steps that no gate has yet taken together.
+    pub fn has_ungated_branch(&self) -> bool {
+        self.checkpoints() > 1 && self.taken_as_whole.as_ref() != self.checkpoint()
+    }
+
+    /// What the step's change is judged against. A change that came back from the parent is judged as a whole.
+    pub fn base_of<'a>(&'a self, step: &Step, work: &'a Work) -> &'a Oid {
+        if step.mend.is_some() { &self.spec.base.snapshot } else { &work.base }
     }
 
     fn lowered(&self, due: Verdict) -> Verdict {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Details, Goal, Judgement, Mend, Mode, Oid, Opinion, PlanStep, Question, Reflection, Report, Review,
-    Severity, SprintEnd, Survey, Usage, Usd, Verdict,
+    Baton, BlobId, Commitments, Details, Goal, Judgement, Mend, Mode, Oid, Opinion, PlanStep, Question, Reflection,
+    Report, Review, Severity, SprintEnd, Survey, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub struct Step {
     pub(crate) was_revised: bool,
     /// The steps that must be settled first.
     pub(crate) waits: Vec<Range<usize>>,
-    /// Whether a person added it to a finished run. It is then judged against the snapshot.
+    /// Whether it was added to a finished run, by a person or by the run's parent.
     pub follows_up: bool,
     pub is_skipped: bool,
     /// From its start until a later step starts after its checkpoint, so that a long run's state stays small.
@@ -48,9 +48,9 @@ pub struct Step {
     /// Why the run's change came back from its parent, if that is what the step is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mend: Option<Box<Mend>>,
-    /// The tests that proved the change before that.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub must_pass: Vec<String>,
+    /// What people asked for, if its goal has words of devagent's own around theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,10 +88,10 @@ pub struct Work {
     /// Whether later steps build on its change.
     pub is_settled: bool,
     pub approved_by: Option<String>,
-    /// The children that its lead has spawned, the commit with those that are merged, and the tests that proved them.
+    /// The children that its lead has spawned, the commit with those that are merged, and what they bind the lead to.
     pub(crate) helpers: Vec<usize>,
     pub folded: Option<Oid>,
-    pub proven_by: Vec<String>,
+    pub(crate) of_helpers: Commitments,
     /// The files that a merge has put markers in.
     pub conflicts: Vec<String>,
 }
@@ -104,9 +104,8 @@ pub struct Checkpoint {
     pub attempts: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
-    /// The tests that a person let it change.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub waived: Vec<String>,
+    #[serde(default, skip_serializing_if = "Commitments::is_empty")]
+    pub commitments: Commitments,
     /// The reviewer's minor defects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open_issues: Vec<String>,
@@ -203,7 +202,7 @@ impl Step {
             delegation: None,
             advice: None,
             mend: None,
-            must_pass: Vec::new(),
+            request: None,
         }
     }
 
@@ -269,7 +268,7 @@ impl Work {
             approved_by: None,
             helpers: Vec::new(),
             folded: None,
-            proven_by: Vec::new(),
+            of_helpers: Commitments::default(),
             conflicts: Vec::new(),
         }
     }

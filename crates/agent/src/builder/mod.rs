@@ -5,7 +5,7 @@ mod opening;
 use gate::Gate;
 use model::ToolSpec;
 use protocol::text::clip;
-use protocol::{Completion, Report, SprintEnd};
+use protocol::{Completion, Report, SprintEnd, StepKind};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -107,6 +107,7 @@ fn finish() -> ToolSpec {
         "rationale": text("The cause, and why this change is right"),
         "risks": text("What could still be wrong"),
         "next": text("What the next builder should do or know"),
+        "kind": {"type": "string", "enum": ["as_given", "docs", "chore"], "description": "What the task really is"},
     });
     finish_spec(&properties, &["status", "summary"])
 }
@@ -119,9 +120,12 @@ fn result(arguments: &str) -> Result<(Status, Report), String> {
         rationale: Option<String>,
         risks: Option<String>,
         next: Option<String>,
+        #[serde(default)]
+        kind: serde_json::Value,
     }
     let finish: Finish = parse(arguments, r#"{"status": "success", "summary": "..."}"#)?;
+    let kind = StepKind::deserialize(&finish.kind).ok().filter(|kind| matches!(kind, StepKind::Docs | StepKind::Chore));
     let [summary, rationale, risks, next] = [finish.summary, finish.rationale, finish.risks, finish.next]
         .map(|it| clip(it.unwrap_or_default().trim(), 4000).into_owned());
-    Ok((finish.status, Report { summary, rationale, risks, next }))
+    Ok((finish.status, Report { summary, rationale, risks, next, kind }))
 }

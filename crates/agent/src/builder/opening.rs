@@ -1,7 +1,7 @@
 //! A builder's first message: the goal word for word, then the evidence, each part capped.
 
 use protocol::text::{clip, fenced, some_of};
-use protocol::{Defect, Intent, Problem};
+use protocol::{Defect, Goal, Intent, Problem, StepKind, Wording};
 use repo::edit::Files;
 
 use crate::brief::{self, Brief, listing};
@@ -22,6 +22,7 @@ pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
     let files = Files::open(root).map_err(Problem::fault)?;
     let cap = |bytes: u64| brief::cap(bytes, context);
     let mut sections = brief.task(context);
+    sections.extend(kind(brief.goal).map(|kind| format!("## Kind\n{kind}")));
     sections.push(checks(brief));
     let located = brief.defects.first().filter(|defect| !defect.defect_location.is_empty());
     if located.is_none() && !brief.survey.output.is_empty() {
@@ -56,6 +57,35 @@ fn defects(defects: &[Defect], room: usize) -> Option<String> {
         text += &format!("\n{}\n{}", fenced("", &clip(&found, room)), clip(&defect.remediation_steps.join(" "), room));
     }
     Some(text + "\nBefore you edit, state the cause that you suspect and test it, with the hypothesis tool.")
+}
+
+/// What the gate will hold the diff to. The failing tests, or a plan's step with no kind, need no word on that.
+fn kind(goal: &Goal) -> Option<String> {
+    let rule = |kind| match kind {
+        StepKind::Docs => "change only prose and comments",
+        StepKind::Chore => "change configuration, CI, dependencies or version numbers, and no product code",
+        StepKind::Test => "change tests, and no product code",
+        StepKind::Refactor => "change no behaviour and no expected value",
+        StepKind::Fix | StepKind::Feature => "a test must fail without your change and pass with it",
+    };
+    let asked = Wording::of(&goal.text).kind();
+    let kind = match (goal.intent, asked) {
+        (Intent::FollowUp, Some(kind))
+        | (Intent::Fix | Intent::Feature, Some(kind @ (StepKind::Docs | StepKind::Chore))) => kind,
+        (Intent::FollowUp, None) => {
+            return Some(
+                "follow-up: a change of behaviour needs a test of its own. The tests of earlier steps must go on \
+                 passing as they are. If it is really docs or a chore, give that kind in finish."
+                    .into(),
+            );
+        }
+        (intent, _) => intent.kind()?,
+    };
+    let advice = match kind {
+        StepKind::Fix | StepKind::Feature => "If the task is really docs or a chore, give that kind in finish.",
+        _ => "If the goal needs more than that, a test must show it.",
+    };
+    Some(format!("{}: {}. {advice}", kind.name(), rule(kind)))
 }
 
 fn checks(brief: &Brief<'_>) -> String {

@@ -216,7 +216,7 @@ impl Direct<'_> {
                 "The model cannot call tools, so it only rewrote the code, and the checks chose among its rewrites."
                     .into(),
             risks: "Nothing but the tests has judged the rewrite. Read the diff.".into(),
-            next: String::new(),
+            ..Report::default()
         })
     }
 }

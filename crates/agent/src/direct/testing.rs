@@ -60,7 +60,7 @@ impl Direct<'_> {
                 count(faults, "fault")
             ),
             risks: format!("The tests record what the code does now, right or wrong. Read their values.{misses}"),
-            next: String::new(),
+            ..Report::default()
         }))
     }
 

@@ -2,7 +2,7 @@
 
 use model::{Chat, ModelError, Request, ToolSpec, Until};
 use protocol::text::{clip, words};
-use protocol::{Conversation as Earlier, Intent, Message, Way};
+use protocol::{Conversation as Earlier, Intent, Message, StepKind, Way, Wording};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -67,14 +67,7 @@ pub async fn dispatch(
     let said = reply.calls.iter().find_map(|call| parse::<Value>(&call.arguments, "").ok()).unwrap_or_default();
     Ok(match Way::deserialize(&said["way"]) {
         Ok(Way::FollowUp) if may_follow_up => (Way::FollowUp, Intent::Change),
-        Ok(Way::Change | Way::FollowUp) => {
-            // With no kind given, the change has to be proven.
-            let kind =
-                Intent::deserialize(&said["kind"]).ok().filter(|it| !matches!(it, Intent::Change | Intent::FixTests));
-            // Nor can a model spare a fix its proof by calling it something else.
-            let is_fix = guess(request).1 == Intent::Fix && kind != Some(Intent::Docs);
-            (Way::Change, if is_fix { Intent::Fix } else { kind.unwrap_or(Intent::Feature) })
-        }
+        Ok(Way::Change | Way::FollowUp) => (Way::Change, intent_of(request, StepKind::deserialize(&said["kind"]).ok())),
         Ok(way) => (way, Intent::Change),
         Err(_) => guess(request),
     })
@@ -86,27 +79,30 @@ fn guess(request: &str) -> (Way, Intent) {
         Some("explain" | "describe" | "hello" | "hi" | "thanks") => (Way::Question, Intent::Change),
         _ if lower.ends_with('?') => (Way::Question, Intent::Change),
         Some("fix") => (Way::Change, Intent::Fix),
-        _ if wants_only_tests(&words(&lower).collect::<Vec<_>>()) => (Way::Change, Intent::Test),
+        _ if Wording::of(request).kind() == Some(StepKind::Test) => (Way::Change, Intent::Test),
         _ => (Way::Change, Intent::Feature),
     }
 }
 
-/// As in "write unit tests for `parse`", but not "add a test mode" or "add a test for it and fix it".
-fn wants_only_tests(words: &[&str]) -> bool {
-    let ["write" | "add" | "create", rest @ ..] = words else { return false };
-    let fillers = ["a", "some", "more", "the", "missing", "unit", "pytest"];
-    let rest = &rest[rest.iter().take_while(|word| fillers.contains(word)).count()..];
-    let is_more_work = |pair: &[&str]| {
-        matches!(pair, [_, "fix" | "implement"] | ["and" | "then", "add" | "change" | "make" | "remove" | "update"])
-    };
-    matches!(rest, ["test" | "tests", "for" | "of" | "to" | "in" | "that", ..]) && !rest.windows(2).any(is_more_work)
+/// The kind that a model gave, as far as the request's own words let it stand.
+fn intent_of(request: &str, said: Option<StepKind>) -> Intent {
+    let wording = Wording::of(request);
+    let is_fix = guess(request).1 == Intent::Fix;
+    match said {
+        Some(kind @ (StepKind::Docs | StepKind::Chore)) if wording.allows(kind) => kind.into(),
+        // A model cannot spare a fix its proof by calling it something else.
+        _ if is_fix => Intent::Fix,
+        Some(kind) if kind == StepKind::Fix || !wording.describes_behaviour() => kind.into(),
+        Some(_) => Intent::Feature,
+        None => wording.kind().map_or(Intent::Feature, Intent::from),
+    }
 }
 
 fn finish(may_follow_up: bool) -> ToolSpec {
     let ways: Vec<_> = ["change", "goal", "question"].into_iter().chain(may_follow_up.then_some("follow_up")).collect();
     let properties = json!({
         "way": {"type": "string", "enum": ways},
-        "kind": {"type": "string", "enum": ["fix", "feature", "refactor", "test", "docs"], "description": "Of a change"},
+        "kind": {"type": "string", "enum": ["fix", "feature", "refactor", "test", "docs", "chore"], "description": "Of a change"},
     });
     finish_spec(&properties, &["way"])
 }
@@ -133,5 +129,21 @@ mod tests {
         assert_eq!(tests.map(|it| guess(it).1), [Intent::Test; 2]);
         let more = ["Add a test mode", "add tests for size, and fix it", "Add a test for it and make it pass", "add"];
         assert_eq!(more.map(|it| guess(it).1), [Intent::Feature; 4]);
+    }
+
+    #[test]
+    fn a_models_kind_stands_only_if_the_words_ask_for_no_behaviour() {
+        let cases = [
+            ("use a dataclass for Order", Some(StepKind::Refactor), Intent::Refactor),
+            ("fix the install instructions", Some(StepKind::Docs), Intent::Docs),
+            ("run the tests on macOS too", Some(StepKind::Chore), Intent::Chore),
+            ("rename total to sum_of", None, Intent::Refactor),
+            ("fix login and logout", Some(StepKind::Docs), Intent::Fix),
+            ("add(2, 3) gives -1", Some(StepKind::Docs), Intent::Feature),
+            ("have it reject a negative size", Some(StepKind::Refactor), Intent::Feature),
+        ];
+        for (request, said, intent) in cases {
+            assert_eq!(intent_of(request, said), intent, "{request}");
+        }
     }
 }

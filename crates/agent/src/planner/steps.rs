@@ -22,7 +22,7 @@ pub(super) fn schema() -> Value {
     let step = json!({
         "name": text("A word or two, with hyphens"),
         "goal": string,
-        "kind": {"type": "string", "enum": ["feature", "fix", "refactor", "test", "docs"]},
+        "kind": {"type": "string", "enum": ["feature", "fix", "refactor", "test", "docs", "chore"]},
         "files": array(object(&file, &["path", "why"])),
         "requirements": numbers,
         "tests": array(object(&json!({"name": text("FILE::FUNCTION"), "shows": numbers}), &["name"])),

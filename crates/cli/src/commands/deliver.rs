@@ -6,7 +6,7 @@ use protocol::{Problem, Status};
 use serde_json::json;
 
 use super::{Session, Signals};
-use crate::console::{Console, PLAIN, Page, YELLOW};
+use crate::console::{PLAIN, Page, YELLOW};
 use crate::exit::Exit;
 
 impl Session {
@@ -21,12 +21,8 @@ impl Session {
                 _ => {}
             }
         }
-        let delivery = journal.apply(on_conflict)?;
-        let is_unfinished = journal.run().stop.as_ref().is_none_or(|stop| stop.status() != Status::Done);
-        if is_unfinished && journal.run().checkpoints() > 1 {
-            let caveat = "The run is not finished: each of these steps held, but they have not been gated together.";
-            Console::progress(Page::default().line(YELLOW, caveat));
-        }
+        let applying = Box::pin(journal.apply(on_conflict, &self.flags.accept_tests));
+        let Some(delivery) = signals.or(applying).await? else { return Ok(Exit::Interrupted) };
         Ok(self.report(&format!("Applied {}", journal.id), &delivery, "`devagent undo` takes it back."))
     }
 

@@ -98,7 +98,7 @@ impl Session {
             if is_at_rest && journal.read_late_mail()? {
                 continue;
             }
-            let exit = of_forge.unwrap_or(self.conclude(&journal, &stop));
+            let exit = of_forge.unwrap_or(Box::pin(self.conclude(&journal, &stop)).await);
             if self.settings.ask_rating && matches!(exit, Exit::Done | Exit::Failed) && self.console.can_ask() {
                 let id = journal.id.clone();
                 drop(journal);
@@ -142,7 +142,7 @@ impl Session {
     }
 
     /// Applies the change if that was asked for, and reports.
-    fn conclude(&self, journal: &Journal<'_>, stop: &Stop) -> Exit {
+    async fn conclude(&self, journal: &Journal<'_>, stop: &Stop) -> Exit {
         let view = || {
             // The ledger may lack the stop, if it is the ledger that failed.
             let mut view = journal.view(stop.status());
@@ -154,7 +154,8 @@ impl Session {
         let mut exit = Exit::from(ended.status);
         if is_wanted && ended.run.checkpoint().is_some() && !ended.is_applied() {
             exit = journal
-                .apply(OnConflict::Refuse)
+                .apply(OnConflict::Refuse, &[])
+                .await
                 .map_or_else(|problem| render::problem(self.console, &problem, false), |_| exit);
             ended = view();
         }

@@ -80,7 +80,7 @@ fn a_preference_is_remembered_for_later_runs_until_it_is_forgotten() {
     project.play([mend()], &["fix", "tests"]).exits(0);
     let more = Turn::write("NOTES.md", "httpx\n");
     project
-        .with(&crate::driver::claiming([more]), &["steer", "Use httpx, not requests."])
+        .with(&crate::driver::claiming([more]), &["steer", "Use httpx, not requests, in NOTES.md."])
         .exits(0)
         .says("remembered as your preference");
     let opening = || {

@@ -21,7 +21,8 @@ fn a_finished_run_goes_on_and_a_second_apply_brings_only_the_difference() {
         .play([Turn::finish(), rewrite_tests(&[TEST_ADD, TEST_DOUBLE, more])], &["steer", "also", "test", "zero"])
         .ends(0, "proven");
     assert_eq!(ran.events("judged")[0]["judgement"]["failures"][0]["kind"], "no_change");
-    assert_eq!(ran.judgement()["witnesses"].as_array().unwrap().len(), 2, "it is gated against the original base");
+    assert_eq!(ran.judgement()["witnesses"], serde_json::json!([]), "it is gated against the checkpoint before it");
+    assert_eq!(ran.events("run_judged")[0]["judgement"]["witnesses"].as_array().unwrap().len(), 2);
     assert_eq!(ran.events("applied")[0]["paths"], serde_json::json!(["test_calc.py"]));
     assert_eq!(project.git(&["rev-list", "--count", &format!("main..{}", ran.branch())]), "2");
     assert_eq!(project.read("calc.py"), mine);

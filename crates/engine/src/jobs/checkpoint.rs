@@ -22,7 +22,7 @@ impl Worker<'_> {
         let (sprint, outcome, judgement, report) =
             held.ok_or_else(|| Problem::fault("the step has no change that holds"))?;
         let (tree, parent) = (repo.tree_of(&outcome.candidate)?, run.branch_tip());
-        let base = if step.follows_up { snapshot } else { parent };
+        let base = if step.mend.is_some() { snapshot } else { parent };
         let proof = self.proof(Scope::Step(task), base, judgement, sprint.evidence.as_ref())?;
         let Sealed { note, digest, warning } =
             journal.engine.seal(&tree, Proof { approved_by: work.approved_by.clone(), ..proof })?;
@@ -89,7 +89,8 @@ impl Worker<'_> {
     ) -> Result<Proof, Problem> {
         let engine = self.journal.engine;
         let evidence = evidence.map(|blob| engine.json(blob)).transpose()?.unwrap_or_default();
-        let draft = engine.draft(base, scope.options(), judgement.clone(), evidence)?;
+        let options = scope.terms(engine.person(), false).options;
+        let draft = engine.draft(base, options, judgement.clone(), evidence)?;
         Ok(Proof { run: Some(self.journal.id.clone()), goal: Some(scope.goal()), ..draft })
     }
 }

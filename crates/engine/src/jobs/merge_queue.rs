@@ -4,7 +4,7 @@ use agent::Halt;
 use gate::proof::{Evidence, Proof};
 use gate::{Gate, Rigour, Terms};
 use protocol::text::{headline, inert, some_of};
-use protocol::{Event, Harvest, Judgement, Oid, Options, Problem, Verdict};
+use protocol::{Commitments, Event, Harvest, Judgement, Oid, Options, Problem, Verdict};
 use repo::Combined;
 use schedule::{Batch, Child, Run};
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,7 @@ pub(crate) struct Trial {
     /// That of `files`. Unlike the commit, it is the same when the merge is made again.
     pub tree: Oid,
     options: Options,
+    pub commitments: Commitments,
     due: Verdict,
 }
 
@@ -55,9 +56,16 @@ impl Journal<'_> {
         if !conflicts.is_empty() {
             return self.turn_away(&batch, files, Err(conflicts));
         }
-        let (options, tree) = (terms_of(&run, &batch), repo.tree_of(&files)?);
-        let trial =
-            Trial { onto: batch.onto.clone(), files: files.clone(), tree, options: options.clone(), due: batch.due() };
+        let commitments = batch.commitments();
+        let options = Options { must_pass: commitments.tests(), ..options_of(&run, &batch) };
+        let trial = Trial {
+            onto: batch.onto.clone(),
+            files: files.clone(),
+            tree: repo.tree_of(&files)?,
+            options: options.clone(),
+            commitments,
+            due: batch.due(),
+        };
         let mut span = self.trace_lane("merge");
         let gated = match self.workers() {
             Some(_) => Box::pin(self.delegate(&Duty::Merge(Box::new(trial)), None, span.id())).await,
@@ -94,7 +102,13 @@ impl Journal<'_> {
     ) -> Result<(Judgement, Option<Vec<Evidence>>), Problem> {
         let run = self.run().clone();
         let (lease, site) = (self.lease(), self.site_at(&run, &trial.onto)?);
-        let terms = Terms { goal: None, options: trial.options.clone(), person: self.engine.person(), recall: true };
+        let terms = Terms {
+            goal: None,
+            options: trial.options.clone(),
+            commitments: trial.commitments.clone(),
+            person: self.engine.person(),
+            recall: true,
+        };
         let mut gate = Gate::open(&site, &lease.folder.join("gate"), terms)?;
         let judgement = gate.judge(&trial.files, Rigour::Full).await?;
         let evidence = if judgement.verdict() >= trial.due { Some(gate.evidence().await?) } else { None };
@@ -169,11 +183,8 @@ impl Journal<'_> {
 }
 
 /// What looks at the changed lines alone has been done for each child.
-fn terms_of(run: &Run, batch: &Batch) -> Options {
-    let all = |of: fn(&Harvest) -> &Vec<String>| batch.children.iter().flat_map(move |(_, it)| of(it)).cloned();
-    let mut options = Options { coverage: Some(false), mutate: false, ..run.spec.options.clone() };
-    options.more_checks = batch.checks.iter().cloned().chain(all(|it| &it.checks)).collect();
-    options.must_pass = all(|it| &it.witnesses).collect();
-    options.accept_tests.extend(all(|it| &it.waived));
-    options
+fn options_of(run: &Run, batch: &Batch) -> Options {
+    let of_children = batch.children.iter().flat_map(|(_, harvest)| &harvest.checks);
+    let more_checks = batch.checks.iter().chain(of_children).cloned().collect();
+    Options { more_checks, coverage: Some(false), mutate: false, ..run.spec.options.clone() }
 }

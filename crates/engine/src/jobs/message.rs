@@ -1,7 +1,7 @@
 //! The first line of a checkpoint's commit, in the style of the repository's own.
 
 use protocol::text::headline;
-use protocol::{Goal, Intent};
+use protocol::{Goal, Intent, StepKind, Wording};
 
 const TYPES: [&str; 11] =
     ["build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test"];
@@ -56,7 +56,7 @@ impl Style {
         let prefix = match self.prefix {
             prefix if prefix == given => line[..line.len() - words.len()].to_owned(),
             Prefix::None => String::new(),
-            Prefix::Type => format!("{}: ", kind(goal.intent, words)),
+            Prefix::Type => format!("{}: ", kind(goal, words, paths)),
             Prefix::Area => area(paths).map(|area| format!("{area}: ")).unwrap_or_default(),
         };
         // What looks like an area may be the name that the line is about.
@@ -79,18 +79,25 @@ impl Style {
     }
 }
 
-fn kind(intent: Intent, words: &str) -> &'static str {
+fn kind(goal: &Goal, words: &str, paths: &[String]) -> &'static str {
     let starts = |verbs: &[&str]| verbs.iter().any(|verb| words.to_lowercase().starts_with(verb));
+    let has_code = paths.iter().any(|path| index::Language::of(path).is_some());
+    // "Fix the typo in the README" is no fix to those who read the log.
+    let intent = match Wording::of(&goal.text).kind() {
+        Some(kind) if goal.intent == Intent::FollowUp => kind.into(),
+        Some(kind @ (StepKind::Docs | StepKind::Chore)) if !has_code => kind.into(),
+        _ => goal.intent,
+    };
     match intent {
         Intent::Fix | Intent::FixTests => "fix",
         Intent::Feature => "feat",
         Intent::Refactor => "refactor",
         Intent::Test => "test",
         Intent::Docs => "docs",
-        Intent::Change if starts(&["fix", "correct", "repair"]) => "fix",
-        Intent::Change if starts(&["add", "implement", "support", "create"]) => "feat",
-        Intent::Change if starts(&["document"]) => "docs",
-        Intent::Change => "chore",
+        Intent::Change | Intent::FollowUp if starts(&["fix", "correct", "repair"]) => "fix",
+        Intent::Change | Intent::FollowUp if starts(&["add", "implement", "support", "create"]) => "feat",
+        Intent::Change | Intent::FollowUp if starts(&["document"]) => "docs",
+        Intent::Chore | Intent::Change | Intent::FollowUp => "chore",
     }
 }
 
@@ -121,5 +128,16 @@ mod tests {
             let style = Style::of(&history.iter().map(ToString::to_string).collect::<Vec<_>>());
             assert_eq!(style.subject(&goal, summary, &["tests/test_calc.py".into(), "src/calc/mod.rs".into()]), wanted);
         }
+    }
+
+    #[test]
+    fn a_fix_of_prose_or_configuration_is_typed_as_that() {
+        let style = Style::of(&["feat: show it".to_owned()]);
+        let subject = |text: &str, path: &str| {
+            style.subject(&Goal { intent: Intent::Fix, text: text.into() }, "Correct it", &[path.into()])
+        };
+        assert_eq!(subject("the typo in README.md", "README.md"), "docs: correct it");
+        assert_eq!(subject("the CI matrix", "ci.yml"), "chore: correct it");
+        assert_eq!(subject("the typo in the greeting", "greet.py"), "fix: correct it");
     }
 }

@@ -47,8 +47,8 @@ pub(crate) struct Task<'a> {
 }
 
 /// What all of a run's steps together are judged by.
-pub(crate) fn options_of_whole(run: &Run) -> protocol::Options {
-    Scope::Whole(run).options()
+pub(crate) fn terms_of_whole(run: &Run, person: String) -> gate::Terms {
+    Scope::Whole(run).terms(person, true)
 }
 
 impl<'a> Task<'a> {
@@ -61,12 +61,7 @@ impl<'a> Task<'a> {
 
     /// What its change is judged against.
     pub fn base(self) -> &'a Oid {
-        if self.step.follows_up { &self.run.spec.base.snapshot } else { &self.work.base }
-    }
-
-    /// What its own edits are told from. A change that came back is taken as a whole.
-    fn start(self) -> &'a Oid {
-        if self.step.mend.is_some() { self.base() } else { &self.work.base }
+        self.run.base_of(self.step, self.work)
     }
 
     /// The paths that its candidate is cut down to, if it works in place.
@@ -191,9 +186,9 @@ impl<'a> Worker<'a> {
     /// What no check would find.
     fn plain_failure(&self, Task { step, work, .. }: Task<'_>, candidate: &Oid) -> Result<Option<Failure>, Problem> {
         let repo = &self.journal.engine.repo;
-        // The gate compares it with the snapshot, and so would take the earlier steps' change for its own.
-        let is_idle = step.mend.as_ref().is_none_or(|mend| mend.files == work.base);
-        if step.follows_up && is_idle && repo.tree_of(candidate)? == repo.tree_of(&work.base)? {
+        // The gate compares a change that came back with the snapshot, and so would take the earlier steps' for new.
+        let is_as_returned = step.mend.as_ref().is_some_and(|mend| mend.files == work.base);
+        if is_as_returned && repo.tree_of(candidate)? == repo.tree_of(&work.base)? {
             return Ok(Some(Failure::new(FailureKind::NoChange, "", "")));
         }
         let marked =

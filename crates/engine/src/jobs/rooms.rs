@@ -23,6 +23,8 @@ pub(super) struct Rooms {
     pub gate: Gate,
     pub builder: Workbench,
     step: Option<usize>,
+    /// The helpers' work that was merged when the gate got its terms.
+    folded: Option<Oid>,
     grants: Grants,
     /// It comes last, so that nothing runs in its folder once that is free.
     _lease: Lease,
@@ -47,24 +49,29 @@ impl<'a> Scope<'a> {
         self.task().map_or(&self.run().spec.goal, |task| &task.step.goal).clone()
     }
 
-    /// Against the snapshot, every step's checks hold, and what a person accepted stays accepted.
-    pub fn options(self) -> Options {
-        let (run, mut options) = (self.run(), self.run().spec.options.clone());
+    pub fn terms(self, person: String, recall: bool) -> Terms {
+        let run = self.run();
+        let commitments = match self.task() {
+            Some(task) => run.commitments_of_step(task.step),
+            None => run.commitments_of_whole(),
+        };
+        let options = Options { must_pass: commitments.tests(), ..self.options() };
+        Terms { goal: Some(self.goal()), options, commitments, person, recall }
+    }
+
+    /// Once the plan's steps are done, the checks of all of them hold.
+    fn options(self) -> Options {
+        let run = self.run();
+        let mut options = run.spec.options.clone();
         match self.task().filter(|task| !task.step.follows_up) {
             Some(task) => {
                 options.more_checks.clone_from(&task.step.checks);
                 options.accept_tests.extend(task.step.details.accept_tests.iter().cloned());
             }
-            None => {
-                for step in run.chain.iter().map(|step| &run.steps[*step]) {
-                    options.more_checks.extend(step.checks.iter().cloned());
-                    options.accept_tests.extend(step.checkpoint.iter().flat_map(|it| it.waived.iter().cloned()));
-                }
-            }
+            None => options.more_checks.extend(run.checks_so_far()),
         }
-        if let Some(Task { step, work, .. }) = self.task() {
-            options.must_pass = [&step.must_pass[..], &work.proven_by].concat();
-            options.more_checks.extend(step.mend.iter().flat_map(|mend| mend.checks.iter().cloned()));
+        if let Some(mend) = self.task().and_then(|task| task.step.mend.as_ref()) {
+            options.more_checks.extend(mend.checks.iter().cloned());
         }
         options
     }
@@ -72,12 +79,12 @@ impl<'a> Scope<'a> {
 
 impl Rooms {
     pub fn open(journal: &Journal<'_>, scope: Scope<'_>) -> Result<Self, Problem> {
-        let (engine, run, options) = (journal.engine, scope.run(), scope.options());
+        let run = scope.run();
         let (site, lease) = (journal.site_at(run, scope.base())?, journal.lease());
         // A run's first survey must show the machine as it is now.
         let is_surveyed = journal.commons.is_surveyed.load(Ordering::Relaxed);
         let recall = is_surveyed || run.attempts > 0 || scope.task().is_some_and(|task| task.work.survey.is_some());
-        let terms = Terms { goal: Some(scope.goal()), options, person: engine.person(), recall };
+        let terms = scope.terms(journal.engine.person(), recall);
         let folder = &lease.folder;
         let files = scope.task().map(|task| &task.work.files);
         let (gate, builder) = repo::together(
@@ -92,6 +99,7 @@ impl Rooms {
             builder: builder?,
             site,
             step: scope.task().map(|it| it.index),
+            folded: scope.task().and_then(|task| task.work.folded.clone()),
             grants: run.grants.clone(),
             _lease: lease,
         })
@@ -99,6 +107,7 @@ impl Rooms {
 
     pub fn serve(&self, scope: Scope<'_>) -> bool {
         self.step == scope.task().map(|task| task.index)
+            && self.folded.as_ref() == scope.task().and_then(|task| task.work.folded.as_ref())
             && self.site.base() == scope.base()
             && self.grants == scope.run().grants
     }

@@ -61,7 +61,7 @@ impl<'a> Worker<'a> {
         let candidate = journal.keep(&confined(journal, task, builder.peek()?)?, &format!("sprint-{}", job.sprint))?;
         let repo = &journal.engine.repo;
         let (diff, changes) =
-            repo::together(|| repo.diff(task.base(), &candidate), || repo.changes(task.start(), &candidate));
+            repo::together(|| repo.diff(task.base(), &candidate), || repo.changes(task.base(), &candidate));
         let paths: Vec<String> = changes.map_err(Problem::from)?.into_iter().map(|change| change.path).collect();
         let subject = self.style(run)?.subject(&task.step.goal, &handover.report.summary, &paths);
         let baton = Box::new(baton::of(&journal.id, task, job.sprint, &handover, paths, subject));
@@ -70,13 +70,9 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) async fn review(&mut self, task: Task<'_>, number: u32, candidate: &Oid) -> Result<Event, Halt> {
-        let (journal, seat) = (self.journal, self.seat(task.run, Role::Reviewer, number).await?);
+        let seat = self.seat(task.run, Role::Reviewer, number).await?;
         let opener = (task.run.speaker != Some(Role::Reviewer)).then_some(Event::ReviewStarted { sprint: number });
-        let (mut papers, past) = self.papers(task, candidate, opener).await?;
-        if task.step.follows_up {
-            // Against the snapshot, what it takes away of the run's own work would not show.
-            papers.diff = journal.engine.repo.diff(task.start(), candidate).map_err(Problem::from)?;
-        }
+        let (papers, past) = self.papers(task, candidate, opener).await?;
         let Rooms { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
         enter(bench, candidate).await?;
         let reviewed = task.work.sprints.iter().rfind(|sprint| sprint.number == number);
@@ -127,7 +123,10 @@ impl<'a> Worker<'a> {
         let answers: Vec<_> = task.work.answers.iter().filter(|it| !papers.words.contains(it)).cloned().collect();
         papers.words.extend(answers);
         papers.survey = task.work.survey.clone().unwrap_or_default();
-        papers.diff = if files == task.base() { String::new() } else { engine.repo.diff(task.base(), files)? };
+        // A follow-up such as "tidy this up" is about the change so far, so its builder is shown all of that.
+        let shows_all = task.step.follows_up && journal.run().speaker == Some(Role::Builder);
+        let since = if shows_all { &task.run.spec.base.snapshot } else { task.base() };
+        papers.diff = if files == since { String::new() } else { engine.repo.diff(since, files)? };
         papers.memories = if has_opened { Vec::new() } else { journal.recall(self.crew, task).await? };
         Ok((papers, past))
     }

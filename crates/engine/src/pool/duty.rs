@@ -2,7 +2,7 @@
 
 use agent::Halt;
 use gate::proof::Evidence;
-use protocol::{Event, Judgement, Oid, Problem, RunId};
+use protocol::{Commitments, Event, Judgement, Oid, Problem, RunId};
 use schedule::{Job, Run};
 use serde::{Deserialize, Serialize};
 
@@ -118,10 +118,17 @@ impl Duty {
     /// Those that it reads, each with its history.
     pub fn commits(&self, run: &Run) -> Vec<Oid> {
         let task = Task::of(run, run.current).ok();
+        let commitments = match (self, task) {
+            (Self::Relay(Job::VerifyRun { .. }), _) => run.commitments_of_whole(),
+            (Self::Relay(Job::Verify { .. } | Job::Sprint(_)), Some(task)) => run.commitments_of_step(task.step),
+            (Self::Merge(trial), _) => trial.commitments.clone(),
+            _ => Commitments::default(),
+        };
         let mut commits = match self {
             Self::Relay(Job::VerifyRun { tip }) => vec![&run.spec.base.snapshot, tip],
             Self::Relay(job) => {
                 let mut commits = Vec::from_iter(run.spec.base.head.as_ref());
+                commits.extend(task.filter(|task| task.step.follows_up).map(|_| &run.spec.base.snapshot));
                 commits.extend(task.into_iter().flat_map(|it| [it.base(), &it.work.base, &it.work.files]));
                 if let Job::Verify { candidate, .. } | Job::Review { candidate, .. } = job {
                     commits.push(candidate);
@@ -131,6 +138,8 @@ impl Duty {
             Self::Merge(trial) => vec![&trial.onto, &trial.files],
             Self::Inspect { child, .. } => vec![&child.spec.base.snapshot, child.branch_tip()],
         };
+        commits.extend(commitments.obligations.iter().map(|obligation| &obligation.commit));
+        commits.extend(commitments.approvals.iter().flat_map(|approval| [&approval.base, &approval.commit]));
         commits.sort();
         commits.dedup();
         commits.into_iter().cloned().collect()

@@ -1,6 +1,5 @@
 //! Makes what is pushed: the run's commits on the real base, searched for secrets and gated there.
 
-use gate::Terms;
 use gate::proof::Proof;
 use protocol::text::{inert, some_of};
 use protocol::{Event, Oid, Problem, Replay, Verdict};
@@ -133,15 +132,12 @@ impl Journal<'_> {
 
     /// On the run's own terms: its checks and permissions hold, and what a person accepted stays accepted.
     async fn gate_again(&self, run: &Run, base: &Oid, tree: &Oid) -> Result<Proof, Problem> {
-        let (engine, options, goal) = (self.engine, crate::jobs::options_of_whole(run), Some(run.spec.goal.clone()));
+        let engine = self.engine;
+        let terms = crate::jobs::terms_of_whole(run, engine.person());
+        let options = terms.options.clone();
+        let goal = terms.goal.clone();
         let site = engine.site(base, &options, Some(run.grants.clone()))?;
-        let terms = Terms { goal: goal.clone(), options: options.clone(), person: engine.person(), recall: true };
-        let (mut judgement, evidence) = Box::pin(engine.judge_at(&site, tree, terms)).await?;
-        for alarm in &mut judgement.alarms {
-            let mut known = run.judgement().into_iter().flat_map(|it| &it.alarms);
-            let same = known.find(|it| (it.kind, &it.path, &it.tests) == (alarm.kind, &alarm.path, &alarm.tests));
-            alarm.waiver = same.and_then(|it| it.waiver.clone()).or(alarm.waiver.take());
-        }
+        let (judgement, evidence) = Box::pin(engine.judge_at(&site, tree, terms)).await?;
         let approvers = run.steps.iter().filter_map(|step| step.checkpoint.as_ref()?.approved_by.as_ref());
         let approver = run.whole.iter().filter_map(|whole| whole.approved_by.as_ref()).chain(approvers).next();
         let approved_by = approver.filter(|_| run.reason_for_draft(judgement.verdict()).is_none()).cloned();

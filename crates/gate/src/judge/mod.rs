@@ -162,7 +162,7 @@ impl Gate {
         }
         self.judge_settings(&change, &mut judgement);
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
-            self.judge_obligations(&change, &mut judgement).await?;
+            self.judge_obligations(&mut judgement);
         }
         // Where a check cannot run on the candidate, nothing can be crossed with it.
         if judgement.failures.is_empty() && self.runs.len() == checks.len() {
@@ -176,6 +176,7 @@ impl Gate {
         inputs::judge(&site, &change, &checks, &mut judgement)?;
         judgement.fit = Some(fit::of(&site.base, &change, &judgement));
         judgement.alarms = compare::group(judgement.alarms, &change.edits);
+        self.judge_commitments(&checks, &change, &mut judgement).await?;
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
         judgement.notes.extend_from_slice(self.trials.bench.notes());
         judgement.notes.extend(self.trials.notes_on_builds());

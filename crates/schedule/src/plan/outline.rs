@@ -38,7 +38,8 @@ fn remarks(leaf: &Step) -> String {
         Intent::Refactor => "refactoring",
         Intent::Test => "tests",
         Intent::Docs => "docs",
-        Intent::Change => "change",
+        Intent::Chore => "chore",
+        Intent::Change | Intent::FollowUp => "change",
     };
     format!(" ({kind}{})", leaf.component.as_ref().map(|it| format!(" in {it}")).unwrap_or_default())
 }

@@ -47,6 +47,7 @@ impl Run {
                 requirements: self.requirements.clone(),
                 spec: self.preparation.spec.clone(),
                 baton: self.baton.clone(),
+                obligations: self.commitments_in_doubt().obligations,
             })),
             plan: None,
             wish: None,
@@ -99,12 +100,10 @@ impl Run {
         let goal =
             Goal { intent: if is_proven { self.spec.goal.intent } else { Intent::Change }, ..self.spec.goal.clone() };
         let name = format!("mend-{}", self.steps.iter().filter(|step| step.mend.is_some()).count() + 1);
-        let (checks, must_pass) = (mend.checks.clone(), self.witnesses());
         self.steps.push(Step {
             follows_up: true,
             mend: Some(Box::new(mend.clone())),
-            checks,
-            must_pass,
+            checks: mend.checks.clone(),
             ..Step::new(name, goal)
         });
         (self.spec.base.snapshot, self.stop, self.whole) = (mend.base.clone(), None, None);
@@ -126,7 +125,7 @@ impl Run {
 
     fn harvest(&self) -> Option<Harvest> {
         let checkpoints = || self.steps.iter().filter_map(|step| step.checkpoint.as_ref());
-        let alarms = self.whole.iter().flat_map(|whole| &whole.judgement.alarms).flat_map(|alarm| alarm.tests.clone());
+        let commitments = self.own_commitments();
         let of_whole = self.whole.as_ref().and_then(|whole| whole.approved_by.clone());
         Some(Harvest {
             commit: self.checkpoint()?.clone(),
@@ -134,11 +133,12 @@ impl Run {
             attempts: self.attempts,
             witnesses: self.witnesses(),
             checks: self.checks_so_far(),
-            waived: checkpoints().flat_map(|it| it.waived.clone()).chain(alarms).collect(),
+            waived: commitments.approvals.iter().flat_map(|approval| approval.tests.clone()).collect(),
             approved_by: of_whole.or_else(|| checkpoints().find_map(|it| it.approved_by.clone())),
             open_issues: checkpoints().flat_map(|it| it.open_issues.clone()).collect(),
             baton: self.baton.clone().unwrap_or_default(),
             needs_inspection: (self.has_plan || self.spec.options.pr_per_step) && !self.spec.options.no_review,
+            commitments,
         })
     }
 

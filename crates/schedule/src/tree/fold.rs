@@ -179,8 +179,14 @@ impl Run {
             repro_script: String::new(),
         });
         defect.root_cause_analysis.extend(grave.iter().skip(1).map(|it| format!("\n{it}")));
-        let (base, files) = (child.base.clone(), harvest.commit.clone());
-        let mend = Box::new(Mend { defect, base, files, conflicts: Vec::new(), checks: Vec::new() });
+        let mend = Box::new(Mend {
+            defect,
+            base: child.base.clone(),
+            files: harvest.commit.clone(),
+            conflicts: Vec::new(),
+            checks: Vec::new(),
+            obligations: Vec::new(),
+        });
         child.vetoes += 1;
         let may_return = review.opinion == Opinion::Veto && child.vetoes <= MOST_VETOES;
         self.send_back(at, mend, may_return);
@@ -213,9 +219,10 @@ impl Run {
         let (child, step) = (&mut self.children[at], &mut self.steps[index]);
         let (name, harvest) = (&child.assignment.name, child.harvest.as_mut()?);
         let (witnesses, synopsis) = (std::mem::take(&mut harvest.witnesses), &harvest.baton.state_synopsis);
+        let commitments = std::mem::take(&mut harvest.commitments);
         if let Some(work) = &mut step.work {
             work.folded = Some(commit.clone());
-            work.proven_by.extend(witnesses);
+            work.of_helpers.extend(&commitments);
             let (said, files) = (headline(&synopsis.achieved, 600), some_of(&synopsis.key_files, 10));
             self.mail.push(format!("{name} is done and merged ({}), in {files}. It said: {said}", harvest.verdict));
             return Some(());
@@ -226,7 +233,7 @@ impl Run {
             verdict: harvest.verdict,
             attempts: harvest.attempts,
             approved_by: harvest.approved_by.clone(),
-            waived: harvest.waived.clone(),
+            commitments,
             open_issues: harvest.open_issues.clone(),
             witnesses: witnesses.into_iter().filter(is_planned).take(100).collect(),
             changed: if step.paths.is_empty() { Vec::new() } else { synopsis.key_files.clone() },
@@ -234,6 +241,7 @@ impl Run {
         step.checks = std::mem::take(&mut harvest.checks);
         self.baton = Some(harvest.baton.clone());
         self.chain.push(index);
+        self.refusal = None;
         Some(())
     }
 

@@ -1,7 +1,7 @@
 //! Which finished children are gated together next, and what one is told that cannot be merged.
 
 use protocol::text::{clip, headline, some_of};
-use protocol::{Defect, ErrorType, Harvest, Judgement, Mend, Oid, Severity, Verdict};
+use protocol::{Commitments, Defect, ErrorType, Harvest, Judgement, Mend, Oid, Severity, Verdict};
 
 use super::{Child, Phase};
 use crate::run::Run;
@@ -21,9 +21,20 @@ pub struct Batch {
     pub children: Vec<(String, Harvest)>,
     /// Those of the steps that are there already.
     pub checks: Vec<String>,
+    /// Those of the work that is there already.
+    standing: Commitments,
 }
 
 impl Batch {
+    /// What the merged tree is held to.
+    pub fn commitments(&self) -> Commitments {
+        let mut all = self.standing.clone();
+        for (_, harvest) in &self.children {
+            all.extend(&harvest.commitments);
+        }
+        all
+    }
+
     /// The merge need be no better than the worst that was taken of its parts.
     pub fn due(&self) -> Verdict {
         self.children.iter().map(|(_, it)| it.verdict).fold(Verdict::Passed, Ord::min).max(Verdict::Unverified)
@@ -65,6 +76,7 @@ impl Run {
             is_for_branch: lead.is_none(),
             children: children.iter().filter_map(|it| Some((it.name().to_owned(), *it.harvest.clone()?))).collect(),
             checks: if lead.is_none() { self.checks_so_far() } else { Vec::new() },
+            standing: self.commitments_in_doubt(),
         }
     }
 
@@ -106,7 +118,8 @@ impl Run {
             remediation_steps: vec![remedy.into()],
             repro_script,
         };
-        Some(Mend { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone() })
+        let obligations = batch.standing.obligations.clone();
+        Some(Mend { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone(), obligations })
     }
 
     /// Its own, and those of the siblings that it has not seen: first the ones that changed those files, then the latest.

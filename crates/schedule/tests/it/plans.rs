@@ -44,7 +44,7 @@ fn a_step_that_needs_review_does_not_stop_the_night() {
     table.approve(2).unwrap();
     table.go_on();
     assert_eq!(table.story, "keep(2) keep(3) gate-all prove-all");
-    assert_eq!(table.run.steps[1].checkpoint.as_ref().unwrap().waived, ["t"]);
+    assert_eq!(table.run.steps[1].checkpoint.as_ref().unwrap().commitments.approvals[0].tests, ["t"]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn rewinding_goes_back_to_how_things_stood_at_the_checkpoint() {
     table.play([Passed, Passed]);
     table.steer("one more thing");
     table.play([Passed]);
-    assert_eq!(table.story, "steer-1: build review keep(steer-1)", "it is itself gated against the snapshot");
+    assert_eq!(table.story, "steer-1: build review keep(steer-1) gate-all prove-all");
 
     for (step, branch, sprints, story) in [(2, Some("c2!"), 1, "3: build"), (0, None, 3, "1: build")] {
         table.record(Event::Rewound { step, kept: "refs/kept".into() });
@@ -154,6 +154,28 @@ fn parts_inherit_from_their_step_and_the_last_one_runs_its_checks() {
     assert_eq!((&*y.name, y.goal.intent, &*y.paths[0], &*y.checks[0]), ("p.y", Intent::Docs, "docs", "make"));
     table.play([Play::blocked()]);
     assert_eq!(table.run.steps[1].standing(), Standing::Pending);
+}
+
+#[test]
+fn a_step_is_given_only_a_few_obligations_and_only_those_in_doubt_while_the_whole_gets_all() {
+    let proving = |number: usize, altered: &[&str]| {
+        let mut play = Play::from(Proven);
+        play.judgement.witnesses[0].test = format!("t{number}.py::t");
+        let altered_tests = altered.iter().map(ToString::to_string).collect();
+        play.judgement.fit = Some(protocol::Fit { altered_tests, ..protocol::Fit::default() });
+        play
+    };
+    let given = |altered: &[&str]| {
+        let mut table = Table::with_plan(&"- a step\n".repeat(31));
+        let plays = (1..30).map(|number| proving(number, &[])).chain([proving(30, altered), Play::blocked()]);
+        table.play(plays);
+        assert_eq!(table.run.commitments_of_whole().obligations.len(), 30);
+        table.run.commitments_of_step(&table.run.steps[30]).tests()
+    };
+    assert_eq!(given(&[]), [""; 0]);
+    let in_doubt = given(&["t2.py"]);
+    assert_eq!(in_doubt.len(), 8);
+    assert!(in_doubt.contains(&"t2.py::t".to_owned()), "{in_doubt:?}");
 }
 
 #[test]

@@ -146,8 +146,7 @@ impl Referee {
         let done = self.steps_in(self.tip());
         assert!((0..self.leaves.len()).all(|at| done.contains(&at) || self.skipped.contains(&at)), "a step is lost");
         if let [_, .., last] = &self.branch[..] {
-            let is_gated = self.leaves[self.candidates[last].step].follows_up || self.taken.as_ref() == Some(last);
-            assert!(is_gated, "the steps were not gated together");
+            assert!(self.taken.as_ref() == Some(last), "the steps were not gated together");
         }
     }
 }

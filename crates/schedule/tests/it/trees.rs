@@ -40,6 +40,7 @@ fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
                 open_issues: Vec::new(),
                 baton: Baton::default(),
                 needs_inspection: roll == 4,
+                commitments: protocol::Commitments::default(),
             }),
         },
     }

@@ -50,7 +50,10 @@ fn a_missing_token_a_protected_branch_and_a_closed_pull_request_are_explained() 
 
     let tip = world.tip(&branch);
     world.call("PATCH", "/pulls/1", json!({"state": "closed"}));
-    world.play([Turn::write("NOTES.md", "More.\n")], &["steer", "more", "--pr"]).exits(1).says("was closed without");
+    world
+        .play([Turn::write("NOTES.md", "More.\n")], &["steer", "more notes", "--pr"])
+        .exits(1)
+        .says("was closed without");
     assert_eq!((world.tip(&branch), &world.pull()["state"]), (tip, &json!("closed")));
 }
 

@@ -1,0 +1,76 @@
+//! The least verdict that achieves a step. A kind lowers it only if the diff fits that kind.
+
+use protocol::{Fit, Intent, StepKind, Verdict, Wording};
+
+use crate::run::Run;
+use crate::step::{Sprint, Step};
+
+pub(crate) struct Bar {
+    pub due: Verdict,
+    /// Why a step whose kind would need no proof needs one after all.
+    pub misfit: Option<String>,
+}
+
+impl Bar {
+    /// For the candidate of that sprint.
+    pub fn of(run: &Run, step: &Step, sprint: &Sprint) -> Self {
+        let intent = step.goal.intent;
+        let plain = |due| Self { due, misfit: None };
+        let Some((judgement, fit)) = sprint.judgement.as_ref().and_then(|found| Some((found, found.fit.as_ref()?)))
+        else {
+            return plain(if intent == Intent::FollowUp { run.spec.goal.intent.due() } else { intent.due() });
+        };
+        if matches!(intent, Intent::FixTests | Intent::Change) {
+            return plain(intent.due());
+        }
+        let reported = sprint.report().and_then(|report| report.kind);
+        let kinds = possible_kinds(step, reported, fit);
+        if kinds.iter().any(|kind| fit.fits(*kind)) {
+            return plain(if Fit::needs_no_check(judgement) { Verdict::Unverified } else { Verdict::Passed });
+        }
+        let misfit = kinds.first().and_then(|kind| {
+            Some(format!("the change does not fit the kind {}, as {}", kind.name(), fit.misfits.get(kind)?))
+        });
+        Self { due: Verdict::Proven, misfit }
+    }
+}
+
+/// The kinds that need no proof, and that the step may be of. The likeliest is first.
+fn possible_kinds(step: &Step, reported: Option<StepKind>, fit: &Fit) -> Vec<StepKind> {
+    let intent = step.goal.intent;
+    let wording = Wording::of(step.request.as_ref().unwrap_or(&step.goal.text));
+    let may_be = |kind: &StepKind| match (kind, intent) {
+        // Prose alone does not bump a dependency or mend a workflow.
+        (StepKind::Chore, _) => !fit.fits(StepKind::Docs),
+        (StepKind::Docs, _) | (_, Intent::FollowUp) | (StepKind::Test, Intent::Feature) => true,
+        _ => false,
+    };
+    let mut kinds = Vec::new();
+    if intent.due() < Verdict::Proven {
+        kinds.extend(intent.kind());
+    } else {
+        kinds.extend(wording.kind().filter(may_be));
+    }
+    kinds.extend(reported.filter(|kind| intent == Intent::Docs || wording.allows(*kind)).filter(may_be));
+    if intent == Intent::FollowUp && !wording.describes_behaviour() {
+        kinds.extend(kinds_of_follow_up(&wording, fit));
+    }
+    kinds
+}
+
+/// A follow-up comes with no kind, and is often a few words such as "use a set here".
+fn kinds_of_follow_up(wording: &Wording, fit: &Fit) -> Vec<StepKind> {
+    let mut kinds = Vec::new();
+    if fit.other_files.iter().any(|path| wording.names(path)) {
+        kinds.push(StepKind::Chore);
+    }
+    if wording.allows(StepKind::Test) {
+        kinds.push(StepKind::Test);
+    }
+    // A comment fits a refactoring too, but answers no request about the code.
+    let changes_product = !fit.fits(StepKind::Chore);
+    if changes_product && !wording.asks_for_more() {
+        kinds.push(StepKind::Refactor);
+    }
+    kinds
+}
