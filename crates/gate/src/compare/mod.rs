@@ -80,7 +80,10 @@ impl Own<'_> {
     fn fails_more_often(&self, id: &str) -> bool {
         let Some(new) = self.candidate.cases.get(id) else { return false };
         if new.outcome == Outcome::Broken {
-            let is_lost = |test: &str| self.candidate.outcome(test).is_none() && self.candidate.did_not_load(test);
+            // A package that does not load may be reported under another name than its tests are.
+            let was_sound = self.base.outcome(id).is_none();
+            let is_lost =
+                |test: &str| self.candidate.outcome(test).is_none() && (was_sound || self.candidate.did_not_load(test));
             return self.base.with(|it| it == Outcome::Passed).any(is_lost);
         }
         self.base
