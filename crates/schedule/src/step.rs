@@ -104,7 +104,7 @@ pub struct Checkpoint {
     pub attempts: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
-    #[serde(default, skip_serializing_if = "Commitments::is_empty")]
+    #[serde(flatten)]
     pub commitments: Commitments,
     /// The reviewer's minor defects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

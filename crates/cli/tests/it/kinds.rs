@@ -35,7 +35,7 @@ def test_total():
 def test_label():
     assert shop.label(\"tea\") == \"Tea\"
 ";
-const CI: &str = "on: push\njobs:\n  test:\n    runs-on: ubuntu-22.04\n    steps:\n      - run: pytest\n";
+const CI: &str = "on: push\njobs:\n  test:\n    runs-on: ubuntu-22.04\n    steps:\n      - uses: actions/checkout@v3\n      - run: pytest\n";
 
 fn shop() -> Project {
     Project::new(&[
@@ -43,7 +43,6 @@ fn shop() -> Project {
         ("test_shop.py", TESTS),
         ("README.md", "Teh shop.\n"),
         ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"1.2.0\"\n"),
-        ("requirements.txt", "pytest>=6\n"),
         (".gitignore", "__pycache__\n"),
         (".github/workflows/ci.yml", CI),
     ])
@@ -92,7 +91,7 @@ fn everyday_docs_and_chores_never_stop_a_run() {
         ("explain the fee", "docs", "sed -i 's/^FEE/# For postage.\\nFEE/' shop.py", "passed"),
         ("ignore the editor's files", "chore", "echo .idea >>.gitignore", "passed"),
         ("fix the CI image", "fix", "sed -i s/22.04/24.04/ .github/workflows/ci.yml", "passed"),
-        ("bump pytest", "chore", "sed -i s/6/7/ requirements.txt", "passed"),
+        ("bump the checkout action", "chore", "sed -i s/@v3/@v4/ .github/workflows/ci.yml", "passed"),
         ("release 1.3.0", "chore", "sed -i s/1.2.0/1.3.0/ shop.py pyproject.toml", "passed"),
         ("set the indentation for editors", "chore", "printf '[*]\\nindent_size = 4\\n' >.editorconfig", "passed"),
     ]);
@@ -127,6 +126,17 @@ fn everyday_changes_of_code_stop_a_run_only_where_an_old_expectation_changed() {
             "needs_review",
         ),
     ]);
+}
+
+#[test]
+fn an_everyday_bump_of_a_package_needs_only_permission_to_install() {
+    let project = crate::packages::with_wheel();
+    project.write("requirements.txt", "adder>=0.5\n");
+    project.commit("List the packages");
+    let model = model("chore", "echo adder==1 >requirements.txt", "as_given");
+    let mut command = project.command_with(&model, &["run", "bump adder", "--allow", "install", "--json"]);
+    command.env("PIP_FIND_LINKS", project.home().join("wheels")).env("PIP_NO_INDEX", "1");
+    Ran::of(command.env("PIP_CONFIG_FILE", "/dev/null")).ends(0, "passed");
 }
 
 #[test]
