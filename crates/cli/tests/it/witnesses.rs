@@ -59,6 +59,11 @@ fn a_test_of_something_new_must_fail_when_that_does_nothing() {
         (code(), mock, "passes_without_code"),
         (code(), timed, "unsteady_name"),
         (code(), "def test_it():\n    assert calc.div(4, 2) == 2", "none"),
+        (
+            format!("{BUGGY}MOST = 3\n"),
+            "from calc import MOST\ndef test_it():\n    assert calc.double(1)",
+            "runs_no_change",
+        ),
         (format!("{BUGGY}MOST = 3\n"), "from calc import MOST\ndef test_it():\n    assert MOST == 3", "none"),
     ]);
 }

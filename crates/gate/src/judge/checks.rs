@@ -7,9 +7,10 @@ use protocol::text::headline;
 use protocol::{AlarmKind, Failure, FailureKind, Judgement};
 
 use super::{Change, Gate};
-use crate::check::Check;
+use crate::check::{Check, folder_of};
 use crate::environment::{self, Fault};
 use crate::error::Result;
+use crate::file_kind::FileKind;
 use crate::reach::{Changes, Gap};
 use crate::results::{Outcome, Results};
 use crate::{extra_checks, parts, related, settings};
@@ -59,8 +60,13 @@ impl Gate {
         }
         for (check, fault) in faults {
             let languages = check.runner.abilities().languages;
-            let is_touched =
-                change.edits.0.keys().filter_map(|path| Language::of(path)).any(|it| languages.contains(&it));
+            let folder = folder_of(&check.command);
+            let is_its = |path: &String| {
+                let is_inside =
+                    !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
+                is_inside || Language::of(path).is_some_and(|it| languages.contains(&it))
+            };
+            let is_touched = change.edits.0.keys().any(is_its);
             if self.checks.iter().all(|known| known.command != check.command) {
                 judgement.unverified = Some(fault.of(&check).to_string());
             } else if self.is_dispensable(&check)

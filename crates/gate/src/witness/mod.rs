@@ -10,6 +10,7 @@ use protocol::text::words;
 use protocol::{Discounted, Flaw, Oid, Witness, WitnessKind};
 
 use crate::check::Check;
+use crate::edits::TestSource;
 use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::judge::Change;
@@ -129,16 +130,15 @@ impl<'a> Sieve<'a> {
     /// Whether data or configuration changed that the product may use. A file that only tests name is not that.
     fn changes_data(&self) -> bool {
         let tree = &self.change.tree;
+        let is_code = |path: &str| FileKind::of(path) == FileKind::Code;
+        let is_product = |path: &str| is_code(path) && !is_for_tests(path, [tree, tree]);
+        let has_product = tree.files.iter().any(|path| is_product(path));
         let is_products = |path: &str| {
             let users = tree.mentions_of(&[file_name(path)]).into_iter().map(|(user, _)| user);
-            let users: Vec<String> = users.filter(|user| FileKind::of(user) == FileKind::Code).collect();
-            let is_new = self.change.edits.0[path].before.text.is_none();
-            let has_code = self
-                .changes
-                .iter()
-                .any(|(path, it)| FileKind::of(path) == FileKind::Code && matches!(it, Difference::Inert));
-            let is_only_for_tests = !users.is_empty() && users.iter().all(|user| is_for_tests(user, [tree, tree]));
-            !(is_only_for_tests && (is_new || has_code))
+            let users: Vec<String> = users.filter(|user| is_code(user)).collect();
+            // Code may load a whole folder, and tools read the files that a project has long had.
+            let may_be_read_unnamed = path.contains('/') || self.change.edits.0[path].before.text.is_some();
+            !has_product || users.iter().any(|user| is_product(user)) || (users.is_empty() && may_be_read_unnamed)
         };
         let mut data = self.code_side().filter(|(_, difference)| matches!(difference, Difference::Data));
         data.any(|(path, _)| is_products(path))
@@ -199,7 +199,11 @@ impl<'a> Sieve<'a> {
         // If the tests name no new function, what they lacked is a new parameter or field of the changed ones.
         let names_one = texts.any(|text| words(text).any(|word| names.contains(word)));
         let targets: Vec<&(&str, Body)> = new.iter().chain(changed.iter().filter(|_| !names_one)).collect();
-        if suspects.is_empty() || targets.is_empty() {
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        if targets.is_empty() {
+            self.require_a_mention(&suspects);
             return Ok(());
         }
         let mut files = Vec::new();
@@ -216,6 +220,23 @@ impl<'a> Sieve<'a> {
             suspects.contains(&witness.test) && results.outcome(&witness.test) == Some(Outcome::Passed)
         });
         Ok(())
+    }
+
+    /// A new constant or type has no body to knock out. A test of it must at least use a name from a changed line.
+    fn require_a_mention(&mut self, suspects: &BTreeSet<String>) {
+        let pieces = self.sources().flat_map(|(_, file)| {
+            file.source.code_pieces().into_iter().filter(|piece| file.lines.contains(piece.lines.start()))
+        });
+        let names: BTreeSet<&str> =
+            pieces.map(|piece| piece.text).filter(|it| it.contains(char::is_alphabetic)).collect();
+        let edits = &self.change.edits;
+        self.discount(Flaw::RunsNoChange, |witness| {
+            let is_unrelated = |test: &TestSource| !test.tokens.iter().any(|token| names.contains(token.as_str()));
+            witness.kind == WitnessKind::DidNotLoad
+                && suspects.contains(&witness.test)
+                && !names.is_empty()
+                && edits.after(&witness.test).is_some_and(is_unrelated)
+        });
     }
 
     /// The functions that the change adds, and those that it changes.
