@@ -136,7 +136,7 @@ pub enum FailureKind {
     Secret,
     /// It still has the markers of a merge conflict.
     Conflict,
-    /// A test that proved it before a merge fails after.
+    /// A test that proved an earlier step, or one side of a merge, fails.
     ProofLost,
     /// A file that no check reads does not parse. Its path stands for its tests.
     SyntaxError,
@@ -274,7 +274,7 @@ impl fmt::Display for Failure {
             FailureKind::NewFindings => write!(f, "`{}` finds faults that the change adds", self.command),
             FailureKind::Conflict => write!(f, "conflict markers are left in {}", self.output),
             FailureKind::ProofLost => {
-                write!(f, "{tests} that proved the change passed before the merge, and not after: {names}")
+                write!(f, "{tests} that proved earlier work no longer passed: {names}")
             }
             FailureKind::SyntaxError => write!(f, "the change leaves a syntax error in {names}"),
             FailureKind::Secret => write!(f, "the change holds a secret"),

@@ -96,8 +96,8 @@ fn go_vet() {
 
 #[test]
 fn the_build() {
-    let files = [("package.json", r#"{"scripts": {"build": "node --check a.js"}}"#)];
-    check("the build", &files, ("a.js", "go();\n"), "// Words\n", ("a.js", "((\n"));
+    let files = [("package.json", r#"{"scripts": {"build": "node a.js"}}"#)];
+    check("the build", &files, ("a.js", "Date.now();\n"), "// Words\n", ("a.js", "missing();\n"));
 }
 
 #[test]

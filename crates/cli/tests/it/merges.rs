@@ -98,7 +98,7 @@ fn a_test_that_proved_a_child_must_pass_after_the_merge_though_it_failed_on_the_
     ];
     let ran = together(&project, &model, &steps, &["-j", "2"]).ends(0, "proven");
     let cause = ran.events("clashed")[0]["mend"]["defect"]["root_cause_analysis"].to_string();
-    assert!(cause.contains("passed before the merge, and not after: test_price.py::test_price"), "{cause}");
+    assert!(cause.contains("proved earlier work no longer passed: test_price.py::test_price"), "{cause}");
     project.devagent(&["apply"]).exits(0);
     assert!(project.read("price.py").contains("RATE * 2"));
 }

@@ -63,7 +63,7 @@ fn go() {
 fn a_minimum_rejects_and_one_that_cannot_be_measured_is_no_pass() {
     let project = red();
     project.write("calc.py", mended() + UNUSED);
-    project.verify(&["--min-coverage", "50", "--check", "true"]).ends(3, "unverified").says("DEVAGENT_LCOV");
+    project.verify(&["--min-coverage", "50", "--check", "python3 calc.py"]).ends(3, "unverified").says("DEVAGENT_LCOV");
     project.verify(&["--min-coverage", "101"]).exits(2);
     link_venv(&project);
     project.verify(&["--min-coverage", "66"]).ends(0, "proven");
