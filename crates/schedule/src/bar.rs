@@ -18,7 +18,7 @@ impl Bar {
         let plain = |due| Self { due, misfit: None };
         let Some((judgement, fit)) = sprint.judgement.as_ref().and_then(|found| Some((found, found.fit.as_ref()?)))
         else {
-            return plain(if intent == Intent::FollowUp { run.spec.goal.intent.due() } else { intent.due() });
+            return plain(if intent == Intent::FollowUp { inherited(run).due() } else { intent.due() });
         };
         if matches!(intent, Intent::FixTests | Intent::Change) {
             return plain(intent.due());
@@ -32,6 +32,16 @@ impl Bar {
             Some(format!("the change does not fit the kind {}, as {}", kind.name(), fit.misfits.get(kind)?))
         });
         Self { due: Verdict::Proven, misfit }
+    }
+}
+
+/// A follow-up whose stored judgement says nothing of kinds was held to the bar of the work that it followed.
+fn inherited(run: &Run) -> Intent {
+    match run.chain.first().map(|first| &run.steps[*first]) {
+        Some(first) if first.follows_up => Intent::Change,
+        Some(_) if run.has_plan => run.spec.goal.intent,
+        Some(first) => first.goal.intent,
+        None => Intent::Change,
     }
 }
 
