@@ -1,5 +1,5 @@
-//! The further commands that a change needs because the usual ones would not compile it: Cargo features, Go build
-//! tags, and Python's extension modules.
+//! The further commands that a change needs because the usual ones would not run all of it: Cargo features, Go build
+//! tags, Python's extension modules, and a project's own test launcher.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
 use crate::reach::{Changes, Difference, package_of};
 use crate::runner::rust_ids::{self, Package};
-use crate::tree::{Tree, file_name, folder, in_sample_folder, stem};
+use crate::sides::is_for_tests;
+use crate::tree::{Tree, file_name, folder, in_sample_folder, normalised, stem};
 
 /// Where a project says which commands it runs.
 const TASKS: &[&str] = &[
@@ -68,6 +69,9 @@ pub(crate) fn all(
             extra.extend(projects_tags(base).iter().map(|tags| with_tags(check, tags, changes)));
         } else if languages == [Language::Python] {
             extra.extend(with_extensions(base, changes, check, python));
+            if check.discovered && touches(Language::Python) {
+                extra.extend(projects_launcher(base, python).map(|command| ExtraCheck::new(command, Vec::new())));
+            }
         }
     }
     extra
@@ -206,6 +210,24 @@ fn with_tags(check: &Check, tags: &str, changes: &Changes<'_>) -> ExtraCheck {
     };
     let paths = changes.sources().filter(|(_, changed)| is_behind(changed.source)).map(|(path, _)| path.to_owned());
     ExtraCheck::new(check.command.replace("go test", &format!("go test -tags {}", shell_word(tags))), paths.collect())
+}
+
+/// A script or module among the project's tests that its CI starts them with. It may run them in more ways than one.
+fn projects_launcher(tree: &Tree, python: &str) -> Option<String> {
+    let lines = tree.grep(TASKS, r"^[^#]*python[0-9.]* .*").into_iter().map(|(_, line)| line);
+    let mut commands = lines.filter_map(|line| simple_commands(&line[line.find("python")?..]).into_iter().next());
+    commands.find_map(|words| {
+        let arguments = words.get(1..)?;
+        let file = match arguments {
+            [flag, module, ..] if flag == "-m" => format!("{}.py", module.replace('.', "/")),
+            [script, ..] => normalised(script),
+            [] => return None,
+        };
+        let is_launcher = tree.has(&file) && stem(&file).contains("run") && is_for_tests(&file, [tree, tree]);
+        let is_literal = arguments.iter().all(|word| !word.contains(['$', '{', '<', '>']));
+        let arguments: Vec<_> = arguments.iter().map(|word| shell_word(word)).collect();
+        (is_launcher && is_literal).then(|| format!("{python} {}", arguments.join(" ")))
+    })
 }
 
 /// Whether the file is C or Cython, in a Python or Node package that builds an extension module.

@@ -208,6 +208,16 @@ fn code_behind_a_go_build_tag_that_ci_tests_is_tested() {
 }
 
 #[test]
+fn the_launcher_that_ci_starts_the_tests_with_runs_too() {
+    let project = green();
+    project.write("tests/runner.py", "import calc\nassert calc.add(1, 0) == 1\n");
+    project.write(".github/workflows/ci.yml", "jobs:\n  t:\n    steps:\n      - run: python -m tests.runner\n");
+    project.commit("Add a launcher");
+    replace(&project, "calc.py", "a - b", "a * b");
+    verify(&project, &[]).ends(1, "rejected").says("-m tests.runner");
+}
+
+#[test]
 fn a_changed_extension_module_is_rebuilt() {
     let module = "#include <Python.h>\nstatic PyObject *two(PyObject *self, PyObject *none) {\n    return PyLong_FromLong(2);\n}\n\
                   static PyMethodDef methods[] = {{\"two\", two, METH_NOARGS, 0}, {0}};\n\

@@ -120,7 +120,10 @@ impl Gate {
         if self.terms.recall {
             self.trials.recall(check).await?;
         }
-        let works = |results: &Results| results.incomplete.is_none() && environment::never_starts(results).is_none();
+        let works = |results: &Results| {
+            let has_results = results.by_test || results.status == Some(0);
+            has_results && results.incomplete.is_none() && environment::never_starts(results).is_none()
+        };
         (self.on_step)(&format!("running `{}` too", check.command));
         if works(&*self.trials.results(&self.trials.base.clone(), check).await?) {
             return Ok(None);
