@@ -262,6 +262,14 @@ mod tests {
     }
 
     #[test]
+    fn a_script_is_followed_through_a_coverage_tool() {
+        let package = r#"{"scripts": {"test": "mocha", "test-ci": "nyc --reporter lcov npm test"}}"#;
+        let files = [(WORKFLOW, &*workflow("npm run test-ci")), ("package.json", package)];
+        assert!(weakens(&files, "mocha", "mocha || true"));
+        assert!(!weakens(&files, "mocha", "mocha --check-leaks"));
+    }
+
+    #[test]
     fn each_service_has_its_own_ways_to_switch_a_job_off() {
         let circle =
             "jobs:\n  unit: {steps: [{run: {command: go test ./...}}]}\nworkflows:\n  all: {jobs: [unit, docs]}\n";

@@ -5,6 +5,9 @@ use crate::tree::file_name;
 
 /// Words of the shell that stand before a command.
 const KEYWORDS: &[&str] = &["if", "then", "else", "elif", "do", "while", "!", "{", "(", "sudo", "command"];
+/// Programs that start another, and those among the others whose names tell them from an option's value.
+const WRAPPERS: &[&str] = &["nyc", "c8", "xvfb-run", "cross-env"];
+const WRAPPED: &[&str] = &["npm", "pnpm", "yarn", "node", "mocha", "jest", "vitest", "pytest"];
 /// Programs that say nothing of the code.
 const IDLE: &[&str] = &[
     "cd", "echo", "printf", "set", "export", "source", ".", "true", ":", "mkdir", "rm", "exit", "fi", "done", "}", ")",
@@ -67,7 +70,10 @@ pub(super) fn invocations(script: &str, mut strictness: Strictness) -> Vec<Invoc
 }
 
 fn without_keywords(words: Vec<String>) -> Vec<String> {
-    words.into_iter().skip_while(|word| KEYWORDS.contains(&word.as_str())).collect()
+    let mut words: Vec<String> = words.into_iter().skip_while(|word| KEYWORDS.contains(&word.as_str())).collect();
+    let is_wrapped = words.first().is_some_and(|program| WRAPPERS.contains(&file_name(program)));
+    let wrapped = words.iter().position(|word| WRAPPED.contains(&word.as_str())).filter(|_| is_wrapped);
+    words.split_off(wrapped.unwrap_or(0))
 }
 
 fn is_idle(words: &[String]) -> bool {
