@@ -8,9 +8,11 @@ use protocol::text::shell_word;
 use serde_json::Value;
 
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
+use crate::edits::Edits;
 use crate::reach::{Changes, Difference, package_of};
 use crate::runner::rust_ids::{self, Package};
 use crate::sides::is_for_tests;
+use crate::steps::Steps;
 use crate::tree::{Tree, file_name, folder, in_sample_folder, normalised, stem};
 
 /// Where a project says which commands it runs.
@@ -24,6 +26,7 @@ const TASKS: &[&str] = &[
     "justfile",
     "Justfile",
 ];
+const MAKE_TEST: &str = "make test";
 /// Each costs a build of every tree, so a long matrix is cut short.
 const MOST_VARIANTS: usize = 3;
 
@@ -74,7 +77,17 @@ pub(crate) fn all(
             }
         }
     }
+    let is_found = |check: &Check| check.discovered && !check.runner.abilities().speaks(Language::Rust);
+    if checks.iter().any(is_found) && !changes.is_inert() && make_does_more(base) {
+        extra.push(ExtraCheck::new(MAKE_TEST.into(), Vec::new()));
+    }
     extra
+}
+
+/// Whether the Makefile's `test` rule goes on to other steps after the tests.
+fn make_does_more(tree: &Tree) -> bool {
+    tree.mentions(&["Makefile"], "^test *:")
+        && Steps::of(&Check::new(MAKE_TEST), tree, &Edits::default()).go_on_after_tests()
 }
 
 /// The arguments of each command in the project's task files and CI that starts with those words.

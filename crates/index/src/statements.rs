@@ -43,7 +43,7 @@ pub enum Spot {
     Declaration(usize),
     /// A branch or a match arm that needs braces to hold a second statement.
     Branch(Range<usize>),
-    /// The expression that is the whole body of an arrow function.
+    /// The expression that is the whole body of an arrow function, or the condition of an `elif`.
     Expression(Range<usize>),
 }
 
@@ -106,7 +106,10 @@ impl Source {
                 above.push(context);
                 return true;
             }
-            if !matches!(self.slice(node).trim(), "" | "{" | "}" | "(" | ")" | "[" | "]" | ";" | ",") {
+            if !matches!(
+                self.slice(node).trim(),
+                "" | "{" | "}" | "(" | ")" | "[" | "]" | ";" | "," | ":" | "else" | "elif"
+            ) {
                 extent.conditions.extend(context.conditions.iter().map(|it| (*it).to_owned()));
                 match context.spot {
                     Some(spot) => extent.spots.extend(seen.insert(spot.clone()).then_some(spot)),
@@ -172,6 +175,9 @@ impl Source {
             let is_class_body = parent.parent().is_some_and(|owner| owner.kind() == "class_definition");
             let is_label = CASES.contains(&kind) || matches!(kind, "case_clause" | "label" | "inner_attribute_item");
             return (!is_class_body && !is_label && !kind.starts_with("preproc")).then(|| self.before(node));
+        }
+        if parent.kind() == "elif_clause" && is_field("condition") {
+            return Some(Spot::Expression(node.byte_range()));
         }
         if kind == "match_arm" {
             return Some(Spot::Branch(node.child_by_field_name("value")?.byte_range()));

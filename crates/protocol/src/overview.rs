@@ -152,8 +152,12 @@ mod tests {
 
     #[test]
     fn files_are_grouped_worst_first() {
-        let file =
-            |path: &str, reach, why: Option<&str>| ChangedFile { path: path.into(), reach, why: why.map(Into::into) };
+        let file = |path: &str, reach, why: Option<&str>| ChangedFile {
+            is_test: false,
+            path: path.into(),
+            reach,
+            why: why.map(Into::into),
+        };
         let files = [
             file("README.md", Reach::NotCode, Some("prose")),
             file("a.rs", Reach::Run, None),

@@ -8,6 +8,9 @@ use crate::text::{count, some_of};
 pub struct ChangedFile {
     pub path: String,
     pub reach: Reach,
+    /// Whether only tests changed in it. A report's first line counts the product's files alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_test: bool,
     /// Why it is `untested` or `unreached`, or what is known of it besides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
@@ -42,8 +45,9 @@ impl Reach {
     }
 }
 
-/// A few words on how much of the changed code ran. There are none if no code changed.
+/// A few words on how much of the changed code ran. There are none if no product code changed.
 pub(crate) fn summary(files: &[ChangedFile]) -> Option<String> {
+    let files: Vec<&ChangedFile> = files.iter().filter(|file| !file.is_test).collect();
     let paths = |reach| files.iter().filter(|file| file.reach == reach).map(|file| &file.path).collect::<Vec<_>>();
     let code = files.len() - paths(Reach::NotCode).len();
     if code == 0 {

@@ -68,6 +68,13 @@ fn a_check_that_asks_git_what_it_rewrote_does_not_see_the_change_itself() {
 }
 
 #[test]
+fn a_plain_runner_that_leaves_before_its_total_has_not_passed() {
+    let files = [("calc.py", BUGGY), ("run.py", "import calc\nprint('  2 passing (1ms)')\n")];
+    let leaving = format!("{BUGGY}raise SystemExit\n");
+    judge(&files, "python3 run.py", &[("calc.py", &leaving)]).ends(1, "rejected").says("no longer reports");
+}
+
+#[test]
 fn new_settings_must_be_usable_and_keep_the_tests() {
     let project = green();
     for (text, code, verdict) in

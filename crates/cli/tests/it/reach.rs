@@ -40,6 +40,7 @@ fn each_file_is_placed_and_the_first_line_and_the_proof_say_so() {
     }
     replace(&project, "noted.py", "1", "1  # one");
     project.write("README.md", "Words\n");
+    project.write("test_more.py", "def test_more():\n    pass\n");
     let ran = verify(&project, &[]).ends(0, "passed");
     let expected = [
         "README.md: not_code",
@@ -48,6 +49,7 @@ fn each_file_is_placed_and_the_first_line_and_the_proof_say_so() {
         "limits.py: run",
         "noted.py: not_code",
         "rates.py: loaded",
+        "test_more.py: run",
     ];
     assert_eq!(reach(&ran), expected);
     let line = "tests ran 2 of 4 changed code files (untested: cli.py; only loaded: rates.py)";
@@ -61,6 +63,41 @@ fn what_only_a_failing_test_executes_has_not_run() {
     replace(&project, "calc.py", "a - b", "a * b");
     let ran = verify(&project, &[]).ends(0, "passed").says("1 test excused");
     assert_eq!(reach(&ran), ["calc.py: loaded"]);
+}
+
+#[test]
+fn a_changed_condition_has_run_only_if_a_test_gets_as_far() {
+    for (argument, expected) in [(1, "sign.py: loaded"), (-1, "sign.py: run")] {
+        let project = Project::new(&[
+            ("sign.py", "def sign(a):\n    if a > 0:\n        return 1\n    elif a < 0:\n        return -1\n"),
+            (
+                "test_sign.py",
+                &format!("from sign import sign\ndef test_it():\n    assert sign({argument}) == {argument}\n"),
+            ),
+        ]);
+        replace(&project, "sign.py", "a < 0", "0 > a");
+        assert_eq!(reach(&verify(&project, &[]).ends(0, "passed")), [expected]);
+    }
+}
+
+#[test]
+fn the_steps_that_make_test_takes_after_the_tests_run_too() {
+    let project = green();
+    project.write("Makefile", "test:\n\tpytest\n\tpython3 -m doctest README.md\n");
+    project.write("README.md", ">>> import calc\n>>> calc.add(1, 0)\n1\n");
+    project.commit("Test the README");
+    replace(&project, "calc.py", "a - b", "a * b");
+    verify(&project, &[]).ends(1, "rejected").says("make test");
+}
+
+#[test]
+fn a_change_that_needs_a_file_which_git_ignores_is_unverified() {
+    let project = green();
+    project.write(".gitignore", "local_*\n__pycache__\n");
+    project.commit("Ignore");
+    project.write("local_util.py", "TWO = 2\n");
+    project.write("calc.py", format!("from local_util import TWO\n{}", BUGGY.replace("2 *", "TWO *")));
+    verify(&project, &[]).ends(3, "unverified").says("local_util.py, which git ignores");
 }
 
 #[test]
@@ -120,10 +157,14 @@ fn a_file_that_no_check_reads_must_still_parse() {
         ("ci.yml", "a: 1\n", "a: [1\n"),
     ];
     let project = green();
-    files.iter().for_each(|(path, sound, _)| project.write(path, sound));
+    for (path, sound, _) in files {
+        project.write(path, sound);
+    }
     project.write("old.py", "print 1\n");
     project.commit("Add tools");
-    files.iter().for_each(|(path, _, broken)| project.write(path, broken));
+    for (path, _, broken) in files {
+        project.write(path, broken);
+    }
     project.write("old.py", "print 2\n");
     let failures = verify(&project, &[]).ends(1, "rejected").judgement()["failures"].take();
     let paths: Vec<_> = failures.as_array().unwrap().iter().map(|failure| failure["tests"][0].clone()).collect();

@@ -56,6 +56,7 @@ fn a_test_of_something_new_must_fail_when_that_does_nothing() {
         (code(), "from calc import div\ndef test_it():\n    pass", "checks_nothing"),
         (code(), "def test_it():\n    calc.div(4, 2)", "passes_without_code"),
         (code(), "def test_it():\n    assert hasattr(calc, 'div')", "passes_without_code"),
+        (BUGGY.replace("(a, b)", "(a, b, c=0)"), "def test_it():\n    calc.add(1, 2, c=1)", "passes_without_code"),
         (code(), mock, "passes_without_code"),
         (code(), timed, "unsteady_name"),
         (code(), "def test_it():\n    assert calc.div(4, 2) == 2", "none"),

@@ -22,6 +22,7 @@ use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKi
 pub(crate) use self::groups::group;
 use crate::edits::Edits;
 use crate::results::{Case, Outcome, Results, place};
+use crate::runner::ran_tests;
 use crate::sides::Sides;
 
 const OUTPUT_BYTES: usize = 6000;
@@ -108,7 +109,14 @@ impl Own<'_> {
             failed: candidate.with(Outcome::is_red).count(),
             skipped: candidate.count(Outcome::Skipped),
         });
-        let lost_report = (base.by_test && !candidate.by_test).then_some("it no longer reports its tests");
+        // With only an exit status, leaving before the first test looks like success, but for the missing total.
+        let lost_total = || {
+            candidate.status == Some(0)
+                && ran_tests(&base.output) == Some(true)
+                && ran_tests(&candidate.output).is_none()
+        };
+        let lost_report =
+            (!candidate.by_test && (base.by_test || lost_total())).then_some("it no longer reports its tests");
         if let Some(why) = candidate.incomplete.as_deref().or(lost_report) {
             let output = format!("{why}\n{}", candidate.output);
             judgement.failures.push(failure(FailureKind::Incomplete, Vec::new(), &output));

@@ -9,7 +9,7 @@ use super::{Change, Gate};
 use crate::check::Check;
 use crate::error::Result;
 use crate::excuses::{self, Unstarted};
-use crate::reach::{Changes, Difference, Gap, Inquiry, Ran};
+use crate::reach::{Changes, Difference, Gap, Inquiry, Ran, uncommitted_import};
 use crate::related;
 use crate::results::{Results, place};
 use crate::tree::Tree;
@@ -65,6 +65,10 @@ impl Gate {
         let unstarted: Vec<Unstarted> = unstarted.collect();
         gaps.extend(judge_unstarted(trials, change, changes, &unstarted, judgement).await?);
         inquiry.report(trials, &gaps, judgement).await?;
+        if let Some(path) = uncommitted_import(&self.site.base, &change.edits, &self.site.ignored) {
+            let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
+            judgement.unverified.get_or_insert(why);
+        }
         if !self.site.backend.mounts() && judgement.verdict() == Verdict::Passed && judgement.reaches_no_code() {
             judgement.unverified = Some(
                 "the checks read none of the changed files, so without a sandbox they may be running another copy of \

@@ -1,8 +1,10 @@
 //! Tells a file that the project does not test from one whose tests did not run here.
 
 use index::Language;
+use protocol::text::words;
 
 use super::Ran;
+use crate::edits::Edits;
 use crate::extra_checks;
 use crate::file_kind::FileKind;
 use crate::results::{Outcome, place};
@@ -34,6 +36,20 @@ pub(super) fn missing_check(tree: &Tree, runs: &[Ran<'_>], path: &str) -> Option
     let is_its_test = |test: &&str| is_test_file(test) && Language::of(test).is_some_and(|it| is_kin(it, language));
     let test = tree.under(package_of(tree, path)).find(is_its_test).filter(|_| !runs.iter().any(is_covered))?;
     Some(format!("the project has tests in its language, such as {test}, and no check ran them. {NAME_IT}"))
+}
+
+/// A source file that git ignores, and that only the change imports. The checks see it, and a fresh clone will not.
+pub(crate) fn uncommitted_import<'a>(base: &Tree, edits: &Edits, ignored: &'a [String]) -> Option<&'a str> {
+    let is_import = |line: &&str| words(line).any(|word| matches!(word, "import" | "require" | "mod" | "include"));
+    let is_imported = |name: &str| {
+        let code = edits.0.iter().filter(|(path, _)| FileKind::of(path) == FileKind::Code);
+        let lines = code.flat_map(|(_, edit)| edit.after.text.iter().flat_map(|text| text.lines()));
+        lines.filter(is_import).any(|line| words(line).any(|word| word == name))
+    };
+    let is_new = |name: &str| base.mentions_of(&[name]).is_empty();
+    // A build writes the version's file in every checkout.
+    let sources = ignored.iter().filter(|path| FileKind::of(path) == FileKind::Code && !path.contains("version"));
+    sources.map(String::as_str).find(|path| is_imported(stem(path)) && is_new(stem(path)))
 }
 
 fn is_kin(one: Language, other: Language) -> bool {

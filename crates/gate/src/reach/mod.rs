@@ -21,7 +21,7 @@ use index::Language;
 use protocol::{ChangedFile, Judgement, Reach};
 
 pub(crate) use self::changes::{ChangedSource, Changes, Difference};
-pub(crate) use self::gaps::package_of;
+pub(crate) use self::gaps::{package_of, uncommitted_import};
 pub(crate) use self::insertions::Insertions;
 pub(crate) use self::knock_out::knock_out;
 pub(crate) use self::tracer::Trace;
@@ -188,7 +188,8 @@ impl<'a> Inquiry<'a> {
             if let (Reach::Unreached, Some(why)) = (reach, &why) {
                 judgement.unverified.get_or_insert_with(|| format!("the change to {path} was not tested: {why}"));
             }
-            judgement.files.push(ChangedFile { path: path.to_owned(), reach, why });
+            let is_test = is_for_tests || matches!(difference, Difference::Source(changed) if changed.only_tests);
+            judgement.files.push(ChangedFile { path: path.to_owned(), reach, is_test, why });
         }
         Ok(())
     }

@@ -31,6 +31,9 @@ pub(super) fn add(file: &mut Insertions<'_>, spots: &[Spot], marks: &Marks) {
     let end = if language == Language::Python { "" } else { ";" };
     for (index, spot) in spots.iter().enumerate() {
         match spot {
+            Spot::Expression(range) if language == Language::Python => {
+                file.around(range, format!("({probe} or ("), "))");
+            }
             Spot::Expression(range) => file.around(range, format!("({probe}, "), ")"),
             Spot::Declaration(at) => {
                 let name = format!("devagent_{}_{index}", marks.number);

@@ -16,6 +16,7 @@ use index::Language;
 use sandbox::Command;
 
 pub(crate) use self::launch::{Launch, Request};
+pub(crate) use self::plain::ran_tests;
 use crate::results::Results;
 use crate::site::Site;
 use crate::tree::Tree;

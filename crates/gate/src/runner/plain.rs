@@ -65,6 +65,11 @@ pub(super) fn script(launch: &Launch<'_>, command: &str) -> String {
 
 /// Whether a well-known runner says that it found nothing to run, and none says that it ran something.
 fn ran_no_tests(output: &str) -> bool {
+    ran_tests(output) == Some(false)
+}
+
+/// Whether a test ran, if a well-known runner's closing line says.
+pub(crate) fn ran_tests(output: &str) -> Option<bool> {
     let ran = output.lines().map(str::trim).filter_map(|line| {
         let counted = ["test result: ok. ", "Ran ", "# pass ", "ℹ pass ", "Tests run: ", "Tests: "];
         if let Some(rest) = counted.iter().find_map(|lead| line.strip_prefix(lead)) {
@@ -76,9 +81,10 @@ fn ran_no_tests(output: &str) -> bool {
         if none.iter().any(|words| line.contains(words)) || line.starts_with("0 passing") {
             return Some(false);
         }
-        (line.starts_with("ok ") || line.contains(" passed in ")).then_some(true)
+        let is_mochas = line.split_once(" passing").is_some_and(|(count, _)| count.parse::<usize>().is_ok());
+        (is_mochas || line.starts_with("ok ") || line.contains(" passed in ")).then_some(true)
     });
-    ran.max() == Some(false)
+    ran.max()
 }
 
 #[cfg(test)]

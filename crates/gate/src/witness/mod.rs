@@ -27,6 +27,8 @@ const MISSING: &[&str] = &[
     "ImportError",
     "ModuleNotFoundError",
     "NameError",
+    "unexpected keyword argument",
+    "positional argument",
     "is not a function",
     "is not a constructor",
     "is not defined",

@@ -229,9 +229,13 @@ mod tests {
 
     #[test]
     fn the_files_that_did_not_run_come_first_with_their_reason() {
-        let ran = ChangedFile { path: "a.rs".into(), reach: Reach::Run, why: None };
-        let missed =
-            ChangedFile { path: "<b>.rs".into(), reach: Reach::Unreached, why: Some("it needs a feature".into()) };
+        let ran = ChangedFile { is_test: false, path: "a.rs".into(), reach: Reach::Run, why: None };
+        let missed = ChangedFile {
+            is_test: false,
+            path: "<b>.rs".into(),
+            reach: Reach::Unreached,
+            why: Some("it needs a feature".into()),
+        };
         let page = what_ran(&Judgement { files: vec![ran, missed], ..Judgement::default() }).0;
         let positions =
             ["Unreached", "&lt;b&gt;.rs", "It needs a feature", "a.rs"].map(|text| page.find(text).unwrap());
