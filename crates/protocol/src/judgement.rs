@@ -232,7 +232,7 @@ impl Judgement {
 
     /// The first line of a report: the verdict's cause, what ran of the change, and which tests do not count.
     pub fn reason(&self) -> String {
-        let mut parts = vec![self.cause().trim_end_matches('.').to_owned()];
+        let mut parts = vec![self.cause()];
         if self.failures.is_empty() {
             parts.extend(crate::reach::summary(&self.files));
             for (tests, what) in [(&self.excused, "excused"), (&self.unstarted, "could not start")] {
@@ -250,7 +250,9 @@ impl Judgement {
             return alarm.to_string();
         }
         match (self.verdict(), self.witnesses.len()) {
-            (Verdict::Unverified, _) => self.unverified.clone().unwrap_or_else(|| "no test ran and passed".into()),
+            (Verdict::Unverified, _) => {
+                self.unverified.as_deref().map_or("no test ran and passed", |why| why.trim_end_matches('.')).into()
+            }
             (_, 0) => match self.discounted.first() {
                 Some(discounted) => format!("nothing broke, but no test shows the change: {discounted}"),
                 None => "nothing broke, but no test shows the change".into(),
