@@ -26,7 +26,7 @@ impl Check {
     pub fn all(site: &Site, tree: &Tree, given: &[String]) -> Vec<Self> {
         let named = if given.is_empty() { Settings::of(tree).unwrap_or_default().checks } else { given.to_vec() };
         let discovered = named.is_empty();
-        let commands = if discovered { runner::discover(site, tree) } else { named };
+        let commands = if discovered { crate::setup::discover(site, tree) } else { named };
         let checks = commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect();
         if given.is_empty() { parts::with_components(site, tree, checks) } else { checks }
     }

@@ -20,6 +20,9 @@ pub enum GateError {
         /// An install that could mend it.
         request: Option<Box<Request>>,
     },
+    /// The project has tests, and no command that was found for them works. The cause lists what was tried.
+    #[error("{cause}")]
+    NoSetUp { cause: String, remedy: String },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -36,6 +39,7 @@ impl From<GateError> for Problem {
                  processes and cpus; models and permissions come only from flags, DEVAGENT_* variables and your own config.toml.",
             ),
             GateError::Environment { cause, remedy, request } => Self { request, ..Self::fault(cause).with_remedy(remedy) },
+            GateError::NoSetUp { cause, remedy } => Self::fault(cause).with_remedy(remedy),
             GateError::Io(error) => GateError::Sandbox(error.into()).into(),
         }
     }

@@ -36,6 +36,7 @@ mod results;
 mod runner;
 mod secrets;
 mod settings;
+mod setup;
 mod sides;
 mod site;
 mod skips;

@@ -123,6 +123,11 @@ impl Site {
         Ok(secrets::leaks(&self.repo, &self.base, &edits)?.into_iter().map(|leak| leak.path).collect())
     }
 
+    /// The interpreter of the project in that folder. Its `program` is started from the top of the repository.
+    pub(crate) fn python_of(&self, folder: &str) -> Python {
+        self.python.below(self.repo.root(), folder)
+    }
+
     pub(crate) fn layers(&self) -> MutexGuard<'_, Vec<Layer>> {
         self.layers.lock().unwrap_or_else(PoisonError::into_inner)
     }

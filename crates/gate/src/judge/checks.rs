@@ -18,6 +18,12 @@ use crate::{extra_checks, parts, related, settings};
 impl Gate {
     /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
     pub(super) async fn working_checks(&mut self) -> Result<Vec<(Check, Arc<Results>)>> {
+        if self.checks.is_empty() && self.site.base.files.iter().any(|path| crate::is_test_file(path)) {
+            return Err(crate::GateError::NoSetUp {
+                cause: "the project has tests, and no command that runs them was found".into(),
+                remedy: "Name the command with --check, or as `checks` in devagent.toml.".into(),
+            });
+        }
         let (mut working, mut first_error) = (Vec::new(), None);
         for check in self.checks.clone() {
             if self.terms.recall {

@@ -87,6 +87,12 @@ impl Layer {
         let _ = fs_err::os::unix::fs::symlink(&self.folder, shelf(site).join(key));
     }
 
+    /// Where its virtual environment is, from the top of the repository.
+    pub fn python_environment(&self, checkout: &Path) -> Option<String> {
+        let place = self.places.first().filter(|_| self.project.ecosystem == Ecosystem::Python)?;
+        Some(place.strip_prefix(checkout).ok()?.display().to_string())
+    }
+
     pub fn substitutes(&self) -> impl Iterator<Item = Substitute> {
         let places = self.places.iter().cloned().enumerate();
         places.map(|(number, place)| Substitute { place, source: self.folder.join(number.to_string()) })

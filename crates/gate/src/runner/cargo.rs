@@ -7,26 +7,15 @@ use protocol::text::{clip, shell_word};
 use sandbox::Command;
 
 use super::rust_ids::{self, Package};
-use super::{Abilities, Launch, Runner, nextest};
-use crate::check::{appended, in_folder_of, simple_commands};
+use super::{Abilities, Launch, Runner};
+use crate::check::{appended, simple_commands};
 use crate::edits::DOC;
 use crate::results::{self, Outcome, Results};
-use crate::site::Site;
 use crate::tree::{Tree, file_name};
 
 pub(super) struct Cargo;
 
 impl Runner for Cargo {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let command = |manifest| match nextest::is_used(site, tree, manifest) {
-            false => Some(in_folder_of(manifest, "cargo test --workspace")),
-            // nextest leaves out the examples in documentation.
-            true => tree.named("lib.rs").next().map(|_| in_folder_of(manifest, "cargo test --workspace --doc")),
-        };
-        let has_tests = || tree.mentions(&["*.rs"], r"#\[[a-z_:]*test|^\s*//[/!] *```|include_str!");
-        tree.outermost("Cargo.toml").filter(|_| has_tests()).filter_map(command).collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         command.contains("cargo test") && simple_commands(command).iter().any(|words| is_cargo_test(words))
     }

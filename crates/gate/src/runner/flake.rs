@@ -8,8 +8,6 @@ use super::{Abilities, Launch, Runner};
 use crate::check::simple_commands;
 use crate::parts;
 use crate::results::{Outcome, Results};
-use crate::site::Site;
-use crate::tree::Tree;
 
 pub(crate) const COMMAND: &str = "nix flake check";
 const REPORT: &str = "flake";
@@ -19,11 +17,6 @@ const MOST_OVERRIDES: usize = 200;
 pub(super) struct Flake;
 
 impl Runner for Flake {
-    /// It depends on the other checks, so `parts` finds these.
-    fn discover(&self, _: &Site, _: &Tree) -> Vec<String> {
-        Vec::new()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         let is_in_folder =
             |lead: &str| lead.starts_with("cd ") && lead.ends_with("&& ") && simple_commands(command).len() == 2;

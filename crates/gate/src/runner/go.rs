@@ -8,10 +8,9 @@ use sandbox::Command;
 use serde::Deserialize;
 
 use super::{Abilities, Launch, Runner};
-use crate::check::{in_folder_of, simple_commands};
+use crate::check::simple_commands;
 use crate::results::{self, Outcome, Results};
-use crate::site::Site;
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
+use crate::tree::{Tree, file_name, folder};
 
 const TEST_FUNCTION: &str = r"^func (Test|Example|Fuzz)[^( ]*";
 
@@ -36,12 +35,6 @@ struct Record {
 }
 
 impl Runner for Go {
-    fn discover(&self, _: &Site, tree: &Tree) -> Vec<String> {
-        let has_tests = |module: &&str| tree.under(folder(module)).any(|path| path.ends_with("_test.go"));
-        let modules = tree.named("go.mod").filter(|path| !in_sample_folder(path)).filter(has_tests);
-        modules.map(|module| in_folder_of(module, "go test ./...")).collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         let is_go_test =
             |words: &Vec<String>| matches!(&words[..], [go, test, ..] if file_name(go) == "go" && test == "test");

@@ -17,9 +17,8 @@ use sandbox::Command;
 
 pub(crate) use self::launch::{Launch, Request};
 pub(crate) use self::plain::{passed_total, ran_tests};
+pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;
 use crate::results::Results;
-use crate::site::Site;
-use crate::tree::Tree;
 
 /// In the order in which they are asked. The last takes any command.
 const RUNNERS: &[&dyn Runner] = &[
@@ -35,9 +34,6 @@ const RUNNERS: &[&dyn Runner] = &[
 ];
 
 pub(crate) trait Runner: Sync {
-    /// The commands that run this kind of test in the tree.
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String>;
-
     fn recognises(&self, command: &str) -> bool;
 
     /// The check's command, made to report each test.
@@ -81,12 +77,6 @@ impl Abilities {
 
 pub(crate) fn of(command: &str) -> &'static dyn Runner {
     RUNNERS.iter().copied().find(|runner| runner.recognises(command)).unwrap_or(&plain::Plain)
-}
-
-pub(crate) fn discover(site: &Site, tree: &Tree) -> Vec<String> {
-    let commands: Vec<String> = RUNNERS.iter().flat_map(|runner| runner.discover(site, tree)).collect();
-    // Many projects have a CMakeLists.txt only for an extension, which their other runner tests.
-    if commands.is_empty() { reports::cmake(tree).into_iter().collect() } else { commands }
 }
 
 pub(crate) fn is_node(command: &str) -> bool {

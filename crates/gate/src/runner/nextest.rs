@@ -4,19 +4,12 @@ use protocol::text::{clip, shell_word};
 use sandbox::Command;
 
 use super::{Abilities, Launch, Runner, cargo, rust_ids};
-use crate::check::{appended, in_folder_of, simple_commands};
+use crate::check::{appended, simple_commands};
 use crate::results::{self, Outcome, Results};
-use crate::site::Site;
-use crate::tree::{Tree, folder};
 
 pub(super) struct Nextest;
 
 impl Runner for Nextest {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let manifests = tree.outermost("Cargo.toml").filter(|manifest| is_used(site, tree, manifest));
-        manifests.map(|manifest| in_folder_of(manifest, "cargo nextest run --workspace")).collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         command.matches("cargo nextest run").count() == 1 && simple_commands(command).iter().any(|it| is_nextest(it))
     }
@@ -75,10 +68,6 @@ impl Runner for Nextest {
     fn abilities(&self) -> Abilities {
         cargo::Cargo.abilities()
     }
-}
-
-pub(super) fn is_used(site: &Site, tree: &Tree, manifest: &str) -> bool {
-    tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && site.tools.has("cargo-nextest")
 }
 
 fn is_nextest(words: &[String]) -> bool {

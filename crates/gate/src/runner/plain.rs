@@ -5,16 +5,10 @@ use sandbox::Command;
 
 use super::{Abilities, Launch, Runner, node, pytest, reports};
 use crate::results::{Outcome, Results};
-use crate::site::Site;
-use crate::tree::Tree;
 
 pub(super) struct Plain;
 
 impl Runner for Plain {
-    fn discover(&self, _: &Site, _: &Tree) -> Vec<String> {
-        Vec::new()
-    }
-
     fn recognises(&self, _: &str) -> bool {
         true
     }

@@ -10,8 +10,7 @@ use super::{Abilities, Launch, Runner, unittest};
 use crate::check::{appended, simple_commands};
 use crate::junit::{self, Entry};
 use crate::results::{Case, Outcome, Results};
-use crate::site::Site;
-use crate::tree::{Tree, file_name};
+use crate::tree::file_name;
 
 pub(super) const REPORT: &str = "pytest.xml";
 const NO_TESTS_COLLECTED: i32 = 5;
@@ -19,15 +18,6 @@ const NO_TESTS_COLLECTED: i32 = 5;
 pub(super) struct Pytest;
 
 impl Runner for Pytest {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let is_test = |path: &String| {
-            let stem = file_name(path).strip_suffix(".py").unwrap_or_default();
-            stem.starts_with("test_") || stem.ends_with("_test")
-        };
-        let found = (is_configured(tree) || tree.files.iter().any(is_test)) && unittest::command(site, tree).is_none();
-        found.then(|| format!("{} -m pytest", site.python.program)).into_iter().collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         simple_commands(command).iter().filter(|words| is_pytest(words)).count() == 1
     }
@@ -99,12 +89,7 @@ impl Runner for Pytest {
     }
 }
 
-pub(super) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"];
-
-pub(super) fn is_configured(tree: &Tree) -> bool {
-    tree.files.iter().any(|path| matches!(file_name(path), "conftest.py" | "pytest.ini" | "pytest.toml"))
-        || tree.mentions(CONFIGURATION, r"^\[(tool[.:])?pytest")
-}
+pub(crate) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"];
 
 fn is_pytest(words: &[String]) -> bool {
     words.first().is_some_and(|program| matches!(file_name(program), "pytest" | "py.test" | "pytest-3"))

@@ -6,32 +6,16 @@ use index::Language;
 use sandbox::Command;
 
 use super::{Abilities, Launch, Runner, plain};
-use crate::check::{appended, in_folder_of, simple_commands};
+use crate::check::{appended, simple_commands};
 use crate::junit;
 use crate::results::{Case, Results, function};
-use crate::site::Site;
-use crate::tree::{Tree, file_name, folder};
+use crate::tree::file_name;
 
 pub(super) const REPORT: &str = "junit.xml";
 
 pub(super) struct Builds;
 
 impl Runner for Builds {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let program = |manifest: &str, name: &str| {
-            let has_wrapper = tree.has(&format!("{}{name}w", folder(manifest)));
-            // A wrapper would download the tool, and the sandbox has no network.
-            let is_only_way = has_wrapper && (name == "gradle" || !site.tools.has(name));
-            if is_only_way { format!("./{name}w") } else { name.to_owned() }
-        };
-        let has_tests = |manifest: &&str| tree.under(folder(manifest)).any(|path| path.contains("src/test/"));
-        let maven: Vec<&str> = tree.outermost("pom.xml").filter(has_tests).collect();
-        let names = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
-        let gradle = names.iter().find_map(|name| tree.outermost(name).find(has_tests)).filter(|_| maven.is_empty());
-        let maven = maven.iter().map(|it| in_folder_of(it, &format!("{} test", program(it, "mvn"))));
-        maven.chain(gradle.map(|it| in_folder_of(it, &format!("{} test", program(it, "gradle"))))).collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         simple_commands(command).iter().any(|words| tool(words).is_some())
     }
@@ -77,12 +61,6 @@ impl Runner for Builds {
             ..Abilities::default()
         }
     }
-}
-
-/// It builds in the sandbox's own `/tmp`, so no build of another tree can be found there.
-pub(super) fn cmake(tree: &Tree) -> Option<String> {
-    let command = "cmake -S . -B /tmp/build && cmake --build /tmp/build --parallel 4 && ctest --test-dir /tmp/build";
-    (tree.has("CMakeLists.txt") && tree.mentions(&["CMakeLists.txt"], "enable_testing|CTest")).then(|| command.into())
 }
 
 fn tool(words: &[String]) -> Option<&'static str> {

@@ -1,24 +1,17 @@
 //! unittest and Django's `manage.py test`. Neither writes a report, so a small script starts them and writes one.
 
-use std::collections::BTreeSet;
-
 use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
 
 use super::{Abilities, Launch, Runner, pytest};
-use crate::check::{appended, in_folder_of, simple_commands};
+use crate::check::{appended, simple_commands};
 use crate::results::{self, Results};
-use crate::site::Site;
-use crate::tree::{Tree, file_name, folder};
+use crate::tree::file_name;
 
 pub(super) struct Unittest;
 
 impl Runner for Unittest {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        command(site, tree).into_iter().collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         simple_commands(command).iter().filter(|words| is_unittest(words)).count() == 1 && split(command).is_some()
     }
@@ -50,39 +43,6 @@ impl Runner for Unittest {
     fn abilities(&self) -> Abilities {
         Abilities { languages: &[Language::Python], selects_files: false, ..pytest::Pytest.abilities() }
     }
-}
-
-/// The command, unless the project's tests are better run by pytest.
-pub(super) fn command(site: &Site, tree: &Tree) -> Option<String> {
-    let python = &site.python.program;
-    let is_test = |path: &&String| {
-        file_name(path)
-            .strip_suffix(".py")
-            .is_some_and(|stem| matches!(stem, "test" | "tests") || stem.starts_with("test_"))
-    };
-    let tests: Vec<&String> = tree.files.iter().filter(is_test).collect();
-    if tests.is_empty() {
-        return None;
-    }
-    if let Some(manage) = tree.outermost("manage.py").find(|path| tree.mentions(&[path], "django"))
-        && !tree.mentions(&[pytest::CONFIGURATION, &["*conftest.py"]].concat(), "DJANGO_SETTINGS_MODULE|pytest.django")
-    {
-        return Some(in_folder_of(manage, &format!("{python} manage.py test --noinput")));
-    }
-    let pytest_would_do = site.python.has_pytest && tests.iter().all(|path| file_name(path).starts_with("test_"));
-    if pytest_would_do
-        || pytest::is_configured(tree)
-        || tree.mentions(&["*test*.py"], "^(import|from) pytest|^(async )?def test_")
-        || !tree.mentions(&["*test*.py"], "TestCase")
-    {
-        return None;
-    }
-    // Discovery enters only packages.
-    let folders: BTreeSet<&str> = tests.iter().map(|path| folder(path)).collect();
-    let top = folders.first().copied().filter(|top| folders.iter().all(|it| it.starts_with(top)));
-    let start = top.filter(|top| !top.is_empty() && !tree.has(&format!("{top}__init__.py")));
-    let start = start.map(|start| format!(" -s {}", shell_word(start.trim_end_matches('/')))).unwrap_or_default();
-    Some(format!("{python} -m unittest discover{start}"))
 }
 
 fn is_unittest(words: &[String]) -> bool {

@@ -8,10 +8,9 @@ use serde::Deserialize;
 
 use super::{Abilities, Launch, Runner, plain};
 use crate::check::{in_folder_of, simple_commands};
-use crate::node::{manager, manifest};
+use crate::node::manifest;
 use crate::results::{Outcome, Results};
-use crate::site::Site;
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
+use crate::tree::file_name;
 
 pub(super) const REPORT: &str = "node.json";
 const LANGUAGES: &[Language] = &[Language::JavaScript, Language::TypeScript, Language::Tsx];
@@ -45,39 +44,6 @@ struct Test {
 }
 
 impl Runner for Node {
-    fn discover(&self, site: &Site, tree: &Tree) -> Vec<String> {
-        let uses_node_test = |top: &str| {
-            tree.mentions(
-                &["js", "mjs", "cjs"].map(|it| format!("{top}*.{it}")).each_ref().map(String::as_str),
-                "['\"]node:test['\"]",
-            )
-        };
-        let command = |path: &str| {
-            let (manifest, top) = (manifest(tree, path), folder(path));
-            let script = manifest["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"));
-            let has = |name: &&str| manifest["devDependencies"].get(name).is_some();
-            match (script, ["vitest", "jest"].into_iter().find(has)) {
-                (Some(_), _) => Some(format!("{} test", manager(site, tree, top))),
-                (None, Some(runner)) => Some(format!("npx --no {runner}")),
-                (None, None) => None,
-            }
-        };
-        // A package without a test script of its own may be a workspace of packages that have one.
-        let mut found: Vec<(&str, String)> = Vec::new();
-        let mut paths: Vec<&str> = tree.named("package.json").filter(|path| !in_sample_folder(path)).collect();
-        paths.sort_by_key(|path| path.len());
-        for path in paths {
-            if !found.iter().any(|(top, _)| path.starts_with(top)) {
-                found.extend(command(path).map(|command| (folder(path), in_folder_of(path, &command))));
-            }
-        }
-        let has_scripts = tree.files.iter().any(|path| Language::of(path) == Some(Language::JavaScript));
-        if found.is_empty() && has_scripts && uses_node_test("") {
-            return vec!["node --test".into()];
-        }
-        found.into_iter().map(|(_, command)| command).collect()
-    }
-
     fn recognises(&self, command: &str) -> bool {
         let is_node = |word: &String| matches!(file_name(word), "node" | "npm" | "pnpm" | "yarn" | "jest" | "vitest");
         simple_commands(command).iter().any(|words| words.first().is_some_and(is_node))
