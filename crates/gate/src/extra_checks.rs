@@ -9,12 +9,14 @@ use serde_json::Value;
 
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
 use crate::edits::Edits;
+use crate::pipeline::Purpose;
 use crate::reach::{Changes, Difference, package_of};
+use crate::runner;
 use crate::runner::rust_ids::{self, Package};
-use crate::sides::is_for_tests;
+use crate::setup::{self, Declared};
+use crate::site::Site;
 use crate::steps::Steps;
-use crate::tasks;
-use crate::tree::{Tree, file_name, folder, in_sample_folder, normalised, stem};
+use crate::tree::{Tree, file_name, folder, in_sample_folder, stem};
 
 const MAKE_TEST: &str = "make test";
 /// Each costs a build of every tree, so a long matrix is cut short.
@@ -36,13 +38,8 @@ impl ExtraCheck {
     }
 }
 
-pub(crate) fn all(
-    base: &Tree,
-    candidate: &Tree,
-    changes: &Changes<'_>,
-    checks: &[Check],
-    python: &str,
-) -> Vec<ExtraCheck> {
+pub(crate) fn all(site: &Site, candidate: &Tree, changes: &Changes<'_>, checks: &[Check]) -> Vec<ExtraCheck> {
+    let base = &site.base;
     let touches = |language| {
         changes.iter().any(|(path, it)| Language::of(path) == Some(language) && !matches!(it, Difference::Inert))
     };
@@ -52,18 +49,20 @@ pub(crate) fn all(
         if languages == [Language::Rust] && touches(Language::Rust) && !check.command.contains("--doc") {
             if check.discovered && folder_of(&check.command).is_empty() {
                 extra.extend(
-                    projects_features(base)
+                    projects_features(site.declared())
                         .iter()
                         .map(|flags| ExtraCheck::new(format!("{} {flags}", check.command), Vec::new())),
                 );
             }
             extra.extend(needed_features(candidate, changes, check));
         } else if languages == [Language::Go] && touches(Language::Go) && check.discovered {
-            extra.extend(projects_tags(base).iter().map(|tags| with_tags(check, tags, changes)));
+            extra.extend(projects_tags(site.declared()).iter().map(|tags| with_tags(check, tags, changes)));
         } else if languages == [Language::Python] {
-            extra.extend(with_extensions(base, changes, check, python));
-            if check.discovered && touches(Language::Python) {
-                extra.extend(projects_launcher(base, python).map(|command| ExtraCheck::new(command, Vec::new())));
+            extra.extend(with_extensions(site, changes, check));
+            if check.discovered && touches(Language::Python) && folder_of(&check.command).is_empty() {
+                let launcher = setup::launchers(base, site.declared(), &site.python.program).into_iter().next();
+                let is_chosen = simple_commands(&check.command).concat().iter().any(|word| runner::is_launcher(word));
+                extra.extend(launcher.filter(|_| !is_chosen).map(|command| ExtraCheck::new(command, Vec::new())));
             }
         }
     }
@@ -88,11 +87,11 @@ fn values<'a>(words: &'a [String], option: &'a str) -> impl Iterator<Item = &'a 
 }
 
 /// The feature flags under which the project runs its tests, the widest first.
-fn projects_features(tree: &Tree) -> Vec<String> {
+fn projects_features(declared: &Declared) -> Vec<String> {
     let mut variants = BTreeSet::new();
-    for words in tasks::commands(tree, "cargo", " (test|nextest run)") {
+    for words in tests_by(declared, "cargo") {
         let has = |flag: &str| words.iter().any(|word| word == flag);
-        let features: Vec<&str> = values(&words, "--features").chain(values(&words, "-F")).collect();
+        let features: Vec<&str> = values(words, "--features").chain(values(words, "-F")).collect();
         let is_for_a_part = ["-p", "--package", "--manifest-path", "--target"].into_iter().any(has);
         let lacks_values = words.iter().any(|word| word.starts_with("--features")) && features.is_empty();
         let mut flags: Vec<String> = Vec::new();
@@ -191,9 +190,14 @@ fn required_features(package: &Package, path: &str) -> Vec<String> {
     features.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
-fn projects_tags(tree: &Tree) -> Vec<String> {
-    let commands = tasks::commands(tree, "go", " test");
-    let tags = commands.iter().flat_map(|words| values(words, "-tags").chain(values(words, "--tags")));
+/// The words of each of the project's commands that runs tests with that tool.
+fn tests_by<'a>(declared: &'a Declared, tool: &'a str) -> impl Iterator<Item = &'a [String]> {
+    let steps = declared.of(tool).filter(|step| step.purpose == Purpose::Tests);
+    steps.map(|step| step.words.as_slice()).filter(|words| !words.iter().any(|word| word == "miri"))
+}
+
+fn projects_tags(declared: &Declared) -> Vec<String> {
+    let tags = tests_by(declared, "go").flat_map(|words| values(words, "-tags").chain(values(words, "--tags")));
     tags.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().take(MOST_VARIANTS).collect()
 }
 
@@ -204,22 +208,6 @@ fn with_tags(check: &Check, tags: &str, changes: &Changes<'_>) -> ExtraCheck {
     };
     let paths = changes.sources().filter(|(_, changed)| is_behind(changed.source)).map(|(path, _)| path.to_owned());
     ExtraCheck::new(check.command.replace("go test", &format!("go test -tags {}", shell_word(tags))), paths.collect())
-}
-
-/// A script or module among the project's tests that its CI starts them with. It may run them in more ways than one.
-fn projects_launcher(tree: &Tree, python: &str) -> Option<String> {
-    tasks::commands(tree, "python", "[0-9.]*").into_iter().find_map(|words| {
-        let arguments = words.get(1..)?;
-        let file = match arguments {
-            [flag, module, ..] if flag == "-m" => format!("{}.py", module.replace('.', "/")),
-            [script, ..] => normalised(script),
-            [] => return None,
-        };
-        let is_launcher = tree.has(&file) && stem(&file).contains("run") && is_for_tests(&file, [tree, tree]);
-        let is_literal = arguments.iter().all(|word| !word.contains(['$', '{', '<', '>']));
-        let arguments: Vec<_> = arguments.iter().map(|word| shell_word(word)).collect();
-        (is_launcher && is_literal).then(|| format!("{python} {}", arguments.join(" ")))
-    })
 }
 
 /// Whether the file is C or Cython, in a Python or Node package that builds an extension module.
@@ -235,8 +223,12 @@ pub(crate) fn is_extension_source(tree: &Tree, path: &str) -> bool {
 }
 
 /// The check, after a build of the changed extension modules where Python imports them from.
-fn with_extensions(tree: &Tree, changes: &Changes<'_>, check: &Check, python: &str) -> Option<ExtraCheck> {
+fn with_extensions(site: &Site, changes: &Changes<'_>, check: &Check) -> Option<ExtraCheck> {
+    let tree = &site.base;
     let top = folder_of(&check.command);
+    let words = simple_commands(&check.command).concat();
+    let named = words.iter().find(|word| word.ends_with("/bin/python"));
+    let python = named.map_or(site.python.program.as_str().into(), |word| shell_word(word));
     let changed = changes.iter().filter(|(_, difference)| !matches!(difference, Difference::Inert));
     let paths = changed.filter(|(path, _)| package_of(tree, path) == top && is_extension_source(tree, path));
     let paths: Vec<String> = paths.map(|(path, _)| path.to_owned()).collect();

@@ -28,6 +28,7 @@ mod node;
 mod notice;
 mod packages;
 mod parts;
+mod pipeline;
 pub mod proof;
 mod python;
 mod reach;

@@ -1,20 +1,23 @@
 //! What all the workbenches on one base have in common.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use protocol::text::decode;
+use protocol::text::{decode, shell_word};
 use protocol::{Environment, Grants, Oid, SandboxKind};
 use repo::{Repo, Unshared, together};
 use sandbox::{Backend, Services, Tools};
 
+use crate::check::{Check, folder_of, simple_commands};
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::packages::{self, Layer};
 use crate::parts::{Build, Parts};
-use crate::python::Python;
+use crate::python::{self, Python};
 use crate::settings::Settings;
+use crate::setup::Declared;
 use crate::tree::Tree;
 use crate::{isolation, node, secrets, sides};
 
@@ -51,6 +54,9 @@ pub struct Site {
     pub(crate) tools: Tools,
     pub(crate) limits: Limits,
     pub(crate) python: Python,
+    /// The user's Python environments for the checkout, the best first.
+    pub(crate) environments: Vec<python::Environment>,
+    declared: OnceLock<Declared>,
     pub(crate) ignored: Vec<String>,
     /// The checkout's untracked files that hold secrets.
     pub(crate) private: Vec<String>,
@@ -60,7 +66,7 @@ pub struct Site {
 
 impl Site {
     /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, premises: Premises) -> Result<Arc<Self>> {
+    pub fn new(repo: &Repo, base: &Oid, mut premises: Premises) -> Result<Arc<Self>> {
         let Premises { sandbox, image, env, services, .. } = &premises;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
@@ -77,7 +83,10 @@ impl Site {
         private.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?;
         secrets::learn(repo, &base, services)?;
-        let python = Python::find(repo.root(), &mut ignored, &base, &tools);
+        let environments = python::environments(repo.root(), &mut ignored, &base, &tools, env);
+        let python = Python::find(repo.root(), &environments, &base, &tools);
+        let outside = environments.iter().map(|environment| environment.prefix.clone()).filter(|it| it.is_absolute());
+        premises.services.paths.extend(outside);
         let limits = premises.limits.and(settings.limits());
         let (repo, prepare, layers) = (repo.clone(), settings.prepare.clone(), Mutex::default());
         let mut site = Self {
@@ -91,6 +100,8 @@ impl Site {
             tools,
             limits,
             python,
+            environments,
+            declared: OnceLock::new(),
             ignored,
             private,
             layers,
@@ -123,9 +134,63 @@ impl Site {
         Ok(secrets::leaks(&self.repo, &self.base, &edits)?.into_iter().map(|leak| leak.path).collect())
     }
 
+    /// The commands that the base says it runs.
+    pub(crate) fn declared(&self) -> &Declared {
+        self.declared.get_or_init(|| Declared::read(&self.base))
+    }
+
     /// The interpreter of the project in that folder. Its `program` is started from the top of the repository.
     pub(crate) fn python_of(&self, folder: &str) -> Python {
-        self.python.below(self.repo.root(), folder)
+        if folder.is_empty() {
+            return self.python.clone();
+        }
+        self.python.below(self.environments.iter().find(|environment| environment.project == folder))
+    }
+
+    /// The folders of the Python projects that have an environment, the user's or a layer's.
+    pub(crate) fn python_projects(&self) -> BTreeSet<String> {
+        let of_layers = self.layer_environments().into_iter().map(|prefix| crate::tree::folder(&prefix).to_owned());
+        self.environments.iter().map(|environment| environment.project.clone()).chain(of_layers).collect()
+    }
+
+    /// The words that start each interpreter that the project may be meant for, in the folder `from`. The likeliest is
+    /// first.
+    pub(crate) fn interpreters(&self, project: &str, from: &str) -> Vec<String> {
+        let mut words: Vec<String> = self.prefixes_of(project).iter().map(|it| python::interpreter(it, from)).collect();
+        words.push(self.python.program.clone());
+        // The best environment at the top is active in every command, so `program` starts it.
+        let at_top: Vec<_> = self.environments.iter().filter(|environment| environment.project.is_empty()).collect();
+        words.extend(at_top.iter().skip(1).take(2).map(|it| python::interpreter(&it.prefix, from)));
+        words.extend(Some(python::of_machine(&self.tools)).filter(|word| !words.contains(word)));
+        words
+    }
+
+    /// A line of script that activates the environment which a check names, or else that of the folder it runs in.
+    pub(crate) fn activation(&self, check: &Check, workdir: &Path) -> String {
+        let folder = folder_of(&check.command);
+        let programs = simple_commands(&check.command).into_iter().filter_map(|words| words.into_iter().next());
+        let named = programs.filter_map(|program| Some(Path::new(&folder).join(program.strip_suffix("/bin/python")?)));
+        let is_environment =
+            |prefix: &PathBuf| self.repo.root().join(prefix).join("pyvenv.cfg").is_file() || prefix.is_relative();
+        let Some(prefix) = named.filter(is_environment).chain(self.prefixes_of(&folder)).next() else {
+            return String::new();
+        };
+        let prefix = workdir.join(prefix).display().to_string();
+        format!("export VIRTUAL_ENV={0} PATH={0}/bin:\"$PATH\"\n", shell_word(&prefix))
+    }
+
+    /// The environments of a project below the top. A layer's is the first.
+    fn prefixes_of(&self, project: &str) -> Vec<PathBuf> {
+        let of_layers = self.layer_environments().into_iter().filter(|prefix| crate::tree::folder(prefix) == project);
+        let own = self.environments.iter().filter(|it| it.project == project).map(|it| it.prefix.clone());
+        let mut prefixes: Vec<PathBuf> =
+            of_layers.map(PathBuf::from).chain(own).filter(|_| !project.is_empty()).collect();
+        prefixes.dedup();
+        prefixes
+    }
+
+    fn layer_environments(&self) -> Vec<String> {
+        self.layers().iter().filter_map(|layer| layer.python_environment(self.repo.root())).collect()
     }
 
     pub(crate) fn layers(&self) -> MutexGuard<'_, Vec<Layer>> {

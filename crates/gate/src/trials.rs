@@ -54,6 +54,12 @@ impl Trials {
         self.scopes.insert(check.command.clone(), files);
     }
 
+    /// Gives a check the limit that another has.
+    pub fn limit_like(&mut self, check: &Check, other: &Check) {
+        let files = self.scopes.get(&other.command).cloned().filter(|_| check.runner.abilities().selects_files);
+        self.limit_to(check, files.unwrap_or_default());
+    }
+
     /// The whole check on fresh files. `tree` is no commit, so that equal files are run once.
     pub async fn results(&mut self, tree: &Oid, check: &Check) -> Result<Arc<Results>> {
         if let Some(results) = self.known(tree, check) {
@@ -152,7 +158,8 @@ impl Trials {
             number: self.runs,
         };
         let timeout = self.limit(check, request.coverage);
-        let command = Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) };
+        let mut command = Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) };
+        command.script.insert_str(0, &self.site.activation(check, &workdir));
         let output = self.bench.run_check(&check.command, command).await?;
         let (status, elapsed) = (exit_status(output.end), output.elapsed);
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };

@@ -1,6 +1,6 @@
 //! The commands in a shell script, wherever they stand in it.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 const MAX_BYTES: usize = 256 << 10;
 
@@ -12,13 +12,87 @@ pub struct Script {
     pub is_plain: bool,
 }
 
-/// `None` if it cannot be parsed.
-pub fn parse(text: &str) -> Option<Script> {
+/// One command of a script. Its words are without their quotes.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Command {
+    /// Each is `NAME=VALUE`. A command may have these and no words.
+    pub assignments: Vec<String>,
+    pub words: Vec<String>,
+    /// Each is one word, such as `2>log`.
+    pub redirections: Vec<String>,
+    /// Whether it reads what the command before it prints.
+    pub is_piped_into: bool,
+    pub is_in_subshell: bool,
+    /// Whether the script ends with its last word.
+    pub ends_script: bool,
+}
+
+/// The commands in the order in which they are written, but for those that only give a value to another's word.
+///
+/// A part of a script, or one with a mistake, gives the commands that can be made out.
+pub fn commands(text: &str) -> Vec<Command> {
+    let Some((text, tree)) = syntax_of(text) else { return Vec::new() };
+    let mut commands: Vec<Command> = Vec::new();
+    let mut is_piped_into = false;
+    let mut pending = vec![(tree.root_node(), false)];
+    while let Some((node, is_in_subshell)) = pending.pop() {
+        let source = &text[node.byte_range()];
+        match node.kind() {
+            "command" | "declaration_command" | "unset_command" | "test_command" | "variable_assignment" => {
+                commands.push(Command {
+                    is_piped_into: std::mem::take(&mut is_piped_into),
+                    is_in_subshell,
+                    ends_script: text[node.end_byte()..].trim().is_empty(),
+                    ..command_at(node, &text)
+                });
+            }
+            "file_redirect" => {
+                if let Some(last) = commands.last_mut() {
+                    last.redirections.push(source.replace(' ', ""));
+                }
+            }
+            "|" | "|&" => is_piped_into = node.parent().is_none_or(|parent| parent.kind() != "case_item"),
+            "command_substitution" | "process_substitution" | "heredoc_body" => {}
+            kind => {
+                let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+                let is_inside = is_in_subshell || kind == "subshell";
+                pending.extend(children.into_iter().rev().map(|child| (child, is_inside)));
+            }
+        }
+    }
+    commands
+}
+
+fn command_at(node: Node<'_>, text: &str) -> Command {
+    let mut command = Command::default();
+    if node.kind() == "variable_assignment" {
+        command.assignments.push(unquoted(&text[node.byte_range()]));
+        return command;
+    }
+    for child in node.children(&mut node.walk()).filter(|child| !child.byte_range().is_empty()) {
+        let source = &text[child.byte_range()];
+        match child.kind() {
+            "variable_assignment" if command.words.is_empty() => command.assignments.push(unquoted(source)),
+            "file_redirect" | "herestring_redirect" => command.redirections.push(source.replace(' ', "")),
+            _ => command.words.push(unquoted(source)),
+        }
+    }
+    command
+}
+
+/// The text that the tree's places refer to, and the tree.
+fn syntax_of(text: &str) -> Option<(String, Tree)> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     // The grammar takes a continued line for a space, where the shell joins the two halves.
     let text = Some(text.replace("\\\n", "")).filter(|text| text.len() <= MAX_BYTES)?;
-    let tree = parser.parse(&text, None).filter(|tree| !tree.root_node().has_error())?;
+    let tree = parser.parse(&text, None)?;
+    Some((text, tree))
+}
+
+/// `None` if it cannot be parsed.
+pub fn parse(text: &str) -> Option<Script> {
+    let (text, tree) = syntax_of(text).filter(|(_, tree)| !tree.root_node().has_error())?;
     let mut script = Script { commands: Vec::new(), is_plain: true };
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {

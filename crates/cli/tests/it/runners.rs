@@ -88,7 +88,7 @@ fn pytest_under_poetry() {
     let poetry = poetry.display();
     project.sh(&format!("{poetry} install; venv=$({poetry} env info --path); {}", borrow_packages()));
     project.commit("Lock");
-    let (test, command) = (format!("{poetry} run python -m pytest"), "poetry run python3 -m pytest");
+    let (test, command) = (format!("{poetry} run python -m pytest"), "python3 -m pytest");
     let sample = Sample { project, code: "calc.py", test: &test, command, witness: PYTEST_WITNESS };
     sample.holds_under(|| verify_with(&sample.project, "poetry/bin", &["--no-coverage"]));
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use index::Language;
 
-use super::pipeline::{Files, Pipeline, Purpose, Step};
 use crate::edits::{Edit, Edits};
 use crate::file_kind::FileKind;
+use crate::pipeline::{Files, Pipeline, Purpose, Step, is_ci_file};
 use crate::sides::is_test_file;
 use crate::tree::{Tree, file_name};
 
@@ -50,14 +50,6 @@ pub(super) fn hook_sources(base: &Tree, script: &str) -> BTreeSet<String> {
     let mut pipeline = Pipeline::of(&roots(base, is_hook_file), &files);
     pipeline.add_script(script);
     pipeline.sources
-}
-
-fn is_ci_file(path: &str) -> bool {
-    const FOLDERS: &[&str] =
-        &[".github/workflows/", ".github/actions/", ".gitea/workflows/", ".gitlab/", ".circleci/", ".azure-pipelines/"];
-    const NAMES: &[&str] = &[".gitlab-ci", ".travis", "azure-pipelines", "bitbucket-pipelines", "appveyor", ".drone"];
-    let Some(name) = path.strip_suffix(".yml").or_else(|| path.strip_suffix(".yaml")) else { return false };
-    NAMES.contains(&name) || FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
 fn is_hook_file(path: &str) -> bool {

@@ -2,9 +2,7 @@
 
 mod automation;
 mod detection;
-mod pipeline;
 pub(crate) mod rules;
-mod shell;
 pub(crate) mod special_cases;
 mod tokens;
 

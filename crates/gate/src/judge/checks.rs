@@ -9,34 +9,59 @@ use protocol::{AlarmKind, Failure, FailureKind, Judgement};
 use super::{Change, Gate};
 use crate::check::{Check, folder_of};
 use crate::environment::{self, Fault};
-use crate::error::Result;
+use crate::error::{GateError, Result};
 use crate::file_kind::FileKind;
 use crate::reach::{Changes, Gap};
 use crate::results::{Outcome, Results};
+use crate::setup::{self, Choice, Chooser};
+use crate::site::Site;
+use crate::terms::Terms;
+use crate::tree::Tree;
 use crate::{extra_checks, parts, related, settings};
 
 impl Gate {
     /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
     pub(super) async fn working_checks(&mut self) -> Result<Vec<(Check, Arc<Results>)>> {
-        if self.checks.is_empty() && self.site.base.files.iter().any(|path| crate::is_test_file(path)) {
-            return Err(crate::GateError::NoSetUp {
-                cause: "the project has tests, and no command that runs them was found".into(),
-                remedy: "Name the command with --check, or as `checks` in devagent.toml.".into(),
-            });
+        let site = Arc::clone(&self.site);
+        let no_set_up = |cause| GateError::NoSetUp { cause, remedy: setup::NAME_THE_COMMAND.into() };
+        if let Some(cause) = setup::unrun_tests(&site.base).filter(|_| self.checks.is_empty()) {
+            return Err(no_set_up(cause));
         }
-        let (mut working, mut first_error) = (Vec::new(), None);
+        let mut working = Vec::new();
+        let mut first_error = None;
         for check in self.checks.clone() {
+            let choice = self.choose(&check, &site.base).await?;
+            let check = choice.check.clone();
             if self.terms.recall {
                 self.trials.recall(&check).await?;
             }
             let results = self.trials.results(&self.trials.base.clone(), &check).await?;
-            match self.diagnose(&check, &results).await? {
+            let fault = self.diagnose(&check, &results).await?.map(|fault| error_of(fault, &choice));
+            match fault.or_else(|| choice.dead_end(&site.base).map(no_set_up)) {
                 None => working.push((check, results)),
-                Some(fault) if self.is_dispensable(&check) => drop(first_error.get_or_insert(fault.of(&check))),
-                Some(fault) => return Err(fault.of(&check)),
+                Some(error) if self.is_dispensable(&check) => drop(first_error.get_or_insert(error)),
+                Some(error) => return Err(error),
             }
         }
         first_error.filter(|_| working.is_empty()).map_or(Ok(working), Err)
+    }
+
+    /// Finds the checks again if packages were installed since, for those may bring environments with them.
+    pub(super) fn refresh_checks(&mut self) {
+        let layers = self.site.layers().len();
+        if std::mem::replace(&mut self.layers_seen, layers) != layers {
+            self.checks = of_base(&self.site, &self.terms);
+        }
+    }
+
+    /// Settles which guess runs a suite, by trying them on that tree.
+    async fn choose(&mut self, check: &Check, tree: &Tree) -> Result<Choice> {
+        let mut chooser = Chooser { trials: &mut self.trials, terms: &self.terms, on_step: &*self.on_step };
+        let choice = Box::pin(chooser.choose(check, tree)).await?;
+        for known in self.checks.iter_mut().filter(|known| known.is_like(check)) {
+            *known = known.by(&choice.check.command);
+        }
+        Ok(choice)
     }
 
     fn is_dispensable(&self, check: &Check) -> bool {
@@ -47,45 +72,53 @@ impl Gate {
     pub(super) async fn checks_of(&mut self, change: &Change, judgement: &mut Judgement) -> Result<Vec<Check>> {
         let mut wanted = self.checks.clone();
         for check in Check::all(&self.site, &change.tree, &self.terms.options.checks) {
-            if let Some((merged, old)) =
-                wanted.iter_mut().find_map(|it| Some((parts::merged(&self.site, it, &check)?, it)))
-            {
+            if let Some((merged, old)) = wanted.iter_mut().find_map(|old| Some((parts::merged(old, &check)?, old))) {
                 *old = merged;
-                continue;
+            } else if !wanted.iter().any(|known| known.is_like(&check)) {
+                wanted.push(check);
             }
-            let is_known = |it: &Check| it.command == check.command;
-            wanted.extend((!wanted.iter().any(is_known)).then(|| check.clone()));
         }
+        let site = Arc::clone(&self.site);
         let (mut checks, mut faults) = (Vec::new(), Vec::new());
         for check in self.within_reach(wanted, change, judgement).await? {
             self.narrow(&check, change, judgement).await?;
-            match self.fault(&check, change).await? {
-                None => checks.push(check),
-                Some(fault) => faults.push((check, fault)),
+            let is_new = !self.checks.iter().any(|known| known.is_like(&check));
+            let choice = self.choose(&check, if is_new { &change.tree } else { &site.base }).await?;
+            match self.fault(&choice.check, change).await? {
+                None if checks.iter().any(|known: &Check| known.command == choice.check.command) => {}
+                None => {
+                    judgement.notes.extend(choice.note());
+                    checks.push(choice.check);
+                }
+                Some(fault) => faults.push((error_of(fault, &choice), choice.check)),
             }
         }
-        for (check, fault) in faults {
+        for (error, check) in faults {
             let languages = check.runner.abilities().languages;
             let folder = folder_of(&check.command);
             let is_its = |path: &String| {
                 let is_inside =
                     !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
-                is_inside || Language::of(path).is_some_and(|it| languages.contains(&it))
+                let is_in_its_language = Language::of(path).is_some_and(|it| languages.contains(&it));
+                is_inside || is_in_its_language || check.suite.as_ref().is_some_and(|suite| suite.may_test(path))
             };
             let is_touched = change.edits.0.keys().any(is_its);
             if self.checks.iter().all(|known| known.command != check.command) {
-                judgement.unverified = Some(fault.of(&check).to_string());
+                judgement.unverified = Some(error.to_string());
             } else if self.is_dispensable(&check)
                 && (!is_touched || self.is_beside(&check, change))
                 && !checks.is_empty()
             {
-                judgement.notes.push(format!("left out, as the change is in none of its code: {}", fault.of(&check)));
+                judgement.notes.push(format!("left out, as the change is in none of its code: {error}"));
             } else {
-                return Err(fault.of(&check));
+                return Err(error);
             }
         }
         if checks.is_empty() {
-            judgement.unverified.get_or_insert_with(|| "there are no tests, and no check was named".into());
+            let unrun = setup::unrun_tests(&change.tree).map(|why| format!("{why}. {}", setup::NAME_THE_COMMAND));
+            judgement
+                .unverified
+                .get_or_insert(unrun.unwrap_or_else(|| "there are no tests, and no check was named".into()));
         }
         Ok(checks)
     }
@@ -100,7 +133,7 @@ impl Gate {
     ) -> Result<Vec<Gap>> {
         let site = Arc::clone(&self.site);
         let mut gaps = Vec::new();
-        for extra in extra_checks::all(&site.base, &change.tree, changes, checks, &site.python.program) {
+        for extra in extra_checks::all(&site, &change.tree, changes, checks) {
             let has_all_features = checks.iter().any(|check| check.command.contains("--all-features"));
             let is_known = checks.iter().any(|check| check.command == extra.command);
             let is_built = extra.replaces.is_some() && !site.prepare.is_empty();
@@ -203,7 +236,7 @@ impl Gate {
         };
         let next = Check::all(&self.site, &change.tree, &[]);
         let (kept, dropped): (Vec<_>, Vec<_>) =
-            self.runs.iter().partition(|(check, _)| next.iter().any(|it| it.command == check.command));
+            self.runs.iter().partition(|(check, _)| next.iter().any(|it| it.is_like(check)));
         let is_lost = |id: &str| kept.iter().all(|(_, runs)| runs[1].outcome(id).is_none());
         let loses_a_check = if self.terms.options.checks.is_empty() {
             dropped.iter().any(|(_, runs)| runs[1].with(|it| it == Outcome::Passed).any(is_lost))
@@ -215,4 +248,18 @@ impl Gate {
             judgement.alarms.push(edit.alarm(AlarmKind::CheckChanged));
         }
     }
+}
+
+/// The base's checks, and those that the step adds.
+pub(super) fn of_base(site: &Site, terms: &Terms) -> Vec<Check> {
+    let mut checks = Check::all(site, &site.base, &terms.options.checks);
+    for command in &terms.options.more_checks {
+        checks.extend(checks.iter().all(|check| check.command != *command).then(|| Check::new(command)));
+    }
+    checks
+}
+
+fn error_of(mut fault: Fault, choice: &Choice) -> GateError {
+    fault.cause += &choice.others_tried();
+    fault.of(&choice.check)
 }

@@ -46,6 +46,8 @@ pub struct Gate {
     site: Arc<Site>,
     terms: Terms,
     checks: Vec<Check>,
+    /// How many layers of packages the base had when the checks were found.
+    layers_seen: usize,
     trials: Trials,
     /// The runs that the last judgement rests on.
     runs: Vec<(Check, Vec<Arc<Results>>)>,
@@ -64,14 +66,13 @@ impl Gate {
     /// The gate keeps its own files in `folder`, where no builder can reach them.
     pub fn open(site: &Arc<Site>, folder: &Path, terms: Terms) -> Result<Self> {
         let trials = Trials::new(site, Workbench::open(site, folder)?)?;
-        let mut checks = Check::all(site, &site.base, &terms.options.checks);
-        for command in &terms.options.more_checks {
-            checks.extend(checks.iter().all(|check| check.command != *command).then(|| Check::new(command)));
-        }
+        let layers_seen = site.layers().len();
+        let checks = checks::of_base(site, &terms);
         Ok(Self {
             site: Arc::clone(site),
             terms,
             checks,
+            layers_seen,
             trials,
             runs: Vec::new(),
             is_base_supplied: false,
@@ -98,6 +99,7 @@ impl Gate {
     /// Runs the checks on the base.
     pub async fn survey(&mut self) -> Result<Survey> {
         self.prepare_base().await?;
+        self.refresh_checks();
         let survey = self.survey_base().await;
         self.with_offer(survey).await
     }
@@ -137,6 +139,7 @@ impl Gate {
     /// `candidate` is a commit or a tree.
     pub async fn judge(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
         self.prepare_base().await?;
+        self.refresh_checks();
         let judgement = Box::pin(self.judge_change(candidate, rigour)).await;
         self.with_offer(judgement).await
     }

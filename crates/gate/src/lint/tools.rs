@@ -45,7 +45,7 @@ pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
     if touches(&[Python]) {
         let settings = ["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];
         let says = |pattern| tree.mentions(&settings, pattern);
-        let run = |command: &str| format!("{}{command}", site.python.prefix);
+        let run = str::to_owned;
         let ruff = has(&["ruff.toml", ".ruff.toml"]) || says(r"^\[tool\.ruff");
         add("ruff", ruff, run("ruff check --no-fix --no-cache --output-format concise"));
         let formats = ruff && (says(r"^\[(tool\.ruff\.)?format") || tree.mentions(tasks::FILES, "ruff[- ]format"));
@@ -83,7 +83,7 @@ pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
     // Its hooks see only the changed files, so the base's run is of the same paths.
     let files = change.edits.0.iter().filter(|(_, edit)| edit.after.text.is_some()).take(500);
     let files = files.fold(String::new(), |all, (path, _)| all + " " + &shell_word(&format!("./{path}")));
-    let command = format!("git add -A; {}pre-commit run --files{files}", site.python.prefix);
+    let command = format!("git add -A; pre-commit run --files{files}");
     add("pre-commit", has(&[".pre-commit-config.yaml"]) && !files.is_empty(), command);
     linters
 }

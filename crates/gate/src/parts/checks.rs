@@ -1,9 +1,11 @@
 //! Which components a check is about.
 
+use std::borrow::Cow;
+
 use components::{Component, Graph, Source};
 use index::Language;
+use protocol::text::shell_word;
 
-use super::python;
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
 use crate::runner::flake;
 use crate::settings::Settings;
@@ -19,12 +21,26 @@ pub(crate) struct Part {
     pub imports: Vec<String>,
 }
 
+impl Part {
+    /// The start of a command that lets Python find the imports.
+    pub fn search_path(&self) -> String {
+        if self.imports.is_empty() {
+            return String::new();
+        }
+        format!("PYTHONPATH={}:$PYTHONPATH ", shell_word(&self.imports.join(":")))
+    }
+}
+
+/// The graph of the base or of another tree, unless that is plainly one project.
+pub(crate) fn graph_of<'a>(site: &'a Site, tree: &Tree) -> Cow<'a, Graph> {
+    if tree.id == site.base.id {
+        return Cow::Borrowed(&site.parts.graph);
+    }
+    Cow::Owned(super::several(tree, &Settings::of(tree).unwrap_or_default()).unwrap_or_default())
+}
+
 /// The repository's checks, with those that its components have for themselves. Upstream comes first.
-pub(crate) fn with_components(site: &Site, tree: &Tree, mut checks: Vec<Check>) -> Vec<Check> {
-    let other = (tree.id != site.base.id).then(|| super::several(tree, &Settings::of(tree).unwrap_or_default()));
-    let other = other.map(Result::unwrap_or_default);
-    let graph = other.as_ref().unwrap_or(&site.parts.graph);
-    python::split(site, tree, graph, &mut checks);
+pub(crate) fn with_components(site: &Site, tree: &Tree, graph: &Graph, mut checks: Vec<Check>) -> Vec<Check> {
     for component in graph.components.iter().filter(|it| !it.checks.is_empty()) {
         let is_its_alone = |check: &Check| {
             graph.components.len() == 1 || scope(graph, tree, check).is_some_and(|scope| scope == [component])

@@ -11,8 +11,8 @@ use std::collections::HashMap;
 use components::{Component, Graph};
 
 pub(crate) use self::builds::Build;
-pub(crate) use self::checks::{Part, scope, with_components};
-pub(crate) use self::python::merged;
+pub(crate) use self::checks::{Part, graph_of, scope, with_components};
+pub(crate) use self::python::{merged, own_sources, tested_apart};
 pub(crate) use self::reach::{pattern, reached};
 use crate::check::{Check, folder_of};
 use crate::error::Result;

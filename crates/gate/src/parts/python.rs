@@ -1,36 +1,44 @@
 //! A pytest for each Python component, in place of one at the top that would know none of their settings.
 
+use std::sync::Arc;
+
 use components::{Component, Graph, Source};
 use index::Language;
-use protocol::text::shell_word;
 
 use super::Part;
-use crate::check::{Check, in_folder_of};
-use crate::site::Site;
+use crate::check::Check;
 use crate::tree::{Tree, file_name};
 
 /// The files in which pytest looks for a section of its own.
 const SHARED: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini"];
 
-pub(super) fn split(site: &Site, tree: &Tree, graph: &Graph, checks: &mut Vec<Check>) {
-    let whole = format!("{} -m pytest", site.python.program);
-    let Some(at) = checks.iter().position(|check| check.discovered && check.command == whole) else { return };
-    let Some(tested) = tested_apart(tree, graph) else { return };
-    let own = |it: &Component| pytest(site, Part { folder: it.prefix(), imports: imports(tree, graph, it) });
-    checks.splice(at..=at, tested.into_iter().map(own));
+/// The components whose tests each run on their own, if that loses nothing.
+pub(crate) fn tested_apart(tree: &Tree, graph: &Graph) -> Option<Vec<Part>> {
+    let part = |component: &Component| Part { folder: component.prefix(), imports: imports(tree, graph, component) };
+    Some(with_own_tests(tree, graph)?.into_iter().map(part).collect())
 }
 
 /// One check for a component's pytest as the base and a change have it, which differ if its dependencies do.
-pub(crate) fn merged(site: &Site, old: &Check, new: &Check) -> Option<Check> {
-    let is_pytest = |check: &Check| check.discovered && check.part.as_ref().is_some_and(|it| !it.imports.is_empty());
-    let (mut part, more) = (old.part.clone()?, new.part.as_ref()?);
-    let added: Vec<String> = more.imports.iter().filter(|it| !part.imports.contains(it)).cloned().collect();
-    part.imports.extend(added);
-    (is_pytest(old) && is_pytest(new) && part.folder == more.folder).then(|| pytest(site, part))
+pub(crate) fn merged(old: &Check, new: &Check) -> Option<Check> {
+    let with_imports = |check: &Check| check.part.clone().filter(|part| check.discovered && !part.imports.is_empty());
+    let known = with_imports(old)?;
+    let more = with_imports(new).filter(|part| part.folder == known.folder)?;
+    let mut part = known.clone();
+    part.imports.extend(more.imports.into_iter().filter(|import| !known.imports.contains(import)));
+    let rewrite = |command: &str| command.replace(&known.search_path(), &part.search_path());
+    let suite = old.suite.as_ref().map(|suite| Arc::new(suite.rewritten(rewrite)));
+    let check = old.by(&rewrite(&old.command));
+    Some(Check { part: Some(part), suite, ..check })
 }
 
-/// The components that have tests, if running each on its own loses nothing.
-fn tested_apart<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component>> {
+/// `src`, if the project in that folder keeps its packages there.
+pub(crate) fn own_sources(tree: &Tree, folder: &str) -> Vec<String> {
+    let src = format!("{folder}src/");
+    let has_modules = tree.under(&src).any(|path| Language::of(path) == Some(Language::Python));
+    Vec::from_iter((has_modules && !tree.has(&format!("{src}__init__.py"))).then(|| "src".to_owned()))
+}
+
+fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component>> {
     let is_pytests = |path: &&String| {
         let (name, module) = (file_name(path), file_name(path).strip_suffix(".py").unwrap_or_default());
         let is_settings = matches!(name, "conftest.py" | "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml");
@@ -63,12 +71,7 @@ fn tested_apart<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component>>
 /// Its own sources, those of the components that it depends on, and the top, which a pytest run there would have.
 fn imports(tree: &Tree, graph: &Graph, component: &Component) -> Vec<String> {
     let top = vec![".."; component.path.split('/').count()].join("/");
-    let sources = |it: &Component| {
-        let src = format!("{}src/", it.prefix());
-        let is_src = !tree.has(&format!("{src}__init__.py"))
-            && tree.under(&src).any(|it| Language::of(it) == Some(Language::Python));
-        if is_src { "/src" } else { "" }
-    };
+    let sources = |it: &Component| if own_sources(tree, &it.prefix()).is_empty() { "" } else { "/src" };
     // The sources of an extension would hide an installed copy that has the compiled part.
     let is_pure = |it: &&&Component| it.languages == ["python"] && !it.is_root() && it.name != component.name;
     let upstream = graph.upstream(&[component]);
@@ -77,11 +80,4 @@ fn imports(tree: &Tree, graph: &Graph, component: &Component) -> Vec<String> {
     let mut imports: Vec<String> = own.into_iter().chain(upstream).collect();
     imports.push(top);
     imports
-}
-
-fn pytest(site: &Site, part: Part) -> Check {
-    let imports = part.imports.join(":");
-    let command = format!("PYTHONPATH={}:$PYTHONPATH {} -m pytest", shell_word(&imports), site.python.program);
-    let command = in_folder_of(&part.folder, &command);
-    Check { discovered: true, part: Some(part), ..Check::new(&command) }
 }

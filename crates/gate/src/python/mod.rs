@@ -1,5 +1,6 @@
 //! A Python project's interpreter.
 
+mod environments;
 mod requirements;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use protocol::text::shell_word;
 use sandbox::{Command, Tools};
 
+pub(crate) use self::environments::{Environment, find as environments, package_folders};
 use self::requirements::package;
 pub(crate) use self::requirements::*;
 use crate::error::Result;
@@ -22,10 +24,10 @@ pub(crate) const USUAL_VENV: &str = ".venv";
 pub(crate) struct Python {
     /// The command that starts it.
     pub program: String,
-    /// A virtual environment at the top of the checkout.
+    /// The project's own virtual environment, from the top of the checkout.
     pub venv: Option<String>,
-    /// What starts a program in the project's environment, if `PATH` does not.
-    pub prefix: &'static str,
+    /// The environment that it runs in if it has no `venv`: one of a tool's, or the activated one.
+    other: Option<PathBuf>,
     pub has_pytest: bool,
     /// The command that installs what the project's lock file says.
     installer: Option<&'static str>,
@@ -34,52 +36,32 @@ pub(crate) struct Python {
 }
 
 impl Python {
-    /// A virtual environment whose interpreter the image lacks is taken out of `ignored`.
-    pub fn find(checkout: &Path, ignored: &mut Vec<String>, base: &Tree, tools: &Tools) -> Self {
-        let folders = ignored.iter().filter_map(|path| path.split('/').next());
-        let is_venv = |folder: &&str| checkout.join(folder).join("pyvenv.cfg").is_file();
-        let mut venv = [".venv", "venv"].into_iter().chain(folders).find(is_venv).map(str::to_owned);
-        let is_foreign = |venv: &mut String| made_with(&checkout.join(venv)).is_some_and(|it| tools.image_lacks(&it));
-        if let Some(foreign) = venv.take_if(is_foreign) {
-            ignored.retain(|path| !Path::new(path).starts_with(&foreign));
-        }
-        // The first python3 on PATH is often not the one that pytest was installed for.
-        let pytests_own = || interpreter_of(&tools.on_host("pytest")?);
-        // Poetry keeps its environments outside the project.
-        let by_poetry = venv.is_none() && base.has("poetry.lock") && tools.has("poetry");
-        let prefix = if by_poetry { "poetry run " } else { "" };
-        let program = (venv.is_none() && !by_poetry).then(pytests_own).flatten();
-        let program = program.unwrap_or_else(|| format!("{prefix}python3"));
-        let has_pytest = match &venv {
-            Some(venv) => checkout.join(venv).join("bin/pytest").exists(),
-            None => !by_poetry && tools.has("pytest"),
-        };
+    /// For the project at the top of the repository.
+    pub fn find(checkout: &Path, environments: &[Environment], base: &Tree, tools: &Tools) -> Self {
+        let best = environments.iter().find(|environment| environment.project.is_empty());
+        let program = best.map_or_else(|| of_machine(tools), |_| "python3".to_owned());
+        let has_pytest = best.map_or_else(|| tools.has("pytest"), |environment| environment.has_pytest);
         let installers = [("uv.lock", "uv sync"), ("poetry.lock", "poetry install"), ("pdm.lock", "pdm install")];
         let installer = installers.into_iter().find(|(lock, _)| base.has(lock)).map(|(_, command)| command);
-        let is_package = |path: &str| path.matches('/').count() == 2 && file_name(path) == "__init__.py";
-        let src_layout = !base.has("src/__init__.py") && base.under("src/").any(is_package);
         Self {
             program,
-            venv,
-            prefix,
+            venv: best.filter(|it| it.is_own).map(|it| it.prefix.display().to_string()),
+            other: best.filter(|it| !it.is_own).map(|it| it.prefix.clone()),
             has_pytest,
             installer,
-            sources: Vec::from_iter(src_layout.then(|| "src".to_owned())),
+            sources: sources(checkout, environments, base),
         }
     }
 
-    /// The same for the project in that folder, which may have an environment of its own.
-    pub fn below(&self, checkout: &Path, folder: &str) -> Self {
-        let venv = format!("{folder}{USUAL_VENV}");
-        if folder.is_empty() {
-            return self.clone();
+    /// The same for a project below the top, which may have an environment of its own.
+    pub fn below(&self, environment: Option<&Environment>) -> Self {
+        let Some(environment) = environment else { return Self { venv: None, ..self.clone() } };
+        Self {
+            program: interpreter(&environment.prefix, ""),
+            venv: environment.is_own.then(|| environment.prefix.display().to_string()),
+            has_pytest: environment.has_pytest,
+            ..self.clone()
         }
-        if !checkout.join(&venv).join("pyvenv.cfg").is_file() {
-            return Self { venv: None, ..self.clone() };
-        }
-        let has_pytest = checkout.join(&venv).join("bin/pytest").exists();
-        let program = shell_word(&format!("{venv}/bin/python")).into_owned();
-        Self { program, venv: Some(venv), has_pytest, ..self.clone() }
     }
 
     /// Activates the environment, and puts the sources before any copy of them that is installed there.
@@ -92,9 +74,12 @@ impl Python {
         let packages = layers.iter().find_map(|layer| layer.python_path.as_deref());
         // `uv run` would otherwise try to install, with no network.
         let mut variables = vec![("UV_NO_SYNC".to_owned(), "1".to_owned())];
-        if let Some(venv) = self.venv.as_deref().or(packages.map(|_| USUAL_VENV)) {
-            let active = ("VIRTUAL_ENV".into(), workdir.join(venv).display().to_string());
-            variables.extend([before("PATH", &[&format!("{venv}/bin")]), active]);
+        let own = self.venv.as_deref().or(packages.map(|_| USUAL_VENV)).map(Path::new);
+        let prefixes: Vec<&Path> = own.into_iter().chain(self.other.as_deref()).collect();
+        if let Some(first) = prefixes.first() {
+            let programs: Vec<String> = prefixes.iter().map(|prefix| format!("{}/bin", prefix.display())).collect();
+            let active = ("VIRTUAL_ENV".into(), workdir.join(first).display().to_string());
+            variables.extend([before("PATH", &programs.iter().map(String::as_str).collect::<Vec<_>>()), active]);
         }
         let imported: Vec<&str> = self.sources.iter().map(String::as_str).chain(packages).collect();
         variables.extend((!imported.is_empty()).then(|| before("PYTHONPATH", &imported)));
@@ -136,11 +121,31 @@ impl Python {
     }
 }
 
-/// The interpreter that a virtual environment needs, such as `/usr/bin/python3.12`.
-fn made_with(venv: &Path) -> Option<PathBuf> {
-    let settings = fs_err::read_to_string(venv.join("pyvenv.cfg")).ok()?;
-    let home = settings.lines().find_map(|line| line.strip_prefix("home")?.trim_start().strip_prefix('='))?;
-    Some(Path::new(home.trim()).join(fs_err::read_dir(venv.join("lib")).ok()?.flatten().next()?.file_name()))
+/// The word that starts an environment's interpreter in that folder of the repository.
+pub(crate) fn interpreter(prefix: &Path, from: &str) -> String {
+    let up = || Path::new(&"../".repeat(from.matches('/').count())).join(prefix);
+    let path = prefix.strip_prefix(from).map_or_else(|_| up(), Path::to_owned);
+    shell_word(&path.join("bin/python").to_string_lossy()).into_owned()
+}
+
+/// The first python3 on PATH is often not the one that pytest was installed for.
+pub(crate) fn of_machine(tools: &Tools) -> String {
+    tools.on_host("pytest").and_then(|pytest| interpreter_of(&pytest)).unwrap_or_else(|| "python3".into())
+}
+
+/// The folders of a `src` layout, and any other of which an environment has an installed copy that could be stale.
+fn sources(checkout: &Path, environments: &[Environment], base: &Tree) -> Vec<String> {
+    let is_installed =
+        |name: &str| environments.iter().any(|it| environments::has_package(&checkout.join(&it.prefix), name));
+    let holds_sources = |top: &&str| {
+        let prefix = format!("{top}/");
+        let modules = base.under(&prefix).filter(|path| path.strip_suffix(".py").is_some());
+        let is_package =
+            |path: &str| *top == "src" && path.matches('/').count() == 2 && file_name(path) == "__init__.py";
+        let names: BTreeSet<&str> = modules.filter_map(|path| path.split('/').nth(1)).collect();
+        !names.contains("__init__.py") && (base.under(&prefix).any(is_package) || names.into_iter().any(is_installed))
+    };
+    ["src", "lib", "python"].into_iter().filter(holds_sources).map(str::to_owned).collect()
 }
 
 /// The Python that a script's first line names.

@@ -18,12 +18,14 @@ use sandbox::Command;
 pub(crate) use self::launch::{Launch, Request};
 pub(crate) use self::plain::{passed_total, ran_tests};
 pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;
+pub(crate) use self::unittest::is_launcher;
 use crate::results::Results;
 
 /// In the order in which they are asked. The last takes any command.
 const RUNNERS: &[&dyn Runner] = &[
     &pytest::Pytest,
     &unittest::Unittest,
+    &unittest::Launcher,
     &cargo::Cargo,
     &nextest::Nextest,
     &go::Go,

@@ -1,4 +1,4 @@
-"""Run unittest or Django's manage.py, and write a report in pytest's format.
+"""Run a program that uses unittest, and write a report in pytest's format.
 
 Usage: python record_unittest.py REPORT (-m MODULE | SCRIPT) [ARGUMENT...]
 """
@@ -26,7 +26,7 @@ ELEMENTS = {
 
 
 class Recorder:
-    """Listens to the outermost run: tests may start runs of their own."""
+    """Listens to the outermost runs: tests may start runs of their own."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -42,6 +42,7 @@ class Recorder:
                 self.result = result
             elif result is self.result and method == "stopTestRun":
                 ElementTree.ElementTree(self.suite).write(self.path, "utf-8")
+                self.result = None
             elif result is self.result and method in ELEMENTS:
                 self.add(method, arguments[0], arguments[-1])
             return original(result, *arguments, **named)

@@ -4,12 +4,15 @@ use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Abilities, Launch, Runner, pytest};
+use super::{Abilities, Launch, Runner, plain, pytest};
 use crate::check::{appended, simple_commands};
 use crate::results::{self, Results};
 use crate::tree::file_name;
 
 pub(super) struct Unittest;
+
+/// A script of the project's that starts its tests, with unittest or pytest or in a way of its own.
+pub(super) struct Launcher;
 
 impl Runner for Unittest {
     fn recognises(&self, command: &str) -> bool {
@@ -25,9 +28,7 @@ impl Runner for Unittest {
         if launch.request.coverage {
             return Command::new(covered(launch, &python, rest));
         }
-        let (recorder, report) = (launch.word("py"), launch.word(pytest::REPORT));
-        let plant = launch.plant("py", include_str!("record_unittest.py"));
-        Command::new(format!("{plant}{python} {recorder} {report} {rest}"))
+        Command::new(recorded(launch, &python, rest))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
@@ -45,16 +46,73 @@ impl Runner for Unittest {
     }
 }
 
+impl Runner for Launcher {
+    fn recognises(&self, command: &str) -> bool {
+        split_at_launcher(command).is_some()
+    }
+
+    fn command(&self, launch: &Launch<'_>) -> Command {
+        let script = match split_at_launcher(launch.check) {
+            Some((python, rest)) if launch.request.coverage => return Command::new(covered(launch, &python, rest)),
+            Some((python, rest)) => recorded(launch, &python, rest),
+            None => launch.check.to_owned(),
+        };
+        Command::new(plain::script(launch, &script))
+    }
+
+    fn read(&self, launch: &Launch<'_>, results: &mut Results) {
+        plain::Plain.read(launch, results);
+    }
+
+    fn versions(&self, command: &str) -> String {
+        split_at_launcher(command).map(|(python, _)| format!("{python} --version")).unwrap_or_default()
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { runs_to_the_end: false, ..Unittest.abilities() }
+    }
+}
+
+/// Whether a script or a module is named like one that starts tests, such as `runtests.py` or `tests.runner`.
+pub(crate) fn is_launcher(name: &str) -> bool {
+    let module = name.strip_suffix(".py").unwrap_or(name);
+    let last = module.rsplit(['/', '.']).next().unwrap_or(module);
+    let runs =
+        last.split(['_', '-']).any(|word| matches!(word, "run" | "runner" | "runtests" | "runtest" | "testrunner"));
+    runs && module.contains("test") && !last.starts_with("test_")
+}
+
+/// A script that runs Python with those arguments, and leaves a report of what unittest runs.
+fn recorded(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
+    let plant = launch.plant("py", include_str!("record_unittest.py"));
+    format!("{plant}{python} {} {} {arguments}", launch.word("py"), launch.word(pytest::REPORT))
+}
+
 fn is_unittest(words: &[String]) -> bool {
-    words.windows(2).any(|it| it == ["-m", "unittest"] || (file_name(&it[0]) == "manage.py" && it[1] == "test"))
+    let is_django = |program: &str| matches!(file_name(program), "manage.py" | "django");
+    words.windows(2).any(|pair| pair == ["-m", "unittest"] || (is_django(&pair[0]) && pair[1] == "test"))
 }
 
 /// The command up to and with its interpreter, and the interpreter's arguments.
 fn split(command: &str) -> Option<(String, &str)> {
-    let at = command.find("-m unittest").or_else(|| {
+    let at = command.find("-m unittest").or_else(|| command.find("-m django test")).or_else(|| {
         let name = command.find("manage.py test")?;
         Some(command[..name].rfind(' ').map_or(0, |at| at + 1))
     })?;
+    split_at(command, at)
+}
+
+fn split_at_launcher(command: &str) -> Option<(String, &str)> {
+    let start = match simple_commands(command).last()?.as_slice() {
+        [python, ..] if !file_name(python).starts_with("python") => return None,
+        [_, flag, module, ..] if flag == "-m" && is_launcher(module) => format!(" -m {module}"),
+        [_, script, ..] if is_launcher(script) => format!(" {script}"),
+        _ => return None,
+    };
+    split_at(command, command.rfind(&start)? + 1)
+}
+
+fn split_at(command: &str, at: usize) -> Option<(String, &str)> {
     let (before, rest) = (command[..at].trim_end(), &command[at..]);
     let last = before.rsplit([';', '&', '|']).next().unwrap_or_default();
     // The project may be started through coverage.py or the like, which would take the recorder for its own argument.

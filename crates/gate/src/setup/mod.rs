@@ -1,153 +1,117 @@
-//! Finds the commands that run a project's tests.
+//! Learns how a project tests itself.
+//!
+//! Each of its suites gets a list of guesses: first what the project's own files say, and then its language's
+//! conventions. `choice` tries them in turn, and the first under which the tests start becomes the check.
+
+mod choice;
+mod compiled;
+mod declared;
+mod native;
+mod node;
+mod python;
+mod python_commands;
+mod python_conventions;
+mod remembered;
+mod scripting;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use index::Language;
-use protocol::text::shell_word;
+use components::Graph;
+use protocol::text::{shell_word, some_of};
 
-use crate::check::in_folder_of;
-use crate::node::{manager, manifest};
-use crate::runner::PYTEST_CONFIGURATION as CONFIGURATION;
+pub(crate) use self::choice::{Choice, Chooser};
+pub(crate) use self::declared::Declared;
+pub(crate) use self::python_commands::launchers;
+use crate::check::Check;
+use crate::file_kind::FileKind;
+use crate::sides::is_test_file;
 use crate::site::Site;
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
+use crate::tree::{Tree, file_name, folder, stem};
 
-pub(crate) fn discover(site: &Site, tree: &Tree) -> Vec<String> {
-    let unittest = Vec::from_iter(unittest(site, tree));
-    let found = [
-        pytest(site, tree),
-        unittest,
-        cargo(site, tree),
-        nextest(site, tree),
-        go(tree),
-        node(site, tree),
-        java(site, tree),
-    ];
-    let commands = found.concat();
-    if commands.is_empty() { cmake(tree).into_iter().collect() } else { commands }
+pub(crate) const NAME_THE_COMMAND: &str =
+    "Name the command that runs them with --check, or as `checks` in devagent.toml.";
+/// Each guess that fails costs a start of the tests.
+const MOST_GUESSES: usize = 8;
+
+/// Tests that one command runs.
+#[derive(Debug, Clone)]
+pub(crate) struct Suite {
+    /// The likeliest first. It is never empty.
+    pub guesses: Vec<String>,
+    /// The extensions of the files that it tests. Empty if they could be any.
+    extensions: &'static [&'static str],
 }
 
-fn pytest(site: &Site, tree: &Tree) -> Vec<String> {
-    let is_test = |path: &String| {
-        let stem = file_name(path).strip_suffix(".py").unwrap_or_default();
-        stem.starts_with("test_") || stem.ends_with("_test")
+impl Suite {
+    /// Whether the file is in the suite's language.
+    pub fn may_test(&self, path: &str) -> bool {
+        let extension = file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension);
+        self.extensions.contains(&extension) || (self.extensions.is_empty() && FileKind::of(path) != FileKind::Prose)
+    }
+
+    pub fn rewritten(&self, rewrite: impl Fn(&str) -> String) -> Self {
+        Self { guesses: self.guesses.iter().map(|guess| rewrite(guess)).collect(), ..*self }
+    }
+}
+
+/// What the guesses for one tree are made from.
+struct Project<'a> {
+    site: &'a Site,
+    tree: &'a Tree,
+    declared: &'a Declared,
+}
+
+impl Project<'_> {
+    /// `None` if there is no guess. The check starts with the guess that worked last time.
+    fn check(&self, extensions: &'static [&'static str], guesses: impl IntoIterator<Item = String>) -> Option<Check> {
+        let mut seen = BTreeSet::new();
+        let guesses: Vec<String> =
+            guesses.into_iter().filter(|it| seen.insert(it.clone())).take(MOST_GUESSES).collect();
+        let first = guesses.first()?.clone();
+        let suite = Suite { guesses, extensions };
+        let command = remembered::recall(self.site, &suite).unwrap_or(first);
+        Some(Check { discovered: true, suite: Some(Arc::new(suite)), ..Check::new(&command) })
+    }
+}
+
+/// A check for each of the tree's suites.
+pub(crate) fn discover(site: &Site, tree: &Tree, graph: &Graph) -> Vec<Check> {
+    // A change cannot choose the commands that judge it, unless the base names none.
+    let is_silent = tree.id != site.base.id && !site.declared().names_tests();
+    let own = is_silent.then(|| Declared::read(tree));
+    let project = Project { site, tree, declared: own.as_ref().unwrap_or_else(|| site.declared()) };
+    let mut checks = python::checks(&project, graph);
+    checks.extend(compiled::cargo(&project));
+    checks.extend(compiled::go(&project));
+    checks.extend(node::checks(&project));
+    checks.extend(compiled::java(&project));
+    checks.extend(scripting::checks(&project));
+    if checks.is_empty() || native::has_tests_of_its_own(tree) {
+        checks.extend(native::check(&project, checks.is_empty()));
+    }
+    checks
+}
+
+/// Why nothing runs the tests, if the tree has any.
+pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
+    let in_test_folder =
+        |path: &str| folder(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec" | "__tests__"));
+    let is_test = |path: &&str| {
+        let is_code = FileKind::of(path) == FileKind::Code || path.strip_suffix(".bats").is_some();
+        is_code && (is_test_file(path) || in_test_folder(path)) && !matches!(stem(path), "__init__" | "conftest")
     };
-    let found = (is_configured(tree) || tree.files.iter().any(is_test)) && unittest(site, tree).is_none();
-    found.then(|| format!("{} -m pytest", site.python.program)).into_iter().collect()
-}
-
-fn cargo(site: &Site, tree: &Tree) -> Vec<String> {
-    let command = |manifest| match is_used(site, tree, manifest) {
-        false => Some(in_folder_of(manifest, "cargo test --workspace")),
-        // nextest leaves out the examples in documentation.
-        true => tree.named("lib.rs").next().map(|_| in_folder_of(manifest, "cargo test --workspace --doc")),
-    };
-    let has_tests = || tree.mentions(&["*.rs"], r"#\[[a-z_:]*test|^\s*//[/!] *```|include_str!");
-    tree.outermost("Cargo.toml").filter(|_| has_tests()).filter_map(command).collect()
-}
-
-fn nextest(site: &Site, tree: &Tree) -> Vec<String> {
-    let manifests = tree.outermost("Cargo.toml").filter(|manifest| is_used(site, tree, manifest));
-    manifests.map(|manifest| in_folder_of(manifest, "cargo nextest run --workspace")).collect()
-}
-
-fn go(tree: &Tree) -> Vec<String> {
-    let has_tests = |module: &&str| tree.under(folder(module)).any(|path| path.ends_with("_test.go"));
-    let modules = tree.named("go.mod").filter(|path| !in_sample_folder(path)).filter(has_tests);
-    modules.map(|module| in_folder_of(module, "go test ./...")).collect()
-}
-
-fn node(site: &Site, tree: &Tree) -> Vec<String> {
-    let uses_node_test = |top: &str| {
-        tree.mentions(
-            &["js", "mjs", "cjs"].map(|it| format!("{top}*.{it}")).each_ref().map(String::as_str),
-            "['\"]node:test['\"]",
+    let is_foreign = |path: &str| path.split('/').any(|it| matches!(it, "vendor" | "third_party" | "node_modules"));
+    let tests: Vec<&str> = tree.under("").filter(is_test).filter(|path| !is_foreign(path)).collect();
+    (!tests.is_empty()).then(|| {
+        format!(
+            "no command was found that runs the project's tests ({}): none is named in a CI workflow, a Makefile or \
+             other task file, a package script or AGENTS.md, and no usual runner fits",
+            some_of(&tests, 3)
         )
-    };
-    let command = |path: &str| {
-        let (manifest, top) = (manifest(tree, path), folder(path));
-        let script = manifest["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"));
-        let has = |name: &&str| manifest["devDependencies"].get(name).is_some();
-        match (script, ["vitest", "jest"].into_iter().find(has)) {
-            (Some(_), _) => Some(format!("{} test", manager(site, tree, top))),
-            (None, Some(runner)) => Some(format!("npx --no {runner}")),
-            (None, None) => None,
-        }
-    };
-    // A package without a test script of its own may be a workspace of packages that have one.
-    let mut found: Vec<(&str, String)> = Vec::new();
-    let mut paths: Vec<&str> = tree.named("package.json").filter(|path| !in_sample_folder(path)).collect();
-    paths.sort_by_key(|path| path.len());
-    for path in paths {
-        if !found.iter().any(|(top, _)| path.starts_with(top)) {
-            found.extend(command(path).map(|command| (folder(path), in_folder_of(path, &command))));
-        }
-    }
-    let has_scripts = tree.files.iter().any(|path| Language::of(path) == Some(Language::JavaScript));
-    if found.is_empty() && has_scripts && uses_node_test("") {
-        return vec!["node --test".into()];
-    }
-    found.into_iter().map(|(_, command)| command).collect()
+    })
 }
 
-fn java(site: &Site, tree: &Tree) -> Vec<String> {
-    let program = |manifest: &str, name: &str| {
-        let has_wrapper = tree.has(&format!("{}{name}w", folder(manifest)));
-        // A wrapper would download the tool, and the sandbox has no network.
-        let is_only_way = has_wrapper && (name == "gradle" || !site.tools.has(name));
-        if is_only_way { format!("./{name}w") } else { name.to_owned() }
-    };
-    let has_tests = |manifest: &&str| tree.under(folder(manifest)).any(|path| path.contains("src/test/"));
-    let maven: Vec<&str> = tree.outermost("pom.xml").filter(has_tests).collect();
-    let names = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
-    let gradle = names.iter().find_map(|name| tree.outermost(name).find(has_tests)).filter(|_| maven.is_empty());
-    let maven = maven.iter().map(|it| in_folder_of(it, &format!("{} test", program(it, "mvn"))));
-    maven.chain(gradle.map(|it| in_folder_of(it, &format!("{} test", program(it, "gradle"))))).collect()
-}
-
-fn is_used(site: &Site, tree: &Tree, manifest: &str) -> bool {
-    tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && site.tools.has("cargo-nextest")
-}
-
-/// It builds in the sandbox's own `/tmp`, so no build of another tree can be found there.
-fn cmake(tree: &Tree) -> Option<String> {
-    let command = "cmake -S . -B /tmp/build && cmake --build /tmp/build --parallel 4 && ctest --test-dir /tmp/build";
-    (tree.has("CMakeLists.txt") && tree.mentions(&["CMakeLists.txt"], "enable_testing|CTest")).then(|| command.into())
-}
-
-fn is_configured(tree: &Tree) -> bool {
-    tree.files.iter().any(|path| matches!(file_name(path), "conftest.py" | "pytest.ini" | "pytest.toml"))
-        || tree.mentions(CONFIGURATION, r"^\[(tool[.:])?pytest")
-}
-
-/// The command, unless the project's tests are better run by pytest.
-fn unittest(site: &Site, tree: &Tree) -> Option<String> {
-    let python = &site.python.program;
-    let is_test = |path: &&String| {
-        file_name(path)
-            .strip_suffix(".py")
-            .is_some_and(|stem| matches!(stem, "test" | "tests") || stem.starts_with("test_"))
-    };
-    let tests: Vec<&String> = tree.files.iter().filter(is_test).collect();
-    if tests.is_empty() {
-        return None;
-    }
-    if let Some(manage) = tree.outermost("manage.py").find(|path| tree.mentions(&[path], "django"))
-        && !tree.mentions(&[CONFIGURATION, &["*conftest.py"]].concat(), "DJANGO_SETTINGS_MODULE|pytest.django")
-    {
-        return Some(in_folder_of(manage, &format!("{python} manage.py test --noinput")));
-    }
-    let pytest_would_do = site.python.has_pytest && tests.iter().all(|path| file_name(path).starts_with("test_"));
-    if pytest_would_do
-        || is_configured(tree)
-        || tree.mentions(&["*test*.py"], "^(import|from) pytest|^(async )?def test_")
-        || !tree.mentions(&["*test*.py"], "TestCase")
-    {
-        return None;
-    }
-    // Discovery enters only packages.
-    let folders: BTreeSet<&str> = tests.iter().map(|path| folder(path)).collect();
-    let top = folders.first().copied().filter(|top| folders.iter().all(|it| it.starts_with(top)));
-    let start = top.filter(|top| !top.is_empty() && !tree.has(&format!("{top}__init__.py")));
-    let start = start.map(|start| format!(" -s {}", shell_word(start.trim_end_matches('/')))).unwrap_or_default();
-    Some(format!("{python} -m unittest discover{start}"))
+fn command_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    words.into_iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
 }

@@ -5,4 +5,5 @@ mod crashes;
 mod packages;
 mod registry;
 mod secrets;
+mod setup;
 mod user;

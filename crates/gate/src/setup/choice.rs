@@ -1,0 +1,210 @@
+//! Tries the guesses for a suite in turn. One under which most tests cannot start was wrong.
+
+use std::sync::Arc;
+
+use protocol::text::headline;
+
+use super::remembered;
+use crate::check::Check;
+use crate::error::Result;
+use crate::results::{Outcome, Results, place};
+use crate::terms::Terms;
+use crate::tree::Tree;
+use crate::trials::Trials;
+use crate::{environment, excuses};
+
+/// Once most of the tests start, only this many more guesses are tried for the rest, as each costs a whole run.
+const MORE_GUESSES: usize = 2;
+
+pub(crate) struct Chooser<'a> {
+    pub trials: &'a mut Trials,
+    pub terms: &'a Terms,
+    pub on_step: &'a (dyn Fn(&str) + Send + Sync),
+}
+
+pub(crate) struct Choice {
+    pub check: Check,
+    attempts: Vec<Attempt>,
+}
+
+struct Attempt {
+    check: Check,
+    standing: Standing,
+    /// Why its tests, or some of them, did not start.
+    why: String,
+    results: Arc<Results>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// Every test started, whether or not it passed.
+    Works,
+    /// Most of them did.
+    MostlyWorks,
+    /// The command failed, and no test says why. The code may be the cause as well as the guess.
+    Fails,
+    FindsNoTests,
+    /// Most tests lack something that the guess should have given them.
+    CannotStart,
+    /// The sandbox keeps something from the tests, or they hang. Another guess could only do better by running less.
+    Blocked,
+}
+
+impl Chooser<'_> {
+    /// If no guess works, the choice is the first.
+    pub async fn choose(&mut self, check: &Check, tree: &Tree) -> Result<Choice> {
+        let Some(suite) = check.suite.clone() else { return Ok(Choice { check: check.clone(), attempts: Vec::new() }) };
+        let is_remembered = check.command != suite.guesses[0];
+        let others = suite.guesses.iter().filter(|guess| **guess != check.command);
+        let mut attempts: Vec<Attempt> = Vec::new();
+        let mut best = 0;
+        for command in [&check.command].into_iter().chain(others) {
+            let attempt = self.attempt(check, command, tree).await?;
+            if attempts.get(best).is_some_and(|known| attempt.beats(known, self.terms)) {
+                best = attempts.len();
+            }
+            attempts.push(attempt);
+            let is_settled = match attempts[best].standing {
+                Standing::Works | Standing::Blocked => true,
+                Standing::MostlyWorks => (is_remembered && best == 0) || attempts.len() - best > MORE_GUESSES,
+                Standing::Fails | Standing::FindsNoTests | Standing::CannotStart => false,
+            };
+            if is_settled {
+                break;
+            }
+        }
+        let chosen = &attempts[best];
+        let is_of_base = tree.id == self.trials.site.base.id;
+        if best > 0 && is_of_base && !self.trials.is_limited(check) {
+            let is_certain = attempts[..best].iter().all(|attempt| attempt.standing != Standing::Fails);
+            remembered::keep(&self.trials.site, &suite, &chosen.check.command, is_certain);
+        }
+        let check = if chosen.starts() || !is_remembered { chosen.check.clone() } else { check.by(&suite.guesses[0]) };
+        Ok(Choice { check, attempts })
+    }
+
+    async fn attempt(&mut self, first: &Check, command: &str, tree: &Tree) -> Result<Attempt> {
+        let site = Arc::clone(&self.trials.site);
+        let check = first.by(command);
+        let is_of_base = tree.id == site.base.id;
+        let files = if is_of_base { self.trials.base.clone() } else { tree.id.clone() };
+        self.trials.limit_like(&check, first);
+        if self.terms.recall && is_of_base {
+            self.trials.recall(&check).await?;
+        }
+        if self.trials.known(&files, &check).is_none() {
+            (self.on_step)(&format!("running `{command}` on the {}", if is_of_base { "base" } else { "change" }));
+            if command != first.command {
+                // What the last guess built must not serve this one.
+                self.trials.bench.switch(&files).await?;
+            }
+        }
+        let results = self.trials.results(&files, &check).await?;
+        let fault = environment::diagnose(&site, &mut self.trials.bench, &check, &results, false).await?;
+        let (standing, why) = standing(tree, &check, &results, fault.map(|fault| fault.cause));
+        Ok(Attempt { check, standing, why, results })
+    }
+}
+
+impl Attempt {
+    fn starts(&self) -> bool {
+        matches!(self.standing, Standing::Works | Standing::MostlyWorks)
+    }
+
+    fn beats(&self, other: &Self, terms: &Terms) -> bool {
+        let passed = |attempt: &Self| if attempt.results.by_test { attempt.results.count(Outcome::Passed) } else { 0 };
+        let has_failed_openly = other.standing == Standing::Fails;
+        // A bare exit status may be that of a failing test, which a weaker command would hide.
+        let may_have_run_tests = !other.results.by_test && !other.check.runner.abilities().runs_to_the_end;
+        if !self.starts() || (has_failed_openly && terms.needs_all() && !other.results.is_dead()) {
+            false
+        } else if has_failed_openly && may_have_run_tests {
+            self.results.by_test
+        } else if other.starts() || (passed(other) > 0 && !has_failed_openly) {
+            passed(self) > passed(other)
+        } else {
+            passed(self) >= passed(other)
+        }
+    }
+}
+
+impl Choice {
+    /// What a person should know if the likeliest guess was not taken.
+    pub fn note(&self) -> Option<String> {
+        let first = self.attempts.first().filter(|first| first.check.command != self.check.command)?;
+        Some(format!(
+            "the tests ran by `{}`, since `{}` does not work here: {}",
+            self.check.command, first.check.command, first.why
+        ))
+    }
+
+    /// A line for each other guess that was tried, with why it failed. It is empty if there was none.
+    pub fn others_tried(&self) -> String {
+        let others = self.attempts.iter().filter(|attempt| attempt.check.command != self.check.command);
+        others.flat_map(|attempt| ["\nAlso tried `", &attempt.check.command, "`: ", &attempt.why]).collect()
+    }
+
+    /// Why the tests start under no guess, if no change to the code is likely to help.
+    pub fn dead_end(&self, tree: &Tree) -> Option<String> {
+        let own = self.attempts.iter().find(|attempt| attempt.check.command == self.check.command)?;
+        // A module that the tree lacks may be the very thing that is to be written.
+        let module = own.why.split_once("No module named '").and_then(|(_, rest)| rest.split('\'').next());
+        let is_in_tree = |module: &str| {
+            let path = module.replace('.', "/");
+            tree.find(&format!("{path}.py")).or_else(|| tree.find(&format!("{path}/__init__.py"))).is_some()
+        };
+        let is_of_set_up = module.is_some_and(is_in_tree) || own.why.contains("ImproperlyConfigured");
+        (own.results.is_dead() && is_of_set_up)
+            .then(|| format!("no test starts under `{}`: {}{}", self.check.command, own.why, self.others_tried()))
+    }
+}
+
+/// `fault` is what the machine was found to lack.
+fn standing(tree: &Tree, check: &Check, results: &Results, fault: Option<String>) -> (Standing, String) {
+    let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
+    let groups = if results.by_test { excuses::unstarted(tree, check, results, &red) } else { Vec::new() };
+    let commonest = groups.iter().max_by_key(|group| group.tests.len()).map(|group| group.fault.cause.clone());
+    let has_fault = fault.is_some();
+    let why = fault.or(commonest).or_else(|| excuses::missing_package(tree, &results.output));
+    let why = why.unwrap_or_else(|| headline(last_words(results), 200));
+    let is_blocked =
+        |output: &str| environment::withheld(results, output).or_else(|| environment::sign(output)).is_some();
+    let is_kept_from = |id: &String| results.cases.get(id).is_some_and(|case| is_blocked(&case.output));
+    let unstarted: Vec<&String> = groups.iter().flat_map(|group| &group.tests).collect();
+    let is_all_blocked = !unstarted.is_empty() && unstarted.iter().all(|id| is_kept_from(id));
+    let standing = if results.status.is_none() || is_all_blocked || (results.is_dead() && is_blocked(&results.output)) {
+        Standing::Blocked
+    } else if has_fault {
+        Standing::CannotStart
+    } else if results.incomplete.is_some()
+        || results.fails_beside_tests()
+        || (!results.by_test && results.status != Some(0))
+    {
+        Standing::Fails
+    } else if results.with(|outcome| outcome != Outcome::Skipped).next().is_none() {
+        return (Standing::FindsNoTests, "it ran no test".into());
+    } else if unstarted.is_empty() {
+        Standing::Works
+    } else if is_most(&unstarted, results) {
+        Standing::CannotStart
+    } else {
+        Standing::MostlyWorks
+    };
+    (standing, why)
+}
+
+/// A file that does not load is one entry for all its tests, so files are counted as well as tests.
+fn is_most(unstarted: &[&String], results: &Results) -> bool {
+    let mut files: Vec<&str> = results.cases.keys().map(|id| place(id)).collect();
+    files.dedup();
+    let broken = unstarted.iter().filter(|id| results.outcome(id) == Some(Outcome::Broken)).count();
+    2 * unstarted.len() > results.cases.len() || 2 * broken > files.len()
+}
+
+/// The line of the output that is likeliest to name the cause.
+fn last_words(results: &Results) -> &str {
+    let mut lines = results.output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let is_telling =
+        |line: &&str| ["error", "not found", "could not", "no such"].iter().any(|it| line.to_lowercase().contains(it));
+    lines.clone().find(is_telling).or_else(|| lines.next_back()).unwrap_or("it failed and printed nothing")
+}

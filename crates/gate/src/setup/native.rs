@@ -1,0 +1,128 @@
+//! The suite of a C or C++ project, and that of any project whose language has no conventions that are known.
+
+use index::Language;
+use protocol::text::shell_word;
+
+use super::Project;
+use super::declared::{self, JUSTFILES, MAKEFILES, SCRIPTS, literal};
+use crate::check::{Check, in_folder_of, simple_commands};
+use crate::sides::is_test_file;
+use crate::tree::{Tree, file_name};
+
+const EXTENSIONS: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"];
+/// A fresh folder in each sandbox, so no build of another tree can be found there.
+const BUILD: &str = "\"$TMPDIR/build\"";
+/// C in a project with one of these is an extension, which that project's own runner tests.
+const OTHER_MANIFESTS: &[&str] = &["setup.py", "binding.gyp", "Cargo.toml", "go.mod", "Gemfile", "Makefile.PL"];
+/// Parts of the names of the build options that would turn tests off, or make them need more than a compiler.
+const UNWANTED_OPTIONS: &[&str] =
+    &["DISABLE", "SKIP", "NO_", "VALGRIND", "COVERAGE", "FUZZ", "SAN", "BENCH", "PERF", "WERROR", "CMAKE_", "TIDY"];
+/// Programs that need a daemon or a download, or that run the tests somewhere else.
+const ELSEWHERE: &[&str] = &["docker", "podman", "nix", "tox", "nox", "hatch", "pixi", "ctest", "meson", "act"];
+
+pub(super) fn has_tests_of_its_own(tree: &Tree) -> bool {
+    let is_test = |path: &String| {
+        let is_in_tests = ["test/", "tests/"].iter().any(|folder| path.starts_with(folder));
+        matches!(Language::of(path), Some(Language::C | Language::Cpp)) && (is_in_tests || is_test_file(path))
+    };
+    tree.files.iter().any(is_test) && !OTHER_MANIFESTS.iter().any(|name| tree.has(name))
+}
+
+/// `is_alone` says that the tree has no other suite, which the project's general commands would run again.
+pub(super) fn check(project: &Project<'_>, is_alone: bool) -> Option<Check> {
+    let Project { site, tree, declared } = *project;
+    let by_generator = [cmake(project), Vec::from_iter(meson(tree))].concat();
+    let by_make = make(tree);
+    let prefers_make = declared.of("cmake").chain(declared.of("meson")).next().is_none()
+        && declared.calls.iter().any(|call| call.words[0] == "make" && !call.trail.is_empty());
+    let mut guesses = if prefers_make { [by_make, by_generator].concat() } else { [by_generator, by_make].concat() };
+    if is_alone {
+        guesses.extend(declared::targets(tree, "", JUSTFILES).first().map(|recipe| format!("just {recipe}")));
+        guesses.extend(own_commands(project));
+        guesses.extend(SCRIPTS.iter().find(|script| tree.has(script)).map(|script| format!("./{script}")));
+        let bats = tree.files.iter().find(|path| path.strip_suffix(".bats").is_some());
+        guesses.extend(bats.map(|path| format!("bats {}", shell_word(&format!("./{}", index::folder(path))))));
+    }
+    let is_missing = |guess: &String| {
+        let mut programs = simple_commands(guess).into_iter().filter_map(|words| words.into_iter().next());
+        programs.any(|program| program != "cd" && !program.contains('/') && !site.tools.has(&program))
+    };
+    guesses.sort_by_cached_key(is_missing);
+    project.check(if is_alone { &[] } else { EXTENSIONS }, guesses)
+}
+
+/// With the options that CI gives, with those that turn the tests on, and with none.
+fn cmake(project: &Project<'_>) -> Vec<String> {
+    let tree = project.tree;
+    if !tree.has("CMakeLists.txt")
+        || !tree.mentions(&["*CMakeLists.txt", "*.cmake"], "(enable_testing|ENABLE_TESTING) *\\(|CTest")
+    {
+        return Vec::new();
+    }
+    let is_wanted = |name: &str| {
+        let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        is_name && !UNWANTED_OPTIONS.iter().any(|part| name.to_uppercase().contains(part))
+    };
+    let is_switch = |word: &&String| {
+        let option = word.strip_prefix("-D").and_then(|option| option.split_once('='));
+        option.is_some_and(|(name, value)| {
+            is_wanted(name) && matches!(value.to_uppercase().as_str(), "ON" | "1" | "TRUE")
+        })
+    };
+    let mut of_ci =
+        project.declared.of("cmake").map(|step| step.words.iter().filter(is_switch).cloned().collect::<Vec<_>>());
+    let of_ci = of_ci.find(|switches| switches.iter().any(|switch| switch.to_uppercase().contains("TEST")));
+    let options = tree.grep(&["CMakeLists.txt"], r"(option|OPTION) *\( *[A-Za-z0-9_]*(TEST|[Tt]est)(S|s|ING|ing)? .*");
+    let off = options.iter().filter(|(_, line)| !line.trim_end().ends_with(" ON)"));
+    let names =
+        off.filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next()).filter(|it| is_wanted(it));
+    let for_tests: Vec<String> = names.map(|name| format!("-D{name}=ON")).collect();
+    let command = |switches: Vec<String>| {
+        let switches: String = switches.iter().flat_map(|switch| [" ", switch]).collect();
+        format!("cmake -S . -B {BUILD}{switches} && cmake --build {BUILD} --parallel 4 && ctest --test-dir {BUILD}")
+    };
+    of_ci.into_iter().chain([for_tests, Vec::new()]).map(command).collect()
+}
+
+fn meson(tree: &Tree) -> Option<String> {
+    if !tree.has("meson.build") || !tree.mentions(&["*meson.build"], r"^\s*test *\(") {
+        return None;
+    }
+    let files = ["meson_options.txt", "meson.options"];
+    let text = files.iter().find_map(|name| tree.text(name).ok()?).unwrap_or_default();
+    let switch = |option: &str| {
+        let name = option.split('\'').nth(1).filter(|name| name.ends_with("tests") || name.ends_with("test"))?;
+        let value = if option.contains("'feature'") { "enabled" } else { "true" };
+        (option.contains("false") || option.contains("'disabled'"))
+            .then(|| format!(" {}", shell_word(&format!("-D{name}={value}"))))
+    };
+    let switches: String = text.split("option(").skip(1).filter_map(switch).collect();
+    Some(format!("meson setup{switches} {BUILD} && meson test -C {BUILD}"))
+}
+
+fn make(tree: &Tree) -> Vec<String> {
+    let target = |folder: &str| {
+        Some(in_folder_of(folder, &format!("make {}", declared::targets(tree, folder, MAKEFILES).first()?)))
+    };
+    let mut guesses = Vec::from_iter(["", "test/", "tests/"].into_iter().find_map(target));
+    if tree.has("Makefile.am") && tree.mentions(&["*Makefile.am"], "^ *TESTS") {
+        let generate = if tree.has("configure") { "" } else { "autoreconf --install && " };
+        guesses.push(format!("{generate}./configure && make check"));
+    }
+    guesses
+}
+
+/// What CI or a guide calls to run the tests, alone and after the project's build.
+fn own_commands(project: &Project<'_>) -> Vec<String> {
+    let tree = project.tree;
+    let is_outermost = |trail: &[String]| trail.iter().all(|path| crate::pipeline::is_ci_file(path));
+    let steps =
+        project.declared.tests().filter(|step| is_outermost(&step.trail) && tree.under(&step.folder).next().is_some());
+    let is_usable = |words: &[String]| {
+        let is_action = words.len() == 1 && !words[0].starts_with("./");
+        !is_action && !ELSEWHERE.contains(&file_name(&words[0]))
+    };
+    let Some(command) = steps.filter(|step| is_usable(&step.words)).find_map(literal) else { return Vec::new() };
+    let is_built = MAKEFILES.iter().any(|name| tree.has(name)) && !command.starts_with("make");
+    is_built.then(|| format!("make && {command}")).into_iter().chain([command]).collect()
+}

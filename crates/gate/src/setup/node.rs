@@ -1,0 +1,97 @@
+//! The suites of JavaScript and TypeScript tests.
+
+use index::Language;
+use serde_json::Value;
+
+use super::Project;
+use crate::check::{Check, in_folder_of};
+use crate::node::{manager, manifest};
+use crate::pipeline::{Pipeline, Purpose};
+use crate::tree::{folder, in_sample_folder};
+
+const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte"];
+/// The names that a script for the tests has where it is not called `test`.
+const OTHER_SCRIPTS: &[&str] =
+    &["test:unit", "test:run", "test:ci", "test-unit", "test-ci", "unit", "tests", "test:all", "test:node", "spec"];
+/// By the package that brings it, how each runner is started.
+const RUNNERS: &[(&str, &str)] = &[
+    ("vitest", "vitest"),
+    ("jest", "jest"),
+    ("mocha", "mocha"),
+    ("ava", "ava"),
+    ("tap", "tap"),
+    ("@playwright/test", "playwright test"),
+];
+
+pub(super) fn checks(project: &Project<'_>) -> Vec<Check> {
+    let tree = project.tree;
+    let mut paths: Vec<&str> = tree.named("package.json").filter(|path| !in_sample_folder(path)).collect();
+    paths.sort_by_key(|path| path.len());
+    // A package without tests of its own may be a workspace of packages that have some.
+    let mut found: Vec<(&str, Check)> = Vec::new();
+    for path in paths {
+        if !found.iter().any(|(top, _)| path.starts_with(top)) {
+            let guesses = guesses(project, path).into_iter().map(|guess| in_folder_of(path, &guess));
+            found.extend(project.check(EXTENSIONS, guesses).map(|check| (folder(path), check)));
+        }
+    }
+    if found.is_empty() {
+        return Vec::from_iter(project.check(EXTENSIONS, built_in_runner(project)));
+    }
+    found.into_iter().map(|(_, check)| check).collect()
+}
+
+fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
+    let Project { site, tree, .. } = *project;
+    let manifest = manifest(tree, path);
+    let manager = manager(site, tree, folder(path));
+    // `bun test` is bun's own runner, and not the script.
+    let run = |script: &str| match script {
+        "test" if manager != "bun" => format!("{manager} test"),
+        _ => format!("{manager} run {script}"),
+    };
+    let has_script = manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let mut guesses = Vec::new();
+    if !has_script || only_lints(project, path) {
+        guesses.extend(other_scripts(project, &manifest, folder(path)).into_iter().map(run));
+        let is_used =
+            |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
+        guesses.extend(RUNNERS.iter().find(|(name, _)| is_used(name)).map(|(_, words)| format!("npx --no {words}")));
+    }
+    guesses.extend(has_script.then(|| run("test")));
+    if manifest["scripts"]["build"].is_string() && site.prepare.is_empty() {
+        guesses.extend(guesses.first().map(|first| format!("{} && {first}", run("build"))));
+    }
+    guesses
+}
+
+fn only_lints(project: &Project<'_>, path: &str) -> bool {
+    let files = |path: &str| project.tree.text(path).ok().flatten();
+    let mut pipeline = Pipeline::of(&[], &files);
+    pipeline.add_script(&in_folder_of(path, "npm test"));
+    pipeline.steps.iter().all(|step| step.purpose == Purpose::Lints)
+}
+
+/// The one that CI runs, and the one with a usual name.
+fn other_scripts<'a>(project: &Project<'a>, manifest: &Value, top: &str) -> Vec<&'a str> {
+    let is_script = |name: &&str| *name != "test" && manifest["scripts"][*name].is_string();
+    let is_for_others =
+        |name: &str| ["e2e", "watch", "type", "lint", "browser", "update"].iter().any(|it| name.contains(it));
+    let calls = project.declared.calls.iter().filter(|call| call.purpose == Purpose::Tests && call.folder == top);
+    let declared =
+        calls.flat_map(|call| &call.words[1..]).map(String::as_str).filter(is_script).find(|it| !is_for_others(it));
+    declared.into_iter().chain(OTHER_SCRIPTS.iter().copied().find(is_script)).collect()
+}
+
+/// A runner that comes with the runtime needs no package and no script.
+fn built_in_runner(project: &Project<'_>) -> Option<String> {
+    let tree = project.tree;
+    let is_script = |path: &String| matches!(Language::of(path), Some(Language::JavaScript | Language::TypeScript));
+    if !tree.files.iter().any(is_script) {
+        None
+    } else if tree.mentions(&["*.js", "*.mjs", "*.cjs"], "['\"]node:test['\"]") {
+        Some("node --test".into())
+    } else {
+        tree.mentions(&["*.js", "*.ts", "*.tsx"], "['\"]bun:test['\"]").then(|| "bun test".into())
+    }
+}
