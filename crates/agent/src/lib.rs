@@ -17,6 +17,7 @@ mod researcher;
 mod reviewer;
 mod role;
 mod rules;
+mod scout;
 mod skills;
 mod sprint;
 mod stuck;

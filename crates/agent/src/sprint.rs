@@ -67,6 +67,16 @@ impl Sprint<'_> {
         opening: impl FnOnce(&Self) -> Result<String, Problem>,
         check: Check<'_, T>,
     ) -> Result<End<T>, Halt> {
+        self.play_validated(role, opening, &async |result: T, messages: &[Message]| Ok(check(result, messages))).await
+    }
+
+    /// The same, for a check that has to run something.
+    pub(crate) async fn play_validated<T>(
+        &mut self,
+        role: &Role<T>,
+        opening: impl FnOnce(&Self) -> Result<String, Problem>,
+        check: &impl AsyncFn(T, &[Message]) -> Result<Result<T, String>, Problem>,
+    ) -> Result<End<T>, Halt> {
         let (mut talk, context) = (Conversation::resume(self.host, self.past), self.context());
         let mut toolbox = Toolbox::new(role, self.kit, self.brief, self.reach, self.bench, context).await?;
         if talk.messages.is_empty() {
@@ -120,17 +130,18 @@ impl Sprint<'_> {
     async fn act<T>(
         &mut self,
         role: &Role<T>,
-        check: Check<'_, T>,
+        check: &impl AsyncFn(T, &[Message]) -> Result<Result<T, String>, Problem>,
         toolbox: &mut Toolbox<'_>,
         talk: &mut Conversation<'_>,
     ) -> Result<Option<End<T>>, Halt> {
         let Some((reply, answered)) = talk.open_reply() else { return Ok(None) };
         if let Some(limit) = announced_limit(&talk.messages) {
             let finish = reply.calls.iter().find(|call| call.name == "finish" && reply.ending == Ending::Complete);
-            return Ok(Some(End::Limit(
-                limit,
-                finish.and_then(|call| check((role.result)(&call.arguments).ok()?, &talk.messages).ok()),
-            )));
+            let result = match finish.and_then(|call| (role.result)(&call.arguments).ok()) {
+                Some(result) => check(result, &talk.messages).await?.ok(),
+                None => None,
+            };
+            return Ok(Some(End::Limit(limit, result)));
         }
         for call in reply.calls.iter().skip(answered) {
             toolbox.browser.wait_for_person().await;
@@ -141,7 +152,11 @@ impl Sprint<'_> {
             } else if call.name == "finish" {
                 let is_repair = |it: &&Message| matches!(it, Message::Tool { text, .. } if text.starts_with(MEND));
                 let may_mend = talk.messages.iter().filter(is_repair).count() < MOST_REPAIRS;
-                match (role.result)(&call.arguments).map(|result| check(result, &talk.messages)) {
+                let checked = match (role.result)(&call.arguments) {
+                    Ok(result) => Ok(check(result, &talk.messages).await?),
+                    Err(error) => Err(error),
+                };
+                match checked {
                     Ok(Ok(result)) => return Ok(Some(End::Finished(result))),
                     Ok(Err(flaws)) if may_mend => {
                         let summary = format!("to be mended: {}", headline(flaws.trim_start_matches("- "), 160));

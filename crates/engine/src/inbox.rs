@@ -89,7 +89,7 @@ impl Journal<'_> {
         self.inherit()?;
         for (letter, command) in self.commands()? {
             if mail.takes(&command) {
-                let is_asking = matches!(self.run().awaits(), Some(Cause::Route | Cause::Detail));
+                let is_asking = matches!(self.run().awaits(), Some(Cause::Route | Cause::Detail | Cause::SetUp));
                 let events = match command {
                     // It was sent before the question was shown, so it is no answer to that.
                     Command::Steer { text } if is_asking => Ok(vec![Event::Steered { text }]),

@@ -12,7 +12,7 @@ use serde_json::Value;
 /// their secrets already.
 const UNTOUCHED: [&str; 4] = ["echo", "base64", "base_url", "repository"];
 /// Fields that hold commands. They are run again or compared, so a made-up key in one must stay.
-const COMMANDS: [&str; 5] = ["checks", "more_checks", "commands", "command", "detail"];
+const COMMANDS: [&str; 6] = ["checks", "more_checks", "prepare", "commands", "command", "detail"];
 /// In any other field, a text that is exactly an object's id or a hash is one.
 const PROSE: [&str; 2] = ["text", "summary"];
 

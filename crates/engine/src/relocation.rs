@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use gate::learned::SetUpFile;
 use protocol::{Problem, RunId};
 use repo::{Repo, RepoError, Traces};
 
@@ -84,6 +85,7 @@ fn claim_from(engine: &Engine, old_root: &Path) -> Result<(), Problem> {
     if runs.len() == filed.len() && runs.iter().any(|run| ours.marked.contains(run)) {
         // If they cannot be moved, the person is asked again.
         let _ = engine.take_grants_from(old_root);
+        let _ = engine.set_up_file().take_over(&SetUpFile::of(&engine.home, old_root));
     }
     for run in &runs {
         mark_as_ours(engine, run);

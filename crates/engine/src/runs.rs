@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use gate::learned::SetUpFile;
 use gate::{Limits, Premises, Site};
 use ledger::Ledger;
 use protocol::text::some_of;
@@ -155,6 +156,20 @@ impl Engine {
         index::Index::open(&index_folder(&self.home), self.root(), &self.env, &|_, _| ())
     }
 
+    pub(crate) fn set_up_file(&self) -> SetUpFile {
+        SetUpFile::of(&self.home, self.root())
+    }
+
+    /// Adds the set-up that a person has confirmed for the repository, unless `base` names its own checks.
+    pub(crate) fn with_set_up(&self, base: &Oid, options: Options) -> Result<Options, Problem> {
+        let file = self.set_up_file();
+        let set_up = file.read_for(&self.repo, base)?.map(Box::new);
+        if set_up.is_some() && options.checks.is_empty() {
+            self.observer.step(&format!("checks: as you confirmed, until you delete {}", file.path().display()));
+        }
+        Ok(Options { set_up, ..options })
+    }
+
     /// `grants` are a run's. Without them, the options say what is allowed.
     pub(crate) fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<Site>, Problem> {
         let grants = grants.unwrap_or_else(|| {
@@ -171,6 +186,7 @@ impl Engine {
             services: self.services.clone(),
             limits: self.limits,
             grants: self.grants(grants)?,
+            set_up: options.set_up.as_deref().cloned(),
             is_worker: self.uplink.is_some(),
             hook: self.uplink.as_ref().and_then(|it| it.hook.clone()),
             on_slow_work: Arc::new(move |what| observer.step(what)),

@@ -39,6 +39,7 @@ impl Engine {
             None => None,
         };
         let snapshot = self.repo.snapshot()?;
+        let options = self.with_set_up(&snapshot.commit, options)?;
         // Whatever is wrong with the settings or the sandbox shows before there is a run to clean up.
         let site = self.site(&snapshot.commit, &options, None)?;
         let secrets = self.repo.secrets();

@@ -176,6 +176,8 @@ impl Journal<'_> {
             Job::Review { .. } => ("review", Some(Role::Reviewer)),
             Job::Route => ("route", None),
             Job::Survey => ("survey", None),
+            Job::FindSetUp => ("set-up", Some(Role::Scout)),
+            Job::KeepSetUp(_) => ("set-up", None),
             Job::Verify { .. } | Job::VerifyRun { .. } => ("verify", None),
             Job::PostMortem { .. } => ("post-mortem", None),
             Job::Checkpoint { .. } | Job::ProveRun { .. } => ("checkpoint", None),

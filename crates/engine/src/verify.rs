@@ -41,6 +41,7 @@ impl Engine {
             let diff = self.repo.diff(&base, &snapshot.tree)?;
             return Ok(Verification { base, origin, tree: snapshot.tree, diff, judgement, proof: None });
         }
+        let options = self.with_set_up(&base, options)?;
         let terms =
             Terms { goal: None, options: options.clone(), person: self.person(), recall: true, ..Terms::default() };
         let (mut judgement, evidence) = self.judge_alone(&base, &snapshot.tree, terms).await?;
@@ -66,6 +67,7 @@ impl Engine {
 
     /// A commit of the past against its parent. No proof is kept.
     pub async fn judge_commit(&self, parent: &Oid, commit: &Oid, options: Options) -> Result<Judgement, Problem> {
+        let options = self.with_set_up(parent, options)?;
         let terms = Terms { goal: None, options, person: self.person(), recall: true, ..Terms::default() };
         Ok(self.judge_alone(parent, &self.repo.tree_of(commit)?, terms).await?.0)
     }

@@ -69,6 +69,7 @@ impl RunView {
             "spec": run.preparation.spec,
             "plan": run.preparation.plan,
             "proposal": run.proposal,
+            "set_up": run.spec.options.set_up,
             "requirements": run.shown(),
             "estimate": estimate,
             "score": run.score(),

@@ -44,6 +44,11 @@ pub(crate) async fn run(
     Ok(Some([old, trials.run(&broken, check, request).await?]))
 }
 
+/// The tree, with the functions that its tests name doing nothing. `None` if there are no such functions.
+pub(crate) fn without_tested_functions(trials: &Trials, tree: &Tree) -> Result<Option<Oid>> {
+    with_knocked_out(trials, tree, &names_in_tests(tree, &[])?)
+}
+
 /// The words of the edited files and of other tests, which an edited helper or hook may serve.
 fn names_in_tests(tree: &Tree, edited: &[String]) -> Result<BTreeSet<String>> {
     let others = sources(tree).filter(|path| is_for_tests(path, [tree, tree]));

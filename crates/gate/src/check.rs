@@ -24,7 +24,11 @@ impl Check {
 
     /// The checks that the person gave, else those that the tree's settings name, else those that can be found.
     pub fn all(site: &Site, tree: &Tree, given: &[String]) -> Vec<Self> {
-        let named = if given.is_empty() { Settings::of(tree).unwrap_or_default().checks } else { given.to_vec() };
+        let named = if given.is_empty() {
+            Settings::of(tree).unwrap_or_default().or_confirmed(site.premises.set_up.as_ref()).checks
+        } else {
+            given.to_vec()
+        };
         let discovered = named.is_empty();
         let commands = if discovered { crate::setup::discover(site, tree) } else { named };
         let checks = commands.iter().map(|command| Self { discovered, ..Self::new(command) }).collect();

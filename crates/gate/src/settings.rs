@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroU64};
 
+use protocol::SetUp;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{GateError, Result};
@@ -49,6 +50,15 @@ impl Settings {
             return Err(GateError::Settings("min_coverage is in per cent, so it cannot be over 100".into()));
         }
         Ok(settings)
+    }
+
+    /// Adds what a person has confirmed for the repository, unless the file names its own checks.
+    pub fn or_confirmed(mut self, set_up: Option<&SetUp>) -> Self {
+        let Some(set_up) = set_up.filter(|_| self.checks.is_empty()) else { return self };
+        self.checks.clone_from(&set_up.checks);
+        let more: Vec<String> = set_up.prepare.iter().filter(|build| !self.prepare.contains(build)).cloned().collect();
+        self.prepare.extend(more);
+        self
     }
 
     pub fn limits(&self) -> Limits {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use protocol::text::decode;
-use protocol::{Environment, Grants, Oid, SandboxKind};
+use protocol::{Environment, Grants, Oid, Options, SandboxKind, SetUp};
 use repo::{Repo, Unshared, together};
 use sandbox::{Backend, Services, Tools};
 
@@ -30,6 +30,8 @@ pub struct Premises {
     /// From `[limits]` in the user's settings.
     pub limits: Limits,
     pub grants: Grants,
+    /// The test commands that a person has confirmed for the repository.
+    pub set_up: Option<SetUp>,
     /// On a worker, nobody has seen the tests run. So what the machine lacks is a fault, and never a reason to excuse them.
     pub is_worker: bool,
     /// That of another checkout, in place of this one's.
@@ -75,7 +77,7 @@ impl Site {
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         private.retain(|path| !sides::is_runners_name(path));
-        let settings = Settings::of(&base)?;
+        let settings = Settings::of(&base)?.or_confirmed(premises.set_up.as_ref());
         secrets::learn(repo, &base, services)?;
         let python = Python::find(repo.root(), &mut ignored, &base, &tools);
         let limits = premises.limits.and(settings.limits());
@@ -110,6 +112,16 @@ impl Site {
 
     pub fn base(&self) -> &Oid {
         &self.base.id
+    }
+
+    /// Whether it was made for that base, and for the set-up that the options have now.
+    pub fn serves(&self, base: &Oid, options: &Options) -> bool {
+        self.base() == base && self.premises.set_up.as_ref() == options.set_up.as_deref()
+    }
+
+    /// A site on the same base with that set-up, where no command has the network or installs anything.
+    pub fn offline(&self, set_up: Option<SetUp>) -> Result<Arc<Self>> {
+        Self::new(&self.repo, self.base(), Premises { grants: Grants::default(), set_up, ..self.premises.clone() })
     }
 
     /// The base's files, sorted.

@@ -105,6 +105,18 @@ pub enum Event {
         base: Oid,
     },
     Surveyed(Survey),
+    /// The survey found tests, and no way to run them.
+    SetUpMissing(crate::MissingSetUp),
+    SetUpProposed(Box<crate::SetUpProposal>),
+    SetUpNotFound {
+        reason: String,
+    },
+    /// A person confirmed the set-up, and it is remembered for the repository.
+    SetUpKept {
+        set_up: crate::SetUp,
+    },
+    /// The run goes on with no way to run the tests.
+    SetUpWaived,
     SprintStarted {
         sprint: u32,
         attempt: u32,

@@ -27,6 +27,7 @@ mod revision;
 mod run;
 #[cfg(test)]
 mod schemas;
+mod set_up;
 mod span;
 pub mod text;
 mod tree;
@@ -59,6 +60,7 @@ pub use question::{Cause, Command, Question};
 pub use reach::{ChangedFile, Reach};
 pub use revision::{Revision, RevisionKind};
 pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use set_up::{MissingSetUp, SetUp, SetUpProposal};
 pub use span::Span;
 pub use tree::{Assignment, Harvest, Inheritance, Lineage, Mend, NodeKind, Standstill};
 pub use waiver::Waiver;

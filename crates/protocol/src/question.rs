@@ -42,6 +42,8 @@ pub enum Cause {
     Approval,
     /// Whether uncommitted work may be sent to the workers.
     Upload,
+    /// Whether to use the test commands that a model worked out.
+    SetUp,
 }
 
 impl Question {

@@ -52,6 +52,8 @@ pub enum Role {
     /// It writes the spec.
     Writer,
     Researcher,
+    /// It works out how the tests are run.
+    Scout,
 }
 
 impl Role {
@@ -64,6 +66,7 @@ impl Role {
             Self::Dispatcher => "dispatcher",
             Self::Writer => "writer",
             Self::Researcher => "researcher",
+            Self::Scout => "scout",
         }
     }
 }
@@ -144,6 +147,12 @@ pub struct ModelChoice {
 pub struct Options {
     /// Commands that replace the discovered checks.
     pub checks: Vec<String>,
+    /// What a person confirmed for the repository. It counts where `devagent.toml` names no checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_up: Option<Box<crate::SetUp>>,
+    /// Whether steps start even though the project's tests cannot be run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waives_set_up: bool,
     /// A step's own commands, which must pass besides.
     pub more_checks: Vec<String>,
     /// Tests that proved earlier steps. Their failure is never excused.

@@ -84,6 +84,9 @@ pub struct Standstill {
     /// The child's own step that an answer is for.
     pub step: u32,
     pub is_approvable: bool,
+    /// With this, it waits for the root to find out how the tests are run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_set_up: Option<crate::MissingSetUp>,
 }
 
 /// A finished child's change goes back to it.

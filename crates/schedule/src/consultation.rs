@@ -16,7 +16,7 @@ pub fn is_consent(text: &str) -> bool {
     words.contains(&bare(text).as_str())
 }
 
-fn is_refusal(text: &str) -> bool {
+pub(crate) fn is_refusal(text: &str) -> bool {
     matches!(bare(text).as_str(), "n" | "no")
 }
 

@@ -27,6 +27,7 @@ impl Run {
     /// `None` if the event is about a step or a sprint that the run does not have.
     pub fn apply(&mut self, event: &Event) -> Option<()> {
         match event {
+            _ if self.apply_to_set_up(event).is_some() => {}
             Event::Resumed { model, max_tokens, max_cost, allow } => {
                 let options = &mut self.spec.options;
                 (options.max_cost, options.max_tokens) =

@@ -12,6 +12,9 @@ impl Run {
     /// After a crash or a fault, the steps that were waiting for a person still are.
     pub(crate) fn resume(&mut self, has_new_grants: bool) {
         let reason = self.stop.take().map(|stop| stop.reason);
+        if reason == Some(StopReason::Fault) {
+            self.forget_failed_search();
+        }
         let was_stuck = matches!(reason, Some(StopReason::Blocked | StopReason::Stuck));
         let was_asking = was_stuck || reason == Some(StopReason::NeedsPermission);
         self.resume_children(was_asking || reason == Some(StopReason::NeedsApproval), has_new_grants);

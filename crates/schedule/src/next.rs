@@ -1,12 +1,12 @@
 //! Which step is next, and when the run is over.
 
 use protocol::text::{count, headline};
-use protocol::{Cause, Defect, Event, Mode, Oid, Stop, StopReason, Verdict};
+use protocol::{Cause, Defect, Event, Mode, Oid, SetUpProposal, Stop, StopReason, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::run::{Run, number};
 use crate::step::Standing;
-use crate::{pooling, preparation, relay, revision, tree};
+use crate::{pooling, preparation, relay, revision, set_up, tree};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
@@ -37,6 +37,10 @@ pub enum Job {
     },
     /// Run the checks on the base.
     Survey,
+    /// Have a model work out how the tests are run.
+    FindSetUp,
+    /// Remember what a person has confirmed.
+    KeepSetUp(Box<SetUpProposal>),
     Sprint(SprintJob),
     Verify {
         sprint: u32,
@@ -84,7 +88,7 @@ pub fn next(run: &Run) -> Next {
 }
 
 fn next_of_own(run: &Run) -> Next {
-    if let Some(next) = preparation::next(run).or_else(|| pooling::next(run)) {
+    if let Some(next) = preparation::next(run).or_else(|| pooling::next(run)).or_else(|| set_up::next(run)) {
         return next;
     }
     if let Some(&step) = run.chain.get(run.checkpoints())
@@ -131,9 +135,13 @@ fn waiting(run: &Run) -> Option<Stop> {
                 Cause::Approval => StopReason::NeedsApproval,
                 Cause::AttemptsSpent if !run.is_part_of_plan() => StopReason::AttemptsSpent,
                 Cause::Stuck | Cause::AttemptsSpent => StopReason::Stuck,
-                Cause::Route | Cause::Detail | Cause::Spec | Cause::Plan | Cause::Scope | Cause::Upload => {
-                    StopReason::NeedsAnswer
-                }
+                Cause::Route
+                | Cause::Detail
+                | Cause::Spec
+                | Cause::Plan
+                | Cause::Scope
+                | Cause::Upload
+                | Cause::SetUp => StopReason::NeedsAnswer,
             };
             (reason, question.text.clone())
         }

@@ -22,6 +22,8 @@ pub struct Run {
     pub preparation: Preparation,
     /// The open question that is about the run as a whole.
     pub query: Option<Question>,
+    /// Set while nobody knows how the project's tests are run.
+    pub set_up_search: Option<crate::SetUpSearch>,
     /// A change of plan that waits for approval.
     pub proposal: Option<Revision>,
     /// It grows with each answer and each result outside the steps, and so names the conversations that lead to the next.
@@ -116,6 +118,7 @@ impl Run {
             has_plan: false,
             preparation: Preparation::of(spec.wish.as_ref()),
             query: None,
+            set_up_search: None,
             proposal: None,
             round: 0,
             requirements: Vec::new(),

@@ -90,6 +90,9 @@ fn kind(goal: &Goal) -> Option<String> {
 
 fn checks(brief: &Brief<'_>) -> String {
     let survey = brief.survey;
+    if survey.commands.is_empty() && !survey.output.is_empty() {
+        return "## Checks\nNo command was found that runs the project's tests. The gate will find and run those that work with the language's usual runner, or with `checks` in devagent.toml.".into();
+    }
     if survey.commands.is_empty() {
         return "## Checks\nThe project has no tests yet. The gate will find and run those that you add, for the language's usual runner.".into();
     }

@@ -49,6 +49,8 @@ pub(crate) struct Toolbox<'a> {
     skills: Skills,
     language_servers: lsp::Servers,
     room: usize,
+    /// Whether its commands are refused the network, whatever a person allows the run.
+    is_offline: bool,
 }
 
 /// A call that may be made.
@@ -99,7 +101,8 @@ impl<'a> Toolbox<'a> {
         specs.extend(served.iter().map(|(_, tool)| tool.spec.clone()).chain([(role.finish)()]));
         let room = usize::try_from(context / 2).unwrap_or(usize::MAX).min(RESULT_BYTES);
         let (waited, browser, language_servers) = Default::default();
-        Ok(Self { specs, waited, browser, own, served, kit, brief, reach, skills, language_servers, room })
+        let is_offline = role.name == protocol::Role::Scout;
+        Ok(Self { specs, waited, browser, own, served, kit, brief, reach, skills, language_servers, room, is_offline })
     }
 
     /// Whether a call that was interrupted can simply be made again, on the files as they were before it.
@@ -137,6 +140,9 @@ impl<'a> Toolbox<'a> {
             Some(Tool::Shell | Tool::Hypothesis) => {
                 let shell: Shell = parse(&call.arguments, r#"{"command": "ls src"}"#)?;
                 self.kit.rules.refusal(&shell.command).map_or(Ok(()), Err)?;
+                if self.is_offline && shell.wants_network() {
+                    return Err("You have no network. Use what is installed.".into());
+                }
                 let needs_leave = shell.wants_network() && !self.kit.rules.allows(&shell.command);
                 let request = needs_leave.then(|| Request::new(Permission::Network, &shell.command));
                 Ok((Action::Shell(shell), request))

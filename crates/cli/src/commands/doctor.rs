@@ -8,36 +8,66 @@ use protocol::text::some_of;
 use protocol::{Environment, Message, Problem};
 use serde_json::json;
 
-use crate::console::{Console, GREEN, PLAIN, Page, RED};
+use crate::console::{Console, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::exit::Exit;
 use crate::flags::Flags;
 use crate::models::{Models, without_secrets};
 use crate::settings::Settings;
 
+enum Finding {
+    Works(String),
+    /// There is nothing to try, which is neither a pass nor a failure.
+    Absent(String),
+    Fails(Problem),
+}
+
+impl From<Result<String, Problem>> for Finding {
+    fn from(result: Result<String, Problem>) -> Self {
+        result.map_or_else(Self::Fails, Self::Works)
+    }
+}
+
 pub(super) async fn run(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Exit, Problem> {
     let mut exit = Exit::Done;
-    let mut report = |part: &str, finding: Result<String, Problem>| {
-        let (style, word) = if finding.is_ok() { (GREEN, "ok  ") } else { (RED, "FAIL") };
-        let (is_ok, (message, remedy)) =
-            (finding.is_ok(), finding.map_or_else(|it| (it.message, it.remedy), |it| (it, None)));
-        let mut page = Page::default();
-        page.put(style.bold(), word).row(part, &message);
-        if let Some(remedy) = &remedy {
-            // Not indented, so that a command or a profile can be pasted as it is.
-            page.line(PLAIN, remedy);
+    let mut report = |part: &str, finding: Finding| {
+        if matches!(finding, Finding::Fails(_)) {
+            exit = Exit::Faulted;
         }
-        console.result(
-            &page,
-            &json!({"type": "finding", "part": part, "ok": is_ok, "message": message, "remedy": remedy}),
-        );
-        exit = if is_ok { exit } else { Exit::Faulted };
+        show(console, part, &finding);
     };
-    report("git", health::git(env));
-    report("sandbox", health::sandbox(&flags.options(), env, &flags.folder));
-    report("disk", health::disk(home));
-    report("model", try_model(flags, env, home).await);
-    report("checks", try_checks(flags, env, home, console).await);
+    report("git", health::git(env).into());
+    report("sandbox", health::sandbox(&flags.options(), env, &flags.folder).into());
+    report("disk", health::disk(home).into());
+    report("model", try_model(flags, env, home).await.into());
+    report("checks", try_checks(flags, env, home, console).await.unwrap_or_else(Finding::Fails));
     Ok(exit)
+}
+
+fn show(console: Console, part: &str, finding: &Finding) {
+    let mut page = Page::default();
+    let mut json = json!({"type": "finding", "part": part, "ok": null, "remedy": null});
+    match finding {
+        Finding::Works(message) => {
+            page.put(GREEN.bold(), "ok  ").row(part, message);
+            json["ok"] = json!(true);
+            json["message"] = json!(message);
+        }
+        Finding::Absent(message) => {
+            page.put(YELLOW.bold(), "none").row(part, message);
+            json["message"] = json!(message);
+        }
+        Finding::Fails(problem) => {
+            page.put(RED.bold(), "FAIL").row(part, &problem.message);
+            if let Some(remedy) = &problem.remedy {
+                // The remedy is not indented, so that a command or a profile can be pasted as it is.
+                page.line(PLAIN, remedy);
+            }
+            json["ok"] = json!(false);
+            json["message"] = json!(problem.message);
+            json["remedy"] = json!(problem.remedy);
+        }
+    }
+    console.result(&page, &json);
 }
 
 /// A server is asked for a few tokens. The embedded model is not loaded, since that could mean a large download.
@@ -65,11 +95,14 @@ async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<Stri
     Ok(format!("{name} answers{context}{advice}"))
 }
 
-async fn try_checks(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<String, Problem> {
+async fn try_checks(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Finding, Problem> {
     let engine = super::open(flags, &Settings::load(env)?, env, home, console)?;
     let survey = engine.survey(flags.options()).await?;
-    if survey.commands.is_empty() {
-        return Ok("none were found; a builder can write the first tests, or name a command with --check".into());
+    // The survey fails for a project that has tests of which none passed.
+    if survey.passed == 0 {
+        let advice = "the project has no tests yet; a builder can write the first, or name a command with --check";
+        return Ok(Finding::Absent(advice.into()));
     }
-    Ok(format!("{}: {} passed, {} failed", some_of(&survey.commands, 4), survey.passed, survey.failing.len()))
+    let commands = some_of(&survey.commands, 4);
+    Ok(Finding::Works(format!("{commands}: {} passed, {} failed", survey.passed, survey.failing.len())))
 }

@@ -160,6 +160,7 @@ impl Observer for Reporter {
     fn job(&self, job: &Job) {
         self.step(match job {
             Job::Survey => "Running the checks before any change",
+            Job::FindSetUp => "Working out how to run the tests",
             Job::Verify { .. } => "Judging the change",
             Job::VerifyRun { .. } => "Judging all the steps together",
             _ => return,

@@ -70,6 +70,10 @@ fn advice(cause: Cause, is_asked_here: bool) -> &'static str {
         (Cause::Upload, false) => {
             "`devagent approve` pushes it, and `devagent answer no` has the run go on here, without workers."
         }
+        (Cause::SetUp, true) => "`y` uses them, `n` declines them, or say what should change.",
+        (Cause::SetUp, false) => {
+            "`devagent approve` uses them, `devagent answer no` declines them, and `devagent answer TEXT` has them changed."
+        }
         (_, true) => "`y` changes the plan, `n` keeps it, or say what you want instead.",
         (_, false) => {
             "`devagent approve` changes the plan, `devagent answer no` keeps it, and `devagent answer TEXT` asks for another way."
@@ -117,6 +121,9 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
         Event::PartPlanned(part) if part.asked_by.is_some() => {
             page.line(PLAIN, format!("  {} answers: {}", part.component, headline(&part.answer, 200)))
         }
+        Event::SetUpMissing(missing) => page.row("no checks", &missing.cause),
+        Event::SetUpNotFound { reason } => page.row("not found", reason),
+        Event::SetUpWaived => page.line(DIM, "  the run goes on with no tests that it can run"),
         Event::Researched(finding) => {
             page.row("found", headline(&finding.answer, 200)).row("sources", some_of(&finding.sources, 4))
         }

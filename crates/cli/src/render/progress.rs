@@ -168,6 +168,7 @@ impl Observer for Progress {
             Job::Revise { blocked: None } if !self.console.json => "Fitting the plan to what you said",
             Job::Revise { .. } if !self.console.json => "The builder is blocked, so the planner looks for a way",
             Job::Survey if !self.console.json => "Running the checks before any change",
+            Job::FindSetUp if !self.console.json => "Working out how to run the tests",
             Job::Verify { .. } if !self.console.json => "Judging the change",
             Job::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
             _ => return,

@@ -234,6 +234,7 @@ fn advice(view: &RunView) -> &str {
         StopReason::NoPlan => {
             "`devagent steer TEXT` tries again with your advice, and another --planner-model if you like."
         }
+        StopReason::AlreadyGreen if view.run.usage.total() > 0 => "Nothing was changed.",
         StopReason::AlreadyGreen => "No model was called.",
         StopReason::NeedsApproval => "To take the change anyway: `devagent approve`, then `devagent apply`.",
         StopReason::NothingToRun => "Name the command that tests this project with --check.",

@@ -58,6 +58,7 @@ mod search;
 mod secrets;
 mod serve;
 mod services;
+mod set_up;
 mod slow_suites;
 mod specs;
 mod steering;

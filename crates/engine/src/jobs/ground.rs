@@ -35,7 +35,7 @@ impl Ground {
     /// At the run's tip.
     pub fn of(journal: &Journal<'_>, run: &Run) -> Result<Self, Problem> {
         let first = journal.site.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let site = first.filter(|site| site.base() == run.tip());
+        let site = first.filter(|site| site.serves(run.tip(), &run.spec.options));
         let site =
             site.map_or_else(|| journal.engine.site(run.tip(), &run.spec.options, Some(run.grants.clone())), Ok)?;
         let folder = journal.engine.workspace(&journal.root().id).join(journal.id.as_str());

@@ -11,6 +11,7 @@ mod papers;
 mod planning;
 mod revise;
 mod rooms;
+mod set_up;
 mod specify;
 mod sprints;
 mod wish;
@@ -18,8 +19,8 @@ mod wish;
 use std::sync::atomic::Ordering;
 
 use agent::Halt;
-use gate::Rigour;
-use protocol::{BlobId, Event, Failure, FailureKind, Judgement, Oid, Problem, Verdict};
+use gate::{GateError, Rigour};
+use protocol::{BlobId, Event, Failure, FailureKind, Judgement, MissingSetUp, Oid, Problem, Survey, Verdict};
 use schedule::{Job, Run, Step, Work};
 
 pub(crate) use self::merge_queue::Trial;
@@ -128,6 +129,8 @@ impl<'a> Worker<'a> {
             Job::Plan => Box::pin(self.plan(run)).await?,
             Job::Revise { blocked } => Box::pin(self.revise(run, blocked)).await?,
             Job::Survey => self.survey(task()?).await?,
+            Job::FindSetUp => Box::pin(self.find_set_up(run)).await?,
+            Job::KeepSetUp(proposal) => self.keep_set_up(*proposal)?,
             Job::Sprint(job) => self.build(task()?, job).await?,
             Job::Verify { sprint, candidate } => {
                 let (judgement, evidence) = self.judge(Scope::Step(task()?), &candidate).await?;
@@ -160,7 +163,15 @@ impl<'a> Worker<'a> {
         let first = Some(commons.first_survey.lock().await).filter(|_| !commons.is_surveyed.load(Ordering::Relaxed));
         let may_have_children = task.run.may_lead(task.index);
         let gate = &mut self.rooms(Scope::Step(task))?.gate;
-        let survey = gate.survey().await?;
+        let survey = match Box::pin(gate.survey_for_builder()).await {
+            Err(GateError::NoSetUp { cause, .. }) if task.run.may_lack_checks() => {
+                Survey { output: cause, ..Survey::default() }
+            }
+            Err(GateError::NoSetUp { cause, remedy }) if task.run.spec.options.set_up.is_none() => {
+                return Ok(Event::SetUpMissing(MissingSetUp { cause, remedy }));
+            }
+            survey => survey?,
+        };
         if (first.is_some() && (is_child || may_have_children)) || is_on_worker {
             gate.share_survey();
             commons.is_surveyed.store(true, Ordering::Relaxed);

@@ -108,7 +108,7 @@ impl Rooms {
     pub fn serve(&self, scope: Scope<'_>) -> bool {
         self.step == scope.task().map(|task| task.index)
             && self.folded.as_ref() == scope.task().and_then(|task| task.work.folded.as_ref())
-            && self.site.base() == scope.base()
+            && self.site.serves(scope.base(), &scope.run().spec.options)
             && self.grants == scope.run().grants
     }
 }

@@ -179,7 +179,7 @@ impl Duty {
             | (Self::Relay(Job::Sprint(_)), Outcome::Paused(..)) => true,
             (_, Outcome::Ended(event)) => matches!(
                 (self, &**event),
-                (Self::Relay(Job::Survey), Event::Surveyed(_))
+                (Self::Relay(Job::Survey), Event::Surveyed(_) | Event::SetUpMissing(_))
                     | (Self::Relay(Job::Sprint(_)), Event::SprintEnded { .. })
                     | (Self::Relay(Job::Verify { .. }), Event::Judged { .. })
                     | (Self::Relay(Job::Review { .. }), Event::Reviewed { .. })

@@ -120,7 +120,9 @@ impl Journal<'_> {
     pub(crate) fn site_at(&self, run: &Run, base: &Oid) -> Result<Arc<Site>, Problem> {
         let first = locked(&self.site).take().map(|site| (site, run.grants.clone()));
         let mut latest = locked(&self.commons.site);
-        let known = first.or(latest.clone()).filter(|(site, grants)| site.base() == base && *grants == run.grants);
+        let known = first
+            .or(latest.clone())
+            .filter(|(site, grants)| site.serves(base, &run.spec.options) && *grants == run.grants);
         let site = match known {
             Some((site, _)) => site,
             None => self.engine.site(base, &run.spec.options, Some(run.grants.clone()))?,

@@ -3,6 +3,7 @@
 mod checks;
 mod crossed;
 mod evidence;
+mod health;
 mod obligations;
 mod own;
 mod parts;

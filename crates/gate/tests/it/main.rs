@@ -2,6 +2,7 @@
 
 mod containers;
 mod crashes;
+mod learned;
 mod packages;
 mod registry;
 mod secrets;

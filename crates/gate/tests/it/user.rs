@@ -28,6 +28,7 @@ impl User {
             services: Services::default(),
             limits: Limits::default(),
             grants: Grants::default(),
+            set_up: None,
             is_worker: false,
             hook: None,
             on_slow_work: Arc::new(move |work| heard.lock().unwrap().push(work.to_owned())),

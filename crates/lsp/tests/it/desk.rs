@@ -30,6 +30,7 @@ impl Desk {
             services: Services::default(),
             limits: Limits::default(),
             grants: Grants::default(),
+            set_up: None,
             is_worker: false,
             hook: None,
             on_slow_work: Arc::new(|_| {}),

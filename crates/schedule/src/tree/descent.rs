@@ -153,6 +153,8 @@ impl Run {
         };
         let step = step.map_or(0, number);
         let is_approvable = obey(self, Command::Approve { step, by: String::new() }).is_ok();
-        Standstill { stop: stop.clone(), question, step, is_approvable }
+        let search = self.set_up_search.as_ref().filter(|_| stop.reason == StopReason::Fault);
+        let missing_set_up = search.map(|search| search.missing.clone());
+        Standstill { stop: stop.clone(), question, step, is_approvable, missing_set_up }
     }
 }

@@ -129,6 +129,9 @@ impl Run {
             self.skip(at);
         } else {
             self.enter(at, Phase::Stopped(Box::new(standstill.clone())));
+            if let Some(missing) = &standstill.missing_set_up {
+                self.miss_set_up(missing);
+            }
         }
     }
 

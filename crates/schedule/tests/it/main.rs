@@ -10,5 +10,6 @@ mod properties;
 mod relay;
 mod revisions;
 mod roadmap;
+mod set_up;
 mod specs;
 mod trees;

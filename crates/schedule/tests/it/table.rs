@@ -234,6 +234,8 @@ impl Table {
             Job::Dispatch | Job::Route | Job::Reply | Job::Specify { .. } | Job::Plan => {
                 panic!("these runs have steps")
             }
+            Job::FindSetUp => panic!("a test records what the search finds"),
+            Job::KeepSetUp(proposal) => Event::SetUpKept { set_up: proposal.set_up },
             Job::Sprint(job) => return self.build(job, builder()),
             Job::Verify { sprint, candidate } => {
                 assert_eq!(candidate.as_str(), format!("c{sprint}"));

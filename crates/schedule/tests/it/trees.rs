@@ -16,6 +16,7 @@ fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
     let stopped = |reason, cause: Option<Cause>| Event::ChildStopped {
         child: child.name().into(),
         standstill: Box::new(Standstill {
+            missing_set_up: None,
             stop: Stop::new(reason, "why"),
             question: cause.map(|cause| Question::new(cause, "why")),
             step: 1,

@@ -61,7 +61,7 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
     let hint = match (in_hand.as_ref().map(|it| it.status), work.view.run.awaits()) {
         _ if work.root().is_some() => "Say something to the whole run",
         (Some(Status::Running), _) => "Steer the work",
-        (_, Some(Cause::Spec | Cause::Plan | Cause::Scope)) => "Say what should change",
+        (_, Some(Cause::Spec | Cause::Plan | Cause::Scope | Cause::SetUp)) => "Say what should change",
         (Some(Status::Waiting), _) => "Answer in your own words",
         _ => "Ask, or say what comes next",
     };

@@ -72,6 +72,10 @@ fn of_run(work: &Work<'_>) -> Option<Markup> {
             let keep = work.button("", "Go on without workers", json!({"type": "answer", "text": "no"}));
             ("Your uncommitted work would be pushed", html! { (approve("Push it")) (keep) })
         }
+        Cause::SetUp => {
+            let decline = work.button("", "Decline", json!({"type": "answer", "text": "no"}));
+            ("The test commands wait for you", html! { (approve("Use these commands")) (decline) })
+        }
         _ => {
             let Question { suggestion, choices, .. } = run.query.as_ref()?;
             let others = choices.iter().filter(|it| Some(*it) != suggestion.as_ref());

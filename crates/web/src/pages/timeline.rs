@@ -48,6 +48,9 @@ fn reply(Record { event, run, .. }: &Record) -> Option<Markup> {
             html! { .reply { p.verbatim { (sentence(&question.text)) } } }
         }
         Event::Asked { question, .. } => html! { .reply { (markdown::render(&question.text)) } },
+        Event::SetUpMissing(missing) => html! {
+            details.reply { summary { "No way to run the tests was found" } (parts::output(&missing.cause)) }
+        },
         Event::Researched(finding) => html! {
             details.reply { summary { "Looked up: " (headline(&finding.question, 120)) } (markdown::render(&finding.to_string())) }
         },
@@ -90,6 +93,8 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
         Event::Routed { components, reason, .. } if !reason.contains("only component") => {
             plain(format!("this is about {}: {reason}", some_of(components, 8)))
         }
+        Event::SetUpNotFound { reason } => plain(format!("the model found no way either: {}", headline(reason, 300))),
+        Event::SetUpWaived => plain("the run goes on with no tests that it can run".into()),
         Event::Approved { by, is_automatic: true, .. } => plain(format!("taken without asking ({by})")),
         Event::Approved { by, .. } => line("good", &html! { "Approved by " (inert(by)) }),
         Event::Revised(revision) => {
