@@ -49,7 +49,7 @@ impl Check {
             return given.iter().map(|command| Self::new(command)).collect();
         }
         let graph = parts::graph_of(site, tree);
-        let named = Settings::of(tree).unwrap_or_default().checks;
+        let named = Settings::of(tree).unwrap_or_default().or_confirmed(site.premises.set_up.as_ref()).checks;
         let checks = if named.is_empty() {
             setup::discover(site, tree, &graph)
         } else {

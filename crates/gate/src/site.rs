@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use protocol::text::{decode, shell_word};
-use protocol::{Environment, Grants, Oid, SandboxKind};
+use protocol::{Environment, Grants, Oid, Options, SandboxKind, SetUp};
 use repo::{Repo, Unshared, together};
 use sandbox::{Backend, Services, Tools};
 
@@ -33,6 +33,8 @@ pub struct Premises {
     /// From `[limits]` in the user's settings.
     pub limits: Limits,
     pub grants: Grants,
+    /// The test commands that a person has confirmed for the repository.
+    pub set_up: Option<SetUp>,
     /// On a worker, nobody has seen the tests run. So what the machine lacks is a fault, and never a reason to excuse them.
     pub is_worker: bool,
     /// That of another checkout, in place of this one's.
@@ -81,7 +83,7 @@ impl Site {
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         private.retain(|path| !sides::is_runners_name(path));
-        let settings = Settings::of(&base)?;
+        let settings = Settings::of(&base)?.or_confirmed(premises.set_up.as_ref());
         secrets::learn(repo, &base, services)?;
         let environments = python::environments(repo.root(), &mut ignored, &base, &tools, env);
         let python = Python::find(repo.root(), &environments, &base, &tools);
@@ -121,6 +123,16 @@ impl Site {
 
     pub fn base(&self) -> &Oid {
         &self.base.id
+    }
+
+    /// Whether it was made for that base, and for the set-up that the options have now.
+    pub fn serves(&self, base: &Oid, options: &Options) -> bool {
+        self.base() == base && self.premises.set_up.as_ref() == options.set_up.as_deref()
+    }
+
+    /// A site on the same base with that set-up, where no command has the network or installs anything.
+    pub fn offline(&self, set_up: Option<SetUp>) -> Result<Arc<Self>> {
+        Self::new(&self.repo, self.base(), Premises { grants: Grants::default(), set_up, ..self.premises.clone() })
     }
 
     /// The base's files, sorted.
