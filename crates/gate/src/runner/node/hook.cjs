@@ -1,50 +1,110 @@
-// Loaded into every Node process of a check. In Jest or Vitest, it adds the options for a report.
+// Loaded into every Node process of a check. It makes a test runner run once, go on after a failure, and report.
 // @ts-check
 const fs = require("node:fs");
+const Module = /** @type {any} */ (require("node:module"));
+const { claim, freshPath, orders } = require("./report.cjs");
+require("./probe.cjs");
 
-// The probes in a traced copy of the code call this. It is on `process`, which Jest hands on to tests.
-const { mkdirSync } = fs;
-const marks = new Set();
-Object.assign(process, {
-  devagentRan(/** @type {string} */ mark) {
-    if (marks.has(mark)) return;
-    marks.add(mark);
-    try {
-      mkdirSync(mark);
-    } catch {
-      // Another process has left that mark.
-    }
-  },
-});
+/**
+ * Takes the options that match off the command line, each with the number that follows it.
+ * @param {RegExp} option
+ */
+function drop(option) {
+  const isNumberOfOne = (/** @type {string} */ word, /** @type {number} */ at) =>
+    /^\d+$/.test(word) && option.test(process.argv[at - 1]);
+  process.argv = process.argv.filter((word, at) => !option.test(word) && !isNumberOfOne(word, at));
+}
 
-const runner = /(?:^|\/)(jest|vitest)(?:\.[cm]?js)?$/.exec(process.argv[1] ?? "")?.[1];
+/** @param {string[]} words They go before a `--`, after which they would not be options. */
+function add(...words) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
+}
 
-// A runner that a test starts is part of that test.
-if (runner && !process.env.DEVAGENT_IN_RUNNER) {
-  process.env.DEVAGENT_IN_RUNNER = runner;
-  const run = __filename.replace(/\.cjs$/, "");
-  const own = `${run}.node/${process.pid}`;
-  /** @type {{files: string[], bail: boolean, coverage: boolean}} */
-  const orders = JSON.parse(fs.readFileSync(`${run}.orders.json`, "utf8"));
-  const files = orders.files.filter((file) => file.startsWith(process.cwd()));
-  const options = {
-    jest: {
-      report: ["--json", `--outputFile=${own}.json`, "--no-watchman"],
-      files: files.map((file) => file.replace(/[^\w/]/g, "\\$&")),
-      coverage: ["--coverage", "--coverageReporters=lcovonly", `--coverageDirectory=${own}`],
-    },
-    vitest: {
-      report: ["--reporter=default", "--reporter=json", `--outputFile.json=${own}.json`],
-      files,
-      coverage: ["--coverage.enabled", "--coverage.reporter=lcovonly", `--coverage.reportsDirectory=${own}`],
-    },
-  }[/** @type {"jest" | "vitest"} */ (runner)];
-  // If the runner ends early, this is what is left.
+function jest() {
+  const own = freshPath();
+  const { files, coverage } = orders();
   fs.writeFileSync(`${own}.json`, "{}");
-  const isBail = (/** @type {string | undefined} */ word) => /^(--bail(=.*)?|-b)$/.test(word ?? "");
-  process.argv = process.argv.filter((word, at, all) => !isBail(word) && !(isBail(all[at - 1]) && /^\d+$/.test(word)));
+  drop(/^(--(bail|watch|watchAll|watch-all)(=.*)?|-b)$/);
   // When Jest bails out, it writes no report.
-  process.argv.push(...options.report, `--bail=${Number(orders.bail && runner !== "jest")}`);
-  if (orders.coverage) process.argv.push(...options.coverage);
-  process.argv.push(...options.files);
+  add("--json", `--outputFile=${own}.json`, "--no-watchman", "--watch=false", "--watchAll=false", "--bail=0");
+  if (coverage) add("--coverage", "--coverageReporters=lcovonly", `--coverageDirectory=${own}`);
+  add(...files.map((file) => file.replace(/[^\w/]/g, "\\$&")));
+}
+
+function vitest() {
+  const own = freshPath();
+  const { files, bail, coverage } = orders();
+  fs.writeFileSync(`${own}.json`, "{}");
+  drop(/^(--(bail|watch|run|ui)(=.*)?|-w)$/);
+  if (["watch", "dev"].includes(process.argv[2])) process.argv[2] = "run";
+  add("--run", "--reporter=default", "--reporter=json", `--outputFile.json=${own}.json`, `--bail=${Number(bail)}`);
+  if (coverage) add("--coverage.enabled", "--coverage.reporter=lcovonly", `--coverage.reportsDirectory=${own}`);
+  add(...files);
+}
+
+function ava() {
+  drop(/^(--watch(=.*)?|-w)$/);
+  add(...orders().files);
+  const { runMain } = Module;
+  // AVA is made of ES modules, which can only be loaded asynchronously, so its start has to wait.
+  Module.runMain = (/** @type {unknown[]} */ ...args) => require("./ava.cjs")(script).then(() => runMain(...args));
+}
+
+function playwright() {
+  drop(/^(--(max-failures|ui)(=.*)?|-x)$/);
+  add("--max-failures=0");
+  process.env.PW_TEST_REPORTER = require.resolve("./playwright.cjs");
+}
+
+/** node-tap prints the TAP of all its files, and a copy of that is the report. */
+function tap() {
+  const copy = fs.openSync(`${freshPath()}.tap`, "w");
+  fs.writeSync(copy, `${process.cwd()}\n`);
+  drop(/^(--(bail|watch)|-b|-w)$/);
+  add("--reporter=tap", "--no-bail");
+  const stdout = /** @type {any} */ (process.stdout);
+  const { write } = stdout;
+  stdout.write = (/** @type {any} */ chunk, /** @type {unknown[]} */ ...rest) => {
+    fs.writeSync(copy, chunk);
+    return write.call(stdout, chunk, ...rest);
+  };
+}
+
+/** Mocha and tape are libraries too, which any program may start. So they are met when they are loaded. */
+function awaitLibraries() {
+  const { load } = Module.prototype;
+  Module.prototype.load = function (/** @type {string} */ file) {
+    const loaded = load.call(this, file);
+    if (/\/mocha\/lib\/mocha\.c?js$/.test(file)) require("./mocha.cjs")(this.exports);
+    if (file.endsWith("/tape/lib/results.js")) require("./tape.cjs")(this.exports);
+    return loaded;
+  };
+}
+
+/** @returns {(() => void) | undefined} What prepares the runner that this process is. */
+function runner() {
+  const command = process.argv[2];
+  if (/\/jest(\.[cm]?js)?$|\/(react-scripts|react-app-rewired|craco(\/dist)?)\/scripts\/test(\.js)?$/.test(script)) return jest;
+  if (/\/vitest(\.[cm]?js)?$/.test(script)) return vitest;
+  if (/\/(\.bin\/ava|ava\/(entrypoints\/)?cli\.m?js)$/.test(script)) return ava;
+  if (/\/(\.bin\/playwright|(playwright|@playwright\/test)\/cli\.js)$/.test(script) && command === "test") return playwright;
+  const isOtherCommand = /^(build|report|plugin|config|list|version|versions|replay|--version|--help)$/.test(command);
+  if (/\/(\.bin\/tap|tap\/(bin|dist\/esm)\/run\.m?js)$/.test(script) && !isOtherCommand) return tap;
+  return undefined;
+}
+
+const script = process.argv[1] ?? "";
+if (!process.env.DEVAGENT_IN_RUNNER) {
+  const prepare = runner();
+  if (prepare && claim()) {
+    prepare();
+  } else {
+    awaitLibraries();
+  }
+  if (/\/_?mocha(\.js)?$/.test(script)) {
+    // The second option overrides a configuration file.
+    drop(/^(--watch(=.*)?|-w)$/);
+    add("--no-watch");
+  }
 }

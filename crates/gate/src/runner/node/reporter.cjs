@@ -4,6 +4,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect } = require("node:util");
+const { freshPath } = require("./report.cjs");
 
 /**
  * @typedef {{file: string, name: string, isSuite: boolean, status: string, message: string, duration: number,
@@ -37,7 +38,7 @@ function asFile(test) {
 
 /** @param {AsyncIterable<{type: string, data: any}>} events */
 module.exports = async function* report(events) {
-  const own = `${__filename.replace(/\.reporter\.cjs$/, "")}.node/${process.pid}.json`;
+  const own = `${freshPath()}.json`;
   /** @type {Test[][]} The tests that have ended and whose parent has not, by depth. */
   const ended = [[]];
   /** @type {Map<string, string>} */
