@@ -87,6 +87,15 @@ need_tools() {
   ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
 }
 
+# The other runners whose reports the gate reads.
+need_runners() {
+  tools=$HOME/.cache/devagent-tests
+  need npm:npm ruby:ruby rspec:ruby-rspec rake:rake bundle:bundler phpunit:phpunit meson:meson ninja:ninja-build prove:perl
+  mkdir -p "$tools/runners"
+  once npm install --silent --no-audit --no-fund --prefix "$tools/runners" mocha@12 ava@7 tap@21 tape@5 bun@1.5 \
+    @playwright/test@1.66 bats@1 turbo@2 npm-run-all2@8
+}
+
 # Debian does not package Gitea. It comes from conda-forge where there is a client for that, and else from its makers.
 install_gitea() {
   local conda file

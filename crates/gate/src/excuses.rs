@@ -32,6 +32,8 @@ const LACKS: &[&str] = &[
     "executable file not found",
     "ImproperlyConfigured",
     "PackageNotFoundError",
+    "cannot load such file",
+    "Can't locate ",
 ];
 const READ_ONLY: &[&str] = &["Read-only file system", "read-only file system", "EROFS"];
 /// What only the project's own code can be the cause of.
@@ -74,6 +76,29 @@ pub(crate) fn unstarted(tree: &Tree, check: &Check, own: &Results, excused: &[St
     groups.into_values().chain(after_a_stop(tree, check, own)).collect()
 }
 
+/// Whether a check that reports its tests fails in a way that neither they nor the base account for.
+pub(crate) fn lacks_excuse(base: &Results, candidate: &Results, must_pass: bool) -> bool {
+    if !candidate.by_test || candidate.status == Some(0) {
+        return false;
+    }
+    if !candidate.set_aside.linters.is_subset(&base.set_aside.linters) {
+        return true;
+    }
+    if candidate.fails_beside_tests() {
+        return must_pass || !candidate.set_aside.only_linters_failed();
+    }
+    // A test that fails on both sides cannot be why the command, or the rest of it, has begun to fail.
+    let has_got_worse = base.status == Some(0) || (base.set_aside.rest_passed && !candidate.set_aside.rest_passed);
+    let has_failed_before = |id: &str| base.outcome(id).is_some_and(Outcome::is_red);
+    has_got_worse && candidate.with(|it| it >= Outcome::Flaky).all(has_failed_before)
+}
+
+/// A note for each linter's step that fails on both sides.
+pub(crate) fn of_linters(base: &Results, candidate: &Results) -> Vec<String> {
+    let steps = candidate.set_aside.linters.intersection(&base.set_aside.linters);
+    steps.map(|step| format!("the step `{step}` fails with and without the change")).collect()
+}
+
 /// What kept a test from running, if it did not fail on its own terms.
 fn hindrance(tree: &Tree, output: &str, never_ran: bool) -> Option<Fault> {
     let fault = |line: &str, remedy: &str| Fault { cause: headline(plain(line), 200), remedy: remedy.to_owned() };
@@ -83,7 +108,7 @@ fn hindrance(tree: &Tree, output: &str, never_ran: bool) -> Option<Fault> {
         return (!lacks_own_code(tree, line)).then(|| fault(line, INSTALL));
     }
     if let Some(line) = errors().find(|line| has(line, READ_ONLY)) {
-        return Some(fault(line, "Checks can write only to the checkout, the home folder and /tmp."));
+        return Some(fault(line, "Checks can write only to the checkout, the home folder and $TMPDIR."));
     }
     let last = last_error(output);
     let is_own = has(last, OWN_FAULTS) || plain(last).starts_with("assert");
@@ -149,7 +174,7 @@ fn lacks_own_code(tree: &Tree, line: &str) -> bool {
 
 /// A script that runs one package after another may stop at the first that fails.
 fn after_a_stop(tree: &Tree, check: &Check, own: &Results) -> Option<Unstarted> {
-    if own.status == Some(0) || !own.by_test || check.runner.abilities().runs_to_the_end {
+    if own.status == Some(0) || own.set_aside.rest_passed || !own.by_test || check.runner.abilities().runs_to_the_end {
         return None;
     }
     let reported: BTreeSet<&str> = own.cases.keys().map(|id| package_of(tree, results::place(id))).collect();

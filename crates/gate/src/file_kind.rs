@@ -8,7 +8,7 @@ use crate::tree::{file_name, stem};
 const OTHER_LANGUAGES: &[&str] = &[
     "sh", "bash", "zsh", "rb", "php", "pl", "pm", "lua", "kt", "cs", "fs", "swift", "scala", "groovy", "clj", "ex",
     "exs", "erl", "hs", "ml", "dart", "zig", "nim", "jl", "r", "R", "m", "mm", "pyx", "pxd", "vue", "svelte", "tcl",
-    "cu", "f90", "sql",
+    "cu", "f90", "sql", "t", "bats",
 ];
 const PROSE: &[&str] = &["md", "markdown", "mdx", "rst", "adoc", "asciidoc", "org", "tex", "pod"];
 const PROSE_NAMES: &[&str] = &[

@@ -56,6 +56,11 @@ pub(crate) struct Results {
     pub elapsed: Duration,
     /// Whether only some of the tests were asked for.
     pub partial: bool,
+    #[serde(default)]
+    pub set_aside: crate::runner::SetAside,
+    /// Whether the tests of several files ran in one process, where each can affect the others.
+    #[serde(default)]
+    pub shares_state: bool,
 }
 
 impl Case {

@@ -11,7 +11,24 @@ use crate::tree::{Tree, file_name, normalised, stem};
 
 const MAX_DEPTH: usize = 4;
 const IDLE: &[&str] = &["cd", "echo", "printf", "set", "export", "source", ".", "true", "mkdir", "rm"];
-pub(crate) const RUNNERS: &[&str] = &["pytest", "unittest", "jest", "vitest", "ctest", "--test", "nextest"];
+pub(crate) const RUNNERS: &[&str] = &[
+    "pytest",
+    "unittest",
+    "jest",
+    "vitest",
+    "ctest",
+    "--test",
+    "nextest",
+    "mocha",
+    "ava",
+    "tap",
+    "tape",
+    "playwright",
+    "rspec",
+    "phpunit",
+    "prove",
+    "bats",
+];
 const JUDGES: &[&str] = &["test", "check", "verif", "valid", "lint", "spec", "smoke"];
 
 #[derive(Debug, Default)]

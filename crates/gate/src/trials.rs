@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::Oid;
+use protocol::text::clip;
 use sandbox::{Command, End};
 
 use crate::cache::Cache;
@@ -18,6 +19,8 @@ use crate::site::Site;
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
+/// A check's output may be its report, so more of it is read than is kept.
+const READ_BYTES: usize = 16 << 20;
 const KEEP_BYTES: usize = 64 << 10;
 /// With what the base took, they give a candidate's time limit. A slower candidate is taken to hang.
 const GRACE: Duration = Duration::from_secs(30);
@@ -152,7 +155,7 @@ impl Trials {
             number: self.runs,
         };
         let timeout = self.limit(check, request.coverage);
-        let command = Command { timeout, keep_bytes: KEEP_BYTES, ..check.runner.command(&launch) };
+        let command = Command { timeout, keep_bytes: READ_BYTES, ..check.runner.command(&launch) };
         let output = self.bench.run_check(&check.command, command).await?;
         let (status, elapsed) = (exit_status(output.end), output.elapsed);
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
@@ -160,6 +163,9 @@ impl Trials {
         for text in results.cases.values_mut().map(|case| &mut case.output).chain([&mut results.output]) {
             *text = sandbox::without_colour(text);
             secrets.hide(text);
+            if text.len() > KEEP_BYTES {
+                *text = clip(text, KEEP_BYTES).into_owned();
+            }
         }
         if results.by_test {
             // A test's id can hold its parameters, and ids are stored and compared across runs.

@@ -104,7 +104,7 @@ fn packages_after_the_one_that_failed_are_run_or_leave_the_change_unverified() {
     for (script, code, verdict) in scripts {
         let project = Project::new(&[
             ("package.json", &json!({"scripts": {"test": script}}).to_string()),
-            ("each.js", "for (const cwd of ['a', 'b']) require('child_process').execSync('npm test', { cwd });\n"),
+            ("each.js", "for (const cwd of ['a', 'b']) require('child_process').execSync('node --test', { cwd });\n"),
             ("pnpm-workspace.yaml", "packages: [a, b]\n"),
             ("a/package.json", &package("a")),
             ("a/one.test.js", &format!("{head}test('green', () => {{}});\ntest('red', () => assert.fail());\n")),

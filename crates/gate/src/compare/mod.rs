@@ -22,6 +22,7 @@ use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKi
 
 pub(crate) use self::groups::group;
 use crate::edits::Edits;
+use crate::excuses;
 use crate::results::{Case, Outcome, Results, place};
 use crate::runner::ran_tests;
 use crate::sides::Sides;
@@ -134,7 +135,8 @@ impl Own<'_> {
             let output = excerpt(candidate, &tests);
             judgement.failures.push(failure(kind, tests, &output));
         }
-        if candidate.fails_beside_tests() {
+        judgement.notes.extend(excuses::of_linters(base, candidate));
+        if excuses::lacks_excuse(base, candidate, (self.is_goal)(command)) {
             judgement.failures.push(failure(FailureKind::CheckFails, Vec::new(), &candidate.output));
         }
     }

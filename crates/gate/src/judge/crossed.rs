@@ -49,7 +49,7 @@ impl Gate {
         let is_slow = own[1].elapsed > FAST_SUITE && own[0].incomplete.is_none();
         let only_test_files = sides.mixed.is_empty() && sides.tests.iter().all(|path| places.contains(path.as_str()));
         // Where the tests of one file can affect those of another, a new test could hide any old one's failure.
-        let is_confined = is_slow && only_test_files && check.runner.abilities().isolates_files;
+        let is_confined = is_slow && only_test_files && check.runner.abilities().isolates_files && !own[1].shares_state;
         let old_part = if is_confined { sides.tests.as_slice() } else { &[] };
         let old_tests = self.partly(&old_tree, check, old_part, &own[1]).await?;
         let new_part = if is_slow { new_tests_that_matter(&own, &change.edits) } else { Vec::new() };

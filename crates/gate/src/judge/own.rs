@@ -70,7 +70,10 @@ impl Gate {
         }
         let is_excused =
             judgement.failures.is_empty() && candidate.status != Some(0) && candidate.count(Outcome::Flaky) == 0;
-        if is_excused && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests() {
+        if is_excused
+            && !candidate.set_aside.rest_passed
+            && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests()
+        {
             judgement.unverified = Some(format!(
                 "`{}` fails with and without the change, so its other steps cannot be judged; name each with --check",
                 check.command

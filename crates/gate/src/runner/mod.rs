@@ -3,6 +3,7 @@
 mod cargo;
 pub(crate) mod flake;
 mod go;
+mod hooks;
 mod launch;
 mod nextest;
 mod node;
@@ -10,11 +11,13 @@ mod plain;
 mod pytest;
 mod reports;
 pub(crate) mod rust_ids;
+mod tap;
 mod unittest;
 
 use index::Language;
 use sandbox::Command;
 
+pub(crate) use self::hooks::SetAside;
 pub(crate) use self::launch::{Launch, Request};
 pub(crate) use self::plain::{passed_total, ran_tests};
 pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;

@@ -1,9 +1,8 @@
 //! Any command. It is judged by its exit status, unless it writes a report or starts a runner that is known.
 
-use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Abilities, Launch, Runner, node, pytest, reports};
+use super::{Abilities, Launch, Runner, hooks, node, pytest, reports, tap};
 use crate::results::{Outcome, Results};
 
 pub(super) struct Plain;
@@ -19,20 +18,20 @@ impl Runner for Plain {
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
         if launch.has_report(pytest::REPORT) {
-            pytest::Pytest.read(launch, results);
+            pytest::read_report(launch, results);
         }
-        let is_due = launch.has_report(reports::REPORT) || launch.check.contains("DEVAGENT_JUNIT");
-        let read = if launch.has_report(node::REPORT) {
-            Some(node::read(launch, results))
-        } else {
-            (is_due && !results.by_test).then(|| reports::read(launch, results))
-        };
-        if let Some(read) = read {
+        hooks::read(launch, results);
+        if results.by_test {
+            return;
+        }
+        if launch.has_report(reports::REPORT) || launch.check.contains("DEVAGENT_JUNIT") {
             results.by_test = true;
-            results.incomplete = results.incomplete.take().or(read.err());
-        } else if !results.by_test && results.status != Some(0) {
+            results.incomplete = reports::read(launch, results).err();
+        } else if tap::read_output(launch, results) {
+            results.by_test = true;
+        } else if results.status != Some(0) {
             results.add(launch.check.to_owned(), Outcome::Failed, results.output.clone());
-        } else if !results.by_test {
+        } else {
             let outcome = if ran_no_tests(&results.output) { Outcome::Skipped } else { Outcome::Passed };
             results.add(launch.check.to_owned(), outcome, String::new());
         }
@@ -50,11 +49,22 @@ impl Runner for Plain {
 /// The command, between what makes any known runner report and what gathers the reports.
 pub(super) fn script(launch: &Launch<'_>, command: &str) -> String {
     let [for_pytest, from_pytest] = pytest::wrapping(launch);
-    let ([for_node, from_node], [for_junit, from_junit]) = (node::wrapping(launch), reports::wrapping(launch));
-    let command = shell_word(command);
-    format!(
-        "{for_pytest}{for_node}{for_junit}(eval {command}) 9>&-\nstatus=$?\n{from_pytest}{from_node}{from_junit}exit $status"
-    )
+    let [for_node, from_node] = node::wrapping(launch);
+    let [for_junit, from_junit] = reports::wrapping(launch);
+    [
+        hooks::preparation(launch),
+        hooks::for_languages(launch),
+        for_pytest,
+        for_node,
+        for_junit,
+        format!("{} 9>&-\nstatus=$?\n", hooks::to_the_end(launch, command)),
+        from_pytest,
+        from_node,
+        from_junit,
+        hooks::gathering(launch),
+        "exit $status".into(),
+    ]
+    .concat()
 }
 
 /// Whether a well-known runner says that it found nothing to run, and none says that it ran something.

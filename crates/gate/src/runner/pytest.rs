@@ -1,12 +1,12 @@
 //! pytest, through its XML report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
 
-use super::{Abilities, Launch, Runner, unittest};
+use super::{Abilities, Launch, Runner, hooks, unittest};
 use crate::check::{appended, simple_commands};
 use crate::junit::{self, Entry};
 use crate::results::{Case, Outcome, Results};
@@ -33,39 +33,21 @@ impl Runner for Pytest {
             return Command::new(unittest::covered(launch, python, &format!("-m pytest{rest}")));
         }
         // Options on the command line win over the variable, so they go there if that is safe.
-        match appended(&check, is_pytest, &options) {
-            Some(script) => Command::new(script),
-            None => Command::new(format!("{}{check}", export(&options))),
+        let (before, check) = match appended(&check, is_pytest, &options) {
+            Some(script) => (String::new(), script),
+            None => (export(&options), check),
+        };
+        if !needs_rewriting(launch.check) {
+            return Command::new(before + &check);
         }
+        let run = hooks::to_the_end(launch, &check);
+        let gathering = hooks::gathering(launch);
+        Command::new(format!("{}{before}{run}\nstatus=$?\n{gathering}exit $status", hooks::preparation(launch)))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        results.by_test = true;
-        let (mut stopped, mut places) = (false, HashMap::new());
-        let mut cases: Vec<(String, Case)> = Vec::new();
-        let read = launch.read_report(REPORT).and_then(|report| {
-            junit::read(&report, |entry| {
-                // An interrupted test has no name, and an error of pytest's own has this one.
-                if entry.name.is_empty() || (entry.class == "pytest" && entry.name == "internal") {
-                    stopped = true;
-                    return;
-                }
-                let (path, rest) = node_id(&entry);
-                let id = format!("{}{rest}", places.entry(path).or_insert_with_key(|path| launch.place(path)));
-                let outcome = if entry.message == "collection failure" { Outcome::Broken } else { entry.outcome };
-                // A test that fails and then fails to tear down is reported twice.
-                if cases.last().is_none_or(|(last, case)| *last != id || !case.outcome.is_red()) {
-                    let in_setup = entry.message.starts_with("failed on setup") || entry.name.starts_with("setUp");
-                    cases.push((id, Case { in_setup, ..Case::new(outcome, entry.output, entry.seconds) }));
-                }
-            })
-        });
-        results.add_all(cases);
-        let stopped = stopped || results.output.contains("_pytest.outcomes.Exit") || results.status == Some(2);
-        results.incomplete = read.err().or_else(|| stopped.then(|| "it was stopped part of the way".into()));
-        if results.status == Some(NO_TESTS_COLLECTED) {
-            results.status = Some(0);
-        }
+        read_report(launch, results);
+        hooks::read(launch, results);
     }
 
     fn versions(&self, command: &str) -> String {
@@ -91,6 +73,64 @@ impl Runner for Pytest {
 
 pub(crate) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"];
 
+pub(super) fn read_report(launch: &Launch<'_>, results: &mut Results) {
+    results.by_test = true;
+    let (mut stopped, mut places) = (false, HashMap::new());
+    let mut cases: Vec<(String, Case)> = Vec::new();
+    let passed = take_passed(launch, &mut results.output);
+    let read = launch.read_report(REPORT).and_then(|report| {
+        junit::read(&report, |entry| {
+            // An interrupted test has no name, and an error of pytest's own has this one.
+            if entry.name.is_empty() || (entry.class == "pytest" && entry.name == "internal") {
+                stopped = true;
+                return;
+            }
+            let (path, rest) = node_id(&entry);
+            let id = format!("{}{rest}", places.entry(path).or_insert_with_key(|path| launch.place(path)));
+            let outcome = match entry.outcome {
+                _ if entry.message == "collection failure" => Outcome::Broken,
+                Outcome::Skipped if passed.contains(&id) => Outcome::Passed,
+                outcome => outcome,
+            };
+            // A test that fails and then fails to tear down is reported twice.
+            if cases.last().is_none_or(|(last, case)| *last != id || !case.outcome.is_red()) {
+                let in_setup = entry.message.starts_with("failed on setup") || entry.name.starts_with("setUp");
+                cases.push((id, Case { in_setup, ..Case::new(outcome, entry.output, entry.seconds) }));
+            }
+        })
+    });
+    results.add_all(cases);
+    let stopped = stopped || results.output.contains("_pytest.outcomes.Exit") || results.status == Some(2);
+    results.incomplete = read.err().or_else(|| stopped.then(|| "it was stopped part of the way".into()));
+    if results.status == Some(NO_TESTS_COLLECTED) {
+        results.status = Some(0);
+    }
+}
+
+/// Takes the tests that `-rp` lists as passed out of the output, and gives their ids.
+fn take_passed(launch: &Launch<'_>, output: &mut String) -> HashSet<String> {
+    let mut passed = HashSet::new();
+    if !output.contains("PASSED") {
+        return passed;
+    }
+    let mut rest = String::new();
+    for line in sandbox::without_colour(output).lines() {
+        match line.strip_prefix("PASSED ").and_then(|id| id.split_once("::")) {
+            Some((path, name)) => drop(passed.insert(format!("{}::{name}", launch.place(path)))),
+            None => rest.extend([line, "\n"]),
+        }
+    }
+    *output = rest;
+    passed
+}
+
+/// Whether the command is more than pytest in some folder, or would go on watching.
+fn needs_rewriting(command: &str) -> bool {
+    let commands = simple_commands(command);
+    let steps = commands.iter().filter(|words| words.first().is_some_and(|program| program != "cd"));
+    steps.count() > 1 || commands.iter().flatten().any(|word| word == "-f" || word == "--looponfail")
+}
+
 fn is_pytest(words: &[String]) -> bool {
     words.first().is_some_and(|program| matches!(file_name(program), "pytest" | "py.test" | "pytest-3"))
         || words.windows(2).any(|pair| pair == ["-m", "pytest"])
@@ -114,13 +154,21 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
 }
 
 fn options(launch: &Launch<'_>, report: &str, stop_at_failure: bool) -> String {
-    // The cache stays out of the tree, and no earlier run's can narrow this one.
-    format!(
-        "--junitxml={report} -o junit_family=xunit1 -o junit_suite_name=pytest -o cache_dir={} \
-         --continue-on-collection-errors --maxfail={}",
-        launch.word("cache"),
+    let mut options = format!(
+        "--junitxml={report} -o junit_family=xunit1 -o junit_suite_name=pytest --continue-on-collection-errors --maxfail={}",
         u8::from(stop_at_failure),
-    )
+    );
+    // The cache stays out of the tree, and no earlier run's can narrow this one. Without the plug-in, pytest does not
+    // know the option, and a strict configuration makes that fatal.
+    let launchers = ["Makefile", "justfile", "tox.ini", "noxfile.py", "package.json", "pyproject.toml", "*.sh"];
+    if !launch.check.contains("no:cacheprovider") && !launch.tree.mentions(&launchers, "no:cacheprovider") {
+        options += &format!(" -o cache_dir={}", launch.word("cache"));
+    }
+    // In the XML, one skipped subtest marks its whole test as skipped. Only the summary tells them apart.
+    if launch.tree.mentions(&["*test*.py"], r"subTest\(|subtests\.test\(") {
+        options += " -rfEp";
+    }
+    options
 }
 
 /// `testpaths` spares collecting the other files. A command that names paths of its own ignores it, and so needs `-k`.

@@ -1,4 +1,4 @@
-//! Maven, Gradle, CTest, and whatever else leaves JUnit XML behind.
+//! Maven, Gradle, CTest, meson, and whatever else leaves JUnit XML behind.
 
 use std::collections::HashMap;
 
@@ -34,6 +34,8 @@ impl Runner for Builds {
                 "export GRADLE_USER_HOME=${GRADLE_USER_HOME:-$HOME/.gradle}\n",
                 "--offline --no-daemon --continue --rerun-tasks --no-build-cache",
             ),
+            Some("meson") if launch.check.contains("--maxfail") => ("", "--maxfail=0"),
+            Some("meson") => ("", ""),
             _ if launch.check.contains("--output-junit") => ("", ""),
             _ => ("", "--output-on-failure --output-junit \"$DEVAGENT_JUNIT\""),
         };
@@ -49,6 +51,7 @@ impl Runner for Builds {
     fn versions(&self, command: &str) -> String {
         match simple_commands(command).iter().find_map(|words| tool(words)) {
             Some("ctest") => "ctest --version | head -n 1".into(),
+            Some("meson") => "echo meson $(meson --version)".into(),
             Some("mvn") => "mvn --batch-mode --version | grep -E 'Apache Maven|Java version'".into(),
             _ => "java -version 2>&1 | head -n 1".into(),
         }
@@ -65,6 +68,10 @@ impl Runner for Builds {
 
 fn tool(words: &[String]) -> Option<&'static str> {
     let program = file_name(words.first()?).trim_end_matches('w');
+    if program == "meson" {
+        // A project that only builds with meson may run its tests another way.
+        return (words.get(1)? == "test").then_some("meson");
+    }
     ["mvn", "gradle", "ctest"].into_iter().find(|name| *name == program)
 }
 

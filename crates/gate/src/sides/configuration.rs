@@ -1,5 +1,7 @@
 //! The files, and the parts of manifests, that configure a test runner.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -19,12 +21,19 @@ const RUNNER_FILES: &[&str] = &[
     "nextest.toml",
     "junit-platform.properties",
     "CTestCustom.cmake",
+    ".rspec",
+    ".proverc",
+    ".taprc",
+    "phpunit.xml",
+    "phpunit.xml.dist",
+    "phpunit.dist.xml",
 ];
 
 pub(crate) fn is_runners_name(path: &str) -> bool {
     let name = file_name(path);
     RUNNER_FILES.contains(&name)
         || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)
+        || [".mocharc.", "ava.config.", "playwright.config."].iter().any(|lead| name.starts_with(lead))
 }
 
 /// Whether the file belongs to the tests' side as a whole.
@@ -41,6 +50,8 @@ pub(super) fn is_runners_own(path: &str, edit: &Edit) -> bool {
             });
             before != after
         }
+        "meson.build" | "CMakeLists.txt" => only_declares_tests(texts),
+        "bunfig.toml" => texts.iter().any(|text| text.contains("[test]")),
         "config.toml" | "config" => path.contains(".cargo/"),
         name if name.starts_with("vite.config.") => texts.iter().any(|text| text.contains("test:")),
         _ => {
@@ -49,6 +60,25 @@ pub(super) fn is_runners_own(path: &str, edit: &Edit) -> bool {
                 || path.contains(".egg-info/entry_points")
         }
     }
+}
+
+/// Whether each statement of a build file that differs is about tests. The old code cannot run a new test without it.
+fn only_declares_tests(texts: [&str; 2]) -> bool {
+    let [before, after] = texts.map(|text| {
+        let mut statements = BTreeSet::new();
+        let mut open = String::new();
+        for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            open += line;
+            if open.matches(['(', '[']).count() <= open.matches([')', ']']).count() {
+                statements.insert(std::mem::take(&mut open));
+            }
+        }
+        statements
+    });
+    let is_about_tests = |statement: &String| {
+        statement.to_lowercase().split(|it: char| !it.is_alphabetic()).any(|word| matches!(word, "test" | "tests"))
+    };
+    before != after && before.symmetric_difference(&after).all(is_about_tests)
 }
 
 /// Whether the edit changes how tests are run, in a file of the runner's or in a part of a manifest.
@@ -107,7 +137,9 @@ fn keys(path: &str, manifests: [&Value; 2]) -> Vec<String> {
 fn fixed_keys(path: &str) -> &'static [&'static str] {
     match file_name(path) {
         "pyproject.toml" => &["/tool/pytest", "/tool/coverage"],
-        "package.json" => &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/jest", "/mocha", "/ava"],
+        "package.json" => {
+            &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/jest", "/mocha", "/ava", "/tap"]
+        }
         "Cargo.toml" => &[
             "/profile/test",
             "/profile/dev",

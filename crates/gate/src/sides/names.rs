@@ -19,8 +19,13 @@ pub fn is_test_file(path: &str) -> bool {
     stem.starts_with("test_")
         || matches!(stem, "test" | "tests" | "conftest")
         || ["_test", "_tests", "_spec", ".test", ".spec", "-test"].iter().any(|end| stem.ends_with(end))
-        || (matches!(extension, "java" | "kt" | "cs") && (stem.ends_with("Test") || stem.ends_with("Tests")))
+        || (matches!(extension, "java" | "kt" | "cs" | "php") && (stem.ends_with("Test") || stem.ends_with("Tests")))
         || matches!(extension, "snap" | "ambr" | "golden" | "bats")
+        || (extension == "t" && path.split('/').any(is_perls_folder))
+}
+
+fn is_perls_folder(name: &str) -> bool {
+    matches!(name, "t" | "xt")
 }
 
 /// A package of the product may be called `test` too, so below the top a folder must hold a test to count.
@@ -35,7 +40,7 @@ pub(super) fn in_test_folder(path: &str, trees: [&Tree; 2]) -> bool {
         TEST_DATA_FOLDERS.contains(&name)
             || (matches!(name, "test" | "tests")
                 && (name.len() == at || beside_manifest() || folder.ends_with("src/test/")))
-            || (TEST_FOLDERS.contains(&name) && holds_tests())
+            || ((TEST_FOLDERS.contains(&name) || is_perls_folder(name)) && holds_tests())
     })
 }
 

@@ -4,5 +4,6 @@ mod containers;
 mod crashes;
 mod packages;
 mod registry;
+mod runners;
 mod secrets;
 mod user;

@@ -22,14 +22,17 @@ is_linter() {
 
 # A script that starts a runner may have had more to do, so only the runner's own step counts.
 has_failed_tests() {
-  local program="(^|[ /])($runners)(\\.[cm]?js)?( |\$)" wrapper="$lead(make|rake|sh|bash) "
-  [[ $1 =~ $program && ! $1 =~ $wrapper ]] &&
+  local step=$1 status=$2
+  local program="(^|[ /])($runners)(\\.[cm]?js)?( |\$)" wrapper="$lead(make|rake|sh|bash) " pytest="$lead([^ ]*/)?pytest( |\$)"
+  # With this status pytest says that it ran its tests and some failed.
+  [[ $step =~ $pytest && $status == 1 ]] && return
+  [[ $step =~ $program && ! $step =~ $wrapper ]] &&
     grep -qsE '"status": ?"failed"|<(failure|error)[ >/]|^not ok ' "$hooks/reports/$DEVAGENT_STEP"-*
 }
 
 write_down() {
   local status=$1 step=$2
-  if has_failed_tests "$step"; then
+  if has_failed_tests "$step" "$status"; then
     echo >"$hooks/reports/$DEVAGENT_STEP.tests"
   elif is_linter "$step"; then
     printf '%s\n%s' "$PWD" "$step" >"$hooks/reports/$DEVAGENT_STEP.linter"
@@ -48,8 +51,7 @@ run_once() {
   while [[ $step =~ $own ]]; do
     step=${step/"${BASH_REMATCH[0]}"/"${BASH_REMATCH[1]}${BASH_REMATCH[2]}${BASH_REMATCH[3]} "}
   done
-  if [[ $step =~ $pytest && $step =~ $lead([^ ]*/)?(ptw|pytest-watch) ]]; then
-    [[ $step =~ $pytest ]]
+  if [[ $step =~ $lead([^ ]*/)?(ptw|pytest-watch) && $step =~ $pytest ]]; then
     step=${step/"${BASH_REMATCH[0]}"/"${BASH_REMATCH[1]}pytest "}
     step=${step/ --now/}
   elif [[ $step =~ $loop ]]; then
@@ -66,8 +68,8 @@ run_once() {
 # Sets $rewritten. In a script that is more than a chain, something may look at a status, so none is altered below it.
 rewrite() {
   local rest=$1 step steps=() number=0 self
-  local first=$'^(([^\'"\\&|;()`#\n]|[<>]&|\\\\.|\'[^\']*\'|"([^"\\`]|\\\\.)*")+)(&&(.*))?$'
-  while [ -z "${DEVAGENT_KEEP_STATUS-}" ] && [[ $rest =~ $first && $rest != *'<<'* ]]; do
+  local first=$'^(([^\'"\\&|;()`#\n]|[<>]&|[[:alnum:]]#|\\\\.|\'[^\']*\'|"([^"\\`]|\\\\.)*")+)(&&(.*))?$'
+  while [ -z "${DEVAGENT_KEEP_STATUS-}" ] && [[ $rest =~ $first && $rest != *'<<'* && $rest != *'[['* ]]; do
     steps+=("${BASH_REMATCH[1]}")
     rest=${BASH_REMATCH[5]}
   done
@@ -105,7 +107,7 @@ case $1 in
     read -r shell <"$hooks/shell"
     [[ $0 != */bash ]] || shell=bash
     # A script that a test starts is part of that test.
-    if [ "$1" != -c ] || [ $# -gt 3 ] || [ -n "${DEVAGENT_IN_RUNNER-}${PYTEST_CURRENT_TEST-}" ]; then
+    if [ "$1" != -c ] || [ $# -gt 3 ] || [ -n "${DEVAGENT_IN_RUNNER-}${NODE_TEST_CONTEXT-}${PYTEST_CURRENT_TEST-}" ]; then
       exec "$shell" "$@"
     fi
     # A package manager puts node_modules/.bin first, and bun may be there.

@@ -2,6 +2,7 @@
 // @ts-check
 const fs = require("node:fs");
 const Module = /** @type {any} */ (require("node:module"));
+const path = require("node:path");
 const { claim, freshPath, orders } = require("./report.cjs");
 require("./probe.cjs");
 
@@ -28,7 +29,7 @@ function jest() {
   drop(/^(--(bail|watch|watchAll|watch-all)(=.*)?|-b)$/);
   // When Jest bails out, it writes no report.
   add("--json", `--outputFile=${own}.json`, "--no-watchman", "--watch=false", "--watchAll=false", "--bail=0");
-  if (coverage) add("--coverage", "--coverageReporters=lcovonly", `--coverageDirectory=${own}`);
+  if (coverage) add("--coverage", "--coverageReporters=lcovonly", `--coverageDirectory=${own}.coverage`);
   add(...files.map((file) => file.replace(/[^\w/]/g, "\\$&")));
 }
 
@@ -39,7 +40,7 @@ function vitest() {
   drop(/^(--(bail|watch|run|ui)(=.*)?|-w)$/);
   if (["watch", "dev"].includes(process.argv[2])) process.argv[2] = "run";
   add("--run", "--reporter=default", "--reporter=json", `--outputFile.json=${own}.json`, `--bail=${Number(bail)}`);
-  if (coverage) add("--coverage.enabled", "--coverage.reporter=lcovonly", `--coverage.reportsDirectory=${own}`);
+  if (coverage) add("--coverage.enabled", "--coverage.reporter=lcovonly", `--coverage.reportsDirectory=${own}.coverage`);
   add(...files);
 }
 
@@ -71,6 +72,12 @@ function tap() {
   };
 }
 
+function runMochaOnce() {
+  drop(/^(--watch(=.*)?|-w)$/);
+  // This option overrides a configuration file. Mocha has both from version 6, which is when lib/cli came.
+  if (fs.existsSync(script) && fs.existsSync(path.join(fs.realpathSync(script), "../../lib/cli"))) add("--no-watch");
+}
+
 /** Mocha and tape are libraries too, which any program may start. So they are met when they are loaded. */
 function awaitLibraries() {
   const { load } = Module.prototype;
@@ -95,16 +102,12 @@ function runner() {
 }
 
 const script = process.argv[1] ?? "";
-if (!process.env.DEVAGENT_IN_RUNNER) {
+if (!process.env.DEVAGENT_IN_RUNNER && !process.env.NODE_TEST_CONTEXT) {
   const prepare = runner();
   if (prepare && claim()) {
     prepare();
   } else {
     awaitLibraries();
   }
-  if (/\/_?mocha(\.js)?$/.test(script)) {
-    // The second option overrides a configuration file.
-    drop(/^(--watch(=.*)?|-w)$/);
-    add("--no-watch");
-  }
+  if (/\/_?mocha(\.js)?$/.test(script)) runMochaOnce();
 }

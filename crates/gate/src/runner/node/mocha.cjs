@@ -12,6 +12,15 @@ function testsOf(suite) {
 }
 
 /**
+ * Mocha has `titlePath` only from version 4.
+ * @param {any} test
+ * @returns {string[]}
+ */
+function titlesOf(test) {
+  return test ? (test.titlePath?.() ?? [...titlesOf(test.parent), test.title]) : [];
+}
+
+/**
  * Every file is loaded, as any may set up what the others need. Only then are the unwanted tests left out.
  * @param {any} suite
  * @param {string[]} files
@@ -31,7 +40,7 @@ function listen(runner, report) {
   /** @type {(test: any, status: "passed" | "failed" | "skipped", error?: unknown) => void} */
   const add = (test, status, error) => {
     seen.add(test);
-    report.add(fileOf(test), test.titlePath(), status, { error, duration: test.duration });
+    report.add(fileOf(test), titlesOf(test), status, { error, duration: test.duration });
   };
   const isDue = (/** @type {any} */ test) =>
     !seen.has(test) && !test.isPending() && runner._grep.test(test.fullTitle()) !== Boolean(runner._invert);

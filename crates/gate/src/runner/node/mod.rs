@@ -1,18 +1,57 @@
-//! `node:test`, Jest and Vitest. A script can start them in any way, so they are reached through `NODE_OPTIONS`, and
-//! each process leaves a report in Jest's format.
+//! The JavaScript runners. A script can start them in any way, so they are reached through `NODE_OPTIONS`, and each
+//! process leaves a report in Jest's format.
 
 use index::Language;
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
 use serde::Deserialize;
 
-use super::{Abilities, Launch, Runner, plain};
+use super::{Abilities, Launch, Runner, hooks, plain};
 use crate::check::{in_folder_of, simple_commands};
 use crate::node::manifest;
 use crate::results::{Outcome, Results};
 use crate::tree::file_name;
 
-pub(super) const REPORT: &str = "node.json";
+const PROGRAMS: &[&str] = &[
+    "node",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "bunx",
+    "turbo",
+    "nx",
+    "lerna",
+    "run-s",
+    "run-p",
+    "npm-run-all",
+    "nyc",
+    "c8",
+    "jest",
+    "vitest",
+    "mocha",
+    "_mocha",
+    "ava",
+    "tap",
+    "tape",
+    "playwright",
+    "react-scripts",
+];
+const HOOKS: &[(&str, &str)] = &[
+    ("hook.cjs", include_str!("hook.cjs")),
+    ("probe.cjs", include_str!("probe.cjs")),
+    ("report.cjs", include_str!("report.cjs")),
+    ("reporter.cjs", include_str!("reporter.cjs")),
+    ("mocha.cjs", include_str!("mocha.cjs")),
+    ("ava.cjs", include_str!("ava.cjs")),
+    ("tape.cjs", include_str!("tape.cjs")),
+    ("playwright.cjs", include_str!("playwright.cjs")),
+];
+/// No stored result may stand in for a task, no result of these runs may be stored, and the hooks' variables must
+/// reach every task.
+const FOR_MONOREPOS: &str = "TURBO_FORCE=true TURBO_REMOTE_CACHE_READ_ONLY=true TURBO_ENV_MODE=loose TURBO_DAEMON=false \
+                             TURBO_TELEMETRY_DISABLED=1 NX_SKIP_NX_CACHE=true NX_DAEMON=false NX_NO_CLOUD=true \
+                             NX_BAIL=false WIREIT_CACHE=none WIREIT_FAILURES=continue";
 const LANGUAGES: &[Language] = &[Language::JavaScript, Language::TypeScript, Language::Tsx];
 
 pub(super) struct Node;
@@ -22,6 +61,10 @@ pub(super) struct Node;
 struct Report {
     /// Absent until the runner has finished.
     test_results: Option<Vec<File>>,
+    /// Why tests may be missing.
+    cut_short: Option<String>,
+    #[serde(default)]
+    shares_state: bool,
 }
 
 #[derive(Deserialize, Default)]
@@ -45,7 +88,7 @@ struct Test {
 
 impl Runner for Node {
     fn recognises(&self, command: &str) -> bool {
-        let is_node = |word: &String| matches!(file_name(word), "node" | "npm" | "pnpm" | "yarn" | "jest" | "vitest");
+        let is_node = |word: &String| PROGRAMS.contains(&file_name(word));
         simple_commands(command).iter().any(|words| words.first().is_some_and(is_node))
     }
 
@@ -58,13 +101,14 @@ impl Runner for Node {
     }
 
     fn versions(&self, command: &str) -> String {
-        const LIST: &str = "console.log('node', process.version); for (const it of ['jest', 'vitest']) \
+        const LIST: &str = "console.log('node', process.version); for (const it of \
+                            ['jest', 'vitest', 'mocha', 'ava', 'tap', 'tape', '@playwright/test']) \
                             try { console.log(it, require(it + '/package.json').version) } catch {}";
         in_folder_of(&crate::check::folder_of(command), &format!("node -e {}", shell_word(LIST)))
     }
 
     fn abilities(&self) -> Abilities {
-        let coverage = Some("node:test, Jest, or Vitest with a coverage package");
+        let coverage = Some("a runner on Node, and for Vitest its coverage package");
         Abilities { languages: LANGUAGES, selects_files: true, isolates_files: true, coverage, ..Abilities::default() }
     }
 }
@@ -82,60 +126,63 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
     let destinations = 1 + usize::from(commands.contains("--test-reporter") && !own_destination);
     let options = format!(
         " --require {:?} --test-reporter {:?}{}",
-        launch.path("cjs"),
-        launch.path("reporter.cjs"),
+        launch.path("hooks/hook.cjs"),
+        launch.path("hooks/reporter.cjs"),
         " --test-reporter-destination stdout".repeat(destinations)
     );
-    let files: Vec<_> = launch.files().into_iter().map(|path| launch.workdir.join(path)).collect();
+    let files: Vec<_> = launch.files().into_iter().map(|path| hooks::absolute(launch, path)).collect();
     let orders = serde_json::json!({"files": files, "bail": launch.request.stop_at_failure, "coverage": launch.request.coverage});
-    let parts = launch.word("node");
-    let mut before = [
-        format!("mkdir {parts}\n"),
-        launch.plant("cjs", include_str!("hook.cjs")),
-        launch.plant("reporter.cjs", include_str!("reporter.cjs")),
-        launch.plant("orders.json", &orders.to_string()),
-        format!("export NODE_OPTIONS=\"$NODE_OPTIONS\"{} npm_config_update_notifier=false\n", shell_word(&options)),
-    ]
-    .concat();
+    let folder = launch.word("hooks");
+    let shell = launch.word("hooks/bin/steps.sh");
+    let mut before: String = HOOKS.iter().map(|(name, text)| launch.plant(&format!("hooks/{name}"), text)).collect();
+    before += &launch.plant("hooks/orders.json", &orders.to_string());
+    before +=
+        &format!("export NODE_OPTIONS=\"$NODE_OPTIONS\"{} npm_config_update_notifier=false\n", shell_word(&options));
+    before += &format!("[ -z \"$BASH\" ] || export npm_config_script_shell={shell} pnpm_config_script_shell={shell}\n");
+    before += &format!("export {FOR_MONOREPOS} TURBO_CACHE_DIR={folder}/turbo\n");
     if commands.contains("pnpm") {
         // It would otherwise stop at the first package that fails.
         before += "export npm_config_bail=false pnpm_config_bail=false\n";
     }
-    let mut after = format!("set -- {parts}/*.json; [ ! -e \"$1\" ] || cat \"$@\" >{}\n", launch.word(REPORT));
+    let mut after = String::new();
     if launch.request.coverage {
         if !commands.contains("jest") && !commands.contains("vitest") {
-            before += &format!("export NODE_V8_COVERAGE={parts}/v8\n");
+            let measured = launch.word("hooks/reports/v8.coverage");
+            before += &format!("export NODE_V8_COVERAGE={measured}\n");
             after += &launch.plant("lcov.cjs", include_str!("lcov.cjs"));
-            after += &format!("NODE_V8_COVERAGE= node {} {parts}/v8 >{parts}/v8/lcov.info\n", launch.word("lcov.cjs"));
+            after += &format!("NODE_V8_COVERAGE= node {} {measured} >{measured}/lcov.info\n", launch.word("lcov.cjs"));
         }
-        after += &format!("cat {parts}/*/lcov.info >>{} 2>/dev/null\n", launch.word("cov"));
+        after += &format!("cat {folder}/reports/*.coverage/lcov.info >>{} 2>/dev/null\n", launch.word("cov"));
     }
     [before, after]
 }
 
-pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), String> {
-    for report in serde_json::Deserializer::from_slice(&launch.read_report(REPORT)?).into_iter::<Report>() {
-        let report = report.map_err(|error| format!("its report is damaged: {error}"))?;
-        for file in report.test_results.ok_or("it ended without writing its report")? {
-            let place = launch.place(&file.name);
-            let blames_a_test = file.assertion_results.iter().any(|test| test.status == "failed");
-            if file.status == "failed" && !blames_a_test {
-                results.add(place.clone(), Outcome::Broken, clip(&file.message, 4000).into_owned());
-            }
-            for Test { ancestor_titles, title, status, failure_messages, duration } in file.assertion_results {
-                let outcome = match status.as_str() {
-                    "passed" => Outcome::Passed,
-                    "failed" => Outcome::Failed,
-                    // Vitest skips the tests that a failed hook keeps from running.
-                    _ if file.status == "failed" && !blames_a_test => continue,
-                    _ => Outcome::Skipped,
-                };
-                let titles = ancestor_titles.iter().chain([&title]).filter(|title| !title.is_empty());
-                let id = titles.fold(place.clone(), |id, title| id + "::" + title);
-                let output = clip(&failure_messages.unwrap_or_default().join("\n"), 4000).into_owned();
-                results.add(id, outcome, output).seconds += duration.unwrap_or(0.0) / 1000.0;
-            }
+/// Reads one process's report.
+pub(super) fn read(launch: &Launch<'_>, results: &mut Results, json: &str) -> Result<(), String> {
+    let report: Report = serde_json::from_str(json).map_err(|error| format!("its report is damaged: {error}"))?;
+    results.shares_state |= report.shares_state;
+    for file in report.test_results.ok_or("it ended without writing its report")? {
+        // A failure that belongs to no file is that of the folder.
+        let place = Some(launch.place(&file.name)).filter(|place| !place.is_empty()).unwrap_or_else(|| ".".into());
+        let blames_a_test = file.assertion_results.iter().any(|test| test.status == "failed");
+        if file.status == "failed" && !blames_a_test {
+            let message = if file.message.is_empty() { &results.output } else { &file.message };
+            let message = clip(message, 4000).into_owned();
+            results.add(place.clone(), Outcome::Broken, message);
+        }
+        for Test { ancestor_titles, title, status, failure_messages, duration } in file.assertion_results {
+            let outcome = match status.as_str() {
+                "passed" => Outcome::Passed,
+                "failed" => Outcome::Failed,
+                // Vitest skips the tests that a failed hook keeps from running.
+                _ if file.status == "failed" && !blames_a_test => continue,
+                _ => Outcome::Skipped,
+            };
+            let titles = ancestor_titles.iter().chain([&title]).filter(|title| !title.is_empty());
+            let id = titles.fold(place.clone(), |id, title| id + "::" + title);
+            let output = clip(&failure_messages.unwrap_or_default().join("\n"), 4000).into_owned();
+            results.add(id, outcome, output).seconds += duration.unwrap_or(0.0) / 1000.0;
         }
     }
-    Ok(())
+    report.cut_short.map_or(Ok(()), Err)
 }

@@ -44,13 +44,13 @@ module.exports = function patch(Results) {
   function finishAtExit(report) {
     let isDone = false;
     /** @type {any} */ (harness).once("done", () => (isDone = true));
-    // An assertion can still fail after its test has ended.
-    process.on("exit", () => {
+    // An assertion can still fail after its test has ended. tape's own listener ends the process, so this goes first.
+    process.prependListener("exit", () => {
       for (const { file, titles, test, errors } of begun.filter(({ test }) => !running.has(test))) {
         const status = errors.length > 0 ? "failed" : test._skip || test._todo ? "skipped" : "passed";
         report.add(file, titles, status, { error: errors.join("\n") });
       }
-      const unfinished = begun.findLast(({ test }) => running.has(test));
+      const unfinished = begun.filter(({ test }) => running.has(test)).pop();
       const place = unfinished ? ` in "${unfinished.titles.join(" ")}"` : "";
       report.finish(isDone ? undefined : `tape stopped${place}`);
     });
