@@ -56,10 +56,9 @@ pub(crate) struct Results {
     pub elapsed: Duration,
     /// Whether only some of the tests were asked for.
     pub partial: bool,
-    #[serde(default)]
+    /// It has no default, so that the cache drops results from before these runners were read test by test.
     pub set_aside: crate::runner::SetAside,
     /// Whether the tests of several files ran in one process, where each can affect the others.
-    #[serde(default)]
     pub shares_state: bool,
 }
 
