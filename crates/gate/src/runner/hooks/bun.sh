@@ -12,17 +12,19 @@ done
 # bun has no setting for the shell of package scripts, and takes the first bash on the PATH.
 [ "$command" = test ] || PATH=$hooks/for-bun:$PATH exec "$bun" "$@"
 
-words=() previous=
+words=() previous= operands=0
 for word; do
   case $previous/$word in
     */--bail | */--bail=* | --bail/[0-9]* | */--watch | */--hot) ;;
     */--reporter | */--reporter=* | --reporter/* | */--reporter-outfile* | --reporter-outfile/*) ;;
-    *) words+=("$word") ;;
+    */-*) words+=("$word") ;;
+    *) words+=("$word") operands=$((operands + 1)) ;;
   esac
   previous=$word
 done
+# A command that names files of its own would run these as well.
 while IFS= read -r file; do
-  [[ $file != "$PWD"/* ]] || words+=("./${file#"$PWD"/}")
+  [[ $operands != 1 || $file != "$PWD"/* ]] || words+=("./${file#"$PWD"/}")
 done <"$hooks/files"
 
 report=$hooks/reports/${DEVAGENT_STEP:-check}-$$-$RANDOM.bun

@@ -29,6 +29,19 @@
     $take('--log-junit');
     $options = ['--log-junit', "$report.phpunit"];
 
+    // PHPUnit selects by class, so each wanted file must hold a class of its own name that can run.
+    $files = file(__DIR__ . '/files', FILE_IGNORE_NEW_LINES);
+    $classes = [];
+    foreach ($files as $file) {
+        $class = preg_quote(basename($file, '.php'), '/');
+        if (preg_match("/^(final )?class $class\\b/m", file_get_contents($file))) {
+            $classes[] = $class;
+        }
+    }
+    if ($classes && count($classes) === count($files) && !preg_grep('/^--filter/', $words)) {
+        array_push($options, '--filter', '/\b(' . implode('|', $classes) . ')::/');
+    }
+
     // No option overrides a configuration that stops at a failure. Its paths are relative, so the copy lies beside it.
     $given = $take('-c|--configuration');
     $candidates = $given !== null && !is_dir($given) ? [$given] : array_map(static function ($name) use ($given) {

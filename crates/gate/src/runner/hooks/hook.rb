@@ -2,7 +2,7 @@
 # It requires nothing, since a gem that is activated before Bundler starts may be the wrong version.
 module DevagentHook
   HOOKS = File.dirname(__FILE__)
-  FILES = File.read("#{HOOKS}/files", encoding: "UTF-8").split("\n").select { |file| file.start_with?("#{Dir.pwd}/") }
+  FILES = File.binread("#{HOOKS}/files").split("\n").select { |file| file.start_with?("#{Dir.pwd}/".b) }
   TEST_FILE = %r{(_test|_spec|/test_(?!helper)[^/]*)\.rb\z}.freeze
 
   # The report of this process, in Jest's format.
@@ -53,7 +53,7 @@ module DevagentHook
   end
 
   def self.wanted?(file)
-    FILES.empty? || FILES.include?(File.expand_path(file, START))
+    FILES.empty? || FILES.include?(File.expand_path(file, START).b)
   end
 
   module RSpecRunner
@@ -138,12 +138,17 @@ module DevagentHook
 
         MinitestRun.reporter = reporter.extend(MinitestReporter)
         Loading::ERRORS.each { |file, error| Report.claim.broken(file, error) }
+        ::Minitest::Runnable.runnables.select! { |suite| MinitestRun.wanted?(suite) } unless FILES.empty?
         super(reporter, *rest).tap { MinitestRun.ended = true }
       end
     end
 
     class << self
       attr_accessor :started, :reporter, :ended
+
+      def wanted?(suite)
+        suite.runnable_methods.any? { |name| DevagentHook.wanted?(suite.instance_method(name).source_location&.first || ".") }
+      end
     end
   end
 

@@ -17,7 +17,7 @@ runners='jest|vitest|_?mocha|ava|tap|tape|playwright test|bun test|(node|tsx)( [
 
 is_linter() {
   local program="$lead([^ ]*/)?($linters)( |\$)" script="^(make|(npm|pnpm|yarn|bun)( run)?)( -[^ ]+)* $lint_name( |\$)"
-  [[ $1 =~ $program || $1 =~ $script || ${npm_lifecycle_event-} =~ ^$lint_name$ ]]
+  [[ $1 != cd\ * ]] && [[ $1 =~ $program || $1 =~ $script || ${npm_lifecycle_event-} =~ ^$lint_name$ ]]
 }
 
 # A script that starts a runner may have had more to do, so only the runner's own step counts.
@@ -107,11 +107,14 @@ case $1 in
     read -r shell <"$hooks/shell"
     [[ $0 != */bash ]] || shell=bash
     # A script that a test starts is part of that test.
-    if [ "$1" != -c ] || [ $# -gt 3 ] || [ -n "${DEVAGENT_IN_RUNNER-}${NODE_TEST_CONTEXT-}${PYTEST_CURRENT_TEST-}" ]; then
+    in_test=${DEVAGENT_IN_RUNNER-}${NODE_TEST_CONTEXT-}${PYTEST_CURRENT_TEST-}${BATS_TEST_NAME-}${HARNESS_ACTIVE-}
+    if [ "$1" != -c ] || [ $# -gt 3 ] || [ -n "$in_test" ]; then
       exec "$shell" "$@"
     fi
     # A package manager puts node_modules/.bin first, and bun may be there.
     PATH=$hooks/bin:$PATH
+    # npx runs a program and no script, and its caller may want to know the status.
+    [ "${npm_lifecycle_event-}" != npx ] || exec "$shell" "$@"
     rewrite "${!#}"
     exec "$shell" -c "$rewritten"
     ;;

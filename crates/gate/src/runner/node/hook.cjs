@@ -22,6 +22,11 @@ function add(...words) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
 }
 
+/** @param {string} file */
+function asPattern(file) {
+  return file.replace(/[^\w/]/g, "\\$&");
+}
+
 function jest() {
   const own = freshPath();
   const { files, coverage } = orders();
@@ -30,7 +35,7 @@ function jest() {
   // When Jest bails out, it writes no report.
   add("--json", `--outputFile=${own}.json`, "--no-watchman", "--watch=false", "--watchAll=false", "--bail=0");
   if (coverage) add("--coverage", "--coverageReporters=lcovonly", `--coverageDirectory=${own}.coverage`);
-  add(...files.map((file) => file.replace(/[^\w/]/g, "\\$&")));
+  add(...files.map(asPattern));
 }
 
 function vitest() {
@@ -55,6 +60,8 @@ function ava() {
 function playwright() {
   drop(/^(--(max-failures|ui)(=.*)?|-x)$/);
   add("--max-failures=0");
+  const { files } = orders();
+  if (files.length > 0) add("--pass-with-no-tests", ...files.map(asPattern));
   process.env.PW_TEST_REPORTER = require.resolve("./playwright.cjs");
 }
 
@@ -63,6 +70,8 @@ function tap() {
   const copy = fs.openSync(`${freshPath()}.tap`, "w");
   fs.writeSync(copy, `${process.cwd()}\n`);
   drop(/^(--(bail|watch)|-b|-w)$/);
+  // A command that names files of its own would run these twice.
+  if (process.argv.slice(2).every((word) => word.startsWith("-"))) add(...orders().files);
   add("--reporter=tap", "--no-bail");
   const stdout = /** @type {any} */ (process.stdout);
   const { write } = stdout;
