@@ -12,7 +12,7 @@ done
 # bun has no setting for the shell of package scripts, and takes the first bash on the PATH.
 [ "$command" = test ] || PATH=$hooks/for-bun:$PATH exec "$bun" "$@"
 
-words=() previous= operands=0
+words=() previous='' operands=0
 for word; do
   case $previous/$word in
     */--bail | */--bail=* | --bail/[0-9]* | */--watch | */--hot) ;;

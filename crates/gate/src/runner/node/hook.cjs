@@ -91,9 +91,11 @@ function runMochaOnce() {
 function awaitLibraries() {
   const { load } = Module.prototype;
   Module.prototype.load = function (/** @type {string} */ file) {
+    const isTapesTest = this.parent?.filename?.endsWith("/tape/bin/import-or-require.js") && !file.includes("/node_modules/");
+    if (isTapesTest) return require("./tape.cjs").loadTests(file, () => load.call(this, file));
     const loaded = load.call(this, file);
     if (/\/mocha\/lib\/mocha\.c?js$/.test(file)) require("./mocha.cjs")(this.exports);
-    if (file.endsWith("/tape/lib/results.js")) require("./tape.cjs")(this.exports);
+    if (file.endsWith("/tape/lib/results.js")) require("./tape.cjs").patch(this.exports);
     return loaded;
   };
 }
