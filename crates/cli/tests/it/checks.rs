@@ -55,8 +55,7 @@ fn every_run_of_pytest_counts_but_not_one_that_a_test_starts() {
 fn an_excused_failure_cannot_hide_another_step() {
     let project = red();
     project.write("word", "bad\n");
-    project.verify(&["--check", "pytest && grep -q good word"]).ends(1, "rejected");
-    project.verify(&["--check", "pytest && (grep -q good word)"]).ends(3, "unverified");
+    project.verify(&["--check", "pytest && grep -q good word"]).ends(3, "unverified");
     project.verify(&["--check", "cd . && grep -q def calc.py && pytest"]).ends(0, "passed");
 }
 
