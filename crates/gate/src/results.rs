@@ -56,6 +56,10 @@ pub(crate) struct Results {
     pub elapsed: Duration,
     /// Whether only some of the tests were asked for.
     pub partial: bool,
+    /// It has no default, so that the cache drops results from before these runners were read test by test.
+    pub set_aside: crate::runner::SetAside,
+    /// Whether the tests of several files ran in one process, where each can affect the others.
+    pub shares_state: bool,
 }
 
 impl Case {

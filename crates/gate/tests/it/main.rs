@@ -5,6 +5,7 @@ mod crashes;
 mod learned;
 mod packages;
 mod registry;
+mod runners;
 mod secrets;
 mod setup;
 mod user;
