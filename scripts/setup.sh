@@ -69,6 +69,9 @@ need_tools() {
   mkdir -p "$tools/node/managers"
   once python_tools python pytest django coverage ruff black mypy 'pyright[nodejs]' uv pre-commit
   once python_tools poetry poetry
+  once python_tools formatters ruff black isort clang-format pytest pytest-cov
+  once npm install --silent --no-audit --no-fund --prefix "$tools/formatters-node" prettier@3 @biomejs/biome@2 husky@9 \
+    lint-staged@15
   # shellcheck disable=SC2046
   once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")
   once python_tools vendors openai anthropic

@@ -1,6 +1,6 @@
 //! The files that a change touches, before and after, and the source of the tests in them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -113,6 +113,15 @@ impl Edit {
         changed.map(|(name, _)| name.as_str())
     }
 
+    /// The lines that the file did not have anywhere before.
+    pub fn added_lines(&self) -> Vec<&str> {
+        self.after.lines_not_in(&self.before)
+    }
+
+    pub fn removed_lines(&self) -> Vec<&str> {
+        self.before.lines_not_in(&self.after)
+    }
+
     /// Whether every line that said anything is still there, in order. A script's comments say nothing.
     pub fn only_adds(&self) -> bool {
         fn lines(version: &Version) -> Vec<&str> {
@@ -126,6 +135,11 @@ impl Edit {
 impl Version {
     pub fn new(path: &str, text: Option<String>) -> Self {
         Self { path: path.to_owned(), text, source: OnceLock::new(), functions: OnceLock::new() }
+    }
+
+    fn lines_not_in(&self, other: &Self) -> Vec<&str> {
+        let known: HashSet<&str> = other.text.iter().flat_map(|text| text.lines()).collect();
+        self.text.iter().flat_map(|text| text.lines()).filter(|line| !known.contains(line)).collect()
     }
 
     /// The test functions and the examples in documentation, in the order of the text.

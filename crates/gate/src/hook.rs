@@ -1,19 +1,18 @@
 //! The user's pre-commit hook, as a check that runs in the sandbox with the change staged.
 
-use protocol::text::{clip, headline, shell_word};
+use protocol::text::{clip, headline, shell_word, some_of};
 use protocol::{AlarmKind, Failure, FailureKind, Judgement, Oid};
 use repo::Repo;
-use sandbox::{Command, End, Output};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::inputs::rules::{self, OldRules};
 use crate::judge::Change;
+use crate::lint::{self, Rewrite, Rewriter};
 use crate::trials::Trials;
-use crate::workbench::Workbench;
 use crate::{environment, inputs};
 
-const NAME: &str = "the pre-commit hook";
+pub(crate) const NAME: &str = "the pre-commit hook";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Hook {
@@ -39,31 +38,54 @@ impl Hook {
         Ok(Some(Self { script: format!("git add -A && {start}"), path }))
     }
 
-    pub(crate) async fn judge(&self, trials: &mut Trials, change: &Change, judgement: &mut Judgement) -> Result<()> {
-        let base = &trials.base;
-        let bench = &mut trials.bench;
+    pub(crate) fn rewriter(&self) -> Rewriter {
+        Rewriter { name: NAME.into(), script: self.script.clone() }
+    }
+
+    /// `known` is its run on the candidate, if that has been made.
+    pub(crate) async fn judge(
+        &self,
+        trials: &mut Trials,
+        change: &Change,
+        known: Option<Rewrite>,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let base = trials.base.clone();
+        let hook = self.rewriter();
         let own_edit = self.path.as_ref().and_then(|path| change.edits.0.get(path));
         if let Some(edit) = own_edit.filter(|edit| !edit.only_adds()) {
             inputs::raise(judgement, AlarmKind::CheckChanged, edit);
         }
-        let mut output = self.run(bench, &change.tree.id).await?;
-        if let Some(old) = OldRules::of(&trials.site, change, rules::ALL, Some(&self.commands()))? {
-            if output.end != End::Exited(0) && environment::is_offline(&output.text) {
+        let mut tree = &change.tree.id;
+        let mut run = match known {
+            Some(run) => run,
+            None => hook.run(trials, tree).await?,
+        };
+        let old_rules = OldRules::of(&trials.site, change, rules::ALL, Some(&self.commands()))?;
+        if let Some(old) = &old_rules {
+            if !run.has_passed() && environment::is_offline(&run.output.text) {
                 judgement.notes.push(format!("{NAME} ran with the base's settings, as the new ones need a download"));
-                output = self.run(bench, &old.tree).await?;
-            } else if output.end == End::Exited(0)
+                tree = &old.tree;
+                run = hook.run(trials, tree).await?;
+            } else if run.has_passed()
                 && old.may_hide_findings()
-                && self.run(bench, &old.tree).await?.end != End::Exited(0)
-                && self.run(bench, base).await?.end == End::Exited(0)
+                && !hook.run(trials, &old.tree).await?.has_passed()
+                && hook.run(trials, &base).await?.has_passed()
             {
                 old.raise_alarms(judgement);
                 judgement.notes.push(format!("{NAME}, as the base has it, refuses this change"));
                 return Ok(());
             }
         }
-        if output.end == End::Exited(0) {
+        let output = &run.output;
+        if run.has_passed() {
             judgement.notes.push(format!("{NAME} passes"));
-        } else if self.run(bench, base).await?.end == End::Exited(0) {
+        } else if let Some(files) = only_old_layout(&hook, trials, tree, &run).await? {
+            let files = some_of(&files, 5);
+            judgement.notes.push(format!("{NAME} passes once it has rewritten {files}, as it does on the base too"));
+        } else if let Some(why) = lint::obstacle(output).filter(|_| old_rules.is_none() && own_edit.is_none()) {
+            judgement.unverified = Some(format!("{NAME} cannot run here ({why}); --no-hooks leaves it out"));
+        } else if hook.run(trials, &base).await?.has_passed() {
             judgement.failures.push(Failure::new(FailureKind::CheckFails, "pre-commit", clip(&output.text, 4000)));
         } else {
             // No builder can mend that, so it is for a person to decide.
@@ -81,14 +103,20 @@ impl Hook {
         let words = shlex::split(&self.script).unwrap_or_default();
         words.into_iter().find(|word| word.contains('\n')).unwrap_or_else(|| self.script.clone())
     }
+}
 
-    async fn run(&self, bench: &mut Workbench, tree: &Oid) -> Result<Output> {
-        bench.switch(tree).await?;
-        let command = Command { timeout: std::time::Duration::from_mins(10), ..Command::new(&self.script) };
-        let mut output = bench.run_check(NAME, command).await?;
-        bench.secrets().hide(&mut output.text);
-        // Hooks often reformat the files.
-        bench.switch(tree).await?;
-        Ok(output)
+/// The files that the hook rewrote, if it failed for that alone and none of them was formatted on the base either.
+async fn only_old_layout(
+    hook: &Rewriter,
+    trials: &mut Trials,
+    tree: &Oid,
+    run: &Rewrite,
+) -> Result<Option<Vec<String>>> {
+    let last = hook.finish(trials, tree, run.clone()).await?;
+    if !last.has_passed() {
+        return Ok(None);
     }
+    let files = lint::modified(&trials.site.repo, tree, &last.tree)?;
+    let unformatted = hook.unformatted_on_base(trials, &files).await?;
+    Ok((unformatted == files).then_some(files))
 }

@@ -59,7 +59,10 @@ impl Trials {
         if let Some(results) = self.known(tree, check) {
             return Ok(results);
         }
-        let results = self.run(tree, check, Request::default()).await?;
+        let mut results = self.run(tree, check, Request::default()).await?;
+        if self.is_limited(check) && !self.exceeds_limit(check, &results) {
+            results = Box::pin(crate::thresholds::lift(self, tree, check, &results)).await?.unwrap_or(results);
+        }
         Ok(self.remember(tree, check, results))
     }
 
@@ -183,6 +186,11 @@ impl Trials {
         (GRACE.min(longest) + *time * SLOWDOWN).max(least)
     }
 
+    /// The files that the check is limited to.
+    pub fn scope(&self, check: &Check) -> Vec<String> {
+        self.scopes.get(&check.command).cloned().unwrap_or_default()
+    }
+
     pub fn is_limited(&self, check: &Check) -> bool {
         self.scopes.get(&check.command).is_some_and(|files| !files.is_empty())
     }
@@ -194,7 +202,7 @@ impl Trials {
     }
 
     fn key(&self, tree: &Oid, check: &Check) -> (Oid, String, Vec<String>) {
-        (tree.clone(), check.command.clone(), self.scopes.get(&check.command).cloned().unwrap_or_default())
+        (tree.clone(), check.command.clone(), self.scope(check))
     }
 }
 

@@ -386,6 +386,12 @@ pub struct Survey {
     pub failing: Vec<String>,
     /// What the first few failures printed.
     pub output: String,
+    /// The linters and hooks that will judge a change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub linters: Vec<String>,
+    /// The formatters that are run on the changed files before that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub formatters: Vec<String>,
 }
 
 impl Survey {

@@ -146,6 +146,9 @@ pub enum FailureKind {
 pub struct Witness {
     pub test: String,
     pub kind: WitnessKind,
+    /// Whether only the exit status of a whole check shows it. `test` is then the check's command.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub coarse: bool,
 }
 
 /// What the test did on the old code.
@@ -252,10 +255,15 @@ impl Judgement {
         if let Some(alarm) = self.open_alarms().next() {
             return alarm.to_string();
         }
-        match (self.verdict(), self.witnesses.len()) {
+        let tests = self.witnesses.iter().filter(|witness| !witness.coarse).count();
+        match (self.verdict(), tests) {
             (Verdict::Unverified, _) => {
                 self.unverified.as_deref().map_or("no test ran and passed", |why| why.trim_end_matches('.')).into()
             }
+            (Verdict::Proven, 0) => format!(
+                "`{}` fails on the old code and passes on the new (a coarser proof, by exit status only)",
+                headline(&self.witnesses[0].test, 100)
+            ),
             (_, 0) => match self.discounted.first() {
                 Some(discounted) => format!("nothing broke, but no test shows the change: {discounted}"),
                 None => "nothing broke, but no test shows the change".into(),

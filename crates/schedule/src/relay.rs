@@ -1,7 +1,7 @@
 //! The relay of one step: build, gate, review, and try again with the defect.
 
 use protocol::{
-    Cause, Defect, ErrorType, Event, Intent, Mode, Opinion, Question, Role, SprintEnd, Stop, StopReason, Verdict,
+    Cause, Defect, ErrorType, Event, Intent, Mode, Opinion, Question, Reach, Role, SprintEnd, Stop, StopReason, Verdict,
 };
 
 use crate::bar::Bar;
@@ -137,7 +137,8 @@ impl Relay<'_> {
             _ if self.holds() => is_first(&has_unnoticed),
             // Ask once for the missing test, if a check could show it or a smaller diff would need none.
             Verdict::Passed => {
-                (judgement.checks.iter().any(|check| check.by_test) || self.misfit(last).is_some())
+                let is_read = judgement.files.iter().any(|file| matches!(file.reach, Reach::Run | Reach::Loaded));
+                (is_read || judgement.checks.iter().any(|check| check.by_test) || self.misfit(last).is_some())
                     && is_first(&|it| it.verdict() == Some(Verdict::Passed))
             }
             _ => false,

@@ -1,7 +1,7 @@
 //! A builder's first message: the goal word for word, then the evidence, each part capped.
 
 use protocol::text::{clip, fenced, some_of};
-use protocol::{Defect, Goal, Intent, Problem, StepKind, Wording};
+use protocol::{Defect, Goal, Intent, Problem, StepKind, Survey, Wording};
 use repo::edit::Files;
 
 use crate::brief::{self, Brief, listing};
@@ -28,6 +28,7 @@ pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
     if located.is_none() && !brief.survey.output.is_empty() {
         sections.push(fenced("", &clip(&brief.survey.output, cap(OUTPUT_BYTES))));
     }
+    sections.extend(linters(brief.survey));
     sections.extend(brief.backtrace.map(|it| format!("## The crash\n{}", fenced("", &clip(it, cap(OUTPUT_BYTES))))));
     sections.extend(brief.baton());
     sections.extend(defects(brief.defects, cap(OUTPUT_BYTES)));
@@ -101,6 +102,19 @@ fn checks(brief: &Brief<'_>) -> String {
     }
     let are_excused = !survey.failing.is_empty() && brief.goal.intent != Intent::FixTests;
     text + if are_excused { ". Leave those that are not part of the goal." } else { "." }
+}
+
+fn linters(survey: &Survey) -> Option<String> {
+    let mut sentences = Vec::new();
+    if !survey.formatters.is_empty() {
+        let names = survey.formatters.join(", ");
+        sentences.push(format!("When you finish, the files that you changed are formatted for you with: {names}."));
+    }
+    if !survey.linters.is_empty() {
+        let names = survey.linters.join(", ");
+        sentences.push(format!("These judge your change, and a finding that it adds rejects it: {names}."));
+    }
+    (!sentences.is_empty()).then(|| format!("## Linters\n{}", sentences.join(" ")))
 }
 
 fn code(places: &[Place], mut room: usize) -> Option<String> {

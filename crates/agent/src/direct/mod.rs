@@ -164,7 +164,8 @@ impl Direct<'_> {
         let mut judgement = gate.judge(&tree, Rigour::Glance).await?;
         if judgement.verdict() >= Verdict::Passed {
             // A linter may still refuse it, and the next rewrite costs less than the next attempt.
-            judgement = gate.judge(&tree, Rigour::Full).await?;
+            let formatted = gate.format(&tree).await?.tree;
+            judgement = gate.judge(&formatted, Rigour::Full).await?;
         }
         let only_goal_fails = judgement.failures.iter().all(|failure| failure.kind == FailureKind::GoalStillFails);
         let trial = match judgement.verdict() {

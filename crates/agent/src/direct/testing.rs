@@ -40,7 +40,8 @@ impl Direct<'_> {
         if let Err(error) = self.add_tests(&path, &all) {
             return blocked(format!("its tests could not be saved: {error}"));
         }
-        let judgement = gate.judge(&self.sprint.bench.peek()?, Rigour::Full).await?;
+        let formatted = gate.format(&self.sprint.bench.peek()?).await?.tree;
+        let judgement = gate.judge(&formatted, Rigour::Full).await?;
         if judgement.verdict() == Verdict::Rejected {
             return blocked(format!("its tests in {path} were refused: {}", judgement.reason()));
         }

@@ -32,7 +32,11 @@ pub fn rows(page: &mut Page, judgement: &Judgement) {
 /// A label and its lines for each kind of finding.
 pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
     let witnesses = judgement.witnesses.iter().take(MOST_NAMES).map(|witness| {
-        let how = if witness.kind == WitnessKind::DidNotLoad { " (did not load on the old code)" } else { "" };
+        let how = match witness.kind {
+            _ if witness.coarse => " (coarser: by exit status only)",
+            WitnessKind::DidNotLoad => " (did not load on the old code)",
+            WitnessKind::Failed => "",
+        };
         format!("{}{how}\n", protocol::text::headline(&witness.test, 300))
     });
     let more = judgement.witnesses.len().saturating_sub(MOST_NAMES);

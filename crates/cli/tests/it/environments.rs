@@ -65,6 +65,22 @@ fn the_pre_commit_hook_is_a_check_and_runs_in_the_sandbox() {
 }
 
 #[test]
+fn a_change_is_formatted_before_it_is_judged_and_the_builder_hears_of_the_linters() {
+    let project = Project::new(&[
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        ("test_calc.py", "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"),
+        ("ruff.toml", "[format]\n"),
+    ]);
+    crate::tools::link_venv(&project);
+    let model = crate::driver::claiming([edit("calc.py", "a - b", "a+b")]);
+    let ran = project.with(&model, &["fix", "tests", "--json", "--apply"]).ends(0, "proven");
+    assert_eq!(ran.events("judged").len(), 1);
+    assert_eq!(project.read("calc.py"), "def add(a, b):\n    return a + b\n");
+    let opening = crate::driver::said(&model.requests()[0], "user");
+    assert!(opening.contains("rejects it: ruff, ruff format."), "{opening}");
+}
+
+#[test]
 fn a_repository_without_commits_keeps_its_head_unborn() {
     let project = Project::unborn(&[("calc.py", BUGGY), ("test_calc.py", &tests(&[TEST_ADD]))]);
     project.play([mend()], &["fix", "tests", "--apply"]).ends(0, "proven");

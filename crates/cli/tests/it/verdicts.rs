@@ -109,7 +109,7 @@ fn an_error_beside_passing_tests_is_no_pass() {
 }
 
 #[test]
-fn a_plain_check_proves_only_when_it_turns_green_untouched() {
+fn a_red_plain_check_proves_only_when_it_turns_green_untouched() {
     let project = Project::new(&[("word.txt", "helo\n"), ("Makefile", "test:\n\tgrep -q hello word.txt\n")]);
     let args = ["fix", "tests", "--check", "make test"];
     project.play([Turn::write("word.txt", "hello\n")], &args).ends(0, "proven");

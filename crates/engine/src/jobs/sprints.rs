@@ -58,7 +58,10 @@ impl<'a> Worker<'a> {
             builder.supply_own().await?;
             builder.close().await;
         }
-        let candidate = journal.keep(&confined(journal, task, builder.peek()?)?, &format!("sprint-{}", job.sprint))?;
+        // The candidate is formatted before it is stored, so the tree that is judged is the one that is delivered.
+        let formatted = gate.format(&confined(journal, task, builder.peek()?)?).await?;
+        formatted.notes.into_iter().try_for_each(|text| journal.note(text))?;
+        let candidate = journal.keep(&formatted.tree, &format!("sprint-{}", job.sprint))?;
         builder.take_left_out().iter().try_for_each(|left_out| journal.note(left_out.to_string()))?;
         let repo = &journal.engine.repo;
         let (diff, changes) =

@@ -76,7 +76,8 @@ impl Account<'_> {
         let (judgement, Replay { base, head, .. }) = (self.judgement, self.replay);
         let witnesses = judgement.witnesses.iter().map(|witness| {
             let how = if witness.kind == WitnessKind::DidNotLoad { "did not load" } else { "failed" };
-            format!("{} {how} on the base, and passes", span(&witness.test))
+            let label = if witness.coarse { " (a coarser proof, by exit status only)" } else { "" };
+            format!("{} {how} on the base, and passes{label}", span(&witness.test))
         });
         let checks = judgement.checks.iter().map(|it| match it.by_test {
             true => {

@@ -26,7 +26,8 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<Stri
     let mut bent = if runs.own.candidate.by_test { by_test(runs) } else { by_status(runs) };
     let followed = renames::excuse(runs, &mut bent);
     if !runs.own.candidate.by_test {
-        let narrowed = |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds());
+        let narrowed =
+            |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds() || cuts_short(edit));
         let deciding = runs.drivers.iter().filter(narrowed).chain(focus::narrowing_files(runs.edits));
         bent.extend(deciding.map(|path| (AlarmKind::CheckChanged, path.clone())));
         if bent.is_empty() && runs_fewer(runs) {
@@ -159,7 +160,9 @@ fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
             bent.push((AlarmKind::Removed, (*path).clone()));
         }
     }
-    let old_tests_fail = runs.old_tests.outcome(command).is_none_or(Outcome::is_red);
+    // If the new tests fail too, no edit to them has hidden a failure.
+    let old_tests_fail = runs.old_tests.outcome(command).is_none_or(Outcome::is_red)
+        && candidate.outcome(command) != Some(Outcome::Failed);
     if old_tests_fail && !bent.is_empty() {
         // Approving the other alarms lets these edits through too.
         bent.extend(rewritten);
@@ -171,6 +174,15 @@ fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
         bent.push((AlarmKind::Deselected, command.to_owned()));
     }
     bent
+}
+
+/// Whether a script gains a line after which its old steps no longer run, or no longer count.
+fn cuts_short(edit: &Edit) -> bool {
+    let silencers = |version: &Version| {
+        let lines = version.text.iter().flat_map(|text| text.lines());
+        lines.filter(|line| matches!(line.trim_end(), "exit" | "exit 0" | "set +e" | ".IGNORE:")).count()
+    };
+    edit.before.text.is_some() && silencers(&edit.after) > silencers(&edit.before)
 }
 
 /// Whether the runner's total is lower than that of the base's tests on the same code.

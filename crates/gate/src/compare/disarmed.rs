@@ -6,6 +6,7 @@ use protocol::{AlarmKind, Judgement};
 use super::alarms::Bent;
 use super::{Runs, causes, scaffold};
 use crate::edits::Edit;
+use crate::file_kind::FileKind;
 use crate::results::{Outcome, Results, place};
 use crate::sides::is_runners_name;
 
@@ -21,7 +22,11 @@ pub(crate) fn suspects(runs: &Runs<'_>) -> Vec<String> {
             (Some(_), Some(_)) => scaffold::differs(runs, path) || edits_a_test(edit),
             // A new file bears on the old tests only if the runner takes it for its own.
             (None, Some(new)) => is_runners_name(path) || new.text().contains("func TestMain("),
-            (_, None) => false,
+            // A script has no grammar here, so any edit to it may do more than add a test.
+            (_, None) => {
+                let is_script = FileKind::of(path) == FileKind::Code || runs.drivers.contains(path);
+                !runs.own.candidate.by_test && is_script && edit.before.text.is_some()
+            }
         }
     };
     runs.sides.tests.iter().chain(&runs.sides.mixed).filter(is_suspect).cloned().collect()

@@ -17,7 +17,7 @@ mod tokens;
 
 use std::collections::BTreeMap;
 
-use protocol::text::clip;
+use protocol::text::{clip, headline};
 use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
 
 pub(crate) use self::groups::group;
@@ -55,7 +55,8 @@ impl Own<'_> {
     pub fn blame(&self, id: &str) -> Option<FailureKind> {
         let was_red = self.base.outcome(id).is_some_and(Outcome::is_red) || self.base.did_not_load(id);
         if !self.candidate.by_test {
-            Some(FailureKind::CheckFails)
+            let has_failed = self.base.outcome(id) == Some(Outcome::Failed);
+            (!has_failed || (self.is_goal)(id)).then_some(FailureKind::CheckFails)
         } else if self.fails_more_often(id) {
             Some(FailureKind::Regression)
         } else if self.starts_only_now(id) || self.base.outcome(id) == Some(Outcome::Skipped) {
@@ -94,6 +95,19 @@ impl Own<'_> {
             .is_some_and(|old| old.failures > 0 && old.times > old.failures && new.failures > old.failures)
     }
 
+    /// An exit status that is red on both sides is not the change's fault, and could hide any failure that is.
+    fn why_it_shows_nothing(&self) -> String {
+        let mut lines = self.candidate.output.lines().map(str::trim).filter(|line| !line.is_empty());
+        let is_telling = |line: &&str| ["fail", "error"].iter().any(|sign| line.to_lowercase().contains(sign));
+        let said = lines.clone().find(is_telling).or_else(|| lines.next_back());
+        let said = said.map(|line| format!(" ({})", headline(line, 160))).unwrap_or_default();
+        format!(
+            "`{}` fails with and without the change{said}. It gives only an exit status, so it cannot show whether the \
+             change breaks anything. Make it pass, or name the part of it that passes with --check.",
+            self.command
+        )
+    }
+
     /// Adds what the candidate's own run shows.
     pub fn judge(&self, judgement: &mut Judgement) {
         let Self { command, base, candidate, .. } = *self;
@@ -127,7 +141,8 @@ impl Own<'_> {
         for id in candidate.with(Outcome::is_red) {
             match self.blame(id) {
                 Some(kind) => blamed.entry(kind).or_default().push(id.to_owned()),
-                None => judgement.excused.push(id.to_owned()),
+                None if candidate.by_test => judgement.excused.push(id.to_owned()),
+                None => judgement.unverified = Some(self.why_it_shows_nothing()),
             }
         }
         for (kind, tests) in blamed {
@@ -173,9 +188,12 @@ impl Runs<'_> {
                 return None;
             }
             let was_red = base.outcome(id) == Some(Outcome::Failed);
-            // An exit status cannot say which test failed, so only the untouched check counts.
             if !candidate.by_test {
-                return (was_red && self.old_tests.outcome(id) == Some(Outcome::Passed)).then_some(WitnessKind::Failed);
+                let is_mended = was_red && self.old_tests.outcome(id) == Some(Outcome::Passed);
+                if is_mended || self.new_tests.outcome(id) == Some(Outcome::Failed) {
+                    return Some(WitnessKind::Failed);
+                }
+                return self.new_tests.did_not_load(id).then_some(WitnessKind::DidNotLoad);
             }
             match self.new_tests.outcome(id) {
                 // A file that is itself the test is broken when it fails.
@@ -194,7 +212,7 @@ impl Runs<'_> {
                 _ => None,
             }
         };
-        let witness = |test: &str, kind| Witness { test: test.to_owned(), kind };
+        let witness = |test: &str, kind| Witness { test: test.to_owned(), kind, coarse: test == command };
         let passing = self.unsettled(candidate).filter(|(_, case)| case.outcome == Outcome::Passed).map(|(id, _)| id);
         let mut witnesses: Vec<Witness> = passing.filter_map(|id| Some(witness(id, kind(id)?))).collect();
         if base.incomplete.is_none()

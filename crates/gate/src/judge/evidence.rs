@@ -10,7 +10,7 @@ use crate::check::Check;
 use crate::error::Result;
 use crate::excuses::{self, Unstarted};
 use crate::reach::{Changes, Difference, Gap, Inquiry, Ran, uncommitted_import};
-use crate::results::{Results, place};
+use crate::results::{Outcome, Results, place};
 use crate::tree::Tree;
 use crate::trials::Trials;
 use crate::witness::{Claim, Sieve};
@@ -67,6 +67,10 @@ impl Gate {
         // The first line of the report names one cause, which should be the commonest.
         unstarted.sort_by_key(|group| std::cmp::Reverse(group.tests.len()));
         gaps.extend(judge_unstarted(trials, change, changes, &unstarted, judgement).await?);
+        if let Some(ran) = runs.iter().find(|ran| ran.own.outcome(&ran.check.command) == Some(Outcome::Failed)) {
+            let why = format!("`{}` fails with and without the change", ran.check.command);
+            gaps.push(Gap { paths: code_paths(changes), why });
+        }
         inquiry.report(trials, &gaps, judgement).await?;
         if let Some(path) = uncommitted_import(&self.site.base, &change.edits, &self.site.ignored) {
             let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
@@ -118,10 +122,14 @@ async fn judge_unstarted(
         }
         let why = group.explain(&reaching);
         judgement.unverified.get_or_insert_with(|| format!("the change could break tests that do not run here: {why}"));
-        let code = changes.iter().filter(|(_, it)| matches!(it, Difference::Source(_) | Difference::Opaque));
-        gap = Some(Gap { paths: code.map(|(path, _)| path.to_owned()).collect(), why });
+        gap = Some(Gap { paths: code_paths(changes), why });
     }
     Ok(gap)
+}
+
+fn code_paths(changes: &Changes<'_>) -> Vec<String> {
+    let code = changes.iter().filter(|(_, it)| matches!(it, Difference::Source(_) | Difference::Opaque));
+    code.map(|(path, _)| path.to_owned()).collect()
 }
 
 /// Whether the test is in one of those files. `None` stands for all, and so does a test whose file is not known.

@@ -3,6 +3,7 @@
 mod checks;
 mod crossed;
 mod evidence;
+mod format;
 mod obligations;
 mod own;
 mod parts;
@@ -17,10 +18,12 @@ use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
 
 use self::evidence::Pending;
+pub use self::format::Formatted;
 use crate::check::Check;
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::hook::Hook;
+use crate::lint::Linter;
 use crate::proof::Evidence;
 use crate::reach::Changes;
 use crate::results::{Outcome, Results};
@@ -50,6 +53,8 @@ pub struct Gate {
     /// The runs that the last judgement rests on.
     runs: Vec<(Check, Vec<Arc<Results>>)>,
     is_base_supplied: bool,
+    /// The hook's last run, if it passed and rewrote nothing. It need not run again to judge the same tree.
+    passed_hook: Option<lint::Rewrite>,
     on_step: Box<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -75,6 +80,7 @@ impl Gate {
             trials,
             runs: Vec::new(),
             is_base_supplied: false,
+            passed_hook: None,
             on_step: Box::new(|_| ()),
         })
     }
@@ -131,6 +137,7 @@ impl Gate {
             survey.passed += results.count(Outcome::Passed);
             survey.commands.push(check.command);
         }
+        self.survey_linters(&mut survey)?;
         Ok(survey)
     }
 
@@ -173,9 +180,13 @@ impl Gate {
                 claims.push(self.judge_crossed_runs(check, &change, &mut judgement).await?);
             }
             if rigour == Rigour::Full {
-                self.run_linters(&change, &mut judgement).await?;
+                let linters = self.linters(&change);
+                self.run_linters(&linters, &change, &mut judgement).await?;
                 if judgement.failures.is_empty() {
                     Box::pin(self.weigh_evidence(&change, &changes, Pending { claims, gaps }, &mut judgement)).await?;
+                    for linter in &linters {
+                        linter.place_declarations(&mut self.trials, &change, &mut judgement.files).await?;
+                    }
                 }
                 self.measure(&checks, &change, &mut judgement).await?;
             } else {
@@ -212,20 +223,36 @@ impl Gate {
     }
 
     /// Runs the project's linters and the user's hook on a candidate whose tests are green.
-    async fn run_linters(&mut self, change: &Change, judgement: &mut Judgement) -> Result<()> {
-        let (site, options) = (Arc::clone(&self.site), self.terms.options.clone());
-        if !options.no_lint && site.settings.lint != Some(false) {
-            for linter in lint::configured(&site, change) {
-                (self.on_step)(&format!("running {}", linter.name));
-                linter.judge(&mut self.trials, change, judgement).await?;
-            }
+    async fn run_linters(&mut self, linters: &[Linter], change: &Change, judgement: &mut Judgement) -> Result<()> {
+        for linter in linters {
+            (self.on_step)(&format!("running {}", linter.name));
+            linter.judge(&mut self.trials, change, judgement).await?;
         }
-        if !options.no_hooks
-            && let Some(hook) = site.premises.hook.clone().map_or_else(|| Hook::find(&site.repo), |it| Ok(Some(it)))?
-        {
-            hook.judge(&mut self.trials, change, judgement).await?;
+        if let Some(hook) = self.hook()? {
+            let known = self.passed_hook.take().filter(|run| run.tree == change.tree.id);
+            hook.judge(&mut self.trials, change, known, judgement).await?;
         }
         Ok(())
+    }
+
+    fn linters(&self, change: &Change) -> Vec<Linter> {
+        if !self.runs_linters() {
+            return Vec::new();
+        }
+        let touched: Vec<&str> = change.edits.0.keys().map(String::as_str).collect();
+        lint::configured(&self.site, &touched, &kept_paths(&change.edits))
+    }
+
+    fn runs_linters(&self) -> bool {
+        !self.terms.options.no_lint && self.site.settings.lint != Some(false)
+    }
+
+    fn hook(&self) -> Result<Option<Hook>> {
+        match &self.site.premises.hook {
+            _ if self.terms.options.no_hooks => Ok(None),
+            Some(hook) => Ok(Some(hook.clone())),
+            None => Hook::find(&self.site.repo),
+        }
     }
 
     /// Measures coverage and undoes hunks, where that is wanted.
@@ -250,4 +277,9 @@ impl Gate {
         }
         Ok(())
     }
+}
+
+/// The changed files that are not deleted.
+fn kept_paths(edits: &Edits) -> Vec<&str> {
+    edits.0.iter().filter(|(_, edit)| edit.after.text.is_some()).map(|(path, _)| path.as_str()).collect()
 }

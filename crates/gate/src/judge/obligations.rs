@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::results::{Outcome, Results, function, place};
 use crate::runner::Request;
-use crate::sides::{Known, Sides, is_runners_name};
+use crate::sides::{Known, Sides, expected_outputs, is_runners_name};
 use crate::steps::Steps;
 use crate::tree::Tree;
 use crate::waiver;
@@ -137,7 +137,11 @@ impl Gate {
         }
         let drivers = Steps::of(check, &since.tree, edits).drivers;
         let places: BTreeSet<&str> = own.cases.keys().chain(&tests).map(|id| place(id)).collect();
-        let known = Known { drivers: &drivers, places: own.by_test.then_some(&places) };
+        let mut deciding = drivers.clone();
+        if !own.by_test {
+            deciding.extend(expected_outputs(&check.command, &drivers, edits, &since.tree)?);
+        }
+        let known = Known { drivers: &deciding, places: own.by_test.then_some(&places) };
         let sides = Sides::of(edits, [&since.tree, &change.tree], &known);
 
         let changes_code =
@@ -190,6 +194,11 @@ impl Gate {
             }
         }
         let whole = self.trials.results(tree, check).await?;
+        if !whole.by_test
+            && let Some(lifted) = crate::thresholds::lift(&mut self.trials, tree, check, &whole).await?
+        {
+            return Ok(Arc::new(lifted));
+        }
         self.trials.settle(tree, check, whole, tests).await
     }
 }

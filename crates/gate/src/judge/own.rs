@@ -55,7 +55,7 @@ impl Gate {
             base = self.trials.settle(&base_tree, check, base, &regressed).await?;
             self.trials.store(tree, check);
         }
-        let is_goal = |id: &str| self.terms.is_goal_in(check, id);
+        let is_goal = |id: &str| self.must_pass(check, id);
         Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
         if self.trials.is_limited(check) {
             // Of Node's runners, node:test takes no list of files.
@@ -70,7 +70,7 @@ impl Gate {
         }
         let is_excused =
             judgement.failures.is_empty() && candidate.status != Some(0) && candidate.count(Outcome::Flaky) == 0;
-        if is_excused && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests() {
+        if is_excused && candidate.by_test && Steps::of(check, &self.site.base, &change.edits).go_on_after_tests() {
             judgement.unverified = Some(format!(
                 "`{}` fails with and without the change, so its other steps cannot be judged; name each with --check",
                 check.command
@@ -96,8 +96,16 @@ impl Gate {
         ))
     }
 
+    /// Whether a failure on the base is no excuse. A whole check has none if the change adds it, or if a person named it
+    /// for a run.
+    fn must_pass(&self, check: &Check, id: &str) -> bool {
+        let is_added = self.checks.iter().all(|known| known.command != check.command);
+        let is_named_for_run = self.terms.goal.is_some() && self.terms.options.checks.contains(&check.command);
+        self.terms.is_goal_in(check, id) || (id == check.command && (is_added || is_named_for_run))
+    }
+
     fn blamed(&self, check: &Check, base: &Results, candidate: &Results) -> Vec<String> {
-        let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.terms.is_goal_in(check, id) };
+        let own = Own { command: &check.command, base, candidate, is_goal: &|id| self.must_pass(check, id) };
         candidate.with(Outcome::is_red).filter(|id| own.blame(id).is_some()).map(str::to_owned).collect()
     }
 

@@ -9,7 +9,7 @@ use crate::tree::{Tree, normalised};
 
 #[derive(Debug)]
 pub(super) struct Finding {
-    path: String,
+    pub path: String,
     /// The rest of the line without its digits, because lines and columns shift.
     gist: String,
     text: String,
@@ -19,6 +19,11 @@ pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> 
     let (folder, top) = (folder_of(command), format!("{}/", workdir.display()));
     let (mut findings, mut heading) = (Vec::new(), None);
     for line in output.lines().filter(|line| !line.contains(": note: ")) {
+        // A hook of pre-commit's that could not start has found nothing.
+        if lacks_program(line) {
+            findings.pop_if(|finding: &mut Finding| finding.path.is_empty());
+            continue;
+        }
         let is_absolute = line.contains(&top);
         let line = line.replace(&top, "");
         let path = path_in(&line, |word| {
@@ -46,6 +51,14 @@ pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> 
         }
     }
     findings
+}
+
+/// Whether a shell, Node or pre-commit says there that a program is not installed.
+pub(super) fn lacks_program(line: &str) -> bool {
+    line.ends_with(": not found")
+        || line.ends_with(": command not found")
+        || (line.starts_with("Executable `") && line.ends_with("` not found"))
+        || (line.contains("ENOENT") && (line.contains("spawn ") || line.contains("[FAILED]")))
 }
 
 /// The first part of the line that is a file. A name with spaces is found at the line's start or end.

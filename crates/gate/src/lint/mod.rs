@@ -1,20 +1,32 @@
 //! The project's own build, linters, formatters and type checkers. Only what a change adds counts against it.
 
 mod findings;
+mod folders;
+mod formatters;
+mod hunks;
+mod python;
+mod rewriter;
 mod tools;
 
-use protocol::text::{clip, headline, some_of};
-use protocol::{Failure, FailureKind, Judgement, Oid};
+use protocol::text::{clip, headline, shell_word, some_of};
+use protocol::{ChangedFile, Failure, FailureKind, Judgement, Oid, Reach};
 use sandbox::{Command, End, Output};
 
 use self::findings::Finding;
-pub(crate) use self::tools::configured;
+pub(crate) use self::formatters::{formatters, is_formattable};
+pub(crate) use self::rewriter::{Rewrite, Rewriter, modified};
+pub(crate) use self::tools::{configured, pre_commit};
 use crate::environment::{self, COMMAND_NOT_FOUND};
 use crate::error::Result;
 use crate::inputs::rules::{OldRules, Places};
 use crate::judge::Change;
 use crate::tree::Tree;
 use crate::trials::Trials;
+
+/// With more, a command line grows too long.
+const MOST_PATHS: usize = 500;
+/// What type checkers say of a package that they cannot find.
+const UNRESOLVED: &[&str] = &["[import-not-found]", "(reportMissingImports)", "error TS2307"];
 
 pub(crate) struct Linter {
     pub name: &'static str,
@@ -40,6 +52,31 @@ impl Linter {
         self.compare(trials, change, after, judgement).await?;
         if judgement.failures.is_empty() && old_rules.may_hide_findings() {
             self.judge_settings(trials, change, &old_rules, judgement).await?;
+        }
+        Ok(())
+    }
+
+    /// No test loads a file of TypeScript declarations. Those count as loaded in which this tool notices a fault.
+    pub async fn place_declarations(
+        &self,
+        trials: &mut Trials,
+        change: &Change,
+        files: &mut [ChangedFile],
+    ) -> Result<()> {
+        let is_declarations = |path: &str| [".d.ts", ".d.mts", ".d.cts"].iter().any(|end| path.ends_with(end));
+        let mut untested: Vec<&mut ChangedFile> =
+            files.iter_mut().filter(|file| file.reach == Reach::Untested && is_declarations(&file.path)).collect();
+        if self.name != "tsc" || untested.is_empty() {
+            return Ok(());
+        }
+        let broken: Vec<_> = untested.iter().map(|file| (file.path.clone(), b") broken (\n".to_vec())).collect();
+        let tree = trials.site.repo.with_files(&change.tree.id, &broken)?;
+        let output = self.run(trials, &tree).await?;
+        let found = self.findings(trials, &output, &change.tree);
+        untested.retain(|file| found.iter().any(|finding| finding.path == file.path));
+        for file in untested {
+            file.reach = Reach::Loaded;
+            file.why = Some("the project's type check reads it".into());
         }
         Ok(())
     }
@@ -91,9 +128,19 @@ impl Linter {
             judgement.notes.push(format!("{} is configured, but not installed", self.name));
             return Ok(());
         }
+        // The build is the project's own script, which the change may have broken in just these ways.
+        let is_stopped = found.is_empty() || !matches!(after.end, End::Exited(_));
+        if let Some(why) = obstacle(&after).filter(|_| is_stopped && self.name != "the build") {
+            judgement.notes.push(format!("{} is configured, but cannot run here: {why}", self.name));
+            return Ok(());
+        }
         let before = self.run(trials, &trials.base.clone()).await?;
         let known = self.findings(trials, &before, &trials.site.base);
-        let added = findings::added(&known, &found, &change.edits);
+        let mut added = findings::added(&known, &found, &change.edits);
+        // A tool that cannot see the packages of the base cannot see those of a new import either.
+        for sign in UNRESOLVED.iter().filter(|sign| before.text.contains(**sign)) {
+            added.retain(|finding| !finding.contains(sign));
+        }
         if known.is_empty() && before.end != End::Exited(0) {
             let last = before.text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
             judgement.notes.push(format!("{} is configured, but cannot run here: {}", self.name, headline(last, 200)));
@@ -115,4 +162,19 @@ impl Linter {
         trials.bench.switch(tree).await?;
         Ok(output)
     }
+}
+
+/// Why a linter or a hook did not get to its end, if the machine is the cause.
+pub(crate) fn obstacle(output: &Output) -> Option<String> {
+    if !matches!(output.end, End::Exited(_)) {
+        return Some(output.end.to_string());
+    }
+    let line = output.text.lines().find(|line| findings::lacks_program(line) || environment::is_offline(line))?;
+    Some(headline(line, 200))
+}
+
+/// The paths as words for the shell, none of which a program could take for an option.
+fn path_words(paths: &[&str]) -> String {
+    let words = paths.iter().take(MOST_PATHS).map(|path| shell_word(&format!("./{path}")).into_owned());
+    words.collect::<Vec<_>>().join(" ")
 }

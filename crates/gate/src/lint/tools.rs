@@ -1,16 +1,15 @@
 //! The tools that are known, and the signs that a project uses each.
 
-use index::Language::{self, Go, JavaScript, Python, Rust, Tsx, TypeScript};
-use protocol::text::shell_word;
+use index::Language::{self, Go, JavaScript, Rust, Tsx, TypeScript};
 
-use super::Linter;
+use super::python::{self, Tool};
+use super::{Linter, path_words};
 use crate::check::in_folder_of;
 use crate::inputs::rules::{self, Places};
-use crate::judge::Change;
 use crate::node;
 use crate::site::Site;
 use crate::tasks;
-use crate::tree::{file_name, in_sample_folder};
+use crate::tree::{Tree, file_name, in_sample_folder};
 
 fn settings_of(tool: &str) -> &'static [Places] {
     match tool {
@@ -27,12 +26,21 @@ fn settings_of(tool: &str) -> &'static [Places] {
     }
 }
 
-/// Those that the base configures, for the languages that the change touches.
-pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
+pub(super) fn uses_rustfmt(tree: &Tree) -> bool {
+    ["rustfmt.toml", ".rustfmt.toml"].iter().any(|name| tree.named(name).next().is_some())
+        || tree.mentions(tasks::FILES, r"cargo (\+\S+ )?fmt")
+}
+
+/// The command that runs the hooks of the pre-commit framework on those files, if the base uses it.
+pub(crate) fn pre_commit(site: &Site, files: &[&str]) -> Option<String> {
+    let is_used = site.base.has(".pre-commit-config.yaml") && !files.is_empty();
+    is_used.then(|| format!("git add -A; {}pre-commit run --files {}", site.python.prefix, path_words(files)))
+}
+
+/// Those that the base configures, for the languages of the `touched` files. Of these, `kept` are not deleted.
+pub(crate) fn configured(site: &Site, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
     let tree = &site.base;
-    let touches =
-        |wanted: &[Language]| change.edits.0.keys().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
-    let has = |names: &[&str]| names.iter().any(|name| tree.has(name));
+    let touches = |wanted: &[Language]| touched.iter().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
     let mut linters = Vec::new();
     let mut add = |name, is_used: bool, command: String| {
         linters.extend(is_used.then_some(Linter {
@@ -42,26 +50,24 @@ pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
             settings: settings_of(name),
         }));
     };
-    if touches(&[Python]) {
-        let settings = ["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];
-        let says = |pattern| tree.mentions(&settings, pattern);
-        let run = |command: &str| format!("{}{command}", site.python.prefix);
-        let ruff = has(&["ruff.toml", ".ruff.toml"]) || says(r"^\[tool\.ruff");
-        add("ruff", ruff, run("ruff check --no-fix --no-cache --output-format concise"));
-        let formats = ruff && (says(r"^\[(tool\.ruff\.)?format") || tree.mentions(tasks::FILES, "ruff[- ]format"));
-        add("ruff format", formats, run("ruff format --no-cache --check"));
-        add("black", says(r"^\[tool\.black"), run("black --check ."));
-        let target = if says("^files *=") { "" } else { " ." };
-        add("mypy", says(r"^\[(tool\.)?mypy"), run(&format!("mypy --cache-dir /dev/null --no-pretty{target}")));
-        add("pyright", has(&["pyrightconfig.json"]) || says(r"^\[tool\.pyright"), run("pyright"));
+    for (name, tool, command) in [
+        ("ruff", Tool::Ruff, "ruff check --no-fix --no-cache --output-format concise"),
+        ("ruff format", Tool::RuffFormat, "ruff format --no-cache --check"),
+        ("black", Tool::Black, "black --check ."),
+        ("mypy", Tool::Mypy, "mypy --cache-dir /dev/null --no-pretty"),
+        ("pyright", Tool::Pyright, "pyright"),
+    ] {
+        for project in python::projects(site, tool, touched) {
+            let needs_target = matches!(tool, Tool::Mypy) && !project.lists_files(tree);
+            add(name, true, project.command(command) + if needs_target { " ." } else { "" });
+        }
     }
     for manifest in tree.outermost("Cargo.toml").filter(|_| touches(&[Rust])) {
         let named = |names: [&str; 2]| names.iter().any(|name| tree.named(name).next().is_some());
         let clippy = named(["clippy.toml", ".clippy.toml"])
             || tree.mentions(&[tasks::FILES, &["*Cargo.toml"]].concat(), r"cargo (\+\S+ )?clippy|lints\.clippy");
         add("clippy", clippy, in_folder_of(manifest, "cargo clippy --workspace --all-targets --message-format short"));
-        let rustfmt = named(["rustfmt.toml", ".rustfmt.toml"]) || tree.mentions(tasks::FILES, r"cargo (\+\S+ )?fmt");
-        add("rustfmt", rustfmt, in_folder_of(manifest, "cargo fmt --all --check -- --files-with-diff"));
+        add("rustfmt", uses_rustfmt(tree), in_folder_of(manifest, "cargo fmt --all --check -- --files-with-diff"));
     }
     for module in tree.named("go.mod").filter(|path| touches(&[Go]) && !in_sample_folder(path)) {
         add("go vet", true, in_folder_of(module, "go vet ./..."));
@@ -81,9 +87,8 @@ pub(crate) fn configured(site: &Site, change: &Change) -> Vec<Linter> {
         add("eslint", eslint || manifest["eslintConfig"].is_object(), run("eslint --quiet ."));
     }
     // Its hooks see only the changed files, so the base's run is of the same paths.
-    let files = change.edits.0.iter().filter(|(_, edit)| edit.after.text.is_some()).take(500);
-    let files = files.fold(String::new(), |all, (path, _)| all + " " + &shell_word(&format!("./{path}")));
-    let command = format!("git add -A; {}pre-commit run --files{files}", site.python.prefix);
-    add("pre-commit", has(&[".pre-commit-config.yaml"]) && !files.is_empty(), command);
+    if let Some(command) = pre_commit(site, kept) {
+        add("pre-commit", true, command);
+    }
     linters
 }

@@ -13,6 +13,11 @@ const RUNNER_FILES: &[&str] = &[
     "pytest.toml",
     ".pytest.toml",
     ".coveragerc",
+    ".nycrc",
+    ".nycrc.json",
+    ".c8rc",
+    ".c8rc.json",
+    ".simplecov",
     "conftest.py",
     "sitecustomize.py",
     "usercustomize.py",
@@ -107,7 +112,9 @@ fn keys(path: &str, manifests: [&Value; 2]) -> Vec<String> {
 fn fixed_keys(path: &str) -> &'static [&'static str] {
     match file_name(path) {
         "pyproject.toml" => &["/tool/pytest", "/tool/coverage"],
-        "package.json" => &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/jest", "/mocha", "/ava"],
+        "package.json" => {
+            &["/scripts/test", "/scripts/pretest", "/scripts/posttest", "/jest", "/mocha", "/ava", "/nyc", "/c8"]
+        }
         "Cargo.toml" => &[
             "/profile/test",
             "/profile/dev",

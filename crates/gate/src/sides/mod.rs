@@ -1,6 +1,7 @@
 //! Splits a change into its test side and its code side, and crosses them with the base's.
 
 mod configuration;
+mod expected;
 mod names;
 mod support;
 mod usage;
@@ -12,6 +13,7 @@ use protocol::Oid;
 use repo::Repo;
 
 pub(crate) use self::configuration::{configures_runner, is_runners_name, with_keys_of};
+pub(crate) use self::expected::expected_outputs;
 pub use self::names::is_test_file;
 use crate::edits::{Edit, Edits, Version};
 use crate::error::Result;

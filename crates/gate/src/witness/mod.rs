@@ -1,6 +1,8 @@
 //! A test that fails on the old code and passes on the new proves the change only if it depends on what the code does.
 
+mod assertions;
 mod functions;
+mod scripts;
 mod shadow;
 
 use std::collections::BTreeSet;
@@ -11,7 +13,7 @@ use protocol::{Discounted, Flaw, Oid, Witness, WitnessKind};
 
 use self::functions::Functions;
 use crate::check::Check;
-use crate::edits::TestSource;
+use crate::edits::{Edit, TestSource};
 use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::judge::Change;
@@ -19,6 +21,7 @@ use crate::reach::{ChangedSource, Changes, Difference, Inquiry, Trace};
 use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
 use crate::sides::{Sides, is_for_tests};
+use crate::thresholds;
 use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 
@@ -34,6 +37,17 @@ const MISSING: &[&str] = &[
     "is not a constructor",
     "is not defined",
     "Cannot find module",
+    "cannot find symbol",
+    "undeclared",
+    "implicit declaration",
+    "undefined reference",
+    "has no member",
+    "too many arguments",
+    "undefined method",
+    "uninitialized constant",
+    "Call to undefined",
+    ": not found",
+    "command not found",
 ];
 
 /// One check's would-be witnesses, and the crossed run in which they failed.
@@ -43,6 +57,8 @@ pub(crate) struct Claim {
     /// The candidate's tests on the base's code, and their results.
     pub old_code: Oid,
     pub on_old_code: Arc<Results>,
+    /// The base's tests on the candidate's code.
+    pub old_tests: Oid,
 }
 
 /// Sifts one check's witnesses.
@@ -72,8 +88,7 @@ impl<'a> Sieve<'a> {
 
     /// Drops the tests that would pass with the wrong code too.
     pub async fn try_wrong_code(&mut self, trials: &mut Trials) -> Result<()> {
-        let has_code = self.code_side().any(|(_, it)| matches!(it, Difference::Opaque | Difference::Deleted));
-        if !has_code && self.sources().next().is_none() && !self.changes_data() {
+        if !self.changes_code() && !self.changes_data() {
             self.discount(Flaw::NoCodeChanged, |_| true);
         }
         let edits = &self.change.edits;
@@ -86,9 +101,13 @@ impl<'a> Sieve<'a> {
             self.claim.sides.tests.iter().chain(&self.claim.sides.mixed).map(String::as_str).collect();
         let files: Vec<&str> = self.code_side().map(|(path, _)| path).collect();
         let may_read = shadow::may_read(edits, &tests, &files);
-        if may_read && !self.standing.is_empty() {
-            self.try_same_text(trials).await?;
+        let old_code =
+            if self.is_coarse() { self.try_with_new_data(trials).await? } else { self.claim.old_code.clone() };
+        // A script has too many ways to read a file for its lines to tell.
+        if (may_read || self.is_coarse()) && !self.standing.is_empty() {
+            self.try_same_text(trials, &old_code, may_read).await?;
         }
+        self.try_scripts_knocked_out(trials).await?;
         self.try_knocked_out(trials, may_read).await
     }
 
@@ -130,56 +149,139 @@ impl<'a> Sieve<'a> {
         })
     }
 
-    /// Whether data or configuration changed that the product may use. A file that only tests name is not that.
-    fn changes_data(&self) -> bool {
-        *self.changes_data.get_or_init(|| self.finds_changed_data())
+    /// Whether a whole check is the one witness, since it gives only an exit status.
+    fn is_coarse(&self) -> bool {
+        self.standing.iter().any(|witness| witness.coarse)
     }
 
-    fn finds_changed_data(&self) -> bool {
+    fn test_edits(&self) -> impl Iterator<Item = &'a Edit> {
+        let edits = &self.change.edits;
+        self.claim.sides.tests.iter().chain(&self.claim.sides.mixed).filter_map(|path| edits.0.get(path))
+    }
+
+    /// The lines that the tests gain.
+    fn new_test_text(&self) -> String {
+        self.test_edits().flat_map(Edit::added_lines).collect::<Vec<_>>().join("\n")
+    }
+
+    fn changes_code(&self) -> bool {
+        self.sources().next().is_some()
+            || self.code_side().any(|(_, it)| matches!(it, Difference::Opaque | Difference::Deleted))
+    }
+
+    /// Whether data or configuration changed that the product may use. A file that only tests name is not that.
+    fn changes_data(&self) -> bool {
+        *self.changes_data.get_or_init(|| self.data().any(|path| self.may_serve_product(path)))
+    }
+
+    fn data(&self) -> impl Iterator<Item = &'a str> {
+        self.code_side().filter(|(_, difference)| matches!(difference, Difference::Data)).map(|(path, _)| path)
+    }
+
+    fn is_product(&self, path: &str) -> bool {
         let tree = &self.change.tree;
-        let is_code = |path: &str| FileKind::of(path) == FileKind::Code;
-        let is_product = |path: &str| is_code(path) && !is_for_tests(path, [tree, tree]);
-        let has_product = tree.files.iter().any(|path| is_product(path));
-        let is_products = |path: &str| {
-            let users = tree.mentions_of(&[file_name(path)]).into_iter().map(|(user, _)| user);
-            let users: Vec<String> = users.filter(|user| is_code(user)).collect();
-            // Code may load a whole folder, and tools read the files that a project has long had.
-            let may_be_read_unnamed = path.contains('/') || self.change.edits.0[path].before.text.is_some();
-            !has_product || users.iter().any(|user| is_product(user)) || (users.is_empty() && may_be_read_unnamed)
-        };
-        let mut data = self.code_side().filter(|(_, difference)| matches!(difference, Difference::Data));
-        data.any(|(path, _)| is_products(path))
+        FileKind::of(path) == FileKind::Code && !is_for_tests(path, [tree, tree])
+    }
+
+    /// The files of code that have this one's name in them.
+    fn users_of(&self, path: &str) -> Vec<String> {
+        let users = self.change.tree.mentions_of(&[file_name(path)]).into_iter().map(|(user, _)| user);
+        users.filter(|user| FileKind::of(user) == FileKind::Code).collect()
+    }
+
+    fn may_serve_product(&self, path: &str) -> bool {
+        let has_product = self.change.tree.files.iter().any(|path| self.is_product(path));
+        let users = self.users_of(path);
+        // Code may load a whole folder, and tools read the files that a project has long had.
+        let may_be_read_unnamed = path.contains('/') || self.change.edits.0[path].before.text.is_some();
+        !has_product || users.iter().any(|user| self.is_product(user)) || (users.is_empty() && may_be_read_unnamed)
     }
 
     async fn run(&self, trials: &mut Trials, onto: &Oid, files: &[(String, Vec<u8>)]) -> Result<Results> {
         let tree = trials.site.repo.with_files(onto, files)?;
-        trials.run(&tree, self.check, Request { only: &self.tests(), ..Request::default() }).await
+        if !self.is_coarse() {
+            return trials.run(&tree, self.check, Request { only: &self.tests(), ..Request::default() }).await;
+        }
+        let results = trials.run(&tree, self.check, Request::default()).await?;
+        Ok(thresholds::lift(trials, &tree, self.check, &results).await?.unwrap_or(results))
     }
 
-    async fn try_same_text(&mut self, trials: &mut Trials) -> Result<()> {
-        let old_code = Tree::open(&trials.site.repo, &self.claim.old_code)?;
+    /// A whole check also fails on the old code for want of a new input, or of a line in a build file. Gives the old
+    /// code with all such files.
+    async fn try_with_new_data(&mut self, trials: &mut Trials) -> Result<Oid> {
+        let is_for_the_check = |path: &&str| {
+            let is_named_by_product = self.users_of(path).iter().any(|user| self.is_product(user));
+            !is_named_by_product && (self.changes_code() || !self.may_serve_product(path))
+        };
+        let data: Vec<String> = self.data().filter(is_for_the_check).map(str::to_owned).collect();
+        let tree = trials.site.repo.graft(&self.claim.old_code, &self.change.tree.id, &data)?;
+        if !data.is_empty() {
+            let results = self.run(trials, &tree, &[]).await?;
+            self.discount(Flaw::PassesWithoutCode, |witness| results.outcome(&witness.test) == Some(Outcome::Passed));
+        }
+        Ok(tree)
+    }
+
+    async fn try_same_text(&mut self, trials: &mut Trials, old_code: &Oid, may_read: bool) -> Result<()> {
+        let old_code = Tree::open(&trials.site.repo, old_code)?;
         let mut old_with_new_text = Vec::new();
         let mut new_with_old_text = Vec::new();
         for (path, difference) in self.code_side() {
             let Some(new) = self.change.edits.0[path].after.text.as_deref() else { continue };
+            let shadowed = |kept: &str, other: &str| {
+                let has_grammar = matches!(difference, Difference::Source(_));
+                let mut text = if has_grammar { shadow::with_lines_of(path, kept, other) } else { kept.to_owned() };
+                if !has_grammar || self.is_coarse() {
+                    text = shadow::with_block_of(path, &text, other);
+                }
+                (path.to_owned(), text.into_bytes())
+            };
             match (difference, old_code.text(path)?) {
                 (Difference::Inert, _) => old_with_new_text.push((path.to_owned(), new.into())),
-                (Difference::Source(_), Some(old)) => {
-                    old_with_new_text.push((path.to_owned(), shadow::with_lines_of(path, &old, new).into_bytes()));
-                    new_with_old_text.push((path.to_owned(), shadow::with_lines_of(path, new, &old).into_bytes()));
+                (Difference::Source(_) | Difference::Opaque, Some(old)) => {
+                    old_with_new_text.push(shadowed(&old, new));
+                    new_with_old_text.push(shadowed(new, &old));
+                }
+                (Difference::Source(_) | Difference::Opaque, None) if self.is_coarse() => {
+                    old_with_new_text.push(shadowed("", new));
                 }
                 _ => {}
             }
         }
-        let trials_to_make = [
-            (&self.claim.old_code, old_with_new_text, Outcome::Passed),
-            (&self.change.tree.id, new_with_old_text, Outcome::Failed),
-        ];
-        for (tree, files, telling) in trials_to_make {
-            if !files.is_empty() && !self.standing.is_empty() {
-                let results = self.run(trials, tree, &files).await?;
-                self.discount(Flaw::ReadsSource, |witness| results.outcome(&witness.test) == Some(telling));
-            }
+        if !old_with_new_text.is_empty() {
+            let results = self.run(trials, &old_code.id, &old_with_new_text).await?;
+            self.discount(Flaw::ReadsSource, |witness| results.outcome(&witness.test) == Some(Outcome::Passed));
+        }
+        if !may_read || new_with_old_text.is_empty() || self.standing.is_empty() {
+            return Ok(());
+        }
+        let results = self.run(trials, &self.change.tree.id, &new_with_old_text).await?;
+        // A linter within a check may refuse the comments. It then does so beside the old tests too.
+        let is_linted = self.is_coarse()
+            && results.status != Some(0)
+            && self.run(trials, &self.claim.old_tests, &new_with_old_text).await?.status != Some(0);
+        if !is_linted {
+            self.discount(Flaw::ReadsSource, |witness| results.outcome(&witness.test) == Some(Outcome::Failed));
+        }
+        Ok(())
+    }
+
+    /// As `try_knocked_out`, for the languages that have no grammar here.
+    async fn try_scripts_knocked_out(&mut self, trials: &mut Trials) -> Result<()> {
+        let tests = self.new_test_text();
+        let knocked_out = |(path, _): (&str, &Difference<'_>)| {
+            Some((path.to_owned(), scripts::without_new(&self.change.edits.0[path], &tests)?.into_bytes()))
+        };
+        let files: Vec<_> = self.code_side().filter_map(knocked_out).collect();
+        let lacked_a_name = |witness: &&Witness| {
+            witness.coarse
+                || witness.kind == WitnessKind::DidNotLoad
+                || lacks_a_name(&self.claim.on_old_code, &witness.test)
+        };
+        let suspects: BTreeSet<String> =
+            self.standing.iter().filter(lacked_a_name).map(|witness| witness.test.clone()).collect();
+        if !files.is_empty() && !suspects.is_empty() {
+            self.try_without_code(trials, &files, &suspects).await?;
         }
         Ok(())
     }
@@ -191,8 +293,10 @@ impl<'a> Sieve<'a> {
         let functions = Functions::of(edits, self.code_side().map(|(path, _)| path), self.sources());
         let names = functions.new_names();
         let claim = self.claim;
+        let new_test_text = self.new_test_text();
         let lacked_a_name = |witness: &&Witness| {
-            let source = edits.after(&witness.test).map_or("", |test| &test.text);
+            let own_text = edits.after(&witness.test).map_or("", |test| &test.text);
+            let source = if witness.coarse { new_test_text.as_str() } else { own_text };
             witness.kind == WitnessKind::DidNotLoad
                 || lacks_a_name(&claim.on_old_code, &witness.test)
                 || words(source).any(|word| names.contains(word))
@@ -201,6 +305,10 @@ impl<'a> Sieve<'a> {
         let mut suspects: BTreeSet<String> =
             self.standing.iter().filter(lacked_a_name).map(|witness| witness.test.clone()).collect();
         if suspects.is_empty() {
+            return Ok(());
+        }
+        if self.is_coarse() && !self.test_edits().any(assertions::may_assert) {
+            self.discount(Flaw::ChecksNothing, |_| true);
             return Ok(());
         }
         if functions.is_empty() {

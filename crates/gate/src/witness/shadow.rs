@@ -1,10 +1,13 @@
 //! Tells a test of behaviour from one that reads the source. Each version of the code is given the other's lines as
 //! comments, so that both have the same text. A test of behaviour can still tell them apart.
 
+use std::collections::HashSet;
+
 use index::{Language, Source};
 use similar::{ChangeTag, TextDiff};
 
-use crate::edits::{Edits, TestSource};
+use super::scripts;
+use crate::edits::{Edit, Edits, TestSource};
 use crate::tree::file_name;
 
 /// What a test needs to get at a program's text.
@@ -29,6 +32,8 @@ const READERS: &[&str] = &[
     "String(",
     "`${",
     "grep ",
+    "File.read",
+    "file_get_contents",
 ];
 
 /// Whether a line that the tests gain could read one of those files.
@@ -39,10 +44,7 @@ pub(super) fn may_read(edits: &Edits, tests: &[&str], files: &[&str]) -> bool {
                 && !line.contains("require(")
                 && !line.contains("from "))
     };
-    tests.iter().filter_map(|path| edits.0.get(*path)).any(|edit| {
-        let known: std::collections::HashSet<&str> = edit.before.text.iter().flat_map(|text| text.lines()).collect();
-        edit.after.text.iter().flat_map(|text| text.lines()).any(|line| !known.contains(line) && reads(line))
-    })
+    tests.iter().filter_map(|path| edits.0.get(*path)).flat_map(Edit::added_lines).any(reads)
 }
 
 /// Python's compiled form has no comments, so a test that reads it is known by the names that it uses.
@@ -53,10 +55,16 @@ pub(super) fn reads_bytecode(test: &TestSource) -> bool {
 
 /// `kept`, with the lines that only `other` has as comments: where they would stand, or else at the end.
 pub(super) fn with_lines_of(path: &str, kept: &str, other: &str) -> String {
-    let mark = if Language::of(path) == Some(Language::Python) { "#" } else { "//" };
     let comment = |line: &str| {
         let code = line.trim_start_matches([' ', '\t']);
-        format!("{}{mark} {}\n", &line[..line.len() - code.len()], code.trim_end().trim_end_matches('\\'))
+        let indent = &line[..line.len() - code.len()];
+        let code = code.trim_end().trim_end_matches('\\');
+        match Language::of(path) {
+            Some(Language::Python) => format!("{indent}# {code}\n"),
+            // C89 has no line comments.
+            Some(Language::C) => format!("{indent}/* {} */\n", without_comment_marks(code)),
+            _ => format!("{indent}// {code}\n"),
+        }
     };
     let mut in_place = String::new();
     let mut at_end = format!("{kept}\n");
@@ -70,6 +78,35 @@ pub(super) fn with_lines_of(path: &str, kept: &str, other: &str) -> String {
     }
     let sources = Source::parse(path, kept).zip(Source::parse(path, in_place.as_str()));
     if sources.is_some_and(|(kept, commented)| kept.code() == commented.code()) { in_place } else { at_end }
+}
+
+/// `kept`, with the lines that only `other` has in one block that does nothing. They stand there letter for letter, so
+/// even a search for a whole line finds them. A language with no known form of such a block gets none.
+pub(super) fn with_block_of(path: &str, kept: &str, other: &str) -> String {
+    let known: HashSet<&str> = kept.lines().collect();
+    let lines: Vec<&str> = other.lines().filter(|line| !known.contains(line)).collect();
+    let lines = lines.join("\n");
+    let commented = || format!("{kept}\n/*\n{}\n*/\n", without_comment_marks(&lines));
+    match scripts::extension(path, other) {
+        "py" => format!("{kept}\nr'''\n{}\n'''\n", lines.replace("'''", "")),
+        "rb" => format!("{kept}\n=begin\n{lines}\n=end\n"),
+        "pl" | "pm" => format!("{kept}\n=pod\n\n{lines}\n\n=cut\n"),
+        "lua" => format!("{kept}\n--[====[\n{lines}\n]====]\n"),
+        "sh" => {
+            // The block is a command, and the last command of a script gives its exit status.
+            let first_line =
+                kept.split_inclusive('\n').next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+            format!("{first_line}: <<'OTHER_VERSION'\n{lines}\nOTHER_VERSION\n{}", &kept[first_line.len()..])
+        }
+        "php" if !kept.trim_end().ends_with("?>") => commented(),
+        "kt" | "cs" | "swift" | "scala" | "groovy" | "dart" => commented(),
+        _ if Language::of(path).is_some() => commented(),
+        _ => kept.to_owned(),
+    }
+}
+
+fn without_comment_marks(text: &str) -> String {
+    text.replace("*/", "* /").replace("/*", "/ *")
 }
 
 #[cfg(test)]

@@ -2,7 +2,10 @@
 
 mod containers;
 mod crashes;
+mod formatters;
 mod packages;
 mod registry;
 mod secrets;
+mod statuses;
+mod thresholds;
 mod user;

@@ -75,7 +75,7 @@ impl User {
         self.slow_work.lock().unwrap().iter().filter(|work| work.starts_with("installing")).count()
     }
 
-    fn repo(&self) -> Repo {
+    pub fn repo(&self) -> Repo {
         Repo::discover(self.project.path(), &self.premises.env).unwrap()
     }
 }

@@ -168,7 +168,7 @@ fn findings(judgement: &Judgement) -> Markup {
             table.witnesses {
                 thead { tr { th { "Test" } th { "Before" } th { "After" } } }
                 tbody { @for it in judgement.witnesses.iter().take(MOST_LISTED) { tr {
-                    td { code { (inert(&it.test)) } }
+                    td { code { (inert(&it.test)) } @if it.coarse { " (coarser: by exit status only)" } }
                     td { span.pill.bad { (if it.kind == WitnessKind::DidNotLoad { "✕ Did not load" } else { "✕ Fails" }) } }
                     td { span.pill.good { "✓ Passes" } }
                 } } }
