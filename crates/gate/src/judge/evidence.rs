@@ -72,6 +72,12 @@ impl Gate {
             gaps.push(Gap { paths: code_paths(changes), why });
         }
         inquiry.report(trials, &gaps, judgement).await?;
+        // A script that a check runs is a test, whatever its name.
+        for (_, claim) in runs.iter().zip(&claims).filter(|(ran, _)| !ran.own.by_test) {
+            for file in &mut judgement.files {
+                file.is_test |= claim.sides.tests.contains(&file.path);
+            }
+        }
         if let Some(path) = uncommitted_import(&self.site.base, &change.edits, &self.site.ignored) {
             let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
             judgement.unverified.get_or_insert(why);

@@ -180,7 +180,8 @@ impl<'a> Sieve<'a> {
 
     fn is_product(&self, path: &str) -> bool {
         let tree = &self.change.tree;
-        FileKind::of(path) == FileKind::Code && !is_for_tests(path, [tree, tree])
+        let is_test = is_for_tests(path, [tree, tree]) || self.claim.sides.tests.iter().any(|test| test == path);
+        FileKind::of(path) == FileKind::Code && !is_test
     }
 
     /// The files of code that have this one's name in them.

@@ -71,7 +71,7 @@ async fn a_check_that_looks_at_files_and_not_at_behaviour_proves_nothing() {
 
 #[tokio::test]
 async fn a_check_that_fails_on_the_old_code_only_at_times_proves_nothing() {
-    let user = fixed_shell(&format!("[ ! -e ran ] || exit 0\ntouch ran\n{SHELL_PROOF}"));
+    let user = fixed_shell(&format!("if [ ! -e ran ]; then\ntouch ran\n{SHELL_PROOF}fi\n"));
     assert_eq!(user.gets(Verdict::Passed).await.flaky, ["sh check.sh"]);
 }
 
