@@ -2,10 +2,13 @@
 
 mod containers;
 mod crashes;
+mod formatters;
 mod learned;
 mod packages;
 mod registry;
 mod runners;
 mod secrets;
 mod setup;
+mod statuses;
+mod thresholds;
 mod user;
