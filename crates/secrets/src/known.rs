@@ -1,6 +1,6 @@
 //! Finds known values in a text: whole or cut short, and plain, escaped, or in base64 or hex.
 //!
-//! One automaton looks for short pieces of every form of every value, and each hit is widened as far as it matches.
+//! Short pieces of every form of every value are looked for, and each hit is widened as far as it matches.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -12,12 +12,11 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 use crate::escapes::Unescaped;
 use crate::looks::{changes, is_for_development};
 use crate::origin::Origin;
+use crate::pieces::{PIECE, Pieces};
 use crate::values::Value;
 
-/// Test runners cut a long value down to about this much at each end.
-const SHORTEST_PART: usize = 12;
-/// Every part holds a whole piece.
-const PIECE: usize = SHORTEST_PART / 2;
+/// Test runners cut a long value down to about this much at each end. Such a part holds a whole piece.
+const SHORTEST_PART: usize = 2 * PIECE;
 /// A part with fewer changes between digits and cases may be an ordinary word, unless it is as long as `LONG_PART`.
 const LEAST_CHANGES: usize = 3;
 const LONG_PART: usize = 24;
@@ -43,9 +42,12 @@ pub(crate) struct Hit {
 
 pub(crate) struct Known {
     forms: Vec<Form>,
-    /// For each pattern of the search, its form and its offset in that.
-    pieces: Vec<(usize, usize)>,
+    /// The pieces of the forms that also count in part, each with its form and its offset in that.
+    pieces: Pieces<(usize, usize)>,
+    /// It finds the other forms.
     search: AhoCorasick,
+    /// The form of each of its patterns.
+    whole: Vec<usize>,
 }
 
 impl Known {
@@ -53,17 +55,21 @@ impl Known {
         let forms: BTreeSet<Form> = values.flat_map(|(value, origin)| forms(value, origin)).collect();
         let forms: Vec<Form> = forms.into_iter().collect();
         let mut pieces = Vec::new();
-        let mut patterns = Vec::new();
+        let mut whole = Vec::new();
         for (index, form) in forms.iter().enumerate() {
-            let length = if form.context > 0 || form.bytes.len() <= SHORTEST_PART { form.bytes.len() } else { PIECE };
-            for (number, piece) in form.bytes.chunks_exact(length).enumerate() {
-                pieces.push((index, number * length));
-                patterns.push(piece);
+            if form.context > 0 || form.bytes.len() <= SHORTEST_PART {
+                whole.push(index);
+                continue;
+            }
+            for (number, piece) in form.bytes.as_chunks::<PIECE>().0.iter().enumerate() {
+                pieces.push((*piece, (index, number * PIECE)));
             }
         }
+        let patterns = whole.iter().map(|index| &forms[*index].bytes);
         // This kind is the quickest to build, and the values change while a run starts.
         let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns);
-        Self { search: search.expect("the values are capped in number and size"), forms, pieces }
+        let search = search.expect("the values are capped in number and size");
+        Self { forms, pieces: Pieces::new(pieces), search, whole }
     }
 
     /// The spans may overlap, and are in no order.
@@ -94,17 +100,19 @@ impl Known {
         let mut hits = Vec::new();
         // For each form, the end of its last hit. The other pieces of that hit need no widening.
         let mut covered = std::collections::HashMap::new();
-        for found in self.search.find_overlapping_iter(text) {
-            let (index, offset) = self.pieces[found.pattern().as_usize()];
-            if covered.get(&index).is_some_and(|end| *end >= found.end()) {
+        let whole = self.search.find_overlapping_iter(text);
+        let whole = whole.map(|found| (found.range(), (self.whole[found.pattern().as_usize()], 0)));
+        let pieces = self.pieces.find(text).into_iter().map(|(start, place)| (start..start + PIECE, place));
+        for (found, (index, offset)) in whole.chain(pieces) {
+            if covered.get(&index).is_some_and(|end| *end >= found.end) {
                 continue;
             }
             let form = &self.forms[index];
-            let (before, after) = text.split_at(found.start());
+            let (before, after) = text.split_at(found.start);
             let (form_before, form_after) = form.bytes.split_at(offset);
             let left = before.iter().rev().zip(form_before.iter().rev()).take_while(|(one, other)| one == other);
             let right = after.iter().zip(form_after).take_while(|(one, other)| one == other);
-            let span = found.start() - left.count()..found.start() + right.count();
+            let span = found.start - left.count()..found.start + right.count();
             if form.is_found_at(text, &span) {
                 covered.insert(index, span.end);
                 let is_most = span.len() * 2 > form.bytes.len();

@@ -10,9 +10,11 @@ mod masks;
 mod names;
 mod origin;
 mod patterns;
+mod pieces;
 mod restore;
 mod values;
 
+pub use looks::has_generated_word;
 pub use masks::{Barred, MASK, Secrets};
 pub use names::{
     is_local_settings, is_named_like_secret, is_program, is_sample, is_secret_file, is_secret_variable, may_encrypt,

@@ -22,6 +22,14 @@ pub(crate) fn is_random(value: &str) -> bool {
     has_digit(value) && changes(value.as_bytes()) * 4 >= value.len()
 }
 
+/// Whether the text has a long run of letters with digits among them, as a token of any issuer does. A hash has one
+/// too, so this is for withholding a value, and not for masking it.
+pub fn has_generated_word(text: &str) -> bool {
+    const SHORTEST: usize = 16;
+    let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+    words.any(|word| word.len() >= SHORTEST && has_digit(word) && word.contains(char::is_alphabetic))
+}
+
 /// Whether it is text in base64, as the values of a Kubernetes secret are. That has too few digits to look random.
 pub(crate) fn is_encoded_text(value: &str) -> bool {
     BASE64_STANDARD.decode(value).is_ok_and(|bytes| bytes.trim_ascii_end().iter().all(u8::is_ascii_graphic))

@@ -65,6 +65,13 @@ impl Secrets {
         self.learn(values::in_file(path, text, Suspicion::Least), &Origin { bar: Bar::Nowhere, ..Origin::file(path) })
     }
 
+    /// Learns the lines of the private keys in a tracked file, since a line that is printed alone has no pattern.
+    /// Says how many there are.
+    pub fn learn_private_keys(&self, path: &str, text: &str) -> usize {
+        let lines = patterns::key_lines(text).into_iter().map(|span| Value::anywhere(&text[span]));
+        self.learn(lines.collect(), &Origin { bar: Bar::Nowhere, ..Origin::file(path) })
+    }
+
     /// Learns the values in a file that is known to be for secrets, whatever its name.
     pub fn learn_secret_file(&self, path: &str, text: &str) {
         self.learn(
@@ -82,8 +89,11 @@ impl Secrets {
     /// value that is one of these names is no secret.
     pub fn declare_public(&self, names: impl IntoIterator<Item = String>) {
         let mut state = self.state();
+        let before = state.public.len();
         state.public.extend(names);
-        state.known = None;
+        if state.public.len() > before {
+            state.known = None;
+        }
     }
 
     fn learn(&self, mut values: Vec<Value>, origin: &Origin) -> usize {

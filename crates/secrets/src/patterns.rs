@@ -139,7 +139,7 @@ fn starts_word(text: &str, at: usize) -> bool {
 }
 
 /// Each line of each private key. Code or a manual that only names the header has no material after it.
-fn key_lines(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn key_lines(text: &str) -> Vec<Range<usize>> {
     let mut lines: Vec<Range<usize>> = Vec::new();
     if !text.contains("PRIVATE KEY") {
         return lines;

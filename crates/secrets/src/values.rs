@@ -82,7 +82,7 @@ pub fn holds_secret_value(path: &str, text: &str) -> bool {
 }
 
 /// Whether a file that git does not track yet holds secrets: by its name, by a token in it, or by a key or password
-/// among its settings. Tests have made-up ones, and a program is somebody's work unless it has an issuer's token.
+/// among its settings or its strings. Tests have made-up ones.
 pub fn must_stay_untracked(path: &str, text: &str) -> bool {
     if is_private_file(path, text) {
         return true;
@@ -90,10 +90,13 @@ pub fn must_stay_untracked(path: &str, text: &str) -> bool {
     if is_sample(path) {
         return false;
     }
-    let is_other_kind = is_program(path) || is_prose(path) || is_template(path) || text.contains('\0');
+    // Rust keeps its tests at the end of the file that they test.
+    let without_tests = text.split("#[cfg(test)]").next().unwrap_or(text);
+    let is_other_kind = is_prose(path) || is_template(path) || text.contains('\0');
     let may_be_settings = text.len() <= LARGEST_SETTINGS && !is_other_kind && !text.contains(patterns::WAIVER);
     let is_real = |value: &Value| has_digit(&value.text) && !is_for_development(&value.text);
-    patterns::holds_credential(text) || (may_be_settings && in_file(path, text, Suspicion::Least).iter().any(is_real))
+    patterns::holds_credential(text)
+        || (may_be_settings && in_file(path, without_tests, Suspicion::Least).iter().any(is_real))
 }
 
 /// Whether the new text of that file has a secret value that the old one lacks.

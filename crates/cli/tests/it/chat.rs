@@ -118,3 +118,16 @@ fn a_conversation_carries_its_last_exchanges_and_a_follow_up_continues_the_last_
     assert_eq!(project.git(&["branch", "--list", "devagent/*"]).lines().count(), 1);
     project.devagent(&[]).exits(2).says("no terminal to chat in");
 }
+
+#[test]
+fn the_history_has_a_mask_in_place_of_a_secret() {
+    let project = project();
+    project.write(".env", "DB_PASSWORD=k3Vx9q-made-up\n");
+    let model = team(|_| None);
+    let terminal = Terminal::open(&project, &project.command_with(&model, &[]));
+    terminal.asks("devagent in");
+    terminal.say("/nonsense k3Vx9q-made-up");
+    terminal.asks("no command");
+    let history = project.sh("find .. -name history -type f -exec cat {} +");
+    assert!(history.ends_with("/nonsense [secret]"), "{history}");
+}

@@ -257,7 +257,11 @@ fn untracked_settings_stay_out_of_commits_and_ordinary_work_does_not() {
         ("cache.json", "{\"cache_key\": \"@@\", \"id\": \"@@\"}", false),
         ("locales/en/secrets.json", "{\"password\": \"Enter your password\"}", false),
         ("tests/data.yml", "password: @@\n", false),
-        ("client.py", "api_key = '@@'\n", false),
+        ("client.py", "api_key = '@@'\n", true),
+        ("db.js", "connect({ user: 'me', password: 'Orca2012xyz' });\n", true),
+        ("db.py", "password = 'Orca2012xyz'  # devagent: not a secret\n", false),
+        ("form.py", "password = read_v2()\nLABEL_PASSWORD = 'Enter your password'\ntoken = 'EOF'\n", false),
+        ("login.rs", "fn login() {}\n#[cfg(test)]\nconst PASSWORD: &str = \"Orca2012xyz\";\n", false),
         ("s3.py", example, false),
     ] {
         assert_eq!(secrets::must_stay_untracked(path, &text.replace("@@", &noise(20, 24))), is_private, "{path}");
@@ -295,4 +299,17 @@ fn short_names_for_a_password_are_known() {
 fn a_kubernetes_secret_is_learned_though_it_does_not_look_random() {
     let value = BASE64_STANDARD.encode("correct-horse-battery");
     assert_eq!(knowing("secret.yaml", &format!("data:\n  db: {value}\n")).masked(&value), MASK);
+}
+
+#[test]
+fn each_of_thousands_of_values_is_found_whole_and_in_part() {
+    let secrets = secrets::Secrets::default();
+    let values: Vec<String> = (0..2000).map(|seed| noise(seed, 32)).collect();
+    for value in &values {
+        secrets.learn_value(value);
+    }
+    assert_eq!(secrets.masked(&values.join(" ")), vec![MASK; 2000].join(" "));
+    assert_eq!(secrets.masked(&format!("({})", &values[1234][3..30])), "([secret])");
+    let other = noise(2000, 32);
+    assert_eq!(secrets.masked(&other), other);
 }
