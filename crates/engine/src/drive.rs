@@ -73,6 +73,8 @@ impl Journal<'_> {
                 () = &mut interrupt => interrupted(),
                 () = self.cancellation() => Stop::cancelled(),
                 result = Box::pin(self.work(crew)) => match result {
+                    // A transfer that the `cancel` has ended comes back as a problem.
+                    Err(Halt::Problem(_)) if self.is_cancelled() => Stop::cancelled(),
                     Err(Halt::Problem(problem)) => {
                         let signal = tokio::time::timeout(SIGNAL_DELAY, &mut interrupt).await;
                         signal.map_or_else(|_| problem.into(), |()| interrupted())

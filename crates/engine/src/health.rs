@@ -4,14 +4,19 @@ use std::path::Path;
 
 use gate::{Gate, Terms};
 use protocol::{Environment, Options, Problem, SandboxKind, Survey};
-use repo::Repo;
+use repo::{GitVersion, Repo};
 
 use crate::runs::Engine;
 
 const LEAST_FREE_MB: u64 = 500;
 
 pub fn git(env: &Environment) -> Result<String, Problem> {
-    Ok(repo::version(env)?)
+    let version = GitVersion::find(env)?;
+    version.require_supported()?;
+    Ok(match version.require_merges() {
+        Ok(()) => version.to_string(),
+        Err(error) => format!("it will do, but {error}"),
+    })
 }
 
 /// Starts one. `folder` may lie in a repository, whose dev container then counts.

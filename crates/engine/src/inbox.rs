@@ -107,10 +107,15 @@ impl Journal<'_> {
     pub(crate) async fn cancellation(&self) {
         loop {
             tokio::time::sleep(Duration::from_millis(200)).await;
-            if self.commands().is_ok_and(|commands| commands.iter().any(|(_, command)| *command == Command::Cancel)) {
+            if self.is_cancelled() {
                 return;
             }
         }
+    }
+
+    /// Whether a `cancel` waits in the inbox.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.commands().is_ok_and(|commands| commands.iter().any(|(_, command)| *command == Command::Cancel))
     }
 
     /// One that a newer devagent sent is left for a driver that can read it.

@@ -38,6 +38,9 @@ impl Engine {
             Some(file) => Some(core_file::backtrace(&file, &self.env).await?),
             None => None,
         };
+        if options.deepest() > 0 && (options.jobs.or(options.max_depth).is_some() || options.pr_per_step) {
+            repo::GitVersion::find(&self.env)?.require_merges()?;
+        }
         let snapshot = self.repo.snapshot()?;
         // Whatever is wrong with the settings or the sandbox shows before there is a run to clean up.
         let site = self.site(&snapshot.commit, &options, None)?;

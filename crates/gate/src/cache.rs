@@ -46,6 +46,7 @@ impl Cache {
             site.prepare
         )];
         facts.push(format!("{:?}", (&site.premises.services, site.premises.grants.has_network(), site.layers())));
+        facts.extend(site.repo.left_out_by_sparse_checkout().unwrap_or_default());
         facts.extend(site.parts.builds.iter().map(|build| format!("{build:?}")));
         let lasting = site
             .premises

@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The command and what it has started are ended once it has written nothing for `limit`.
+/// The command and what it has started are ended once it has written nothing for `limit`, or is cancelled.
 /// Its output goes to files, since a shared `ssh` connection that outlives it would hold a pipe open.
-pub(crate) fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
+pub(crate) fn output(command: &mut Command, limit: Duration, is_cancelled: &dyn Fn() -> bool) -> io::Result<Output> {
     let (out, errors, began) = (tempfile::tempfile()?, tempfile::tempfile()?, Instant::now());
     let mut child = command.stdout(out.try_clone()?).stderr(errors.try_clone()?).spawn()?;
     let mut written = 0;
@@ -23,20 +23,28 @@ pub(crate) fn output(command: &mut Command, limit: Duration) -> io::Result<Outpu
             written = size;
             progressed = Instant::now();
         } else if progressed.elapsed() > limit {
-            let descendants = descendants(Pid::from_child(&child));
-            child.kill()?;
-            for descendant in descendants {
-                // With this signal, an `ssh` that is asking for a passphrase restores the terminal.
-                let _ = kill_process(descendant, Signal::TERM);
-            }
-            child.wait()?;
+            end(&mut child)?;
             return Err(io::Error::new(
                 io::ErrorKind::TimedOut,
                 format!("git made no progress for {} s", limit.as_secs()),
             ));
         }
+        if is_cancelled() {
+            end(&mut child)?;
+            return Err(io::Error::new(io::ErrorKind::Interrupted, "git was ended, because the run is cancelled"));
+        }
         std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(100)));
     }
+}
+
+fn end(child: &mut Child) -> io::Result<()> {
+    let descendants = descendants(Pid::from_child(child));
+    child.kill()?;
+    for descendant in descendants {
+        // With this signal, an `ssh` that is asking for a passphrase restores the terminal.
+        let _ = kill_process(descendant, Signal::TERM);
+    }
+    child.wait().map(drop)
 }
 
 /// A process group would find them more simply, but `ssh` could not ask at the terminal from one, nor hear Ctrl-C.
@@ -68,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_command_that_hangs_is_ended_and_one_that_does_not_is_heard() {
-        let run = |script, limit| output(Command::new("sh").args(["-c", script]), limit);
+        let run = |script, limit| output(Command::new("sh").args(["-c", script]), limit, &|| false);
         assert_eq!(run("exec sleep 600", Duration::from_millis(10)).unwrap_err().kind(), io::ErrorKind::TimedOut);
         let Output { status, stdout, stderr } = run("echo a; echo b >&2; exit 3", Duration::from_mins(1)).unwrap();
         assert_eq!((status.code(), &stdout[..], &stderr[..]), (Some(3), &b"a\n"[..], &b"b\n"[..]));
@@ -80,7 +88,10 @@ mod tests {
         let mut command = Command::new("sh");
         // Every process inherits the pipe, so it ends only when the last of them has.
         command.args(["-c", "exec 3>&0; sh -c 'sleep 20; echo survived >&3'; true"]).stdin(writer);
-        assert_eq!(output(&mut command, Duration::from_secs(1)).unwrap_err().kind(), io::ErrorKind::TimedOut);
+        assert_eq!(
+            output(&mut command, Duration::from_secs(1), &|| false).unwrap_err().kind(),
+            io::ErrorKind::TimedOut
+        );
         drop(command);
         let mut heard = String::new();
         reader.read_to_string(&mut heard).unwrap();

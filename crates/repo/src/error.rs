@@ -11,6 +11,8 @@ pub type Result<T, E = RepoError> = std::result::Result<T, E>;
 pub enum RepoError {
     #[error("git is not installed, or not on PATH")]
     NoGit,
+    #[error("{purpose} takes git {least} or later, and this is {found}")]
+    OldGit { purpose: &'static str, least: String, found: String },
     #[error("{} is not inside a git checkout", .0.display())]
     NotARepository(PathBuf),
     #[error("{} is a bare repository, which has no files to work on", .0.display())]
@@ -41,6 +43,12 @@ impl RepoError {
     pub fn remedy(&self) -> Option<String> {
         let remedy = match self {
             Self::NoGit => "Install git 2.34 or later, for example with `sudo apt install git`.",
+            Self::OldGit { .. } => {
+                "Install a newer git. On Ubuntu: `sudo add-apt-repository ppa:git-core/ppa && sudo apt install git`."
+            }
+            Self::Git { message, .. } if message.contains("promisor remote") => {
+                "This partial clone lacks a file that is needed. Try again when its remote can be reached."
+            }
             Self::NotARepository(_) => "Change to your project's folder, or run `git init` there.",
             Self::Bare(_) => "Make a checkout with `git clone`, and work there.",
             Self::Untrusted(_) => "If you trust it, run `git status` there and add the exception that git suggests.",

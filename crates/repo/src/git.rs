@@ -113,16 +113,27 @@ impl Git {
         self.write_tree()
     }
 
+    /// A partial clone would otherwise fetch every file, only to see that it exists.
     pub fn write_tree(&self) -> Result<Oid> {
-        Ok(oid(&self.run(&["write-tree"])?))
+        Ok(oid(&self.run(&["write-tree", "--missing-ok"])?))
     }
 
     pub fn attempt(&self, args: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Output> {
+        self.attempt_unless(args, input, &|| false)
+    }
+
+    /// A command that has a limit is also ended once `is_cancelled` says so.
+    pub(crate) fn attempt_unless(
+        &self,
+        args: &[impl AsRef<OsStr>],
+        input: &[u8],
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Output> {
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(&self.folder).env_clear().envs(self.env.iter());
         command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
         if let Some(limit) = self.limit {
-            return Ok(crate::deadline::output(&mut command, limit)?);
+            return Ok(crate::deadline::output(&mut command, limit, is_cancelled)?);
         }
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|error| {
             std::io::Error::new(error.kind(), format!("cannot start git in {}: {error}", self.folder.display()))

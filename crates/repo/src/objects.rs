@@ -70,9 +70,10 @@ pub fn parse_entries(listing: &[u8], oid_column: usize) -> Entries {
 }
 
 impl Repo {
-    /// Every file and symbolic link in a tree. Submodules are not files.
+    /// Every file and symbolic link in a tree. Submodules are not files, nor is what a sparse checkout leaves out.
     pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
-        Ok(self.entries(tree)?.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
+        let entries = self.visible_entries(tree)?;
+        Ok(entries.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
     }
 
     /// Whether the user has initialised any.
@@ -82,7 +83,8 @@ impl Repo {
 
     /// The symbolic links in a tree.
     pub fn links(&self, tree: &Oid) -> Result<Vec<String>> {
-        Ok(self.entries(tree)?.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| shown(path)).collect())
+        let entries = self.visible_entries(tree)?;
+        Ok(entries.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| shown(path)).collect())
     }
 
     /// The id of each file's content, by its path.
@@ -113,6 +115,7 @@ impl Repo {
     /// Each match of an extended regular expression in the text files that fit the globs, with its file.
     pub fn grep(&self, tree: &Oid, pattern: &str, globs: &[&str]) -> Result<Vec<(String, String)>> {
         let options = ["grep", "-IEoz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"];
+        let tree = self.visible_tree(tree)?;
         let args = [&options[..], &["-e", pattern, tree.as_str(), "--"], globs].concat();
         let listing = shown(&self.git.query(&args, &[])?.unwrap_or_default());
         let hits = listing.lines().filter_map(|line| line.split_once(':')?.1.split_once('\0'));
@@ -177,7 +180,7 @@ impl Repo {
         });
         let scratch = self.scratch()?;
         let git = self.git.with_index(&scratch.path().join("index")).dense();
-        git.run(&["read-tree", onto.as_str()])?;
+        self.fill_index(&git, onto)?;
         git.feed(&["update-index", "--add", "--replace", "-z", "--index-info"], &raw_path::join(records))?;
         git.write_tree()
     }

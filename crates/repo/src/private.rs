@@ -9,7 +9,7 @@ use protocol::text::decode;
 use secrets::Secrets;
 
 use crate::objects::{Entries, Entry};
-use crate::raw_path::{as_path, file_name, shown};
+use crate::raw_path::{self, as_path, file_name, shown};
 use crate::{Repo, Result, litter};
 
 /// A larger file is data, and nobody's settings.
@@ -19,6 +19,8 @@ const LARGEST_PLAIN_FILE: u64 = 128 << 10;
 const ALL_PLAIN_FILES: u64 = 2 << 20;
 /// Every known value slows the start, and only a heap of data has more than this.
 const ALL_PLAIN_VALUES: usize = 1000;
+/// About a hundred RSA keys.
+const ALL_KEY_LINES: usize = 2500;
 /// More files of one kind in one folder are data, and are read last.
 const MOST_SETTINGS_IN_A_FOLDER: usize = 20;
 /// A virtual environment is not searched, but people put logins into these files of it.
@@ -90,7 +92,13 @@ impl Repo {
 
     /// The text goes in on standard input, since anyone can read a process's arguments.
     fn has_text(&self, tree: Option<&Oid>, text: &str) -> Result<bool> {
-        let place = tree.map_or("--cached", Oid::as_str);
+        let tree = match tree {
+            // The index has the files that a sparse checkout leaves out.
+            None if !self.sparse()?.is_empty() => self.resolve("HEAD")?,
+            tree => tree.cloned(),
+        };
+        let tree = tree.map(|tree| self.visible_tree(&tree)).transpose()?;
+        let place = tree.as_ref().map_or("--cached", Oid::as_str);
         let args = ["grep", "--quiet", "--fixed-strings", "--no-recurse-submodules", "-f", "-", place, "--"];
         Ok(self.git.query(&args, text.as_bytes())?.is_some())
     }
@@ -130,6 +138,24 @@ impl Repo {
         let stems: HashSet<&[u8]> = parts.filter_map(|part| part.split(|&byte| byte == b'.').next()).collect();
         let own = self.root().file_name().map(|name| name.to_string_lossy().into_owned());
         secrets.declare_public(stems.into_iter().map(shown).chain(own));
+    }
+
+    /// The private keys within tracked programs and other ordinary files. Those of tests come last.
+    pub(crate) fn learn_tracked_keys(&self, secrets: &Secrets) -> Result<()> {
+        let args = ["grep", "-lIFz", "--no-color", "--no-recurse-submodules", "-e", "PRIVATE KEY"];
+        let listing = self.git.attempt(&args, &[])?.stdout;
+        let mut paths: Vec<String> = raw_path::split(&listing).map(shown).collect();
+        paths.retain(|path| !secrets::is_secret_file(path));
+        paths.sort_by_key(|path| secrets::is_sample(path));
+        let mut lines = 0;
+        for path in paths {
+            if lines >= ALL_KEY_LINES {
+                break;
+            }
+            let text = text_of(&self.root().join(&path), LARGEST_FILE).unwrap_or_default();
+            lines += secrets.learn_private_keys(&path, &text);
+        }
+        Ok(())
     }
 
     pub(crate) fn learn_secret_file(&self, secrets: &Secrets, path: &[u8]) {

@@ -25,6 +25,7 @@ const REFS_AT_ONCE: usize = 500;
 pub struct Peer<'a> {
     repo: &'a Repo,
     git: Git,
+    is_cancelled: Box<dyn Fn() -> bool + 'a>,
 }
 
 /// A token, and the only `SCHEME://HOST` that gets it.
@@ -80,7 +81,7 @@ impl Repo {
             let helper = format!("credential.{origin}.helper");
             git = git.with_settings([("credential.helper", ""), (&*helper, HELPER)]).with_variable(TOKEN, token);
         }
-        Peer { repo: self, git }
+        Peer { repo: self, git, is_cancelled: Box::new(|| false) }
     }
 }
 
@@ -93,7 +94,12 @@ fn is_progress(line: &str) -> bool {
         || line.starts_with("Delta compression")
 }
 
-impl Peer<'_> {
+impl<'a> Peer<'a> {
+    /// Ends a `fetch` or a `push` that has a limit as soon as this says so.
+    pub fn unless_cancelled(self, is_cancelled: impl Fn() -> bool + 'a) -> Self {
+        Self { is_cancelled: Box::new(is_cancelled), ..self }
+    }
+
     /// Ends any transfer that has printed nothing for that long.
     pub fn within(self, limit: Duration) -> Self {
         Self { git: self.git.within(limit), ..self }
@@ -113,7 +119,7 @@ impl Peer<'_> {
     /// Git is asked for its progress, which shows that it is alive, and that is left out of what it said.
     fn attempt(&self, args: &[&str]) -> Result<Output> {
         let (command, rest) = args.split_at(1);
-        let output = self.git.attempt(&[command, &["--progress"], rest].concat(), &[])?;
+        let output = self.git.attempt_unless(&[command, &["--progress"], rest].concat(), &[], &*self.is_cancelled)?;
         let remarks = String::from_utf8_lossy(&output.stderr);
         let remarks: Vec<&str> = remarks.lines().filter(|line| !is_progress(line)).collect();
         let stderr = remarks.join("\n").into_bytes();

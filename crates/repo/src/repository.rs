@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use crate::git::{self, Git};
 use crate::raw_path::{as_path, shown};
 use crate::settings::Settings;
+use crate::sparse::Sparse;
 use crate::store::Store;
 use crate::{RepoError, Result};
 
@@ -25,6 +26,7 @@ pub struct Repo {
     root: PathBuf,
     /// The tree of each commit or tree that has been asked about. It never changes.
     trees: Arc<Mutex<HashMap<Oid, Oid>>>,
+    pub(crate) sparse: Arc<Mutex<Option<Arc<Sparse>>>>,
     pub(crate) env: Environment,
     pub(crate) secrets: Arc<std::sync::OnceLock<secrets::Secrets>>,
 }
@@ -59,6 +61,7 @@ impl Repo {
             common_dir,
             root,
             trees: Arc::default(),
+            sparse: Arc::default(),
             env: env.clone(),
             secrets: Arc::default(),
         })
@@ -207,8 +210,4 @@ impl Repo {
 
 pub fn init(folder: &Path, env: &Environment) -> Result<()> {
     Git::new(folder, env)?.run(&["init", "--quiet"]).map(drop)
-}
-
-pub fn version(env: &Environment) -> Result<String> {
-    Ok(shown(&Git::new(Path::new("/"), env)?.run(&["--version"])?).trim().to_owned())
 }

@@ -60,6 +60,10 @@ impl Settings {
         self.values.get(&key).map(String::as_str)
     }
 
+    pub fn is_on(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str()))
+    }
+
     /// Whether the filter is run, or `None` if the user has not configured it.
     pub fn runs_filter(&self, name: &str) -> Option<bool> {
         self.filters.get(name).copied()

@@ -108,6 +108,12 @@ impl Repo {
             return Err(RepoError::Unmerged(status.unmerged));
         }
         let mut notes = self.filter_notes(&tracked);
+        if !self.refresh_sparse()?.is_empty() {
+            notes.push(format!(
+                "The checks do not see what this sparse checkout leaves out: {}. To widen it, `git sparse-checkout add`.",
+                some_of(&self.left_out_by_sparse_checkout()?, 5)
+            ));
+        }
         notes.extend(self.submodule_notes(&tracked, &status.dirty_submodules));
         self.hold_back_filtered([&mut status.modified, &mut overlooked, &mut status.untracked], &mut notes)?;
         self.hold_back_secret_edits([&mut status.modified, &mut overlooked], &tracked, &mut notes)?;
@@ -163,7 +169,10 @@ impl Repo {
 
     pub(crate) fn survey_unshared(&self, secrets: &Secrets) -> Result<Unshared> {
         self.learn_surroundings(secrets);
-        let (status, tracked) = self.survey(&["--ignored=matching", "--ignore-submodules=all"])?;
+        let options = ["--ignored=matching", "--ignore-submodules=all"];
+        let (survey, keys) = together(|| self.survey(&options), || self.learn_tracked_keys(secrets));
+        let (status, tracked) = survey?;
+        keys?;
         self.learn_names(secrets, &tracked);
         let mut litter = Litter::new(self, &tracked);
         let mut ignored: BTreeSet<_> = status.untracked.iter().filter_map(|path| litter.around(path)).collect();

@@ -37,6 +37,12 @@ impl Traces {
         Ok(format!("{}-{}", metadata.ino(), birth.as_nanos()))
     }
 
+    /// The same, if the disk records births. An inode alone is soon given to another folder.
+    pub fn lasting_identity(repo: &Repo) -> Option<String> {
+        repo.git_dir.metadata().ok()?.created().ok()?;
+        Self::identity(repo).ok()
+    }
+
     /// Reading only these starts no process.
     pub fn marks(repo: &Repo) -> BTreeSet<RunId> {
         let entries = fs_err::read_dir(repo.store().path(MARKS)).into_iter().flatten().flatten();

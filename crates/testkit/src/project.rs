@@ -103,6 +103,16 @@ impl Project {
         self.git(&["rev-parse", "HEAD"])
     }
 
+    /// Replaces the repository with a partial clone of it that has those arguments of `git sparse-checkout set`.
+    /// Its remote is then taken away, so that any fetch fails.
+    pub fn become_sparse_clone(&self, patterns: &str) {
+        self.sh(&format!(
+            r#"mv .git ../origin.git; git -C ../origin.git config uploadpack.allowFilter true; find . -mindepth 1 -delete
+            git clone -q --filter=blob:none --no-checkout "file://$PWD/../origin.git" .
+            git sparse-checkout set {patterns}; git checkout -q; rm -rf ../origin.git"#
+        ));
+    }
+
     /// All that is the user's, as text to compare: files, index entries, HEAD, stash, settings and refs.
     pub fn fingerprint(&self) -> String {
         let mut lines = Vec::new();

@@ -59,6 +59,7 @@ mod secrets;
 mod serve;
 mod services;
 mod slow_suites;
+mod sparse;
 mod specs;
 mod steering;
 mod stored;

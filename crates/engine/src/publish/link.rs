@@ -11,6 +11,7 @@ use protocol::{Environment, Oid, Problem};
 use repo::{Login, Peer, Pushed, Repo};
 use serde::Deserialize;
 
+use crate::journal::Journal;
 use crate::runs::Engine;
 
 const LONGEST_STALL: Duration = Duration::from_mins(2);
@@ -117,6 +118,11 @@ impl Link {
         repo.peer(url, login).unless_stalled(LONGEST_STALL)
     }
 
+    /// Git keeps the driver's thread, so the transfer itself has to look out for a `cancel`.
+    pub(crate) fn peer_for<'a>(&self, run: &'a Journal<'_>, url: &str) -> Peer<'a> {
+        self.peer(&run.engine.repo, url).unless_cancelled(move || run.root().is_cancelled())
+    }
+
     /// Of a repository on this forge, for git over HTTP.
     pub(crate) fn address(&self, repo: &RepoName) -> String {
         format!("{}/{repo}.git", self.remote.site)
@@ -133,9 +139,15 @@ impl Link {
     }
 
     /// Only from `expected`, which the caller has found to be devagent's own or an ancestor of the commit.
-    pub(crate) fn push(&self, repo: &Repo, to: &Outlet, commit: &Oid, expected: Option<&Oid>) -> Result<(), Problem> {
+    pub(crate) fn push(
+        &self,
+        run: &Journal<'_>,
+        to: &Outlet,
+        commit: &Oid,
+        expected: Option<&Oid>,
+    ) -> Result<(), Problem> {
         let Head { repo: name, branch } = &to.head;
-        match self.peer(repo, &to.url).push(commit, &format!("refs/heads/{branch}"), expected)? {
+        match self.peer_for(run, &to.url).push(commit, &format!("refs/heads/{branch}"), expected)? {
             Pushed::Done => Ok(()),
             Pushed::Moved => {
                 Err(Problem::refused(format!("somebody has just pushed to {branch} of {name}, so it was left alone")))

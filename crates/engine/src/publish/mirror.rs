@@ -105,7 +105,7 @@ impl Journal<'_> {
         let base = self.run().spec.base.snapshot.clone();
         refuse_secrets(&mirror.link, &repo.patches(&base, commit)?)?;
         repo.set_ref(&self.merge_ref(commit), commit)?;
-        mirror.link.push(repo, &mirror.outlet(&self.id), commit, tip)
+        mirror.link.push(self, &mirror.outlet(&self.id), commit, tip)
     }
 
     /// Has the forge merge the child's pull request. The result is its commit, which has the files of `gated`.

@@ -71,7 +71,7 @@ impl Journal<'_> {
         let is_new = pushed.as_ref() != Some(&replay.head);
         if is_new {
             self.engine.observer.step(&format!("pushing {} to {}", outlet.head.branch, outlet.head.repo));
-            link.push(&self.engine.repo, &outlet, &replay.head, pushed.as_ref())?;
+            link.push(self, &outlet, &replay.head, pushed.as_ref())?;
         }
         let has_proof = self.push_proof(link, &outlet, &replay)?;
         let mut published = self.propose(&run, link, outlet, base, &replay, has_proof).await?;
@@ -135,7 +135,7 @@ impl Journal<'_> {
 
     fn fetch(&self, link: &Link, url: &str, branch: &str, name: &str) -> Result<Option<Oid>, Problem> {
         let into = format!("{}remote-{name}", private_refs(&self.id));
-        Ok(link.peer(&self.engine.repo, url).fetch(&format!("refs/heads/{branch}"), &into)?)
+        Ok(link.peer_for(self, url).fetch(&format!("refs/heads/{branch}"), &into)?)
     }
 
     /// A commit that went out as it was keeps the proof that its trailer names. Says whether the proof is there.
@@ -148,7 +148,7 @@ impl Journal<'_> {
             notes.extend(repo.note(&commit.id)?.map(|note| (commit.id, note)));
         }
         notes.push((repo.tree_of(&replay.head)?, self.engine.ledger().blob(proof)?));
-        let why = match link.peer(repo, &outlet.url).push_notes(&notes) {
+        let why = match link.peer_for(self, &outlet.url).push_notes(&notes) {
             Ok(Pushed::Done) => return Ok(true),
             Ok(Pushed::Moved) => "others kept pushing theirs".to_owned(),
             Ok(Pushed::Declined(said)) => said,

@@ -35,7 +35,7 @@ impl Worktree {
         if self.state.as_ref().is_some_and(|state| state.base == *staged && state.tree.is_none()) {
             git::copy_index(&self.private.join("index"), &draft.join("index"))?;
         } else {
-            self.git.with_index(&draft.join("index")).run(&["read-tree", staged.as_str()])?;
+            self.repo.fill_index(&self.git.with_index(&draft.join("index")), staged)?;
         }
         walk::remove(&self.path.join(".git"))?;
         fs_err::rename(&draft, self.path.join(".git"))?;

@@ -39,6 +39,7 @@ pub struct Worktree {
 struct State {
     /// What was last switched to. Ignore rules do not apply to its files.
     base: Oid,
+    /// Its entries, less those that a sparse checkout leaves out.
     entries: Entries,
     folders: HashSet<RawPath>,
     /// The tree in the index. `None` stands for that of `base`, which takes a process to look up.
@@ -56,7 +57,7 @@ struct State {
 
 impl State {
     fn new(repo: &Repo, base: &Oid) -> Result<Self> {
-        let entries = repo.entries(base)?;
+        let entries = repo.visible_entries(base)?;
         let folders = entries.keys().flat_map(|path| folders(path)).collect::<HashSet<_>>();
         Ok(Self {
             base: base.clone(),
@@ -136,12 +137,14 @@ impl Worktree {
         let submodules = self.submodules(&state);
         self.remove_strays(&state, &submodules)?;
         submodules.iter().try_for_each(|submodule| self.switch_submodule(submodule))?;
-        let args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree.as_str()];
+        let visible = self.repo.visible_tree(tree)?;
+        let args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", visible.as_str()];
         if self.git.run(&args).is_err() {
             // The index is only a cache, and a crash may have damaged it.
             walk::remove(&self.private.join("index"))?;
             self.git.run(&args)?;
         }
+        self.repo.add_hidden_entries(&self.git, tree)?;
         self.copy_private_files(&state)?;
         state.stamps = self.stamp(&state)?.0;
         self.state = Some(state);

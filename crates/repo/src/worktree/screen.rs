@@ -33,6 +33,7 @@ pub enum Reason {
     Private,
     Filtered,
     Large,
+    Sparse,
 }
 
 impl fmt::Display for LeftOut {
@@ -53,6 +54,10 @@ impl fmt::Display for LeftOut {
             Reason::Filtered => write!(
                 formatter,
                 "the change to {path} is left out: its git filter was not run, so it would be stored in the clear."
+            ),
+            Reason::Sparse => write!(
+                formatter,
+                "{path} is left out of the change: it is outside the user's sparse checkout. Use a folder that exists."
             ),
             Reason::Large => write!(
                 formatter,
@@ -87,6 +92,7 @@ impl<'a> Screen<'a> {
         let filters = repo.filters(&self.worktree.git, paths)?;
         // A command may have taken a file's filter out of the worktree's attributes.
         let encrypted = repo.encrypted(paths)?;
+        let sparse = repo.sparse()?;
         let mut refusals = Vec::new();
         for &path in paths {
             let filter = filters.get(path).copied();
@@ -94,6 +100,8 @@ impl<'a> Screen<'a> {
                 filter == Some(Filter::Skipped) || (encrypted.contains_key(path) && filter != Some(Filter::Encrypting));
             let reason = if self.worktree.private_files.contains(path) && !self.state.entries.contains_key(path) {
                 Some(Reason::Private)
+            } else if sparse.is_in_the_way_of(path) {
+                Some(Reason::Sparse)
             } else if skips_filter && !self.is_stored_as_it_is(path)? {
                 Some(Reason::Filtered)
             } else if !self.worktree.is_screened {

@@ -9,6 +9,7 @@ mod properties;
 mod replay;
 mod repository;
 mod snapshot;
+mod sparse;
 mod transactions;
 mod worktree;
 

@@ -120,3 +120,31 @@ fn a_virtual_environments_settings_are_learned_before_a_heap_of_data() {
     project.write(".venv/bin/activate", "export DB_PASSWORD=Otter2018xy\n");
     assert_eq!(discover(&project).secrets().masked("Stoat2018xy Otter2018xy"), "[secret] [secret]");
 }
+
+#[test]
+fn a_new_program_with_a_password_runs_and_is_in_no_commit() {
+    let project = Project::new(&[("a", "a\n")]);
+    project.write("db.py", format!("connect(user='me', password='{PASSWORD}')\n"));
+    project.write("plain.py", "connect(password=os.environ['DB_PASSWORD'])\n");
+    let (repo, mut worktree, base) = checkout(&project);
+    assert_eq!(listing(&repo, &repo.resolve("HEAD").unwrap().unwrap(), &base), ["A plain.py"]);
+    assert!(repo.snapshot().unwrap().notes.concat().contains("in no commit: db.py"));
+
+    worktree.lend_private_files(&repo.unshared().unwrap().private);
+    worktree.switch(&base).unwrap();
+    assert!(in_tree(&project, "echo b > a; cat db.py").contains(PASSWORD));
+    assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["M a"]);
+    assert!(!is_stored(&project, PASSWORD));
+}
+
+#[test]
+fn a_lone_line_of_a_key_in_a_tracked_program_is_masked_and_the_file_can_still_be_edited() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let lines: Vec<String> = (0..3).map(|_| (0..64).map(|_| random.alphanumeric()).collect()).collect();
+    let [header, footer] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
+    let project = Project::new(&[("sign.py", &format!("KEY = '''{header}\n{}\n{footer}'''\n", lines.join("\n")))]);
+    let (repo, mut worktree, base) = checkout(&project);
+    assert_eq!(repo.secrets().masked(&format!("sign.py:3:{}", lines[1])), "sign.py:3:[secret]");
+    in_tree(&project, "echo 'MORE = 1' >> sign.py");
+    assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["M sign.py"]);
+}

@@ -146,3 +146,17 @@ fn refs_go_by_whole_names_and_a_checked_out_branch_is_left_alone() {
     assert_eq!(repo.delete_refs("refs/heads/devagent/").unwrap(), 0);
     assert_eq!(repo.resolve("HEAD").unwrap(), Some(head));
 }
+
+#[test]
+fn a_push_that_has_stalled_ends_when_it_is_cancelled() {
+    let project = Project::new(&[("a", "a\n")]);
+    let repo = discover(&project);
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    mute.set_nonblocking(true).unwrap();
+    let connection = std::cell::OnceCell::new();
+    let has_begun = || mute.accept().is_ok_and(|accepted| connection.set(accepted).is_ok());
+    let url = format!("http://{}/a.git", mute.local_addr().unwrap());
+    let peer = repo.peer(&url, None).unless_stalled(std::time::Duration::from_mins(2)).unless_cancelled(has_begun);
+    let error = peer.push(&repo.resolve("HEAD").unwrap().unwrap(), "refs/heads/a", None).unwrap_err();
+    assert!(matches!(&error, RepoError::Io(it) if it.kind() == std::io::ErrorKind::Interrupted), "{error}");
+}

@@ -190,3 +190,21 @@ fn it_does_not_start_on_work_that_the_forge_lacks() {
     world.with(&model, &args).exits(2).says("your unpushed commits");
     assert_eq!(world.project.git(&["for-each-ref", "refs/devagent", "refs/heads/devagent"]), "");
 }
+
+#[test]
+fn cancel_ends_a_push_that_has_stalled() {
+    let model = ScriptedModel::with(|request| writes(request, "fine\n"));
+    let world = World::of(project());
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let rule = format!("url.http://{}.pushInsteadOf", mute.local_addr().unwrap());
+    world.project.git(&["config", &rule, &Gitea::shared().url()]);
+    let plan = plan(&world.project, &["ants", "bees"].map(note));
+    let driver = world.command_with(&model, &["run", "--plan", &plan, "--pr-per-step", "--json"]).spawn().unwrap();
+    mute.set_nonblocking(true).unwrap();
+    let push = std::cell::OnceCell::new();
+    wait_until("the push has begun", || mute.accept().is_ok_and(|connection| push.set(connection).is_ok()));
+    world.devagent(&["cancel"]).exits(0);
+    let ran = Ran::after(driver);
+    assert_eq!(ran.result()["status"], "cancelled");
+    assert!(!ran.stdout.contains("made no progress"), "{}", ran.stdout);
+}
