@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use agent::{Brief, Halt, Host, Topic};
 use gate::Workbench;
 use insight::Findings;
-use memory::{Entry, Kind, Memory, Scope};
+use memory::{Entry, Kind, Memory};
 use model::{Notice, prices};
 use protocol::text::{clip, headline};
 use protocol::{
@@ -93,7 +93,7 @@ impl Engine {
             commit: Some(commit.clone()),
             files,
             ..Entry::new(
-                Scope::Repository(self.root().to_owned()),
+                self.memory_scope(),
                 Kind::Synopsis,
                 clip(&self.secrets().masked(text.trim_start_matches("## ")), 6000),
             )

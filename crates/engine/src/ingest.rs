@@ -4,7 +4,7 @@ use std::path::Path;
 
 use agent::Research;
 use browser::{Chooser, Document, Library};
-use memory::{Ingested, Memory, Scope};
+use memory::{Ingested, Memory};
 use protocol::Problem;
 use protocol::text::headline;
 
@@ -65,6 +65,6 @@ impl Engine {
             (passages.len() > MOST_PASSAGES).then(|| format!("only the first {MOST_PASSAGES} passages are stored")),
         );
         passages.truncate(MOST_PASSAGES);
-        Ok((memory.ingest(&Scope::Repository(self.root().to_owned()), &key, &passages).await?, notes))
+        Ok((memory.ingest(&self.memory_scope(), &key, &passages).await?, notes))
     }
 }

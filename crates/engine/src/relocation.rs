@@ -1,7 +1,10 @@
-//! The ledger files runs under their checkout's path. This takes them along when the checkout is renamed or moved.
+//! The ledger files runs under their checkout's path. This takes them along when the checkout is renamed or moved,
+//! and its memory with them.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 use protocol::{Problem, RunId};
 use repo::{Repo, RepoError, Traces};
@@ -12,6 +15,7 @@ use crate::runs::Engine;
 /// Claims the runs that were started in this checkout while it was elsewhere. A copy of a checkout claims none,
 /// as long as the original has them, and the original takes back those that a copy claimed while it was away.
 pub(crate) fn follow_move(engine: &Engine) -> Result<(), Problem> {
+    let last_place = note_place(engine);
     let known: HashSet<RunId> = engine.runs()?.into_iter().collect();
     let marked = Traces::marks(&engine.repo);
     review_unmarked(engine, known.iter().filter(|run| !marked.contains(*run)).collect())?;
@@ -24,7 +28,38 @@ pub(crate) fn follow_move(engine: &Engine) -> Result<(), Problem> {
     for run in &strays {
         old_roots.extend(engine.ledger().repository_of(run)?);
     }
-    old_roots.iter().try_for_each(|old_root| claim_from(engine, old_root))
+    let mut left = None;
+    for old_root in old_roots {
+        if claim_from(engine, &old_root)? {
+            left = Some(old_root);
+        }
+    }
+    // A move to another disk makes a new git folder, and then only the runs tell where the checkout was.
+    if let Some(old_root) = last_place.or(left) {
+        // A full disk must not keep `status` from working.
+        let _ = memory::follow_move(&engine.home, &old_root, engine.root());
+    }
+    Ok(())
+}
+
+/// Notes where this very checkout is, and gives its last place if that was another. It may have memories and no run.
+fn note_place(engine: &Engine) -> Option<PathBuf> {
+    let identity = Traces::lasting_identity(&engine.repo)?;
+    let folder = engine.home.join("places");
+    let file = folder.join(identity);
+    let last = fs_err::read(&file).ok().map(|bytes| PathBuf::from(OsString::from_vec(bytes)));
+    if last.as_deref() == Some(engine.root()) {
+        return None;
+    }
+    fs_err::create_dir_all(folder).ok()?;
+    fs_err::write(file, engine.root().as_os_str().as_bytes()).ok()?;
+    // A checkout that is mounted at two paths has left neither.
+    let is_still_there = |place: &PathBuf| {
+        Repo::discover(place, &engine.env).is_ok_and(|repo| {
+            repo.root() == place && Traces::lasting_identity(&repo) == Traces::lasting_identity(&engine.repo)
+        })
+    };
+    last.filter(|place| place.is_absolute() && !is_still_there(place))
 }
 
 /// Notes in the checkout and in the data folder that the run is this checkout's. Without that, its refs still tell.
@@ -55,12 +90,13 @@ fn review_unmarked(engine: &Engine, runs: Vec<&RunId>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn claim_from(engine: &Engine, old_root: &Path) -> Result<(), Problem> {
+/// Says whether this is the checkout that was there.
+fn claim_from(engine: &Engine, old_root: &Path) -> Result<bool, Problem> {
     let theirs = match Repo::discover(old_root, &engine.env) {
         Ok(repo) if repo.root() == old_root => Some(Traces::of(&repo)?),
         Ok(_) | Err(RepoError::NotARepository(_)) => None,
         // There is a checkout that cannot be read, so the runs may well be its own.
-        Err(_) => return Ok(()),
+        Err(_) => return Ok(false),
     };
     let ours = Traces::of(&engine.repo)?;
     let is_ours = |run: &RunId| {
@@ -77,16 +113,17 @@ fn claim_from(engine: &Engine, old_root: &Path) -> Result<(), Problem> {
     let filed = engine.ledger().runs(old_root)?;
     let runs: Vec<RunId> = filed.iter().filter(|run| is_ours(run)).cloned().collect();
     if runs.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     engine.ledger().atomically(|ledger| runs.iter().try_for_each(|run| ledger.move_run(run, engine.root())))?;
     // Refs alone do not show that this is the checkout that was trusted, since all worktrees share them.
-    if runs.len() == filed.len() && runs.iter().any(|run| ours.marked.contains(run)) {
+    let is_same_checkout = runs.len() == filed.len() && runs.iter().any(|run| ours.marked.contains(run));
+    if is_same_checkout {
         // If they cannot be moved, the person is asked again.
         let _ = engine.take_grants_from(old_root);
     }
     for run in &runs {
         mark_as_ours(engine, run);
     }
-    Ok(())
+    Ok(is_same_checkout)
 }

@@ -23,6 +23,11 @@ pub(crate) fn synopsis_id(run: &RunId, step: &str) -> String {
 }
 
 impl Engine {
+    /// The scope for what is remembered about this checkout.
+    pub fn memory_scope(&self) -> Scope {
+        memory::scope_of(&self.home, self.root())
+    }
+
     /// Entries about files that are not as they are in `files` rank lower. Without one, the checkout is meant.
     /// The payer's budget, if there is one, pays for the embeddings.
     pub async fn recall(
@@ -106,7 +111,7 @@ impl Journal<'_> {
         let entry = |Exchange { question, answer, .. }: &Exchange| {
             let about = headline(&run.spec.goal.text, 200);
             let text = format!("{}\nA person decided: {}\nAbout: {about}", question.text, clip(answer, 2000));
-            let entry = Entry::new(Scope::Repository(self.engine.root().to_owned()), Kind::Decision, text);
+            let entry = Entry::new(self.engine.memory_scope(), Kind::Decision, text);
             Entry { role: Some("person".into()), run: Some(self.id.clone()), ..entry }
         };
         let answers = run.preparation.said_about(Cause::Detail).filter(|it| !it.is_assumed);
@@ -184,7 +189,7 @@ impl Journal<'_> {
 
     fn entry(&self, task: Task<'_>, kind: Kind, role: &str, text: &str) -> Entry {
         let id = Entry::id_for(&format!("{} {} {kind}", self.id, task.step.name));
-        let entry = Entry::new(Scope::Repository(self.engine.root().to_owned()), kind, clip(text.trim(), TEXT_BYTES));
+        let entry = Entry::new(self.engine.memory_scope(), kind, clip(text.trim(), TEXT_BYTES));
         Entry { id, role: Some(role.to_owned()), run: Some(self.id.clone()), ..entry }
     }
 

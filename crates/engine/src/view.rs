@@ -77,7 +77,7 @@ impl RunView {
     }
 
     /// Brings what the ledger says of the user's files up to date.
-    pub(crate) fn look_at_files(&mut self, engine: &Engine) -> Result<(), Problem> {
+    pub fn look_at_files(&mut self, engine: &Engine) -> Result<(), Problem> {
         (self.whereabouts, self.run.conflicts) = locate(engine, &self.id, &self.run)?;
         Ok(())
     }

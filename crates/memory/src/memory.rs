@@ -11,6 +11,7 @@ use crate::entry::is_id;
 use crate::error::{MemoryError, Result, at_most};
 use crate::keywords::{Keywords, Terms};
 use crate::meaning::{Backlog, Interpreter, Meaning};
+use crate::moves::Moves;
 use crate::query::gist;
 use crate::rank::{LEAST_LIKENESS, rank};
 use crate::store::{Filter, Row, Store};
@@ -80,7 +81,7 @@ impl Memory {
 
     /// The scope that the repository shares with others, if it is in an organisation.
     pub fn organisation_of(&self, repository: &Path) -> Result<Option<Scope>> {
-        let all = Organisations::read(self.folder.parent().unwrap_or(&self.folder))?;
+        let all = Organisations::read(self.home())?;
         Ok(all.of(repository).map(|name| Scope::Organisation(name.to_owned())))
     }
 
@@ -92,7 +93,7 @@ impl Memory {
     /// The same for some kinds. None means every kind.
     pub async fn list_of(&self, repository: &Path, kinds: &[Kind], limit: usize) -> Result<Vec<Entry>> {
         let Some(store) = self.existing_store().await? else { return Ok(Vec::new()) };
-        store.list(&Filter::new(repository, self.organisation_of(repository)?.as_ref(), kinds), limit).await
+        store.list(&self.filter(repository, kinds)?, limit).await
     }
 
     /// Removes the entry with this id, or the only one whose id starts so, in any scope.
@@ -110,7 +111,7 @@ impl Memory {
     pub async fn recall(&self, query: Query<'_>, notices: Notices<'_>) -> Result<Recalled> {
         at_most("bytes in a query", query.text.len(), MAX_QUERY_BYTES)?;
         at_most("memories in one recall", query.limit, MAX_HITS)?;
-        let filter = Filter::new(query.repository, self.organisation_of(query.repository)?.as_ref(), query.kinds);
+        let filter = self.filter(query.repository, query.kinds)?;
         let Some(store) = self.existing_store().await? else { return Ok(Recalled::default()) };
         let text = gist(query.text);
         if query.limit == 0 || !text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {
@@ -157,6 +158,15 @@ impl Memory {
             Err(why) => self.failure.get_or_init(|| why).as_str(),
         };
         Ok((Some(meaning), Some(format!("some memories are recalled by keyword only: {why}"))))
+    }
+
+    fn filter(&self, repository: &Path, kinds: &[Kind]) -> Result<Filter> {
+        let moves = Moves::read(self.home())?;
+        Ok(Filter::new(moves.filed_under(repository), self.organisation_of(repository)?.as_ref(), kinds))
+    }
+
+    fn home(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
     }
 
     async fn store(&self) -> Result<&dyn Store> {

@@ -1,12 +1,10 @@
 //! Which repositories share their conventions. A repository is in at most one organisation.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use protocol::text::decode;
-
-use crate::error::{MemoryError, Result, at_most};
+use crate::by_path;
+use crate::error::{Result, at_most};
 
 const FILE: &str = "organisations.json";
 const MAX_NAME_BYTES: usize = 80;
@@ -17,13 +15,7 @@ pub struct Organisations(BTreeMap<PathBuf, String>);
 
 impl Organisations {
     pub fn read(home: &Path) -> Result<Self> {
-        let path = home.join(FILE);
-        match fs_err::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            bytes => serde_json::from_str(&decode(&bytes?))
-                .map(Self)
-                .map_err(|error| MemoryError::Invalid(format!("{} cannot be read: {error}", path.display()))),
-        }
+        by_path::read(&home.join(FILE)).map(Self)
     }
 
     pub fn of(&self, repository: &Path) -> Option<&str> {
@@ -38,8 +30,6 @@ impl Organisations {
         let name = all.values().find(|known| known.to_lowercase() == name.to_lowercase()).cloned().unwrap_or(name);
         all.insert(repository.to_owned(), name);
         all.retain(|_, name| !name.is_empty());
-        let draft = home.join(format!("{FILE}.{}", std::process::id()));
-        fs_err::write(&draft, serde_json::to_vec_pretty(&all)?)?;
-        Ok(fs_err::rename(draft, home.join(FILE))?)
+        by_path::write(&home.join(FILE), &all)
     }
 }

@@ -62,6 +62,9 @@ pub struct Listing {
     is_calling: bool,
     #[serde(skip)]
     has_stop: bool,
+    /// Whether the ledger has an `apply`, so that only the files can tell whether the change is in them.
+    #[serde(skip)]
+    was_applied: bool,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -148,6 +151,7 @@ impl App {
             is_aside: run.preparation.is_aside(),
             is_calling: false,
             has_stop: run.stop.is_some(),
+            was_applied: run.applied.is_some(),
         };
         lock(&self.caches.listings).insert(id.clone(), listing.clone());
         Ok(listing)
@@ -159,6 +163,20 @@ impl App {
         let known: Vec<PathBuf> = known.map(|it| it.path).collect();
         let runs = self.ledger().all_runs()?.into_iter().filter(move |(path, _)| known.contains(path));
         Ok(runs.filter_map(|(path, id)| self.listing(&*self.engine(&path).ok()?, &id).ok()))
+    }
+
+    /// The files change without any event, so what they say is never cached, and is asked only for what is shown.
+    pub fn look_at_files(&self, runs: &mut [Listing]) {
+        for listing in runs.iter_mut().filter(|it| it.was_applied) {
+            let is_applied = || {
+                let repository = self.ledger().repository_of(&listing.run).ok()??;
+                let engine = self.engine(&repository).ok()?;
+                let mut view = engine.view(&listing.run).ok()?;
+                view.look_at_files(&engine).ok()?;
+                Some(view.is_applied())
+            };
+            listing.applied = is_applied().unwrap_or(listing.applied);
+        }
     }
 
     pub fn recent(&self) -> Result<Vec<Listing>> {
@@ -180,6 +198,7 @@ impl App {
             admitted.skip(filter.page.saturating_sub(1).saturating_mul(PAGE)).take(PAGE + 1).collect();
         let has_more = runs.len() > PAGE;
         runs.truncate(PAGE);
+        self.look_at_files(&mut runs);
         Ok((runs, has_more))
     }
 

@@ -40,7 +40,7 @@ impl Session {
                 } else if user {
                     (Scope::User, Kind::Preference)
                 } else {
-                    (Scope::Repository(root.to_owned()), Kind::Note)
+                    (self.engine.memory_scope(), Kind::Note)
                 };
                 let text = self.engine.secrets().masked(&words.join(" ")).into_owned();
                 let entry = Entry { role: Some("person".into()), ..Entry::new(scope, kind, text.trim()) };

@@ -80,6 +80,15 @@ test({ browser: false }, async ({ server: { address, origin, port, token } }) =>
   assert.equal((await call(200, "GET", "/api/runs?status=done&q=INSECTS")).runs[0].run, run);
   assert.deepEqual(await call(200, "GET", "/api/runs?page=2"), { runs: [], has_more: false });
 
+  const isListedAsApplied = async () => (await call(200, "GET", "/api/runs")).runs[0].applied;
+  await rests();
+  await call(200, "POST", `/api/runs/${run}/commands`, { type: "apply" });
+  assert.equal(await isListedAsApplied(), true);
+  assert.match(await text(await open("GET", "/", bearer)), / · applied/);
+  fs.rmSync("bees.txt");
+  assert.equal(await isListedAsApplied(), false);
+  assert.doesNotMatch(await text(await open("GET", "/", bearer)), / · applied/);
+
   const clone = await call(200, "POST", "/api/repositories", { source: `file://${process.cwd()}` });
   assert.equal(clone.path, `${process.env.HOME}/devagent-projects/project`);
   await until(async () => (await text(await open("GET", "/", bearer))).includes("Explored"));

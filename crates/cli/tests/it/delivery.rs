@@ -305,3 +305,19 @@ fn a_branch_called_devagent_is_no_obstacle() {
     project.devagent(&["clean", "--all"]).exits(0);
     assert_eq!(project.git(&["branch", "--format=%(refname:short)"]), "devagent\nmain");
 }
+
+#[test]
+fn memory_follows_a_moved_checkout_and_not_a_copy() {
+    let project = plain();
+    project.devagent(&["memory", "add", "Prices are cents"]).exits(0);
+    project.sh(r#"here=$PWD; cd ..; cp -a "$here" scratch/copy; mv "$here" scratch/moved; git init -q "$here""#);
+    let list = |folder: &str| project.devagent(&["memory", "list", "-C", folder]).exits(0);
+    list("../scratch/copy").says("Nothing is remembered");
+    list("../scratch/moved").says("Prices are cents");
+    list(".").says("Nothing is remembered");
+    project.devagent(&["memory", "add", "Prices are cents"]).says("Remembered as");
+
+    project.devagent(&["memory", "add", "Tabs are wide", "-C", "../scratch/moved"]).exits(0);
+    project.sh("mv ../scratch/moved ../scratch/again");
+    list("../scratch/again").says("Prices are cents").says("Tabs are wide");
+}

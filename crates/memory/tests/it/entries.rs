@@ -1,6 +1,7 @@
 //! Adding, listing and forgetting.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use memory::{Entry, Kind, MAX_FILES, MAX_TEXT_BYTES, MemoryError, Scope};
 use protocol::{Oid, RunId, Verdict};
@@ -14,6 +15,7 @@ in_every_store!(
     an_id_or_a_unique_prefix_is_forgotten,
     a_forgotten_entry_leaves_no_trace,
     bad_entries_are_refused,
+    entries_and_the_organisation_follow_a_move,
     several_writers_lose_and_repeat_nothing,
 );
 
@@ -127,4 +129,24 @@ async fn several_writers_lose_and_repeat_nothing(home: Home) {
     });
     assert_eq!(new.iter().sum::<usize>(), 5);
     assert_eq!(home.by_keyword().list(here(), 100).await.unwrap().len(), 25);
+}
+
+async fn entries_and_the_organisation_follow_a_move(home: Home) {
+    let memory = home.by_keyword();
+    let folder = home.folder.path();
+    let [old, new, newest] = ["/code/a", "/code/b", "/code/c"].map(Path::new);
+    let note = |repository: &Path| Entry::new(memory::scope_of(folder, repository), Kind::Note, "Prices are cents");
+    assert!(memory.add(&note(old)).await.unwrap());
+    memory::Organisations::assign(folder, old, Some("Acme")).unwrap();
+    memory::follow_move(folder, old, new).unwrap();
+    memory::follow_move(folder, new, newest).unwrap();
+
+    assert_eq!(memory.list(newest, 10).await.unwrap().len(), 1);
+    assert_eq!(memory.organisation_of(newest).unwrap(), Some(Scope::Organisation("Acme".into())));
+    assert!(!memory.add(&note(newest)).await.unwrap());
+    for left in [old, new] {
+        assert!(memory.list(left, 10).await.unwrap().is_empty());
+        assert_eq!(memory.organisation_of(left).unwrap(), None);
+        assert!(memory.add(&note(left)).await.unwrap());
+    }
 }

@@ -23,7 +23,10 @@ pub async fn page(State(app): Shared) -> Page {
     let model = app.model.get_or_try_init(ask).await.cloned();
     let render = move |app: &App| {
         let (repositories, recent) = (app.repositories()?, app.recent()?);
-        let (waiting, others): (Vec<&Listing>, Vec<&Listing>) = recent.iter().partition(|it| it.needs_person());
+        let (mut waiting, mut others): (Vec<_>, Vec<_>) = recent.iter().cloned().partition(Listing::needs_person);
+        others.truncate(8);
+        app.look_at_files(&mut waiting);
+        app.look_at_files(&mut others);
         let mut groups = BTreeMap::<_, Vec<&Repository>>::new();
         for it in &repositories {
             groups.entry((it.organisation.is_none(), it.organisation.as_deref())).or_default().push(it);
@@ -43,7 +46,7 @@ pub async fn page(State(app): Shared) -> Page {
                             h2 { "Waiting for you" }
                             button #notify.quiet type="button" { "Notify me" }
                         }
-                        @if waiting.is_empty() { p.calm { "Nothing needs you right now." } } @else { .urgent { (parts::runs(waiting)) } }
+                        @if waiting.is_empty() { p.calm { "Nothing needs you right now." } } @else { .urgent { (parts::runs(&waiting)) } }
                     }
                     section #repositories {
                         h2 { "Repositories" }
@@ -58,7 +61,7 @@ pub async fn page(State(app): Shared) -> Page {
                     @if !others.is_empty() {
                         section #latest {
                             .heading { h2 { "Latest runs" } a href="/history" { "All runs" } }
-                            (parts::runs(others.into_iter().take(8)))
+                            (parts::runs(&others))
                         }
                     }
                 }
