@@ -25,7 +25,10 @@ const SETTLING: Duration = Duration::from_secs(15);
 const QUIET: Duration = Duration::from_millis(250);
 
 /// A shell script that prints Chromium's program, or fails.
-pub const FIND: &str = "for it in chromium chromium-browser google-chrome; do command -v $it && exit; done; exit 1";
+pub const FIND: &str = r#"for it in chromium chromium-browser google-chrome; do command -v $it && exit; done
+    for folder in /Applications "$HOME/Applications"; do for name in Chromium 'Google Chrome'; do
+        it="$folder/$name.app/Contents/MacOS/$name"; [ -x "$it" ] && echo "$it" && exit
+    done; done; exit 1"#;
 
 /// A shell script that runs Chromium with the protocol on its standard input and output. With `is_offline` it can
 /// reach nothing by itself, whatever network the sandbox has.

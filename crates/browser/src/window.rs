@@ -6,7 +6,6 @@
 mod stage;
 mod typed;
 
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
@@ -50,12 +49,14 @@ pub struct Window {
     socket: PathBuf,
 }
 
-/// A socket's path has room for only about 100 bytes, so a longer one is reached through its open folder.
+/// A socket's path has room for only about 100 bytes, so a longer one is reached through a link to its folder.
 fn at_socket<T>(path: &Path, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() > 100) {
         Some((folder, name)) => {
-            let folder = fs::File::open(folder)?;
-            work(&Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+            let short = tempfile::tempdir_in("/tmp")?;
+            let link = short.path().join("to");
+            std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+            work(&link.join(name))
         }
         None => work(path),
     }

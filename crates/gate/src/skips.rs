@@ -14,9 +14,6 @@ use crate::tree::Tree;
 
 /// A condition may stand this many lines before or after the word that skips.
 const LINES_AROUND: usize = 2;
-/// The sandbox shows these, or has its own.
-const SYSTEM_FOLDERS: &[&str] =
-    &["/usr", "/etc", "/sys", "/proc", "/dev", "/nix", "/opt", "/var", "/bin", "/sbin", "/lib", "/lib64", "/run"];
 
 pub(crate) fn only_in_sandbox(site: &Site, tree: &Tree, own: &Results) -> Vec<Unstarted> {
     let mut by_file: BTreeMap<&str, Vec<String>> = BTreeMap::new();
@@ -48,11 +45,8 @@ fn conditions(text: &str) -> String {
 }
 
 fn withheld_variable(site: &Site, conditions: &str) -> Option<Fault> {
-    let is_withheld = |name: &&str| {
-        let is_secret = site.premises.env.get(name).is_some_and(|value| secrets::is_secret_variable(name, value));
-        is_secret && *name != "PWD" && !site.premises.services.variables.iter().any(|passed| passed == name)
-    };
-    let name = words(conditions).find(is_withheld)?;
+    let name =
+        words(conditions).find(|name| sandbox::is_withheld(name, &site.premises.env, &site.premises.services))?;
     Some(Fault {
         cause: format!("they are skipped without {name}, which the sandbox withholds"),
         remedy: "Name it in `variables` under [services] in your config.toml, or unset it.".into(),
@@ -73,7 +67,7 @@ fn hidden_path(site: &Site, conditions: &str) -> Option<Fault> {
         }
     };
     let is_hidden = |path: &PathBuf| {
-        let is_system = SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !path.starts_with(&home);
+        let is_system = sandbox::is_of_system(path) && !path.starts_with(&home);
         let is_beside = checkout.parent().is_some_and(|folder| path.parent() == Some(folder));
         let is_shown = site.premises.services.paths.iter().any(|shown| path.starts_with(shown));
         let is_there_anyway = path.starts_with(checkout) || checkout.starts_with(path) || home.starts_with(path);

@@ -137,7 +137,7 @@ impl Backend {
             layout.downloads.iter().try_for_each(|it| fs_err::create_dir_all(&it.source))?;
             let state = State::open(&layout.state)?;
             let own = layout.hidden.iter().chain([&layout.state]).filter_map(|place| place.canonicalize().ok());
-            let hidden: Vec<_> = own.chain(credentials::places(&env)).collect();
+            let hidden: Vec<_> = own.chain(credentials::places(&env, &layout.services.paths)).collect();
             let started = match tool {
                 Tool::Bubblewrap(bwrap) => start_mounted(&bwrap, &needs, &layout, &env, state, &hidden),
                 Tool::Container(engine) => start_contained(&engine, &layout, &env, state, &hidden),

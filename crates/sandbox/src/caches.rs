@@ -7,7 +7,7 @@ use protocol::Environment;
 
 use crate::layout::Substitute;
 use crate::sight::Sight;
-use crate::tree;
+use crate::tree::{self, Copier};
 
 /// The folders in `~/.cache` that build tools fill, and that are worth keeping from one sandbox to the next.
 const TOOLS: &str = "go-build gopls golangci-lint staticcheck pip pip-tools pipenv pypoetry pdm hatch uv virtualenv \
@@ -21,26 +21,33 @@ pub(crate) struct Cache {
     pub(crate) usual: &'static str,
     /// Without overlays a cache starts empty, but for these parts, which cannot be remade offline.
     essentials: &'static str,
+    /// The small records of those parts, which the tool must be able to write. Without overlays they are copied.
+    records: &'static str,
     /// What else commands see of it under an overlay. The rest may be logins, logs or other programs' data.
     warm: &'static str,
 }
 
 const fn cache(variable: &'static str, usual: &'static str, essentials: &'static str, warm: &'static str) -> Cache {
-    Cache { variable, usual, essentials, warm }
+    Cache { variable, usual, essentials, records: "", warm }
 }
 
-pub(crate) const CACHES: [Cache; 13] = [
+pub(crate) const CACHES: [Cache; 14] = [
     // Cargo unpacks what a build needs from `registry/cache` and `git/db`, and that takes no network.
     cache("CARGO_HOME", ".cargo", "bin env registry/index registry/cache git/db", "registry git"),
     cache(
         "XDG_CACHE_HOME",
         ".cache",
-        "pypoetry/virtualenvs uv/archive-v0 node/corepack ms-playwright puppeteer Cypress huggingface/hub torch",
+        "pypoetry/virtualenvs uv/archive-v0 node/corepack ms-playwright puppeteer Cypress huggingface/hub torch \
+         pyright-python pre-commit/repo*",
         TOOLS,
-    ),
+    )
+    .with_records("pre-commit/db.db"),
     cache("npm_config_cache", ".npm", "_npx", "_cacache _prebuilds"),
     cache("GOPATH", "go", "bin pkg/mod", "pkg"),
-    cache("GRADLE_USER_HOME", ".gradle", "jdks", "caches wrapper native"),
+    // Gradle and its wrapper keep their locks beside the downloads, so the folders around those must be writable.
+    cache("GRADLE_USER_HOME", ".gradle", "jdks wrapper/dists/*/*/*/ caches/modules-*/files-*", "caches wrapper native")
+        .with_records("wrapper/dists/*/*/*.ok caches/modules-*/metadata-* caches/modules-*/resources-*"),
+    cache("", ".bun/install", "global", "cache"),
     cache("", ".m2", "repository wrapper", ""),
     cache("CARGO_TARGET_DIR", "", "", ""),
     cache("GOCACHE", "", "", ""),
@@ -52,6 +59,10 @@ pub(crate) const CACHES: [Cache; 13] = [
 ];
 
 impl Cache {
+    const fn with_records(self, records: &'static str) -> Self {
+        Self { records, ..self }
+    }
+
     /// Where the tool will look for it, which need not exist.
     pub(crate) fn place(&self, env: &Environment) -> Option<PathBuf> {
         let named = env.get(self.variable).and_then(|value| std::env::split_paths(value).next());
@@ -108,7 +119,27 @@ impl Cache {
     }
 
     pub(crate) fn essentials(&self, place: &Path) -> impl Iterator<Item = PathBuf> {
-        self.essentials.split_whitespace().map(move |part| place.join(part)).filter(|part| part.exists())
+        self.essentials.split_whitespace().flat_map(move |pattern| tree::matching(place, pattern))
+    }
+
+    /// Gives a private version of the cache the records that it lacks.
+    pub(crate) fn copy_records(&self, place: &Path, private: &Path) -> io::Result<()> {
+        for record in self.records.split_whitespace().flat_map(|pattern| tree::matching(place, pattern)) {
+            let Ok(below) = record.strip_prefix(place) else { continue };
+            let copy = private.join(below);
+            // Commands may have left a link to the user's own files there.
+            if tree::crosses_link(private, below) || copy.exists() {
+                continue;
+            }
+            // A copy that was cut short must never pass for a whole one.
+            let draft = tempfile::tempdir_in(private.parent().unwrap_or(private))?;
+            let partial = draft.path().join("record");
+            let is_copied = Copier { leave_out: &Path::is_symlink, repoint: None }.copy(&record, &partial)?;
+            if is_copied && copy.parent().is_some_and(|folder| fs_err::create_dir_all(folder).is_ok()) {
+                fs_err::rename(partial, copy)?;
+            }
+        }
+        Ok(())
     }
 }
 

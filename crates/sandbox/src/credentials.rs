@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
+use crate::tree::children;
+
 /// Places in the home folder, apart from those in [`IN_CONFIG`].
 const IN_HOME: &str = "\
     .ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .gitconfig .hgrc .subversion/auth .pgpass \
@@ -41,10 +43,12 @@ const NAMED: [(&str, &str); 12] = [
     ("TEMPORAL_TLS_CLIENT_KEY_PATH", ""),
 ];
 
-/// The real paths of the credentials that exist on this machine.
-pub(crate) fn places(env: &Environment) -> Vec<PathBuf> {
+/// The real paths of the credentials that exist on this machine. `shown` are the paths that the user names.
+pub(crate) fn places(env: &Environment, shown: &[PathBuf]) -> Vec<PathBuf> {
+    let profiles: Vec<PathBuf> = shown.iter().flat_map(|path| windows_profiles_in(path)).collect();
     let mut homes: Vec<_> = env.get("HOME").map(PathBuf::from).into_iter().chain(account_home()).collect();
     homes.dedup();
+    homes.extend(profiles.iter().cloned());
     let configs = homes.iter().map(|home| home.join(".config")).chain(env.get("XDG_CONFIG_HOME").map(PathBuf::from));
     let in_homes = homes.iter().flat_map(|home| IN_HOME.split(' ').map(|place| home.join(place)));
     let in_configs = configs.flat_map(|config| IN_CONFIG.split(' ').map(move |place| config.join(place)));
@@ -53,12 +57,19 @@ pub(crate) fn places(env: &Environment) -> Vec<PathBuf> {
     let named = NAMED.iter().filter_map(|(name, below)| Some(Path::new(env.get(name)?).join(below)));
     in_homes
         .chain(in_configs)
+        .chain(profiles.iter().map(|profile| profile.join("AppData")))
         .chain(in_libraries.filter(|_| cfg!(target_os = "macos")))
         .chain(named.map(|path| path.components().collect()))
         // People link a history file to /dev/null, which must stay what it is.
         .filter(|path| path.is_file() || path.is_dir())
         .filter_map(|path| path.canonicalize().ok())
         .collect()
+}
+
+/// Under WSL, a drive, its `Users` folder or a profile itself may be named. No profile is in sight otherwise.
+fn windows_profiles_in(folder: &Path) -> Vec<PathBuf> {
+    let users = if folder.ends_with("Users") { folder.to_owned() } else { folder.join("Users") };
+    children(&users).chain([folder.to_owned()]).filter(|profile| profile.join("AppData").is_dir()).collect()
 }
 
 /// The account's own home folder, which still holds its keys when `HOME` points elsewhere.

@@ -120,12 +120,25 @@ impl Homes {
         for (name, usual) in kept.filter(|(name, _)| !name.is_empty() && variables.get(name).is_none()) {
             moved.extend(usual_place(variables, usual).filter(|place| place.is_dir()).map(|place| (*name, place)));
         }
+        moved.extend(gem_path(variables).map(|list| ("GEM_PATH", list)));
         // Compilers know their packages by path, and would build them all again under another.
         for cache in CACHES.iter().filter(|cache| !cache.variable.is_empty() && !cache.is_shared()) {
             moved.extend(cache.place(variables).filter(|place| place.is_dir()).map(|place| (cache.variable, place)));
         }
         moved
     }
+}
+
+/// Lists the gems that the user installed in the home, unless `GEM_PATH` does.
+fn gem_path(variables: &Environment) -> Option<PathBuf> {
+    let tops = [".gem/ruby", ".local/share/gem/ruby"].into_iter().filter_map(|usual| usual_place(variables, usual));
+    let mut folders: Vec<PathBuf> = tops.flat_map(|top| tree::children(&top)).collect();
+    if folders.is_empty() || variables.get("GEM_PATH").is_some() {
+        return None;
+    }
+    // An empty entry at the end stands for Ruby's own folders.
+    folders.push(PathBuf::new());
+    std::env::join_paths(folders).ok().map(PathBuf::from)
 }
 
 /// A private `XDG_RUNTIME_DIR`, which programs refuse if others can read it.

@@ -71,11 +71,13 @@ pub(crate) fn start(
     homes.fill(&sight, env, is_confined)?;
     let throwaway_home = homes.variables(&variables, &state);
     let mut for_checks = variables::for_checks(env);
+    let temporary = state.temporary()?;
     let isolation = match seatbelt {
         Some(seatbelt) => {
             variables = seatbelt::with_stand_ins(variables, env, &sight, &state)?;
             variables = throwaway_home.into_iter().fold(variables, |all, (name, place)| all.with(name, place));
-            Isolation::Seatbelt(seatbelt, Profile::of(layout, env, &sight, &state)?)
+            variables = seatbelt::with_system_folders(variables, &homes.home, &temporary)?;
+            Isolation::Seatbelt(seatbelt, Profile::of(layout, env, &sight, &state, &temporary)?)
         }
         None => {
             // Other commands keep the user's home, where an installer finds its logins.
@@ -86,7 +88,7 @@ pub(crate) fn start(
     let (control, exchange) = (state.session("control")?, state.session("exchange")?);
     let supervisor = Supervisor::start(Arc::new(Launch {
         isolation,
-        variables: variables.with("TMPDIR", state.session("tmp")?),
+        variables: variables.with("TMPDIR", &temporary.folder),
         desk: Desk { control_inside: control.clone(), control, workdir: layout.worktree.clone(), for_checks },
         limits: layout.limits,
     }))?;
@@ -133,6 +135,7 @@ fn move_caches(
                     links.push((below, part));
                 }
             }
+            cache.copy_records(&users, &private)?;
             for stand_in in sight.stand_ins() {
                 if let Ok(below) = stand_in.named.strip_prefix(&users) {
                     tree::write_within(&private, below, &stand_in.text)?;

@@ -24,6 +24,8 @@ pub(crate) enum Mount {
     Reveal,
     /// Like `Reveal`, with writes kept in memory. No socket or pipe leads out through it.
     Throwaway,
+    /// Like `Reveal`, through an overlay on this empty folder, so that no socket or pipe leads out either.
+    Sealed(PathBuf),
     /// One of the host's links, with this target, unless it is visible already.
     Link(PathBuf),
     /// Covers the host's folder, if it is visible.
@@ -70,7 +72,8 @@ impl Mounts {
         let mut sorted: Vec<_> = self.0.iter().collect();
         sorted.sort_by_key(|(place, _)| place);
         sorted.dedup_by(|upper, lower| {
-            let is_needless = upper.0 == lower.0 && matches!(lower.1, Mount::Reveal | Mount::Throwaway);
+            let is_needless =
+                upper.0 == lower.0 && matches!(lower.1, Mount::Reveal | Mount::Throwaway | Mount::Sealed(_));
             if is_needless {
                 *lower = *upper;
             }
@@ -97,11 +100,11 @@ fn fits(place: &Path, mount: &Mount, (outer_place, outer): &(PathBuf, Mount)) ->
         // Commands can write here, and bubblewrap would follow their link to make the mount point.
         (_, Mount::Writable(source) | Mount::Worktree(source)) if tree::crosses_link(source, below) => false,
         (Mount::Link(_), Mount::Writable(source)) => !source.join(below).exists(),
-        (Mount::Reveal | Mount::Throwaway | Mount::Link(_), _) => {
+        (Mount::Reveal | Mount::Throwaway | Mount::Sealed(_) | Mount::Link(_), _) => {
             matches!(outer, Mount::Empty | Mount::Writable(_) | Mount::HideFolder) && place != outer_place
         }
         (Mount::HideFolder | Mount::HideFile(_), _) => {
-            matches!(outer, Mount::Reveal | Mount::Overlay { .. } | Mount::Throwaway)
+            matches!(outer, Mount::Reveal | Mount::Overlay { .. } | Mount::Throwaway | Mount::Sealed(_))
         }
         _ => true,
     }
@@ -118,6 +121,9 @@ fn arguments<'a>(place: &'a Path, mount: &'a Mount) -> Vec<&'a OsStr> {
         }
         Mount::Writable(source) | Mount::Worktree(source) => vec![flag("--bind"), source.as_ref()],
         Mount::Throwaway => vec![flag("--overlay-src"), place.as_ref(), flag("--tmp-overlay")],
+        Mount::Sealed(empty) => {
+            vec![flag("--overlay-src"), empty.as_ref(), flag("--overlay-src"), place.as_ref(), flag("--ro-overlay")]
+        }
         Mount::Overlay { lower, upper, work } => {
             vec![flag("--overlay-src"), lower.as_ref(), flag("--overlay"), upper.as_ref(), work.as_ref()]
         }

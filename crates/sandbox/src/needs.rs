@@ -5,6 +5,8 @@
 
 mod local_files;
 mod neighbours;
+mod places;
+mod programs;
 mod python;
 mod scripts;
 mod toolchains;
@@ -18,7 +20,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use protocol::Environment;
 
 pub(crate) use self::local_files::LocalFiles;
-pub(crate) use self::toolchains::INSTALLED;
+pub(crate) use self::places::INSTALLED;
 use self::toolchains::Toolchains;
 use crate::furnish::Furnishing;
 use crate::layout::Layout;
@@ -52,7 +54,7 @@ impl Needs {
         }
         toolchains.show_project_environments(&layout.ignored);
         for path in &layout.services.paths {
-            toolchains.show_interpreter_of(path);
+            toolchains.show_if_environment(path);
         }
 
         neighbours::show_dependencies(&mut sight, layout, env);

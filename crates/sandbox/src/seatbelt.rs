@@ -10,9 +10,9 @@ use protocol::Environment;
 
 use crate::error::{SandboxError, WITHOUT};
 use crate::layout::Layout;
-use crate::settings;
 use crate::sight::Sight;
-use crate::state::State;
+use crate::state::{State, Temporary};
+use crate::{settings, tree};
 
 /// Of the rules that fit an operation, the last one decides.
 const BASE: &str = r#"(version 1)
@@ -21,6 +21,7 @@ const BASE: &str = r#"(version 1)
 (allow file-read* (literal "/") (subpath "/dev"))
 (allow signal process-info* (target same-sandbox))
 (allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(allow file-write* file-write-data file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.bsd.dirhelper"))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
@@ -31,6 +32,8 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd")
   (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 "#;
+
+const OWN_FOLDER: &str = "allow file-read* file-read-data file-write* network-bind network-inbound network-outbound";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Seatbelt(PathBuf);
@@ -80,13 +83,22 @@ impl Profile {
         Self { text: [BASE, if has_network { NETWORK } else { "" }].concat(), parameters: Vec::new() }
     }
 
-    pub(crate) fn of(layout: &Layout, env: &Environment, sight: &Sight, state: &State) -> io::Result<Self> {
+    pub(crate) fn of(
+        layout: &Layout,
+        env: &Environment,
+        sight: &Sight,
+        state: &State,
+        temporary: &Temporary,
+    ) -> io::Result<Self> {
         let mut this = Self::new(layout.network);
         this.rule("allow file-read* file-read-data", sight.outermost());
         // The checkout holds ignored secrets, and code that must not pass for the worktree's. Metadata stays
         // readable, because the way to the worktree may lead through a hidden folder.
         let with_logins = sight.stand_ins().map(|it| &it.real);
         this.rule("deny file-read-data", sight.covered().into_iter().chain(with_logins).chain([&layout.checkout]));
+        // Yarn, npm and Cargo look for settings in every folder above the worktree, and stop at a file that they find
+        // and cannot read. They have the stand-in from the throwaway home.
+        this.rule("deny file-read-metadata", sight.stand_ins().map(|it| &it.real));
         if !layout.network {
             for port in listening_ports(env).into_iter().filter(|port| !layout.services.ports.contains(port)) {
                 this.text += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
@@ -99,16 +111,15 @@ impl Profile {
         this.rule("allow file-write-data", [&control]);
         let own = [
             layout.worktree.clone(),
-            state.session("tmp")?,
+            temporary.top.clone(),
             state.session("homes")?,
             state.session("exchange")?,
             state.root().join("caches"),
         ];
         let writable = own.iter().chain(layout.downloads.iter().map(|it| &it.source));
-        this.rule(
-            "allow file-read* file-read-data file-write* network-bind network-inbound network-outbound",
-            writable,
-        );
+        this.rule(OWN_FOLDER, writable);
+        let suffix = tree::name_of(&temporary.top);
+        this.text += &format!("({OWN_FOLDER} (regex #\"^/private/var/folders/[^/]+/[^/]+/[TC0]/{suffix}(/|$)\"))\n");
         this.rule("allow network-outbound", &layout.services.sockets);
         Ok(this)
     }
@@ -132,6 +143,21 @@ fn listening_ports(env: &Environment) -> BTreeSet<u16> {
     let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
     let servers = listing.lines().filter(|line| line.contains("LISTEN"));
     servers.filter_map(|line| line.split_whitespace().nth(3)?.rsplit('.').next()?.parse().ok()).collect()
+}
+
+/// Sends the programs that ask the system for their folders, and heed neither `TMPDIR` nor `HOME`, to private ones.
+pub(crate) fn with_system_folders(
+    variables: Environment,
+    home: &Path,
+    temporary: &Temporary,
+) -> io::Result<Environment> {
+    // Maven splits its options at spaces, which the home's own path may have.
+    let link = temporary.top.join("home");
+    fs_err::os::unix::fs::symlink(home, &link)?;
+    let maven = format!("{} -Duser.home={}", variables.get("MAVEN_OPTS").unwrap_or_default(), link.display());
+    // Java and Apple's wrappers for git, python3 and cc then use a folder of this name within the user's own.
+    let suffix = tree::name_of(&temporary.top);
+    Ok(variables.with("MAVEN_OPTS", maven.trim_start()).with("DIRHELPER_USER_DIR_SUFFIX", suffix))
 }
 
 /// Sends tools to harmless copies of the settings and certificates that variables name.

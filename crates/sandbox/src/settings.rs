@@ -13,7 +13,7 @@ use secrets::is_secret_variable;
 /// Their usual places in the home folder.
 const USUAL: &str = ".npmrc,.yarnrc,.yarnrc.yml,.config/pnpm/rc,.config/pnpm/config.yaml,.bunfig.toml,.pip/pip.conf,\
                      .config/pip/pip.conf,.config/uv/uv.toml,.config/pypoetry/config.toml,.config/pdm/config.toml,\
-                     .condarc,.mambarc,.config/go/env,.m2/settings.xml,.m2/toolchains.xml,.gemrc,.config/nix/nix.conf,\
+                     .condarc,.mambarc,.config/go/env,.m2/settings.xml,.m2/toolchains.xml,.gemrc,.bundle/config,.config/nix/nix.conf,\
                      .asdfrc,.config/mise/config.toml,.config/mise/settings.toml,\
                      Library/Application Support/pip/pip.conf,Library/Application Support/go/env,\
                      Library/Application Support/pypoetry/config.toml";
@@ -25,7 +25,8 @@ const INHERITED: &str = ".tool-versions .python-version .node-version .nvmrc .ru
                          rust-toolchain rust-toolchain.toml mise.toml .mise.toml .cargo/config.toml .cargo/config";
 /// The endings of the names of settings whose value may be a path that the toolchain reads.
 const PATH_SETTINGS: &str = "cert cafile cafilepath cainfo ssl_verify links index-url registry directory repository \
-                             store-dir cache-dir nodedir java.home jdkhome linker wrapper gopath gomodcache goproxy";
+                             store-dir cache-dir nodedir java.home jdkhome linker wrapper gopath gomodcache goproxy \
+                             bundle_path";
 /// The endings of the names of settings that choose a registry.
 const REGISTRY_SETTINGS: &str = "registry registryserver index-url index_url goproxy channel_alias";
 /// A table with one of these keys describes a package or a registry, whose name may well be `oauth2`.
@@ -42,9 +43,10 @@ const FOR_IMAGE: [(&str, &str); 7] = [
 ];
 /// Anything else in `gradle.properties` is the user's own, and most often a login.
 const GRADLE_PREFIXES: [&str; 4] = ["org.gradle.", "systemProp.", "kotlin.", "android."];
+/// Bundler keeps a login under the name of its host, which no rule could tell from a setting's.
+const BUNDLER_PREFIXES: [&str; 5] =
+    ["---", "BUNDLE_PATH", "BUNDLE_WITH", "BUNDLE_MIRROR__", "BUNDLE_FORCE_RUBY_PLATFORM"];
 const MAX_BYTES: u64 = 1 << 20;
-/// A word of letters and digits that is this long is taken for a token.
-const TOKEN_LENGTH: usize = 16;
 
 /// Gives commands a stand-in for each of the user's files, and returns the paths that those name.
 pub(crate) fn show(sight: &mut Sight, env: &Environment, checkout: &Path) -> Vec<PathBuf> {
@@ -160,11 +162,16 @@ fn without_logins(file: &Path, text: &str) -> String {
         let has_login = |line: &str| is_login_name(line) || is_secret_variable("", line) || has_token(line);
         if text.lines().any(has_login) { String::new() } else { text.to_owned() }
     } else if extension == "properties" {
-        let is_gradles = |line: &&str| GRADLE_PREFIXES.iter().any(|prefix| line.starts_with(prefix));
-        harmless_lines(&text.lines().filter(is_gradles).collect::<Vec<_>>())
+        harmless_lines(&lines_starting(text, &GRADLE_PREFIXES))
+    } else if file.ends_with(".bundle/config") {
+        harmless_lines(&lines_starting(text, &BUNDLER_PREFIXES))
     } else {
         harmless_lines(&text.lines().filter(|line| !is_blank_or_comment(line)).collect::<Vec<_>>())
     }
+}
+
+fn lines_starting<'a>(text: &'a str, prefixes: &[&str]) -> Vec<&'a str> {
+    text.lines().filter(|line| prefixes.iter().any(|prefix| line.starts_with(prefix))).collect()
 }
 
 pub(crate) fn is_blank_or_comment(line: &str) -> bool {
@@ -281,13 +288,7 @@ pub(crate) fn hides_login(text: &str) -> bool {
 
 /// Whether the text has a word that looks made by a random generator. Paths and hosts may, and are passed over.
 pub(crate) fn has_token(text: &str) -> bool {
-    let is_token = |run: &str| {
-        run.len() >= TOKEN_LENGTH
-            && run.contains(|it: char| it.is_ascii_digit())
-            && run.contains(|it: char| it.is_ascii_alphabetic())
-    };
-    let words = words(text).filter(|word| !is_local_path(word)).map(after_host);
-    words.flat_map(|word| word.split(|it: char| !it.is_ascii_alphanumeric())).any(is_token)
+    words(text).filter(|word| !is_local_path(word)).map(after_host).any(secrets::has_generated_word)
 }
 
 fn after_host(word: &str) -> &str {
@@ -348,6 +349,7 @@ mod tests {
             (".condarc", "channels:\n  - https://kept.test/t/lost-0a1b-2c3d/x\n"),
             (".condarc", "channels:\n  - https://kept.test\n  - https://r.test/t/lost0a1b2c3d4e5f6a7b/x\n"),
             (".yarnrc.yml", "npmScopes:\n  a:\n    npmRegistryServer: https://kept.test\n    npmAuthToken: lost\n"),
+            (".bundle/config", "---\nBUNDLE_PATH: \"kept\"\nBUNDLE_GEMS__A__TEST: \"me:lost\"\n"),
             ("env", "GOPROXY=https://kept.test\nGOAUTH=lost\n"),
             ("gradle.properties", "org.gradle.kept=true\nnexusPw=lost\nsystemProp.http.proxyPassword=lost\n"),
             ("config", "[core]\n\tkept = true\n[http]\n\textraheader = lost\n[remote \"o\"]\n\turl = https://lost@r\n"),

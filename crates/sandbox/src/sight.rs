@@ -26,6 +26,8 @@ pub(crate) struct StandIn {
 pub(crate) struct Sight {
     pub(crate) personal: Personal,
     pub(crate) local_files: LocalFiles,
+    /// The top of the Cargo workspace that the checkout is a member of.
+    pub(crate) cargo_workspace: Option<PathBuf>,
     checkout: PathBuf,
     /// Known credentials and devagent's own data, in which nothing is shown unless the user names it.
     hidden: Vec<PathBuf>,
@@ -44,6 +46,7 @@ impl Sight {
         Self {
             personal: Personal::find(env),
             local_files: LocalFiles::new(env, &layout.checkout),
+            cargo_workspace: None,
             checkout: layout.checkout.clone(),
             hidden: hidden.to_vec(),
             shown: BTreeSet::new(),

@@ -3,17 +3,29 @@
 use std::fs::TryLockError;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::error::SandboxError;
 use crate::tree::{self, remove_tree};
+
+/// The link in the private folder that says where the [`Temporary`] is.
+const TEMPORARY: &str = "temporary";
+const TEMPORARY_PREFIX: &str = "devagent-";
 
 pub(crate) struct State {
     root: PathBuf,
     lock: std::fs::File,
     /// Copies that were moved into a worktree: the worktree, the path in it, and their place here.
     lent: Vec<(PathBuf, PathBuf, PathBuf)>,
+}
+
+/// A sandbox's own part of the system's temporary folder.
+pub(crate) struct Temporary {
+    /// Its name has only letters, digits and a hyphen.
+    pub(crate) top: PathBuf,
+    /// The empty folder in it that `TMPDIR` names.
+    pub(crate) folder: PathBuf,
 }
 
 impl State {
@@ -28,6 +40,7 @@ impl State {
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
         remove_tree(&root.join("session"))?;
+        remove_temporary(&root);
         Ok(Self { root, lock, lent: Vec::new() })
     }
 
@@ -38,6 +51,17 @@ impl State {
     /// A folder that lasts as long as this sandbox.
     pub(crate) fn session(&self, name: &str) -> io::Result<PathBuf> {
         made(self.root.join("session").join(name))
+    }
+
+    /// For a backend that cannot mount. A socket's whole path must fit in about 100 bytes, and tests make sockets in
+    /// `TMPDIR`, so it cannot lie in the private folder. It lasts as long as this sandbox.
+    pub(crate) fn temporary(&self) -> io::Result<Temporary> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(TEMPORARY_PREFIX).permissions(std::fs::Permissions::from_mode(0o700));
+        let made_in_system = builder.tempdir_in("/tmp").or_else(|_| builder.tempdir_in(&self.root))?;
+        let top = fs_err::canonicalize(made_in_system.keep())?;
+        fs_err::os::unix::fs::symlink(&top, self.root.join(TEMPORARY))?;
+        Ok(Temporary { folder: made(top.join("tmp"))?, top })
     }
 
     /// An empty folder that stands for `source` as long as this sandbox lasts.
@@ -120,9 +144,20 @@ impl Drop for State {
                 let _ = fs_err::rename(worktree.join(relative), copy);
             }
         }
+        remove_temporary(&self.root);
         // Closing is not enough while a child that another thread has just forked shares the file.
         let _ = self.lock.unlock();
     }
+}
+
+/// What cannot be removed is left to the system, which clears its temporary folder in time.
+fn remove_temporary(root: &Path) {
+    let link = root.join(TEMPORARY);
+    let top = link.read_link().ok().filter(|top| tree::name_of(top).starts_with(TEMPORARY_PREFIX));
+    if let Some(top) = top {
+        let _ = remove_tree(&top);
+    }
+    let _ = fs_err::remove_file(link);
 }
 
 fn made(folder: PathBuf) -> io::Result<PathBuf> {

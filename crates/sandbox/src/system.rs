@@ -1,7 +1,7 @@
 //! The part of the machine that every command sees: the operating system, less its own secrets and sockets.
 
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::credentials::listed;
 use crate::settings;
@@ -19,6 +19,7 @@ const MAC_FOLDERS: &str = "/System/Library /System/Cryptexes /System/Volumes/Pre
                            /var/db/xcode_select_link";
 /// Links by which programs reach folders that the sandbox has of its own.
 const LINKS: &str = "/tmp /var/tmp /var/run /var/lock";
+const OWN_FOLDERS: &str = "/proc /dev /run /var/run /var/lock /var/tmp";
 /// Where the system keeps keys. What only its owner may read there is covered, which matters when that is the user.
 const WITH_KEYS: &str = "/etc /etc/ssh /etc/ssl /etc/pki/tls /etc/apt /etc/nix /etc/NetworkManager";
 const KEY_FOLDERS: &str = "/etc/apt/auth.conf.d /etc/kubernetes /etc/rancher /etc/letsencrypt /etc/wireguard";
@@ -31,6 +32,12 @@ pub(crate) fn is_system_folder(real: &Path) -> bool {
     listed(FOLDERS, &text) || listed("/ /usr/bin /usr/sbin /dev", &text)
 }
 
+/// Whether commands find this path among the system's files, or have a folder of their own in its place.
+pub fn is_of_system(path: &Path) -> bool {
+    let is_listed = FOLDERS.split(' ').chain(OWN_FOLDERS.split(' ')).any(|folder| path.starts_with(folder));
+    is_listed || (path.starts_with("/opt") && optional_software().iter().any(|top| path.starts_with(top)))
+}
+
 pub(crate) fn show(sight: &mut Sight) {
     let mac_folders = MAC_FOLDERS.split(' ').filter(|_| cfg!(target_os = "macos"));
     for folder in FOLDERS.split(' ').chain(mac_folders) {
@@ -39,7 +46,9 @@ pub(crate) fn show(sight: &mut Sight) {
     for link in LINKS.split(' ') {
         sight.follow(Path::new(link));
     }
-    show_optional_software(sight, Path::new("/opt"), 2);
+    for top in optional_software() {
+        sight.show(&top);
+    }
     cover_keys(sight);
     for file in SETTINGS.split(' ') {
         settings::take_logins_out(sight, Path::new(file));
@@ -47,18 +56,24 @@ pub(crate) fn show(sight: &mut Sight) {
 }
 
 /// People also keep projects and the data of services in `/opt`, so only what looks installed is shown.
-fn show_optional_software(sight: &mut Sight, folder: &Path, depth: u8) {
+fn optional_software() -> Vec<PathBuf> {
+    installed_below(Path::new("/opt"), 2)
+}
+
+fn installed_below(folder: &Path, depth: u8) -> Vec<PathBuf> {
+    let mut installed = Vec::new();
     for child in children(folder) {
         let has = |name: &str| child.join(name).exists();
         if has(".git") || has(".env") {
             continue;
         }
         if (has("lib") || has("lib64")) && (has("bin") || has("include")) {
-            sight.show(&child);
+            installed.push(child);
         } else if depth > 1 {
-            show_optional_software(sight, &child, depth - 1);
+            installed.extend(installed_below(&child, depth - 1));
         }
     }
+    installed
 }
 
 fn cover_keys(sight: &mut Sight) {

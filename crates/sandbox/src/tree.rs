@@ -7,6 +7,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use wildmatch::WildMatch;
 
 use crate::repoint::Repoint;
 
@@ -38,6 +39,22 @@ fn open_up(root: &Path) -> io::Result<()> {
 /// What a folder holds, or nothing if it cannot be read.
 pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The paths below a folder that fit a pattern, in whose names `*` and `?` stand for any characters. A pattern that ends
+/// in `/` fits only folders.
+pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let mut paths = vec![folder.to_owned()];
+    for name in pattern.split_terminator('/') {
+        if name.contains(['*', '?']) {
+            let wanted = WildMatch::new(name);
+            paths = paths.iter().flat_map(|path| children(path)).filter(|it| wanted.matches(&name_of(it))).collect();
+        } else {
+            paths = paths.iter().map(|path| path.join(name)).collect();
+        }
+    }
+    paths.retain(|path| if pattern.ends_with('/') { path.is_dir() } else { path.exists() });
+    paths
 }
 
 pub(crate) fn name_of(path: &Path) -> String {

@@ -1,12 +1,12 @@
 //! What commands see under bubblewrap or in a container: the policy, as a table of mounts.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
 use crate::caches::{CACHES, Cache};
+use crate::disks::Disks;
 use crate::furnish::{self, Furnishing};
 use crate::home::{self, Homes};
 use crate::layout::{Layout, Substitute};
@@ -14,7 +14,7 @@ use crate::mounts::{Mount, Mounts};
 use crate::personal::{self, real_path};
 use crate::sight::{Sight, real_path_of};
 use crate::state::State;
-use crate::{settings, tree};
+use crate::{settings, system, tree};
 
 // These lie directly in /run because a mount point cannot be renamed, while a folder above it could be.
 pub(crate) const CONTROL: &str = "/run/devagent-control";
@@ -49,7 +49,7 @@ impl View<'_> {
         let homes = Homes::make(sight, self.env, self.layout, self.state)?;
         self.complete(sight);
         let mut mounts = Mounts::default();
-        self.reveal(&mut mounts, sight);
+        self.reveal(&mut mounts, sight)?;
         mounts.add("/run", Mount::Empty);
         // On disk, because a tmpfs would take memory that no process answers for.
         for (place, name) in [("/tmp", "tmp"), ("/var/tmp", "var-tmp")] {
@@ -61,6 +61,7 @@ impl View<'_> {
         let variables = self.home(&mut mounts, &homes, variables)?;
         let variables = self.caches(&mut mounts, sight, &homes, variables)?;
         self.downloads(&mut mounts)?;
+        self.cargo_workspace(&mut mounts, sight)?;
         self.cover(&mut mounts, sight)?;
         if !self.layout.network {
             self.own_host_name(&mut mounts)?;
@@ -99,7 +100,7 @@ impl View<'_> {
         mounts.add(&self.layout.checkout, Mount::Worktree(self.layout.worktree.clone()));
         self.layers(&mut mounts)?;
         let variables = self.with_git_settings(variables)?;
-        Ok((mounts, variables.with("HOME", HOME)))
+        Ok((mounts, variables.with("HOME", HOME).with("TMPDIR", "/tmp")))
     }
 
     /// Sends git to a harmless version of the user's settings.
@@ -177,22 +178,39 @@ impl View<'_> {
         self.layering == Layering::Overlays && !self.state.root().starts_with(real)
     }
 
-    fn reveal(&self, mounts: &mut Mounts, sight: &Sight) {
-        let home = real_path(self.env, "HOME")
-            .filter(|home| self.layering == Layering::Overlays && !personal::is_common(home));
-        let mount_points = if home.is_some() { mount_points() } else { Vec::new() };
+    /// A read-only mount does not stop a connection to a socket that is made later, and an overlay does.
+    fn reveal(&self, mounts: &mut Mounts, sight: &Sight) -> io::Result<()> {
+        let home = real_path(self.env, "HOME").filter(|home| !personal::is_common(home));
+        let disks = if self.layering == Layering::Overlays { Disks::find() } else { Disks::default() };
+        let empty = self.state.session("empty")?;
+        let read_only = |real: &Path| {
+            // An overlay cannot have one layer within another.
+            let is_sealed = !system::is_system_folder(real) && !empty.starts_with(real) && disks.take_overlay(real);
+            if is_sealed { Mount::Sealed(empty.clone()) } else { Mount::Reveal }
+        };
         for real in sight.outermost() {
-            // Toolchains in a home expect to write there. The kernel refuses an overlay on a folder with mounts below.
-            let takes_overlay = home.as_ref().is_some_and(|home| is_folder_on_disk_of(home, real))
-                && !mount_points.iter().any(|point| point.starts_with(real));
-            mounts.add(real, if takes_overlay { Mount::Throwaway } else { Mount::Reveal });
+            // Toolchains in a home expect to write there.
+            let is_written = home.as_ref().is_some_and(|home| real.starts_with(home)) && disks.take_overlay(real);
+            mounts.add(real, if is_written { Mount::Throwaway } else { read_only(real) });
         }
         for real in sight.named() {
-            mounts.add(real, Mount::Reveal);
+            mounts.add(real, read_only(real));
         }
         for (place, target) in sight.links() {
             mounts.add(place, Mount::Link(target.clone()));
         }
+        Ok(())
+    }
+
+    /// Cargo writes its lock file and its builds at the top of the workspace that the checkout is a member of.
+    fn cargo_workspace(&self, mounts: &mut Mounts, sight: &Sight) -> io::Result<()> {
+        let Some(top) = sight.cargo_workspace.as_ref().filter(|top| !sight.shows(top)) else { return Ok(()) };
+        if mounts.private_folder_of(&top.join("Cargo.lock")).is_none() {
+            mounts.add(top, Mount::Writable(self.state.fresh("workspaces", top)?));
+        }
+        let target = top.join("target");
+        mounts.add(&target, Mount::Writable(self.state.lasting("caches", &target)?));
+        Ok(())
     }
 
     fn caches(
@@ -231,6 +249,7 @@ impl View<'_> {
                 mounts.add(&real, self.overlay(&real)?);
             } else {
                 mounts.add(&real, self.private_cache(cache, &real)?);
+                cache.copy_records(&real, &self.state.lasting("caches", &real)?)?;
                 // A folder around the cache may be in sight, and is now covered here.
                 for part in cache.essentials(&real).filter(|part| sight.shows(&real) && !part.is_symlink()) {
                     mounts.add(part, Mount::Reveal);
@@ -323,14 +342,4 @@ impl View<'_> {
             work: self.state.lasting("work", source)?,
         })
     }
-}
-
-fn is_folder_on_disk_of(home: &Path, real: &Path) -> bool {
-    let disk = |folder: &Path| folder.metadata().ok().filter(std::fs::Metadata::is_dir).map(|it| it.dev());
-    real.starts_with(home) && disk(real) == disk(home)
-}
-
-fn mount_points() -> Vec<PathBuf> {
-    let table = fs_err::read_to_string("/proc/self/mountinfo").unwrap_or_default();
-    table.lines().filter_map(|line| line.split(' ').nth(4)).map(|point| point.replace("\\040", " ").into()).collect()
 }

@@ -7,7 +7,7 @@ use protocol::Environment;
 
 use crate::layout::Layout;
 use crate::request::is_name;
-use crate::{tree, variables};
+use crate::{Services, tree, variables};
 
 const BEFORE_NAME: &str = "[The sandbox withholds the variable ";
 const AFTER_NAME: &str = ". ";
@@ -51,6 +51,13 @@ impl Withheld {
         }
         output.extend(hints);
     }
+}
+
+/// Whether the user has this variable, and commands lack it because it is taken for a secret.
+pub fn is_withheld(name: &str, env: &Environment, services: &Services) -> bool {
+    env.get(name).is_some()
+        && variables::secret_names(env).any(|secret| secret == name)
+        && services.variables(variables::for_commands(env, true), env).get(name).is_none()
 }
 
 fn hint(name: &str, file: Option<&PathBuf>) -> String {

@@ -5,6 +5,7 @@ mod fetch;
 mod fixture;
 mod guard;
 mod html;
+mod launch;
 mod libraries;
 mod pdf;
 mod properties;

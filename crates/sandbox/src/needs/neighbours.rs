@@ -80,6 +80,7 @@ pub(super) fn is_private(path: &Path) -> bool {
 pub(super) fn show_dependencies(sight: &mut Sight, layout: &Layout, env: &Environment) {
     let mut pending = named_by_manifests(&layout.checkout);
     pending.extend(workspaces::show_go_work(sight, &layout.checkout, env));
+    pending.extend(workspaces::show_cargo_workspace(sight, &layout.checkout));
     pending.extend(workspaces::cargo_overrides(&layout.checkout, env));
     pending.extend(show_hoisted(sight, &layout.checkout));
     for relative in layout.ignored.iter().filter(|relative| relative.ends_with("node_modules")) {

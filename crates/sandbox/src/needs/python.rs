@@ -16,6 +16,19 @@ const MANAGED: &str =
     ".cache/pypoetry/virtualenvs Library/Caches/pypoetry/virtualenvs .local/share/virtualenvs .local/share/pdm/venvs";
 const POINTER_BYTES: u64 = 64 << 10;
 
+pub(super) fn is_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file() || folder.join("conda-meta").is_dir()
+}
+
+/// The environments in a folder of tox, nox, hatch or pixi. Any other folder may be one itself.
+pub(super) fn environments_at(folder: &Path) -> Vec<PathBuf> {
+    match name_of(folder).as_str() {
+        ".tox" | ".nox" | ".hatch" | ".venvs" | "envs" => children(folder).collect(),
+        ".pixi" => children(&folder.join("envs")).collect(),
+        _ => vec![folder.to_owned()],
+    }
+}
+
 /// The interpreter that `pyvenv.cfg` names. The environment may have a copy of it, and no link.
 pub(super) fn base_interpreter(environment: &Path) -> Option<PathBuf> {
     let settings = tree::read_start(&environment.join("pyvenv.cfg"), POINTER_BYTES);

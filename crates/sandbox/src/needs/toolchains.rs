@@ -1,11 +1,12 @@
 //! Finds the toolchains that commands can start, and shows them without the credentials that lie beside them.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
+use super::places::{INPUTS, INSTALLED, TOPS};
+use super::programs::{handed_over_to, is_on_windows_drive, is_program, script_text, stays_in_system};
 use super::scripts::{holds_login, sets_secret};
 use super::{neighbours, python};
 use crate::credentials::listed;
@@ -14,59 +15,6 @@ use crate::settings;
 use crate::sight::{Sight, real_path_of};
 use crate::tree::{self, children, name_of};
 
-/// Where version and package managers install, each as the variable that moves the folder, or "", and its usual place
-/// in the home.
-pub(crate) const INSTALLED: &[(&str, &str)] = &[
-    ("RUSTUP_HOME", ".rustup"),
-    ("PYENV_ROOT", ".pyenv"),
-    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
-    ("UV_TOOL_DIR", ".local/share/uv/tools"),
-    ("WORKON_HOME", ".local/share/virtualenvs"),
-    ("", ".local/share/hatch/env"),
-    ("", ".local/share/pdm/venvs"),
-    ("CONDA_ENVS_PATH", ".conda/envs"),
-    ("NVM_DIR", ".nvm"),
-    ("VOLTA_HOME", ".volta"),
-    ("", ".local/share/pnpm/store"),
-    ("", ".yarn/berry/cache"),
-    ("ASDF_DATA_DIR", ".asdf"),
-    ("MISE_DATA_DIR", ".local/share/mise"),
-    ("MISE_STATE_DIR", ".local/state/mise"),
-    ("SDKMAN_DIR", ".sdkman"),
-    ("RBENV_ROOT", ".rbenv"),
-    ("", ".gem/ruby"),
-    ("", ".local/share/gem/ruby"),
-    ("NUGET_PACKAGES", ".nuget/packages"),
-    ("", ".ivy2/cache"),
-    ("", ".sbt/boot"),
-    ("", ".pub-cache/hosted"),
-    ("", ".ghcup"),
-    ("", ".cabal/store"),
-    ("OPAMROOT", ".opam"),
-    ("ELAN_HOME", ".elan"),
-    ("MIX_ARCHIVES", ".mix/archives"),
-    ("", ".hex/packages"),
-    ("", ".julia/packages"),
-    ("", ".julia/artifacts"),
-    ("", ".nix-defexpr/channels"),
-];
-/// More variables that name the top of a toolchain.
-const TOPS: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PROJECT_ENVIRONMENT POETRY_VIRTUALENVS_PATH ASDF_DIR JAVA_HOME GOROOT \
-                    GOMODCACHE M2_HOME MAVEN_HOME GRADLE_HOME ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME \
-                    DOTNET_ROOT FLUTTER_ROOT CUDA_HOME HOMEBREW_PREFIX VCPKG_ROOT EMSDK GEM_HOME PYTHONHOME \
-                    COREPACK_HOME PLAYWRIGHT_BROWSERS_PATH PUPPETEER_CACHE_DIR CYPRESS_CACHE_FOLDER HF_HUB_CACHE \
-                    NIX_STORE_DIR NIX_STATE_DIR";
-/// Variables that list what a toolchain reads: libraries, local registries, helper programs and certificates.
-const INPUTS: &str = "NODE_PATH CLASSPATH PERL5LIB GEM_PATH RUBYLIB LD_LIBRARY_PATH DYLD_LIBRARY_PATH LIBRARY_PATH \
-                      CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH OPENSSL_DIR \
-                      LIBCLANG_PATH RUST_SRC_PATH GIT_EXEC_PATH LOCALE_ARCHIVE TZDIR \
-                      PIP_FIND_LINKS PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_CONSTRAINT UV_FIND_LINKS UV_INDEX_URL \
-                      UV_DEFAULT_INDEX GOPROXY \
-                      CC CXX RUSTC RUSTC_WRAPPER PROTOC UV_PYTHON CONDA_EXE CHROME_BIN CHROME_PATH \
-                      PUPPETEER_EXECUTABLE_PATH \
-                      SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT \
-                      GIT_SSL_CAINFO GIT_SSL_CAPATH CARGO_HTTP_CAINFO NIX_SSL_CERT_FILE NPM_CONFIG_CAFILE \
-                      npm_config_cafile AWS_CA_BUNDLE";
 /// Any of these in a folder shows that all of it is one toolchain.
 const MARKS: &str = "pyvenv.cfg conda-meta pkg/tool lib/jvm.cfg Cellar bin/cache/dart-sdk";
 /// What is shown beside the `bin` of any other folder, which may also hold the user's own files.
@@ -186,17 +134,23 @@ impl<'a> Toolchains<'a> {
             if folder.is_symlink() && !ignored.iter().any(|relative| self.checkout.join(relative) == folder) {
                 self.sight.show(&folder.join("pyvenv.cfg"));
             }
-            if folder.ends_with(".tox") || folder.ends_with(".nox") {
-                children(&folder).for_each(|environment| self.show_interpreter_of(&environment));
-            } else {
-                self.show_interpreter_of(&folder);
+            for environment in python::environments_at(&folder) {
+                self.show_interpreter_of(&environment);
             }
         }
     }
 
-    /// Does nothing unless the folder is a Python virtual environment.
-    pub(super) fn show_interpreter_of(&mut self, environment: &Path) {
-        if environment.join("pyvenv.cfg").is_file() {
+    /// For a path that the user or the gate names. A Python environment needs its interpreter, and may hold logins.
+    pub(super) fn show_if_environment(&mut self, path: &Path) {
+        if python::is_environment(path) {
+            self.show_whole(path);
+            self.show_interpreter_of(path);
+        }
+    }
+
+    /// Does nothing unless the folder is a virtual environment or one of conda's.
+    fn show_interpreter_of(&mut self, environment: &Path) {
+        if python::is_environment(environment) {
             self.show_program(&environment.join("bin/python"));
             if let Some(base) = python::base_interpreter(environment) {
                 self.show_program(&base);
@@ -383,9 +337,6 @@ impl<'a> Toolchains<'a> {
             self.guard(&environment);
         }
         self.show_interpreter_of(&real);
-        if real.join("conda-meta").is_dir() {
-            python::show_packages(self.sight, &real);
-        }
         for version in python::chosen_versions(&real, self.checkout, self.env) {
             self.sight.show(&version);
             python::show_packages(self.sight, &version);
@@ -402,42 +353,4 @@ impl<'a> Toolchains<'a> {
             self.sight.cover(real);
         }
     }
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-}
-
-/// Nothing, for a compiled program. A shell also runs a script that has no `#!` line.
-fn script_text(file: &Path, max_bytes: u64) -> String {
-    if tree::read_start(file, 16).contains('\0') { String::new() } else { tree::read_start(file, max_bytes) }
-}
-
-/// WSL puts Windows' own `PATH` after the user's. Those programs would run outside the sandbox, and cannot start in it.
-fn is_on_windows_drive(real: &Path) -> bool {
-    real.strip_prefix("/mnt").is_ok_and(|below| below.iter().next().is_some_and(|drive| drive.len() == 1))
-}
-
-/// A quick test for the hundreds of links in `/usr/bin`, of which few lead anywhere else.
-fn stays_in_system(link: &Path) -> bool {
-    let Ok(target) = link.read_link() else { return true };
-    let text = target.to_string_lossy();
-    if text.starts_with("/etc/alternatives/") {
-        return stays_in_system(&target);
-    }
-    let is_near = !text.starts_with('/') && !text.starts_with("../..");
-    is_near || ["/usr/", "/bin/", "/sbin/", "/lib/"].iter().any(|start| text.starts_with(start))
-}
-
-/// The paths on a script's first line, and on those that start another program in its place.
-fn handed_over_to(script: &str, env: &Environment) -> Vec<PathBuf> {
-    let lines = script.lines().filter(|line| line.starts_with("#!") || line.contains("exec"));
-    let lines = lines.map(|line| line.replace("${HOME}", "~").replace("$HOME", "~"));
-    let mut paths = Vec::new();
-    for line in lines {
-        let quoted = line.split(['"', '\'']);
-        let words = line.split([' ', '!', '"', '\'']);
-        paths.extend(quoted.chain(words).filter(|it| it.starts_with(['/', '~'])).map(|it| env.expand(it)));
-    }
-    paths
 }

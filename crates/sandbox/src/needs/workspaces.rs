@@ -1,11 +1,15 @@
-//! Files outside a project that send its toolchain to other packages: `go.work`, and Cargo's settings.
+//! Files outside a project that send its toolchain to other packages: `go.work`, a Cargo workspace, and Cargo's settings.
 
 use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
-use crate::settings;
-use crate::sight::Sight;
+use super::neighbours;
+use crate::sight::{Sight, real_path_of};
+use crate::{settings, tree};
+
+/// Cargo wants the targets of a package at the top of a workspace to exist, even if it builds another.
+const TARGETS: &str = "src build.rs benches examples tests";
 
 /// Shows the `go.work` that Go would find above the checkout, and returns the paths that it may name.
 pub(super) fn show_go_work(sight: &mut Sight, checkout: &Path, env: &Environment) -> Vec<PathBuf> {
@@ -24,6 +28,45 @@ pub(super) fn show_go_work(sight: &mut Sight, checkout: &Path, env: &Environment
     let lines = text.lines().filter_map(|line| line.split("//").next());
     let words = lines.flat_map(|line| line.split('"').chain(line.split([' ', '\t', '(', ')'])));
     words.map(|word| folder.join(word)).filter(|module| module.join("go.mod").is_file()).collect()
+}
+
+/// Shows the manifest and the lock file of the Cargo workspace above the checkout, if that has a member in the
+/// checkout. Returns its members and the packages that it names by a path, since Cargo reads them all.
+pub(super) fn show_cargo_workspace(sight: &mut Sight, checkout: &Path) -> Vec<PathBuf> {
+    let manifest_at = |folder: &Path| settings::read(&folder.join("Cargo.toml")).parse::<toml::Table>().ok();
+    let mut above = checkout.ancestors().skip(1).filter_map(|folder| Some((folder, manifest_at(folder)?)));
+    let Some((top, manifest)) = above.find(|(_, manifest)| manifest.contains_key("workspace")) else {
+        return Vec::new();
+    };
+    let members = manifest["workspace"].get("members").and_then(toml::Value::as_array).into_iter().flatten();
+    let mut packages: Vec<PathBuf> =
+        members.filter_map(toml::Value::as_str).flat_map(|pattern| tree::matching(top, pattern)).collect();
+    packages.extend(manifest.values().flat_map(path_values).map(|path| top.join(path)));
+    let is_ours = |real: PathBuf| sight.is_in_checkout(&real) && real.join("Cargo.toml").is_file();
+    if !packages.iter().filter_map(|path| real_path_of(path)).any(is_ours) {
+        return Vec::new();
+    }
+    if !sight.shows(top) {
+        let lock = top.join("Cargo.lock");
+        // Commands get a copy, because Cargo rewrites it for a change that adds a dependency.
+        sight.stand_in(&lock, fs_err::read_to_string(&lock).unwrap_or_default());
+    }
+    sight.show(&top.join("Cargo.toml"));
+    if manifest.contains_key("package") {
+        let declared = packages.iter().filter(|path| path.is_file()).cloned();
+        for target in TARGETS.split(' ').map(|name| top.join(name)).chain(declared) {
+            neighbours::show_package(sight, &target);
+        }
+    }
+    sight.cargo_workspace = Some(top.to_owned());
+    packages
+}
+
+/// The value of every key called `path`, at any depth.
+fn path_values(value: &toml::Value) -> Vec<&str> {
+    let own = value.get("path").and_then(toml::Value::as_str);
+    let inner = values(value).chain(value.as_array().into_iter().flatten());
+    own.into_iter().chain(inner.flat_map(path_values)).collect()
 }
 
 /// The packages that the user's Cargo settings put in place of a registry's, under `[patch]` or `paths`.

@@ -115,6 +115,16 @@ impl Fixture {
         self.env = self.env.clone().with(name, value);
     }
 
+    pub fn use_installed_rust(&mut self) {
+        self.set("PATH", format!("{}/wrappers:{}", self.root.display(), std::env::var("PATH").unwrap()));
+        self.set("RUSTUP_HOME", Path::new(&std::env::var("HOME").unwrap()).join(".rustup"));
+        for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+            if let Some(value) = std::env::var_os(name) {
+                self.set(name, value);
+            }
+        }
+    }
+
     /// Writes files into the user's checkout.
     pub fn files(&self, files: &[(&str, &str)]) {
         for (path, text) in files {

@@ -96,3 +96,19 @@ async fn a_check_can_serve_on_the_machines_name_and_use_shared_memory_and_a_runt
         assert_eq!(check(&user.start().await, script).await, "700\n", "{mode:?}");
     }
 }
+
+#[tokio::test]
+async fn each_sandbox_has_a_fresh_temporary_folder_with_room_for_a_sockets_path() {
+    let script = r#"test ! -e "$TMPDIR/left"; touch "$TMPDIR/left"; printf %s "$TMPDIR""#;
+    for mode in crate::fixture::ALL {
+        let mut user = Fixture::new(mode);
+        user.set("TMPDIR", user.root.clone());
+        for _ in 0..2 {
+            let sandbox = user.start().await;
+            let folder = ok(&sandbox, script).await;
+            assert!((1..40).contains(&folder.len()), "{mode:?}: {folder}");
+            sandbox.close().await;
+            assert!(user.backend().mounts() || !std::path::Path::new(&folder).exists(), "{mode:?}");
+        }
+    }
+}

@@ -3,6 +3,8 @@
 mod backends;
 mod cleanup;
 mod containers;
+mod downloads;
+mod environments;
 mod fixture;
 mod home;
 mod ignored;

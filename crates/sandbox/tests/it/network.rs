@@ -97,3 +97,26 @@ async fn the_nix_daemon_is_out_of_reach_unless_it_is_a_service() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_socket_that_is_made_later_in_a_shown_folder_does_not_answer() {
+    // A socket's address has room for only a short path.
+    let mut user = Fixture::under("/var/tmp".as_ref(), Mode::Current);
+    let folders = ["shared", "home/.config/shared", "tools/lib"].map(|folder| user.root.join(folder));
+    for folder in &folders {
+        fs_err::create_dir_all(folder).unwrap();
+    }
+    program(&user.root.join("tools/bin/tool"), "#!/bin/sh\n");
+    user.set("PATH", format!("{}:{}/tools/bin", user.env.get("PATH").unwrap(), user.root.display()));
+    user.layout.services.paths = folders[..2].to_vec();
+    let sandbox = user.start().await;
+    for folder in &folders {
+        let socket = folder.join("late");
+        let _listener = UnixListener::bind(&socket).unwrap();
+        let client = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])";
+        let connect = format!("python3 -c '{client}' {}", socket.display());
+        user.host(&connect);
+        assert!(fails(&sandbox, &connect).await.contains("ConnectionRefusedError"), "{}", folder.display());
+    }
+    assert!(fails(&sandbox, &format!("touch {}/a", folders[0].display())).await.contains("Read-only"));
+}

@@ -48,7 +48,13 @@ async fn the_profile_opens_only_private_folders_and_holds_no_path() {
         }
     }
     // Where no rule fits, the profile's default denies.
-    assert!(profile.lines().filter(|rule| rule.contains("file-read*")).all(|rule| rule.contains("(subpath")));
+    let suffix = format!("/{}(/|$)", ok(&sandbox, "printf %s $DIRHELPER_USER_DIR_SUFFIX").await);
+    let wide: Vec<&str> = profile.lines().filter(|it| it.contains("file-read*") && !it.contains("(subpath")).collect();
+    assert!(
+        matches!(wide[..], [rule] if rule.contains("^/private/var/folders/") && rule.contains(&suffix)),
+        "{wide:?}"
+    );
+    assert!(profile.contains(r#"(regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")"#));
     for (place, due) in [
         (user.home.join(".ssh/key"), None),
         (user.home.join("notes"), None),
@@ -94,4 +100,20 @@ fn a_missing_or_refused_seatbelt_says_what_to_do() {
     assert!(error.to_string().contains("sandbox_apply") && error.remedy().unwrap().contains("--sandbox docker"));
     let error = Backend::detect(Kind::Seatbelt, None, &user.env.clone().with("PATH", &user.home)).unwrap_err();
     assert!(error.remedy().unwrap().contains("macOS"), "{error}");
+}
+
+#[tokio::test]
+async fn maven_is_sent_to_the_stand_in_and_the_real_settings_seem_absent() {
+    let mut user = Fixture::new(Mode::Seatbelt);
+    user.layout.state = user.layout.hidden[0].join("a state");
+    let settings = "<settings><!-- made-up-secret --><localRepository>/kept</localRepository></settings>";
+    write(&user.home.join(".m2/settings.xml"), settings);
+    write(&user.home.join(".yarnrc.yml"), "npmAuthToken: made-up-secret\n");
+    user.set("MAVEN_OPTS", "-Xmx256m");
+    let sandbox = user.start().await;
+    let said = ok(&sandbox, r#"echo "$MAVEN_OPTS"; cat "${MAVEN_OPTS#*=}/.m2/settings.xml""#).await;
+    assert!(said.starts_with("-Xmx256m -Duser.home=") && said.contains("/kept") && !said.contains("made-up"), "{said}");
+    for file in [".m2/settings.xml", ".yarnrc.yml"] {
+        assert_eq!(verdict(&user, "file-read-metadata", &user.home.join(file)).as_deref(), Some("deny"), "{file}");
+    }
 }

@@ -29,13 +29,7 @@ async fn the_installed_cargo_builds_and_runs_a_project() {
             ("Cargo.toml", "[package]\nname = \"p\"\nedition = \"2021\"\n[workspace]\n"),
             ("src/main.rs", "fn main() { println!(\"built\") }"),
         ]);
-        user.set("PATH", format!("{}/wrappers:{}", user.root.display(), std::env::var("PATH").unwrap()));
-        user.set("RUSTUP_HOME", Path::new(&std::env::var("HOME").unwrap()).join(".rustup"));
-        for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
-            if let Some(value) = std::env::var_os(name) {
-                user.set(name, value);
-            }
-        }
+        user.use_installed_rust();
         assert!(ok(&user.start().await, "cargo run -q --offline").await.ends_with("built\n"), "{mode:?}");
         assert!(!user.layout.checkout.join("target").exists());
     }
