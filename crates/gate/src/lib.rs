@@ -28,6 +28,7 @@ mod node;
 mod notice;
 mod packages;
 mod parts;
+mod pins;
 pub mod proof;
 mod python;
 mod reach;

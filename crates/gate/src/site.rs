@@ -54,14 +54,16 @@ pub struct Site {
     pub(crate) ignored: Vec<String>,
     /// The checkout's untracked files that hold secrets.
     pub(crate) private: Vec<String>,
+    /// The pinned toolchains that this machine lacks, for the user to read.
+    pub(crate) pin_notes: Vec<String>,
     /// The base's packages, where the checkout's own will not do.
     layers: Mutex<Vec<Layer>>,
 }
 
 impl Site {
     /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, premises: Premises) -> Result<Arc<Self>> {
-        let Premises { sandbox, image, env, services, .. } = &premises;
+    pub fn new(repo: &Repo, base: &Oid, mut premises: Premises) -> Result<Arc<Self>> {
+        let Premises { sandbox, image, env, .. } = &premises;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
         let ((backend, base), unshared) = together(
@@ -69,14 +71,15 @@ impl Site {
             || repo.unshared(),
         );
         let backend = backend?;
-        let tools = backend.tools(env)?;
         let base = base?;
+        let pin_notes = crate::pins::apply(&base, repo.root(), &mut premises)?;
+        let tools = backend.tools(&premises.env)?;
         let Unshared { mut ignored, mut private } = unshared?;
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         private.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?;
-        secrets::learn(repo, &base, services)?;
+        secrets::learn(repo, &base, &premises.services)?;
         let python = Python::find(repo.root(), &mut ignored, &base, &tools);
         let limits = premises.limits.and(settings.limits());
         let (repo, prepare, layers) = (repo.clone(), settings.prepare.clone(), Mutex::default());
@@ -93,6 +96,7 @@ impl Site {
             python,
             ignored,
             private,
+            pin_notes,
             layers,
         };
         if site.prepare.is_empty() {

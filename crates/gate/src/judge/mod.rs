@@ -191,6 +191,7 @@ impl Gate {
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
         judgement.alarms = judgement.alarms.into_iter().map(protocol::Alarm::narrowed).collect();
         judgement.notes.extend_from_slice(self.trials.bench.notes());
+        judgement.notes.extend_from_slice(&self.trials.bench.site.pin_notes);
         judgement.notes.extend(self.trials.notes_on_builds());
         Ok(judgement)
     }

@@ -3,6 +3,8 @@
 mod containers;
 mod crashes;
 mod packages;
+mod pins;
 mod registry;
 mod secrets;
+mod sparse;
 mod user;
