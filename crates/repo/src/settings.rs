@@ -64,6 +64,12 @@ impl Settings {
         self.get(key).is_some_and(|value| ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str()))
     }
 
+    /// Whether git would ask a remote for the objects that it lacks.
+    pub fn is_partial_clone(&self) -> bool {
+        let is_promise = |key: &String| key.starts_with("remote.") && key.ends_with(".promisor") && self.is_on(key);
+        self.get("extensions.partialClone").is_some() || self.values.keys().any(is_promise)
+    }
+
     /// Whether the filter is run, or `None` if the user has not configured it.
     pub fn runs_filter(&self, name: &str) -> Option<bool> {
         self.filters.get(name).copied()

@@ -1,5 +1,5 @@
-//! What a sparse checkout leaves out. Worktrees and searches leave it out too, since a partial clone would have to
-//! fetch it. Every tree that is stored still has it.
+//! What the sparse checkout of a partial clone leaves out. Worktrees and searches leave it out too, since git would have
+//! to fetch it. Every tree that is stored still has it. A full clone has every file at hand, and so hides none.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,7 +24,7 @@ pub(crate) struct Sparse {
 impl Sparse {
     fn find(repo: &Repo) -> Result<Self> {
         let mut this = Self::default();
-        if !repo.settings.is_on("core.sparseCheckout") {
+        if !repo.settings.is_on("core.sparseCheckout") || !repo.settings.is_partial_clone() {
             return Ok(this);
         }
         let listing = repo.git.run(&["ls-files", "-t", "-z"])?;
