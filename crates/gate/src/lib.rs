@@ -29,6 +29,7 @@ mod node;
 mod notice;
 mod packages;
 mod parts;
+mod pins;
 mod pipeline;
 pub mod proof;
 mod python;

@@ -62,6 +62,8 @@ pub struct Site {
     pub(crate) ignored: Vec<String>,
     /// The checkout's untracked files that hold secrets.
     pub(crate) private: Vec<String>,
+    /// The pinned toolchains that this machine lacks, for the user to read.
+    pub(crate) pin_notes: Vec<String>,
     /// The base's packages, where the checkout's own will not do.
     layers: Mutex<Vec<Layer>>,
 }
@@ -69,7 +71,7 @@ pub struct Site {
 impl Site {
     /// `base` is a commit.
     pub fn new(repo: &Repo, base: &Oid, mut premises: Premises) -> Result<Arc<Self>> {
-        let Premises { sandbox, image, env, services, .. } = &premises;
+        let Premises { sandbox, image, env, .. } = &premises;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
         let ((backend, base), unshared) = together(
@@ -77,15 +79,16 @@ impl Site {
             || repo.unshared(),
         );
         let backend = backend?;
-        let tools = backend.tools(env)?;
         let base = base?;
+        let pin_notes = crate::pins::apply(&base, repo.root(), &mut premises)?;
+        let tools = backend.tools(&premises.env)?;
         let Unshared { mut ignored, mut private } = unshared?;
         // Such a file would bend the base's run as well as the candidate's, and so go unseen.
         ignored.retain(|path| !sides::is_runners_name(path));
         private.retain(|path| !sides::is_runners_name(path));
         let settings = Settings::of(&base)?.or_confirmed(premises.set_up.as_ref());
-        secrets::learn(repo, &base, services)?;
-        let environments = python::environments(repo.root(), &mut ignored, &base, &tools, env);
+        secrets::learn(repo, &base, &premises.services)?;
+        let environments = python::environments(repo.root(), &mut ignored, &base, &tools, &premises.env);
         let python = Python::find(repo.root(), &environments, &base, &tools);
         let outside = environments.iter().map(|environment| environment.prefix.clone()).filter(|it| it.is_absolute());
         premises.services.paths.extend(outside);
@@ -106,6 +109,7 @@ impl Site {
             declared: OnceLock::new(),
             ignored,
             private,
+            pin_notes,
             layers,
         };
         if site.prepare.is_empty() {

@@ -60,6 +60,7 @@ mod serve;
 mod services;
 mod set_up;
 mod slow_suites;
+mod sparse;
 mod specs;
 mod steering;
 mod stored;

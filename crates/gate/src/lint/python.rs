@@ -93,7 +93,7 @@ fn launcher(site: &Site, start: &str, component: &str) -> String {
     let words = shlex::split(&python.program).unwrap_or_default();
     let programs = words.last().map_or("", |interpreter| folder(interpreter));
     if python.program == site.python.program || programs.is_empty() {
-        return python.prefix.to_owned();
+        return String::new();
     }
     if programs.starts_with('/') {
         return format!("PATH={}:$PATH ", shell_word(programs));

@@ -34,7 +34,7 @@ pub(super) fn uses_rustfmt(tree: &Tree) -> bool {
 /// The command that runs the hooks of the pre-commit framework on those files, if the base uses it.
 pub(crate) fn pre_commit(site: &Site, files: &[&str]) -> Option<String> {
     let is_used = site.base.has(".pre-commit-config.yaml") && !files.is_empty();
-    is_used.then(|| format!("git add -A; {}pre-commit run --files {}", site.python.prefix, path_words(files)))
+    is_used.then(|| format!("git add -A; pre-commit run --files {}", path_words(files)))
 }
 
 /// Those that the base configures, for the languages of the `touched` files. Of these, `kept` are not deleted.
