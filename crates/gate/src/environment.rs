@@ -1,15 +1,15 @@
 //! Tells a machine that cannot run the checks from code that fails them.
 
-use protocol::text::{headline, some_of};
+use protocol::text::headline;
 
 use crate::check::{Check, folder_of, simple_commands};
 use crate::edits::Edits;
 use crate::error::{GateError, Result};
+use crate::packages;
 use crate::results::{Outcome, Results};
 use crate::site::Site;
 use crate::tree::file_name;
 use crate::workbench::Workbench;
-use crate::{node, python};
 
 pub(crate) const COMMAND_NOT_FOUND: i32 = 127;
 
@@ -25,7 +25,7 @@ const SIGNS: &[(&[&str], &str)] = &[
     (&["error: unable to download '"], "Lock the flake and fetch what it needs first: `nix flake check`."),
     (&["disabled by GOPROXY=off", "missing go.sum entry"], "Fetch the modules first: `go mod download`."),
     (
-        &["in offline mode and the artifact", "available for offline mode"],
+        &["in offline mode and the artifact", "available for offline mode", "in offline mode and the metadata"],
         "Run the tests once yourself, to download what they need.",
     ),
     (
@@ -50,9 +50,16 @@ const SIGNS: &[(&[&str], &str)] = &[
     ),
 ];
 
+#[derive(Clone)]
 pub(crate) struct Fault {
     pub cause: String,
     pub remedy: String,
+}
+
+impl From<Fault> for GateError {
+    fn from(Fault { cause, remedy }: Fault) -> Self {
+        Self::Environment { cause, remedy, request: None }
+    }
 }
 
 impl Fault {
@@ -82,33 +89,20 @@ pub(crate) async fn diagnose(
         return Ok(Some(fault));
     }
     let outputs = || results.cases.values().map(|case| &case.output).chain([&results.output]);
-    let says = |sign: &str| outputs().any(|output| output.contains(sign));
-    if says("Cannot find ") || results.status == Some(COMMAND_NOT_FOUND) {
-        let package = folder_of(&check.command);
-        let missing = node::missing(site, &site.layers(), &site.base, &format!("{package}package.json"));
-        if !missing.is_empty() && crate::runner::is_node(&check.command) {
-            let remedy =
-                format!("Install the project's packages: `{} install`.", node::manager(site, &site.base, &package));
-            return fault(format!("not installed: {}", some_of(&missing, 8)), remedy);
-        }
+    if let Some(fault) = Box::pin(packages::shortage(bench, check, results)).await? {
+        return Ok(Some(fault));
     }
     if let Some(line) = lost_program(check, results) {
         return fault(headline(line, 200), "Install it, or name another command with --check.".into());
     }
-    if says("No module named") {
-        let mut wanted = python::requirements(&site.base)?;
-        wanted.extend(
-            ["pytest", "django"]
-                .into_iter()
-                .filter(|it| says(&format!("named {it}")) || says(&format!("named '{it}'")))
-                .map(str::to_owned),
-        );
-        let missing = site.python.missing(bench, &wanted).await?;
-        // A package's name and its module's often differ, but then nothing runs at all.
-        let is_named = |package: &String| says(&format!("No module named '{}", package.replace('-', "_")));
-        if !missing.is_empty() && (results.is_dead() || missing.iter().any(is_named)) {
-            return fault(format!("not installed: {}", some_of(&missing, 8)), site.python.how_to_install(&missing));
-        }
+    // A command can need a runner that no manifest declares.
+    let is_missing = |runner: &&str| {
+        let signs = [format!("No module named {runner}"), format!("No module named '{runner}'")];
+        outputs().flat_map(|output| output.lines()).any(|line| signs.iter().any(|sign| line.ends_with(sign)))
+    };
+    if let Some(runner) = ["pytest", "django"].into_iter().find(is_missing).filter(|_| results.is_dead()) {
+        let command = packages::how_to_add(site, &folder_of(&check.command), runner);
+        return fault(format!("not installed: {runner}"), format!("Install it: `{command}`."));
     }
     // One test among others may well be about a refused connection.
     let mut red = results.cases.values().filter(|case| case.outcome.is_red());
@@ -153,7 +147,18 @@ pub(crate) fn failed_fetch(output: &str) -> Option<String> {
 
 /// Whether an installer could not reach its registry.
 pub(crate) fn is_offline(output: &str) -> bool {
-    let more = ["Could not resolve host", "ENOTFOUND", "no such host", "dns error", "Couldn't connect to server"];
+    let more = [
+        "Could not resolve host",
+        "ENOTFOUND",
+        "no such host",
+        "dns error",
+        "Couldn't connect to server",
+        "UnknownHostException",
+        "Unknown host ",
+        "Could not reach host",
+        "Could not fetch specs from",
+        "ConnectionRefused",
+    ];
     sign(output).is_some_and(|fault| fault.remedy == NO_SERVICE) || more.iter().any(|sign| output.contains(sign))
 }
 

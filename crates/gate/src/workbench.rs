@@ -10,8 +10,9 @@ use repo::{LeftOut, Worktree};
 use sandbox::{Command, End, Exchange, Layout, Leash, Output, Piped, Sandbox};
 use secrets::Secrets;
 
+use crate::environment::Fault;
 use crate::error::Result;
-use crate::packages::Layer;
+use crate::packages::{self, Layer, Need, Overlay};
 use crate::site::Site;
 use crate::tree::Tree;
 
@@ -26,6 +27,11 @@ pub struct Workbench {
     pub(crate) tree: Option<Oid>,
     /// The packages for every tree but the base, if they are not the base's.
     layers: Option<Vec<Layer>>,
+    /// Whether an installer runs here, which must not take a layer for its own work.
+    is_without_layers: bool,
+    overlay: Overlay,
+    /// What the base lacks, and why it could not be installed.
+    pub(crate) failed_installs: Vec<(Need, Fault)>,
     /// The keys of the manifests that packages were last supplied for.
     pub(crate) supplied: Vec<String>,
     has_fresh_git: bool,
@@ -65,6 +71,9 @@ impl Workbench {
             folder: folder.to_owned(),
             tree: None,
             layers: None,
+            is_without_layers: false,
+            overlay: Overlay::default(),
+            failed_installs: Vec::new(),
             supplied: Vec::new(),
             has_fresh_git: false,
             failed_build: None,
@@ -95,6 +104,7 @@ impl Workbench {
     pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
         self.has_fresh_git &= self.is_on(tree);
         self.tree = None;
+        self.overlay.forget();
         self.worktree.switch(tree)?;
         self.tree = Some(tree.clone());
         Ok(())
@@ -142,8 +152,8 @@ impl Workbench {
     }
 
     /// Secrets are masked in the output, unless it is a check's: the names of tests must be read from that first.
-    pub async fn run(&mut self, mut command: Command) -> Result<Output> {
-        command.env.splice(0..0, self.variables());
+    pub async fn run(&mut self, command: Command) -> Result<Output> {
+        let command = self.with_packages(command);
         let mut output = self.sandbox().await?.run(&command).await?;
         if !command.is_check {
             self.secrets().hide(&mut output.text);
@@ -152,8 +162,8 @@ impl Workbench {
     }
 
     /// Starts a process that runs beside later commands. No secret is masked in what it prints.
-    pub async fn spawn(&mut self, mut command: Command) -> Result<(Piped, Leash)> {
-        command.env.splice(0..0, self.variables());
+    pub async fn spawn(&mut self, command: Command) -> Result<(Piped, Leash)> {
+        let command = self.with_packages(command);
         Ok(self.sandbox().await?.spawn(&command).await?)
     }
 
@@ -169,17 +179,16 @@ impl Workbench {
         }
         self.close().await;
         // Only the command has leave, and not the project's build.
-        let substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
-        Box::pin(self.run_alone(Layout { network: true, substitutes, ..self.layout.clone() }, command)).await
+        let layout = Layout { network: true, ..self.lay_packages()? };
+        Box::pin(self.run_alone(layout, command)).await
     }
 
     /// In a sandbox of its own, without the project's build.
-    pub(crate) async fn run_alone(&mut self, layout: Layout, mut command: Command) -> Result<Output> {
+    pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
         let site = Arc::clone(&self.site);
         self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&layout))?;
         let sandbox = site.backend.start(&layout, &site.premises.env).await?;
-        command.env.splice(0..0, self.variables());
-        let mut output = sandbox.run(&command).await?;
+        let mut output = sandbox.run(&self.with_packages(command)).await?;
         sandbox.close().await;
         self.secrets().hide(&mut output.text);
         Ok(output)
@@ -187,10 +196,17 @@ impl Workbench {
 
     /// The packages that commands see in place of the checkout's.
     pub(crate) fn layers(&self) -> Vec<Layer> {
+        if self.is_without_layers {
+            return Vec::new();
+        }
         let base = &self.site.base.id;
         let is_base = |tree: &Oid| tree == base || self.site.repo.tree_of(base).is_ok_and(|it| it == *tree);
         let own = self.layers.as_ref().filter(|_| !self.tree.as_ref().is_some_and(is_base));
         own.cloned().unwrap_or_else(|| self.site.layers().clone())
+    }
+
+    pub(crate) fn without_layers(&mut self) {
+        self.is_without_layers = true;
     }
 
     pub(crate) async fn use_layers(&mut self, layers: Option<Vec<Layer>>) {
@@ -234,6 +250,30 @@ impl Workbench {
         self.site.python.variables(&self.workdir(), &self.site.tools, &self.layers())
     }
 
+    /// The command, with what leads it to the project's packages.
+    fn with_packages(&self, mut command: Command) -> Command {
+        command.env.splice(0..0, self.variables());
+        for layer in self.layers() {
+            command.script.insert_str(0, &layer.exports);
+        }
+        command
+    }
+
+    /// Puts in what the layers' installs generated, and gives the layout that shows their packages.
+    fn lay_packages(&mut self) -> Result<Layout> {
+        let layers = self.layers();
+        self.layout.substitutes = packages::substitutes(&layers);
+        self.overlay.lay(&self.site, self.worktree.path(), &layers)?;
+        let mut laid = self.overlay.paths();
+        let mut layout = self.layout.clone();
+        layout.ignored.retain(|path| !laid.iter().any(|generated| path.starts_with(generated)));
+        // None of it is part of a change, whether or not the project has git ignore it.
+        let places = layout.substitutes.iter().filter_map(|it| it.place.strip_prefix(&layout.checkout).ok());
+        laid.extend(places.map(|place| place.display().to_string()));
+        self.worktree.exclude(&laid);
+        Ok(layout)
+    }
+
     async fn sandbox(&mut self) -> Result<&Sandbox> {
         let sandbox = match self.sandbox.take() {
             Some(sandbox) => sandbox,
@@ -249,8 +289,9 @@ impl Workbench {
             let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&site.base.id);
             self.worktree.lend_git_with_staged(&site.base.id, staged, &site.backend.object_paths(&self.layout))?;
         }
-        self.layout.substitutes = self.layers().iter().flat_map(Layer::substitutes).collect();
-        let sandbox = site.backend.start(&self.layout, &site.premises.env).await?;
+        let layout = self.lay_packages()?;
+        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
+        self.overlay.refresh(&site, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
         // A later start on the same files finds its own copies in the way.
         if site.prepare.is_empty() && site.parts.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
             self.notes = Some(sandbox.notes().to_vec());
@@ -260,7 +301,7 @@ impl Workbench {
         self.built.clear();
         let declared = site.parts.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
         for script in site.prepare.iter().chain(declared.map(|it| &it.script)) {
-            let build = Command { env: self.variables(), timeout: site.limits.timeout(), ..Command::new(script) };
+            let build = self.with_packages(Command { timeout: site.limits.timeout(), ..Command::new(script) });
             let mut output = sandbox.run(&build).await?;
             site.repo.secrets().hide(&mut output.text);
             if output.end != End::Exited(0) {

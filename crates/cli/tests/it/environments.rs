@@ -45,7 +45,7 @@ fn a_missing_package_is_asked_for_and_calls_no_model() {
     project.write("calc.py", format!("import leftpad\n{BUGGY}"));
     let model = claiming([]);
     project.with(&model, &["fix", "tests"]).exits(3).says("not installed: leftpad").says("may packages be installed");
-    project.devagent(&["answer", "no"]).exits(4).says("pip install leftpad");
+    project.devagent(&["answer", "no"]).exits(4).says("pip install -r requirements.txt");
     red().with(&model, &["fix", "tests", "--check", "nosuch-runner"]).exits(4).says("not found");
     assert!(model.requests().is_empty());
 }

@@ -99,7 +99,7 @@ impl Gate {
     pub async fn survey(&mut self) -> Result<Survey> {
         self.prepare_base().await?;
         let survey = self.survey_base().await;
-        self.with_offer(survey).await
+        self.with_early_offer(survey).await
     }
 
     /// Lets other gates on this base do without running it again.

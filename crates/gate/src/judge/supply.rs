@@ -1,47 +1,115 @@
 //! Gets the packages that the base or the change needs, before either is blamed for their absence.
 
-use protocol::text::clip;
-use protocol::{Failure, FailureKind, Judgement};
+use std::sync::Arc;
+
+use protocol::text::{clip, headline};
+use protocol::{Decision, Failure, FailureKind, Judgement, Survey};
 
 use super::{Change, Gate};
+use crate::environment::Fault;
 use crate::error::{GateError, Result};
-use crate::packages::{self, Supply};
+use crate::packages::{self, Need, Needs, Supply};
 
-const LEAVE: &str = "Or pass --allow install, and devagent installs them into a layer of its own.";
+const OR_ALLOW: &str = "Or pass --allow install, and devagent installs them into a layer of its own.";
 
 impl Gate {
-    /// With leave, what the checkout lacks is installed beforehand. Without, it is asked for only if a check cannot run.
+    /// With permission, what the checkout lacks is installed beforehand. Without, it is asked for only if a check
+    /// cannot run. An install that fails is likewise a fault only then, since it may be of a component that is not tested.
     pub async fn prepare_base(&mut self) -> Result<()> {
         if !self.trials.bench.may_install() || std::mem::replace(&mut self.is_base_supplied, true) {
             return Ok(());
         }
-        let mut supplies = Box::pin(self.trials.bench.supply_base()).await?.into_iter();
-        supplies.try_for_each(|supply| match supply {
-            Supply::Failed { command, output } => Err(GateError::Environment {
-                cause: format!("`{command}` fails:\n{}", clip(&output, 3000)),
-                remedy: "Mend the project's manifest, or install its packages in your checkout.".into(),
-                request: None,
-            }),
-            _ => Ok(()),
-        })
+        let site = Arc::clone(&self.site);
+        let bench = &mut self.trials.bench;
+        let needs = Box::pin(bench.base_needs()).await?;
+        if site.premises.grants.decide(&needs.request()) != Decision::Yes {
+            return Ok(());
+        }
+        for need in needs.0 {
+            let fault = match need.install(bench, &site.base).await {
+                Ok(Ok(layer)) => {
+                    site.layers().push(layer);
+                    continue;
+                }
+                Ok(Err(output)) => Fault {
+                    cause: format!("`{}` fails:\n{}", need.command(), clip(&output, 3000)),
+                    remedy: "Fix what it reports, or install the project's packages in your checkout.".into(),
+                },
+                Err(GateError::Environment { cause, remedy, .. }) => Fault { cause, remedy },
+                Err(error) => return Err(error),
+            };
+            bench.failed_installs.push((need, fault));
+        }
+        Ok(())
     }
 
-    /// Adds to a fault of the machine the install that might mend it.
-    pub(super) async fn with_offer<T>(&mut self, result: Result<T>) -> Result<T> {
-        let Err(GateError::Environment { cause, remedy, request: None }) = result else { return result };
-        let is_of_packages = !remedy.contains("[services") && !self.site.premises.grants.has_network();
-        let supplies = if is_of_packages { Box::pin(self.trials.bench.supply_base()).await? } else { Vec::new() };
-        let request = supplies.into_iter().find_map(|supply| match supply {
-            Supply::Lacking { request, .. } => request.map(Box::new),
-            _ => None,
+    /// Asks now for the packages without which some tests do not start. The judgement would only after a model was paid.
+    pub(super) async fn with_early_offer(&mut self, survey: Result<Survey>) -> Result<Survey> {
+        let Ok(found) = &survey else { return self.with_offer(survey).await };
+        if found.failing.is_empty() && found.commands.len() >= self.checks.len() {
+            return survey;
+        }
+        if let Some((_, fault)) = self.trials.bench.failed_installs.iter().find(|(need, _)| self.is_stopped_by(need)) {
+            return Err(fault.clone().into());
+        }
+        let may_be_asked = self.checks.iter().any(|check| {
+            let results = self.trials.known(&self.trials.base, check);
+            results.is_some_and(|results| packages::may_lack(&self.site, check, &results))
         });
-        let remedy = if request.is_some() { format!("{remedy} {LEAVE}") } else { remedy };
-        Err(GateError::Environment { cause, remedy, request })
+        if !may_be_asked || !self.trials.bench.failed_installs.is_empty() {
+            return survey;
+        }
+        let needs = Box::pin(self.trials.bench.base_needs()).await?;
+        let is_stopped = needs.0.iter().any(|need| self.is_stopped_by(need));
+        if is_stopped && self.site.premises.grants.decide(&needs.request()) == Decision::Ask {
+            let remedy = needs.remedy(&self.trials.bench);
+            return Err(offer(format!("some tests cannot start. Not installed: {}", needs.what()), &remedy, &needs));
+        }
+        survey
+    }
+
+    /// Adds to a fault of the machine the install that might fix it, or the failure of the one that was tried.
+    pub(super) async fn with_offer<T>(&mut self, result: Result<T>) -> Result<T> {
+        let (cause, remedy) = match &result {
+            Err(GateError::Environment { cause, remedy, request: None } | GateError::NoSetUp { cause, remedy })
+                if !remedy.contains("[services") =>
+            {
+                (cause.clone(), remedy.clone())
+            }
+            _ => return result,
+        };
+        let is_unknown = matches!(result, Err(GateError::NoSetUp { .. }));
+        let failed = &self.trials.bench.failed_installs;
+        if let Some((_, fault)) = failed.iter().find(|(need, _)| self.is_stopped_by(need)).or(failed.first()) {
+            return Err(Fault { cause: format!("{cause}\n{}", fault.cause), remedy: fault.remedy.clone() }.into());
+        }
+        if self.is_base_supplied && self.site.premises.grants.decide(&Needs::default().request()) == Decision::Yes {
+            // All that could be installed was.
+            return result;
+        }
+        let needs = Box::pin(self.trials.bench.base_needs()).await?;
+        let is_stopped = needs.0.iter().any(|need| self.is_stopped_by(need));
+        let may_help = is_stopped || needs.is_certain() || (is_unknown && !needs.0.is_empty());
+        if !may_help || self.site.premises.grants.decide(&needs.request()) != Decision::Ask {
+            return result;
+        }
+        let install = needs.remedy(&self.trials.bench);
+        let remedy =
+            if is_stopped || is_unknown || remedy == install { install } else { format!("{remedy} {install}") };
+        Err(offer(cause, &remedy, &needs))
+    }
+
+    /// Whether some check is red on the base, and that lack may be why.
+    fn is_stopped_by(&self, need: &Need) -> bool {
+        self.checks.iter().any(|check| {
+            self.trials.known(&self.trials.base, check).is_some_and(|results| need.explains(check, &results))
+        })
     }
 
     /// Says whether the change can be tested.
     pub(super) async fn supply(&mut self, change: &Change, judgement: &mut Judgement) -> Result<bool> {
-        let (bench, changed) = (&mut self.trials.bench, change.edits.0.keys().cloned().collect::<Vec<_>>());
+        let bench = &mut self.trials.bench;
+        let changed: Vec<String> = change.edits.0.keys().cloned().collect();
         if packages::is_touched(&changed) {
             bench.switch(&change.tree.id).await?;
         }
@@ -65,9 +133,16 @@ impl Gate {
                 }
             }
         }
+        for (_, fault) in &bench.failed_installs {
+            judgement.notes.push(format!("the checks ran without an install: {}", headline(&fault.cause, 300)));
+        }
         if judgement.installs.is_empty() {
             judgement.installs.extend(self.site.layers().iter().map(|layer| layer.command.clone()));
         }
         Ok(judgement.failures.is_empty() && judgement.unverified.is_none())
     }
+}
+
+fn offer(cause: String, remedy: &str, needs: &Needs) -> GateError {
+    GateError::Environment { cause, remedy: format!("{remedy} {OR_ALLOW}"), request: Some(Box::new(needs.request())) }
 }

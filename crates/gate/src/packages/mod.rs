@@ -1,20 +1,34 @@
-//! Packages that the checkout lacks. They are installed into a layer, with a person's leave, and the user's own
+//! Packages that the checkout lacks. They are installed into a layer, with a person's permission, and the user's own
 //! `.venv` or `node_modules` stays as it is.
+//!
+//! `project` finds what has packages of its own, `lack` what is missing, `plan` how to install it, and `installer`
+//! runs that plan to make a `layer`.
 
+mod generated;
 mod installer;
+mod lack;
 mod layer;
+mod mirrors;
+mod need;
+mod node;
+mod overlay;
+mod plan;
 mod project;
+mod python;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use protocol::text::words;
-use protocol::{Decision, Oid, Permission, Request};
+use protocol::{Decision, Oid, Request};
 use repo::edit::Files;
 
-pub(crate) use self::layer::Layer;
 pub use self::layer::layer_folder;
+pub(crate) use self::layer::{Layer, substitutes};
+pub(crate) use self::need::{Need, Needs, may_lack, shortage};
+pub(crate) use self::overlay::Overlay;
 use self::project::Project;
+pub(crate) use self::python::how_to_add;
 use crate::edits::{Edit, Edits};
 use crate::error::Result;
 use crate::site::Site;
@@ -56,17 +70,16 @@ impl Workbench {
 
     /// For a builder: gets what its files declare, and brings their lock files up to date.
     pub async fn supply_own(&mut self) -> Result<Vec<Supply>> {
-        let (site, id) = (Arc::clone(&self.site), self.peek()?);
+        let site = Arc::clone(&self.site);
+        let id = self.peek()?;
         let changed: Vec<String> = site.repo.changes(&site.base.id, &id)?.into_iter().map(|it| it.path).collect();
         let supplies = Box::pin(self.supply(&id, &changed)).await?;
         let files = Files::open(self.path()).map_err(std::io::Error::other)?;
         for layer in self.layers() {
             if supplies.iter().any(|it| matches!(it, Supply::Installed { command } if *command == layer.command)) {
-                layer
-                    .locks
-                    .iter()
-                    .try_for_each(|(path, text)| files.write(path, text).map(drop))
-                    .map_err(std::io::Error::other)?;
+                for (path, text) in &layer.locks {
+                    files.write(path, text).map_err(std::io::Error::other)?;
+                }
             }
         }
         Ok(supplies)
@@ -87,72 +100,70 @@ impl Workbench {
         if keys == self.supplied {
             return Ok(Vec::new());
         }
-        let (mut layers, mut supplies) = (site.layers().clone(), Vec::new());
+        let mut layers = site.layers().clone();
+        let mut supplies = Vec::new();
+        let mut needs = Needs::default();
         for (project, key) in projects.iter().zip(&keys) {
-            let (layer, supply) = match Layer::find(&site, key) {
-                Some(layer) => (Some(layer.clone()), Some(Supply::Installed { command: layer.command })),
-                None => {
-                    self.use_layers(Some(layers.clone())).await;
-                    self.meet(project, key, &tree, Some(&site.base)).await?
-                }
-            };
-            if let Some(layer) = layer {
-                layers.retain(|other| other.project != *project);
-                layers.push(layer);
-            } else if supply.is_none() {
-                layers
-                    .iter()
-                    .filter(|it| it.project == *project)
-                    .for_each(|inherited| inherited.serve_also(&site, key));
+            if let Some(layer) = Layer::find(&site, key) {
+                supplies.push(Supply::Installed { command: layer.command.clone() });
+                replace(&mut layers, layer);
+                continue;
             }
-            supplies.extend(supply);
+            self.use_layers(Some(layers.clone())).await;
+            if let Some(need) = Need::of(project, self, &tree, Some(&site.base)).await? {
+                needs.0.push(need);
+            } else if let Some(inherited) = layers.iter().find(|layer| layer.project == *project) {
+                inherited.serve_also(&site, key);
+            }
+        }
+        let request = needs.request();
+        let decision = site.premises.grants.decide(&request);
+        if decision == Decision::Yes {
+            for need in &needs.0 {
+                let command = need.command().to_owned();
+                match need.install(self, &tree).await? {
+                    Ok(layer) => {
+                        replace(&mut layers, layer);
+                        supplies.push(Supply::Installed { command });
+                    }
+                    Err(output) => supplies.push(Supply::Failed { command, output }),
+                }
+            }
+        } else if !needs.0.is_empty() {
+            let request = (decision == Decision::Ask).then_some(request);
+            supplies.push(Supply::Lacking { what: needs.what(), is_certain: needs.is_certain(), request });
         }
         self.use_layers(Some(layers)).await;
         self.supplied = keys;
         Ok(supplies)
     }
 
-    /// For a checkout that lacks what its own files declare.
-    pub(crate) async fn supply_base(&mut self) -> Result<Vec<Supply>> {
-        let (site, mut supplies) = (Arc::clone(&self.site), Vec::new());
-        for project in Project::all(&site.base) {
-            if site.layers().iter().all(|layer| layer.project != project) {
-                self.switch(&site.base.id).await?;
-                let (layer, supply) =
-                    self.meet(&project, &layer::key(&site, &project, &site.base)?, &site.base, None).await?;
-                self.close().await;
-                site.layers().extend(layer);
-                supplies.extend(supply);
-            }
-        }
-        Ok(supplies)
-    }
-
-    async fn meet(
-        &mut self,
-        project: &Project,
-        key: &str,
-        tree: &Tree,
-        base: Option<&Tree>,
-    ) -> Result<(Option<Layer>, Option<Supply>)> {
-        let Some(lack) = project.lack(self, tree, base).await? else { return Ok((None, None)) };
+    /// What the checkout lacks of what its own files declare.
+    pub(crate) async fn base_needs(&mut self) -> Result<Needs> {
         let site = Arc::clone(&self.site);
-        let command = installer::command(&site, project, tree)?;
-        let request = Request::new(Permission::Install, format!("`{command}`, for {}", lack.what));
-        let decision = site.premises.grants.decide(&request);
-        if decision != Decision::Yes {
-            let request = (decision == Decision::Ask).then_some(request);
-            return Ok((None, Some(Supply::Lacking { what: lack.what, is_certain: lack.is_certain, request })));
+        let projects = without_layer(&site);
+        let mut needs = Needs::default();
+        if !projects.is_empty() {
+            self.switch(&site.base.id).await?;
+            for project in &projects {
+                needs.0.extend(Need::of(project, self, &site.base, None).await?);
+            }
+            self.close().await;
         }
-        let layer = match installer::install(self, project, tree, command.clone()).await? {
-            Ok(layer) => layer.keep(&site, key)?,
-            Err(output) => return Ok((None, Some(Supply::Failed { command, output }))),
-        };
-        let locks: Vec<_> = layer.locks.iter().map(|(path, text)| (path.clone(), text.clone().into_bytes())).collect();
-        let locked = Tree::open(&site.repo, &site.repo.with_files(&tree.id, &locks)?)?;
-        layer.serve_also(&site, &layer::key(&site, project, &locked)?);
-        Ok((Some(layer), Some(Supply::Installed { command })))
+        Ok(needs)
     }
+}
+
+/// The base's projects that run with the checkout's own packages.
+fn without_layer(site: &Site) -> Vec<Project> {
+    let mut projects = Project::all(&site.base);
+    projects.retain(|project| site.layers().iter().all(|layer| layer.project != *project));
+    projects
+}
+
+fn replace(layers: &mut Vec<Layer>, layer: Layer) {
+    layers.retain(|other| other.project != layer.project);
+    layers.push(layer);
 }
 
 /// A manifest or list of requirements in which the change writes a name that it did not have.

@@ -1,17 +1,14 @@
-//! The parts of a tree that have packages of their own, and whether those are there.
+//! The parts of a tree that have packages of their own.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use protocol::text::{headline, some_of};
-use sandbox::Command;
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
-use crate::check::in_folder_of;
-use crate::error::Result;
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
-use crate::workbench::Workbench;
-use crate::{environment, node, python};
+use super::{node, python};
+use crate::tree::{Tree, file_name, folder, in_sample_folder, normalised};
+
+const GRADLE_BUILDS: [&str; 4] = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ecosystem {
@@ -19,8 +16,13 @@ pub(crate) enum Ecosystem {
     Node,
     Cargo,
     Go,
+    Ruby,
+    Php,
+    Maven,
+    Gradle,
 }
 
+/// What one install serves. Where a toolchain keeps all downloads in one cache, that is the whole repository.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Project {
     pub ecosystem: Ecosystem,
@@ -28,66 +30,124 @@ pub(crate) struct Project {
     pub top: String,
 }
 
-pub(super) struct Lack {
-    pub what: String,
-    /// False if the packages are there, but maybe not in the versions that are asked for.
-    pub is_certain: bool,
-}
-
 impl Ecosystem {
-    const ALL: [Self; 4] = [Self::Python, Self::Node, Self::Cargo, Self::Go];
+    const ALL: [Self; 8] =
+        [Self::Python, Self::Node, Self::Cargo, Self::Go, Self::Ruby, Self::Php, Self::Maven, Self::Gradle];
 
     pub fn locks(self) -> &'static [&'static str] {
         match self {
-            Self::Python => &["uv.lock", "poetry.lock", "pdm.lock"],
-            Self::Node => &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"],
+            Self::Python => &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock"],
+            Self::Node => {
+                &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
+            }
             Self::Cargo => &["Cargo.lock"],
             // Its tools keep the manifest too.
             Self::Go => &["go.sum", "go.mod"],
+            Self::Ruby => &["Gemfile.lock"],
+            Self::Php => &["composer.lock"],
+            Self::Maven => &[],
+            Self::Gradle => &["gradle.lockfile"],
         }
+    }
+
+    /// The words by which a command is known to use its packages.
+    pub(super) fn programs(self) -> &'static [&'static str] {
+        match self {
+            Self::Python => &["python", "python3", "pytest", "uv", "poetry", "pdm", "pipenv"],
+            Self::Node => &["node", "npm", "npx", "pnpm", "yarn", "bun", "node_modules"],
+            Self::Cargo => &["cargo"],
+            Self::Go => &["go"],
+            Self::Ruby => &["ruby", "bundle", "rake", "rspec", "rails"],
+            Self::Php => &["php", "phpunit", "composer", "pest"],
+            Self::Maven => &["mvn", "mvnw"],
+            Self::Gradle => &["gradle", "gradlew"],
+        }
+    }
+
+    pub(super) fn has_one_cache(self) -> bool {
+        matches!(self, Self::Cargo | Self::Go | Self::Maven | Self::Gradle)
     }
 
     fn is_manifest(self, path: &str) -> bool {
         let name = file_name(path);
         match self {
-            Self::Python => matches!(path, "pyproject.toml" | "setup.cfg" | "setup.py") || is_requirement_list(path),
-            Self::Node => name == "package.json",
+            Self::Python => python::MANIFESTS.contains(&name) || python::TEST_SETTINGS.contains(&name),
+            Self::Node => matches!(name, "package.json" | "pnpm-workspace.yaml"),
             Self::Cargo => name == "Cargo.toml",
             Self::Go => name == "go.mod",
+            Self::Ruby => name == "Gemfile" || name.ends_with(".gemspec"),
+            Self::Php => name == "composer.json",
+            Self::Maven => matches!(name, "pom.xml" | "maven-wrapper.properties"),
+            Self::Gradle => {
+                GRADLE_BUILDS.contains(&name) || matches!(name, "libs.versions.toml" | "gradle-wrapper.properties")
+            }
         }
     }
 
     fn reads(self, path: &str) -> bool {
+        if self == Self::Python && python::list_of(path).is_some() {
+            return true;
+        }
         (self.is_manifest(path) || self.locks().contains(&file_name(path))) && !in_sample_folder(path)
-            || self == Self::Python && is_requirement_list(path)
     }
-}
 
-/// One of those that the code, its tests or its developers need.
-pub(super) fn is_requirement_list(path: &str) -> bool {
-    let list = path.strip_suffix(".txt").filter(|stem| stem.contains("requirements"));
-    let group = list.map(|stem| stem.replace("requirements", "").replace(['-', '_', '/', '.'], ""));
-    group.is_some_and(|group| matches!(group.as_str(), "" | "base" | "dev") || python::is_test_group(&group))
+    /// The folders in which its installer runs.
+    fn roots(self, tree: &Tree) -> BTreeSet<&str> {
+        let outermost = |name: &'static str| tree.outermost(name).map(folder).collect::<BTreeSet<_>>();
+        let every = |name: &'static str| tree.named(name).filter(|path| !in_sample_folder(path)).map(folder).collect();
+        match self {
+            Self::Python => python::tops(tree),
+            Self::Node => node::tops(tree),
+            Self::Cargo => &outermost("Cargo.toml") | &every("Cargo.lock"),
+            Self::Go => every("go.mod"),
+            Self::Ruby => outermost("Gemfile"),
+            Self::Php => outermost("composer.json"),
+            Self::Maven => outermost("pom.xml"),
+            Self::Gradle => GRADLE_BUILDS.into_iter().map(outermost).find(|tops| !tops.is_empty()).unwrap_or_default(),
+        }
+    }
 }
 
 pub(super) fn concerns_packages(path: &str) -> bool {
     Ecosystem::ALL.iter().any(|ecosystem| ecosystem.reads(path))
 }
 
+/// Whether a workspace's patterns take in that folder, which is given from the workspace's top. `!` leaves one out.
+pub(super) fn is_member(patterns: &[String], folder: &str) -> bool {
+    let folder = normalised(folder);
+    let fits = |pattern: &str| {
+        let pattern = normalised(pattern);
+        let is_as_deep = pattern.contains("**") || pattern.matches('/').count() == folder.matches('/').count();
+        is_as_deep && WildMatch::new(&pattern.replace("**/", "*")).matches(&folder)
+    };
+    let is_left_out = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits);
+    !folder.is_empty() && !is_left_out && patterns.iter().any(|pattern| fits(pattern))
+}
+
+/// The strings in a list of a manifest.
+pub(super) fn strings(list: &serde_json::Value) -> Vec<String> {
+    list.as_array().into_iter().flatten().filter_map(|item| item.as_str()).map(str::to_owned).collect()
+}
+
 impl Project {
     pub(super) fn all(tree: &Tree) -> Vec<Self> {
-        let has_lock = |path: &&str| {
-            !in_sample_folder(path)
-                && Ecosystem::Node.locks().iter().any(|lock| tree.has(&format!("{}{lock}", folder(path))))
-        };
-        let node: BTreeSet<&str> =
-            tree.outermost("package.json").chain(tree.named("package.json").filter(has_lock)).collect();
-        let python = tree.files.iter().any(|path| Ecosystem::Python.is_manifest(path)).then_some("");
-        let manifests = (python.into_iter().map(|path| (Ecosystem::Python, path)))
-            .chain(node.into_iter().map(|path| (Ecosystem::Node, path)))
-            .chain(tree.outermost("Cargo.toml").map(|path| (Ecosystem::Cargo, path)))
-            .chain(tree.outermost("go.mod").map(|path| (Ecosystem::Go, path)));
-        manifests.map(|(ecosystem, path)| Self { ecosystem, top: folder(path).to_owned() }).collect()
+        let mut projects = Vec::new();
+        for ecosystem in Ecosystem::ALL {
+            let mut tops = ecosystem.roots(tree);
+            if ecosystem.has_one_cache() && !tops.is_empty() {
+                tops = BTreeSet::from([""]);
+            }
+            projects.extend(tops.into_iter().map(|top| Self { ecosystem, top: top.to_owned() }));
+        }
+        projects
+    }
+
+    /// The folders in which its installer runs.
+    pub(super) fn roots(&self, tree: &Tree) -> Vec<String> {
+        if self.ecosystem.has_one_cache() {
+            return self.ecosystem.roots(tree).into_iter().map(str::to_owned).collect();
+        }
+        vec![self.top.clone()]
     }
 
     pub(super) fn reads(&self, path: &str) -> bool {
@@ -99,99 +159,20 @@ impl Project {
         tree.under(&self.top).filter(|path| self.ecosystem.reads(path)).map(str::to_owned).collect()
     }
 
-    pub(super) fn lock_paths(&self) -> impl Iterator<Item = String> {
-        self.ecosystem.locks().iter().map(|lock| format!("{}{lock}", self.top))
-    }
-
-    /// What the tree declares and the workbench lacks. For a change, what its base lacks too does not count.
-    pub(super) async fn lack(&self, bench: &mut Workbench, tree: &Tree, base: Option<&Tree>) -> Result<Option<Lack>> {
-        let missing = match self.ecosystem {
-            Ecosystem::Python => {
-                let mut wanted = python::requirements(tree)?;
-                match base {
-                    Some(base) => wanted = &wanted - &python::requirements(base)?,
-                    None => wanted.extend(super::installer::uses_pytest(tree).then(|| "pytest".into())),
-                }
-                Arc::clone(&bench.site).python.missing(bench, &wanted).await?
-            }
-            Ecosystem::Node => {
-                let missing = |tree: &Tree| -> BTreeSet<String> {
-                    let manifests = self.files(tree).into_iter().filter(|path| self.ecosystem.is_manifest(path));
-                    manifests.flat_map(|path| node::missing(&bench.site, &bench.layers(), tree, &path)).collect()
-                };
-                (&missing(tree) - &base.map(missing).unwrap_or_default()).into_iter().collect()
-            }
-            Ecosystem::Cargo => return self.probe(bench, "cargo tree --offline --workspace").await,
-            Ecosystem::Go => return self.probe(bench, "GOPROXY=off go list -deps -test ./...").await,
-        };
-        if !missing.is_empty() {
-            return Ok(Some(Lack { what: some_of(&missing, 8), is_certain: true }));
-        }
-        let Some(base) = base else { return Ok(None) };
-        let old = self.pins(base)?;
-        let mut moved = self.pins(tree)?;
-        moved.retain(|name, pin| old.get(name).is_some_and(|known| known != pin));
-        self.drop_met(bench, tree, &mut moved).await?;
-        let moved: Vec<&String> = moved.keys().collect();
-        Ok((!moved.is_empty())
-            .then(|| Lack { what: format!("other versions of {}", some_of(&moved, 8)), is_certain: false }))
-    }
-
-    /// Takes out the packages whose installed versions are among those that are now asked for.
-    async fn drop_met(&self, bench: &mut Workbench, tree: &Tree, moved: &mut BTreeMap<String, String>) -> Result<()> {
-        let site = Arc::clone(&bench.site);
-        if self.ecosystem == Ecosystem::Python && !moved.is_empty() {
-            let installed = site.python.installed(bench).await?;
-            moved.retain(|name, pin| installed.get(name).is_none_or(|version| !python::allows(pin, version)));
-        } else if self.ecosystem == Ecosystem::Node {
-            let layers = bench.layers();
-            let mut is_met: BTreeMap<String, bool> = BTreeMap::new();
-            for path in self.files(tree).iter().filter(|path| self.ecosystem.is_manifest(path)) {
-                let manifest = node::manifest(tree, path);
-                for (name, range) in node::dependencies(&manifest).filter(|(name, _)| moved.contains_key(*name)) {
-                    let range = range.as_str().unwrap_or_default();
-                    *is_met.entry(name.clone()).or_insert(true) &= node::has_version(&site, &layers, path, name, range);
-                }
-            }
-            moved.retain(|name, _| is_met.get(name) != Some(&true));
-        }
-        Ok(())
-    }
-
-    async fn probe(&self, bench: &mut Workbench, script: &str) -> Result<Option<Lack>> {
-        let output = bench.run(Command::new(in_folder_of(&self.top, &format!("{script} >/dev/null")))).await?;
-        let failure = environment::failed_fetch(&output.text);
-        Ok(failure.map(|_| Lack { what: format!("a package ({})", headline(&output.text, 200)), is_certain: true }))
-    }
-
-    /// By package, the versions that are asked for; and by lock file, all that it pins.
-    fn pins(&self, tree: &Tree) -> Result<BTreeMap<String, String>> {
-        let mut pins =
-            if self.ecosystem == Ecosystem::Python { python::specifications(tree)? } else { BTreeMap::new() };
-        let mut own_versions = Vec::new();
-        for path in self.files(tree).iter().filter(|path| self.ecosystem.is_manifest(path)) {
-            let manifest: serde_json::Value = match file_name(path) {
-                "pyproject.toml" => toml::from_str(&tree.text(path)?.unwrap_or_default()).unwrap_or_default(),
-                _ => node::manifest(tree, path),
-            };
-            let version = manifest["version"].as_str().or(manifest["project"]["version"].as_str());
-            own_versions.extend(version.map(|version| format!("\"{version}\"")));
-            pins.extend(node::dependencies(&manifest).map(|(name, version)| (name.clone(), version.to_string())));
-        }
-        for path in self.lock_paths() {
-            // A release changes the project's own version in there, and nothing else.
-            let is_own = |line: &&str| own_versions.iter().any(|version| line.contains(version));
-            // So does a new range, if it leaves every version as it was.
-            let is_pin = |line: &&str| !is_own(line) && names_a_version(line);
-            let lines = tree.text(&path)?.map(|text| text.lines().filter(is_pin).collect());
-            pins.extend(lines.map(|lines| (format!("the packages in {path}"), lines)));
-        }
-        Ok(pins)
+    /// Where its lock files are, or would be.
+    pub(super) fn lock_paths(&self, tree: &Tree) -> Vec<String> {
+        let locks_in = |root: String| self.ecosystem.locks().iter().map(move |lock| format!("{root}{lock}"));
+        self.roots(tree).into_iter().flat_map(locks_in).collect()
     }
 }
 
-/// Whether that line of a lock file says which version of a package is installed, or where it comes from.
-fn names_a_version(line: &str) -> bool {
-    let key = line.trim_start().trim_start_matches('"');
-    ["version", "resolved", "resolution", "source", "revision"].iter().any(|it| key.starts_with(it))
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_workspace_takes_in_the_folders_that_its_patterns_name() {
+        let patterns = ["./packages/*", "apps/**", "!**/private"].map(str::to_owned);
+        let is_member = |folder| super::is_member(&patterns, folder);
+        assert_eq!(["packages/a/", "apps/a/", "apps/a/b/"].map(is_member), [true; 3]);
+        assert_eq!(["", "packages/a/b/", "tools/", "packages/private/"].map(is_member), [false; 4]);
+    }
 }

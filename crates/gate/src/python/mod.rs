@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use protocol::text::shell_word;
 use sandbox::{Command, Tools};
 
-use self::requirements::package;
 pub(crate) use self::requirements::*;
 use crate::error::Result;
 use crate::packages::Layer;

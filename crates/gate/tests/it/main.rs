@@ -2,6 +2,7 @@
 
 mod containers;
 mod crashes;
+mod fresh_clones;
 mod packages;
 mod registry;
 mod secrets;

@@ -6,10 +6,10 @@ use protocol::{Goal, Grant, Grants, Intent, Permission, SandboxKind, Verdict};
 use crate::registry::{address, customer};
 use crate::user::{User, installed};
 
-const BUGGY: &str = "def add(a, b):\n    return a - b\n";
-const TEST: &str = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n";
-const IMPORT: &str = "from adder import add\n";
-const NODE_TEST: &str =
+pub const BUGGY: &str = "def add(a, b):\n    return a - b\n";
+pub const TEST: &str = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n";
+pub const IMPORT: &str = "from adder import add\n";
+pub const NODE_TEST: &str =
     "require('node:test')('adds', () => require('node:assert').equal(require('./calc').add(2, 3), 5));";
 
 /// The change mends a bug by using a new package.
@@ -27,11 +27,11 @@ fn make_venv(user: &User) {
         $python -c 'import pytest; print(pytest.__path__[0] + "/..")' >"$(echo .venv/lib/*/site-packages)/own.pth""#);
 }
 
-fn allow(user: &mut User) {
+pub fn allow(user: &mut User) {
     user.premises.grants.allow(&[Permission::Install]);
 }
 
-fn on_path(user: &mut User, programs: &str) {
+pub fn on_path(user: &mut User, programs: &str) {
     user.set("PATH", format!("{}:{}", user.premises.env.get("PATH").unwrap(), installed(programs).display()));
 }
 
@@ -58,7 +58,10 @@ async fn a_new_package_is_installed_only_with_leave_and_only_once() {
         assert_eq!((user.gets(Verdict::Unverified).await.wants, user.installs()), (None, 0));
 
         user.premises.grants.add(request, Grant::Once);
-        assert!(user.gets(Verdict::Proven).await.installs[0].starts_with("python3 -m pip install -r requirements.txt"));
+        assert!(
+            user.gets(Verdict::Proven).await.installs[0]
+                .contains(".venv/bin/python -m pip install -r requirements.txt")
+        );
         user.premises.grants = Grants::default();
         user.project.write("calc.py", format!("# Other code, the same packages.\n{IMPORT}"));
         user.gets(Verdict::Proven).await;
@@ -199,7 +202,7 @@ async fn poetry_locks_and_installs_a_new_package() {
     allow(&mut user);
     user.project.write("pyproject.toml", manifest + "adder = '1.2.0'\n");
     user.project.write("calc.py", IMPORT);
-    assert!(user.gets(Verdict::Proven).await.installs[0].ends_with("poetry install"));
+    assert!(user.gets(Verdict::Proven).await.installs[0].ends_with("poetry lock && poetry install"));
 }
 
 #[tokio::test]
@@ -230,27 +233,6 @@ async fn npm_installs_a_new_package_and_then_another_version() {
     user.project.write("package.json", node_manifest(r#""adder": "1.0.0""#));
     assert_eq!(user.gets(Verdict::Rejected).await.failures[0].kind, protocol::FailureKind::Regression);
     assert_eq!(user.installs(), 2);
-}
-
-#[tokio::test]
-async fn pnpm_and_yarn_install_what_a_fresh_clone_lacks() {
-    for (lock, text, command) in
-        [("pnpm-lock.yaml", "lockfileVersion: '9.0'\n", "pnpm install"), ("yarn.lock", "", "yarn install")]
-    {
-        let (manifest, code) =
-            (node_manifest(r#""adder": "1.2.0""#), "exports.add = (a, b) => require('adder').add(a, -b);");
-        let mut user =
-            customer(&[("package.json", &manifest), (lock, text), ("calc.js", code), ("calc.test.js", NODE_TEST)]);
-        user.set("YARN_REGISTRY", format!("{}/node", address()));
-        user.set("YARN_DISABLE_SELF_UPDATE_CHECK", "true");
-        user.set(
-            "PATH",
-            format!("{}:{}", installed("node/managers").display(), user.premises.env.get("PATH").unwrap()),
-        );
-        allow(&mut user);
-        user.project.write("calc.js", code.replace("-b", "b"));
-        assert!(user.gets(Verdict::Proven).await.installs[0].starts_with(command));
-    }
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
-"""Serves the package `adder` on loopback, to pip, uv, npm, cargo and go.
+"""Serves the package `adder` on loopback, to each ecosystem's installers.
 
 It prints its address, and ends with its input.
-Version 1.0.0 has a bug, which 1.2.0 mends.
+Version 1.0.0 has a bug, which 1.2.0 mends. Everything below /locked/ wants a login.
 """
 
+import base64
 import gzip
 import hashlib
 import io
@@ -13,15 +14,17 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 SUMS = {"1.0.0": "a - b", "1.2.0": "a + b"}
+LOGIN = "Basic " + base64.b64encode(b"me:hunter2").decode()
 pages: dict[str, bytes] = {}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self) -> None:
-        page = pages.get(self.path, b"")
-        self.send_response(200 if page else 404)
+        page = self.page()
+        self.send_response(200 if page else 401 if self.is_refused() else 404)
         self.send_header(
             "Content-Type",
             "text/html" if self.path.endswith("/") else "application/json",
@@ -31,7 +34,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.do_HEAD()
-        self.wfile.write(pages.get(self.path, b""))
+        self.wfile.write(self.page())
+
+    def is_refused(self) -> bool:
+        has_login = self.headers["Authorization"] == LOGIN
+        return self.path.startswith("/locked/") and not has_login
+
+    def page(self) -> bytes:
+        path = self.path.removeprefix("/locked")
+        return b"" if self.is_refused() else pages.get(path, b"")
 
 
 def zipped(files: dict[str, str]) -> bytes:
@@ -64,7 +75,8 @@ def python() -> None:
         }
         record = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
         pages[wheel] = zipped({**files, f"{info}/RECORD": record})
-        links += f'<a href="{wheel}">{wheel[1:]}</a>'
+        digest = hashlib.sha256(pages[wheel]).hexdigest()
+        links += f'<a href="{wheel}#sha256={digest}">{wheel[1:]}</a>'
     pages["/python/adder/"] = f"<!DOCTYPE html>{links}".encode()
 
 
@@ -132,12 +144,37 @@ def go() -> None:
         )
 
 
+def composer(address: str) -> None:
+    versions = {}
+    for version, total in SUMS.items():
+        path = f"/php/adder-{version}.zip"
+        code = f"<?php function add($a, $b) {{ return ${total.replace('b', '$b')}; }}"
+        pages[path] = zipped({"adder/add.php": code})
+        versions[version] = {
+            "name": "own/adder",
+            "version": version,
+            "dist": {"type": "zip", "url": address + path},
+            "autoload": {"files": ["add.php"]},
+        }
+    listing = {"packages": {"own/adder": versions}}
+    pages["/php/packages.json"] = json.dumps(listing).encode()
+
+
+def java() -> None:
+    for name in ["junit4.jar", "hamcrest.jar"]:
+        jar = Path("/usr/share/java", name)
+        if jar.exists():
+            pages[f"/java/{name}"] = jar.read_bytes()
+
+
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
 own_address = f"http://127.0.0.1:{server.server_port}"
 python()
 node(own_address)
 cargo(own_address)
 go()
+composer(own_address)
+java()
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(own_address, flush=True)
 sys.stdin.read()
