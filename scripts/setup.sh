@@ -72,6 +72,8 @@ need_tools() {
   once python_tools formatters ruff black isort clang-format pytest pytest-cov
   once npm install --silent --no-audit --no-fund --prefix "$tools/formatters-node" prettier@3 @biomejs/biome@2 husky@9 \
     lint-staged@15
+  once python_tools managers pdm pipenv
+  once npm install --silent --no-audit --no-fund --prefix "$tools/installers" bun@1 @yarnpkg/cli-dist@4
   # shellcheck disable=SC2046
   once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")
   once python_tools vendors openai anthropic

@@ -108,7 +108,7 @@ impl Gate {
         self.prepare_base().await?;
         self.refresh_checks();
         let survey = self.survey_base().await;
-        self.with_offer(survey).await
+        self.with_early_offer(survey).await
     }
 
     /// Lets other gates on this base do without running it again.

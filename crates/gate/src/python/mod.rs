@@ -11,7 +11,6 @@ use protocol::text::shell_word;
 use sandbox::{Command, Tools};
 
 pub(crate) use self::environments::{Environment, find as environments, package_folders};
-use self::requirements::package;
 pub(crate) use self::requirements::*;
 use crate::error::Result;
 use crate::packages::Layer;

@@ -3,6 +3,7 @@
 mod containers;
 mod crashes;
 mod formatters;
+mod fresh_clones;
 mod learned;
 mod packages;
 mod pins;
