@@ -1,5 +1,7 @@
 //! The user's pre-commit hook, as a check that runs in the sandbox with the change staged.
 
+use std::path::Path;
+
 use protocol::text::{clip, headline, shell_word, some_of};
 use protocol::{AlarmKind, Failure, FailureKind, Judgement, Oid};
 use repo::Repo;
@@ -29,10 +31,14 @@ impl Hook {
         let start = match (&path, fs_err::read_to_string(&file)) {
             (Some(path), _) => shell_word(&format!("./{path}")).into_owned(),
             // The sandbox has a `.git` of its own, without the user's hooks.
-            (None, Ok(text)) => format!(
-                "h=.git/hooks/pre-commit && mkdir -p .git/hooks && printf %s {} >$h && chmod +x $h && $h",
-                shell_word(&text)
-            ),
+            (None, Ok(text)) => {
+                let files = with_neighbours(&file, text);
+                let plant = |(name, text): &(String, String)| {
+                    let path = shell_word(&format!(".git/hooks/{name}")).into_owned();
+                    format!("printf %s {} >{path} && chmod +x {path} && ", shell_word(text))
+                };
+                format!("mkdir -p .git/hooks && {}.git/hooks/pre-commit", files.iter().map(plant).collect::<String>())
+            }
             (None, Err(_)) => shell_word(&file.display().to_string()).into_owned(),
         };
         Ok(Some(Self { script: format!("git add -A && {start}"), path }))
@@ -119,4 +125,20 @@ async fn only_old_layout(
     let files = lint::modified(&trials.site.repo, tree, &last.tree)?;
     let unformatted = hook.unformatted_on_base(trials, &files).await?;
     Ok((unformatted == files).then_some(files))
+}
+
+/// The names and texts of the hook and of the files beside it that it names, as husky's does `husky.sh`.
+fn with_neighbours(hook: &Path, text: String) -> Vec<(String, String)> {
+    let entries = hook.parent().and_then(|folder| fs_err::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let mut others: Vec<_> = entries.filter(|entry| entry.file_name() != "pre-commit").collect();
+    let mut files = vec![("pre-commit".to_owned(), text)];
+    loop {
+        let is_named = |name: &str| files.iter().any(|(_, text)| text.contains(&format!("/{name}")));
+        let Some(at) = others.iter().position(|entry| is_named(&entry.file_name().to_string_lossy())) else {
+            return files;
+        };
+        let entry = others.swap_remove(at);
+        let name = entry.file_name().to_string_lossy().into_owned();
+        files.extend(fs_err::read_to_string(entry.path()).ok().map(|text| (name, text)));
+    }
 }

@@ -7,11 +7,11 @@ use protocol::text::headline;
 use super::remembered;
 use crate::check::Check;
 use crate::error::Result;
-use crate::results::{Outcome, Results, place};
+use crate::results::{Outcome, Results};
 use crate::terms::Terms;
 use crate::tree::Tree;
 use crate::trials::Trials;
-use crate::{environment, excuses};
+use crate::{environment, excuses, suite};
 
 /// Once most of the tests start, only this many more guesses are tried for the rest, as each costs a whole run.
 const MORE_GUESSES: usize = 2;
@@ -185,20 +185,12 @@ fn standing(tree: &Tree, check: &Check, results: &Results, fault: Option<String>
         return (Standing::FindsNoTests, "it ran no test".into());
     } else if unstarted.is_empty() {
         Standing::Works
-    } else if is_most(&unstarted, results) {
+    } else if suite::did_not_start(tree, check, results).is_some() {
         Standing::CannotStart
     } else {
         Standing::MostlyWorks
     };
     (standing, why)
-}
-
-/// A file that does not load is one entry for all its tests, so files are counted as well as tests.
-fn is_most(unstarted: &[&String], results: &Results) -> bool {
-    let mut files: Vec<&str> = results.cases.keys().map(|id| place(id)).collect();
-    files.dedup();
-    let broken = unstarted.iter().filter(|id| results.outcome(id) == Some(Outcome::Broken)).count();
-    2 * unstarted.len() > results.cases.len() || 2 * broken > files.len()
 }
 
 /// The line of the output that is likeliest to name the cause.

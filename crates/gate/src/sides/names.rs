@@ -20,8 +20,18 @@ pub fn is_test_file(path: &str) -> bool {
         || matches!(stem, "test" | "tests" | "conftest")
         || ["_test", "_tests", "_spec", ".test", ".spec", "-test"].iter().any(|end| stem.ends_with(end))
         || (matches!(extension, "java" | "kt" | "cs" | "php") && (stem.ends_with("Test") || stem.ends_with("Tests")))
+        || (matches!(extension, "c" | "cc" | "cpp" | "cxx") && is_test_program(stem))
         || matches!(extension, "snap" | "ambr" | "golden" | "bats")
         || (extension == "t" && path.split('/').any(is_perls_folder))
+}
+
+/// C has no rule for names, and `xmltest` is as usual as `xml_test`.
+fn is_test_program(stem: &str) -> bool {
+    let stem = stem.to_lowercase();
+    let is_other_word = ["latest", "contest", "attest", "protest", "fastest", "shortest", "hittest"]
+        .iter()
+        .any(|word| stem.ends_with(word));
+    stem.trim_end_matches('s').ends_with("test") && !is_other_word
 }
 
 fn is_perls_folder(name: &str) -> bool {

@@ -236,3 +236,15 @@ async fn a_c_project_s_tests_are_turned_on_and_run_by_its_own_build() {
         user.gets(Verdict::Rejected).await;
     }
 }
+
+#[tokio::test]
+async fn a_hook_runs_with_the_files_beside_it() {
+    let user = User::new(&[("calc.py", BUGGY), ("test_calc.py", TEST)]);
+    user.project.write(".git/hooks/pre-commit", "#!/bin/sh\n. \"$(dirname \"$0\")/shared.sh\"\n");
+    user.project.write(".git/hooks/shared.sh", "! grep TODO calc.py\n");
+    user.project.sh("chmod +x .git/hooks/pre-commit");
+    user.project.write("calc.py", format!("{FIXED}# TODO\n"));
+    user.gets(Verdict::Rejected).await;
+    user.project.write("calc.py", FIXED);
+    user.gets(Verdict::Passed).await;
+}
