@@ -69,7 +69,7 @@ need_tools() {
   mkdir -p "$tools/node/managers"
   once python_tools python pytest django coverage ruff black mypy 'pyright[nodejs]' uv pre-commit
   once python_tools poetry poetry
-  once python_tools managers pdm pipenv
+  once python_tools managers 'pdm[locked]' pipenv
   once npm install --silent --no-audit --no-fund --prefix "$tools/installers" bun@1 @yarnpkg/cli-dist@4
   # shellcheck disable=SC2046
   once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")

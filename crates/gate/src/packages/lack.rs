@@ -48,7 +48,7 @@ impl Lack {
     ) -> Result<Option<Self>> {
         let site = Arc::clone(&bench.site);
         if let Some(script) = plan::probe(&site, project, tree) {
-            return Self::probe(project, bench, script).await;
+            return Self::probe(project, bench, script, base.is_some()).await;
         }
         if project.ecosystem == Ecosystem::Python {
             return Self::of_python(project, bench, tree, base).await;
@@ -105,19 +105,18 @@ impl Lack {
     }
 
     /// For toolchains that alone know what they have.
-    async fn probe(project: &Project, bench: &mut Workbench, script: String) -> Result<Option<Self>> {
+    async fn probe(project: &Project, bench: &mut Workbench, script: String, is_change: bool) -> Result<Option<Self>> {
         let output = bench.run(Command { timeout: bench.site.limits.timeout(), ..Command::new(script) }).await?;
         if matches!(output.end, End::Exited(0 | COMMAND_NOT_FOUND)) {
             return Ok(None);
         }
         let what = match project.ecosystem {
             Ecosystem::Ruby => (output.end == End::Exited(1)).then(|| format!("the gems of {}Gemfile", project.top)),
-            // A wrapper has to download the tool itself.
-            Ecosystem::Maven | Ecosystem::Gradle if environment::is_offline(&output.text) => {
-                Some("the build tool that its wrapper names".to_owned())
-            }
+            // The probe lets compile errors pass. So it fails for want of a download, unless a change broke the build.
             Ecosystem::Maven | Ecosystem::Gradle => {
-                environment::failed_fetch(&output.text).map(|line| format!("a package ({line})"))
+                let is_download =
+                    environment::failed_fetch(&output.text).is_some() || environment::is_offline(&output.text);
+                (is_download || !is_change).then(|| format!("what {:?} downloads", project.ecosystem))
             }
             _ => {
                 environment::failed_fetch(&output.text).map(|_| format!("a package ({})", headline(&output.text, 200)))
@@ -180,10 +179,11 @@ fn says_not_there(results: &Results) -> bool {
     results.status == Some(COMMAND_NOT_FOUND) || NOT_THERE.iter().any(|text| says(results, text))
 }
 
+/// A check that gives only an exit status does not tell, and so may have started none.
 fn no_test_started(results: &Results) -> bool {
     let lacks_module = |output: &str| NOT_THERE.iter().any(|text| output.contains(text));
-    results.is_dead()
-        && results.cases.values().all(|case| case.outcome != Outcome::Failed || lacks_module(&case.output))
+    let mut failed = results.cases.values().filter(|case| case.outcome == Outcome::Failed);
+    results.is_dead() && (!results.by_test || failed.all(|case| lacks_module(&case.output)))
 }
 
 /// A manager that is missing counts if the test script starts it.

@@ -303,7 +303,7 @@ async fn maven_fetches_all_that_its_tests_need() {
 #[tokio::test]
 async fn gradle_fetches_all_that_its_tests_need() {
     let build = format!(
-        "apply plugin: 'java'\nrepositories {{ ivy {{ url '{}/java'; artifactPattern '{0}/java/[module].jar' }} }}\n\
+        "apply plugin: 'java'\nrepositories {{ ivy {{ url '{}/java' }} }}\n\
          dependencies {{ testImplementation 'own:junit4:1'; testRuntimeOnly 'own:hamcrest:1' }}\n",
         address()
     );

@@ -100,6 +100,7 @@ def node(address: str) -> None:
         "name": "adder",
         "dist-tags": {"latest": max(SUMS)},
         "versions": versions,
+        "time": dict.fromkeys(SUMS, "2020-01-01T00:00:00.000Z"),
     }
     pages["/node/adder"] = json.dumps(listing).encode()
 
@@ -161,10 +162,13 @@ def composer(address: str) -> None:
 
 
 def java() -> None:
-    for name in ["junit4.jar", "hamcrest.jar"]:
-        jar = Path("/usr/share/java", name)
+    for name in ["junit4", "hamcrest"]:
+        jar = Path(f"/usr/share/java/{name}.jar")
+        info = f'<info organisation="own" module="{name}" revision="1"/>'
+        module = f'<ivy-module version="2.0">{info}</ivy-module>'
         if jar.exists():
-            pages[f"/java/{name}"] = jar.read_bytes()
+            pages[f"/java/own/{name}/1/{name}-1.jar"] = jar.read_bytes()
+            pages[f"/java/own/{name}/1/ivy-1.xml"] = module.encode()
 
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)

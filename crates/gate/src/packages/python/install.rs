@@ -179,8 +179,10 @@ pub(in crate::packages) fn plan(site: &Site, project: &Project, tree: &Tree, loc
         command = before + &run_by(&pip);
         script += &format!("{} || exit\n", run_by(add));
     } else {
+        // PDM's makers give the versions of its own dependencies that it works with.
+        let release = if manager == Manager::Pdm { "'pdm[locked]'" } else { name };
         let fetch = format!(
-            "tools=$(mktemp -d) && python3 -m venv \"$tools\" && \"$tools/bin/pip\" install -q {name} && \
+            "tools=$(mktemp -d) && python3 -m venv \"$tools\" && \"$tools/bin/pip\" install -q {release} && \
              export PATH=\"$PATH:$tools/bin\" POETRY_VIRTUALENVS_IN_PROJECT=true PIPENV_VENV_IN_PROJECT=1"
         );
         command = sync_command(tree, top, &needs, manager, lock)?;
