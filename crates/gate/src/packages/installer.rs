@@ -10,7 +10,7 @@ use sandbox::{Command, End, Layout, LockedRegistry, Output, Services};
 use super::layer::{Layer, children};
 use super::plan::{Lock, Plan};
 use super::project::{Ecosystem, Project};
-use super::{generated, node, python};
+use super::{generated, mirrors, node, python};
 use crate::check::in_folder_of;
 use crate::environment;
 use crate::error::{GateError, Result};
@@ -119,8 +119,9 @@ fn failure(plan: &Plan, output: &Output, locked: &[LockedRegistry]) -> Result<St
     let text = format!("{}\n[{}]", output.text.trim_end(), output.end);
     let registry = locked.iter().find(|registry| text.contains(&registry.host));
     let is_offline = output.end == End::Exited(python::INDEX_IS_DOWN) || environment::is_offline(&text);
-    let is_refused =
-        output.end == End::Exited(python::INDEX_REFUSES) || REFUSALS.split(',').any(|refusal| text.contains(refusal));
+    let is_refused = output.end == End::Exited(python::INDEX_REFUSES)
+        || mirrors::names_withheld(&text)
+        || REFUSALS.split(',').any(|refusal| text.contains(refusal));
     if is_refused || registry.is_some_and(|registry| registry.is_withheld() || !is_offline) {
         return Err(lacks_login(&plan.command, registry, &format!("It said:\n{}", clip(&text, 1000))));
     }

@@ -49,9 +49,18 @@ fn without_secrets(value: &Value) -> Value {
     }
 }
 
+/// A login, a query, or a part of the path that looks like a token.
 fn may_hold_secret(address: &str) -> bool {
-    let is_token = |word: &str| word.len() >= 16 && word.contains(|character: char| character.is_ascii_digit());
-    address.contains(['@', '?']) || address.split(['/', '.', ':']).any(is_token)
+    let is_token = |part: &str| {
+        let has_long_word = part.split(['-', '_', '.']).any(|word| word.len() >= 16);
+        (has_long_word || part.len() >= 32) && part.contains(|character: char| character.is_ascii_digit())
+    };
+    address.contains(['@', '?']) || address.split('/').skip(3).any(is_token)
+}
+
+/// Whether an installer failed on an address that was withheld.
+pub(super) fn names_withheld(output: &str) -> bool {
+    output.contains(NOWHERE.trim_start_matches("https://").trim_end_matches('/'))
 }
 
 /// The text of the file that the variable leads to, or else of the first usual one. Without a sandbox the installer
@@ -75,12 +84,12 @@ mod tests {
     #[test]
     fn a_repository_keeps_its_place_and_loses_its_login() {
         let own = json!([
-            {"type": "composer", "url": "https://mirror.test/php", "options": {"http": {"header": ["Token: x"]}}},
+            {"type": "composer", "url": "https://mirror.test/packages-eu-west-1", "options": {"http": {"header": ["Token: x"]}}},
             {"url": "https://me:hunter2@mirror.test"},
             {"url": "https://mirror.test/a1b2c3d4e5f6a7b8c9/php"},
         ]);
         let nowhere = json!({"url": super::NOWHERE});
-        let shown = json!([{"type": "composer", "url": "https://mirror.test/php"}, nowhere, nowhere]);
+        let shown = json!([{"type": "composer", "url": "https://mirror.test/packages-eu-west-1"}, nowhere, nowhere]);
         assert_eq!(super::without_secrets(&own), shown);
     }
 }
