@@ -92,7 +92,9 @@ impl Lack {
             return Ok(Some(Self::certain(missing, interpreter.venv.is_none())));
         }
         let Some((base, old)) = base.zip(old) else {
-            let is_installed = needs.own_name().map_or(interpreter.venv.is_some(), |name| installed.contains_key(name));
+            // What the system has under that name is a published version, made from other sources.
+            let is_installed =
+                interpreter.venv.is_some() && needs.own_name().is_none_or(|name| installed.contains_key(name));
             return Ok((needs.is_buildable() && !is_installed).then(|| Self::uncertain("the project itself".into())));
         };
         if bench.may_install() && needs.is_buildable() && needs.entry_points() != old.entry_points() {
