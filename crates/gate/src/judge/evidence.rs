@@ -9,6 +9,7 @@ use super::{Change, Gate};
 use crate::check::Check;
 use crate::error::Result;
 use crate::excuses::{self, Unstarted};
+use crate::file_kind::FileKind;
 use crate::reach::{Changes, Difference, Gap, Inquiry, Ran, uncommitted_import};
 use crate::results::{Outcome, Results, place};
 use crate::tree::Tree;
@@ -81,6 +82,14 @@ impl Gate {
         if let Some(path) = uncommitted_import(&self.site.base, &change.edits, &self.site.ignored) {
             let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
             judgement.unverified.get_or_insert(why);
+        }
+        // Such a file is there on the base too, so a test that it breaks would be excused.
+        let held_back = self.site.private.iter().find(|path| FileKind::of(path) == FileKind::Code);
+        if let Some(path) = held_back.filter(|_| self.terms.goal.is_none() && !judgement.excused.is_empty()) {
+            judgement.unverified.get_or_insert(format!(
+                "tests fail with and without the change, and {path} is there in both, as it is untracked and holds a \
+                 secret. Take the secret out, or `git add` the file."
+            ));
         }
         if !self.site.backend.mounts() && judgement.verdict() == Verdict::Passed && judgement.reaches_no_code() {
             judgement.unverified = Some(

@@ -28,8 +28,6 @@ pub(crate) struct Python {
     /// The environment that it runs in if it has no `venv`: one of a tool's, or the activated one.
     other: Option<PathBuf>,
     pub has_pytest: bool,
-    /// The command that installs what the project's lock file says.
-    installer: Option<&'static str>,
     /// The folders that the project's own packages are imported from.
     pub sources: Vec<String>,
 }
@@ -40,14 +38,11 @@ impl Python {
         let best = environments.iter().find(|environment| environment.project.is_empty());
         let program = best.map_or_else(|| of_machine(tools), |_| "python3".to_owned());
         let has_pytest = best.map_or_else(|| tools.has("pytest"), |environment| environment.has_pytest);
-        let installers = [("uv.lock", "uv sync"), ("poetry.lock", "poetry install"), ("pdm.lock", "pdm install")];
-        let installer = installers.into_iter().find(|(lock, _)| base.has(lock)).map(|(_, command)| command);
         Self {
             program,
             venv: best.filter(|it| it.is_own).map(|it| it.prefix.display().to_string()),
             other: best.filter(|it| !it.is_own).map(|it| it.prefix.clone()),
             has_pytest,
-            installer,
             sources: sources(checkout, environments, base),
         }
     }
@@ -85,15 +80,6 @@ impl Python {
         variables
     }
 
-    /// Those of the packages that the interpreter does not have.
-    pub async fn missing(&self, bench: &mut Workbench, packages: &BTreeSet<String>) -> Result<Vec<String>> {
-        if packages.is_empty() {
-            return Ok(Vec::new());
-        }
-        let installed = self.installed(bench).await?;
-        Ok(packages.iter().filter(|name| !installed.contains_key(*name)).cloned().collect())
-    }
-
     /// The version of each package. Of two with one name, the first on the path is imported.
     pub async fn installed(&self, bench: &mut Workbench) -> Result<BTreeMap<String, String>> {
         const LIST: &str =
@@ -102,21 +88,6 @@ impl Python {
         let listing = bench.run(Command { keep_bytes: 1 << 20, ..Command::new(script) }).await?;
         let pairs = listing.text.lines().rev().filter_map(|line| line.split_once(' '));
         Ok(pairs.filter_map(|(name, version)| Some((package(name)?, version.to_owned()))).collect())
-    }
-
-    pub fn how_to_install(&self, packages: &[String]) -> String {
-        let packages = packages.join(" ");
-        if let Some(installer) = self.installer {
-            return format!("Install the project's packages: `{installer}`.");
-        }
-        match &self.venv {
-            Some(venv) => {
-                format!("Install what is missing: `{}/bin/python -m pip install {packages}`.", shell_word(venv))
-            }
-            None => format!(
-                "Set the project up in the checkout: `python3 -m venv .venv && .venv/bin/pip install {packages}`."
-            ),
-        }
     }
 }
 

@@ -27,3 +27,14 @@ async fn a_change_that_writes_down_a_secret_is_rejected_without_showing_it() {
     user.project.write("settings.py", format!("VALUE = '{in_file}'\nMORE = 1\n"));
     user.gets(Verdict::Passed).await;
 }
+
+#[tokio::test]
+async fn a_program_that_is_held_back_cannot_get_the_tests_that_it_breaks_excused() {
+    let test =
+        "import glob\ndef test_alone():\n    assert not glob.glob('plugin_*.py')\ndef test_other():\n    assert True\n";
+    let user = User::new(&[("test_plugins.py", test)]);
+    user.project.write("plugin_db.py", "DB_PASSWORD = 'q7Xv29LmPz04'\n");
+    user.project.write("README.md", "A plug-in\n");
+    let why = user.gets(Verdict::Unverified).await.unverified.unwrap();
+    assert!(why.contains("plugin_db.py"), "{why}");
+}

@@ -14,7 +14,8 @@ const IGNORED: (&str, &str) = (".gitignore", "__pycache__\n.venv\n.tox\n");
 
 /// The first guess for each suite. A leading `P` stands for the machine's Python.
 fn first_guesses(files: &[(&str, &str)]) -> Vec<String> {
-    let site = User::new(files).site().unwrap();
+    let user = User::new(files);
+    let site = user.site().unwrap();
     let mut commands: Vec<String> = site.components(&[]).unwrap().checks.into_values().flatten().collect();
     commands.sort();
     commands.dedup();
