@@ -16,6 +16,13 @@ use crate::packages::{self, Layer, Need, Overlay};
 use crate::site::Site;
 use crate::tree::Tree;
 
+/// With these off, pnpm neither fetches another version of itself nor installs again, for which it would wait on the network.
+const PNPM_SETTINGS: &[&str] = &[
+    "npm_config_manage_package_manager_versions",
+    "npm_config_package_manager_strict",
+    "pnpm_config_verify_deps_before_run",
+];
+
 pub struct Workbench {
     /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
     sandbox: Option<Sandbox>,
@@ -247,7 +254,9 @@ impl Workbench {
     }
 
     fn variables(&self) -> Vec<(String, String)> {
-        self.site.python.variables(&self.workdir(), &self.site.tools, &self.layers())
+        let mut variables = self.site.python.variables(&self.workdir(), &self.site.tools, &self.layers());
+        variables.extend(PNPM_SETTINGS.iter().map(|name| ((*name).to_owned(), "false".to_owned())));
+        variables
     }
 
     /// The command, with what leads it to the project's packages.

@@ -93,22 +93,12 @@ impl Gate {
                 Some(fault) => faults.push((error_of(fault, &choice), choice.check)),
             }
         }
+        // If several cannot run, the one to report is one that the change is in.
+        faults.sort_by_cached_key(|(_, check)| !self.is_touched(check, change));
         for (error, check) in faults {
-            let languages = check.runner.abilities().languages;
-            let folder = folder_of(&check.command);
-            let is_its = |path: &String| {
-                let is_inside =
-                    !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
-                let is_in_its_language = Language::of(path).is_some_and(|it| languages.contains(&it));
-                is_inside || is_in_its_language || check.suite.as_ref().is_some_and(|suite| suite.may_test(path))
-            };
-            let is_touched = change.edits.0.keys().any(is_its);
             if self.checks.iter().all(|known| known.command != check.command) {
                 judgement.unverified = Some(error.to_string());
-            } else if self.is_dispensable(&check)
-                && (!is_touched || self.is_beside(&check, change))
-                && !checks.is_empty()
-            {
+            } else if self.is_dispensable(&check) && !self.is_touched(&check, change) && !checks.is_empty() {
                 judgement.notes.push(format!("left out, as the change is in none of its code: {error}"));
             } else {
                 return Err(error);
@@ -121,6 +111,17 @@ impl Gate {
                 .get_or_insert(unrun.unwrap_or_else(|| "there are no tests, and no check was named".into()));
         }
         Ok(checks)
+    }
+
+    /// Whether the change is in code that the check would test.
+    fn is_touched(&self, check: &Check, change: &Change) -> bool {
+        let folder = folder_of(&check.command);
+        let is_its = |path: &String| {
+            let is_inside = !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
+            let is_in_its_language = Language::of(path).is_some_and(|it| check.runner.abilities().speaks(it));
+            is_inside || is_in_its_language || check.suite.as_ref().is_some_and(|suite| suite.may_test(path))
+        };
+        change.edits.0.keys().any(is_its) && !self.is_beside(check, change)
     }
 
     /// Adds the checks that compile what the usual ones would not. Gives the files that only one could which cannot run.

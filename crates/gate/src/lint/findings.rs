@@ -1,11 +1,14 @@
 //! Reads any linter's output as findings: the lines that name one of the project's files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use crate::check::folder_of;
 use crate::edits::Edits;
 use crate::tree::{Tree, normalised};
+
+/// Fewer files than this say nothing of what a project holds itself to.
+const LEAST_FILES: usize = 5;
 
 #[derive(Debug)]
 pub(super) struct Finding {
@@ -72,6 +75,25 @@ fn path_in(line: &str, resolve: impl Fn(&str) -> Option<String>) -> Option<(&str
         .chain(ends)
         .filter(|word| word.contains('.'))
         .find_map(|word| Some((word, resolve(word)?)))
+}
+
+/// Those of `found` that most of the base's files of their kind have too. The project does not keep that rule, which
+/// often came with a newer version of the tool.
+pub(super) fn unheeded<'a>(known: &[Finding], found: &'a [Finding], base: &Tree) -> HashSet<&'a str> {
+    let mut files_with: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for finding in known.iter().filter(|finding| !finding.gist.is_empty()) {
+        files_with.entry(&finding.gist).or_default().insert(&finding.path);
+    }
+    files_with.retain(|_, paths| {
+        let is_of_their_kind =
+            |path: &&String| paths.iter().take(1).any(|it| Path::new(it).extension() == Path::new(path).extension());
+        paths.len() >= LEAST_FILES && 4 * paths.len() >= 3 * base.files.iter().filter(is_of_their_kind).count()
+    });
+    found
+        .iter()
+        .filter(|finding| files_with.contains_key(finding.gist.as_str()))
+        .map(|finding| finding.text.as_str())
+        .collect()
 }
 
 /// Findings may move among the files that the change adds and deletes.

@@ -137,6 +137,8 @@ impl Linter {
         let before = self.run(trials, &trials.base.clone()).await?;
         let known = self.findings(trials, &before, &trials.site.base);
         let mut added = findings::added(&known, &found, &change.edits);
+        let unheeded = findings::unheeded(&known, &found, &trials.site.base);
+        added.retain(|finding| !unheeded.contains(finding));
         // A tool that cannot see the packages of the base cannot see those of a new import either.
         for sign in UNRESOLVED.iter().filter(|sign| before.text.contains(**sign)) {
             added.retain(|finding| !finding.contains(sign));

@@ -15,9 +15,6 @@ use crate::tree::{Tree, folder, in_sample_folder, normalised};
 const OWN_MANAGER: &str = "node_modules/.manager";
 /// The scripts of a project that its install runs, in that order.
 const LIFECYCLE: [&str; 3] = ["install", "postinstall", "prepare"];
-/// With no network, pnpm must neither fetch another version of itself nor install again.
-const PNPM_EXPORTS: &str = "export npm_config_manage_package_manager_versions=false \
-                            npm_config_package_manager_strict=false pnpm_config_verify_deps_before_run=false; ";
 
 /// The outermost packages, and those within them that no workspace takes in and that have a lock file or tests.
 pub(super) fn tops(tree: &Tree) -> BTreeSet<&str> {
@@ -94,7 +91,6 @@ pub(super) fn plan(site: &Site, top: &str, tree: &Tree, lock: Lock) -> Plan {
     let mut script = String::new();
     match manager.program {
         Program::Pnpm => {
-            exports += PNPM_EXPORTS;
             script += "store=${TMPDIR:-/tmp}/pnpm; export npm_config_store_dir=$store pnpm_config_store_dir=$store\n";
         }
         Program::Berry => {

@@ -199,6 +199,8 @@ pub(super) fn read_file(results: &mut Results, file: &str, text: &str) -> Result
 
 /// Reads node-tap's output, in which each file is a subtest.
 pub(super) fn read_files(launch: &Launch<'_>, results: &mut Results, folder: &str, text: &str) -> Result<(), String> {
+    // Up to version 16, tap starts itself again under nyc, and that process prints past the hook.
+    let text = if text.is_empty() { &sandbox::without_colour(&results.output) } else { text };
     let stream = Stream::parse(text);
     for point in &stream.points {
         let file = launch.place(&std::path::Path::new(folder).join(&point.name).to_string_lossy());

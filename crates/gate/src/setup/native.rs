@@ -7,7 +7,7 @@ use super::Project;
 use super::declared::{self, JUSTFILES, MAKEFILES, SCRIPTS, literal};
 use crate::check::{Check, in_folder_of, simple_commands};
 use crate::sides::is_test_file;
-use crate::tree::{Tree, file_name};
+use crate::tree::{Tree, file_name, folder};
 
 const EXTENSIONS: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"];
 /// A fresh folder in each sandbox, so no build of another tree can be found there.
@@ -54,11 +54,11 @@ pub(super) fn check(project: &Project<'_>, is_alone: bool) -> Option<Check> {
 /// With the options that CI gives, with those that turn the tests on, and with none.
 fn cmake(project: &Project<'_>) -> Vec<String> {
     let tree = project.tree;
-    if !tree.has("CMakeLists.txt")
-        || !tree.mentions(&["*CMakeLists.txt", "*.cmake"], "(enable_testing|ENABLE_TESTING) *\\(|CTest")
-    {
+    let Some(top) = ["", "test/", "tests/"].into_iter().find(|top| tree.has(&format!("{top}CMakeLists.txt"))) else {
         return Vec::new();
-    }
+    };
+    let Some(run) = cmake_tests(project, top) else { return Vec::new() };
+    let source = if top.is_empty() { "." } else { top.trim_end_matches('/') };
     let is_wanted = |name: &str| {
         let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
         is_name && !UNWANTED_OPTIONS.iter().any(|part| name.to_uppercase().contains(part))
@@ -72,16 +72,33 @@ fn cmake(project: &Project<'_>) -> Vec<String> {
     let mut of_ci =
         project.declared.of("cmake").map(|step| step.words.iter().filter(is_switch).cloned().collect::<Vec<_>>());
     let of_ci = of_ci.find(|switches| switches.iter().any(|switch| switch.to_uppercase().contains("TEST")));
-    let options = tree.grep(&["CMakeLists.txt"], r"(option|OPTION) *\( *[A-Za-z0-9_]*(TEST|[Tt]est)(S|s|ING|ing)? .*");
+    let options = tree
+        .grep(&[&format!("{top}CMakeLists.txt")], r"(option|OPTION) *\( *[A-Za-z0-9_]*(TEST|[Tt]est)(S|s|ING|ing)? .*");
     let off = options.iter().filter(|(_, line)| !line.trim_end().ends_with(" ON)"));
     let names =
         off.filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next()).filter(|it| is_wanted(it));
     let for_tests: Vec<String> = names.map(|name| format!("-D{name}=ON")).collect();
     let command = |switches: Vec<String>| {
         let switches: String = switches.iter().flat_map(|switch| [" ", switch]).collect();
-        format!("cmake -S . -B {BUILD}{switches} && cmake --build {BUILD} --parallel 4 && ctest --test-dir {BUILD}")
+        format!("cmake -S {source} -B {BUILD}{switches} && cmake --build {BUILD} --parallel 4 && {run}")
     };
     of_ci.into_iter().chain([for_tests, Vec::new()]).map(command).collect()
+}
+
+/// What runs the tests once they are built: `ctest`, or else each program that is named like a test.
+fn cmake_tests(project: &Project<'_>, top: &str) -> Option<String> {
+    let tree = project.tree;
+    if tree.mentions(&["*CMakeLists.txt", "*.cmake"], r"(enable_testing|ENABLE_TESTING) *\(|CTest") {
+        return Some(format!("ctest --test-dir {BUILD}"));
+    }
+    let targets =
+        tree.grep(&[&format!("{top}*CMakeLists.txt")], r"^ *add_executable *\( *[A-Za-z0-9_-]*[Tt]est[A-Za-z0-9_-]*");
+    let program = |(path, line): &(String, String)| {
+        let name = line.split_once('(')?.1.trim();
+        Some(format!("{BUILD}/{}", shell_word(&format!("{}{name}", &folder(path)[top.len()..]))))
+    };
+    let programs: Vec<String> = targets.iter().filter_map(program).collect();
+    (!programs.is_empty()).then(|| programs.join(" && "))
 }
 
 fn meson(tree: &Tree) -> Option<String> {

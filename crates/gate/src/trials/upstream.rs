@@ -1,5 +1,6 @@
 //! Builds what a check needs of the components, upstream first.
 
+use index::Language;
 use protocol::Oid;
 use sandbox::Output;
 
@@ -12,7 +13,11 @@ impl Trials {
     /// Gives the output of the build that failed. One that was only discovered counts if it works on the base.
     pub(super) async fn build_for(&mut self, tree: &Oid, check: &Check) -> Result<Option<Output>> {
         self.bench.exchange().await?;
-        if let Some(failure) = self.bench.failed_build() {
+        // A build that nobody named was found for the JavaScript tests, and those of other languages do without it.
+        let abilities = check.runner.abilities();
+        let is_for_others = !abilities.languages.is_empty() && !abilities.speaks(Language::JavaScript);
+        let is_needed = !self.site.settings.prepare.is_empty() || !is_for_others;
+        if let Some(failure) = self.bench.failed_build().filter(|_| is_needed) {
             return Ok(Some(failure.clone()));
         }
         let builds = self.site.parts.builds_for(check, &self.site.base);

@@ -172,3 +172,14 @@ async fn declarations_are_loaded_only_if_the_type_check_reads_them() {
     let files = user.gets(Verdict::Passed).await.files;
     assert_eq!(files.iter().map(|file| file.reach).collect::<Vec<_>>(), [Reach::Untested, Reach::Loaded]);
 }
+
+#[tokio::test]
+async fn a_rule_that_nearly_every_file_breaks_is_not_held_against_a_new_one() {
+    let old = ["a.py", "b.py", "c.py", "d.py", "e.py"].map(|path| (path, "ONE = 1\n"));
+    let user = linted(&[&old[..], &[("ruff.toml", "[lint]\nselect = ['D100', 'F401']\n")]].concat());
+    link(&user, "formatters", ".venv");
+    user.project.write("f.py", "TWO = 2\n");
+    assert_eq!(user.gets(Verdict::Passed).await.linters, ["ruff"]);
+    user.project.write("f.py", "import os\n");
+    user.gets(Verdict::Rejected).await;
+}

@@ -58,8 +58,8 @@ async fn a_red_suite_is_taken_if_it_reports_its_tests() {
     let test = "from calc import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n\n\
                 def test_add():\n    assert add(2, 3) == 5\n";
     let user = User::new(&[("calc.py", "def add(a, b):\n    return a - b\n"), ("test_calc.py", test)]);
-    let proposal = propose(&user, "python3 -m pytest", &[]).await.unwrap();
-    assert_eq!(proposal.results, ["python3 -m pytest: 1 passed, 1 failed"]);
+    let proposal = propose(&user, "pytest", &[]).await.unwrap();
+    assert_eq!(proposal.results, ["pytest: 1 passed, 1 failed"]);
 }
 
 #[tokio::test]
@@ -104,11 +104,11 @@ async fn a_suite_that_did_not_run_is_not_healthy() {
         (&[("test_a.py", PASSES), ("test_b.py", LACKS_PACKAGE), ("test_c.py", LACKS_PACKAGE)], "absent_package"),
     ];
     for (files, cause) in cases {
-        let user = with_check("python3 -m pytest", files);
+        let user = with_check("pytest", files);
         let problem = Problem::from(user.gate().unwrap().survey_strictly().await.unwrap_err());
         assert!(problem.message.contains(cause) && problem.remedy.is_some(), "{cause}: {problem:?}");
     }
-    let empty = with_check("python3 -m pytest", &[("calc.py", "")]);
+    let empty = with_check("pytest", &[("calc.py", "")]);
     assert_eq!(empty.gate().unwrap().survey_strictly().await.unwrap().passed, 0);
 }
 
@@ -121,13 +121,12 @@ async fn no_builder_is_paid_for_a_suite_that_only_the_machine_can_start() {
         ("test_c.py", LACKS_PACKAGE),
     ];
     let makefile = [("Makefile", "test:\n\tabsent-runner tests\n")];
-    for (user, cause) in [
-        (with_check("python3 -m pytest", &files), "not installed: absent"),
-        (with_check("make test", &makefile), "absent-runner"),
-    ] {
+    for (user, cause) in
+        [(with_check("pytest", &files), "not installed: absent"), (with_check("make test", &makefile), "absent-runner")]
+    {
         let error = user.gate().unwrap().survey_for_builder().await.unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
-    let fixable = with_check("python3 -m pytest", &[("calc.py", "def add(:\n"), ("test_a.py", "import calc\n")]);
+    let fixable = with_check("pytest", &[("calc.py", "def add(:\n"), ("test_a.py", "import calc\n")]);
     assert_eq!(fixable.gate().unwrap().survey_for_builder().await.unwrap().failing, ["test_a.py"]);
 }

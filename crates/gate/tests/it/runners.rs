@@ -281,6 +281,26 @@ async fn monorepo_scripts_get_past_a_package_that_fails() {
 }
 
 #[tokio::test]
+async fn pnpm_gets_past_a_failing_test_and_keeps_the_status_of_any_other_failure() {
+    let package = |name: &str, test: &str| json!({"name": name, "scripts": {"test": test}}).to_string();
+    let tests = "const test = require('node:test');\ntest('bad', () => { throw Error() });\ntest('good', () => {});\n";
+    let pnpm = crate::user::installed("node/managers/pnpm").display().to_string();
+    let files = [
+        ("package.json", &*package("top", "test ! -e broken")),
+        ("pnpm-workspace.yaml", "packages: [a, b]\n"),
+        ("a/package.json", &package("a", "node --test")),
+        ("b/package.json", &package("b", "node --test")),
+        ("a/one.test.js", tests),
+        ("b/one.test.js", tests),
+    ];
+    let recursive = user(&format!("{pnpm} -r --workspace-concurrency=1 test"), &files);
+    reports(&recursive, &["a/one.test.js::bad", "b/one.test.js::bad"], 2).await;
+    let single = user(&format!("{pnpm} test"), &files);
+    single.project.write("broken", "");
+    single.gets(Verdict::Rejected).await;
+}
+
+#[tokio::test]
 async fn jest_and_vitest_do_not_watch() {
     for script in ["jest --watchAll", "vitest watch --globals"] {
         let manifest = json!({"scripts": {"test": script}}).to_string();

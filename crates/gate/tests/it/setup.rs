@@ -227,7 +227,13 @@ async fn tests_that_nothing_runs_are_never_called_absent() {
 async fn a_c_project_s_tests_are_turned_on_and_run_by_its_own_build() {
     let cmake = "cmake_minimum_required(VERSION 3.21)\nproject(calc C)\noption(CALC_BUILD_TESTS \"Tests\" OFF)\n\
                  if(CALC_BUILD_TESTS)\nenable_testing()\nadd_executable(t add.c tests/test_add.c)\nadd_test(adds t)\nendif()\n";
-    for build in [("Makefile", "check:\n\tcc -o t add.c tests/test_add.c && ./t\n"), ("CMakeLists.txt", cmake)] {
+    let without_ctest =
+        "cmake_minimum_required(VERSION 3.21)\nproject(calc C)\nadd_executable(add_test ../add.c test_add.c)\n";
+    for build in [
+        ("tests/CMakeLists.txt", without_ctest),
+        ("Makefile", "check:\n\tcc -o t add.c tests/test_add.c && ./t\n"),
+        ("CMakeLists.txt", cmake),
+    ] {
         let user = User::new(&[
             build,
             ("add.c", "int add(int a, int b) { return a + b; }\n"),
@@ -248,4 +254,15 @@ async fn a_hook_runs_with_the_files_beside_it() {
     user.gets(Verdict::Rejected).await;
     user.project.write("calc.py", FIXED);
     user.gets(Verdict::Passed).await;
+}
+
+#[tokio::test]
+async fn a_build_for_javascript_that_fails_does_not_stop_the_tests_of_another_language() {
+    let user = User::new(&[
+        ("package.json", r#"{"scripts": {"build": "absent-compiler", "test": "node --test dist/"}}"#),
+        ("calc.py", BUGGY),
+        ("test_calc.py", &format!("{TEST}{NEW_TEST}")),
+    ]);
+    user.project.write("calc.py", FIXED);
+    user.gets(Verdict::Proven).await;
 }

@@ -39,8 +39,10 @@ pub(super) fn preparation(launch: &Launch<'_>) -> String {
     let hooks = launch.word("hooks");
     let files: String = launch.files().iter().flat_map(|path| [absolute(launch, path), "\n".into()]).collect();
     let wants_bash = launch.tree.mentions(&[".npmrc", ".yarnrc", "pnpm-workspace.yaml"], "script-?[sS]hell.*bash");
+    let is_rerun = !launch.request.only.is_empty() && launch.request.only.iter().all(|id| id.contains("::"));
     [
         format!("mkdir -p {hooks}/reports {hooks}/bin\n"),
+        if is_rerun { launch.plant("hooks/only-tests", "") } else { String::new() },
         launch.plant("hooks/files", &files),
         launch.plant("hooks/shell", if wants_bash { "bash\n" } else { "/bin/sh\n" }),
         plant_program(launch, "hooks/bin/steps.sh", include_str!("steps.sh")),

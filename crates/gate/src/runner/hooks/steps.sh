@@ -84,6 +84,8 @@ rewrite() {
   for step in "${steps[@]}"; do
     step=${step#"${step%%[! ]*}"}
     step=${step%"${step##*[! ]}"}
+    # Only the tests' results are read from a run of single tests.
+    if [ -e "$hooks/only-tests" ] && is_linter "$step"; then step=true; fi
     quote "$step"
     run_once
     number=$((number + 1))

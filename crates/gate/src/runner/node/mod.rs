@@ -140,10 +140,6 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         &format!("export NODE_OPTIONS=\"$NODE_OPTIONS\"{} npm_config_update_notifier=false\n", shell_word(&options));
     before += &format!("[ -z \"$BASH\" ] || export npm_config_script_shell={shell} pnpm_config_script_shell={shell}\n");
     before += &format!("export {FOR_MONOREPOS} TURBO_CACHE_DIR={folder}/turbo\n");
-    if commands.contains("pnpm") {
-        // It would otherwise stop at the first package that fails.
-        before += "export npm_config_bail=false pnpm_config_bail=false\n";
-    }
     let mut after = String::new();
     if launch.request.coverage {
         if !commands.contains("jest") && !commands.contains("vitest") {
