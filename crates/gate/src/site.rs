@@ -1,15 +1,13 @@
 //! What all the workbenches on one base have in common.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use protocol::text::{decode, shell_word};
+use protocol::text::decode;
 use protocol::{Environment, Grants, Oid, Options, SandboxKind, SetUp};
 use repo::{Repo, Unshared, together};
 use sandbox::{Backend, Services, Tools};
 
-use crate::check::{Check, folder_of, simple_commands};
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -161,52 +159,6 @@ impl Site {
             return self.python.clone();
         }
         self.python.below(self.environments.iter().find(|environment| environment.project == folder))
-    }
-
-    /// The folders of the Python projects that have an environment, the user's or a layer's.
-    pub(crate) fn python_projects(&self) -> BTreeSet<String> {
-        let of_layers = self.layer_environments().into_iter().map(|prefix| crate::tree::folder(&prefix).to_owned());
-        self.environments.iter().map(|environment| environment.project.clone()).chain(of_layers).collect()
-    }
-
-    /// The words that start each interpreter that the project may be meant for, in the folder `from`. The likeliest is
-    /// first.
-    pub(crate) fn interpreters(&self, project: &str, from: &str) -> Vec<String> {
-        let mut words: Vec<String> = self.prefixes_of(project).iter().map(|it| python::interpreter(it, from)).collect();
-        words.push(self.python.program.clone());
-        // The best environment at the top is active in every command, so `program` starts it.
-        let at_top: Vec<_> = self.environments.iter().filter(|environment| environment.project.is_empty()).collect();
-        words.extend(at_top.iter().skip(1).take(2).map(|it| python::interpreter(&it.prefix, from)));
-        words.extend(Some(python::of_machine(&self.tools)).filter(|word| !words.contains(word)));
-        words
-    }
-
-    /// A line of script that activates the environment which a check names, or else that of the folder it runs in.
-    pub(crate) fn activation(&self, check: &Check, workdir: &Path) -> String {
-        let folder = folder_of(&check.command);
-        let programs = simple_commands(&check.command).into_iter().filter_map(|words| words.into_iter().next());
-        let named = programs.filter_map(|program| Some(Path::new(&folder).join(program.strip_suffix("/bin/python")?)));
-        let is_environment =
-            |prefix: &PathBuf| self.repo.root().join(prefix).join("pyvenv.cfg").is_file() || prefix.is_relative();
-        let Some(prefix) = named.filter(is_environment).chain(self.prefixes_of(&folder)).next() else {
-            return String::new();
-        };
-        let prefix = workdir.join(prefix).display().to_string();
-        format!("export VIRTUAL_ENV={0} PATH={0}/bin:\"$PATH\"\n", shell_word(&prefix))
-    }
-
-    /// The environments of a project below the top. A layer's is the first.
-    fn prefixes_of(&self, project: &str) -> Vec<PathBuf> {
-        let of_layers = self.layer_environments().into_iter().filter(|prefix| crate::tree::folder(prefix) == project);
-        let own = self.environments.iter().filter(|it| it.project == project).map(|it| it.prefix.clone());
-        let mut prefixes: Vec<PathBuf> =
-            of_layers.map(PathBuf::from).chain(own).filter(|_| !project.is_empty()).collect();
-        prefixes.dedup();
-        prefixes
-    }
-
-    fn layer_environments(&self) -> Vec<String> {
-        self.layers().iter().filter_map(|layer| layer.python_environment(self.repo.root())).collect()
     }
 
     pub(crate) fn layers(&self) -> MutexGuard<'_, Vec<Layer>> {

@@ -165,7 +165,7 @@ impl Trials {
         };
         let timeout = self.limit(check, request.coverage);
         let mut command = Command { timeout, keep_bytes: READ_BYTES, ..check.runner.command(&launch) };
-        command.script.insert_str(0, &self.site.activation(check, &workdir));
+        command.script.insert_str(0, &crate::python::activation(&self.site, check, &workdir));
         let output = self.bench.run_check(&check.command, command).await?;
         let (status, elapsed) = (exit_status(output.end), output.elapsed);
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };

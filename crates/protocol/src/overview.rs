@@ -153,6 +153,7 @@ mod tests {
     #[test]
     fn files_are_grouped_worst_first() {
         let file = |path: &str, reach, why: Option<&str>| ChangedFile {
+            is_opaque: false,
             is_test: false,
             path: path.into(),
             reach,

@@ -11,6 +11,9 @@ pub struct ChangedFile {
     /// Whether only tests changed in it. A report's first line counts the product's files alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_test: bool,
+    /// Whether it is in a language whose lines the gate cannot trace, so that it is at best `loaded`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_opaque: bool,
     /// Why it is `untested` or `unreached`, or what is known of it besides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
@@ -47,7 +50,15 @@ impl Reach {
 
 /// A few words on how much of the changed code ran. There are none if no product code changed.
 pub(crate) fn summary(files: &[ChangedFile]) -> Option<String> {
-    let files: Vec<&ChangedFile> = files.iter().filter(|file| !file.is_test).collect();
+    let is_untraced = |file: &&ChangedFile| file.is_opaque && file.reach == Reach::Loaded;
+    let (untraced, traced): (Vec<_>, Vec<_>) = files.iter().filter(|file| !file.is_test).partition(is_untraced);
+    let paths: Vec<&String> = untraced.iter().map(|file| &file.path).collect();
+    let loaded = (!paths.is_empty()).then(|| format!("tests load {} (lines not traced)", some_of(&paths, 3)));
+    let parts: Vec<String> = share_that_ran(&traced).into_iter().chain(loaded).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn share_that_ran(files: &[&ChangedFile]) -> Option<String> {
     let paths = |reach| files.iter().filter(|file| file.reach == reach).map(|file| &file.path).collect::<Vec<_>>();
     let code = files.len() - paths(Reach::NotCode).len();
     if code == 0 {
@@ -58,4 +69,22 @@ pub(crate) fn summary(files: &[ChangedFile]) -> Option<String> {
     let rest: Vec<String> = groups.map(|(reach, words)| format!("{words}: {}", some_of(&paths(reach), 3))).collect();
     let ran = format!("tests ran {} of {}", paths(Reach::Run).len(), count(code, "changed code file"));
     Some(if rest.is_empty() { ran } else { format!("{ran} ({})", rest.join("; ")) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ChangedFile, Reach, summary};
+
+    #[test]
+    fn a_file_whose_lines_are_not_traced_is_not_counted_as_one_that_did_not_run() {
+        let file = |path: &str, reach, is_opaque| ChangedFile {
+            path: path.into(),
+            reach,
+            is_test: false,
+            is_opaque,
+            why: None,
+        };
+        let files = [file("a.py", Reach::Run, false), file("b.rb", Reach::Loaded, true)];
+        assert_eq!(summary(&files).unwrap(), "tests ran 1 of 1 changed code file; tests load b.rb (lines not traced)");
+    }
 }

@@ -215,8 +215,13 @@ mod tests {
 
     #[test]
     fn the_brief_says_what_ran_after_the_reason() {
-        let file =
-            protocol::ChangedFile { is_test: false, path: "a.py".into(), reach: protocol::Reach::Untested, why: None };
+        let file = protocol::ChangedFile {
+            is_opaque: false,
+            is_test: false,
+            path: "a.py".into(),
+            reach: protocol::Reach::Untested,
+            why: None,
+        };
         let judgement = Judgement { files: vec![file], ..Judgement::default() };
         let expected = format!("## The gate\nunverified: {}\nWhat ran: untested: a.py", judgement.reason());
         assert_eq!(findings(&judgement), expected);

@@ -54,7 +54,8 @@ mod tests {
 
     #[test]
     fn the_reason_comes_first_and_then_what_ran_worst_first() {
-        let file = |path: &str, reach| ChangedFile { is_test: false, path: path.into(), reach, why: None };
+        let file =
+            |path: &str, reach| ChangedFile { is_opaque: false, is_test: false, path: path.into(), reach, why: None };
         let files = vec![file("a.py", Reach::Run), file("`b`.py", Reach::Untested), file("c.py", Reach::Run)];
         let judgement = Judgement { files, ..Judgement::default() };
         let report = report(&judgement, &[]);

@@ -127,7 +127,7 @@ fn the_history_has_a_mask_in_place_of_a_secret() {
     let terminal = Terminal::open(&project, &project.command_with(&model, &[]));
     terminal.asks("devagent in");
     terminal.say("/nonsense k3Vx9q-made-up");
-    terminal.asks("no command");
+    terminal.asks("Is this spec right?");
     let history = project.sh("find .. -name history -type f -exec cat {} +");
     assert!(history.ends_with("/nonsense [secret]"), "{history}");
 }

@@ -55,6 +55,19 @@ impl Gate {
             base = self.trials.settle(&base_tree, check, base, &regressed).await?;
             self.trials.store(tree, check);
         }
+        // A run that ends early without the change too says nothing of it.
+        if let Some(why) = candidate.incomplete.as_ref().filter(|_| base.incomplete == candidate.incomplete)
+            && self.terms.goal.is_none()
+            && self.blamed(check, &base, &candidate).is_empty()
+            && self.checks.iter().any(|known| known.command == check.command)
+        {
+            judgement.unverified = Some(format!(
+                "`{}` does not finish, with or without the change ({why}). Make it work in your checkout, or name \
+                 another command with --check.",
+                check.command
+            ));
+            return Ok(());
+        }
         let is_goal = |id: &str| self.must_pass(check, id);
         Own { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
         if self.trials.is_limited(check) {

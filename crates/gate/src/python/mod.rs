@@ -1,6 +1,7 @@
 //! A Python project's interpreter.
 
 mod environments;
+mod interpreters;
 mod requirements;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use protocol::text::shell_word;
 use sandbox::{Command, Tools};
 
 pub(crate) use self::environments::{Environment, find as environments, package_folders};
+pub(crate) use self::interpreters::{activation, interpreters, projects};
 pub(crate) use self::requirements::*;
 use crate::error::Result;
 use crate::packages::Layer;
@@ -92,14 +94,14 @@ impl Python {
 }
 
 /// The word that starts an environment's interpreter in that folder of the repository.
-pub(crate) fn interpreter(prefix: &Path, from: &str) -> String {
+fn interpreter(prefix: &Path, from: &str) -> String {
     let up = || Path::new(&"../".repeat(from.matches('/').count())).join(prefix);
     let path = prefix.strip_prefix(from).map_or_else(|_| up(), Path::to_owned);
     shell_word(&path.join("bin/python").to_string_lossy()).into_owned()
 }
 
 /// The first python3 on PATH is often not the one that pytest was installed for.
-pub(crate) fn of_machine(tools: &Tools) -> String {
+fn of_machine(tools: &Tools) -> String {
     tools.on_host("pytest").and_then(|pytest| interpreter_of(&pytest)).unwrap_or_else(|| "python3".into())
 }
 

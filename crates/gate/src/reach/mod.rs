@@ -189,7 +189,8 @@ impl<'a> Inquiry<'a> {
                 judgement.unverified.get_or_insert_with(|| format!("the change to {path} was not tested: {why}"));
             }
             let is_test = is_for_tests || matches!(difference, Difference::Source(changed) if changed.only_tests);
-            judgement.files.push(ChangedFile { path: path.to_owned(), reach, is_test, why });
+            let is_opaque = matches!(difference, Difference::Opaque);
+            judgement.files.push(ChangedFile { path: path.to_owned(), reach, is_test, is_opaque, why });
         }
         Ok(())
     }

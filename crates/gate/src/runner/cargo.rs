@@ -100,6 +100,8 @@ fn example_id(file: &str, item: &str) -> String {
 struct Target<'a> {
     header: &'a str,
     tests: BTreeMap<String, (Outcome, String)>,
+    /// How many results it printed. A function with two test attributes has two under one name.
+    reported: usize,
     has_harness: bool,
     /// How many of its runs began and did not end with the right totals.
     unfinished: usize,
@@ -132,8 +134,8 @@ fn targets(log: &str) -> Vec<Target<'_>> {
         let announced =
             line.strip_prefix("running ").and_then(|rest| rest.split_once(" test")?.0.parse::<usize>().ok());
         if let Some(count) = announced.filter(|_| target.unfinished == 0) {
-            (due, target.has_harness, target.unfinished) = (target.tests.len() + count, true, 1);
-        } else if line.starts_with("test result: ") && target.tests.len() >= due {
+            (due, target.has_harness, target.unfinished) = (target.reported + count, true, 1);
+        } else if line.starts_with("test result: ") && target.reported >= due {
             (target.unfinished, in_failures, failure) = (0, false, None);
         } else if line == "failures:" {
             (in_failures, failure) = (true, None);
@@ -155,7 +157,9 @@ fn targets(log: &str) -> Vec<Target<'_>> {
             let outcome = [("ignored", Outcome::Skipped), ("FAILED", Outcome::Failed)]
                 .into_iter()
                 .find(|it| word.starts_with(it.0));
-            target.tests.insert(plain(name).to_owned(), (outcome.map_or(Outcome::Passed, |it| it.1), String::new()));
+            let known = target.tests.entry(plain(name).to_owned()).or_insert((Outcome::Passed, String::new()));
+            known.0 = outcome.map_or(Outcome::Passed, |it| it.1).max(known.0);
+            target.reported += 1;
         }
     }
     targets
@@ -194,6 +198,13 @@ mod tests {
             let log: String = LOG.split_inclusive('\n').filter(|line| !line.starts_with(lost)).collect();
             assert_eq!(targets(&log)[0].unfinished, 1, "{lost}");
         }
+    }
+
+    #[test]
+    fn two_tests_of_one_name_are_both_counted_and_the_worse_result_stands() {
+        let log = "     Running unittests src/lib.rs (a-1)\nrunning 2 tests\ntest a ... FAILED\ntest a ... ok\ntest result: FAILED.\n";
+        let [target] = &targets(log)[..] else { panic!() };
+        assert_eq!((target.tests["a"].0, target.unfinished), (Outcome::Failed, 0));
     }
 
     #[test]

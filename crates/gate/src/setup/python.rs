@@ -9,6 +9,7 @@ use super::python_commands::{Kind, TestRun};
 use super::python_conventions::{self, has_pytest_section};
 use crate::check::Check;
 use crate::parts::{self, Part};
+use crate::python;
 use crate::tree::{Tree, file_name, folder, in_sample_folder};
 
 const EXTENSIONS: &[&str] = &["py", "pyx", "pxd"];
@@ -58,7 +59,7 @@ fn scopes<'a>(project: &Project<'a>, graph: &Graph) -> Vec<Scope<'a>> {
     if let Some(parts) = parts::tested_apart(tree, graph) {
         return parts.into_iter().map(scope_of).collect();
     }
-    let with_environment = site.python_projects();
+    let with_environment = python::projects(site);
     let own_project = |test: &&'a str| {
         let folder = with_environment.iter().find(|folder| !folder.is_empty() && test.starts_with(*folder))?;
         Some(&test[..folder.len()])
@@ -82,7 +83,7 @@ fn guesses(project: &Project<'_>, scope: &Scope<'_>) -> Vec<String> {
             run.arguments.extend(scope.left_out.iter().map(|folder| format!("--ignore={folder}")));
         }
         let imports = scope.part.as_ref().filter(|part| part.folder == run.folder).map(Part::search_path);
-        let interpreters = project.site.interpreters(scope.folder(), &run.folder);
+        let interpreters = python::interpreters(project.site, scope.folder(), &run.folder);
         for (interpreter_rank, interpreter) in interpreters.into_iter().enumerate() {
             let command = run.command(&format!("{}{interpreter}", imports.as_deref().unwrap_or_default()));
             ranked.push(((run_rank + interpreter_rank, interpreter_rank), command));

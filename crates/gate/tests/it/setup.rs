@@ -266,3 +266,11 @@ async fn a_build_for_javascript_that_fails_does_not_stop_the_tests_of_another_la
     user.project.write("calc.py", FIXED);
     user.gets(Verdict::Proven).await;
 }
+
+#[tokio::test]
+async fn a_suite_that_ends_early_without_the_change_too_does_not_reject_it() {
+    let leaves = "import pytest\n\ndef test_leave():\n    pytest.exit('enough')\n";
+    let user = User::new(&[("calc.py", BUGGY), ("test_calc.py", TEST), ("test_leave.py", leaves)]);
+    user.project.write("calc.py", FIXED);
+    assert!(user.gets(Verdict::Unverified).await.unverified.unwrap().contains("does not finish"));
+}

@@ -227,8 +227,9 @@ mod tests {
 
     #[test]
     fn the_files_that_did_not_run_come_first_with_their_reason() {
-        let ran = ChangedFile { is_test: false, path: "a.rs".into(), reach: Reach::Run, why: None };
+        let ran = ChangedFile { is_opaque: false, is_test: false, path: "a.rs".into(), reach: Reach::Run, why: None };
         let missed = ChangedFile {
+            is_opaque: false,
             is_test: false,
             path: "<b>.rs".into(),
             reach: Reach::Unreached,
