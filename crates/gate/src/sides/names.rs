@@ -25,13 +25,13 @@ pub fn is_test_file(path: &str) -> bool {
         || (extension == "t" && path.split('/').any(is_perls_folder))
 }
 
-/// C has no rule for names, and `xmltest` is as usual as `xml_test`.
+/// C has no rule for names, and `xmltest` and `test-xml` are as usual as `xml_test`.
 fn is_test_program(stem: &str) -> bool {
     let stem = stem.to_lowercase();
     let is_other_word = ["latest", "contest", "attest", "protest", "fastest", "shortest", "hittest"]
         .iter()
         .any(|word| stem.ends_with(word));
-    stem.trim_end_matches('s').ends_with("test") && !is_other_word
+    stem.starts_with("test-") || (stem.trim_end_matches('s').ends_with("test") && !is_other_word)
 }
 
 fn is_perls_folder(name: &str) -> bool {
@@ -75,4 +75,15 @@ pub(super) fn is_data(path: &str) -> bool {
     Language::of(path).is_none()
         && !is_manifest
         && name.rsplit_once('.').is_some_and(|(_, it)| EXTENSIONS.contains(&it))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_test_file;
+
+    #[test]
+    fn a_c_test_program_is_known_by_any_usual_name() {
+        assert_eq!(["xmltest.cpp", "lib/test-xml.c", "UnitTests.cc"].map(is_test_file), [true; 3]);
+        assert_eq!(["latest.c", "utest.h", "attestation.c"].map(is_test_file), [false; 3]);
+    }
 }
