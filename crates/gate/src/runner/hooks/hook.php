@@ -1,7 +1,8 @@
 <?php
+
 // Runs before every PHP script of a check. It makes PHPUnit go on after a failure, and write a report.
 
-(static function () {
+(static function (): void {
     $words = $_SERVER['argv'] ?? [];
     $isRunner = preg_match('/^(phpunit(-[\d.]+)?(\.phar)?|pest)$/', basename($words[0] ?? ''));
     $runsNoTests = preg_grep('/^(--(version|help|list-.*|.*-configuration|.*-version|warm-.*)|-h)$/', $words);
@@ -16,7 +17,7 @@
     file_put_contents("$report.phpunit", '');
 
     // Takes an option off the command line, and gives its value.
-    $take = static function (string $pattern) use (&$words) {
+    $take = static function (string $pattern) use (&$words): ?string {
         foreach ($words as $at => $word) {
             if (preg_match("/^($pattern)(=(.*))?$/", $word, $match)) {
                 $taken = array_splice($words, $at, isset($match[3]) ? 1 : 2);
@@ -44,11 +45,13 @@
 
     // No option overrides a configuration that stops at a failure. Its paths are relative, so the copy lies beside it.
     $given = $take('-c|--configuration');
-    $candidates = $given !== null && !is_dir($given) ? [$given] : array_map(static function ($name) use ($given) {
+    $isFile = $given !== null && !is_dir($given);
+    $candidates = $isFile ? [$given] : array_map(static function (string $name) use ($given): string {
         return ($given ?? '.') . "/$name";
     }, ['phpunit.xml', 'phpunit.dist.xml', 'phpunit.xml.dist']);
     $found = in_array('--no-configuration', $words, true) ? false : current(array_filter($candidates, 'is_file'));
-    $text = preg_replace('/\sstopOn\w+\s*=\s*(["\'])(true|1)\1/', '', $found ? file_get_contents($found) : '', -1, $stops);
+    $settings = $found ? file_get_contents($found) : '';
+    $text = preg_replace('/\sstopOn\w+\s*=\s*(["\'])(true|1)\1/', '', $settings, -1, $stops);
     $copy = $stops ? realpath(dirname($found)) . '/.phpunit-' . getmypid() . '.xml' : null;
     if ($copy !== null) {
         file_put_contents($copy, $text);
@@ -62,7 +65,7 @@
     $GLOBALS['argc'] = $_SERVER['argc'] = count($words);
 
     $process = getmypid();
-    register_shutdown_function(static function () use ($report, $copy, $process) {
+    register_shutdown_function(static function () use ($report, $copy, $process): void {
         if (getmypid() !== $process) {
             return;
         }
@@ -70,7 +73,8 @@
             @unlink($copy);
         }
         // PHPUnit gives up at the first file that does not load, which is then the last that was included.
-        $hasBegun = class_exists('PHPUnit\Framework\TestResult', false) || class_exists('PHPUnit\Framework\TestRunner', false);
+        $hasBegun = class_exists('PHPUnit\Framework\TestResult', false)
+            || class_exists('PHPUnit\Framework\TestRunner', false);
         $tests = preg_grep('~^(?!.*/(vendor|PHPUnit)/).*Test\.php$~', get_included_files());
         clearstatcache();
         if (!$hasBegun && $tests && filesize("$report.phpunit") === 0) {
