@@ -5,7 +5,7 @@ use std::sync::Arc;
 use protocol::text::headline;
 
 use super::remembered;
-use crate::check::Check;
+use crate::check::{Check, simple_commands};
 use crate::error::Result;
 use crate::results::{Outcome, Results};
 use crate::terms::Terms;
@@ -119,7 +119,8 @@ impl Attempt {
         if !self.starts() || (has_failed_openly && terms.needs_all() && !other.results.is_dead()) {
             false
         } else if has_failed_openly && may_have_run_tests {
-            self.results.by_test
+            let last_command = |attempt: &Self| simple_commands(&attempt.check.command).pop();
+            self.results.by_test || (last_command(self) == last_command(other) && !terms.needs_all())
         } else if other.starts() || (passed(other) > 0 && !has_failed_openly) {
             passed(self) > passed(other)
         } else {

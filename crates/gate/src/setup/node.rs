@@ -4,6 +4,7 @@ use index::Language;
 use serde_json::Value;
 
 use super::Project;
+use super::declared::assignments;
 use crate::check::{Check, in_folder_of};
 use crate::node::{manager, manifest};
 use crate::pipeline::{Pipeline, Purpose};
@@ -62,7 +63,16 @@ fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
     if manifest["scripts"]["build"].is_string() && site.prepare.is_empty() {
         guesses.extend(guesses.first().map(|first| format!("{} && {first}", run("build"))));
     }
+    guesses.extend(guesses.first().map(|first| format!("{}{first}", variables_of_ci(project, folder(path)))));
     guesses
+}
+
+/// Those that CI gives the package's tests. Some tests need a terminal, and take `CI` in its place.
+fn variables_of_ci(project: &Project<'_>, top: &str) -> String {
+    let call = project.declared.tests().find(|step| step.folder == top && !step.trail.is_empty());
+    let mut variables = call.map(|step| step.variables.clone()).unwrap_or_default();
+    variables.insert("CI".into(), "true".into());
+    assignments(&variables)
 }
 
 fn only_lints(project: &Project<'_>, path: &str) -> bool {

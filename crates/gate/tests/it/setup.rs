@@ -274,3 +274,11 @@ async fn a_suite_that_ends_early_without_the_change_too_does_not_reject_it() {
     user.project.write("calc.py", FIXED);
     assert!(user.gets(Verdict::Unverified).await.unverified.unwrap().contains("does not finish"));
 }
+
+#[tokio::test]
+async fn a_script_that_needs_a_variable_of_ci_gets_it() {
+    let on_ci = workflow("      - run: npm test\n        env: {COLOURS: many}");
+    let manifest = r#"{"scripts": {"test": "test $COLOURS = many"}}"#;
+    let user = User::new(&[("package.json", manifest), (WORKFLOW, &on_ci)]);
+    assert_eq!(user.gate().unwrap().survey().await.unwrap().commands, ["CI=true COLOURS=many npm test"]);
+}
