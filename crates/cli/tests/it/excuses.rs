@@ -123,5 +123,5 @@ fn a_newly_declared_package_that_is_not_installed_is_unverified_and_an_undeclare
     project.write("calc.py", format!("import left_pad\n{}", mended()));
     project.verify(&[]).ends(1, "rejected");
     project.write("setup.py", "from setuptools import setup\nsetup(install_requires=['left-pad'])\n");
-    project.verify(&[]).ends(3, "unverified").says("left_pad");
+    project.verify(&[]).ends(3, "unverified").says("left-pad");
 }
