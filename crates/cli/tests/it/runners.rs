@@ -326,7 +326,7 @@ fn ctest() {
         project,
         code: "calc.h",
         test: "cmake -B build && cmake --build build",
-        command: "/tmp/build",
+        command: "ctest --test-dir \"$TMPDIR/build\"",
         witness: "adds",
     }
     .holds();

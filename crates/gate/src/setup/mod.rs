@@ -98,8 +98,13 @@ pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
     let in_test_folder =
         |path: &str| folder(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec" | "__tests__"));
     let is_test = |path: &&str| {
-        let is_code = FileKind::of(path) == FileKind::Code || path.strip_suffix(".bats").is_some();
-        is_code && (is_test_file(path) || in_test_folder(path)) && !matches!(stem(path), "__init__" | "conftest")
+        let is_test = match FileKind::of(path) {
+            FileKind::Code => is_test_file(path) || in_test_folder(path),
+            // It may be in a language that is not known.
+            FileKind::Other => is_test_file(path) && in_test_folder(path),
+            FileKind::Prose => false,
+        };
+        is_test && !matches!(stem(path), "__init__" | "conftest")
     };
     let is_foreign = |path: &str| path.split('/').any(|it| matches!(it, "vendor" | "third_party" | "node_modules"));
     let tests: Vec<&str> = tree.under("").filter(is_test).filter(|path| !is_foreign(path)).collect();
