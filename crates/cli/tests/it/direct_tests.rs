@@ -98,10 +98,9 @@ fn a_person_is_asked_where_no_sound_test_can_be_made() {
 
 #[test]
 fn tests_that_no_check_runs_are_not_done() {
-    let checks = [("pytest tests/test_post.py", "were refused"), ("test -d shop", "no check is seen to run")];
-    for (check, why) in checks {
+    for check in ["pytest tests/test_post.py", "test -d shop"] {
         let args = ["run", "Write tests for `postage`", "--json", "--check", check];
-        shop().with(&toolless(&["assert postage(1)"]), &args).exits(3).says(why);
+        shop().with(&toolless(&["assert postage(1)"]), &args).exits(3).says("no check is seen to run");
     }
 }
 

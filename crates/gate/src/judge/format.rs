@@ -25,7 +25,7 @@ impl Gate {
         let edits = Edits::between(&repo, &self.site.base, &Tree::open(&repo, &formatted.tree)?)?;
         let mut files = kept_paths(&edits);
         // A formatter of Markdown would turn the markers of a conflict into headings and quotations.
-        let conflicted = repo.with_markers(&formatted.tree, &Vec::from_iter(edits.0.keys().cloned()))?;
+        let conflicted = repo.with_markers(&formatted.tree, &edits.0.keys().cloned().collect::<Vec<_>>())?;
         files.retain(|path| conflicted.iter().all(|other| other != path));
         if files.is_empty() {
             return Ok(formatted);

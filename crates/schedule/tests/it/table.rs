@@ -73,7 +73,7 @@ pub fn judgement(verdict: Verdict) -> Judgement {
         Verdict::Unverified => judgement.unverified = Some("no tests".into()),
         Verdict::Passed => {}
         Verdict::Proven => {
-            judgement.witnesses.push(Witness { test: "t".into(), kind: WitnessKind::Failed, coarse: false })
+            judgement.witnesses.push(Witness { test: "t".into(), kind: WitnessKind::Failed, coarse: false });
         }
     }
     assert_eq!(judgement.verdict(), verdict);
