@@ -19,6 +19,9 @@ const MANIFESTS: &[&str] =
 const SHELVES: &[&str] = &[".tox", ".nox", ".pixi/envs", ".hatch", ".direnv"];
 /// Parts of the names of those that are for other work than tests.
 const OTHER_WORK: &[&str] = &["lint", "doc", "typ", "mypy", "style", "format", "pkg", "build", "static", "commit"];
+/// The starts of the names that every new environment has among its packages.
+const SEEDS: &[&str] =
+    &["pip", "setuptools", "wheel", "pkg_resources", "distutils", "_distutils", "_virtualenv", "__pycache__"];
 const MOST_PROJECTS: usize = 200;
 /// Environments are looked for this deep in the checkout.
 const DEPTH: usize = 4;
@@ -61,7 +64,7 @@ pub(crate) fn find(
         let place = checkout.join(project);
         let shelved = SHELVES.iter().flat_map(|shelf| children(&place.join(shelf)));
         let prefixes = managed(&place, variables).into_iter().chain(shelved);
-        for prefix in prefixes.filter(|prefix| is_environment(prefix)) {
+        for prefix in prefixes.filter(|prefix| is_environment(prefix) && !is_empty(prefix)) {
             let prefix = prefix.strip_prefix(checkout).map_or(prefix.clone(), Path::to_owned);
             let is_new = found.iter().all(|known| known.prefix != prefix);
             let candidate = environment(project, prefix, false);
@@ -87,6 +90,15 @@ pub(super) fn has_package(prefix: &Path, name: &str) -> bool {
 fn is_environment(prefix: &Path) -> bool {
     let is_conda = prefix.join("conda-meta").is_dir() && prefix.join("bin/python").exists();
     is_conda || prefix.join("pyvenv.cfg").is_file()
+}
+
+/// A manager makes an environment even to write a lock file, and installs nothing into that one.
+fn is_empty(prefix: &Path) -> bool {
+    let is_seed = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        SEEDS.iter().any(|seed| name.starts_with(seed))
+    };
+    package_folders(prefix).all(|packages| children(&packages).iter().all(is_seed))
 }
 
 fn is_for_other_work(environment: &Environment) -> bool {

@@ -85,9 +85,11 @@ impl TestRun {
                 let path = normalised(before_glob);
                 if self.has(tree, &path) {
                     self.paths.extend((!path.is_empty()).then_some(path));
+                } else if word.contains('$') {
+                    // It stands for the arguments that a person may add.
                 } else if self.arguments.last().is_some_and(|last| last.starts_with("--") && !last.contains('=')) {
                     self.arguments.push(word.clone());
-                } else if !word.contains('$') {
+                } else {
                     return None;
                 }
                 continue;

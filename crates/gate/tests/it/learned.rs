@@ -122,7 +122,7 @@ async fn no_builder_is_paid_for_a_suite_that_only_the_machine_can_start() {
     ];
     let makefile = [("Makefile", "test:\n\tabsent-runner tests\n")];
     for (user, cause) in
-        [(with_check("pytest", &files), "not installed: absent"), (with_check("make test", &makefile), "absent-runner")]
+        [(with_check("pytest", &files), "installed: absent"), (with_check("make test", &makefile), "absent-runner")]
     {
         let error = user.gate().unwrap().survey_for_builder().await.unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");

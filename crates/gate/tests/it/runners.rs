@@ -284,7 +284,6 @@ async fn monorepo_scripts_get_past_a_package_that_fails() {
 async fn pnpm_gets_past_a_failing_test_and_keeps_the_status_of_any_other_failure() {
     let package = |name: &str, test: &str| json!({"name": name, "scripts": {"test": test}}).to_string();
     let tests = "const test = require('node:test');\ntest('bad', () => { throw Error() });\ntest('good', () => {});\n";
-    let pnpm = crate::user::installed("node/managers/pnpm").display().to_string();
     let files = [
         ("package.json", &*package("top", "test ! -e broken")),
         ("pnpm-workspace.yaml", "packages: [a, b]\n"),
@@ -293,9 +292,15 @@ async fn pnpm_gets_past_a_failing_test_and_keeps_the_status_of_any_other_failure
         ("a/one.test.js", tests),
         ("b/one.test.js", tests),
     ];
-    let recursive = user(&format!("{pnpm} -r --workspace-concurrency=1 test"), &files);
+    let with_pnpm = |check: &str| {
+        let mut user = user(check, &files);
+        let managers = crate::user::installed("node/managers");
+        user.set("PATH", format!("{}:{}", user.premises.env.get("PATH").unwrap(), managers.display()));
+        user
+    };
+    let recursive = with_pnpm("pnpm -r --workspace-concurrency=1 test");
     reports(&recursive, &["a/one.test.js::bad", "b/one.test.js::bad"], 2).await;
-    let single = user(&format!("{pnpm} test"), &files);
+    let single = with_pnpm("pnpm test");
     single.project.write("broken", "");
     single.gets(Verdict::Rejected).await;
 }
