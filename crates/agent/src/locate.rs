@@ -9,7 +9,7 @@ use protocol::Intent;
 use protocol::text::words;
 use repo::edit::Files;
 
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 
 const MOST_NAMES: usize = 80;
 const MOST_FILES: usize = 24;
@@ -58,7 +58,7 @@ impl Place {
 }
 
 /// Places outside the tests, the likeliest first.
-pub(crate) fn locate(sprint: &Sprint<'_>, output: &str) -> Vec<Place> {
+pub(crate) fn locate(sprint: &AgentSession<'_>, output: &str) -> Vec<Place> {
     let (root, files, request) = (sprint.bench.path(), sprint.brief.files, sprint.brief.goal.text.as_str());
     let index = Index::open_folder(&sprint.kit.index, root, None, &|_, _| ());
     let (Ok(reader), Ok(index)) = (Files::open(root), index) else { return Vec::new() };

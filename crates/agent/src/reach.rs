@@ -11,7 +11,7 @@ use crate::fence::Fence;
 use crate::host::Halt;
 
 /// Another agent's work, which ends in the text that the asker is shown, or in a refusal.
-pub type Errand<'a> = Pin<Box<dyn Future<Output = Result<Result<String, String>, Halt>> + 'a>>;
+pub type SubAgentFuture<'a> = Pin<Box<dyn Future<Output = Result<Result<String, String>, Halt>> + 'a>>;
 
 /// A tool whose part is missing is not offered.
 #[derive(Clone, Copy, Default)]
@@ -34,11 +34,11 @@ pub struct Inquiry {
 
 /// `turn` is the call's place in the asker's conversation, so that the same errand is taken up again after a crash.
 pub trait Colleagues {
-    fn research<'a>(&'a self, turn: usize, inquiry: Inquiry, bench: &'a mut Workbench) -> Errand<'a>;
+    fn research<'a>(&'a self, turn: usize, inquiry: Inquiry, bench: &'a mut Workbench) -> SubAgentFuture<'a>;
 }
 
 pub trait Upstream {
-    fn ask(&self, turn: usize, component: String, request: String) -> Errand<'_>;
+    fn ask(&self, turn: usize, component: String, request: String) -> SubAgentFuture<'_>;
 }
 
 /// What a lead asks of a helper.
@@ -61,5 +61,5 @@ pub trait Team {
     fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem>;
 
     /// Ends when there is mail or the time is up, and brings what helpers have merged into the workbench.
-    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> Errand<'a>;
+    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> SubAgentFuture<'a>;
 }

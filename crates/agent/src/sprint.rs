@@ -13,7 +13,7 @@ use crate::host::{Deed, Halt, Host};
 use crate::reach::Reach;
 use crate::role::{End, Role};
 use crate::stuck;
-use crate::tools::{self, Answer, Kit, Toolbox};
+use crate::tools::{self, Answer, ToolSettings, Toolbox};
 
 const MAX_OUTPUT: u64 = 16_384;
 /// A `finish` at the limit takes no more than the first, and is not tried with less than the second.
@@ -32,13 +32,13 @@ const INTERRUPTED: &str =
 const OUT_OF: &str = "You are out of ";
 
 /// One role's turn at a step. Its workbench holds the files that it starts from.
-pub struct Sprint<'a> {
+pub struct AgentSession<'a> {
     pub chat: &'a dyn Chat,
     /// The model's context in tokens, and whether it carries on from a prefill.
     pub profile: model::Profile,
     pub host: &'a dyn Host,
     pub bench: &'a mut Workbench,
-    pub kit: &'a Kit,
+    pub kit: &'a ToolSettings,
     pub brief: &'a Brief<'a>,
     pub past: &'a [Past],
     pub time: Duration,
@@ -48,7 +48,7 @@ pub struct Sprint<'a> {
 /// Code's look at a result, with the conversation that led to it. An error has the flaws for the model to mend.
 pub(crate) type Check<'a, T> = &'a dyn Fn(T, &[Message]) -> Result<T, String>;
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     pub(crate) fn context(&self) -> u64 {
         self.profile.context.unwrap_or(USUAL_CONTEXT)
     }

@@ -4,12 +4,12 @@ use protocol::text::clip;
 use repo::edit::Files;
 
 use crate::brief;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 
 const GUIDE_BYTES: u64 = 6000;
 const LISTING_BYTES: u64 = 3000;
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// What it is shown of the files that it may read: their names, and the notes that are kept for agents.
     pub(crate) fn surroundings(&self) -> Vec<String> {
         let (fence, context) = (self.reach.fence, self.context());

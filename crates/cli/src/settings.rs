@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use engine::{Kit, Limits, Research, Rules, Services};
+use engine::{ToolSettings, Limits, Research, Rules, Services};
 use model::Provider;
 use protocol::text::{decode, line_at};
 use protocol::{Environment, Price, Problem, Usd};
@@ -117,13 +117,13 @@ impl Settings {
     }
 
     /// No server is started until a role needs it.
-    pub fn kit(&self, env: &Environment, home: &Path, checkout: &Path) -> Result<Kit, Problem> {
+    pub fn kit(&self, env: &Environment, home: &Path, checkout: &Path) -> Result<ToolSettings, Problem> {
         let server =
             |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
         let usual = path(env).map(|file| file.with_file_name("skills"));
         let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
         let (servers, research) = (self.mcp.iter().map(server).collect(), self.research(env, checkout)?);
-        Ok(Kit { rules: self.permissions.clone(), servers, shelves, index: engine::index_folder(home), research })
+        Ok(ToolSettings { rules: self.permissions.clone(), servers, shelves, index: engine::index_folder(home), research })
     }
 
     pub fn research(&self, env: &Environment, checkout: &Path) -> Result<Research, Problem> {

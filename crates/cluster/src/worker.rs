@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use engine::{Queue, VERSION, Workshop};
+use engine::{Queue, VERSION, RemoteWorker};
 use protocol::text::headline;
 use protocol::{Attempt, Problem};
 use temporalio_client::Client;
@@ -46,7 +46,7 @@ pub enum News<'a> {
 }
 
 pub(crate) struct Hands {
-    workshop: Arc<Workshop>,
+    workshop: Arc<RemoteWorker>,
     tell: Box<dyn Fn(News<'_>) + Send + Sync>,
     stopping: watch::Sender<bool>,
 }
@@ -54,7 +54,7 @@ pub(crate) struct Hands {
 /// When `stop` ends, its jobs are handed back, for other workers to go on with.
 pub async fn serve(
     server: &Server,
-    workshop: Workshop,
+    workshop: RemoteWorker,
     terms: &Terms,
     tell: impl Fn(News<'_>) + Send + Sync + 'static,
     stop: impl Future<Output = ()>,

@@ -11,7 +11,7 @@ use protocol::{BlobId, Decision, Demand, Event, Message, ModelChoice, Oid, Price
 use crate::journal::{Journal, locked};
 use crate::past::Heard;
 
-pub(crate) struct Aside<'a> {
+pub(crate) struct NamedAgentHost<'a> {
     journal: &'a Journal<'a>,
     pub name: String,
     pub model: ModelChoice,
@@ -25,7 +25,7 @@ pub(crate) struct Aside<'a> {
 }
 
 /// Who an agent is.
-pub(crate) struct Casting<'a> {
+pub(crate) struct AgentIdentity<'a> {
     /// The same name takes up the same conversation.
     pub name: String,
     pub role: Role,
@@ -35,11 +35,11 @@ pub(crate) struct Casting<'a> {
 
 impl Journal<'_> {
     /// For the one agent of that role in this round.
-    pub(crate) fn casting(&self, role: Role) -> Casting<'static> {
-        Casting { name: format!("{}-{}", role.name(), self.run().round), role, component: None, request: None }
+    pub(crate) fn casting(&self, role: Role) -> AgentIdentity<'static> {
+        AgentIdentity { name: format!("{}-{}", role.name(), self.run().round), role, component: None, request: None }
     }
 
-    pub(crate) fn aside(&self, Casting { name, role, component, request }: Casting<'_>) -> Result<Aside<'_>, Problem> {
+    pub(crate) fn aside(&self, AgentIdentity { name, role, component, request }: AgentIdentity<'_>) -> Result<NamedAgentHost<'_>, Problem> {
         let events = self.conversation(Some(&name))?;
         if events.is_empty() {
             let (component, request) = (component.map(Into::into), request.map(Into::into));
@@ -53,11 +53,11 @@ impl Journal<'_> {
         let unheard: Vec<_> = run.guidance.iter().filter(|it| !past.is_empty() && !has_heard(it)).collect();
         past.extend(unheard.into_iter().map(|words| Past::Unheard(agent::steering(words, false))));
         let (model, heard) = (run.model(role).clone(), Heard::of(&run).into());
-        Ok(Aside { journal: self, name, model, past, result, heard, on_line: None, line: Mutex::default() })
+        Ok(NamedAgentHost { journal: self, name, model, past, result, heard, on_line: None, line: Mutex::default() })
     }
 }
 
-impl Host for Aside<'_> {
+impl Host for NamedAgentHost<'_> {
     fn record(&self, event: Event) -> Result<(), Problem> {
         match event {
             Event::Noted { text } => return self.journal.note(text),

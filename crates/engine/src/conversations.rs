@@ -40,7 +40,7 @@ impl Engine {
             let outcome = run.preparation.reply.clone().or(done).or(stop).unwrap_or_default();
             conversation.earlier +=
                 &format!("They said: {}\nOutcome: {}\n", clip(&run.spec.goal.text, 500), clip(&outcome, 900));
-            if !run.preparation.is_aside() {
+            if !run.preparation.is_chat_only() {
                 let can_go_on = !run.steps.is_empty() && view.status != Status::Cancelled;
                 conversation.last_change = can_go_on.then(|| id.clone());
             }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use agent::{Halt, Kit};
+use agent::{Halt, ToolSettings};
 use memory::Memory;
 use protocol::{Event, Problem, Stop, StopReason};
 use schedule::{Job, Next, Run, Standing};
@@ -19,9 +19,9 @@ use crate::tracing::Open;
 pub const SIGNAL_DELAY: Duration = Duration::from_millis(30);
 
 /// What the user's settings give a run's agents.
-pub struct Crew<'a> {
+pub struct AgentServices<'a> {
     pub chats: Chats<'a>,
-    pub kit: Kit,
+    pub kit: ToolSettings,
     pub memory: Option<Memory>,
 }
 
@@ -48,7 +48,7 @@ impl Journal<'_> {
     }
 
     /// When this returns, no process or worktree of the run is left.
-    pub async fn drive(&self, crew: &Crew<'_>, interrupt: impl Future<Output = ()>) -> Stop {
+    pub async fn drive(&self, crew: &AgentServices<'_>, interrupt: impl Future<Output = ()>) -> Stop {
         let mut interrupt = pin!(interrupt);
         let interrupted = || Stop::new(StopReason::Interrupted, "interrupted");
         if self.was_killed {
@@ -96,7 +96,7 @@ impl Journal<'_> {
         }
     }
 
-    pub(crate) async fn work(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+    pub(crate) async fn work(&self, crew: &AgentServices<'_>) -> Result<Stop, Halt> {
         if self.parent.is_none() {
             self.bill_killed_calls()?;
         }
@@ -104,10 +104,10 @@ impl Journal<'_> {
         let ended = tokio::select! {
             biased;
             ended = Box::pin(self.relay(crew)) => ended,
-            Err(halt) = self.tend(crew) => Err(halt),
+            Err(halt) = self.supervise_children(crew) => Err(halt),
             Err(problem) = self.merge_queue() => Err(problem.into()),
         };
-        self.stand_up();
+        self.release_slot();
         match &ended {
             Ok(stop) => span.end_at(stop),
             Err(_) => span.end_with(&ended),
@@ -115,7 +115,7 @@ impl Journal<'_> {
         ended
     }
 
-    async fn relay(&self, crew: &Crew<'_>) -> Result<Stop, Halt> {
+    async fn relay(&self, crew: &AgentServices<'_>) -> Result<Stop, Halt> {
         let (mut worker, mut step) = (Worker::new(self, crew), None::<(usize, Open)>);
         loop {
             self.notify(1).await;
@@ -144,11 +144,11 @@ impl Journal<'_> {
                 }
                 Next::Wait => {
                     worker = Worker::new(self, crew);
-                    self.stand_up();
+                    self.release_slot();
                     self.change().await;
                     continue;
                 }
-                Next::Job(job) if self.sit_down().await => job,
+                Next::Job(job) if self.acquire_slot().await => job,
                 // The wait for a slot may have been long.
                 Next::Job(_) => continue,
             };

@@ -16,10 +16,10 @@ use protocol::{
 };
 use schedule::{Shortfall, Stake};
 
-use crate::drive::Crew;
+use crate::drive::AgentServices;
 use crate::journal::locked;
 use crate::runs::Engine;
-use crate::seat::Seat;
+use crate::seat::AgentContext;
 
 /// The guide's host, which keeps only the count of what is spent.
 struct Tally<'a> {
@@ -36,7 +36,7 @@ struct Tally<'a> {
 impl Engine {
     pub async fn guide(
         &self,
-        crew: &Crew<'_>,
+        crew: &AgentServices<'_>,
         model: &ModelChoice,
         options: &Options,
         task: &str,
@@ -50,7 +50,7 @@ impl Engine {
             is_found_paid: false.into(),
             shortfall: Mutex::default(),
         };
-        let seat = Seat::new(self, crew, model, host).await?;
+        let seat = AgentContext::new(self, crew, model, host).await?;
         let (snapshot, workspace) = (self.repo.snapshot()?, self.scratch_workspace()?);
         let site = self.site(&snapshot.commit, options, None)?;
         let bench = &mut Workbench::open(&site, &workspace.0)?;

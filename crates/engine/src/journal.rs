@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gate::Site;
+use gate::ProjectEnv;
 use ledger::{DriverLock, Tray};
 use model::Notice;
 use protocol::{Event, Grant, Oid, Problem, Record, RunId};
@@ -15,7 +15,7 @@ use crate::past::Heard;
 use crate::pool::Call;
 use crate::runs::{Engine, private_refs};
 use crate::tracing::Parents;
-use crate::tree::{Commons, Slot};
+use crate::tree::{TreeShared, Slot};
 use crate::view::{EVENTS_BETWEEN_STATES, RunView};
 
 pub trait Observer: Send + Sync {
@@ -41,7 +41,7 @@ pub struct Journal<'a> {
     pub id: RunId,
     run: Mutex<Run>,
     /// Kept from the start of the run, so that it is not made twice.
-    pub(crate) site: Mutex<Option<Arc<Site>>>,
+    pub(crate) site: Mutex<Option<Arc<ProjectEnv>>>,
     /// Whether its last driver ended without a word.
     pub(crate) was_killed: bool,
     unkept_events: AtomicU64,
@@ -51,7 +51,7 @@ pub struct Journal<'a> {
     /// What the step's own agent has had of a person's words.
     pub(crate) heard: Mutex<Heard>,
     pub(crate) parent: Option<&'a Journal<'a>>,
-    pub(crate) commons: Arc<Commons>,
+    pub(crate) commons: Arc<TreeShared>,
     pub(crate) slot: Mutex<Option<Slot>>,
     pub(crate) parents: Mutex<Parents>,
     /// The root's lock is for its whole tree.
@@ -78,7 +78,7 @@ impl Engine {
 }
 
 impl<'a> Journal<'a> {
-    pub(crate) fn new(engine: &'a Engine, id: RunId, run: Run, lock: DriverLock, site: Option<Arc<Site>>) -> Self {
+    pub(crate) fn new(engine: &'a Engine, id: RunId, run: Run, lock: DriverLock, site: Option<Arc<ProjectEnv>>) -> Self {
         let was_killed = site.is_none() && run.stop.is_none();
         Self { site: site.into(), was_killed, _lock: Some(lock), ..Self::bare(engine, id, run) }
     }
@@ -88,7 +88,7 @@ impl<'a> Journal<'a> {
     }
 
     /// A worker's copy. What it records goes to the driver, and comes back with all else that has happened.
-    pub(crate) fn on_worker(engine: &'a Engine, id: RunId, run: Run, commons: Arc<Commons>) -> Self {
+    pub(crate) fn on_worker(engine: &'a Engine, id: RunId, run: Run, commons: Arc<TreeShared>) -> Self {
         Self { commons, ..Self::bare(engine, id, run) }
     }
 

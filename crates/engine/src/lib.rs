@@ -39,23 +39,23 @@ mod verify;
 mod view;
 mod whereabouts;
 
-pub use agent::{Kit, Research, Rules};
+pub use agent::{ToolSettings, Research, Rules};
 pub use attachments::sources_in;
 pub use chats::Chats;
 pub use clean::Cleaned;
 pub use conversations::Talk;
 pub use deliver::{Delivery, OnConflict};
-pub use drive::{Crew, SIGNAL_DELAY};
+pub use drive::{AgentServices, SIGNAL_DELAY};
 pub use gate::{Components, Limits};
 pub use journal::{Journal, Observer};
 pub use machine::{Edits, Machine, latest_files};
 pub use notify::Hook;
 pub use pool::{
-    Answer, Envelope, Incoming, Line, Members, Outfit, Posting, Queue, Rendezvous, VERSION, Workers, Workshop,
+    Answer, Envelope, Incoming, Line, Members, WorkerConfig, Posting, Queue, Rendezvous, VERSION, Workers, RemoteWorker,
     is_loopback,
 };
 pub use proofs::{Opened, Subject};
-pub use publish::{Assignment, ForgeSettings, Link, Published, Sight, Target, Vigil};
+pub use publish::{Assignment, ForgeSettings, Link, Published, WatchEvent, Target, PullWatcher};
 pub use runs::{Engine, index_folder};
 pub use sandbox::{Leash, Piped, RELAY_READY, Services, relay};
 pub use secrets::Secrets;

@@ -8,7 +8,7 @@ use protocol::text::{clip, headline, some_of};
 use protocol::{Cause, Oid, Problem, Role, RunId};
 use schedule::{Exchange, Run, Sprint};
 
-use crate::drive::Crew;
+use crate::drive::AgentServices;
 use crate::jobs::Task;
 use crate::journal::Journal;
 use crate::pool::Call;
@@ -48,7 +48,7 @@ impl Engine {
     }
 
     /// Of the documentation that has been ingested.
-    pub(crate) async fn passages(&self, crew: &Crew<'_>, text: &str, payer: &dyn Host) -> Result<Vec<String>, Problem> {
+    pub(crate) async fn passages(&self, crew: &AgentServices<'_>, text: &str, payer: &dyn Host) -> Result<Vec<String>, Problem> {
         if let Some(uplink) = &self.uplink {
             return uplink.ask(Call::Passages(text.into()));
         }
@@ -60,7 +60,7 @@ impl Engine {
 
 impl Journal<'_> {
     /// The few entries that bear on the step, and on its defect if it has one.
-    pub(crate) async fn recall(&self, crew: &Crew<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
+    pub(crate) async fn recall(&self, crew: &AgentServices<'_>, task: Task<'_>) -> Result<Vec<String>, Problem> {
         if let Some(uplink) = &self.engine.uplink {
             return uplink.call(self, Call::Recall);
         }
@@ -84,7 +84,7 @@ impl Journal<'_> {
     /// The person's preferences, the experience that bears on the text, and a passage of documentation if one does.
     pub(crate) async fn recollect(
         &self,
-        crew: &Crew<'_>,
+        crew: &AgentServices<'_>,
         text: &str,
         files: &Oid,
         is_wanted: impl FnMut(&Hit) -> bool,
@@ -107,7 +107,7 @@ impl Journal<'_> {
     }
 
     /// What a person answered about the spec, so that nobody asks it again.
-    pub(crate) async fn remember_answers(&self, crew: &Crew<'_>, run: &Run) -> Result<(), Problem> {
+    pub(crate) async fn remember_answers(&self, crew: &AgentServices<'_>, run: &Run) -> Result<(), Problem> {
         let entry = |Exchange { question, answer, .. }: &Exchange| {
             let about = headline(&run.spec.goal.text, 200);
             let text = format!("{}\nA person decided: {}\nAbout: {about}", question.text, clip(answer, 2000));
@@ -121,7 +121,7 @@ impl Journal<'_> {
     /// Its synopsis, the defect that it overcame, and what a person decided about it.
     pub(crate) async fn remember_step(
         &self,
-        crew: &Crew<'_>,
+        crew: &AgentServices<'_>,
         task: Task<'_>,
         sprint: &Sprint,
         commit: &Oid,
@@ -160,7 +160,7 @@ impl Journal<'_> {
     }
 
     /// Code writes it from the trail, so that it holds only what happened and costs no call.
-    pub(crate) async fn post_mortem(&self, crew: &Crew<'_>, task: Task<'_>, why: &str) -> Result<String, Problem> {
+    pub(crate) async fn post_mortem(&self, crew: &AgentServices<'_>, task: Task<'_>, why: &str) -> Result<String, Problem> {
         let mut text = format!("Goal: {}\nIt failed: {}", headline(&task.step.goal.text, 200), clip(why, 600));
         if let Some((_, reflection)) = &task.work.reflection {
             let parts = [
@@ -194,7 +194,7 @@ impl Journal<'_> {
     }
 
     /// In place of those that the step left before a rewind or a crash.
-    async fn remember(&self, crew: &Crew<'_>, entries: &[Entry]) -> Result<(), Problem> {
+    async fn remember(&self, crew: &AgentServices<'_>, entries: &[Entry]) -> Result<(), Problem> {
         let Some(memory) = &crew.memory else { return Ok(()) };
         for entry in entries {
             let _ = memory.forget(&entry.id).await;

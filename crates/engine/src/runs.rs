@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use gate::learned::SetUpFile;
-use gate::{Limits, Premises, Site};
+use gate::{Limits, MachineConfig, ProjectEnv};
 use ledger::Ledger;
 use protocol::text::some_of;
 use protocol::{BlobId, Environment, Grants, Oid, Options, Problem, RunId};
@@ -122,7 +122,7 @@ impl Engine {
             };
             let is_work = |id: &&RunId| {
                 self.last_seq(id).is_ok_and(|seq| seq > ASIDE_EVENTS)
-                    || !self.replay(id).is_ok_and(|it| it.preparation.is_aside())
+                    || !self.replay(id).is_ok_and(|it| it.preparation.is_chat_only())
             };
             return runs.iter().find(is_work).or(runs.first()).cloned().ok_or_else(none);
         };
@@ -171,14 +171,14 @@ impl Engine {
     }
 
     /// `grants` are a run's. Without them, the options say what is allowed.
-    pub(crate) fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<Site>, Problem> {
+    pub(crate) fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<ProjectEnv>, Problem> {
         let grants = grants.unwrap_or_else(|| {
             let mut grants = Grants::default();
             grants.allow(&options.allow);
             grants
         });
         let observer = Arc::clone(&self.observer);
-        let premises = Premises {
+        let premises = MachineConfig {
             sandbox: options.sandbox,
             image: options.sandbox_image.clone(),
             env: self.env.clone(),
@@ -191,7 +191,7 @@ impl Engine {
             hook: self.uplink.as_ref().and_then(|it| it.hook.clone()),
             on_slow_work: Arc::new(move |what| observer.step(what)),
         };
-        Ok(Site::new(&self.repo, base, premises)?)
+        Ok(ProjectEnv::new(&self.repo, base, premises)?)
     }
 
     pub(crate) fn put(&self, bytes: &[u8]) -> Result<BlobId, Problem> {

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agent::{Brief, Colleagues, Errand, Halt, Host, Inquiry, Past, Reach, Sprint};
+use agent::{Brief, Colleagues, SubAgentFuture, Halt, Host, Inquiry, Past, Reach, Sprint};
 use gate::Workbench;
 use model::{Chat, Profile};
 use protocol::text::clip;
 use protocol::{Event, Finding, Goal, Intent, ModelChoice, Problem, Role, Survey};
 
-use crate::aside::{Aside, Casting};
-use crate::drive::Crew;
+use crate::aside::{NamedAgentHost, AgentIdentity};
+use crate::drive::AgentServices;
 use crate::journal::Journal;
 use crate::runs::Engine;
 
@@ -19,9 +19,9 @@ pub(crate) const TIME: Duration = Duration::from_mins(10);
 const NO_ENGINE: &str =
     "no search engine is set, so the researcher does without. Set search_url under [research] in your settings";
 
-pub(crate) struct Seat<'a> {
+pub(crate) struct AgentContext<'a> {
     pub engine: &'a Engine,
-    pub crew: &'a Crew<'a>,
+    pub crew: &'a AgentServices<'a>,
     /// With the agent's name, which those that it asks are named after. Outside a run there is none.
     pub run: Option<(&'a Journal<'a>, String)>,
     pub host: &'a dyn Host,
@@ -30,10 +30,10 @@ pub(crate) struct Seat<'a> {
     pub profile: Profile,
 }
 
-impl<'a> Seat<'a> {
+impl<'a> AgentContext<'a> {
     pub async fn new(
         engine: &'a Engine,
-        crew: &'a Crew<'a>,
+        crew: &'a AgentServices<'a>,
         model: &ModelChoice,
         host: &'a dyn Host,
     ) -> Result<Self, Problem> {
@@ -41,7 +41,7 @@ impl<'a> Seat<'a> {
         Ok(Self { engine, crew, run: None, host, past: &[], profile: chat.profile().await, chat })
     }
 
-    pub async fn beside(journal: &'a Journal<'a>, crew: &'a Crew<'a>, aside: &'a Aside<'a>) -> Result<Self, Problem> {
+    pub async fn beside(journal: &'a Journal<'a>, crew: &'a AgentServices<'a>, aside: &'a NamedAgentHost<'a>) -> Result<Self, Problem> {
         let seat = Self::new(journal.engine, crew, &aside.model, aside).await?;
         Ok(Self { run: Some((journal, aside.name.clone())), past: &aside.past, ..seat })
     }
@@ -70,7 +70,7 @@ impl<'a> Seat<'a> {
     pub async fn inquire(&self, turn: usize, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
         let Some((journal, asker)) = &self.run else { return self.look_up(self, inquiry, bench).await };
         let name = format!("{asker}/researcher-{turn}");
-        let aside = journal.aside(Casting {
+        let aside = journal.aside(AgentIdentity {
             name,
             role: Role::Researcher,
             component: None,
@@ -82,13 +82,13 @@ impl<'a> Seat<'a> {
         if !self.crew.kit.research.web.can_search() {
             journal.note(NO_ENGINE.into())?;
         }
-        let finding = self.look_up(&Seat::beside(journal, self.crew, &aside).await?, inquiry, bench).await?;
+        let finding = self.look_up(&AgentContext::beside(journal, self.crew, &aside).await?, inquiry, bench).await?;
         aside.record(Event::Researched(finding.clone()))?;
         Ok(finding)
     }
 
     /// The researcher gets the question and ingested documents, and nothing of the repository.
-    async fn look_up(&self, seat: &Seat<'_>, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
+    async fn look_up(&self, seat: &AgentContext<'_>, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
         let (goal, survey) =
             (Goal { intent: Intent::Change, text: clip(&inquiry.question, 2000).into() }, Survey::default());
         let mut brief = Brief::alone(&goal, &survey, &[]);
@@ -99,8 +99,8 @@ impl<'a> Seat<'a> {
     }
 }
 
-impl Colleagues for Seat<'_> {
-    fn research<'a>(&'a self, turn: usize, inquiry: Inquiry, bench: &'a mut Workbench) -> Errand<'a> {
+impl Colleagues for AgentContext<'_> {
+    fn research<'a>(&'a self, turn: usize, inquiry: Inquiry, bench: &'a mut Workbench) -> SubAgentFuture<'a> {
         Box::pin(async move { Ok(Ok(self.inquire(turn, &inquiry, bench).await?.to_string())) })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use protocol::text::words;
 use protocol::{
-    Base, Conversation, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec, Way, Wish,
+    Base, Conversation, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec, RequestKind, FreeRequest,
 };
 use schedule::Run;
 use schedule::plan::MAX_GOAL_BYTES;
@@ -18,7 +18,7 @@ use crate::runs::{Engine, private_refs};
 pub struct Order {
     pub goal: Goal,
     pub plan: Option<Plan>,
-    pub wish: Option<Wish>,
+    pub wish: Option<FreeRequest>,
     pub conversation: Option<Conversation>,
     pub images: Vec<Message>,
     pub core_file: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl Engine {
         let spec = masked(secrets, spec)?;
         let lock = self.ledger().lock(&id)?;
         // A question or a plan gets no branch. Its first checkpoint, if it ever has one, makes that.
-        if !spec.wish.as_ref().is_some_and(|wish| wish.plan_only || wish.way == Some(Way::Question)) {
+        if !spec.wish.as_ref().is_some_and(|wish| wish.plan_only || wish.way == Some(RequestKind::Question)) {
             self.repo.create_branch(&id.branch(), &spec.base.snapshot)?;
         } else if spec.base.head.as_ref() != Some(&spec.base.snapshot) {
             self.repo.set_ref(&(private_refs(&id) + "snapshot"), &spec.base.snapshot)?;

@@ -84,7 +84,7 @@ impl Engine {
 
     pub(crate) async fn judge_at(
         &self,
-        site: &std::sync::Arc<gate::Site>,
+        site: &std::sync::Arc<gate::ProjectEnv>,
         tree: &Oid,
         terms: Terms,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {

@@ -54,7 +54,7 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
         let view = engine.view(&id)?;
         let reason = view.run.stop.as_ref().map(|it| it.reason);
         // These made no change, and were not meant to.
-        if view.run.preparation.is_aside() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned)) {
+        if view.run.preparation.is_chat_only() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned)) {
             continue;
         }
         let mut story = Story::read(&ledger, view, &nodes)?;

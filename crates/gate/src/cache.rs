@@ -9,7 +9,7 @@ use protocol::Oid;
 use sha2::{Digest, Sha256};
 
 use crate::results::Results;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 
 const MOST_ENTRIES: usize = 100;
 /// Variables that differ from one terminal or CI job to the next, by their first letters.
@@ -36,7 +36,7 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    pub fn open(site: &Site) -> Self {
+    pub fn open(site: &ProjectEnv) -> Self {
         let root = site.repo.root();
         let mut facts = vec![format!(
             "{} {} {:?} {:?}",

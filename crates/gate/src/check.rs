@@ -9,7 +9,7 @@ use crate::parts::{self, Part};
 use crate::runner::{self, Runner};
 use crate::settings::Settings;
 use crate::setup::{self, Suite};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, folder, normalised};
 
 /// The programs that only start another, and their words that come before it.
@@ -44,7 +44,7 @@ impl Check {
     }
 
     /// The checks that the person gave, else those that the tree's settings name, else those that can be found.
-    pub fn all(site: &Site, tree: &Tree, given: &[String]) -> Vec<Self> {
+    pub fn all(site: &ProjectEnv, tree: &Tree, given: &[String]) -> Vec<Self> {
         if !given.is_empty() {
             return given.iter().map(|command| Self::new(command)).collect();
         }

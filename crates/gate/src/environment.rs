@@ -7,7 +7,7 @@ use crate::edits::Edits;
 use crate::error::{GateError, Result};
 use crate::packages;
 use crate::results::{Outcome, Results};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::file_name;
 use crate::workbench::Workbench;
 
@@ -74,7 +74,7 @@ impl Fault {
 
 /// The machine's fault, if the results show one. With `needs_all`, one test that cannot run is enough.
 pub(crate) async fn diagnose(
-    site: &Site,
+    site: &ProjectEnv,
     bench: &mut Workbench,
     check: &Check,
     results: &Results,

@@ -14,7 +14,7 @@ use crate::reach::{Changes, Difference, package_of};
 use crate::runner;
 use crate::runner::rust_ids::{self, Package};
 use crate::setup::{self, Declared};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::steps::Steps;
 use crate::tree::{Tree, file_name, folder, in_sample_folder, stem};
 
@@ -38,7 +38,7 @@ impl ExtraCheck {
     }
 }
 
-pub(crate) fn all(site: &Site, candidate: &Tree, changes: &Changes<'_>, checks: &[Check]) -> Vec<ExtraCheck> {
+pub(crate) fn all(site: &ProjectEnv, candidate: &Tree, changes: &Changes<'_>, checks: &[Check]) -> Vec<ExtraCheck> {
     let base = &site.base;
     let touches = |language| {
         changes.iter().any(|(path, it)| Language::of(path) == Some(language) && !matches!(it, Difference::Inert))
@@ -223,7 +223,7 @@ pub(crate) fn is_extension_source(tree: &Tree, path: &str) -> bool {
 }
 
 /// The check, after a build of the changed extension modules where Python imports them from.
-fn with_extensions(site: &Site, changes: &Changes<'_>, check: &Check) -> Option<ExtraCheck> {
+fn with_extensions(site: &ProjectEnv, changes: &Changes<'_>, check: &Check) -> Option<ExtraCheck> {
     let tree = &site.base;
     let top = folder_of(&check.command);
     let words = simple_commands(&check.command).concat();

@@ -64,7 +64,7 @@ pub use limits::Limits;
 pub use packages::{Supply, layer_folder};
 pub use parts::Components;
 pub use sides::is_test_file;
-pub use site::{Premises, Site};
+pub use site::{MachineConfig, ProjectEnv};
 pub use terms::Terms;
 pub use timing::Timing;
 pub use workbench::Workbench;

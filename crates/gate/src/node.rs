@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::packages::Layer;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, folder};
 
 /// Where builds usually put what they make.
@@ -115,7 +115,7 @@ impl Manager {
     }
 
     /// Whether the machine has a program of that name which can serve the project.
-    pub fn is_usable(&self, site: &Site) -> bool {
+    pub fn is_usable(&self, site: &ProjectEnv) -> bool {
         let name = self.program.name();
         let real = site.tools.on_host(name).and_then(|path| path.canonicalize().ok()).unwrap_or_default();
         let real = real.to_string_lossy();
@@ -129,7 +129,7 @@ impl Manager {
 }
 
 /// The program that runs a package's scripts. npm can run those of any manager, once the packages are there.
-pub(crate) fn manager(site: &Site, tree: &Tree, package: &str) -> &'static str {
+pub(crate) fn manager(site: &ProjectEnv, tree: &Tree, package: &str) -> &'static str {
     let own = Manager::of(tree, package);
     // `bun test` would not run the script of that name.
     if own.program == Program::Bun && site.tools.has("npm") {
@@ -142,7 +142,7 @@ pub(crate) fn manager(site: &Site, tree: &Tree, package: &str) -> &'static str {
 }
 
 /// The build script, if the tests import what it makes. The user's own build of it is of another tree.
-pub(crate) fn build_for_tests(site: &Site) -> Option<String> {
+pub(crate) fn build_for_tests(site: &ProjectEnv) -> Option<String> {
     let manifest = manifest(&site.base, "package.json");
     manifest["scripts"]["build"].as_str()?;
     let entries = format!("{}{}", manifest["main"], manifest["exports"]);
@@ -163,7 +163,7 @@ pub(crate) fn build_for_tests(site: &Site) -> Option<String> {
 }
 
 /// The packages that the manifest at `path` names and that neither the checkout nor a layer has.
-pub(crate) fn missing(site: &Site, layers: &[Layer], tree: &Tree, path: &str) -> Vec<String> {
+pub(crate) fn missing(site: &ProjectEnv, layers: &[Layer], tree: &Tree, path: &str) -> Vec<String> {
     let plug_and_play = plug_and_play_maps(site, layers, path);
     let is_installed = |name: &str| {
         installed_at(site, layers, path, name).is_some() || plug_and_play.contains(&format!("[\"{name}\""))
@@ -172,7 +172,7 @@ pub(crate) fn missing(site: &Site, layers: &[Layer], tree: &Tree, path: &str) ->
 }
 
 /// The text of the files in which yarn lists the packages that it keeps out of `node_modules`.
-fn plug_and_play_maps(site: &Site, layers: &[Layer], manifest: &str) -> String {
+fn plug_and_play_maps(site: &ProjectEnv, layers: &[Layer], manifest: &str) -> String {
     let folders = Path::new(folder(manifest)).ancestors();
     let paths = folders.flat_map(|folder| [".pnp.cjs", ".pnp.js", ".pnp.data.json"].map(|name| folder.join(name)));
     let read = |path: PathBuf| {
@@ -187,7 +187,7 @@ pub(crate) fn dependencies(manifest: &Value) -> impl Iterator<Item = (&String, &
 }
 
 /// Whether the manifest at `path` gets a version of that package that the range allows.
-pub(crate) fn has_version(site: &Site, layers: &[Layer], path: &str, name: &str, range: &str) -> bool {
+pub(crate) fn has_version(site: &ProjectEnv, layers: &[Layer], path: &str, name: &str, range: &str) -> bool {
     let compare = || {
         let installed = fs_err::read(installed_at(site, layers, path, name)?.join("package.json")).ok()?;
         let installed: Value = serde_json::from_slice(&installed).ok()?;
@@ -199,7 +199,7 @@ pub(crate) fn has_version(site: &Site, layers: &[Layer], path: &str, name: &str,
     compare().unwrap_or(false)
 }
 
-fn installed_at(site: &Site, layers: &[Layer], manifest: &str, name: &str) -> Option<PathBuf> {
+fn installed_at(site: &ProjectEnv, layers: &[Layer], manifest: &str, name: &str) -> Option<PathBuf> {
     let modules = |folder: PathBuf| {
         let place = folder.join("node_modules");
         let mut substitutes = layers.iter().flat_map(Layer::substitutes);
@@ -210,6 +210,6 @@ fn installed_at(site: &Site, layers: &[Layer], manifest: &str, name: &str) -> Op
 }
 
 /// The manifest's folder and those above it, up to the top of the checkout.
-fn folders_above<'a>(site: &'a Site, manifest: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
+fn folders_above<'a>(site: &'a ProjectEnv, manifest: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
     Path::new(folder(manifest)).ancestors().map(|folder| site.repo.root().join(folder))
 }

@@ -14,7 +14,7 @@ use semver::Version;
 
 use self::declared::Pin;
 use crate::error::Result;
-use crate::site::Premises;
+use crate::site::MachineConfig;
 use crate::tree::Tree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Tool {
 }
 
 /// Changes the variables from which the sandbox works out what to show. Returns notes for the user.
-pub(crate) fn apply(base: &Tree, checkout: &Path, premises: &mut Premises) -> Result<Vec<String>> {
+pub(crate) fn apply(base: &Tree, checkout: &Path, premises: &mut MachineConfig) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     // An image brings its own toolchains.
     if matches!(premises.sandbox, SandboxKind::Docker | SandboxKind::Podman) {

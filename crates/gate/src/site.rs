@@ -21,7 +21,7 @@ use crate::{isolation, node, secrets, sides};
 
 /// What the user's machine and settings give a site.
 #[derive(Clone)]
-pub struct Premises {
+pub struct MachineConfig {
     pub sandbox: SandboxKind,
     pub image: Option<String>,
     pub env: Environment,
@@ -41,7 +41,7 @@ pub struct Premises {
     pub on_slow_work: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
-pub struct Site {
+pub struct ProjectEnv {
     pub(crate) repo: Repo,
     /// Its id is the base's commit.
     pub(crate) base: Tree,
@@ -49,7 +49,7 @@ pub struct Site {
     /// The build that comes before any command.
     pub(crate) prepare: Vec<String>,
     pub(crate) parts: Parts,
-    pub(crate) premises: Premises,
+    pub(crate) premises: MachineConfig,
     pub(crate) backend: Backend,
     pub(crate) tools: Tools,
     pub(crate) limits: Limits,
@@ -66,10 +66,10 @@ pub struct Site {
     layers: Mutex<Vec<Layer>>,
 }
 
-impl Site {
+impl ProjectEnv {
     /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, mut premises: Premises) -> Result<Arc<Self>> {
-        let Premises { sandbox, image, env, .. } = &premises;
+    pub fn new(repo: &Repo, base: &Oid, mut premises: MachineConfig) -> Result<Arc<Self>> {
+        let MachineConfig { sandbox, image, env, .. } = &premises;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
         let ((backend, base), unshared) = together(
@@ -134,7 +134,7 @@ impl Site {
 
     /// A site on the same base with that set-up, where no command has the network or installs anything.
     pub fn offline(&self, set_up: Option<SetUp>) -> Result<Arc<Self>> {
-        Self::new(&self.repo, self.base(), Premises { grants: Grants::default(), set_up, ..self.premises.clone() })
+        Self::new(&self.repo, self.base(), MachineConfig { grants: Grants::default(), set_up, ..self.premises.clone() })
     }
 
     /// The base's files, sorted.

@@ -9,13 +9,13 @@ use protocol::text::words;
 use crate::environment::Fault;
 use crate::excuses::Unstarted;
 use crate::results::{Outcome, Results, place};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 /// A condition may stand this many lines before or after the word that skips.
 const LINES_AROUND: usize = 2;
 
-pub(crate) fn only_in_sandbox(site: &Site, tree: &Tree, own: &Results) -> Vec<Unstarted> {
+pub(crate) fn only_in_sandbox(site: &ProjectEnv, tree: &Tree, own: &Results) -> Vec<Unstarted> {
     let mut by_file: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for id in own.with(|outcome| outcome == Outcome::Skipped).filter(|id| tree.has(place(id))) {
         by_file.entry(place(id)).or_default().push(id.to_owned());
@@ -44,7 +44,7 @@ fn conditions(text: &str) -> String {
     lines.iter().copied().filter(defines_one).chain(near).collect::<Vec<_>>().join("\n")
 }
 
-fn withheld_variable(site: &Site, conditions: &str) -> Option<Fault> {
+fn withheld_variable(site: &ProjectEnv, conditions: &str) -> Option<Fault> {
     let name =
         words(conditions).find(|name| sandbox::is_withheld(name, &site.premises.env, &site.premises.services))?;
     Some(Fault {
@@ -53,7 +53,7 @@ fn withheld_variable(site: &Site, conditions: &str) -> Option<Fault> {
     })
 }
 
-fn hidden_path(site: &Site, conditions: &str) -> Option<Fault> {
+fn hidden_path(site: &ProjectEnv, conditions: &str) -> Option<Fault> {
     let checkout = site.repo.root();
     let home = site.premises.env.expand("~");
     let places = |literal: &str| -> Vec<PathBuf> {

@@ -15,7 +15,7 @@ use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
 use crate::runner::{Launch, Request};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_secs(30);
 const SLOWDOWN: u32 = 5;
 
 pub(crate) struct Trials {
-    pub site: Arc<Site>,
+    pub site: Arc<ProjectEnv>,
     pub bench: Workbench,
     /// The base's tree.
     pub base: Oid,
@@ -45,7 +45,7 @@ pub(crate) struct Trials {
 }
 
 impl Trials {
-    pub fn new(site: &Arc<Site>, mut bench: Workbench) -> Result<Self> {
+    pub fn new(site: &Arc<ProjectEnv>, mut bench: Workbench) -> Result<Self> {
         bench.builds_on_demand = true;
         let (base, site) = (site.repo.tree_of(&site.base.id)?, Arc::clone(site));
         let (scopes, known, recalled, times, builds_on_base) = Default::default();

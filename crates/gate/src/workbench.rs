@@ -13,7 +13,7 @@ use secrets::Secrets;
 use crate::environment::Fault;
 use crate::error::Result;
 use crate::packages::{self, Layer, Need, Overlay};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 /// With these off, pnpm neither fetches another version of itself nor installs again, for which it would wait on the network.
@@ -26,7 +26,7 @@ const PNPM_SETTINGS: &[&str] = &[
 pub struct Workbench {
     /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
     sandbox: Option<Sandbox>,
-    pub(crate) site: Arc<Site>,
+    pub(crate) site: Arc<ProjectEnv>,
     pub(crate) folder: PathBuf,
     worktree: Worktree,
     pub(crate) layout: Layout,
@@ -52,7 +52,7 @@ pub struct Workbench {
 }
 
 impl Workbench {
-    pub fn open(site: &Arc<Site>, folder: &Path) -> Result<Self> {
+    pub fn open(site: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
         let mut worktree = Worktree::open(&site.repo, folder)?;
         worktree.exclude(&site.ignored);
         worktree.lend_private_files(&site.private);

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Attachment, Baton, BlobId, Command, Defect, Finding, Grant, Harvest, Inheritance, Intent, Judgement,
-    Mend, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, Review, Revision, Role, RunId,
-    RunSpec, Standstill, Stop, Usage, Usd, Verdict, Way,
+    Assignment, Attachment, Baton, BlobId, Command, Defect, Finding, Grant, ChildResult, Inheritance, Intent, Judgement,
+    Rework, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, Review, Revision, Role, RunId,
+    RunSpec, ChildStop, Stop, Usage, Usd, Verdict, RequestKind,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -66,7 +66,7 @@ pub enum Event {
         request: Option<String>,
     },
     Dispatched {
-        way: Way,
+        way: RequestKind,
         intent: Intent,
     },
     Routed {
@@ -280,11 +280,11 @@ pub enum Event {
     },
     ChildFinished {
         child: String,
-        harvest: Box<Harvest>,
+        harvest: Box<ChildResult>,
     },
     ChildStopped {
         child: String,
-        standstill: Box<Standstill>,
+        standstill: Box<ChildStop>,
     },
     /// It stops, with all below it.
     ChildCancelled {
@@ -308,10 +308,10 @@ pub enum Event {
     /// The child's change conflicts with its parent's branch, or does not hold on it.
     Clashed {
         child: String,
-        mend: Box<Mend>,
+        mend: Box<Rework>,
     },
     /// In the child: its change came back, and gets one more step.
-    Returned(Box<Mend>),
+    Returned(Box<Rework>),
     /// The lead's files now have what its helpers have merged.
     Gathered {
         files: Oid,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Mend, Request};
+use crate::{Attachment, Rework, Request};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
@@ -91,7 +91,7 @@ pub enum Command {
     },
     /// This and the rest come only from a node's parent.
     Resume,
-    Mend(Box<Mend>),
+    Mend(Box<Rework>),
     Message {
         from: String,
         text: String,

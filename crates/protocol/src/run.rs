@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Conversation, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict, Wish};
+use crate::{BlobId, Conversation, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict, FreeRequest};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct RunSpec {
     pub backtrace: Option<String>,
     /// With one, the steps are still to be worked out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub wish: Option<Wish>,
+    pub wish: Option<FreeRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<Conversation>,
     /// With one, the run is a node below another.

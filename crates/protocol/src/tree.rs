@@ -56,7 +56,7 @@ pub enum NodeKind {
 
 /// What a finished child hands to its parent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Harvest {
+pub struct ChildResult {
     pub commit: Oid,
     pub verdict: Verdict,
     pub attempts: u32,
@@ -77,7 +77,7 @@ pub struct Harvest {
 
 /// Why a child cannot go on by itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standstill {
+pub struct ChildStop {
     pub stop: Stop,
     /// `None` if resuming is all that it needs.
     pub question: Option<Question>,
@@ -91,7 +91,7 @@ pub struct Standstill {
 
 /// A finished child's change goes back to it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mend {
+pub struct Rework {
     pub defect: Defect,
     /// What it is judged against from now on.
     pub base: Oid,

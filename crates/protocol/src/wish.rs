@@ -9,9 +9,9 @@ use crate::{BlobId, PlanStep, RunId};
 /// A request that has yet to become steps.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Wish {
+pub struct FreeRequest {
     /// Without one, the dispatcher chooses.
-    pub way: Option<Way>,
+    pub way: Option<RequestKind>,
     /// Whether the run stops once it has a plan.
     pub plan_only: bool,
     /// Where the plan is saved.
@@ -20,7 +20,7 @@ pub struct Wish {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Way {
+pub enum RequestKind {
     /// It is answered, and nothing changes.
     Question,
     /// One step, with no spec and no plan.

@@ -2,7 +2,7 @@
 
 use protocol::{BilledFor, Event, Oid, Role, SprintEnd};
 
-use crate::run::{Run, Whole};
+use crate::run::{Run, FinalCheck};
 use crate::step::{Checkpoint, Outcome, Sprint, Step, Work, judged};
 use crate::tracking::is_named;
 
@@ -81,7 +81,7 @@ impl Run {
             Event::Checkpointed { step, commit, .. } => self.mark(self.index(*step)?, commit)?,
             Event::RunJudged { verdict, judgement, evidence } => {
                 let (judgement, evidence) = ((**judgement).clone(), evidence.clone());
-                self.whole = Some(Whole { judgement, evidence, approved_by: None, is_proven: false });
+                self.whole = Some(FinalCheck { judgement, evidence, approved_by: None, is_proven: false });
                 self.refusal = self.objection_to_whole().map(|why| (*verdict, why));
                 if self.refusal.is_none() {
                     self.taken_as_whole = Some(self.tip().clone());

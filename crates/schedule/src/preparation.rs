@@ -1,6 +1,6 @@
 //! From a wish to steps: dispatch, route, spec and plan, and the questions that a person is asked on the way.
 
-use protocol::{Cause, Event, Intent, Part, Plan, Question, Stop, StopReason, Way, Wish};
+use protocol::{Cause, Event, Intent, Part, Plan, Question, Stop, StopReason, RequestKind, FreeRequest};
 use serde::{Deserialize, Serialize};
 
 use crate::next::{Job, Next};
@@ -13,7 +13,7 @@ const MOST_QUESTIONS: usize = 8;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
     pub stage: Stage,
-    pub way: Option<Way>,
+    pub way: Option<RequestKind>,
     /// The components that the request is about.
     pub route: Vec<String>,
     /// Whether no name decided that.
@@ -52,7 +52,7 @@ pub struct Exchange {
 }
 
 impl Preparation {
-    pub(crate) fn of(wish: Option<&Wish>) -> Self {
+    pub(crate) fn of(wish: Option<&FreeRequest>) -> Self {
         let way = wish.and_then(|wish| wish.way);
         Self {
             stage: wish.map_or(Stage::Build, |_| way.map_or(Stage::Dispatch, Stage::first_of)),
@@ -70,17 +70,17 @@ impl Preparation {
     }
 
     /// Whether the run is only a remark in a conversation, and no work of its own.
-    pub fn is_aside(&self) -> bool {
-        matches!(self.way, Some(Way::Question | Way::FollowUp))
+    pub fn is_chat_only(&self) -> bool {
+        matches!(self.way, Some(RequestKind::Question | RequestKind::FollowUp))
     }
 }
 
 impl Stage {
-    fn first_of(way: Way) -> Self {
+    fn first_of(way: RequestKind) -> Self {
         match way {
-            Way::Question => Self::Reply,
-            Way::FollowUp => Self::Over,
-            Way::Change | Way::Goal => Self::Route,
+            RequestKind::Question => Self::Reply,
+            RequestKind::FollowUp => Self::Over,
+            RequestKind::Change | RequestKind::Goal => Self::Route,
         }
     }
 }
@@ -93,7 +93,7 @@ pub(crate) fn next(run: &Run) -> Option<Next> {
     let job = match run.preparation.stage {
         Stage::Build => return None,
         Stage::Over => {
-            let is_question = run.preparation.way == Some(Way::Question);
+            let is_question = run.preparation.way == Some(RequestKind::Question);
             let message = if is_question { "the question is answered" } else { "it adds to the last change" };
             return Some(Next::Stop(Stop::new(StopReason::Answered, message)));
         }
@@ -162,7 +162,7 @@ impl Run {
                 if preparation.stage == Stage::Route {
                     preparation.stage = Stage::Specify;
                 }
-                if preparation.way == Some(Way::Change) {
+                if preparation.way == Some(RequestKind::Change) {
                     self.build_alone();
                 }
             }

@@ -16,7 +16,7 @@ pub struct Publication {
     pub replays: Vec<Replay>,
     pub pull: Option<PullRequest>,
     /// The feedback that is not yet answered.
-    pub mending: Option<Mending>,
+    pub mending: Option<OpenFeedback>,
     /// The last commit whose failed checks went to a builder.
     pub failed_commit: Option<Oid>,
     /// The address of the issue that was filed for each escalated step, by the step's name.
@@ -26,7 +26,7 @@ pub struct Publication {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Mending {
+pub struct OpenFeedback {
     pub step: String,
     pub feedback: Feedback,
     /// The builder's reason for changing nothing.
@@ -77,7 +77,7 @@ impl Run {
                 publication.mended.push(step.name.clone());
                 publication.failed_commit = feedback.failed_commit.clone().or(publication.failed_commit.take());
                 publication.mending =
-                    Some(Mending { step: step.name.clone(), feedback: feedback.clone(), declined: None });
+                    Some(OpenFeedback { step: step.name.clone(), feedback: feedback.clone(), declined: None });
             }
             Event::FeedbackDeclined { reason } => {
                 let index = self.mending_step()?;
@@ -103,7 +103,7 @@ impl Run {
     }
 
     /// The feedback whose step is over, one way or the other.
-    pub fn feedback_to_answer(&self) -> Option<&Mending> {
+    pub fn feedback_to_answer(&self) -> Option<&OpenFeedback> {
         let standing = self.mending_step().map(|step| self.steps[step].standing());
         // The planner may have put other steps in its place.
         let is_over = standing.map_or(self.is_achieved(), |it| matches!(it, Standing::Done | Standing::Skipped));

@@ -48,7 +48,7 @@ pub struct Run {
     pub chain: Vec<usize>,
     /// That of the step that was settled last.
     pub baton: Option<Baton>,
-    pub whole: Option<Whole>,
+    pub whole: Option<FinalCheck>,
     /// Why the branch was refused as a whole. It outlasts `whole`, until the branch changes or a person approves.
     pub refusal: Option<(Verdict, String)>,
     /// The last commit that the gate, or a person after it, took as a whole.
@@ -102,7 +102,7 @@ pub struct Run {
 
 /// What the gate made of all the steps together.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Whole {
+pub struct FinalCheck {
     pub judgement: Judgement,
     pub evidence: Option<BlobId>,
     pub approved_by: Option<String>,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Commitments, Details, Goal, Judgement, Mend, Mode, Oid, Opinion, PlanStep, Question, Reflection,
+    Baton, BlobId, Commitments, Details, Goal, Judgement, Rework, Mode, Oid, Opinion, PlanStep, Question, Reflection,
     Report, Review, Severity, SprintEnd, Survey, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ pub struct Step {
     pub(crate) advice: Option<String>,
     /// Why the run's change came back from its parent, if that is what the step is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mend: Option<Box<Mend>>,
+    pub mend: Option<Box<Rework>>,
     /// What people asked for, if its goal has words of devagent's own around theirs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) request: Option<String>,

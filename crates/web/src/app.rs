@@ -11,7 +11,7 @@ use tokio::sync::{OnceCell, watch};
 
 use crate::courier::Live;
 use crate::failure::Result;
-use crate::machine::Seat;
+use crate::machine::OpenSandbox;
 use crate::repositories::Exploration;
 use crate::runs::Caches;
 use crate::server::Config;
@@ -31,7 +31,7 @@ pub struct App {
     pub turns: Mutex<HashMap<RunId, Arc<tokio::sync::Mutex<()>>>>,
     /// Held while the list of repositories is rewritten.
     pub shelf: Mutex<()>,
-    pub seats: Mutex<HashMap<RunId, Arc<Seat>>>,
+    pub seats: Mutex<HashMap<RunId, Arc<OpenSandbox>>>,
     pub model: OnceCell<String>,
     /// Touched when something changes that is not in the ledger.
     pub changes: watch::Sender<()>,

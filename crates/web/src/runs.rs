@@ -56,7 +56,7 @@ pub struct Listing {
     /// The time of that, in milliseconds since 1970.
     pub at: u64,
     #[serde(skip)]
-    pub is_aside: bool,
+    pub is_chat_only: bool,
     /// Whether its builder waits for a person to take over its browser.
     #[serde(skip)]
     is_calling: bool,
@@ -148,7 +148,7 @@ impl App {
             cost: (!run.has_unpriced_calls).then_some(run.cost),
             seq,
             at: self.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
-            is_aside: run.preparation.is_aside(),
+            is_chat_only: run.preparation.is_chat_only(),
             is_calling: false,
             has_stop: run.stop.is_some(),
             was_applied: run.applied.is_some(),

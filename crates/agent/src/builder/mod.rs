@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::direct;
 use crate::host::Halt;
 use crate::role::{End, Role};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, finish_spec, parse, text};
 
 const ROLE: Role<(Status, Report)> = Role {
@@ -55,7 +55,7 @@ enum Status {
     Blocked,
 }
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// The model reads, edits and runs things itself.
     pub async fn build(mut self) -> Result<Handover, Halt> {
         let end = self.play(&ROLE, opening::opening).await?;

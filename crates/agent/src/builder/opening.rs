@@ -6,7 +6,7 @@ use repo::edit::Files;
 
 use crate::brief::{self, Brief, listing};
 use crate::locate::{Place, locate};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 
 const OUTPUT_BYTES: u64 = 7000;
 const CODE_BYTES: u64 = 8000;
@@ -17,7 +17,7 @@ const LISTING_BYTES: u64 = 1200;
 const STEP_LISTING_BYTES: u64 = 160;
 const MOST_DEFECTS: usize = 5;
 
-pub(super) fn opening(sprint: &Sprint<'_>) -> Result<String, Problem> {
+pub(super) fn opening(sprint: &AgentSession<'_>) -> Result<String, Problem> {
     let (brief, root, context) = (sprint.brief, sprint.bench.path(), sprint.context());
     let files = Files::open(root).map_err(Problem::fault)?;
     let cap = |bytes: u64| brief::cap(bytes, context);

@@ -19,7 +19,7 @@ use self::prompt::Prompt;
 use crate::conversation::{self, Past};
 use crate::host::Halt;
 use crate::locate::{Place, locate};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 
 /// For each sample of a sprint, the rank of its place.
 const RANKS: [usize; 8] = [0, 0, 0, 0, 1, 1, 2, 2];
@@ -29,7 +29,7 @@ const LARGEST_PLACE: usize = 5000;
 const MOST_BREAKAGES: usize = 3;
 
 struct Direct<'a> {
-    sprint: Sprint<'a>,
+    sprint: AgentSession<'a>,
     files: Files,
     /// Replies that were paid for before an interruption.
     stored: VecDeque<String>,
@@ -51,7 +51,7 @@ enum Trial {
     Fails(String),
 }
 
-pub(crate) async fn build(sprint: Sprint<'_>, gate: &mut Gate) -> Result<SprintEnd, Halt> {
+pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<SprintEnd, Halt> {
     let replies = sprint.past.iter().filter_map(|past| match past {
         Past::Said(Message::Assistant(reply)) => Some(reply.text.clone()),
         _ => None,

@@ -2,7 +2,7 @@
 
 use model::{Chat, ModelError, Request, ToolSpec, Until};
 use protocol::text::{clip, words};
-use protocol::{Conversation as Earlier, Intent, Message, StepKind, Way, Wording};
+use protocol::{Conversation as Earlier, Intent, Message, StepKind, RequestKind, Wording};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,22 +14,22 @@ const MAX_OUTPUT: u64 = 2000;
 const SHORT_BYTES: usize = 200;
 
 /// `None` leaves it to a model.
-pub fn obvious(request: &str, may_follow_up: bool) -> Option<(Way, Intent)> {
+pub fn obvious(request: &str, may_follow_up: bool) -> Option<(RequestKind, Intent)> {
     let lower = request.trim().to_lowercase();
     let words: Vec<&str> = words(&lower).collect();
     let is_one_sentence = lower.len() <= SHORT_BYTES && !lower.contains(['\n', ';']) && !lower.contains(". ");
     let is_proposal = words.iter().any(|it| ["we", "you", "about", "if", "not", "let"].contains(it));
     match words[..] {
         ["fix", ref rest @ .., "tests"] if rest.iter().all(|it| ["all", "the", "failing"].contains(it)) => {
-            Some((Way::Change, Intent::FixTests))
+            Some((RequestKind::Change, Intent::FixTests))
         }
         _ if !is_one_sentence => None,
         ["what" | "where" | "why" | "how" | "which" | "who" | "when" | "does" | "is" | "are", ..]
             if lower.ends_with('?') && !is_proposal =>
         {
-            Some((Way::Question, Intent::Change))
+            Some((RequestKind::Question, Intent::Change))
         }
-        ["fix", _, ..] if !may_follow_up && !words.contains(&"and") => Some((Way::Change, Intent::Fix)),
+        ["fix", _, ..] if !may_follow_up && !words.contains(&"and") => Some((RequestKind::Change, Intent::Fix)),
         _ => None,
     }
 }
@@ -41,7 +41,7 @@ pub async fn dispatch(
     past: &[Past],
     request: &str,
     earlier: Option<&Earlier>,
-) -> Result<(Way, Intent), Halt> {
+) -> Result<(RequestKind, Intent), Halt> {
     let (mut talk, may_follow_up) =
         (Conversation::resume(host, past), earlier.is_some_and(|it| it.last_change.is_some()));
     if chat.profile().await.tools == Some(false) {
@@ -65,22 +65,22 @@ pub async fn dispatch(
         }
     };
     let said = reply.calls.iter().find_map(|call| parse::<Value>(&call.arguments, "").ok()).unwrap_or_default();
-    Ok(match Way::deserialize(&said["way"]) {
-        Ok(Way::FollowUp) if may_follow_up => (Way::FollowUp, Intent::Change),
-        Ok(Way::Change | Way::FollowUp) => (Way::Change, intent_of(request, StepKind::deserialize(&said["kind"]).ok())),
+    Ok(match RequestKind::deserialize(&said["way"]) {
+        Ok(RequestKind::FollowUp) if may_follow_up => (RequestKind::FollowUp, Intent::Change),
+        Ok(RequestKind::Change | RequestKind::FollowUp) => (RequestKind::Change, intent_of(request, StepKind::deserialize(&said["kind"]).ok())),
         Ok(way) => (way, Intent::Change),
         Err(_) => guess(request),
     })
 }
 
-fn guess(request: &str) -> (Way, Intent) {
+fn guess(request: &str) -> (RequestKind, Intent) {
     let lower = request.trim().to_lowercase();
     match words(&lower).next() {
-        Some("explain" | "describe" | "hello" | "hi" | "thanks") => (Way::Question, Intent::Change),
-        _ if lower.ends_with('?') => (Way::Question, Intent::Change),
-        Some("fix") => (Way::Change, Intent::Fix),
-        _ if Wording::of(request).kind() == Some(StepKind::Test) => (Way::Change, Intent::Test),
-        _ => (Way::Change, Intent::Feature),
+        Some("explain" | "describe" | "hello" | "hi" | "thanks") => (RequestKind::Question, Intent::Change),
+        _ if lower.ends_with('?') => (RequestKind::Question, Intent::Change),
+        Some("fix") => (RequestKind::Change, Intent::Fix),
+        _ if Wording::of(request).kind() == Some(StepKind::Test) => (RequestKind::Change, Intent::Test),
+        _ => (RequestKind::Change, Intent::Feature),
     }
 }
 
@@ -114,9 +114,9 @@ mod tests {
     #[test]
     fn only_words_that_leave_no_doubt_are_dispatched_by_code() {
         let way = |request| obvious(request, false).map(|(way, _)| way);
-        assert_eq!(obvious("Fix the failing tests.", true), Some((Way::Change, Intent::FixTests)));
-        assert_eq!(way("Fix the Python bindings in hello-py"), Some(Way::Change));
-        assert_eq!(way("Where is the cache cleared?"), Some(Way::Question));
+        assert_eq!(obvious("Fix the failing tests.", true), Some((RequestKind::Change, Intent::FixTests)));
+        assert_eq!(way("Fix the Python bindings in hello-py"), Some(RequestKind::Change));
+        assert_eq!(way("Where is the cache cleared?"), Some(RequestKind::Question));
         let doubtful =
             ["How about a history page?", "Why don't we cache it?", "fix login and add SSO", "add a page", ""];
         assert_eq!(doubtful.map(way), [None; 5]);

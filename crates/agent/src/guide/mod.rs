@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::brief::cap;
 use crate::host::Halt;
 use crate::role::{End, Role};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, finish_spec, parse, text};
 
 const FACT_BYTES: u64 = 12_000;
@@ -37,7 +37,7 @@ pub struct Topic<'a> {
     pub excerpts: &'a [(String, usize, usize)],
 }
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     pub async fn guide(mut self, topic: &Topic<'_>) -> Result<String, Halt> {
         let end = match self.profile.tools {
             Some(false) => End::NoTools(String::new()),
@@ -70,7 +70,7 @@ impl Sprint<'_> {
     }
 }
 
-fn opening(sprint: &Sprint<'_>, topic: &Topic<'_>, context: u64) -> Result<String, Problem> {
+fn opening(sprint: &AgentSession<'_>, topic: &Topic<'_>, context: u64) -> Result<String, Problem> {
     let files = Files::open(sprint.bench.path()).map_err(Problem::fault)?;
     let mut sections = sprint.brief.task(context);
     sections.push(clip(topic.facts.trim(), cap(FACT_BYTES, context)).into());

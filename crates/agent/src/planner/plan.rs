@@ -7,7 +7,7 @@ use super::Vet;
 use super::steps::{self, Draft};
 use crate::host::Halt;
 use crate::role::Role;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, field, finish_spec, parse, text};
 
 const ROLE: Role<Draft> = Role {
@@ -21,7 +21,7 @@ const ROLE: Role<Draft> = Role {
     answers_in_words: false,
 };
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// `charge` says which part is this planner's. An error says why there is no plan.
     pub async fn plan(mut self, charge: &[String], vet: Vet<'_, Draft>) -> Result<Result<Draft, String>, Halt> {
         let opening = |sprint: &Self| {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::brief::cap;
 use crate::host::Halt;
 use crate::role::{End, Role};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, field, finish_spec, parse, text};
 
 const DEFECT_BYTES: u64 = 7000;
@@ -25,7 +25,7 @@ const ROLE: Role<Reflection> = Role {
     answers_in_words: false,
 };
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// A planner with nothing to say holds nothing up.
     pub async fn replan(mut self, trail: &[String]) -> Result<Reflection, Halt> {
         Ok(match self.play(&ROLE, |sprint| Ok(opening(sprint, trail))).await? {
@@ -36,7 +36,7 @@ impl Sprint<'_> {
     }
 }
 
-fn opening(sprint: &Sprint<'_>, trail: &[String]) -> String {
+fn opening(sprint: &AgentSession<'_>, trail: &[String]) -> String {
     let (brief, context) = (sprint.brief, sprint.context());
     let shown = |language, text, bytes| fenced(language, &clip(text, cap(bytes, context)));
     let mut sections = brief.task(context);

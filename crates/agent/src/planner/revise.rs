@@ -9,7 +9,7 @@ use super::Vet;
 use super::steps::{self, Draft};
 use crate::host::Halt;
 use crate::role::Role;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, field, finish_spec, list, parse, text, texts};
 
 const ROLE: Role<Revised> = Role {
@@ -29,7 +29,7 @@ pub struct Revised {
     pub draft: Draft,
 }
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// `state` has the plan as it stands, and what came up. An error says why there is no result.
     pub async fn revise(mut self, state: &[String], vet: Vet<'_, Revised>) -> Result<Result<Revised, String>, Halt> {
         let opening = |sprint: &Self| {

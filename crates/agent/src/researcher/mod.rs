@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::brief::cap;
 use crate::host::Halt;
 use crate::role::{End, Role};
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::research::{self, SOURCE};
 use crate::tools::{Tool, field, finish_spec, list, parse, text, texts};
 
@@ -28,7 +28,7 @@ const ROLE: Role<Finding> = Role {
 };
 const OFFLINE: Role<Finding> = Role { tools: &[Tool::Library], ..ROLE };
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// The brief's goal is the question, and its memories are passages of ingested documents, each after its source.
     pub async fn research(mut self, library: Option<&str>, is_online: bool) -> Result<Finding, Halt> {
         let (brief, research) = (self.brief, &self.kit.research);

@@ -13,7 +13,7 @@ use crate::brief::cap;
 use crate::conversation::Past;
 use crate::host::Halt;
 use crate::role::Role;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, finish_spec, object, parse, text};
 
 const DIFF_BYTES: u64 = 40_000;
@@ -32,7 +32,7 @@ const ROLE: Role<Review> = Role {
     answers_in_words: false,
 };
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// The brief's diff and baton are those of sprint `number`, which is under review.
     ///
     /// A large diff is read in several passes, each a conversation of its own. Those that were stored before an
@@ -104,7 +104,7 @@ fn part_heading(number: usize, paths: &[&str]) -> String {
     )
 }
 
-fn opening(sprint: &Sprint<'_>, judgement: &Judgement, change: String) -> String {
+fn opening(sprint: &AgentSession<'_>, judgement: &Judgement, change: String) -> String {
     let brief = sprint.brief;
     let context = sprint.context();
     let mut sections = brief.task(context);

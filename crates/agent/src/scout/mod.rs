@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::brief::cap;
 use crate::host::Halt;
 use crate::role::Role;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, field, finish_spec, list, parse, text, texts};
 
 const TRIED_BYTES: u64 = 8000;
@@ -32,7 +32,7 @@ enum Report {
     Nothing(String),
 }
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// `tried` lists the guesses that failed, and `comments` is what a person said of earlier proposals. `validate`
     /// runs a set-up, and its refusal goes back to the model. The inner error says why there is no proposal.
     pub async fn find_set_up(

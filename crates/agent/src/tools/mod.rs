@@ -16,7 +16,7 @@ use protocol::text::headline;
 pub use research::Research;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-pub use toolbox::Kit;
+pub use toolbox::ToolSettings;
 pub(crate) use toolbox::Toolbox;
 
 pub(crate) const UNKNOWN: &str = "There is no tool of that name.";

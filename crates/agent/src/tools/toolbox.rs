@@ -26,7 +26,7 @@ const RESULT_BYTES: usize = 26_000;
 const REQUEST_BYTES: usize = 8000;
 
 /// What the user's settings add to the tools.
-pub struct Kit {
+pub struct ToolSettings {
     pub rules: Rules,
     pub servers: Vec<mcp::Server>,
     /// Folders of skills.
@@ -43,7 +43,7 @@ pub(crate) struct Toolbox<'a> {
     pub browser: Browser,
     own: Vec<Tool>,
     served: Vec<(&'a mcp::Server, &'a mcp::Tool)>,
-    kit: &'a Kit,
+    kit: &'a ToolSettings,
     brief: &'a Brief<'a>,
     reach: Reach<'a>,
     skills: Skills,
@@ -66,7 +66,7 @@ type Permitted<'a> = (Action<'a>, Option<Request>);
 impl<'a> Toolbox<'a> {
     pub async fn new<T>(
         role: &Role<T>,
-        kit: &'a Kit,
+        kit: &'a ToolSettings,
         brief: &'a Brief<'a>,
         reach: Reach<'a>,
         bench: &mut Workbench,

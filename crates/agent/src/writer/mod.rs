@@ -9,7 +9,7 @@ use crate::brief::cap;
 use crate::host::Halt;
 use crate::planner::Vet;
 use crate::role::Role;
-use crate::sprint::Sprint;
+use crate::sprint::AgentSession;
 use crate::tools::{Tool, field, finish_spec, list, parse, text, texts};
 
 const SPEC_BYTES: u64 = 24_000;
@@ -35,7 +35,7 @@ pub struct Written {
     pub question: Option<Question>,
 }
 
-impl Sprint<'_> {
+impl AgentSession<'_> {
     /// Each answer gets a fresh writer, which has the spec so far and the `talk` about it. An error says why there is no spec.
     pub async fn write_spec(
         mut self,

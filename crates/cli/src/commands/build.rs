@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use engine::Order;
 use protocol::text::headline;
-use protocol::{Goal, Intent, Options, Plan, Problem, Status, Way, Wish};
+use protocol::{Goal, Intent, Options, Plan, Problem, Status, RequestKind, FreeRequest};
 use schedule::plan;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ use crate::{files, images};
 pub(super) struct Request {
     goal: Goal,
     plan: Option<Plan>,
-    wish: Option<Wish>,
+    wish: Option<FreeRequest>,
     pub issue: Option<engine::Assignment>,
 }
 
@@ -34,7 +34,7 @@ impl Request {
         Ok(Self { goal, plan: None, wish: None, issue: None })
     }
 
-    pub fn wish(words: &[String], wish: Wish) -> Result<Self, Problem> {
+    pub fn wish(words: &[String], wish: FreeRequest) -> Result<Self, Problem> {
         Ok(Self { wish: Some(wish), ..Self::of(Intent::Change, words)? })
     }
 
@@ -44,7 +44,7 @@ impl Request {
             let problem = Problem::usage(format!("the plan could not be saved as {}", path.display()));
             return Err(problem.with_remedy("Give --out a file in a folder that exists. Nothing was started."));
         }
-        Self::wish(words, Wish { way: Some(Way::Goal), plan_only: true, out })
+        Self::wish(words, FreeRequest { way: Some(RequestKind::Goal), plan_only: true, out })
     }
 }
 

@@ -3,7 +3,7 @@
 use clap::{CommandFactory, Parser};
 use engine::RunView;
 use protocol::text::headline;
-use protocol::{Cause, Problem, Status, StopReason, Way};
+use protocol::{Cause, Problem, Status, StopReason, RequestKind};
 
 use super::{Session, Signals, edit, plan_of};
 use crate::args::Command;
@@ -99,7 +99,7 @@ impl Session {
     /// Whether the dispatcher found that the message adds to the last change.
     pub(super) fn is_follow_up(&self, line: &str) -> Result<bool, Problem> {
         let latest = self.talk.borrow().iter().flatten().last().map(|id| self.engine.view(id)).transpose()?;
-        Ok(latest.is_some_and(|it| it.run.preparation.way == Some(Way::FollowUp) && it.run.spec.goal.text == line))
+        Ok(latest.is_some_and(|it| it.run.preparation.way == Some(RequestKind::FollowUp) && it.run.spec.goal.text == line))
     }
 
     async fn while_typing(
@@ -159,7 +159,7 @@ impl Session {
         };
         let id = driven.ok_or_else(busy)?;
         // A run that only answers a question is over before it could act on more.
-        if command != protocol::Command::Cancel && self.engine.view(&id)?.run.preparation.is_aside() {
+        if command != protocol::Command::Cancel && self.engine.view(&id)?.run.preparation.is_chat_only() {
             return Err(busy());
         }
         self.engine.send(&id, &command)?;
@@ -181,7 +181,7 @@ impl Session {
         let (view, words) = (self.run_in_hand()?, vec![line.to_owned()]);
         let (awaited, stop) =
             (view.as_ref().and_then(|it| it.run.awaits()), view.as_ref().and_then(|it| it.run.stop.as_ref()));
-        let is_over = view.as_ref().is_none_or(|it| it.status.is_final() || it.run.preparation.is_aside());
+        let is_over = view.as_ref().is_none_or(|it| it.status.is_final() || it.run.preparation.is_chat_only());
         Ok(Some(match (awaited, stop.map(|stop| stop.reason)) {
             (Some(Cause::Route | Cause::Detail), _) if line.is_empty() => Command::Approve { step: None },
             _ if line.is_empty() => return Ok(None),
@@ -224,7 +224,7 @@ impl Session {
     pub(super) fn run_in_hand(&self) -> Result<Option<RunView>, Problem> {
         for id in self.talk.borrow().iter().flatten().rev() {
             let view = self.engine.view(id)?;
-            if !view.run.preparation.is_aside() || view.status == Status::Running {
+            if !view.run.preparation.is_chat_only() || view.status == Status::Running {
                 return Ok(Some(view));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use engine::{Crew, Journal, OnConflict};
+use engine::{AgentServices, Journal, OnConflict};
 use memory::Memory;
 use protocol::{Adjustment, Cause, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
@@ -18,9 +18,9 @@ impl Session {
         (self.settings.memory.enabled != Some(false)).then(|| self.models().memory()).transpose()
     }
 
-    pub(super) fn crew(&self, first: &ModelChoice) -> Result<Crew<'_>, Problem> {
+    pub(super) fn crew(&self, first: &ModelChoice) -> Result<AgentServices<'_>, Problem> {
         let memory = self.memory_of_runs()?;
-        Ok(Crew {
+        Ok(AgentServices {
             chats: self.models().chats(first.clone()),
             kit: self.settings.kit(&self.env, &self.home, self.engine.root())?,
             memory,
@@ -90,7 +90,7 @@ impl Session {
         &'a self,
         journal: Journal<'a>,
         model: &'a ModelChoice,
-        crew: &'a Crew<'_>,
+        crew: &'a AgentServices<'_>,
         signals: &'a mut Signals,
     ) -> Work<'a> {
         Box::pin(self.drive_and_ask(journal, model, crew, signals))
@@ -100,7 +100,7 @@ impl Session {
         &'a self,
         mut journal: Journal<'a>,
         model: &ModelChoice,
-        crew: &Crew<'_>,
+        crew: &AgentServices<'_>,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
         if self.flags.detach && journal.run().stop.is_none() {

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use engine::{Engine, Hook, OnConflict};
-use protocol::{Environment, Intent, Plan, Problem, RunId, Way, Wish};
+use protocol::{Environment, Intent, Plan, Problem, RunId, RequestKind, FreeRequest};
 
 pub use pr::Pr;
 pub use search::Search;
@@ -134,7 +134,7 @@ impl Session {
             Command::Add { words, issue } => self.build(Intent::Feature, &words, issue.as_deref(), signals).await,
             Command::Run { words, .. } => match plan {
                 Some(plan) => self.carry_out(plan, signals).await,
-                None => self.start(Request::wish(&words, Wish::default())?, signals).await,
+                None => self.start(Request::wish(&words, FreeRequest::default())?, signals).await,
             },
             Command::Plan { words, out } => self.start(Request::plan(&words, out)?, signals).await,
             Command::Verify { base, markdown } => self.verify(base.as_deref(), markdown, signals).await,
@@ -145,7 +145,7 @@ impl Session {
             Command::Explain { target } => self.explain(&target, signals).await,
             // There it is part of the conversation.
             Command::Ask { words } if Console::is_chat() => {
-                self.start(Request::wish(&words, Wish { way: Some(Way::Question), ..Wish::default() })?, signals).await
+                self.start(Request::wish(&words, FreeRequest { way: Some(RequestKind::Question), ..FreeRequest::default() })?, signals).await
             }
             Command::Ask { words } => self.ask(&words, signals).await,
             Command::Proof { command } => self.proof(command, signals).await,

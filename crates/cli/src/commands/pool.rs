@@ -1,6 +1,6 @@
 //! `--temporal`: which workers a run has, and the driver's link to them.
 
-use engine::{Crew, Journal};
+use engine::{AgentServices, Journal};
 use protocol::{Environment, Options, Pool, Problem, Stop};
 
 use super::{Session, Signals};
@@ -60,7 +60,7 @@ impl Session {
     pub(super) async fn drive_pooled(
         &self,
         journal: &Journal<'_>,
-        crew: &Crew<'_>,
+        crew: &AgentServices<'_>,
         signals: &mut Signals,
     ) -> Result<Stop, Problem> {
         let pool = {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::{Journal, Link, Published, Sight, Target, Vigil};
+use engine::{Journal, Link, Published, WatchEvent, Target, PullWatcher};
 use forge::{CiState, Outcome};
 use protocol::{Intent, Problem, RunId, Status, Stop, StopReason};
 use serde_json::json;
@@ -129,25 +129,25 @@ impl Session {
         idle: Duration,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
-        let mut vigil = Vigil::new(&self.engine, link, id.clone(), idle);
+        let mut vigil = PullWatcher::new(&self.engine, link, id.clone(), idle);
         let (status, message) = loop {
             Console::progress(Page::default().line(BOLD, "Watching for CI's results and for comments"));
             match signals.or(Box::pin(vigil.next())).await? {
                 None => break (Status::Interrupted, "the watch has ended; `devagent pr --watch` takes it up again"),
-                Some(Sight::Work(journal)) => {
+                Some(WatchEvent::Work(journal)) => {
                     if let Some(exit) = Box::pin(self.mend(&journal, link, signals)).await? {
                         return Ok(exit);
                     }
                 }
-                Some(Sight::Merged) => break (Status::Done, "the pull request is merged"),
-                Some(Sight::Halted) => break (Status::Waiting, "the run is unfinished; `devagent status` says why"),
-                Some(Sight::Quiet(_)) if self.engine.view(id)?.run.publication.pull.is_some_and(|pull| pull.draft) => {
+                Some(WatchEvent::Merged) => break (Status::Done, "the pull request is merged"),
+                Some(WatchEvent::Halted) => break (Status::Waiting, "the run is unfinished; `devagent status` says why"),
+                Some(WatchEvent::Quiet(_)) if self.engine.view(id)?.run.publication.pull.is_some_and(|pull| pull.draft) => {
                     break (Status::Waiting, "the pull request is a draft, and needs a person");
                 }
-                Some(Sight::Quiet(CiState::Passed)) => break (Status::Done, "CI has passed, and no comment is open"),
-                Some(Sight::Quiet(CiState::Absent)) => break (Status::Done, "no CI reported, and no comment is open"),
-                Some(Sight::Quiet(CiState::Pending)) => break (Status::Waiting, "CI has not finished"),
-                Some(Sight::Quiet(CiState::Failed)) => {
+                Some(WatchEvent::Quiet(CiState::Passed)) => break (Status::Done, "CI has passed, and no comment is open"),
+                Some(WatchEvent::Quiet(CiState::Absent)) => break (Status::Done, "no CI reported, and no comment is open"),
+                Some(WatchEvent::Quiet(CiState::Pending)) => break (Status::Waiting, "CI has not finished"),
+                Some(WatchEvent::Quiet(CiState::Failed)) => {
                     break (Status::Waiting, "CI fails, and no fix was made for that");
                 }
             }

@@ -3,7 +3,7 @@
 use engine::RunView;
 use indicatif::HumanBytes;
 use protocol::text::{clip, headline, some_of};
-use protocol::{Cause, Event, RevisionKind, Role, Way};
+use protocol::{Cause, Event, RevisionKind, Role, RequestKind};
 use schedule::plan;
 
 use super::prose::Prose;
@@ -93,7 +93,7 @@ pub fn recap(console: Console, view: &RunView) {
     run.guidance.iter().for_each(|text| said(&mut page, text));
     match (&run.preparation.reply, &run.stop) {
         (Some(reply), _) => Prose::whole(&mut page, reply),
-        _ if run.preparation.way == Some(Way::FollowUp) || !view.status.is_final() => {}
+        _ if run.preparation.way == Some(RequestKind::FollowUp) || !view.status.is_final() => {}
         (None, stop) => {
             let message = stop.as_ref().map(|stop| headline(&stop.message, 200)).unwrap_or_default();
             page.line(PLAIN, format!("{}: {message} (run {})", view.status.name(), view.id));
@@ -106,11 +106,11 @@ pub fn recap(console: Console, view: &RunView) {
 pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
     match event {
         Event::Attached(it) => page.line(DIM, format!("  attached {} ({})", it.source, HumanBytes(it.bytes as u64))),
-        Event::Dispatched { way: Way::Change, intent } => {
+        Event::Dispatched { way: RequestKind::Change, intent } => {
             page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.due()))
         }
-        Event::Dispatched { way: Way::Goal, .. } => page.line(DIM, "  a larger goal: first a spec, then a plan"),
-        Event::Dispatched { way: Way::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
+        Event::Dispatched { way: RequestKind::Goal, .. } => page.line(DIM, "  a larger goal: first a spec, then a plan"),
+        Event::Dispatched { way: RequestKind::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
         Event::Routed { reason, .. } if reason.contains("only component") => page,
         Event::Routed { components, reason, .. } => {
             page.line(DIM, format!("  routed to {}: {reason}", some_of(components, 8)))

@@ -6,17 +6,17 @@ use std::sync::{Arc, PoisonError};
 
 use agent::{Draft, Fence};
 use components::{Component, Graph};
-use gate::{Components, Site, Workbench};
+use gate::{Components, ProjectEnv, Workbench};
 use protocol::{PlanStep, Problem, Requirement};
 use schedule::Run;
-use schedule::plan::{self, Terrain};
+use schedule::plan::{self, RepoFacts};
 
 use crate::journal::Journal;
 
 const MOST_FLAWS: usize = 12;
 
-pub(super) struct Ground {
-    pub site: Arc<Site>,
+pub(super) struct PlanningContext {
+    pub site: Arc<ProjectEnv>,
     pub components: Components,
     folder: PathBuf,
     benches: Cell<usize>,
@@ -31,7 +31,7 @@ pub(super) struct Terms<'a> {
     pub due: &'a [u32],
 }
 
-impl Ground {
+impl PlanningContext {
     /// At the run's tip.
     pub fn of(journal: &Journal<'_>, run: &Run) -> Result<Self, Problem> {
         let first = journal.site.lock().unwrap_or_else(PoisonError::into_inner).clone();
@@ -97,7 +97,7 @@ impl Ground {
             let owner = self.graph().of(path).filter(|it| !it.is_root());
             owner.zip(terms.own).is_none_or(|(owner, own)| own.contains(&owner.name))
         };
-        let terrain = Terrain {
+        let terrain = RepoFacts {
             exists: &|path| self.exists(path),
             owner: &|path| self.graph().of(path).filter(|it| !it.is_root()).map(|it| it.name.clone()),
             may_change: &may_change,

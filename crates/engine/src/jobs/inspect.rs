@@ -7,10 +7,10 @@ use protocol::{Event, Opinion, Problem, Review, Role};
 use schedule::Run;
 
 use super::Worker;
-use super::papers::Papers;
-use crate::aside::Casting;
-use crate::pool::Duty;
-use crate::seat::Seat;
+use super::papers::PromptInputs;
+use crate::aside::AgentIdentity;
+use crate::pool::RemoteJob;
+use crate::seat::AgentContext;
 
 const NO_TOOLS: &str = "a model that cannot call tools cannot review, so the gate alone judges";
 
@@ -21,7 +21,7 @@ impl Worker<'_> {
         let (child, mut span) =
             (Box::new(journal.engine.replay(&journal.id.child(name))?), journal.trace_lane("review"));
         let event = match journal.workers() {
-            Some(_) => journal.delegate_event(&Duty::Inspect { name: name.into(), child }, self.crew, span.id()).await,
+            Some(_) => journal.delegate_event(&RemoteJob::Inspect { name: name.into(), child }, self.crew, span.id()).await,
             None => self.inspection(name, &child).await,
         };
         if let Ok(event) = &event {
@@ -34,14 +34,14 @@ impl Worker<'_> {
     pub(crate) async fn inspection(&self, name: &str, child: &Run) -> Result<Event, Halt> {
         let (journal, engine, parent) = (self.journal, self.journal.engine, self.journal.run().clone());
         let returns = parent.child(name).map_or(0, |it| it.vetoes + it.clashes);
-        let casting = Casting { name: format!("reviewer-{returns}:{name}"), ..journal.casting(Role::Reviewer) };
+        let casting = AgentIdentity { name: format!("reviewer-{returns}:{name}"), ..journal.casting(Role::Reviewer) };
         let aside = journal.aside(casting)?;
-        let seat = Seat::beside(journal, self.crew, &aside).await?;
+        let seat = AgentContext::beside(journal, self.crew, &aside).await?;
         let review = if seat.profile.tools == Some(false) {
             Review { opinion: Opinion::NotRun, summary: NO_TOOLS.into(), defects: Vec::new() }
         } else {
             let (base, tip) = (&child.spec.base.snapshot, child.branch_tip());
-            let (lease, site, mut papers) = (journal.lease(), journal.site_at(&parent, base)?, Papers::of(journal)?);
+            let (lease, site, mut papers) = (journal.lease(), journal.site_at(&parent, base)?, PromptInputs::of(journal)?);
             papers.diff = engine.repo.diff(base, tip).map_err(Problem::from)?;
             let setting =
                 Some(format!("Its steps are done. It is to be merged into: {}", clip(&parent.spec.goal.text, 2000)));

@@ -4,14 +4,14 @@ use agent::Halt;
 use gate::proof::{Evidence, Proof};
 use gate::{Gate, Rigour, Terms};
 use protocol::text::{headline, inert, some_of};
-use protocol::{Commitments, Event, Harvest, Judgement, Oid, Options, Problem, Verdict};
+use protocol::{Commitments, Event, ChildResult, Judgement, Oid, Options, Problem, Verdict};
 use repo::Combined;
 use schedule::{Batch, Child, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::journal::Journal;
-use crate::pool::{Duty, Outcome};
+use crate::pool::{RemoteJob, Outcome};
 use crate::proofs::Sealed;
 use crate::runs::private_refs;
 
@@ -68,7 +68,7 @@ impl Journal<'_> {
         };
         let mut span = self.trace_lane("merge");
         let gated = match self.workers() {
-            Some(_) => Box::pin(self.delegate(&Duty::Merge(Box::new(trial)), None, span.id())).await,
+            Some(_) => Box::pin(self.delegate(&RemoteJob::Merge(Box::new(trial)), None, span.id())).await,
             None => self
                 .try_merge(&trial, span.id())
                 .await
@@ -172,7 +172,7 @@ impl Journal<'_> {
         if batch.is_for_branch {
             self.move_branch(commit)?;
         }
-        let merged = |(child, _): &(String, Harvest)| Event::Merged { child: child.clone(), commit: commit.clone() };
+        let merged = |(child, _): &(String, ChildResult)| Event::Merged { child: child.clone(), commit: commit.clone() };
         self.record_all(batch.children.iter().map(merged).collect(), None)
     }
 

@@ -25,16 +25,16 @@ use schedule::{Job, Run, Step, Work};
 
 pub(crate) use self::merge_queue::Trial;
 use self::message::Style;
-use self::rooms::{Rooms, Scope};
-use crate::drive::Crew;
+use self::rooms::{StepWorkspaces, Scope};
+use crate::drive::AgentServices;
 use crate::journal::{Journal, locked};
-use crate::pool::Duty;
+use crate::pool::RemoteJob;
 
 pub(crate) struct Worker<'a> {
     journal: &'a Journal<'a>,
-    crew: &'a Crew<'a>,
+    crew: &'a AgentServices<'a>,
     /// Made by the first job that needs them, and again for each step.
-    rooms: Option<Rooms>,
+    rooms: Option<StepWorkspaces>,
     style: Option<Style>,
 }
 
@@ -73,14 +73,14 @@ impl<'a> Task<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(journal: &'a Journal<'a>, crew: &'a Crew<'a>) -> Self {
+    pub fn new(journal: &'a Journal<'a>, crew: &'a AgentServices<'a>) -> Self {
         Self { journal, crew, rooms: None, style: None }
     }
 
     /// `step` is the span that the job's own is below.
     pub async fn carry_out(&mut self, job: Job, step: Option<u64>) -> Result<(), Halt> {
         let (journal, mut span) = (self.journal, self.journal.trace_job(&job, step));
-        let events = match journal.workers().and(Duty::of(&job)) {
+        let events = match journal.workers().and(RemoteJob::of(&job)) {
             Some(duty) => Box::pin(journal.delegate_event(&duty, self.crew, span.id())).await.map(|it| vec![it]),
             None => Box::pin(self.events_of(job)).await,
         };
@@ -151,9 +151,9 @@ impl<'a> Worker<'a> {
         }])
     }
 
-    fn rooms(&mut self, scope: Scope<'_>) -> Result<&mut Rooms, Problem> {
+    fn rooms(&mut self, scope: Scope<'_>) -> Result<&mut StepWorkspaces, Problem> {
         let rooms = self.rooms.take().filter(|rooms| rooms.serve(scope));
-        Ok(self.rooms.insert(rooms.map_or_else(|| Rooms::open(self.journal, scope), Ok)?))
+        Ok(self.rooms.insert(rooms.map_or_else(|| StepWorkspaces::open(self.journal, scope), Ok)?))
     }
 
     async fn survey(&mut self, task: Task<'_>) -> Result<Event, Problem> {

@@ -11,7 +11,7 @@ use crate::attachments::Documents;
 use crate::journal::Journal;
 
 #[derive(Default)]
-pub(super) struct Papers {
+pub(super) struct PromptInputs {
     documents: Documents,
     images: Vec<Message>,
     pub survey: Survey,
@@ -20,7 +20,7 @@ pub(super) struct Papers {
     pub memories: Vec<String>,
 }
 
-impl Papers {
+impl PromptInputs {
     /// With all that a person has said and attached by now.
     pub fn of(journal: &Journal<'_>) -> Result<Self, Problem> {
         let (engine, run) = (journal.engine, journal.run());

@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use agent::{Brief, Draft, Errand, Halt, Host, Reach, Upstream};
+use agent::{Brief, Draft, SubAgentFuture, Halt, Host, Reach, Upstream};
 use futures_util::{StreamExt, stream};
 use protocol::text::{clip, fenced, headline, some_of};
 use protocol::{Cause, Event, Part, Plan, PlanStep, Problem, Requirement, Role};
@@ -13,11 +13,11 @@ use tokio::sync::Mutex;
 
 use super::Worker;
 use super::charge;
-use super::ground::{Ground, Terms};
-use super::papers::{Papers, agreed};
+use super::ground::{PlanningContext, Terms};
+use super::papers::{PromptInputs, agreed};
 use super::specify::no_plan;
-use crate::aside::Casting;
-use crate::seat::Seat;
+use crate::aside::AgentIdentity;
+use crate::seat::AgentContext;
 
 const MOST_PLANNERS: usize = 16;
 const MOST_AT_ONCE: usize = 4;
@@ -29,7 +29,7 @@ const ROOT: &str = "";
 struct Planning<'a> {
     worker: &'a Worker<'a>,
     run: &'a Run,
-    ground: Ground,
+    ground: PlanningContext,
     requirements: Vec<Requirement>,
     memories: RefCell<Option<Vec<String>>>,
     started: Cell<usize>,
@@ -53,7 +53,7 @@ type Planned<T> = Result<Result<T, String>, Halt>;
 
 impl Worker<'_> {
     pub(super) async fn plan(&self, run: &Run) -> Result<Event, Halt> {
-        let (ground, spec) = (Ground::of(self.journal, run)?, run.preparation.read_spec().unwrap_or_default());
+        let (ground, spec) = (PlanningContext::of(self.journal, run)?, run.preparation.read_spec().unwrap_or_default());
         self.journal.remember_answers(self.crew, run).await?;
         let turns = ground.graph().components.iter().map(|it| (it.name.clone(), Mutex::new(()))).collect();
         let texts = run.preparation.plan.as_ref().map_or(&spec.requirements, |plan| &plan.requirements);
@@ -166,17 +166,17 @@ impl Post<'_> {
         let Planning { worker: Worker { journal, crew, .. }, run, ground, requirements, started, .. } = self.planning;
         let (component, request) = (Some(self.component).filter(|it| *it != ROOT), self.request.as_ref());
         let casting =
-            Casting { name: self.name.clone(), role: Role::Planner, component, request: request.map(|it| &*it.1) };
+            AgentIdentity { name: self.name.clone(), role: Role::Planner, component, request: request.map(|it| &*it.1) };
         let aside = journal.aside(casting)?;
         started.set(started.get() + 1);
         if let Some(Event::PartPlanned(part)) = &aside.result {
             return Ok(Ok(part.clone()));
         }
-        let mut papers = Papers::of(journal)?;
+        let mut papers = PromptInputs::of(journal)?;
         papers.words.extend(run.preparation.said_about(Cause::Plan).map(|it| format!("On the plan: {}", it.answer)));
         papers.memories = self.planning.memories().await?;
         let brief = Brief { setting: agreed(run), requirements, ..papers.of_run(run, ground.site.files()) };
-        let (seat, bench) = (Seat::beside(journal, crew, &aside).await?, &mut ground.bench()?);
+        let (seat, bench) = (AgentContext::beside(journal, crew, &aside).await?, &mut ground.bench()?);
         let (fence, commands, upstream) = (ground.fence(&self.own), ground.commands(&self.own), self.upstream());
         let mut sprint = seat.sprint(bench, &brief, true);
         let may_ask = (!upstream.is_empty() && self.depth < MAX_DEPTH).then_some(self as &dyn Upstream);
@@ -226,7 +226,7 @@ impl Post<'_> {
 }
 
 impl Upstream for Post<'_> {
-    fn ask(&self, turn: usize, component: String, request: String) -> Errand<'_> {
+    fn ask(&self, turn: usize, component: String, request: String) -> SubAgentFuture<'_> {
         Box::pin(async move {
             let (planning, upstream) = (self.planning, self.upstream());
             let Some((component, turns)) =

@@ -6,9 +6,9 @@ use protocol::{Event, PlanStep, Requirement, Revision, RevisionKind, Role, Sprin
 use schedule::{Run, Step};
 
 use super::Worker;
-use super::ground::{Ground, Terms};
-use super::papers::{Papers, agreed};
-use crate::seat::Seat;
+use super::ground::{PlanningContext, Terms};
+use super::papers::{PromptInputs, agreed};
+use crate::seat::AgentContext;
 
 /// A replan has to repeat the steps that stay, so it is only for as many as the planner is shown in full.
 const MOST_SHOWN: usize = 40;
@@ -22,8 +22,8 @@ impl Worker<'_> {
         if self.crew.chats.get(run.model(Role::Planner))?.profile().await.tools == Some(false) {
             return Ok(Event::Revised(keep));
         }
-        let (aside, ground) = (journal.aside(journal.casting(Role::Planner))?, Ground::of(journal, run)?);
-        let (seat, papers) = (Seat::beside(journal, self.crew, &aside).await?, Papers::of(journal)?);
+        let (aside, ground) = (journal.aside(journal.casting(Role::Planner))?, PlanningContext::of(journal, run)?);
+        let (seat, papers) = (AgentContext::beside(journal, self.crew, &aside).await?, PromptInputs::of(journal)?);
         let brief =
             Brief { setting: agreed(run), baton: run.baton.as_ref(), ..papers.of_run(run, ground.site.files()) };
         let (bench, remaining) = (&mut ground.bench()?, run.remaining(blocked));
@@ -48,7 +48,7 @@ impl Worker<'_> {
 
 fn vet(
     run: &Run,
-    ground: &Ground,
+    ground: &PlanningContext,
     blocked: Option<usize>,
     remaining: &[usize],
     revised: Revised,
@@ -79,7 +79,7 @@ fn vet(
     Ok(Revised { draft: ground.vet(draft, &Terms { own: None, requirements: &requirements, due: &due })?, revision })
 }
 
-fn state(run: &Run, ground: &Ground, blocked: Option<usize>, remaining: &[usize]) -> Vec<String> {
+fn state(run: &Run, ground: &PlanningContext, blocked: Option<usize>, remaining: &[usize]) -> Vec<String> {
     let finished = run.chain.iter().rev().take(MOST_FINISHED).rev().map(|step| &run.steps[*step]);
     let finished =
         finished.fold(String::new(), |all, it| format!("{all}\n- {}: {}", it.name, headline(&it.goal.text, 200)));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use gate::{Gate, Site, Terms, Workbench};
+use gate::{Gate, ProjectEnv, Terms, Workbench};
 use protocol::{Goal, Grants, Oid, Options, Problem};
 use schedule::Run;
 
@@ -18,8 +18,8 @@ pub(super) enum Scope<'a> {
     Whole(&'a Run),
 }
 
-pub(super) struct Rooms {
-    pub site: Arc<Site>,
+pub(super) struct StepWorkspaces {
+    pub site: Arc<ProjectEnv>,
     pub gate: Gate,
     pub builder: Workbench,
     step: Option<usize>,
@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Rooms {
+impl StepWorkspaces {
     pub fn open(journal: &Journal<'_>, scope: Scope<'_>) -> Result<Self, Problem> {
         let run = scope.run();
         let (site, lease) = (journal.site_at(run, scope.base())?, journal.lease());

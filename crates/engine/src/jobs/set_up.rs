@@ -6,9 +6,9 @@ use protocol::{Event, Goal, Intent, Problem, Role, SetUp, SetUpProposal};
 use schedule::Run;
 
 use super::Worker;
-use super::papers::Papers;
+use super::papers::PromptInputs;
 use crate::masking::refuse_secret_in_checks;
-use crate::seat::Seat;
+use crate::seat::AgentContext;
 
 const GOAL: &str = "Find the commands that run this project's tests.";
 
@@ -17,7 +17,7 @@ impl Worker<'_> {
         let journal = self.journal;
         let search = run.set_up_search.as_ref().ok_or_else(|| Problem::fault("no set-up is missing"))?;
         let aside = journal.aside(journal.casting(Role::Scout))?;
-        let seat = Seat::beside(journal, self.crew, &aside).await?;
+        let seat = AgentContext::beside(journal, self.crew, &aside).await?;
         if seat.profile.tools == Some(false) {
             return Ok(Event::SetUpNotFound { reason: "it cannot call tools".into() });
         }
@@ -33,7 +33,7 @@ impl Worker<'_> {
         };
         // The scout is not told the run's goal, so that it neither starts on it nor picks the tests to suit it.
         let goal = Goal { intent: Intent::Change, text: GOAL.into() };
-        let papers = Papers::of(journal)?;
+        let papers = PromptInputs::of(journal)?;
         let brief = Brief { words: papers.words.clone(), ..Brief::alone(&goal, &papers.survey, site.files()) };
         let mut bench = Workbench::open(&site, &lease.folder.join("scout"))?;
         bench.check_out(site.base())?;

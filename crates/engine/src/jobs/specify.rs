@@ -8,14 +8,14 @@ use schedule::spec::{self, Spec};
 use schedule::{Exchange, Run};
 
 use super::Worker;
-use super::ground::Ground;
-use super::papers::Papers;
-use crate::aside::Casting;
-use crate::seat::Seat;
+use super::ground::PlanningContext;
+use super::papers::PromptInputs;
+use crate::aside::AgentIdentity;
+use crate::seat::AgentContext;
 
 impl Worker<'_> {
     pub(super) async fn specify(&self, run: &Run, may_ask: bool) -> Result<Vec<Event>, Halt> {
-        let (journal, ground) = (self.journal, Ground::of(self.journal, run)?);
+        let (journal, ground) = (self.journal, PlanningContext::of(self.journal, run)?);
         let mut memories = journal.recollect(self.crew, &clip(&run.spec.goal.text, 2000), run.tip(), |_| true).await?;
         let mut written = self.write(run, &ground, may_ask, &memories, "").await?;
         // A person is not asked what memory may already say, until the writer has seen that.
@@ -44,16 +44,16 @@ impl Worker<'_> {
     async fn write(
         &self,
         run: &Run,
-        ground: &Ground,
+        ground: &PlanningContext,
         may_ask: bool,
         memories: &[String],
         suffix: &str,
     ) -> Result<Result<Written, String>, Halt> {
         let (journal, preparation, casting) = (self.journal, &run.preparation, self.journal.casting(Role::Writer));
-        let aside = journal.aside(Casting { name: casting.name + suffix, ..casting })?;
-        let mut papers = Papers::of(journal)?;
+        let aside = journal.aside(AgentIdentity { name: casting.name + suffix, ..casting })?;
+        let mut papers = PromptInputs::of(journal)?;
         papers.memories = memories.to_vec();
-        let (seat, brief) = (Seat::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
+        let (seat, brief) = (AgentContext::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
         let (bench, fence) = (&mut ground.bench()?, ground.fence(&preparation.route));
         let vet = |written: Written| {
             let asked = written.question.as_ref().filter(|_| may_ask);

@@ -11,14 +11,14 @@ use protocol::text::{clip, some_of};
 use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
 use schedule::{Run, SprintJob};
 
-use super::papers::Papers;
-use super::rooms::{Rooms, Scope};
+use super::papers::PromptInputs;
+use super::rooms::{StepWorkspaces, Scope};
 use super::{Task, Worker, baton};
 use crate::inbox::Mail;
 use crate::journal::Journal;
 use crate::past::Heard;
-use crate::seat::Seat;
-use crate::tree::Mates;
+use crate::seat::AgentContext;
+use crate::tree::TeamTools;
 
 const SPRINT: Duration = Duration::from_mins(20);
 
@@ -37,11 +37,11 @@ impl<'a> Worker<'a> {
             warnings(run, profile, mode).into_iter().try_for_each(|text| journal.note(text))?;
         }
         let (papers, past) = self.papers(task, &job.from, opener).await?;
-        let Rooms { site, gate, builder, .. } = self.rooms(Scope::Step(task))?;
+        let StepWorkspaces { site, gate, builder, .. } = self.rooms(Scope::Step(task))?;
         enter(builder, &job.from).await?;
         let brief = Brief { attempt: job.attempt, defects: &job.defects, ..papers.of_step(task, site.files()) };
         let time = run.spec.options.sprint_seconds.map_or(SPRINT, |seconds| Duration::from_secs(seconds.into()));
-        let mates = Mates::of(journal, task.index, job.sprint);
+        let mates = TeamTools::of(journal, task.index, job.sprint);
         let mut sprint = Sprint { past: &past, time, ..seat.sprint(builder, &brief, !job.defects.is_empty()) };
         sprint.reach.team = mates.as_ref().map(|it| it as &dyn Team);
         let handover = match mode {
@@ -77,7 +77,7 @@ impl<'a> Worker<'a> {
         let seat = self.seat(task.run, Role::Reviewer, number).await?;
         let opener = (task.run.speaker != Some(Role::Reviewer)).then_some(Event::ReviewStarted { sprint: number });
         let (papers, past) = self.papers(task, candidate, opener).await?;
-        let Rooms { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
+        let StepWorkspaces { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
         enter(bench, candidate).await?;
         let reviewed = task.work.sprints.iter().rfind(|sprint| sprint.number == number);
         let brief = Brief {
@@ -94,7 +94,7 @@ impl<'a> Worker<'a> {
         let seat = self.seat(task.run, Role::Planner, last).await?;
         let opener = (task.run.speaker != Some(Role::Planner)).then_some(Event::ReplanStarted);
         let (papers, past) = self.papers(task, &task.work.files, opener).await?;
-        let Rooms { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
+        let StepWorkspaces { site, builder: bench, .. } = self.rooms(Scope::Step(task))?;
         enter(bench, &task.work.files).await?;
         let mut findings = task.run.findings.clone();
         if let Some(defect) = defects.first().filter(|_| seat.crew.kit.research.web.can_search()) {
@@ -109,20 +109,20 @@ impl<'a> Worker<'a> {
     }
 
     /// For the step's own agent, in or after that sprint.
-    async fn seat(&self, run: &Run, role: Role, sprint: u32) -> Result<Seat<'a>, Problem> {
-        let seat = Seat::new(self.journal.engine, self.crew, run.model(role), self.journal).await?;
-        Ok(Seat { run: Some((self.journal, format!("sprint-{sprint}-{}", role.name()))), ..seat })
+    async fn seat(&self, run: &Run, role: Role, sprint: u32) -> Result<AgentContext<'a>, Problem> {
+        let seat = AgentContext::new(self.journal.engine, self.crew, run.model(role), self.journal).await?;
+        Ok(AgentContext { run: Some((self.journal, format!("sprint-{sprint}-{}", role.name()))), ..seat })
     }
 
     /// Opens a conversation with `opener`, or else takes up the one that is open.
-    async fn papers(&self, task: Task<'_>, files: &Oid, opener: Option<Event>) -> Result<(Papers, Vec<Past>), Problem> {
+    async fn papers(&self, task: Task<'_>, files: &Oid, opener: Option<Event>) -> Result<(PromptInputs, Vec<Past>), Problem> {
         let (journal, engine) = (self.journal, self.journal.engine);
         let past = match opener {
             Some(opener) => journal.record(opener).map(|()| Vec::new())?,
             None => journal.past()?,
         };
         let has_opened = past.iter().any(|it| matches!(it, Past::Said(_)));
-        let mut papers = Papers::of(journal)?;
+        let mut papers = PromptInputs::of(journal)?;
         *journal.heard.lock().unwrap_or_else(PoisonError::into_inner) = Heard::of(&journal.run());
         let answers: Vec<_> = task.work.answers.iter().filter(|it| !papers.words.contains(it)).cloned().collect();
         papers.words.extend(answers);

@@ -4,14 +4,14 @@ use agent::{Halt, Topic, dispatcher};
 use components::Graph;
 use insight::Route;
 use protocol::text::{clip, headline};
-use protocol::{Cause, Event, Problem, Question, Role, Way};
+use protocol::{Cause, Event, Problem, Question, Role, RequestKind};
 use schedule::{Exchange, Run};
 
 use super::Worker;
-use super::ground::Ground;
-use super::papers::Papers;
+use super::ground::PlanningContext;
+use super::papers::PromptInputs;
 use crate::runs::Engine;
-use crate::seat::Seat;
+use crate::seat::AgentContext;
 
 impl Worker<'_> {
     pub(super) async fn dispatch(&self, run: &Run) -> Result<Event, Halt> {
@@ -24,21 +24,21 @@ impl Worker<'_> {
                     .await?
             }
         };
-        if matches!(way, Way::Question | Way::FollowUp) {
+        if matches!(way, RequestKind::Question | RequestKind::FollowUp) {
             journal.engine.repo.delete_branch(&journal.id.branch(), run.branch_tip()).map_err(Problem::from)?;
         }
         Ok(Event::Dispatched { way, intent })
     }
 
     pub(super) fn route(&self, run: &Run) -> Result<Event, Problem> {
-        let (ground, said) = (Ground::of(self.journal, run)?, run.preparation.said_about(Cause::Route).last());
+        let (ground, said) = (PlanningContext::of(self.journal, run)?, run.preparation.said_about(Cause::Route).last());
         let request = format!("{}\n{}", run.spec.goal.text, said.map_or("", |it| &it.answer));
         let route = match said.and_then(|it| chosen(ground.graph(), it)) {
             Some(route) => route,
             None => self.journal.engine.route_on(ground.graph(), &request)?,
         };
         // A builder may look anywhere, so a small change is not worth a question.
-        let may_ask = said.is_none() && !run.spec.options.yes && run.preparation.way == Some(Way::Goal);
+        let may_ask = said.is_none() && !run.spec.options.yes && run.preparation.way == Some(RequestKind::Goal);
         Ok(match route {
             Route::Found(components, reason) => Event::Routed { components, reason, is_guess: false },
             Route::Guessed(name, path) => {
@@ -60,7 +60,7 @@ impl Worker<'_> {
     pub(super) fn reroute(&self, run: &Run) -> Result<Option<Event>, Problem> {
         let (preparation, mut components) = (&run.preparation, run.preparation.route.clone());
         let Some(said) = preparation.exchanges.last().filter(|it| !it.is_assumed) else { return Ok(None) };
-        let ground = Ground::of(self.journal, run)?;
+        let ground = PlanningContext::of(self.journal, run)?;
         if let Some(Route::Found(named, _)) = insight::route_by_name(ground.graph(), &said.answer, false) {
             components.extend(named.into_iter().filter(|name| !preparation.route.contains(name)));
         }
@@ -73,14 +73,14 @@ impl Worker<'_> {
 
     pub(super) async fn reply(&self, run: &Run) -> Result<Event, Halt> {
         let (journal, engine, question) = (self.journal, self.journal.engine, &run.spec.goal.text);
-        let (index, ground) = (engine.index()?, Ground::of(journal, run)?);
+        let (index, ground) = (engine.index()?, PlanningContext::of(journal, run)?);
         let findings = insight::about_question(&index, &clip(question, 8000));
         let show = |line: &str| engine.observer.prose(&insight::check_citations(&index, line).text);
         let mut aside = journal.aside(journal.casting(Role::Guide))?;
         aside.on_line = Some(&show);
-        let mut papers = Papers::of(journal)?;
+        let mut papers = PromptInputs::of(journal)?;
         papers.memories = journal.recollect(self.crew, &headline(question, 2000), run.tip(), |_| true).await?;
-        let (seat, brief) = (Seat::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
+        let (seat, brief) = (AgentContext::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
         let bench = &mut ground.bench()?;
         let topic = Topic { facts: &findings.markdown(), excerpts: &findings.excerpts };
         let answer = seat.sprint(bench, &brief, false).guide(&topic).await;

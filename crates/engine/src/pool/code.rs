@@ -10,7 +10,7 @@ use schedule::Run;
 use url::{Host, Url};
 
 use super::Rendezvous;
-use super::desk::Desk;
+use super::desk::RemoteJobServer;
 use crate::runs::{Engine, private_refs};
 
 /// Only HTTP has a limit of its own on a transfer that stalls.
@@ -129,7 +129,7 @@ impl Engine {
     }
 }
 
-impl Desk<'_> {
+impl RemoteJobServer<'_> {
     /// Pushes those that are not there, and with them the ref by which workers know this driver.
     pub(super) async fn share(&self, commits: Vec<Oid>) -> Result<(), Problem> {
         let (repo, root) = (&self.journal.engine.repo, &self.journal.root().id);

@@ -13,21 +13,21 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::wire::{Briefing, Reservation};
-use super::{Answer, Call, Duty, Employment, Envelope, Incoming, Outcome, Posting};
-use crate::drive::Crew;
+use super::{Answer, Call, RemoteJob, WorkerPool, Envelope, Incoming, Outcome, Posting};
+use crate::drive::AgentServices;
 use crate::inbox::Mail;
 use crate::jobs::Task;
 use crate::journal::{Journal, locked};
-use crate::tree::Mates;
+use crate::tree::TeamTools;
 
 /// A restarted driver has come to its jobs by then, and knows which of the stored holds are still in use.
 const SETTLING: Duration = Duration::from_secs(3);
 
-pub(super) struct Desk<'a> {
+pub(super) struct RemoteJobServer<'a> {
     pub journal: &'a Journal<'a>,
-    pub employment: &'a Employment,
-    crew: Option<&'a Crew<'a>>,
-    duty: &'a Duty,
+    pub employment: &'a WorkerPool,
+    crew: Option<&'a AgentServices<'a>>,
+    duty: &'a RemoteJob,
     key: String,
     pub remote: &'a str,
     span: Option<u64>,
@@ -38,14 +38,14 @@ impl Journal<'_> {
     /// Has a worker do it. The outcome is one that suits the duty, and is neither a pause nor a failure.
     pub(crate) async fn delegate(
         &self,
-        duty: &Duty,
-        crew: Option<&Crew<'_>>,
+        duty: &RemoteJob,
+        crew: Option<&AgentServices<'_>>,
         span: Option<u64>,
     ) -> Result<Outcome, Halt> {
         let (employment, remote) = self.workers().ok_or_else(|| Problem::fault("the run has no workers"))?;
         let key = duty.key(&self.id, &self.run());
         let mut desk =
-            Desk { journal: self, employment: &employment, crew, duty, key, remote: &remote, span, has_waited: false };
+            RemoteJobServer { journal: self, employment: &employment, crew, duty, key, remote: &remote, span, has_waited: false };
         self.take_up_hold(&desk.holder())?;
         loop {
             if let Some(fault) = employment.fault.get() {
@@ -77,7 +77,7 @@ impl Journal<'_> {
     }
 
     /// The same, for a duty that ends in an event.
-    pub(crate) async fn delegate_event(&self, duty: &Duty, crew: &Crew<'_>, span: Option<u64>) -> Result<Event, Halt> {
+    pub(crate) async fn delegate_event(&self, duty: &RemoteJob, crew: &AgentServices<'_>, span: Option<u64>) -> Result<Event, Halt> {
         match self.delegate(duty, Some(crew), span).await? {
             Outcome::Ended(event) => Ok(*event),
             _ => Err(Problem::fault("the job ended in no event").into()),
@@ -89,7 +89,7 @@ fn json(value: impl Serialize) -> Result<Value, Problem> {
     serde_json::to_value(value).map_err(Problem::fault)
 }
 
-impl Desk<'_> {
+impl RemoteJobServer<'_> {
     async fn serve(&self, Posting { mut incoming, done }: Posting) -> Result<Outcome, Problem> {
         loop {
             let (envelope, reply) = match incoming.recv().await {
@@ -166,10 +166,10 @@ impl Desk<'_> {
         }
     }
 
-    fn mates(&self) -> Result<Mates<'_>, Problem> {
+    fn mates(&self) -> Result<TeamTools<'_>, Problem> {
         let step = self.journal.run().current;
         let mates = match (self.duty, step) {
-            (Duty::Relay(Job::Sprint(job)), Some(step)) => Mates::of(self.journal, step, job.sprint),
+            (RemoteJob::Relay(Job::Sprint(job)), Some(step)) => TeamTools::of(self.journal, step, job.sprint),
             _ => None,
         };
         mates.ok_or_else(|| Problem::fault("the job has no team"))
@@ -254,7 +254,7 @@ impl Desk<'_> {
 }
 
 /// The job is being cancelled, which ends its call to the model as it would end a local one.
-impl Drop for Desk<'_> {
+impl Drop for RemoteJobServer<'_> {
     fn drop(&mut self) {
         let holder = self.holder();
         if self.journal.is_holding(&holder) {

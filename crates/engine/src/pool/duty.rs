@@ -19,7 +19,7 @@ pub enum Queue {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Duty {
+pub(crate) enum RemoteJob {
     Relay(Job),
     Merge(Box<Trial>),
     Inspect { name: String, child: Box<Run> },
@@ -66,7 +66,7 @@ impl From<Halt> for Outcome {
     }
 }
 
-impl Duty {
+impl RemoteJob {
     /// `None` for planning and for what writes the run's branch, which stay with the driver.
     pub fn of(job: &Job) -> Option<Self> {
         use Job::{Replan, Review, Sprint, Survey, Verify, VerifyRun};
@@ -204,7 +204,7 @@ mod tests {
         let (candidate, judgement) = (Oid::new("a"), Box::default());
         let judged = Event::Judged { sprint: 1, verdict: Verdict::Proven, judgement, evidence: None };
         let job = SprintJob { sprint: 1, attempt: 1, mode: None, from: candidate.clone(), defects: Vec::new() };
-        let (sprint, verify) = (Duty::Relay(Job::Sprint(job)), Duty::Relay(Job::Verify { sprint: 1, candidate }));
+        let (sprint, verify) = (RemoteJob::Relay(Job::Sprint(job)), RemoteJob::Relay(Job::Verify { sprint: 1, candidate }));
         let ending = Outcome::Ended(Box::new(judged.clone()));
         assert_eq!((sprint.may_end_with(&ending), verify.may_end_with(&ending)), (false, true));
         let approved = Event::Approved { step: 1, by: "it".into(), is_automatic: false };

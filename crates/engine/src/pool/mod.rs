@@ -19,13 +19,13 @@ use protocol::{Event, Pool, Problem};
 
 pub use self::code::is_loopback;
 pub use self::duty::Queue;
-pub(crate) use self::duty::{Duty, Outcome};
+pub(crate) use self::duty::{RemoteJob, Outcome};
 pub use self::membership::{Members, Rendezvous};
 pub use self::uplink::Line;
 pub(crate) use self::uplink::Uplink;
 pub(crate) use self::wire::Call;
 pub use self::wire::{Answer, Envelope, Incoming, Posting, VERSION};
-pub use self::workshop::{Outfit, Workshop};
+pub use self::workshop::{WorkerConfig, RemoteWorker};
 use crate::journal::{Journal, locked};
 use crate::runs::Engine;
 
@@ -38,7 +38,7 @@ pub trait Workers: Send + Sync {
 }
 
 /// The workers of one drive of a tree.
-pub(crate) struct Employment {
+pub(crate) struct WorkerPool {
     workers: Arc<dyn Workers>,
     began: Instant,
     /// Once there is one, the other nodes need not each wait to find it.
@@ -67,12 +67,12 @@ impl Journal<'_> {
 
     pub fn employ(&self, workers: Option<Arc<dyn Workers>>) {
         let employ =
-            |workers| Employment { workers, began: Instant::now(), fault: OnceLock::new(), shared: None.into() };
+            |workers| WorkerPool { workers, began: Instant::now(), fault: OnceLock::new(), shared: None.into() };
         *locked(&self.commons.employment) = workers.map(|it| Arc::new(employ(it)));
     }
 
     /// With the remote, if jobs go to them.
-    pub(crate) fn workers(&self) -> Option<(Arc<Employment>, String)> {
+    pub(crate) fn workers(&self) -> Option<(Arc<WorkerPool>, String)> {
         let workers = locked(&self.commons.employment).clone()?;
         Some((workers, self.root().run().cleared_pool()?.remote.clone()))
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Duty, Outcome};
+use super::{RemoteJob, Outcome};
 
 /// Two builds of one release differ in it if they might read a run differently.
 pub static VERSION: LazyLock<String> =
@@ -86,7 +86,7 @@ pub(crate) struct Briefing {
     pub id: RunId,
     pub run: Run,
     pub seq: u64,
-    pub duty: Duty,
+    pub duty: RemoteJob,
     pub person: String,
     pub rules: Rules,
     pub hook: Option<gate::Hook>,

@@ -13,25 +13,25 @@ use repo::Repo;
 use super::code::{REMOTE_ADVICE, peer};
 use super::uplink::Connection;
 use super::wire::Briefing;
-use super::{Call, Duty, Line, Outcome, Queue, Rendezvous, Uplink};
-use crate::drive::{Crew, SIGNAL_DELAY};
+use super::{Call, RemoteJob, Line, Outcome, Queue, Rendezvous, Uplink};
+use crate::drive::{AgentServices, SIGNAL_DELAY};
 use crate::jobs::Worker;
 use crate::journal::{Journal, Observer, locked};
 use crate::runs::{Engine, private_refs};
-use crate::tree::Commons;
+use crate::tree::TreeShared;
 use crate::verify::Workspace;
 
 /// So many runs keep their worktrees while no job of theirs is here.
 const WARM_RUNS: usize = 3;
 
 /// What a worker's own flags, settings and keys give a job.
-pub trait Outfit: Send + Sync {
+pub trait WorkerConfig: Send + Sync {
     /// Whether the worker takes jobs whose code is on that remote.
     fn serves(&self, remote: &str) -> bool;
 
     fn equip(&self, engine: &mut Engine, remote: &str) -> Result<(), Problem>;
 
-    fn crew(&self, first: &ModelChoice, checkout: &Path) -> Result<Crew<'_>, Problem>;
+    fn crew(&self, first: &ModelChoice, checkout: &Path) -> Result<AgentServices<'_>, Problem>;
 
     /// If a key is kept from that model's server: why, and how to change that.
     fn key_advice(&self, model: &ModelChoice) -> Option<String>;
@@ -39,27 +39,27 @@ pub trait Outfit: Send + Sync {
     fn sandbox(&self) -> Option<SandboxKind>;
 }
 
-pub struct Workshop {
+pub struct RemoteWorker {
     pub name: String,
     home: PathBuf,
     env: Environment,
     observer: Arc<dyn Observer>,
-    outfit: Box<dyn Outfit>,
+    outfit: Box<dyn WorkerConfig>,
     /// The one that was used last comes last.
-    shifts: Mutex<Vec<Arc<Shift>>>,
+    shifts: Mutex<Vec<Arc<WarmClone>>>,
 }
 
 /// What the jobs of one tree share on this worker, as its nodes would in the driver.
-struct Shift {
+struct WarmClone {
     rendezvous: Rendezvous,
     /// The tokens with which this worker has joined, by the driver's key.
     tokens: Mutex<HashMap<String, String>>,
     clone: Repo,
-    commons: Arc<Commons>,
+    commons: Arc<TreeShared>,
     _workspace: Workspace,
 }
 
-impl Shift {
+impl WarmClone {
     /// Joins the run, unless an earlier job has.
     fn token(&self, driver_key: &str) -> Result<String, Problem> {
         let mut tokens = locked(&self.tokens);
@@ -72,13 +72,13 @@ impl Shift {
     }
 }
 
-impl Workshop {
+impl RemoteWorker {
     pub fn new(
         name: String,
         home: PathBuf,
         env: Environment,
         observer: Arc<dyn Observer>,
-        outfit: Box<dyn Outfit>,
+        outfit: Box<dyn WorkerConfig>,
     ) -> Self {
         Self { name, home, env, observer, outfit, shifts: Mutex::default() }
     }
@@ -125,7 +125,7 @@ impl Workshop {
         Err(Problem::fault("the remote cannot be used, as the run's notes explain").with_remedy(REMOTE_ADVICE))
     }
 
-    async fn work(&self, uplink: &Arc<Uplink>, shift: &Shift, briefing: Briefing) -> Result<Outcome, Halt> {
+    async fn work(&self, uplink: &Arc<Uplink>, shift: &WarmClone, briefing: Briefing) -> Result<Outcome, Halt> {
         let Briefing { id, mut run, duty, rules, tracing, has_services, .. } = briefing;
         let remote = &shift.rendezvous.remote;
         uplink.fetch(&shift.clone, &duty.commits(&run))?;
@@ -150,9 +150,9 @@ impl Workshop {
         locked(&journal.parents).job = span;
         let mut worker = Worker::new(&journal, &crew);
         let outcome = match duty {
-            Duty::Relay(job) => worker.work_on(job).await.map(|it| Outcome::Ended(it.into())),
-            Duty::Inspect { name, child } => worker.inspection(&name, &child).await.map(|it| Outcome::Ended(it.into())),
-            Duty::Merge(trial) => {
+            RemoteJob::Relay(job) => worker.work_on(job).await.map(|it| Outcome::Ended(it.into())),
+            RemoteJob::Inspect { name, child } => worker.inspection(&name, &child).await.map(|it| Outcome::Ended(it.into())),
+            RemoteJob::Merge(trial) => {
                 let (judgement, evidence) = journal.try_merge(&trial, span).await?;
                 Ok(Outcome::Gated(Box::new(judgement), evidence))
             }
@@ -171,7 +171,7 @@ impl Workshop {
         Engine::on(clone, &self.home, self.env.clone(), Arc::clone(&self.observer))
     }
 
-    fn shift(&self, rendezvous: &Rendezvous) -> Result<Arc<Shift>, Problem> {
+    fn shift(&self, rendezvous: &Rendezvous) -> Result<Arc<WarmClone>, Problem> {
         let mut shifts = locked(&self.shifts);
         let shift = match shifts.iter().position(|shift| shift.rendezvous == *rendezvous) {
             Some(at) => shifts.remove(at),
@@ -191,7 +191,7 @@ impl Workshop {
     }
 
     /// The clone has no files of its own: it is the path at which the sandbox shows a worktree.
-    fn begin_shift(&self, rendezvous: &Rendezvous, is_idle: bool) -> Result<Shift, Problem> {
+    fn begin_shift(&self, rendezvous: &Rendezvous, is_idle: bool) -> Result<WarmClone, Problem> {
         let Rendezvous { root, remote } = rendezvous;
         let mut hasher = DefaultHasher::new();
         remote.hash(&mut hasher);
@@ -210,8 +210,8 @@ impl Workshop {
                 peer(&clone, remote).list("refs/devagent/").and_then(|kept| clone.retain_refs("refs/devagent/", &kept));
         }
         let workspace = engine.scratch_workspace()?;
-        let commons = Arc::new(Commons::within(workspace.0.clone()));
-        Ok(Shift { rendezvous: rendezvous.clone(), tokens: Mutex::default(), clone, commons, _workspace: workspace })
+        let commons = Arc::new(TreeShared::within(workspace.0.clone()));
+        Ok(WarmClone { rendezvous: rendezvous.clone(), tokens: Mutex::default(), clone, commons, _workspace: workspace })
     }
 }
 

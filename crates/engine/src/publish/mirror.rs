@@ -1,7 +1,7 @@
 //! Under `--pr-per-step` the forge has each node's branch commit for commit, and its merges become the tree's own.
 
 use forge::{Head, MergeMethod, RepoName, Review};
-use protocol::{Harvest, Oid, Options, Problem, RunId};
+use protocol::{ChildResult, Oid, Options, Problem, RunId};
 use repo::Snapshot;
 use schedule::Batch;
 
@@ -111,7 +111,7 @@ impl Journal<'_> {
     /// Has the forge merge the child's pull request. The result is its commit, which has the files of `gated`.
     pub(crate) async fn merge_on_forge(&self, mirror: &Mirror, batch: &Batch, gated: &Oid) -> Result<Oid, Problem> {
         let (repo, forge) = (&self.engine.repo, &mirror.link.forge);
-        let [(name, Harvest { commit: head, .. })] = &batch.children[..] else {
+        let [(name, ChildResult { commit: head, .. })] = &batch.children[..] else {
             return Err(Problem::fault("a pull request is merged by itself"));
         };
         let pull = self.engine.replay(&self.id.child(name))?.publication.pull;

@@ -15,7 +15,7 @@ use crate::journal::Journal;
 const MOST_FIXES: usize = 5;
 
 /// How a child's pull request has fared.
-pub(crate) enum Reception {
+pub(crate) enum PullOutcome {
     /// Nothing stands in the way of that commit.
     Clear(Oid),
     /// The child has more to build.
@@ -27,11 +27,11 @@ pub(crate) enum Reception {
 
 impl Journal<'_> {
     /// Safe to repeat, at whatever point the last try ended.
-    pub(crate) async fn offer(&self, parent: &Journal<'_>, mirror: &Mirror) -> Result<Reception, Problem> {
+    pub(crate) async fn offer(&self, parent: &Journal<'_>, mirror: &Mirror) -> Result<PullOutcome, Problem> {
         let (run, link) = (self.run().clone(), &mirror.link);
         if let Some(found) = link.forge.find_pull(&mirror.outlet(&self.id).head).await? {
             match found.state {
-                PullState::Closed => return Ok(Reception::Closed),
+                PullState::Closed => return Ok(PullOutcome::Closed),
                 PullState::Merged { .. } if found.head_commit != run.branch_tip().as_str() => {
                     return Err(Problem::refused(format!("{} is merged, and its step has gone on since", found.url))
                         .with_remedy("`devagent cancel NAME` gives that node up."));
@@ -44,26 +44,26 @@ impl Journal<'_> {
         let since = Instant::now();
         loop {
             match link.forge.pull(pull.number).await?.state {
-                PullState::Closed => return Ok(Reception::Closed),
-                PullState::Merged { .. } => return Ok(Reception::Clear(pull.head)),
+                PullState::Closed => return Ok(PullOutcome::Closed),
+                PullState::Merged { .. } => return Ok(PullOutcome::Clear(pull.head)),
                 PullState::Open => {}
             }
             if let Some(ci) = link.outcome(pull.number, pull.head.as_str(), since.elapsed()).await? {
-                let stuck = |why: String| Ok(Reception::Stuck(Stop::new(StopReason::Stuck, why)));
+                let stuck = |why: String| Ok(PullOutcome::Stuck(Stop::new(StopReason::Stuck, why)));
                 return match (link.findings(&run, &pull, Some(&ci)).await?.0, ci.state()) {
                     (Some(_), _) if run.publication.fixes() >= MOST_FIXES => {
                         stuck(format!("after {} of fixes, {} still has findings", count(MOST_FIXES, "round"), pull.url))
                     }
-                    (Some(feedback), _) => self.record(Event::FeedbackTaken(feedback)).map(|()| Reception::Work),
+                    (Some(feedback), _) => self.record(Event::FeedbackTaken(feedback)).map(|()| PullOutcome::Work),
                     (None, CiState::Failed) => stuck(format!("CI fails on {}, and no fix was made for that", pull.url)),
                     (None, CiState::Pending) => stuck(format!("CI has not finished on {}", pull.url)),
-                    (None, CiState::Passed | CiState::Absent) => Ok(Reception::Clear(pull.head)),
+                    (None, CiState::Passed | CiState::Absent) => Ok(PullOutcome::Clear(pull.head)),
                 };
             }
             tokio::time::sleep(link.poll).await;
             self.read_inbox(Mail::All)?;
             if !self.run().is_achieved() {
-                return Ok(Reception::Work);
+                return Ok(PullOutcome::Work);
             }
         }
     }

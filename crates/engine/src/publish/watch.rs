@@ -19,7 +19,7 @@ const PATIENCE: (u32, u32, u32) = (4, 60, 480);
 const MOST_ROUNDS: usize = 10;
 const MOST_FAULTS: u32 = 20;
 
-pub enum Sight<'a> {
+pub enum WatchEvent<'a> {
     /// The run has something to build or to push.
     Work(Box<Journal<'a>>),
     Merged,
@@ -29,7 +29,7 @@ pub enum Sight<'a> {
     Halted,
 }
 
-pub struct Vigil<'a> {
+pub struct PullWatcher<'a> {
     engine: &'a Engine,
     link: &'a Link,
     id: RunId,
@@ -72,13 +72,13 @@ impl Link {
     }
 }
 
-impl<'a> Vigil<'a> {
+impl<'a> PullWatcher<'a> {
     pub fn new(engine: &'a Engine, link: &'a Link, id: RunId, idle: Duration) -> Self {
         let head = (String::new(), Instant::now());
         Self { engine, link, id, idle, head, quiet_since: None, ignored: BTreeSet::new(), rounds: 0 }
     }
 
-    pub async fn next(&mut self) -> Result<Sight<'a>, Problem> {
+    pub async fn next(&mut self) -> Result<WatchEvent<'a>, Problem> {
         let mut faults = 0;
         self.quiet_since = None;
         loop {
@@ -95,13 +95,13 @@ impl<'a> Vigil<'a> {
         }
     }
 
-    async fn look(&mut self) -> Result<Option<Sight<'a>>, Problem> {
+    async fn look(&mut self) -> Result<Option<WatchEvent<'a>>, Problem> {
         let (engine, seq) = (self.engine, self.engine.last_seq(&self.id)?);
         let run = engine.replay(&self.id)?;
-        let Some(pull) = &run.publication.pull else { return Ok(Some(Sight::Halted)) };
+        let Some(pull) = &run.publication.pull else { return Ok(Some(WatchEvent::Halted)) };
         let found = self.link.forge.pull(pull.number).await?;
         match found.state {
-            PullState::Merged { .. } => return Ok(Some(Sight::Merged)),
+            PullState::Merged { .. } => return Ok(Some(WatchEvent::Merged)),
             PullState::Closed => return Err(Error::ClosedByHand { url: found.url }.into()),
             PullState::Open if engine.is_driven(&self.id) => return Ok(None),
             PullState::Open => {}
@@ -109,10 +109,10 @@ impl<'a> Vigil<'a> {
         let replays = &run.publication.replays;
         let is_pushed = replays.iter().any(|it| it.head == pull.head && it.source == *run.branch_tip());
         if run.publication.mending.is_some() || (run.is_achieved() && !is_pushed) {
-            return Ok(Some(Sight::Work(Box::new(engine.take(&self.id)?))));
+            return Ok(Some(WatchEvent::Work(Box::new(engine.take(&self.id)?))));
         }
         if !run.is_achieved() {
-            return Ok(Some(Sight::Halted));
+            return Ok(Some(WatchEvent::Halted));
         }
         if self.head.0 != found.head_commit {
             (self.head, self.quiet_since) = ((found.head_commit, Instant::now()), None);
@@ -135,11 +135,11 @@ impl<'a> Vigil<'a> {
             self.quiet_since = None;
             return Ok(None);
         };
-        Ok((self.quiet_since.get_or_insert_with(Instant::now).elapsed() >= self.idle).then(|| Sight::Quiet(ci.state())))
+        Ok((self.quiet_since.get_or_insert_with(Instant::now).elapsed() >= self.idle).then(|| WatchEvent::Quiet(ci.state())))
     }
 
     /// `seq` is where the run was when the look began.
-    fn take(&mut self, feedback: Feedback, seq: u64) -> Result<Option<Sight<'a>>, Problem> {
+    fn take(&mut self, feedback: Feedback, seq: u64) -> Result<Option<WatchEvent<'a>>, Problem> {
         if self.rounds == MOST_ROUNDS {
             let message = format!("after {} of fixes there is still more", count(MOST_ROUNDS, "round"));
             return Err(Problem::new(ProblemKind::Waiting, message).with_remedy("Have a look at the pull request."));
@@ -150,6 +150,6 @@ impl<'a> Vigil<'a> {
         }
         journal.record(Event::FeedbackTaken(feedback))?;
         self.rounds += 1;
-        Ok(Some(Sight::Work(Box::new(journal))))
+        Ok(Some(WatchEvent::Work(Box::new(journal))))
     }
 }

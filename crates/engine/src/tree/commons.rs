@@ -6,20 +6,20 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gate::Site;
+use gate::ProjectEnv;
 use protocol::{Grants, Oid, Problem, RunId, Usage, Usd};
 use schedule::Run;
 use tokio::sync::{Notify, OnceCell};
 
 use crate::journal::{Journal, locked};
-use crate::pool::Employment;
+use crate::pool::WorkerPool;
 use crate::publish::Mirror;
 
 /// How soon a command from another process is noticed.
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub(crate) struct Commons {
+pub(crate) struct TreeShared {
     pub bell: Notify,
     slots_taken: AtomicUsize,
     /// Whether each folder of the pool is in use.
@@ -29,18 +29,18 @@ pub(crate) struct Commons {
     /// Why the budget last refused a call.
     pub shortfall: Mutex<Option<schedule::Shortfall>>,
     /// The latest one. Children that start together have the same.
-    site: Mutex<Option<(Arc<Site>, Grants)>>,
+    site: Mutex<Option<(Arc<ProjectEnv>, Grants)>>,
     /// The first child runs the checks on its base, while the others wait to use its results.
     pub first_survey: tokio::sync::Mutex<()>,
     pub is_surveyed: AtomicBool,
     pub mirror: OnceCell<Mirror>,
-    pub employment: Mutex<Option<Arc<Employment>>>,
+    pub employment: Mutex<Option<Arc<WorkerPool>>>,
     /// Where the pool's folders are, if not in the root's workspace.
     workspace: Option<PathBuf>,
 }
 
-impl Commons {
-    pub fn latest_site(&self) -> Option<Arc<Site>> {
+impl TreeShared {
+    pub fn latest_site(&self) -> Option<Arc<ProjectEnv>> {
         locked(&self.site).as_ref().map(|(site, _)| Arc::clone(site))
     }
 
@@ -50,11 +50,11 @@ impl Commons {
 }
 
 /// One of `--jobs`.
-pub(crate) struct Slot(Arc<Commons>);
+pub(crate) struct Slot(Arc<TreeShared>);
 
 /// A folder of the pool. It keeps its files, so that the next checkout writes only what differs.
 pub(crate) struct Lease {
-    commons: Arc<Commons>,
+    commons: Arc<TreeShared>,
     number: usize,
     pub folder: PathBuf,
 }
@@ -92,7 +92,7 @@ impl Journal<'_> {
     }
 
     /// The node keeps its slot from one job to the next, until it has to wait. Says whether it had one.
-    pub(crate) async fn sit_down(&self) -> bool {
+    pub(crate) async fn acquire_slot(&self) -> bool {
         let had_one = locked(&self.slot).is_some();
         if !had_one {
             let slot = self.slot().await;
@@ -101,7 +101,7 @@ impl Journal<'_> {
         had_one
     }
 
-    pub(crate) fn stand_up(&self) {
+    pub(crate) fn release_slot(&self) {
         locked(&self.slot).take();
     }
 
@@ -117,7 +117,7 @@ impl Journal<'_> {
         Lease { commons: Arc::clone(&self.commons), number, folder }
     }
 
-    pub(crate) fn site_at(&self, run: &Run, base: &Oid) -> Result<Arc<Site>, Problem> {
+    pub(crate) fn site_at(&self, run: &Run, base: &Oid) -> Result<Arc<ProjectEnv>, Problem> {
         let first = locked(&self.site).take().map(|site| (site, run.grants.clone()));
         let mut latest = locked(&self.commons.site);
         let known = first

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agent::{Commission, Errand, Halt, Team};
+use agent::{Commission, SubAgentFuture, Halt, Team};
 use gate::Workbench;
 use protocol::text::{headline, some_of};
 use protocol::{Command, Event, Goal, Intent, NodeKind, Oid, Problem, StopReason};
@@ -27,7 +27,7 @@ pub(crate) enum Until {
     Mail(Duration),
 }
 
-pub(crate) struct Mates<'a> {
+pub(crate) struct TeamTools<'a> {
     journal: &'a Journal<'a>,
     sprint: u32,
     may_spawn: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Mates<'a> {
     name: Option<String>,
 }
 
-impl<'a> Mates<'a> {
+impl<'a> TeamTools<'a> {
     /// `None` for a builder that works alone.
     pub fn of(journal: &'a Journal<'a>, step: usize, sprint: u32) -> Option<Self> {
         let run = journal.run();
@@ -81,10 +81,10 @@ impl<'a> Mates<'a> {
                 return uplink.wait(until, is_over);
             }
             if is_over {
-                journal.sit_down().await;
+                journal.acquire_slot().await;
                 return Ok(());
             }
-            journal.stand_up();
+            journal.release_slot();
             journal.change().await;
         }
     }
@@ -137,7 +137,7 @@ impl<'a> Mates<'a> {
     }
 }
 
-impl Team for Mates<'_> {
+impl Team for TeamTools<'_> {
     fn may_spawn(&self) -> bool {
         self.may_spawn
     }
@@ -195,7 +195,7 @@ impl Team for Mates<'_> {
         Ok(Ok(SENT.into()))
     }
 
-    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> Errand<'a> {
+    fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> SubAgentFuture<'a> {
         Box::pin(async move {
             let journal = self.journal;
             self.wait(Until::Mail(timeout)).await?;

@@ -7,13 +7,13 @@ use agent::Halt;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use protocol::{Event, Problem};
-use schedule::{Child, Errand, Run};
+use schedule::{Child, ChildAction, Run};
 
-use crate::drive::Crew;
+use crate::drive::AgentServices;
 use crate::inbox::Mail;
 use crate::jobs::Worker;
 use crate::journal::Journal;
-use crate::publish::Reception;
+use crate::publish::PullOutcome;
 use crate::runs::private_refs;
 
 /// A node's work holds that of its children, so it is boxed.
@@ -21,7 +21,7 @@ type Tending<'a> = Pin<Box<dyn Future<Output = (String, Result<(), Halt>)> + 'a>
 
 impl Journal<'_> {
     /// It ends only in a fault of the node's own.
-    pub(crate) async fn tend(&self, crew: &Crew<'_>) -> Result<(), Halt> {
+    pub(crate) async fn supervise_children(&self, crew: &AgentServices<'_>) -> Result<(), Halt> {
         let (mut under_way, mut names) = (FuturesUnordered::new(), HashSet::new());
         loop {
             if !self.run().children.is_empty() {
@@ -45,7 +45,7 @@ impl Journal<'_> {
     }
 
     /// An errand that is no longer wanted is dropped, and with it all that runs below the child.
-    fn run_errand<'a>(&'a self, crew: &'a Crew<'_>, child: String, errand: Errand) -> Tending<'a> {
+    fn run_errand<'a>(&'a self, crew: &'a AgentServices<'_>, child: String, errand: ChildAction) -> Tending<'a> {
         Box::pin(async move {
             let is_wanted = || self.run().child(&child).and_then(Child::errand).as_ref() == Some(&errand);
             let unwanted = async {
@@ -55,9 +55,9 @@ impl Journal<'_> {
             };
             let work = async {
                 match errand.clone() {
-                    Errand::Tell(command) => Ok(self.record(Event::Told { child: child.clone(), command })?),
-                    Errand::Drive => Ok(Box::pin(self.drive_child(crew, &child)).await?),
-                    Errand::Inspect => Box::pin(Worker::new(self, crew).inspect(&child)).await,
+                    ChildAction::Tell(command) => Ok(self.record(Event::Told { child: child.clone(), command })?),
+                    ChildAction::Drive => Ok(Box::pin(self.drive_child(crew, &child)).await?),
+                    ChildAction::Inspect => Box::pin(Worker::new(self, crew).inspect(&child)).await,
                 }
             };
             let done = tokio::select! {
@@ -70,7 +70,7 @@ impl Journal<'_> {
     }
 
     /// Nothing is awaited between the last look at its inbox and the report, so no command is left unread.
-    async fn drive_child(&self, crew: &Crew<'_>, name: &str) -> Result<(), Problem> {
+    async fn drive_child(&self, crew: &AgentServices<'_>, name: &str) -> Result<(), Problem> {
         let (child, mut cleared) = (self.open_child(name)?, None);
         loop {
             if child.run().stop.is_some() {
@@ -90,13 +90,13 @@ impl Journal<'_> {
             };
             if is_due && let Some(mirror) = self.mirror().await? {
                 stop = match Box::pin(child.offer(self, mirror)).await {
-                    Ok(Reception::Clear(commit)) => {
+                    Ok(PullOutcome::Clear(commit)) => {
                         cleared = Some(commit);
                         continue;
                     }
-                    Ok(Reception::Work) => continue,
-                    Ok(Reception::Closed) => return self.record(Event::ChildCancelled { child: name.into() }),
-                    Ok(Reception::Stuck(stop)) => stop,
+                    Ok(PullOutcome::Work) => continue,
+                    Ok(PullOutcome::Closed) => return self.record(Event::ChildCancelled { child: name.into() }),
+                    Ok(PullOutcome::Stuck(stop)) => stop,
                     Err(problem) => problem.into(),
                 };
             }
@@ -111,7 +111,7 @@ impl Journal<'_> {
         if engine.last_seq(&id)? > 0 {
             return Ok(self.below(id.clone(), engine.replay(&id)?));
         }
-        let spec = self.run().brood(&self.id, name);
+        let spec = self.run().child_spec(&self.id, name);
         let spec = spec.ok_or_else(|| Problem::fault(format!("run {} has no step for {name}", self.id)))?;
         let child = self.below(id, Run::new(spec.clone()));
         engine.repo.set_ref(&child.tip_ref(), &spec.base.snapshot)?;

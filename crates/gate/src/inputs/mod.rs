@@ -12,13 +12,13 @@ use crate::edits::Edit;
 use crate::file_kind::FileKind;
 use crate::judge::Change;
 use crate::sides::{is_for_tests, is_runners_name};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name};
 
 /// The folders whose code a project does not ship.
 const AUXILIARY_FOLDERS: &[&str] = &["docs", "examples", "benches", "benchmarks", "vendor", "third_party", ".github"];
 
-pub(crate) fn judge(site: &Site, change: &Change, judgement: &mut Judgement) {
+pub(crate) fn judge(site: &ProjectEnv, change: &Change, judgement: &mut Judgement) {
     let trees = [&site.base, &change.tree];
     let product: Vec<&Edit> = change.edits.0.values().filter(|edit| is_product(&edit.after.path, trees)).collect();
     let tests_of = |names: &[&str]| special_cases::tests_that_mention(names, trees, &change.edits);

@@ -9,7 +9,7 @@ use crate::edits::{Edit, Version};
 use crate::error::Result;
 use crate::judge::Change;
 use crate::sides::{is_test_file, with_keys_of};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::file_name;
 
 /// Where a tool has its settings.
@@ -68,7 +68,7 @@ pub(crate) struct OldRules<'a> {
 
 impl<'a> OldRules<'a> {
     /// `None` if the change leaves those settings alone. `hook` is a script whose own files count as well.
-    pub fn of(site: &Site, change: &'a Change, places: &[Places], hook: Option<&str>) -> Result<Option<Self>> {
+    pub fn of(site: &ProjectEnv, change: &'a Change, places: &[Places], hook: Option<&str>) -> Result<Option<Self>> {
         let sources = hook.map(|script| automation::hook_sources(&site.base, script)).unwrap_or_default();
         let mut whole = Vec::new();
         let mut mixed = Vec::new();

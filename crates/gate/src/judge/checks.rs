@@ -14,7 +14,7 @@ use crate::file_kind::FileKind;
 use crate::reach::{Changes, Gap};
 use crate::results::{Outcome, Results};
 use crate::setup::{self, Choice, Chooser};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::terms::Terms;
 use crate::tree::Tree;
 use crate::{extra_checks, parts, related, settings};
@@ -252,7 +252,7 @@ impl Gate {
 }
 
 /// The base's checks, and those that the step adds.
-pub(super) fn of_base(site: &Site, terms: &Terms) -> Vec<Check> {
+pub(super) fn of_base(site: &ProjectEnv, terms: &Terms) -> Vec<Check> {
     let mut checks = Check::all(site, &site.base, &terms.options.checks);
     for command in &terms.options.more_checks {
         checks.extend(checks.iter().all(|check| check.command != *command).then(|| Check::new(command)));

@@ -29,7 +29,7 @@ use crate::proof::Evidence;
 use crate::reach::Changes;
 use crate::results::{Outcome, Results};
 use crate::sides::{Known, Sides};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::terms::Terms;
 use crate::tree::Tree;
 use crate::trials::Trials;
@@ -47,7 +47,7 @@ pub enum Rigour {
 }
 
 pub struct Gate {
-    site: Arc<Site>,
+    site: Arc<ProjectEnv>,
     terms: Terms,
     checks: Vec<Check>,
     /// How many layers of packages the base had when the checks were found.
@@ -70,7 +70,7 @@ pub(crate) struct Change {
 
 impl Gate {
     /// The gate keeps its own files in `folder`, where no builder can reach them.
-    pub fn open(site: &Arc<Site>, folder: &Path, terms: Terms) -> Result<Self> {
+    pub fn open(site: &Arc<ProjectEnv>, folder: &Path, terms: Terms) -> Result<Self> {
         let trials = Trials::new(site, Workbench::open(site, folder)?)?;
         let layers_seen = site.layers().len();
         let checks = checks::of_base(site, &terms);

@@ -6,7 +6,7 @@ use crate::canary;
 use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::sides::is_for_tests;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 
@@ -65,7 +65,7 @@ fn configures(path: &str) -> bool {
 
 /// The base, with those files replaced by a program that fails as soon as it is run. It still parses in the
 /// interpreted languages, so a command that only checks syntax does not notice.
-pub(super) fn ruined(site: &Site, paths: &[String]) -> Result<Oid> {
+pub(super) fn ruined(site: &ProjectEnv, paths: &[String]) -> Result<Oid> {
     let ruin = |path: &String| {
         let text = match file_name(path).rsplit_once('.').map(|(_, extension)| extension) {
             None | Some("sh" | "bash" | "zsh" | "bats") => "#!/bin/sh\nexit 1\n",

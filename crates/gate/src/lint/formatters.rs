@@ -10,7 +10,7 @@ use super::python::{self, Tool};
 use super::{path_words, tools};
 use crate::check::in_folder_of;
 use crate::file_kind::FileKind;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name};
 
 const PRETTIER_FILES: &[&str] = &[".prettierrc*", "prettier.config.*"];
@@ -46,7 +46,7 @@ pub(crate) fn is_formattable(path: &str) -> bool {
 }
 
 /// Those that the base uses for those files, in the order in which they are to run.
-pub(crate) fn formatters(site: &Site, files: &[&str]) -> Vec<Formatter> {
+pub(crate) fn formatters(site: &ProjectEnv, files: &[&str]) -> Vec<Formatter> {
     let tree = &site.base;
     let of = |languages: &[Language]| -> Vec<&str> {
         files.iter().copied().filter(|path| Language::of(path).is_some_and(|it| languages.contains(&it))).collect()

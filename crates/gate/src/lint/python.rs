@@ -7,7 +7,7 @@ use protocol::text::shell_word;
 
 use super::folders::{holding, mentioning, nearest};
 use crate::check::in_folder_of;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tasks;
 use crate::tree::{Tree, folder};
 
@@ -45,7 +45,7 @@ impl Project<'_> {
 }
 
 /// Each Python file goes by the nearest settings above it, and by the environment of the nearest project.
-pub(super) fn projects<'a>(site: &Site, tool: Tool, paths: &[&'a str]) -> Vec<Project<'a>> {
+pub(super) fn projects<'a>(site: &ProjectEnv, tool: Tool, paths: &[&'a str]) -> Vec<Project<'a>> {
     let paths: Vec<&str> = paths.iter().copied().filter(|path| Language::of(path) == Some(Language::Python)).collect();
     let configured = if paths.is_empty() { BTreeSet::new() } else { folders(&site.base, tool) };
     if configured.is_empty() {
@@ -88,7 +88,7 @@ fn folders(tree: &Tree, tool: Tool) -> BTreeSet<String> {
 }
 
 /// For a command that runs in `start`. The environment of the whole repository is active already.
-fn launcher(site: &Site, start: &str, component: &str) -> String {
+fn launcher(site: &ProjectEnv, start: &str, component: &str) -> String {
     let python = site.python_of(component);
     let words = shlex::split(&python.program).unwrap_or_default();
     let programs = words.last().map_or("", |interpreter| folder(interpreter));

@@ -7,7 +7,7 @@ use super::{Linter, path_words};
 use crate::check::in_folder_of;
 use crate::inputs::rules::{self, Places};
 use crate::node;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tasks;
 use crate::tree::{Tree, file_name, in_sample_folder};
 
@@ -32,13 +32,13 @@ pub(super) fn uses_rustfmt(tree: &Tree) -> bool {
 }
 
 /// The command that runs the hooks of the pre-commit framework on those files, if the base uses it.
-pub(crate) fn pre_commit(site: &Site, files: &[&str]) -> Option<String> {
+pub(crate) fn pre_commit(site: &ProjectEnv, files: &[&str]) -> Option<String> {
     let is_used = site.base.has(".pre-commit-config.yaml") && !files.is_empty();
     is_used.then(|| format!("git add -A; pre-commit run --files {}", path_words(files)))
 }
 
 /// Those that the base configures, for the languages of the `touched` files. Of these, `kept` are not deleted.
-pub(crate) fn configured(site: &Site, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
+pub(crate) fn configured(site: &ProjectEnv, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
     let tree = &site.base;
     let touches = |wanted: &[Language]| touched.iter().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
     let mut linters = Vec::new();

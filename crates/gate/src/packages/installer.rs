@@ -15,7 +15,7 @@ use crate::check::in_folder_of;
 use crate::environment;
 use crate::error::{GateError, Result};
 use crate::python::USUAL_VENV;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name};
 use crate::workbench::Workbench;
 
@@ -98,7 +98,7 @@ pub(super) async fn install(
     Ok(Ok(layer))
 }
 
-fn layout(site: &Site, usual: &Layout, layer: &Layer, plan: &Plan) -> Layout {
+fn layout(site: &ProjectEnv, usual: &Layout, layer: &Layer, plan: &Plan) -> Layout {
     // What is installed may run anything, so it gets none of the user's files and services.
     let Services { variables, paths, .. } = site.premises.services.clone();
     let services = Services { variables, paths, ..Services::default() };
@@ -203,7 +203,7 @@ fn copy_npm_settings(layout: &Layout) -> Result<()> {
 }
 
 /// The folders outside the project that the installer fills.
-fn caches(site: &Site, ecosystem: Ecosystem) -> Vec<PathBuf> {
+fn caches(site: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
     let env = &site.premises.env;
     let below = |variable, part: &str| Some(sandbox::cache_place(variable, env)?.join(part));
     match ecosystem {

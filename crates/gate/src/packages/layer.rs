@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::generated;
 use super::project::{Ecosystem, Project};
 use crate::error::Result;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 const DESCRIPTION: &str = "layer.json";
@@ -51,13 +51,13 @@ pub fn layer_folder(home: &Path) -> PathBuf {
 }
 
 /// Those of one checkout, whose path is written into scripts and links.
-pub(super) fn shelf(site: &Site) -> PathBuf {
+pub(super) fn shelf(site: &ProjectEnv) -> PathBuf {
     layer_folder(&site.premises.home)
         .join(hex::encode(&Sha256::digest(site.repo.root().as_os_str().as_encoded_bytes())[..8]))
 }
 
 /// It changes when the user installs something, so that their own packages are tried again.
-pub(super) fn key(site: &Site, project: &Project, tree: &Tree) -> Result<String> {
+pub(super) fn key(site: &ProjectEnv, project: &Project, tree: &Tree) -> Result<String> {
     let top = site.repo.root().join(&project.top);
     let own = match project.ecosystem {
         Ecosystem::Python => site_packages(site, &project.top),
@@ -75,7 +75,7 @@ pub(super) fn key(site: &Site, project: &Project, tree: &Tree) -> Result<String>
 
 /// Those of the checkout's virtual environments in that folder or above it. The project's Python cannot tell, since
 /// it is a layer's once there is one.
-fn site_packages(site: &Site, top: &str) -> Vec<PathBuf> {
+fn site_packages(site: &ProjectEnv, top: &str) -> Vec<PathBuf> {
     let parents = Path::new(top).ancestors().map(|folder| site.repo.root().join(folder));
     let environments = parents.flat_map(|parent| children(&parent)).filter(|child| child.join("pyvenv.cfg").is_file());
     let pythons = environments.flat_map(|environment| children(&environment.join("lib")));
@@ -99,7 +99,7 @@ pub(crate) fn substitutes(layers: &[Layer]) -> Vec<Substitute> {
 }
 
 impl Layer {
-    pub(super) fn find(site: &Site, key: &str) -> Option<Self> {
+    pub(super) fn find(site: &ProjectEnv, key: &str) -> Option<Self> {
         let place = shelf(site).join(key);
         let folder = place.canonicalize().ok()?;
         let mut layer: Self = serde_json::from_slice(&fs_err::read(folder.join(DESCRIPTION)).ok()?).ok()?;
@@ -111,7 +111,7 @@ impl Layer {
     }
 
     /// Moves it from where it was made to the shelf, so that half a layer is never found.
-    pub(super) fn keep(self, site: &Site, key: &str) -> Result<Self> {
+    pub(super) fn keep(self, site: &ProjectEnv, key: &str) -> Result<Self> {
         fs_err::write(self.folder.join(DESCRIPTION), serde_json::to_vec(&self).map_err(std::io::Error::from)?)?;
         let folder = shelf(site).join(key);
         fs_err::create_dir_all(shelf(site))?;
@@ -127,7 +127,7 @@ impl Layer {
     }
 
     /// For other manifests that ask for the same packages. A failure only costs another install.
-    pub(super) fn serve_also(&self, site: &Site, key: &str) {
+    pub(super) fn serve_also(&self, site: &ProjectEnv, key: &str) {
         let _ = fs_err::os::unix::fs::symlink(&self.folder, shelf(site).join(key));
     }
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use protocol::text::shell_word;
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use crate::site::ProjectEnv;
 
 /// An address that leads nowhere, in place of one that may hold a secret.
 const NOWHERE: &str = "https://withheld.invalid/";
 
-pub(super) fn for_bundler(site: &Site) -> String {
+pub(super) fn for_bundler(site: &ProjectEnv) -> String {
     let text = read(site, "BUNDLE_USER_CONFIG", "", &[".bundle/config"]);
     let mirrors = text.lines().filter(|line| line.starts_with("BUNDLE_MIRROR__"));
     let lines: Vec<String> = mirrors
@@ -25,7 +25,7 @@ pub(super) fn for_bundler(site: &Site) -> String {
     format!("export BUNDLE_USER_CONFIG=$(mktemp); printf '%s\\n' {} >\"$BUNDLE_USER_CONFIG\"\n", shell_word(&settings))
 }
 
-pub(super) fn for_composer(site: &Site) -> String {
+pub(super) fn for_composer(site: &ProjectEnv) -> String {
     let text = read(site, "COMPOSER_HOME", "config.json", &[".config/composer/config.json", ".composer/config.json"]);
     let settings: Value = serde_json::from_str(&text).unwrap_or_default();
     let Some(repositories) = settings.get("repositories") else { return String::new() };
@@ -65,7 +65,7 @@ pub(super) fn names_withheld(output: &str) -> bool {
 
 /// The text of the file that the variable leads to, or else of the first usual one. Without a sandbox the installer
 /// reads it itself.
-fn read(site: &Site, variable: &str, below: &str, usual: &[&str]) -> String {
+fn read(site: &ProjectEnv, variable: &str, below: &str, usual: &[&str]) -> String {
     if !site.backend.confines() {
         return String::new();
     }

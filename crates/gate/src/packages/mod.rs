@@ -31,7 +31,7 @@ use self::project::Project;
 pub(crate) use self::python::how_to_add;
 use crate::edits::{Edit, Edits};
 use crate::error::Result;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
@@ -55,7 +55,7 @@ pub enum Supply {
 }
 
 /// The layers that earlier runs made for the base.
-pub(crate) fn stored(site: &Site) -> Result<Vec<Layer>> {
+pub(crate) fn stored(site: &ProjectEnv) -> Result<Vec<Layer>> {
     if !layer::shelf(site).exists() {
         return Ok(Vec::new());
     }
@@ -155,7 +155,7 @@ impl Workbench {
 }
 
 /// The base's projects that run with the checkout's own packages.
-fn without_layer(site: &Site) -> Vec<Project> {
+fn without_layer(site: &ProjectEnv) -> Vec<Project> {
     let mut projects = Project::all(&site.base);
     projects.retain(|project| site.layers().iter().all(|layer| layer.project != *project));
     projects

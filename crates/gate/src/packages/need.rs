@@ -13,7 +13,7 @@ use crate::check::Check;
 use crate::environment::Fault;
 use crate::error::Result;
 use crate::results::Results;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
@@ -94,7 +94,7 @@ impl Needs {
 }
 
 /// Whether a lack of packages could be why that run is red. It starts no command.
-pub(crate) fn may_lack(site: &Site, check: &Check, results: &Results) -> bool {
+pub(crate) fn may_lack(site: &ProjectEnv, check: &Check, results: &Results) -> bool {
     super::without_layer(site).iter().any(|project| may_explain(project, check, results))
 }
 

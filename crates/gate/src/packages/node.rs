@@ -8,7 +8,7 @@ use super::plan::{Lock, Plan};
 use super::project::{Ecosystem, is_member, strings};
 use crate::check::in_folder_of;
 use crate::node::{self, Manager, Program};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, folder, in_sample_folder, normalised};
 
 /// Where a layer keeps a manager that the machine lacks.
@@ -62,7 +62,7 @@ pub(super) fn has_lifecycle_script(tree: &Tree, top: &str) -> bool {
     LIFECYCLE.iter().any(|name| manifest["scripts"][name].is_string())
 }
 
-pub(super) fn plan(site: &Site, top: &str, tree: &Tree, lock: Lock) -> Plan {
+pub(super) fn plan(site: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> Plan {
     let manager = Manager::of(tree, top);
     let name = manager.program.name();
     let has_lock = has_lock(tree, top);

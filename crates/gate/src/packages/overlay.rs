@@ -9,7 +9,7 @@ use super::generated;
 use super::layer::Layer;
 use crate::environment;
 use crate::error::Result;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 
 /// The generated files that are in one worktree.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Overlay {
     }
 
     /// Takes out those of other layers, and puts in those of these.
-    pub fn lay(&mut self, site: &Site, worktree: &Path, layers: &[Layer]) -> Result<()> {
+    pub fn lay(&mut self, site: &ProjectEnv, worktree: &Path, layers: &[Layer]) -> Result<()> {
         let mut wanted = Vec::new();
         for layer in layers {
             let paths = layer.generated.iter().filter(|path| !generated::is_tracked(&site.base, path));
@@ -50,7 +50,7 @@ impl Overlay {
     /// Makes again, from the files that are there, what was made from another tree's. `tree` is `None` if not known.
     pub async fn refresh(
         &self,
-        site: &Site,
+        site: &ProjectEnv,
         sandbox: &Sandbox,
         worktree: &Path,
         tree: Option<&Oid>,

@@ -8,7 +8,7 @@ use super::project::{Ecosystem, Project};
 use super::{mirrors, node, python};
 use crate::check::in_folder_of;
 use crate::error::Result;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 const BUNDLE: &str = "vendor/bundle";
@@ -59,7 +59,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn of(site: &Site, project: &Project, tree: &Tree, lock: Lock) -> Result<Self> {
+    pub fn of(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<Self> {
         let top = &project.top;
         let roots = project.roots(tree);
         let plain = |program, command: &str| {
@@ -113,7 +113,7 @@ impl Plan {
 }
 
 /// A script that fails, with no network, if the toolchain has not all that the tree needs.
-pub(super) fn probe(site: &Site, project: &Project, tree: &Tree) -> Option<String> {
+pub(super) fn probe(site: &ProjectEnv, project: &Project, tree: &Tree) -> Option<String> {
     let command = match project.ecosystem {
         Ecosystem::Python | Ecosystem::Node | Ecosystem::Php => return None,
         Ecosystem::Maven | Ecosystem::Gradle => return Some(jvm_fetch(site, project, tree, " --offline")),
@@ -125,7 +125,7 @@ pub(super) fn probe(site: &Site, project: &Project, tree: &Tree) -> Option<Strin
 }
 
 /// Maven and Gradle learn what the tests need only by building them.
-fn jvm_fetch(site: &Site, project: &Project, tree: &Tree, options: &str) -> String {
+fn jvm_fetch(site: &ProjectEnv, project: &Project, tree: &Tree, options: &str) -> String {
     let roots = project.roots(tree);
     if project.ecosystem == Ecosystem::Maven {
         return in_each(&roots, |root| format!("{}{options} {MAVEN_FETCH}", maven(site, tree, root)));
@@ -140,7 +140,7 @@ fn jvm_fetch(site: &Site, project: &Project, tree: &Tree, options: &str) -> Stri
     )
 }
 
-fn maven(site: &Site, tree: &Tree, root: &str) -> &'static str {
+fn maven(site: &ProjectEnv, tree: &Tree, root: &str) -> &'static str {
     if tree.has(&format!("{root}mvnw")) && !site.tools.has("mvn") { "./mvnw" } else { "mvn" }
 }
 

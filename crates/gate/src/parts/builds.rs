@@ -9,7 +9,7 @@ use sandbox::{Command, End, Output};
 use crate::check::{Check, in_folder_of};
 use crate::error::Result;
 use crate::node;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::workbench::Workbench;
 
 /// The files that can load a shared library.
@@ -41,7 +41,7 @@ impl Build {
 }
 
 /// Upstream first. A build at the top of the repository is taken to do all that would be discovered.
-pub(super) fn all(site: &Site, graph: &Graph) -> Vec<Build> {
+pub(super) fn all(site: &ProjectEnv, graph: &Graph) -> Vec<Build> {
     let mut builds = Vec::new();
     for component in &graph.components {
         let discovered = component.prepare.is_empty();
@@ -68,7 +68,7 @@ pub(super) fn all(site: &Site, graph: &Graph) -> Vec<Build> {
 }
 
 /// A crate's shared library, if another language loads it. `cargo test` does not leave it where they look.
-fn library<'a>(site: &Site, graph: &'a Graph, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+fn library<'a>(site: &ProjectEnv, graph: &'a Graph, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
     let name = super::reach::pattern(component.library.as_ref()?);
     let dependents = graph.downstream(&[component]);
     let is_dependent = |path: &String| graph.of(path).is_some_and(|it| dependents.contains(&it));
@@ -83,7 +83,7 @@ fn library<'a>(site: &Site, graph: &'a Graph, component: &Component) -> Option<(
 }
 
 /// A package's `build` script, if others depend on it and its entry point is not in the repository.
-fn bundle<'a>(site: &Site, graph: &Graph, component: &'a Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+fn bundle<'a>(site: &ProjectEnv, graph: &Graph, component: &'a Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
     let is_used = graph.components.iter().any(|it| it.depends_on.contains(&component.name));
     let top = (is_used && component.found_by.contains(&Source::Node)).then(|| component.prefix())?;
     let manifest = node::manifest(&site.base, &format!("{top}package.json"));

@@ -9,7 +9,7 @@ use protocol::text::shell_word;
 use crate::check::{Check, folder_of, in_folder_of, simple_commands};
 use crate::runner::flake;
 use crate::settings::Settings;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name};
 
 /// The component that a check was made for.
@@ -32,7 +32,7 @@ impl Part {
 }
 
 /// The graph of the base or of another tree, unless that is plainly one project.
-pub(crate) fn graph_of<'a>(site: &'a Site, tree: &Tree) -> Cow<'a, Graph> {
+pub(crate) fn graph_of<'a>(site: &'a ProjectEnv, tree: &Tree) -> Cow<'a, Graph> {
     if tree.id == site.base.id {
         return Cow::Borrowed(&site.parts.graph);
     }
@@ -40,7 +40,7 @@ pub(crate) fn graph_of<'a>(site: &'a Site, tree: &Tree) -> Cow<'a, Graph> {
 }
 
 /// The repository's checks, with those that its components have for themselves. Upstream comes first.
-pub(crate) fn with_components(site: &Site, tree: &Tree, graph: &Graph, mut checks: Vec<Check>) -> Vec<Check> {
+pub(crate) fn with_components(site: &ProjectEnv, tree: &Tree, graph: &Graph, mut checks: Vec<Check>) -> Vec<Check> {
     for component in graph.components.iter().filter(|it| !it.checks.is_empty()) {
         let is_its_alone = |check: &Check| {
             graph.components.len() == 1 || scope(graph, tree, check).is_some_and(|scope| scope == [component])
@@ -60,7 +60,7 @@ pub(crate) fn with_components(site: &Site, tree: &Tree, graph: &Graph, mut check
 }
 
 /// A flake's own checks are for a component that has no others. Beside those, they would mostly run the same tests again.
-fn of_flakes(site: &Site, tree: &Tree, graph: &Graph, checks: &[Check]) -> Vec<Check> {
+fn of_flakes(site: &ProjectEnv, tree: &Tree, graph: &Graph, checks: &[Check]) -> Vec<Check> {
     let tests = |check: &Check, component: &Component| match scope(graph, tree, check) {
         Some(scope) => scope.contains(&component),
         None => !check.discovered || component.is_root() || shares_language(check, component),

@@ -4,10 +4,10 @@
 use components::Extension;
 use protocol::text::shell_word;
 
-use crate::site::Site;
+use crate::site::ProjectEnv;
 
 /// The label and the script, which runs at the top of the repository.
-pub(super) fn build(site: &Site, Extension { manifest, features, sources, module }: &Extension) -> [String; 2] {
+pub(super) fn build(site: &ProjectEnv, Extension { manifest, features, sources, module }: &Extension) -> [String; 2] {
     let mut cargo = format!("cargo rustc --offline --lib --crate-type cdylib --manifest-path {}", shell_word(manifest));
     if !features.is_empty() {
         cargo += &format!(" --features {}", shell_word(&features.join(",")));

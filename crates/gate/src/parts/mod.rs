@@ -17,7 +17,7 @@ pub(crate) use self::reach::{pattern, reached};
 use crate::check::{Check, folder_of};
 use crate::error::Result;
 use crate::settings::Settings;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Parts {
         self.graph.components.iter().flat_map(|it| &it.extensions).map(|it| it.sources.as_str())
     }
 
-    pub fn of(site: &Site) -> Result<Self> {
+    pub fn of(site: &ProjectEnv) -> Result<Self> {
         let graph = several(&site.base, &site.settings)?;
         Ok(Self { builds: builds::all(site, &graph), graph })
     }
@@ -54,7 +54,7 @@ impl Parts {
     }
 }
 
-impl Site {
+impl ProjectEnv {
     /// `given` are the checks that replace all others.
     pub fn components(&self, given: &[String]) -> Result<Components> {
         let graph = graph(&self.base)?;

@@ -7,13 +7,13 @@ use components::{Component, Graph, Source};
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::is_test_file;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{file_name, folder, normalised, stem};
 
 const WORDS_A_SEARCH: usize = 200;
 
 /// Upstream first. It is all of them wherever there is doubt.
-pub(crate) fn reached<'a>(site: &'a Site, edits: &Edits) -> Result<Vec<&'a Component>> {
+pub(crate) fn reached<'a>(site: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a Component>> {
     let (graph, changed) = (&site.parts.graph, edits.0.keys().collect::<Vec<_>>());
     let mut reached = graph.affected(&changed);
     // What lies around a component, such as the settings of its tools, applies to it too.
@@ -82,7 +82,7 @@ fn word_for(path: &str) -> &str {
 }
 
 /// The files that have one of the words, but for prose and lock files.
-fn mentioning(site: &Site, words: &[String]) -> Result<BTreeSet<String>> {
+fn mentioning(site: &ProjectEnv, words: &[String]) -> Result<BTreeSet<String>> {
     let mut paths = BTreeSet::new();
     for words in words.chunks(WORDS_A_SEARCH) {
         let choices: Vec<String> = words.iter().map(|word| pattern(word)).collect();
@@ -103,7 +103,7 @@ pub(crate) fn pattern(word: &str) -> String {
 }
 
 /// Each symbolic link, with the path that it leads to.
-fn links(site: &Site) -> Result<Vec<(String, String)>> {
+fn links(site: &ProjectEnv) -> Result<Vec<(String, String)>> {
     let base = &site.base;
     let paths = site.repo.links(&base.id)?;
     let targets = base.texts(&paths)?.into_iter().map(Option::unwrap_or_default);

@@ -7,20 +7,20 @@ use protocol::text::shell_word;
 
 use super::{interpreter, of_machine};
 use crate::check::{Check, folder_of, simple_commands};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::folder;
 
 /// Of the environments at the top, this many are tried after the best.
 const MORE_AT_TOP: usize = 2;
 
 /// The folders of the projects that have an environment, the user's or a layer's.
-pub(crate) fn projects(site: &Site) -> BTreeSet<String> {
+pub(crate) fn projects(site: &ProjectEnv) -> BTreeSet<String> {
     let of_user = site.environments.iter().map(|environment| environment.project.clone());
     of_user.chain(of_layers(site).iter().map(|prefix| folder(prefix).to_owned())).collect()
 }
 
 /// The words that start each interpreter for the project, in the folder `from`. The likeliest is first.
-pub(crate) fn interpreters(site: &Site, project: &str, from: &str) -> Vec<String> {
+pub(crate) fn interpreters(site: &ProjectEnv, project: &str, from: &str) -> Vec<String> {
     let mut words: Vec<String> = prefixes_of(site, project).iter().map(|prefix| interpreter(prefix, from)).collect();
     // The best environment at the top is active in every command, so `program` starts it.
     words.push(site.python.program.clone());
@@ -34,7 +34,7 @@ pub(crate) fn interpreters(site: &Site, project: &str, from: &str) -> Vec<String
 }
 
 /// A line of script that activates the environment which a check names, or else that of the folder it runs in.
-pub(crate) fn activation(site: &Site, check: &Check, workdir: &Path) -> String {
+pub(crate) fn activation(site: &ProjectEnv, check: &Check, workdir: &Path) -> String {
     let folder = folder_of(&check.command);
     let programs = simple_commands(&check.command).into_iter().filter_map(|words| words.into_iter().next());
     let named = programs.filter_map(|program| Some(Path::new(&folder).join(program.strip_suffix("/bin/python")?)));
@@ -47,7 +47,7 @@ pub(crate) fn activation(site: &Site, check: &Check, workdir: &Path) -> String {
 }
 
 /// The environments of a project below the top. A layer's is the first.
-fn prefixes_of(site: &Site, project: &str) -> Vec<PathBuf> {
+fn prefixes_of(site: &ProjectEnv, project: &str) -> Vec<PathBuf> {
     if project.is_empty() {
         return Vec::new();
     }
@@ -58,6 +58,6 @@ fn prefixes_of(site: &Site, project: &str) -> Vec<PathBuf> {
     prefixes
 }
 
-fn of_layers(site: &Site) -> Vec<String> {
+fn of_layers(site: &ProjectEnv) -> Vec<String> {
     site.layers().iter().filter_map(|layer| layer.python_environment(site.repo.root())).collect()
 }

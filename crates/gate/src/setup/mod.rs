@@ -26,7 +26,7 @@ pub(crate) use self::python_commands::launchers;
 use crate::check::Check;
 use crate::file_kind::FileKind;
 use crate::sides::is_test_file;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, file_name, folder, stem};
 
 pub(crate) const NAME_THE_COMMAND: &str =
@@ -57,7 +57,7 @@ impl Suite {
 
 /// What the guesses for one tree are made from.
 struct Project<'a> {
-    site: &'a Site,
+    site: &'a ProjectEnv,
     tree: &'a Tree,
     declared: &'a Declared,
 }
@@ -76,7 +76,7 @@ impl Project<'_> {
 }
 
 /// A check for each of the tree's suites.
-pub(crate) fn discover(site: &Site, tree: &Tree, graph: &Graph) -> Vec<Check> {
+pub(crate) fn discover(site: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Check> {
     // A change cannot choose the commands that judge it, unless the base names none.
     let is_silent = tree.id != site.base.id && !site.declared().names_tests();
     let own = is_silent.then(|| Declared::read(tree));

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::Suite;
 use crate::check::folder_of;
 use crate::python::package_folders;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 
 /// The files whose edit may make an earlier guess work.
 const SETTINGS: &[&str] = &[
@@ -35,7 +35,7 @@ struct Entry {
     base: Option<String>,
 }
 
-pub(super) fn recall(site: &Site, suite: &Suite) -> Option<String> {
+pub(super) fn recall(site: &ProjectEnv, suite: &Suite) -> Option<String> {
     let entry: Entry = serde_json::from_slice(&fs_err::read(path(site, suite)).ok()?).ok()?;
     let holds = entry.circumstances == circumstances(site, suite)
         && entry.base.is_none_or(|base| base == site.base.id.to_string())
@@ -44,7 +44,7 @@ pub(super) fn recall(site: &Site, suite: &Suite) -> Option<String> {
 }
 
 /// A failure only costs time later.
-pub(super) fn keep(site: &Site, suite: &Suite, command: &str, holds_for_any_base: bool) {
+pub(super) fn keep(site: &ProjectEnv, suite: &Suite, command: &str, holds_for_any_base: bool) {
     let base = (!holds_for_any_base).then(|| site.base.id.to_string());
     let entry = Entry { command: command.to_owned(), circumstances: circumstances(site, suite), base };
     let write = || -> std::io::Result<()> {
@@ -54,15 +54,15 @@ pub(super) fn keep(site: &Site, suite: &Suite, command: &str, holds_for_any_base
     let _ = write();
 }
 
-fn folder(site: &Site) -> PathBuf {
+fn folder(site: &ProjectEnv) -> PathBuf {
     site.premises.home.join("commands")
 }
 
-fn path(site: &Site, suite: &Suite) -> PathBuf {
+fn path(site: &ProjectEnv, suite: &Suite) -> PathBuf {
     folder(site).join(digest(&(site.repo.root(), &suite.guesses[0])))
 }
 
-fn circumstances(site: &Site, suite: &Suite) -> String {
+fn circumstances(site: &ProjectEnv, suite: &Suite) -> String {
     let top = folder_of(&suite.guesses[0]);
     let settings: Vec<String> =
         SETTINGS.iter().map(|name| format!("{top}{name}")).filter(|it| site.base.has(it)).collect();

@@ -12,11 +12,11 @@ use crate::error::Result;
 use crate::fit::TestSide;
 use crate::judge::Change;
 use crate::results::place;
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 /// Splits each alarm by the approval that covers its tests.
-pub(crate) fn apply(alarms: Vec<Alarm>, approvals: &[Approval], site: &Site, change: &Change) -> Result<Vec<Alarm>> {
+pub(crate) fn apply(alarms: Vec<Alarm>, approvals: &[Approval], site: &ProjectEnv, change: &Change) -> Result<Vec<Alarm>> {
     let mut by_test: HashMap<&str, Vec<&Approval>> = HashMap::new();
     for approval in approvals.iter().filter(|approval| approval.waiver.is_some()) {
         for test in &approval.tests {
@@ -60,7 +60,7 @@ type State = Vec<Option<String>>;
 
 /// Reads each file of each tree once, however many tests ask for it.
 struct History<'a> {
-    site: &'a Site,
+    site: &'a ProjectEnv,
     change: &'a Change,
     /// By commit and path, the file as the `before` of an edit.
     states: HashMap<(Oid, String), Edits>,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gate::{Gate, GateError, Limits, Premises, Rigour, Site, Terms};
+use gate::{Gate, GateError, Limits, MachineConfig, Rigour, ProjectEnv, Terms};
 use protocol::{Grants, Judgement, SandboxKind, Verdict};
 use repo::Repo;
 use sandbox::Services;
@@ -11,7 +11,7 @@ use testkit::Project;
 
 pub struct User {
     pub project: Project,
-    pub premises: Premises,
+    pub premises: MachineConfig,
     pub terms: Terms,
     slow_work: Arc<Mutex<Vec<String>>>,
 }
@@ -20,7 +20,7 @@ impl User {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let (project, slow_work) = (Project::new(files), Arc::<Mutex<Vec<String>>>::default());
         let heard = Arc::clone(&slow_work);
-        let premises = Premises {
+        let premises = MachineConfig {
             sandbox: SandboxKind::Bubblewrap,
             image: None,
             env: project.env(),
@@ -43,9 +43,9 @@ impl User {
     }
 
     /// On the last commit.
-    pub fn site(&self) -> Result<Arc<Site>, GateError> {
+    pub fn site(&self) -> Result<Arc<ProjectEnv>, GateError> {
         let repo = self.repo();
-        Site::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.premises.clone())
+        ProjectEnv::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.premises.clone())
     }
 
     pub fn folder(&self) -> PathBuf {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gate::{Limits, Premises, Site, Workbench};
+use gate::{Limits, MachineConfig, ProjectEnv, Workbench};
 use lsp::{Location, Servers, Unavailable};
 use protocol::{Grants, Oid, SandboxKind};
 use repo::Repo;
@@ -22,7 +22,7 @@ impl Desk {
     pub async fn new(project: Project, sandbox: SandboxKind, search_path: &str) -> Self {
         let env = project.env().with("PATH", search_path);
         let repo = Repo::discover(project.path(), &env).unwrap();
-        let premises = Premises {
+        let premises = MachineConfig {
             sandbox,
             image: None,
             env,
@@ -36,7 +36,7 @@ impl Desk {
             on_slow_work: Arc::new(|_| {}),
         };
         let base = repo.resolve("HEAD").unwrap().unwrap();
-        let site = Site::new(&repo, &base, premises).unwrap();
+        let site = ProjectEnv::new(&repo, &base, premises).unwrap();
         let mut bench = Workbench::open(&site, &project.scratch().join("a bench é")).unwrap();
         bench.switch(&base).await.unwrap();
         // Long enough for the busiest machine.

@@ -11,7 +11,7 @@ const MOST_LEAVES: usize = 200;
 const MOST_PATHS: usize = 8;
 
 /// The repository, as far as a plan depends on it.
-pub struct Terrain<'a> {
+pub struct RepoFacts<'a> {
     /// Whether it is a file or a folder.
     pub exists: &'a dyn Fn(&str) -> bool,
     /// The component that holds a path.
@@ -35,7 +35,7 @@ pub fn tidy(steps: Vec<PlanStep>) -> Result<Vec<PlanStep>, String> {
 }
 
 /// Each is a sentence for the planner. `new` are the paths that it says do not exist yet.
-pub fn flaws(steps: &[PlanStep], new: &[String], terrain: &Terrain<'_>) -> Vec<String> {
+pub fn flaws(steps: &[PlanStep], new: &[String], terrain: &RepoFacts<'_>) -> Vec<String> {
     let leaves = match tidy(steps.to_vec()) {
         Ok(steps) => super::leaves(&Plan { steps, ..Plan::default() }, false),
         Err(flaw) => return vec![flaw],
@@ -73,7 +73,7 @@ pub fn is_plain(path: &str) -> bool {
     parts.all(|part| !matches!(part, "" | "." | ".." | ".git")) && !path.contains(char::is_control)
 }
 
-fn of_leaf(leaf: &Step, new: &[String], terrain: &Terrain<'_>) -> Vec<String> {
+fn of_leaf(leaf: &Step, new: &[String], terrain: &RepoFacts<'_>) -> Vec<String> {
     let mut flaws = Vec::new();
     match leaf.paths.len() {
         0 => flaws.push("name the files that it changes".into()),
@@ -96,7 +96,7 @@ fn of_leaf(leaf: &Step, new: &[String], terrain: &Terrain<'_>) -> Vec<String> {
 }
 
 /// For one requirement, the change upstream must be there before the change that uses it.
-fn of_order(leaves: &[Step], terrain: &Terrain<'_>) -> Vec<String> {
+fn of_order(leaves: &[Step], terrain: &RepoFacts<'_>) -> Vec<String> {
     let owners = |leaf: &Step| leaf.paths.iter().filter_map(|path| (terrain.owner)(path)).collect::<BTreeSet<_>>();
     let (owners, mut flaws): (Vec<_>, _) = (leaves.iter().map(owners).collect(), Vec::new());
     let mut before: Vec<BTreeSet<usize>> = Vec::new();

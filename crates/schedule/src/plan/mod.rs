@@ -12,7 +12,7 @@ use std::ops::Range;
 use protocol::text::{decode, headline, line_at};
 use protocol::{Goal, Intent, Plan, PlanStep};
 
-pub use self::check::{Terrain, flaws, is_plain, tidy, unmet};
+pub use self::check::{RepoFacts, flaws, is_plain, tidy, unmet};
 pub use self::join::{after, join};
 pub use self::outline::outline;
 use crate::step::Step;

@@ -2,8 +2,8 @@
 
 use protocol::text::headline;
 use protocol::{
-    Base, Cause, Command, Event, Goal, Harvest, Inheritance, Intent, Lineage, Mend, PlanStep, Question, RunId, RunSpec,
-    Standstill, Stop, StopReason, Verdict,
+    Base, Cause, Command, Event, Goal, ChildResult, Inheritance, Intent, Lineage, Rework, PlanStep, Question, RunId, RunSpec,
+    ChildStop, Stop, StopReason, Verdict,
 };
 
 use crate::commands::obey;
@@ -15,7 +15,7 @@ const MOST_WITNESSES: usize = 500;
 
 impl Run {
     /// How that child's run starts. `id` is this run's own.
-    pub fn brood(&self, id: &RunId, name: &str) -> Option<RunSpec> {
+    pub fn child_spec(&self, id: &RunId, name: &str) -> Option<RunSpec> {
         let (child, step) = (self.child(name)?, &self.steps[self.step_of(name)?]);
         let (assignment, lineage) = (child.assignment.clone(), self.spec.lineage.as_deref());
         let mut within = lineage.map(|it| it.within.clone()).unwrap_or_default();
@@ -95,7 +95,7 @@ impl Run {
     }
 
     /// One more step, which is judged against the parent's branch as that is now.
-    pub(super) fn take_back(&mut self, mend: &Mend) {
+    pub(super) fn take_back(&mut self, mend: &Rework) {
         let is_proven = self.verdict() == Some(Verdict::Proven);
         let goal =
             Goal { intent: if is_proven { self.spec.goal.intent } else { Intent::Change }, ..self.spec.goal.clone() };
@@ -123,11 +123,11 @@ impl Run {
         witnesses.take(MOST_WITNESSES).map(|it| it.test.clone()).collect()
     }
 
-    fn harvest(&self) -> Option<Harvest> {
+    fn harvest(&self) -> Option<ChildResult> {
         let checkpoints = || self.steps.iter().filter_map(|step| step.checkpoint.as_ref());
         let commitments = self.own_commitments();
         let of_whole = self.whole.as_ref().and_then(|whole| whole.approved_by.clone());
-        Some(Harvest {
+        Some(ChildResult {
             commit: self.checkpoint()?.clone(),
             verdict: self.verdict()?,
             attempts: self.attempts,
@@ -142,7 +142,7 @@ impl Run {
         })
     }
 
-    fn standstill(&self, stop: &Stop) -> Standstill {
+    fn standstill(&self, stop: &Stop) -> ChildStop {
         let step = self.focus().filter(|_| self.whole.is_none() && self.awaits().is_none());
         let asked = self.query.as_ref().or_else(|| self.steps[step?].question());
         let question = match (stop.reason, asked) {
@@ -155,6 +155,6 @@ impl Run {
         let is_approvable = obey(self, Command::Approve { step, by: String::new() }).is_ok();
         let search = self.set_up_search.as_ref().filter(|_| stop.reason == StopReason::Fault);
         let missing_set_up = search.map(|search| search.missing.clone());
-        Standstill { stop: stop.clone(), question, step, is_approvable, missing_set_up }
+        ChildStop { stop: stop.clone(), question, step, is_approvable, missing_set_up }
     }
 }

@@ -2,8 +2,8 @@
 
 use protocol::text::{clip, headline, some_of};
 use protocol::{
-    Assignment, Cause, Command, Defect, ErrorType, Event, Grant, Mend, Oid, Opinion, Request, Review, Severity,
-    Standstill, StopReason,
+    Assignment, Cause, Command, Defect, ErrorType, Event, Grant, Rework, Oid, Opinion, Request, Review, Severity,
+    ChildStop, StopReason,
 };
 
 use super::{Child, Delegation, Phase};
@@ -121,7 +121,7 @@ impl Run {
     }
 
     /// A helper's failure is for its lead to deal with. Only what no agent can give goes to a person.
-    fn halt(&mut self, at: usize, standstill: &Standstill) {
+    fn halt(&mut self, at: usize, standstill: &ChildStop) {
         let is_failure = standstill.question.as_ref().is_some_and(|question| question.request.is_none());
         if is_failure && self.children[at].is_helper() {
             self.give_up_on(at, Phase::Dropped, &standstill.stop.message);
@@ -182,7 +182,7 @@ impl Run {
             repro_script: String::new(),
         });
         defect.root_cause_analysis.extend(grave.iter().skip(1).map(|it| format!("\n{it}")));
-        let mend = Box::new(Mend {
+        let mend = Box::new(Rework {
             defect,
             base: child.base.clone(),
             files: harvest.commit.clone(),
@@ -196,7 +196,7 @@ impl Run {
         Some(())
     }
 
-    fn clash(&mut self, at: usize, mend: &Mend) {
+    fn clash(&mut self, at: usize, mend: &Rework) {
         if self.children.iter().enumerate().any(|(other, child)| other != at && child.is_mending()) {
             return self.enter(at, Phase::Deferred);
         }
@@ -206,7 +206,7 @@ impl Run {
         self.send_back(at, Box::new(mend.clone()), self.children[at].clashes <= MOST_CLASHES);
     }
 
-    fn send_back(&mut self, at: usize, mend: Box<Mend>, may_return: bool) {
+    fn send_back(&mut self, at: usize, mend: Box<Rework>, may_return: bool) {
         if may_return {
             self.enter(at, Phase::Due(Command::Mend(mend)));
         } else {

@@ -1,7 +1,7 @@
 //! Which finished children are gated together next, and what one is told that cannot be merged.
 
 use protocol::text::{clip, headline, some_of};
-use protocol::{Commitments, Defect, ErrorType, Harvest, Judgement, Mend, Oid, Severity, Verdict};
+use protocol::{Commitments, Defect, ErrorType, ChildResult, Judgement, Rework, Oid, Severity, Verdict};
 
 use super::{Child, Phase};
 use crate::run::Run;
@@ -18,7 +18,7 @@ pub struct Batch {
     pub onto: Oid,
     /// Whether that is the run's branch, and not a lead's own line.
     pub is_for_branch: bool,
-    pub children: Vec<(String, Harvest)>,
+    pub children: Vec<(String, ChildResult)>,
     /// Those of the steps that are there already.
     pub checks: Vec<String>,
     /// Those of the work that is there already.
@@ -81,7 +81,7 @@ impl Run {
     }
 
     /// For the batch's one child. `files` is its merge, which has conflicts or else that judgement.
-    pub fn mend(&self, batch: &Batch, files: Oid, found: Result<&Judgement, Vec<String>>) -> Option<Mend> {
+    pub fn mend(&self, batch: &Batch, files: Oid, found: Result<&Judgement, Vec<String>>) -> Option<Rework> {
         let child = self.child(&batch.children.first()?.0)?;
         let (error_type, place, facts, remedy) = match &found {
             Err(paths) => (
@@ -119,7 +119,7 @@ impl Run {
             repro_script,
         };
         let obligations = batch.standing.obligations.clone();
-        Some(Mend { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone(), obligations })
+        Some(Rework { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone(), obligations })
     }
 
     /// Its own, and those of the siblings that it has not seen: first the ones that changed those files, then the latest.

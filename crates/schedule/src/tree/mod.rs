@@ -8,7 +8,7 @@ mod fold;
 mod merge_queue;
 mod unfold;
 
-use protocol::{Assignment, Cause, Command, Harvest, Mend, Oid, Question, Standstill, Stop, StopReason};
+use protocol::{Assignment, Cause, Command, ChildResult, Rework, Oid, Question, ChildStop, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
 pub use self::merge_queue::Batch;
@@ -23,7 +23,7 @@ pub struct Child {
     pub step: String,
     pub phase: Phase,
     /// From when it last finished.
-    pub harvest: Option<Box<Harvest>>,
+    pub harvest: Option<Box<ChildResult>>,
     pub spent: Spent,
     /// The commit that it is judged against.
     pub base: Oid,
@@ -41,14 +41,14 @@ pub enum Phase {
     Running,
     /// It runs again once it has been given that.
     Due(Command),
-    Stopped(Box<Standstill>),
+    Stopped(Box<ChildStop>),
     /// It waits for its parent's reviewer.
     Finished,
     Queued,
     /// It clashed while a sibling was mending a clash, which would move the branch under it again.
     Deferred,
     /// It has been sent back as often as may be, and waits for a person.
-    Refused(Box<Mend>),
+    Refused(Box<Rework>),
     Merged,
     /// A person did, and its step waits for them.
     Cancelled,
@@ -65,7 +65,7 @@ pub struct Delegation {
 
 /// What a parent does for a child. Errands for different children run side by side.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Errand {
+pub enum ChildAction {
     Tell(Command),
     Drive,
     Inspect,
@@ -89,15 +89,15 @@ impl Child {
         matches!(self.phase, Phase::Merged | Phase::Cancelled | Phase::Dropped)
     }
 
-    pub fn standstill(&self) -> Option<&Standstill> {
+    pub fn standstill(&self) -> Option<&ChildStop> {
         if let Phase::Stopped(standstill) = &self.phase { Some(standstill) } else { None }
     }
 
-    pub fn errand(&self) -> Option<Errand> {
+    pub fn errand(&self) -> Option<ChildAction> {
         match &self.phase {
-            Phase::Running => Some(Errand::Drive),
-            Phase::Due(command) => Some(Errand::Tell(command.clone())),
-            Phase::Finished => Some(Errand::Inspect),
+            Phase::Running => Some(ChildAction::Drive),
+            Phase::Due(command) => Some(ChildAction::Tell(command.clone())),
+            Phase::Finished => Some(ChildAction::Inspect),
             _ => None,
         }
     }

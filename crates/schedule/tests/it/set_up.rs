@@ -4,7 +4,7 @@ use protocol::{
     Cause, Command, Event, Goal, Intent, MissingSetUp, Options, RunId, RunSpec, SetUp, SetUpProposal, StopReason,
     Verdict,
 };
-use schedule::{Errand, Job, Next, Run, next};
+use schedule::{ChildAction, Job, Next, Run, next};
 
 use crate::table::{Table, resumed, spec};
 
@@ -87,7 +87,7 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
     while let Next::Record(event) = next(&root.run) {
         root.record(event);
     }
-    let mut children = ["a", "b"].map(|name| Table::of(root.run.brood(&RunId::new("root"), name).unwrap()));
+    let mut children = ["a", "b"].map(|name| Table::of(root.run.child_spec(&RunId::new("root"), name).unwrap()));
     for child in &mut children {
         child.record(missing());
         let stop = child.go_on();
@@ -101,7 +101,7 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
     root.record(kept);
     assert_eq!(root.run.children.len(), 2);
     for (child, known) in children.iter_mut().zip(&root.run.children) {
-        assert_eq!(known.errand(), Some(Errand::Tell(Command::Resume)));
+        assert_eq!(known.errand(), Some(ChildAction::Tell(Command::Resume)));
         child.record(resumed(&[]));
         for event in child.run.inheritance(&root.run) {
             child.record(event);

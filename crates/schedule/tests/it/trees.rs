@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use protocol::{
-    Baton, Cause, Command, Event, Harvest, Intent, Oid, Options, Question, RunSpec, Standstill, Stop, StopReason,
+    Baton, Cause, Command, Event, ChildResult, Intent, Oid, Options, Question, RunSpec, ChildStop, Stop, StopReason,
     Verdict,
 };
-use schedule::{Child, Errand, Next, Run, Standing, next, number};
+use schedule::{Child, ChildAction, Next, Run, Standing, next, number};
 use serde_json::json;
 
 use crate::table::{Table, judgement, resumed, review, spec};
@@ -15,7 +15,7 @@ use crate::table::{Table, judgement, resumed, review, spec};
 fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
     let stopped = |reason, cause: Option<Cause>| Event::ChildStopped {
         child: child.name().into(),
-        standstill: Box::new(Standstill {
+        standstill: Box::new(ChildStop {
             missing_set_up: None,
             stop: Stop::new(reason, "why"),
             question: cause.map(|cause| Question::new(cause, "why")),
@@ -30,7 +30,7 @@ fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
         3 => Event::ChildCancelled { child: child.name().into() },
         roll => Event::ChildFinished {
             child: child.name().into(),
-            harvest: Box::new(Harvest {
+            harvest: Box::new(ChildResult {
                 commit: Oid::new(child.name()),
                 verdict: Verdict::Proven,
                 attempts: 1,
@@ -55,9 +55,9 @@ fn lane(table: &mut Table, random: &mut Rng, is_kind: bool) -> Vec<Event> {
         1 => {
             let errands: Vec<_> = run.children.iter().filter_map(|it| Some((it, it.errand()?))).collect();
             Vec::from_iter(random.choice(errands).map(|(child, errand)| match errand {
-                Errand::Tell(command) => Event::Told { child: child.name().into(), command },
-                Errand::Drive => ending(child, random, is_kind),
-                Errand::Inspect => {
+                ChildAction::Tell(command) => Event::Told { child: child.name().into(), command },
+                ChildAction::Drive => ending(child, random, is_kind),
+                ChildAction::Inspect => {
                     let opinion = if random.bool() { protocol::Opinion::Veto } else { protocol::Opinion::NoObjection };
                     Event::Inspected { child: child.name().into(), review: review(opinion) }
                 }

@@ -22,7 +22,7 @@ const MOST_OPEN: usize = 8;
 /// How often the person's edits are stored.
 const KEEPING: Duration = Duration::from_secs(2);
 
-pub struct Seat {
+pub struct OpenSandbox {
     engine: Engine,
     /// `None` once it is closed.
     machine: Mutex<Option<Machine>>,
@@ -33,7 +33,7 @@ pub struct Seat {
     pub previews: Mutex<BTreeMap<u16, Preview>>,
 }
 
-impl Seat {
+impl OpenSandbox {
     /// On a thread of its own, since a machine waits for git.
     async fn with<T: Send + 'static>(
         self: &Arc<Self>,
@@ -66,7 +66,7 @@ fn closed() -> Problem {
 }
 
 impl App {
-    pub fn seat(&self, id: &RunId) -> Result<Arc<Seat>, Problem> {
+    pub fn seat(&self, id: &RunId) -> Result<Arc<OpenSandbox>, Problem> {
         lock(&self.seats).get(id).cloned().ok_or_else(closed)
     }
 
@@ -83,7 +83,7 @@ impl App {
             let machine = engine.machine(&id)?;
             let (edits, machine) = (machine.edits.clone().into(), Some(machine).into());
             let seat =
-                Arc::new(Seat { engine, machine, edits, terminal: Terminal::default(), previews: Mutex::default() });
+                Arc::new(OpenSandbox { engine, machine, edits, terminal: Terminal::default(), previews: Mutex::default() });
             lock(&app.seats).insert(id.clone(), Arc::clone(&seat));
             Ok(Some((id, seat)))
         };
@@ -97,7 +97,7 @@ impl App {
         Ok(started?)
     }
 
-    async fn keep_edits(self: Arc<Self>, seat: Weak<Seat>) {
+    async fn keep_edits(self: Arc<Self>, seat: Weak<OpenSandbox>) {
         loop {
             tokio::time::sleep(KEEPING).await;
             let Some(seat) = seat.upgrade() else { return };

@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::Seat;
+use super::OpenSandbox;
 use crate::app::lock;
 use crate::guard::{is_same, secret};
 
@@ -33,7 +33,7 @@ impl Drop for Preview {
     }
 }
 
-impl Seat {
+impl OpenSandbox {
     /// Returns its address.
     pub async fn preview(self: &Arc<Self>, port: u16) -> Result<String, Problem> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Problem::fault)?;
@@ -62,7 +62,7 @@ fn is_for(host: &str, head: &[u8]) -> bool {
 }
 
 /// A browser uses a connection for one host, so only its first request is read. The rest passes as it is, sockets too.
-async fn carry(seat: Weak<Seat>, mut client: TcpStream, host: String, port: u16) -> Option<()> {
+async fn carry(seat: Weak<OpenSandbox>, mut client: TcpStream, host: String, port: u16) -> Option<()> {
     let mut head = Vec::with_capacity(8 << 10);
     while !head.windows(4).any(|it| it == b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
         tokio::time::timeout(PATIENCE, client.read_buf(&mut head)).await.ok()?.ok().filter(|read| *read > 0)?;

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::{Mutex, watch};
 
-use super::{Seat, closed};
+use super::{OpenSandbox, closed};
 
 const KEPT_BYTES: usize = 256 << 10;
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -51,7 +51,7 @@ impl Screen {
     }
 }
 
-impl Seat {
+impl OpenSandbox {
     /// With no shell, this starts one instead.
     pub async fn type_in(self: &Arc<Self>, keys: &[u8]) -> Result<(), Problem> {
         let mut shell = self.terminal.shell.lock().await;

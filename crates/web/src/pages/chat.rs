@@ -44,7 +44,7 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
     let (mut entries, mut in_hand) = (Vec::new(), None);
     for id in talk.iter().rev() {
         let listing = app.listing(work.engine, id)?;
-        if in_hand.is_none() && (!listing.is_aside || listing.status == Status::Running) {
+        if in_hand.is_none() && (!listing.is_chat_only || listing.status == Status::Running) {
             in_hand = Some(listing);
         }
         if entries.len() <= most {
@@ -72,7 +72,7 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
                 #log role="log" { @for entry in entries.iter().rev() { (entry) } }
                 @for id in talk.iter().rev().take(3).rev() { (underway(work, id)?) }
                 (prompt::cards(work))
-                @if *to != work.view.id && work.root().is_none() && in_hand.as_ref().is_some_and(|it| !it.is_aside) {
+                @if *to != work.view.id && work.root().is_none() && in_hand.as_ref().is_some_and(|it| !it.is_chat_only) {
                     a.earlier href={ "/runs/" (to) } { "Go to this conversation's latest work" }
                 }
             } }

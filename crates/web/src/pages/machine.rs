@@ -15,7 +15,7 @@ use serde_json::json;
 use super::run::{Wanted, Work};
 use super::{diff, parts};
 use crate::app::lock;
-use crate::machine::Seat;
+use crate::machine::OpenSandbox;
 use crate::text::highlight::{self, Language};
 
 const MOST_ENTRIES: usize = 1000;
@@ -84,7 +84,7 @@ fn handing_in(work: &Work<'_>, repo: &Repo, edits: &Edits) -> Result<Markup, Pro
     })
 }
 
-fn previews(work: &Work<'_>, seat: &Seat) -> Markup {
+fn previews(work: &Work<'_>, seat: &OpenSandbox) -> Markup {
     html! {
         #previews.stack {
             .heading {

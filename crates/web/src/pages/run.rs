@@ -116,7 +116,7 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
         let talk = talk.map_or_else(|| vec![id.clone()], |talk| talk.runs);
         // A question in passing leaves the work that it is about in view.
         let mut earlier = talk.iter().rev().skip_while(|it| **it != id);
-        let shown = earlier.find(|it| app.listing(&engine, it).is_ok_and(|it| !it.is_aside)).unwrap_or(&id);
+        let shown = earlier.find(|it| app.listing(&engine, it).is_ok_and(|it| !it.is_chat_only)).unwrap_or(&id);
         let mut work = Work::read(app, &engine, shown)?;
         let pane = wanted
             .pane

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cluster::{News, Server, Terms};
-use engine::{Chats, Crew, Engine, Outfit, VERSION, Workshop};
+use engine::{Chats, AgentServices, Engine, WorkerConfig, VERSION, RemoteWorker};
 use protocol::text::{count, headline};
 use protocol::{Environment, ModelChoice, Problem, SandboxKind};
 use serde_json::json;
@@ -32,7 +32,7 @@ impl Own {
     }
 }
 
-impl Outfit for Own {
+impl WorkerConfig for Own {
     fn serves(&self, remote: &str) -> bool {
         self.flags.remote.as_deref().is_none_or(|own| own.trim() == remote)
     }
@@ -42,7 +42,7 @@ impl Outfit for Own {
         Ok(())
     }
 
-    fn crew(&self, first: &ModelChoice, checkout: &Path) -> Result<Crew<'_>, Problem> {
+    fn crew(&self, first: &ModelChoice, checkout: &Path) -> Result<AgentServices<'_>, Problem> {
         let models = self.models();
         let first = first.clone();
         let chats = Chats::new(move |choice| {
@@ -53,7 +53,7 @@ impl Outfit for Own {
             }
             Route::new(models, choice).connect(models)
         });
-        Ok(Crew { chats, kit: self.settings.kit(&self.env, &self.home, checkout)?, memory: None })
+        Ok(AgentServices { chats, kit: self.settings.kit(&self.env, &self.home, checkout)?, memory: None })
     }
 
     fn key_advice(&self, model: &ModelChoice) -> Option<String> {
@@ -96,7 +96,7 @@ impl Worker {
         );
         let (home, settings, mut signals) = (home(&env)?, Settings::load(&env)?, Signals::catch()?);
         let own = Box::new(Own { flags, settings, env: env.clone(), home: home.clone() });
-        let workshop = Workshop::new(name, home, env, Arc::new(Progress::new(console)), own);
+        let workshop = RemoteWorker::new(name, home, env, Arc::new(Progress::new(console)), own);
         let tell = move |news: News<'_>| match news {
             News::Ready => console.result(Page::default().line(PLAIN, &ready.0), &ready.1),
             News::Began { job, attempt } => {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::packages::plan::{Lock, Plan};
 use crate::packages::project::{Project, strings};
 use crate::python::{USUAL_VENV, package};
-use crate::site::Site;
+use crate::site::ProjectEnv;
 use crate::tree::{Tree, folder, in_sample_folder};
 
 /// The exit statuses of `check_indexes.py`.
@@ -81,7 +81,7 @@ struct Environment {
 }
 
 impl Environment {
-    fn of(site: &Site, project: &Project) -> Self {
+    fn of(site: &ProjectEnv, project: &Project) -> Self {
         let checkout = site.repo.root();
         let python = site.python_of(&project.top);
         let own = python.venv.as_ref().and_then(|venv| checkout.join(venv).canonicalize().ok());
@@ -129,7 +129,7 @@ impl Environment {
     }
 
     /// What a person runs in the project's folder to have pip there, and then the start of pip's command.
-    fn pip_for_people(&self, site: &Site, top: &str) -> (String, String) {
+    fn pip_for_people(&self, site: &ProjectEnv, top: &str) -> (String, String) {
         let venv = self.path.strip_prefix(top).unwrap_or(&self.path);
         let python = shell_word(&format!("{venv}/bin/python")).into_owned();
         let own = site.repo.root().join(&self.path);
@@ -151,13 +151,13 @@ fn least_minor_version(pyproject: &Value) -> u32 {
 }
 
 /// A command that adds a package which no manifest declares to the environment of the project at `top`.
-pub(crate) fn how_to_add(site: &Site, top: &str, package: &str) -> String {
+pub(crate) fn how_to_add(site: &ProjectEnv, top: &str, package: &str) -> String {
     let project = Project { ecosystem: crate::packages::project::Ecosystem::Python, top: top.to_owned() };
     let (before, pip) = Environment::of(site, &project).pip_for_people(site, top);
     in_folder_of(top, &format!("{before}{pip} {package}"))
 }
 
-pub(in crate::packages) fn plan(site: &Site, project: &Project, tree: &Tree, lock: Lock) -> Result<Plan> {
+pub(in crate::packages) fn plan(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<Plan> {
     let top = &project.top;
     let needs = Needs::of(tree, top)?;
     let manager = Manager::of(tree, top, &needs.declared);
