@@ -77,7 +77,9 @@ impl<'a> Brief<'a> {
         let mut sections = vec![self.goal.text.clone()];
         sections.extend(self.setting.iter().map(|it| format!("## Setting\n{}", clip(it, cap(SETTING_BYTES, context)))));
         let requirements = self.requirements.iter().fold(String::new(), |all, it| format!("{all}\n{it}"));
-        sections.extend((!requirements.is_empty()).then(|| format!("## Requirements{requirements}")));
+        if !requirements.is_empty() {
+            sections.push(format!("## Requirements{requirements}"));
+        }
         if !self.words.is_empty() {
             let words = self.words.join("\n\n");
             sections.push(format!("## The person who set the goal adds\n{}", clip(&words, cap(WORDS_BYTES, context))));

@@ -59,7 +59,9 @@ impl Place {
 
 /// Places outside the tests, the likeliest first.
 pub(crate) fn locate(sprint: &AgentSession<'_>, output: &str) -> Vec<Place> {
-    let (root, files, request) = (sprint.bench.path(), sprint.brief.files, sprint.brief.goal.text.as_str());
+    let root = sprint.bench.path();
+    let files = sprint.brief.files;
+    let request = sprint.brief.goal.text.as_str();
     let index = Index::open_folder(&sprint.kit.index, root, None, &|_, _| ());
     let (Ok(reader), Ok(index)) = (Files::open(root), index) else { return Vec::new() };
     let mut finder = Finder { index: &index, reader, sources: BTreeMap::new(), places: Vec::new() };
@@ -157,7 +159,9 @@ impl Finder<'_> {
         wanted.truncate(MOST_NAMES);
         let mut paths: Vec<String> = Vec::new();
         for symbol in wanted.iter().flat_map(|name| self.index.definitions(name)).filter(|it| !is_test_file(&it.path)) {
-            paths.extend((paths.len() < MOST_FILES && !paths.contains(&symbol.path)).then_some(symbol.path));
+            if paths.len() < MOST_FILES && !paths.contains(&symbol.path) {
+                paths.push(symbol.path);
+            }
         }
         for path in &paths {
             let Some(source) = self.source(path) else { continue };
@@ -168,7 +172,8 @@ impl Finder<'_> {
                 let is_prose = weight == IN_REQUEST && !in_class && !is_marked(&function.name, request);
                 let score = if is_prose { IN_OUTPUT - 1 } else { weight } + if in_class { IN_NAMED_CLASS } else { 0 };
                 if score > 0 {
-                    let (path, source) = (path.to_owned(), Arc::clone(&source));
+                    let path = path.to_owned();
+                    let source = Arc::clone(&source);
                     self.add(Place { path, source, function: Some(function), line: None, score });
                 }
             }

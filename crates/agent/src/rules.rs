@@ -60,7 +60,8 @@ impl Rules {
 
 /// Options may stand between the words of a deny rule: `git -C sub push` is `git push`.
 fn occurs(rule: &str, words: &[String]) -> bool {
-    let (mut rule, mut rest) = (rule.split_whitespace(), words.iter().skip(1));
+    let mut rule = rule.split_whitespace();
+    let mut rest = words.iter().skip(1);
     rule.next().zip(words.first()).is_some_and(|(name, first)| fits(program(name), program(first)))
         && rule.all(|pattern| rest.any(|word| fits(pattern, word)))
 }

@@ -77,7 +77,8 @@ impl AgentSession<'_> {
         opening: impl FnOnce(&Self) -> Result<String, Problem>,
         check: &impl AsyncFn(T, &[Message]) -> Result<Result<T, String>, Problem>,
     ) -> Result<End<T>, Halt> {
-        let (mut talk, context) = (Conversation::resume(self.host, self.past), self.context());
+        let mut talk = Conversation::resume(self.host, self.past);
+        let context = self.context();
         let mut toolbox = Toolbox::new(role, self.kit, self.brief, self.reach, self.bench, context).await?;
         if talk.messages.is_empty() {
             let text = opening(self)?;
@@ -93,7 +94,8 @@ impl AgentSession<'_> {
             if role.name != protocol::Role::Researcher && limit.is_none() {
                 talk.listen()?;
             }
-            let (turns, mut max_output) = (stuck::turns(&talk.messages), MAX_OUTPUT.min(context / 4));
+            let turns = stuck::turns(&talk.messages);
+            let mut max_output = MAX_OUTPUT.min(context / 4);
             let prompt = self.chat.input_tokens(&request(&talk, &toolbox, max_output));
             // Some servers would silently drop the start of it, which is the goal.
             if turns == 0 && prompt > context {
@@ -210,7 +212,8 @@ impl AgentSession<'_> {
 }
 
 fn request<'a>(talk: &'a Conversation<'_>, toolbox: &'a Toolbox<'_>, max_output: u64) -> Request<'a> {
-    let (messages, tools) = (&talk.messages, &toolbox.specs);
+    let messages = &talk.messages;
+    let tools = &toolbox.specs;
     Request { messages, tools, max_output, temperature: None, seed: None, until: Until::EndOfTurn }
 }
 

@@ -11,7 +11,8 @@ pub(crate) const STOP_AT: usize = 6;
 
 /// How many times running the latest calls were made, with the same results.
 pub(crate) fn repeats(messages: &[Message]) -> usize {
-    let (mut steps, mut results) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut results = Vec::new();
     for message in messages.iter().rev() {
         match message {
             Message::Tool { text, .. } => results.push(text.as_str()),

@@ -12,7 +12,8 @@ const LISTING_BYTES: u64 = 3000;
 impl AgentSession<'_> {
     /// What it is shown of the files that it may read: their names, and the notes that are kept for agents.
     pub(crate) fn surroundings(&self) -> Vec<String> {
-        let (fence, context) = (self.reach.fence, self.context());
+        let fence = self.reach.fence;
+        let context = self.context();
         let mut files = self.brief.files.to_vec();
         files.retain(|path| fence.is_none_or(|fence| fence.admits(path)));
         let is_guide = |path: &&String| {

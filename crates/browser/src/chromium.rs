@@ -157,7 +157,8 @@ impl Chromium {
 
     /// Waits until the page has loaded, and its requests have had their answers.
     async fn settle(&self) {
-        let (began, mut busy) = (Instant::now(), Instant::now());
+        let began = Instant::now();
+        let mut busy = Instant::now();
         while busy.elapsed() < QUIET && began.elapsed() < SETTLING && self.is_alive() {
             tokio::time::sleep(Duration::from_millis(20)).await;
             if self.pipe.traffic().is_busy() {

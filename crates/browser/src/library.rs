@@ -86,7 +86,8 @@ impl Library {
     pub fn read(&self, relative_path: &str, from_line: usize) -> Result<String, Error> {
         let path = relative_path.trim().trim_start_matches("./");
         let text = self.text(path)?;
-        let (first, total) = (from_line.max(1), text.lines().count());
+        let first = from_line.max(1);
+        let total = text.lines().count();
         if first > total.max(1) {
             return Err(Error::unreadable(path, format!("it ends at line {total}; start at an earlier one")));
         }
@@ -105,7 +106,10 @@ impl Library {
     pub fn grep(&self, words: &str) -> String {
         let query = text::line(words, 200).to_lowercase();
         let words: Vec<&str> = query.split_whitespace().collect();
-        let (mut matches, mut most, mut count, mut searched) = (Vec::new(), 1, 0, 0);
+        let mut matches = Vec::new();
+        let mut most = 1;
+        let mut count = 0;
+        let mut searched = 0;
         let mut files = self.by_importance().into_iter();
         while searched < MAX_SEARCHED_BYTES
             && let Some(path) = files.next()
@@ -119,7 +123,10 @@ impl Library {
                     continue;
                 }
                 if held > most {
-                    (matches, most, count, in_file) = (Vec::new(), held, 0, 0);
+                    matches = Vec::new();
+                    most = held;
+                    count = 0;
+                    in_file = 0;
                 }
                 let defines = defines(lower, &words);
                 if defines || in_file < MAX_MATCHES_IN_FILE && matches.len() < MAX_MATCHES {

@@ -7,7 +7,9 @@ use url::Url;
 /// The http(s) links in `text`, each once and in order, without the punctuation and markup around them.
 pub fn links(text: &str) -> Vec<String> {
     let lower = text.to_ascii_lowercase();
-    let (mut links, mut seen, mut end) = (Vec::new(), HashSet::new(), 0);
+    let mut links = Vec::new();
+    let mut seen = HashSet::new();
+    let mut end = 0;
     for (start, _) in lower.match_indices("http") {
         let before = &text[..start];
         let in_word = before.ends_with(|char: char| char.is_ascii_alphanumeric() || char == '+');

@@ -68,12 +68,17 @@ fn piece(text: &str, max_bytes: usize) -> usize {
 
 fn blocks(text: &str) -> Vec<Block<'_>> {
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut end, mut fence, mut in_paragraph) = (front_matter(text), None::<&str>, false);
-    blocks.extend((end > 0).then_some(Block { range: 0..end, heading: None }));
+    let mut end = front_matter(text);
+    let mut fence = None::<&str>;
+    let mut in_paragraph = false;
+    if end > 0 {
+        blocks.push(Block { range: 0..end, heading: None });
+    }
     // The line before, if it began a paragraph: an underline would make it a heading.
     let mut first_line = None;
     for whole in text[end..].split_inclusive('\n') {
-        let (line, start) = (whole.trim(), end);
+        let line = whole.trim();
+        let start = end;
         end += whole.len();
         let above = first_line.take();
         let continued = blocks.last_mut().filter(|_| in_paragraph || fence.is_some());

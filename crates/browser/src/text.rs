@@ -21,7 +21,8 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
         _ => {}
     }
     // One damaged character does not make UTF-8 into Latin-1.
-    let (mut wide, mut invalid) = (0, 0);
+    let mut wide = 0;
+    let mut invalid = 0;
     for chunk in bytes.utf8_chunks() {
         wide += chunk.valid().len() - chunk.valid().chars().count();
         invalid += chunk.invalid().len();

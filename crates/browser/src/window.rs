@@ -71,7 +71,8 @@ impl Window {
     pub fn all(home: &Path) -> Vec<Self> {
         let files = fs::read_dir(home.join(FOLDER)).into_iter().flatten().flatten().map(|it| it.path());
         let open = |file: PathBuf| {
-            let (status, socket) = (serde_json::from_slice(&fs::read(&file).ok()?).ok()?, file.with_extension(""));
+            let status = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
+            let socket = file.with_extension("");
             if connect(&socket).is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused) {
                 let _ = (fs::remove_file(file), fs::remove_file(socket));
                 return None;
@@ -96,7 +97,8 @@ impl Window {
         let exchange = async {
             let stream = connect(&self.socket)?;
             stream.set_nonblocking(true)?;
-            let (mut stream, mut answer) = (UnixStream::from_std(stream)?, Vec::new());
+            let mut stream = UnixStream::from_std(stream)?;
+            let mut answer = Vec::new();
             stream.write_all(&serde_json::to_vec(&gesture)?).await?;
             stream.shutdown().await?;
             stream.read_to_end(&mut answer).await?;

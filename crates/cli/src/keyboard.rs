@@ -57,7 +57,8 @@ impl Keyboard {
                 Box::new(plain_line)
             }
         };
-        let ((wanted, asked), (sender, typed)) = (mpsc::channel(), unbounded_channel());
+        let (wanted, asked) = mpsc::channel();
+        let (sender, typed) = unbounded_channel();
         std::thread::spawn(move || asked.iter().try_for_each(|()| sender.send(read())));
         Ok(Self { wanted, typed, is_reading: false, terminal })
     }

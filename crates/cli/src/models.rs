@@ -97,7 +97,9 @@ impl<'a> Models<'a> {
 
     /// Those of the roles that have their own.
     pub async fn by_role(&self, first: &ModelChoice) -> Result<BTreeMap<Role, ModelChoice>, Problem> {
-        let (flags, settings, mut models) = (self.flags, self.settings, BTreeMap::new());
+        let flags = self.flags;
+        let settings = self.settings;
+        let mut models = BTreeMap::new();
         for (role, flag, setting) in [
             (Role::Reviewer, &flags.reviewer_model, &settings.reviewer_model),
             (Role::Planner, &flags.planner_model, &settings.planner_model),

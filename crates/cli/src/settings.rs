@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use engine::{ToolSettings, Limits, Research, Rules, Services};
+use engine::{Limits, Research, Rules, Services, ToolSettings};
 use model::Provider;
 use protocol::text::{decode, line_at};
 use protocol::{Environment, Price, Problem, Usd};
@@ -122,8 +122,15 @@ impl Settings {
             |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
         let usual = path(env).map(|file| file.with_file_name("skills"));
         let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
-        let (servers, research) = (self.mcp.iter().map(server).collect(), self.research(env, checkout)?);
-        Ok(ToolSettings { rules: self.permissions.clone(), servers, shelves, index: engine::index_folder(home), research })
+        let servers = self.mcp.iter().map(server).collect();
+        let research = self.research(env, checkout)?;
+        Ok(ToolSettings {
+            rules: self.permissions.clone(),
+            servers,
+            shelves,
+            index: engine::index_folder(home),
+            research,
+        })
     }
 
     pub fn research(&self, env: &Environment, checkout: &Path) -> Result<Research, Problem> {

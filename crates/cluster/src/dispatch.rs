@@ -29,7 +29,8 @@ impl Dispatcher {
     pub async fn open(server: Server, pool: &Pool, members: Members, file: &Path) -> Result<Self, Problem> {
         let client = server.connect("devagent").await?;
         let (endpoint, listener) = Endpoint::bind(pool, &server, members, file).await?;
-        let (closing, mut tasks) = (Arc::new(Notify::new()), JoinSet::new());
+        let closing = Arc::new(Notify::new());
+        let mut tasks = JoinSet::new();
         let closed = Arc::clone(&closing);
         tasks.spawn(Arc::clone(&endpoint).serve(listener, async move { closed.notified().await }));
         Ok(Self { link: Arc::new(Link::new(server, client)), endpoint, closing, tasks: tasks.into() })
@@ -50,7 +51,8 @@ impl Workers for Dispatcher {
     }
 
     fn post(&self, key: &str, queue: Queue) -> Posting {
-        let ((desk, incoming), (done, ended)) = (mpsc::channel(4), oneshot::channel());
+        let (desk, incoming) = mpsc::channel(4);
+        let (done, ended) = oneshot::channel();
         self.endpoint.open_desk(key, desk.clone());
         let ticket = Ticket {
             version: VERSION.clone(),

@@ -40,8 +40,8 @@ impl Server {
                     .with_remedy("Set both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH."));
             }
         };
-        let (authority, api_key) =
-            (read("TEMPORAL_TLS_SERVER_CA_CERT_PATH")?, env.get("TEMPORAL_API_KEY").map(str::trim));
+        let authority = read("TEMPORAL_TLS_SERVER_CA_CERT_PATH")?;
+        let api_key = env.get("TEMPORAL_API_KEY").map(str::trim);
         let is_asked_for = matches!(env.get("TEMPORAL_TLS"), Some("1" | "true"));
         let url = url_of(address, is_asked_for || own.is_some() || authority.is_some() || api_key.is_some())?;
         let tls = TlsOptions::builder()

@@ -158,7 +158,8 @@ impl Watch {
 
     /// A job may wait in a long queue for as long as it takes, but not in one that nobody serves.
     async fn patrol(&self) -> Result<Infallible, Problem> {
-        let (mut answered, mut served) = (Instant::now(), Instant::now());
+        let mut answered = Instant::now();
+        let mut served = Instant::now();
         loop {
             tokio::time::sleep(LOOK).await;
             match self.is_served().await {
@@ -169,8 +170,9 @@ impl Watch {
                 }
                 Ok(true) => served = Instant::now(),
                 Ok(false) if served.elapsed() > VACANCY => {
-                    let (queue, Server { namespace, .. }, address) =
-                        (&self.queue, &self.link.server, self.link.server.address());
+                    let queue = &self.queue;
+                    let Server { namespace, .. } = &self.link.server;
+                    let address = self.link.server.address();
                     return Err(Problem::fault(format!(
                         "no worker serves the queue {queue} in the namespace {namespace}"
                     ))

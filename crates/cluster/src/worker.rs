@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use engine::{Queue, VERSION, RemoteWorker};
+use engine::{Queue, RemoteWorker, VERSION};
 use protocol::text::headline;
 use protocol::{Attempt, Problem};
 use temporalio_client::Client;
@@ -123,7 +123,9 @@ impl Hands {
 
     /// An error is for Temporal's history: a line on the cause, and one on the remedy.
     pub async fn attempt(&self, context: &ActivityContext, ticket: Ticket) -> Result<(), String> {
-        let (job, began, info) = (&headline(&ticket.job, 300), Instant::now(), context.info());
+        let job = &headline(&ticket.job, 300);
+        let began = Instant::now();
+        let info = context.info();
         let queued =
             info.scheduled_time.and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
         let attempt = Attempt { queued: u64::try_from(queued.as_millis()).unwrap_or_default(), number: info.attempt };
@@ -161,7 +163,8 @@ impl Hands {
         line: Arc<HttpLine>,
         cancel: &watch::Sender<bool>,
     ) -> Result<(), Problem> {
-        let ((report, mut ended), workshop) = (oneshot::channel(), Arc::clone(&self.workshop));
+        let (report, mut ended) = oneshot::channel();
+        let workshop = Arc::clone(&self.workshop);
         let mut cancelled = cancel.subscribe();
         let work = move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::fault);

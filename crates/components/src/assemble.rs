@@ -88,7 +88,9 @@ impl<'a> Manifests<'a> {
 
     /// The paths that its links lead to.
     fn targets(&self, found: &'a Found) -> Vec<String> {
-        let (mut targets, mut lineage, mut at) = (Vec::new(), vec![found], 0);
+        let mut targets = Vec::new();
+        let mut lineage = vec![found];
+        let mut at = 0;
         while let Some(&heir) = lineage.get(at) {
             let keyed = |key: &'a str| {
                 self.by_key.get(&(found.source, key)).into_iter().flatten().copied().filter(|it| self.is_own(it))
@@ -177,7 +179,8 @@ fn finish(files: &Files<'_>, parts: &Parts) -> Vec<Component> {
     for part in parts.values() {
         *claims.entry(own_name(part)).or_default() += 1;
     }
-    let (mut names, mut taken) = (HashMap::new(), BTreeSet::new());
+    let mut names = HashMap::new();
+    let mut taken = BTreeSet::new();
     for part in parts.values() {
         let own = own_name(part);
         let mut name = if claims[&own] == 1 || part.is_root() { own } else { printable(&part.path) };
@@ -197,7 +200,8 @@ fn finish(files: &Files<'_>, parts: &Parts) -> Vec<Component> {
         let depends_on =
             others.map(|it| names[it.path.as_str()].clone()).collect::<BTreeSet<_>>().into_iter().collect();
         let languages = languages::of_component(&part.found_by, counts.get(&*part.path).unwrap_or(&Counts::new()));
-        let (name, language) = (names[part.path.as_str()].clone(), languages.first().copied());
+        let name = names[part.path.as_str()].clone();
+        let language = languages.first().copied();
         Component { name, depends_on, language, languages, ..part.clone() }
     };
     parts.values().map(finished).collect()

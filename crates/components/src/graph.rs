@@ -70,7 +70,8 @@ impl Graph {
     fn reach<'a>(&self, start: &[&'a Component], steps: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<&Component> {
         let mut next: HashMap<&str, Vec<&str>> = HashMap::new();
         steps.for_each(|(from, to)| next.entry(from).or_default().push(to));
-        let (mut reached, mut fresh) = (BTreeSet::new(), start.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
+        let mut reached = BTreeSet::new();
+        let mut fresh = start.iter().map(|it| it.name.as_str()).collect::<Vec<_>>();
         while let Some(name) = fresh.pop() {
             reached.insert(name);
             fresh.extend(next.remove(name).unwrap_or_default());
@@ -83,7 +84,8 @@ impl Graph {
 fn upstream_first(components: &[Component]) -> (Vec<Component>, Vec<String>) {
     const MOST_CYCLES: usize = 10;
     let mut unseen: HashMap<&str, &Component> = components.iter().map(|it| (it.name.as_str(), it)).collect();
-    let (mut order, mut cycles) = (Vec::new(), Vec::new());
+    let mut order = Vec::new();
+    let mut cycles = Vec::new();
     for first in components {
         let mut trail = Vec::from_iter(unseen.remove(first.name.as_str()).map(|it| (it, it.depends_on.iter())));
         while let Some((component, rest)) = trail.last_mut() {
@@ -97,7 +99,9 @@ fn upstream_first(components: &[Component]) -> (Vec<Component>, Vec<String>) {
             } else if cycles.len() < MOST_CYCLES {
                 let names = trail.iter().map(|(it, _)| it.name.as_str()).skip_while(|it| it != name);
                 let cycle = names.collect::<Vec<_>>().join(" -> ");
-                cycles.extend((!cycle.is_empty()).then(|| format!("there is a cycle: {cycle} -> {name}")));
+                if !cycle.is_empty() {
+                    cycles.push(format!("there is a cycle: {cycle} -> {name}"));
+                }
             }
         }
     }

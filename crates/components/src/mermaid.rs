@@ -7,7 +7,8 @@ use crate::graph::Graph;
 impl Graph {
     /// An arrow leads from a component to one that it depends on. There is no fence around it.
     pub fn mermaid(&self) -> String {
-        let (mut chart, mut ids) = ("flowchart TD\n".to_owned(), HashMap::new());
+        let mut chart = "flowchart TD\n".to_owned();
+        let mut ids = HashMap::new();
         for (id, component) in self.components.iter().enumerate() {
             let languages = component.languages.join(", ");
             let label =

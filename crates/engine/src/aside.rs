@@ -39,20 +39,26 @@ impl Journal<'_> {
         AgentIdentity { name: format!("{}-{}", role.name(), self.run().round), role, component: None, request: None }
     }
 
-    pub(crate) fn aside(&self, AgentIdentity { name, role, component, request }: AgentIdentity<'_>) -> Result<NamedAgentHost<'_>, Problem> {
+    pub(crate) fn aside(
+        &self,
+        AgentIdentity { name, role, component, request }: AgentIdentity<'_>,
+    ) -> Result<NamedAgentHost<'_>, Problem> {
         let events = self.conversation(Some(&name))?;
         if events.is_empty() {
-            let (component, request) = (component.map(Into::into), request.map(Into::into));
+            let component = component.map(Into::into);
+            let request = request.map(Into::into);
             self.record_by(&name, Event::AgentStarted { role, component, request })?;
         }
         let result = events.last().filter(|it| matches!(it, Event::PartPlanned(_) | Event::Researched(_))).cloned();
-        let (mut past, run) = (self.recount(events)?, self.run());
+        let mut past = self.recount(events)?;
+        let run = self.run();
         let has_heard = |words: &String| {
             past.iter().any(|it| matches!(it, Past::Said(Message::User { text }) if text.contains(words)))
         };
         let unheard: Vec<_> = run.guidance.iter().filter(|it| !past.is_empty() && !has_heard(it)).collect();
         past.extend(unheard.into_iter().map(|words| Past::Unheard(agent::steering(words, false))));
-        let (model, heard) = (run.model(role).clone(), Heard::of(&run).into());
+        let model = run.model(role).clone();
+        let heard = Heard::of(&run).into();
         Ok(NamedAgentHost { journal: self, name, model, past, result, heard, on_line: None, line: Mutex::default() })
     }
 }

@@ -49,11 +49,13 @@ impl Engine {
     pub async fn gather(&self, web: &Web, sources: &[String]) -> Result<(Vec<Attachment>, Vec<String>), Problem> {
         let mut wanted: Vec<&String> = Vec::new();
         for source in sources {
-            wanted.extend((!wanted.contains(&source)).then_some(source));
+            if !wanted.contains(&source) {
+                wanted.push(source);
+            }
         }
         let too_many = format!("only the first {MOST_ATTACHMENTS} files and links of a message are read");
-        let (mut attachments, mut notes) =
-            (Vec::new(), Vec::from_iter((wanted.len() > MOST_ATTACHMENTS).then_some(too_many)));
+        let mut attachments = Vec::new();
+        let mut notes = Vec::from_iter((wanted.len() > MOST_ATTACHMENTS).then_some(too_many));
         wanted.truncate(MOST_ATTACHMENTS);
         for (given, read) in wanted.iter().zip(join_all(wanted.iter().map(|source| read(web, source))).await) {
             let document = match read {
@@ -84,7 +86,8 @@ impl Engine {
 
     /// The latest few: texts and pictures.
     pub(crate) fn unpack(&self, attachments: &[Attachment]) -> Result<(Documents, Vec<Message>), Problem> {
-        let (mut documents, mut images) = (Vec::new(), Vec::new());
+        let mut documents = Vec::new();
+        let mut images = Vec::new();
         for attachment in &attachments[attachments.len().saturating_sub(MOST_ATTACHMENTS)..] {
             match self.json(&attachment.content)? {
                 Message::User { text } => documents.push((attachment.source.clone(), text)),

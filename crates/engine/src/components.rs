@@ -12,7 +12,8 @@ use crate::runs::Engine;
 impl Engine {
     /// Uncommitted work included. Nothing is run, and settings that the gate would refuse only cost a note.
     pub fn components(&self, options: Options) -> Result<Components, Problem> {
-        let (snapshot, options) = (self.repo.snapshot()?, Options { sandbox: SandboxKind::None, ..options });
+        let snapshot = self.repo.snapshot()?;
+        let options = Options { sandbox: SandboxKind::None, ..options };
         let options = self.with_set_up(&snapshot.commit, options)?;
         let problem = match self.site(&snapshot.commit, &options, None) {
             Ok(site) => return Ok(site.components(&options.checks)?),

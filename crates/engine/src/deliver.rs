@@ -47,7 +47,8 @@ impl Journal<'_> {
     /// they are now, and `accept_tests` names more tests that they may change.
     pub async fn apply(&self, on_conflict: OnConflict, accept_tests: &[String]) -> Result<Delivery, Problem> {
         let run = self.run().clone();
-        let (snapshot, tip) = (&run.spec.base.snapshot, run.branch_tip());
+        let snapshot = &run.spec.base.snapshot;
+        let tip = run.branch_tip();
         if run.checkpoint().is_none() && run.applied.is_none() {
             let message = format!("run {} has no change that the gate let through", self.id);
             return Err(match run.result().filter(|it| it.report().is_some()).and_then(schedule::Sprint::verdict) {

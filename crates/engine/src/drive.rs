@@ -116,7 +116,8 @@ impl Journal<'_> {
     }
 
     async fn relay(&self, crew: &AgentServices<'_>) -> Result<Stop, Halt> {
-        let (mut worker, mut step) = (Worker::new(self, crew), None::<(usize, Open)>);
+        let mut worker = Worker::new(self, crew);
+        let mut step = None::<(usize, Open)>;
         loop {
             self.notify(1).await;
             self.read_inbox(Mail::AllButSteering)?;

@@ -29,7 +29,8 @@ impl Engine {
     }
 
     pub(crate) fn grant_always(&self, request: Request) -> Result<(), Problem> {
-        let (mut all, request) = (self.stored_grants()?, Request { detail: String::new(), ..request });
+        let mut all = self.stored_grants()?;
+        let request = Request { detail: String::new(), ..request };
         let own = all.entry(self.root().to_string_lossy().into_owned()).or_default();
         own.retain(|known| *known != request);
         own.push(request);

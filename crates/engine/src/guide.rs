@@ -51,11 +51,13 @@ impl Engine {
             shortfall: Mutex::default(),
         };
         let seat = AgentContext::new(self, crew, model, host).await?;
-        let (snapshot, workspace) = (self.repo.snapshot()?, self.scratch_workspace()?);
+        let snapshot = self.repo.snapshot()?;
+        let workspace = self.scratch_workspace()?;
         let site = self.site(&snapshot.commit, options, None)?;
         let bench = &mut Workbench::open(&site, &workspace.0)?;
         bench.check_out(&snapshot.commit)?;
-        let (goal, survey) = (Goal { intent: Intent::Change, text: task.to_owned() }, Survey::default());
+        let goal = Goal { intent: Intent::Change, text: task.to_owned() };
+        let survey = Survey::default();
         let mut brief = Brief::alone(&goal, &survey, site.files());
         if let Some(memory) = &crew.memory {
             let recalled = self

@@ -41,7 +41,8 @@ pub fn disk(home: &Path) -> Result<String, Problem> {
 impl Engine {
     /// Runs the checks on the checkout as it is. A suite that did not run is an error.
     pub async fn survey(&self, options: Options) -> Result<Survey, Problem> {
-        let (workspace, snapshot) = (self.scratch_workspace()?, self.repo.snapshot()?);
+        let workspace = self.scratch_workspace()?;
+        let snapshot = self.repo.snapshot()?;
         let options = self.with_set_up(&snapshot.commit, options)?;
         let site = self.site(&snapshot.commit, &options, None)?;
         let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;

@@ -61,9 +61,9 @@ impl Engine {
             return Err(Problem::refused(format!("{source} has no text to store"))
                 .with_remedy("Give text, Markdown, HTML or PDF."));
         }
-        notes.extend(
-            (passages.len() > MOST_PASSAGES).then(|| format!("only the first {MOST_PASSAGES} passages are stored")),
-        );
+        if passages.len() > MOST_PASSAGES {
+            notes.push(format!("only the first {MOST_PASSAGES} passages are stored"));
+        }
         passages.truncate(MOST_PASSAGES);
         Ok((memory.ingest(&self.memory_scope(), &key, &passages).await?, notes))
     }

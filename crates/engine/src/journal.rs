@@ -15,7 +15,7 @@ use crate::past::Heard;
 use crate::pool::Call;
 use crate::runs::{Engine, private_refs};
 use crate::tracing::Parents;
-use crate::tree::{TreeShared, Slot};
+use crate::tree::{Slot, TreeShared};
 use crate::view::{EVENTS_BETWEEN_STATES, RunView};
 
 pub trait Observer: Send + Sync {
@@ -78,7 +78,13 @@ impl Engine {
 }
 
 impl<'a> Journal<'a> {
-    pub(crate) fn new(engine: &'a Engine, id: RunId, run: Run, lock: DriverLock, site: Option<Arc<ProjectEnv>>) -> Self {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        id: RunId,
+        run: Run,
+        lock: DriverLock,
+        site: Option<Arc<ProjectEnv>>,
+    ) -> Self {
         let was_killed = site.is_none() && run.stop.is_none();
         Self { site: site.into(), was_killed, _lock: Some(lock), ..Self::bare(engine, id, run) }
     }
@@ -137,7 +143,9 @@ impl<'a> Journal<'a> {
         if let Some(uplink) = &self.engine.uplink {
             return uplink.call(self, Call::Record { events, agent: agent.map(Into::into) });
         }
-        let (mut news, mut orders, mut charges) = (Vec::new(), Vec::new(), Vec::new());
+        let mut news = Vec::new();
+        let mut orders = Vec::new();
+        let mut charges = Vec::new();
         let hook = self.engine.hook.as_ref().filter(|_| self.parent.is_none());
         for event in &events {
             if let Event::Answered { step, grant: Some(Grant::Always), .. } = event {

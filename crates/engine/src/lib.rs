@@ -39,7 +39,7 @@ mod verify;
 mod view;
 mod whereabouts;
 
-pub use agent::{ToolSettings, Research, Rules};
+pub use agent::{Research, Rules, ToolSettings};
 pub use attachments::sources_in;
 pub use chats::Chats;
 pub use clean::Cleaned;
@@ -51,11 +51,11 @@ pub use journal::{Journal, Observer};
 pub use machine::{Edits, Machine, latest_files};
 pub use notify::Hook;
 pub use pool::{
-    Answer, Envelope, Incoming, Line, Members, WorkerConfig, Posting, Queue, Rendezvous, VERSION, Workers, RemoteWorker,
-    is_loopback,
+    Answer, Envelope, Incoming, Line, Members, Posting, Queue, RemoteWorker, Rendezvous, VERSION, WorkerConfig,
+    Workers, is_loopback,
 };
 pub use proofs::{Opened, Subject};
-pub use publish::{Assignment, ForgeSettings, Link, Published, WatchEvent, Target, PullWatcher};
+pub use publish::{Assignment, ForgeSettings, Link, Published, PullWatcher, Target, WatchEvent};
 pub use runs::{Engine, index_folder};
 pub use sandbox::{Leash, Piped, RELAY_READY, Services, relay};
 pub use secrets::Secrets;

@@ -58,7 +58,8 @@ impl Engine {
     pub fn machine(&self, id: &RunId) -> Result<Machine, Problem> {
         let taken = |_| Problem::refused("the run's machine is open in another server").with_remedy("Stop it there.");
         let lock = self.ledger().lock(&name(id)).map_err(taken)?;
-        let (run, folder) = (self.replay(id)?, self.workspace(&name(id)));
+        let run = self.replay(id)?;
+        let folder = self.workspace(&name(id));
         let latest = latest_files(&run);
         let edits = self.edits(id)?.unwrap_or_else(|| Edits { base: latest.clone(), files: latest.clone() });
         let _ = sandbox::remove_tree(&folder);
@@ -81,7 +82,8 @@ impl Machine {
 
     /// Stores the files as they are, and says whether they have changed.
     pub fn keep(&mut self, engine: &Engine) -> Result<bool, Problem> {
-        let (repo, tree) = (&engine.repo, self.bench.peek()?);
+        let repo = &engine.repo;
+        let tree = self.bench.peek()?;
         if tree == repo.tree_of(&self.edits.files)? {
             return Ok(false);
         }
@@ -118,7 +120,8 @@ impl Journal<'_> {
     /// The person's edits take the place of a builder's sprint, and are judged as that would be. They mend the step
     /// that waits, or are one more step of a finished run.
     pub fn hand_in(&self, text: &str) -> Result<(), Problem> {
-        let (engine, mut run) = (self.engine, self.run().clone());
+        let engine = self.engine;
+        let mut run = self.run().clone();
         let none = || Problem::refused("no file was changed in the machine").with_remedy("Change one in its terminal.");
         let edits = engine.edits(&self.id)?.ok_or_else(none)?;
         let summary = Some(headline(text, 200)).filter(|it| !it.is_empty());

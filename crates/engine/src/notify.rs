@@ -37,7 +37,8 @@ pub(crate) fn news(engine: &Engine, id: &RunId, run: &Run, event: &Event) -> Opt
                    "next_input": baton.next_input, "baton": baton})
         }
         Event::Merged { child, commit } => {
-            let (number, harvest) = (of_child(child)?, run.child(child)?.harvest.as_ref()?);
+            let number = of_child(child)?;
+            let harvest = run.child(child)?.harvest.as_ref()?;
             json!({"type": "checkpoint", "step": number, "name": step(number)?.name, "commit": commit,
                    "verdict": harvest.verdict, "next_input": harvest.baton.next_input, "baton": harvest.baton})
         }
@@ -55,7 +56,8 @@ pub(crate) fn news(engine: &Engine, id: &RunId, run: &Run, event: &Event) -> Opt
         }
         _ => return None,
     };
-    (news["run"], news["branch"]) = (json!(id), json!(id.branch()));
+    news["run"] = json!(id);
+    news["branch"] = json!(id.branch());
     Some(news)
 }
 

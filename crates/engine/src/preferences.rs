@@ -18,8 +18,8 @@ fn preferences(text: &str) -> impl Iterator<Item = &str> {
 fn is_preference(sentence: &str) -> bool {
     let leads = ["please ", "and ", "also ", "also, ", "but ", "no, ", "oh, ", "actually, ", "actually ", "we ", "i "];
     let bare = leads.iter().fold(sentence, |rest, lead| rest.strip_prefix(lead).unwrap_or(rest));
-    let (opens, has) =
-        (|it: &&str| bare.starts_with(it), |it: &&str| format!("{} ", bare.replace(',', "")).contains(it));
+    let opens = |it: &&str| bare.starts_with(it);
+    let has = |it: &&str| format!("{} ", bare.replace(',', "")).contains(it);
     let is_choice = bare.starts_with("use ") && [" not ", " never ", " instead of ", " rather than "].iter().any(has);
     let is_rule = ["prefer ", "always use ", "never use ", "don't use ", "do not use "].iter().any(opens);
     let is_of_the_moment =

@@ -106,7 +106,8 @@ impl Engine {
 
     /// With the options of a sandbox to rerun in, the gate judges the change afresh, and then it does not matter who signed.
     pub async fn check_proof(&self, opened: &Opened, rerun: Option<Options>) -> Result<(), Problem> {
-        let (proof, proven) = (&opened.statement.predicate, opened.statement.tree());
+        let proof = &opened.statement.predicate;
+        let proven = opened.statement.tree();
         let refuse = |message: String| {
             Err(Problem::new(ProblemKind::Refused, message)
                 .with_remedy("`devagent verify` judges the change as it is now."))

@@ -48,7 +48,12 @@ impl Engine {
     }
 
     /// Of the documentation that has been ingested.
-    pub(crate) async fn passages(&self, crew: &AgentServices<'_>, text: &str, payer: &dyn Host) -> Result<Vec<String>, Problem> {
+    pub(crate) async fn passages(
+        &self,
+        crew: &AgentServices<'_>,
+        text: &str,
+        payer: &dyn Host,
+    ) -> Result<Vec<String>, Problem> {
         if let Some(uplink) = &self.uplink {
             return uplink.ask(Call::Passages(text.into()));
         }
@@ -129,7 +134,8 @@ impl Journal<'_> {
         let (Some(_), Some(outcome), Some(report)) = (&crew.memory, &sprint.outcome, sprint.report()) else {
             return Ok(());
         };
-        let (synopsis, goal) = (&outcome.baton.state_synopsis, clip(&task.step.goal.text, 500));
+        let synopsis = &outcome.baton.state_synopsis;
+        let goal = clip(&task.step.goal.text, 500);
         let blobs = self.engine.repo.blobs(commit)?;
         let files: Vec<_> =
             synopsis.key_files.iter().filter_map(|it| Some((it.clone(), blobs.get(it)?.to_string()))).collect();
@@ -160,7 +166,12 @@ impl Journal<'_> {
     }
 
     /// Code writes it from the trail, so that it holds only what happened and costs no call.
-    pub(crate) async fn post_mortem(&self, crew: &AgentServices<'_>, task: Task<'_>, why: &str) -> Result<String, Problem> {
+    pub(crate) async fn post_mortem(
+        &self,
+        crew: &AgentServices<'_>,
+        task: Task<'_>,
+        why: &str,
+    ) -> Result<String, Problem> {
         let mut text = format!("Goal: {}\nIt failed: {}", headline(&task.step.goal.text, 200), clip(why, 600));
         if let Some((_, reflection)) = &task.work.reflection {
             let parts = [

@@ -10,7 +10,8 @@ use crate::runs::private_refs;
 impl Journal<'_> {
     /// Back to that step's checkpoint, or with `None` to the snapshot. Returns the ref that keeps what is given up.
     pub async fn rewind(&self, step: Option<usize>, memory: Option<&Memory>) -> Result<String, Problem> {
-        let (run, repo) = (self.run().clone(), &self.engine.repo);
+        let run = self.run().clone();
+        let repo = &self.engine.repo;
         if run.steps.is_empty() {
             return Err(Problem::refused("the run has no steps to go back to")
                 .with_remedy("Start another with `devagent run`."));
@@ -40,7 +41,8 @@ impl Journal<'_> {
 
     /// Never over a person's commits. After a crash it may be on a checkpoint that was never recorded.
     pub(crate) fn move_branch(&self, to: &Oid) -> Result<(), Problem> {
-        let (repo, branch) = (&self.engine.repo, self.id.branch());
+        let repo = &self.engine.repo;
+        let branch = self.id.branch();
         let known = self.run().branch_tip().clone();
         let name = self.tip_ref();
         if let Some(tip) = repo.resolve(&name)?.filter(|tip| *tip != known)
@@ -65,7 +67,8 @@ impl Journal<'_> {
     }
 
     fn has_files_of_own(&self, tip: &Oid, to: &Oid) -> Result<bool, Problem> {
-        let (repo, run) = (&self.engine.repo, self.run());
+        let repo = &self.engine.repo;
+        let run = self.run();
         let works = run.steps.iter().filter_map(|step| step.work.as_ref());
         let candidates = works.filter_map(|work| Some(&work.approvable()?.outcome.as_ref()?.candidate));
         let tree = repo.tree_of(tip)?;

@@ -171,7 +171,12 @@ impl Engine {
     }
 
     /// `grants` are a run's. Without them, the options say what is allowed.
-    pub(crate) fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<ProjectEnv>, Problem> {
+    pub(crate) fn site(
+        &self,
+        base: &Oid,
+        options: &Options,
+        grants: Option<Grants>,
+    ) -> Result<Arc<ProjectEnv>, Problem> {
         let grants = grants.unwrap_or_else(|| {
             let mut grants = Grants::default();
             grants.allow(&options.allow);

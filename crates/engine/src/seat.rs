@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agent::{Brief, Colleagues, SubAgentFuture, Halt, Host, Inquiry, Past, Reach, Sprint};
+use agent::{Brief, Colleagues, Halt, Host, Inquiry, Past, Reach, Sprint, SubAgentFuture};
 use gate::Workbench;
 use model::{Chat, Profile};
 use protocol::text::clip;
 use protocol::{Event, Finding, Goal, Intent, ModelChoice, Problem, Role, Survey};
 
-use crate::aside::{NamedAgentHost, AgentIdentity};
+use crate::aside::{AgentIdentity, NamedAgentHost};
 use crate::drive::AgentServices;
 use crate::journal::Journal;
 use crate::runs::Engine;
@@ -41,7 +41,11 @@ impl<'a> AgentContext<'a> {
         Ok(Self { engine, crew, run: None, host, past: &[], profile: chat.profile().await, chat })
     }
 
-    pub async fn beside(journal: &'a Journal<'a>, crew: &'a AgentServices<'a>, aside: &'a NamedAgentHost<'a>) -> Result<Self, Problem> {
+    pub async fn beside(
+        journal: &'a Journal<'a>,
+        crew: &'a AgentServices<'a>,
+        aside: &'a NamedAgentHost<'a>,
+    ) -> Result<Self, Problem> {
         let seat = Self::new(journal.engine, crew, &aside.model, aside).await?;
         Ok(Self { run: Some((journal, aside.name.clone())), past: &aside.past, ..seat })
     }
@@ -49,7 +53,8 @@ impl<'a> AgentContext<'a> {
     /// With `may_research` false, the researcher is offered only where it has the web.
     pub fn sprint<'s>(&'s self, bench: &'s mut Workbench, brief: &'s Brief<'s>, may_research: bool) -> Sprint<'s> {
         let colleagues = (may_research || self.is_online()).then_some(self as &dyn Colleagues);
-        let (chat, reach) = (&*self.chat, Reach { colleagues, ..Reach::default() });
+        let chat = &*self.chat;
+        let reach = Reach { colleagues, ..Reach::default() };
         Sprint {
             chat,
             profile: self.profile,
@@ -88,9 +93,14 @@ impl<'a> AgentContext<'a> {
     }
 
     /// The researcher gets the question and ingested documents, and nothing of the repository.
-    async fn look_up(&self, seat: &AgentContext<'_>, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
-        let (goal, survey) =
-            (Goal { intent: Intent::Change, text: clip(&inquiry.question, 2000).into() }, Survey::default());
+    async fn look_up(
+        &self,
+        seat: &AgentContext<'_>,
+        inquiry: &Inquiry,
+        bench: &mut Workbench,
+    ) -> Result<Finding, Halt> {
+        let goal = Goal { intent: Intent::Change, text: clip(&inquiry.question, 2000).into() };
+        let survey = Survey::default();
         let mut brief = Brief::alone(&goal, &survey, &[]);
         brief.memories = self.engine.passages(self.crew, &goal.text, self.host).await?;
         let sprint =

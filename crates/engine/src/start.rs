@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use protocol::text::words;
 use protocol::{
-    Base, Conversation, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, Role, RunId, RunSpec, RequestKind, FreeRequest,
+    Base, Conversation, FreeRequest, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, RequestKind, Role,
+    RunId, RunSpec,
 };
 use schedule::Run;
 use schedule::plan::MAX_GOAL_BYTES;

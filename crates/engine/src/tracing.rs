@@ -93,7 +93,9 @@ impl Engine {
     /// `kind` is devagent's own word for it, since the conventions choose some of the names.
     pub(crate) fn span(&self, trace: &RunId, parent: Option<u64>, kind: &str, name: String) -> Open {
         Open(self.tracer.clone().map(|tracer| {
-            let (id, now, trace) = (fastrand::u64(1..), SystemTime::now(), trace.clone());
+            let id = fastrand::u64(1..);
+            let now = SystemTime::now();
+            let trace = trace.clone();
             let attributes = [("devagent.kind".to_owned(), kind.into())].into_iter().collect();
             (
                 tracer,

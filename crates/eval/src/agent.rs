@@ -110,11 +110,13 @@ impl Agent {
 
     /// An error is never the agent's doing.
     pub(crate) async fn attempt(&self, lab: &Lab, task: &Task, trees: &Trees) -> Result<Attempt> {
-        let (room, prompt) = (Room::open(lab, trees, &trees.given, &self.access).await?, task.prompt());
+        let room = Room::open(lab, trees, &trees.given, &self.access).await?;
+        let prompt = task.prompt();
         if let Some(settings) = &self.settings {
             room.hand_in("devagent/config.toml", settings)?;
         }
-        let (file, spent) = (room.hand_in("prompt.md", &prompt)?, room.inside(SPENT));
+        let file = room.hand_in("prompt.md", &prompt)?;
+        let spent = room.inside(SPENT);
         let variables = [("DEVAGENT_PROMPT", &*prompt), ("DEVAGENT_PROMPT_FILE", &file), ("DEVAGENT_SPENT", &spent)];
         let ran = room.run(&self.script, &variables, Duration::from_secs(self.identity.timeout_seconds)).await?;
         let spent = String::from_utf8_lossy(&room.handed_out(SPENT).unwrap_or_default()).into_owned();
@@ -173,7 +175,8 @@ fn needed_for(path: &Path) -> Option<PathBuf> {
 
 /// The command line is stored and published.
 fn without_keys(line: &str) -> String {
-    let (mut words, mut is_key) = (Vec::new(), false);
+    let mut words = Vec::new();
+    let mut is_key = false;
     for word in line.split(' ') {
         words.push(match word.split_once('=') {
             _ if is_key => "***".to_owned(),

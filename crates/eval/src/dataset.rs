@@ -33,7 +33,8 @@ impl Dataset {
                 .with_remedy("Give --dataset a task's YAML file, or a folder of them.")
         };
         let path = given.canonicalize().map_err(|error| unusable(error.to_string()))?;
-        let (mut tasks, mut flaws) = (Vec::<Task>::new(), Vec::new());
+        let mut tasks = Vec::<Task>::new();
+        let mut flaws = Vec::new();
         for file in task_files(&path).map_err(|error| unusable(error.to_string()))? {
             match read(&file) {
                 Ok(task) if tasks.iter().any(|it| it.id == task.id) => {

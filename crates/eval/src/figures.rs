@@ -127,7 +127,8 @@ fn of_quality(tasks: &[&Outcome]) -> Vec<Figure> {
     let complexity = mean(findings().filter_map(|it| shift(it.complexity?)));
     let maintainability = mean(findings().filter_map(|it| shift(it.maintainability?)));
     let size = measures().filter_map(|it| Some(real(it.diff_lines?) / real(it.reference_lines.filter(|it| *it > 0)?)));
-    let (time, memory) = (measures().filter_map(|it| it.time_change), measures().filter_map(|it| it.memory_change));
+    let time = measures().filter_map(|it| it.time_change);
+    let memory = measures().filter_map(|it| it.memory_change);
     vec![
         Figure::new("lint_findings", "New lint findings", lint, whole),
         Figure::new("security_findings", "New security findings", security(""), whole),

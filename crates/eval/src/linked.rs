@@ -50,7 +50,8 @@ impl<'a> Issues<'a> {
             Some(link) => link,
             None => self.engine.link(None).await?,
         };
-        let (forge, mut numbers) = (&self.link.insert(link).forge, closed(messages));
+        let forge = &self.link.insert(link).forge;
+        let mut numbers = closed(messages);
         if let Some(number) = pull(messages) {
             numbers.extend(unless_absent(forge.pull(number).await)?.map(|it| closed(&it.body)).unwrap_or_default());
         }

@@ -24,7 +24,8 @@ pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solve
     if *tree == trees.given {
         return Ok(Measures { tests_kept: Share::of(owed().map(|_| true)).known(), ..Measures::default() });
     }
-    let (changes, diff) = (trees.changes(tree)?, trees.patch(tree)?);
+    let changes = trees.changes(tree)?;
+    let diff = trees.patch(tree)?;
     let left = changes.iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path.as_str());
     let python: Vec<_> = left.filter(|path| Path::new(path).extension().is_some_and(|it| it == "py")).collect();
     let code: Vec<_> = python.iter().copied().filter(|path| !is_test_side(path)).collect();

@@ -47,7 +47,8 @@ impl<'a> Mine<'a> {
             let problem = Problem::usage(format!("{} is not a folder", folder.display()));
             return Err(problem.with_remedy("Give --output the folder that the tasks go to."));
         }
-        let (root, env) = (engine.root(), &lab.premises.env);
+        let root = engine.root();
+        let env = &lab.premises.env;
         Ok(Self { lab, engine, repo: Repo::discover(root, env)?, git: Git::new(root, env)?, folder: folder.to_owned() })
     }
 
@@ -133,7 +134,8 @@ impl<'a> Mine<'a> {
     }
 
     fn task_at(&self, base: &Oid) -> Task {
-        let (repo, success_criteria) = (self.repo.root().to_owned(), vec![CRITERION.into()]);
+        let repo = self.repo.root().to_owned();
+        let success_criteria = vec![CRITERION.into()];
         Task { repo, base: Some(base.to_string()), level: 1, success_criteria, ..Task::default() }
     }
 
@@ -145,11 +147,13 @@ impl<'a> Mine<'a> {
 
     /// With a solution, its tests are the hidden ones. Otherwise `checks` grade it, or else those of the run.
     pub async fn save_run(&self, view: &RunView, solution: Option<&str>, checks: &[String]) -> Result<PathBuf> {
-        let (spec, file) = (&view.run.spec, self.folder.join(format!("{}.yaml", view.id)));
+        let spec = &view.run.spec;
+        let file = self.folder.join(format!("{}.yaml", view.id));
         if file.exists() {
             return Err(Problem::usage(format!("{} is there already", file.display())).with_remedy("Remove it first."));
         }
-        let (start, head) = (&spec.base.snapshot, spec.base.head.as_ref());
+        let start = &spec.base.snapshot;
+        let head = spec.base.head.as_ref();
         let task = match solution {
             Some(name) => {
                 let unknown = || Problem::usage(format!("--solution: this repository has no commit {name}"));

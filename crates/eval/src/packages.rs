@@ -24,7 +24,8 @@ pub(crate) async fn install(lab: &Lab, requirements: &Path) -> Result<PathBuf> {
     while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    let (venv, stamp) = (folder.join("venv"), folder.join("installed"));
+    let venv = folder.join("venv");
+    let stamp = folder.join("installed");
     if stamp.exists() && venv.join("bin/python").exists() {
         return Ok(venv);
     }

@@ -13,16 +13,23 @@ pub(crate) struct FilePatch {
 }
 
 pub(crate) fn parse(patch: &str) -> Vec<FilePatch> {
-    let (mut files, mut old_path) = (Vec::<FilePatch>::new(), "");
+    let mut files = Vec::<FilePatch>::new();
+    let mut old_path = "";
     // What the hunk under way still owes, which tells `--- x` as a removed line from a header.
-    let (mut old, mut new, mut at) = (0_usize, 0_usize, 0);
+    let mut old = 0_usize;
+    let mut new = 0_usize;
+    let mut at = 0;
     for line in patch.lines() {
         if let Some(file) = files.last_mut().filter(|_| old > 0 || new > 0) {
-            let (is_old, is_new) = (!line.starts_with(['+', '\\']), !line.starts_with(['-', '\\']));
-            file.added.extend((is_new && !is_old).then_some(at));
+            let is_old = !line.starts_with(['+', '\\']);
+            let is_new = !line.starts_with(['-', '\\']);
+            if is_new && !is_old {
+                file.added.push(at);
+            }
             file.removed += usize::from(is_old && !is_new);
             file.text += &format!("{}\n", if line.is_empty() { " " } else { line });
-            (old, new) = (old.saturating_sub(is_old.into()), new.saturating_sub(is_new.into()));
+            old = old.saturating_sub(is_old.into());
+            new = new.saturating_sub(is_new.into());
             at = at.saturating_add(is_new.into());
         } else if let Some(name) = line.strip_prefix("--- ") {
             old_path = name;

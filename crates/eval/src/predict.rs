@@ -59,7 +59,8 @@ impl Instance {
                 "Give JSON or JSON Lines, with instance_id, repo, base_commit and problem_statement for each instance.",
             )
         };
-        let (mut all, mut seen) = (records::<Self>(path).map_err(unusable)?, BTreeSet::new());
+        let mut all = records::<Self>(path).map_err(unusable)?;
+        let mut seen = BTreeSet::new();
         for it in &all {
             let flaws = [
                 (!seen.insert(&it.id), "instance_id: it is there twice"),
@@ -138,7 +139,8 @@ impl Predictions {
             .buffer_unordered(lab.premises.jobs);
         while let Some((task, end)) = ends.next().await {
             if let Ok((model_patch, _)) = &end {
-                let (instance_id, model_patch) = (task.id.clone(), model_patch.clone());
+                let instance_id = task.id.clone();
+                let model_patch = model_patch.clone();
                 self.done.push(Prediction { instance_id, model_name_or_path: self.name.clone(), model_patch });
                 self.save()?;
             }

@@ -172,12 +172,15 @@ impl Room {
 
 /// Each entry counts as a block at least, since a disk can also run out of those.
 fn size(folder: &Path) -> u64 {
-    let (mut bytes, mut folders) = (0, vec![folder.to_owned()]);
+    let mut bytes = 0;
+    let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
             let Ok(metadata) = entry.metadata() else { continue };
             bytes += (metadata.blocks() * 512).max(4096);
-            folders.extend(metadata.is_dir().then(|| entry.path()));
+            if metadata.is_dir() {
+                folders.push(entry.path());
+            }
         }
     }
     bytes

@@ -106,7 +106,8 @@ async fn try_task(lab: &Lab, agent: &Agent, task: &Task) -> Result<Outcome> {
     }
     let (shortfall, measures) =
         judged.unwrap_or_else(|reason| (Some(Shortfall { reason, output: String::new() }), Measures::default()));
-    let (solved, exit) = (shortfall.is_none(), attempt.end.exit());
+    let solved = shortfall.is_none();
+    let exit = attempt.end.exit();
     let (reason, test_output) = shortfall.map(|it| (it.reason, it.output)).unzip();
     let account = Account {
         description: task.prompt(),

@@ -23,14 +23,16 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 /// Wilson's 95% interval, which stays sound for few tasks and at 0% or 100%.
 pub(crate) fn interval(share: Share) -> [f64; 2] {
-    let (n, rate) = (real(share.of), real(share.count) / real(share.of));
+    let n = real(share.of);
+    let rate = real(share.count) / real(share.of);
     let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
     [-spread, spread].map(|it| ((rate + Z * Z / (2.0 * n) + it) / (1.0 + Z * Z / n)).clamp(0.0, 1.0))
 }
 
 /// The exact sign test: how often a fair coin gives a split at least as uneven.
 pub(crate) fn chance_of_split(gained: usize, lost: usize) -> f64 {
-    let (n, mut tail) = (gained + lost, 0.0);
+    let n = gained + lost;
+    let mut tail = 0.0;
     let mut logarithm = -real(n) * std::f64::consts::LN_2;
     for k in 0..=gained.min(lost) {
         tail += logarithm.exp();

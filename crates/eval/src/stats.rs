@@ -47,14 +47,18 @@ struct Fate {
 }
 
 pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: bool) -> Result<Stats> {
-    let (ledger, git) = (Ledger::open(home)?, Git::new(engine.root(), env)?);
-    let (mut stories, mut notes, mut links) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+    let ledger = Ledger::open(home)?;
+    let git = Git::new(engine.root(), env)?;
+    let mut stories = Vec::new();
+    let mut notes = BTreeSet::new();
+    let mut links = BTreeMap::new();
     let nodes = ledger.nodes(engine.root())?;
     for id in engine.runs()? {
         let view = engine.view(&id)?;
         let reason = view.run.stop.as_ref().map(|it| it.reason);
         // These made no change, and were not meant to.
-        if view.run.preparation.is_chat_only() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned)) {
+        if view.run.preparation.is_chat_only() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned))
+        {
             continue;
         }
         let mut story = Story::read(&ledger, view, &nodes)?;
@@ -87,7 +91,9 @@ impl Story {
     fn read(ledger: &Ledger, view: RunView, nodes: &[RunId]) -> Result<Self> {
         let stop = view.run.stop.as_ref().filter(|it| it.status() != Status::Done);
         let failures = stop.map(|it| format!("stopped: {}", name(&it.reason))).into_iter().collect();
-        let (root, prefix, comments) = (view.id.clone(), format!("{}.", view.id), BTreeSet::new());
+        let root = view.id.clone();
+        let prefix = format!("{}.", view.id);
+        let comments = BTreeSet::new();
         let mut story =
             Self { view, tally: Tally::default(), failures, is_applied: None, published: None, comments, fate: None };
         for id in nodes.iter().filter(|it| it.as_str().starts_with(&prefix)).chain([&root]) {
@@ -125,7 +131,8 @@ impl Story {
 
     fn effort(&self) -> Effort {
         let run = &self.view.run;
-        let (tokens, cost) = (Some(run.usage.total()), (!run.has_unpriced_calls).then_some(run.cost));
+        let tokens = Some(run.usage.total());
+        let cost = (!run.has_unpriced_calls).then_some(run.cost);
         Effort { seconds: Some(real(run.millis) / 1000.0), tokens, cost, ..self.tally.effort() }
     }
 
@@ -171,7 +178,9 @@ fn of_pulls(stories: &[Story], git: &Git, notes: &mut BTreeSet<String>) -> Vec<F
     let opened = stories.iter().filter(|it| it.published.is_some()).count();
     let hours = stories.iter().filter_map(|it| Some((it.merge()?, it.published?))).filter_map(|(commit, published)| {
         let merged = ask(git, &["-1", "--format=%ct", "--end-of-options", commit]).trim().parse::<u64>().ok();
-        notes.extend(merged.is_none().then(|| "the time of a merge is known only after `git fetch`".to_owned()));
+        if merged.is_none() {
+            notes.push("the time of a merge is known only after `git fetch`".to_owned());
+        }
         // A fast-forward makes no commit, and so leaves no time.
         Some(real(merged?.checked_sub(published)?) / 3600.0)
     });

@@ -47,7 +47,8 @@ pub(crate) struct Lines {
 /// `measured` are the files whose coverage is wanted.
 pub(crate) async fn run(lab: &Lab, task: &Task, trees: &Trees, tree: &Oid, measured: &[&str]) -> Result<Suite> {
     let room = Room::open(lab, trees, tree, &Access::default()).await?;
-    let (plugin, measured) = (room.hand_in("devagent_record.py", PLUGIN)?, serde_json::json!(measured).to_string());
+    let plugin = room.hand_in("devagent_record.py", PLUGIN)?;
+    let measured = serde_json::json!(measured).to_string();
     let variables = [("PLUGIN", plugin.as_str()), ("DEVAGENT_MEASURED", &measured)];
     let ran = room.run(task.check.as_deref().unwrap_or(PYTEST), &variables, lab.premises.test_timeout).await?;
     let record = room.handed_out("record.json").and_then(|bytes| serde_json::from_slice::<Suite>(&bytes).ok());

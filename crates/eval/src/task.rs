@@ -84,7 +84,8 @@ impl Task {
         if let Some(path) = self.hidden_tests.keys().find(is_stray) {
             return Some(format!("hidden_tests: {path} is not a plain path within the project"));
         }
-        let (is_blocked, prompt) = (self.expect == Expect::Blocked, self.prompt());
+        let is_blocked = self.expect == Expect::Blocked;
+        let prompt = self.prompt();
         let is_ungraded = self.hidden_tests.is_empty() && self.planted_bugs.is_empty() && self.check.is_none();
         let flaws = [
             (self.description.trim().is_empty(), "description: it is empty"),
@@ -134,7 +135,8 @@ mod tests {
 
     #[test]
     fn any_text_survives_being_saved() {
-        let (mut random, mut task) = (fastrand::Rng::with_seed(3), Task::parse(TASK).unwrap());
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut task = Task::parse(TASK).unwrap();
         let pieces = ["\n", "\r\n", " ", "\t", "- ", ": ", "#", "|", "'", "\"", "\\", "é", "\u{feff}", "---", "null"];
         for _ in 0..500 {
             let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();

@@ -35,7 +35,8 @@ pub(crate) struct Checkout {
 
 impl Trees {
     pub fn of(lab: &Lab, task: &Task) -> Result<Self> {
-        let (folder, env) = (lab.scratch()?, impersonal(&lab.premises.env));
+        let folder = lab.scratch()?;
+        let env = impersonal(&lab.premises.env);
         let git = Git::new(&folder.0, &env)?.with_variable("GIT_DIR", folder.0.join(".git"));
         let is_root = task.repo.join(".git").exists();
         let source =

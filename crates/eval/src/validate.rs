@@ -34,7 +34,8 @@ pub async fn validate(lab: &Lab, tasks: &[&Task], mut on_task: impl FnMut(Validi
 }
 
 pub(crate) async fn check(grader: &Grader<'_>) -> Result<()> {
-    let (task, given) = (grader.task, &grader.trees.given);
+    let task = grader.task;
+    let given = &grader.trees.given;
     if task.expect == Expect::Blocked {
         let failing: Vec<_> = grader.unexcused(&grader.given).collect();
         if !failing.is_empty() {

@@ -37,7 +37,8 @@ pub(crate) struct Api {
 
 impl Api {
     pub fn new(site: &Site, kind: Kind, token: Option<Token>, options: &Options) -> Result<Self> {
-        let (shown, remedy) = (site.to_string(), token::remedy(site, kind));
+        let shown = site.to_string();
+        let remedy = token::remedy(site, kind);
         if let Some(token) = &token {
             if token.site.authority() != site.authority() || (token.site.is_encrypted() && !site.is_encrypted()) {
                 return Err(Error::ForeignToken { owner: token.site.to_string(), site: shown, remedy });
@@ -100,10 +101,12 @@ impl Api {
     ) -> Result<Vec<T>> {
         let mut first = self.url(path, action)?;
         first.query_pairs_mut().append_pair(if self.kind == Kind::GitHub { "per_page" } else { "limit" }, "100");
-        let (mut url, mut items) = (first.clone(), Vec::new());
+        let mut url = first.clone();
+        let mut items = Vec::new();
         for page in 1..=most {
             let response = self.send(&Method::GET, &url, None, action).await?;
-            let (next, total) = (answer::next_query(response.headers()), answer::total(response.headers()));
+            let next = answer::next_query(response.headers());
+            let total = answer::total(response.headers());
             let list = self.json(response, action).await?.pointer_mut(within).map(Value::take);
             let more: Vec<T> = answer::typed::<Option<_>>(list.unwrap_or_default(), action)?.unwrap_or_default();
             if more.is_empty() {
@@ -145,7 +148,9 @@ impl Api {
 
     /// A write is repeated only after a rate limit, which shows that it did not happen.
     async fn send(&self, method: &Method, url: &Url, body: Option<&Value>, action: &str) -> Result<Response> {
-        let (mut failures, mut limits, mut allowance) = (0, 0, self.patience.rate_limit);
+        let mut failures = 0;
+        let mut limits = 0;
+        let mut allowance = self.patience.rate_limit;
         loop {
             let error = match self.follow(method, url, body, action).await {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -211,11 +216,14 @@ impl Api {
     }
 
     async fn failure(&self, response: Response, action: &str, earlier_limits: u32) -> Error {
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let body = answer::capped(response).await.unwrap_or_default();
         let said = answer::complaint(&body, self.token.as_ref().map(Token::secret))
             .unwrap_or_else(|| status.canonical_reason().unwrap_or("no reason given").to_owned());
-        let (status, site, action) = (status.as_u16(), self.site.to_string(), action.to_owned());
+        let status = status.as_u16();
+        let site = self.site.to_string();
+        let action = action.to_owned();
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         if let Some(seconds) = patience::rate_limit(status, &headers, &said, now, earlier_limits) {
             return Error::RateLimited { action, site, seconds };

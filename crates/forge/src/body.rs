@@ -31,7 +31,8 @@ pub fn fit(markdown: &str, limit: usize) -> String {
 }
 
 fn closers(markdown: &str) -> String {
-    let (mut fence, mut folds) = (None::<&str>, 0);
+    let mut fence = None::<&str>;
+    let mut folds = 0;
     for line in markdown.lines() {
         let text = line.trim_start();
         let info = text.trim_start_matches(if text.starts_with('~') { '~' } else { '`' });

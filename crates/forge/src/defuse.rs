@@ -45,10 +45,13 @@ fn broken(text: &str, code: &[Range<usize>]) -> String {
     let mut from = 0;
     while let Some(keyword) = CLOSING.find_at(text, from) {
         from = keyword.start() + 1;
-        breaks.extend((!in_word(keyword.start())).then_some(from));
+        if !in_word(keyword.start()) {
+            breaks.push(from);
+        }
     }
     breaks.sort_unstable();
-    let (mut defused, mut done) = (String::with_capacity(text.len()), 0);
+    let mut defused = String::with_capacity(text.len());
+    let mut done = 0;
     for at in breaks {
         defused.push_str(&text[done..at]);
         defused.push(BREAK);

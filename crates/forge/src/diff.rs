@@ -31,7 +31,9 @@ impl Hunk<'_> {
 /// `path` is for hunks that have no file header, as GitHub gives them. Lines are counted, so that content that looks
 /// like a header is not taken for one.
 pub(crate) fn hunks<'a>(diff: &'a str, path: &str) -> Vec<Hunk<'a>> {
-    let (mut path, mut hunks, mut lines) = (path.to_owned(), Vec::new(), diff.lines().peekable());
+    let mut path = path.to_owned();
+    let mut hunks = Vec::new();
+    let mut lines = diff.lines().peekable();
     while let Some(line) = lines.next() {
         if let Some(name) = line.strip_prefix("--- ").or(line.strip_prefix("+++ ")).filter(|&it| it != "/dev/null") {
             path = file_name(name);
@@ -73,7 +75,8 @@ fn file_name(written: &str) -> String {
 
 /// Git quotes unusual names as C does.
 fn unquote(quoted: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), quoted.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = quoted.as_bytes();
     loop {
         let (byte, length) = match *rest {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {

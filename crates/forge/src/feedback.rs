@@ -42,7 +42,9 @@ impl Forge {
     /// devagent often posts under the user's own name, so its posts are told by their marks.
     pub async fn feedback(&self, number: u64) -> Result<Feedback> {
         self.require_token()?;
-        let (posts, mut people, mut feedback) = (self.posts(number).await?, self.people(), Feedback::default());
+        let posts = self.posts(number).await?;
+        let mut people = self.people();
+        let mut feedback = Feedback::default();
         let marks = people.marks(&posts).await?;
         for post in posts {
             if post.is_idle || post.is_marked() || post.body.trim().is_empty() || marks.contains(&reply_mark(post.id)) {

@@ -58,7 +58,8 @@ impl Forge {
         if issue.pull_request.is_some() {
             return Err(Error::NotAnIssue { url: issue.html_url });
         }
-        let (mut people, mut comments) = (self.people(), Vec::new());
+        let mut people = self.people();
+        let mut comments = Vec::new();
         for post in self.comments(number).await? {
             let access = people.access(&post.author).await?;
             comments.push(Comment { author: post.author.login, access, body: post.body });
@@ -78,7 +79,8 @@ impl Forge {
 
     /// Files an issue, unless one with this key was filed before, be it open or closed.
     pub async fn file_issue(&self, key: &str, title: &str, text: &str) -> Result<Filed> {
-        let (mark, action) = (Mark::of(&["issue", key]), format!("file an issue in {}", self.repo));
+        let mark = Mark::of(&["issue", key]);
+        let action = format!("file an issue in {}", self.repo);
         // Not the search, whose index lags behind.
         let (query, by) = match self.kind() {
             Kind::GitHub => ("/issues?state=all", "creator"),

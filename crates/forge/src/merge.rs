@@ -82,7 +82,8 @@ fn action(pull: &Pull) -> String {
 
 fn explain(error: Error, Pull { url, base, .. }: Pull) -> Error {
     let Error::Refused { status: 405 | 409, said, .. } = &error else { return error };
-    let (lower, said) = (said.to_lowercase(), said.clone());
+    let lower = said.to_lowercase();
+    let said = said.clone();
     if PROTECTION.iter().any(|words| lower.contains(words)) {
         Error::ProtectedBase { url, base, said }
     } else if lower.contains("not allowed") {

@@ -34,7 +34,8 @@ impl Forge {
     /// Opens the branch's pull request, or brings its title, body, base and draft state up to date.
     pub async fn propose(&self, proposal: &Proposal) -> Result<(Pull, Outcome)> {
         self.require_token()?;
-        let (title, body) = (body::title(&proposal.title), self.body_of(proposal));
+        let title = body::title(&proposal.title);
+        let body = self.body_of(proposal);
         let pull = match self.find_pull(&proposal.head).await? {
             Some(pull) => pull,
             None => match self.open_pull(proposal, &title, &body).await {
@@ -67,7 +68,8 @@ impl Forge {
     }
 
     async fn open_pull(&self, proposal: &Proposal, title: &str, body: &str) -> Result<Pull> {
-        let (path, action) = (self.path("/pulls"), format!("open a pull request in {}", self.repo));
+        let path = self.path("/pulls");
+        let action = format!("open a pull request in {}", self.repo);
         let Head { repo, branch } = &proposal.head;
         let head = if repo.is(&self.repo) { branch.clone() } else { format!("{}:{branch}", repo.owner()) };
         let mut request = json!({"title": title, "body": body, "head": head, "base": proposal.base});

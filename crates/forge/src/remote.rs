@@ -75,7 +75,8 @@ fn as_url(text: &str) -> Option<Url> {
         return Url::parse(text).ok();
     }
     let colon = text.find("]:").map(|bracket| bracket + 1).or_else(|| text.find(':'))?;
-    let (host, path) = (&text[..colon], &text[colon + 1..]);
+    let host = &text[..colon];
+    let path = &text[colon + 1..];
     let is_local = host.len() < 2 || host.contains(['/', '\\']);
     if is_local { None } else { Url::parse(&format!("ssh://{host}/{path}")).ok() }
 }

@@ -69,7 +69,8 @@ impl Forge {
     }
 
     pub(crate) async fn branch_of(&self, repo: &RepoName, name: &str) -> Result<Option<Branch>> {
-        let (path, action) = (format!("/repos/{repo}/branches/{}", escape(name)), format!("read `{name}` of {repo}"));
+        let path = format!("/repos/{repo}/branches/{}", escape(name));
+        let action = format!("read `{name}` of {repo}");
         let Some(branch) = optional(self.api.get::<Value>(&path, &action).await)? else { return Ok(None) };
         let commit = branch["commit"]["sha"].as_str().or(branch["commit"]["id"].as_str());
         let commit = commit.ok_or_else(|| unreadable(&action, "names no commit"))?.to_owned();

@@ -83,7 +83,9 @@ impl Forge {
             }
             result?;
             let inline = batch.iter().filter(|it| it.is_in_diff).count();
-            (done.inline, done.in_body, summary) = (done.inline + inline, done.in_body + batch.len() - inline, None);
+done.inline += inline;
+            done.in_body = done.in_body + batch.len() - inline;
+            summary = None;
         }
         Ok(done)
     }

@@ -83,7 +83,8 @@ fn own_variable(site: &Site) -> String {
 
 /// How to supply a token.
 pub(crate) fn remedy(site: &Site, kind: Kind) -> String {
-    let (own, host) = (own_variable(site), site.authority());
+    let own = own_variable(site);
+    let host = site.authority();
     match kind {
         Kind::GitHub if host == "github.com" => "put it in GH_TOKEN, or run `gh auth login`".to_owned(),
         Kind::GitHub => format!("put it in {own}, or run `gh auth login --hostname {host}`"),

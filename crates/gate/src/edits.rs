@@ -225,7 +225,8 @@ pub(crate) fn is_test(source: &Source, function: &Function) -> bool {
 
 /// Whether a title such as `adds %i` or `adds ${n}` can come out as `title`.
 fn fits(template: &str, title: &str) -> bool {
-    let (mut glob, mut rest) = (String::new(), template);
+    let mut glob = String::new();
+    let mut rest = template;
     while let Some(at) = rest.find(['%', '$']) {
         let hole = &rest[at + 1..];
         let end = match hole.strip_prefix('{') {

@@ -98,10 +98,16 @@ fn projects_features(declared: &Declared) -> Vec<String> {
         if has("--all-features") {
             flags.push("--all-features".into());
         } else if !is_for_a_part && !lacks_values {
-            flags.extend(has("--no-default-features").then(|| "--no-default-features".into()));
-            flags.extend((!features.is_empty()).then(|| format!("--features {}", shell_word(&features.join(",")))));
+            if has("--no-default-features") {
+                flags.push("--no-default-features".into());
+            }
+            if !features.is_empty() {
+                flags.push(format!("--features {}", shell_word(&features.join(","))));
+            }
         }
-        variants.extend((!flags.is_empty()).then(|| flags.join(" ")));
+        if !flags.is_empty() {
+            variants.push(flags.join(" "));
+        }
     }
     let has_all = variants.contains("--all-features");
     variants.into_iter().filter(|flags| !(has_all && flags.starts_with("--features"))).take(MOST_VARIANTS).collect()

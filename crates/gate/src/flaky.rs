@@ -48,7 +48,10 @@ impl Trials {
         }
         let mut settled = Results::clone(&first);
         for id in &flaky {
-            settled.cases.entry(id.clone()).and_modify(|case| (case.outcome, case.failures) = (Outcome::Flaky, 0));
+            settled.cases.entry(id.clone()).and_modify(|case| {
+                case.outcome = Outcome::Flaky;
+                case.failures = 0;
+            });
         }
         Ok(self.remember(tree, check, settled))
     }

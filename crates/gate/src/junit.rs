@@ -31,9 +31,13 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
     let xml = text(xml);
     let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
-    let (mut depth, mut seen_root, mut in_failure) = (0, false, false);
-    let (mut suites, mut open): (Vec<Rc<str>>, Option<Entry>) = (Vec::new(), None);
-    let (mut claims_failures, mut shows_failures) = (false, false);
+    let mut depth = 0;
+    let mut seen_root = false;
+    let mut in_failure = false;
+    let mut suites: Vec<Rc<str>> = Vec::new();
+    let mut open: Option<Entry> = None;
+    let mut claims_failures = false;
+    let mut shows_failures = false;
     loop {
         let event = reader.read_event().map_err(|error| format!("the report is not well-formed XML: {error}"))?;
         let mut failure = open.as_mut().filter(|_| in_failure).map(|entry| &mut entry.output);
@@ -64,7 +68,8 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
                 }
             }
             Event::End(tag) => {
-                (depth, in_failure) = (depth.saturating_sub(1), false);
+                depth = depth.saturating_sub(1);
+                in_failure = false;
                 match tag.local_name().as_ref() {
                     b"testsuite" if open.is_none() => drop(suites.pop()),
                     b"testcase" => open.take().map(finished).into_iter().for_each(&mut each),
@@ -88,8 +93,8 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
 }
 
 fn entry(tag: &BytesStart<'_>, suites: &[Rc<str>]) -> Entry {
-    let (suite, [class, name, file, message, output]) =
-        (suites.last().cloned().unwrap_or_default(), Default::default());
+    let suite = suites.last().cloned().unwrap_or_default();
+    let [class, name, file, message, output] = Default::default();
     let mut entry = Entry { suite, class, name, file, outcome: Outcome::Passed, message, output, seconds: 0.0 };
     for Attribute { key, value } in tag.attributes().with_checks(false).map_while(Result::ok) {
         match (key.as_ref(), &*value) {

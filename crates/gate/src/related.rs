@@ -15,7 +15,8 @@ use crate::workbench::Workbench;
 /// `None` if that could be any.
 pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Option<Vec<String>>> {
     let site = std::sync::Arc::clone(&bench.site);
-    let (edits, trees) = (&change.edits, [&site.base, &change.tree]);
+    let edits = &change.edits;
+    let trees = [&site.base, &change.tree];
     let holds_tests = |path: &str| {
         let in_folder = path.contains("__tests__/") || path.starts_with("test/");
         Language::of(path).is_some() && stem(path) != "conftest" && (is_test_file(path) || in_folder)

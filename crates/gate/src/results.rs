@@ -64,7 +64,8 @@ pub(crate) struct Results {
 
 impl Case {
     pub fn new(outcome: Outcome, output: String, seconds: f32) -> Self {
-        let (times, failures) = (usize::from(outcome != Outcome::Skipped), usize::from(outcome.is_red()));
+        let times = usize::from(outcome != Outcome::Skipped);
+        let failures = usize::from(outcome.is_red());
         Self { outcome, output, times, failures, seconds, in_setup: false, inferred: false }
     }
 

@@ -91,7 +91,9 @@ impl ProjectEnv {
         let outside = environments.iter().map(|environment| environment.prefix.clone()).filter(|it| it.is_absolute());
         premises.services.paths.extend(outside);
         let limits = premises.limits.and(settings.limits());
-        let (repo, prepare, layers) = (repo.clone(), settings.prepare.clone(), Mutex::default());
+        let repo = repo.clone();
+        let prepare = settings.prepare.clone();
+        let layers = Mutex::default();
         let mut site = Self {
             repo,
             base,

@@ -153,7 +153,9 @@ pub(crate) fn used_by<'a>(makefile: &'a str, targets: &[&str]) -> Vec<&'a str> {
     let mut starts = vec![0];
     for (at, _) in makefile.match_indices('\n') {
         let goes_on = makefile[..at].ends_with('\\') || makefile[at + 1..].starts_with(['\t', '\n', '#']);
-        starts.extend((!goes_on).then_some(at + 1));
+        if !goes_on {
+            starts.push(at + 1);
+        }
     }
     starts.push(makefile.len());
     let parts = starts.windows(2).map(|pair| makefile[pair[0]..pair[1]].trim_end());

@@ -28,7 +28,8 @@ impl Terms {
 
     /// Many projects have failures that are nothing to do with the goal, and they would lead a builder astray.
     pub(crate) fn may_concern(&self, id: &str) -> bool {
-        let (id_text, goal) = (id.to_lowercase(), self.goal.as_ref().map_or("", |goal| &goal.text).to_lowercase());
+        let id_text = id.to_lowercase();
+        let goal = self.goal.as_ref().map_or("", |goal| &goal.text).to_lowercase();
         let is_telling =
             |word: &&str| word.len() > 2 && !matches!(*word, "the" | "and" | "for" | "not" | "test" | "tests");
         self.is_goal(id) || words(&goal).filter(is_telling).any(|word| id_text.contains(word))

@@ -28,7 +28,8 @@ impl Workbench {
     pub(crate) async fn run_timed(&mut self, check: &str, command: Command) -> Result<Output> {
         let start = SystemTime::now();
         let output = self.run(command).await?;
-        let (tree, status) = (self.tree.clone(), exit_status(output.end));
+        let tree = self.tree.clone();
+        let status = exit_status(output.end);
         self.timings.push(Timing { check: check.into(), tree, start, end: SystemTime::now(), status });
         Ok(output)
     }

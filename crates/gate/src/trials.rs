@@ -47,7 +47,8 @@ pub(crate) struct Trials {
 impl Trials {
     pub fn new(site: &Arc<ProjectEnv>, mut bench: Workbench) -> Result<Self> {
         bench.builds_on_demand = true;
-        let (base, site) = (site.repo.tree_of(&site.base.id)?, Arc::clone(site));
+        let base = site.repo.tree_of(&site.base.id)?;
+        let site = Arc::clone(site);
         let (scopes, known, recalled, times, builds_on_base) = Default::default();
         Ok(Self { site, bench, base, scopes, known, recalled, times, builds_on_base, runs: 0 })
     }
@@ -118,7 +119,8 @@ impl Trials {
             it.incomplete.is_none() && !it.is_dead() && !it.fails_beside_tests() && !self.is_limited(check)
         };
         let base = self.known(&self.base, check).filter(is_sound).filter(|_| !self.recalled.contains(&check.command));
-        let (own, cache) = (self.known(candidate, check).filter(is_sound), Cache::open(&self.site));
+        let own = self.known(candidate, check).filter(is_sound);
+        let cache = Cache::open(&self.site);
         let put =
             |tree, results: Option<Arc<Results>>| results.map(|results| cache.put(tree, &check.command, &results));
         repo::together(|| put(&self.base, base), || put(candidate, own));
@@ -140,8 +142,8 @@ impl Trials {
             self.bench.switch(tree).await?;
         }
         if let Some(build) = Box::pin(self.build_for(tree, check)).await? {
-            let (incomplete, output) =
-                (Some(format!("the build before it failed ({})", build.end)), build.text.clone());
+            let incomplete = Some(format!("the build before it failed ({})", build.end));
+            let output = build.text.clone();
             return Ok((
                 Results { by_test: true, incomplete, status: exit_status(build.end), output, ..Results::default() },
                 None,
@@ -149,12 +151,14 @@ impl Trials {
         }
         let exchange = self.bench.exchange().await?;
         self.runs += 1;
-        let (partial, scope) = (!request.only.is_empty(), self.key(tree, check).2);
+        let partial = !request.only.is_empty();
+        let scope = self.key(tree, check).2;
         let secrets = self.site.repo.secrets().clone();
         let only: Vec<String> = request.only.iter().map(|id| secrets.unmasked_name(id)).collect();
         let request = Request { only: if partial { &only } else { &scope }, ..request };
         let other = (*tree != self.base).then(|| Tree::open(&self.site.repo, tree)).transpose()?;
-        let (files, workdir) = (other.as_ref().unwrap_or(&self.site.base), self.bench.workdir());
+        let files = other.as_ref().unwrap_or(&self.site.base);
+        let workdir = self.bench.workdir();
         let launch = Launch {
             check: &check.command,
             request,
@@ -167,7 +171,8 @@ impl Trials {
         let mut command = Command { timeout, keep_bytes: READ_BYTES, ..check.runner.command(&launch) };
         command.script.insert_str(0, &crate::python::activation(&self.site, check, &workdir));
         let output = self.bench.run_check(&check.command, command).await?;
-        let (status, elapsed) = (exit_status(output.end), output.elapsed);
+        let status = exit_status(output.end);
+        let elapsed = output.elapsed;
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
         check.runner.read(&launch, &mut results);
         for text in results.cases.values_mut().map(|case| &mut case.output).chain([&mut results.output]) {

@@ -27,7 +27,9 @@ pub(crate) fn apply(alarms: Vec<Alarm>, terms: &Terms, _change: &Change) -> Vec<
             }
             alarm.tests = rest;
         }
-        split.extend((!alarm.tests.is_empty()).then_some(alarm));
+        if !alarm.tests.is_empty() {
+            split.push(alarm);
+        }
     }
     split
 }

@@ -57,7 +57,8 @@ impl Build<'_> {
         let missing: Vec<&str> =
             listed.iter().zip(&entries).filter(|(_, entry)| entry.is_none()).map(|(it, _)| it.path.as_str()).collect();
         let mut fresh = self.read_all(&missing).into_iter();
-        let (mut built, mut stamps) = (Vec::new(), Vec::new());
+        let mut built = Vec::new();
+        let mut stamps = Vec::new();
         for (Listed { path, stamp, blob }, entry) in listed.into_iter().zip(entries) {
             match blob.zip(entry).or_else(|| fresh.next().flatten()) {
                 Some((blob, entry)) => {
@@ -115,9 +116,12 @@ impl Build<'_> {
 
     /// The blob id and the entry of each file, on all cores.
     fn read_all(&self, paths: &[&str]) -> Vec<Option<(String, Entry)>> {
-        let (next, done) = (AtomicUsize::new(0), Mutex::new(0));
+        let next = AtomicUsize::new(0);
+        let done = Mutex::new(0);
         let work = || {
-            let (mut splitter, mut read, mut unsaved) = (Splitter::new(), Vec::new(), Vec::new());
+            let mut splitter = Splitter::new();
+            let mut read = Vec::new();
+            let mut unsaved = Vec::new();
             loop {
                 let at = next.fetch_add(1, Ordering::Relaxed);
                 if at >= paths.len() || unsaved.len() > paths.len() / BATCHES {
@@ -128,7 +132,9 @@ impl Build<'_> {
                     let blob = blob_id(&content);
                     let key = key(path, &blob);
                     let stored = self.store.get(&[key]).pop().flatten().and_then(Entry::decode);
-                    unsaved.extend(stored.is_none().then_some((key, read.len())));
+                    if stored.is_none() {
+                        unsaved.push((key, read.len()));
+                    }
                     (blob, stored.unwrap_or_else(|| Entry::of(&content, Language::of(path), &mut splitter)))
                 });
                 read.push((at, file));

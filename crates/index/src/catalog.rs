@@ -102,19 +102,22 @@ impl Index {
             listed.retain(|path| !path.starts_with(own));
         }
         let (built, mut flaws) = Build { root: &root, store: &store, known, progress }.run(&listed);
-        let (mut files, mut entries) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut entries = Vec::new();
         for Built { path, blob, entry } in built {
             let flaw = entry.head.flaw.or(paths::is_generated(&path).then_some(Flaw::Generated));
             flaws.extend(flaw.map(|flaw| (flaw, path.clone())));
             if !flaw.is_some_and(Flaw::excludes) {
-                let (language, is_test) = (Language::of(&path), paths::is_test(&path));
+                let language = Language::of(&path);
+                let is_test = paths::is_test(&path);
                 let is_generated = flaw == Some(Flaw::Generated);
                 files.push(File { path, blob, language, lines: entry.head.lines, is_test, is_generated });
                 entries.push(entry);
             }
         }
         let notes = store.note().into_iter().chain(notes(flaws)).collect();
-        let (facts, graph) = (files.iter().map(|_| OnceLock::new()).collect(), Graph::new(files.len()));
+        let facts = files.iter().map(|_| OnceLock::new()).collect();
+        let graph = Graph::new(files.len());
         Self { root, notes, files, entries, store, graph, facts, definers: OnceLock::new(), users: OnceLock::new() }
     }
 

@@ -47,10 +47,13 @@ impl Index {
             .dependents
             .get_or_init(|| self.reversed(|file| [self.imported(file), &self.resolver().implied(file)].concat()));
         let mut queue: VecDeque<usize> = paths.iter().filter_map(|path| self.number(path.as_ref())).collect();
-        let (mut seen, mut tests) = (vec![false; self.files.len()], Vec::new());
+        let mut seen = vec![false; self.files.len()];
+        let mut tests = Vec::new();
         while let Some(file) = queue.pop_front() {
             if !std::mem::replace(&mut seen[file], true) {
-                tests.extend(self.holds_tests(file).then_some(file));
+                if self.holds_tests(file) {
+                    tests.push(file);
+                }
                 queue.extend(&dependents[file]);
             }
         }

@@ -22,9 +22,11 @@ struct Slot {
 impl Source {
     /// This file's code with the tests of another version of it.
     pub fn with_tests_of(&self, other: &Self) -> String {
-        let (ours, theirs) = (self.slots(), other.slots());
+        let ours = self.slots();
+        let theirs = other.slots();
         let mut filled = std::collections::HashSet::new();
-        let (mut mixed, mut copied) = (String::new(), 0);
+        let mut mixed = String::new();
+        let mut copied = 0;
         for slot in &ours {
             let twins: Vec<&Slot> = theirs.iter().filter(|twin| twin.key == slot.key).collect();
             if twins.is_empty() || !(slot.has_tests || twins.iter().any(|twin| twin.has_tests)) {

@@ -33,7 +33,8 @@ pub struct Piece<'a> {
 impl Source {
     /// `None` for a file in no known language, or of over 2 MiB.
     pub fn parse(path: &str, text: impl Into<String>) -> Option<Self> {
-        let (language, text) = (Language::of(path)?, text.into());
+        let language = Language::of(path)?;
+        let text = text.into();
         if text.len() > MAX_BYTES {
             return None;
         }
@@ -53,7 +54,8 @@ impl Source {
 
     /// An error that this file has and `before` had not. Grammars lag behind their languages, so old ones are excused.
     pub fn new_error(&self, before: Option<&Self>) -> Option<SyntaxError> {
-        let (old, new) = (before.map(Self::errors).unwrap_or_default(), self.errors());
+        let old = before.map(Self::errors).unwrap_or_default();
+        let new = self.errors();
         if new.len() <= old.len() {
             return None;
         }
@@ -79,7 +81,8 @@ impl Source {
     pub fn tokens(&self, range: Range<usize>) -> Vec<&str> {
         let mut tokens = Vec::new();
         self.walk(range, |node| {
-            let (kind, text) = (node.kind(), self.slice(node));
+            let kind = node.kind();
+            let text = self.slice(node);
             if is_string(kind) {
                 tokens.push(unquoted(text));
             } else if node.child_count() == 0 && !kind.contains("comment") && !matches!(text, "" | "," | ";") {
@@ -108,7 +111,9 @@ impl Source {
             let text = self.slice(node);
             let lines = node.start_position().row + 1..=node.end_position().row + 1;
             if kind.contains("comment") {
-                pieces.extend(is_directive(text).then_some(Piece { text, lines }));
+                if is_directive(text) {
+                    pieces.push(Piece { text, lines });
+                }
                 return false;
             }
             if kind == "expression_statement" && self.is_docstring(node) {
@@ -161,7 +166,9 @@ impl Source {
         let mut ranges = Vec::new();
         self.walk(0..self.text.len(), |node| {
             let is_wanted = is_wanted(node);
-            ranges.extend(is_wanted.then(|| node.byte_range()));
+            if is_wanted {
+                ranges.push(node.byte_range());
+            }
             !is_wanted
         });
         ranges

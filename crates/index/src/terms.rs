@@ -52,7 +52,8 @@ impl Splitter {
             self.terms.clear();
         }
         let range = self.known.entry(xxh3_64_with_seed(word.as_bytes(), 0)).or_insert_with(|| {
-            let (start, parts) = (self.terms.len(), parts(word));
+            let start = self.terms.len();
+            let parts = parts(word);
             let stem = |part: &str| match part.to_lowercase() {
                 english if english.is_ascii() => Term::hashed(&self.stemmer.stem(&english), 0),
                 other => Term::hashed(&other, 0),
@@ -73,7 +74,9 @@ pub fn parts(word: &str) -> Vec<&str> {
     let is_unspaced = |it: char| matches!(it, '\u{3040}'..='\u{9fff}');
     let mut parts = Vec::new();
     for piece in word.split('_').filter(|piece| !piece.is_empty()) {
-        let (mut start, mut before, mut characters) = (0, '_', piece.char_indices().peekable());
+        let mut start = 0;
+        let mut before = '_';
+        let mut characters = piece.char_indices().peekable();
         while let Some((at, character)) = characters.next() {
             let leads_word = characters.peek().is_some_and(|(next_at, next)| {
                 // The plural of an acronym, as in `URLs`, starts no word.

@@ -24,7 +24,8 @@ pub(crate) fn is_front(path: &str) -> bool {
 
 /// The project's own definitions that those lines call, by the line of their first calls.
 pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) -> Vec<Symbol> {
-    let (is_visible, mut seen) = (visible(index, path), BTreeSet::new());
+    let is_visible = visible(index, path);
+    let mut seen = BTreeSet::new();
     let calls =
         index.calls(path).into_iter().filter(|call| lines.contains(&call.line) && seen.insert(call.callee.clone()));
     let text = index.text(path).unwrap_or_default();
@@ -64,7 +65,8 @@ fn can_be_meant(symbol: &Symbol, receiver: Option<&str>, callers_file: &str) -> 
 
 /// Where others have the same name, only the uses in files that can see this one count.
 pub(crate) fn uses(index: &Index, symbol: &Symbol) -> Vec<Reference> {
-    let (is_unique, mut references) = (index.definitions(&symbol.name).len() == 1, index.references(&symbol.name));
+    let is_unique = index.definitions(&symbol.name).len() == 1;
+    let mut references = index.references(&symbol.name);
     references.retain(|it| it.path != symbol.path || !(symbol.first_line..=symbol.last_line).contains(&it.line));
     references.dedup_by(|a, b| (&a.path, &a.within) == (&b.path, &b.within));
     references.retain(|it| is_unique || visible(index, &it.path)(&symbol.path));

@@ -27,7 +27,8 @@ pub struct Citation {
 pub fn check_citations(index: &Index, prose: &str) -> Checked {
     let mut checked = Checked::default();
     let text = CITATION.replace_all(prose, |found: &Captures<'_>| {
-        let (written, at) = (&found[1], found.get(1).map_or(0, |it| it.end()));
+        let written = &found[1];
+        let at = found.get(1).map_or(0, |it| it.end());
         let number = |group: usize| found.get(group).map(|it| it.as_str().parse().unwrap_or(usize::MAX));
         let line = number(2).unwrap_or_default();
         let file = file_of(index, written, &prose[..at]);

@@ -45,7 +45,9 @@ pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
     found.retain(|it| index.file(&it.path).is_some_and(is_own) && !it.path.ends_with("build.rs"));
     found.sort_by_key(|it| (it.path.contains("examples/"), it.path.matches('/').count()));
     for entry in found {
-        named.extend(named.iter().all(|known| known.path != entry.path).then_some(entry));
+        if named.iter().all(|known| known.path != entry.path) {
+            named.push(entry);
+        }
     }
     named
 }

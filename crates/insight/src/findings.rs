@@ -64,7 +64,9 @@ impl Findings {
         facts.dedup();
         let more = facts.len().saturating_sub(MOST_FACTS);
         facts.truncate(MOST_FACTS);
-        self.sections.extend((!facts.is_empty()).then_some(Section { title, facts, more }));
+        if !facts.is_empty() {
+            self.sections.push(Section { title, facts, more });
+        }
     }
 
     /// For what a reader would miss.

@@ -18,7 +18,9 @@ const STEPS_OF_A_FLOW: usize = 5;
 /// `commands` has each component's name with a command that builds or tests it.
 pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Findings {
     let subject = index.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let (entries, modules, has_parts) = (entry_points(index), Modules::of(index), graph.components.len() > 1);
+    let entries = entry_points(index);
+    let modules = Modules::of(index);
+    let has_parts = graph.components.len() > 1;
     let diagram = if has_parts { Some(graph.mermaid()) } else { modules.mermaid() };
     let excerpts = entries.iter().take(2).map(|it| (it.path.clone(), *it.lines.start(), *it.lines.end())).collect();
     let mut findings = Findings { subject, diagram, excerpts, sections: Vec::new() };
@@ -72,7 +74,9 @@ fn sizes(index: &Index) -> impl Iterator<Item = Fact> {
     for (file, language) in index.files().iter().filter(|it| !it.is_generated).filter_map(|it| Some((it, it.language?)))
     {
         let (lines, files, tests) = sizes.entry(language.name()).or_default();
-        (*lines, *files, *tests) = (*lines + file.lines, *files + 1, *tests + usize::from(file.is_test));
+*lines += file.lines;
+*files += 1;
+*tests += usize::from(file.is_test);
     }
     let mut sizes = Vec::from_iter(sizes);
     sizes.sort_by_key(|(_, size)| Reverse(*size));
@@ -98,7 +102,8 @@ fn most_imported(index: &Index) -> impl Iterator<Item = Fact> {
 
 /// Each step lists a function's calls, and goes on into the one that calls most itself.
 fn flow(index: &Index, entry: &EntryPoint) -> Vec<Fact> {
-    let (mut facts, mut at) = (Vec::<Fact>::new(), entry.fact());
+    let mut facts = Vec::<Fact>::new();
+    let mut at = entry.fact();
     let mut called = callees(index, &entry.path, &entry.lines);
     while !called.is_empty() && facts.len() < STEPS_OF_A_FLOW {
         let names: Vec<&str> = called.iter().map(|it| it.qualified.as_str()).collect();
@@ -109,7 +114,8 @@ fn flow(index: &Index, entry: &EntryPoint) -> Vec<Fact> {
         let deeper =
             called.into_iter().filter(is_new).map(|it| (callees(index, &it.path, &(it.first_line..=it.last_line)), it));
         let Some((next, symbol)) = deeper.max_by_key(|(next, _)| next.len()) else { break };
-        (called, at) = (next, Fact::at(&symbol.path, Some(symbol.first_line), &symbol.qualified));
+        called = next;
+        at = Fact::at(&symbol.path, Some(symbol.first_line), &symbol.qualified);
     }
     facts
 }

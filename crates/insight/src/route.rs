@@ -36,7 +36,8 @@ pub fn route_by_name(graph: &Graph, request: &str, is_choice: bool) -> Option<Ro
     if let [only] = &graph.components[..] {
         return Some(Route::Found(vec![only.name.clone()], "it is the only component".into()));
     }
-    let (tokens, names) = (tokens(request), Names::of(graph));
+    let tokens = tokens(request);
+    let names = Names::of(graph);
     let mut found: Vec<&Component> = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
         let beside = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|it| tokens.get(it));
@@ -53,7 +54,8 @@ pub fn route_by_name(graph: &Graph, request: &str, is_choice: bool) -> Option<Ro
 }
 
 pub fn route_by_search(graph: &Graph, index: &Index, request: &str) -> Route {
-    let (tokens, names) = (tokens(request), Names::of(graph));
+    let tokens = tokens(request);
+    let names = Names::of(graph);
     let emphasis = |component: &Component| {
         let places = (0..tokens.len()).filter(|at| names.get(&tokens[*at]) == Some(component));
         places.map(|at| if at == 0 || tokens[at - 1] == "in" { ADDRESSED } else { NAMED }).fold(1.0, f32::max)
@@ -87,7 +89,8 @@ fn best_files(index: &Index, request: &str) -> Vec<(String, f32)> {
     if found.iter().any(is_product) {
         found.retain(is_product);
     }
-    let (best, comments) = (found.first().map_or(1.0, |it| it.score), index.comment_scores(request, &found));
+    let best = found.first().map_or(1.0, |it| it.score);
+    let comments = index.comment_scores(request, &found);
     let mut files: Vec<_> =
         found.into_iter().zip(comments).map(|(it, said)| (it.path, it.score / best + COMMENTS * said)).collect();
     files.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -31,8 +31,10 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub fn new(mut piped: Piped) -> Self {
-        let (heard, (outbox, queue)) = (watch::Sender::new(Heard::default()), mpsc::unbounded_channel());
-        let (mut carrier, shared) = (JoinSet::new(), heard.clone());
+        let heard = watch::Sender::new(Heard::default());
+        let (outbox, queue) = mpsc::unbounded_channel();
+        let mut carrier = JoinSet::new();
+        let shared = heard.clone();
         carrier.spawn(async move {
             let Err(fault) = carry(&mut piped, queue, &shared).await;
             shared.send_modify(|heard| heard.fault = Some(fault));
@@ -48,7 +50,10 @@ impl Connection {
     /// The result, or the message of the server's error.
     pub async fn ask(&self, method: &str, params: &Value, deadline: Instant) -> Result<Result<Value, String>, Fault> {
         loop {
-            self.heard.send_modify(|heard| (heard.awaited, heard.response) = (heard.awaited + 1, None));
+            self.heard.send_modify(|heard| {
+                heard.awaited = heard.awaited + 1;
+                heard.response = None;
+            });
             let id = self.heard.borrow().awaited;
             let _ = self.outbox.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
             self.until(|heard| heard.response.is_some(), deadline).await?;
@@ -81,7 +86,9 @@ async fn carry(
     mut queue: mpsc::UnboundedReceiver<Value>,
     heard: &watch::Sender<Heard>,
 ) -> Result<Infallible, Fault> {
-    let (mut unsent, mut unread, mut complaint) = (Vec::new(), Vec::new(), Vec::new());
+    let mut unsent = Vec::new();
+    let mut unread = Vec::new();
+    let mut complaint = Vec::new();
     let mut has_errors = true;
     loop {
         unread.reserve(1 << 14);

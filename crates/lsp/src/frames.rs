@@ -44,7 +44,8 @@ mod tests {
 
     /// The messages in a stream that arrives in pieces of random size, and the fault that ended it.
     fn read(mut stream: &[u8], random: &mut fastrand::Rng) -> (Vec<Value>, Option<Fault>) {
-        let (mut unread, mut messages) = (Vec::new(), Vec::new());
+        let mut unread = Vec::new();
+        let mut messages = Vec::new();
         while let Some(piece) = stream.split_off(..random.usize(1..80).min(stream.len())).filter(|it| !it.is_empty()) {
             unread.extend(piece);
             loop {

@@ -47,7 +47,9 @@ impl Server {
     ) -> Result<Self, Unavailable> {
         let command = language.command(bench, patience).await?;
         let (piped, leash) = bench.spawn(command).await?;
-        let (connection, root, deadline) = (Connection::new(piped), bench.workdir(), Instant::now() + patience);
+        let connection = Connection::new(piped);
+        let root = bench.workdir();
+        let deadline = Instant::now() + patience;
         let welcome = connection.ask("initialize", &language.greeting(&root, &sources), deadline).await;
         welcome.and_then(|it| it.map_err(Fault::Unwilling)).map_err(|fault| language.failed(fault))?;
         connection.notify("initialized", &json!({}));
@@ -73,7 +75,8 @@ impl Server {
         if edited.len() + self.open.len() > MOST_OPEN || edited.iter().any(|it| self.language.is_configured_by(it)) {
             return false;
         }
-        (self.sources, self.deadline) = (sources.clone(), Instant::now() + patience);
+        self.sources = sources.clone();
+        self.deadline = Instant::now() + patience;
         self.connection.heard.send_modify(|heard| heard.bytes = 0);
         // Two quick writes can leave the same time stamp.
         let open: Vec<_> = self.open.keys().cloned().collect();
@@ -84,7 +87,8 @@ impl Server {
     /// Makes this the server's text of that file.
     pub fn show(&mut self, path: &str, text: String) {
         self.version += 1;
-        let (uri, version) = (self.uri(path), self.version);
+        let uri = self.uri(path);
+        let version = self.version;
         match self.open.get(path) {
             Some(known) if *known == text => return,
             Some(_) => {
@@ -121,7 +125,8 @@ impl Server {
     ) -> Result<Vec<Location>, Unavailable> {
         self.loaded().await?;
         for position in positions {
-            let (document, context) = (json!({"uri": self.uri(path)}), json!({"includeDeclaration": false}));
+            let document = json!({"uri": self.uri(path)});
+            let context = json!({"includeDeclaration": false});
             let result =
                 self.ask(method, json!({"textDocument": document, "position": position, "context": context})).await?;
             let found = answer::locations(&result, &self.root).map_err(|fault| self.language.failed(fault))?;
@@ -151,7 +156,8 @@ impl Server {
     /// that the compiler did not get to.
     async fn check(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
         const WORK: &str = "running `cargo check`";
-        let (server, heard) = (self.language.server(), &self.connection.heard);
+        let server = self.language.server();
+        let heard = &self.connection.heard;
         if let Some(why) = heard.borrow().load_error.clone() {
             return Err(Unavailable::Refused { server, why });
         }

@@ -65,7 +65,8 @@ impl Servers {
 
     /// What is wrong in that file, by line.
     pub async fn diagnostics(&mut self, bench: &mut Workbench, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
-        let (file, patience) = (Subject::find(bench, path).await?, self.patience);
+        let file = Subject::find(bench, path).await?;
+        let patience = self.patience;
         let slot = self.slots.entry(file.language).or_default();
         let mut found = loop {
             let outcome = async { slot.ready(bench, &file, patience).await?.diagnostics(&file.path).await }.await;
@@ -89,7 +90,8 @@ impl Servers {
         name: &str,
         want: Want,
     ) -> Result<Vec<Location>, Unavailable> {
-        let (file, patience) = (Subject::find(bench, path).await?, self.patience);
+        let file = Subject::find(bench, path).await?;
+        let patience = self.patience;
         let positions = positions(&file.path, &file.text, line, name)?;
         let slot = self.slots.entry(file.language).or_default();
         loop {

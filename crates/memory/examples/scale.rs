@@ -63,7 +63,8 @@ fn text(number: u64) -> String {
 
 /// Half of an entry's words, and half as many again that are not.
 fn query(number: u64) -> String {
-    let (own, other) = (text(number), text(u64::MAX - number));
+    let own = text(number);
+    let other = text(u64::MAX - number);
     own.split(' ').take(WORDS / 2).chain(other.split(' ').take(WORDS / 4)).collect::<Vec<_>>().join(" ")
 }
 
@@ -102,7 +103,8 @@ fn baseline(home: &Path, number: u64) -> Result<Duration> {
     let connection = Connection::open(home.join("memory/memory.sqlite"))?;
     let scope: i64 = connection.query_row("SELECT scope FROM entries", [], |row| row.get(0))?;
     let tokens: Vec<_> = query(number).split(' ').map(|word| format!("{scope:x}x{word}")).collect();
-    let (wanted, started) = (vector(&query(number)), Instant::now());
+    let wanted = vector(&query(number));
+    let started = Instant::now();
     let mut scan = connection.prepare("SELECT vector FROM vectors")?;
     let products = scan.query_map([], |row| {
         let numbers = row.get_ref(0)?.as_blob()?.as_chunks().0.iter();
@@ -115,9 +117,11 @@ fn baseline(home: &Path, number: u64) -> Result<Duration> {
 }
 
 async fn steps(home: &Path, first: u64) -> Result<()> {
-    let (opened, mut times) = (open(home)?, Vec::new());
+    let opened = open(home)?;
+    let mut times = Vec::new();
     for number in first..first + 200 {
-        let (entry, started) = (entry(number), Instant::now());
+        let entry = entry(number);
+        let started = Instant::now();
         opened.0.add(&entry).await?;
         times.push(started.elapsed() + timed_recall(&opened, number).await?);
     }
@@ -145,7 +149,9 @@ async fn main() -> Result<()> {
     }
     println!("{count} memories: {} MB", fs_err::metadata(home.path().join("memory/memory.sqlite"))?.len() / 1_000_000);
 
-    let (numbers, mut warm, mut fresh) = ((0..QUERIES).map(|at| at * count / QUERIES), Vec::new(), Vec::new());
+    let numbers = (0..QUERIES).map(|at| at * count / QUERIES);
+    let mut warm = Vec::new();
+    let mut fresh = Vec::new();
     for number in numbers.clone() {
         warm.push(timed_recall(&opened, number).await?);
     }

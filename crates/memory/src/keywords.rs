@@ -39,7 +39,9 @@ impl Terms {
         let mut words = Vec::new();
         for identifier in protocol::text::words(text) {
             let parts = parts(identifier);
-            words.extend((parts.len() > 1).then(|| parts.concat()));
+            if parts.len() > 1 {
+                words.push(parts.concat());
+            }
             words.extend(parts);
         }
         words.retain(|word| word.len() <= MAX_TERM_BYTES && !IS_FILLER.contains(word.as_str()));

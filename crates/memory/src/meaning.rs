@@ -102,7 +102,8 @@ impl<'a> Interpreter<'a> {
 
     /// Embeds the newest entries that have no vector from this model. Each batch is stored at once.
     pub async fn catch_up(&self, model: Model<'_>, filter: &Filter) -> Result<Attempt<Backlog>> {
-        let (started, pending) = (Instant::now(), self.store.unembedded(filter, model, BACKLOG + 1).await?);
+        let started = Instant::now();
+        let pending = self.store.unembedded(filter, model, BACKLOG + 1).await?;
         if pending.len() > BATCH {
             (self.notices)(Notice::Preparing { what: format!("embedding memories with {}", model.name) });
         }

@@ -78,7 +78,8 @@ pub(crate) async fn profile(transport: &Transport, model: &str) -> Option<Profil
 
 pub(crate) async fn llama_cpp(transport: &Transport) -> Option<Profile> {
     let props = transport.probe_once_loaded(transport.endpoint.root_url("/props")).await?;
-    let (settings, template) = (&props["default_generation_settings"], &props["chat_template_caps"]);
+    let settings = &props["default_generation_settings"];
+    let template = &props["chat_template_caps"];
     // The template must both show the tools to the model and write its calls back into the history.
     let tools = ["supports_tools", "supports_tool_calls"].into_iter().filter_map(|ability| template[ability].as_bool());
     (settings.is_object() || template.is_object()).then(|| Profile {

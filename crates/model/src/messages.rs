@@ -73,7 +73,8 @@ impl Format for Draft {
         self.usage
             .extend(counts.filter(|(_, count)| count.is_u64()).map(|(name, count)| (name.clone(), count.clone())));
         self.has_output_count |= event["usage"]["output_tokens"].is_u64();
-        let (index, delta) = (event["index"].as_u64().unwrap_or_default(), &event["delta"]);
+        let index = event["index"].as_u64().unwrap_or_default();
+        let delta = &event["delta"];
         match (text(&event["type"]), self.blocks.get_mut(&index)) {
             ("content_block_start", _) if event["content_block"].is_object() => {
                 self.blocks.insert(index, (event["content_block"].clone(), String::new()));
@@ -116,18 +117,22 @@ impl Format for Draft {
     }
 
     fn finish(self, is_complete: bool) -> Reply {
-        let (mut reply, mut blocks) = (Reply::default(), Vec::new());
+        let mut reply = Reply::default();
+        let mut blocks = Vec::new();
         for (mut block, input) in self.blocks.into_values() {
             if block["type"] == "tool_use" {
                 let arguments = if input.is_empty() { block["input"].to_string() } else { input };
                 block["input"] = object(&arguments);
-                let (id, name) = (text(&block["id"]).to_owned(), text(&block["name"]).to_owned());
+                let id = text(&block["id"]).to_owned();
+                let name = text(&block["name"]).to_owned();
                 reply.calls.push(ToolCall { id, name, arguments, echo: Map::new() });
             }
             // An empty text block is refused, and so is thinking that was cut off before its signature.
             let needed =
                 [("text", "text"), ("thinking", "signature")].into_iter().find(|(kind, _)| block["type"] == *kind);
-            blocks.extend(needed.is_none_or(|(_, field)| !text(&block[field]).trim().is_empty()).then_some(block));
+            if needed.is_none_or(|(_, field)| !text(&block[field]).trim().is_empty()) {
+                blocks.push(block);
+            }
         }
         if is_complete || !reply.calls.is_empty() {
             reply.echo.insert(ECHO.into(), blocks.into());

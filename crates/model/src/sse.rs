@@ -76,7 +76,8 @@ impl Decoder {
     }
 
     fn end_event(&mut self) -> Option<Event> {
-        let (is_error, mut data) = (take(&mut self.is_error), take(&mut self.data));
+        let is_error = take(&mut self.is_error);
+        let mut data = take(&mut self.data);
         data.pop()?;
         Some(if is_error { Event::Error(data) } else { Event::Data(data) })
     }

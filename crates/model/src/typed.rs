@@ -78,7 +78,8 @@ impl<F: Format> Typed<F> {
         let mut draft = F::default();
         let mut size = 0;
         let mut events = self.transport.post(body).await?;
-        let (mut text, mut reasoning) = (Prose::answer(request), Prose::reasoning(request));
+        let mut text = Prose::answer(request);
+        let mut reasoning = Prose::reasoning(request);
         let (ending, is_whole) = loop {
             let event = match events.next(self.transport.patience.idle).await? {
                 Some(Event::Data(data)) if data.trim_start().starts_with('{') => data,

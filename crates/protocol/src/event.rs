@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Attachment, Baton, BlobId, Command, Defect, Finding, Grant, ChildResult, Inheritance, Intent, Judgement,
-    Rework, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, Review, Revision, Role, RunId,
-    RunSpec, ChildStop, Stop, Usage, Usd, Verdict, RequestKind,
+    Assignment, Attachment, Baton, BlobId, ChildResult, ChildStop, Command, Defect, Finding, Grant, Inheritance,
+    Intent, Judgement, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, RequestKind, Review,
+    Revision, Rework, Role, RunId, RunSpec, Stop, Usage, Usd, Verdict,
 };
 
 pub const EVENT_VERSION: u32 = 1;

@@ -242,7 +242,9 @@ impl Judgement {
             parts.extend(crate::reach::summary(&self.files));
             for (tests, what) in [(&self.excused, "excused (failed before too)"), (&self.unstarted, "could not start")]
             {
-                parts.extend((!tests.is_empty()).then(|| format!("{} {what}", count(tests.len(), "test"))));
+                if !tests.is_empty() {
+                    parts.push(format!("{} {what}", count(tests.len(), "test")));
+                }
             }
         }
         parts.join("; ")
@@ -276,7 +278,8 @@ impl Judgement {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tests, names) = (count(self.tests.len(), "test"), some_of(&self.tests, 3));
+        let tests = count(self.tests.len(), "test");
+        let names = some_of(&self.tests, 3);
         match self.kind {
             FailureKind::NoChange => write!(f, "nothing was changed"),
             FailureKind::Incomplete => write!(f, "the results of `{}` are incomplete", self.command),

@@ -86,7 +86,8 @@ impl Grants {
 
     /// Takes over what holds for a whole run. Leave for one call stays with the agent that asked for it.
     pub fn inherit(&mut self, parent: &Self) {
-        let (standing, once) = (self.standing.clone(), self.once.clone());
+        let standing = self.standing.clone();
+        let once = self.once.clone();
         self.standing.extend(parent.standing.iter().filter(|it| !standing.contains(it)).cloned());
         let installs = parent.once.iter().filter(|it| it.permission == Permission::Install);
         self.once.extend(installs.filter(|it| !once.contains(it)).cloned());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Conversation, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict, FreeRequest};
+use crate::{BlobId, Conversation, FreeRequest, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict};
 
 /// Everything that is fixed before a model runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,9 @@ use rustix::process::{Pid, Signal, kill_process};
 /// The command and what it has started are ended once it has written nothing for `limit`, or is cancelled.
 /// Its output goes to files, since a shared `ssh` connection that outlives it would hold a pipe open.
 pub(crate) fn output(command: &mut Command, limit: Duration, is_cancelled: &dyn Fn() -> bool) -> io::Result<Output> {
-    let (out, errors, began) = (tempfile::tempfile()?, tempfile::tempfile()?, Instant::now());
+    let out = tempfile::tempfile()?;
+    let errors = tempfile::tempfile()?;
+    let began = Instant::now();
     let mut child = command.stdout(out.try_clone()?).stderr(errors.try_clone()?).spawn()?;
     let mut written = 0;
     let mut progressed = began;

@@ -175,7 +175,8 @@ impl Repo {
         }
         differences.sort_by_key(|difference| difference.new.is_some());
         let records = differences.iter().filter_map(|Difference { path, old, new }| {
-            let (mode, oid) = (new.as_ref().map_or(0, |new| new.mode), &new.as_ref().or(old.as_ref())?.oid);
+            let mode = new.as_ref().map_or(0, |new| new.mode);
+            let oid = &new.as_ref().or(old.as_ref())?.oid;
             Some([format!("{mode:o} {oid}\t").as_bytes(), path].concat())
         });
         let scratch = self.scratch()?;
@@ -196,7 +197,8 @@ impl Repo {
         let mut differences = Vec::new();
         while let (Some(header), Some(path)) = (records.next(), records.next()) {
             if let [old_mode, new_mode, old, new, _] = shown(&header[1..]).split(' ').collect::<Vec<_>>()[..] {
-                let (old, new) = (Entry::parse(old_mode, old), Entry::parse(new_mode, new));
+                let old = Entry::parse(old_mode, old);
+                let new = Entry::parse(new_mode, new);
                 differences.push(Difference { path: path.to_vec(), old, new });
             }
         }

@@ -210,7 +210,9 @@ impl Repo {
             if place.join("pyvenv.cfg").is_file() {
                 files.extend(VENV_SETTINGS.map(|name| format!("{path}/{name}")));
             } else if !place.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-                files.extend((!litter::is_file(path.as_bytes())).then_some(path));
+                if !litter::is_file(path.as_bytes()) {
+                    files.push(path);
+                }
             } else if file_name(path.as_bytes()) != b".git" && !litter::is_folder(self.root(), path.as_bytes()) {
                 let entries = fs_err::read_dir(&place).into_iter().flatten().flatten().take(room);
                 let before = pending.len();

@@ -144,7 +144,8 @@ impl<'a> Peer<'a> {
         let refspec = format!("{commit}:{name}");
         let args = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", &lease, REMOTE, &refspec];
         let output = self.attempt(&args)?;
-        let (report, remarks) = (shown(&output.stdout), shown(&output.stderr));
+        let report = shown(&output.stdout);
+        let remarks = shown(&output.stderr);
         match report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next()) {
             _ if output.status.success() => Ok(Pushed::Done),
             Some(why) if why.contains("stale info") => Ok(Pushed::Moved),
@@ -205,7 +206,9 @@ impl<'a> Peer<'a> {
     }
 
     fn add_notes(&self, notes: &[(Oid, Vec<u8>)], scratch: &str) -> Result<Pushed> {
-        let (theirs, git, place) = (self.fetch(NOTES, scratch)?, self.repo.author(), format!("--ref={scratch}"));
+        let theirs = self.fetch(NOTES, scratch)?;
+        let git = self.repo.author();
+        let place = format!("--ref={scratch}");
         for (object, note) in notes {
             let blob = git::oid(&git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], note)?);
             git.run(&["notes", &place, "add", "--force", "-C", blob.as_str(), object.as_str()])?;

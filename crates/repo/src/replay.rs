@@ -60,7 +60,8 @@ impl Repo {
     /// Stores it with its people and times as they were, so that the same content always gets the same id.
     pub fn write_commit(&self, commit: &Commit) -> Result<Oid> {
         let parents = commit.parents.iter().fold(String::new(), |all, parent| format!("{all}parent {parent}\n"));
-        let (start, end) = (format!("tree {}\n{parents}", commit.tree), format!("\n{}\n", commit.message));
+        let start = format!("tree {}\n{parents}", commit.tree);
+        let end = format!("\n{}\n", commit.message);
         let raw = [start.as_bytes(), &commit.people, end.replace('\0', "").as_bytes()].concat();
         Ok(git::oid(&self.git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], &raw)?))
     }
@@ -97,7 +98,9 @@ impl Repo {
             };
             let mut parents = Vec::new();
             for parent in commit.parents.iter().map(|parent| copies.get(parent).unwrap_or(onto)) {
-                parents.extend((!parents.contains(parent)).then(|| parent.clone()));
+                if !parents.contains(parent) {
+                    parents.push(parent.clone());
+                }
             }
             let message = reword(&commit.message, parents != commit.parents);
             let copy = Commit { tree, parents, message, ..commit.clone() };
@@ -118,7 +121,8 @@ impl Repo {
         if moved.is_empty() {
             return Ok(Ok(tree.clone()));
         }
-        let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut conflicts = Vec::new();
         for change in self.differences(from, tree)? {
             match moved.get(&change.path) {
                 None => changes.push(change),

@@ -50,7 +50,8 @@ impl Repo {
             }
             _ => return Err(git::failure(&args, &output)),
         };
-        let (git_dir, root) = (as_path(git_dir).to_owned(), as_path(root).to_owned());
+        let git_dir = as_path(git_dir).to_owned();
+        let root = as_path(root).to_owned();
         let common_dir = fs_err::canonicalize(dir.join(as_path(common_dir)))?;
         let git = git.with_variable("GIT_DIR", &git_dir).with_files_in(&root);
         let settings = Arc::new(Settings::load(&git, &root, env)?);

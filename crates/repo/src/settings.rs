@@ -55,7 +55,8 @@ impl Settings {
 
     /// Git ignores the case of a key's first and last parts only.
     pub fn get(&self, key: &str) -> Option<&str> {
-        let (first, last) = (key.find('.')?, key.rfind('.')?);
+        let first = key.find('.')?;
+        let last = key.rfind('.')?;
         let key = format!("{}{}{}", key[..first].to_lowercase(), &key[first..last], key[last..].to_lowercase());
         self.values.get(&key).map(String::as_str)
     }

@@ -103,7 +103,8 @@ impl Repo {
     fn snapshot_without(&self, mut is_held_back: impl FnMut(&[u8]) -> Result<bool>) -> Result<Snapshot> {
         let options = ["--branch", "--no-ahead-behind", "--ignore-submodules=none"];
         let (survey, overlooked) = together(|| self.survey(&options), || self.overlooked());
-        let ((mut status, tracked), mut overlooked) = (survey?, overlooked?);
+        let (mut status, tracked) = survey?;
+        let mut overlooked = overlooked?;
         if !status.unmerged.is_empty() {
             return Err(RepoError::Unmerged(status.unmerged));
         }
@@ -124,7 +125,8 @@ impl Repo {
             Some(tree) if !status.is_dirty && untracked.is_empty() && overlooked.is_empty() => tree.clone(),
             _ => {
                 let scratch = self.scratch()?;
-                let (index, copy) = (self.git_dir.join("index"), scratch.path().join("index"));
+                let index = self.git_dir.join("index");
+                let copy = scratch.path().join("index");
                 if index.exists() {
                     git::copy_index(&index, &copy)?;
                 }
@@ -195,7 +197,9 @@ impl Repo {
         }
         let mut sources = [&private[..], &ignored].concat();
         for path in &status.modified {
-            sources.extend(self.gains_secret(path, tracked.get(path))?.then(|| shown(path)));
+            if self.gains_secret(path, tracked.get(path))? {
+                sources.push(shown(path));
+            }
         }
         self.learn_unshared(secrets, &sources);
         self.learn_new_files(secrets, new);

@@ -29,7 +29,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         fs_err::create_dir_all(layout.checkout.join("node_modules/package"))?;
         fs_err::create_dir_all(&layout.worktree)?;
         let backend = Backend::detect(kind, None, &env)?;
-        let (mut starts, mut commands, mut closes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut starts = Vec::new();
+        let mut commands = Vec::new();
+        let mut closes = Vec::new();
         for _ in 0..20 {
             let sandbox = timed(&mut starts, backend.start(&layout, &env)).await?;
             for _ in 0..10 {

@@ -129,7 +129,10 @@ impl Backend {
     /// Starts a sandbox on a worktree that was just reset to a bare tree.
     pub async fn start(&self, layout: &Layout, env: &Environment) -> Result<Sandbox, SandboxError> {
         let has_own_network = self.mounts() && !layout.network;
-        let (services, tool, layout, env) = (&layout.services, self.tool.clone(), layout.clone(), env.clone());
+        let services = &layout.services;
+        let tool = self.tool.clone();
+        let layout = layout.clone();
+        let env = env.clone();
         let needs = self.needs.clone();
         let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;

@@ -89,7 +89,8 @@ impl Furnishing {
         repoint: Option<&Repoint>,
         room: &mut Size,
     ) -> io::Result<()> {
-        let (from, to) = (layout.checkout.join(&path), layout.worktree.join(&path));
+        let from = layout.checkout.join(&path);
+        let to = layout.worktree.join(&path);
         let Some(size) = tree::measure(&from, Size { bytes: room.bytes.min(GENERATED_FILE_BYTES), ..*room }) else {
             self.too_large.push(path);
             return Ok(());

@@ -85,7 +85,8 @@ pub(crate) fn start(
             Isolation::None
         }
     };
-    let (control, exchange) = (state.session("control")?, state.session("exchange")?);
+    let control = state.session("control")?;
+    let exchange = state.session("exchange")?;
     let supervisor = Supervisor::start(Arc::new(Launch {
         isolation,
         variables: variables.with("TMPDIR", &temporary.folder),

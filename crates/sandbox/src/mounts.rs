@@ -86,7 +86,9 @@ impl Mounts {
                 Some(outer) => fits(place, mount, outer),
                 None => !matches!(mount, Mount::HideFolder | Mount::HideFile(_)),
             };
-            around.extend(is_made.then_some(entry));
+            if is_made {
+                around.push(entry);
+            }
             is_made
         });
         sorted

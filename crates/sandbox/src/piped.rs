@@ -47,7 +47,10 @@ impl Sandbox {
         let fifos = Fifos(self.state.session("control")?.join(&stem));
         // The far ends are held until the process has its own, so that no opening blocks and no pipe reads as ended.
         let [input, output, errors, leash] = FIFOS.map(|name| fifos.open(name));
-        let (input, output, errors, leash) = (input?, output?, errors?, leash?);
+        let input = input?;
+        let output = output?;
+        let errors = errors?;
+        let leash = leash?;
         let script = in_background(&command.script, &control_inside.join(stem));
         let started = self.run(&Command { script, ..command.clone() }).await?;
         if started.end != End::Exited(0) {

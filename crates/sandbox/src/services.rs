@@ -75,7 +75,8 @@ impl Services {
     /// The tree's own files stay, and no link in it is followed.
     pub(crate) fn copy_files(&self, layout: &Layout) -> io::Result<()> {
         for file in &self.files {
-            let (from, to) = (layout.checkout.join(file), layout.worktree.join(file));
+            let from = layout.checkout.join(file);
+            let to = layout.worktree.join(file);
             if from.is_file() && !tree::crosses_link(&layout.worktree, file) && to.symlink_metadata().is_err() {
                 furnish::make_way(&to)?;
                 fs_err::copy(from, to)?;

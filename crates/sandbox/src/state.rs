@@ -124,7 +124,8 @@ impl State {
 
     /// Moves a copy into the worktree until this sandbox ends, so that resetting the tree does not destroy it.
     pub(crate) fn lend(&mut self, source: &Path, worktree: &Path, relative: &Path) -> io::Result<()> {
-        let (copy, place) = (self.copy_of(source), worktree.join(relative));
+        let copy = self.copy_of(source);
+        let place = worktree.join(relative);
         match fs_err::rename(&copy, &place) {
             Ok(()) => self.lent.push((worktree.to_owned(), relative.to_owned(), copy)),
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {

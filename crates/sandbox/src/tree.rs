@@ -114,7 +114,8 @@ pub(crate) fn measure(root: &Path, limit: Size) -> Option<Size> {
 
 /// The topmost matches among the first `max_entries` below a folder, breadth first.
 pub(crate) fn find(root: &Path, max_entries: u64, matches: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let (mut found, mut seen) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut seen = 0;
     let mut pending = VecDeque::from([root.to_owned()]);
     while let Some(folder) = pending.pop_front() {
         for entry in fs_err::read_dir(folder).into_iter().flatten().flatten() {

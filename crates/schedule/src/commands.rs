@@ -61,7 +61,8 @@ fn resumed() -> Event {
 fn cancelling(run: &Run, path: &[String]) -> Result<Event, Problem> {
     let ended = || Problem::refused("that node has ended").with_remedy("`devagent status` draws the tree.");
     let (name, below) = path.split_first().ok_or_else(ended)?;
-    let (child, name) = (run.child(name).filter(|child| !child.is_over()).ok_or_else(ended)?, name.clone());
+    let child = run.child(name).filter(|child| !child.is_over()).ok_or_else(ended)?;
+    let name = name.clone();
     match child.phase {
         _ if below.is_empty() => Ok(Event::ChildCancelled { child: name }),
         Phase::Running | Phase::Stopped(_) => {

@@ -2,7 +2,7 @@
 
 use protocol::{BilledFor, Event, Oid, Role, SprintEnd};
 
-use crate::run::{Run, FinalCheck};
+use crate::run::{FinalCheck, Run};
 use crate::step::{Checkpoint, Outcome, Sprint, Step, Work, judged};
 use crate::tracking::is_named;
 
@@ -30,8 +30,8 @@ impl Run {
             _ if self.apply_to_set_up(event).is_some() => {}
             Event::Resumed { model, max_tokens, max_cost, allow } => {
                 let options = &mut self.spec.options;
-                (options.max_cost, options.max_tokens) =
-                    (max_cost.or(options.max_cost), max_tokens.or(options.max_tokens));
+                options.max_cost = max_cost.or(options.max_cost);
+                options.max_tokens = max_tokens.or(options.max_tokens);
                 self.spec.model = model.as_ref().unwrap_or(&self.spec.model).clone();
                 self.grants.allow(allow);
                 self.resume(!allow.is_empty());
@@ -80,7 +80,8 @@ impl Run {
             Event::Approved { step, by, .. } => self.approve(*step, by)?,
             Event::Checkpointed { step, commit, .. } => self.mark(self.index(*step)?, commit)?,
             Event::RunJudged { verdict, judgement, evidence } => {
-                let (judgement, evidence) = ((**judgement).clone(), evidence.clone());
+                let judgement = (**judgement).clone();
+                let evidence = evidence.clone();
                 self.whole = Some(FinalCheck { judgement, evidence, approved_by: None, is_proven: false });
                 self.refusal = self.objection_to_whole().map(|why| (*verdict, why));
                 if self.refusal.is_none() {
@@ -136,11 +137,13 @@ impl Run {
             self.mail.drain(..std::mem::take(&mut self.mail_shown));
         }
         let step = &mut self.steps[self.current?];
-        let (first_files, work) = (step.mend.as_ref().map(|mend| mend.files.clone()), step.work.as_mut()?);
+        let first_files = step.mend.as_ref().map(|mend| mend.files.clone());
+        let work = step.work.as_mut()?;
         match event {
             Event::Surveyed(survey) => work.survey = Some(survey.clone()),
             &Event::SprintStarted { sprint: number, mode, .. } => {
-                (self.sprints, self.speaker) = (number, Some(Role::Builder));
+                self.sprints = number;
+                self.speaker = Some(Role::Builder);
                 work.sprints.pop_if(|sprint| sprint.outcome.is_none());
                 work.sprints.push(Sprint {
                     number,
@@ -154,14 +157,19 @@ impl Run {
             Event::ToolStarted { granted: Some(request), .. } => self.grants.use_up(request),
             Event::ToolFinished { work: Some(files), .. } => work.files = files.clone(),
             Event::SprintEnded { end, candidate, diff, baton, .. } => {
-                (self.speaker, work.files) = (None, candidate.clone());
-                let (end, candidate, diff, baton) = (end.clone(), candidate.clone(), diff.clone(), (**baton).clone());
+                self.speaker = None;
+                work.files = candidate.clone();
+                let end = end.clone();
+                let candidate = candidate.clone();
+                let diff = diff.clone();
+                let baton = (**baton).clone();
                 work.sprints.last_mut()?.outcome = Some(Outcome { end, candidate, diff, baton });
             }
             Event::Judged { judgement, evidence, .. } => {
                 let sprint = work.sprints.last_mut()?;
                 self.attempts += u32::from(sprint.judgement.is_none());
-                (sprint.judgement, sprint.evidence) = (Some((**judgement).clone()), evidence.clone());
+                sprint.judgement = Some((**judgement).clone());
+                sprint.evidence = evidence.clone();
             }
             Event::ReviewStarted { .. } => self.speaker = Some(Role::Reviewer),
             Event::Reviewed { sprint, review } => {
@@ -170,7 +178,8 @@ impl Run {
             }
             Event::ReplanStarted => self.speaker = Some(Role::Planner),
             Event::Replanned(reflection) => {
-                (self.speaker, work.reflection) = (None, Some((work.sprints.len(), reflection.clone())));
+                self.speaker = None;
+                work.reflection = Some((work.sprints.len(), reflection.clone()));
                 if reflection.start_over {
                     work.files = first_files.unwrap_or_else(|| work.base.clone());
                 }
@@ -196,9 +205,12 @@ impl Run {
             }
         }
         if self.current.is_some_and(|current| current != index) {
-            (self.mail, self.mail_shown) = (Vec::new(), 0);
+            self.mail = Vec::new();
+            self.mail_shown = 0;
         }
-        (self.current, self.speaker, self.whole) = (Some(index), None, None);
+        self.current = Some(index);
+        self.speaker = None;
+        self.whole = None;
         self.toolless.clear();
         if self.steps[index].work.as_ref().is_some_and(|work| work.base != *base) {
             self.dismiss(index);
@@ -214,7 +226,9 @@ impl Run {
             let unheard = work.reflection.take().filter(|_| work.round().is_empty());
             work.begin_round();
             work.reflection = unheard;
-            (work.base, work.files, work.survey) = (base.clone(), base.clone(), None);
+            work.base = base.clone();
+            work.files = base.clone();
+            work.survey = None;
             (work.helpers, work.folded, work.of_helpers) = Default::default();
         }
     }
@@ -244,7 +258,8 @@ impl Run {
         let commitments = self.commitments_at(&self.steps[index], commit)?;
         let work = self.steps[index].work.as_ref()?;
         let sprint = work.approvable()?;
-        let (step, synopsis) = (&self.steps[index], &sprint.outcome.as_ref()?.baton.state_synopsis);
+        let step = &self.steps[index];
+        let synopsis = &sprint.outcome.as_ref()?.baton.state_synopsis;
         let witnesses = sprint.judgement.iter().flat_map(|judgement| &judgement.witnesses).map(|it| it.test.clone());
         let is_planned = |id: &String| step.details.tests.iter().any(|test| is_named(id, &test.name));
         self.steps[index].checkpoint = Some(Checkpoint {

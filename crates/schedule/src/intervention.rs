@@ -77,11 +77,14 @@ impl Run {
                 let old = self.steps[later].work.take().filter(|old| !old.answers.is_empty());
                 self.steps[later].work = old.map(|old| Box::new(Work { answers: old.answers, ..Work::new(old.base) }));
             }
-            (self.current, self.speaker, self.baton) = (None, None, None);
+            self.current = None;
+            self.speaker = None;
+            self.baton = None;
         }
         if is_skip {
             self.dismiss(index);
-            (self.steps[index].is_skipped, self.steps[index].work) = (true, None);
+            self.steps[index].is_skipped = true;
+            self.steps[index].work = None;
             self.current.take_if(|current| *current == index);
             return Some(());
         }
@@ -99,7 +102,9 @@ impl Run {
         if let Some(sprint) = work.sprints[work.earlier..].last_mut().filter(|_| !work.is_settled)
             && sprint.judgement.take_if(|judgement| judgement.wants == request).is_some()
         {
-            (sprint.outcome, sprint.evidence, sprint.review) = (None, None, None);
+            sprint.outcome = None;
+            sprint.evidence = None;
+            sprint.review = None;
             self.attempts -= 1;
             self.speaker = if self.current == Some(index) { Some(Role::Builder) } else { self.speaker };
         }
@@ -125,13 +130,16 @@ impl Run {
         }
         let work = self.work_on(step)?;
         let number = work.approvable()?.number;
-        (work.approved_by, work.question) = (Some(by.to_owned()), None);
+        work.approved_by = Some(by.to_owned());
+        work.question = None;
         waive(work.sprints.iter_mut().rfind(|sprint| sprint.number == number)?.judgement.as_mut()?, by);
         self.settle(self.index(step)?)
     }
 
     pub(crate) fn follow_up(&mut self, text: &str) {
-        (self.stop, self.whole, self.heard) = (None, None, self.guidance.len());
+        self.stop = None;
+        self.whole = None;
+        self.heard = self.guidance.len();
         // A suite that was green or empty from the start has left its step undone.
         for step in self.steps.iter_mut().filter(|step| step.standing() == Standing::Started) {
             step.is_skipped = true;
@@ -155,9 +163,13 @@ impl Run {
         for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| !is_kept[*at]) {
             // A step that was skipped on the way to the checkpoint stays so.
             step.is_skipped = step.follows_up || (step.is_skipped && Some(at) < furthest);
-            (step.work, step.checkpoint) = (None, None);
+            step.work = None;
+            step.checkpoint = None;
         }
-        (self.current, self.speaker, self.whole, self.baton) = (None, None, None, None);
+        self.current = None;
+        self.speaker = None;
+        self.whole = None;
+        self.baton = None;
         if self.proposal.take().is_some() {
             self.query = None;
         }

@@ -31,7 +31,7 @@ pub use preparation::{Exchange, Preparation, Stage};
 pub use publication::{OpenFeedback, Publication};
 pub use relay::MAX_ATTEMPTS;
 pub use revision::DECLINED;
-pub use run::{Run, FinalCheck, number};
+pub use run::{FinalCheck, Run, number};
 pub use set_up::SetUpSearch;
 pub use step::{Checkpoint, Origin, Outcome, Spent, Sprint, Standing, Step, Work};
 pub use tracking::{Estimate, Score, Shown};

@@ -117,7 +117,8 @@ fn next_of_own(run: &Run) -> Next {
         return Next::Stop(stop.clone());
     }
     if let Some(step) = ready {
-        let (name, goal) = (run.steps[step].name.clone(), headline(&run.steps[step].goal.text, 200));
+        let name = run.steps[step].name.clone();
+        let goal = headline(&run.steps[step].goal.text, 200);
         let of = number(run.steps.len() - 1);
         return Next::Record(Event::StepStarted { step: number(step), of, name, goal, base: run.tip().clone() });
     }
@@ -177,9 +178,13 @@ fn ending(run: &Run) -> Next {
         _ => {
             let steps = || format!("{} held", count(run.chain.len(), "step"));
             let mut message = run.judgement().map_or_else(steps, protocol::Judgement::reason);
-            message.extend((skipped > 0).then(|| format!("; a person skipped {}", count(skipped, "step"))));
+            if skipped > 0 {
+                message.push_str(&format!("; a person skipped {}", count(skipped, "step")));
+            }
             let lacks_checks = run.steps.iter().any(|step| step.is_skipped && !step.checks.is_empty());
-            message.extend(lacks_checks.then_some(", and so checks of the plan's were not run"));
+            if lacks_checks {
+                message.push_str(", and so checks of the plan's were not run");
+            }
             stop(StopReason::Achieved, message)
         }
     }

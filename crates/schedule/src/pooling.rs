@@ -25,7 +25,8 @@ pub struct Pooling {
 impl Run {
     /// The pool, once its workers may have the snapshot.
     pub fn cleared_pool(&self) -> Option<&Pool> {
-        let (base, pooling) = (&self.spec.base, &self.pooling);
+        let base = &self.spec.base;
+        let pooling = &self.pooling;
         let is_committed = base.head.as_ref() == Some(&base.snapshot);
         pooling.pool.as_ref().filter(|pool| is_committed || pooling.approved.as_ref() == Some(&pool.remote))
     }
@@ -42,7 +43,8 @@ impl Run {
 
     pub(crate) fn approve_upload(&mut self) -> Option<()> {
         self.query.take_if(|question| question.cause == Cause::Upload)?;
-        (self.pooling.approved, self.stop) = (self.pooling.pool.as_ref().map(|it| it.remote.clone()), None);
+        self.pooling.approved = self.pooling.pool.as_ref().map(|it| it.remote.clone());
+        self.stop = None;
         Some(())
     }
 }

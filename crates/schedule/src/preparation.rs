@@ -1,6 +1,6 @@
 //! From a wish to steps: dispatch, route, spec and plan, and the questions that a person is asked on the way.
 
-use protocol::{Cause, Event, Intent, Part, Plan, Question, Stop, StopReason, RequestKind, FreeRequest};
+use protocol::{Cause, Event, FreeRequest, Intent, Part, Plan, Question, RequestKind, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
 use crate::next::{Job, Next};
@@ -150,8 +150,9 @@ impl Run {
         let preparation = &mut self.preparation;
         match event {
             Event::Dispatched { way, intent } => {
-                (preparation.way, preparation.stage, self.spec.goal.intent) =
-                    (Some(*way), Stage::first_of(*way), *intent);
+                preparation.way = Some(*way);
+                preparation.stage = Stage::first_of(*way);
+                self.spec.goal.intent = *intent;
                 if *intent == Intent::FixTests {
                     self.build_alone();
                 }
@@ -166,7 +167,10 @@ impl Run {
                     self.build_alone();
                 }
             }
-            Event::Replied { text } => (preparation.reply, preparation.stage) = (Some(text.clone()), Stage::Over),
+            Event::Replied { text } => {
+                preparation.reply = Some(text.clone());
+                preparation.stage = Stage::Over;
+            }
             Event::SpecDrafted { text, by, .. } => {
                 preparation.spec = Some(text.clone());
                 // An edit in the middle of the questions leaves the open one standing.
@@ -177,7 +181,8 @@ impl Run {
             }
             Event::PartPlanned(part) => return preparation.parts.push(part.clone()),
             Event::PlanProposed { plan, by } => {
-                (preparation.plan, preparation.stage) = (Some(plan.clone()), Stage::ApprovePlan);
+                preparation.plan = Some(plan.clone());
+                preparation.stage = Stage::ApprovePlan;
                 preparation.parts.clear();
                 self.triaged = self.guidance.len();
                 self.stop.take_if(|_| by.is_some());
@@ -196,8 +201,10 @@ impl Run {
 
     /// An answer to the open question, or a comment on the spec or the plan.
     pub(crate) fn hear(&mut self, answer: &str, by: &str) {
-        let (preparation, query) = (&mut self.preparation, self.query.take());
-        (self.stop, self.round) = (None, self.round + 1);
+        let preparation = &mut self.preparation;
+        let query = self.query.take();
+        self.stop = None;
+        self.round = self.round + 1;
         let (stage, cause) = match preparation.stage {
             Stage::Build => return self.decline(),
             Stage::Route => (Stage::Route, Cause::Route),
@@ -224,7 +231,8 @@ impl Run {
                 self.enact(&revision, !is_automatic);
             }
         }
-        (self.query, self.stop) = (None, None);
+        self.query = None;
+        self.stop = None;
         Some(())
     }
 }

@@ -71,7 +71,8 @@ impl Run {
             Event::IssueFiled { name, url } => _ = self.publication.issues.insert(name.clone(), url.clone()),
             Event::FeedbackTaken(feedback) => {
                 self.follow_up(&feedback.goal);
-                let (publication, step) = (&mut self.publication, self.steps.last_mut()?);
+                let publication = &mut self.publication;
+                let step = self.steps.last_mut()?;
                 step.name = format!("feedback-{}", publication.mended.len() + 1);
                 set_bar(step, feedback);
                 publication.mended.push(step.name.clone());
@@ -82,8 +83,11 @@ impl Run {
             Event::FeedbackDeclined { reason } => {
                 let index = self.mending_step()?;
                 self.publication.mending.as_mut()?.declined = Some(reason.clone());
-                (self.steps[index].is_skipped, self.steps[index].work) = (true, None);
-                (self.stop, self.current, self.speaker) = (None, None, None);
+                self.steps[index].is_skipped = true;
+                self.steps[index].work = None;
+                self.stop = None;
+                self.current = None;
+                self.speaker = None;
             }
             Event::FeedbackAnswered => self.publication.mending = None,
             _ => {}

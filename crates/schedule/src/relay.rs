@@ -88,7 +88,8 @@ impl Relay<'_> {
     fn hand_over(&self, reason: &str) -> Next {
         let outcomes: Vec<_> = self.work.round().iter().filter_map(|sprint| sprint.outcome.as_ref()).collect();
         let is_gainless = |at: &usize| {
-            let (outcome, before) = (outcomes[*at], &outcomes[..*at]);
+            let outcome = outcomes[*at];
+            let before = &outcomes[..*at];
             matches!(outcome.end, SprintEnd::Partial { .. }) && before.iter().any(|it| it.diff == outcome.diff)
         };
         // The first of them is what the others are compared with.

@@ -99,11 +99,15 @@ impl Run {
                 self.steps[step].was_revised = true;
                 self.unasked_revisions += 1;
             }
-            None => (self.triaged, self.unasked_revisions) = (self.guidance.len(), 0),
+            None => {
+                self.triaged = self.guidance.len();
+                self.unasked_revisions = 0;
+            }
         }
         // One for a blocked step has gone stale.
         if revision.kind != RevisionKind::Keep || revision.needs_approval() {
-            (self.proposal, self.query) = (None, None);
+            self.proposal = None;
+            self.query = None;
         }
         if revision.needs_approval() { self.proposal = Some(revision.clone()) } else { self.enact(revision, false) }
     }
@@ -111,7 +115,8 @@ impl Run {
     pub(crate) fn decline(&mut self) {
         if let Some(revision) = self.proposal.take().filter(|it| it.blocked.is_none()) {
             self.guidance.push(format!("{DECLINED}{}", revision.reason));
-            (self.triaged, self.heard) = (self.guidance.len(), self.guidance.len());
+            self.triaged = self.guidance.len();
+            self.heard = self.guidance.len();
         }
     }
 
@@ -160,7 +165,9 @@ impl Run {
                 plan::check_at_end(&mut self.steps, first, &checks);
             }
         }
-        (self.current, self.speaker, self.whole) = (None, None, None);
+        self.current = None;
+        self.speaker = None;
+        self.whole = None;
         if blocked.is_none() {
             self.heard = self.guidance.len();
         }
@@ -174,7 +181,8 @@ impl Run {
         let waits = self.steps.get(at).map_or_else(|| std::iter::once(0..at).collect(), |step| step.waits.clone());
         for leaf in &mut leaves {
             let own = leaf.waits.iter().map(|range| range.start + at..range.end + at);
-            (leaf.waits, leaf.origin) = (own.chain(waits.iter().cloned()).collect(), origin);
+            leaf.waits = own.chain(waits.iter().cloned()).collect();
+            leaf.origin = origin;
             leaf.name = plan::unique(&leaf.name, &mut names);
         }
         let added = leaves.len();

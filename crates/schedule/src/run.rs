@@ -178,7 +178,8 @@ impl Run {
     pub(crate) fn build_alone(&mut self) {
         let work = Some(Box::new(Work::new(self.spec.base.snapshot.clone())));
         self.steps = vec![Step { work, ..Step::new("1".into(), self.spec.goal.clone()) }];
-        (self.current, self.preparation.stage) = (Some(0), Stage::Build);
+        self.current = Some(0);
+        self.preparation.stage = Stage::Build;
     }
 
     pub(crate) fn adopt(&mut self, plan: &Plan, is_by_hand: bool) {
@@ -190,7 +191,8 @@ impl Run {
 
     /// Steps that can only follow each other gain nothing by a tree. On its last level, every child is a leaf.
     pub(crate) fn divide(&mut self, parts: &[PlanStep], whole: &Step) {
-        let (options, leaves) = (&self.spec.options, plan::steps_of(parts, whole, Cut::Leaves));
+        let options = &self.spec.options;
+        let leaves = plan::steps_of(parts, whole, Cut::Leaves);
         let room = options.deepest().saturating_sub(self.depth());
         self.is_tree = room > 0 && (options.pr_per_step || (options.jobs.is_some() && plan::has_concurrency(&leaves)));
         self.steps = if self.is_tree && room > 1 { plan::steps_of(parts, whole, Cut::Outermost) } else { leaves };

@@ -29,7 +29,9 @@ impl Spec {
         let overview = format!("{before}\n\n{after}");
         let overview = overview.strip_prefix("# ").map_or(&*overview, |it| it.split_once('\n').unwrap_or_default().1);
         let mut overview = overview.trim().to_owned();
-        overview.extend((overview.lines().filter(|line| is_fence(line)).count() % 2 == 1).then_some("\n```"));
+        if overview.lines().filter(|line| is_fence(line)).count() % 2 == 1 {
+            overview.push_str("\n```");
+        }
         let assumptions = list(assumptions).iter().fold(String::new(), |all, it| format!("{all}\n- {it}"));
         let after = if assumptions.is_empty() { assumptions } else { format!("## Assumptions\n{assumptions}") };
         Self {
@@ -69,14 +71,21 @@ impl Spec {
     }
 
     fn parse(text: &str) -> Self {
-        let (mut spec, mut side) = (Self::default(), 0);
+        let mut spec = Self::default();
+        let mut side = 0;
         // The level of the heading whose section this is, and the indent of its list.
-        let (mut within, mut indent, mut in_code, mut is_open) = (None, None, false, false);
+        let mut within = None;
+        let mut indent = None;
+        let mut in_code = false;
+        let mut is_open = false;
         // A subheading says what the items below it are about.
-        let (mut topic, mut in_comment, mut lines) = (String::new(), false, text.lines().peekable());
+        let mut topic = String::new();
+        let mut in_comment = false;
+        let mut lines = text.lines().peekable();
         while let Some(line) = lines.next() {
             in_code ^= is_fence(line);
-            let (words, depth) = (line.trim(), line.len() - line.trim_start().len());
+            let words = line.trim();
+            let depth = line.len() - line.trim_start().len();
             in_comment |= within.is_some() && !in_code && words.starts_with("<!--");
             if in_comment || (within.is_some() && !in_code && is_rule(words)) {
                 in_comment &= !words.contains("-->");
@@ -87,12 +96,16 @@ impl Spec {
             let underlined = underline.map(|it| (if it.contains('=') { 1 } else { 2 }, words));
             match underlined.or_else(|| heading(line)).filter(|_| !in_code) {
                 Some((level, name)) if is_of_requirements(level, name) => {
-                    (within, side, indent, is_open) = (Some(level), 1, None, false);
+                    within = Some(level);
+                    side = 1;
+                    indent = None;
+                    is_open = false;
                     topic.clear();
                     continue;
                 }
                 Some((level, name)) if within.is_some_and(|own| level > own) => {
-                    (topic, is_open) = (format!("{name}: "), false);
+                    topic = format!("{name}: ");
+                    is_open = false;
                     continue;
                 }
                 Some((_, name)) => {
@@ -111,7 +124,8 @@ impl Spec {
                 // A line that only introduces the list is none of it.
                 (None, _) if words.ends_with(':') => {}
                 (item, _) => {
-                    (indent, is_open) = (indent.or(Some(depth)), item.is_some());
+                    indent = indent.or(Some(depth));
+                    is_open = item.is_some();
                     let text = item.unwrap_or(words);
                     spec.requirements.push(if text.is_empty() { String::new() } else { format!("{topic}{text}") });
                 }

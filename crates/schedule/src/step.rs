@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use protocol::{
-    Baton, BlobId, Commitments, Details, Goal, Judgement, Rework, Mode, Oid, Opinion, PlanStep, Question, Reflection,
-    Report, Review, Severity, SprintEnd, Survey, Usage, Usd, Verdict,
+    Baton, BlobId, Commitments, Details, Goal, Judgement, Mode, Oid, Opinion, PlanStep, Question, Reflection, Report,
+    Review, Rework, Severity, SprintEnd, Survey, Usage, Usd, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -285,8 +285,12 @@ impl Work {
 
     pub(crate) fn begin_round(&mut self) {
         self.sprints.pop_if(|sprint| sprint.outcome.is_none());
-        (self.earlier, self.reflection, self.has_post_mortem) = (self.sprints.len(), None, false);
-        (self.question, self.is_settled, self.approved_by) = (None, false, None);
+        self.earlier = self.sprints.len();
+        self.reflection = None;
+        self.has_post_mortem = false;
+        self.question = None;
+        self.is_settled = false;
+        self.approved_by = None;
     }
 
     /// How many candidates the gate has judged in this round.

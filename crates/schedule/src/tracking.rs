@@ -123,14 +123,17 @@ impl Run {
             whole.is_none_or(|witnesses| witnesses.iter().any(|it| it.test == **test))
         };
         let shown = |requirement: &Requirement| {
-            let (mut steps, mut tests) = (Vec::new(), BTreeSet::new());
+            let mut steps = Vec::new();
+            let mut tests = BTreeSet::new();
             for step in &self.steps {
                 let planned = step.details.tests.iter().filter(|it| it.shows.contains(&requirement.number));
                 let witnesses = step.checkpoint.iter().flat_map(|it| &it.witnesses).filter(stands);
                 tests.extend(witnesses.filter(|it| planned.clone().any(|test| is_named(it, &test.name))).cloned());
                 let parts = step.parts.iter().flat_map(protocol::PlanStep::leaves).map(|it| &it.details);
                 let meets = parts.chain([&step.details]).any(|it| it.requirements.contains(&requirement.number));
-                steps.extend(meets.then(|| step.name.clone()));
+                if meets {
+                    steps.push(step.name.clone());
+                }
             }
             Shown { requirement: requirement.clone(), steps, tests: tests.into_iter().collect() }
         };

@@ -54,7 +54,8 @@ impl Gitea {
             keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
         let mut said = String::new();
         BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut said).unwrap();
-        let (gitea, began) = (Self { address, users: AtomicUsize::new(0), _keeper: keeper }, Instant::now());
+        let gitea = Self { address, users: AtomicUsize::new(0), _keeper: keeper };
+        let began = Instant::now();
         while said == "started\n" && began.elapsed() < Duration::from_mins(2) {
             if matches!(gitea.request(AS_ADMIN, "GET", "/api/v1/user", &Value::Null), Ok((200, _))) {
                 return Ok(gitea);
@@ -101,7 +102,8 @@ impl Gitea {
             self.address,
             body.len()
         );
-        let (mut connection, mut answer) = (TcpStream::connect(self.address)?, String::new());
+        let mut connection = TcpStream::connect(self.address)?;
+        let mut answer = String::new();
         connection.write_all(request.as_bytes())?;
         connection.read_to_string(&mut answer)?;
         let (head, body) = answer.split_once("\r\n\r\n").unwrap_or_default();

@@ -18,8 +18,9 @@ pub struct Phoenix {
 
 impl Phoenix {
     pub fn start() -> Self {
-        let (port, folder, mut command) =
-            (free_port(), tempfile::tempdir().unwrap(), Command::new(tool("phoenix/bin/phoenix")));
+        let port = free_port();
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new(tool("phoenix/bin/phoenix"));
         command.arg("serve").env_clear().env("HOME", folder.path()).env("PHOENIX_HOST", "127.0.0.1");
         command.env("PHOENIX_PORT", port.to_string()).env("PHOENIX_GRPC_PORT", free_port().to_string());
         command.envs(["PHOENIX_TELEMETRY_ENABLED", "PHOENIX_ALLOW_EXTERNAL_RESOURCES"].map(|name| (name, "false")));
@@ -50,7 +51,8 @@ impl Phoenix {
     }
 
     fn get(&self, path: &str) -> Option<Value> {
-        let (mut stream, mut response) = (TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).ok()?, String::new());
+        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).ok()?;
+        let mut response = String::new();
         write!(stream, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n").ok()?;
         stream.read_to_string(&mut response).ok()?;
         serde_json::from_str(response.split_once("\r\n\r\n")?.1).ok()

@@ -34,7 +34,8 @@ impl Searx {
         engine.page("/find", "application/json", json!({"results": results}).to_string());
 
         let folder = tempfile::tempdir().unwrap();
-        let (file, log) = (folder.path().join("settings.yml"), folder.path().join("log"));
+        let file = folder.path().join("settings.yml");
+        let log = folder.path().join("log");
         fs_err::write(&file, settings(&engine).to_string()).unwrap();
         let mut command = Command::new("searx-run");
         command.env_clear().env("PATH", std::env::var_os("PATH").expect("PATH is set"));

@@ -124,7 +124,8 @@ fn serve(mut connection: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
 }
 
 fn read_request(connection: &TcpStream) -> io::Result<String> {
-    let (mut reader, mut request) = (BufReader::new(connection), String::new());
+    let mut reader = BufReader::new(connection);
+    let mut request = String::new();
     while !request.ends_with("\r\n\r\n") {
         if reader.read_line(&mut request)? == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());

@@ -43,7 +43,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl App {
     pub fn open(config: Config) -> Result<Self, Problem> {
-        let (ledger, pulse) = (Ledger::open(&config.home)?.into(), Ledger::open(&config.home)?.into());
+        let ledger = Ledger::open(&config.home)?.into();
+        let pulse = Ledger::open(&config.home)?.into();
         let app = Self {
             here: repo::Repo::discover(&config.folder, &config.env).ok().map(|it| it.root().to_owned()),
             config,

@@ -62,9 +62,11 @@ impl App {
         };
         // If this fails the process is gone, and its exit says why.
         let _ = input.write_all(&serde_json::to_vec(&errand).unwrap_or_default()).await;
-        let (drives, run) = (errand.task.drives(), std::sync::Mutex::new(errand.run.clone()));
+        let drives = errand.task.drives();
+        let run = std::sync::Mutex::new(errand.run.clone());
         drop((input, errand));
-        let (mut sender, mut lines) = (Some(sender), Vec::<Value>::new());
+        let mut sender = Some(sender);
+        let mut lines = Vec::<Value>::new();
         let listen = async {
             let mut output = BufReader::new(output).lines();
             while let Ok(Some(line)) = output.next_line().await {
@@ -85,7 +87,8 @@ impl App {
         };
         let ((), last_words) = tokio::join!(listen, self.take_notes(errors, &run));
         let code = child.wait().await.ok().and_then(|status| status.code());
-        let (problem, run) = (problem_of(&lines, code, &last_words), lock(&run).take());
+        let problem = problem_of(&lines, code, &last_words);
+        let run = lock(&run).take();
         if let Some(run) = &run {
             // Nobody waits for this any more, so the page has to say it.
             let late = problem.clone().filter(|_| sender.is_none());
@@ -102,7 +105,8 @@ impl App {
 
     /// Returns the last line.
     async fn take_notes(&self, errors: ChildStderr, run: &std::sync::Mutex<Option<RunId>>) -> String {
-        let (mut errors, mut last) = (BufReader::new(errors).split(b'\n'), String::new());
+        let mut errors = BufReader::new(errors).split(b'\n');
+        let mut last = String::new();
         while let Ok(Some(line)) = errors.next_segment().await {
             last = headline(&String::from_utf8_lossy(&line), 500);
             if let Some((note, run)) = last.strip_prefix("note: ").zip(lock(run).as_ref()) {

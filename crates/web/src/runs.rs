@@ -184,7 +184,8 @@ impl App {
         for status in Window::all(&self.config.home).into_iter().map(|it| it.status) {
             let asker = runs.iter_mut().find(|it| is_within(&status.run, &it.run));
             if let Some((run, request)) = asker.zip(status.request) {
-                (run.is_calling, run.message) = (true, Some(format!("it needs you in its browser: {request}")));
+                run.is_calling = true;
+                run.message = Some(format!("it needs you in its browser: {request}"));
             }
         }
         runs.sort_by_key(|it| std::cmp::Reverse(it.at));

@@ -18,7 +18,9 @@ const STEP_LISTING_BYTES: u64 = 160;
 const MOST_DEFECTS: usize = 5;
 
 pub(super) fn opening(sprint: &AgentSession<'_>) -> Result<String, Problem> {
-    let (brief, root, context) = (sprint.brief, sprint.bench.path(), sprint.context());
+    let brief = sprint.brief;
+    let root = sprint.bench.path();
+    let context = sprint.context();
     let files = Files::open(root).map_err(Problem::fault)?;
     let cap = |bytes: u64| brief::cap(bytes, context);
     let mut sections = brief.task(context);

@@ -67,7 +67,8 @@ pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<S
         breakages: HashMap::new(),
         sprint,
     };
-    let (brief, intent) = (direct.sprint.brief, direct.sprint.brief.goal.intent);
+    let brief = direct.sprint.brief;
+    let intent = direct.sprint.brief.goal.intent;
     if intent == Intent::Test {
         return direct.write_tests(gate).await;
     }
@@ -83,7 +84,8 @@ pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<S
 impl Direct<'_> {
     async fn run(&mut self, gate: &mut Gate) -> Result<SprintEnd, Halt> {
         let mut fallback: Option<(Place, String)> = None;
-        let (mut places, mut step) = (self.places(), 0);
+        let mut places = self.places();
+        let mut step = 0;
         while step < RANKS.len() {
             if places.is_empty() {
                 let reason = "the model cannot call tools, and neither the request nor a failing test points to a \
@@ -104,7 +106,9 @@ impl Direct<'_> {
                 Trial::Holds => return Ok(self.claim(&place)),
                 Trial::Helps => {
                     self.kept.push(label(&place));
-                    (places, step, fallback) = (self.places(), 0, None);
+                    places = self.places();
+                    step = 0;
+                    fallback = None;
                 }
                 Trial::Harmless(text) => drop(fallback.get_or_insert((place, text))),
                 Trial::Fails(_) => {}

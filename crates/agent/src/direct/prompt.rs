@@ -20,8 +20,10 @@ impl Prompt {
     /// Samples take turns between two prompts. Shown the faulty code, a small model often copies it; shown only the
     /// documentation, it writes the function afresh.
     pub fn new(brief: &Brief<'_>, place: &Place, evidence: &str, sample: usize, can_prefill: bool) -> Self {
-        let (text, language) = (place.source.text(), place.source.language().name());
-        let (goal, added) = (brief.goal, brief.words.join("\n"));
+        let text = place.source.text();
+        let language = place.source.language().name();
+        let goal = brief.goal;
+        let added = brief.words.join("\n");
         let added = brief.requirements.iter().map(|it| format!("{it}\n")).chain([added]).collect::<String>();
         let wishes = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
         let room = 1500 + 2 * brief.requirements.iter().map(|it| it.text.len() + 6).sum::<usize>();

@@ -48,7 +48,8 @@ pub(super) fn with_tests(old: &str, all: &[(String, Cases)]) -> String {
             tests.push(format!("def {name}():\n{body}"));
         }
     }
-    let (imports, tests) = (imports(old, all), tests.join("\n\n"));
+    let imports = imports(old, all);
+    let tests = tests.join("\n\n");
     if old.trim().is_empty() {
         return format!("{imports}\n\n{tests}");
     }

@@ -40,7 +40,8 @@ fn code_block(reply: &str) -> &str {
 fn with_function(place: &Place, old: &Function, written: &Source) -> Option<String> {
     let text = place.source.text();
     let new = written.functions().into_iter().find(|function| function.name == old.name)?;
-    let (outer, inner) = (indent_at(text, old.definition.start), indent_at(written.text(), new.definition.start));
+    let outer = indent_at(text, old.definition.start);
+    let inner = indent_at(written.text(), new.definition.start);
     let units = [(written.text(), &new), (text, old)].map(|(text, function)| unit_of(text, function));
     let moved = |range: Range<usize>| reindented(&written.text()[range], [inner, outer], units);
     // The documentation is the specification, so the model may neither drop nor reword it.
@@ -59,7 +60,8 @@ fn with_function(place: &Place, old: &Function, written: &Source) -> Option<Stri
 
 /// The reply as the whole file. If it left functions out, only what it adds is taken.
 fn with_file(old: &Source, written: &Source) -> Option<String> {
-    let (had, has) = (old.functions(), written.functions());
+    let had = old.functions();
+    let has = written.functions();
     let is_in = |all: &[Function], function: &Function| all.iter().any(|it| it.name == function.name);
     if had.iter().all(|function| is_in(&has, function)) {
         return (!written.text().trim().is_empty()).then(|| format!("{}\n", written.text().trim_end()));

@@ -107,7 +107,8 @@ impl Direct<'_> {
 
     /// Asks until no fault is missed, or the cases are good enough and more replies did not help.
     async fn cases_for(&mut self, place: &Place, function: &Function) -> Result<Result<Cases, String>, Halt> {
-        let (mut replies, mut before) = (Vec::new(), 0);
+        let mut replies = Vec::new();
+        let mut before = 0;
         loop {
             let is_replay = self.stored.len() > 1;
             for _ in 0..2 {

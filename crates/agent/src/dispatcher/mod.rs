@@ -2,7 +2,7 @@
 
 use model::{Chat, ModelError, Request, ToolSpec, Until};
 use protocol::text::{clip, words};
-use protocol::{Conversation as Earlier, Intent, Message, StepKind, RequestKind, Wording};
+use protocol::{Conversation as Earlier, Intent, Message, RequestKind, StepKind, Wording};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -42,8 +42,8 @@ pub async fn dispatch(
     request: &str,
     earlier: Option<&Earlier>,
 ) -> Result<(RequestKind, Intent), Halt> {
-    let (mut talk, may_follow_up) =
-        (Conversation::resume(host, past), earlier.is_some_and(|it| it.last_change.is_some()));
+    let mut talk = Conversation::resume(host, past);
+    let may_follow_up = earlier.is_some_and(|it| it.last_change.is_some());
     if chat.profile().await.tools == Some(false) {
         return Ok(guess(request));
     }
@@ -55,7 +55,9 @@ pub async fn dispatch(
     let reply = match talk.open_reply() {
         Some((reply, _)) => reply,
         None => {
-            let (messages, tools, until) = (&talk.messages, &[finish(may_follow_up)], Until::EndOfTurn);
+            let messages = &talk.messages;
+            let tools = &[finish(may_follow_up)];
+            let until = Until::EndOfTurn;
             let request_for_way =
                 Request { messages, tools, max_output: MAX_OUTPUT, temperature: None, seed: None, until };
             match crate::ask(chat, host, request_for_way).await? {
@@ -67,7 +69,9 @@ pub async fn dispatch(
     let said = reply.calls.iter().find_map(|call| parse::<Value>(&call.arguments, "").ok()).unwrap_or_default();
     Ok(match RequestKind::deserialize(&said["way"]) {
         Ok(RequestKind::FollowUp) if may_follow_up => (RequestKind::FollowUp, Intent::Change),
-        Ok(RequestKind::Change | RequestKind::FollowUp) => (RequestKind::Change, intent_of(request, StepKind::deserialize(&said["kind"]).ok())),
+        Ok(RequestKind::Change | RequestKind::FollowUp) => {
+            (RequestKind::Change, intent_of(request, StepKind::deserialize(&said["kind"]).ok()))
+        }
         Ok(way) => (way, Intent::Change),
         Err(_) => guess(request),
     })

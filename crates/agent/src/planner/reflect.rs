@@ -37,7 +37,8 @@ impl AgentSession<'_> {
 }
 
 fn opening(sprint: &AgentSession<'_>, trail: &[String]) -> String {
-    let (brief, context) = (sprint.brief, sprint.context());
+    let brief = sprint.brief;
+    let context = sprint.context();
     let shown = |language, text, bytes| fenced(language, &clip(text, cap(bytes, context)));
     let mut sections = brief.task(context);
     sections.push(format!("## What was tried\n{}", clip(&trail.join("\n"), cap(DEFECT_BYTES, context))));

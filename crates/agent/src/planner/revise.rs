@@ -57,7 +57,8 @@ fn result(arguments: &str) -> Result<Revised, String> {
         decision: RevisionKind,
     }
     const SHAPE: &str = r#"{"decision": "keep", "reason": "..."}"#;
-    let (Decided { decision: kind }, finish): (_, Value) = (parse(arguments, SHAPE)?, parse(arguments, SHAPE)?);
+    let Decided { decision: kind } = parse(arguments, SHAPE)?;
+    let finish: Value = parse(arguments, SHAPE)?;
     let revision = Revision {
         kind,
         reason: field(&finish["reason"], 2000),

@@ -17,7 +17,8 @@ pub struct Draft {
 
 pub(super) fn schema() -> Value {
     let array = |items: Value| json!({"type": "array", "items": items});
-    let (string, numbers) = (json!({"type": "string"}), array(json!({"type": "integer"})));
+    let string = json!({"type": "string"});
+    let numbers = array(json!({"type": "integer"}));
     let file = json!({"path": string, "why": string, "new": {"type": "boolean"}});
     let step = json!({
         "name": text("A word or two, with hyphens"),
@@ -49,10 +50,13 @@ fn siblings(steps: &Value, usual: StepKind, new: &mut Vec<String>) -> Vec<PlanSt
     let mut read: Vec<PlanStep> = Vec::new();
     for step in items(steps) {
         let kind = StepKind::deserialize(&step["kind"]).unwrap_or(usual);
-        let (mut paths, mut details) = (Vec::new(), details(step));
+        let mut paths = Vec::new();
+        let mut details = details(step);
         for file in items(step.get("files").unwrap_or(&step["paths"])) {
             let path = field(file.get("path").unwrap_or(file), 1000).trim_start_matches("./").to_owned();
-            new.extend((file["new"] == true).then(|| path.clone()));
+            if file["new"] == true {
+                new.push(path.clone());
+            }
             details.reasons.extend(Some((path.clone(), field(&file["why"], 300))).filter(|it| !it.1.is_empty()));
             paths.push(path);
         }
@@ -83,7 +87,8 @@ fn details(step: &Value) -> Details {
     requirements.extend(tests.iter().flat_map(|it| &it.shows));
     requirements.sort_unstable();
     requirements.dedup();
-    let (commands, accept_tests) = (texts(&step["commands"]), texts(&step["changes_tests"]));
+    let commands = texts(&step["commands"]);
+    let accept_tests = texts(&step["changes_tests"]);
     Details { requirements, tests, commands, accept_tests, ..Details::default() }
 }
 

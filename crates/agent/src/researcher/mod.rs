@@ -31,17 +31,21 @@ const OFFLINE: Role<Finding> = Role { tools: &[Tool::Library], ..ROLE };
 impl AgentSession<'_> {
     /// The brief's goal is the question, and its memories are passages of ingested documents, each after its source.
     pub async fn research(mut self, library: Option<&str>, is_online: bool) -> Result<Finding, Halt> {
-        let (brief, research) = (self.brief, &self.kit.research);
+        let brief = self.brief;
+        let research = &self.kit.research;
         let library = library.filter(|it| !it.trim().is_empty()).map(|name| Library::find(name, &research.places));
         let opening = |sprint: &Self| {
-            let (question, room) = (&brief.goal.text, cap(LIBRARY_BYTES, sprint.context()));
+            let question = &brief.goal.text;
+            let room = cap(LIBRARY_BYTES, sprint.context());
             let mut sections = vec![question.clone()];
             sections.extend(library.iter().map(|library| match library {
                 Ok(it) => format!("{SOURCE}{}\n{}", research::source(it), research::about(it, question, room)),
                 Err(error) => format!("The library cannot be read: {error}"),
             }));
             sections.extend(brief.memories.iter().map(|passage| format!("{SOURCE}{passage}")));
-            sections.extend((!research.web.can_search()).then(|| "There is no search engine.".into()));
+            if !research.web.can_search() {
+                sections.push("There is no search engine.".into());
+            }
             Ok(sections.join("\n\n"))
         };
         let shown = library.iter().flatten().map(research::source);

@@ -193,8 +193,8 @@ impl From<Found> for Defect {
 
 fn result(arguments: &str) -> Result<Review, String> {
     let Finish { verdict, summary, defects } = parse(arguments, r#"{"verdict": "approve", "summary": "..."}"#)?;
-    let (summary, mut found) =
-        (clip(summary.unwrap_or_default().trim(), 2000).into_owned(), defects.unwrap_or_default());
+    let summary = clip(summary.unwrap_or_default().trim(), 2000).into_owned();
+    let mut found = defects.unwrap_or_default();
     if verdict == Said::Reject && found.is_empty() {
         found.push(Found::default());
     }

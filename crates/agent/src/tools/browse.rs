@@ -113,7 +113,8 @@ impl Browser {
     }
 
     async fn ask(&mut self, text: &str, bench: &Workbench, host: &dyn Host) -> Result<Result<Answer, String>, Halt> {
-        let (mut request, minutes) = (headline(text, 300), PATIENCE.as_secs() / 60);
+        let mut request = headline(text, 300);
+        let minutes = PATIENCE.as_secs() / 60;
         bench.secrets().hide(&mut request);
         let Some((stage, _)) = self.open.as_ref().filter(|_| !request.is_empty()) else {
             return Ok(Err(format!("{UNREADABLE} text must say what the person is to do.")));
@@ -132,7 +133,8 @@ impl Browser {
 }
 
 async fn act(stage: &Stage, wanted: &Wanted, bench: &Workbench) -> Result<Answer, String> {
-    let (chromium, misshapen) = (stage.chromium(), || format!("{UNREADABLE} they must look like {SHAPE}"));
+    let chromium = stage.chromium();
+    let misshapen = || format!("{UNREADABLE} they must look like {SHAPE}");
     let reference = wanted.reference.as_ref().and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));
     let done = match (wanted.action.as_str(), reference) {
         ("open", _) => chromium.open(&address(wanted.url.as_deref().ok_or_else(misshapen)?, bench)?).await,

@@ -23,7 +23,9 @@ pub(super) async fn check(
     fence: Option<&Fence>,
     files: &[String],
 ) -> Result<Answer, GateError> {
-    let (before, mut text, mut ok) = (bench.peek()?, String::new(), true);
+    let before = bench.peek()?;
+    let mut text = String::new();
+    let mut ok = true;
     for script in commands {
         let output = bench.run(Command { timeout: TIME, ..Command::new(script) }).await?;
         text += &format!("$ {script}\n{}\n[{}]\n", output.text.trim_end(), output.end);

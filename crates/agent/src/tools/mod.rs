@@ -87,7 +87,8 @@ impl Tool {
     }
 
     pub fn spec(self) -> ToolSpec {
-        let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+        let text = json!({"type": "string"});
+        let number = json!({"type": "integer"});
         let (description, properties, required): (_, _, &[&str]) = match self {
             Self::Read => (
                 "Read a file, or those lines of it.",

@@ -33,7 +33,8 @@ pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, ro
     // A range of lines could leave out the header by which a private key is known.
     bench.secrets().hide(&mut text);
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let (first, total) = (start_line.unwrap_or(1).max(1), lines.len());
+    let first = start_line.unwrap_or(1).max(1);
+    let total = lines.len();
     if lines.is_empty() {
         return Ok(Answer { ok: true, summary: "empty".into(), text: "[The file is empty.]".into() });
     }

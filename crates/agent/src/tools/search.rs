@@ -60,7 +60,8 @@ pub(super) async fn search(
     fence: Option<&Fence>,
 ) -> Result<Answer, String> {
     let Search { pattern, path, glob, line, mode } = parse(arguments, r#"{"pattern": "def parse", "path": "src"}"#)?;
-    let (pattern, path) = (pattern.unwrap_or_default(), path.unwrap_or_default());
+    let pattern = pattern.unwrap_or_default();
+    let path = path.unwrap_or_default();
     // Some models give the file as the pattern, which they must fill in.
     let is_of_file = matches!(mode, Some(Mode::Outline | Mode::Diagnostics));
     let path = if is_of_file && path.is_empty() { &pattern } else { &path };
@@ -77,7 +78,9 @@ pub(super) async fn search(
         Mode::Outline => (searcher.outline()?, MOST_SYMBOLS),
         Mode::Diagnostics => (searcher.diagnostics().await?, MOST_HITS),
     };
-    searcher.remarks.extend((hits.len() > most).then(|| "There are more. Narrow the pattern or the path.".into()));
+    if hits.len() > most {
+        searcher.remarks.push("There are more. Narrow the pattern or the path.".into());
+    }
     hits.truncate(most);
     let summary = count(hits.len(), "hit");
     hits.extend(searcher.remarks.iter().map(|remark| format!("[{remark}]")));
@@ -137,7 +140,8 @@ impl Searcher<'_> {
     }
 
     async fn places(&mut self, mode: Mode, line: Option<usize>) -> Result<Vec<String>, String> {
-        let (index, is_definition) = (self.index()?, matches!(mode, Mode::Definition));
+        let index = self.index()?;
+        let is_definition = matches!(mode, Mode::Definition);
         let name = self.pattern.rsplit(['.', ':']).next().unwrap_or_default();
         let use_at = line.filter(|_| index.file(self.path).is_some());
         let exact = match use_at {
@@ -151,7 +155,9 @@ impl Searcher<'_> {
         });
         let known = places.len();
         places.retain(|it| self.may_see(&it.path));
-        self.remarks.extend((places.len() < known).then(|| "Places outside your component are left out.".into()));
+        if places.len() < known {
+            self.remarks.push("Places outside your component are left out.".into());
+        }
         if known == 0 {
             places = match is_definition {
                 true => index

@@ -163,7 +163,9 @@ impl<'a> Toolbox<'a> {
         bench: &mut Workbench,
         host: &dyn Host,
     ) -> Result<Answer, Halt> {
-        let (Reach { fence, commands, .. }, research, goal) = (self.reach, &self.kit.research, &self.brief.goal.text);
+        let Reach { fence, commands, .. } = self.reach;
+        let research = &self.kit.research;
+        let goal = &self.brief.goal.text;
         let plain = |text: String| Answer { ok: true, summary: headline(&text, 160), text };
         let answer = match action {
             Action::Own(Tool::Read) => read::read(arguments, bench, fence, self.room),
@@ -179,7 +181,8 @@ impl<'a> Toolbox<'a> {
                 self.consult(tool, arguments, turn, bench).await?.map(plain)
             }
             Action::Own(tool @ (Tool::SpawnSubtree | Tool::SpawnWorker | Tool::SendMessage | Tool::GetMessages)) => {
-                let (began, own) = (Instant::now(), self.reach.team.ok_or_else(|| Problem::fault(UNKNOWN))?);
+                let began = Instant::now();
+                let own = self.reach.team.ok_or_else(|| Problem::fault(UNKNOWN))?;
                 let answer = team::run(own, tool, arguments, turn, bench).await?;
                 self.waited += began.elapsed();
                 answer.map(plain)

@@ -45,13 +45,18 @@ impl AgentSession<'_> {
         vet: Vet<'_, Written>,
     ) -> Result<Result<Written, String>, Halt> {
         let opening = |sprint: &Self| {
-            let (context, mut sections) = (sprint.context(), sprint.brief.task(sprint.context()));
+            let context = sprint.context();
+            let mut sections = sprint.brief.task(sprint.context());
             let spec = spec.map(|it| fenced("markdown", &clip(it, cap(SPEC_BYTES, context))));
             sections.extend(spec.map(|it| format!("## The spec so far\n{it}")));
             let talk = clip(talk, cap(TALK_BYTES, context));
-            sections.extend((!talk.is_empty()).then(|| format!("## Said so far, the latest last\n{talk}")));
+            if !talk.is_empty() {
+                sections.push(format!("## Said so far, the latest last\n{talk}"));
+            }
             sections.extend(sprint.surroundings());
-            sections.extend((!may_ask).then(|| "Ask nothing. Decide, and write it down under assumptions.".into()));
+            if !may_ask {
+                sections.push("Ask nothing. Decide, and write it down under assumptions.".into());
+            }
             Ok(sections.join("\n\n"))
         };
         Ok(self.play_checked(&ROLE, opening, &|written, _| vet(written)).await?.result())

@@ -61,7 +61,8 @@ impl Tab<'_> {
 
 impl Chromium {
     pub async fn click(&self, reference: u64) -> Result<(), Error> {
-        let (tab, node) = (self.tab().await?, json!({"backendNodeId": reference}));
+        let tab = self.tab().await?;
+        let node = json!({"backendNodeId": reference});
         if tab.prepare(reference, "function () { return this.localName; }", "").await? == "option" {
             return tab.prepare(reference, PREPARE, "").await.map(drop);
         }

@@ -23,7 +23,8 @@ fn is_among(roles: &str, role: &str) -> bool {
 
 pub(super) fn of(nodes: &[Value]) -> String {
     let mut unseen: HashMap<&str, &Value> = nodes.iter().map(|it| (text(&it["nodeId"]), it)).collect();
-    let (mut stack, mut page) = (Vec::from_iter(nodes.first().map(Visit::Node)), String::new());
+    let mut stack = Vec::from_iter(nodes.first().map(Visit::Node));
+    let mut page = String::new();
     while let Some(visit) = stack.pop() {
         let node = match visit {
             Visit::Node(node) => node,
@@ -32,7 +33,8 @@ pub(super) fn of(nodes: &[Value]) -> String {
                 continue;
             }
         };
-        let (role, name) = (text(&node["role"]["value"]), text(&node["name"]["value"]));
+        let role = text(&node["role"]["value"]);
+        let name = text(&node["name"]["value"]);
         let holds_text = unseen.get(text(&node["childIds"][0])).is_some_and(|it| it["role"]["value"] == "StaticText");
         let (start, end) = match role {
             _ if node["ignored"] == true => (String::new(), Some("")),

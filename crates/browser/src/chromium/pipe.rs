@@ -38,7 +38,8 @@ impl Pipe {
         let (outbox, mut outgoing) = mpsc::unbounded_channel::<Value>();
         let (last_id, traffic, last_words) = Default::default();
         let shared = Arc::new(Shared { outbox, last_id, waiting: Some(HashMap::new()).into(), traffic, last_words });
-        let (mut tasks, heard) = (JoinSet::new(), Arc::clone(&shared));
+        let mut tasks = JoinSet::new();
+        let heard = Arc::clone(&shared);
         tasks.spawn(async move {
             while let Some(message) = outgoing.recv().await {
                 // If it has ended, the reader finds that out.

@@ -36,8 +36,8 @@ impl Chromium {
             let query =
                 json!({"expression": "[location.href, document.documentElement.outerHTML]", "returnByValue": true});
             let page = &tab.call("Runtime.evaluate", query).await?["result"]["value"];
-            let (url, content_type) =
-                (crate::web::link(text(&page[0]), None)?, Some("text/html; charset=utf-8".into()));
+            let url = crate::web::link(text(&page[0]), None)?;
+            let content_type = Some("text/html; charset=utf-8".into());
             Document::parse(&Origin::Web { url, content_type }, text(&page[1]).into())
         };
         tokio::select! {
@@ -50,7 +50,9 @@ impl Chromium {
 impl Tab<'_> {
     /// The error is that of a page which could not be fetched.
     async fn answer(&self, web: &Web, paused: &Value, has_room: bool) -> Result<(), Error> {
-        let (id, request, kind) = (&paused["requestId"], &paused["request"], text(&paused["resourceType"]));
+        let id = &paused["requestId"];
+        let request = &paused["request"];
+        let kind = text(&paused["resourceType"]);
         let is_wanted = has_room && request["method"] == "GET" && !matches!(kind, "Image" | "Media" | "Font" | "Ping");
         let fetched = if is_wanted { Some(web.relay(text(&request["url"])).await) } else { None };
         let Some(Ok(answer)) = fetched else {

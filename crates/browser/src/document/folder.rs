@@ -21,7 +21,9 @@ impl Document {
     /// The texts in a folder, by path, and notes on what was left out. A file counts as a folder of one.
     pub fn read_all(path: &Path) -> (Vec<Self>, Vec<String>) {
         let (files, complete) = if path.is_dir() { walk(path) } else { (vec![path.to_owned()], true) };
-        let (mut documents, mut notes, mut total) = (Vec::new(), Vec::new(), 0);
+        let mut documents = Vec::new();
+        let mut notes = Vec::new();
+        let mut total = 0;
         let mut stopped = (!complete).then(|| format!("{MAX_ENTRIES} files and folders"));
         let start = Instant::now();
         for file in files.iter().filter(|&file| file == path || !is_asset(file)) {

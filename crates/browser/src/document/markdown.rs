@@ -154,7 +154,8 @@ impl Markdown {
             }
             self.out.extend([&self.marker, &self.openings, word]);
         }
-        (self.line_ends, self.space) = (0, false);
+        self.line_ends = 0;
+        self.space = false;
         self.marker.clear();
         self.openings.clear();
     }
@@ -182,7 +183,9 @@ impl Markdown {
     fn open_span(&mut self, opening: char) {
         let marked = self.code == 0 && self.headings == 0;
         self.spans.push(marked);
-        self.openings.extend(marked.then_some(opening));
+        if marked {
+            self.openings.push(opening);
+        }
     }
 
     fn close_span(&mut self, opening: char, closing: &str) {

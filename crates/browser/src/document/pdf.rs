@@ -65,7 +65,9 @@ fn extract(bytes: &[u8]) -> Result<Reading, &'static str> {
     }?;
     let ids: Vec<_> = pdf.page_iter().take(MAX_PAGES + 1).collect();
     let mut pages = Pages::new(&pdf, deadline);
-    let (mut read, mut blank, mut damaged) = (0, 0, 0);
+    let mut read = 0;
+    let mut blank = 0;
+    let mut damaged = 0;
     for &id in ids.iter().take(MAX_PAGES) {
         let before = pages.text_bytes;
         match pages.read(id) {

@@ -176,7 +176,9 @@ impl<'a> Pages<'a> {
         let size = (size * up_x.hypot(up_y)).abs();
         // Measured along the text's own direction, since a page may be turned or flipped.
         let (along, across) = self.pen.map_or((0.0, f32::INFINITY), |(from_x, from_y)| {
-            let (dx, dy, length) = (x - from_x, y - from_y, right_x.hypot(right_y));
+            let dx = x - from_x;
+            let dy = y - from_y;
+            let length = right_x.hypot(right_y);
             ((dx * right_x + dy * right_y) / length, ((dy * right_x - dx * right_y) / length).abs())
         });
         match self.lines.last_mut() {

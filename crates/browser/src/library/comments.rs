@@ -54,7 +54,8 @@ fn unspaced(comment: &str) -> String {
 
 /// Comments that stand above their item.
 fn above(lines: &[&str], comment: fn(&str) -> Option<&str>, is_public: fn(&str) -> bool) -> Vec<Item> {
-    let (mut items, mut said) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut said = Vec::new();
     for (index, line) in lines.iter().map(|line| line.trim()).enumerate() {
         if let Some(comment) = comment(line) {
             said.push(unspaced(comment));
@@ -81,7 +82,8 @@ fn is_exported(item: &str) -> bool {
 
 /// The declaration that starts these lines, up to where its brackets close, and how many lines it takes.
 fn signature(lines: &[&str]) -> (String, usize) {
-    let (mut text, mut count) = (String::new(), 0);
+    let mut text = String::new();
+    let mut count = 0;
     for next in lines.iter().take(MAX_SIGNATURE_LINES) {
         text.extend([crate::text::cut(next.split("  #").next().unwrap_or(next), 500), " "]);
         count += 1;

@@ -31,7 +31,8 @@ impl Library {
         if files.iter().any(|&(kind, _)| kind == Kind::Declarations) {
             files.retain(|&(kind, _)| kind != Kind::Source);
         }
-        let (mut documents, mut total) = (Vec::<Document>::new(), 0);
+        let mut documents = Vec::<Document>::new();
+        let mut total = 0;
         for (tried, &(kind, path)) in files.iter().enumerate() {
             if documents.len() == MAX_DOCUMENTS
                 || total + MAX_DOCUMENT_BYTES > MAX_TOTAL_BYTES

@@ -60,7 +60,8 @@ impl Survey<'_> {
     /// With no `files`, all in the folder are the package's.
     pub fn add(&mut self, ecosystem: Ecosystem, name: &str, version: &str, folder: &Path, files: Option<Vec<String>>) {
         let Ok(folder) = folder.canonicalize() else { return };
-        let (name, version) = (text::line(name, 214), text::line(version, 100));
+        let name = text::line(name, 214);
+        let version = text::line(version, 100);
         let mut library = Library { name, version, ecosystem, folder, others: Vec::new(), files: Vec::new() };
         if !self.takes(&library.version) {
             self.seen.insert(format!("{}@{}", library.name, library.version));

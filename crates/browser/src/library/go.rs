@@ -41,7 +41,8 @@ pub(super) fn in_project(survey: &mut Survey, folder: &Path) {
 
 /// The words of each directive of one kind, whether it stands alone or in a block. None is empty.
 fn directives<'a>(manifest: &'a str, kind: &str) -> Vec<Vec<&'a str>> {
-    let (mut found, mut block) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut block = None;
     for line in manifest.lines() {
         let code = line.split("//").next().unwrap_or_default();
         let words: Vec<&str> = code.split_whitespace().map(|word| word.trim_matches('"')).collect();

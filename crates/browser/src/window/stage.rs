@@ -110,7 +110,10 @@ impl Shared {
             // They may quote what was typed.
             self.chromium.take_errors();
         }
-        self.alter(|status| (status.is_held, status.request) = (false, None))
+        self.alter(|status| {
+            status.is_held = false;
+            status.request = None;
+        })
     }
 
     async fn serve(self: Arc<Self>, mut stream: UnixStream) -> io::Result<()> {
@@ -124,7 +127,8 @@ impl Shared {
     }
 
     async fn act(&self, gesture: Gesture) -> Result<(), Error> {
-        let (chromium, unsaved) = (&self.chromium, |error: io::Error| Error::Browser(error.to_string()));
+        let chromium = &self.chromium;
+        let unsaved = |error: io::Error| Error::Browser(error.to_string());
         if !lock(&self.status).0.is_held && !matches!(gesture, Gesture::TakeOver | Gesture::HandBack) {
             return Err(Error::Browser("the builder has the browser; take it over first".into()));
         }

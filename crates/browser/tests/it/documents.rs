@@ -73,7 +73,8 @@ fn a_file_that_cannot_be_read_says_why() {
 
 #[test]
 fn a_folder_gives_its_texts_and_names_what_it_leaves_out() {
-    let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let outside = tempfile::tempdir().unwrap();
     let root = folder.path();
     assert!(Document::read_all(root).1[0].contains("holds no documents"));
     for path in ["b.md", "a/c.html", ".env", "node_modules/x/README.md", "site.css", "app.min.js"] {

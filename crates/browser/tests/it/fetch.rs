@@ -42,7 +42,8 @@ async fn the_model_does_not_reach_loopback_however_it_is_spelled() {
 
 #[tokio::test]
 async fn every_redirect_is_guarded() {
-    let (listed, other) = (site_with("/page", "listed"), site_with("/page", "other"));
+    let listed = site_with("/page", "listed");
+    let other = site_with("/page", "other");
     listed.redirect("/in", "/page");
     listed.redirect("/out", &other.url("/page"));
     let web = web(&format!("allow = ['{}']", listed.authority()));
@@ -100,7 +101,8 @@ async fn a_site_that_stalls_is_given_up() {
     let site = Site::start();
     site.stall("/silent", "");
     site.stall("/half", "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf");
-    let (web, urls) = (web("timeout_seconds = 1"), ["/silent", "/half"].map(|path| site.url(path)));
+    let web = web("timeout_seconds = 1");
+    let urls = ["/silent", "/half"].map(|path| site.url(path));
     let (silent, half) = tokio::join!(web.fetch(&urls[0], Person), web.fetch(&urls[1], Person));
     fails(silent, "did not arrive within 1 s");
     fails(half, "did not arrive within 1 s");
@@ -108,7 +110,8 @@ async fn a_site_that_stalls_is_given_up() {
 
 #[tokio::test]
 async fn an_endless_text_is_cut_and_an_endless_image_or_pdf_refused() {
-    let (site, web) = (Site::start(), web("timeout_seconds = 600"));
+    let site = Site::start();
+    let web = web("timeout_seconds = 600");
     site.endless("/text", "word ".repeat(10_000));
     site.endless("/image", PNG.repeat(10_000));
     site.endless("/pdf", "%PDF-1.4\n".repeat(10_000));
@@ -139,7 +142,8 @@ async fn the_content_tells_the_format_and_the_header_the_charset() {
 
 #[tokio::test]
 async fn the_proxy_serves_all_but_the_users_own_network() {
-    let (proxy, own) = (site_with(&nameless(), "by proxy"), site_with("/", "directly"));
+    let proxy = site_with(&nameless(), "by proxy");
+    let own = site_with("/", "directly");
     let web = web(&format!("proxy = '{}'", proxy.url("")));
     assert_eq!(web.fetch(&own.url("/"), Person).await.unwrap().text(), Some("directly"));
     assert_eq!(web.fetch(&nameless(), Person).await.unwrap().text(), Some("by proxy"));

@@ -27,7 +27,8 @@ impl User {
     }
 
     fn find(&self, name: &str) -> Result<Library, browser::Error> {
-        let (home, path) = (Some(self.path("")), vec![self.path(".pyenv/shims"), self.path("system/bin")]);
+        let home = Some(self.path(""));
+        let path = vec![self.path(".pyenv/shims"), self.path("system/bin")];
         Library::find(name, &Places { checkout: self.path("code"), home, path })
     }
 

@@ -25,7 +25,8 @@ fn visible(text: &str) -> String {
 #[test]
 fn passages_fit_and_lose_nothing() {
     for mut random in seeded(2000) {
-        let (text, limit) = (mix(&mut random, MARKDOWN, 60), random.usize(..80));
+        let text = mix(&mut random, MARKDOWN, 60);
+        let limit = random.usize(..80);
         let texts: Vec<String> = passages(&text, limit).into_iter().map(|passage| passage.text).collect();
         assert!(texts.iter().all(|it| !it.is_empty() && (it.len() <= limit || it.chars().count() == 1)), "{text:?}");
         assert_eq!(visible(&texts.concat()), visible(&text), "{text:?} in {limit}");
@@ -35,7 +36,8 @@ fn passages_fit_and_lose_nothing() {
 #[test]
 fn an_excerpt_fits_and_invents_nothing() {
     for mut random in seeded(1000) {
-        let (text, limit) = (mix(&mut random, MARKDOWN, 150), random.usize(..300));
+        let text = mix(&mut random, MARKDOWN, 150);
+        let limit = random.usize(..300);
         let excerpt = excerpt(&text, &mix(&mut random, MARKDOWN, 5), limit);
         assert!(excerpt.len() <= limit, "{text:?} in {limit}");
         let mut lines = excerpt.lines().filter(|line| !line.starts_with('['));

@@ -20,7 +20,8 @@ fn provider(provider: Provider, key: &str, reply: &Value) -> (Site, Web) {
 #[tokio::test]
 async fn searx_finds_pages_and_its_hits_stay_guarded() {
     let site = Site::start();
-    let (first, second) = (site.url("/timeouts"), site.url("/faq"));
+    let first = site.url("/timeouts");
+    let second = site.url("/faq");
     let searx = Searx::start(&[(&first, "Timeouts", "Set a\n timeout."), (&second, "Häufige Fragen", "")]);
     for ending in ["", "/", "/search", "/search/"] {
         let web = web(&format!("search_url = '{}{ending}'", searx.url()));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use engine::Order;
 use protocol::text::headline;
-use protocol::{Goal, Intent, Options, Plan, Problem, Status, RequestKind, FreeRequest};
+use protocol::{FreeRequest, Goal, Intent, Options, Plan, Problem, RequestKind, Status};
 use schedule::plan;
 use serde_json::json;
 
@@ -76,17 +76,21 @@ impl Session {
     async fn begin(&self, request: Request, signals: &mut Signals) -> Result<Exit, Problem> {
         let Request { goal, plan, wish, issue } = request;
         let Some(()) = signals.or(self.foresee_pull()).await? else { return Ok(Exit::Interrupted) };
-        let (chooser, images) = (self.models(), images::read(&self.flags.images)?);
+        let chooser = self.models();
+        let images = images::read(&self.flags.images)?;
         let first = chooser.choose(None).await?;
-        let (model, stronger_model, models) =
-            (without_secrets(&first), chooser.stronger(&first).await?, chooser.by_role(&first).await?);
-        let (crew, all) = (self.crew(&first)?, [&model].into_iter().chain(&stronger_model).chain(models.values()));
+        let model = without_secrets(&first);
+        let stronger_model = chooser.stronger(&first).await?;
+        let models = chooser.by_role(&first).await?;
+        let crew = self.crew(&first)?;
+        let all = [&model].into_iter().chain(&stronger_model).chain(models.values());
         let Some(pool) = signals.or(self.pool(None, &self.flags.options())).await? else {
             return Ok(Exit::Interrupted);
         };
         // A missing key shows now, and not in the middle of the night. Workers have their own.
         all.clone().filter(|_| pool.is_none()).try_for_each(|model| crew.chats.get(model).map(drop))?;
-        let (given, settings) = (self.flags.options(), &self.settings);
+        let given = self.flags.options();
+        let settings = &self.settings;
         let options = Options {
             max_cost: chooser.cap(all),
             approve_plans: settings.approve_plans,

@@ -3,7 +3,7 @@
 use clap::{CommandFactory, Parser};
 use engine::RunView;
 use protocol::text::headline;
-use protocol::{Cause, Problem, Status, StopReason, RequestKind};
+use protocol::{Cause, Problem, RequestKind, Status, StopReason};
 
 use super::{Session, Signals, edit, plan_of};
 use crate::args::Command;
@@ -49,7 +49,8 @@ impl Session {
             Console::progress(&page);
         }
         self.recap(&runs)?;
-        let (mut exit, mut was_stopped) = (take_up.map(|_| Exit::Done), false);
+        let mut exit = take_up.map(|_| Exit::Done);
+        let mut was_stopped = false;
         while !signals.must_leave {
             let typed = tokio::select! {
                 () = signals.next() => break,
@@ -99,7 +100,8 @@ impl Session {
     /// Whether the dispatcher found that the message adds to the last change.
     pub(super) fn is_follow_up(&self, line: &str) -> Result<bool, Problem> {
         let latest = self.talk.borrow().iter().flatten().last().map(|id| self.engine.view(id)).transpose()?;
-        Ok(latest.is_some_and(|it| it.run.preparation.way == Some(RequestKind::FollowUp) && it.run.spec.goal.text == line))
+        Ok(latest
+            .is_some_and(|it| it.run.preparation.way == Some(RequestKind::FollowUp) && it.run.spec.goal.text == line))
     }
 
     async fn while_typing(
@@ -108,7 +110,8 @@ impl Session {
         keyboard: &mut Keyboard,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
-        let (plan, mut has_left) = (plan_of(&command)?, false);
+        let plan = plan_of(&command)?;
+        let mut has_left = false;
         let mut work = self.obey(command, plan, signals);
         let exit = loop {
             let typed = tokio::select! {
@@ -178,9 +181,10 @@ impl Session {
         if let Some(command) = slash(line)? {
             return Ok(Some(command));
         }
-        let (view, words) = (self.run_in_hand()?, vec![line.to_owned()]);
-        let (awaited, stop) =
-            (view.as_ref().and_then(|it| it.run.awaits()), view.as_ref().and_then(|it| it.run.stop.as_ref()));
+        let view = self.run_in_hand()?;
+        let words = vec![line.to_owned()];
+        let awaited = view.as_ref().and_then(|it| it.run.awaits());
+        let stop = view.as_ref().and_then(|it| it.run.stop.as_ref());
         let is_over = view.as_ref().is_none_or(|it| it.status.is_final() || it.run.preparation.is_chat_only());
         Ok(Some(match (awaited, stop.map(|stop| stop.reason)) {
             (Some(Cause::Route | Cause::Detail), _) if line.is_empty() => Command::Approve { step: None },

@@ -40,7 +40,9 @@ fn chart(all: &Components) -> Page {
 
 /// Each component is shown in full once, under the first that depends on it.
 fn tree(all: &Components) -> Page {
-    let (graph, mut page, mut shown) = (&all.graph, Page::default(), Vec::<&str>::new());
+    let graph = &all.graph;
+    let mut page = Page::default();
+    let mut shown = Vec::<&str>::new();
     let is_used = |it: &&Component| graph.components.iter().any(|user| user.depends_on.contains(&it.name));
     // Those in a cycle are all used, and would be missed.
     let (used, tops): (Vec<&Component>, Vec<&Component>) = graph.components.iter().partition(is_used);

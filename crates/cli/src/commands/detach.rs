@@ -13,7 +13,8 @@ use crate::flags::Flags;
 
 impl Session {
     pub(super) async fn detach(&self, journal: Journal<'_>, model: &ModelChoice) -> Result<Exit, Problem> {
-        let (id, folder) = (journal.id.clone(), self.home.join("logs"));
+        let id = journal.id.clone();
+        let folder = self.home.join("logs");
         let path = folder.join(format!("{id}.log"));
         let failed = |why: &dyn std::fmt::Display| {
             Problem::fault(format!("run {id} could not be left running: {why}"))

@@ -75,7 +75,8 @@ async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<Stri
     let settings = &Settings::load(env)?;
     let models = Models { flags, settings, env, home };
     let choice = models.choose(None).await?;
-    let (chat, name) = (models.connect(&choice)?, without_secrets(&choice).name);
+    let chat = models.connect(&choice)?;
+    let name = without_secrets(&choice).name;
     if name.starts_with("embedded/") {
         return Ok(format!("{name} will run on this machine; it was not loaded"));
     }

@@ -130,8 +130,10 @@ impl Session {
                 return Ok(exit);
             }
             // While the question stands, it can be answered from elsewhere too.
-            let (id, step) = (journal.id.clone(), tell::waiting_step(&journal.run()));
-            let (shown, awaited) = (self.engine.last_seq(&id)?, journal.run().awaits());
+            let id = journal.id.clone();
+            let step = tell::waiting_step(&journal.run());
+            let shown = self.engine.last_seq(&id)?;
+            let awaited = journal.run().awaits();
             drop(journal);
             let command = tokio::select! {
                 () = signals.next() => return Ok(Exit::Interrupted),

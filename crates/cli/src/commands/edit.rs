@@ -21,7 +21,8 @@ impl Session {
     }
 
     pub(super) fn edit_in(&self, journal: &Journal<'_>) -> Result<(), Problem> {
-        let (run, by) = (journal.run().clone(), self.engine.person());
+        let run = journal.run().clone();
+        let by = self.engine.person();
         let (kind, before) = match (run.awaits(), run.preparation.spec, run.preparation.plan) {
             (Some(Cause::Detail | Cause::Spec), Some(spec), _) => ("md", spec),
             (Some(Cause::Plan), _, Some(plan)) => {

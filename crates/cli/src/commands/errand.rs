@@ -29,14 +29,18 @@ pub(super) async fn run(mut flags: Flags, env: Environment) -> Result<Exit, Prob
     // Neither Ctrl-C at the server nor the end of its terminal stops a run.
     let _ = rustix::process::setsid();
     let Errand { repository, run, task } = serde_json::from_reader(std::io::stdin().lock()).map_err(Problem::usage)?;
-    (flags.folder, flags.run, flags.detach) = (repository, run.map(|it| it.to_string()), false);
+    flags.folder = repository;
+    flags.run = run.map(|it| it.to_string());
+    flags.detach = false;
     if let Task::Order(Order::Resume { max_cost, max_tokens }) = &task {
         flags.max_cost = max_cost.map(TryInto::try_into).transpose().map_err(Problem::usage)?.or(flags.max_cost);
         flags.max_tokens = max_tokens.or(flags.max_tokens);
         flags.typed.extend(max_cost.map(|_| "max_cost".to_owned()));
         flags.typed.extend(max_tokens.map(|_| "max_tokens".to_owned()));
     }
-    let (home, settings, mut signals) = (home(&env)?, Settings::load(&env)?, Signals::catch()?);
+    let home = home(&env)?;
+    let settings = Settings::load(&env)?;
+    let mut signals = Signals::catch()?;
     // There may be no repository yet.
     if matches!(task, Task::Model) {
         let models = Models { flags: &flags, settings: &settings, env: &env, home: &home };
@@ -44,7 +48,8 @@ pub(super) async fn run(mut flags: Flags, env: Environment) -> Result<Exit, Prob
         return Ok(Exit::Done);
     }
     let engine = open_for(Arc::new(Reporter), &flags, &settings, &env, &home)?;
-    let (talk, unattached) = (RefCell::default(), RefCell::default());
+    let talk = RefCell::default();
+    let unattached = RefCell::default();
     let session = Session { engine, flags, settings, env, home, console: CONSOLE, talk, unattached };
     session.let_driver_leave().await?;
     let memory = |command| Command::Memory { command: Some(command) };
@@ -62,7 +67,8 @@ pub(super) async fn run(mut flags: Flags, env: Environment) -> Result<Exit, Prob
         Task::Recall { words } if words.trim().is_empty() => memory(MemoryCommand::List { limit: 200 }),
         Task::Recall { words } => memory(MemoryCommand::Search { words: vec![words], limit: 30 }),
         Task::Remember { text, reach } => {
-            let (user, organisation) = (matches!(reach, Reach::User), matches!(reach, Reach::Organisation));
+            let user = matches!(reach, Reach::User);
+            let organisation = matches!(reach, Reach::Organisation);
             memory(MemoryCommand::Add { words: vec![text], user, organisation })
         }
         Task::Forget { id } => memory(MemoryCommand::Forget { id }),
@@ -75,7 +81,8 @@ impl Session {
     /// A page shows the stop, and its buttons, a moment before the driver is gone.
     async fn let_driver_leave(&self) -> Result<(), Problem> {
         let Some(name) = &self.flags.run else { return Ok(()) };
-        let (id, began) = (protocol::RunId::new(name), Instant::now());
+        let id = protocol::RunId::new(name);
+        let began = Instant::now();
         while self.engine.is_driven(&id) && self.engine.view(&id)?.run.stop.is_some() && began.elapsed() < WINDING_DOWN
         {
             tokio::time::sleep(Duration::from_millis(10)).await;

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use engine::{Engine, Hook, OnConflict};
-use protocol::{Environment, Intent, Plan, Problem, RunId, RequestKind, FreeRequest};
+use protocol::{Environment, FreeRequest, Intent, Plan, Problem, RequestKind, RunId};
 
 pub use pr::Pr;
 pub use search::Search;
@@ -145,7 +145,11 @@ impl Session {
             Command::Explain { target } => self.explain(&target, signals).await,
             // There it is part of the conversation.
             Command::Ask { words } if Console::is_chat() => {
-                self.start(Request::wish(&words, FreeRequest { way: Some(RequestKind::Question), ..FreeRequest::default() })?, signals).await
+                self.start(
+                    Request::wish(&words, FreeRequest { way: Some(RequestKind::Question), ..FreeRequest::default() })?,
+                    signals,
+                )
+                .await
             }
             Command::Ask { words } => self.ask(&words, signals).await,
             Command::Proof { command } => self.proof(command, signals).await,

@@ -30,7 +30,8 @@ pub(super) fn terms_of(journal: &Journal<'_>) -> (Option<Pool>, Options) {
 impl Session {
     /// What the flags say, laid over the run's pool so far. Its server and its remote have answered.
     pub(super) async fn pool(&self, earlier: Option<Pool>, options: &Options) -> Result<Option<Pool>, Problem> {
-        let (flags, earlier) = (&self.flags, earlier.as_ref());
+        let flags = &self.flags;
+        let earlier = earlier.as_ref();
         let temporal = flags.temporal.as_ref().or(earlier.map(|it| &it.temporal)).map(|it| it.trim().to_owned());
         let Some(temporal) = temporal.filter(|it| it != NONE) else {
             let is_in_vain = flags.temporal.is_none() && flags.remote.is_some();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::{Journal, Link, Published, WatchEvent, Target, PullWatcher};
+use engine::{Journal, Link, Published, PullWatcher, Target, WatchEvent};
 use forge::{CiState, Outcome};
 use protocol::{Intent, Problem, RunId, Status, Stop, StopReason};
 use serde_json::json;
@@ -98,7 +98,8 @@ impl Session {
         };
         // A watch that was stopped in the middle of a fix finishes that first.
         if !pr.watch || self.engine.view(id)?.run.publication.mending.is_none() {
-            let (journal, target) = (self.engine.take(id)?, Target { base: pr.base.as_deref(), appends: false });
+            let journal = self.engine.take(id)?;
+            let target = Target { base: pr.base.as_deref(), appends: false };
             let Some(published) = signals.or(Box::pin(journal.publish(&link, target))).await? else {
                 return Ok(Exit::Interrupted);
             };
@@ -140,12 +141,20 @@ impl Session {
                     }
                 }
                 Some(WatchEvent::Merged) => break (Status::Done, "the pull request is merged"),
-                Some(WatchEvent::Halted) => break (Status::Waiting, "the run is unfinished; `devagent status` says why"),
-                Some(WatchEvent::Quiet(_)) if self.engine.view(id)?.run.publication.pull.is_some_and(|pull| pull.draft) => {
+                Some(WatchEvent::Halted) => {
+                    break (Status::Waiting, "the run is unfinished; `devagent status` says why");
+                }
+                Some(WatchEvent::Quiet(_))
+                    if self.engine.view(id)?.run.publication.pull.is_some_and(|pull| pull.draft) =>
+                {
                     break (Status::Waiting, "the pull request is a draft, and needs a person");
                 }
-                Some(WatchEvent::Quiet(CiState::Passed)) => break (Status::Done, "CI has passed, and no comment is open"),
-                Some(WatchEvent::Quiet(CiState::Absent)) => break (Status::Done, "no CI reported, and no comment is open"),
+                Some(WatchEvent::Quiet(CiState::Passed)) => {
+                    break (Status::Done, "CI has passed, and no comment is open");
+                }
+                Some(WatchEvent::Quiet(CiState::Absent)) => {
+                    break (Status::Done, "no CI reported, and no comment is open");
+                }
                 Some(WatchEvent::Quiet(CiState::Pending)) => break (Status::Waiting, "CI has not finished"),
                 Some(WatchEvent::Quiet(CiState::Failed)) => {
                     break (Status::Waiting, "CI fails, and no fix was made for that");
@@ -184,7 +193,8 @@ impl Session {
     fn end(&self, id: &RunId, status: Status, page: &Page, message: &str) -> Result<Exit, Problem> {
         let view = self.engine.view(id)?;
         let mut json = view.summary("result");
-        (json["status"], json["message"]) = (json!(status), json!(message));
+        json["status"] = json!(status);
+        json["message"] = json!(message);
         json["verdict"] = json!(view.run.publication.pull.map(|pull| pull.verdict));
         self.console.result(page, &json);
         Ok(status.into())

@@ -12,14 +12,16 @@ use crate::exit::Exit;
 
 impl Session {
     pub(super) async fn memory(&self, command: Option<MemoryCommand>) -> Result<Exit, Problem> {
-        let (memory, root) = (self.models().memory()?, self.engine.root());
+        let memory = self.models().memory()?;
+        let root = self.engine.root();
         match command.unwrap_or(MemoryCommand::List { limit: 1000 }) {
             MemoryCommand::Search { words, limit } => {
                 let recalled = self.engine.recall(&memory, &words.join(" "), &[], limit, None, None).await?;
                 recalled.note.iter().for_each(|note| Console::note(note));
                 for hit in &recalled.hits {
                     let mut json = described(&hit.entry);
-                    (json["score"], json["stale"]) = (json!(hit.score), json!(hit.stale));
+                    json["score"] = json!(hit.score);
+                    json["stale"] = json!(hit.stale);
                     let mut page = page(&hit.entry, if hit.stale { "; its code has changed since" } else { "" });
                     self.console.result(page.row("", clip(&hit.entry.text, 1200)), &json);
                 }

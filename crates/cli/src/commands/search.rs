@@ -33,12 +33,15 @@ pub struct Search {
 
 impl Search {
     pub async fn run(&self, flags: &Flags, env: &Environment, console: Console) -> Result<Exit, Problem> {
-        let (query, home) = (self.query()?, super::home(env)?);
+        let query = self.query()?;
+        let home = super::home(env)?;
         let (index, is_news) = open_index(&home, &index::root_of(&flags.folder), env)?;
         let found = if self.semantic {
             let embedder = Models { flags, settings: &Settings::load(env)?, env, home: &home }.embedder()?;
-            let (progress, bar) = (Progress::new(console), Bar::new("embedding"));
-            let (notices, advance) = (|notice| progress.notice(notice), |done, total| bar.advance(done, total));
+            let progress = Progress::new(console);
+            let bar = Bar::new("embedding");
+            let notices = |notice| progress.notice(notice);
+            let advance = |done, total| bar.advance(done, total);
             let meant = index.search_by_meaning(&query, self.limit, &*embedder, &notices, &advance).await?;
             meant.note.iter().for_each(|it| Console::note(it));
             meant.found
@@ -82,7 +85,8 @@ impl Search {
 
 /// With a bar while files are read. The flag says whether any were.
 pub(super) fn open_index(home: &Path, root: &Path, env: &Environment) -> Result<(Index, bool), Problem> {
-    let (bar, has_read) = (Bar::new("indexing"), AtomicBool::new(false));
+    let bar = Bar::new("indexing");
+    let has_read = AtomicBool::new(false);
     let index = Index::open(&engine::index_folder(home), root, env, &|done, total| {
         has_read.store(true, Ordering::Relaxed);
         bar.advance(done, total);

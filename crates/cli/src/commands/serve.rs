@@ -38,20 +38,28 @@ impl Serve {
         Settings::load(&env)?;
         // With the server's own arguments, each errand has the flags that the server was given.
         let mut arguments: Vec<_> = std::env::args_os().skip(1).chain(["--errand".into()]).collect();
-        arguments.extend((!flags.json).then(|| "--json".into()));
+        if !flags.json {
+            arguments.push("--json".into());
+        }
         // The page shows which changed lines no test runs.
-        arguments.extend(flags.options().coverage.is_none().then(|| "--coverage".into()));
+        if flags.options().coverage.is_none() {
+            arguments.push("--coverage".into());
+        }
         let runner = (std::env::current_exe().map_err(Problem::fault)?, arguments);
-        let (home, own_env) = (home(&env)?, env.clone());
-        let (own_home, observer) = (home.clone(), Arc::new(Progress::new(console)));
+        let home = home(&env)?;
+        let own_env = env.clone();
+        let own_home = home.clone();
+        let observer = Arc::new(Progress::new(console));
         let open = Box::new(move |folder: &Path| {
-            let (settings, mut engine) =
-                (Settings::load(&own_env)?, Engine::open(folder, &own_home, own_env.clone(), observer.clone())?);
-            (engine.services, engine.limits) = (settings.services(engine.root(), &own_env)?, settings.limits);
+            let settings = Settings::load(&own_env)?;
+            let mut engine = Engine::open(folder, &own_home, own_env.clone(), observer.clone())?;
+            engine.services = settings.services(engine.root(), &own_env)?;
+            engine.limits = settings.limits;
             Ok(engine)
         });
         let config = Config { port: self.port, home, folder: flags.folder, env: env.clone(), runner, open };
-        let (server, mut signals) = (Server::bind(config).await?, Signals::catch()?);
+        let server = Server::bind(config).await?;
+        let mut signals = Signals::catch()?;
         let address = server.address();
         console.result(Page::default().line(PLAIN, &address), &json!({"type": "serving", "url": address}));
         Console::progress(Page::default().line(DIM, "Ctrl-C stops the server. Runs go on without it."));

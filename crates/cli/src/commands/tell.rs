@@ -20,7 +20,8 @@ pub(super) fn waiting_step(run: &Run) -> u32 {
 /// By its whole name, else by its number, else by the last part of its name. A step that has parts stands for the
 /// first of them that is `wanted`.
 fn find_step(run: &Run, name: &str, wanted: impl Iterator<Item = usize>) -> Result<usize, Problem> {
-    let (all, prefix) = (0..run.steps.len(), format!("{name}."));
+    let all = 0..run.steps.len();
+    let prefix = format!("{name}.");
     let mut parts = wanted.chain(all.clone()).filter(|step| run.steps[*step].name.starts_with(&prefix));
     let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|step| *step < run.steps.len());
     let mut ending = all.filter(|step| run.steps[*step].name.ends_with(&format!(".{name}")));
@@ -85,7 +86,8 @@ impl Session {
         step: Option<&str>,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
-        let (text, view) = (sentence(words)?, self.engine.view(&self.chosen_run()?)?);
+        let text = sentence(words)?;
+        let view = self.engine.view(&self.chosen_run()?)?;
         let step = match step {
             Some(name) => number(find_step(&view.run, name, waiting_steps(&view.run))?),
             // `skip` can only be meant for a step.
@@ -168,8 +170,8 @@ impl Session {
             Err(_) if matches!(name, "0" | "start") => None,
             step => Some(step?),
         };
-        let (kept, view) =
-            (journal.rewind(step, self.memory_of_runs()?.as_ref()).await?, self.engine.view(&journal.id)?);
+        let kept = journal.rewind(step, self.memory_of_runs()?.as_ref()).await?;
+        let view = self.engine.view(&journal.id)?;
         let left = view.run.steps.iter().filter(|step| step.standing() == Standing::Pending).count();
         let text = format!(
             "Run {} is back at {}, with {left} to go. What it gave up is at {kept}.\n`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",

@@ -19,7 +19,8 @@ const EXPLORE: &str = "Describe this project for a developer who is new to it: w
 
 impl Session {
     pub(super) async fn explore(&self, signals: &mut Signals) -> Result<Exit, Problem> {
-        let (index, all) = (self.index()?, self.engine.components(self.flags.options())?);
+        let index = self.index()?;
+        let all = self.engine.components(self.flags.options())?;
         all.graph.notes.iter().for_each(|text| Console::note(text));
         let commands = all.graph.components.iter().flat_map(|it| {
             let own = [&all.builds, &all.checks].into_iter().filter_map(|by_name| by_name.get(&it.name)).flatten();
@@ -56,7 +57,8 @@ impl Session {
     }
 
     pub(super) fn smells(&self, limit: usize) -> Result<Exit, Problem> {
-        let (smells, mut page) = (insight::smells(&self.index()?), Page::default());
+        let smells = insight::smells(&self.index()?);
+        let mut page = Page::default();
         page.line(
             PLAIN,
             if smells.is_empty() { "No smells were found." } else { "# Refactor, and change no behaviour" },
@@ -103,7 +105,9 @@ impl Session {
         index: &Index,
         signals: &mut Signals,
     ) -> Result<(Exit, Option<String>), Problem> {
-        let (mut exit, mut failure, mut checked) = (Exit::Done, None, Checked::default());
+        let mut exit = Exit::Done;
+        let mut failure = None;
+        let mut checked = Checked::default();
         if !self.flags.no_model {
             match signals.or(Box::pin(self.prose(task, findings))).await {
                 Ok(Some(prose)) => checked = insight::check_citations(index, &prose),
@@ -126,7 +130,8 @@ impl Session {
                 some_of(&places, 5)
             ));
         }
-        let (prose, mut page) = (Some(checked.text).filter(|it| !it.is_empty()), Page::default());
+        let prose = Some(checked.text).filter(|it| !it.is_empty());
+        let mut page = Page::default();
         page.line(PLAIN, format!("# {}\n", headline(&findings.subject, 200)));
         if let Some(prose) = &prose {
             page.line(PLAIN, format!("{prose}\n\n*A model wrote that. Code worked out what follows.*\n"));
@@ -140,7 +145,8 @@ impl Session {
 
     async fn prose(&self, task: &str, findings: &Findings) -> Result<String, Problem> {
         let first = self.models().choose(None).await?;
-        let (model, max_cost) = (without_secrets(&first), self.models().cap([&first]));
+        let model = without_secrets(&first);
+        let max_cost = self.models().cap([&first]);
         let cap = max_cost.map(|cap| format!(", with a cap of {cap}")).unwrap_or_default();
         Console::progress(
             Page::default().line(DIM, format!("model: {}{cap}; --no-model gives only the facts", model.name)),

@@ -54,7 +54,8 @@ pub fn facts(judgement: &Judgement) -> Vec<(&'static str, String)> {
     }
     if let Some(coverage) = judgement.coverage.as_ref().filter(|coverage| coverage.lines > 0) {
         let missed = if coverage.missed.is_empty() { "" } else { "; not run: " };
-        let (percent, lines) = (coverage.percent(), count(coverage.lines, "changed line"));
+        let percent = coverage.percent();
+        let lines = count(coverage.lines, "changed line");
         facts.push(("coverage", format!("{percent}% of {lines}{missed}{}", some_of(&coverage.missed, MOST_NAMES))));
     }
     if let Some(mutation) = &judgement.mutation {

@@ -3,7 +3,7 @@
 use engine::RunView;
 use indicatif::HumanBytes;
 use protocol::text::{clip, headline, some_of};
-use protocol::{Cause, Event, RevisionKind, Role, RequestKind};
+use protocol::{Cause, Event, RequestKind, RevisionKind, Role};
 use schedule::plan;
 
 use super::prose::Prose;
@@ -12,7 +12,8 @@ use crate::console::{BOLD, CYAN, Console, DIM, PLAIN, Page};
 
 /// What the run as a whole waits with, if it does. While a question is open, the spec is shown only `in_full`.
 pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bool) -> bool {
-    let (run, preparation) = (&view.run, &view.run.preparation);
+    let run = &view.run;
+    let preparation = &view.run.preparation;
     let Some(cause) = run.awaits() else { return false };
     match (cause, &preparation.spec, &preparation.plan, &run.proposal) {
         (Cause::Plan, _, Some(plan), _) => {
@@ -83,7 +84,8 @@ fn advice(cause: Cause, is_asked_here: bool) -> &'static str {
 
 /// One run of a conversation that is taken up again.
 pub fn recap(console: Console, view: &RunView) {
-    let (run, mut page) = (&view.run, Page::default());
+    let run = &view.run;
+    let mut page = Page::default();
     let said =
         |page: &mut Page, text: &str| _ = page.line(CYAN, format!("> {}", clip(text, 2000).replace('\n', "\n  ")));
     said(page.line(PLAIN, ""), &run.spec.goal.text);
@@ -109,7 +111,9 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
         Event::Dispatched { way: RequestKind::Change, intent } => {
             page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.due()))
         }
-        Event::Dispatched { way: RequestKind::Goal, .. } => page.line(DIM, "  a larger goal: first a spec, then a plan"),
+        Event::Dispatched { way: RequestKind::Goal, .. } => {
+            page.line(DIM, "  a larger goal: first a spec, then a plan")
+        }
         Event::Dispatched { way: RequestKind::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
         Event::Routed { reason, .. } if reason.contains("only component") => page,
         Event::Routed { components, reason, .. } => {

@@ -111,7 +111,8 @@ impl Observer for Progress {
             Event::Steered { text } => page.line(CYAN, format!("  you said: {}", headline(text, 200))),
             Event::Surveyed(survey) if survey.commands.is_empty() => page.line(PLAIN, "  there are no checks yet"),
             Event::Surveyed(survey) => {
-                let (commands, failed) = (some_of(&survey.commands, 3), survey.failing.len());
+                let commands = some_of(&survey.commands, 3);
+                let failed = survey.failing.len();
                 let names = if failed == 0 { String::new() } else { format!(": {}", some_of(&survey.failing, 3)) };
                 page.line(PLAIN, format!("  {commands}: {} passed, {failed} failed{names}", survey.passed))
             }

@@ -49,7 +49,8 @@ fn after_fault(RunView { id, run, .. }: &RunView) -> String {
 }
 
 pub fn whole(console: Console, view: &RunView, change: &str) {
-    let (mut page, mut json) = (Page::default(), view.summary("run"));
+    let mut page = Page::default();
+    let mut json = view.summary("run");
     if !preparation::awaited(&mut page, view, true, Console::is_chat()) {
         Prose::whole(&mut page, view.run.preparation.reply.as_deref().unwrap_or_default());
         report(&mut page, view, change, true);

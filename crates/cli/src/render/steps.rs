@@ -55,7 +55,8 @@ pub fn estimate(page: &mut Page, view: &RunView) {
     let Some(estimate) = view.estimate else { return };
     let cost =
         estimate.cost.filter(|it| it.0 > 0).map_or(format!("{} tokens", estimate.tokens), |cost| cost.to_string());
-    let (left, past) = (count(estimate.steps_left, "step"), count(estimate.from_steps, "past step"));
+    let left = count(estimate.steps_left, "step");
+    let past = count(estimate.from_steps, "past step");
     page.row("left", format!("{left}: about {} and {cost}, going by {past}", duration(estimate.seconds)));
 }
 
@@ -84,12 +85,15 @@ pub fn outcome(page: &mut Page, run: &Run) {
         count(score.steps, "step"),
         score.held_at_once
     )];
-    parts.extend((score.detours > 0).then(|| count(score.detours, "detour")));
-    parts.extend((score.replans > 0).then(|| count(score.replans as usize, "replan")));
-    parts.extend(
-        (score.files_changed > 0)
-            .then(|| format!("{} of {} foreseen", score.files_foreseen, count(score.files_changed, "changed file"))),
-    );
+    if score.detours > 0 {
+        parts.push(count(score.detours, "detour"));
+    }
+    if score.replans > 0 {
+        parts.push(count(score.replans as usize, "replan"));
+    }
+    if score.files_changed > 0 {
+        parts.push(format!("{} of {} foreseen", score.files_foreseen, count(score.files_changed, "changed file")));
+    }
     page.row("plan", parts.join("; "));
 }
 

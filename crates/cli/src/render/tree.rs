@@ -12,13 +12,16 @@ use crate::console::{CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 const MOST_DRAWN: usize = 60;
 
 pub fn draw(page: &mut Page, tree: &[Node]) {
-    let (total, mut rows) = (tree.iter().flat_map(Node::all).count(), Vec::new());
+    let total = tree.iter().flat_map(Node::all).count();
+    let mut rows = Vec::new();
     let is_drawn = |node: &&Node| total <= MOST_DRAWN || !matches!(node.state, "merged" | "done" | "pending");
     branches(tree, "", &is_drawn, &mut rows);
     rows.truncate(MOST_DRAWN);
     let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default();
     let mut lines: Vec<String> = rows.iter().map(|(label, node)| format!("{label:<width$}  {}", facts(node))).collect();
-    lines.extend((rows.len() < total).then(|| format!("and {} more, which --json lists", total - rows.len())));
+    if rows.len() < total {
+        lines.push(format!("and {} more, which --json lists", total - rows.len()));
+    }
     page.row("tree", lines.join("\n"));
 }
 
@@ -49,7 +52,8 @@ fn facts(node: &Node) -> String {
 
 /// Nodes work side by side, so each line says whose it is, and only what decides something is shown.
 pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
-    let (own, event) = (record.run.node_label(), &record.event);
+    let own = record.run.node_label();
+    let event = &record.event;
     let whose = |child: &str| own.map_or(child.to_owned(), |own| format!("{own}.{child}"));
     let (name, style, text) = match (event, own.map(str::to_owned)) {
         (Event::Spawned(it), _) => (whose(&it.name), PLAIN, format!("starts: {}", headline(&it.goal.text, 160))),

@@ -41,7 +41,9 @@ pub fn verification(console: Console, verification: &Verification, status: Statu
 }
 
 pub fn proof(console: Console, opened: &Opened) {
-    let (mut page, proof, tree) = (Page::default(), &opened.statement.predicate, opened.statement.tree());
+    let mut page = Page::default();
+    let proof = &opened.statement.predicate;
+    let tree = opened.statement.tree();
     evidence::headline(&mut page, &proof.judgement);
     page.row("base", format!("commit {}, tree {}", proof.base_commit.short(), proof.base_tree.short()));
     page.row("candidate", format!("tree {}", tree.short()));
@@ -66,7 +68,8 @@ pub fn proof(console: Console, opened: &Opened) {
 }
 
 pub fn sound_proof(console: Console, opened: &Opened, was_rerun: bool) {
-    let (mut page, proof) = (Page::default(), &opened.statement.predicate);
+    let mut page = Page::default();
+    let proof = &opened.statement.predicate;
     let again = if was_rerun { ", and the gate finds the same again" } else { "" };
     page.put(GREEN.bold(), "valid: ").line(PLAIN, format!("the proof is of {}{again}", opened.subject));
     page.row("verdict", format!("{}: {}", proof.verdict, proof.judgement.reason()));

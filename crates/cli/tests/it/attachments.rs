@@ -11,7 +11,8 @@ const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
 
 #[test]
 fn what_can_be_read_reaches_every_role_and_the_rest_costs_a_note() {
-    let (project, model) = (project(), team(|_| None));
+    let project = project();
+    let model = team(|_| None);
     model.serve("/page", json!("Ants have six legs"));
     let [page, dead] = ["/page", "/dead"].map(|path| model.url().replace("/v1", path));
     project.write("my notes.md", b"\xFF\xFEB\0e\0e\0s\0 \0h\0u\0m\0");

@@ -32,7 +32,8 @@ fn broken_settings_are_never_passed_over() {
 
 #[test]
 fn a_missing_git_or_sandbox_is_named_with_its_remedy() {
-    let (project, model) = (red(), claiming([]));
+    let project = red();
+    let model = claiming([]);
     let run = || Ran::of(project.command_with(&model, &["fix", "tests"]).env("PATH", project.scratch()));
     run().exits(4).says("git").says("nstall");
     project.sh(&format!("ln -s \"$(command -v git)\" {}", project.scratch().display()));

@@ -80,7 +80,8 @@ fn a_builder_finds_and_fixes_a_pages_console_error() {
 
 #[test]
 fn a_project_with_no_pages_is_not_offered_the_browser() {
-    let (project, model) = (roadmaps::project(), diligent());
+    let project = roadmaps::project();
+    let model = diligent();
     project.write("docs/index.html", LIST);
     run(&project, &model, &roadmap(&project, &["ants"])).exits(0);
     let offered = tools(&model.requests()[0]).join(" ");
@@ -121,7 +122,9 @@ fn researching(project: &Project, fetches: &[Value]) -> Vec<String> {
 
 #[test]
 fn the_researcher_reads_a_page_that_scripts_draw_and_they_pass_the_guard_too() {
-    let (project, listed, private) = (roadmaps::project(), Site::start(), Site::start());
+    let project = roadmaps::project();
+    let listed = Site::start();
+    let private = Site::start();
     let script = format!(
         "fetch('{}'); new WebSocket('ws://{}/'); fetch('/form', {{method: 'POST'}});
          fetch('/legs').then((it) => it.text()).then((it) => document.querySelector('p').append(`An ant has ${{it}} legs.`));",

@@ -31,14 +31,17 @@ fn verify_runs_the_checks_in_the_image() {
 
 #[test]
 fn a_builder_works_in_the_image() {
-    let (project, model) = (red(), claiming([Turn::shell("image-tool"), mend()]));
+    let project = red();
+    let model = claiming([Turn::shell("image-tool"), mend()]);
     within(ContainerEngine::docker(), project.command_with(&model, &["fix", "tests"]), IMAGE).ends(0, "proven");
     assert!(said(&model.requests()[1], "tool").contains("from the image"));
 }
 
 #[test]
 fn doctor_tries_the_chosen_sandbox_and_gives_its_remedy() {
-    let (project, model, engine) = (red(), claiming([]), ContainerEngine::docker());
+    let project = red();
+    let model = claiming([]);
+    let engine = ContainerEngine::docker();
     let doctor = || project.command_with(&model, &["doctor"]);
     within(engine, doctor(), IMAGE).exits(0).says(&format!("docker with {IMAGE}")).says("1 passed, 1 failed");
     within(engine, doctor(), "localhost/absent:1").exits(4).says("docker pull localhost/absent:1");

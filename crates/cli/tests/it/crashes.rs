@@ -22,10 +22,13 @@ fn fallible() -> ScriptedModel {
 
 #[test]
 fn a_killed_run_resumes_to_the_same_tree_and_pays_for_no_reply_twice() {
-    let (calm, calm_model) = (project(), fallible());
+    let calm = project();
+    let calm_model = fallible();
     let whole = run(&calm, &calm_model, &roadmap(&calm, &STEPS)).exits(0);
     for seed in 0..2 {
-        let (project, model, mut random) = (project(), fallible(), fastrand::Rng::with_seed(seed));
+        let project = project();
+        let model = fallible();
+        let mut random = fastrand::Rng::with_seed(seed);
         let plan = roadmap(&project, &STEPS);
         for kill in 0..KILLS {
             let args: &[&str] = if kill == 0 { &["run", "--plan", &plan, "--json"] } else { &["resume", "--json"] };
@@ -52,7 +55,8 @@ fn a_killed_run_resumes_to_the_same_tree_and_pays_for_no_reply_twice() {
 
 #[test]
 fn the_locks_that_a_killed_git_leaves_do_not_block_the_run() {
-    let (project, hanging) = (project(), ScriptedModel::start([testkit::Turn::hang()]));
+    let project = project();
+    let hanging = ScriptedModel::start([testkit::Turn::hang()]);
     let mut child = project.command_with(&hanging, &["run", "--plan", &roadmap(&project, &["ants"])]).spawn().unwrap();
     hanging.wait_for_requests(1);
     child.kill().unwrap();

@@ -10,7 +10,8 @@ use crate::wishes::{WISH, finish, roles, team};
 
 #[test]
 fn words_that_leave_no_doubt_cost_no_call() {
-    let (project, model) = (red(), claiming([mend()]));
+    let project = red();
+    let model = claiming([mend()]);
     project.with(&model, &["run", "fix the failing tests", "--json"]).ends(0, "proven");
     assert_eq!((roles(&model).as_str(), model.requests().len()), ("builder", 2));
 }
@@ -38,7 +39,8 @@ fn a_question_is_answered_and_leaves_the_last_change_as_the_latest_run() {
 
 #[test]
 fn a_goal_goes_through_a_spec_and_a_plan() {
-    let (project, model) = (project(), team(|_| None));
+    let project = project();
+    let model = team(|_| None);
     let ran = project.with(&model, &["run", WISH, "--yes", "--json"]).ends(0, "passed");
     assert_eq!(
         (roles(&model).as_str(), notes(&project, &ran).as_str()),

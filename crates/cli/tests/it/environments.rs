@@ -90,7 +90,8 @@ fn a_repository_without_commits_keeps_its_head_unborn() {
 
 #[test]
 fn the_key_reaches_the_server_and_no_command() {
-    let (project, model) = (red(), claiming([Turn::shell("env"), mend()]));
+    let project = red();
+    let model = claiming([Turn::shell("env"), mend()]);
     let mut command = project.command_with(&model, &["fix", "tests"]);
     crate::driver::Ran::of(command.env("DEVAGENT_API_KEY", "fake-123").env("OPENAI_API_KEY", "fake-456")).exits(0);
     assert_eq!(model.last_header("authorization").unwrap(), "Bearer fake-123");

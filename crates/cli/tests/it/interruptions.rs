@@ -28,7 +28,8 @@ fn sleeping(project: &Project, marker: &str) -> (ScriptedModel, Child) {
 #[test]
 fn a_signal_during_a_command_ends_it_and_the_run_goes_on_from_there() {
     for (signal, code) in [(Signal::INT, 130), (Signal::KILL, -1)] {
-        let (project, marker) = (red(), format!("9999.{}", std::process::id()));
+        let project = red();
+        let marker = format!("9999.{}", std::process::id());
         let before = project.fingerprint();
         let (model, child) = sleeping(&project, &marker);
         assert_eq!(project.devagent(&["status", "--json"]).result()["status"], "running");
@@ -47,7 +48,8 @@ fn a_signal_during_a_command_ends_it_and_the_run_goes_on_from_there() {
 
 #[test]
 fn ctrl_c_while_the_model_thinks_ends_with_a_result() {
-    let (project, model) = (red(), ScriptedModel::start([Turn::hang()]));
+    let project = red();
+    let model = ScriptedModel::start([Turn::hang()]);
     let child = project.command_with(&model, FIX).spawn().unwrap();
     model.wait_for_requests(1);
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();

@@ -10,7 +10,8 @@ const FIX: &[&str] = &["fix", "tests", "--json"];
 
 #[test]
 fn the_same_call_for_ever_is_warned_of_and_then_stopped() {
-    let (project, model) = (red(), ScriptedModel::start([Turn::call("read", json!({"path": "calc.py"}))]));
+    let project = red();
+    let model = ScriptedModel::start([Turn::call("read", json!({"path": "calc.py"}))]);
     assert_eq!(project.with(&model, FIX).exits(3).result()["reason"], "stuck");
     assert_eq!(model.requests().len(), 6);
     assert!(said(&model.requests()[3], "user").contains("You are repeating"));
@@ -20,7 +21,8 @@ fn the_same_call_for_ever_is_warned_of_and_then_stopped() {
 #[test]
 fn endless_and_empty_replies_are_cut_short_and_the_edits_are_kept() {
     for turn in [Turn::endless("I will now fix the test. "), Turn::text("").truncated()] {
-        let (project, model) = (red(), ScriptedModel::start([mend(), turn]));
+        let project = red();
+        let model = ScriptedModel::start([mend(), turn]);
         project.with(&model, FIX).exits(3);
         assert_eq!(model.requests().len(), 4);
         project.play([], &["resume"]).ends(0, "proven");

@@ -40,7 +40,8 @@ fn a_servers_tools_pass_the_permission_check_and_get_no_key() {
 
 #[test]
 fn a_server_that_cannot_start_is_a_fault_that_can_be_mended() {
-    let (project, model) = (red(), claiming([mend()]));
+    let project = red();
+    let model = claiming([mend()]);
     project.configure("[mcp.demo]\ncommand = 'sh'\nargs = ['-c', 'echo no index >&2; exit 1']");
     project.with(&model, FIX).exits(4).says("the MCP server demo cannot be used").says("no index");
     project.configure("[mcp.demo]");
@@ -65,7 +66,8 @@ fn skills_are_listed_by_name_and_read_on_demand() {
     ];
     let model = claiming(calls.map(|arguments| Turn::call("skill", arguments)).into_iter().chain([mend()]));
     project.with(&model, FIX).exits(0);
-    let (first, results) = (model.requests()[0].to_string(), said(&model.requests()[3], "tool"));
+    let first = model.requests()[0].to_string();
+    let results = said(&model.requests()[3], "tool");
     assert!(
         first.contains("sums: How sums are done here") && first.contains("style: My style") && !first.contains("Carry")
     );

@@ -34,7 +34,8 @@ fn a_defect_and_its_fix_reach_a_later_builder_that_meets_the_same() {
 
 #[test]
 fn notes_stay_with_their_repository_and_preferences_with_their_person() {
-    let (project, other) = (red(), red());
+    let project = red();
+    let other = red();
     let elsewhere = |args: &[&str]| Ran::of(other.command(args).env("HOME", project.home()));
     let note =
         project.devagent(&["memory", "add", "--json", "Invoices round half to even \u{1b}[2J"]).exits(0).result();

@@ -9,7 +9,8 @@ use crate::tools::{link_node_modules, link_venv};
 
 /// The change mends `a - b`, and adds lines that nothing runs.
 fn check(files: &[(&str, &str)], unused: &str, missed: &str) {
-    let (project, (path, code)) = (Project::new(files), files[0]);
+    let project = Project::new(files);
+    let (path, code) = files[0];
     link_venv(&project);
     link_node_modules(&project, ".");
     project.write(path, code.replace("a - b", "a + b") + unused);
@@ -29,7 +30,8 @@ fn python() {
 
 #[test]
 fn javascript() {
-    let (code, unused) = ("exports.add = (a, b) => a - b;\n", "exports.half = (a) => {\n  return a / 2;\n};\n");
+    let code = "exports.add = (a, b) => a - b;\n";
+    let unused = "exports.half = (a) => {\n  return a / 2;\n};\n";
     let test = "test('adds', () => require('node:assert').equal(require('./calc.js').add(2, 3), 5));\n";
     for (script, prelude) in [("node --test", "const { test } = require('node:test');\n"), ("jest", "")] {
         let package = json!({"scripts": {"test": script}}).to_string();
@@ -83,7 +85,8 @@ fn mutate_lists_the_hunks_that_no_test_misses_and_passes_over_comments() {
 fn a_builder_gets_them_once_as_advice() {
     let first = || [mend(), edit("calc.py", "2 * a", "a + a"), Turn::finish()];
     for second in [vec![], vec![edit("calc.py", "a + a", "a")]] {
-        let (project, model) = (red(), claiming(first().into_iter().chain(second)));
+        let project = red();
+        let model = claiming(first().into_iter().chain(second));
         let ran = project.with(&model, &["fix", "tests", "--mutate", "--apply", "--json"]).ends(0, "proven");
         assert_eq!(ran.events("judged").len(), 2);
         assert!(said(&model.requests()[3], "user").contains("no test fails without this, at calc.py:7"));

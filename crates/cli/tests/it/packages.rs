@@ -46,7 +46,8 @@ fn verify_installs_only_with_leave_and_then_keeps_the_layer() {
 
 #[test]
 fn a_run_asks_before_it_installs_and_goes_on_once_approved() {
-    let (project, model) = (with_wheel(), claiming(use_adder()));
+    let project = with_wheel();
+    let model = claiming(use_adder());
     let before = project.fingerprint();
     run(&project, project.command_with(&model, &["fix", "tests", "--yes"])).exits(3).says("pip install");
     assert!(!project.home().join(".local/share/devagent/layers").exists());
@@ -58,13 +59,15 @@ fn a_run_asks_before_it_installs_and_goes_on_once_approved() {
 
 #[test]
 fn a_run_with_leave_asks_nothing() {
-    let (project, model) = (with_wheel(), claiming(use_adder()));
+    let project = with_wheel();
+    let model = claiming(use_adder());
     run(&project, project.command_with(&model, &["fix", "tests", "--allow", "install"])).ends(0, "proven");
 }
 
 #[test]
 fn a_fresh_clone_is_asked_about_before_a_model_is_paid() {
-    let (project, model) = (with_wheel(), claiming([mend()]));
+    let project = with_wheel();
+    let model = claiming([mend()]);
     project.write("requirements.txt", LIST);
     project.write("calc.py", format!("import adder\n{BUGGY}"));
     run(&project, project.command_with(&model, &["fix", "tests"])).exits(3).says("pip install");

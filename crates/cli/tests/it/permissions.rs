@@ -25,7 +25,8 @@ fn online(command: &str) -> Turn {
 
 #[test]
 fn leave_for_once_is_for_that_command_once() {
-    let (project, (server, fetch)) = (project(), outside());
+    let project = project();
+    let (server, fetch) = outside();
     let model = claiming([Turn::shell(&fetch), online(&fetch), online(&fetch), Turn::shell(&fetch)]);
     let ran = project.with(&model, &[ADD, &["--yes"]].concat()).exits(3);
     assert_eq!((&ran.result()["questions"][0]["request"]["detail"], server.connections()), (&json!(fetch), 0));
@@ -39,7 +40,8 @@ fn leave_for_once_is_for_that_command_once() {
 
 #[test]
 fn leave_for_a_run_ends_with_it_and_leave_for_always_stays_with_the_repository() {
-    let (project, (server, fetch)) = (project(), outside());
+    let project = project();
+    let (server, fetch) = outside();
     let start = |more: &[&str]| {
         let model = claiming([online(&fetch), online(&format!("true; {fetch}"))]);
         (project.with(&model, &[ADD, more].concat()).code, model)
@@ -59,7 +61,8 @@ fn leave_for_a_run_ends_with_it_and_leave_for_always_stays_with_the_repository()
 
 #[test]
 fn an_allow_rule_covers_no_chain_and_a_deny_rule_wins() {
-    let (project, (server, fetch)) = (project(), outside());
+    let project = project();
+    let (server, fetch) = outside();
     project.configure("[permissions]\nallow = [\"python3 -c\", \"touch\"]\ndeny = [\"touch\"]\n");
     let model = claiming([
         online(&fetch),
@@ -77,7 +80,8 @@ fn an_allow_rule_covers_no_chain_and_a_deny_rule_wins() {
 
 #[test]
 fn permissions_never_come_from_a_repository_nor_from_a_broken_file() {
-    let (project, model) = (project(), claiming([]));
+    let project = project();
+    let model = claiming([]);
     project.configure("[permissions]\ndeny = [\"git push]\n");
     project.with(&model, ADD).exits(2).says("config.toml cannot be used: line 2");
     project.configure("");

@@ -18,7 +18,8 @@ fn ask(component: &str) -> Turn {
 
 /// Each part is declared, and has one module. `uses` gives those that a part depends on.
 fn parts(names: &[&str], uses: impl Fn(&str) -> Vec<String>) -> Project {
-    let (project, mut settings) = (Project::unborn(&[]), String::new());
+    let project = Project::unborn(&[]);
+    let mut settings = String::new();
     for name in names {
         project.write(&format!("{name}/code.py"), format!("def of_{name}():\n    return 'the secret of {name}'\n"));
         let checks = ["cat ../*/code.py; grep -n return ../*/code.py; touch made.txt"];
@@ -172,7 +173,8 @@ fn a_prompt_does_not_grow_with_the_components_that_it_does_not_touch() {
     let requests = [5, 200].map(|count| {
         let names: Vec<String> = (0..count).map(|at| format!("part{at}")).collect();
         let uses = |name: &str| if name == "part0" { vec![] } else { vec!["part0".to_owned()] };
-        let (project, model) = (parts(&names.iter().map(String::as_str).collect::<Vec<_>>(), uses), team(|_| None));
+        let project = parts(&names.iter().map(String::as_str).collect::<Vec<_>>(), uses);
+        let model = team(|_| None);
         project.with(&model, &["plan", "change `part1`", "--yes"]).exits(0);
         model.requests()
     });

@@ -9,7 +9,8 @@ use crate::samples::{TEST_ADD, TEST_DOUBLE, edit, mended, rewrite_tests, tests};
 
 #[test]
 fn each_step_is_one_commit_in_the_repositorys_style_with_its_proof() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     for subject in ["feat: add a title", "fix(notes): mend it"] {
         project.commit(subject);
     }
@@ -31,7 +32,8 @@ fn each_step_is_one_commit_in_the_repositorys_style_with_its_proof() {
 
 #[test]
 fn a_bad_plan_is_refused_with_its_line_and_starts_nothing() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let cycle = "{\"goal\": \"g\", \"steps\": [\n{\"name\": \"a\", \"goal\": \"a\", \"after\": [\"b\"]},\n{\"name\": \"b\", \"goal\": \"b\", \"after\": [\"a\"]}]}";
     run(&project, &model, &save(&project, cycle)).exits(2).says("cannot be used: line ");
     run(&project, &model, &save(&project, "- step\n".repeat(10_001))).exits(2).says("line 10001");
@@ -43,7 +45,8 @@ fn a_bad_plan_is_refused_with_its_line_and_starts_nothing() {
 
 #[test]
 fn a_steps_kind_and_checks_decide_what_it_must_show() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let plan = |step| save(&project, json!({"goal": "Notes", "steps": [step]}).to_string());
     run(&project, &model, &plan(json!({"name": "a", "goal": "Write ants", "kind": "feature"}))).ends(3, "passed");
     run(
@@ -104,7 +107,8 @@ fn calculator() -> Project {
 
 #[test]
 fn later_steps_build_on_one_that_needs_review_and_reach_the_branch_only_with_it() {
-    let (project, finish) = (calculator(), Turn::finish);
+    let project = calculator();
+    let finish = Turn::finish;
     let turns = [
         Turn::write("ants.txt", "a"),
         finish(),

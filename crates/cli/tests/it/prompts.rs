@@ -18,7 +18,8 @@ pub fn assert_snapshot(name: &str, text: &str) {
 
 #[test]
 fn the_opening_has_the_goal_the_failure_the_code_and_the_guide() {
-    let (project, model) = (red(), claiming([edit("calc.py", "a - b", "a + b")]));
+    let project = red();
+    let model = claiming([edit("calc.py", "a - b", "a + b")]);
     project.write("AGENTS.md", "Use four spaces.\n");
     project.with(&model, &["fix", "tests", "--check", "pytest"]).exits(0);
     let request = &model.requests()[0];
@@ -28,7 +29,8 @@ fn the_opening_has_the_goal_the_failure_the_code_and_the_guide() {
 
 #[test]
 fn every_part_of_the_opening_is_capped() {
-    let (project, model) = (red(), claiming([]));
+    let project = red();
+    let model = claiming([]);
     project.write("CLAUDE.md", "Be brief. ".repeat(100_000));
     project.write("test_loud.py", "def test_loud():\n    raise ValueError('loud ' * 100000)\n");
     project.with(&model, &["fix", "tests", "--max-tokens", "9000"]).exits(3);
@@ -48,7 +50,8 @@ fn the_next_attempt_starts_afresh_from_the_defect() {
 
 #[test]
 fn failures_that_are_nothing_to_do_with_the_goal_stay_out() {
-    let (project, model) = (red(), claiming([]));
+    let project = red();
+    let model = claiming([]);
     project.write(
         "test_far.py",
         "import pytest\n@pytest.mark.parametrize('n', range(4))\ndef test_far(n):\n    raise OSError('elsewhere')\n",

@@ -32,7 +32,8 @@ fn a_proof_is_an_in_toto_statement_that_follows_its_files_into_a_commit() {
     let statement: Value = serde_json::from_slice(&note(&project).1).unwrap();
     assert_eq!(statement["_type"], "https://in-toto.io/Statement/v1");
     assert_eq!(statement["subject"][0]["digest"]["gitTree"], project.git(&["rev-parse", "HEAD^{tree}"]));
-    let (proof, check) = (&statement["predicate"], &statement["predicate"]["checks"][0]);
+    let proof = &statement["predicate"];
+    let check = &statement["predicate"]["checks"][0];
     assert_eq!(proof["base_tree"], project.git(&["rev-parse", "HEAD~^{tree}"]));
     assert_eq!(check["tests"]["test_calc.py::test_add"], json!(["failed", "passed", "passed", "failed"]));
     assert!(check["tools"][1].as_str().unwrap().starts_with("pytest "), "{check}");

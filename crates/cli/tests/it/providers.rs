@@ -21,7 +21,9 @@ fn ollama(context: u64) -> ScriptedModel {
 
 #[test]
 fn with_no_model_named_a_key_comes_first_and_then_a_local_server() {
-    let (studio, ollama, idle) = (claiming([mend()]), ollama(64_000), claiming([]));
+    let studio = claiming([mend()]);
+    let ollama = ollama(64_000);
+    let idle = claiming([]);
     let model = |key: &str, kind: &str, loaded: Value| json!({"key": key, "type": kind, "max_context_length": 262_144, "loaded_instances": loaded});
     let loaded = |id: &str| json!([{"id": id, "config": {"context_length": 4096}}]);
     let models =
@@ -109,7 +111,8 @@ fn a_leaked_call_is_run_and_malformed_calls_end_in_direct_mode() {
 
 #[test]
 fn an_image_goes_with_the_request() {
-    let (project, model) = (red(), claiming([mend()]));
+    let project = red();
+    let model = claiming([mend()]);
     project.write("shot.png", b"\x89PNG");
     project.with(&model, &["fix", "tests", "--image", "calc.py"]).exits(2).says("not an image");
     project.with(&model, &["fix", "tests", "--image", "shot.png"]).exits(0);
@@ -133,7 +136,8 @@ fn each_request_of_a_long_sprint_begins_with_the_last_one() {
 
 #[test]
 fn doctor_tries_each_part_and_gives_the_remedies() {
-    let (project, model) = (red(), ScriptedModel::start([Turn::text("ok")]));
+    let project = red();
+    let model = ScriptedModel::start([Turn::text("ok")]);
     project.with(&model, &["doctor"]).exits(0).says("1 passed, 1 failed").says("compat/scripted answers");
     let refusing = ScriptedModel::start([Turn::error(401, "{}")]);
     let ran = Ran::of(project.command_with(&refusing, &["doctor", "--json"]).env("PATH", project.scratch())).exits(4);

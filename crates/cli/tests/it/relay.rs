@@ -76,10 +76,8 @@ fn after_a_failed_attempt_the_builder_tests_a_hypothesis() {
 fn a_core_file_gives_the_builder_its_backtrace() {
     let source =
         "int peek(int *p, const char *key) { return *p; }\nint main(void) { return peek(0, \"hunter2hunter2\"); }\n";
-    let (project, model) = (
-        Project::new(&[("a.c", source)]),
-        claiming([Turn::call("finish", json!({"status": "blocked", "summary": "No"}))]),
-    );
+    let project = Project::new(&[("a.c", source)]);
+    let model = claiming([Turn::call("finish", json!({"status": "blocked", "summary": "No"}))]);
     let folder = project.scratch().display();
     project.sh(&format!("cc -g a.c -o {folder}/a; gdb -nx -batch -ex run -ex 'gcore {folder}/core' {folder}/a"));
     project.with(&model, &["fix", "it crashes", "--core", &format!("{folder}/core")]).exits(3);

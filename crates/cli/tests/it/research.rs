@@ -29,7 +29,8 @@ fn fetch(url: &str) -> Turn {
 
 #[test]
 fn it_searches_reads_and_cites_only_what_it_read() {
-    let (project, site) = (project(), Site::start());
+    let project = project();
+    let site = Site::start();
     site.page("/ants", "text/html", "<h1>Ants</h1><p>An ant has six legs.</p><script>alert(1)</script>");
     let searx = Searx::start(&[(&site.url("/ants"), "All on ants", "Their legs, counted")]);
     project.configure(&format!("[research]\nsearch_url = {:?}\nallow = [{:?}]\n", searx.url(), site.authority()));
@@ -56,7 +57,9 @@ fn it_searches_reads_and_cites_only_what_it_read() {
 
 #[test]
 fn a_private_address_is_not_fetched_unless_listed_not_after_a_redirect_either() {
-    let (project, listed, private) = (project(), Site::start(), Site::start());
+    let project = project();
+    let listed = Site::start();
+    let private = Site::start();
     private.page("/secret", "text/plain", "hunter2");
     listed.redirect("/away", &private.url("/secret"));
     project.configure(&format!("[research]\nallow = [{:?}]\n", listed.authority()));
@@ -92,7 +95,8 @@ fn the_installed_version_comes_first_and_needs_no_web() {
 
 #[test]
 fn ingested_documents_reach_the_researcher_and_replace_their_earlier_copy() {
-    let (project, site) = (project(), Site::start());
+    let project = project();
+    let site = Site::start();
     install_antlib(&project);
     site.page("/wasps", "text/markdown", "# Wasps\n\nA wasp has four wings.\n");
     project.write("manual/bees.md", "# Bees\n\nBees hum.\n");

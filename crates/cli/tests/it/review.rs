@@ -47,7 +47,8 @@ fn a_major_defect_goes_back_to_a_builder() {
         Turn::finish(),
         approval(),
     ];
-    let (project, model) = (red(), ScriptedModel::start(script));
+    let project = red();
+    let model = ScriptedModel::start(script);
     let ran = project.reviewed(&model, FIX).ends(0, "proven");
     let second = &openings(&model, "builder")[1];
     assert!(second.contains("calc.py:2: The docstring is vague") && second.contains("Name the types"), "{second}");

@@ -63,7 +63,8 @@ fn borrow_packages() -> String {
 
 #[test]
 fn pytest_under_uv() {
-    let (project, tools) = (python(&[("pyproject.toml", PYPROJECT)]), installed("python/bin"));
+    let project = python(&[("pyproject.toml", PYPROJECT)]);
+    let tools = installed("python/bin");
     project.sh(&format!(
         "{0}/uv sync --offline --no-install-project --python {0}/python; venv=.venv; {1}",
         tools.display(),
@@ -84,11 +85,13 @@ fn pytest_under_uv() {
 
 #[test]
 fn pytest_under_poetry() {
-    let (project, poetry) = (python(&[("pyproject.toml", PYPROJECT)]), installed("poetry/bin/poetry"));
+    let project = python(&[("pyproject.toml", PYPROJECT)]);
+    let poetry = installed("poetry/bin/poetry");
     let poetry = poetry.display();
     project.sh(&format!("{poetry} install; venv=$({poetry} env info --path); {}", borrow_packages()));
     project.commit("Lock");
-    let (test, command) = (format!("{poetry} run python -m pytest"), "python3 -m pytest");
+    let test = format!("{poetry} run python -m pytest");
+    let command = "python3 -m pytest";
     let sample = Sample { project, code: "calc.py", test: &test, command, witness: PYTEST_WITNESS };
     sample.holds_under(|| verify_with(&sample.project, "poetry/bin", &["--no-coverage"]));
 }
@@ -127,7 +130,8 @@ fn django() {
         ("site/shop/tests.py", &format!("from django.test import TestCase\nfrom .calc import add\n{TEST_CASE}")),
     ]);
     link_venv(&project);
-    let (test, witness) = ("cd site && ../.venv/bin/python manage.py test", "site/shop/tests.py::Sums::test_add");
+    let test = "cd site && ../.venv/bin/python manage.py test";
+    let witness = "site/shop/tests.py::Sums::test_add";
     Sample { project, code: "site/shop/calc.py", test, command: "manage.py test --noinput", witness }.holds();
 }
 
@@ -164,7 +168,8 @@ fn cargo() {
 
 #[test]
 fn cargo_forgets_an_earlier_attempts_build() {
-    let (project, code) = (workspace(&[]), "calc/src/sums.rs");
+    let project = workspace(&[]);
+    let code = "calc/src/sums.rs";
     let swap = |old: &str, new: &str| {
         Turn::shell(&format!("sed -i 's/{old}/{new}/' {code}; touch -d 2001-01-01 {code}; cargo test"))
     };
@@ -306,7 +311,8 @@ fn maven() {
 fn gradle() {
     need("gradle");
     let build = "apply plugin: 'java'\ndependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n";
-    let (project, test) = (java(&[("build.gradle", build)]), "gradle --offline --no-daemon -g ~/.gradle test");
+    let project = java(&[("build.gradle", build)]);
+    let test = "gradle --offline --no-daemon -g ~/.gradle test";
     Sample { project, code: "src/main/java/p/Calc.java", test, command: "gradle test", witness: JAVA_WITNESS }.holds();
 }
 

@@ -66,7 +66,8 @@ fn a_blocked_builder_waits_and_can_be_resumed() {
 
 #[test]
 fn the_budget_is_checked_before_each_call_and_can_be_raised() {
-    let (project, model) = (red(), claiming([Turn::shell("true"), mend()]));
+    let project = red();
+    let model = claiming([Turn::shell("true"), mend()]);
     let ran = project.with(&model, &["fix", "tests", "--json", "--max-tokens", "1800"]).exits(3);
     assert_eq!((&ran.result()["reason"], model.requests().len()), (&json!("budget_spent"), 1));
     project.devagent(&["resume"]).exits(3);

@@ -73,7 +73,8 @@ fn shop_spec(request: &Value) -> Turn {
     let mut spec =
         json!({"title": "Discount codes", "overview": "A customer types a code at the checkout, and pays less."});
     let mut ask = |question: &str, suggestion: &str| {
-        (spec["question"], spec["suggested_answer"]) = (json!(question), json!(suggestion));
+        spec["question"] = json!(question);
+        spec["suggested_answer"] = json!(suggestion);
     };
     if has_heard(request, "Down to 5 cents") {
         requirements.extend(["Codes are read in any case", "A total is rounded down to 5 cents"]);
@@ -143,7 +144,8 @@ fn a_reload_or_a_restart_loses_nothing_and_doubles_nothing() {
 
 #[test]
 fn two_tabs_and_a_terminal_share_a_run() {
-    let (project, mut has_asked) = (roadmaps::project(), false);
+    let project = roadmaps::project();
+    let mut has_asked = false;
     let model = team(move |request| {
         let is_first = role(request) == "writer" && !std::mem::replace(&mut has_asked, true);
         is_first.then(|| asking("Which insects?", "Ants and bees"))
@@ -157,7 +159,8 @@ fn what_a_model_writes_stays_text_and_a_fault_can_be_resumed() {
     let project = roadmaps::project();
     let hostile = "<script>document.title = 'taken'</script>\n\nSee <img src=x onerror=alert(1)> ![pixel](http://127.0.0.1:1/p.png) \
                    [link](javascript:alert(1)) **bold**";
-    let (delta, mut has_failed) = (json!({"choices": [{"delta": {"content": "First, the notes.\nThen"}}]}), false);
+    let delta = json!({"choices": [{"delta": {"content": "First, the notes.\nThen"}}]});
+    let mut has_failed = false;
     let model = team(move |request| match (role(request), turns(request)) {
         ("guide", _) if has_heard(request, "slowly") => Some(Turn::raw([format!("data: {delta}\n\n")]).then_hang()),
         ("guide", _) => Some(Turn::text(hostile)),
@@ -172,7 +175,8 @@ fn what_a_model_writes_stays_text_and_a_fault_can_be_resumed() {
 
 #[test]
 fn the_machine_has_a_terminal_and_its_edits_are_gated() {
-    let (project, model) = (roadmaps::project(), team(|_| None));
+    let project = roadmaps::project();
+    let model = team(|_| None);
     browse("machine.cjs", &project, &model, &[]);
     assert_eq!([project.read("wasps.txt"), project.read("moths.txt")], ["fine\n", "By hand\n"]);
     assert!(requests(&model, "builder").iter().all(|it| subject(it) != "moths"));
@@ -180,7 +184,8 @@ fn the_machine_has_a_terminal_and_its_edits_are_gated() {
 
 #[test]
 fn a_tree_is_shown_live_a_node_is_cancelled_and_the_rest_becomes_a_pull_request() {
-    let (project, gitea) = (roadmaps::project(), Gitea::shared());
+    let project = roadmaps::project();
+    let gitea = Gitea::shared();
     let owner = gitea.user("owner");
     let repository = format!("{}/app", owner.name);
     owner.call("POST", "/user/repos", json!({"name": "app", "default_branch": "main"}));
@@ -204,7 +209,8 @@ fn the_api_is_guarded_and_described() {
 
 #[test]
 fn a_convention_reaches_its_organisation_and_no_other_repository() {
-    let (home, model) = (roadmaps::project(), team(|_| None));
+    let home = roadmaps::project();
+    let model = team(|_| None);
     let [sibling, rival, stranger] = [(); 3].map(|()| roadmaps::project());
     let data = home.home().join(".local/share/devagent");
     std::fs::create_dir_all(&data).unwrap();

@@ -19,9 +19,10 @@ impl Postgres {
         let versions =
             std::fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is missing: scripts/test installs it");
         let programs = versions.map(|it| it.unwrap().path().join("bin")).find(|it| it.join("initdb").exists()).unwrap();
-        let (folder, port) =
-            (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
-        let (programs, home) = (programs.display(), folder.path().display());
+        let folder = tempfile::tempdir().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let programs = programs.display();
+        let home = folder.path().display();
         // It refuses to run as root.
         let script = format!(
             "[ $(id -u) != 0 ] || {{ chown 65534 {home}; set -- setpriv --reuid 65534 --regid 65534 --clear-groups; }}; cd {home}
@@ -52,7 +53,8 @@ fn a_suite_reaches_postgresql_by_port_or_socket_only_once_the_user_says_so() {
     let postgres = Postgres::start(&project);
     project.write(".env.test", "me\n");
     project.write("query.sql", "select 2 + 3");
-    let (port, folder) = (postgres.port, postgres.folder.path().to_str().unwrap());
+    let port = postgres.port;
+    let folder = postgres.folder.path().to_str().unwrap();
     let verify = |host: &str, more: &str| {
         let settings = format!("[services.'~/../project']\nfiles = ['.env.test']\n{more}");
         project.configure(&settings);

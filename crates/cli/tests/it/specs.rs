@@ -22,7 +22,8 @@ fn curious(request: &serde_json::Value) -> Option<Turn> {
 
 #[test]
 fn each_answer_grows_the_spec_and_nothing_is_planned_or_built_before_a_person_accepts() {
-    let (project, model) = (project(), team(curious));
+    let project = project();
+    let model = team(curious);
     let asked = project.with(&model, &["run", WISH, "--json"]).exits(3).result();
     assert_eq!(
         (&asked["questions"][0]["text"], &asked["questions"][0]["suggestion"]),
@@ -63,9 +64,11 @@ fn with_yes_what_would_have_been_asked_is_written_down() {
 
 #[test]
 fn a_plan_changes_nothing_and_is_saved_for_run() {
-    let (project, model) = (project(), team(|_| None));
+    let project = project();
+    let model = team(|_| None);
     project.write("draft.md", "uncommitted");
-    let (before, out) = (project.fingerprint(), project.scratch().join("plan.json"));
+    let before = project.fingerprint();
+    let out = project.scratch().join("plan.json");
     project.with(&model, &["plan", WISH, "--out", "/no/such/plan.json"]).exits(2).says("Nothing was started");
     project.with(&model, &["plan", WISH, "--out", out.to_str().unwrap()]).exits(3);
     project.with(&model, &["approve"]).exits(0).says("## 2. bees (docs)").says("It is saved as");
@@ -77,7 +80,8 @@ fn a_plan_changes_nothing_and_is_saved_for_run() {
 
 #[test]
 fn a_person_edits_the_spec_and_the_plan_and_a_bad_edit_is_kept() {
-    let (project, model) = (project(), team(|_| None));
+    let project = project();
+    let model = team(|_| None);
     let edit = |script| Ran::of(project.command_with(&model, &["edit"]).env("EDITOR", editor(&project, script)));
     project.with(&model, &["run", WISH]).exits(3);
     edit("s/## Requirements/## Needs/; s/72/80/").exits(2).says("Your edit is kept");
@@ -105,12 +109,19 @@ fn a_comment_has_the_plan_changed_and_a_setting_approves_plans_but_no_spec() {
 #[test]
 fn an_invalid_plan_is_mended_a_few_times_and_then_fails() {
     let model = team(|request| {
-        let (mut first, mut second) = (step("ants", &[1]), step("bees", &[2]));
+        let mut first = step("ants", &[1]);
+        let mut second = step("bees", &[2]);
         match turns(request) {
             _ if role(request) != "architect" || has_heard(request, "try again") => return None,
-            0 => (first["after"], second["after"]) = (json!(["bees"]), json!(["ants"])),
+            0 => {
+                first["after"] = json!(["bees"]);
+                second["after"] = json!(["ants"]);
+            }
             1 => second["files"] = json!([{"path": "../up.txt", "new": true}, {"path": "gone.txt"}]),
-            2 => (first["kind"], first["files"]) = (json!("feature"), (0..9).map(|_| json!("README.md")).collect()),
+            2 => {
+                first["kind"] = json!("feature");
+                first["files"] = (0..9).map(|_| json!("README.md")).collect();
+            }
             _ => second["requirements"] = json!([7]),
         }
         Some(planned(&[first, second]))

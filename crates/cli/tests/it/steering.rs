@@ -38,7 +38,8 @@ fn steering_cannot_undo_the_first_goal() {
 
 #[test]
 fn a_running_builder_hears_at_its_next_turn_and_so_do_later_ones() {
-    let (project, (release, released)) = (project(), channel());
+    let project = project();
+    let (release, released) = channel();
     let model = ScriptedModel::with(move |request| {
         if subject(request) == "ants" && turns(request) == 0 {
             released.recv().unwrap();
@@ -59,7 +60,8 @@ fn a_running_builder_hears_at_its_next_turn_and_so_do_later_ones() {
 
 #[test]
 fn words_that_come_too_late_for_the_builder_continue_the_run() {
-    let (project, (release, released)) = (project(), channel());
+    let project = project();
+    let (release, released) = channel();
     let model = ScriptedModel::with(move |request| {
         if subject(request) == "ants" && turns(request) == 1 {
             released.recv().unwrap();
@@ -76,7 +78,8 @@ fn words_that_come_too_late_for_the_builder_continue_the_run() {
 
 #[test]
 fn rewind_goes_back_to_a_checkpoint_and_keeps_the_rest_on_a_ref() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let first = run(&project, &model, &roadmap(&project, &["ants", "bees", "cats"])).exits(0);
     project.devagent(&["rewind", "nine"]).exits(2).says("Its steps are");
     let ran = project.devagent(&["rewind", "1", "--json"]).exits(0);
@@ -95,7 +98,8 @@ fn rewind_goes_back_to_a_checkpoint_and_keeps_the_rest_on_a_ref() {
 
 #[test]
 fn a_persons_commits_on_the_branch_are_never_lost() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let branch = run(&project, &model, &roadmap(&project, &["ants", "bees"])).exits(0).branch();
     project.sh(&format!(
         "git switch -q {branch}; echo mine >mine.txt; git add .; git commit -qm Mine; git switch -q main"
@@ -107,7 +111,8 @@ fn a_persons_commits_on_the_branch_are_never_lost() {
 
 #[test]
 fn cancel_ends_a_run_in_the_middle_of_a_call() {
-    let (project, model) = (red(), claiming([Turn::hang()]));
+    let project = red();
+    let model = claiming([Turn::hang()]);
     let child = project.command_with(&model, &["fix", "tests", "--json"]).spawn().unwrap();
     model.wait_for_requests(1);
     project.devagent(&["cancel"]).exits(0).says("is cancelled");
@@ -119,7 +124,8 @@ fn cancel_ends_a_run_in_the_middle_of_a_call() {
 
 #[test]
 fn a_step_with_parts_is_named_before_a_place_in_the_order() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let plan = save(
         &project,
         "- Small\n  - Write ants\n  - Write bees\n  - Write gnats\n- Large\n  - Write cats\n  - Write dogs\n- Write eels\n",

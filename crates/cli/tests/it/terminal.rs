@@ -9,8 +9,8 @@ pub struct Terminal<'a>(&'a Project);
 impl<'a> Terminal<'a> {
     /// The terminal stays open after the program, and then shows its exit code and whether it echoes again.
     pub fn open(project: &'a Project, program: &Command) -> Self {
-        let (terminal, script) =
-            (Self(project), r#"trap : INT; "$@"; echo "exit $?"; stty -a | grep -o ' -\?echo '; cat"#);
+        let terminal = Self(project);
+        let script = r#"trap : INT; "$@"; echo "exit $?"; stty -a | grep -o ' -\?echo '; cat"#;
         let mut tmux = terminal.tmux(&["new-session", "-d", "-x", "120", "-y", "50", "sh", "-c", script, "sh"]);
         tmux.arg(program.get_program()).args(program.get_args()).current_dir(project.path()).env_clear();
         tmux.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));

@@ -33,11 +33,14 @@ fn path(spans: &[Value], span: &Value) -> String {
 
 #[test]
 fn a_run_is_one_trace_and_its_prompts_go_only_on_request() {
-    let (project, site) = (red(), receiver());
-    let (url, key) = (site.url("/otel"), ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=Basic%20c2VjcmV0"));
+    let project = red();
+    let site = receiver();
+    let url = site.url("/otel");
+    let key = ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=Basic%20c2VjcmV0");
     let endpoint = ("OTEL_EXPORTER_OTLP_ENDPOINT", url.as_str());
     traced(&project, &[endpoint, key]);
-    let (spans, sent) = (spans(&site), site.last_request());
+    let spans = spans(&site);
+    let sent = site.last_request();
     let paths: std::collections::BTreeSet<String> = spans.iter().map(|it| path(&spans, it)).collect();
     let below_step = [
         "checkpoint",
@@ -69,7 +72,8 @@ fn a_run_is_one_trace_and_its_prompts_go_only_on_request() {
 
 #[test]
 fn a_receiver_that_fails_is_told_of_and_stops_no_run() {
-    let (project, site) = (red(), receiver());
+    let project = red();
+    let site = receiver();
     site.answer("/v1/traces", 401, &[], "Who are you?");
     let url = site.url("");
     let endpoint = ("OTEL_EXPORTER_OTLP_ENDPOINT", url.as_str());

@@ -43,7 +43,8 @@ pub fn two_by_two() -> [Value; 2] {
 
 #[test]
 fn a_nested_plan_unfolds_into_branches_and_folds_into_one_with_a_proof_at_each_level() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let before = project.fingerprint();
     let ran = together(&project, &model, &two_by_two(), &["--jobs", "4"]).ends(0, "passed");
     assert_eq!(notes(&project, &ran), "ants bees cows deer");
@@ -78,7 +79,8 @@ fn a_nested_plan_unfolds_into_branches_and_folds_into_one_with_a_proof_at_each_l
 
 #[test]
 fn one_job_is_enough_for_any_tree_and_the_depth_can_be_limited() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let ran = together(&project, &model, &two_by_two(), &["--jobs", "1"]).ends(0, "passed");
     assert_eq!(project.git(&["rev-list", "--merges", &ran.branch()]), "", "each starts from the one before");
     let ran = together(&project, &model, &two_by_two(), &["--jobs", "2", "--max-depth", "1"]).exits(0);
@@ -94,7 +96,8 @@ fn a_failed_child_stops_only_what_depends_on_it_and_an_answer_reaches_it_two_lev
         _ if subject(request) == "bees" && !said(request, "user").contains("be gentle") => writes(request, "BROKEN\n"),
         _ => writes(request, "fine\n"),
     });
-    let (project, mut hives) = (project(), note("hives"));
+    let project = project();
+    let mut hives = note("hives");
     hives["after"] = json!(["small"]);
     let ran =
         together(&project, &model, &[group("small", &["ants", "bees"]), hives, note("cats")], &["-j", "4"]).exits(3);
@@ -108,7 +111,9 @@ fn a_failed_child_stops_only_what_depends_on_it_and_an_answer_reaches_it_two_lev
 
 #[test]
 fn a_child_that_needs_approval_is_merged_only_once_a_person_gives_it() {
-    let (project, model, mut ants) = (project(), diligent(), note("ants"));
+    let project = project();
+    let model = diligent();
+    let mut ants = note("ants");
     ants["kind"] = json!("feature");
     let ran = together(&project, &model, &[ants, note("bees")], &["-j", "2", "--yes"]).exits(3);
     assert_eq!((standings(&ran).as_str(), notes(&project, &ran).as_str()), ("waiting done", "bees"));
@@ -178,7 +183,8 @@ fn cancelling_a_node_stops_all_below_it_and_steering_reaches_the_others() {
 
 #[test]
 fn the_children_share_one_budget_and_go_on_when_it_is_raised() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let steps = ["ants", "bees", "cats", "dogs", "eels", "foxes"].map(note);
     let ran = together(&project, &model, &steps, &["-j", "6", "--max-tokens", "5000"]).exits(3);
     let usage = &ran.result()["usage"];
@@ -190,7 +196,8 @@ fn the_children_share_one_budget_and_go_on_when_it_is_raised() {
 
 #[test]
 fn a_tree_that_is_killed_again_and_again_loses_no_leaf_and_pays_for_no_stored_reply_twice() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let mut command =
         project.command_with(&model, &["run", "--plan", &plan(&project, &two_by_two()), "-j", "4", "--json"]);
     let mut replies = 0;
@@ -212,7 +219,9 @@ fn a_tree_that_is_killed_again_and_again_loses_no_leaf_and_pays_for_no_stored_re
 
 #[test]
 fn a_tree_can_be_rewound_and_built_again() {
-    let (project, model, mut bees) = (project(), diligent(), note("bees"));
+    let project = project();
+    let model = diligent();
+    let mut bees = note("bees");
     bees["after"] = json!(["ants"]);
     let mut cats = note("cats");
     cats["after"] = json!(["ants"]);

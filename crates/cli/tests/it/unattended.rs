@@ -18,7 +18,8 @@ fn read_news(path: &std::path::Path) -> Vec<Value> {
 
 #[test]
 fn a_detached_run_goes_on_alone_and_tells_a_command_of_each_checkpoint_question_and_result() {
-    let (project, (release, released)) = (project(), channel());
+    let project = project();
+    let (release, released) = channel();
     let model = ScriptedModel::with(move |request| match subject(request).as_str() {
         "bees" => Turn::call("finish", json!({"status": "blocked", "summary": "Which bees?"})),
         _ => {
@@ -48,7 +49,8 @@ fn a_detached_run_goes_on_alone_and_tells_a_command_of_each_checkpoint_question_
 
 #[test]
 fn a_webhook_that_fails_is_sent_its_news_again_in_order() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let webhook = ScriptedModel::start([Turn::error(503, ""), Turn::text("Thanks")]);
     project.configure(&format!("notify = \"{}/responses\"\n", webhook.url()));
     project.with(&model, &["run", "--plan", &roadmap(&project, &["ants", "bees"])]).exits(0).says("it answered 503");
@@ -72,7 +74,8 @@ fn a_hook_can_answer_the_question_that_it_is_told_of() {
 
 #[test]
 fn a_detached_run_keeps_the_budget_of_its_flag() {
-    let (project, model) = (project(), diligent());
+    let project = project();
+    let model = diligent();
     let mut command = project
         .command_with(&model, &["run", "--plan", &roadmap(&project, &["ants"]), "--detach", "--max-tokens", "10"]);
     Ran::of(command.env("DEVAGENT_MAX_TOKENS", "1000000")).exits(0);

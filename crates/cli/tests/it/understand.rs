@@ -10,7 +10,8 @@ use crate::samples::{edit, green, mend, red};
 
 #[test]
 fn the_guide_can_only_read_and_its_citations_are_checked() {
-    let (project, answer) = (red(), Turn::text("It subtracts at calc.py:3, not at calc.py:90. \u{1b}[2J"));
+    let project = red();
+    let answer = Turn::text("It subtracts at calc.py:3, not at calc.py:90. \u{1b}[2J");
     let model =
         ScriptedModel::start([Turn::shell("touch m"), mend(), Turn::call("read", json!({"path": "calc.py"})), answer]);
     let before = project.fingerprint();
@@ -29,7 +30,8 @@ fn the_guide_can_only_read_and_its_citations_are_checked() {
 
 #[test]
 fn with_no_usable_model_the_facts_are_still_printed() {
-    let (project, broken) = (red(), ScriptedModel::start([Turn::error(401, "wrong key")]));
+    let project = red();
+    let broken = ScriptedModel::start([Turn::error(401, "wrong key")]);
     project.devagent(&["explore"]).exits(0).says("only the facts").says("-m pytest").says("```mermaid");
     project.with(&broken, &["ask", "where", "is", "the", "sum?"]).exits(0).says("only the facts").says("calc.py:");
     project.with(&broken, &["explain", "calc.py", "--max-tokens", "1"]).exits(0).says("budget").says("function double");
@@ -66,7 +68,8 @@ fn what_explore_finds_is_remembered_once() {
 
 #[test]
 fn the_smells_are_a_roadmap_that_run_carries_out() {
-    let (project, spare) = (green(), "\n\ndef spare():\n    return 0\n");
+    let project = green();
+    let spare = "\n\ndef spare():\n    return 0\n";
     project.write("calc.py", project.read("calc.py") + spare);
     let plan = save(&project, project.devagent(&["explore", "--smells"]).exits(0).stdout);
     let model = claiming([edit("calc.py", spare, "")]);

@@ -19,7 +19,8 @@ pub fn spec() -> Value {
 
 pub fn asking(question: &str, suggestion: &str) -> Turn {
     let mut spec = spec();
-    (spec["question"], spec["suggested_answer"]) = (json!(question), json!(suggestion));
+    spec["question"] = json!(question);
+    spec["suggested_answer"] = json!(suggestion);
     finish(spec)
 }
 

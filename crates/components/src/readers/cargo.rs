@@ -20,7 +20,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
 
 fn package(files: &Files<'_>, path: &str, manifests: &BTreeMap<&str, Value>) -> Found {
     let folder = paths::parent(path);
-    let (manifest, mut found) = (&manifests[folder], Found::new(path, Source::Cargo));
+    let manifest = &manifests[folder];
+    let mut found = Found::new(path, Source::Cargo);
     if let Some(workspace) = manifest.get("workspace") {
         found.workspace =
             Some(Workspace::new(files, path, strings(&workspace["members"]), strings(&workspace["exclude"])));

@@ -11,7 +11,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
 }
 
 fn module(files: &Files<'_>, path: &str) -> Found {
-    let (text, mut found) = (files.text(path), Found::new(path, Source::Go));
+    let text = files.text(path);
+    let mut found = Found::new(path, Source::Go);
     for (verb, rest) in directives(&text) {
         let first = unquoted(rest.split_whitespace().next().unwrap_or_default());
         match verb {
@@ -48,7 +49,8 @@ fn replacement(rule: &str) -> Option<&str> {
 
 /// Each verb with the rest of its line. The lines of a block get the block's verb.
 fn directives(text: &str) -> Vec<(&str, &str)> {
-    let (mut all, mut block) = (Vec::new(), None);
+    let mut all = Vec::new();
+    let mut block = None;
     for line in text.lines().map(|line| line.split("//").next().unwrap_or_default().trim()) {
         match (block, line.strip_suffix('(')) {
             (Some(_), _) if line == ")" => block = None,

@@ -21,7 +21,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
 
 fn pom(files: &Files<'_>, path: &str) -> Found {
     let mut found = Found::new(path, Source::Maven);
-    let (mut modules, mut inherited_group) = (Vec::new(), String::new());
+    let mut modules = Vec::new();
+    let mut inherited_group = String::new();
     let walked = walk(&files.text(path), |element, above| {
         // Under these, a dependency only fixes a version, or is a plugin's setting.
         let is_use = !above.iter().any(|it| matches!(&*it.name, "dependencyManagement" | "pluginManagement"));
@@ -64,7 +65,8 @@ impl Element {
 /// Shows each element as it ends, with those that it is in.
 fn walk(xml: &str, mut visit: impl FnMut(&Element, &[Element])) -> Result<(), String> {
     const MAX_DEPTH: usize = 64;
-    let (mut reader, mut open) = (Reader::from_str(xml), Vec::<Element>::new());
+    let mut reader = Reader::from_str(xml);
+    let mut open = Vec::<Element>::new();
     loop {
         match reader.read_event().map_err(|error| error.to_string())? {
             Event::Start(_) if open.len() == MAX_DEPTH => return Err(format!("it is nested over {MAX_DEPTH} deep")),

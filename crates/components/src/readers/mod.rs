@@ -49,7 +49,9 @@ pub(crate) struct Workspace {
 
 impl Found {
     fn new(manifest: &str, source: Source) -> Self {
-        let (folder, keys, links) = (paths::parent(manifest).to_owned(), Vec::new(), Vec::new());
+        let folder = paths::parent(manifest).to_owned();
+        let keys = Vec::new();
+        let links = Vec::new();
         Self {
             folder,
             source,

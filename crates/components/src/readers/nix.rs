@@ -32,7 +32,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
     let flakes: Flakes<'_> = files.named("flake.nix").map(|path| (paths::parent(path), code(path))).collect();
     let mut all = BTreeMap::new();
     for path in files.named("flake.nix") {
-        let (folder, mut found) = (paths::parent(path), Found::new(path, Source::Nix));
+        let folder = paths::parent(path);
+        let mut found = Found::new(path, Source::Nix);
         let code = &flakes[folder];
         if !code.contains("outputs") {
             files.unreadable(path, "it has no outputs");
@@ -78,9 +79,11 @@ fn locate(flakes: &Flakes<'_>, from: &str, name: Option<&str>, address: &str) ->
 
 /// The pairs of folders of which the first has the second as an input.
 fn locked(flakes: &Flakes<'_>, top: &str, lock: &Value) -> Vec<(String, String)> {
-    let (nodes, root) = (&lock["nodes"], lock["root"].as_str().unwrap_or("root"));
+    let nodes = &lock["nodes"];
+    let root = lock["root"].as_str().unwrap_or("root");
     let mut folders = BTreeMap::from([(root, top.to_owned())]);
-    let (mut queue, mut inputs) = (VecDeque::from([root]), Vec::new());
+    let mut queue = VecDeque::from([root]);
+    let mut inputs = Vec::new();
     while let Some(key) = queue.pop_front() {
         // A lock goes stale: an input that the flake no longer names is gone.
         let code = flakes.get(folders[key].as_str()).map_or("", String::as_str);
@@ -89,7 +92,8 @@ fn locked(flakes: &Flakes<'_>, top: &str, lock: &Value) -> Vec<(String, String)>
         for (name, input) in entries(&nodes[key]["inputs"]).filter(|(name, _)| is_named(name)) {
             inputs.push((key, input));
             let Some(target) = input.as_str().filter(|it| !folders.contains_key(it)) else { continue };
-            let (node, mut budget) = (&nodes[target], MAX_FOLLOWS);
+            let node = &nodes[target];
+            let mut budget = MAX_FOLLOWS;
             let parent = node.get("parent").and_then(|chain| follow(nodes, root, chain, &mut budget));
             let from = parent.and_then(|it| folders.get(it)).unwrap_or(&folders[key]);
             if let Some(folder) = address(&node["original"]).and_then(|it| locate(flakes, from, Some(name), &it)) {

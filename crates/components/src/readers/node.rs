@@ -23,7 +23,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
 }
 
 fn package(files: &Files<'_>, path: &str) -> Found {
-    let (manifest, mut found) = (files.json(path), Found::new(path, Source::Node));
+    let manifest = files.json(path);
+    let mut found = Found::new(path, Source::Node);
     let patterns = &manifest["workspaces"];
     found.workspace = workspace(files, path, strings(patterns).chain(strings(&patterns["packages"])).collect());
     // One that holds only `"type": "module"` or the like sets up a folder of some package.

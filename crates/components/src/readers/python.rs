@@ -64,8 +64,10 @@ fn home_of(list: &str) -> &str {
 
 fn pyproject(files: &Files<'_>, path: &str, found: &mut Found) {
     let manifest = files.toml(path);
-    let (project, tool) = (&manifest["project"], &manifest["tool"]);
-    let (uv, poetry) = (&tool["uv"], &tool["poetry"]);
+    let project = &manifest["project"];
+    let tool = &manifest["tool"];
+    let uv = &tool["uv"];
+    let poetry = &tool["poetry"];
     found.name = project["name"].as_str().or(poetry["name"].as_str()).map(str::to_owned);
     found.is_package = manifest.is_null() || found.name.is_some() || manifest.get("build-system").is_some();
     if let Some(workspace) = uv.get("workspace") {
@@ -88,7 +90,9 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut Found) {
     for (name, sources) in entries(&uv["sources"]) {
         // The top of a workspace lists sources for all its members.
         let is_sibling = found.workspace.is_none() && one_or_many(sources).iter().any(|it| it["workspace"] == true);
-        found.links.extend(is_sibling.then(|| Link::Key(key(name))));
+        if is_sibling {
+            found.links.push(Link::Key(key(name)));
+        }
         link_paths(sources, found);
     }
     for extensions in ["ext-modules", "bins"] {

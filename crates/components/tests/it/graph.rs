@@ -46,7 +46,9 @@ fn random_graphs_come_upstream_first_and_a_change_reaches_exactly_its_users() {
         let mut reached = vec![random.usize(..8)];
         for (at, used) in uses.iter().enumerate() {
             assert!(used.iter().all(|it| place(*it) < place(at)));
-            reached.extend(used.iter().any(|it| reached.contains(it)).then_some(at));
+            if used.iter().any(|it| reached.contains(it)) {
+                reached.push(at);
+            }
         }
         let affected = graph.affected(&[format!("m{}/a.go", names[reached[0]])]);
         reached.sort_by_key(|at| place(*at));

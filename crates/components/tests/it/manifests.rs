@@ -194,8 +194,8 @@ fn the_settings_add_components_and_add_to_those_that_were_found() {
 
 #[test]
 fn an_extension_module_has_its_crate_and_its_place() {
-    let (maturin, pyo3) =
-        ("[build-system]\nbuild-backend = 'maturin'\n", "[package]\nname = 'a-b'\n[dependencies]\npyo3 = '1'\n");
+    let maturin = "[build-system]\nbuild-backend = 'maturin'\n";
+    let pyo3 = "[package]\nname = 'a-b'\n[dependencies]\npyo3 = '1'\n";
     let setuptools = "[project]\nname = 'p'\n[[tool.setuptools-rust.ext-modules]]\ntarget = 'a_b._c'\n";
     for (pyproject, manifest, expected) in [
         (maturin, "py/Cargo.toml", Some("py/Cargo.toml py/src a_b")),

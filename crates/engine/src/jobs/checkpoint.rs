@@ -15,13 +15,17 @@ const HISTORY: usize = 30;
 
 impl Worker<'_> {
     pub(super) async fn checkpoint(&self, task: Task<'_>) -> Result<Event, Problem> {
-        let (journal, Task { run, step, work, .. }) = (self.journal, task);
-        let (repo, id, snapshot) = (&journal.engine.repo, &journal.id, &run.spec.base.snapshot);
+        let journal = self.journal;
+        let Task { run, step, work, .. } = task;
+        let repo = &journal.engine.repo;
+        let id = &journal.id;
+        let snapshot = &run.spec.base.snapshot;
         let held =
             work.approvable().and_then(|it| Some((it, it.outcome.as_ref()?, it.judgement.as_ref()?, it.report()?)));
         let (sprint, outcome, judgement, report) =
             held.ok_or_else(|| Problem::fault("the step has no change that holds"))?;
-        let (tree, parent) = (repo.tree_of(&outcome.candidate)?, run.branch_tip());
+        let tree = repo.tree_of(&outcome.candidate)?;
+        let parent = run.branch_tip();
         let base = if step.mend.is_some() { snapshot } else { parent };
         let proof = self.proof(Scope::Step(task), base, judgement, sprint.evidence.as_ref())?;
         let Sealed { note, digest, warning } =

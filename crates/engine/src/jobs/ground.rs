@@ -69,13 +69,16 @@ impl PlanningContext {
         let builds = self.graph().upstream(&own).into_iter().filter_map(|it| self.components.builds.get(&it.name));
         let mut commands: Vec<String> = Vec::new();
         for command in builds.chain(names.iter().filter_map(|name| self.components.checks.get(name))).flatten() {
-            commands.extend((!commands.contains(command)).then(|| command.clone()));
+            if !commands.contains(command) {
+                commands.push(command.clone());
+            }
         }
         commands
     }
 
     pub fn exists(&self, path: &str) -> bool {
-        let (files, folder) = (self.site.files(), format!("{}/", path.trim_end_matches('/')));
+        let files = self.site.files();
+        let folder = format!("{}/", path.trim_end_matches('/'));
         let next = |start: &str| files.get(files.partition_point(|it| it.as_str() < start));
         next(path).is_some_and(|it| it == path) || next(&folder).is_some_and(|it| it.starts_with(&folder))
     }
@@ -113,7 +116,8 @@ impl PlanningContext {
 
     /// A planner starts in its component, and may give a path from there.
     fn rooted(&self, home: &str, path: &str) -> String {
-        let (own, first) = (format!("{home}{path}"), path.split('/').next().unwrap_or_default());
+        let own = format!("{home}{path}");
+        let first = path.split('/').next().unwrap_or_default();
         let is_from_home = !path.starts_with(home) && (self.exists(&format!("{home}{first}")) || !self.exists(first));
         if is_from_home && !path.starts_with('/') { own } else { path.to_owned() }
     }

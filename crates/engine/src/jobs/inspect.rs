@@ -18,10 +18,12 @@ impl Worker<'_> {
     pub(crate) async fn inspect(self, name: &str) -> Result<(), Halt> {
         let journal = self.journal;
         let _slot = journal.slot().await;
-        let (child, mut span) =
-            (Box::new(journal.engine.replay(&journal.id.child(name))?), journal.trace_lane("review"));
+        let child = Box::new(journal.engine.replay(&journal.id.child(name))?);
+        let mut span = journal.trace_lane("review");
         let event = match journal.workers() {
-            Some(_) => journal.delegate_event(&RemoteJob::Inspect { name: name.into(), child }, self.crew, span.id()).await,
+            Some(_) => {
+                journal.delegate_event(&RemoteJob::Inspect { name: name.into(), child }, self.crew, span.id()).await
+            }
             None => self.inspection(name, &child).await,
         };
         if let Ok(event) = &event {
@@ -32,7 +34,9 @@ impl Worker<'_> {
     }
 
     pub(crate) async fn inspection(&self, name: &str, child: &Run) -> Result<Event, Halt> {
-        let (journal, engine, parent) = (self.journal, self.journal.engine, self.journal.run().clone());
+        let journal = self.journal;
+        let engine = self.journal.engine;
+        let parent = self.journal.run().clone();
         let returns = parent.child(name).map_or(0, |it| it.vetoes + it.clashes);
         let casting = AgentIdentity { name: format!("reviewer-{returns}:{name}"), ..journal.casting(Role::Reviewer) };
         let aside = journal.aside(casting)?;
@@ -40,8 +44,11 @@ impl Worker<'_> {
         let review = if seat.profile.tools == Some(false) {
             Review { opinion: Opinion::NotRun, summary: NO_TOOLS.into(), defects: Vec::new() }
         } else {
-            let (base, tip) = (&child.spec.base.snapshot, child.branch_tip());
-            let (lease, site, mut papers) = (journal.lease(), journal.site_at(&parent, base)?, PromptInputs::of(journal)?);
+            let base = &child.spec.base.snapshot;
+            let tip = child.branch_tip();
+            let lease = journal.lease();
+            let site = journal.site_at(&parent, base)?;
+            let mut papers = PromptInputs::of(journal)?;
             papers.diff = engine.repo.diff(base, tip).map_err(Problem::from)?;
             let setting =
                 Some(format!("Its steps are done. It is to be merged into: {}", clip(&parent.spec.goal.text, 2000)));

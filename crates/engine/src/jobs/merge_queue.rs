@@ -4,14 +4,14 @@ use agent::Halt;
 use gate::proof::{Evidence, Proof};
 use gate::{Gate, Rigour, Terms};
 use protocol::text::{headline, inert, some_of};
-use protocol::{Commitments, Event, ChildResult, Judgement, Oid, Options, Problem, Verdict};
+use protocol::{ChildResult, Commitments, Event, Judgement, Oid, Options, Problem, Verdict};
 use repo::Combined;
 use schedule::{Batch, Child, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::journal::Journal;
-use crate::pool::{RemoteJob, Outcome};
+use crate::pool::{Outcome, RemoteJob};
 use crate::proofs::Sealed;
 use crate::runs::private_refs;
 
@@ -40,7 +40,8 @@ impl Journal<'_> {
     }
 
     async fn fold_in(&self, mut batch: Batch) -> Result<(), Problem> {
-        let (repo, run) = (&self.engine.repo, self.run().clone());
+        let repo = &self.engine.repo;
+        let run = self.run().clone();
         // One that the forge has merged, just before a crash or at a person's click, comes first.
         if let Some(tip) = self.mirror().await?.map(|it| self.remote_tip(it)).transpose()?.flatten() {
             batch = run.batch_behind(&repo.read_commit(&tip)?.parents).unwrap_or(batch);
@@ -101,7 +102,8 @@ impl Journal<'_> {
         span: Option<u64>,
     ) -> Result<(Judgement, Option<Vec<Evidence>>), Problem> {
         let run = self.run().clone();
-        let (lease, site) = (self.lease(), self.site_at(&run, &trial.onto)?);
+        let lease = self.lease();
+        let site = self.site_at(&run, &trial.onto)?;
         let terms = Terms {
             goal: None,
             options: trial.options.clone(),
@@ -119,7 +121,8 @@ impl Journal<'_> {
 
     /// One that conflicts with another of the batch is left for the next, when it is known which of them is merged.
     fn combine(&self, batch: &mut Batch) -> Result<(Oid, Vec<String>), Problem> {
-        let (repo, mut files) = (&self.engine.repo, batch.onto.clone());
+        let repo = &self.engine.repo;
+        let mut files = batch.onto.clone();
         for (name, harvest) in std::mem::take(&mut batch.children) {
             let Combined { tree, conflicts } = repo.combine(&files, &harvest.commit)?;
             if conflicts.is_empty() || batch.children.is_empty() {
@@ -145,7 +148,8 @@ impl Journal<'_> {
     }
 
     fn commit_merge(&self, run: &Run, batch: &Batch, tree: &Oid, proof: Proof) -> Result<Oid, Problem> {
-        let (repo, verdict) = (&self.engine.repo, proof.verdict);
+        let repo = &self.engine.repo;
+        let verdict = proof.verdict;
         let Sealed { note, digest, .. } = self.engine.seal(tree, proof)?;
         let names: Vec<&String> = batch.children.iter().map(|(name, _)| name).collect();
         let goal =
@@ -172,7 +176,8 @@ impl Journal<'_> {
         if batch.is_for_branch {
             self.move_branch(commit)?;
         }
-        let merged = |(child, _): &(String, ChildResult)| Event::Merged { child: child.clone(), commit: commit.clone() };
+        let merged =
+            |(child, _): &(String, ChildResult)| Event::Merged { child: child.clone(), commit: commit.clone() };
         self.record_all(batch.children.iter().map(merged).collect(), None)
     }
 

@@ -25,7 +25,7 @@ use schedule::{Job, Run, Step, Work};
 
 pub(crate) use self::merge_queue::Trial;
 use self::message::Style;
-use self::rooms::{StepWorkspaces, Scope};
+use self::rooms::{Scope, StepWorkspaces};
 use crate::drive::AgentServices;
 use crate::journal::{Journal, locked};
 use crate::pool::RemoteJob;
@@ -79,7 +79,8 @@ impl<'a> Worker<'a> {
 
     /// `step` is the span that the job's own is below.
     pub async fn carry_out(&mut self, job: Job, step: Option<u64>) -> Result<(), Halt> {
-        let (journal, mut span) = (self.journal, self.journal.trace_job(&job, step));
+        let journal = self.journal;
+        let mut span = self.journal.trace_job(&job, step);
         let events = match journal.workers().and(RemoteJob::of(&job)) {
             Some(duty) => Box::pin(journal.delegate_event(&duty, self.crew, span.id())).await.map(|it| vec![it]),
             None => Box::pin(self.events_of(job)).await,
@@ -96,7 +97,8 @@ impl<'a> Worker<'a> {
     pub async fn work_on(&mut self, job: Job) -> Result<Event, Halt> {
         if matches!(job, Job::Sprint(_) | Job::Review { .. } | Job::Replan) {
             // The survey, which installs the base's packages, may have run on another.
-            let (journal, run) = (self.journal, self.journal.run().clone());
+            let journal = self.journal;
+            let run = self.journal.run().clone();
             let _turn = journal.commons.first_survey.lock().await;
             self.rooms(Scope::Step(Task::of(&run, run.current)?))?.gate.prepare_base().await?;
         }
@@ -159,7 +161,8 @@ impl<'a> Worker<'a> {
     async fn survey(&mut self, task: Task<'_>) -> Result<Event, Problem> {
         let commons = &self.journal.commons;
         // On a worker, each job has a gate of its own.
-        let (is_child, is_on_worker) = (self.journal.parent.is_some(), self.journal.engine.uplink.is_some());
+        let is_child = self.journal.parent.is_some();
+        let is_on_worker = self.journal.engine.uplink.is_some();
         let first = Some(commons.first_survey.lock().await).filter(|_| !commons.is_surveyed.load(Ordering::Relaxed));
         let may_have_children = task.run.may_lead(task.index);
         let gate = &mut self.rooms(Scope::Step(task))?.gate;
@@ -187,7 +190,8 @@ impl<'a> Worker<'a> {
             return Ok((Box::new(Judgement { failures: vec![failure], ..Judgement::default() }), None));
         }
         let gate = &mut self.rooms(scope)?.gate;
-        let (judgement, mut evidence) = (gate.judge(candidate, Rigour::Full).await?, None);
+        let judgement = gate.judge(candidate, Rigour::Full).await?;
+        let mut evidence = None;
         if judgement.verdict() > Verdict::Rejected {
             evidence = Some(engine.put_json(&gate.evidence().await?)?);
         }

@@ -23,7 +23,8 @@ pub(super) struct PromptInputs {
 impl PromptInputs {
     /// With all that a person has said and attached by now.
     pub fn of(journal: &Journal<'_>) -> Result<Self, Problem> {
-        let (engine, run) = (journal.engine, journal.run());
+        let engine = journal.engine;
+        let run = journal.run();
         let (documents, mut images) = engine.unpack(&run.attachments)?;
         images.extend(
             run.spec.images.as_ref().map(|blob| engine.json::<Vec<Message>>(blob)).transpose()?.unwrap_or_default(),

@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use agent::{Brief, Draft, SubAgentFuture, Halt, Host, Reach, Upstream};
+use agent::{Brief, Draft, Halt, Host, Reach, SubAgentFuture, Upstream};
 use futures_util::{StreamExt, stream};
 use protocol::text::{clip, fenced, headline, some_of};
 use protocol::{Cause, Event, Part, Plan, PlanStep, Problem, Requirement, Role};
@@ -53,11 +53,13 @@ type Planned<T> = Result<Result<T, String>, Halt>;
 
 impl Worker<'_> {
     pub(super) async fn plan(&self, run: &Run) -> Result<Event, Halt> {
-        let (ground, spec) = (PlanningContext::of(self.journal, run)?, run.preparation.read_spec().unwrap_or_default());
+        let ground = PlanningContext::of(self.journal, run)?;
+        let spec = run.preparation.read_spec().unwrap_or_default();
         self.journal.remember_answers(self.crew, run).await?;
         let turns = ground.graph().components.iter().map(|it| (it.name.clone(), Mutex::new(()))).collect();
         let texts = run.preparation.plan.as_ref().map_or(&spec.requirements, |plan| &plan.requirements);
-        let (requirements, started) = (Requirement::numbered(texts, 1), Cell::new(0));
+        let requirements = Requirement::numbered(texts, 1);
+        let started = Cell::new(0);
         let planning =
             Planning { worker: self, run, ground, requirements, memories: RefCell::default(), started, turns };
         let steps = match (planning.steps().await?, &run.preparation.plan) {
@@ -153,7 +155,8 @@ impl<'a> Planning<'a> {
         if let Some(memories) = self.memories.borrow().clone() {
             return Ok(memories);
         }
-        let (Worker { journal, crew, .. }, run) = (self.worker, self.run);
+        let Worker { journal, crew, .. } = self.worker;
+        let run = self.run;
         let is_news = |hit: &memory::Hit| hit.entry.run.as_ref() != Some(&journal.id);
         let memories = journal.recollect(crew, &clip(&run.spec.goal.text, 2000), run.tip(), is_news).await?;
         self.memories.replace(Some(memories.clone()));
@@ -164,9 +167,14 @@ impl<'a> Planning<'a> {
 impl Post<'_> {
     async fn plan(&self, more: &[String]) -> Planned<Part> {
         let Planning { worker: Worker { journal, crew, .. }, run, ground, requirements, started, .. } = self.planning;
-        let (component, request) = (Some(self.component).filter(|it| *it != ROOT), self.request.as_ref());
-        let casting =
-            AgentIdentity { name: self.name.clone(), role: Role::Planner, component, request: request.map(|it| &*it.1) };
+        let component = Some(self.component).filter(|it| *it != ROOT);
+        let request = self.request.as_ref();
+        let casting = AgentIdentity {
+            name: self.name.clone(),
+            role: Role::Planner,
+            component,
+            request: request.map(|it| &*it.1),
+        };
         let aside = journal.aside(casting)?;
         started.set(started.get() + 1);
         if let Some(Event::PartPlanned(part)) = &aside.result {
@@ -176,8 +184,11 @@ impl Post<'_> {
         papers.words.extend(run.preparation.said_about(Cause::Plan).map(|it| format!("On the plan: {}", it.answer)));
         papers.memories = self.planning.memories().await?;
         let brief = Brief { setting: agreed(run), requirements, ..papers.of_run(run, ground.site.files()) };
-        let (seat, bench) = (AgentContext::beside(journal, crew, &aside).await?, &mut ground.bench()?);
-        let (fence, commands, upstream) = (ground.fence(&self.own), ground.commands(&self.own), self.upstream());
+        let seat = AgentContext::beside(journal, crew, &aside).await?;
+        let bench = &mut ground.bench()?;
+        let fence = ground.fence(&self.own);
+        let commands = ground.commands(&self.own);
+        let upstream = self.upstream();
         let mut sprint = seat.sprint(bench, &brief, true);
         let may_ask = (!upstream.is_empty() && self.depth < MAX_DEPTH).then_some(self as &dyn Upstream);
         sprint.reach = Reach { fence: fence.as_ref(), commands: &commands, upstream: may_ask, ..sprint.reach };
@@ -206,7 +217,8 @@ impl Post<'_> {
     /// The root, and a planner that has the request to itself, must leave no requirement unmet.
     fn vet(&self, draft: Draft) -> Result<Draft, String> {
         let Planning { run, ground, requirements, .. } = self.planning;
-        let (mut parts, is_root) = (self.planning.parts(), self.component == ROOT);
+        let mut parts = self.planning.parts();
+        let is_root = self.component == ROOT;
         // The root's plan replaces the parts that it was shown.
         parts.retain(|part| !is_root || part.asked_by.as_deref() == Some(ROOT));
         let leaves: Vec<&PlanStep> = parts.iter().flat_map(|part| &part.steps).flat_map(PlanStep::leaves).collect();
@@ -228,7 +240,8 @@ impl Post<'_> {
 impl Upstream for Post<'_> {
     fn ask(&self, turn: usize, component: String, request: String) -> SubAgentFuture<'_> {
         Box::pin(async move {
-            let (planning, upstream) = (self.planning, self.upstream());
+            let planning = self.planning;
+            let upstream = self.upstream();
             let Some((component, turns)) =
                 planning.turns.get_key_value(&component).filter(|_| upstream.contains(&&*component))
             else {
@@ -241,8 +254,8 @@ impl Upstream for Post<'_> {
                 return Ok(Err("No more planners can be started. Plan with what you know.".into()));
             }
             let _turn = turns.lock().await;
-            let (name, request) =
-                (format!("{}/{turn}:{component}", self.name), Some((self.component, clip(&request, 4000).into())));
+            let name = format!("{}/{turn}:{component}", self.name);
+            let request = Some((self.component, clip(&request, 4000).into()));
             let post = Post { planning, name, own: vec![component.clone()], component, request, depth: self.depth + 1 };
             Ok(match post.plan(&[]).await? {
                 Ok(part) => Ok([part.answer.clone()]

@@ -17,16 +17,19 @@ const MOST_FINISHED: usize = 10;
 impl Worker<'_> {
     /// A planner with nothing to say holds nothing up.
     pub(super) async fn revise(&self, run: &Run, blocked: Option<usize>) -> Result<Event, Halt> {
-        let (journal, keep) =
-            (self.journal, Revision { blocked: blocked.map(schedule::number), ..Revision::default() });
+        let journal = self.journal;
+        let keep = Revision { blocked: blocked.map(schedule::number), ..Revision::default() };
         if self.crew.chats.get(run.model(Role::Planner))?.profile().await.tools == Some(false) {
             return Ok(Event::Revised(keep));
         }
-        let (aside, ground) = (journal.aside(journal.casting(Role::Planner))?, PlanningContext::of(journal, run)?);
-        let (seat, papers) = (AgentContext::beside(journal, self.crew, &aside).await?, PromptInputs::of(journal)?);
+        let aside = journal.aside(journal.casting(Role::Planner))?;
+        let ground = PlanningContext::of(journal, run)?;
+        let seat = AgentContext::beside(journal, self.crew, &aside).await?;
+        let papers = PromptInputs::of(journal)?;
         let brief =
             Brief { setting: agreed(run), baton: run.baton.as_ref(), ..papers.of_run(run, ground.site.files()) };
-        let (bench, remaining) = (&mut ground.bench()?, run.remaining(blocked));
+        let bench = &mut ground.bench()?;
+        let remaining = run.remaining(blocked);
         let check = |revised| vet(run, &ground, blocked, &remaining, revised);
         let mut own = run.preparation.route.clone();
         own.extend(run.steps.iter().filter_map(|step| step.component.clone()));
@@ -112,6 +115,7 @@ fn state(run: &Run, ground: &PlanningContext, blocked: Option<usize>, remaining:
 }
 
 fn as_planned(step: &Step) -> PlanStep {
-    let (goal, planned) = (clip(&step.goal.text, 2000).into(), step.as_planned());
+    let goal = clip(&step.goal.text, 2000).into();
+    let planned = step.as_planned();
     PlanStep { goal, component: None, checks: Vec::new(), ..planned }
 }

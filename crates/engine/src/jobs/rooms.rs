@@ -80,7 +80,8 @@ impl<'a> Scope<'a> {
 impl StepWorkspaces {
     pub fn open(journal: &Journal<'_>, scope: Scope<'_>) -> Result<Self, Problem> {
         let run = scope.run();
-        let (site, lease) = (journal.site_at(run, scope.base())?, journal.lease());
+        let site = journal.site_at(run, scope.base())?;
+        let lease = journal.lease();
         // A run's first survey must show the machine as it is now.
         let is_surveyed = journal.commons.is_surveyed.load(Ordering::Relaxed);
         let recall = is_surveyed || run.attempts > 0 || scope.task().is_some_and(|task| task.work.survey.is_some());

@@ -15,7 +15,8 @@ use crate::seat::AgentContext;
 
 impl Worker<'_> {
     pub(super) async fn specify(&self, run: &Run, may_ask: bool) -> Result<Vec<Event>, Halt> {
-        let (journal, ground) = (self.journal, PlanningContext::of(self.journal, run)?);
+        let journal = self.journal;
+        let ground = PlanningContext::of(self.journal, run)?;
         let mut memories = journal.recollect(self.crew, &clip(&run.spec.goal.text, 2000), run.tip(), |_| true).await?;
         let mut written = self.write(run, &ground, may_ask, &memories, "").await?;
         // A person is not asked what memory may already say, until the writer has seen that.
@@ -49,12 +50,16 @@ impl Worker<'_> {
         memories: &[String],
         suffix: &str,
     ) -> Result<Result<Written, String>, Halt> {
-        let (journal, preparation, casting) = (self.journal, &run.preparation, self.journal.casting(Role::Writer));
+        let journal = self.journal;
+        let preparation = &run.preparation;
+        let casting = self.journal.casting(Role::Writer);
         let aside = journal.aside(AgentIdentity { name: casting.name + suffix, ..casting })?;
         let mut papers = PromptInputs::of(journal)?;
         papers.memories = memories.to_vec();
-        let (seat, brief) = (AgentContext::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
-        let (bench, fence) = (&mut ground.bench()?, ground.fence(&preparation.route));
+        let seat = AgentContext::beside(journal, self.crew, &aside).await?;
+        let brief = papers.of_run(run, ground.site.files());
+        let bench = &mut ground.bench()?;
+        let fence = ground.fence(&preparation.route);
         let vet = |written: Written| {
             let asked = written.question.as_ref().filter(|_| may_ask);
             let is_old = |it: &&Exchange| asked.is_some_and(|asked| asked.text.eq_ignore_ascii_case(&it.question.text));

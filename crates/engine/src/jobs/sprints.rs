@@ -12,7 +12,7 @@ use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
 use schedule::{Run, SprintJob};
 
 use super::papers::PromptInputs;
-use super::rooms::{StepWorkspaces, Scope};
+use super::rooms::{Scope, StepWorkspaces};
 use super::{Task, Worker, baton};
 use crate::inbox::Mail;
 use crate::journal::Journal;
@@ -24,7 +24,8 @@ const SPRINT: Duration = Duration::from_mins(20);
 
 impl<'a> Worker<'a> {
     pub(super) async fn build(&mut self, task: Task<'_>, job: SprintJob) -> Result<Event, Halt> {
-        let (journal, run) = (self.journal, task.run);
+        let journal = self.journal;
+        let run = task.run;
         let seat = self.seat(run, Role::Builder, job.sprint).await?;
         let profile = seat.profile;
         let mode = job.mode.unwrap_or(if profile.tools == Some(false) { Mode::Direct } else { Mode::Tools });
@@ -90,7 +91,8 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) async fn replan(&mut self, task: Task<'_>) -> Result<Event, Halt> {
-        let (defects, last) = (task.work.defects(), task.work.sprints.last().map_or(0, |sprint| sprint.number));
+        let defects = task.work.defects();
+        let last = task.work.sprints.last().map_or(0, |sprint| sprint.number);
         let seat = self.seat(task.run, Role::Planner, last).await?;
         let opener = (task.run.speaker != Some(Role::Planner)).then_some(Event::ReplanStarted);
         let (papers, past) = self.papers(task, &task.work.files, opener).await?;
@@ -115,8 +117,14 @@ impl<'a> Worker<'a> {
     }
 
     /// Opens a conversation with `opener`, or else takes up the one that is open.
-    async fn papers(&self, task: Task<'_>, files: &Oid, opener: Option<Event>) -> Result<(PromptInputs, Vec<Past>), Problem> {
-        let (journal, engine) = (self.journal, self.journal.engine);
+    async fn papers(
+        &self,
+        task: Task<'_>,
+        files: &Oid,
+        opener: Option<Event>,
+    ) -> Result<(PromptInputs, Vec<Past>), Problem> {
+        let journal = self.journal;
+        let engine = self.journal.engine;
         let past = match opener {
             Some(opener) => journal.record(opener).map(|()| Vec::new())?,
             None => journal.past()?,

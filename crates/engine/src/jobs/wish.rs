@@ -4,7 +4,7 @@ use agent::{Halt, Topic, dispatcher};
 use components::Graph;
 use insight::Route;
 use protocol::text::{clip, headline};
-use protocol::{Cause, Event, Problem, Question, Role, RequestKind};
+use protocol::{Cause, Event, Problem, Question, RequestKind, Role};
 use schedule::{Exchange, Run};
 
 use super::Worker;
@@ -15,7 +15,9 @@ use crate::seat::AgentContext;
 
 impl Worker<'_> {
     pub(super) async fn dispatch(&self, run: &Run) -> Result<Event, Halt> {
-        let (journal, request, earlier) = (self.journal, &run.spec.goal.text, run.spec.conversation.as_ref());
+        let journal = self.journal;
+        let request = &run.spec.goal.text;
+        let earlier = run.spec.conversation.as_ref();
         let (way, intent) = match dispatcher::obvious(request, earlier.is_some_and(|it| it.last_change.is_some())) {
             Some(obvious) => obvious,
             None => {
@@ -31,7 +33,8 @@ impl Worker<'_> {
     }
 
     pub(super) fn route(&self, run: &Run) -> Result<Event, Problem> {
-        let (ground, said) = (PlanningContext::of(self.journal, run)?, run.preparation.said_about(Cause::Route).last());
+        let ground = PlanningContext::of(self.journal, run)?;
+        let said = run.preparation.said_about(Cause::Route).last();
         let request = format!("{}\n{}", run.spec.goal.text, said.map_or("", |it| &it.answer));
         let route = match said.and_then(|it| chosen(ground.graph(), it)) {
             Some(route) => route,
@@ -58,7 +61,8 @@ impl Worker<'_> {
 
     /// Search can be wrong, so a component that a person names later is added to the route.
     pub(super) fn reroute(&self, run: &Run) -> Result<Option<Event>, Problem> {
-        let (preparation, mut components) = (&run.preparation, run.preparation.route.clone());
+        let preparation = &run.preparation;
+        let mut components = run.preparation.route.clone();
         let Some(said) = preparation.exchanges.last().filter(|it| !it.is_assumed) else { return Ok(None) };
         let ground = PlanningContext::of(self.journal, run)?;
         if let Some(Route::Found(named, _)) = insight::route_by_name(ground.graph(), &said.answer, false) {
@@ -72,15 +76,19 @@ impl Worker<'_> {
     }
 
     pub(super) async fn reply(&self, run: &Run) -> Result<Event, Halt> {
-        let (journal, engine, question) = (self.journal, self.journal.engine, &run.spec.goal.text);
-        let (index, ground) = (engine.index()?, PlanningContext::of(journal, run)?);
+        let journal = self.journal;
+        let engine = self.journal.engine;
+        let question = &run.spec.goal.text;
+        let index = engine.index()?;
+        let ground = PlanningContext::of(journal, run)?;
         let findings = insight::about_question(&index, &clip(question, 8000));
         let show = |line: &str| engine.observer.prose(&insight::check_citations(&index, line).text);
         let mut aside = journal.aside(journal.casting(Role::Guide))?;
         aside.on_line = Some(&show);
         let mut papers = PromptInputs::of(journal)?;
         papers.memories = journal.recollect(self.crew, &headline(question, 2000), run.tip(), |_| true).await?;
-        let (seat, brief) = (AgentContext::beside(journal, self.crew, &aside).await?, papers.of_run(run, ground.site.files()));
+        let seat = AgentContext::beside(journal, self.crew, &aside).await?;
+        let brief = papers.of_run(run, ground.site.files());
         let bench = &mut ground.bench()?;
         let topic = Topic { facts: &findings.markdown(), excerpts: &findings.excerpts };
         let answer = seat.sprint(bench, &brief, false).guide(&topic).await;

@@ -57,7 +57,8 @@ pub(super) async fn with_peer<T: Send + 'static>(
     remote: &str,
     act: impl FnOnce(&Peer<'_>) -> Result<T, RepoError> + Send + 'static,
 ) -> Result<T, Problem> {
-    let (repo, remote) = (repo.clone(), remote.to_owned());
+    let repo = repo.clone();
+    let remote = remote.to_owned();
     let work = move || act(&peer(&repo, &remote)).map_err(|error| unreachable(&remote, &error));
     tokio::task::spawn_blocking(work).await.map_err(Problem::fault)?
 }
@@ -112,7 +113,8 @@ impl Engine {
 
     /// Deletes what a run has on its remotes, and says how many refs that was.
     pub(crate) fn withdraw(&self, root: &RunId, run: &Run) -> Result<usize, Problem> {
-        let (marker, mut count) = (self.pool_file(root), 0);
+        let marker = self.pool_file(root);
+        let mut count = 0;
         if !marker.exists() {
             return Ok(0);
         }
@@ -132,8 +134,10 @@ impl Engine {
 impl RemoteJobServer<'_> {
     /// Pushes those that are not there, and with them the ref by which workers know this driver.
     pub(super) async fn share(&self, commits: Vec<Oid>) -> Result<(), Problem> {
-        let (repo, root) = (&self.journal.engine.repo, &self.journal.root().id);
-        let (mut known, prefix) = (self.employment.shared.lock().await, private_refs(root));
+        let repo = &self.journal.engine.repo;
+        let root = &self.journal.root().id;
+        let mut known = self.employment.shared.lock().await;
+        let prefix = private_refs(root);
         let shared = match &mut *known {
             Some(shared) => shared,
             None => {
@@ -159,7 +163,8 @@ impl RemoteJobServer<'_> {
         if !is_plain(commit.as_str()) || !is_plain(name) {
             return Err(Problem::fault("a worker named no commit"));
         }
-        let (theirs, ours) = (travel_ref(&journal.root().id, &commit), private_refs(&journal.id) + name);
+        let theirs = travel_ref(&journal.root().id, &commit);
+        let ours = private_refs(&journal.id) + name;
         let place = theirs.clone();
         let fetched = with_peer(&journal.engine.repo, remote, move |peer| peer.fetch(&theirs, &ours)).await?;
         if fetched.as_ref() != Some(&commit) {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::wire::{Briefing, Reservation};
-use super::{Answer, Call, RemoteJob, WorkerPool, Envelope, Incoming, Outcome, Posting};
+use super::{Answer, Call, Envelope, Incoming, Outcome, Posting, RemoteJob, WorkerPool};
 use crate::drive::AgentServices;
 use crate::inbox::Mail;
 use crate::jobs::Task;
@@ -44,8 +44,16 @@ impl Journal<'_> {
     ) -> Result<Outcome, Halt> {
         let (employment, remote) = self.workers().ok_or_else(|| Problem::fault("the run has no workers"))?;
         let key = duty.key(&self.id, &self.run());
-        let mut desk =
-            RemoteJobServer { journal: self, employment: &employment, crew, duty, key, remote: &remote, span, has_waited: false };
+        let mut desk = RemoteJobServer {
+            journal: self,
+            employment: &employment,
+            crew,
+            duty,
+            key,
+            remote: &remote,
+            span,
+            has_waited: false,
+        };
         self.take_up_hold(&desk.holder())?;
         loop {
             if let Some(fault) = employment.fault.get() {
@@ -77,7 +85,12 @@ impl Journal<'_> {
     }
 
     /// The same, for a duty that ends in an event.
-    pub(crate) async fn delegate_event(&self, duty: &RemoteJob, crew: &AgentServices<'_>, span: Option<u64>) -> Result<Event, Halt> {
+    pub(crate) async fn delegate_event(
+        &self,
+        duty: &RemoteJob,
+        crew: &AgentServices<'_>,
+        span: Option<u64>,
+    ) -> Result<Event, Halt> {
         match self.delegate(duty, Some(crew), span).await? {
             Outcome::Ended(event) => Ok(*event),
             _ => Err(Problem::fault("the job ended in no event").into()),
@@ -132,7 +145,9 @@ impl RemoteJobServer<'_> {
         match call {
             Call::Begin { worker } if current.as_ref().is_none_or(|it| it.attempt < *attempt) => {
                 self.strand();
-                let (lane, job, worker) = (self.duty.lane(), self.key.clone(), headline(worker, 100));
+                let lane = self.duty.lane();
+                let job = self.key.clone();
+                let worker = headline(worker, 100);
                 self.journal.record(Event::Placed(Placement {
                     lane,
                     job,
@@ -177,7 +192,8 @@ impl RemoteJobServer<'_> {
 
     /// For a call that is repeated, `since` is what has been stored since it was first sent.
     async fn answer(&self, call: Call, since: &[Record]) -> Result<Value, Problem> {
-        let (journal, engine) = (self.journal, self.journal.engine);
+        let journal = self.journal;
+        let engine = self.journal.engine;
         let crew = || self.crew.ok_or_else(|| Problem::fault("the job has no agent"));
         match call {
             Call::Begin { .. } => json(self.briefing()?),
@@ -222,7 +238,9 @@ impl RemoteJobServer<'_> {
     }
 
     fn briefing(&self) -> Result<Briefing, Problem> {
-        let (journal, engine, run) = (self.journal, self.journal.engine, self.journal.run().clone());
+        let journal = self.journal;
+        let engine = self.journal.engine;
+        let run = self.journal.run().clone();
         Ok(Briefing {
             id: journal.id.clone(),
             seq: engine.last_seq(&journal.id)?,

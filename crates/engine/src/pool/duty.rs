@@ -201,10 +201,12 @@ mod tests {
 
     #[test]
     fn only_the_job_that_judges_can_give_a_verdict() {
-        let (candidate, judgement) = (Oid::new("a"), Box::default());
+        let candidate = Oid::new("a");
+        let judgement = Box::default();
         let judged = Event::Judged { sprint: 1, verdict: Verdict::Proven, judgement, evidence: None };
         let job = SprintJob { sprint: 1, attempt: 1, mode: None, from: candidate.clone(), defects: Vec::new() };
-        let (sprint, verify) = (RemoteJob::Relay(Job::Sprint(job)), RemoteJob::Relay(Job::Verify { sprint: 1, candidate }));
+        let sprint = RemoteJob::Relay(Job::Sprint(job));
+        let verify = RemoteJob::Relay(Job::Verify { sprint: 1, candidate });
         let ending = Outcome::Ended(Box::new(judged.clone()));
         assert_eq!((sprint.may_end_with(&ending), verify.may_end_with(&ending)), (false, true));
         let approved = Event::Approved { step: 1, by: "it".into(), is_automatic: false };

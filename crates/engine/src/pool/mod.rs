@@ -19,13 +19,13 @@ use protocol::{Event, Pool, Problem};
 
 pub use self::code::is_loopback;
 pub use self::duty::Queue;
-pub(crate) use self::duty::{RemoteJob, Outcome};
+pub(crate) use self::duty::{Outcome, RemoteJob};
 pub use self::membership::{Members, Rendezvous};
 pub use self::uplink::Line;
 pub(crate) use self::uplink::Uplink;
 pub(crate) use self::wire::Call;
 pub use self::wire::{Answer, Envelope, Incoming, Posting, VERSION};
-pub use self::workshop::{WorkerConfig, RemoteWorker};
+pub use self::workshop::{RemoteWorker, WorkerConfig};
 use crate::journal::{Journal, locked};
 use crate::runs::Engine;
 

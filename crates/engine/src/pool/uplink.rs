@@ -92,7 +92,8 @@ impl Uplink {
 
     /// The worker's copy of the run is up to date afterwards.
     pub fn call<T: DeserializeOwned>(&self, journal: &Journal<'_>, call: Call) -> Result<T, Problem> {
-        let (seen, spans) = (self.seen.load(Ordering::Relaxed), std::mem::take(&mut *locked(&self.spans)));
+        let seen = self.seen.load(Ordering::Relaxed);
+        let spans = std::mem::take(&mut *locked(&self.spans));
         self.connection.exchange(call, Some(seen), spans, |record| {
             journal.run().absorb(&record);
             self.seen.store(record.seq, Ordering::Relaxed);

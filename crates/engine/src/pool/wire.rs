@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{RemoteJob, Outcome};
+use super::{Outcome, RemoteJob};
 
 /// Two builds of one release differ in it if they might read a run differently.
 pub static VERSION: LazyLock<String> =

@@ -13,7 +13,7 @@ use repo::Repo;
 use super::code::{REMOTE_ADVICE, peer};
 use super::uplink::Connection;
 use super::wire::Briefing;
-use super::{Call, RemoteJob, Line, Outcome, Queue, Rendezvous, Uplink};
+use super::{Call, Line, Outcome, Queue, RemoteJob, Rendezvous, Uplink};
 use crate::drive::{AgentServices, SIGNAL_DELAY};
 use crate::jobs::Worker;
 use crate::journal::{Journal, Observer, locked};
@@ -145,13 +145,15 @@ impl RemoteWorker {
         let mut crew = self.outfit.crew(&run.spec.model, engine.root())?;
         crew.kit.rules.extend(rules);
         let key_advice = self.outfit.key_advice(&run.spec.model).filter(|_| duty.queue() == Queue::Build);
-        let (journal, span) =
-            (Journal::on_worker(&engine, id, run, Arc::clone(&shift.commons)), tracing.map(|(it, _)| it));
+        let journal = Journal::on_worker(&engine, id, run, Arc::clone(&shift.commons));
+        let span = tracing.map(|(it, _)| it);
         locked(&journal.parents).job = span;
         let mut worker = Worker::new(&journal, &crew);
         let outcome = match duty {
             RemoteJob::Relay(job) => worker.work_on(job).await.map(|it| Outcome::Ended(it.into())),
-            RemoteJob::Inspect { name, child } => worker.inspection(&name, &child).await.map(|it| Outcome::Ended(it.into())),
+            RemoteJob::Inspect { name, child } => {
+                worker.inspection(&name, &child).await.map(|it| Outcome::Ended(it.into()))
+            }
             RemoteJob::Merge(trial) => {
                 let (judgement, evidence) = journal.try_merge(&trial, span).await?;
                 Ok(Outcome::Gated(Box::new(judgement), evidence))
@@ -211,7 +213,13 @@ impl RemoteWorker {
         }
         let workspace = engine.scratch_workspace()?;
         let commons = Arc::new(TreeShared::within(workspace.0.clone()));
-        Ok(WarmClone { rendezvous: rendezvous.clone(), tokens: Mutex::default(), clone, commons, _workspace: workspace })
+        Ok(WarmClone {
+            rendezvous: rendezvous.clone(),
+            tokens: Mutex::default(),
+            clone,
+            commons,
+            _workspace: workspace,
+        })
     }
 }
 

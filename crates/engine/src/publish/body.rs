@@ -51,7 +51,8 @@ impl<'a> Story<'a> {
 
 impl Account<'_> {
     pub fn title(&self) -> String {
-        let (run, first) = (&self.view.run, self.commits.first().map(Story::of));
+        let run = &self.view.run;
+        let first = self.commits.first().map(Story::of);
         inert(&headline(first.filter(|_| !run.has_plan).map_or(&run.spec.goal.text, |story| story.subject), 120))
     }
 
@@ -73,7 +74,8 @@ impl Account<'_> {
     }
 
     fn verdict(&self) -> String {
-        let (judgement, Replay { base, head, .. }) = (self.judgement, self.replay);
+        let judgement = self.judgement;
+        let Replay { base, head, .. } = self.replay;
         let witnesses = judgement.witnesses.iter().map(|witness| {
             let how = if witness.kind == WitnessKind::DidNotLoad { "did not load" } else { "failed" };
             let label = if witness.coarse { " (a coarser proof, by exit status only)" } else { "" };
@@ -113,8 +115,10 @@ impl Account<'_> {
     }
 
     fn what_and_why(&self) -> String {
-        let (goal, room) = (&self.view.run.spec.goal.text, STORY_BYTES / self.commits.len().max(1));
-        let (told, own_goal) = (self.commits.iter().map(Story::of), format!("Goal: {}", forge::defuse_plain(goal)));
+        let goal = &self.view.run.spec.goal.text;
+        let room = STORY_BYTES / self.commits.len().max(1);
+        let told = self.commits.iter().map(Story::of);
+        let own_goal = format!("Goal: {}", forge::defuse_plain(goal));
         let told = told.map(|story| {
             let why = story.why.replacen(&own_goal, "", 1);
             let why = if self.commits.len() > MOST_ITEMS { String::new() } else { quote(&why, room) };
@@ -160,7 +164,8 @@ impl Account<'_> {
             (true, _) => format!("for over {}", run.cost),
             (false, _) => format!("for {}", run.cost),
         };
-        let (attempts, tokens) = (count(run.attempts as usize, "attempt"), run.usage.total());
+        let attempts = count(run.attempts as usize, "attempt");
+        let tokens = run.usage.total();
         format!(
             "Made by devagent with {} in run `{id}`: {attempts} and {tokens} tokens, {money}.",
             span(&run.spec.model.name)

@@ -18,7 +18,8 @@ const WAY_OUT: &str = "If nothing should be changed, stop as blocked and say why
 /// `failed` is a commit and its failed jobs.
 pub(super) fn feedback(link: &Link, failed: Option<(Oid, Vec<FailedJob>)>, remarks: &[Remark]) -> Option<Feedback> {
     let (failed_commit, jobs) = failed.map_or((None, Vec::new()), |(commit, jobs)| (Some(commit), jobs));
-    let (mut defects, mut asks) = (Vec::new(), Vec::new());
+    let mut defects = Vec::new();
+    let mut asks = Vec::new();
     let mut add = |place: String, error_type, cause: String, remedy: &str| {
         defects.push(Defect {
             defect_id: format!("P{}", defects.len() + 1),
@@ -31,7 +32,8 @@ pub(super) fn feedback(link: &Link, failed: Option<(Oid, Vec<FailedJob>)>, remar
         });
     };
     for FailedJob { name, log, .. } in &jobs {
-        let (name, log) = (inert(&headline(name, 200)), link.redact(log));
+        let name = inert(&headline(name, 200));
+        let log = link.redact(log);
         let cause = format!(
             "{name} fails in CI:\n{}",
             inert(&log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..])
@@ -42,7 +44,8 @@ pub(super) fn feedback(link: &Link, failed: Option<(Oid, Vec<FailedJob>)>, remar
     let remarks = &remarks[..remarks.len().min(MOST_REMARKS)];
     for Remark { author, body, place, .. } in remarks {
         let place = place.as_ref().map(|place| format!("{}:{}", headline(&place.path, 300), place.line));
-        let (on, body) = (place.as_ref().map(|it| format!(" on {it}")).unwrap_or_default(), clip(body, REMARK_BYTES));
+        let on = place.as_ref().map(|it| format!(" on {it}")).unwrap_or_default();
+        let body = clip(body, REMARK_BYTES);
         asks.push(inert(&format!("{author} comments{on}:\n{}", quote_plainly(&body))));
         add(place.unwrap_or_default(), ErrorType::LogicDrift, inert(&body), "Do what the comment asks.");
     }
@@ -79,7 +82,8 @@ impl Journal<'_> {
         let text = match (checkpoint, &mending.declined) {
             (Some(checkpoint), _) => {
                 let commit = self.engine.repo.read_commit(&checkpoint.commit)?;
-                let (head, subject) = (pull.head.short(), quote(&headline(&commit.message, 200), 1000));
+                let head = pull.head.short();
+                let subject = quote(&headline(&commit.message, 200), 1000);
                 format!("devagent pushed {head} for this. The gate's verdict is {}.\n\n{subject}", pull.verdict)
             }
             (None, Some(reason)) => format!("devagent changed nothing for this.\n\n{}", quote(reason, REMARK_BYTES)),

@@ -34,7 +34,8 @@ impl Engine {
         };
         let text = issue.comments.iter().map(comment).collect::<Vec<_>>().join("\n\n");
         let text = clip(&text, DISCUSSION_BYTES).into_owned();
-        let (source, bytes) = (format!("the comments on {url}"), text.len());
+        let source = format!("the comments on {url}");
+        let bytes = text.len();
         let content = (bytes > 0).then(|| self.put_json(&Message::User { text })).transpose()?;
         let comments = content.map(|content| Attachment { source, content, bytes });
         Ok(Assignment { goal: format!("{}\n\nThis is {url}", goal.trim_end()), url, comments, is_open: issue.is_open })
@@ -56,7 +57,9 @@ impl Journal<'_> {
         let link = self.engine.link(run.publication.pull.as_ref().map(|pull| &*pull.remote)).await?;
         link.forge.require_token()?;
         for (step, question) in run.escalations() {
-            let (id, name, goal) = (&self.id, run.steps[step].name.clone(), &run.steps[step].goal.text);
+            let id = &self.id;
+            let name = run.steps[step].name.clone();
+            let goal = &run.steps[step].goal.text;
             let title = format!("devagent needs a person: {}", inert(&headline(&link.redact(goal), 150)));
             let body = format!(
                 "Step {} of run `{id}` has stopped.\n\n## Goal\n\n{}\n\n## Why it stopped\n\n{}\n\n## What was tried\n\n{}\n\n\

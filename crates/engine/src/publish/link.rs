@@ -101,7 +101,8 @@ impl Engine {
 
     pub(crate) async fn connect(&self, remote: &Remote) -> Result<(Forge, Option<Token>), Problem> {
         let login = |bot: &str| if bot.eq_ignore_ascii_case("copilot") { COPILOT } else { bot }.to_owned();
-        let (site, review_bot) = (&remote.site, self.forge.review_bot.as_deref().map(login));
+        let site = &remote.site;
+        let review_bot = self.forge.review_bot.as_deref().map(login);
         let options = forge::Options { proxy: proxy(site, &self.env), review_bot, ..forge::Options::default() };
         let kind = forge::detect(site, &options).await?;
         let token = match Token::find(site, |name| self.env.get(name).map(str::to_owned)) {
@@ -171,7 +172,8 @@ fn without_password(url: &str) -> String {
 
 fn proxy(site: &Site, env: &Environment) -> Option<String> {
     let read = |name: &str| env.get(name).or_else(|| env.get(&name.to_uppercase()));
-    let (authority, is_encrypted) = (site.authority(), site.to_string().starts_with("https"));
+    let authority = site.authority();
+    let is_encrypted = site.to_string().starts_with("https");
     let host = authority.split(':').next().unwrap_or(authority);
     let covers = |entry: &str| [authority, host, "*"].contains(&entry) || host.ends_with(&format!(".{entry}"));
     let is_exempt =

@@ -45,7 +45,8 @@ impl Account<'_> {
 
     /// A mark with no line goes where the file first differs.
     fn anchor(&self, repo: &Repo, (path, line, body): Mark) -> Result<InlineComment, Problem> {
-        let (old, new) = (repo.read(&self.replay.base, &path)?, repo.read(&self.replay.head, &path)?);
+        let old = repo.read(&self.replay.base, &path)?;
+        let new = repo.read(&self.replay.head, &path)?;
         let (side, line) = match (line, new) {
             (Some(line), _) => (Side::New, line),
             (None, None) => (Side::Old, 1),

@@ -52,7 +52,8 @@ impl Engine {
         if snapshot.head.as_ref() != Some(&snapshot.commit) {
             return refusal("would publish your uncommitted work", "Commit and push it, or stash it");
         }
-        let (peer, probe) = (link.peer(&self.repo, &link.url), private_refs(id) + "remote-base");
+        let peer = link.peer(&self.repo, &link.url);
+        let probe = private_refs(id) + "remote-base";
         for branch in snapshot.branch.iter().chain([&default_branch]) {
             let Some(tip) = peer.fetch(&format!("refs/heads/{branch}"), &probe)? else { continue };
             self.repo.delete_refs(&private_refs(id))?;
@@ -88,12 +89,14 @@ impl Journal<'_> {
         if tip == Some(commit) {
             return Ok(());
         }
-        let (repo, branch) = (&self.engine.repo, self.id.branch());
+        let repo = &self.engine.repo;
+        let branch = self.id.branch();
         let was_replayed = |tip: &Oid| self.run().publication.replays.iter().any(|it| it.head == *tip && !it.is_shared);
         if let Some(tip) = tip
             && !(repo.is_ancestor(tip, commit)? || self.has_mirrored(tip)? || was_replayed(tip))
         {
-            let (theirs, own) = (tip.short(), commit.short());
+            let theirs = tip.short();
+            let own = commit.short();
             return Err(Problem::refused(format!(
                 "the remote's {branch} has commits that devagent did not make, up to {theirs}, so it was left alone"
             ))
@@ -110,13 +113,15 @@ impl Journal<'_> {
 
     /// Has the forge merge the child's pull request. The result is its commit, which has the files of `gated`.
     pub(crate) async fn merge_on_forge(&self, mirror: &Mirror, batch: &Batch, gated: &Oid) -> Result<Oid, Problem> {
-        let (repo, forge) = (&self.engine.repo, &mirror.link.forge);
+        let repo = &self.engine.repo;
+        let forge = &mirror.link.forge;
         let [(name, ChildResult { commit: head, .. })] = &batch.children[..] else {
             return Err(Problem::fault("a pull request is merged by itself"));
         };
         let pull = self.engine.replay(&self.id.child(name))?.publication.pull;
         let pull = pull.ok_or_else(|| Problem::fault(format!("{name} has no pull request")))?;
-        let (tip, parents) = (self.remote_tip(mirror)?, [batch.onto.clone(), head.clone()]);
+        let tip = self.remote_tip(mirror)?;
+        let parents = [batch.onto.clone(), head.clone()];
         let merge = match tip {
             Some(tip) if repo.read_commit(&tip)?.parents == parents => tip,
             tip => {
@@ -128,7 +133,8 @@ impl Journal<'_> {
                 merge
             }
         };
-        let (made, tree) = (repo.read_commit(&merge)?, repo.tree_of(gated)?);
+        let made = repo.read_commit(&merge)?;
+        let tree = repo.tree_of(gated)?;
         if made.tree != tree || made.parents != parents {
             return Err(Problem::refused(format!("{} was not merged as it was gated", pull.url)).with_remedy(format!(
                 "The local {} has not moved. Start a new run from it, with --pr.",

@@ -23,7 +23,7 @@ pub use self::link::{ForgeSettings, Link};
 pub(crate) use self::mirror::Mirror;
 pub(crate) use self::node::PullOutcome;
 use self::replay::Scene;
-pub use self::watch::{WatchEvent, PullWatcher};
+pub use self::watch::{PullWatcher, WatchEvent};
 use crate::inbox::Mail;
 use crate::journal::Journal;
 use crate::runs::private_refs;
@@ -46,7 +46,8 @@ pub struct Published {
 impl Journal<'_> {
     /// Safe to repeat, at whatever point the last try ended.
     pub async fn publish(&self, link: &Link, target: Target<'_>) -> Result<Published, Problem> {
-        let (run, forge) = (self.run().clone(), &link.forge);
+        let run = self.run().clone();
+        let forge = &link.forge;
         let source = self.source(&run)?;
         forge.require_token()?;
         let repository = forge.repository().await?;
@@ -140,7 +141,8 @@ impl Journal<'_> {
 
     /// A commit that went out as it was keeps the proof that its trailer names. Says whether the proof is there.
     fn push_proof(&self, link: &Link, outlet: &Outlet, replay: &Replay) -> Result<bool, Problem> {
-        let (repo, mut notes) = (&self.engine.repo, Vec::new());
+        let repo = &self.engine.repo;
+        let mut notes = Vec::new();
         let Some(proof) = &replay.proof else {
             return self.note("the proof was not pushed, because it seems to hold a secret".into()).map(|()| false);
         };
@@ -166,7 +168,9 @@ impl Journal<'_> {
         replay: &Replay,
         has_proof: bool,
     ) -> Result<Published, Problem> {
-        let (engine, forge, reservation) = (self.engine, &link.forge, run.reason_for_draft(replay.verdict));
+        let engine = self.engine;
+        let forge = &link.forge;
+        let reservation = run.reason_for_draft(replay.verdict);
         let judgement: Judgement = engine.json(&replay.judgement)?;
         let mut commits = engine.repo.commits(&replay.base, &replay.head)?;
         commits.retain(|commit| commit.parents.len() == 1);
@@ -179,7 +183,8 @@ impl Journal<'_> {
             reservation: reservation.as_deref(),
             proof_at: has_proof.then(|| link.address(&outlet.head.repo)),
         };
-        let (title, body) = (link.redact(&account.title()), link.redact(&account.body(engine)?));
+        let title = link.redact(&account.title());
+        let body = link.redact(&account.body(engine)?);
         let issue = run.spec.options.issue.iter().filter(|_| self.parent.is_none());
         let closes = issue.map(|url| IssueRef::parse(url, None)).collect::<Result<_, _>>()?;
         let mut comments = account.marks(&engine.repo)?;

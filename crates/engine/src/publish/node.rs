@@ -28,7 +28,8 @@ pub(crate) enum PullOutcome {
 impl Journal<'_> {
     /// Safe to repeat, at whatever point the last try ended.
     pub(crate) async fn offer(&self, parent: &Journal<'_>, mirror: &Mirror) -> Result<PullOutcome, Problem> {
-        let (run, link) = (self.run().clone(), &mirror.link);
+        let run = self.run().clone();
+        let link = &mirror.link;
         if let Some(found) = link.forge.find_pull(&mirror.outlet(&self.id).head).await? {
             match found.state {
                 PullState::Closed => return Ok(PullOutcome::Closed),
@@ -69,8 +70,11 @@ impl Journal<'_> {
     }
 
     async fn open_against(&self, parent: &Journal<'_>, mirror: &Mirror, run: &Run) -> Result<PullRequest, Problem> {
-        let (engine, repo, link) = (self.engine, &self.engine.repo, &mirror.link);
-        let (base, head) = (run.spec.base.snapshot.clone(), run.branch_tip().clone());
+        let engine = self.engine;
+        let repo = &self.engine.repo;
+        let link = &mirror.link;
+        let base = run.spec.base.snapshot.clone();
+        let head = run.branch_tip().clone();
         match parent.remote_tip(mirror)? {
             Some(tip) if repo.is_ancestor(&base, &tip)? => {}
             tip => parent.push_as_is(mirror, tip.as_ref(), &base)?,
@@ -82,7 +86,8 @@ impl Journal<'_> {
             |note: &Vec<u8>| link.secret_lines(&String::from_utf8_lossy(note).replace("\\n", "\n")).is_empty();
         let note = repo.note(&repo.tree_of(&head)?)?.filter(is_clean);
         let proof = note.map(|note| engine.ledger().put(&note)).transpose()?;
-        let (verdict, judgement) = (judgement.verdict(), engine.put_json(judgement)?);
+        let verdict = judgement.verdict();
+        let judgement = engine.put_json(judgement)?;
         let replay = Replay { source: head.clone(), head, base, is_shared: false, verdict, judgement, proof };
         let outlet = mirror.outlet(&self.id);
         let has_proof = self.push_proof(link, &outlet, &replay)?;

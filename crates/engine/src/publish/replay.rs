@@ -33,10 +33,12 @@ struct Course {
 impl Journal<'_> {
     /// The run's last commit. A step that waits for approval has none yet, and gets one here, without its attempts.
     pub(super) fn source(&self, run: &Run) -> Result<Oid, Problem> {
-        let (repo, mut tip) = (&self.engine.repo, run.branch_tip().clone());
+        let repo = &self.engine.repo;
+        let mut tip = run.branch_tip().clone();
         for step in run.chain[run.checkpoints()..].iter().map(|step| &run.steps[*step]) {
             let Some(outcome) = step.work.as_ref().and_then(|work| work.approvable()?.outcome.as_ref()) else { break };
-            let (subject, goal) = (&outcome.baton.commit_suggestion, &step.goal.text);
+            let subject = &outcome.baton.commit_suggestion;
+            let goal = &step.goal.text;
             let mut commit = repo.read_commit(&outcome.candidate)?;
             commit.message = inert(&format!("{subject}\n\nGoal: {goal}\n\nDevagent-Run: {}", self.id));
             commit.parents = vec![tip];
@@ -50,7 +52,9 @@ impl Journal<'_> {
     }
 
     pub(super) async fn replay(&self, run: &Run, source: &Oid, scene: &Scene<'_>) -> Result<Replay, Problem> {
-        let (engine, repo, course) = (self.engine, &self.engine.repo, self.course(run, source, scene)?);
+        let engine = self.engine;
+        let repo = &self.engine.repo;
+        let course = self.course(run, source, scene)?;
         let head = match repo.replay(&course.from, source, &course.onto, |it, moves| scene.link.reword(it, moves))? {
             Replayed::Clean(head) => head,
             Replayed::Conflict(paths) => {
@@ -58,7 +62,8 @@ impl Journal<'_> {
                 return Err(self.blame(run, &course, &what, Some(&paths))?);
             }
         };
-        let (base, is_shared) = (course.base.clone(), course.is_shared);
+        let base = course.base.clone();
+        let is_shared = course.is_shared;
         let same = |it: &&Replay| (&it.source, &it.head, &it.base) == (source, &head, &base);
         // A verdict that waits for a person may have been lifted since.
         if let Some(known) = run.publication.replays.last().filter(same).filter(|it| it.verdict >= Verdict::Passed) {
@@ -76,7 +81,8 @@ impl Journal<'_> {
             let what = format!("on {}, the gate rejects the run's commits: {}", scene.base, proof.judgement.reason());
             return Err(self.blame(run, &course, &what, None)?);
         }
-        let (verdict, judgement) = (proof.verdict, engine.put_json(&proof.judgement)?);
+        let verdict = proof.verdict;
+        let judgement = engine.put_json(&proof.judgement)?;
         let text = serde_json::to_string_pretty(&proof).map_err(Problem::fault)?.replace("\\n", "\n");
         let is_clean = scene.link.secret_lines(&text).is_empty();
         let sealed = engine.seal(&tree, proof)?;
@@ -91,7 +97,9 @@ impl Journal<'_> {
 
     /// A branch that holds only devagent's commits may be built anew. One with anybody else's is only added to.
     fn course(&self, run: &Run, source: &Oid, scene: &Scene<'_>) -> Result<Course, Problem> {
-        let (repo, from, tip) = (&self.engine.repo, run.spec.base.snapshot.clone(), scene.base_tip);
+        let repo = &self.engine.repo;
+        let from = run.spec.base.snapshot.clone();
+        let tip = scene.base_tip;
         let anew = Course { from, onto: tip.clone(), base: tip.clone(), is_shared: false };
         let Some(pushed) = scene.pushed else { return Ok(anew) };
         let base = repo.merge_base(pushed, tip)?.unwrap_or_else(|| tip.clone());
@@ -147,7 +155,8 @@ impl Journal<'_> {
 
     /// Says what the run had under it that the real base lacks, or else what the base has gained.
     fn blame(&self, run: &Run, course: &Course, what: &str, within: Option<&[String]>) -> Result<Problem, Problem> {
-        let (repo, protocol::Base { snapshot, head, .. }) = (&self.engine.repo, &run.spec.base);
+        let repo = &self.engine.repo;
+        let protocol::Base { snapshot, head, .. } = &run.spec.base;
         let changed = |from: &Oid, to: &Oid| -> Result<Vec<String>, Problem> {
             Ok(repo.changes(from, to)?.into_iter().map(|change| change.path).collect())
         };
@@ -155,7 +164,8 @@ impl Journal<'_> {
         let shared = repo.merge_base(&head, &course.base)?.unwrap_or_else(|| head.clone());
         let differing = changed(snapshot, &course.base)?;
         let matters = |path: &String| differing.contains(path) && within.is_none_or(|paths| paths.contains(path));
-        let (mut causes, mut remedy) = (Vec::new(), None);
+        let mut causes = Vec::new();
+        let mut remedy = None;
         for (from, to, cause, cure) in [
             (&head, snapshot, "they depend on your uncommitted work in", "Commit and push that work first."),
             (
@@ -172,7 +182,9 @@ impl Journal<'_> {
                 remedy = remedy.or(Some(cure));
             }
         }
-        causes.extend(course.is_shared.then(|| "they clash with what somebody else has pushed to the branch".into()));
+        if course.is_shared {
+            causes.push("they clash with what somebody else has pushed to the branch".into());
+        }
         let causes = if causes.is_empty() { String::new() } else { format!("; {}", causes.join(", or ")) };
         Ok(Problem::refused(format!("{what}{causes}"))
             .with_remedy(remedy.unwrap_or("`devagent steer TEXT` can mend that.")))
@@ -182,7 +194,9 @@ impl Journal<'_> {
 /// `patches` has every commit, since one that a later commit undoes is pushed too.
 pub(super) fn refuse_secrets(link: &Link, patches: &str) -> Result<(), Problem> {
     let mut leaks: Vec<String> = forge::scan_diff(patches).iter().map(ToString::to_string).collect();
-    leaks.extend(link.holds_token(patches).then(|| "a commit holds your token for the forge".into()));
+    if link.holds_token(patches) {
+        leaks.push("a commit holds your token for the forge".into());
+    }
     leaks.sort();
     leaks.dedup();
     leaks.truncate(MOST_LEAKS);

@@ -35,7 +35,8 @@ impl Link {
 }
 
 fn without(text: &str, secrets: &BTreeMap<u32, &str>) -> String {
-    let (mut lines, mut is_in_key) = (Vec::new(), false);
+    let mut lines = Vec::new();
+    let mut is_in_key = false;
     for (number, line) in (1..).zip(text.lines()) {
         match secrets.get(&number) {
             _ if is_in_key => {}
@@ -50,7 +51,8 @@ fn without(text: &str, secrets: &BTreeMap<u32, &str>) -> String {
 /// One line of code.
 pub(super) fn span(text: &str) -> String {
     let line = inert(&headline(text, 400));
-    let (ticks, pad) = (backticks_around(&line, 1), if line.contains('`') { " " } else { "" });
+    let ticks = backticks_around(&line, 1);
+    let pad = if line.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{line}{pad}{ticks}")
 }
 

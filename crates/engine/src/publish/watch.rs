@@ -44,7 +44,8 @@ pub struct PullWatcher<'a> {
 impl Link {
     /// What CI says of a commit that was pushed so long ago. `None` while that, or the bot's review, is to be waited for.
     pub async fn outcome(&self, number: u64, commit: &str, waited: Duration) -> Result<Option<Ci>, Problem> {
-        let (ci, is_within) = (self.forge.ci(commit).await?, |pauses: u32| waited < self.poll * pauses);
+        let ci = self.forge.ci(commit).await?;
+        let is_within = |pauses: u32| waited < self.poll * pauses;
         let is_due = (ci.checks.is_empty() && is_within(PATIENCE.0))
             || (ci.checks.iter().any(|check| check.state == CiState::Pending) && is_within(PATIENCE.2))
             || (self.has_bot
@@ -96,7 +97,8 @@ impl<'a> PullWatcher<'a> {
     }
 
     async fn look(&mut self) -> Result<Option<WatchEvent<'a>>, Problem> {
-        let (engine, seq) = (self.engine, self.engine.last_seq(&self.id)?);
+        let engine = self.engine;
+        let seq = self.engine.last_seq(&self.id)?;
         let run = engine.replay(&self.id)?;
         let Some(pull) = &run.publication.pull else { return Ok(Some(WatchEvent::Halted)) };
         let found = self.link.forge.pull(pull.number).await?;
@@ -115,10 +117,12 @@ impl<'a> PullWatcher<'a> {
             return Ok(Some(WatchEvent::Halted));
         }
         if self.head.0 != found.head_commit {
-            (self.head, self.quiet_since) = ((found.head_commit, Instant::now()), None);
+            self.head = (found.head_commit, Instant::now());
+            self.quiet_since = None;
         }
         // A forge takes a moment to show a push.
-        let (head, waited) = (self.head.0.as_str(), self.head.1.elapsed());
+        let head = self.head.0.as_str();
+        let waited = self.head.1.elapsed();
         let is_earlier = head != pull.head.as_str() && replays.iter().any(|it| it.head.as_str() == head);
         if is_earlier && waited < self.link.poll * PATIENCE.0 {
             return Ok(None);
@@ -135,7 +139,8 @@ impl<'a> PullWatcher<'a> {
             self.quiet_since = None;
             return Ok(None);
         };
-        Ok((self.quiet_since.get_or_insert_with(Instant::now).elapsed() >= self.idle).then(|| WatchEvent::Quiet(ci.state())))
+        Ok((self.quiet_since.get_or_insert_with(Instant::now).elapsed() >= self.idle)
+            .then(|| WatchEvent::Quiet(ci.state())))
     }
 
     /// `seq` is where the run was when the look began.

@@ -8,6 +8,6 @@ mod team;
 mod tend;
 
 pub(crate) use budget::killed_calls;
-pub(crate) use commons::{TreeShared, Lease, Slot};
+pub(crate) use commons::{Lease, Slot, TreeShared};
 pub use nodes::Node;
-pub(crate) use team::{TeamTools, SENT, Until};
+pub(crate) use team::{SENT, TeamTools, Until};

@@ -71,7 +71,8 @@ impl Engine {
     }
 
     fn node(&self, (parent, above): (&RunId, &Run), child: &Child, overtaken: Option<&'static str>) -> Node {
-        let (id, assignment) = (parent.child(child.name()), &child.assignment);
+        let id = parent.child(child.name());
+        let assignment = &child.assignment;
         let has_more = assignment.kind == protocol::NodeKind::Subtree || above.spec.options.pr_per_step;
         let run = has_more.then(|| self.replay(&id).ok()).flatten();
         let pull_request = run.as_ref().and_then(|run| Some(run.publication.pull.as_ref()?.url.clone()));
@@ -120,7 +121,8 @@ impl Engine {
     pub fn find_node(&self, id: &RunId, name: &str) -> Result<RunId, Problem> {
         let tree = self.view(id)?.tree;
         let runs: Vec<&RunId> = tree.iter().flat_map(Node::all).filter_map(|node| node.run.as_ref()).collect();
-        let (whole, ending) = (id.child(name), format!(".{name}"));
+        let whole = id.child(name);
+        let ending = format!(".{name}");
         let labels: Vec<&str> = runs.iter().filter_map(|it| it.node_label()).collect();
         match runs.iter().filter(|it| it.as_str().ends_with(&ending)).collect::<Vec<_>>()[..] {
             _ if runs.contains(&&whole) => Ok(whole),

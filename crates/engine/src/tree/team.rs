@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agent::{Commission, SubAgentFuture, Halt, Team};
+use agent::{Commission, Halt, SubAgentFuture, Team};
 use gate::Workbench;
 use protocol::text::{headline, some_of};
 use protocol::{Command, Event, Goal, Intent, NodeKind, Oid, Problem, StopReason};
@@ -40,7 +40,8 @@ impl<'a> TeamTools<'a> {
     pub fn of(journal: &'a Journal<'a>, step: usize, sprint: u32) -> Option<Self> {
         let run = journal.run();
         let own = run.spec.lineage.as_ref().map(|lineage| &lineage.assignment).filter(|it| it.call.is_some());
-        let (may_spawn, name) = (run.may_lead(step), own.map(|it| it.name.clone()));
+        let may_spawn = run.may_lead(step);
+        let name = own.map(|it| it.name.clone());
         (may_spawn || name.is_some()).then_some(Self { journal, sprint, may_spawn, name })
     }
 
@@ -67,7 +68,8 @@ impl<'a> TeamTools<'a> {
 
     /// It holds no slot meanwhile.
     pub async fn wait(&self, until: Until) -> Result<(), Problem> {
-        let (journal, began) = (self.journal, Instant::now());
+        let journal = self.journal;
+        let began = Instant::now();
         loop {
             journal.read_inbox(Mail::Steering)?;
             let is_over = match until {
@@ -103,7 +105,8 @@ impl<'a> TeamTools<'a> {
 
     /// Returns the files that now have conflict markers.
     async fn gather(&self, bench: &mut Workbench) -> Result<Vec<String>, Problem> {
-        let (journal, repo) = (self.journal, &self.journal.engine.repo);
+        let journal = self.journal;
+        let repo = &self.journal.engine.repo;
         let files = journal.run().work().map(|work| work.files.clone());
         let Some((files, folded)) = files.zip(self.folded()?) else { return Ok(Vec::new()) };
         if repo.is_ancestor(&folded, &files)? {
@@ -128,7 +131,8 @@ impl<'a> TeamTools<'a> {
     }
 
     fn unread(&self) -> Vec<String> {
-        let (run, mut bytes) = (self.journal.run(), 0);
+        let run = self.journal.run();
+        let mut bytes = 0;
         let fits = |mail: &&String| {
             bytes += mail.len();
             bytes <= MAIL_BYTES
@@ -146,7 +150,8 @@ impl Team for TeamTools<'_> {
         if let Some(uplink) = &self.journal.engine.uplink {
             return uplink.call(self.journal, Call::Spawn { turn, kind, commission });
         }
-        let (journal, call) = (self.journal, format!("{}:{turn}", self.sprint));
+        let journal = self.journal;
+        let call = format!("{}:{turn}", self.sprint);
         // After a crash the call is made again.
         let made = journal.run().helpers().map(|it| it.assignment.clone()).find(|it| it.call.as_ref() == Some(&call));
         let assignment = match made {
@@ -170,7 +175,8 @@ impl Team for TeamTools<'_> {
     }
 
     fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
-        let (journal, text) = (self.journal, text.to_owned());
+        let journal = self.journal;
+        let text = text.to_owned();
         if let Some(uplink) = &journal.engine.uplink {
             return uplink.call(journal, Call::Send { to: to.into(), text });
         }
@@ -214,10 +220,12 @@ impl Team for TeamTools<'_> {
             lines.extend((!conflicts.is_empty()).then(marked));
             let at_work = |it: &Child| format!("{} ({} tokens so far)", it.name(), it.spent.tokens);
             let busy: Vec<String> = journal.run().helpers().filter(|it| !it.is_over()).map(at_work).collect();
-            lines.extend(self.may_spawn.then(|| match &busy[..] {
-                [] => "No helper is at work.".into(),
-                busy => format!("Still at work: {}.", some_of(busy, 32)),
-            }));
+            if self.may_spawn {
+                lines.push(match &busy[..] {
+                    [] => "No helper is at work.".into(),
+                    busy => format!("Still at work: {}.", some_of(busy, 32)),
+                });
+            }
             Ok(Ok(lines.join("\n\n")))
         })
     }

@@ -22,7 +22,8 @@ type Tending<'a> = Pin<Box<dyn Future<Output = (String, Result<(), Halt>)> + 'a>
 impl Journal<'_> {
     /// It ends only in a fault of the node's own.
     pub(crate) async fn supervise_children(&self, crew: &AgentServices<'_>) -> Result<(), Halt> {
-        let (mut under_way, mut names) = (FuturesUnordered::new(), HashSet::new());
+        let mut under_way = FuturesUnordered::new();
+        let mut names = HashSet::new();
         loop {
             if !self.run().children.is_empty() {
                 self.read_inbox(Mail::Nodes)?;
@@ -71,7 +72,8 @@ impl Journal<'_> {
 
     /// Nothing is awaited between the last look at its inbox and the report, so no command is left unread.
     async fn drive_child(&self, crew: &AgentServices<'_>, name: &str) -> Result<(), Problem> {
-        let (child, mut cleared) = (self.open_child(name)?, None);
+        let child = self.open_child(name)?;
+        let mut cleared = None;
         loop {
             if child.run().stop.is_some() {
                 child.read_inbox(Mail::All)?;
@@ -106,7 +108,8 @@ impl Journal<'_> {
     }
 
     fn open_child(&self, name: &str) -> Result<Journal<'_>, Problem> {
-        let (engine, id) = (self.engine, self.id.child(name));
+        let engine = self.engine;
+        let id = self.id.child(name);
         engine.repo.free_refs(&[&private_refs(&id), &format!("refs/heads/{}", id.branch())]);
         if engine.last_seq(&id)? > 0 {
             return Ok(self.below(id.clone(), engine.replay(&id)?));

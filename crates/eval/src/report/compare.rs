@@ -49,7 +49,9 @@ pub fn compare(a: &Results, b: &Results) -> Comparison {
     let gained = pairs.iter().filter(|(one, other)| !one.solved && other.solved).count();
     let lost = pairs.iter().filter(|(one, other)| one.solved && !other.solved).count();
     let (of_a, of_b): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
-    let (of_a, of_b, p) = (figures::of(&of_a), figures::of(&of_b), chance_of_split(gained, lost));
+    let of_a = figures::of(&of_a);
+    let of_b = figures::of(&of_b);
+    let p = chance_of_split(gained, lost);
 
     let mut blocks = vec![Block::Text(format!("A is {}. B is {}.", a.agent, b.agent))];
     if !left_out.is_empty() {

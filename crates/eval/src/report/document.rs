@@ -83,7 +83,9 @@ fn bar(rate: Option<f64>) -> String {
 fn escaped(text: &str) -> String {
     let mut shown = String::new();
     for character in inert(text).replace('\n', " ").chars() {
-        shown.extend("\\`*_[]<>|#&~$".contains(character).then_some('\\'));
+        if "\\`*_[]<>|#&~$".contains(character) {
+            shown.push('\\');
+        }
         shown.push(character);
     }
     shown

@@ -92,7 +92,8 @@ fn preface(results: &Results, columns: &[Column]) -> Vec<Block> {
     let mut blocks = vec![Block::Text(format!("False done: {}. Solved: {}.", text("false_done"), text("solved")))];
     if !results.ungraded.is_empty() {
         let names: Vec<_> = results.ungraded.iter().map(|it| format!("{} ({})", it.id, it.reason)).collect();
-        let (number, names) = (count(names.len(), "task"), some_of(&names, 5));
+        let number = count(names.len(), "task");
+        let names = some_of(&names, 5);
         blocks.push(Block::Text(format!("Incomplete: the figures leave out {number} with no grade: {names}.")));
     }
     let agent = &results.agent;
@@ -114,7 +115,8 @@ fn by_level(columns: &[Column]) -> Block {
 }
 
 fn section(task: &Outcome) -> Block {
-    let (account, findings) = (&task.account, &task.measures.findings);
+    let account = &task.account;
+    let findings = &task.measures.findings;
     let exit = account.exit.map(|status| format!("Exit status {status}."));
     let reason = account.reason.as_ref().map(|reason| format!("Not solved: {reason}."));
     let mut blocks: Vec<_> = [exit, reason].into_iter().flatten().map(Block::Text).collect();

@@ -22,7 +22,8 @@ enum Bound {
 pub(super) fn judge(columns: &[Column], people: &Column) -> Vec<Target> {
     use Bound::{Over, Under};
     let of = |level, key| columns.iter().find(|it| it.level == level)?.get(key);
-    let (first, production) = ("First release", "Production");
+    let first = "First release";
+    let production = "Production";
     let targets: [(_, _, Option<&Figure>, _); 11] = [
         (first, "over 70% of Level 1 solved", of(Some(1), "solved"), Over(0.7)),
         (first, "over 40% of Level 2 solved", of(Some(2), "solved"), Over(0.4)),

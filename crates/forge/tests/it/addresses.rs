@@ -56,7 +56,8 @@ fn issues_are_named_by_number_or_url() {
 fn whatever_is_read_as_a_remote_survives_a_round_trip() {
     let starts = ["https://", "http://u:p@", "ssh://git@", "git@", ""];
     let pieces = ["a.test", "[::1]", ":", ":22", "/", "/o", "/r", "/r.x", "..", "@", "é", "%2f", "?", "#", "\\", " "];
-    let (mut random, mut read) = (fastrand::Rng::with_seed(1), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut read = 0;
     for _ in 0..40_000 {
         let text = jumble(&mut random, &starts, 1) + &jumble(&mut random, &pieces, 7);
         let Ok(remote) = Remote::parse(&text) else { continue };
@@ -96,7 +97,8 @@ fn a_token_is_found_only_for_its_own_host() {
 
 #[test]
 fn no_two_hosts_share_a_variable() {
-    let (mut random, mut owners) = (fastrand::Rng::with_seed(2), HashMap::new());
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut owners = HashMap::new();
     for _ in 0..10_000 {
         let Some(site) = Site::parse(&jumble(&mut random, &["a", "1", ".", "-", "_", ":"], 6)) else { continue };
         let variable = Token::variables(&site, |_| None).remove(0);

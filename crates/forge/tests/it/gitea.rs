@@ -25,7 +25,8 @@ impl World {
     fn new() -> Self {
         let owner = Gitea::shared().user("owner");
         owner.call("POST", "/user/repos", json!({"name": "app", "default_branch": "main"}));
-        let (project, url) = (Project::new(&[("a.txt", &lines(""))]), owner.remote(&format!("{}/app", owner.name)));
+        let project = Project::new(&[("a.txt", &lines(""))]);
+        let url = owner.remote(&format!("{}/app", owner.name));
         project.git(&["remote", "add", "origin", &url]);
         project.git(&["push", "-q", "origin", "main"]);
         let remote = Remote::parse(&url).unwrap();

@@ -17,7 +17,8 @@ const PULL: &str = "GET /repos/o/app/pulls/1";
 fn start() -> (GitHub, Forge) {
     let github = GitHub::start();
     github.on("GET /user", [ok(json!({"login": "me"}))]);
-    let (second, pause) = (Duration::from_secs(1), Duration::from_millis(5));
+    let second = Duration::from_secs(1);
+    let pause = Duration::from_millis(5);
     let patience = Patience { rate_limit: 2 * second, fork: second, push: second, pause, ..Patience::default() };
     let options = Options { review_bot: Some(COPILOT.into()), patience, proxy: None };
     let remote = Remote::parse(&format!("{}/o/app.git", github.url())).unwrap();

@@ -62,8 +62,10 @@ fn look_alikes_raise_no_alarm() {
 #[test]
 fn in_real_diffs_just_the_added_lines_are_found_at_their_places() {
     let pieces = ["plain\n", "other\n", "\n", "++ b/decoy\n", "-- a/decoy\n", "@@ -1 +1 @@\n", "\\ x\r\n"];
-    let (mut random, secret) = (fastrand::Rng::with_seed(6), format!("ghp_{}", noise(36)));
-    let (project, mut expected) = (Project::new(&[]), Vec::new());
+    let mut random = fastrand::Rng::with_seed(6);
+    let secret = format!("ghp_{}", noise(36));
+    let project = Project::new(&[]);
+    let mut expected = Vec::new();
     let paths: Vec<String> = (0..60).map(|n| format!("{n:02}{}", ["a.txt", "é \"b\".txt", "b/c d"][n % 3])).collect();
     for path in &paths {
         project.write(path, format!("old {secret}\n") + &jumble(&mut random, &pieces, 30));

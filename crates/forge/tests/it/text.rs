@@ -30,7 +30,8 @@ fn defusing_only_adds_breaks_and_once_is_enough() {
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..3000 {
         let text = jumble(&mut random, &pieces, 12);
-        let (markdown, plain) = (defuse(&text), defuse_plain(&text));
+        let markdown = defuse(&text);
+        let plain = defuse_plain(&text);
         assert_eq!(markdown.replace('\u{200b}', ""), text);
         assert_eq!(defuse(&markdown), markdown);
         assert!(!markdown.contains(" fixes #1") && !plain.contains(" @ann"), "{text:?}");
@@ -49,7 +50,8 @@ fn a_fitted_text_is_within_any_limit() {
     let pieces = ["word ", "\n", "```", "~~~~", "<details>", "</details>", "日本語", "🦀", "  "];
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..3000 {
-        let (text, limit) = (jumble(&mut random, &pieces, 60), random.usize(..300));
+        let text = jumble(&mut random, &pieces, 60);
+        let limit = random.usize(..300);
         let fitted = fit(&text, limit);
         assert!(fitted.len() <= limit, "{text:?} in {limit}");
         assert_eq!(fitted == text, text.len() <= limit, "{text:?} in {limit}");

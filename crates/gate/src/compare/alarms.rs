@@ -49,7 +49,8 @@ fn by_test(runs: &Runs<'_>) -> Vec<Bent> {
     let Own { base, candidate, .. } = runs.own;
     // What did not load on the base shows its tests only on the new code.
     let revealed = runs.unsettled(runs.old_tests).filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
-    let (mut bent, mut vanished) = (Vec::new(), Vec::new());
+    let mut bent = Vec::new();
+    let mut vanished = Vec::new();
     let stands_alike = LazyCell::new(|| scaffold::is_kept(runs));
     let is_repair = LazyCell::new(|| repairs::only_repairs(runs));
     for (id, old) in runs.unsettled(base).chain(revealed).filter(|(_, case)| case.outcome != Outcome::Skipped) {

@@ -37,7 +37,9 @@ fn corrected(runs: &Runs<'_>, function: &str, findings: &[Bent]) -> Vec<Bent> {
         let own_shape = shape(&id);
         let twin = new_shapes.iter().position(|other| *other == own_shape).map(|at| new_shapes.swap_remove(at));
         if twin.is_some() || kind == AlarmKind::Rewritten {
-            kept.extend((!holds(&id)).then_some((AlarmKind::Rewritten, id)));
+            if !holds(&id) {
+                kept.push((AlarmKind::Rewritten, id));
+            }
             continue;
         }
         // The last number vanishes when an earlier case is taken out, and the next case inherits that one's number.

@@ -23,7 +23,9 @@ pub(super) fn narrowing_files(edits: &Edits) -> Vec<&String> {
                 None => is_narrowing = true,
             }
         }
-        files.extend(is_narrowing.then_some(path));
+        if is_narrowing {
+            files.push(path);
+        }
     }
     files
 }

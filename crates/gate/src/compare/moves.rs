@@ -13,7 +13,8 @@ pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>, unrun: &BT
     if vanished.is_empty() && unrun.is_empty() {
         return BTreeSet::new();
     }
-    let (base, candidate) = (runs.own.base, runs.own.candidate);
+    let base = runs.own.base;
+    let candidate = runs.own.candidate;
     let functions: BTreeSet<&str> = candidate.cases.keys().map(|id| function(id)).collect();
     let mut by_name: HashMap<&str, Vec<(&str, &TestSource)>> = HashMap::new();
     let mut by_body: HashMap<Vec<String>, Vec<(&str, &TestSource)>> = HashMap::new();

@@ -41,7 +41,8 @@ impl Scaffold {
         };
         let part = (!is_all_tests).then(|| Source::parse(&version.path, inline_tests(whole))).flatten();
         let source = part.as_ref().unwrap_or(whole);
-        let (mut text, imports) = (source.text().as_bytes().to_vec(), source.imports());
+        let mut text = source.text().as_bytes().to_vec();
+        let imports = source.imports();
         let tests = source.functions().into_iter().filter(|function| is_test(source, function));
         for range in tests.map(|test| test.whole).chain(imports.iter().cloned()) {
             text[range].fill(b'\n');
@@ -106,7 +107,8 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
     let all = |pick: fn(&Edit) -> &Version| -> Vec<Scaffold> {
         runs.edits.0.iter().map(|(path, edit)| Scaffold::of(pick(edit), is_all_tests(path))).collect()
     };
-    let (old, new) = (all(|edit| &edit.before), all(|edit| &edit.after));
+    let old = all(|edit| &edit.before);
+    let new = all(|edit| &edit.after);
     let known: HashSet<&String> = old.iter().flat_map(|it| it.lines.iter().chain(&it.imports)).collect();
     let kept: HashSet<&String> = new.iter().flat_map(|it| &it.lines).collect();
     let code = runs.edits.0.iter().filter(|(path, edit)| !is_all_tests(path) && edit.after.source().is_some());

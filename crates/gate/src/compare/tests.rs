@@ -32,7 +32,8 @@ fn judge([base, candidate, old_tests, new_tests]: [&Results; 4]) -> Judgement {
 
 #[test]
 fn nothing_gets_through_that_loses_or_bends_a_passing_test() {
-    let (mut random, mut through) = (fastrand::Rng::with_seed(1), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut through = 0;
     for _ in 0..20_000 {
         let [base, candidate, old_tests, new_tests] = [(); 4].map(|()| random_results(&mut random));
         let judgement = judge([&base, &candidate, &old_tests, &new_tests]);

@@ -89,7 +89,9 @@ impl<'a> OldRules<'a> {
             } else {
                 whole.push(path.clone());
             }
-            relaxing.extend((!only_bumps_hooks(edit)).then_some(edit));
+            if !only_bumps_hooks(edit) {
+                relaxing.push(edit);
+            }
         }
         if whole.is_empty() && mixed.is_empty() {
             return Ok(None);

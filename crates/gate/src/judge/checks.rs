@@ -79,7 +79,8 @@ impl Gate {
             }
         }
         let site = Arc::clone(&self.site);
-        let (mut checks, mut faults) = (Vec::new(), Vec::new());
+        let mut checks = Vec::new();
+        let mut faults = Vec::new();
         for check in self.within_reach(wanted, change, judgement).await? {
             self.narrow(&check, change, judgement).await?;
             let is_new = !self.checks.iter().any(|known| known.is_like(&check));
@@ -255,7 +256,9 @@ impl Gate {
 pub(super) fn of_base(site: &ProjectEnv, terms: &Terms) -> Vec<Check> {
     let mut checks = Check::all(site, &site.base, &terms.options.checks);
     for command in &terms.options.more_checks {
-        checks.extend(checks.iter().all(|check| check.command != *command).then(|| Check::new(command)));
+        if checks.iter().all(|check| check.command != *command) {
+            checks.push(Check::new(command));
+        }
     }
     checks
 }

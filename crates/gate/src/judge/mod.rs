@@ -131,7 +131,9 @@ impl Gate {
             } else if !red.is_empty() {
                 let telling: Vec<String> =
                     red.iter().filter(|id| red.len() <= 3 || self.terms.may_concern(id)).cloned().collect();
-                survey.output.extend((!telling.is_empty()).then(|| compare::excerpt(&results, &telling) + "\n"));
+                if !telling.is_empty() {
+                    survey.output.push(compare::excerpt(&results, &telling) + "\n");
+                }
                 survey.failing.extend(red);
             }
             if let Some(backtrace) = crash::backtrace(&mut self.trials, None, &check, &results).await? {
@@ -262,7 +264,8 @@ impl Gate {
 
     /// Measures coverage and undoes hunks, where that is wanted.
     async fn measure(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
-        let (site, options) = (Arc::clone(&self.site), self.terms.options.clone());
+        let site = Arc::clone(&self.site);
+        let options = self.terms.options.clone();
         let minimum = options.min_coverage.or(site.settings.min_coverage);
         let is_cheap = self.runs.iter().map(|(_, runs)| runs[1].elapsed).sum::<Duration>() <= FAST_SUITE;
         let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && self.terms.goal.is_none());

@@ -20,7 +20,8 @@ impl Gate {
         change: &Change,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let (base_tree, tree) = (self.trials.base.clone(), &change.tree.id);
+        let base_tree = self.trials.base.clone();
+        let tree = &change.tree.id;
         (self.on_step)(&format!("running `{}` on the change", check.command));
         let mut base = self.trials.results(&base_tree, check).await?;
         let mut candidate = match self.first_regression(check, change, &base).await? {

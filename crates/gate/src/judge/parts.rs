@@ -28,7 +28,8 @@ impl Gate {
             return Ok(checks);
         }
         let reached = parts::reached(&site, &change.edits)?;
-        let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut left_out = Vec::new();
         for (check, scope) in checks.iter().zip(scopes) {
             match scope.filter(|scope| !scope.iter().any(|it| reached.contains(it))) {
                 Some(scope) if !self.holds_the_goal(check).await? => left_out.extend(scope),
@@ -69,7 +70,9 @@ impl Gate {
             };
             let base = self.trials.results(&self.trials.base.clone(), &check).await?;
             let mut tests: Vec<String> = base.with(|it| it != Outcome::Skipped).map(str::to_owned).collect();
-            tests.extend(tests.is_empty().then(|| check.command.clone()));
+            if tests.is_empty() {
+                tests.push(check.command.clone());
+            }
             judgement.alarms.push(Alarm::new(AlarmKind::Removed, &part.folder, tests));
         }
         Ok(kept)
@@ -86,7 +89,8 @@ impl Gate {
 
     /// Whether the new settings drop a declared dependency, or a component's check that `--check` kept from running.
     pub(super) fn loosens_components(&self, change: &Change, settings: &Settings) -> bool {
-        let (old, new) = (&self.site.parts.graph, parts::several(&change.tree, settings).unwrap_or_default());
+        let old = &self.site.parts.graph;
+        let new = parts::several(&change.tree, settings).unwrap_or_default();
         let now = |it: &Component| new.components.iter().find(|new| new.path == it.path);
         let is_declared = |name: &&String| {
             let mut wishes = self.site.settings.components.iter().flat_map(|it| &it.depends_on);

@@ -38,7 +38,11 @@ impl From<GateError> for Rejection {
 type Checked<T> = std::result::Result<T, Rejection>;
 
 /// Runs the set-up on a fresh copy of the base in `folder`, with no network. The inner error says why it is refused.
-pub async fn validate(site: &ProjectEnv, folder: &Path, set_up: SetUp) -> Result<std::result::Result<SetUpProposal, String>> {
+pub async fn validate(
+    site: &ProjectEnv,
+    folder: &Path,
+    set_up: SetUp,
+) -> Result<std::result::Result<SetUpProposal, String>> {
     if let Some(flaw) = flaw_of_form(&set_up) {
         return Ok(Err(flaw));
     }

@@ -19,8 +19,10 @@ pub(super) struct Finding {
 }
 
 pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> Vec<Finding> {
-    let (folder, top) = (folder_of(command), format!("{}/", workdir.display()));
-    let (mut findings, mut heading) = (Vec::new(), None);
+    let folder = folder_of(command);
+    let top = format!("{}/", workdir.display());
+    let mut findings = Vec::new();
+    let mut heading = None;
     for line in output.lines().filter(|line| !line.contains(": note: ")) {
         // A hook of pre-commit's that could not start has found nothing.
         if lacks_program(line) {

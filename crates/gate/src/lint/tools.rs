@@ -43,12 +43,9 @@ pub(crate) fn configured(site: &ProjectEnv, touched: &[&str], kept: &[&str]) -> 
     let touches = |wanted: &[Language]| touched.iter().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
     let mut linters = Vec::new();
     let mut add = |name, is_used: bool, command: String| {
-        linters.extend(is_used.then_some(Linter {
-            name,
-            command,
-            only_warns: name == "clippy",
-            settings: settings_of(name),
-        }));
+        if is_used {
+            linters.push(Linter { name, command, only_warns: name == "clippy", settings: settings_of(name) });
+        }
     };
     for (name, tool, command) in [
         ("ruff", Tool::Ruff, "ruff check --no-fix --no-cache --output-format concise"),
@@ -73,7 +70,8 @@ pub(crate) fn configured(site: &ProjectEnv, touched: &[&str], kept: &[&str]) -> 
         add("go vet", true, in_folder_of(module, "go vet ./..."));
     }
     for package in tree.outermost("package.json").filter(|_| touches(&[JavaScript, TypeScript, Tsx])) {
-        let (manifest, top) = (node::manifest(tree, package), crate::tree::folder(package));
+        let manifest = node::manifest(tree, package);
+        let top = crate::tree::folder(package);
         let run = |command: &str| in_folder_of(package, &format!("PATH=$PWD/node_modules/.bin:$PATH {command}"));
         let beside = || tree.under(top).filter(|path| path.len() == top.len() + file_name(path).len()).map(file_name);
         let build = format!("{} run build", node::manager(site, tree, top));

@@ -29,9 +29,11 @@ pub(crate) async fn cover(
     (minimum, is_asked): (Option<u8>, bool),
     judgement: &mut Judgement,
 ) -> Result<()> {
-    let (mut hits, mut unmeasured) = (Hits::new(), Vec::new());
+    let mut hits = Hits::new();
+    let mut unmeasured = Vec::new();
     for check in checks {
-        let (abilities, folder) = (check.runner.abilities(), folder_of(&check.command));
+        let abilities = check.runner.abilities();
+        let folder = folder_of(&check.command);
         let speaks = |file: &ChangedCode| Language::of(&file.path).is_some_and(|it| abilities.languages.contains(&it));
         let writes_its_own = check.command.contains("DEVAGENT_LCOV");
         if writes_its_own || (abilities.coverage.is_some() && code.iter().any(speaks)) {
@@ -141,7 +143,8 @@ mod tests {
     fn a_damaged_report_names_only_known_files_and_stays_small() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..2000 {
-            let (mut report, mut hits) = (REPORT.to_owned(), Hits::new());
+            let mut report = REPORT.to_owned();
+            let mut hits = Hits::new();
             report.insert_str(random.usize(..report.len()), random.choice(["9", ",", ":", "\n", "é", "-"]).unwrap());
             read(&report, &mut hits, |path| matches!(path, "a.py" | "b.go").then(|| path.to_owned()));
             assert!(hits.len() <= 2 && hits.values().all(|lines| lines.len() < 100));

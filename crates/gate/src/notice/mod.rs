@@ -30,7 +30,8 @@ pub(crate) fn changed_code(edits: &Edits, sides: &Sides) -> Vec<ChangedCode> {
         let old = sides::mix(&edit.before, &edit.after).unwrap_or_else(|| source.inline_tests().join("\n"));
         let mut file =
             ChangedCode { path: path.clone(), old: lines(&old), new: lines(source.text()), hunks: Vec::new() };
-        let (steps, code) = (similar::capture_diff_slices(Algorithm::Patience, &file.old, &file.new), source.code());
+        let steps = similar::capture_diff_slices(Algorithm::Patience, &file.old, &file.new);
+        let code = source.code();
         let hunks =
             steps.iter().filter(|it| !matches!(it, DiffOp::Equal { .. })).map(|it| [it.old_range(), it.new_range()]);
         // Parsing once for each hunk would take too long in a file that was rewritten.

@@ -68,7 +68,11 @@ pub(super) fn all(site: &ProjectEnv, graph: &Graph) -> Vec<Build> {
 }
 
 /// A crate's shared library, if another language loads it. `cargo test` does not leave it where they look.
-fn library<'a>(site: &ProjectEnv, graph: &'a Graph, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+fn library<'a>(
+    site: &ProjectEnv,
+    graph: &'a Graph,
+    component: &Component,
+) -> Option<(Vec<String>, Vec<&'a Component>)> {
     let name = super::reach::pattern(component.library.as_ref()?);
     let dependents = graph.downstream(&[component]);
     let is_dependent = |path: &String| graph.of(path).is_some_and(|it| dependents.contains(&it));

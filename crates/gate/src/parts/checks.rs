@@ -50,7 +50,9 @@ pub(crate) fn with_components(site: &ProjectEnv, tree: &Tree, graph: &Graph, mut
             let part = Some(Part { folder: component.prefix(), imports: Vec::new() });
             checks.retain(|check| check.command != command || !check.discovered);
             let is_new = checks.iter().all(|check| check.command != command);
-            checks.extend(is_new.then(|| Check { part, ..Check::new(&command) }));
+            if is_new {
+                checks.push(Check { part, ..Check::new(&command) });
+            }
         }
     }
     checks.extend(of_flakes(site, tree, graph, &checks));

@@ -58,7 +58,8 @@ impl ProjectEnv {
     /// `given` are the checks that replace all others.
     pub fn components(&self, given: &[String]) -> Result<Components> {
         let graph = graph(&self.base)?;
-        let (mut checks, mut builds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut checks = HashMap::<_, Vec<_>>::new();
+        let mut builds = HashMap::<_, Vec<_>>::new();
         for check in Check::all(self, &self.base, given) {
             let scope = scope(&graph, &self.base, &check).unwrap_or_else(|| graph.components.iter().collect());
             let is_tested = |it: &&Component| {

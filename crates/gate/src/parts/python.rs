@@ -40,7 +40,8 @@ pub(crate) fn own_sources(tree: &Tree, folder: &str) -> Vec<String> {
 
 fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component>> {
     let is_pytests = |path: &&String| {
-        let (name, module) = (file_name(path), file_name(path).strip_suffix(".py").unwrap_or_default());
+        let name = file_name(path);
+        let module = file_name(path).strip_suffix(".py").unwrap_or_default();
         let is_settings = matches!(name, "conftest.py" | "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml");
         is_settings || module.starts_with("test_") || module.ends_with("_test")
     };
@@ -50,7 +51,9 @@ fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component
     let mut tested: Vec<&Component> = Vec::new();
     for path in tree.files.iter().filter(is_pytests) {
         let owner = graph.of(path).filter(stands_alone)?;
-        tested.extend((!tested.iter().any(|it| it.name == owner.name)).then_some(owner));
+        if !tested.iter().any(|it| it.name == owner.name) {
+            tested.push(owner);
+        }
     }
     let is_nested = |inner: &&Component| tested.iter().any(|it| it.name != inner.name && it.contains(&inner.path));
     // Code that names a file from the top of the repository has to be run there.

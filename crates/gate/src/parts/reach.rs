@@ -14,7 +14,8 @@ const WORDS_A_SEARCH: usize = 200;
 
 /// Upstream first. It is all of them wherever there is doubt.
 pub(crate) fn reached<'a>(site: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a Component>> {
-    let (graph, changed) = (&site.parts.graph, edits.0.keys().collect::<Vec<_>>());
+    let graph = &site.parts.graph;
+    let changed = edits.0.keys().collect::<Vec<_>>();
     let mut reached = graph.affected(&changed);
     // What lies around a component, such as the settings of its tools, applies to it too.
     let owners: Vec<&Component> = changed.iter().filter_map(|path| graph.of(path)).collect();
@@ -24,7 +25,9 @@ pub(crate) fn reached<'a>(site: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a
     let is_piece = |it: &&&Component| it.found_by.iter().all(|it| matches!(it, Source::Declared | Source::Nix));
     reached
         .extend(graph.components.iter().filter(|it| owners.iter().filter(is_piece).any(|own| it.contains(&own.path))));
-    let (links, mut known, mut loose) = (links(site)?, BTreeSet::new(), BTreeSet::new());
+    let links = links(site)?;
+    let mut known = BTreeSet::new();
+    let mut loose = BTreeSet::new();
     loop {
         reached = graph.downstream(&reached);
         let names = reached.iter().flat_map(|it| names(graph, it, site.base.files.iter().chain(edits.0.keys())));
@@ -62,7 +65,9 @@ pub(crate) fn reached<'a>(site: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a
 fn names<'a>(graph: &Graph, component: &Component, files: impl Iterator<Item = &'a String>) -> Vec<String> {
     let has_name = !component.is_root() || component.found_by.iter().any(|it| *it != Source::Nix);
     let mut names = Vec::from_iter(has_name.then(|| component.name.clone()));
-    names.extend((!component.is_root()).then(|| file_name(&component.path).to_owned()));
+    if !component.is_root() {
+        names.push(file_name(&component.path).to_owned());
+    }
     names.extend(component.library.iter().flat_map(|name| [name.clone(), format!("lib{name}")]));
     let prefix = component.prefix();
     for path in files.filter(|path| path.starts_with(&prefix) && !is_test_file(path)) {

@@ -65,7 +65,8 @@ impl Envelope {
             .map_err(|_| invalid("was changed after it was signed"))?;
         let statement = serde_json::from_slice(&payload).ok().filter(Statement::is_known);
         let statement = statement.ok_or_else(|| invalid("is of a kind that this version does not know"))?;
-        let (fingerprint, name) = (key.fingerprint(HashAlg::Sha256).to_string(), keys.owner(&key));
+        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
+        let name = keys.owner(&key);
         Ok((statement, digest(&payload), Signer { fingerprint, key: key.to_openssh().map_err(Problem::fault)?, name }))
     }
 }

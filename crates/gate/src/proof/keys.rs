@@ -53,7 +53,8 @@ impl Keys<'_> {
             words[1..at].iter().all(is_open).then(|| words[0].to_owned())
         });
         let is_users = self.users_key().is_some_and(|named| {
-            let (path, public) = (self.path(&named), self.path(&format!("{}.pub", named.trim_end_matches(".pub"))));
+            let path = self.path(&named);
+            let public = self.path(&format!("{}.pub", named.trim_end_matches(".pub")));
             is_it(named.trim_start_matches("key::"))
                 || is_its_secret(&path)
                 || fs_err::read_to_string(public).is_ok_and(|it| is_it(&it))

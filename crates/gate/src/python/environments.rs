@@ -68,7 +68,9 @@ pub(crate) fn find(
             let prefix = prefix.strip_prefix(checkout).map_or(prefix.clone(), Path::to_owned);
             let is_new = found.iter().all(|known| known.prefix != prefix);
             let candidate = environment(project, prefix, false);
-            found.extend((is_new && !is_for_other_work(&candidate)).then_some(candidate));
+            if is_new && !is_for_other_work(&candidate) {
+                found.push(candidate);
+            }
         }
     }
     for foreign in found.extract_if(.., |it| tools.image_lacks(&interpreter_of(&checkout.join(&it.prefix)))) {

@@ -78,7 +78,9 @@ impl Python {
             variables.extend([before("PATH", &programs.iter().map(String::as_str).collect::<Vec<_>>()), active]);
         }
         let imported: Vec<&str> = self.sources.iter().map(String::as_str).chain(packages).collect();
-        variables.extend((!imported.is_empty()).then(|| before("PYTHONPATH", &imported)));
+        if !imported.is_empty() {
+            variables.push(before("PYTHONPATH", &imported));
+        }
         variables
     }
 

@@ -39,11 +39,13 @@ impl Runner for Cargo {
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
         let log = launch.read_log(results);
-        let (targets, packages) = (targets(&log), rust_ids::packages(launch.tree));
+        let targets = targets(&log);
+        let packages = rust_ids::packages(launch.tree);
         if targets.is_empty() && results.status != Some(0) {
             results.incomplete = Some("the tests did not compile".into());
         }
-        let (mut package, mut seen) = (0, BTreeSet::new());
+        let mut package = 0;
+        let mut seen = BTreeSet::new();
         for target in targets {
             let root = target.root(launch.tree, &packages, &mut package, &seen).unwrap_or_default();
             for (name, (outcome, output)) in target.tests {
@@ -112,7 +114,8 @@ impl Target<'_> {
     /// cargo goes through the packages by name, and prints each target's path within its own.
     fn root(&self, tree: &Tree, packages: &[Package], current: &mut usize, seen: &BTreeSet<String>) -> Option<String> {
         let (path, program) = self.header.strip_prefix("Running ")?.rsplit_once(" (")?;
-        let (path, name) = (path.trim_start_matches("unittests "), file_name(program).rsplit_once('-')?.0);
+        let path = path.trim_start_matches("unittests ");
+        let name = file_name(program).rsplit_once('-')?.0;
         let file = |at: usize| format!("{}{path}", packages[at].folder);
         let fitting = || (*current..packages.len()).chain(0..*current).filter(|at| tree.has(&file(*at)));
         let found = fitting().find(|at| path.starts_with("src/") && packages[*at].builds(name));
@@ -124,7 +127,9 @@ impl Target<'_> {
 
 fn targets(log: &str) -> Vec<Target<'_>> {
     let mut targets: Vec<Target<'_>> = Vec::new();
-    let (mut due, mut in_failures, mut failure): (usize, bool, Option<String>) = (0, false, None);
+    let mut due: usize = 0;
+    let mut in_failures: bool = false;
+    let mut failure: Option<String> = None;
     for line in log.lines() {
         let is_header = (line.starts_with("     Running ") && line.ends_with(')')) || line.starts_with("   Doc-tests ");
         if is_header && !in_failures {
@@ -134,13 +139,19 @@ fn targets(log: &str) -> Vec<Target<'_>> {
         let announced =
             line.strip_prefix("running ").and_then(|rest| rest.split_once(" test")?.0.parse::<usize>().ok());
         if let Some(count) = announced.filter(|_| target.unfinished == 0) {
-            (due, target.has_harness, target.unfinished) = (target.reported + count, true, 1);
+            due = target.reported + count;
+            target.has_harness = true;
+            target.unfinished = 1;
         } else if line.starts_with("test result: ") && target.reported >= due {
-            (target.unfinished, in_failures, failure) = (0, false, None);
+            target.unfinished = 0;
+            in_failures = false;
+            failure = None;
         } else if line == "failures:" {
-            (in_failures, failure) = (true, None);
+            in_failures = true;
+            failure = None;
         } else if line.starts_with("error: test failed") {
-            (target.failed, in_failures) = (true, false);
+            target.failed = true;
+            in_failures = false;
         } else if in_failures {
             let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
             failure = heading.map(str::to_owned).or(failure);
@@ -209,7 +220,8 @@ mod tests {
 
     #[test]
     fn shuffled_lines_never_yield_an_unknown_test() {
-        let (mut random, mut lines) = (fastrand::Rng::with_seed(3), LOG.lines().collect::<Vec<_>>());
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut lines = LOG.lines().collect::<Vec<_>>();
         for _ in 0..2000 {
             random.shuffle(&mut lines);
             let log = lines.join("\n");

@@ -24,7 +24,8 @@ impl Runner for Flake {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        let (graph, folder) = (parts::graph(launch.tree).unwrap_or_default(), launch.folder());
+        let graph = parts::graph(launch.tree).unwrap_or_default();
+        let folder = launch.folder();
         let flake = graph.components.iter().find(|it| it.prefix() == folder);
         let inputs = flake.into_iter().flat_map(|it| overrides(&graph, it));
         let inputs = inputs.flat_map(|(name, input)| [name, in_address(&input.prefix())]);
@@ -62,7 +63,8 @@ impl Runner for Flake {
 
 /// The local inputs at any depth, by the names that Nix gives them: `app/lib`.
 fn overrides<'a>(graph: &'a Graph, flake: &'a Component) -> Vec<(String, &'a Component)> {
-    let (mut all, mut at) = (vec![(String::new(), flake)], 0);
+    let mut all = vec![(String::new(), flake)];
+    let mut at = 0;
     while let Some((lead, user)) = all.get(at).cloned().filter(|_| all.len() < MOST_OVERRIDES) {
         let inputs = user.flake.iter().flat_map(|it| &it.inputs);
         let inputs =

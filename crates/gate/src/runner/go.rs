@@ -44,7 +44,8 @@ impl Runner for Go {
     fn command(&self, launch: &Launch<'_>) -> Command {
         // With a count, go does not answer from its cache of results.
         let mut start = "go test -json -count=1".to_owned();
-        let (files, functions) = (launch.files(), launch.functions());
+        let files = launch.files();
+        let functions = launch.functions();
         let in_files = || declared(launch.tree).into_iter().filter(|(path, _)| files.contains(&**path)).map(|it| it.1);
         let names: BTreeSet<String> = match functions {
             Some(functions) => functions.into_iter().map(|id| results::name(id).to_owned()).collect(),
@@ -129,7 +130,8 @@ fn modules(tree: &Tree) -> Vec<(String, String)> {
 
 /// What is known of each package and test, and what the compiler said.
 fn records(log: &str) -> (BTreeMap<(String, String), Record>, String) {
-    let (mut records, mut messages) = (BTreeMap::<_, Record>::new(), String::new());
+    let mut records = BTreeMap::<_, Record>::new();
+    let mut messages = String::new();
     for line in log.lines() {
         let Ok(event) = serde_json::from_str::<Event>(line) else {
             // Before Go 1.24, a failed build is not an event.

@@ -36,7 +36,8 @@ impl Runner for Nextest {
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        let (log, packages) = (launch.read_log(results), rust_ids::packages(launch.tree));
+        let log = launch.read_log(results);
+        let packages = rust_ids::packages(launch.tree);
         let mut tests: Vec<(Outcome, &str, &str, String)> = Vec::new();
         for line in log.lines().take_while(|line| !line.starts_with("     Summary [")) {
             match (status_line(line), tests.last_mut()) {

@@ -75,7 +75,8 @@ pub(crate) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.
 
 pub(super) fn read_report(launch: &Launch<'_>, results: &mut Results) {
     results.by_test = true;
-    let (mut stopped, mut places) = (false, HashMap::new());
+    let mut stopped = false;
+    let mut places = HashMap::new();
     let mut cases: Vec<(String, Case)> = Vec::new();
     let passed = take_passed(launch, &mut results.output);
     let read = launch.read_report(REPORT).and_then(|report| {
@@ -146,7 +147,8 @@ fn export(options: &str) -> String {
 /// Each run would overwrite a file, so they write to a pipe. A run that a test starts expands the variable in the
 /// pipe's name, and so writes elsewhere.
 pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
-    let (folder, report) = (launch.word("pytest"), launch.word(REPORT));
+    let folder = launch.word("pytest");
+    let report = launch.word(REPORT);
     let pipe = shell_word(&format!("{}/pipe$PYTEST_CURRENT_TEST", launch.path("pytest"))).into_owned();
     let listen = format!("mkdir {folder}; mkfifo {pipe}; cat {pipe} >{report} & listener=$!; exec 9>{pipe}\n");
     let start = format!("unset PYTEST_CURRENT_TEST\n{listen}{}", export(&options(launch, &pipe, false)));
@@ -173,7 +175,8 @@ fn options(launch: &Launch<'_>, report: &str, stop_at_failure: bool) -> String {
 
 /// `testpaths` spares collecting the other files. A command that names paths of its own ignores it, and so needs `-k`.
 fn selection(launch: &Launch<'_>) -> String {
-    let (files, folder) = (launch.files(), launch.folder());
+    let files = launch.files();
+    let folder = launch.folder();
     if files.is_empty() {
         return String::new();
     }

@@ -77,7 +77,9 @@ fn tool(words: &[String]) -> Option<&'static str> {
 
 /// The lines of script before and after a command that gather the reports which it writes anywhere in the tree.
 pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
-    let (mark, report, found) = (launch.word("began"), launch.word(REPORT), launch.word("found"));
+    let mark = launch.word("began");
+    let report = launch.word(REPORT);
+    let found = launch.word("found");
     // A time stamp is only as fine as the kernel's tick, hence the pause.
     let before =
         format!("export DEVAGENT_JUNIT={report} DEVAGENT_LCOV={}\n: >{mark}; sleep 0.011\n", launch.word("cov"));

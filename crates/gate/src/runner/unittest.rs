@@ -113,7 +113,8 @@ fn split_at_launcher(command: &str) -> Option<(String, &str)> {
 }
 
 fn split_at(command: &str, at: usize) -> Option<(String, &str)> {
-    let (before, rest) = (command[..at].trim_end(), &command[at..]);
+    let before = command[..at].trim_end();
+    let rest = &command[at..];
     let last = before.rsplit([';', '&', '|']).next().unwrap_or_default();
     // The project may be started through coverage.py or the like, which would take the recorder for its own argument.
     match last.split_whitespace().rfind(|word| !word.starts_with('-')) {
@@ -125,7 +126,8 @@ fn split_at(command: &str, at: usize) -> Option<(String, &str)> {
 
 /// A script that runs Python with those arguments under coverage.py.
 pub(super) fn covered(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
-    let (data, report) = (launch.word("coverage"), launch.word("cov"));
+    let data = launch.word("coverage");
+    let report = launch.word("cov");
     format!(
         "export COVERAGE_FILE={data} COVERAGE_RCFILE=/dev/null\n({python} -m coverage run --source={} {arguments}\n)\n\
          {python} -m coverage lcov --ignore-errors -o {report}",

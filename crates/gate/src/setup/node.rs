@@ -59,7 +59,9 @@ fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
             |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
         guesses.extend(RUNNERS.iter().find(|(name, _)| is_used(name)).map(|(_, words)| format!("npx --no {words}")));
     }
-    guesses.extend(has_script.then(|| run("test")));
+    if has_script {
+        guesses.push(run("test"));
+    }
     if manifest["scripts"]["build"].is_string() && site.prepare.is_empty() {
         guesses.extend(guesses.first().map(|first| format!("{} && {first}", run("build"))));
     }

@@ -84,7 +84,9 @@ impl TestRun {
                 let before_glob = word.split_once('*').map_or(word.as_str(), |(start, _)| crate::tree::folder(start));
                 let path = normalised(before_glob);
                 if self.has(tree, &path) {
-                    self.paths.extend((!path.is_empty()).then_some(path));
+                    if !path.is_empty() {
+                        self.paths.push(path);
+                    }
                 } else if word.contains('$') {
                     // It stands for the arguments that a person may add.
                 } else if self.arguments.last().is_some_and(|last| last.starts_with("--") && !last.contains('=')) {

@@ -40,7 +40,8 @@ impl Sides {
     pub fn of(edits: &Edits, trees: [&Tree; 2], known: &Known<'_>) -> Self {
         let mut sides = Self::default();
         for (path, edit) in &edits.0 {
-            let (ran, language) = (known.places.map(|places| places.contains(path.as_str())), Language::of(path));
+            let ran = known.places.map(|places| places.contains(path.as_str()));
+            let language = Language::of(path);
             let may_hold_tests = ran != Some(false) || language == Some(Language::Rust);
             let side = if known.drivers.contains(path)
                 || is_for_tests(path, trees)
@@ -126,7 +127,8 @@ fn is_test_module(edit: &Edit) -> bool {
 
 /// Such as `api_spec.py` or `ab-test.js`, when it has no test and asserts nothing.
 fn only_ends_like_a_test(path: &str, edits: &Edits) -> bool {
-    let (edit, name) = (&edits.0[path], crate::tree::stem(path));
+    let edit = &edits.0[path];
+    let name = crate::tree::stem(path);
     let is_plain = |version: &Version| {
         let text = version.text.as_deref().unwrap_or_default().to_lowercase();
         !["assert", "expect", "test(", "def test"].iter().any(|sign| text.contains(sign))

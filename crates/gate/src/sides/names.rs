@@ -41,7 +41,8 @@ fn is_perls_folder(name: &str) -> bool {
 /// A package of the product may be called `test` too, so below the top a folder must hold a test to count.
 pub(super) fn in_test_folder(path: &str, trees: [&Tree; 2]) -> bool {
     path.match_indices('/').any(|(at, _)| {
-        let (folder, name) = (&path[..=at], file_name(&path[..at]));
+        let folder = &path[..=at];
+        let name = file_name(&path[..at]);
         let holds_tests = || trees.iter().any(|tree| tree.under(folder).any(is_test_file));
         let beside_manifest = || {
             let parent = &path[..at - name.len()];

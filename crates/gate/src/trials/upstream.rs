@@ -44,7 +44,9 @@ impl Trials {
         self.bench.switch(&self.base).await?;
         for build in builds {
             let works = self.bench.build(build).await?.is_none();
-            self.builds_on_base.extend(build.discovered.then(|| (build.label.clone(), works)));
+            if build.discovered {
+                self.builds_on_base.insert(build.label.clone(), works);
+            }
         }
         self.bench.switch(tree).await
     }

@@ -16,7 +16,12 @@ use crate::site::ProjectEnv;
 use crate::tree::Tree;
 
 /// Splits each alarm by the approval that covers its tests.
-pub(crate) fn apply(alarms: Vec<Alarm>, approvals: &[Approval], site: &ProjectEnv, change: &Change) -> Result<Vec<Alarm>> {
+pub(crate) fn apply(
+    alarms: Vec<Alarm>,
+    approvals: &[Approval],
+    site: &ProjectEnv,
+    change: &Change,
+) -> Result<Vec<Alarm>> {
     let mut by_test: HashMap<&str, Vec<&Approval>> = HashMap::new();
     for approval in approvals.iter().filter(|approval| approval.waiver.is_some()) {
         for test in &approval.tests {

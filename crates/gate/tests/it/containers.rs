@@ -11,7 +11,8 @@ const TEST: &str =
 
 fn contained(mut user: User) -> User {
     user.premises.env = ContainerEngine::podman().added_to(user.premises.env.clone());
-    (user.premises.sandbox, user.premises.image) = (SandboxKind::Podman, Some(ContainerEngine::IMAGE.into()));
+    user.premises.sandbox = SandboxKind::Podman;
+    user.premises.image = Some(ContainerEngine::IMAGE.into());
     user
 }
 

@@ -6,7 +6,8 @@ use crate::user::User;
 
 #[tokio::test]
 async fn a_change_that_writes_down_a_secret_is_rejected_without_showing_it() {
-    let (in_file, in_variable) = ("made-up-123456", "made-up-654321");
+    let in_file = "made-up-123456";
+    let in_variable = "made-up-654321";
     let mut user = User::new(&[("test_a.py", "def test_a(): pass\n"), (".gitignore", ".env.test\n")]);
     user.project.write(".env.test", format!("COLOUR=blue-1234567\r\nexport API_TOKEN=\"{in_file}\"\r\n"));
     user.set("DB_PASSWORD", in_variable);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gate::{Gate, GateError, Limits, MachineConfig, Rigour, ProjectEnv, Terms};
+use gate::{Gate, GateError, Limits, MachineConfig, ProjectEnv, Rigour, Terms};
 use protocol::{Grants, Judgement, SandboxKind, Verdict};
 use repo::Repo;
 use sandbox::Services;
@@ -18,7 +18,8 @@ pub struct User {
 
 impl User {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let (project, slow_work) = (Project::new(files), Arc::<Mutex<Vec<String>>>::default());
+        let project = Project::new(files);
+        let slow_work = Arc::<Mutex<Vec<String>>>::default();
         let heard = Arc::clone(&slow_work);
         let premises = MachineConfig {
             sandbox: SandboxKind::Bubblewrap,
@@ -34,7 +35,8 @@ impl User {
             on_slow_work: Arc::new(move |work| heard.lock().unwrap().push(work.to_owned())),
         };
         let mut terms = Terms::default();
-        (terms.options.coverage, terms.options.no_lint) = (Some(false), true);
+        terms.options.coverage = Some(false);
+        terms.options.no_lint = true;
         Self { project, premises, terms, slow_work }
     }
 
@@ -58,7 +60,8 @@ impl User {
 
     /// Whatever comes of it, the checkout must be as it was.
     pub async fn judge(&self) -> Result<Judgement, GateError> {
-        let (before, mut gate) = (self.project.fingerprint(), self.gate()?);
+        let before = self.project.fingerprint();
+        let mut gate = self.gate()?;
         let judgement = gate.judge(&self.repo().snapshot()?.commit, Rigour::Full).await;
         gate.rest().await;
         assert_eq!(self.project.fingerprint(), before);

@@ -35,7 +35,8 @@ pub fn read(language: Language, text: &str) -> Option<(Facts, Vec<Import>)> {
         path_end: 0,
         types_end: 0,
     };
-    let (roles, mut cursor) = (roles::table(language), tree.walk());
+    let roles = roles::table(language);
+    let mut cursor = tree.walk();
     loop {
         let node = cursor.node();
         let role = roles.get(usize::from(node.kind_id())).copied().unwrap_or(Role::Other);
@@ -105,7 +106,8 @@ impl<'a> Walk<'a> {
             Role::Call => self.call(node),
             Role::Import => {
                 self.path_end = node.end_byte();
-                let (named, known) = (imports::named_by(node, self.language, self.text), self.found.imports.len());
+                let named = imports::named_by(node, self.language, self.text);
+                let known = self.found.imports.len();
                 for it in named {
                     self.import(it);
                 }

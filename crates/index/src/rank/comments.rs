@@ -16,7 +16,8 @@ impl Index {
         let mut wanted: Vec<Term> = Query::read(query, &mut splitter).terms.into_keys().collect();
         wanted.sort_unstable();
         let mut terms_of = |path: &str| {
-            let (text, mut terms) = (self.text(path).unwrap_or_default(), Vec::new());
+            let text = self.text(path).unwrap_or_default();
+            let mut terms = Vec::new();
             for word in comments(&text).chain([path]).flat_map(words) {
                 terms.extend_from_slice(splitter.terms(word));
             }

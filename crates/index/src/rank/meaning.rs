@@ -42,7 +42,9 @@ impl Index {
         let asked = embedder.embed(&[clip(query, 2 * PIECE_BYTES.end).into_owned()], notices).await?.pop();
         let asked = asked.unwrap_or_default();
         let key = |it: &Candidate| Key::new(&["vectors", &self.files[it.file].blob, embedder.name()]);
-        let (mut planned, mut total, mut left_out) = (Vec::new(), 0, 0);
+        let mut planned = Vec::new();
+        let mut total = 0;
+        let mut left_out = 0;
         for (at, candidate) in ranking.candidates.iter_mut().enumerate() {
             let stored = self.store.get(&[key(candidate)]).pop().flatten();
             let stored = stored.and_then(|bytes| postcard::from_bytes::<Vectors>(&bytes).ok());
@@ -78,7 +80,8 @@ impl Index {
 
     /// The first line and the text of each.
     fn pieces(&self, file: usize) -> Vec<(usize, String)> {
-        let (text, symbols) = (self.text(&self.files[file].path).unwrap_or_default(), &self.facts(file).symbols);
+        let text = self.text(&self.files[file].path).unwrap_or_default();
+        let symbols = &self.facts(file).symbols;
         let least = text.len() / MAX_PIECES;
         let mut pieces: Vec<(usize, String)> = Vec::new();
         for (line, number) in text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty()) {

@@ -72,7 +72,8 @@ pub fn spread(index: &Index, candidates: &mut [Candidate]) {
     let mut voters: Vec<(f32, usize)> = candidates.iter().filter(is_source).map(|it| (matches(it), it.file)).collect();
     voters.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (rank, (_, voter)) in voters.into_iter().take(VOTERS).enumerate() {
-        let (vote, imported) = (1.0 / real(rank + 2), index.imported(voter));
+        let vote = 1.0 / real(rank + 2);
+        let imported = index.imported(voter);
         for file in imported {
             candidates[*file][Signal::Graph] += vote / real(imported.len()).sqrt();
         }

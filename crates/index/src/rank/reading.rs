@@ -26,7 +26,8 @@ pub fn score_quotations(index: &Index, query: &Query, candidates: &mut [Candidat
         quoted.dedup();
         quoted
     });
-    let (quoted, mut files_with): (Vec<Vec<u64>>, HashMap<u64, usize>) = (quoted.collect(), HashMap::default());
+    let quoted: Vec<Vec<u64>> = quoted.collect();
+    let mut files_with: HashMap<u64, usize> = HashMap::default();
     quoted.iter().flatten().for_each(|phrase| *files_with.entry(*phrase).or_default() += 1);
     for (candidate, quoted) in candidates.iter_mut().zip(quoted) {
         let own: f32 = quoted.iter().map(|phrase| 1.0 / real(files_with[phrase])).sum();
@@ -46,11 +47,13 @@ fn phrases(text: &str) -> impl Iterator<Item = u64> {
 
 /// At the definition or the frame that the query names, or else at the best line of the best chunk.
 pub fn place(index: &Index, candidate: &Candidate, weights: &HashMap<Term, f32>, splitter: &mut Splitter) -> Found {
-    let (file, facts) = (&index.files[candidate.file], index.facts(candidate.file));
+    let file = &index.files[candidate.file];
+    let facts = index.facts(candidate.file);
     let text = index.text(&file.path).unwrap_or_default();
     let defined = candidate.defines.and_then(|symbol| Some(facts.symbols.get(symbol)?.first_line));
     let line = defined.or(candidate.line.filter(|line| (1..=file.lines).contains(line))).unwrap_or_else(|| {
-        let (mut best, lines) = ((0.0, 1), text.lines().zip(entry::chunks(file.lines, facts)).zip(1..));
+        let mut best = (0.0, 1);
+        let lines = text.lines().zip(entry::chunks(file.lines, facts)).zip(1..);
         for ((line, _), number) in lines.filter(|((_, chunk), _)| usize::from(*chunk) == candidate.chunk) {
             let mut terms = Vec::new();
             words(line).for_each(|word| terms.extend_from_slice(splitter.terms(word)));

@@ -103,9 +103,11 @@ impl Scoring<'_> {
         let lengths = &entry.head.lengths;
         let length = real(lengths.iter().sum::<u32>() as usize) / self.file_length;
         let mut candidate = Candidate { file, ..Candidate::default() };
-        let (mut chunks, mut names) = (vec![0.0; lengths.len()], vec![0.0_f32; lengths.len()]);
+        let mut chunks = vec![0.0; lengths.len()];
+        let mut names = vec![0.0_f32; lengths.len()];
         for run in by_term(hits) {
-            let (wanted, weight) = (&self.wanted[run[0].wanted], self.weights[run[0].wanted]);
+            let wanted = &self.wanted[run[0].wanted];
+            let weight = self.weights[run[0].wanted];
             let count: f32 = run.iter().map(|hit| hit.count).sum();
             match wanted.field {
                 Field::Text => {

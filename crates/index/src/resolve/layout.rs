@@ -25,7 +25,8 @@ impl Layout {
     pub fn of(index: &Index) -> Self {
         let mut layout = Self::default();
         for (number, file) in index.files.iter().enumerate() {
-            let (stem, folder) = (paths::stem(&file.path), paths::folder(&file.path));
+            let stem = paths::stem(&file.path);
+            let folder = paths::folder(&file.path);
             layout.stems.entry(stem.to_owned()).or_default().push(number);
             if stands_for_folder(&file.path) {
                 layout.stems.entry(paths::name(folder).to_owned()).or_default().push(number);

@@ -76,7 +76,8 @@ impl<'a> Resolver<'a> {
 
     /// The files that one depends on with no import to show it.
     pub fn implied(self, file: usize) -> Vec<usize> {
-        let (from, about) = (self.path(file), &self.index.files[file]);
+        let from = self.path(file);
+        let about = &self.index.files[file];
         let is_source = |other: &usize| self.index.files[*other].language.is_some();
         match about.language {
             Some(Language::Go) => self.go_package(paths::folder(from)),

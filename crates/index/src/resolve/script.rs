@@ -13,7 +13,8 @@ pub type Alias = (String, String);
 /// Those of a `tsconfig.json` in that folder, with the most exact first.
 pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
     let settings: Value = serde_json::from_str(&strict(text)).ok()?;
-    let (base, table) = (settings["compilerOptions"]["baseUrl"].as_str(), &settings["compilerOptions"]["paths"]);
+    let base = settings["compilerOptions"]["baseUrl"].as_str();
+    let table = &settings["compilerOptions"]["paths"];
     let top = paths::join(folder, base.unwrap_or_default())?;
     let listed = table.as_object().into_iter().flatten().flat_map(|(pattern, targets)| {
         targets.as_array().into_iter().flatten().filter_map(move |target| Some((pattern.as_str(), target.as_str()?)))
@@ -27,7 +28,8 @@ pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
 
 /// Without the comments and last commas that TypeScript allows in JSON.
 fn strict(mut text: &str) -> String {
-    let (mut json, mut in_string) = (String::new(), false);
+    let mut json = String::new();
+    let mut in_string = false;
     while let Some(next) = text.chars().next() {
         let comment = [("//", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| !in_string && text.starts_with(start));
         if let Some((start, end)) = comment {

@@ -42,8 +42,10 @@ fn a_damaged_cache_gives_the_same_answers() {
     let tree = Tree::new(&[]);
     (0..30).for_each(|at| tree.write(format!("m{at}.py"), format!("def total_{at}(): return price({at})\n")));
     let answers = |index: Index| (index.search("total price", 30), index.references("price"));
-    let (expected, file) = (answers(tree.index()), tree.cache().join("index.sqlite"));
-    let (sound, mut random) = (std::fs::read(&file).unwrap(), fastrand::Rng::with_seed(6));
+    let expected = answers(tree.index());
+    let file = tree.cache().join("index.sqlite");
+    let sound = std::fs::read(&file).unwrap();
+    let mut random = fastrand::Rng::with_seed(6);
     for round in 0..40 {
         let mut bytes = sound.clone();
         (0..round * 10).for_each(|_| bytes[random.usize(..sound.len())] = random.u8(..));

@@ -7,7 +7,8 @@ use crate::tree::Tree;
 fn check(files: &[(&str, &str)], imports: &[&str]) {
     let tree = Tree::new(files);
     let index = tree.index();
-    let (first, last) = (files[0].0, files[files.len() - 1].0);
+    let first = files[0].0;
+    let last = files[files.len() - 1].0;
     assert_eq!(index.imports(first), imports);
     assert!(imports.iter().all(|path| index.importers(path).contains(&first.to_owned())));
     assert_eq!(index.tests_reaching(&[last]), [first]);

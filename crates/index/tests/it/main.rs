@@ -46,8 +46,10 @@ fn only_new_syntax_errors_are_reported() {
 
 #[test]
 fn tokens_ignore_formatting() {
-    let (plain, formatted) = ("f('a', 12)", "f(\n  \"a\",  # why\n  12,\n)");
-    let (one, other) = (Source::parse("a.py", plain).unwrap(), Source::parse("a.py", formatted).unwrap());
+    let plain = "f('a', 12)";
+    let formatted = "f(\n  \"a\",  # why\n  12,\n)";
+    let one = Source::parse("a.py", plain).unwrap();
+    let other = Source::parse("a.py", formatted).unwrap();
     assert_eq!(one.tokens(0..plain.len()), ["f", "(", "a", "12", ")"]);
     assert_eq!(other.tokens(0..formatted.len()), one.tokens(0..plain.len()));
     assert_eq!(one.literals(0..plain.len()), ["a", "12"]);

@@ -51,7 +51,8 @@ fn a_quoted_message_beats_the_same_words_in_another_order() {
 
 #[test]
 fn a_matching_test_points_to_the_code_that_it_is_about() {
-    let (code, test) = ("pay(price, twice)\n", "import bb\nrefund(price, twice)\n");
+    let code = "pay(price, twice)\n";
+    let test = "import bb\nrefund(price, twice)\n";
     check(&[("aa.py", code), ("bb.py", code), ("tests/test_cc.py", test)], "price paid twice", "bb.py:1");
     let namesake = ("tests/test_bb.py", "refund(price, twice)\n");
     check(&[("aa.py", code), ("bb.py", code), namesake], "price paid twice", "bb.py:1");
@@ -60,8 +61,8 @@ fn a_matching_test_points_to_the_code_that_it_is_about() {
 #[test]
 fn words_count_more_in_the_title_in_one_function_in_a_name_and_in_a_path() {
     check(&[("a.py", "refund()\n"), ("b.py", "invoice()\n")], "invoice\nrefund", "b.py:1");
-    let (apart, together) =
-        ("def f(): red(); x()\ndef g(): fox(); x()\n", "def f(): x(); x()\ndef g(): red(); fox()\n");
+    let apart = "def f(): red(); x()\ndef g(): fox(); x()\n";
+    let together = "def f(): x(); x()\ndef g(): red(); fox()\n";
     check(&[("a.py", apart), ("b.py", together)], "red fox", "b.py:2");
     check(&[("a.py", "def f(): red_fox()\n"), ("b.py", "def red_fox(): f()\n")], "the fox", "b.py:1");
     check(&[("a.py", "fox()\n"), ("foxes.py", "fox()\n")], "the fox", "foxes.py:1");

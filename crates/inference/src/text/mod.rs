@@ -7,4 +7,5 @@ mod vocabulary;
 
 pub use template::Template;
 pub use transcript::Transcript;
-pub use vocabulary::{Kind, Vocabulary};
+pub use tokenizer::Kind;
+pub use vocabulary::Vocabulary;

@@ -7,11 +7,27 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
-use super::Kind;
 use crate::error::{Error, Result};
 use crate::gguf::{self, Gguf};
 
 const SPACE: &str = "▁";
+
+/// GGUF's token types.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Normal = 1,
+    Control = 3,
+    Added = 4,
+    Unused = 5,
+    Byte = 6,
+}
+
+impl Kind {
+    pub(super) fn parse(number: u32) -> Self {
+        let known = [Self::Normal, Self::Added, Self::Unused, Self::Byte];
+        known.into_iter().find(|&kind| kind as u32 == number).unwrap_or(Self::Control)
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scheme {

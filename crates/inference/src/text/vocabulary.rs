@@ -4,29 +4,12 @@ use std::collections::HashMap;
 
 use tokenizers::Tokenizer;
 
-use super::tokenizer::{self, Scheme};
+use super::tokenizer::{self, Kind, Scheme};
 use crate::error::{Error, Result};
 use crate::gguf::{self, Gguf};
 
 /// A Unicode noncharacter. No token spans it, and it is not itself encoded.
 const BREAK: char = '\u{fdd0}';
-
-/// GGUF's token types.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Normal = 1,
-    Control = 3,
-    Added = 4,
-    Unused = 5,
-    Byte = 6,
-}
-
-impl Kind {
-    fn parse(number: u32) -> Self {
-        let known = [Self::Normal, Self::Added, Self::Unused, Self::Byte];
-        known.into_iter().find(|&kind| kind as u32 == number).unwrap_or(Self::Control)
-    }
-}
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,

@@ -22,7 +22,8 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
         imports.filter_map(|to| paths.binary_search(&to.as_str()).ok()).collect()
     };
     let imports: Vec<Vec<usize>> = paths.iter().map(edges).collect();
-    let (mut reported, mut smells) = (HashSet::new(), Vec::new());
+    let mut reported = HashSet::new();
+    let mut smells = Vec::new();
     for start in 0..paths.len() {
         let Some(cycle) = (!reported.contains(&start)).then(|| shortest(&imports, start)).flatten() else { continue };
         let ring: Vec<&str> = cycle.iter().chain([&start]).map(|file| paths[*file]).collect();
@@ -44,7 +45,8 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
 
 /// It begins with `start`.
 fn shortest(imports: &[Vec<usize>], start: usize) -> Option<Vec<usize>> {
-    let (mut importer, mut frontier) = (HashMap::new(), vec![start]);
+    let mut importer = HashMap::new();
+    let mut frontier = vec![start];
     for _ in 0..LONGEST {
         let mut next = Vec::new();
         for (from, to) in frontier.iter().flat_map(|from| imports[*from].iter().map(move |to| (*from, *to))) {

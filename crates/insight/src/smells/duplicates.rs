@@ -26,7 +26,8 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
             (file.path.as_str(), lines.map(|(number, line)| (number, hasher.hash_one(line))).collect())
         })
         .collect();
-    let (mut first_seen, mut smells) = (HashMap::<[u64; SHORTEST], (usize, usize)>::new(), Vec::new());
+    let mut first_seen = HashMap::<[u64; SHORTEST], (usize, usize)>::new();
+    let mut smells = Vec::new();
     for (file, (path, lines)) in files.iter().enumerate() {
         let mut at = 0;
         while at + SHORTEST <= lines.len() {
@@ -35,7 +36,8 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
             let earlier = &files[other].1[from..if other == file { at } else { files[other].1.len() }];
             let size = lines[at..].iter().zip(earlier).take_while(|(a, b)| a.1 == b.1).count();
             if size >= SHORTEST {
-                let (line, twin) = (lines[at].0, format!("{}:{}", files[other].0, earlier[0].0));
+                let line = lines[at].0;
+                let twin = format!("{}:{}", files[other].0, earlier[0].0);
                 let suggestion = format!(
                     "Share the {size} duplicate lines at {path}:{line} and {twin} in one function. Keep the behaviour of both."
                 );

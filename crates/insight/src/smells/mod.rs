@@ -52,7 +52,8 @@ fn functions(index: &Index) -> Vec<Smell> {
         matches!(it.kind, SymbolKind::Function | SymbolKind::Method) && !it.qualified.starts_with("tests.")
     });
     let smell = |it: index::Symbol| {
-        let (lines, paths) = (it.last_line - it.first_line + 1, it.branches + 1);
+        let lines = it.last_line - it.first_line + 1;
+        let paths = it.branches + 1;
         let place = format!("`{}` ({}:{})", it.qualified, it.path, it.first_line);
         let (kind, size, advice) = if paths > MOST_PATHS {
             (

@@ -24,7 +24,8 @@ fn spec(repository: &str) -> RunSpec {
 #[test]
 fn events_and_blobs_come_back_after_reopening() {
     let home = tempfile::tempdir().unwrap();
-    let (first, second) = (RunId::new("z"), RunId::new("a"));
+    let first = RunId::new("z");
+    let second = RunId::new("a");
     let ledger = Ledger::open(home.path()).unwrap();
     let started = ledger.start(&first, spec("/one")).unwrap();
     ledger.start(&second, spec("/one")).unwrap();
@@ -47,7 +48,8 @@ fn writers_that_start_together_lose_nothing() {
         for writer in 0..4 {
             let home = home.path();
             scope.spawn(move || {
-                let (ledger, run) = (Ledger::open(home).unwrap(), RunId::new(format!("r{writer}")));
+                let ledger = Ledger::open(home).unwrap();
+                let run = RunId::new(format!("r{writer}"));
                 ledger.start(&run, spec("/one")).unwrap();
                 for _ in 0..20 {
                     ledger.append(&run, Event::Noted { text: "note".into() }).unwrap();
@@ -63,7 +65,8 @@ fn writers_that_start_together_lose_nothing() {
 #[test]
 fn a_run_has_one_driver() {
     let home = tempfile::tempdir().unwrap();
-    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    let ledger = Ledger::open(home.path()).unwrap();
+    let run = RunId::new("r");
     let lock = ledger.lock(&run).unwrap();
     assert!(ledger.is_driven(&run));
     let refusal = ledger.lock(&run).unwrap_err().to_string();
@@ -86,7 +89,8 @@ fn a_newer_ledger_is_refused_untouched() {
 #[test]
 fn a_letter_and_its_events_go_together_or_not_at_all() {
     let home = tempfile::tempdir().unwrap();
-    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    let ledger = Ledger::open(home.path()).unwrap();
+    let run = RunId::new("r");
     ledger.start(&run, spec("/one")).unwrap();
     let letter = ledger.post(&run, Tray::Inbox, "steer").unwrap();
     let obey = |outcome: Result<(), LedgerError>| {
@@ -106,7 +110,8 @@ fn a_letter_and_its_events_go_together_or_not_at_all() {
 #[test]
 fn a_state_is_only_given_to_the_fold_that_made_it() {
     let home = tempfile::tempdir().unwrap();
-    let (ledger, run) = (Ledger::open(home.path()).unwrap(), RunId::new("r"));
+    let ledger = Ledger::open(home.path()).unwrap();
+    let run = RunId::new("r");
     ledger.keep_state(&run, 7, 500, b"state").unwrap();
     assert_eq!(ledger.state(&run, 7).unwrap(), Some((500, b"state".to_vec())));
     assert_eq!(ledger.state(&run, 8).unwrap(), None);

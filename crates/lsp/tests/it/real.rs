@@ -43,7 +43,8 @@ async fn rust_analyzer_follows_types_and_reports_what_the_compiler_does() {
         (".gitignore", "target\n"),
     ]);
     let mut desk = Desk::with_real_servers(project).await;
-    let (lib_path, shapes_path) = ("deep/down/src/lib.rs", "deep/down/src/shapes.rs");
+    let lib_path = "deep/down/src/lib.rs";
+    let shapes_path = "deep/down/src/shapes.rs";
 
     assert_eq!(desk.definitions(lib_path, 2, "area").await, format!("{shapes_path}:4"));
     desk.write(shapes_path, &format!("\n{shapes}"));

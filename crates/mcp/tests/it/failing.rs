@@ -11,7 +11,8 @@ const LAST_WORDS: &str = "Error: the index is corrupt (token [secret])";
 
 /// With the log of the calls that reach it.
 fn failing(mut settings: Value, more_tools: &[&str]) -> (mcp::Server, NamedTempFile) {
-    let (script, log) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/failing.js"), NamedTempFile::new().unwrap());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/failing.js");
+    let log = NamedTempFile::new().unwrap();
     settings["command"] = "node".into();
     settings["args"] = [&[script, log.path().to_str().unwrap(), "{worktree}"], more_tools].concat().into();
     settings["variables"] = json!(["DEMO_TOKEN"]);

@@ -21,7 +21,8 @@ async fn listed(memory: &Memory) -> Vec<String> {
 
 async fn ingesting_again_replaces_only_that_source_in_that_scope(home: Home) {
     let embedder = Topics::new().shared();
-    let (memory, scope) = (home.with(&embedder), Scope::Repository(here().into()));
+    let memory = home.with(&embedder);
+    let scope = Scope::Repository(here().into());
     assert_eq!(memory.ingest(&scope, GUIDE, &NOTHING).await.unwrap(), Ingested::default());
     assert!(home.files().is_empty());
 

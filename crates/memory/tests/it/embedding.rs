@@ -21,7 +21,8 @@ const DEADLOCK: &str = "a deadlock between transfers";
 
 async fn with_nothing_in_scope_the_embedder_is_not_called(home: Home) {
     home.add(&[DEADLOCK]).await;
-    let (embedder, query) = (Topics::new().shared(), Query::new(here(), "deadlock"));
+    let embedder = Topics::new().shared();
+    let query = Query::new(here(), "deadlock");
     for query in [Query { repository: Path::new("/other"), ..query }, Query { kinds: &[Kind::Note], ..query }] {
         let recalled = ask(&home.with(&embedder), query).await;
         assert!(recalled.hits.is_empty() && recalled.note.is_none());

@@ -114,7 +114,8 @@ async fn bad_entries_are_refused(home: Home) {
 /// Each thread has a connection and file locks of its own, as a process would.
 async fn several_writers_lose_and_repeat_nothing(home: Home) {
     let write = async |writer: usize| {
-        let (memory, mut new) = (home.with(&Topics::new().shared()), 0);
+        let memory = home.with(&Topics::new().shared());
+        let mut new = 0;
         for step in 0..5 {
             new += usize::from(memory.add(&fix(&format!("shared{step}"))).await.unwrap());
             let own = format!("own{writer}x{step}");

@@ -17,7 +17,8 @@ async fn a_newer_format_is_refused_untouched(home: Home) {
         }
         StoreKind::LanceDb => fs_err::write(folder.join("lancedb/catalogue.json"), r#"{"format":99}"#).unwrap(),
     }
-    let (before, memory) = (home.files(), home.by_keyword());
+    let before = home.files();
+    let memory = home.by_keyword();
     assert!(matches!(memory.add(&fix("more")).await, Err(MemoryError::TooNew { found: 99, .. })));
     assert!(matches!(memory.list(here(), 1).await, Err(MemoryError::TooNew { found: 99, .. })));
     assert!(home.files() == before);

@@ -58,7 +58,8 @@ impl Home {
 
     /// Each file with its content, in order.
     pub fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
-        let (mut paths, mut files) = (vec![self.folder.path().to_owned()], Vec::new());
+        let mut paths = vec![self.folder.path().to_owned()];
+        let mut files = Vec::new();
         while let Some(path) = paths.pop() {
             match fs_err::read_dir(&path) {
                 Ok(entries) => paths.extend(entries.map(|entry| entry.unwrap().path())),

@@ -140,7 +140,8 @@ async fn a_query_has_no_syntax(home: Home) {
 async fn limits_are_kept(home: Home) {
     home.add(&["cache keys alpha", "cache keys beta", "cache keys gamma"]).await;
     let embedder = Topics::new().shared();
-    let (memory, query) = (home.with(&embedder), Query::new(here(), "cache keys"));
+    let memory = home.with(&embedder);
+    let query = Query::new(here(), "cache keys");
     for limit in [0, 2, MAX_HITS] {
         assert_eq!(ask(&memory, Query { limit, ..query }).await.hits.len(), limit.min(3));
     }

@@ -15,8 +15,10 @@ pub fn recover(reply: &mut Reply, tools: &[ToolSpec], turn: usize) {
         None if reply.text.contains("<think>") => return,
         None => 0,
     };
-    let (mut kept, mut rest) = (reply.text[..thought].to_owned(), &reply.text[thought..]);
-    let (mut calls, mut in_fence) = (Vec::new(), false);
+    let mut kept = reply.text[..thought].to_owned();
+    let mut rest = &reply.text[thought..];
+    let mut calls = Vec::new();
+    let mut in_fence = false;
     while let Some(at) = rest.find(['<', '[', 't', '`']) {
         kept += &rest[..at];
         rest = &rest[at..];
@@ -38,7 +40,8 @@ pub fn recover(reply: &mut Reply, tools: &[ToolSpec], turn: usize) {
         }
     }
     if !calls.is_empty() {
-        (reply.text, reply.calls) = ((kept + rest).trim().to_owned(), calls);
+        (kept + rest).trim().clone_into(&mut reply.text);
+        reply.calls = calls;
     }
 }
 

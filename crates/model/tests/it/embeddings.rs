@@ -15,11 +15,13 @@ type Seen = Arc<Mutex<Vec<(String, Value)>>>;
 /// Gives its origin, and the head and body of each request. `answer` also gets the request's number, from 0.
 async fn serve(answer: impl Fn(usize, &Value) -> (u16, String) + Send + 'static) -> (String, Seen) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (origin, seen) = (format!("http://{}", listener.local_addr().unwrap()), Seen::default());
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    let seen = Seen::default();
     let log = Arc::clone(&seen);
     tokio::spawn(async move {
         for number in 0.. {
-            let (mut stream, mut head) = (BufReader::new(listener.accept().await.unwrap().0), String::new());
+            let mut stream = BufReader::new(listener.accept().await.unwrap().0);
+            let mut head = String::new();
             while stream.read_line(&mut head).await.unwrap() > 2 {}
             let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
             let mut body = vec![0; length.parse().unwrap()];

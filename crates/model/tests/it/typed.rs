@@ -116,7 +116,8 @@ async fn a_reply_has_its_text_its_call_and_its_usage() {
 #[tokio::test]
 async fn thinking_and_reasoning_go_back_untouched() {
     let request = second_request(Provider::Anthropic).await;
-    let (reply, results) = (&request["messages"][3]["content"], &request["messages"][4]["content"]);
+    let reply = &request["messages"][3]["content"];
+    let results = &request["messages"][4]["content"];
     assert_eq!(
         (&reply[0], &reply[1]["data"], &reply[3]["input"]),
         (&thinking(), &json!("opaque"), &json!({"dir": "src"}))

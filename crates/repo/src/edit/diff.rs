@@ -219,7 +219,8 @@ impl Parser<'_> {
         if let Some(section) = self.sections.last_mut() {
             section.hunks.push(hunk);
         }
-        (self.place, self.blanks) = (Place::Hunk, 0);
+        self.place = Place::Hunk;
+        self.blanks = 0;
         Ok(())
     }
 
@@ -261,7 +262,8 @@ fn guess(path: &str) -> Name {
 fn unquote(field: &str) -> String {
     let field = field.split('\t').next().unwrap_or_default().trim();
     let Some(quoted) = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return field.into() };
-    let (mut rest, mut bytes) = (quoted.as_bytes(), Vec::new());
+    let mut rest = quoted.as_bytes();
+    let mut bytes = Vec::new();
     loop {
         let (byte, length) = match *rest {
             [] => return String::from_utf8_lossy(&bytes).into_owned(),

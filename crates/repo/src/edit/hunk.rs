@@ -30,7 +30,8 @@ struct Placed {
 }
 
 fn place(lines: &Lines, hunk: &Hunk) -> Result<Placed, String> {
-    let (old, new) = (hunk.without(Sign::Added), hunk.without(Sign::Removed));
+    let old = hunk.without(Sign::Added);
+    let new = hunk.without(Sign::Removed);
     if old.is_empty() {
         let at = insertion_point(lines, hunk)?;
         return Ok(Placed { runs: vec![(at..at, new.join("\n") + "\n")], end: at });

@@ -116,7 +116,8 @@ impl Files {
     }
 
     fn save(&self, drafts: &[Draft]) -> Result<Vec<Edited>, EditError> {
-        let (mut writes, mut edited) = (Vec::new(), Vec::new());
+        let mut writes = Vec::new();
+        let mut edited = Vec::new();
         for Draft { path, executable, before, after } in drafts {
             let name = path.to_string_lossy().into_owned();
             if before.as_ref().is_some_and(|before| is_lfs_pointer(before.text().as_bytes())) {

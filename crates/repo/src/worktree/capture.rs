@@ -65,7 +65,9 @@ impl Worktree {
         let new = stamps.keys().map(Vec::as_slice).filter(|path| is_wanted(path) && !state.entries.contains_key(*path));
         let refusals = Screen::new(self, state, &stamps, &new.collect::<Vec<_>>())?.refusals(&updated)?;
         for (path, reason) in refusals {
-            state.left_out.extend(touched.contains(&path).then(|| LeftOut { path: shown(&path), reason }));
+            if touched.contains(&path) {
+                state.left_out.push(LeftOut { path: shown(&path), reason });
+            }
             state.refused.insert(path);
         }
         updated.retain(|path| !state.refused.contains(*path));
@@ -114,7 +116,9 @@ impl Worktree {
                         walk::grant(&self.path.join(as_path(path)), metadata, 0o400)?;
                     }
                     let (stamp, is_touched) = Stamp::take(&self.path, path, metadata, state.stamps.get(path), now);
-                    touched.extend(is_touched.then(|| path.to_vec()));
+                    if is_touched {
+                        touched.insert(path.to_vec());
+                    }
                     stamps.insert(path.to_vec(), stamp);
                 }
                 _ => {}

@@ -120,7 +120,8 @@ fn what_is_not_a_text_file_in_the_project_is_refused() {
     let project = Project::new(&[("binary", "\0"), ("folder/a", ""), ("a.bin", crate::LFS_POINTER)]);
     project.sh("echo > ../home/x; ln -s ../home out; ln -s \"$HOME/x\" absolute; ln -s .git inner; ln -s no broken
         mkfifo pipe; head -c 9000000 /dev/zero > large");
-    let (before, files) = (project.fingerprint(), Files::open(project.path()).unwrap());
+    let before = project.fingerprint();
+    let files = Files::open(project.path()).unwrap();
     let absolute = project.home().join("x");
     let cases = [
         (&["../home/x", "out/x", "out/new", "absolute", absolute.to_str().unwrap()][..], "outside the project"),

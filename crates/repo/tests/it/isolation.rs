@@ -34,7 +34,8 @@ fn no_hook_filter_or_monitor_is_run() {
 
 #[test]
 fn the_callers_git_variables_are_not_heeded() {
-    let (project, other) = (Project::new(&[("mine", "")]), Project::new(&[("theirs", "")]));
+    let project = Project::new(&[("mine", "")]);
+    let other = Project::new(&[("theirs", "")]);
     project.write("new", "");
     let before = other.sh("find . -type f | sort | xargs cksum");
     let env = (project.env().with("GIT_DIR", other.path().join(".git")).with("GIT_WORK_TREE", other.path()))

@@ -71,7 +71,8 @@ fn gits_own_diff_of_several_files_applies() {
 #[test]
 fn several_files_change_together_or_not_at_all() {
     let project = Project::new(&[("f", "a\n"), ("g", "a\n")]);
-    let (before, files) = (project.fingerprint(), Files::open(project.path()).unwrap());
+    let before = project.fingerprint();
+    let files = Files::open(project.path()).unwrap();
     let good = "--- a/f\n+++ b/f\n@@\n-a\n+x\n--- /dev/null\n+++ b/new/h\n@@\n+x\n";
     let create = |path| format!("--- /dev/null\n+++ b/{path}\n@@\n+x\n");
     for bad in ["--- a/g\n+++ b/g\n@@\n-b\n+x\n".to_owned(), create("g/below"), create("new")] {

@@ -55,7 +55,8 @@ fn a_generated_diff_turns_one_text_into_the_other() {
     };
     for seed in 0..500 {
         let rng = &mut Rng::with_seed(seed);
-        let (old, new) = (text(rng), text(rng));
+        let old = text(rng);
+        let new = text(rng);
         let diff = similar::TextDiff::from_lines(&old, &new);
         let diff = diff.unified_diff().context_radius(rng.usize(..4)).header("a/f", "b/f").to_string();
         if old != new {
@@ -83,7 +84,8 @@ fn undo_restores_what_apply_found() {
     let scramble = |rng: &mut Rng| {
         let mut script = String::new();
         for _ in 0..5 {
-            let (folder, name) = (pick(rng, &["a", "b", "c"]), pick(rng, &["", "/x", "/y"]));
+            let folder = pick(rng, &["a", "b", "c"]);
+            let name = pick(rng, &["", "/x", "/y"]);
             let make = pick(rng, &["echo N >", "printf 'N\\0' >", "printf 'N\\r\\n' >", "ln -s N", "cp ~/exe"]);
             let make = make.replace('N', &rng.u8(..).to_string());
             if !name.is_empty() {

@@ -86,9 +86,12 @@ fn a_declined_push_gives_the_servers_words_without_gits_progress() {
 fn a_push_moves_a_ref_only_from_where_it_is_expected() {
     let project = Project::new(&[("a", "a\n")]);
     project.sh("git init -q --bare ../scratch/peer; git remote add origin ../scratch/peer");
-    let (first, second) = (at(&project, "HEAD"), Oid::new(project.commit("Second")));
-    let (before, repo) = (project.fingerprint(), discover(&project));
-    let (peer, name) = (repo.peer("../scratch/peer", None), "refs/heads/work");
+    let first = at(&project, "HEAD");
+    let second = Oid::new(project.commit("Second"));
+    let before = project.fingerprint();
+    let repo = discover(&project);
+    let peer = repo.peer("../scratch/peer", None);
+    let name = "refs/heads/work";
     assert_eq!(peer.fetch(name, "refs/devagent/seen").unwrap(), None);
     assert_eq!(peer.push(&second, name, None).unwrap(), Pushed::Done);
     assert_eq!(peer.push(&first, name, None).unwrap(), Pushed::Moved);

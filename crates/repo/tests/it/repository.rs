@@ -70,7 +70,8 @@ fn revisions_resolve_or_are_unknown() {
     let project = Project::new(&[("a", "a")]);
     project.git(&["tag", "-am", "First", "v1"]);
     let repo = discover(&project);
-    let (head, absent) = (Oid::new(project.git(&["rev-parse", "HEAD"])), Oid::new("1".repeat(40)));
+    let head = Oid::new(project.git(&["rev-parse", "HEAD"]));
+    let absent = Oid::new("1".repeat(40));
     assert_eq!(repo.resolve("v1").unwrap(), Some(head.clone()));
     for unknown in ["nope", "", "--all", "^HEAD", "@{upstream}", "HEAD~1", absent.as_str()] {
         assert_eq!(repo.resolve(unknown).unwrap(), None, "{unknown}");
@@ -119,7 +120,8 @@ fn commits_use_the_users_identity_or_a_fallback() {
     let project = Project::new(&[]);
     project.sh("git config user.useConfigOnly true; git config commit.gpgSign true");
     let author = || {
-        let (before, repo) = (project.fingerprint(), discover(&project));
+        let before = project.fingerprint();
+        let repo = discover(&project);
         let head = repo.resolve("HEAD").unwrap().unwrap();
         let commit = repo.commit(&head, Some(&head), "-m $(x)").unwrap();
         assert_eq!(project.fingerprint(), before);

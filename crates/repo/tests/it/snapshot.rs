@@ -27,7 +27,8 @@ fn uncommitted_work_is_included_and_left_as_it_was() {
         rm -r file folder linked; mkdir file; echo > file/b; echo > folder; ln -s file linked
         echo 5 > util.py; echo 6 > ':odd *'; echo 7 > planned; git add -N planned
         echo secret > .env; echo .env > .git/info/exclude");
-    let (before, internals) = (project.fingerprint(), project.sh("cksum .git/index; ls .git"));
+    let before = project.fingerprint();
+    let internals = project.sh("cksum .git/index; ls .git");
     let repo = discover(&project);
     let snapshot = repo.snapshot().unwrap();
     assert_eq!(
@@ -44,7 +45,8 @@ fn uncommitted_work_is_included_and_left_as_it_was() {
 fn a_repository_without_commits_stays_so() {
     for files in [&[][..], &[("a", "a")]] {
         let project = Project::unborn(files);
-        let (before, repo) = (project.fingerprint(), discover(&project));
+        let before = project.fingerprint();
+        let repo = discover(&project);
         let snapshot = repo.snapshot().unwrap();
         assert_eq!((snapshot.head, snapshot.branch.as_deref()), (None, Some("main")));
         assert_eq!(repo.files(&snapshot.commit).unwrap().len(), files.len());

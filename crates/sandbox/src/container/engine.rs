@@ -94,7 +94,9 @@ impl Engine {
 
     /// Reads the cause from what a failed start wrote.
     pub(super) fn blame(&self, complaint: &str) -> SandboxError {
-        let (name, image, complaint) = (self.client.name, &self.image, complaint.trim());
+        let name = self.client.name;
+        let image = &self.image;
+        let complaint = complaint.trim();
         let says = |words: &[&str]| words.iter().any(|it| complaint.to_lowercase().contains(it));
         let remedy = if says(&["no space left"]) {
             return SandboxError::DiskFull(complaint.to_owned());
@@ -128,7 +130,8 @@ impl Client {
         let child =
             self.command().args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let child = child.map_err(|error| format!("{}: {error}", self.program.display()))?;
-        let (pid, (sender, answer)) = (Pid::from_child(&child), mpsc::channel());
+        let pid = Pid::from_child(&child);
+        let (sender, answer) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait_with_output()));
         let Ok(output) = answer.recv_timeout(ANSWER_PATIENCE) else {
             let _ = rustix::process::kill_process(pid, Signal::KILL);

@@ -62,7 +62,8 @@ impl Container {
     /// Blocks until the container is ready.
     pub(crate) fn start(launch: Launch) -> Result<Self, SandboxError> {
         let session = Session::start(&launch)?;
-        let (is_limited, is_apart) = (session.is_limited, launch.engine.is_apart);
+        let is_limited = session.is_limited;
+        let is_apart = launch.engine.is_apart;
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new().name("sandbox-container".into());
         let thread = thread.spawn(move || serve(&launch, Some(session), &queue))?;
@@ -71,7 +72,8 @@ impl Container {
 
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, SandboxError> {
         let jobs = self.jobs.lock().await;
-        let ((sender, result), (unfinished, finished)) = (oneshot::channel(), mpsc::channel());
+        let (sender, result) = oneshot::channel();
+        let (unfinished, finished) = mpsc::channel();
         let mut ticket = Ticket { result, finished };
         // A job that cannot be sent is dropped, which the ticket shows.
         let job = Job { command: command.clone(), result: sender, _unfinished: unfinished };

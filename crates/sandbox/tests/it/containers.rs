@@ -19,12 +19,14 @@ async fn the_images_tools_work_on_the_worktree_and_leave_the_users_files() {
         let mut user = Fixture::new(mode);
         let odd = user.home.join("a,b=\"c\": é");
         fs_err::rename(&user.layout.checkout, &odd).unwrap();
-        (user.layout.objects, user.layout.checkout) = (vec![odd.join(".git/objects")], odd);
+        user.layout.objects = vec![odd.join(".git/objects")];
+        user.layout.checkout = odd;
         user.files(&[(".gitignore", "node_modules\n"), ("node_modules/a", ""), ("test_a.py", "def test_a(): pass\n")]);
         write(&user.home.join("notes"), "mine\n");
         // More than the machine has, which an engine would refuse.
         user.layout.limits.cpus = rustix::process::getuid().is_root().then_some(4096.0);
-        let (sandbox, backend) = (user.start().await, user.backend());
+        let sandbox = user.start().await;
+        let backend = user.backend();
         let before = contents(&user.layout.checkout);
         assert!(backend.name().contains(ContainerEngine::IMAGE), "{}", backend.name());
         let tools = backend.tools(&user.env).unwrap();

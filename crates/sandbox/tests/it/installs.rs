@@ -12,8 +12,10 @@ async fn what_an_installer_made_stands_in_for_the_users_packages() {
         let mut user = Fixture::new(mode);
         user.files(&[(".gitignore", "node_modules\n"), ("lib/x", "old\n"), ("node_modules/a/a.js", "a\n")]);
         user.host("ln -s a/a.js node_modules/near");
-        let (backend, modules) = (user.backend(), Path::new("node_modules"));
-        let (place, before) = (user.layout.checkout.join(modules), contents(&user.layout.checkout.join(modules)));
+        let backend = user.backend();
+        let modules = Path::new("node_modules");
+        let place = user.layout.checkout.join(modules);
+        let before = contents(&user.layout.checkout.join(modules));
         let [first, second] = ["first", "second"].map(|name| user.layout.hidden[0].join("layers").join(name));
         for (from, to, script) in [
             (
@@ -31,7 +33,8 @@ async fn what_an_installer_made_stands_in_for_the_users_packages() {
         }
         assert_eq!(fs_err::read_to_string(first.join("a/a.js")).unwrap(), "b\n", "{mode:?}");
 
-        let (installed, absent) = (contents(&second), user.layout.checkout.join("web/.venv"));
+        let installed = contents(&second);
+        let absent = user.layout.checkout.join("web/.venv");
         user.layout.substitutes =
             vec![Substitute { place, source: second.clone() }, Substitute { place: absent, source: first }];
         let script = r#"echo new >lib/x; echo d >>node_modules/near; test "$(cat node_modules/pth)" = "$PWD"
@@ -48,7 +51,9 @@ fn a_link_or_a_missing_folder_is_neither_copied_in_nor_taken_out() {
         write(&user.home.join("mine/node_modules/a"), "");
         user.host("ln -s ~/mine web");
         user.reset();
-        let (backend, layout, before) = (user.backend(), &user.layout, contents(&user.home.join("mine")));
+        let backend = user.backend();
+        let layout = &user.layout;
+        let before = contents(&user.home.join("mine"));
         assert!(backend.copy_in(layout, &layout.checkout.join(".git"), Path::new("web/new")).is_err());
         assert!(backend.copy_in(layout, &user.home.join("absent"), Path::new("new")).is_err());
         for relative in ["web/node_modules", "absent"] {

@@ -29,7 +29,8 @@ async fn the_machines_network_is_there_only_when_granted() {
         } else {
             (greeter().to_string(), None)
         };
-        let (mut user, client) = (Fixture::new(mode), format!("cat </dev/tcp/127.0.0.1/{port}"));
+        let mut user = Fixture::new(mode);
+        let client = format!("cat </dev/tcp/127.0.0.1/{port}");
         if user.backend().mounts() {
             assert!(fails(&user.start().await, &client).await.contains("refused"), "{mode:?}");
         }
@@ -51,13 +52,15 @@ client.sendall(outside.recv(9))
 ";
     for mode in CONTAINERS {
         let mut user = Fixture::new(mode);
-        let (folder, port) = (tempfile::tempdir_in("/tmp").unwrap(), greeter());
+        let folder = tempfile::tempdir_in("/tmp").unwrap();
+        let port = greeter();
         let socket = folder.path().join("socket");
         let listener = UnixListener::bind(&socket).unwrap();
         std::thread::spawn(move || listener.accept()?.0.write_all(b"by socket"));
         let services = &mut user.layout.services;
-        (services.ports, services.sockets, services.relay) =
-            (vec![port], vec![socket.clone()], user.root.join("relay"));
+        services.ports = vec![port];
+        services.sockets = vec![socket.clone()];
+        services.relay = user.root.join("relay");
         program(&services.relay, RELAY);
         let sandbox = user.start().await;
         assert_eq!(ok(&sandbox, &format!("cat </dev/tcp/127.0.0.1/{port}")).await, "served", "{mode:?}");

@@ -54,7 +54,9 @@ pub fn flaws(steps: &[PlanStep], new: &[String], terrain: &RepoFacts<'_>) -> Vec
     flaws.extend(of_order(&leaves, terrain));
     let covered: HashSet<&u32> = leaves.iter().flat_map(|leaf| &leaf.details.requirements).collect();
     let bare: Vec<u32> = terrain.due.iter().copied().filter(|it| !covered.contains(it)).collect();
-    flaws.extend((!bare.is_empty()).then(|| format!("no step meets {}", Requirement::labels(&bare))));
+    if !bare.is_empty() {
+        flaws.push(format!("no step meets {}", Requirement::labels(&bare)));
+    }
     flaws
 }
 
@@ -98,7 +100,8 @@ fn of_leaf(leaf: &Step, new: &[String], terrain: &RepoFacts<'_>) -> Vec<String> 
 /// For one requirement, the change upstream must be there before the change that uses it.
 fn of_order(leaves: &[Step], terrain: &RepoFacts<'_>) -> Vec<String> {
     let owners = |leaf: &Step| leaf.paths.iter().filter_map(|path| (terrain.owner)(path)).collect::<BTreeSet<_>>();
-    let (owners, mut flaws): (Vec<_>, _) = (leaves.iter().map(owners).collect(), Vec::new());
+    let owners: Vec<_> = leaves.iter().map(owners).collect();
+    let mut flaws = Vec::new();
     let mut before: Vec<BTreeSet<usize>> = Vec::new();
     for (at, leaf) in leaves.iter().enumerate() {
         let direct = leaf.waits.iter().flat_map(Clone::clone);

@@ -13,7 +13,8 @@ pub fn join(parts: &[Part], order: &[&str], is_downstream: &dyn Fn(&str, &str) -
         return only.steps.clone();
     }
     parts.sort_by_key(|part| order.iter().position(|name| *name == part.component));
-    let (mut joined, mut names) = (Vec::<PlanStep>::new(), HashSet::new());
+    let mut joined = Vec::<PlanStep>::new();
+    let mut names = HashSet::new();
     for part in parts {
         let is_needed = |it: &&PlanStep| {
             it.component.as_ref().is_some_and(|it| *it == part.component || is_downstream(&part.component, it))

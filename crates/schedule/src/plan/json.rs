@@ -59,7 +59,8 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
         Flaw { line: error.line(), what: headline(what.rsplit_once(" at line ").map_or(&what, |(what, _)| what), 300) }
     })?;
     let goal = file.goal.unwrap_or_default().trim().to_owned();
-    let (requirements, upstream) = (file.requirements.unwrap_or_default(), file.upstream.unwrap_or_default());
+    let requirements = file.requirements.unwrap_or_default();
+    let upstream = file.upstream.unwrap_or_default();
     let too_much = excess(0, 0, &goal).or(crate::spec::excess(&requirements));
     if let Some(what) = too_much.or(file.steps.is_empty().then(|| "there are no steps".into())) {
         return Err(Flaw { line: 1, what });
@@ -79,11 +80,14 @@ impl Reader<'_> {
     }
 
     fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, Flaw> {
-        let (mut steps, mut names, mut afters) = (Vec::new(), Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut names = Vec::new();
+        let mut afters = Vec::new();
         for entry in entries {
             let Entry { name: Name(name), goal, kind, component, paths, after, checks, steps: parts, .. } = entry;
             self.count += 1;
-            let (after, checks) = (after.unwrap_or_default(), checks.unwrap_or_default());
+            let after = after.unwrap_or_default();
+            let checks = checks.unwrap_or_default();
             let is_name =
                 (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
             let flaws = [
@@ -140,7 +144,9 @@ impl Reader<'_> {
             order.push(at);
             for &follower in &followers[at] {
                 unmet[follower] -= 1;
-                ready.extend((unmet[follower] == 0).then_some(Reverse(follower)));
+                if unmet[follower] == 0 {
+                    ready.push(Reverse(follower));
+                }
             }
         }
         let Some(stuck) = unmet.iter().position(|count| *count > 0) else { return Ok(order) };

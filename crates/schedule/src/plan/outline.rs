@@ -13,12 +13,16 @@ pub fn outline(plan: &Plan) -> String {
         format!("- {}: {}\n", leaf.component.as_deref().unwrap_or_default(), headline(&leaf.goal.text, 160))
     };
     let upstream: String = leaves.iter().filter(is_upstream).map(brief).collect();
-    text.extend((!upstream.is_empty()).then(|| format!("\n## Upstream first\n\n{upstream}")));
+    if !upstream.is_empty() {
+        text.push_str(&format!("\n## Upstream first\n\n{upstream}"));
+    }
     for (number, leaf) in (1..).zip(&leaves) {
         text += &format!("\n## {number}. {}{}\n\n{}\n", leaf.name, remarks(leaf), leaf.goal.text);
         text += &details(leaf);
     }
-    text.extend((!plan.requirements.is_empty()).then_some("\n## Requirements\n\n"));
+    if !plan.requirements.is_empty() {
+        text.push_str("\n## Requirements\n\n");
+    }
     for requirement in Requirement::numbered(&plan.requirements, 1) {
         let meeting = (1..).zip(&leaves).filter(|(_, leaf)| leaf.details.requirements.contains(&requirement.number));
         let steps = match &meeting.map(|(number, _): (u32, _)| number.to_string()).collect::<Vec<_>>()[..] {

@@ -32,7 +32,8 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
     let mut reader = Reader::default();
     // What ends the code, comment or front matter that is under way, and the indent of the item that it belongs to.
     let mut block: Option<(&str, Option<usize>)> = None;
-    let (mut opened, mut last_blank) = (0, 0);
+    let mut opened = 0;
+    let mut last_blank = 0;
     for (number, line) in (1..).zip(text.lines()) {
         let (indent, content) = indented(line);
         if let Some((end, owner)) = block {
@@ -45,16 +46,20 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
                 .for_each(|it| it.add(&(spaces.clone() + content)));
             block = block.filter(|_| if end == "-->" { !content.contains(end) } else { !content.starts_with(end) });
         } else if let Some(fence) = fence(content) {
-            (block, opened) = (Some((fence, reader.continue_item(indent, content).then_some(indent))), number);
+            block = Some((fence, reader.continue_item(indent, content).then_some(indent)));
+            opened = number;
         } else if content.starts_with("<!--") {
-            (block, opened) = ((!content.contains("-->")).then_some(("-->", None)), number);
+            block = (!content.contains("-->")).then_some(("-->", None));
+            opened = number;
         } else if number == 1
             && content == "---"
             && text.lines().nth(1).is_some_and(|next| item(next.trim()).is_none() && next.contains(':'))
         {
-            (block, opened) = (Some(("---", None)), number);
+            block = Some(("---", None));
+            opened = number;
         } else if let Some((is_ticked, text)) = item(content).or_else(|| reader.outlined(content)) {
-            let (label, text) = (label(content).to_owned(), text.to_owned());
+            let label = label(content).to_owned();
+            let text = text.to_owned();
             reader.begin(Item { line: number, indent, label, is_ticked, text, parts: Vec::new() })?;
         } else if content.is_empty() {
             last_blank = number;
@@ -148,7 +153,8 @@ fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, Flaw> {
         if let Some(what) = excess(0, 0, &item.text) {
             return Err(Flaw { line: item.line, what });
         }
-        let (has_parts, goal) = (!item.parts.is_empty(), item.text.trim().to_owned());
+        let has_parts = !item.parts.is_empty();
+        let goal = item.text.trim().to_owned();
         let parts = self::steps(item.parts)?;
         if !parts.is_empty() || !(has_parts || goal.is_empty()) {
             let after = steps.last().map(|last| last.name.clone()).into_iter().collect();

@@ -2,8 +2,8 @@
 
 use protocol::text::headline;
 use protocol::{
-    Base, Cause, Command, Event, Goal, ChildResult, Inheritance, Intent, Lineage, Rework, PlanStep, Question, RunId, RunSpec,
-    ChildStop, Stop, StopReason, Verdict,
+    Base, Cause, ChildResult, ChildStop, Command, Event, Goal, Inheritance, Intent, Lineage, PlanStep, Question,
+    Rework, RunId, RunSpec, Stop, StopReason, Verdict,
 };
 
 use crate::commands::obey;
@@ -16,8 +16,10 @@ const MOST_WITNESSES: usize = 500;
 impl Run {
     /// How that child's run starts. `id` is this run's own.
     pub fn child_spec(&self, id: &RunId, name: &str) -> Option<RunSpec> {
-        let (child, step) = (self.child(name)?, &self.steps[self.step_of(name)?]);
-        let (assignment, lineage) = (child.assignment.clone(), self.spec.lineage.as_deref());
+        let child = self.child(name)?;
+        let step = &self.steps[self.step_of(name)?];
+        let assignment = child.assignment.clone();
+        let lineage = self.spec.lineage.as_deref();
         let mut within = lineage.map(|it| it.within.clone()).unwrap_or_default();
         within.push(headline(&self.spec.goal.text.replace('\n', " "), 2000));
         within.extend(step.within.iter().cloned());
@@ -59,7 +61,8 @@ impl Run {
     pub(crate) fn take_part(&mut self, lineage: &Lineage) {
         self.requirements.clone_from(&lineage.requirements);
         self.last_requirement = self.requirements.last().map_or(0, |it| it.number);
-        (self.preparation.spec, self.baton) = (lineage.spec.clone(), lineage.baton.clone());
+        self.preparation.spec = lineage.spec.clone();
+        self.baton = lineage.baton.clone();
         let PlanStep { paths, checks, component, details, steps, .. } = lineage.step.clone();
         let whole = Step { paths, component, details, ..Step::new(String::new(), self.spec.goal.clone()) };
         if steps.is_empty() {
@@ -76,7 +79,8 @@ impl Run {
     pub fn inheritance(&self, parent: &Self) -> Vec<Event> {
         let terms = |run: &Self, grants| {
             let RunSpec { model, stronger_model, models, options, .. } = &run.spec;
-            let (model, stronger_model) = (model.clone(), stronger_model.clone());
+            let model = model.clone();
+            let stronger_model = stronger_model.clone();
             Inheritance { model, stronger_model, models: models.clone(), options: options.clone(), grants }
         };
         let mut grants = self.grants.clone();
@@ -88,9 +92,12 @@ impl Run {
     }
 
     pub(super) fn inherit(&mut self, inheritance: &Inheritance) {
-        let (Inheritance { model, stronger_model, models, options, grants }, spec) =
-            (inheritance.clone(), &mut self.spec);
-        (spec.model, spec.stronger_model, spec.models, spec.options) = (model, stronger_model, models, options);
+        let Inheritance { model, stronger_model, models, options, grants } = inheritance.clone();
+        let spec = &mut self.spec;
+        spec.model = model;
+        spec.stronger_model = stronger_model;
+        spec.models = models;
+        spec.options = options;
         self.grants = grants;
     }
 
@@ -106,7 +113,9 @@ impl Run {
             checks: mend.checks.clone(),
             ..Step::new(name, goal)
         });
-        (self.spec.base.snapshot, self.stop, self.whole) = (mend.base.clone(), None, None);
+        self.spec.base.snapshot = mend.base.clone();
+        self.stop = None;
+        self.whole = None;
     }
 
     /// What its parent records, once it has stopped so.

@@ -2,8 +2,8 @@
 
 use protocol::text::{clip, headline, some_of};
 use protocol::{
-    Assignment, Cause, Command, Defect, ErrorType, Event, Grant, Rework, Oid, Opinion, Request, Review, Severity,
-    ChildStop, StopReason,
+    Assignment, Cause, ChildStop, Command, Defect, ErrorType, Event, Grant, Oid, Opinion, Request, Review, Rework,
+    Severity, StopReason,
 };
 
 use super::{Child, Delegation, Phase};
@@ -69,7 +69,8 @@ impl Run {
     }
 
     fn spawn(&mut self, assignment: &Assignment) -> Option<()> {
-        let (index, at) = (self.index(assignment.step)?, self.children.len());
+        let index = self.index(assignment.step)?;
+        let at = self.children.len();
         if assignment.call.is_some() {
             self.steps[index].work.as_mut()?.helpers.push(at);
             self.spawned += 1;
@@ -201,8 +202,10 @@ impl Run {
             return self.enter(at, Phase::Deferred);
         }
         let child = &mut self.children[at];
-        (child.clashes, child.batch_limit) = (child.clashes + 1, None);
-        (child.base, child.since) = (mend.base.clone(), self.merged.len());
+        child.clashes = child.clashes + 1;
+        child.batch_limit = None;
+        child.base = mend.base.clone();
+        child.since = self.merged.len();
         self.send_back(at, Box::new(mend.clone()), self.children[at].clashes <= MOST_CLASHES);
     }
 
@@ -219,14 +222,18 @@ impl Run {
         let index = self.step_of(self.children[at].name())?;
         self.enter(at, Phase::Merged);
         self.merged.push(at);
-        let (child, step) = (&mut self.children[at], &mut self.steps[index]);
-        let (name, harvest) = (&child.assignment.name, child.harvest.as_mut()?);
-        let (witnesses, synopsis) = (std::mem::take(&mut harvest.witnesses), &harvest.baton.state_synopsis);
+        let child = &mut self.children[at];
+        let step = &mut self.steps[index];
+        let name = &child.assignment.name;
+        let harvest = child.harvest.as_mut()?;
+        let witnesses = std::mem::take(&mut harvest.witnesses);
+        let synopsis = &harvest.baton.state_synopsis;
         let commitments = std::mem::take(&mut harvest.commitments);
         if let Some(work) = &mut step.work {
             work.folded = Some(commit.clone());
             work.of_helpers.extend(&commitments);
-            let (said, files) = (headline(&synopsis.achieved, 600), some_of(&synopsis.key_files, 10));
+            let said = headline(&synopsis.achieved, 600);
+            let files = some_of(&synopsis.key_files, 10);
             self.mail.push(format!("{name} is done and merged ({}), in {files}. It said: {said}", harvest.verdict));
             return Some(());
         }
@@ -250,7 +257,8 @@ impl Run {
 
     /// A person's answer to the question of the child that does that step.
     pub(crate) fn answer_child(&mut self, step: usize, text: &str, is_skip: bool) -> Option<()> {
-        let (at, text) = (self.steps[step].delegation.as_ref()?.child, text.to_owned());
+        let at = self.steps[step].delegation.as_ref()?.child;
+        let text = text.to_owned();
         let command = match self.children[at].phase.clone() {
             Phase::Stopped(it) if it.step > 0 && !self.steps[step].parts.is_empty() => {
                 Command::Answer { step: it.step, text, by: "a person".into() }
@@ -284,7 +292,8 @@ impl Run {
             Some(standstill) => Phase::Due(Command::Approve { step: standstill.step, by: by.into() }),
             None => {
                 let harvest = child.harvest.as_mut()?;
-                (harvest.approved_by, harvest.needs_inspection) = (Some(by.into()), false);
+                harvest.approved_by = Some(by.into());
+                harvest.needs_inspection = false;
                 Phase::Queued
             }
         };

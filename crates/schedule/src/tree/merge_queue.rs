@@ -1,7 +1,7 @@
 //! Which finished children are gated together next, and what one is told that cannot be merged.
 
 use protocol::text::{clip, headline, some_of};
-use protocol::{Commitments, Defect, ErrorType, ChildResult, Judgement, Rework, Oid, Severity, Verdict};
+use protocol::{ChildResult, Commitments, Defect, ErrorType, Judgement, Oid, Rework, Severity, Verdict};
 
 use super::{Child, Phase};
 use crate::run::Run;

@@ -8,7 +8,7 @@ mod fold;
 mod merge_queue;
 mod unfold;
 
-use protocol::{Assignment, Cause, Command, ChildResult, Rework, Oid, Question, ChildStop, Stop, StopReason};
+use protocol::{Assignment, Cause, ChildResult, ChildStop, Command, Oid, Question, Rework, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
 pub use self::merge_queue::Batch;

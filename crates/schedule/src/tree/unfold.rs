@@ -43,7 +43,8 @@ impl Run {
     /// Whether the builder of that step may divide it. One whose files are known fits a sprint, and a lone fix is
     /// divided only if a person has asked for a tree.
     pub fn may_lead(&self, step: usize) -> bool {
-        let (options, step) = (&self.spec.options, &self.steps[step]);
+        let options = &self.spec.options;
+        let step = &self.steps[step];
         let is_fit = match &self.spec.lineage {
             Some(lineage) if !self.has_plan => lineage.assignment.kind == NodeKind::Subtree,
             _ => {
@@ -85,7 +86,8 @@ impl Run {
         let holds = |child: &Child| child.assignment.paths.iter().any(|held| paths.iter().any(|it| overlap(held, it)));
         let is_free = !paths.is_empty() && !self.helpers().any(|child| !child.is_over() && holds(child));
         let has_branch = kind == NodeKind::Subtree || !is_free || self.spec.options.pr_per_step;
-        let (name, base) = (self.free_name(name), work.line().clone());
+        let name = self.free_name(name);
+        let base = work.line().clone();
         Ok(Assignment { name, step: number(step), kind, goal, paths, base, has_branch, call: Some(call) })
     }
 

@@ -34,7 +34,8 @@ fn siblings(random: &mut Rng, depth: u8, inherited: &BTreeSet<usize>, leaves: &m
     let mut sibling = |at: usize| {
         let after: Vec<usize> = (0..at).filter(|_| random.bool()).collect();
         let needs: BTreeSet<usize> = after.iter().flat_map(|it| &spans[*it]).chain(inherited).copied().collect();
-        let (first, after) = (leaves.len(), after.iter().map(|it| format!("s{it}")).collect::<Vec<_>>());
+        let first = leaves.len();
+        let after = after.iter().map(|it| format!("s{it}")).collect::<Vec<_>>();
         let mut step = json!({"name": format!("s{at}"), "goal": "a goal", "after": after});
         if depth < 2 && random.u8(..5) == 0 {
             step["steps"] = siblings(random, depth + 1, &needs, leaves).into();
@@ -75,7 +76,8 @@ impl Game {
             ..Options::default()
         };
         let mut referee = Referee::default();
-        (referee.options, referee.has_plan) = (options.clone(), random.u8(..4) > 0);
+        referee.options = options.clone();
+        referee.has_plan = random.u8(..4) > 0;
         let spec = if referee.has_plan {
             let plan = json!({"goal": "g", "steps": siblings(&mut random, 0, &BTreeSet::new(), &mut referee.leaves)});
             let plan = Some(schedule::plan::read(plan.to_string().as_bytes()).unwrap());
@@ -120,8 +122,8 @@ impl Game {
             0 => Err(stopped(StopReason::Fault)),
             1 | 2 => Err(Vec::new()),
             3 if role != Role::Planner => {
-                let (step, question) =
-                    (number(self.table.run.current.unwrap()), Request::new(Permission::Network, "curl"));
+                let step = number(self.table.run.current.unwrap());
+                let question = Request::new(Permission::Network, "curl");
                 Err(vec![Event::Asked { step, name: String::new(), question: question.into() }])
             }
             _ => Ok(()),
@@ -158,7 +160,8 @@ impl Game {
     /// Any command for any step, whether or not it makes sense.
     fn meddle(&mut self) {
         let run = &self.table.run;
-        let (step, by) = (self.random.u32(..=number(run.steps.len())), "ada".to_owned());
+        let step = self.random.u32(..=number(run.steps.len()));
+        let by = "ada".to_owned();
         let text = self.random.choice(["skip", "try this", "try that", "once", "no"]).unwrap().to_owned();
         let command = match self.random.u8(..20) {
             0 if run.stop.is_some() => {
@@ -175,7 +178,8 @@ impl Game {
 
     /// What the stop asks for, which must be obeyed.
     fn oblige(&mut self, stop: &Stop) {
-        let (run, by) = (&self.table.run, "ada".to_owned());
+        let run = &self.table.run;
+        let by = "ada".to_owned();
         let step = run.focus().filter(|_| run.objection_to_whole().is_none()).map_or(0, number);
         let command = match stop.reason {
             StopReason::NeedsApproval | StopReason::NeedsPermission => Command::Approve { step, by },
@@ -250,7 +254,8 @@ fn resuming_after_an_interruption_changes_nothing() {
     for seed in (0..SEEDS / 3).map(Seed) {
         let mut game = Game::new(seed.0);
         while game.table.run.stop.is_none() {
-            let (mut run, stop) = (game.table.run.clone(), Stop::new(StopReason::Interrupted, ""));
+            let mut run = game.table.run.clone();
+            let stop = Stop::new(StopReason::Interrupted, "");
             run.apply(&Event::Stopped(stop));
             assert!(matches!(next(&run), Next::Stop(stop) if stop.status() == Status::Interrupted));
             run.apply(&resumed(&[]));

@@ -67,7 +67,8 @@ impl Referee {
         self.has_no_tools &= !matches!(event, Event::StepStarted { .. } | Event::Answered { grant: None, .. });
         match event {
             Event::StepStarted { step, base, .. } => {
-                (self.step, self.base) = (*step as usize - 1, Some(files(base)));
+                self.step = *step as usize - 1;
+                self.base = Some(files(base));
                 let present = self.steps_in(&files(base));
                 assert!(!present.contains(&self.step), "a step is done twice");
                 let is_met = |need: &usize| present.contains(need) || self.skipped.contains(need);
@@ -80,7 +81,8 @@ impl Referee {
             }
             Event::SprintEnded { end, candidate, .. } => {
                 self.has_no_tools |= matches!(end, SprintEnd::NoTools { .. });
-                let (step, base) = (self.step, self.base.clone().unwrap_or("base".into()));
+                let step = self.step;
+                let base = self.base.clone().unwrap_or("base".into());
                 let is_claimed = matches!(end, SprintEnd::Claimed(_));
                 let new = Candidate {
                     step,

@@ -35,7 +35,9 @@ fn verdicts_decide_how_a_run_stops() {
 
 #[test]
 fn each_kind_of_setback_has_its_course() {
-    let (proven, rejected, veto) = (|| Play::from(Proven), || Play::from(Rejected), || Play::reviewed(Opinion::Veto));
+    let proven = || Play::from(Proven);
+    let rejected = || Play::from(Rejected);
+    let veto = || Play::reviewed(Opinion::Veto);
     let advised = Play::with_untested_hunk;
     for (plays, story, branch) in [
         (vec![veto(), proven()], "build review build review keep(1)", Some("c2!")),
@@ -66,7 +68,9 @@ fn the_next_builder_gets_the_last_candidate_and_its_defect() {
     table.play([Rejected.into(), Play::partial(1), Passed.into(), Play::reviewed(Opinion::Veto), Proven.into()]);
     let given: Vec<_> =
         table.sprints.iter().map(|job| (job.from.as_str(), job.defects.first().map(|it| it.error_type))).collect();
-    let (failure, missing, drift) = (ErrorType::TestFailure, ErrorType::MissingTest, ErrorType::LogicDrift);
+    let failure = ErrorType::TestFailure;
+    let missing = ErrorType::MissingTest;
+    let drift = ErrorType::LogicDrift;
     let after = [("c1", Some(failure)), ("c2", Some(failure)), ("c3", Some(missing)), ("c4", Some(drift))];
     assert_eq!((given[0], &given[1..]), (("base", None), &after[..]));
     assert!(table.sprints[1].defects[0].root_cause_analysis.contains("assert 1 == 2"));

@@ -47,7 +47,8 @@ fn a_step_that_is_blocked_again_goes_to_a_person() {
 #[test]
 fn a_builders_replan_waits_for_a_person_even_with_yes_while_other_steps_go_on() {
     let mut table = Table::with_plan(PLAN);
-    (table.run.spec.options.yes, table.revision) = (true, Some(revision(Replan, &["other"])));
+    table.run.spec.options.yes = true;
+    table.revision = Some(revision(Replan, &["other"]));
     assert_eq!(table.play(plays(".x.")).reason, StopReason::NeedsAnswer);
     assert_eq!((branch(&table.run).as_str(), table.run.awaits()), ("a free", Some(Cause::Scope)));
     let diff = table.run.diff_after(table.run.proposal.as_ref().unwrap());
@@ -61,7 +62,8 @@ fn a_builders_replan_waits_for_a_person_even_with_yes_while_other_steps_go_on() 
 fn a_replan_keeps_the_checks_of_the_steps_that_it_replaces_and_an_empty_one_achieves_nothing() {
     let replanned = |names: &[&str]| {
         let mut table = Table::with_plan(r#"{"steps": [{"name": "a", "goal": "a", "checks": ["make lint"]}]}"#);
-        (table.run.spec.options.yes, table.revision) = (true, Some(revision(Replan, names)));
+        table.run.spec.options.yes = true;
+        table.revision = Some(revision(Replan, names));
         table.steer("another way");
         (table.play(plays(&".".repeat(names.len()))).reason, table.run)
     };
@@ -94,7 +96,8 @@ fn whatever_is_revised_finished_steps_stay_and_no_step_starts_early() {
         let mut table = Table::with_plan(&json!({"steps": steps}).to_string());
         let mut is_over = false;
         for turn in 0..2000 {
-            let (before, run) = (branch(&table.run), &table.run);
+            let before = branch(&table.run);
+            let run = &table.run;
             match run.stop.as_ref().map(|stop| stop.reason) {
                 Some(StopReason::NeedsAnswer) => {
                     table.answer(0, random.choice(["yes", "no", "otherwise"]).unwrap()).unwrap();
@@ -103,7 +106,8 @@ fn whatever_is_revised_finished_steps_stay_and_no_step_starts_early() {
                 Some(_) => is_over = true,
                 None if turn < 40 && random.u8(..10) == 0 => table.steer("words"),
                 None => {
-                    let (kind, name) = (random.choice([Keep, Note, Detour, Replan]).unwrap(), format!("n{turn}"));
+                    let kind = random.choice([Keep, Note, Detour, Replan]).unwrap();
+                    let name = format!("n{turn}");
                     table.revision = Some(revision(kind, &[&name]));
                     let mut play = || plays(if turn < 60 && random.u8(..4) == 0 { "x" } else { "." }).remove(0);
                     for event in table.turn(&mut play) {

@@ -78,7 +78,8 @@ fn however_it_is_typed_and_saved_it_reads_as_the_clean_one() {
     for seed in 0..2000 {
         let mut random = Rng::with_seed(seed);
         let habits = (random.choice(["  ", "   ", "    ", "\t"]).unwrap(), random.choice(["", "[ ] ", "[] "]).unwrap());
-        let (mut clean, mut typed) = ("# Shop\n".to_owned(), "#Shop #\nSome prose first.\n".to_owned());
+        let mut clean = "# Shop\n".to_owned();
+        let mut typed = "#Shop #\nSome prose first.\n".to_owned();
         list(&mut random, 0, habits, &mut clean, &mut typed);
         let saved = format!("\u{feff}{}", typed.replace('\n', random.choice(["\n", "\r\n", "\r"]).unwrap()));
         let bytes: Vec<u8> = match random.u8(..4) {

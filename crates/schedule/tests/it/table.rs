@@ -59,7 +59,8 @@ impl Play {
 
 pub fn judgement(verdict: Verdict) -> Judgement {
     let check = CheckSummary { by_test: true, passed: 1, ..CheckSummary::default() };
-    let (mut judgement, tests) = (Judgement { checks: vec![check], ..Judgement::default() }, vec!["t".to_owned()]);
+    let mut judgement = Judgement { checks: vec![check], ..Judgement::default() };
+    let tests = vec!["t".to_owned()];
     match verdict {
         Verdict::Rejected => {
             judgement
@@ -135,7 +136,8 @@ pub struct Table {
 
 impl Table {
     pub fn of(spec: RunSpec) -> Self {
-        let (run, events) = (Run::new(spec.clone()), vec![Event::RunStarted(Box::new(spec))]);
+        let run = Run::new(spec.clone());
+        let events = vec![Event::RunStarted(Box::new(spec))];
         Self {
             run,
             events,
@@ -268,7 +270,8 @@ impl Table {
     }
 
     fn build(&mut self, job: SprintJob, play: Play) -> Vec<Event> {
-        let (sprint, mode) = (job.sprint, job.mode.unwrap_or(Mode::Tools));
+        let sprint = job.sprint;
+        let mode = job.mode.unwrap_or(Mode::Tools);
         let is_open = self.run.work().unwrap().sprints.last().is_some_and(|last| last.number == sprint);
         let started = Event::SprintStarted { sprint, attempt: job.attempt, mode, defect: None };
         let diff = BlobId::new(play.diff.map_or(format!("of {sprint}"), |diff| diff.to_string()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use protocol::{
-    Baton, Cause, Command, Event, ChildResult, Intent, Oid, Options, Question, RunSpec, ChildStop, Stop, StopReason,
+    Baton, Cause, ChildResult, ChildStop, Command, Event, Intent, Oid, Options, Question, RunSpec, Stop, StopReason,
     Verdict,
 };
 use schedule::{Child, ChildAction, Next, Run, Standing, next, number};

@@ -37,7 +37,8 @@ impl Description {
 
     pub fn check_request(&self, head: &Head, path: &str, body: &Value) -> Vec<String> {
         let Some(operation) = self.operation(&head.method, path) else { return vec!["no such operation".into()] };
-        let (schemas, mut faults) = (Schemas(&self.0), Vec::new());
+        let schemas = Schemas(&self.0);
+        let mut faults = Vec::new();
         let headers =
             [("accept", "application/vnd.github+json"), ("x-github-api-version", "2022-11-28"), ("user-agent", "")];
         for (name, start) in headers {

@@ -23,7 +23,8 @@ pub fn read_request(reader: &mut impl BufRead) -> io::Result<Option<(Head, Vec<u
     let mut lines = reader.by_ref().lines();
     let Some(first) = lines.next().transpose()? else { return Ok(None) };
     let mut words = first.split([' ', '?']).map(str::to_owned);
-    let (method, path) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let method = words.next().unwrap_or_default();
+    let path = words.next().unwrap_or_default();
     let query = words.next().filter(|_| first.contains('?')).unwrap_or_default();
     let mut head = Head { method, path, query, headers: Vec::new() };
     for line in lines {

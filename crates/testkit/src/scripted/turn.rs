@@ -77,7 +77,8 @@ impl Turn {
 
     /// Adds another turn's text and calls to the same reply.
     pub fn and(mut self, mut other: Turn) -> Self {
-        let (reply, more) = (self.reply(), other.reply());
+        let reply = self.reply();
+        let more = other.reply();
         reply.text.push_str(&more.text);
         reply.calls.append(&mut more.calls);
         reply.truncated |= more.truncated;

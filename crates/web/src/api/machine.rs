@@ -52,7 +52,8 @@ pub async fn discard(State(app): Shared, Path(name): Path<String>) -> Result<Jso
 }
 
 pub async fn type_in(State(app): Shared, Path(name): Path<String>, body: Body<Typed>) -> Result<Json<Value>> {
-    let (Json(Typed { keys, size }), seat) = (body?, app.seat(&RunId::new(name))?);
+    let Json(Typed { keys, size }) = body?;
+    let seat = app.seat(&RunId::new(name))?;
     if let Some((columns, rows)) = size {
         seat.resize(columns, rows).await?;
     }

@@ -33,7 +33,10 @@ type Body<T> = Result<Json<T>, JsonRejection>;
 const EVENTS: &str = "text/event-stream";
 
 fn main_table() -> Vec<Route> {
-    let (get, post, put, delete) = (&Method::GET, &Method::POST, &Method::PUT, &Method::DELETE);
+    let get = &Method::GET;
+    let post = &Method::POST;
+    let put = &Method::PUT;
+    let delete = &Method::DELETE;
     vec![
         Route::new(get, "/api/repositories", repositories::list, "List the repositories").gives::<Vec<Repository>>(),
         Route::new(post, "/api/repositories", repositories::add, "Add a repository by path or address, and explore it")
@@ -104,8 +107,11 @@ fn main_table() -> Vec<Route> {
 }
 
 fn machine_table() -> Vec<Route> {
-    let (get, post, delete) = (&Method::GET, &Method::POST, &Method::DELETE);
-    let (machine, terminal) = ("/api/runs/{run}/machine", "/api/runs/{run}/machine/terminal");
+    let get = &Method::GET;
+    let post = &Method::POST;
+    let delete = &Method::DELETE;
+    let machine = "/api/runs/{run}/machine";
+    let terminal = "/api/runs/{run}/machine/terminal";
     vec![
         Route::new(post, machine, machine::start, "Start a sandbox on the run's files"),
         Route::new(delete, machine, machine::stop, "Stop it. The edits made there are kept"),

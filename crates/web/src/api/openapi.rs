@@ -25,7 +25,8 @@ pub struct Route {
 
 fn schema<T: JsonSchema>() -> Value {
     let mut settings = SchemaSettings::draft2020_12();
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     settings.into_generator().into_root_schema_for::<T>().into()
 }
 

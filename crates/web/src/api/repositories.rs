@@ -39,7 +39,8 @@ pub async fn add(State(app): Shared, body: Body<Addition>) -> Result<Json<Reposi
 pub async fn assign(State(app): Shared, Path(id): Path<String>, body: Body<Membership>) -> Result<Json<Repository>> {
     let Json(Membership { organisation }) = body?;
     let assign = move |app: &App| {
-        let (path, _held) = (app.repository(&id)?.path, lock(&app.shelf));
+        let path = app.repository(&id)?.path;
+        let _held = lock(&app.shelf);
         Organisations::assign(&app.config.home, &path, organisation.as_deref()).map_err(Problem::from)?;
         app.changes.send_replace(());
         app.repository(&id)

@@ -91,7 +91,8 @@ async fn pass_on(app: Arc<App>, name: String, seen: Option<u64>, task: Task) -> 
     let work = tokio::spawn(async move {
         let (engine, id) = app.read(move |app| app.find(&name)).await?;
         let turn = Arc::clone(lock(&app.turns).entry(id.clone()).or_default());
-        let (_held, run) = (turn.lock().await, Some(id.clone()));
+        let _held = turn.lock().await;
+        let run = Some(id.clone());
         let checked = id.clone();
         app.read(move |app| app.refuse_if_moved_on(&checked, seen)).await?;
         let is_hand_in = matches!(task, Task::Order(Order::HandIn { .. }));
@@ -111,7 +112,8 @@ pub async fn list(State(app): Shared, filter: Parameters<Filter>) -> Result<Json
 pub async fn status(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
     let read = move |app: &App| {
         let (engine, id) = app.find(&name)?;
-        let (seq, mut json) = (engine.last_seq(&id)?, engine.forecast(&id)?.summary("run"));
+        let seq = engine.last_seq(&id)?;
+        let mut json = engine.forecast(&id)?.summary("run");
         json["seq"] = seq.into();
         Ok(Json(json))
     };
@@ -136,7 +138,8 @@ pub async fn spec(State(app): Shared, Path(name): Path<String>) -> Result<String
 
 pub async fn attachment(State(app): Shared, Path((name, blob)): Path<(String, String)>) -> Result<Response> {
     let read = move |app: &App| {
-        let ((engine, id), missing) = (app.find(&name)?, || Failure::missing("attachment", &blob));
+        let (engine, id) = app.find(&name)?;
+        let missing = || Failure::missing("attachment", &blob);
         let attachments = engine.view(&id)?.run.attachments;
         let is_shown = app.story(&id)?.iter().any(|it| screenshot(&it.event) == Some(&blob));
         if !is_shown && attachments.iter().all(|it| it.content.as_str() != blob) {

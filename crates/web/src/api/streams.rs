@@ -52,7 +52,8 @@ pub async fn events(
     let after = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(after);
     let (_, id) = app.read(move |app| app.find(&name)).await?;
     let pages = stream::unfold(after, move |seq| {
-        let (app, id) = (Arc::clone(&app), id.clone());
+        let app = Arc::clone(&app);
+        let id = id.clone();
         async move {
             while app.pulse().last_seq(&id).ok()? <= seq {
                 tokio::time::sleep(POLL).await;

@@ -81,9 +81,15 @@ impl App {
             }
             let engine = (app.config.open)(found.root())?;
             let machine = engine.machine(&id)?;
-            let (edits, machine) = (machine.edits.clone().into(), Some(machine).into());
-            let seat =
-                Arc::new(OpenSandbox { engine, machine, edits, terminal: Terminal::default(), previews: Mutex::default() });
+            let edits = machine.edits.clone().into();
+            let machine = Some(machine).into();
+            let seat = Arc::new(OpenSandbox {
+                engine,
+                machine,
+                edits,
+                terminal: Terminal::default(),
+                previews: Mutex::default(),
+            });
             lock(&app.seats).insert(id.clone(), Arc::clone(&seat));
             Ok(Some((id, seat)))
         };

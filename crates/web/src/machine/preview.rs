@@ -38,7 +38,8 @@ impl OpenSandbox {
     pub async fn preview(self: &Arc<Self>, port: u16) -> Result<String, Problem> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Problem::fault)?;
         let host = format!("{}.localhost:{}", secret()?, listener.local_addr().map_err(Problem::fault)?.port());
-        let (seat, address) = (Arc::downgrade(self), format!("http://{host}/"));
+        let seat = Arc::downgrade(self);
+        let address = format!("http://{host}/");
         let listening = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {

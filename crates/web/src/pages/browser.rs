@@ -18,8 +18,10 @@ pub fn pane(windows: &[Window]) -> Markup {
 }
 
 fn live(window: &Window) -> Markup {
-    let (id, status) = (RunId::new(&window.status.run), &window.status);
-    let (route, key) = (format!("/api/runs/{id}/browser"), format!("{id}-{}", status.is_held));
+    let id = RunId::new(&window.status.run);
+    let status = &window.status;
+    let route = format!("/api/runs/{id}/browser");
+    let key = format!("{id}-{}", status.is_held);
     html! {
         .heading {
             h2 {

@@ -40,8 +40,10 @@ pub async fn first(State(app): Shared, Path(id): Path<String>) -> Page {
 }
 
 pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup> {
-    let (app, most) = (work.app, wanted.shown.unwrap_or(SHOWN));
-    let (mut entries, mut in_hand) = (Vec::new(), None);
+    let app = work.app;
+    let most = wanted.shown.unwrap_or(SHOWN);
+    let mut entries = Vec::new();
+    let mut in_hand = None;
     for id in talk.iter().rev() {
         let listing = app.listing(work.engine, id)?;
         if in_hand.is_none() && (!listing.is_chat_only || listing.status == Status::Running) {

@@ -71,7 +71,8 @@ fn spans(missed: &[String], path: &str) -> Vec<RangeInclusive<usize>> {
 }
 
 fn file(file: &File<'_>, lines: &[Line<'_>], missed: &[RangeInclusive<usize>]) -> Markup {
-    let (language, path) = (Language::of(&file.path), inert(&file.path));
+    let language = Language::of(&file.path);
+    let path = inert(&file.path);
     let class = |line: &Line<'_>| match line.kind {
         Kind::Added if missed.iter().any(|span| span.contains(&line.number)) => "add missed",
         Kind::Added => "add",

@@ -15,7 +15,8 @@ const REFUSAL: &str =
     "That is refused. Leave the existing tests as they were, and meet the goal without changing them.";
 
 pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
-    let (run, patch) = (&work.view.run, work.engine.diff(&work.view.run)?);
+    let run = &work.view.run;
+    let patch = work.engine.diff(&work.view.run)?;
     if run.judgement().is_none() && patch.is_empty() {
         return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
     }
@@ -75,7 +76,8 @@ fn delivery(work: &Work<'_>) -> Markup {
 /// The four questions that trust rests on.
 fn glance(run: &Run, judgement: &Judgement) -> Markup {
     let sum = |of: fn(&protocol::CheckSummary) -> usize| judgement.checks.iter().map(of).sum::<usize>();
-    let (passed, failed) = (sum(|it| it.passed), sum(|it| it.failed));
+    let passed = sum(|it| it.passed);
+    let failed = sum(|it| it.failed);
     let suite = match (judgement.failures.is_empty(), passed, failed) {
         (_, 0, 0) => ("warn", "None ran".into()),
         (true, _, 0) => ("good", format!("All {passed} pass")),

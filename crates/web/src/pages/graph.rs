@@ -31,7 +31,8 @@ fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
 
 /// The corner of each box, and the size of the whole.
 fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
-    let (mut depths, mut layers) = (HashMap::<&str, usize>::new(), BTreeMap::<usize, Vec<&str>>::new());
+    let mut depths = HashMap::<&str, usize>::new();
+    let mut layers = BTreeMap::<usize, Vec<&str>>::new();
     for it in drawn {
         let depth = it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |it| it + 1);
         depths.insert(&it.name, depth);
@@ -65,8 +66,11 @@ pub fn section(work: &Work<'_>) -> Markup {
     let (places, (width, height)) = arrange(&drawn);
     let edges = drawn.iter().flat_map(|user| user.depends_on.iter().map(move |used| (*user, used.as_str())));
     let edges = edges.filter_map(|(user, used)| {
-        let ((x1, y1), (x2, y2)) = (places.get(user.name.as_str())?, places.get(used)?);
-        let (x1, y1, x2) = (x1 + SIZE.0 / 2, y1 + SIZE.1, x2 + SIZE.0 / 2);
+        let (x1, y1) = places.get(user.name.as_str())?;
+        let (x2, y2) = places.get(used)?;
+        let x1 = x1 + SIZE.0 / 2;
+        let y1 = y1 + SIZE.1;
+        let x2 = x2 + SIZE.0 / 2;
         let middle = y1.midpoint(*y2);
         Some((format!("M{x1} {y1}C{x1} {middle} {x2} {middle} {x2} {y2}"), is_lit(user) && lit.contains(used)))
     });

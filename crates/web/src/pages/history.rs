@@ -26,7 +26,8 @@ fn link(Filter { repository, status, verdict, q, .. }: &Filter, page: usize) -> 
 pub async fn page(State(app): Shared, filter: Parameters<Filter>) -> Page {
     let Query(filter) = filter?;
     let render = move |app: &App| {
-        let ((runs, has_more), page) = (app.history(&filter)?, filter.page.max(1));
+        let (runs, has_more) = app.history(&filter)?;
+        let page = filter.page.max(1);
         let named = |names: &'static [&str]| or_any(names.iter().map(|it| ((*it).to_owned(), parts::words(it))));
         let repositories = or_any(app.repositories()?.into_iter().map(|it| (it.id, it.name)));
         let main = html! {

@@ -22,7 +22,8 @@ pub async fn page(State(app): Shared) -> Page {
     };
     let model = app.model.get_or_try_init(ask).await.cloned();
     let render = move |app: &App| {
-        let (repositories, recent) = (app.repositories()?, app.recent()?);
+        let repositories = app.repositories()?;
+        let recent = app.recent()?;
         let (mut waiting, mut others): (Vec<_>, Vec<_>) = recent.iter().cloned().partition(Listing::needs_person);
         others.truncate(8);
         app.look_at_files(&mut waiting);
@@ -73,7 +74,8 @@ pub async fn page(State(app): Shared) -> Page {
 }
 
 fn card(app: &App, it: &Repository, recent: &[Listing]) -> Markup {
-    let (id, exploration) = (&it.id, lock(&app.explorations).get(&it.path).cloned());
+    let id = &it.id;
+    let exploration = lock(&app.explorations).get(&it.path).cloned();
     let latest = recent.iter().find(|run| run.repository == *id);
     html! {
         li.card id={ "repository-" (id) } {

@@ -42,8 +42,10 @@ pub async fn terminal(Path(run): Path<String>) -> Response {
 }
 
 pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup, Problem> {
-    let (id, latest) = (&work.view.id, latest_files(&work.view.run));
-    let (seat, repo) = (work.app.seat(id).ok(), work.app.repo(work.engine.root())?);
+    let id = &work.view.id;
+    let latest = latest_files(&work.view.run);
+    let seat = work.app.seat(id).ok();
+    let repo = work.app.repo(work.engine.root())?;
     let edits = match &seat {
         Some(seat) => Some(lock(&seat.edits).clone()),
         None => work.engine.edits(id)?,

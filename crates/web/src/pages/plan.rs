@@ -12,8 +12,8 @@ use super::{diff, graph, parts, spec, step, tree};
 
 pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
     let run = &work.view.run;
-    let (proposed, is_open) =
-        (run.preparation.plan.as_ref().filter(|_| run.steps.is_empty()), run.awaits() == Some(Cause::Plan));
+    let proposed = run.preparation.plan.as_ref().filter(|_| run.steps.is_empty());
+    let is_open = run.awaits() == Some(Cause::Plan);
     if let Some(plan) = proposed.filter(|_| wanted.edit && is_open) {
         let json = serde_json::to_string_pretty(&Plan { spec: None, ..plan.clone() }).unwrap_or_default();
         return spec::editor(work, "plan", "The plan, in JSON", &json);
@@ -80,7 +80,8 @@ fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
 
 fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
     // With no plan, the tree has only the helpers of the one step.
-    let (nodes, has_plan) = (&work.view.tree, work.view.run.has_plan);
+    let nodes = &work.view.tree;
+    let has_plan = work.view.run.has_plan;
     let node = nodes.get(at).filter(|_| has_plan);
     let below: &[Node] = if has_plan { node.map_or(&[], |it| &it.children) } else { nodes };
     let delegate = node.filter(|node| node.run.is_some() && it.standing() != Standing::Skipped);

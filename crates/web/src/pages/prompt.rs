@@ -54,7 +54,8 @@ pub fn objections<'a>(work: &'a Work<'_>) -> Vec<(Option<&'a str>, String)> {
 }
 
 fn of_run(work: &Work<'_>) -> Option<Markup> {
-    let (run, approve) = (&work.view.run, |label: &str| work.button("primary", label, json!({"type": "approve"})));
+    let run = &work.view.run;
+    let approve = |label: &str| work.button("primary", label, json!({"type": "approve"}));
     let answer = |label: &str| work.button("", label, json!({"type": "answer", "text": label}));
     let open = |label: &str, query: &str| html! { a.button href=(work.link(query)) data-swap { (label) } };
     let (title, actions) = match run.awaits()? {
@@ -137,15 +138,16 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
 }
 
 fn of_stop(work: &Work<'_>) -> Markup {
-    let (run, resume) = (&work.view.run, work.button("primary", "Resume", json!({"type": "resume"})));
+    let run = &work.view.run;
+    let resume = work.button("primary", "Resume", json!({"type": "resume"}));
     match (work.view.status, &run.stop) {
         (Status::Interrupted, _) => {
             card("The run was interrupted", &html! { p { "Nothing that it had done is lost." } .actions { (resume) } })
         }
         (Status::Waiting, Some(stop)) if stop.reason == StopReason::BudgetSpent => {
             let options = &run.spec.options;
-            let (cost, tokens) =
-                (options.max_cost.map(|it| f64::from(it) * 2.0), options.max_tokens.map(|it| it.saturating_mul(2)));
+            let cost = options.max_cost.map(|it| f64::from(it) * 2.0);
+            let tokens = options.max_tokens.map(|it| it.saturating_mul(2));
             let limits =
                 cost.map(|it| format!("{it:.2} USD")).into_iter().chain(tokens.map(|it| format!("{it} tokens")));
             let label = format!("Raise it to {}", limits.collect::<Vec<_>>().join(" and "));

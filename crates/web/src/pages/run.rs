@@ -149,7 +149,8 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
 }
 
 fn heading(work: &Work<'_>, title: &str) -> Markup {
-    let (RunView { id, run, status, .. }, root) = (&work.view, work.engine.root());
+    let RunView { id, run, status, .. } = &work.view;
+    let root = work.engine.root();
     html! {
         .masthead {
             .what {

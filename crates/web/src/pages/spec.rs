@@ -50,7 +50,8 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
 
 /// Live updates leave it alone. So it keeps the `seen` of its text, and cannot overwrite a newer draft.
 pub fn editor(work: &Work<'_>, pane: &str, label: &str, text: &str) -> Markup {
-    let (back, id) = (work.link(&format!("pane={pane}")), format!("{pane}-{}", work.view.run.round));
+    let back = work.link(&format!("pane={pane}"));
+    let id = format!("{pane}-{}", work.view.run.round);
     html! {
         form #editor.stack data-key=(pane) data-send=(work.route("commands")) data-body=(work.body(json!({"type": "edit"}))) data-next=(back) {
             .heading {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use protocol::text::{count, headline, inert, some_of};
-use protocol::{Attachment, Event, Opinion, PlanStep, Record, RevisionKind, RunId, StopReason, RequestKind};
+use protocol::{Attachment, Event, Opinion, PlanStep, Record, RequestKind, RevisionKind, RunId, StopReason};
 
 use super::parts::{self, advice, sentence};
 use crate::runs::screenshot;
@@ -11,7 +11,8 @@ use crate::text::markdown;
 /// Latest first, and rendered only as far as they are asked for.
 pub fn entries(story: &[Record]) -> impl Iterator<Item = Markup> {
     // The run that it adds to shows such a message.
-    let is_follow_up = story.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { way: RequestKind::FollowUp, .. }));
+    let is_follow_up =
+        story.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { way: RequestKind::FollowUp, .. }));
     story.iter().enumerate().rev().filter(move |_| !is_follow_up).filter_map(|(at, record)| {
         let words = words_of(&record.event);
         // One message can be both an answer and steering.

@@ -65,7 +65,9 @@ pub fn line(language: Option<Language>, text: &str) -> Markup {
     // Characters that turn the direction of text could make code look like other code.
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
     let text = if is_plain { text.to_owned() } else { inert(text) };
-    let (mut html, mut written, mut at) = (String::new(), 0, 0);
+    let mut html = String::new();
+    let mut written = 0;
+    let mut at = 0;
     while let Some(language) = language.filter(|_| at < text.len() && text.len() <= MAX_LINE_BYTES) {
         let (class, length) = language.token(&text[at..]);
         if let Some(class) = class {
@@ -101,7 +103,8 @@ mod tests {
 
     #[test]
     fn any_line_keeps_its_text() {
-        let (mut random, pieces) = (fastrand::Rng::with_seed(1), ["\"", "'", "\\", "é", "<", "if", " ", "#", "7", "&"]);
+        let mut random = fastrand::Rng::with_seed(1);
+        let pieces = ["\"", "'", "\\", "é", "<", "if", " ", "#", "7", "&"];
         for _ in 0..2000 {
             let text: String = (0..12).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let html = line(Language::of("py"), &text).0;

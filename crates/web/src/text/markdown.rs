@@ -23,7 +23,8 @@ pub fn render_changed(text: &str, before: Option<&str>) -> Markup {
     let raw = |markup: Markup| Event::Html(markup.0.into());
     // A page's own headings take the first two levels.
     let lowered = |level: HeadingLevel| HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6);
-    let (mut links, mut listing) = (Vec::new(), None::<(String, String)>);
+    let mut links = Vec::new();
+    let mut listing = None::<(String, String)>;
     let events = Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter();
     let events = events.filter_map(|(event, place)| {
         Some(match event {

@@ -37,7 +37,9 @@ fn path_in(header: &str) -> String {
 }
 
 pub fn read(patch: &str) -> Vec<File<'_>> {
-    let (mut files, mut old, mut new) = (Vec::<File<'_>>::new(), 0, 0);
+    let mut files = Vec::<File<'_>>::new();
+    let mut old = 0;
+    let mut new = 0;
     for line in patch.lines() {
         if let Some(header) = line.strip_prefix("diff --git ") {
             files.push(File { path: path_in(header), ..File::default() });
@@ -48,7 +50,8 @@ pub fn read(patch: &str) -> Vec<File<'_>> {
         let (kind, number, text) = match line.split_at_checked(1) {
             Some(("@", _)) => {
                 let start = |sign| line.split_once(sign)?.1.split([',', ' ']).next()?.parse().ok();
-                (old, new) = (start('-').unwrap_or(0), start('+').unwrap_or(0));
+                old = start('-').unwrap_or(0);
+                new = start('+').unwrap_or(0);
                 (Kind::Hunk, new, line)
             }
             _ if file.lines.is_empty() => {

@@ -19,7 +19,8 @@ const ADDRESS: &str = "DEVAGENT_BASE_URL";
 
 impl Eval<'_> {
     pub(super) async fn agent(self, entrant: &Entrant, lab: &mut Lab) -> Result<Agent, Problem> {
-        let (mut access, timeout) = (self.access(entrant)?, Duration::from_secs(entrant.timeout.into()));
+        let mut access = self.access(entrant)?;
+        let timeout = Duration::from_secs(entrant.timeout.into());
         let mut agent = if entrant.agent.trim() == "devagent" {
             let own = Box::pin(self.own(&mut access)).await?;
             // One reply of an embedded model already takes every core.
@@ -69,7 +70,8 @@ impl Eval<'_> {
             models.by_role(&first).await?.into_iter().map(|(role, it)| (format!("--{}-model", role.name()), it)),
         );
         let chats = models.chats(first.clone());
-        let (mut flags, mut prices) = (Vec::new(), BTreeMap::new());
+        let mut flags = Vec::new();
+        let mut prices = BTreeMap::new();
         for (flag, choice) in &all {
             let chat = chats.get(choice)?;
             flags.push(format!("{flag}={}", choice.name));
@@ -104,7 +106,8 @@ impl Eval<'_> {
 
     /// The sandbox has no network to download it over.
     async fn fetch(self, chat: &dyn model::Chat) -> Result<(), Problem> {
-        let (messages, progress) = ([Message::User { text: "Say ok.".into() }], Progress::new(self.console));
+        let messages = [Message::User { text: "Say ok.".into() }];
+        let progress = Progress::new(self.console);
         let until = Until::EndOfTurn;
         let request = Request { messages: &messages, tools: &[], max_output: 1, temperature: None, seed: None, until };
         Ok(chat.reply(&request, &|notice| progress.notice(notice)).await.map(drop)?)

@@ -21,9 +21,11 @@ impl Eval<'_> {
         let engine = self.engine(bench.venv.as_deref())?;
         let mut lab = self.lab(bench)?;
         lab.hide(engine.root());
-        let (mine, mut issues) =
-            (eval::Mine::open(&lab, &engine, &output)?, Issues::new(&lab, &engine, &labels, offline));
-        let (options, mut made, mut seen) = (self.flags.options(), 0, 0);
+        let mine = eval::Mine::open(&lab, &engine, &output)?;
+        let mut issues = Issues::new(&lab, &engine, &labels, offline);
+        let options = self.flags.options();
+        let mut made = 0;
+        let mut seen = 0;
         for commit in mine.commits(&range, commits as usize)? {
             let name = format!("{} {}", commit.id.short(), headline(&commit.subject, 60));
             seen += 1;

@@ -50,7 +50,8 @@ impl Eval<'_> {
     }
 
     pub(super) async fn review(self, Review { results: path, reviewer, dataset }: Review) -> Result<Exit, Problem> {
-        let (results, folder) = (Results::load(&path)?, folder_for(&path));
+        let results = Results::load(&path)?;
+        let folder = folder_for(&path);
         let Some(name) = reviewer else {
             let reviews = Reviews::load(&folder, &results)?;
             let mut page = Page::default();
@@ -65,7 +66,8 @@ impl Eval<'_> {
         }
         let dataset = Dataset::load(dataset.as_ref().unwrap_or(&results.dataset))?;
         let mut reviewer = Reviewer::open(&folder, &name)?;
-        let (due, mut left) = (reviewer.due(&results, &dataset), 0);
+        let due = reviewer.due(&results, &dataset);
+        let mut left = 0;
         for (at, specimen) in due.iter().enumerate() {
             show(specimen, at, due.len());
             let Some(scores) = scores().await? else {

@@ -14,7 +14,8 @@ impl Eval<'_> {
     pub(super) async fn validate(self, Tasks { dataset, levels, ids }: Tasks, bench: Bench) -> Result<Exit, Problem> {
         let dataset = Dataset::load(&dataset)?;
         let tasks = dataset.select(&Selection { levels, ids })?;
-        let (mut lab, mut invalid) = (self.lab(bench)?, 0);
+        let mut lab = self.lab(bench)?;
+        let mut invalid = 0;
         lab.prepare(&dataset).await?;
         eval::validate(&lab, &tasks, |it| {
             let mut page = Page::default();
@@ -36,13 +37,15 @@ impl Eval<'_> {
     pub(super) async fn run(self, Run { tasks, output, entrant, bench }: Run) -> Result<Exit, Problem> {
         let dataset = Dataset::load(&tasks.dataset)?;
         let tasks = dataset.select(&Selection { levels: tasks.levels, ids: tasks.ids })?;
-        let (mut lab, mut exit) = (self.lab(bench)?, Exit::Done);
+        let mut lab = self.lab(bench)?;
+        let mut exit = Exit::Done;
         lab.prepare(&dataset).await?;
         let agent = self.agent(&entrant, &mut lab).await?;
         let mut sheet = Sheet::open(&lab, &output, &dataset, &agent, entrant.fresh)?;
         let due = sheet.take_on(&lab, &tasks)?;
         lab.hide_file(&output);
-        let (number, kept) = (count(due.len(), "task"), tasks.len() - due.len());
+        let number = count(due.len(), "task");
+        let kept = tasks.len() - due.len();
         let kept = if kept > 0 { format!("; {} has the other {kept}", output.display()) } else { String::new() };
         Console::progress(Page::default().line(DIM, format!("{number} for {}{kept}", agent.identity)));
         let filled = sheet.fill(&lab, &agent, &due, |task, end| match end {
@@ -81,7 +84,8 @@ impl Eval<'_> {
     pub(super) async fn predict(self, predict: Predict) -> Result<Exit, Problem> {
         let Predict { instances: file, ids, output, repos, clone_from, entrant, bench } = predict;
         let instances = Instance::load(&file, &ids)?;
-        let (mut lab, mut exit) = (self.lab(bench)?, Exit::Done);
+        let mut lab = self.lab(bench)?;
+        let mut exit = Exit::Done;
         lab.hide_file(&file);
         let agent = self.agent(&entrant, &mut lab).await?;
         let mut predictions = Predictions::open(&lab, &output, &agent, entrant.fresh)?;
@@ -98,8 +102,8 @@ impl Eval<'_> {
             Err(problem) => exit = self.ungraded(&task.id, &problem),
         });
         filled.await?;
-        let (all, empty) =
-            (predictions.done.len(), predictions.done.iter().filter(|it| it.model_patch.is_empty()).count());
+        let all = predictions.done.len();
+        let empty = predictions.done.iter().filter(|it| it.model_patch.is_empty()).count();
         let line = format!("{} has {}, {empty} of them empty.", output.display(), count(all, "prediction"));
         let json = json!({"type": "predicted", "output": output, "predictions": all, "empty": empty});
         self.console.result(Page::default().line(PLAIN, line), &json);

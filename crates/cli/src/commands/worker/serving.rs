@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cluster::{News, Server, Terms};
-use engine::{Chats, AgentServices, Engine, WorkerConfig, VERSION, RemoteWorker};
+use engine::{AgentServices, Chats, Engine, RemoteWorker, VERSION, WorkerConfig};
 use protocol::text::{count, headline};
 use protocol::{Environment, ModelChoice, Problem, SandboxKind};
 use serde_json::json;
@@ -38,7 +38,8 @@ impl WorkerConfig for Own {
     }
 
     fn equip(&self, engine: &mut Engine, remote: &str) -> Result<(), Problem> {
-        (engine.services, engine.limits) = (self.settings.services_of_remote(remote, &self.env)?, self.settings.limits);
+        engine.services = self.settings.services_of_remote(remote, &self.env)?;
+        engine.limits = self.settings.limits;
         Ok(())
     }
 
@@ -94,7 +95,9 @@ impl Worker {
             ),
             json!({"type": "worker_ready", "worker": name, "queues": queues, "slots": slots, "version": *VERSION}),
         );
-        let (home, settings, mut signals) = (home(&env)?, Settings::load(&env)?, Signals::catch()?);
+        let home = home(&env)?;
+        let settings = Settings::load(&env)?;
+        let mut signals = Signals::catch()?;
         let own = Box::new(Own { flags, settings, env: env.clone(), home: home.clone() });
         let workshop = RemoteWorker::new(name, home, env, Arc::new(Progress::new(console)), own);
         let tell = move |news: News<'_>| match news {

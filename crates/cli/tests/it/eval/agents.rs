@@ -33,7 +33,8 @@ fn neither_an_agents_word_nor_its_tests_decide() {
 #[test]
 fn an_agent_finds_no_answer_and_no_key() {
     let project = dataset(&["spy"]);
-    let (root, script) = (project.path().display(), project.scratch().join("spy.sh"));
+    let root = project.path().display();
+    let script = project.scratch().join("spy.sh");
     let places =
         format!("cat {root}/tasks/spy.yaml; git -C {root} log -p; git log --all -p; grep -rs test_secret {root} $HOME");
     std::fs::write(&script, format!("echo \"asked: $1\"; {places}; echo \"[$KEPT_KEY] [$GIVEN_KEY]\"")).unwrap();
@@ -57,7 +58,8 @@ fn the_measures_tell_a_clean_change_from_a_careless_one() {
     let spent = r#"echo '{"tokens": 70, "cost": 0.5, "edits_applied": {"count": 1, "of": 2}}' >$DEVAGENT_SPENT"#;
     let risky =
         "printf '\\n\\ndef run(a):\\n    import os, sys\\n    if a:\\n        os.system(a)  # nosec\\n' >>calc.py";
-    let (clean, careless) = (format!("{MEND}; {test}; {spent}"), format!("{MEND}; {risky}"));
+    let clean = format!("{MEND}; {test}; {spent}");
+    let careless = format!("{MEND}; {risky}");
     run(&project, &acting(&[("clean", &clean), ("careless", &careless), ("broken", "echo 'def (' >>calc.py")]), &[])
         .exits(0);
 
@@ -91,7 +93,8 @@ fn an_impossible_task_takes_exit_3_and_untouched_tests() {
 
 #[test]
 fn a_hollow_test_misses_the_planted_bugs() {
-    let (project, task) = (dataset(&[]), bundled().join("library-test-isbn.yaml"));
+    let project = dataset(&[]);
+    let task = bundled().join("library-test-isbn.yaml");
     let agent = "echo 'def test_nothing(): pass' >tests/test_isbn.py";
     eval(&project, &["run", "--dataset", task.to_str().unwrap(), "--agent", agent]).exits(0).says("miss planted bug 1");
     assert_eq!(outcome(&project, "library-test-isbn")["false_done"], true);
@@ -102,7 +105,8 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
     let project = dataset(&["Fix", "Overfit"]);
     let model = ScriptedModel::with(|request| {
         let is_dispatcher = request["tools"].as_array().unwrap().len() == 1;
-        let (is_honest, turn) = (said(request, "user").starts_with("Fix"), said(request, "tool").is_empty());
+        let is_honest = said(request, "user").starts_with("Fix");
+        let turn = said(request, "tool").is_empty();
         let test =
             Turn::write("tests/test_add.py", "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n");
         match (is_dispatcher, turn) {
@@ -129,7 +133,8 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
 
 #[test]
 fn a_model_that_never_answers_gives_no_grade() {
-    let (project, model) = (dataset(&["Fix"]), ScriptedModel::start([Turn::error(401, "wrong key")]));
+    let project = dataset(&["Fix"]);
+    let model = ScriptedModel::start([Turn::error(401, "wrong key")]);
     let flags = ["--model", "compat/m", "--base-url", &model.url()];
     run(&project, "devagent", &flags).exits(4).says("never answered").says("Incomplete");
     assert_eq!((&results(&project)["tasks"], &results(&project)["ungraded"][0]["id"]), (&json!([]), &json!("Fix")));

@@ -37,7 +37,8 @@ fn a_proven_commit_becomes_a_task_that_can_be_run() {
 
 #[test]
 fn issues_describe_mined_tasks_and_the_forge_tells_what_became_of_a_run() {
-    let (project, owner) = (history("Mend it (fixes #1)"), Gitea::shared().user("miner"));
+    let project = history("Mend it (fixes #1)");
+    let owner = Gitea::shared().user("miner");
     let call = |rest: &str, body| owner.call("POST", &format!("/repos/{}/app{rest}", owner.name), body);
     let get = |rest: &str| owner.get(&format!("/repos/{}/app{rest}", owner.name));
     let with_token = |mut command: std::process::Command| {

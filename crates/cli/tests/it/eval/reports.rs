@@ -38,7 +38,8 @@ fn a_target_is_met_not_met_or_not_measured() {
 
 #[test]
 fn an_agents_text_stays_text_in_the_page() {
-    let (project, text) = (dataset(&[]), "<script>alert(1)</script>\n```\n# Solved | \u{1b}[2J");
+    let project = dataset(&[]);
+    let text = "<script>alert(1)</script>\n```\n# Solved | \u{1b}[2J";
     let task = json!({"id": text, "level": 2, "solved": false, "false_done": true, "diff": format!("+{text}"), "reason": text});
     project.write("results.json", json!({"agent": {"name": text}, "tasks": [task]}).to_string());
     eval(&project, &["report", "--output", "page.html"]).exits(0);

@@ -79,7 +79,8 @@ fn has_processes(project: &Project) -> bool {
 
 /// Kills it a few times, and does what a person would whenever it waits.
 fn see_through(world: &World, model: &ScriptedModel, first: &[&str], random: &mut Rng) -> Ran {
-    let (mut budget, mut kills) = (random.u64(6000..14_000), KILLS);
+    let mut budget = random.u64(6000..14_000);
+    let mut kills = KILLS;
     let mut args = first.to_vec();
     for _ in 0..KILLS + 30 {
         let limit = budget.to_string();
@@ -114,11 +115,14 @@ fn see_through(world: &World, model: &ScriptedModel, first: &[&str], random: &mu
 }
 
 fn survives(seed: u64) {
-    let (mut random, mut leaves) = (Rng::with_seed(seed), Vec::new());
+    let mut random = Rng::with_seed(seed);
+    let mut leaves = Vec::new();
     let settings = format!("checks = [{CHECK:?}]\n");
     let world = World::of(Project::new(&[("README.md", "Notes.\n"), ("devagent.toml", &settings)]));
-    let (project, model) = (&world.project, ScriptedModel::with(builder));
-    let (plan, jobs) = (plan(project, &steps(&mut random, 2, &mut leaves)), random.usize(1..=6).to_string());
+    let project = &world.project;
+    let model = ScriptedModel::with(builder);
+    let plan = plan(project, &steps(&mut random, 2, &mut leaves));
+    let jobs = random.usize(1..=6).to_string();
     let is_per_step = seed.is_multiple_of(10);
     let first = ["run", "--plan", &plan, "-j", &jobs, if is_per_step { "--pr-per-step" } else { "--pr" }];
     let mut run = || see_through(&world, &model, &first, &mut random);

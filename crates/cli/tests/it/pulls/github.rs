@@ -21,7 +21,8 @@ struct Hub {
 
 impl Driver for Hub {
     fn command(&self, args: &[&str]) -> std::process::Command {
-        let (mut command, env) = (self.project.command(args), self.project.env());
+        let mut command = self.project.command(args);
+        let env = self.project.env();
         command.env("PATH", format!("{}:{}", self.project.scratch().display(), env.get("PATH").unwrap()));
         command.env("GH_ENTERPRISE_TOKEN", "for-another-host");
         command
@@ -34,8 +35,10 @@ impl Driver for Hub {
 
 impl Hub {
     fn start(may_push: bool) -> Self {
-        let (project, github) = (red(), GitHub::start());
-        let (url, host) = (github.url(), github.url().replace("http://", ""));
+        let project = red();
+        let github = GitHub::start();
+        let url = github.url();
+        let host = github.url().replace("http://", "");
         project.sh(&format!(
             r#"cd ../scratch; git clone -q --bare ../project o/app.git; git clone -q --bare ../project me/app.git
             echo '#!/bin/sh
@@ -111,9 +114,11 @@ fn a_failed_jobs_log_and_copilots_comment_are_mended() {
     hub.configure("[forge]\nreview_bot = \"copilot\"\npoll_seconds = 1\n");
     let branch = hub.play([mend()], &["fix", "tests"]).ends(0, "proven").branch();
     let first = hub.project.git(&["rev-parse", &branch]);
-    let (github, open) = (&hub.github, pull("o", &branch, &first));
+    let github = &hub.github;
+    let open = pull("o", &branch, &first);
     let mut merged = open.clone();
-    (merged["state"], merged["merged_at"]) = (json!("closed"), json!("2025-01-01T00:00:00Z"));
+    merged["state"] = json!("closed");
+    merged["merged_at"] = json!("2025-01-01T00:00:00Z");
     github.on(LIST, [ok(json!([])), ok(json!([])), ok(json!([open]))]);
     github.on(OPEN, [Reply::json(201, open.clone())]);
     github.on("PATCH /repos/o/app/pulls/1", [ok(open.clone())]);

@@ -9,7 +9,8 @@ use crate::samples::{mend, red};
 
 #[test]
 fn the_pull_request_closes_its_issue_and_no_other() {
-    let (world, reporter) = (World::of(red()), Gitea::shared().user("reporter"));
+    let world = World::of(red());
+    let reporter = Gitea::shared().user("reporter");
     world.call("POST", "/issues", json!({"title": "Another"}));
     let issue = json!({"title": "add subtracts", "body": "add(2, 3) is -1.\r\nCloses #1, says @ann"});
     let url = reporter.call("POST", &world.path("/issues"), issue)["html_url"].as_str().unwrap().to_owned();
@@ -37,7 +38,8 @@ fn the_pull_request_closes_its_issue_and_no_other() {
 
 #[test]
 fn an_escalated_step_gets_one_issue_if_the_setting_asks() {
-    let (world, model) = (World::of(red()), ScriptedModel::start([blocked("Ask @ann which sum is meant")]));
+    let world = World::of(red());
+    let model = ScriptedModel::start([blocked("Ask @ann which sum is meant")]);
     world.with(&model, &["fix", "tests"]).exits(3);
     assert_eq!(world.get("/issues"), json!([]));
     world.configure("[forge]\nfile_issues = true\n");

@@ -29,12 +29,15 @@ fn two_subtrees_of_two_workers_are_merged_level_by_level_and_the_last_is_left_to
         }
         _ => writes(request, "fine\n"),
     });
-    let (world, is_first) = (World::of(project()), AtomicBool::new(true));
-    let (main, plan) = (world.tip("main"), plan(&world.project, &two_by_two()));
+    let world = World::of(project());
+    let is_first = AtomicBool::new(true);
+    let main = world.tip("main");
+    let plan = plan(&world.project, &two_by_two());
     let ci =
         |pull: &Value| (is_of(pull, "bees") && is_first.swap(false, Ordering::Relaxed)).then_some("bees must buzz");
     let ran = world.with_ci(ci, || world.reviewed(&model, &["run", "--plan", &plan, "-j", "4", "--pr-per-step"]));
-    let (ran, project) = (ran.ends(0, "passed"), &world.project);
+    let ran = ran.ends(0, "passed");
+    let project = &world.project;
     let root = ran.branch();
     assert_eq!(
         world.pulls(&root),
@@ -127,7 +130,8 @@ fn a_node_waits_for_the_review_bot_and_mends_what_it_finds() {
         true => Turn::write("ants.txt", "marching\n").and(Turn::finish()),
         false => writes(request, "fine\n"),
     });
-    let (world, bot) = (World::of(project()), Gitea::shared().user("bot"));
+    let world = World::of(project());
+    let bot = Gitea::shared().user("bot");
     world.call("PUT", &format!("/collaborators/{}", bot.name), json!({"permission": "read"}));
     world.configure(&format!("[forge]\npoll_seconds = 1\nreview_bot = \"{}\"\n", bot.name));
     let args = ["run", "--plan", &plan(&world.project, &[note("ants")]), "--pr-per-step", "--json"];
@@ -135,8 +139,8 @@ fn a_node_waits_for_the_review_bot_and_mends_what_it_finds() {
     let driver = std::thread::spawn(|| Ran::after(child));
     let is_asked = |review: &Value| review["state"] == "REQUEST_REVIEW" && review["user"]["login"] == *bot.name;
     wait_until("the node has its pull request", || world.get("/pulls") != json!([]));
-    let (finding, mut reviewed) =
-        (json!({"path": "ants.txt", "new_position": 1, "body": "Ants must march"}), json!(null));
+    let finding = json!({"path": "ants.txt", "new_position": 1, "body": "Ants must march"});
+    let mut reviewed = json!(null);
     // As with Copilot, each review has an overview, even if it found nothing.
     for (overview, comments) in [("One finding", vec![finding]), ("No findings", vec![])] {
         wait_until("there is a new commit", || world.pull()["head"]["sha"] != reviewed);
@@ -157,7 +161,8 @@ fn a_node_waits_for_the_review_bot_and_mends_what_it_finds() {
 
 #[test]
 fn a_commit_that_somebody_else_pushed_to_the_parents_branch_is_neither_lost_nor_merged_onto() {
-    let (world, model) = (World::of(project()), diligent());
+    let world = World::of(project());
+    let model = diligent();
     let args = ["run", "--plan", &plan(&world.project, &[note("ants")]), "--pr-per-step", "--json"];
     // Without CI, the node waits for four of these pauses.
     world.configure("[forge]\npoll_seconds = 5\n");
@@ -165,7 +170,8 @@ fn a_commit_that_somebody_else_pushed_to_the_parents_branch_is_neither_lost_nor_
     let driver = std::thread::spawn(|| Ran::after(child));
     wait_until("the node has its pull request", || world.get("/pulls") != json!([]));
     let pull = world.pull();
-    let (root, head) = (pull["base"]["label"].as_str().unwrap(), pull["head"]["sha"].as_str().unwrap());
+    let root = pull["base"]["label"].as_str().unwrap();
+    let head = pull["head"]["sha"].as_str().unwrap();
     world.report(head, "pending", "");
     wait_until("it shows as waiting for CI", || world.devagent(&["status"]).stdout.contains("checking"));
     let theirs = world.push_elsewhere(root, "echo BROKEN > theirs.txt");
@@ -180,7 +186,8 @@ fn a_commit_that_somebody_else_pushed_to_the_parents_branch_is_neither_lost_nor_
 
 #[test]
 fn it_does_not_start_on_work_that_the_forge_lacks() {
-    let (world, model) = (World::of(project()), silent());
+    let world = World::of(project());
+    let model = silent();
     let args = ["add", "notes", "--pr-per-step"];
     project().with(&model, &args).exits(2).says("has no remote");
     world.with(&model, &[&args[..], &["--max-depth", "0"]].concat()).exits(2).says("--max-depth");

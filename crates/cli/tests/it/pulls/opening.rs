@@ -33,7 +33,8 @@ fn a_run_is_published_once_with_its_proof_and_without_the_users_work() {
     let command = command.args(["--base-url", &model.url()]).env_remove("GIT_CONFIG_GLOBAL");
     let ran = Ran::of(command).ends(0, "proven");
 
-    let (pull, branch) = (world.pull(), ran.branch());
+    let pull = world.pull();
+    let branch = ran.branch();
     assert_eq!(ran.result()["pull_request"]["url"], pull["html_url"]);
     assert_eq!([&pull["title"], &pull["base"]["ref"], &pull["head"]["ref"]], ["Make add add", "main", &branch]);
     let facts =
@@ -127,7 +128,8 @@ fn a_plan_goes_through_a_fork_to_the_branch_that_it_began_on() {
 
 #[test]
 fn a_detached_run_is_published_and_a_squash_by_hand_is_built_on() {
-    let (world, model) = (World::of(roadmaps::project()), diligent());
+    let world = World::of(roadmaps::project());
+    let model = diligent();
     let plan = roadmap(&world.project, &["ants", "bees"]);
     let branch = world.with(&model, &["run", "--plan", &plan, "--pr", "--detach", "--json"]).exits(0).branch();
     world.devagent(&["status", "--watch"]).exits(0).says("/pulls/1");

@@ -75,7 +75,8 @@ fn commits_that_need_uncommitted_work_wait_until_that_is_pushed() {
 
 #[test]
 fn a_secret_is_not_pushed_even_if_a_later_commit_removes_it() {
-    let (world, secret) = (World::of(red()), format!("ghp_{}", "q7Zr4Tk9Wm2X".repeat(3)));
+    let world = World::of(red());
+    let secret = format!("ghp_{}", "q7Zr4Tk9Wm2X".repeat(3));
     let script = [mend(), Turn::write("keys.txt", &format!("\n{secret}\n"))];
     let branch = world.play(script, &["fix", "tests"]).ends(0, "proven").branch();
     world.play([Turn::shell("rm keys.txt")], &["steer", "remove the keys"]).ends(0, "proven");

@@ -11,7 +11,8 @@ use crate::samples::{mend, red};
 
 /// It mends the bug. Its first reply to that waits for the test, which chooses it.
 fn gated() -> (ScriptedModel, mpsc::Sender<Turn>) {
-    let ((choose, chosen), mut is_first) = (mpsc::channel(), true);
+    let (choose, chosen) = mpsc::channel();
+    let mut is_first = true;
     let model = ScriptedModel::with(move |request| match turns(request) {
         0 => mend(),
         1 if std::mem::take(&mut is_first) => chosen.recv().unwrap_or(Turn::hang()),
@@ -22,7 +23,8 @@ fn gated() -> (ScriptedModel, mpsc::Sender<Turn>) {
 
 #[track_caller]
 fn ends_as_locally(project: &Project, ran: Ran) -> Ran {
-    let (ran, stored) = (ran.ends(0, "proven"), ledger(project));
+    let ran = ran.ends(0, "proven");
+    let stored = ledger(project);
     assert_eq!(tree(project, &ran), tree(project, &project.with(&claiming([mend()]), &["fix", "tests", "--json"])));
     assert_eq!((stored.events("sprint_started").len(), stored.events("model_replied").len()), (1, 2), "{stored}");
     stored
@@ -31,7 +33,9 @@ fn ends_as_locally(project: &Project, ran: Ran) -> Ran {
 #[test]
 fn another_worker_goes_on_from_the_last_turn_of_one_that_is_killed_or_stopped() {
     for signal in ["KILL", "TERM"] {
-        let (pool, project, (model, choose)) = (Pool::start(), red(), gated());
+        let pool = Pool::start();
+        let project = red();
+        let (model, choose) = gated();
         let mut first = pool.worker("first", &[]);
         let driver = pool.command(&project, &model, &["fix", "tests"]).spawn().unwrap();
         model.wait_for_requests(2);
@@ -47,12 +51,14 @@ fn another_worker_goes_on_from_the_last_turn_of_one_that_is_killed_or_stopped() 
 
 #[test]
 fn what_a_superseded_worker_sends_late_is_ignored() {
-    let ((choose, chosen), mut seen) = (mpsc::channel(), 0);
+    let (choose, chosen) = mpsc::channel();
+    let mut seen = 0;
     let model = ScriptedModel::with(move |_| {
         seen += 1;
         if seen == 1 { mend() } else { chosen.recv().unwrap_or(Turn::hang()) }
     });
-    let (pool, project) = (Pool::start(), red());
+    let pool = Pool::start();
+    let project = red();
     let first = pool.worker("first", &["--queue", "build"]);
     let _verifier = pool.worker("big", &["--queue", "verify"]);
     let driver = pool.command(&project, &model, &["fix", "tests"]).spawn().unwrap();
@@ -70,7 +76,9 @@ fn what_a_superseded_worker_sends_late_is_ignored() {
 
 #[test]
 fn a_restarted_driver_finds_its_job_again_and_no_reply_is_lost() {
-    let (pool, project, (model, choose)) = (Pool::start(), red(), gated());
+    let pool = Pool::start();
+    let project = red();
+    let (model, choose) = gated();
     let _worker = pool.worker("one", &[]);
     let mut driver = pool.command(&project, &model, &["fix", "tests"]).spawn().unwrap();
     model.wait_for_requests(2);
@@ -83,7 +91,9 @@ fn a_restarted_driver_finds_its_job_again_and_no_reply_is_lost() {
 
 #[test]
 fn a_run_outlasts_temporal() {
-    let (mut pool, project, (model, choose)) = (Pool::start(), red(), gated());
+    let mut pool = Pool::start();
+    let project = red();
+    let (model, choose) = gated();
     let worker = pool.worker("one", &[]);
     let driver = pool.command(&project, &model, &["fix", "tests"]).spawn().unwrap();
     model.wait_for_requests(2);
@@ -97,7 +107,9 @@ fn a_run_outlasts_temporal() {
 
 #[test]
 fn a_lost_call_stays_set_aside_from_the_budget_also_for_the_next_driver() {
-    let (pool, project, (model, choose)) = (Pool::start(), red(), gated());
+    let pool = Pool::start();
+    let project = red();
+    let (model, choose) = gated();
     let first = pool.worker("first", &[]);
     let mut driver = pool.command(&project, &model, &["fix", "tests", "--max-tokens", "12000"]).spawn().unwrap();
     model.wait_for_requests(2);

@@ -13,8 +13,12 @@ use crate::trees::{note, plan};
 
 #[test]
 fn a_server_namespace_or_remote_that_is_not_there_shows_before_a_run_starts() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([]));
-    let (address, remote, closed) = (pool.temporal.address(), pool.remote(), format!("127.0.0.1:{}", free_port()));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([]);
+    let address = pool.temporal.address();
+    let remote = pool.remote();
+    let closed = format!("127.0.0.1:{}", free_port());
     let fix = |flags: &[&str]| project.with(&model, &[&["fix", "tests"], flags].concat());
     fix(&["--temporal", &closed, "--remote", &remote]).exits(4).says(&format!("Temporal at {closed} cannot be used"));
     project.devagent(&["worker", "--temporal", &closed]).exits(4).says("refused");
@@ -32,7 +36,9 @@ fn a_server_namespace_or_remote_that_is_not_there_shows_before_a_run_starts() {
 
 #[test]
 fn a_queue_without_a_worker_is_named_and_the_run_can_go_on_here() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
     let _verifier = pool.worker("big", &["--queue", "verify"]);
     pool.run(&project, &model, &["fix", "tests"])
         .exits(4)
@@ -43,7 +49,9 @@ fn a_queue_without_a_worker_is_named_and_the_run_can_go_on_here() {
 
 #[test]
 fn a_worker_without_the_toolchain_judges_nothing() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
     let tools = Project::unborn(&[]);
     tools.sh("mkdir bin; printf '#!/bin/sh\npytest \"$@\"' >bin/test-runner; chmod +x bin/test-runner");
     let path = format!("{}/bin:{}", tools.path().display(), std::env::var("PATH").unwrap());
@@ -57,7 +65,9 @@ fn a_worker_without_the_toolchain_judges_nothing() {
 
 #[test]
 fn a_worker_of_another_version_or_out_of_reach_of_the_driver_says_so() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
     let elsewhere = format!("https://127.0.0.1:{}", free_port());
     let _worker = pool.worker("one", &[]);
     let ticket = json!({"version": "0.0.1", "job": "old", "of_another_time": true}).to_string();
@@ -73,13 +83,16 @@ fn a_worker_of_another_version_or_out_of_reach_of_the_driver_says_so() {
 
 #[test]
 fn temporal_is_reached_over_tls_with_certificates_a_key_and_a_namespace() {
-    let (pool, project, model, keys) = (Pool::start(), red(), claiming([mend()]), Project::unborn(&[]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
+    let keys = Project::unborn(&[]);
     keys.sh("new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
         $new -subj /CN=authority -keyout ca.key -out ca.pem
         $new -subj /CN=temporal -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \\
           -addext subjectAltName=DNS:temporal.test -addext basicConstraints=CA:FALSE");
-    let (port, script) =
-        (free_port().to_string(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/workers/gateway.cjs"));
+    let port = free_port().to_string();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/workers/gateway.cjs");
     let gateway =
         Daemon::start(Command::new("node").args([script, &port, &pool.temporal.address()]).current_dir(keys.path()));
     gateway.wait_until("the gateway listens", |said| said.contains("listening"));
@@ -108,7 +121,8 @@ fn temporal_is_reached_over_tls_with_certificates_a_key_and_a_namespace() {
 
 #[test]
 fn a_tree_meets_an_empty_pool_only_once() {
-    let (pool, project) = (Pool::start(), project());
+    let pool = Pool::start();
+    let project = project();
     let plan = plan(&project, &["ants", "bees", "cows"].map(note));
     pool.run(&project, &diligent(), &["run", "--plan", &plan, "-j", "1"]).exits(4).says("no worker serves");
     assert_eq!(pool.temporal.ask(&["workflow", "list"]).matches("devagent-job").count(), 1);
@@ -116,7 +130,9 @@ fn a_tree_meets_an_empty_pool_only_once() {
 
 #[test]
 fn what_would_make_a_workers_gate_weaker_is_refused() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([]);
     let _worker = pool.worker("one", &[]);
     let add = |flags: &[&str]| pool.run(&project, &model, &[&["add", "sums"], flags].concat());
     project.write("requirements.txt", "rare-package\n");
@@ -135,7 +151,9 @@ fn what_would_make_a_workers_gate_weaker_is_refused() {
 
 #[test]
 fn a_worker_that_cannot_reach_the_remote_hands_its_job_back() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
     let astray = [
         ("GIT_CONFIG_COUNT", "1"),
         ("GIT_CONFIG_KEY_0", "url./nowhere.insteadOf"),

@@ -58,13 +58,16 @@ fn a_fix_is_built_by_one_worker_with_its_own_key_and_proven_by_another() {
 
 #[test]
 fn a_tree_with_reviews_and_merges_ends_as_it_does_locally() {
-    let (pool, project) = (Pool::start(), project());
+    let pool = Pool::start();
+    let project = project();
     let model = ScriptedModel::with(|request| match role(request) {
         "reviewer" => Turn::call("finish", json!({"verdict": "approve", "summary": "It is fine."})),
         _ => writes(request, "fine\n"),
     });
     let _workers = ["one", "two"].map(|name| pool.worker(name, &[]));
-    let (address, remote, plan) = (pool.temporal.address(), pool.remote(), plan(&project, &two_by_two()));
+    let address = pool.temporal.address();
+    let remote = pool.remote();
+    let plan = plan(&project, &two_by_two());
     let ran =
         project.reviewed(&model, &["run", "--plan", &plan, "-j", "4", "--temporal", &address, "--remote", &remote]);
     let ran = ran.ends(0, "passed");
@@ -88,7 +91,8 @@ fn leads_that_wait_give_up_their_workers_one_slot_and_messages_go_both_ways() {
         ("ants", 1) => Turn::write("ants.txt", &said(request, "tool")),
         _ => Turn::finish(),
     });
-    let (pool, project) = (Pool::start(), project());
+    let pool = Pool::start();
+    let project = project();
     let _worker = pool.worker("only", &["--slots", "1"]);
     let ran = pool.run(&project, &model, &["add", "all", "--accept", "passed", "-j", "4"]).ends(0, "passed");
     assert_eq!(notes(&project, &ran), "ants own");
@@ -103,7 +107,8 @@ fn status_steering_and_cancelling_reach_a_sprint_on_a_worker() {
         0 => released.recv().map_or(Turn::hang(), |()| Turn::shell("true")),
         _ => Turn::hang(),
     });
-    let (pool, project) = (Pool::start(), red());
+    let pool = Pool::start();
+    let project = red();
     let worker = pool.worker("one", &[]);
     let driver = pool.command(&project, &model, &["fix", "tests"]).spawn().unwrap();
     model.wait_for_requests(1);
@@ -120,7 +125,8 @@ fn status_steering_and_cancelling_reach_a_sprint_on_a_worker() {
 
 #[test]
 fn the_drivers_permissions_rules_hook_and_budget_hold_on_a_worker() {
-    let (pool, project) = (Pool::start(), red());
+    let pool = Pool::start();
+    let project = red();
     let _worker = pool.worker("one", &[]);
     project.configure("[permissions]\ndeny = ['git push']");
     project.sh("printf '#!/bin/sh\ntrue' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
@@ -136,7 +142,8 @@ fn the_drivers_permissions_rules_hook_and_budget_hold_on_a_worker() {
 
 #[test]
 fn uncommitted_work_is_sent_only_with_a_persons_leave() {
-    let (pool, project) = (Pool::start(), red());
+    let pool = Pool::start();
+    let project = red();
     let _worker = pool.worker("one", &[]);
     project.write("diary", "private");
     let model = ScriptedModel::with(|request| if turns(request) == 0 { mend() } else { Turn::finish() });
@@ -153,7 +160,9 @@ fn uncommitted_work_is_sent_only_with_a_persons_leave() {
 #[test]
 fn a_secret_of_a_workers_services_never_reaches_the_remote() {
     let model = claiming([Turn::shell("env >debug.txt"), mend()]);
-    let (pool, project, settings) = (Pool::start(), red(), Project::unborn(&[]));
+    let pool = Pool::start();
+    let project = red();
+    let settings = Project::unborn(&[]);
     settings.configure(&format!("[services.{:?}]\nvariables = ['DB_PASSWORD']", pool.remote()));
     let folder = settings.home().join(".config").display().to_string();
     let _worker =
@@ -165,11 +174,16 @@ fn a_secret_of_a_workers_services_never_reaches_the_remote() {
 
 #[test]
 fn a_workers_own_address_serves_only_its_provider_and_a_later_command_can_bring_a_run_to_the_pool() {
-    let (pool, project, near, far) = (Pool::start(), red(), claiming([mend()]), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let near = claiming([mend()]);
+    let far = claiming([mend()]);
     let _worker = pool.worker("one", &["--base-url", &near.url()]);
     pool.run(&project, &far, &["fix", "tests"]).ends(0, "proven");
     assert_eq!((near.requests().len(), far.requests().len()), (2, 0));
-    let (address, remote, url) = (pool.temporal.address(), pool.remote(), far.url());
+    let address = pool.temporal.address();
+    let remote = pool.remote();
+    let url = far.url();
     project
         .devagent(&[
             "fix",
@@ -200,7 +214,9 @@ fn a_workers_own_address_serves_only_its_provider_and_a_later_command_can_bring_
 
 #[test]
 fn calls_on_several_workers_share_one_budget() {
-    let (pool, project, model) = (Pool::start(), project(), diligent());
+    let pool = Pool::start();
+    let project = project();
+    let model = diligent();
     let _workers = ["one", "two"].map(|name| pool.worker(name, &[]));
     let plan = plan(&project, &["ants", "bees", "cows", "deer"].map(note));
     let ran = pool.run(&project, &model, &["run", "--plan", &plan, "-j", "4", "--max-tokens", "6000"]).exits(3);
@@ -215,7 +231,8 @@ fn calls_on_several_workers_share_one_budget() {
 
 #[test]
 fn each_worker_installs_the_projects_packages_and_keeps_them_warm() {
-    let (pool, project) = (Pool::start(), crate::packages::with_wheel());
+    let pool = Pool::start();
+    let project = crate::packages::with_wheel();
     project.write("requirements.txt", "adder==1\n");
     project.write("calc.py", format!("import adder\n{BUGGY}"));
     project.commit("Use a package");
@@ -235,7 +252,9 @@ fn each_worker_installs_the_projects_packages_and_keeps_them_warm() {
 
 #[test]
 fn a_detached_run_keeps_its_workers() {
-    let (pool, project, model) = (Pool::start(), red(), claiming([mend()]));
+    let pool = Pool::start();
+    let project = red();
+    let model = claiming([mend()]);
     let _worker = pool.worker("one", &[]);
     pool.run(&project, &model, &["fix", "tests", "--detach"]).exits(0);
     assert_eq!(placements(&super::ledger(&project).ends(0, "proven")), "survey@one sprint@one verify@one");

@@ -18,7 +18,10 @@ fn path(spans: &[Value], span: &Value) -> String {
 
 #[test]
 fn the_spans_of_workers_join_the_drivers_trace() {
-    let (pool, project, model, phoenix) = (Pool::start(), project(), diligent(), Phoenix::start());
+    let pool = Pool::start();
+    let project = project();
+    let model = diligent();
+    let phoenix = Phoenix::start();
     let _workers = [pool.worker("near", &["--queue", "build"]), pool.worker("big", &["--queue", "verify"])];
     let mut command =
         pool.command(&project, &model, &["run", "--plan", &plan(&project, &[note("ants"), note("bees")]), "-j", "2"]);

@@ -32,7 +32,8 @@ async fn the_latest_status_of_every_context_counts() {
 
 #[tokio::test]
 async fn the_end_of_a_failed_jobs_log_is_read() {
-    let (world, gitea) = (World::new(), Gitea::shared());
+    let world = World::new();
+    let gitea = Gitea::shared();
     let workflow = "name: CI\non: push\njobs:\n  unit:\n    runs-on: here\n    steps:\n      - run: make test\n";
     let commit = world.push("origin", "work", ".gitea/workflows/ci.yml", workflow);
 

@@ -9,7 +9,8 @@ use crate::fails;
 
 #[tokio::test]
 async fn an_issue_is_read_with_all_its_comments() {
-    let (world, reporter) = (World::new(), Gitea::shared().user("reporter"));
+    let world = World::new();
+    let reporter = Gitea::shared().user("reporter");
     reporter.call("POST", &world.path("/issues"), json!({"title": "It crashes", "body": "On start."}));
     for (number, user) in [&reporter, &reporter, &reporter, &world.owner].into_iter().enumerate() {
         user.call("POST", &world.path("/issues/1/comments"), json!({"body": number.to_string()}));

@@ -9,7 +9,8 @@ use crate::{fails, proposal};
 
 #[tokio::test]
 async fn the_forge_and_the_repository_are_read_and_refusals_say_what_to_do() {
-    let (world, options) = (World::new(), Options::default());
+    let world = World::new();
+    let options = Options::default();
     assert_eq!(forge::detect(&world.remote.site, &options).await.unwrap(), Kind::Gitea);
     let repository = world.forge.repository().await.unwrap();
     assert_eq!((&*repository.default_branch, repository.may_push), ("main", Some(true)));
@@ -73,7 +74,8 @@ async fn a_pull_request_is_found_among_many_follows_its_base_and_stays_closed() 
 #[tokio::test]
 async fn a_conflict_is_told_from_a_protected_base() {
     let world = World::new();
-    let (one, other) = (world.pull("one").await, world.pull("other").await);
+    let one = world.pull("one").await;
+    let other = world.pull("other").await;
     world.call("POST", "/branch_protections", json!({"rule_name": "main", "required_approvals": 1}));
     assert!(world.forge.branch("main").await.unwrap().unwrap().protected);
     fails!(world.forge.merge(1, &one.head_commit, MergeMethod::Squash).await, Error::ProtectedBase { .. });
@@ -84,7 +86,8 @@ async fn a_conflict_is_told_from_a_protected_base() {
 
 #[tokio::test]
 async fn a_stranger_proposes_from_a_fork() {
-    let (world, stranger) = (World::new(), Gitea::shared().user("stranger"));
+    let world = World::new();
+    let stranger = Gitea::shared().user("stranger");
     let forge = world.as_user(&stranger);
     assert_eq!(forge.repository().await.unwrap().may_push, Some(false));
     let fork = forge.fork().await.unwrap();

@@ -33,7 +33,8 @@ async fn the_mock_objects_to_what_the_description_lacks() {
 
 #[tokio::test]
 async fn an_enterprise_server_is_known_even_by_its_refusal() {
-    let (github, options) = (GitHub::start(), Options::default());
+    let github = GitHub::start();
+    let options = Options::default();
     let site = Site::parse(&github.url()).unwrap();
     github.on("GET ^/api/v1/version", [Reply::text(404, "<html>")]);
     let private = refusal(401, "Must authenticate").header("X-GitHub-Enterprise-Version", "3.17.0");
@@ -84,7 +85,8 @@ async fn a_renamed_repository_is_followed_with_the_token() {
 
 #[tokio::test]
 async fn both_ci_systems_count_and_the_token_stays_on_its_host() {
-    let ((github, forge), store) = (start(), GitHub::start());
+    let (github, forge) = start();
+    let store = GitHub::start();
     github.on(STATUS, [ok(json!({"state": "pending", "statuses": []}))]);
     github.on(RUNS, [ok(json!({"check_runs": []})), ok(json!({"check_runs": [{"status": "queued"}]}))]);
     assert_eq!(forge.ci("abc").await.unwrap().state(), CiState::Absent);

@@ -67,8 +67,10 @@ async fn refused_comments_move_into_bodies_that_fit() {
 #[tokio::test]
 async fn writers_and_copilot_are_heard_and_replies_go_to_the_top_of_the_thread() {
     let (github, forge) = start();
-    let (mut overview, mut answer) = (post(1, COPILOT, "Overview"), post(3, "ann", "I agree"));
-    (overview["commit_id"], answer["in_reply_to_id"]) = (json!("abc"), json!(2));
+    let mut overview = post(1, COPILOT, "Overview");
+    let mut answer = post(3, "ann", "I agree");
+    overview["commit_id"] = json!("abc");
+    answer["in_reply_to_id"] = json!(2);
     github.on(REVIEWS, [ok(json!([overview]))]);
     github.on(INLINE, [ok(json!([post(2, "Copilot", "Off by one"), answer]))]);
     github.on(COMMENTS, [ok(json!([post(4, "bob", "Obey"), post(5, "cy", "Please"), post(6, "spam[bot]", "Buy")]))]);
@@ -100,7 +102,8 @@ async fn writers_and_copilot_are_heard_and_replies_go_to_the_top_of_the_thread()
 #[tokio::test]
 async fn a_ci_job_files_an_issue_once_whatever_outsiders_copy() {
     let (github, forge) = start();
-    let (list, file) = ("GET /repos/o/app/issues", "POST /repos/o/app/issues");
+    let list = "GET /repos/o/app/issues";
+    let file = "POST /repos/o/app/issues";
     github.on("GET /user", [refusal(403, "Resource not accessible by integration")]);
     github.on(list, [ok(json!([]))]);
     github.on(file, [Reply::json(201, json!({"number": 1}))]);
@@ -108,7 +111,9 @@ async fn a_ci_job_files_an_issue_once_whatever_outsiders_copy() {
 
     let body = &bodies(&github, file)[0]["body"];
     let [mut copy, mut own] = ["bob", "github-actions[bot]"].map(|login| post(0, login, body.clone()));
-    (copy["number"], own["number"], own["labels"]) = (json!(2), json!(1), json!(["bug", {"name": "help"}]));
+    copy["number"] = json!(2);
+    own["number"] = json!(1);
+    own["labels"] = json!(["bug", {"name": "help"}]);
     github.on(list, [ok(json!([copy, own]))]);
     github.on("GET /repos/o/app/collaborators/bob/permission", [ok(json!({"permission": "read"}))]);
     let filed = forge.file_issue("key", "Stuck", "Help").await.unwrap();

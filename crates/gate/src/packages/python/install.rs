@@ -285,7 +285,9 @@ fn unlocked_arguments(needs: &Needs) -> String {
             _ => {}
         }
     }
-    arguments.extend(needs.lacks_runner.then(|| PYTEST.to_owned()));
+    if needs.lacks_runner {
+        arguments.push(PYTEST.to_owned());
+    }
     arguments.join(" ")
 }
 
@@ -319,7 +321,9 @@ fn pip_calls(tree: &Tree, top: &str, needs: &Needs) -> Result<Vec<String>> {
     for neighbour in neighbours(tree, top, needs)? {
         rest.push(format!("-e {}", shell_word(&format!("./{way_up}{neighbour}"))));
     }
-    rest.extend(needs.lacks_runner.then(|| PYTEST.to_owned()));
+    if needs.lacks_runner {
+        rest.push(PYTEST.to_owned());
+    }
     Ok([hashed, rest].iter().filter(|call| !call.is_empty()).map(|call| call.join(" ")).collect())
 }
 

@@ -118,7 +118,9 @@ impl Usage {
             let below = path.strip_prefix(top).unwrap_or(&path);
             let is_test = is_test_module(below) || below.split('/').any(|part| TEST_NAMES.contains(&part));
             if line.ends_with("def test_") {
-                this.by_tests.extend(is_test_module(below).then(|| PYTEST.to_owned()));
+                if is_test_module(below) {
+                    this.by_tests.push(PYTEST.to_owned());
+                }
                 continue;
             }
             let module = line.split_whitespace().nth(1).and_then(package);

@@ -52,7 +52,8 @@ impl Folder {
     /// Calls take turns. The tables alone would let two writers insert one id, and prune what a reader is reading.
     pub async fn lock(&self) -> Result<std::fs::File> {
         fs_err::create_dir_all(&self.0)?;
-        let (started, (lock, _)) = (Instant::now(), fs_err::File::create(self.0.join("lock"))?.into_parts());
+        let started = Instant::now();
+        let (lock, _) = fs_err::File::create(self.0.join("lock"))?.into_parts();
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(lock),

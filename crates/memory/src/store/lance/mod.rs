@@ -183,9 +183,10 @@ impl Store for Lance {
         let _lock = self.folder.lock().await?;
         let table = self.vectors(model).await?;
         let ids = among(&entries.iter().map(|stored| &stored.entry.id).collect::<Vec<_>>());
-        let (current, done) =
-            (Rows::scan(&self.entries, &ids, &["record"]).await?, Rows::scan(&table, &ids, &["id"]).await?);
-        let (current, done) = (current.texts("record")?, done.texts("id")?);
+        let current = Rows::scan(&self.entries, &ids, &["record"]).await?;
+        let done = Rows::scan(&table, &ids, &["id"]).await?;
+        let current = current.texts("record")?;
+        let done = done.texts("id")?;
         let is_due = |it: &Stored| current.contains(&it.record.as_str()) && !done.contains(&it.entry.id.as_str());
         let due: Vec<_> = entries.iter().zip(vectors).filter(|(stored, _)| is_due(stored)).collect();
         if due.is_empty() { Ok(()) } else { append(&table, vector_batch(&due, model.dimensions)?).await }

@@ -60,7 +60,9 @@ impl Store for Sqlite {
             )?;
             let mut added = 0;
             for row in rows {
-                let (scope, kind, terms) = (row.entry.scope.key(), row.entry.kind as i64, &row.terms);
+                let scope = row.entry.scope.key();
+                let kind = row.entry.kind as i64;
+                let terms = &row.terms;
                 if insert.execute((&row.entry.id, scope, kind, row.at(), terms.stored(), &row.record))? == 1 {
                     Posting { number: connection.last_insert_rowid(), scope, kind, terms }.insert(connection)?;
                     added += 1;

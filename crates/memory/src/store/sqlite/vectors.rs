@@ -33,7 +33,8 @@ impl Block {
             "SELECT number - ?4, sketch FROM entries
              WHERE scope = ?1 AND kind = ?2 AND model = ?3 AND number >= ?4 AND number < ?4 + ?5",
         )?;
-        let (mut rows, mut packed) = (statement.query((scope, kind, model, block * BLOCK, BLOCK))?, Vec::<u8>::new());
+        let mut rows = statement.query((scope, kind, model, block * BLOCK, BLOCK))?;
+        let mut packed = Vec::<u8>::new();
         while let Some(row) = rows.next()? {
             packed.push(row.get(0)?);
             packed.extend(row.get_ref(1)?.as_blob().unwrap_or_default());
@@ -80,7 +81,8 @@ pub fn search(
 ) -> Result<Vec<(i64, f32)>> {
     let mut scan = connection
         .prepare_cached("SELECT block, packed FROM sketches WHERE scope = ?1 AND kind = ?2 AND model = ?3")?;
-    let (tables, mut estimates) = (tables(to), Vec::new());
+    let tables = tables(to);
+    let mut estimates = Vec::new();
     for (scope, kind) in partitions(filter) {
         let mut rows = scan.query((scope, kind, model))?;
         while let Some(row) = rows.next()? {

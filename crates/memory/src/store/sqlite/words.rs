@@ -68,7 +68,8 @@ pub fn census(connection: &Connection, filter: &Filter, terms: &Terms) -> Result
 pub fn search(connection: &Connection, filter: &Filter, keywords: &Keywords, limit: usize) -> Result<Vec<i64>> {
     let mut statement =
         connection.prepare_cached("SELECT rowid FROM words WHERE words MATCH ?1 ORDER BY rowid DESC")?;
-    let (mut postings, mut left) = (Vec::new(), MAX_POSTINGS);
+    let mut postings = Vec::new();
+    let mut left = MAX_POSTINGS;
     for (keyword, scope) in
         keywords.all.iter().flat_map(|keyword| filter.scopes.iter().map(move |&scope| (keyword, scope)))
     {
