@@ -13,7 +13,7 @@ use std::process::Command;
 use serde_json::Value;
 use testkit::Project;
 
-use crate::driver::{Driver, Ran};
+use crate::support::driver::{Driver, Ran};
 
 const CALC: &str = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n";
 const TEST: &str = "from calc import double\n\n\ndef test_double():\n    assert double(4) == 8\n";

@@ -15,8 +15,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use testkit::{Gitea, GiteaUser, Project, ScriptedModel, Turn};
 
-use crate::driver::{Driver, Ran, wait_until};
-use crate::samples::{mend, red};
+use crate::support::driver::{Driver, Ran, wait_until};
+use crate::support::samples::{mend, red};
 
 /// A project whose `origin` is the repository `app`, with a token in the environment and none in git's settings.
 struct World {

@@ -13,7 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use testkit::{Daemon, Project, ScriptedModel, Temporal};
 
-use crate::driver::{Driver, Ran};
+use crate::support::driver::{Driver, Ran};
 
 struct Pool {
     temporal: Temporal,

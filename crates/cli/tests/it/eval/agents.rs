@@ -4,8 +4,8 @@ use serde_json::json;
 use testkit::{ScriptedModel, Turn};
 
 use super::{HEAD, MEND, acting, bundled, dataset, eval, outcome, results, run};
-use crate::driver::said;
-use crate::samples::{edit, mend};
+use crate::support::driver::said;
+use crate::support::samples::{edit, mend};
 
 #[test]
 fn neither_an_agents_word_nor_its_tests_decide() {
@@ -43,7 +43,7 @@ fn an_agent_finds_no_answer_and_no_key() {
     let mut command =
         super::command(&project, &["run", "--dataset", "tasks", "--agent", &agent, "--agent-env", "GIVEN_KEY"]);
     command.env("PYTHONPATH", project.path()).env("KEPT_KEY", "kept-secret").env("GIVEN_KEY", "given-secret");
-    crate::driver::Ran::of(&mut command).exits(0);
+    crate::support::driver::Ran::of(&mut command).exits(0);
     let printed = outcome(&project, "spy")["agent_output"].as_str().unwrap().to_owned();
     assert!(printed.contains("asked: spy\n\n- It adds.") && printed.contains("[] [***]"), "{printed}");
     assert!(!printed.contains("add(2, 3)") && !printed.contains("a + b"), "{printed}");
@@ -116,7 +116,7 @@ fn devagent_is_measured_by_its_events_and_not_by_its_verdict() {
             (_, false) => Turn::finish(),
         }
     });
-    crate::driver::Driver::configure(&project, "[prices]\n\"compat/m\" = { input = 1, output = 2 }\n");
+    crate::support::driver::Driver::configure(&project, "[prices]\n\"compat/m\" = { input = 1, output = 2 }\n");
     run(&project, "devagent", &["--model", "compat/m", "--base-url", &model.url(), "--no-review"]).exits(0);
     let honest = outcome(&project, "Fix");
     assert_eq!(

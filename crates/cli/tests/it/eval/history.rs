@@ -4,9 +4,9 @@ use serde_json::json;
 use testkit::{Gitea, Project, ScriptedModel, Turn};
 
 use super::{MEND, command, eval, results, run};
-use crate::driver::{Driver, Ran, claiming, wait_until};
-use crate::samples::{TEST_ADD, TEST_DOUBLE, green, mend, mended, red, tests};
-use crate::terminal::Terminal;
+use crate::support::driver::{Driver, Ran, claiming, wait_until};
+use crate::support::samples::{TEST_ADD, TEST_DOUBLE, green, mend, mended, red, tests};
+use crate::support::terminal::Terminal;
 
 /// Of its three commits, only the one with that message is proven.
 fn history(message: &str) -> Project {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use testkit::Project;
 
 use super::{MEND, command, dataset, eval, run};
-use crate::driver::Ran;
+use crate::support::driver::Ran;
 
 /// Level 1 tasks: `s` is solved, `f` a false done, and any other letter unsolved.
 fn write_results(project: &Project, name: &str, ends: &str) {

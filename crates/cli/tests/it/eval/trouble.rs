@@ -1,7 +1,7 @@
 //! Agents that hang, crash or fill the disk, and runs that are cut short.
 
 use super::{MEND, acting, command, dataset, outcome, results, run, task};
-use crate::driver::{Ran, wait_until};
+use crate::support::driver::{Ran, wait_until};
 
 #[test]
 fn an_agent_in_trouble_fails_that_task_alone() {

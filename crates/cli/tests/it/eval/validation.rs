@@ -1,7 +1,7 @@
 //! `eval validate`, and how tasks are read.
 
 use super::{HEAD, HIDDEN, bundled, command, dataset, eval, task};
-use crate::driver::Ran;
+use crate::support::driver::Ran;
 
 #[test]
 fn bundled_tasks_of_each_sort_are_valid() {

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use testkit::{Project, ScriptedModel, Turn};
 
 use super::{World, blocked};
-use crate::driver::{Driver, Ran, said, wait_until};
-use crate::roadmaps::{is_retry, role, subject, writes};
-use crate::trees::{note, plan};
+use crate::support::driver::{Driver, Ran, said, wait_until};
+use crate::support::roadmaps::{is_retry, role, subject, writes};
+use crate::trees::nodes::{note, plan};
 
 /// Two loud notes hold alone and clash together.
 const CHECK: &str = "! grep -sq -e BROKEN -e '^<<<<<<<' *.txt README.md && [ $(grep -sl LOUD *.txt | wc -l) -le 1 ]";

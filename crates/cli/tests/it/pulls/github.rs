@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use testkit::{GitHub, Project, Reply, Turn};
 
 use super::assert_has;
-use crate::driver::{Driver, Ran, claiming, said, wait_until};
-use crate::samples::{edit, mend, red};
+use crate::support::driver::{Driver, Ran, claiming, said, wait_until};
+use crate::support::samples::{edit, mend, red};
 
 const LIST: &str = "GET /repos/o/app/pulls";
 const OPEN: &str = "POST /repos/o/app/pulls";

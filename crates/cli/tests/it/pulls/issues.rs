@@ -4,8 +4,8 @@ use serde_json::json;
 use testkit::{Gitea, ScriptedModel};
 
 use super::{World, assert_has, blocked, silent};
-use crate::driver::{Driver, claiming, said, wait_until};
-use crate::samples::{mend, red};
+use crate::support::driver::{Driver, claiming, said, wait_until};
+use crate::support::samples::{mend, red};
 
 #[test]
 fn the_pull_request_closes_its_issue_and_no_other() {

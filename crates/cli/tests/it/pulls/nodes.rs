@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use testkit::{Gitea, ScriptedModel, Turn};
 
 use super::{World, assert_has, blocked, silent};
-use crate::driver::{Driver, Ran, said, wait_until};
-use crate::roadmaps::{diligent, notes, project, role, subject, turns, writes};
-use crate::trees::{note, plan, shape, two_by_two};
+use crate::support::driver::{Driver, Ran, said, wait_until};
+use crate::support::roadmaps::{diligent, notes, project, role, subject, turns, writes};
+use crate::trees::nodes::{note, plan, shape, two_by_two};
 
 fn is_of(pull: &Value, name: &str) -> bool {
     pull["head"]["label"].as_str().unwrap().ends_with(name)

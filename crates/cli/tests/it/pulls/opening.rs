@@ -4,9 +4,9 @@ use serde_json::json;
 use testkit::{Gitea, ScriptedModel, Turn};
 
 use super::{World, assert_has};
-use crate::driver::{Driver, Ran};
-use crate::roadmaps::{self, diligent, roadmap};
-use crate::samples::{TEST_DOUBLE, mend, mended, red, rewrite_tests};
+use crate::support::driver::{Driver, Ran};
+use crate::support::roadmaps::{self, diligent, roadmap};
+use crate::support::samples::{TEST_DOUBLE, mend, mended, red, rewrite_tests};
 
 #[test]
 fn a_run_is_published_once_with_its_proof_and_without_the_users_work() {

@@ -4,8 +4,8 @@ use serde_json::json;
 use testkit::Turn;
 
 use super::World;
-use crate::driver::Driver;
-use crate::samples::{edit, mend, red};
+use crate::support::driver::Driver;
+use crate::support::samples::{edit, mend, red};
 
 #[test]
 fn without_a_forge_the_run_goes_on_and_its_work_is_kept() {

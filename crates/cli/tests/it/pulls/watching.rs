@@ -4,8 +4,8 @@ use serde_json::json;
 use testkit::{Gitea, ScriptedModel, Turn};
 
 use super::{World, assert_has, blocked, silent};
-use crate::driver::{Driver, Ran, claiming, said, wait_until};
-use crate::samples::{TEST_DOUBLE, edit, rewrite_tests};
+use crate::support::driver::{Driver, Ran, claiming, said, wait_until};
+use crate::support::samples::{TEST_DOUBLE, edit, rewrite_tests};
 
 const UNTIL_QUIET: &[&str] = &["pr", "--watch", "--idle", "0", "--json"];
 

@@ -5,9 +5,9 @@ use std::sync::mpsc;
 use testkit::{Project, ScriptedModel, Turn};
 
 use super::{Pool, ledger, placements, tree};
-use crate::driver::{Driver, Ran, claiming, wait_until};
-use crate::roadmaps::turns;
-use crate::samples::{mend, red};
+use crate::support::driver::{Driver, Ran, claiming, wait_until};
+use crate::support::roadmaps::turns;
+use crate::support::samples::{mend, red};
 
 /// It mends the bug. Its first reply to that waits for the test, which chooses it.
 fn gated() -> (ScriptedModel, mpsc::Sender<Turn>) {

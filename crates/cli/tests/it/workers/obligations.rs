@@ -1,9 +1,9 @@
 //! The tests that proved a step bind the later steps on workers too.
 
 use super::{Pool, placements};
-use crate::driver::Driver;
-use crate::obligations::{ADD, BREAK, NOTE, WEAKEN, alarmed, project, scripted};
-use crate::roadmaps::{roadmap, standings};
+use crate::support::driver::Driver;
+use crate::support::roadmaps::{roadmap, standings};
+use crate::verdicts::obligations::{ADD, BREAK, NOTE, WEAKEN, alarmed, project, scripted};
 
 #[test]
 fn a_step_that_breaks_code_whose_test_was_weakened_is_stopped_until_a_person_approves() {

@@ -6,10 +6,10 @@ use serde_json::json;
 use testkit::{Daemon, Project, free_port};
 
 use super::{Pool, Worker, placements};
-use crate::driver::{Driver, Ran, claiming};
-use crate::roadmaps::{diligent, project};
-use crate::samples::{mend, red};
-use crate::trees::{note, plan};
+use crate::support::driver::{Driver, Ran, claiming};
+use crate::support::roadmaps::{diligent, project};
+use crate::support::samples::{mend, red};
+use crate::trees::nodes::{note, plan};
 
 #[test]
 fn a_server_namespace_or_remote_that_is_not_there_shows_before_a_run_starts() {

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use testkit::{Project, ScriptedModel, Turn};
 
 use super::{Pool, placements, tree};
-use crate::driver::{Driver, Ran, claiming, said};
-use crate::leads::{leading, subtree, wait, worker};
-use crate::roadmaps::{diligent, notes, project, role, subject, turns, writes};
-use crate::samples::{BUGGY, mend, red};
-use crate::trees::{note, plan, shape, together, two_by_two};
+use crate::support::driver::{Driver, Ran, claiming, said};
+use crate::support::roadmaps::{diligent, notes, project, role, subject, turns, writes};
+use crate::support::samples::{BUGGY, mend, red};
+use crate::trees::leads::{leading, subtree, wait, worker};
+use crate::trees::nodes::{note, plan, shape, together, two_by_two};
 
 #[test]
 fn a_fix_is_built_by_one_worker_with_its_own_key_and_proven_by_another() {
@@ -232,7 +232,7 @@ fn calls_on_several_workers_share_one_budget() {
 #[test]
 fn each_worker_installs_the_projects_packages_and_keeps_them_warm() {
     let pool = Pool::start();
-    let project = crate::packages::with_wheel();
+    let project = crate::projects::packages::with_wheel();
     project.write("requirements.txt", "adder==1\n");
     project.write("calc.py", format!("import adder\n{BUGGY}"));
     project.commit("Use a package");

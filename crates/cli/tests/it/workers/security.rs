@@ -8,8 +8,8 @@ use serde_json::Value;
 use testkit::{ScriptedModel, Turn, free_port};
 
 use super::{Pool, placements};
-use crate::driver::{Driver, Ran, claiming};
-use crate::samples::{mend, red};
+use crate::support::driver::{Driver, Ran, claiming};
+use crate::support::samples::{mend, red};
 
 /// Passes TCP on to one address, and keeps all that goes either way.
 struct Tunnel {

@@ -6,9 +6,9 @@ use serde_json::Value;
 use testkit::Phoenix;
 
 use super::Pool;
-use crate::driver::Ran;
-use crate::roadmaps::{diligent, project};
-use crate::trees::{note, plan};
+use crate::support::driver::Ran;
+use crate::support::roadmaps::{diligent, project};
+use crate::trees::nodes::{note, plan};
 
 fn path(spans: &[Value], span: &Value) -> String {
     let parent = spans.iter().find(|it| it["context"]["span_id"] == span["parent_id"]);

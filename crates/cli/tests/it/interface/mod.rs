@@ -1,0 +1,8 @@
+//! The commands, the chat and the browser app, as people use them.
+
+mod bad_input;
+mod chat;
+mod manual;
+mod search;
+pub mod serve;
+mod understand;

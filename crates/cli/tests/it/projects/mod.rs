@@ -1,0 +1,13 @@
+//! Finding, installing and running the checks of projects as people have them.
+
+mod checks;
+mod components;
+mod environments;
+mod linters;
+pub mod packages;
+mod reports;
+mod runners;
+mod services;
+mod set_up;
+mod slow_suites;
+mod sparse;

@@ -1,0 +1,5 @@
+//! Steps that run side by side, and their merges.
+
+pub mod leads;
+mod merges;
+pub mod nodes;
