@@ -83,7 +83,7 @@ impl Forge {
             }
             result?;
             let inline = batch.iter().filter(|it| it.is_in_diff).count();
-done.inline += inline;
+            done.inline += inline;
             done.in_body = done.in_body + batch.len() - inline;
             summary = None;
         }

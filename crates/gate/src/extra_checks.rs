@@ -106,7 +106,7 @@ fn projects_features(declared: &Declared) -> Vec<String> {
             }
         }
         if !flags.is_empty() {
-            variants.push(flags.join(" "));
+            variants.insert(flags.join(" "));
         }
     }
     let has_all = variants.contains("--all-features");

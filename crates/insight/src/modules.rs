@@ -44,8 +44,8 @@ impl Modules {
             let mut sizes: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
             for file in own_code(index) {
                 let (files, lines) = sizes.entry(cut(&file.path, depth)).or_default();
-*files += 1;
-*lines += file.lines;
+                *files += 1;
+                *lines += file.lines;
             }
             let modules = sizes.into_iter().map(|(path, (files, lines))| Module {
                 path: path.into(),

@@ -74,9 +74,9 @@ fn sizes(index: &Index) -> impl Iterator<Item = Fact> {
     for (file, language) in index.files().iter().filter(|it| !it.is_generated).filter_map(|it| Some((it, it.language?)))
     {
         let (lines, files, tests) = sizes.entry(language.name()).or_default();
-*lines += file.lines;
-*files += 1;
-*tests += usize::from(file.is_test);
+        *lines += file.lines;
+        *files += 1;
+        *tests += usize::from(file.is_test);
     }
     let mut sizes = Vec::from_iter(sizes);
     sizes.sort_by_key(|(_, size)| Reverse(*size));

@@ -169,7 +169,7 @@ impl Run {
                 let sprint = work.sprints.last_mut()?;
                 self.attempts += u32::from(sprint.judgement.is_none());
                 sprint.judgement = Some((**judgement).clone());
-                sprint.evidence = evidence.clone();
+                sprint.evidence.clone_from(evidence);
             }
             Event::ReviewStarted { .. } => self.speaker = Some(Role::Reviewer),
             Event::Reviewed { sprint, review } => {

@@ -6,6 +6,6 @@ mod transcript;
 mod vocabulary;
 
 pub use template::Template;
-pub use transcript::Transcript;
 pub use tokenizer::Kind;
+pub use transcript::Transcript;
 pub use vocabulary::Vocabulary;

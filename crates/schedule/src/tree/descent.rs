@@ -61,8 +61,8 @@ impl Run {
     pub(crate) fn take_part(&mut self, lineage: &Lineage) {
         self.requirements.clone_from(&lineage.requirements);
         self.last_requirement = self.requirements.last().map_or(0, |it| it.number);
-        self.preparation.spec = lineage.spec.clone();
-        self.baton = lineage.baton.clone();
+        self.preparation.spec.clone_from(&lineage.spec);
+        self.baton.clone_from(&lineage.baton);
         let PlanStep { paths, checks, component, details, steps, .. } = lineage.step.clone();
         let whole = Step { paths, component, details, ..Step::new(String::new(), self.spec.goal.clone()) };
         if steps.is_empty() {

@@ -119,7 +119,7 @@ impl Usage {
             let is_test = is_test_module(below) || below.split('/').any(|part| TEST_NAMES.contains(&part));
             if line.ends_with("def test_") {
                 if is_test_module(below) {
-                    this.by_tests.push(PYTEST.to_owned());
+                    this.by_tests.insert(PYTEST.to_owned());
                 }
                 continue;
             }
