@@ -38,7 +38,7 @@ impl Engine {
     }
 
     /// Takes over the permissions that this checkout was given while it was at another path.
-    pub(crate) fn take_grants_from(&self, old_root: &Path) -> Result<(), Problem> {
+    pub fn take_grants_from(&self, old_root: &Path) -> Result<(), Problem> {
         let mut all = self.stored_grants()?;
         let Some(mut moved) = all.remove(&*old_root.to_string_lossy()) else { return Ok(()) };
         let own = all.entry(self.root().to_string_lossy().into_owned()).or_default();

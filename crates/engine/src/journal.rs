@@ -121,7 +121,7 @@ impl<'a> Journal<'a> {
         locked(&self.run)
     }
 
-    pub(crate) fn record(&self, event: Event) -> Result<(), Problem> {
+    pub fn record(&self, event: Event) -> Result<(), Problem> {
         self.record_all(vec![event], None)
     }
 

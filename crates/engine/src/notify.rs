@@ -15,6 +15,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::journal::Journal;
 use crate::runs::Engine;
+use crate::summary::{RunSummary, SummaryKind};
 
 const OWN_SECRETS: [&str; 5] =
     ["DEVAGENT_API_KEY", "DEVAGENT_BASE_URL", "DEVAGENT_EMBEDDINGS_KEY", "BRAVE_API_KEY", "TAVILY_API_KEY"];
@@ -52,7 +53,7 @@ pub(crate) fn news(engine: &Engine, id: &RunId, run: &Run, event: &Event) -> Opt
         Event::Stopped(stop) => {
             let mut run = run.clone();
             run.apply(event);
-            engine.view_of(id, run, stop.status()).summary("result")
+            json!(RunSummary::new(&engine.view_of(id, run, stop.status()), SummaryKind::Result))
         }
         _ => return None,
     };

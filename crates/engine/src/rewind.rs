@@ -61,7 +61,7 @@ impl Journal<'_> {
     }
 
     /// A worker in place has no branch.
-    pub(crate) fn tip_ref(&self) -> String {
+    pub fn tip_ref(&self) -> String {
         let has_branch = self.run().spec.lineage.as_ref().is_none_or(|it| it.assignment.has_branch);
         if has_branch { format!("refs/heads/{}", self.id.branch()) } else { private_refs(&self.id) + "tip" }
     }

@@ -8,7 +8,6 @@ use base64::prelude::BASE64_STANDARD;
 use gate::learned::SetUpFile;
 use gate::{Limits, MachineConfig, ProjectEnv};
 use ledger::Ledger;
-use protocol::text::some_of;
 use protocol::{BlobId, Environment, Grants, Oid, Options, Problem, RunId};
 use repo::Repo;
 use sandbox::Services;
@@ -20,14 +19,11 @@ use crate::notify::Hook;
 use crate::pool::{Call, Uplink};
 use crate::tracing::Tracer;
 
-/// A run that only answers a question has fewer events.
-const ASIDE_EVENTS: u64 = 1000;
-
 pub struct Engine {
-    pub(crate) repo: Repo,
-    pub(crate) home: PathBuf,
-    pub(crate) env: Environment,
-    pub(crate) observer: Arc<dyn Observer>,
+    pub repo: Repo,
+    pub home: PathBuf,
+    pub env: Environment,
+    pub observer: Arc<dyn Observer>,
     pub services: Services,
     pub limits: Limits,
     pub hook: Option<Hook>,
@@ -42,7 +38,7 @@ impl Engine {
     /// `home` is the folder of devagent's own data.
     pub fn open(folder: &Path, home: &Path, env: Environment, observer: Arc<dyn Observer>) -> Result<Self, Problem> {
         let repo = discover(folder, home, &env)?;
-        Self::on(repo, home, env, observer)?.after_move()
+        Self::on(repo, home, env, observer)
     }
 
     /// For a command that ends soon, and that must work on a full disk.
@@ -60,12 +56,7 @@ impl Engine {
             }
             error.into()
         })?;
-        Self::with_ledger(repo, ledger, home, env, observer)?.after_move()
-    }
-
-    fn after_move(self) -> Result<Self, Problem> {
-        crate::relocation::follow_move(&self)?;
-        Ok(self)
+        Self::with_ledger(repo, ledger, home, env, observer)
     }
 
     pub(crate) fn on(repo: Repo, home: &Path, env: Environment, observer: Arc<dyn Observer>) -> Result<Self, Problem> {
@@ -96,50 +87,9 @@ impl Engine {
         })
     }
 
-    /// Makes a repository of a folder that is empty and in none. Says whether it did.
-    pub fn found_project(folder: &Path, env: &Environment) -> Result<bool, Problem> {
-        let is_empty = fs_err::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        let is_new = is_empty && matches!(Repo::discover(folder, env), Err(repo::RepoError::NotARepository(_)));
-        if is_new {
-            repo::init(folder, env)?;
-        }
-        Ok(is_new)
-    }
-
     /// Latest first.
     pub fn runs(&self) -> Result<Vec<RunId>, Problem> {
         Ok(self.ledger().runs(self.repo.root())?)
-    }
-
-    /// The run with that name or branch, or with a name that starts or ends so. With none given, the latest that
-    /// did more than answer a question.
-    pub fn find(&self, name: Option<&str>) -> Result<RunId, Problem> {
-        let runs = self.runs()?;
-        let Some(name) = name.map(|name| name.trim_start_matches("devagent/")) else {
-            let none = || {
-                Problem::usage("this repository has no runs")
-                    .with_remedy("Start one with `devagent fix` or `devagent add`.")
-            };
-            let is_work = |id: &&RunId| {
-                self.last_seq(id).is_ok_and(|seq| seq > ASIDE_EVENTS)
-                    || !self.replay(id).is_ok_and(|it| it.preparation.is_chat_only())
-            };
-            return runs.iter().find(is_work).or(runs.first()).cloned().ok_or_else(none);
-        };
-        let names = runs.iter().map(RunId::as_str);
-        let near: Vec<&str> = names.filter(|id| id.starts_with(name) || id.ends_with(name)).collect();
-        let list = "`devagent status --all` lists them.";
-        match near[..] {
-            _ if near.contains(&name) => Ok(RunId::new(name)),
-            [only] => Ok(RunId::new(only)),
-            [] if self.ledger().nodes(self.root())?.contains(&RunId::new(name)) => Ok(RunId::new(name)),
-            [] => Err(match self.ledger().repository_of(&RunId::new(name))? {
-                Some(root) => Problem::usage(format!("run {name} belongs to the checkout at {}", root.display()))
-                    .with_remedy("Give the command there, or name that folder with -C."),
-                None => Problem::usage(format!("this repository has no run called {name}")).with_remedy(list),
-            }),
-            _ => Err(Problem::usage(format!("{name} could be any of {}", some_of(&near, 4))).with_remedy(list)),
-        }
     }
 
     pub fn root(&self) -> &Path {
@@ -156,12 +106,12 @@ impl Engine {
         index::Index::open(&index_folder(&self.home), self.root(), &self.env, &|_, _| ())
     }
 
-    pub(crate) fn set_up_file(&self) -> SetUpFile {
+    pub fn set_up_file(&self) -> SetUpFile {
         SetUpFile::of(&self.home, self.root())
     }
 
     /// Adds the set-up that a person has confirmed for the repository, unless `base` names its own checks.
-    pub(crate) fn with_set_up(&self, base: &Oid, options: Options) -> Result<Options, Problem> {
+    pub fn with_set_up(&self, base: &Oid, options: Options) -> Result<Options, Problem> {
         let file = self.set_up_file();
         let set_up = file.read_for(&self.repo, base)?.map(Box::new);
         if set_up.is_some() && options.checks.is_empty() {
@@ -171,12 +121,7 @@ impl Engine {
     }
 
     /// `grants` are a run's. Without them, the options say what is allowed.
-    pub(crate) fn site(
-        &self,
-        base: &Oid,
-        options: &Options,
-        grants: Option<Grants>,
-    ) -> Result<Arc<ProjectEnv>, Problem> {
+    pub fn site(&self, base: &Oid, options: &Options, grants: Option<Grants>) -> Result<Arc<ProjectEnv>, Problem> {
         let grants = grants.unwrap_or_else(|| {
             let mut grants = Grants::default();
             grants.allow(&options.allow);
@@ -216,7 +161,7 @@ impl Engine {
         }
     }
 
-    pub(crate) fn text(&self, blob: &BlobId) -> Result<String, Problem> {
+    pub fn text(&self, blob: &BlobId) -> Result<String, Problem> {
         Ok(String::from_utf8_lossy(&self.blob(blob)?).into_owned())
     }
 
@@ -224,16 +169,16 @@ impl Engine {
         serde_json::from_slice(&self.blob(blob)?).map_err(Problem::fault)
     }
 
-    pub(crate) fn put_json(&self, value: &impl Serialize) -> Result<BlobId, Problem> {
+    pub fn put_json(&self, value: &impl Serialize) -> Result<BlobId, Problem> {
         self.put(&serde_json::to_vec(value).map_err(Problem::fault)?)
     }
 
-    pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Where a run's worktrees and sandboxes are while it is driven.
-    pub(crate) fn workspace(&self, id: &RunId) -> PathBuf {
+    pub fn workspace(&self, id: &RunId) -> PathBuf {
         self.home.join("work").join(id.as_str())
     }
 
@@ -259,7 +204,7 @@ fn discover(folder: &Path, home: &Path, env: &Environment) -> Result<Repo, Probl
 }
 
 /// Where the refs are that keep a run's unfinished and refused commits.
-pub(crate) fn private_refs(id: &RunId) -> String {
+pub fn private_refs(id: &RunId) -> String {
     format!("refs/devagent/{id}/")
 }
 

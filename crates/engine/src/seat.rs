@@ -19,7 +19,7 @@ pub(crate) const TIME: Duration = Duration::from_mins(10);
 const NO_ENGINE: &str =
     "no search engine is set, so the researcher does without. Set search_url under [research] in your settings";
 
-pub(crate) struct AgentContext<'a> {
+pub struct AgentContext<'a> {
     pub engine: &'a Engine,
     pub crew: &'a AgentServices<'a>,
     /// With the agent's name, which those that it asks are named after. Outside a run there is none.
@@ -41,7 +41,7 @@ impl<'a> AgentContext<'a> {
         Ok(Self { engine, crew, run: None, host, past: &[], profile: chat.profile().await, chat })
     }
 
-    pub async fn beside(
+    pub(crate) async fn beside(
         journal: &'a Journal<'a>,
         crew: &'a AgentServices<'a>,
         aside: &'a NamedAgentHost<'a>,
@@ -72,7 +72,7 @@ impl<'a> AgentContext<'a> {
         self.crew.kit.research.is_online || self.run.as_ref().is_some_and(|(it, _)| it.run().grants.has_network())
     }
 
-    pub async fn inquire(&self, turn: usize, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
+    pub(crate) async fn inquire(&self, turn: usize, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
         let Some((journal, asker)) = &self.run else { return self.look_up(self, inquiry, bench).await };
         let name = format!("{asker}/researcher-{turn}");
         let aside = journal.aside(AgentIdentity {

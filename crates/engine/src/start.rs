@@ -1,7 +1,6 @@
 //! Starts a run: snapshots the checkout, and names the run and its branch.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use protocol::text::words;
 use protocol::{
@@ -11,7 +10,6 @@ use protocol::{
 use schedule::Run;
 use schedule::plan::MAX_GOAL_BYTES;
 
-use crate::core_file;
 use crate::journal::Journal;
 use crate::masking::{masked, refuse_secret_in_checks};
 use crate::runs::{Engine, private_refs};
@@ -22,7 +20,8 @@ pub struct Order {
     pub wish: Option<FreeRequest>,
     pub conversation: Option<Conversation>,
     pub images: Vec<Message>,
-    pub core_file: Option<PathBuf>,
+    /// The backtrace in a core file that came with the request.
+    pub backtrace: Option<String>,
     pub model: ModelChoice,
     pub stronger_model: Option<ModelChoice>,
     pub models: BTreeMap<Role, ModelChoice>,
@@ -31,14 +30,10 @@ pub struct Order {
 
 impl Engine {
     pub async fn start(&self, order: Order) -> Result<Journal<'_>, Problem> {
-        let Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options } = order;
+        let Order { goal, plan, wish, conversation, images, backtrace, model, stronger_model, models, options } = order;
         if goal.text.len() > MAX_GOAL_BYTES {
             return Err(too_long());
         }
-        let backtrace = match core_file {
-            Some(file) => Some(core_file::backtrace(&file, &self.env).await?),
-            None => None,
-        };
         if options.deepest() > 0 && (options.jobs.or(options.max_depth).is_some() || options.pr_per_step) {
             repo::GitVersion::find(&self.env)?.require_merges()?;
         }
@@ -83,7 +78,7 @@ impl Engine {
             self.repo.set_ref(&(private_refs(&id) + "snapshot"), &spec.base.snapshot)?;
         }
         // The mark only helps after a move, and a question can be asked of a checkout that is read-only.
-        crate::relocation::mark_as_ours(self, &id);
+        crate::owners::mark_as_ours(self, &id);
         let record = self.ledger().start(&id, spec.clone())?;
         self.observer.event(&record);
         let journal = Journal::new(self, id, Run::new(spec), lock, Some(site));

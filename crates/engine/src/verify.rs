@@ -1,88 +1,16 @@
-//! Judges anybody's change. It is no run: there is no model, no branch, and nothing in the ledger.
+//! Scratch workspaces, which belong to no run, and the gate in one of them.
 
 use gate::proof::Evidence;
 use gate::{Gate, Rigour, Terms};
-use protocol::{Failure, FailureKind, Judgement, Oid, Options, Problem, RunId};
+use protocol::{Judgement, Oid, Problem, RunId};
 
 use crate::runs::Engine;
 
 pub(crate) const WORKSPACE_PREFIX: &str = "verify.";
 
-pub struct Verification {
-    pub base: Oid,
-    /// How the base was chosen, in words.
-    pub origin: String,
-    /// The tree that was judged.
-    pub tree: Oid,
-    pub diff: String,
-    pub judgement: Judgement,
-    /// The digest of the proof.
-    pub proof: Option<String>,
-}
-
 impl Engine {
-    /// The checkout as it is, against where it left `base`, or else the default branch.
-    pub async fn verify(&self, base: Option<&str>, options: Options) -> Result<Verification, Problem> {
-        let (snapshot, leaks) = self.repo.snapshot_without_leaks()?;
-        let (base, origin) = match (base, &snapshot.head) {
-            (Some("HEAD"), Some(head)) => (head.clone(), "HEAD".into()),
-            (Some(rev), _) => (self.repo.fork_point(rev)?, format!("where HEAD left {rev}")),
-            (None, None) => (self.repo.empty_commit()?, "nothing, as there is no commit yet".into()),
-            (None, Some(head)) => match self.repo.default_branch()? {
-                Some(branch) => (self.repo.fork_point(&branch)?, format!("where HEAD left {branch}")),
-                None => (head.clone(), "HEAD, as there is no default branch".into()),
-            },
-        };
-        self.observer.step(&format!("base: {}, {origin}", base.short()));
-        if !leaks.is_empty() {
-            // The tree lacks those files, so no check is run on it and no proof is kept.
-            let failures = leaks.iter().map(|leak| Failure::new(FailureKind::Secret, "", leak.to_string())).collect();
-            let judgement = Judgement { failures, notes: snapshot.notes, ..Judgement::default() };
-            let diff = self.repo.diff(&base, &snapshot.tree)?;
-            return Ok(Verification { base, origin, tree: snapshot.tree, diff, judgement, proof: None });
-        }
-        let options = self.with_set_up(&base, options)?;
-        let terms =
-            Terms { goal: None, options: options.clone(), person: self.person(), recall: true, ..Terms::default() };
-        let (mut judgement, evidence) = self.judge_alone(&base, &snapshot.tree, terms).await?;
-        let diff = self.repo.diff(&base, &snapshot.tree)?;
-        judgement.notes.extend(snapshot.notes);
-        if diff.is_empty() {
-            judgement.notes.push("nothing differs from the base; to judge the last commit, pass --base HEAD~1".into());
-        }
-        let proof = self.draft(&base, options, judgement.clone(), evidence)?;
-        let commit = snapshot.head.filter(|head| *head == snapshot.commit);
-        // The verdict stands without a proof, as it must in a checkout that cannot be written.
-        let issued = self.seal(&snapshot.tree, proof).and_then(|sealed| {
-            self.repo.annotate(&commit.iter().chain([&snapshot.tree]).collect::<Vec<_>>(), &sealed.note)?;
-            Ok(sealed)
-        });
-        let proof = issued.map_or_else(
-            |problem| (None, Some(format!("no proof was kept: {}", problem.message))),
-            |sealed| (Some(sealed.digest), sealed.warning),
-        );
-        judgement.notes.extend(proof.1);
-        Ok(Verification { base, origin, tree: snapshot.tree, diff, judgement, proof: proof.0 })
-    }
-
-    /// A commit of the past against its parent. No proof is kept.
-    pub async fn judge_commit(&self, parent: &Oid, commit: &Oid, options: Options) -> Result<Judgement, Problem> {
-        let options = self.with_set_up(parent, options)?;
-        let terms = Terms { goal: None, options, person: self.person(), recall: true, ..Terms::default() };
-        Ok(self.judge_alone(parent, &self.repo.tree_of(commit)?, terms).await?.0)
-    }
-
-    /// In a workspace that is gone afterwards, also if this is cancelled.
-    pub(crate) async fn judge_alone(
-        &self,
-        base: &Oid,
-        tree: &Oid,
-        terms: Terms,
-    ) -> Result<(Judgement, Vec<Evidence>), Problem> {
-        self.judge_at(&self.site(base, &terms.options, None)?, tree, terms).await
-    }
-
-    pub(crate) async fn judge_at(
+    /// Judges the tree in a workspace that is gone afterwards, also if the future is dropped.
+    pub async fn judge_at(
         &self,
         site: &std::sync::Arc<gate::ProjectEnv>,
         tree: &Oid,
@@ -103,13 +31,26 @@ impl Engine {
         Ok((crate::masking::masked(self.repo.secrets(), judgement)?, evidence))
     }
 
-    pub(crate) fn scratch_workspace(&self) -> Result<Workspace, Problem> {
+    /// Removes the workspaces that belong to no run and that nothing uses, and says how many.
+    pub fn sweep(&self) -> Result<usize, Problem> {
+        let mut count = 0;
+        for entry in fs_err::read_dir(self.home.join("work")).into_iter().flatten().flatten() {
+            let id = RunId::new(entry.file_name().to_string_lossy());
+            if id.as_str().starts_with(WORKSPACE_PREFIX) && !self.ledger().is_driven(&id) {
+                sandbox::remove_tree(&entry.path()).map_err(Problem::fault)?;
+                count += 1;
+            }
+        }
+        Ok(count)
+    }
+
+    pub fn scratch_workspace(&self) -> Result<Workspace, Problem> {
         let id = RunId::new(format!("{WORKSPACE_PREFIX}{:08x}", fastrand::u32(..)));
         Ok(Workspace(self.workspace(&id), self.ledger().lock(&id)?))
     }
 }
 
-pub(crate) struct Workspace(pub std::path::PathBuf, ledger::DriverLock);
+pub struct Workspace(pub std::path::PathBuf, ledger::DriverLock);
 
 impl Drop for Workspace {
     fn drop(&mut self) {

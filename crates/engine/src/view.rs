@@ -1,16 +1,11 @@
 //! A run as anyone can read it, whether or not it is being driven.
 
-use std::time::Duration;
-
-use protocol::text::headline;
 use protocol::{Event, Problem, RunId, Status};
-use schedule::{Estimate, FOLD_ID, Run, Spent, Standing};
-use serde_json::{Value, json};
+use schedule::{Estimate, FOLD_ID, Run, Spent};
 
 use crate::journal::Journal;
 use crate::runs::Engine;
 use crate::tree::{Node, killed_calls};
-use crate::whereabouts::{Whereabouts, locate};
 
 /// No more than this are folded when a run is read.
 pub(crate) const EVENTS_BETWEEN_STATES: u64 = 500;
@@ -27,62 +22,23 @@ pub struct RunView {
     pub whereabouts: Whereabouts,
 }
 
+/// What has become of a run's change in the user's files. A view has `AsRecorded` until the files are looked at.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Whereabouts {
+    AsRecorded,
+    /// The change was applied, but the files are again as they were before.
+    Reverted,
+    /// The change was applied, but these files lack some of it, which `apply` would bring back.
+    Lacking(Vec<String>),
+    /// The change was applied, but these files now have something else in its place.
+    Overwritten(Vec<String>),
+    /// The change was undone while these files did not have it, and now they do, as after `git stash pop`.
+    Returned(Vec<String>),
+    /// The run's branch was deleted, and git has dropped its commits.
+    Gone,
+}
+
 impl RunView {
-    /// The JSON that results and `status` share.
-    pub fn summary(&self, kind: &str) -> Value {
-        let Self { id, run, status, estimate, tree, .. } = self;
-        let stop = run.stop.as_ref();
-        let question = |(step, question): (usize, &protocol::Question)| {
-            let mut json = json!(question);
-            json["step"] = json!(run.steps[step].name);
-            json
-        };
-        let steps = run.steps.iter().map(|step| {
-            let checkpoint = step.checkpoint.as_ref();
-            let verdict = checkpoint.map(|it| it.verdict).or_else(|| step.work.as_ref()?.result()?.verdict());
-            json!({"name": step.name, "status": step.standing(), "verdict": verdict, "commit": checkpoint.map(|it| &it.commit),
-                   "goal": headline(&step.goal.text, 200), "component": step.component, "origin": step.origin,
-                   "millis": step.spent.millis, "tokens": step.spent.tokens, "cost": step.spent.cost})
-        });
-        json!({
-            "type": kind,
-            "status": status,
-            "verdict": run.verdict(),
-            "run": id,
-            "branch": id.branch(),
-            "goal": run.spec.goal.text,
-            "reason": stop.map(|stop| stop.reason),
-            "message": stop.map(|stop| &stop.message),
-            "remedy": stop.and_then(|stop| stop.remedy.as_ref()).map(|remedy| id.named_in(remedy)),
-            "commit": run.checkpoint(),
-            "applied": self.is_applied(),
-            "conflicts": run.conflicts,
-            "pull_request": run.publication.pull,
-            "attempts": run.attempts,
-            "usage": run.usage,
-            "cost": (!run.has_unpriced_calls).then_some(run.cost),
-            "steps": steps.collect::<Vec<_>>(),
-            "questions": run.query.iter().map(|it| json!(it)).chain(run.questions().map(question)).collect::<Vec<_>>(),
-            "open_issues": self.open_issues(),
-            "answer": run.preparation.reply,
-            "components": run.preparation.route,
-            "spec": run.preparation.spec,
-            "plan": run.preparation.plan,
-            "proposal": run.proposal,
-            "set_up": run.spec.options.set_up,
-            "requirements": run.shown(),
-            "estimate": estimate,
-            "score": run.score(),
-            "tree": tree,
-        })
-    }
-
-    /// Brings what the ledger says of the user's files up to date.
-    pub fn look_at_files(&mut self, engine: &Engine) -> Result<(), Problem> {
-        (self.whereabouts, self.run.conflicts) = locate(engine, &self.id, &self.run)?;
-        Ok(())
-    }
-
     /// Whether all that is on the branch is in the user's files.
     pub fn is_applied(&self) -> bool {
         let is_latest = self.run.applied.is_some() && self.run.applied.as_ref() == self.run.checkpoint();
@@ -147,16 +103,7 @@ impl Engine {
         RunView { id: id.clone(), tree, run, status, estimate: None, whereabouts: Whereabouts::AsRecorded }
     }
 
-    /// With the estimate, for which other runs are read, and with a look at the checkout. Where that cannot be read,
-    /// the ledger's word stands.
-    pub fn forecast(&self, id: &RunId) -> Result<RunView, Problem> {
-        let mut view = self.view(id)?;
-        view.estimate = self.estimate(id, &view.run);
-        let _ = view.look_at_files(self);
-        Ok(view)
-    }
-
-    fn estimate(&self, id: &RunId, run: &Run) -> Option<Estimate> {
+    pub fn estimate(&self, id: &RunId, run: &Run) -> Option<Estimate> {
         let is_ended = run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) && run.awaits().is_none();
         let others = (run.steps_left() > 0 && !is_ended).then(|| self.runs().unwrap_or_default())?;
         let others = others.iter().filter(|it| *it != id).take(PAST.1).filter_map(|it| self.replay(it).ok());
@@ -173,36 +120,7 @@ impl Engine {
         self.ledger().is_driven(id)
     }
 
-    /// Shows the observer the events, the past ones too if asked, until nothing drives the run.
-    pub async fn follow(&self, id: &RunId, from_start: bool) -> Result<(), Problem> {
-        let mut seq = if from_start { 0 } else { self.ledger().last_seq(id)? };
-        loop {
-            let is_driven = self.is_driven(id);
-            let records = self.ledger().events_after(id, seq)?;
-            for record in &records {
-                self.observer.event(record);
-            }
-            match records.last() {
-                Some(last) => seq = last.seq,
-                None if is_driven => tokio::time::sleep(Duration::from_millis(100)).await,
-                None => return Ok(()),
-            }
-        }
-    }
-
-    /// The change that reports are about, whether or not the gate let it through.
-    pub fn diff(&self, run: &Run) -> Result<String, Problem> {
-        let outcome = run.result().and_then(|sprint| sprint.outcome.as_ref());
-        let is_settled = run.focus().is_none_or(|step| run.steps[step].standing() == Standing::Done);
-        let tip = run.checkpoint().filter(|_| outcome.is_none() || (is_settled && run.chain.len() > 1));
-        // Once the branch is deleted, git may drop its commits.
-        match tip.and_then(|tip| self.repo.diff(&run.spec.base.snapshot, tip).ok()) {
-            Some(diff) => Ok(diff),
-            None => outcome.map_or(Ok(String::new()), |outcome| self.text(&outcome.diff)),
-        }
-    }
-
-    pub(crate) fn replay(&self, id: &RunId) -> Result<Run, Problem> {
+    pub fn replay(&self, id: &RunId) -> Result<Run, Problem> {
         let kept = self.ledger().state(id, FOLD_ID)?;
         let kept = kept.and_then(|(seq, state)| Some((seq, Some(serde_json::from_slice::<Run>(&state).ok()?))));
         let (first, mut run) = kept.unwrap_or_default();

@@ -90,7 +90,7 @@ impl<'a> Mine<'a> {
             None if issues.has_filter() => return Ok(Yield::Nothing("it closes no issue with that label".into())),
             None => without_trailers(&messages),
         };
-        let judgement = match self.engine.judge_commit(parent, id, options.clone()).await {
+        let judgement = match app::verify::judge_commit(self.engine, parent, id, options.clone()).await {
             Ok(judgement) => judgement,
             Err(problem) => {
                 return Ok(Yield::Nothing(format!("it cannot be judged: {}", headline(&problem.message, 200))));

@@ -204,7 +204,7 @@ impl Run {
         let preparation = &mut self.preparation;
         let query = self.query.take();
         self.stop = None;
-self.round += 1;
+        self.round += 1;
         let (stage, cause) = match preparation.stage {
             Stage::Build => return self.decline(),
             Stage::Route => (Stage::Route, Cause::Route),

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
-use crate::app::App;
+use crate::state::App;
 
 const STYLES: &str =
     concat!(include_str!("../assets/base.css"), include_str!("../assets/chat.css"), include_str!("../assets/work.css"));

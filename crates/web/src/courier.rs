@@ -10,8 +10,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::oneshot;
 
-use crate::app::{App, lock};
 use crate::errand::{Errand, Report};
+use crate::state::{App, lock};
 
 const MAX_PROSE_BYTES: usize = 64 << 10;
 const MOST_NOTES: usize = 20;

@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use protocol::Problem;
 use sha2::{Digest, Sha256};
 
-use crate::app::lock;
 use crate::failure::Failure;
+use crate::state::lock;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
                       frame-src 'self' http://*.localhost:*; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

@@ -5,7 +5,6 @@
 //! server, and no model is ever loaded into it.
 
 mod api;
-mod app;
 mod assets;
 mod courier;
 mod errand;
@@ -16,6 +15,7 @@ mod pages;
 mod repositories;
 mod runs;
 mod server;
+mod state;
 mod text;
 
 pub use errand::{Errand, Order, Reach, Report, Task, Upload};

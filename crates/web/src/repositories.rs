@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use engine::Engine;
 use memory::Organisations;
 use protocol::Problem;
 use protocol::text::{clip, decode, headline};
@@ -14,9 +13,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::app::{App, lock};
 use crate::errand::{Errand, Task};
 use crate::failure::{Failure, Result};
+use crate::state::{App, lock};
 
 /// In the home folder. The sandbox hides devagent's own data, so a checkout cannot be there.
 pub const CLONES: &str = "devagent-projects";
@@ -83,7 +82,7 @@ impl App {
             let problem = Problem::usage(format!("{:?} is no full path or address", headline(source, 200)));
             return Err(problem.with_remedy("Give a path that starts with / or ~/, or an address to clone.").into());
         }
-        Engine::found_project(&folder, &self.config.env)?;
+        app::checkout::init_if_empty(&folder, &self.config.env)?;
         let root = self.engine(&folder)?.root().to_owned();
         let _held = lock(&self.shelf);
         let mut added = self.added()?;

@@ -12,9 +12,9 @@ use protocol::{Event, Oid, Problem, Record, RunId, Status, Usd, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::app::{App, lock};
 use crate::failure::{Failure, Result};
 use crate::repositories::{id_of, name_of};
+use crate::state::{App, lock};
 
 pub const PAGE: usize = 25;
 /// Home and the notifications look at so many of the latest runs.
@@ -119,7 +119,7 @@ impl App {
         let id = RunId::new(name);
         let repository = self.ledger().repository_of(&id)?.ok_or_else(|| Failure::missing("run", name))?;
         let engine = self.engine(&repository)?;
-        let notes = engine.recover()?;
+        let notes = app::recovery::recover(&engine)?;
         if !notes.is_empty() {
             lock(&self.live).entry(id.clone()).or_default().notes.extend(notes);
         }
@@ -172,7 +172,7 @@ impl App {
                 let repository = self.ledger().repository_of(&listing.run).ok()??;
                 let engine = self.engine(&repository).ok()?;
                 let mut view = engine.view(&listing.run).ok()?;
-                view.look_at_files(&engine).ok()?;
+                app::runs::look_at_files(&engine, &mut view).ok()?;
                 Some(view.is_applied())
             };
             listing.applied = is_applied().unwrap_or(listing.applied);

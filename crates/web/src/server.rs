@@ -12,8 +12,8 @@ use engine::Engine;
 use protocol::{Environment, Problem};
 use tokio::net::TcpListener;
 
-use crate::app::{App, lock};
 use crate::guard::{self, Guard};
+use crate::state::{App, lock};
 use crate::{api, assets, pages};
 
 pub struct Config {

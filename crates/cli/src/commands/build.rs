@@ -101,12 +101,19 @@ impl Session {
             issue: issue.as_ref().map(|it| it.url.clone()),
             ..given
         };
-        let conversation = self.talk.borrow().as_ref().map(|runs| self.engine.conversation(runs)).transpose()?;
+        let conversation =
+            self.talk.borrow().as_ref().map(|runs| app::conversations::summarise(&self.engine, runs)).transpose()?;
         // In a bug report, an address is often no link to read. An issue's author may name no file of the user's.
         let is_typed = issue.is_none() && (wish.is_some() || conversation.is_some());
         let words = if is_typed { goal.text.clone() } else { String::new() };
-        let core_file = self.flags.core.clone();
-        let order = Order { goal, plan, wish, conversation, images, core_file, model, stronger_model, models, options };
+        let backtrace = match &self.flags.core {
+            Some(file) => match signals.or(app::core_file::backtrace(file, &self.env)).await? {
+                None => return Ok(Exit::Interrupted),
+                found => found,
+            },
+            None => None,
+        };
+        let order = Order { goal, plan, wish, conversation, images, backtrace, model, stronger_model, models, options };
         let Some(journal) = signals.or(self.engine.start(order)).await? else { return Ok(Exit::Interrupted) };
         journal.move_to(pool)?;
         self.talk.borrow_mut().iter_mut().for_each(|runs| runs.push(journal.id.clone()));

@@ -210,7 +210,7 @@ impl Session {
                 page.line(DIM, "This is a new conversation.");
             }
             "/chats" => {
-                for talk in self.engine.talks()?.iter().take(20) {
+                for talk in app::conversations::list(&self.engine)?.iter().take(20) {
                     page.line(
                         PLAIN,
                         format!("{:<40} {}", talk.id, headline(&self.engine.view(&talk.id)?.run.spec.goal.text, 70)),
@@ -237,11 +237,11 @@ impl Session {
 
     /// With no name, the latest conversation. A run that no chat started begins one.
     pub(super) fn runs_of_talk(&self, name: &str) -> Result<Vec<protocol::RunId>, Problem> {
-        let mut talks = self.engine.talks()?.into_iter();
+        let mut talks = app::conversations::list(&self.engine)?.into_iter();
         if let Some(latest) = talks.as_slice().first().filter(|_| name.is_empty()) {
             return Ok(latest.runs.clone());
         }
-        let id = self.engine.find(Some(name).filter(|it| !it.is_empty()))?;
+        let id = app::runs::find(&self.engine, Some(name).filter(|it| !it.is_empty()))?;
         Ok(talks.find(|talk| talk.id == id || talk.runs.contains(&id)).map_or_else(|| vec![id], |talk| talk.runs))
     }
 
@@ -251,7 +251,7 @@ impl Session {
         }
         match self.run_in_hand()? {
             Some(view) if !view.status.is_final() || view.run.awaits().is_some() => {
-                render::status(self.console, &self.engine.forecast(&view.id)?);
+                render::status(self.console, &app::runs::full_view(&self.engine, &view.id)?);
             }
             _ => {}
         }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use app::components::Components;
 use components::Component;
-use engine::Components;
 use protocol::Problem;
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use crate::exit::Exit;
 
 impl Session {
     pub(super) fn components(&self, mermaid: bool) -> Result<Exit, Problem> {
-        let all = self.engine.components(self.flags.options())?;
+        let all = app::components::read(&self.engine, self.flags.options())?;
         for component in &all.graph.components {
             let mut line = json!(component);
             line["checks"] = json!(commands(&all.checks, component));

@@ -1,6 +1,7 @@
 //! `apply`, `undo` and `clean`.
 
-use engine::{Delivery, OnConflict};
+use app::deliver::Delivery;
+use app::deliver::OnConflict;
 use indicatif::HumanBytes;
 use protocol::text::{count, some_of};
 use protocol::{Problem, RunId, Status};
@@ -22,31 +23,31 @@ impl Session {
                 _ => {}
             }
         }
-        let applying = Box::pin(journal.apply(on_conflict, &self.flags.accept_tests));
+        let applying = Box::pin(app::deliver::apply(&self.engine, &journal, on_conflict, &self.flags.accept_tests));
         let Some(delivery) = signals.or(applying).await? else { return Ok(Exit::Interrupted) };
         Ok(self.report(&format!("Applied {}", journal.id), &delivery, "`devagent undo` takes it back."))
     }
 
     pub(super) fn undo(&self, on_conflict: OnConflict) -> Result<Exit, Problem> {
         let journal = self.engine.take(&self.chosen_run()?)?;
-        let delivery = journal.undo(on_conflict)?;
+        let delivery = app::deliver::undo(&self.engine, &journal, on_conflict)?;
         Ok(self.report(&format!("Undid {}", journal.id), &delivery, "`devagent apply` brings it back."))
     }
 
     /// Settles an `apply` or `undo` that was cut short, so that no command sees half of one.
     pub(super) fn recover(&self) -> Result<(), Problem> {
-        for note in self.engine.recover()? {
+        for note in app::recovery::recover(&self.engine)? {
             Console::note(&note);
         }
         Ok(())
     }
 
     pub(super) async fn clean(&self, all: bool) -> Result<Exit, Problem> {
-        let undelivered = if all { self.engine.undelivered()? } else { Vec::new() };
+        let undelivered = if all { app::clean::undelivered(&self.engine)? } else { Vec::new() };
         let is_given_up = self.confirm_giving_up(&undelivered).await;
         let (given_up, kept) = if is_given_up { (undelivered, Vec::new()) } else { (Vec::new(), undelivered) };
-        let engine::Cleaned { workspaces, refs, branches, locks, transcript_bytes, lacked_room, left } =
-            self.engine.clean(all, &given_up)?;
+        let app::clean::Cleaned { workspaces, refs, branches, locks, transcript_bytes, lacked_room, left } =
+            app::clean::clean(&self.engine, all, &given_up)?;
 
         let mut page = Page::default();
         let branch_count = format!("{branches} branch{}", if branches == 1 { "" } else { "es" });

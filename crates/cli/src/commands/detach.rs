@@ -47,7 +47,10 @@ impl Session {
         let text = format!(
             "Run {id} goes on in the background. `devagent status --watch` follows it; `devagent cancel` ends it."
         );
-        self.console.result(Page::default().line(PLAIN, Console::advice(&text)), &view.summary("result"));
+        self.console.result(
+            Page::default().line(PLAIN, Console::advice(&text)),
+            &engine::RunSummary::new(&view, engine::SummaryKind::Result),
+        );
         Ok(Exit::Done)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use engine::health;
+use app::health;
 use model::{Request, Until};
 use protocol::text::some_of;
 use protocol::{Environment, Message, Problem};
@@ -98,7 +98,7 @@ async fn try_model(flags: &Flags, env: &Environment, home: &Path) -> Result<Stri
 
 async fn try_checks(flags: &Flags, env: &Environment, home: &Path, console: Console) -> Result<Finding, Problem> {
     let engine = super::open(flags, &Settings::load(env)?, env, home, console)?;
-    let survey = engine.survey(flags.options()).await?;
+    let survey = app::health::survey(&engine, flags.options()).await?;
     // The survey fails for a project that has tests of which none passed.
     if survey.passed == 0 {
         let advice = "the project has no tests yet; a builder can write the first, or name a command with --check";

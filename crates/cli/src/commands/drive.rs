@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use engine::{AgentServices, Journal, OnConflict};
+use app::deliver::OnConflict;
+use engine::{AgentServices, Journal};
 use memory::Memory;
 use protocol::{Adjustment, Cause, Command, Event, Grant, ModelChoice, Problem, Status, Stop, StopReason};
 
@@ -170,7 +171,7 @@ impl Session {
         let is_wanted = (self.flags.apply || ended.run.spec.options.apply) && stop.reason == StopReason::Achieved;
         let mut exit = Exit::from(ended.status);
         if is_wanted && ended.run.checkpoint().is_some() && !ended.is_applied() {
-            match journal.apply(OnConflict::Refuse, &[]).await {
+            match app::deliver::apply(&self.engine, journal, OnConflict::Refuse, &[]).await {
                 Ok(delivery) => super::deliver::announce(&delivery),
                 Err(problem) => exit = render::problem(self.console, &problem, false),
             }
@@ -179,7 +180,7 @@ impl Session {
         if let Err(problem) = save_plan(&ended.run, journal.has_new_plan()) {
             exit = render::problem(self.console, &problem, false);
         }
-        render::conclusion(self.console, &ended, &self.engine.diff(&ended.run).unwrap_or_default());
+        render::conclusion(self.console, &ended, &app::runs::diff(&self.engine, &ended.run).unwrap_or_default());
         exit
     }
 }

@@ -15,11 +15,12 @@ impl Session {
         } else if all {
             for id in runs {
                 // Only the JSON says whether a run is applied, which takes a look at the files.
-                let view = if self.console.json { self.engine.forecast(&id)? } else { self.engine.view(&id)? };
+                let view =
+                    if self.console.json { app::runs::full_view(&self.engine, &id)? } else { self.engine.view(&id)? };
                 render::listed(self.console, &view);
             }
         } else {
-            render::status(self.console, &self.engine.forecast(&self.chosen_run()?)?);
+            render::status(self.console, &app::runs::full_view(&self.engine, &self.chosen_run()?)?);
         }
         Ok(Exit::Done)
     }
@@ -28,17 +29,17 @@ impl Session {
     pub(super) async fn watch(&self) -> Result<Exit, Problem> {
         let id = self.chosen_run()?;
         if !self.console.json && self.engine.is_driven(&id) {
-            render::status(self.console, &self.engine.forecast(&id)?);
+            render::status(self.console, &app::runs::full_view(&self.engine, &id)?);
         }
-        self.engine.follow(&id, self.console.json).await?;
+        app::runs::follow(&self.engine, &id, self.console.json).await?;
         let view = self.engine.view(&id)?;
-        render::conclusion(self.console, &view, &self.engine.diff(&view.run)?);
+        render::conclusion(self.console, &view, &app::runs::diff(&self.engine, &view.run)?);
         Ok(view.status.into())
     }
 
     pub(super) fn show(&self) -> Result<Exit, Problem> {
-        let view = self.engine.forecast(&self.chosen_run()?)?;
-        render::whole(self.console, &view, &self.engine.diff(&view.run)?);
+        let view = app::runs::full_view(&self.engine, &self.chosen_run()?)?;
+        render::whole(self.console, &view, &app::runs::diff(&self.engine, &view.run)?);
         Ok(Exit::Done)
     }
 }

@@ -1,6 +1,6 @@
 //! `verify` and `proof`, which need no model.
 
-use engine::Subject;
+use app::proofs::Subject;
 use protocol::{Problem, Status, Verdict};
 use serde_json::json;
 
@@ -16,7 +16,8 @@ impl Session {
         markdown: bool,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
-        let Some(verification) = signals.or(self.engine.verify(base, self.flags.options())).await? else {
+        let Some(verification) = signals.or(app::verify::verify(&self.engine, base, self.flags.options())).await?
+        else {
             self.console.data(
                 &json!({"type": "result", "status": Status::Interrupted, "verdict": null, "run": null, "branch": null}),
             );
@@ -40,13 +41,13 @@ impl Session {
             (None, Some(_)) => Subject::Run(self.chosen_run()?),
             (None, None) => Subject::Latest,
         };
-        let opened = self.engine.proof(subject)?;
+        let opened = app::proofs::find(&self.engine, subject)?;
         let ProofCommand::Check { rerun, .. } = command else {
             render::proof(self.console, &opened);
             return Ok(Exit::Done);
         };
         let sandbox = rerun.then(|| self.flags.options());
-        if signals.or(self.engine.check_proof(&opened, sandbox)).await?.is_none() {
+        if signals.or(app::proofs::check(&self.engine, &opened, sandbox)).await?.is_none() {
             return Ok(Exit::Interrupted);
         }
         render::sound_proof(self.console, &opened, rerun);

@@ -28,7 +28,8 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use engine::{Engine, Hook, OnConflict};
+use app::deliver::OnConflict;
+use engine::{Engine, Hook};
 use protocol::{Environment, FreeRequest, Intent, Plan, Problem, RequestKind, RunId};
 
 pub use pr::Pr;
@@ -90,7 +91,9 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
         Some(Command::Doctor) => {
             return Ok(signals.or(doctor::run(&flags, &env, &home, console)).await?.unwrap_or(Exit::Interrupted));
         }
-        None | Some(Command::Add { .. } | Command::Run { .. }) if Engine::found_project(&flags.folder, &env)? => {
+        None | Some(Command::Add { .. } | Command::Run { .. })
+            if app::checkout::init_if_empty(&flags.folder, &env)? =>
+        {
             Console::progress(Page::default().line(PLAIN, "The folder is empty, so it was made a git repository."));
         }
         _ => {}
@@ -98,7 +101,7 @@ pub async fn run(Args { command, take_up, flags }: Args, env: Environment, conso
     let settings = Settings::load(&env)?;
     let engine = match command {
         Some(Command::Clean { .. } | Command::Status { watch: false, .. } | Command::Show) => {
-            Engine::open_briefly(&flags.folder, &home, env.clone(), Arc::new(Progress::new(console)))?
+            app::checkout::open_briefly(&flags.folder, &home, env.clone(), Arc::new(Progress::new(console)))?
         }
         _ => open(&flags, &settings, &env, &home, console)?,
     };
@@ -185,7 +188,7 @@ impl Session {
     fn chosen_run(&self) -> Result<RunId, Problem> {
         let id = match self.run_in_hand()? {
             Some(view) => view.id,
-            None => self.engine.find(self.flags.run.as_deref())?,
+            None => app::runs::find(&self.engine, self.flags.run.as_deref())?,
         };
         Console::speak_of(&id);
         Ok(id)
@@ -213,7 +216,7 @@ fn open_for(
     env: &Environment,
     home: &Path,
 ) -> Result<Engine, Problem> {
-    let mut engine = Engine::open(&flags.folder, home, env.clone(), observer)?;
+    let mut engine = app::checkout::open(&flags.folder, home, env.clone(), observer)?;
     engine.services = settings.services(engine.root(), env)?;
     engine.limits = settings.limits;
     engine.tracer = crate::traces::tracer(env);

@@ -180,7 +180,7 @@ impl Session {
         }
         if stop.reason != StopReason::Achieved {
             let view = journal.view(stop.status());
-            render::conclusion(self.console, &view, &self.engine.diff(&view.run).unwrap_or_default());
+            render::conclusion(self.console, &view, &app::runs::diff(&self.engine, &view.run).unwrap_or_default());
             return Ok(Some(stop.status().into()));
         }
         let publishing = Box::pin(journal.publish(link, Target { base: None, appends: true }));
@@ -192,7 +192,7 @@ impl Session {
     /// The status and the verdict are the pull request's.
     fn end(&self, id: &RunId, status: Status, page: &Page, message: &str) -> Result<Exit, Problem> {
         let view = self.engine.view(id)?;
-        let mut json = view.summary("result");
+        let mut json = json!(engine::RunSummary::new(&view, engine::SummaryKind::Result));
         json["status"] = json!(status);
         json["message"] = json!(message);
         json["verdict"] = json!(view.run.publication.pull.map(|pull| pull.verdict));

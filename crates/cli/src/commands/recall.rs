@@ -53,7 +53,7 @@ impl Session {
             MemoryCommand::Ingest { source } => {
                 let research = self.settings.research(&self.env, root)?;
                 let (Ingested { added, unchanged, removed }, notes) =
-                    self.engine.ingest(&memory, &research, &self.flags.folder, &source).await?;
+                    app::ingest::ingest(&self.engine, &memory, &research, &self.flags.folder, &source).await?;
                 for note in &notes {
                     Console::note(note);
                 }

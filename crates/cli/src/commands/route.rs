@@ -11,7 +11,7 @@ use crate::exit::Exit;
 impl Session {
     /// It ends with exit 3 where a run would ask.
     pub(super) fn route(&self, request: &str) -> Result<Exit, Problem> {
-        let graph = self.engine.components(self.flags.options())?.graph;
+        let graph = app::components::read(&self.engine, self.flags.options())?.graph;
         let (names, reason, exit) = match self.engine.route_on(&graph, request)? {
             Route::Found(names, reason) => (names, reason, Exit::Done),
             Route::Guessed(name, path) => (vec![name], format!("search finds {path}"), Exit::Done),

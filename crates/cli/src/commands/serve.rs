@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use engine::Engine;
 use protocol::{Environment, Problem};
 use serde_json::json;
 use web::{Config, Server};
@@ -52,7 +51,7 @@ impl Serve {
         let observer = Arc::new(Progress::new(console));
         let open = Box::new(move |folder: &Path| {
             let settings = Settings::load(&own_env)?;
-            let mut engine = Engine::open(folder, &own_home, own_env.clone(), observer.clone())?;
+            let mut engine = app::checkout::open(folder, &own_home, own_env.clone(), observer.clone())?;
             engine.services = settings.services(engine.root(), &own_env)?;
             engine.limits = settings.limits;
             Ok(engine)

@@ -124,13 +124,17 @@ impl Session {
     /// What the words name, and what `--attach` does. That flag goes with the first message only.
     pub(super) async fn attachments(&self, words: &str) -> Result<Option<Command>, Problem> {
         let mut sources = self.unattached.take();
-        sources.extend(engine::sources_in(words, &self.flags.folder, self.env.get("HOME").map(std::path::Path::new)));
+        sources.extend(app::attachments::sources_in(
+            words,
+            &self.flags.folder,
+            self.env.get("HOME").map(std::path::Path::new),
+        ));
         if sources.is_empty() {
             return Ok(None);
         }
         let web = self.settings.research(&self.env, self.engine.root())?.web;
         let mut unread = Unread(&sources);
-        let (attachments, notes) = self.engine.gather(&web, &sources).await?;
+        let (attachments, notes) = app::attachments::store(&self.engine, &web, &sources).await?;
         unread.0 = &[];
         drop(unread);
         for note in &notes {
@@ -178,21 +182,30 @@ impl Session {
             journal.id,
             step.map_or("its start".into(), |step| format!("step {}", view.run.steps[step].name)),
         );
-        self.console.result(Page::default().line(PLAIN, Console::advice(&text)), &view.summary("run"));
+        self.console.result(
+            Page::default().line(PLAIN, Console::advice(&text)),
+            &engine::RunSummary::new(&view, engine::SummaryKind::Run),
+        );
         Ok(Exit::Done)
     }
 
     /// The root of its tree, and the names that lead down to it.
     pub(super) fn chosen_node(&self, name: Option<&str>) -> Result<(RunId, Vec<String>), Problem> {
         let id = self.chosen_run()?;
-        self.engine.path_to(&name.map_or_else(|| Ok(id.clone()), |name| self.engine.find_node(&id, name))?)
+        app::runs::path_to(
+            &self.engine,
+            &name.map_or_else(|| Ok(id.clone()), |name| app::runs::find_node(&self.engine, &id, name))?,
+        )
     }
 
     fn cancel_node(&self, root: &RunId, path: Vec<String>) -> Result<Exit, Problem> {
         let text =
             format!("Node {} is cancelled, with all below it. What does not depend on it goes on.", path.join("."));
         self.engine.send(root, &Command::CancelNode { path })?;
-        self.console.result(Page::default().line(PLAIN, text), &self.engine.view(root)?.summary("run"));
+        self.console.result(
+            Page::default().line(PLAIN, text),
+            &engine::RunSummary::new(&self.engine.view(root)?, engine::SummaryKind::Run),
+        );
         Ok(Exit::Done)
     }
 
@@ -218,7 +231,10 @@ impl Session {
             journal.drive(&self.crew(&model)?, signals.next()).await;
         }
         let text = format!("Run {id} is cancelled. Its checkpoints stay on {}.", id.branch());
-        self.console.result(Page::default().line(PLAIN, text), &self.engine.view(&id)?.summary("result"));
+        self.console.result(
+            Page::default().line(PLAIN, text),
+            &engine::RunSummary::new(&self.engine.view(&id)?, engine::SummaryKind::Result),
+        );
         Ok(Exit::Done)
     }
 }

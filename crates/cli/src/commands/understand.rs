@@ -20,7 +20,7 @@ const EXPLORE: &str = "Describe this project for a developer who is new to it: w
 impl Session {
     pub(super) async fn explore(&self, signals: &mut Signals) -> Result<Exit, Problem> {
         let index = self.index()?;
-        let all = self.engine.components(self.flags.options())?;
+        let all = app::components::read(&self.engine, self.flags.options())?;
         all.graph.notes.iter().for_each(|text| Console::note(text));
         let commands = all.graph.components.iter().flat_map(|it| {
             let own = [&all.builds, &all.checks].into_iter().filter_map(|by_name| by_name.get(&it.name)).flatten();
@@ -29,7 +29,8 @@ impl Session {
         let findings = insight::overview(&index, &all.graph, &commands.collect::<Vec<_>>());
         let (exit, prose) = self.present("overview", EXPLORE, &findings, &index, signals).await?;
         if let Some(memory) = self.memory_of_runs()?
-            && let Err(problem) = self.engine.remember_overview(&memory, &findings, prose.as_deref()).await
+            && let Err(problem) =
+                app::guide::remember_overview(&self.engine, &memory, &findings, prose.as_deref()).await
         {
             Console::note(&format!("this is not remembered: {}", problem.message));
         }
@@ -151,8 +152,14 @@ impl Session {
         Console::progress(
             Page::default().line(DIM, format!("model: {}{cap}; --no-model gives only the facts", model.name)),
         );
-        self.engine
-            .guide(&self.crew(&first)?, &model, &Options { max_cost, ..self.flags.options() }, task, findings)
-            .await
+        app::guide::write(
+            &self.engine,
+            &self.crew(&first)?,
+            &model,
+            &Options { max_cost, ..self.flags.options() },
+            task,
+            findings,
+        )
+        .await
     }
 }

@@ -32,7 +32,7 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) {
             }
         }
     }
-    console.result(&page, &view.summary("result"));
+    console.result(&page, &engine::RunSummary::new(view, engine::SummaryKind::Result));
 }
 
 /// A fault loses no work, but its failed calls may have used up much of the cap.
@@ -50,7 +50,7 @@ fn after_fault(RunView { id, run, .. }: &RunView) -> String {
 
 pub fn whole(console: Console, view: &RunView, change: &str) {
     let mut page = Page::default();
-    let mut json = view.summary("run");
+    let mut json = json!(engine::RunSummary::new(view, engine::SummaryKind::Run));
     if !preparation::awaited(&mut page, view, true, Console::is_chat()) {
         Prose::whole(&mut page, view.run.preparation.reply.as_deref().unwrap_or_default());
         report(&mut page, view, change, true);
@@ -74,14 +74,14 @@ pub fn status(console: Console, view: &RunView) {
     } else {
         page.line(PLAIN, next_step(view));
     }
-    console.result(&page, &view.summary("run"));
+    console.result(&page, &engine::RunSummary::new(view, engine::SummaryKind::Run));
 }
 
 pub fn listed(console: Console, view: &RunView) {
     let verdict = view.run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
     let goal = headline(&view.run.spec.goal.text, 60);
     let line = format!("{:<40} {:<11} {verdict:<12} {goal}", view.id, view.status.name());
-    console.result(Page::default().line(PLAIN, line), &view.summary("run"));
+    console.result(Page::default().line(PLAIN, line), &engine::RunSummary::new(view, engine::SummaryKind::Run));
 }
 
 fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {

@@ -1,6 +1,6 @@
 //! A tree of agents: drawn as it stands, and its events as they happen.
 
-use engine::Node;
+use engine::{Node, NodeState};
 use protocol::text::{count, headline, some_of};
 use protocol::{Event, Opinion, Record};
 
@@ -14,7 +14,9 @@ const MOST_DRAWN: usize = 60;
 pub fn draw(page: &mut Page, tree: &[Node]) {
     let total = tree.iter().flat_map(Node::all).count();
     let mut rows = Vec::new();
-    let is_drawn = |node: &&Node| total <= MOST_DRAWN || !matches!(node.state, "merged" | "done" | "pending");
+    let is_drawn = |node: &&Node| {
+        total <= MOST_DRAWN || !matches!(node.state, NodeState::Merged | NodeState::Done | NodeState::Pending)
+    };
     branches(tree, "", &is_drawn, &mut rows);
     rows.truncate(MOST_DRAWN);
     let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default();
@@ -40,7 +42,8 @@ fn branches<'a>(
 }
 
 fn facts(node: &Node) -> String {
-    let state = node.verdict.map_or(node.state.to_owned(), |verdict| format!("{}, {verdict}", node.state));
+    let state =
+        node.verdict.map_or(node.state.name().to_owned(), |verdict| format!("{}, {verdict}", node.state.name()));
     let time = if node.millis == 0 { String::new() } else { duration(node.millis.div_ceil(1000)) };
     let cost = match node.cost.filter(|cost| cost.0 > 0) {
         Some(cost) => cost.to_string(),

@@ -1,6 +1,7 @@
 //! What `verify` found, and the proofs of it.
 
-use engine::{Opened, Verification};
+use app::proofs::OpenedProof;
+use app::verify::Verification;
 use protocol::{Status, Verdict};
 use serde_json::json;
 
@@ -40,7 +41,7 @@ pub fn verification(console: Console, verification: &Verification, status: Statu
     console.result(&page, &json);
 }
 
-pub fn proof(console: Console, opened: &Opened) {
+pub fn proof(console: Console, opened: &OpenedProof) {
     let mut page = Page::default();
     let proof = &opened.statement.predicate;
     let tree = opened.statement.tree();
@@ -67,7 +68,7 @@ pub fn proof(console: Console, opened: &Opened) {
     console.result(&page, &json);
 }
 
-pub fn sound_proof(console: Console, opened: &Opened, was_rerun: bool) {
+pub fn sound_proof(console: Console, opened: &OpenedProof, was_rerun: bool) {
     let mut page = Page::default();
     let proof = &opened.statement.predicate;
     let again = if was_rerun { ", and the gate finds the same again" } else { "" };
@@ -78,6 +79,6 @@ pub fn sound_proof(console: Console, opened: &Opened, was_rerun: bool) {
     console.result(&page, &json);
 }
 
-fn signer(Opened { signer, .. }: &Opened) -> String {
+fn signer(OpenedProof { signer, .. }: &OpenedProof) -> String {
     format!("by {} ({})", signer.name.as_deref().unwrap_or("an unknown key"), signer.fingerprint)
 }

@@ -48,7 +48,7 @@ pub(crate) struct Task<'a> {
 }
 
 /// What all of a run's steps together are judged by.
-pub(crate) fn terms_of_whole(run: &Run, person: String) -> gate::Terms {
+pub fn terms_of_whole(run: &Run, person: String) -> gate::Terms {
     Scope::Whole(run).terms(person, true)
 }
 

@@ -112,7 +112,7 @@ impl Engine {
     }
 
     /// Deletes what a run has on its remotes, and says how many refs that was.
-    pub(crate) fn withdraw(&self, root: &RunId, run: &Run) -> Result<usize, Problem> {
+    pub fn withdraw(&self, root: &RunId, run: &Run) -> Result<usize, Problem> {
         let marker = self.pool_file(root);
         let mut count = 0;
         if !marker.exists() {

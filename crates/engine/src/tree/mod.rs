@@ -9,5 +9,5 @@ mod tend;
 
 pub(crate) use budget::killed_calls;
 pub(crate) use commons::{Lease, Slot, TreeShared};
-pub use nodes::Node;
+pub use nodes::{Node, NodeState};
 pub(crate) use team::{SENT, TeamTools, Until};

@@ -1,7 +1,7 @@
 //! A tree as anyone can read it: each node with its state, time and cost.
 
-use protocol::text::{headline, some_of};
-use protocol::{PlanStep, Problem, RunId, Status, Usd, Verdict};
+use protocol::text::headline;
+use protocol::{PlanStep, RunId, Status, Usd, Verdict};
 use schedule::{Child, Phase, Run, Spent, Standing, Step};
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::runs::Engine;
 pub struct Node {
     pub name: String,
     pub goal: String,
-    pub state: &'static str,
+    pub state: NodeState,
     pub verdict: Option<Verdict>,
     /// `None` for a step that its parent builds itself, or that has not started.
     pub run: Option<RunId>,
@@ -28,14 +28,78 @@ pub struct Node {
     pub alarms: Vec<protocol::Alarm>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeState {
+    #[default]
+    Pending,
+    Running,
+    Waiting,
+    /// The step passed, and waits for an approval of its own or of an earlier step.
+    Provisional,
+    Done,
+    Skipped,
+    /// The node has finished, and its parent's reviewer reads the change.
+    Reviewing,
+    /// The node waits to be merged.
+    Queued,
+    /// The node waits for CI on its pull request.
+    Checking,
+    /// The node had finished, and was sent back to fix a defect.
+    #[serde(rename = "mending")]
+    Fixing,
+    Merged,
+    Failed,
+    Faulted,
+    Interrupted,
+    Cancelled,
+}
+
+impl NodeState {
+    /// The word that the JSON has.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Provisional => "provisional",
+            Self::Done => "done",
+            Self::Skipped => "skipped",
+            Self::Reviewing => "reviewing",
+            Self::Queued => "queued",
+            Self::Checking => "checking",
+            Self::Fixing => "mending",
+            Self::Merged => "merged",
+            Self::Failed => "failed",
+            Self::Faulted => "faulted",
+            Self::Interrupted => "interrupted",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl From<Status> for NodeState {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Running => Self::Running,
+            Status::Done => Self::Done,
+            Status::Failed => Self::Failed,
+            Status::Cancelled => Self::Cancelled,
+            Status::Waiting => Self::Waiting,
+            Status::Faulted => Self::Faulted,
+            Status::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
 impl Node {
-    fn new(name: &str, goal: &str, state: &'static str, Spent { millis, tokens, cost }: Spent) -> Self {
+    fn new(name: &str, goal: &str, state: NodeState, Spent { millis, tokens, cost }: Spent) -> Self {
         Self { name: name.into(), goal: headline(goal, 200), state, millis, tokens, cost, ..Self::default() }
     }
 
     fn planned(step: &PlanStep) -> Self {
         let children = step.steps.iter().map(Self::planned).collect();
-        Self { children, ..Self::new(&step.name, &step.goal, "pending", Spent::default()) }
+        Self { children, ..Self::new(&step.name, &step.goal, NodeState::Pending, Spent::default()) }
     }
 
     /// Itself and all below it.
@@ -50,13 +114,13 @@ impl Engine {
         // A child that was under way is in whatever state has overtaken it.
         let overtaken = match status {
             Status::Running => None,
-            Status::Cancelled => Some("cancelled"),
-            _ => Some("interrupted"),
+            Status::Cancelled => Some(NodeState::Cancelled),
+            _ => Some(NodeState::Interrupted),
         };
         if run.is_tree || !run.children.is_empty() { self.nodes(id, run, overtaken) } else { Vec::new() }
     }
 
-    fn nodes(&self, id: &RunId, run: &Run, overtaken: Option<&'static str>) -> Vec<Node> {
+    fn nodes(&self, id: &RunId, run: &Run, overtaken: Option<NodeState>) -> Vec<Node> {
         let of_step = |(at, step): (usize, &Step)| match run.delegate(at) {
             Some(child) => vec![self.node((id, run), child, overtaken)],
             None => {
@@ -70,28 +134,33 @@ impl Engine {
         run.steps.iter().enumerate().flat_map(of_step).collect()
     }
 
-    fn node(&self, (parent, above): (&RunId, &Run), child: &Child, overtaken: Option<&'static str>) -> Node {
+    fn node(&self, (parent, above): (&RunId, &Run), child: &Child, overtaken: Option<NodeState>) -> Node {
         let id = parent.child(child.name());
         let assignment = &child.assignment;
         let has_more = assignment.kind == protocol::NodeKind::Subtree || above.spec.options.pr_per_step;
         let run = has_more.then(|| self.replay(&id).ok()).flatten();
         let pull_request = run.as_ref().and_then(|run| Some(run.publication.pull.as_ref()?.url.clone()));
         let state = match &child.phase {
-            Phase::Merged => "merged",
-            Phase::Cancelled => "cancelled",
-            Phase::Dropped => "failed",
-            _ if overtaken == Some("cancelled") => "cancelled",
-            Phase::Stopped(standstill) => standstill.stop.status().name(),
-            Phase::Refused(_) => "waiting",
+            Phase::Merged => NodeState::Merged,
+            Phase::Cancelled => NodeState::Cancelled,
+            Phase::Dropped => NodeState::Failed,
+            _ if overtaken == Some(NodeState::Cancelled) => NodeState::Cancelled,
+            Phase::Stopped(standstill) => standstill.stop.status().into(),
+            Phase::Refused(_) => NodeState::Waiting,
             _ if let Some(state) = overtaken => state,
-            Phase::Running if pull_request.is_some() && run.as_ref().is_some_and(Run::is_achieved) => "checking",
-            Phase::Running | Phase::Due(_) if child.harvest.is_some() => "mending",
-            Phase::Running | Phase::Due(_) => "running",
-            Phase::Finished => "reviewing",
-            Phase::Queued | Phase::Deferred => "queued",
+            Phase::Running if pull_request.is_some() && run.as_ref().is_some_and(Run::is_achieved) => {
+                NodeState::Checking
+            }
+            Phase::Running | Phase::Due(_) if child.harvest.is_some() => NodeState::Fixing,
+            Phase::Running | Phase::Due(_) => NodeState::Running,
+            Phase::Finished => NodeState::Reviewing,
+            Phase::Queued | Phase::Deferred => NodeState::Queued,
         };
-        let below =
-            if child.is_over() { Some("cancelled") } else { overtaken.or(child.standstill().map(|_| "interrupted")) };
+        let below = if child.is_over() {
+            Some(NodeState::Cancelled)
+        } else {
+            overtaken.or(child.standstill().map(|_| NodeState::Interrupted))
+        };
         let waiting = child.is_approvable().then(|| self.replay(&id).ok()).flatten();
         Node {
             alarms: waiting
@@ -108,41 +177,16 @@ impl Engine {
             ..Node::new(child.name(), &assignment.goal.text, state, child.spent)
         }
     }
-
-    /// The root of the run's tree, and the names that lead from there down to it.
-    pub fn path_to(&self, id: &RunId) -> Result<(RunId, Vec<String>), Problem> {
-        let Some(lineage) = self.replay(id)?.spec.lineage else { return Ok((id.clone(), Vec::new())) };
-        let (root, mut path) = self.path_to(&lineage.parent)?;
-        path.push(lineage.assignment.name);
-        Ok((root, path))
-    }
-
-    /// The node below that run with that name, which may have its parents' before it.
-    pub fn find_node(&self, id: &RunId, name: &str) -> Result<RunId, Problem> {
-        let tree = self.view(id)?.tree;
-        let runs: Vec<&RunId> = tree.iter().flat_map(Node::all).filter_map(|node| node.run.as_ref()).collect();
-        let whole = id.child(name);
-        let ending = format!(".{name}");
-        let labels: Vec<&str> = runs.iter().filter_map(|it| it.node_label()).collect();
-        match runs.iter().filter(|it| it.as_str().ends_with(&ending)).collect::<Vec<_>>()[..] {
-            _ if runs.contains(&&whole) => Ok(whole),
-            [only] => Ok((*only).clone()),
-            _ if labels.is_empty() => Err(Problem::usage("no step of the run has been given to a node of its own")
-                .with_remedy("`devagent cancel` ends the whole run.")),
-            _ => Err(Problem::usage(format!("{} does not name one node of the run", headline(name, 100)))
-                .with_remedy(format!("Its nodes are {}.", some_of(&labels, 12)))),
-        }
-    }
 }
 
-fn own(step: &Step, overtaken: Option<&'static str>) -> Node {
+fn own(step: &Step, overtaken: Option<NodeState>) -> Node {
     let state = match step.standing() {
-        Standing::Pending => "pending",
-        Standing::Started => overtaken.unwrap_or("running"),
-        Standing::Waiting => "waiting",
-        Standing::Provisional => "provisional",
-        Standing::Done => "done",
-        Standing::Skipped => "skipped",
+        Standing::Pending => NodeState::Pending,
+        Standing::Started => overtaken.unwrap_or(NodeState::Running),
+        Standing::Waiting => NodeState::Waiting,
+        Standing::Provisional => NodeState::Provisional,
+        Standing::Done => NodeState::Done,
+        Standing::Skipped => NodeState::Skipped,
     };
     Node {
         verdict: step.checkpoint.as_ref().map(|it| it.verdict),

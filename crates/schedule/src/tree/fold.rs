@@ -202,7 +202,7 @@ impl Run {
             return self.enter(at, Phase::Deferred);
         }
         let child = &mut self.children[at];
-child.clashes += 1;
+        child.clashes += 1;
         child.batch_limit = None;
         child.base = mend.base.clone();
         child.since = self.merged.len();

@@ -10,8 +10,8 @@ use protocol::Problem;
 use serde_json::{Value, json};
 
 use super::{Body, Shared};
-use crate::app::App;
 use crate::failure::Result;
+use crate::state::App;
 
 fn window(app: &App, run: &str) -> Result<Window, Problem> {
     let closed = || Problem::refused("the run has no browser open").with_remedy("It ends with the builder's sprint.");

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Body, Parameters, Shared};
-use crate::app::App;
 use crate::errand::{Errand, Reach, Task};
 use crate::failure::Result;
+use crate::state::App;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]

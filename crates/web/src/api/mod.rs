@@ -21,10 +21,10 @@ use serde_json::Value;
 use self::memory::Search;
 pub use self::memory::recall;
 use self::openapi::Route;
-use crate::app::App;
 use crate::errand::MAX_UPLOAD_BYTES;
 use crate::repositories::Repository;
 use crate::runs::Filter;
+use crate::state::App;
 
 pub type Shared = State<Arc<App>>;
 pub type Parameters<T> = Result<Query<T>, QueryRejection>;

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::app::App;
+use crate::state::App;
 
 type Schema = fn() -> Value;
 

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Body, Shared};
-use crate::app::{App, lock};
 use crate::failure::Result;
 use crate::repositories::Repository;
+use crate::state::{App, lock};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Addition {

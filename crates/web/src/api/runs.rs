@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Body, Parameters, Shared};
-use crate::app::{App, lock};
 use crate::courier::Receipt;
 use crate::errand::{Errand, MAX_UPLOAD_BYTES, MOST_FILES, Order, Task, Upload, too_large};
 use crate::failure::{Failure, Result};
 use crate::runs::{Filter, Listing, screenshot};
+use crate::state::{App, lock};
 
 /// No SVG, which can hold scripts.
 const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -113,7 +113,8 @@ pub async fn status(State(app): Shared, Path(name): Path<String>) -> Result<Json
     let read = move |app: &App| {
         let (engine, id) = app.find(&name)?;
         let seq = engine.last_seq(&id)?;
-        let mut json = engine.forecast(&id)?.summary("run");
+        let mut json =
+            serde_json::json!(engine::RunSummary::new(&app::runs::full_view(&engine, &id)?, engine::SummaryKind::Run));
         json["seq"] = seq.into();
         Ok(Json(json))
     };
@@ -123,7 +124,7 @@ pub async fn status(State(app): Shared, Path(name): Path<String>) -> Result<Json
 pub async fn diff(State(app): Shared, Path(name): Path<String>) -> Result<String> {
     let read = move |app: &App| {
         let (engine, id) = app.find(&name)?;
-        Ok(engine.diff(&engine.view(&id)?.run)?)
+        Ok(app::runs::diff(&engine, &engine.view(&id)?.run)?)
     };
     app.read(read).await
 }

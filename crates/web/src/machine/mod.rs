@@ -13,10 +13,10 @@ use tokio::runtime::Handle;
 
 use self::preview::Preview;
 use self::terminal::Terminal;
-use crate::app::{App, lock};
 use crate::courier::Receipt;
 use crate::errand::Errand;
 use crate::failure::Result;
+use crate::state::{App, lock};
 
 const MOST_OPEN: usize = 8;
 /// How often the person's edits are stored.

@@ -14,8 +14,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::OpenSandbox;
-use crate::app::lock;
 use crate::guard::{is_same, secret};
+use crate::state::lock;
 
 const MOST_PREVIEWS: usize = 8;
 const MAX_HEAD_BYTES: usize = 64 << 10;

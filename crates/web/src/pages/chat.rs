@@ -11,10 +11,10 @@ use super::layout::{Page, Section, frame};
 use super::run::{Wanted, Work};
 use super::{parts, prompt, timeline};
 use crate::api::Shared;
-use crate::app::{App, lock};
 use crate::errand::{MAX_UPLOAD_BYTES, MOST_FILES};
 use crate::failure::Result;
 use crate::runs::Filter;
+use crate::state::{App, lock};
 use crate::text::markdown;
 
 const SHOWN: usize = 150;

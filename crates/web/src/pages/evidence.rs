@@ -16,7 +16,7 @@ const REFUSAL: &str =
 
 pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
     let run = &work.view.run;
-    let patch = work.engine.diff(&work.view.run)?;
+    let patch = app::runs::diff(work.engine, &work.view.run)?;
     if run.judgement().is_none() && patch.is_empty() {
         return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
     }

@@ -6,8 +6,8 @@ use maud::html;
 use super::layout::{Page, Section, frame};
 use super::parts::{self, select};
 use crate::api::{Parameters, Shared};
-use crate::app::App;
 use crate::runs::Filter;
+use crate::state::App;
 
 const STATUSES: [&str; 7] = ["running", "waiting", "done", "failed", "cancelled", "faulted", "interrupted"];
 const VERDICTS: [&str; 5] = ["proven", "passed", "unverified", "needs_review", "rejected"];

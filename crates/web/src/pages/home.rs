@@ -9,10 +9,10 @@ use protocol::Problem;
 use super::layout::{Page, Section, frame};
 use super::parts;
 use crate::api::Shared;
-use crate::app::{App, lock};
 use crate::errand::{Errand, Task};
 use crate::repositories::{CLONES, Exploration, Repository};
 use crate::runs::Listing;
+use crate::state::{App, lock};
 
 pub async fn page(State(app): Shared) -> Page {
     let ask = || async {

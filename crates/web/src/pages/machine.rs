@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::run::{Wanted, Work};
 use super::{diff, parts};
-use crate::app::lock;
 use crate::machine::OpenSandbox;
+use crate::state::lock;
 use crate::text::highlight::{self, Language};
 
 const MOST_ENTRIES: usize = 1000;

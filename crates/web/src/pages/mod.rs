@@ -27,8 +27,8 @@ use axum::http::Uri;
 use axum::routing::get;
 
 use self::layout::Trouble;
-use crate::app::App;
 use crate::failure::Failure;
+use crate::state::App;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()

@@ -14,10 +14,10 @@ use serde_json::{Value, json};
 use super::layout::{Page, Section, frame};
 use super::{browser, chat, evidence, machine, parts, plan, spec, tree};
 use crate::api::{Parameters, Shared};
-use crate::app::App;
 use crate::failure::Result;
 use crate::repositories::{id_of, name_of};
 use crate::runs::is_within;
+use crate::state::App;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,7 +112,7 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
     let Query(wanted) = wanted?;
     let render = move |app: &App| {
         let (engine, id) = app.find(&name)?;
-        let talk = engine.talks()?.into_iter().find(|talk| talk.runs.contains(&id));
+        let talk = app::conversations::list(&engine)?.into_iter().find(|talk| talk.runs.contains(&id));
         let talk = talk.map_or_else(|| vec![id.clone()], |talk| talk.runs);
         // A question in passing leaves the work that it is about in view.
         let mut earlier = talk.iter().rev().skip_while(|it| **it != id);
@@ -123,7 +123,7 @@ pub async fn page(State(app): Shared, Path(name): Path<String>, wanted: Paramete
             .filter(|it| *it != Pane::Machine || work.root().is_none())
             .unwrap_or_else(|| work.fitting_pane());
         if matches!(pane, Pane::Plan | Pane::Changes) {
-            let forecast = engine.forecast(shown)?;
+            let forecast = app::runs::full_view(&engine, shown)?;
             work.view.estimate = forecast.estimate;
             work.view.whereabouts = forecast.whereabouts;
             work.view.run.conflicts = forecast.run.conflicts;

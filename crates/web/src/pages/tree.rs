@@ -1,6 +1,6 @@
 //! The nodes below a step, live.
 
-use engine::Node;
+use engine::{Node, NodeState};
 use maud::{Markup, html};
 use protocol::text::inert;
 use serde_json::json;
@@ -11,16 +11,16 @@ use super::run::Work;
 /// A mark's tone, and a word.
 pub fn state(node: &Node) -> (&'static str, String) {
     let (tone, word) = match node.state {
-        "pending" => ("plain", "to do"),
-        "running" => ("busy", "under way"),
-        "queued" => ("busy", "waits to be merged"),
-        "waiting" => ("warn", "waits for you"),
-        "provisional" => ("warn", "waits for approval"),
-        state @ ("mending" | "reviewing") => ("busy", state),
-        state @ ("merged" | "done") => ("good", state),
-        state @ ("failed" | "faulted") => ("bad", state),
-        state @ ("cancelled" | "skipped") => ("plain", state),
-        state => ("warn", state),
+        NodeState::Pending => ("plain", "to do"),
+        NodeState::Running => ("busy", "under way"),
+        NodeState::Queued => ("busy", "waits to be merged"),
+        NodeState::Waiting => ("warn", "waits for you"),
+        NodeState::Provisional => ("warn", "waits for approval"),
+        state @ (NodeState::Fixing | NodeState::Reviewing) => ("busy", state.name()),
+        state @ (NodeState::Merged | NodeState::Done) => ("good", state.name()),
+        state @ (NodeState::Failed | NodeState::Faulted) => ("bad", state.name()),
+        state @ (NodeState::Cancelled | NodeState::Skipped) => ("plain", state.name()),
+        state => ("warn", state.name()),
     };
     (tone, parts::sentence(word))
 }
@@ -53,7 +53,7 @@ pub fn controls(work: &Work<'_>, node: &Node) -> Markup {
     html! {
         span.controls {
             a.button.quiet href={ "/runs/" (id) "?pane=plan&step=1" } aria-label={ "Open " (name) } { "Open" }
-            @if !matches!(node.state, "merged" | "done" | "failed" | "cancelled") { (cancel(work, "quiet", "Cancel", name)) }
+            @if !matches!(node.state, NodeState::Merged | NodeState::Done | NodeState::Failed | NodeState::Cancelled) { (cancel(work, "quiet", "Cancel", name)) }
         }
     }
 }

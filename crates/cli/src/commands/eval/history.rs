@@ -52,7 +52,7 @@ impl Eval<'_> {
 
     pub(super) async fn save(self, Save { output, solution, bench }: Save) -> Result<Exit, Problem> {
         let engine = self.engine(None)?;
-        let view = engine.view(&engine.find(self.flags.run.as_deref())?)?;
+        let view = engine.view(&app::runs::find(&engine, self.flags.run.as_deref())?)?;
         let mut lab = self.lab(bench)?;
         lab.hide(engine.root());
         let file =
@@ -77,7 +77,7 @@ impl Eval<'_> {
     }
 
     pub(super) fn rate(self, rating: u8) -> Result<Exit, Problem> {
-        let run = self.engine(None)?.find(self.flags.run.as_deref())?;
+        let run = app::runs::find(&self.engine(None)?, self.flags.run.as_deref())?;
         ratings::rate(self.home, &run, rating)?;
         let json = json!({"type": "rated", "run": run, "rating": rating});
         self.console.result(Page::default().line(PLAIN, format!("Rated run {run} {rating} of 5.")), &json);

@@ -46,7 +46,7 @@ fn order(price: Option<Price>, cap: Usd) -> Order {
         wish: None,
         conversation: None,
         images: Vec::new(),
-        core_file: None,
+        backtrace: None,
         model: ModelChoice { name: "compat/cheat".into(), base_url: None, price },
         stronger_model: None,
         models: std::collections::BTreeMap::new(),

@@ -1,10 +1,11 @@
-//! Has a model write about the checkout. It is no run: it works on a copy that is gone afterwards, and nothing of it
+//! Has a model write about the checkout. This is no run: the model works on a copy that is gone afterwards, and nothing
 //! is in the ledger.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use agent::{Brief, Halt, Host, Topic};
+use engine::{AgentContext, AgentServices, Engine};
 use gate::Workbench;
 use insight::Findings;
 use memory::{Entry, Kind, Memory};
@@ -16,13 +17,8 @@ use protocol::{
 };
 use schedule::{Shortfall, Stake};
 
-use crate::drive::AgentServices;
-use crate::journal::locked;
-use crate::runs::Engine;
-use crate::seat::AgentContext;
-
 /// The guide's host, which keeps only the count of what is spent.
-struct Tally<'a> {
+struct GuideHost<'a> {
     engine: &'a Engine,
     model: &'a ModelChoice,
     options: &'a Options,
@@ -33,83 +29,81 @@ struct Tally<'a> {
     shortfall: Mutex<Option<Shortfall>>,
 }
 
-impl Engine {
-    pub async fn guide(
-        &self,
-        crew: &AgentServices<'_>,
-        model: &ModelChoice,
-        options: &Options,
-        task: &str,
-        findings: &Findings,
-    ) -> Result<String, Problem> {
-        let host = &Tally {
-            engine: self,
-            model,
-            options,
-            spent: Mutex::default(),
-            is_found_paid: false.into(),
-            shortfall: Mutex::default(),
-        };
-        let seat = AgentContext::new(self, crew, model, host).await?;
-        let snapshot = self.repo.snapshot()?;
-        let workspace = self.scratch_workspace()?;
-        let site = self.site(&snapshot.commit, options, None)?;
-        let bench = &mut Workbench::open(&site, &workspace.0)?;
-        bench.check_out(&snapshot.commit)?;
-        let goal = Goal { intent: Intent::Change, text: task.to_owned() };
-        let survey = Survey::default();
-        let mut brief = Brief::alone(&goal, &survey, site.files());
-        if let Some(memory) = &crew.memory {
-            let recalled = self
-                .recall(memory, &clip(task, 2000), &[], 3, Some(&snapshot.commit), Some(host))
-                .await
-                .unwrap_or_default();
-            brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
-        }
-        let sprint = seat.sprint(bench, &brief, false);
-        let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
-        bench.close().await;
-        answer.map_err(|halt| match halt {
-            Halt::BudgetSpent => host.refusal(),
-            Halt::Problem(problem) => problem,
-        })
+/// Has the model write the prose that `task` asks for, starting from the facts that code found.
+pub async fn write(
+    engine: &Engine,
+    services: &AgentServices<'_>,
+    model: &ModelChoice,
+    options: &Options,
+    task: &str,
+    findings: &Findings,
+) -> Result<String, Problem> {
+    let host = &GuideHost {
+        engine: engine,
+        model,
+        options,
+        spent: Mutex::default(),
+        is_found_paid: false.into(),
+        shortfall: Mutex::default(),
+    };
+    let agent = AgentContext::new(engine, services, model, host).await?;
+    let snapshot = engine.repo.snapshot()?;
+    let workspace = engine.scratch_workspace()?;
+    let site = engine.site(&snapshot.commit, options, None)?;
+    let bench = &mut Workbench::open(&site, &workspace.0)?;
+    bench.check_out(&snapshot.commit)?;
+    let goal = Goal { intent: Intent::Change, text: task.to_owned() };
+    let survey = Survey::default();
+    let mut brief = Brief::alone(&goal, &survey, site.files());
+    if let Some(memory) = &services.memory {
+        let recalled = engine
+            .recall(memory, &clip(task, 2000), &[], 3, Some(&snapshot.commit), Some(host))
+            .await
+            .unwrap_or_default();
+        brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
     }
-
-    /// An entry for each section and for the prose, in place of those of the last time.
-    pub async fn remember_overview(
-        &self,
-        memory: &Memory,
-        findings: &Findings,
-        prose: Option<&str>,
-    ) -> Result<(), Problem> {
-        let commit = self.repo.snapshot()?.commit;
-        let blobs = self.repo.blobs(&commit)?;
-        let sections = findings.sections.iter().map(|section| {
-            let paths = section.facts.iter().filter_map(|fact| fact.path.as_ref());
-            let files = paths.filter_map(|path| Some((path.clone(), blobs.get(path)?.to_string())));
-            (section.title, section.markdown(), files.collect())
-        });
-        let entry = |(title, text, files): (&str, String, Vec<_>)| Entry {
-            id: Entry::id_for(&format!("{} overview {title}", self.root().display())),
-            role: Some(Role::Guide.name().to_owned()),
-            commit: Some(commit.clone()),
-            files,
-            ..Entry::new(
-                self.memory_scope(),
-                Kind::Synopsis,
-                clip(&self.secrets().masked(text.trim_start_matches("## ")), 6000),
-            )
-        };
-        let entries: Vec<Entry> =
-            sections.chain(prose.map(|it| ("prose", it.to_owned(), Vec::new()))).map(entry).collect();
-        for entry in &entries {
-            let _ = memory.forget(&entry.id).await;
-        }
-        Ok(memory.add_all(&entries).await.map(drop)?)
-    }
+    let sprint = agent.sprint(bench, &brief, false);
+    let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
+    bench.close().await;
+    answer.map_err(|halt| match halt {
+        Halt::BudgetSpent => host.refusal(),
+        Halt::Problem(problem) => problem,
+    })
 }
 
-impl Tally<'_> {
+/// Stores an entry for each section and one for the prose, in place of those of the last overview.
+pub async fn remember_overview(
+    engine: &Engine,
+    memory: &Memory,
+    findings: &Findings,
+    prose: Option<&str>,
+) -> Result<(), Problem> {
+    let commit = engine.repo.snapshot()?.commit;
+    let blobs = engine.repo.blobs(&commit)?;
+    let sections = findings.sections.iter().map(|section| {
+        let paths = section.facts.iter().filter_map(|fact| fact.path.as_ref());
+        let files = paths.filter_map(|path| Some((path.clone(), blobs.get(path)?.to_string())));
+        (section.title, section.markdown(), files.collect())
+    });
+    let entry = |(title, text, files): (&str, String, Vec<_>)| Entry {
+        id: Entry::id_for(&format!("{} overview {title}", engine.root().display())),
+        role: Some(Role::Guide.name().to_owned()),
+        commit: Some(commit.clone()),
+        files,
+        ..Entry::new(
+            engine.memory_scope(),
+            Kind::Synopsis,
+            clip(&engine.secrets().masked(text.trim_start_matches("## ")), 6000),
+        )
+    };
+    let entries: Vec<Entry> = sections.chain(prose.map(|it| ("prose", it.to_owned(), Vec::new()))).map(entry).collect();
+    for entry in &entries {
+        let _ = memory.forget(&entry.id).await;
+    }
+    Ok(memory.add_all(&entries).await.map(drop)?)
+}
+
+impl GuideHost<'_> {
     fn spent(&self) -> MutexGuard<'_, (Usage, Usd)> {
         locked(&self.spent)
     }
@@ -133,7 +127,11 @@ impl Tally<'_> {
     }
 }
 
-impl Host for Tally<'_> {
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Host for GuideHost<'_> {
     fn record(&self, event: Event) -> Result<(), Problem> {
         match event {
             Event::ModelReplied { usage, cost, .. } => self.spend(usage, cost.unwrap_or_default()),
@@ -183,7 +181,7 @@ impl Host for Tally<'_> {
         is_affordable
     }
 
-    /// There is no run that could wait for an answer.
+    /// Every permission is refused, since there is no run that could wait for an answer.
     fn decide(&self, _: &Request) -> Decision {
         Decision::No
     }

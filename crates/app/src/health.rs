@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
+use engine::Engine;
 use gate::{Gate, Terms};
 use protocol::{Environment, Options, Problem, SandboxKind, Survey};
 use repo::{GitVersion, Repo};
-
-use crate::runs::Engine;
 
 const LEAST_FREE_MB: u64 = 500;
 
@@ -19,7 +18,7 @@ pub fn git(env: &Environment) -> Result<String, Problem> {
     })
 }
 
-/// Starts one. `folder` may lie in a repository, whose dev container then counts.
+/// Starts a sandbox. `folder` may lie in a repository, whose dev container then counts.
 pub fn sandbox(options: &Options, env: &Environment, folder: &Path) -> Result<String, Problem> {
     if options.sandbox == SandboxKind::None {
         return Ok("none: commands run with all your rights".into());
@@ -38,16 +37,14 @@ pub fn disk(home: &Path) -> Result<String, Problem> {
     if free < LEAST_FREE_MB { Err(Problem::fault(format!("only {text}")).with_remedy(elsewhere)) } else { Ok(text) }
 }
 
-impl Engine {
-    /// Runs the checks on the checkout as it is. A suite that did not run is an error.
-    pub async fn survey(&self, options: Options) -> Result<Survey, Problem> {
-        let workspace = self.scratch_workspace()?;
-        let snapshot = self.repo.snapshot()?;
-        let options = self.with_set_up(&snapshot.commit, options)?;
-        let site = self.site(&snapshot.commit, &options, None)?;
-        let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;
-        let survey = Box::pin(gate.survey_strictly()).await;
-        gate.rest().await;
-        Ok(survey?)
-    }
+/// Runs the checks on the checkout as it is. A suite that did not run is an error.
+pub async fn survey(engine: &Engine, options: Options) -> Result<Survey, Problem> {
+    let workspace = engine.scratch_workspace()?;
+    let snapshot = engine.repo.snapshot()?;
+    let options = engine.with_set_up(&snapshot.commit, options)?;
+    let site = engine.site(&snapshot.commit, &options, None)?;
+    let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;
+    let survey = Box::pin(gate.survey_strictly()).await;
+    gate.rest().await;
+    Ok(survey?)
 }

@@ -79,7 +79,8 @@ impl App {
         if let Some(engine) = lock(&self.engines).get(repository) {
             return Ok(Arc::clone(engine));
         }
-        let engine = Arc::new(Engine::open(repository, &self.config.home, self.config.env.clone(), Arc::new(Unheard))?);
+        let engine =
+            Arc::new(app::checkout::open(repository, &self.config.home, self.config.env.clone(), Arc::new(Unheard))?);
         lock(&self.engines).insert(repository.to_owned(), Arc::clone(&engine));
         Ok(engine)
     }

@@ -6,12 +6,10 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use engine::{Engine, Owners, mark_as_ours};
 use gate::learned::SetUpFile;
 use protocol::{Problem, RunId};
 use repo::{Repo, RepoError, Traces};
-
-use crate::owners::Owners;
-use crate::runs::Engine;
 
 /// Claims the runs that were started in this checkout while it was elsewhere. A copy of a checkout claims none,
 /// as long as the original has them, and the original takes back those that a copy claimed while it was away.
@@ -43,7 +41,8 @@ pub(crate) fn follow_move(engine: &Engine) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Notes where this very checkout is, and gives its last place if that was another. It may have memories and no run.
+/// Notes where this very checkout is, and gives its last place if that was another. A checkout may have memories and
+/// no run, so its runs do not always tell.
 fn note_place(engine: &Engine) -> Option<PathBuf> {
     let identity = Traces::lasting_identity(&engine.repo)?;
     let folder = engine.home.join("places");
@@ -63,14 +62,6 @@ fn note_place(engine: &Engine) -> Option<PathBuf> {
     last.filter(|place| place.is_absolute() && !is_still_there(place))
 }
 
-/// Notes in the checkout and in the data folder that the run is this checkout's. Without that, its refs still tell.
-pub(crate) fn mark_as_ours(engine: &Engine, run: &RunId) {
-    let _ = Traces::mark(&engine.repo, run);
-    if let Ok(identity) = Traces::identity(&engine.repo) {
-        let _ = Owners::of(&engine.home, run).add(&identity);
-    }
-}
-
 /// These runs are filed under this path, but have no mark here. An earlier version started them, or another checkout
 /// that was at this path did. The latter are set aside, for their own checkout to claim.
 fn review_unmarked(engine: &Engine, runs: Vec<&RunId>) -> Result<(), Problem> {
@@ -78,20 +69,21 @@ fn review_unmarked(engine: &Engine, runs: Vec<&RunId>) -> Result<(), Problem> {
         return Ok(());
     }
     let ours = Traces::of(&engine.repo)?;
-    let mut aside = engine.root().as_os_str().to_owned();
-    aside.push(" (replaced)");
+    let mut replaced = engine.root().as_os_str().to_owned();
+    replaced.push(" (replaced)");
     for run in runs {
         let owners = Owners::of(&engine.home, run);
         if ours.with_refs.contains(run) || owners.contains(&ours.identity) {
             mark_as_ours(engine, run);
         } else if !owners.is_empty() && !ours.marked.contains(run) {
-            engine.ledger().move_run(run, Path::new(&aside))?;
+            engine.ledger().move_run(run, Path::new(&replaced))?;
         }
     }
     Ok(())
 }
 
-/// Says whether this is the checkout that was there.
+/// Takes over the runs that are filed under `old_root` and belong to this checkout. Says whether this is the very
+/// checkout that was there.
 fn claim_from(engine: &Engine, old_root: &Path) -> Result<bool, Problem> {
     let theirs = match Repo::discover(old_root, &engine.env) {
         Ok(repo) if repo.root() == old_root => Some(Traces::of(&repo)?),

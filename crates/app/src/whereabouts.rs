@@ -2,27 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use engine::{Engine, Whereabouts};
 use protocol::{Event, Problem, RunId};
 use repo::{Presence, Receipt, RepoError};
 use schedule::Run;
-
-use crate::runs::Engine;
-
-/// Only [`Engine::forecast`] looks at the files.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Whereabouts {
-    AsRecorded,
-    /// It was applied, but the files are again as they were before.
-    Reverted,
-    /// It was applied, but these files lack some of it, which `apply` would bring back.
-    Lacking(Vec<String>),
-    /// It was applied, but these files now have something else in its place.
-    Overwritten(Vec<String>),
-    /// It was undone while these files did not have it, and now they do, as after `git stash pop`.
-    Returned(Vec<String>),
-    /// Its branch was deleted, and git has dropped its commits.
-    Gone,
-}
 
 /// Where the change is, and which of the recorded conflicts are still open.
 pub(crate) fn locate(engine: &Engine, id: &RunId, run: &Run) -> Result<(Whereabouts, Vec<String>), Problem> {
@@ -65,7 +48,7 @@ fn of_unapplied(engine: &Engine, id: &RunId, run: &Run) -> Result<Whereabouts, P
     })
 }
 
-/// A conflict with markers is over once they are gone. One without is over once the file has the change.
+/// A conflict with markers is over once they are gone. A conflict without them is over once the file has the change.
 fn open_conflicts(
     engine: &Engine,
     id: &RunId,
