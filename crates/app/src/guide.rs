@@ -39,7 +39,7 @@ pub async fn write(
     findings: &Findings,
 ) -> Result<String, Problem> {
     let host = &GuideHost {
-        engine: engine,
+        engine,
         model,
         options,
         spent: Mutex::default(),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agent::{Brief, Colleagues, Halt, Host, Inquiry, Past, Reach, Sprint, SubAgentFuture};
+use agent::{AgentSession, Brief, Colleagues, Halt, Host, Inquiry, Past, Reach, SubAgentFuture};
 use gate::Workbench;
 use model::{Chat, Profile};
 use protocol::text::clip;
@@ -51,11 +51,16 @@ impl<'a> AgentContext<'a> {
     }
 
     /// With `may_research` false, the researcher is offered only where it has the web.
-    pub fn sprint<'s>(&'s self, bench: &'s mut Workbench, brief: &'s Brief<'s>, may_research: bool) -> Sprint<'s> {
+    pub fn sprint<'s>(
+        &'s self,
+        bench: &'s mut Workbench,
+        brief: &'s Brief<'s>,
+        may_research: bool,
+    ) -> AgentSession<'s> {
         let colleagues = (may_research || self.is_online()).then_some(self as &dyn Colleagues);
         let chat = &*self.chat;
         let reach = Reach { colleagues, ..Reach::default() };
-        Sprint {
+        AgentSession {
             chat,
             profile: self.profile,
             host: self.host,
@@ -103,8 +108,10 @@ impl<'a> AgentContext<'a> {
         let survey = Survey::default();
         let mut brief = Brief::alone(&goal, &survey, &[]);
         brief.memories = self.engine.passages(self.crew, &goal.text, self.host).await?;
-        let sprint =
-            Sprint { past: if self.run.is_some() { seat.past } else { &[] }, ..seat.sprint(bench, &brief, false) };
+        let sprint = AgentSession {
+            past: if self.run.is_some() { seat.past } else { &[] },
+            ..seat.sprint(bench, &brief, false)
+        };
         sprint.research(inquiry.library.as_deref(), self.is_online()).await
     }
 }

@@ -179,7 +179,7 @@ fn of_pulls(stories: &[Story], git: &Git, notes: &mut BTreeSet<String>) -> Vec<F
     let hours = stories.iter().filter_map(|it| Some((it.merge()?, it.published?))).filter_map(|(commit, published)| {
         let merged = ask(git, &["-1", "--format=%ct", "--end-of-options", commit]).trim().parse::<u64>().ok();
         if merged.is_none() {
-            notes.push("the time of a merge is known only after `git fetch`".to_owned());
+            notes.insert("the time of a merge is known only after `git fetch`".to_owned());
         }
         // A fast-forward makes no commit, and so leaves no time.
         Some(real(merged?.checked_sub(published)?) / 3600.0)

@@ -51,7 +51,7 @@ impl Connection {
     pub async fn ask(&self, method: &str, params: &Value, deadline: Instant) -> Result<Result<Value, String>, Fault> {
         loop {
             self.heard.send_modify(|heard| {
-                heard.awaited = heard.awaited + 1;
+                heard.awaited += 1;
                 heard.response = None;
             });
             let id = self.heard.borrow().awaited;

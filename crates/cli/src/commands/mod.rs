@@ -155,7 +155,7 @@ impl Session {
                 .await
             }
             Command::Ask { words } => self.ask(&words, signals).await,
-            Command::Proof { command } => self.proof(command, signals).await,
+            Command::Proof { command } => Box::pin(self.proof(command, signals)).await,
             Command::Resume => Box::pin(self.resume(signals)).await,
             Command::Drive => self.drive_detached(signals).await,
             Command::Approve { step } => self.approve(step.as_deref(), signals).await,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::Duration;
 
-use agent::{Brief, Halt, Host, Inquiry, Past, Sprint, Team};
+use agent::{AgentSession, Brief, Halt, Host, Inquiry, Past, Team};
 use gate::Workbench;
 use model::Profile;
 use protocol::text::{clip, some_of};
@@ -43,7 +43,7 @@ impl<'a> Worker<'a> {
         let brief = Brief { attempt: job.attempt, defects: &job.defects, ..papers.of_step(task, site.files()) };
         let time = run.spec.options.sprint_seconds.map_or(SPRINT, |seconds| Duration::from_secs(seconds.into()));
         let mates = TeamTools::of(journal, task.index, job.sprint);
-        let mut sprint = Sprint { past: &past, time, ..seat.sprint(builder, &brief, !job.defects.is_empty()) };
+        let mut sprint = AgentSession { past: &past, time, ..seat.sprint(builder, &brief, !job.defects.is_empty()) };
         sprint.reach.team = mates.as_ref().map(|it| it as &dyn Team);
         let handover = match mode {
             Mode::Tools => sprint.build().await?,
@@ -86,7 +86,7 @@ impl<'a> Worker<'a> {
             ..papers.of_step(task, site.files())
         };
         let judgement = reviewed.and_then(|it| it.judgement.clone()).unwrap_or_default();
-        let sprint = Sprint { past: &past, ..seat.sprint(bench, &brief, false) };
+        let sprint = AgentSession { past: &past, ..seat.sprint(bench, &brief, false) };
         Ok(Event::Reviewed { sprint: number, review: sprint.review(number, &judgement).await? })
     }
 
@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
             findings = vec![seat.inquire(0, &Inquiry { question, library: None }, bench).await?];
         }
         let brief = Brief { defects: &defects, findings: &findings, ..papers.of_step(task, site.files()) };
-        let sprint = Sprint { past: &past, ..seat.sprint(bench, &brief, true) };
+        let sprint = AgentSession { past: &past, ..seat.sprint(bench, &brief, true) };
         Ok(Event::Replanned(sprint.replan(&task.work.trail()).await?))
     }
 

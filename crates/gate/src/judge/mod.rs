@@ -132,7 +132,7 @@ impl Gate {
                 let telling: Vec<String> =
                     red.iter().filter(|id| red.len() <= 3 || self.terms.may_concern(id)).cloned().collect();
                 if !telling.is_empty() {
-                    survey.output.push_str(&compare::excerpt(&results, &telling) + "\n");
+                    survey.output.push_str(&(compare::excerpt(&results, &telling) + "\n"));
                 }
                 survey.failing.extend(red);
             }

@@ -9,7 +9,7 @@ mod trial;
 use std::path::Path;
 use std::time::Duration;
 
-use eval::{Lab, MachineConfig};
+use eval::{Lab, Premises};
 use protocol::{Environment, Problem};
 use serde::Serialize;
 use serde_json::json;
@@ -55,7 +55,7 @@ impl<'a> Eval<'a> {
 
     fn lab(self, bench: Bench) -> Result<Lab, Problem> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Lab::open(MachineConfig {
+        Lab::open(Premises {
             env: self.env.clone(),
             home: self.home.to_owned(),
             sandbox: self.flags.sandbox().unwrap_or_default(),
