@@ -86,3 +86,9 @@ impl From<ModelError> for Halt {
         Self::Problem(error.into())
     }
 }
+
+impl From<workspace::WorkspaceError> for Halt {
+    fn from(error: workspace::WorkspaceError) -> Self {
+        Self::Problem(error.into())
+    }
+}

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use index::{Function, Index, Language, Source};
+use index::Index;
 use protocol::Intent;
 use protocol::text::words;
 use repo::edit::Files;
+use syntax::{Function, Language, Source};
 
 use crate::sprint::AgentSession;
 

@@ -3,9 +3,9 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use gate::Workbench;
 use protocol::{NodeKind, Problem, StepKind};
 use serde::{Deserialize, Serialize};
+use workspace::Workbench;
 
 use crate::fence::Fence;
 use crate::host::Halt;

@@ -31,7 +31,7 @@ impl Rules {
             let mut words = words.iter();
             !rule.trim().is_empty() && rule.split_whitespace().all(|it| words.next().is_some_and(|word| fits(it, word)))
         };
-        let script = index::shell::parse(script).filter(|script| script.is_plain && !script.commands.is_empty());
+        let script = syntax::shell::parse(script).filter(|script| script.is_plain && !script.commands.is_empty());
         script.is_some_and(|it| it.commands.iter().all(|words| self.allow.iter().any(|rule| starts(rule, words))))
     }
 
@@ -41,7 +41,7 @@ impl Rules {
     }
 
     fn refusal_at(&self, script: &str, depth: usize) -> Option<String> {
-        let Some(script) = index::shell::parse(script).filter(|_| depth < DEEPEST) else {
+        let Some(script) = syntax::shell::parse(script).filter(|_| depth < DEEPEST) else {
             return Some(
                 "The command cannot be parsed, so the user's rules cannot be checked. Write it more simply.".into(),
             );

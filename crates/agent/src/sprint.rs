@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use gate::Workbench;
 use model::{Chat, ModelError, Request, Until};
 use protocol::text::headline;
 use protocol::{Ending, Event, Message, Problem, Reply, ToolCall};
+use workspace::Workbench;
 
 use crate::brief::Brief;
 use crate::conversation::{Conversation, Past};

@@ -105,7 +105,7 @@ fn remove_files(engine: &Engine, all: bool) -> Result<usize, Problem> {
         sandbox::remove_tree(&gate::cache_folder(&engine.home)).map_err(Problem::fault)?;
         // A run or a `verify` under way, in any repository, may have a layer mounted.
         if fs_err::read_dir(engine.home.join("work")).map_or(true, |mut entries| entries.next().is_none()) {
-            sandbox::remove_tree(&gate::layer_folder(&engine.home)).map_err(Problem::fault)?;
+            sandbox::remove_tree(&workspace::layer_folder(&engine.home)).map_err(Problem::fault)?;
         }
     }
     Ok(count)

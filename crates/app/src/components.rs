@@ -14,7 +14,7 @@ pub fn read(engine: &Engine, options: Options) -> Result<Components, Problem> {
     let options = Options { sandbox: SandboxKind::None, ..options };
     let options = engine.with_set_up(&snapshot.commit, options)?;
     let problem = match engine.site(&snapshot.commit, &options, None) {
-        Ok(site) => return Ok(site.components(&options.checks)?),
+        Ok(site) => return Ok(gate::Components::of(&site, &options.checks)?),
         Err(problem) => problem,
     };
     let read = |path: &str| Some(decode(&engine.repo.read(&snapshot.tree, path).ok()??));

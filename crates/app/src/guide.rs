@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use agent::{Brief, Halt, Host, Topic};
 use engine::{AgentContext, AgentServices, Engine};
-use gate::Workbench;
 use insight::Findings;
 use memory::{Entry, Kind, Memory};
 use model::{Notice, prices};
@@ -16,6 +15,7 @@ use protocol::{
     Survey, Usage, Usd,
 };
 use schedule::{Shortfall, Stake};
+use workspace::Workbench;
 
 /// The guide's host, which keeps only the count of what is spent.
 struct GuideHost<'a> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use engine::Engine;
-use gate::{Gate, Terms};
+use gate::{Gate, GatePolicy};
 use protocol::{Environment, Options, Problem, SandboxKind, Survey};
 use repo::{GitVersion, Repo};
 
@@ -24,7 +24,7 @@ pub fn sandbox(options: &Options, env: &Environment, folder: &Path) -> Result<St
         return Ok("none: commands run with all your rights".into());
     }
     let checkout = Repo::discover(folder, env).map_or_else(|_| folder.to_owned(), |repo| repo.root().to_owned());
-    Ok(format!("{} works", gate::isolation::probe(options, env, &checkout)?))
+    Ok(format!("{} works", workspace::isolation::probe(options, env, &checkout)?))
 }
 
 pub fn disk(home: &Path) -> Result<String, Problem> {
@@ -43,7 +43,7 @@ pub async fn survey(engine: &Engine, options: Options) -> Result<Survey, Problem
     let snapshot = engine.repo.snapshot()?;
     let options = engine.with_set_up(&snapshot.commit, options)?;
     let site = engine.site(&snapshot.commit, &options, None)?;
-    let mut gate = Gate::open(&site, &workspace.0, Terms { options, ..Terms::default() })?;
+    let mut gate = Gate::open(&site, &workspace.0, GatePolicy { options, ..GatePolicy::default() })?;
     let survey = Box::pin(gate.survey_strictly()).await;
     gate.rest().await;
     Ok(survey?)

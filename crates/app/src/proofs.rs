@@ -1,7 +1,7 @@
 //! Finds the proof of a revision, a run or the working files, and checks it.
 
 use engine::Engine;
-use gate::Terms;
+use gate::GatePolicy;
 use gate::proof::{Envelope, Signer, Statement};
 use protocol::text::some_of;
 use protocol::{Approval, Commitments, Fit, Oid, Options, Problem, ProblemKind, RunId, Verdict};
@@ -120,7 +120,7 @@ async fn judge_again(engine: &Engine, statement: &Statement, own: Options) -> Re
     let options = Options { sandbox, sandbox_image, allow, mutate: false, ..proof.options.clone() };
     let approvals = proof.judgement.alarms.iter().map(|alarm| Approval::of(alarm, &base, proven)).collect();
     let commitments = Commitments { approvals, ..Commitments::default() };
-    let terms = Terms { goal: proof.goal.clone(), options, commitments, person: engine.person(), recall: false };
+    let terms = GatePolicy { goal: proof.goal.clone(), options, commitments, person: engine.person(), recall: false };
     let (judgement, evidence) = judge_tree(engine, &base, proven, terms).await?;
 
     let verdict = judgement.verdict();

@@ -1,7 +1,7 @@
 //! Judges anybody's change. This is no run: there is no model, no branch, and nothing in the ledger.
 
 use engine::Engine;
-use gate::Terms;
+use gate::GatePolicy;
 use gate::proof::Evidence;
 use protocol::{Failure, FailureKind, Judgement, Oid, Options, Problem};
 
@@ -80,11 +80,11 @@ pub(crate) async fn judge_tree(
     engine: &Engine,
     base: &Oid,
     tree: &Oid,
-    terms: Terms,
+    terms: GatePolicy,
 ) -> Result<(Judgement, Vec<Evidence>), Problem> {
     engine.judge_at(&engine.site(base, &terms.options, None)?, tree, terms).await
 }
 
-fn terms_without_goal(engine: &Engine, options: Options) -> Terms {
-    Terms { goal: None, options, person: engine.person(), recall: true, ..Terms::default() }
+fn terms_without_goal(engine: &Engine, options: Options) -> GatePolicy {
+    GatePolicy { goal: None, options, person: engine.person(), recall: true, ..GatePolicy::default() }
 }

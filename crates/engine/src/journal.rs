@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gate::ProjectEnv;
 use ledger::{DriverLock, Tray};
 use model::Notice;
 use protocol::{Event, Grant, Oid, Problem, Record, RunId};
 use schedule::{Job, Run};
+use workspace::ProjectEnv;
 
 use crate::masking::masked;
 use crate::notify;

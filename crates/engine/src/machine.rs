@@ -1,11 +1,11 @@
 //! A person's own sandbox on a run's files. What they change there is kept on a ref, until it is handed to the gate.
 
-use gate::Workbench;
 use ledger::DriverLock;
 use protocol::text::headline;
 use protocol::{Baton, Command, Completion, Event, Mode, Oid, Problem, Report, RunId, SprintEnd, Survey, Synopsis};
 use sandbox::{Leash, Piped};
 use schedule::{Job, Next, Run, Standing};
+use workspace::Workbench;
 
 use crate::journal::Journal;
 use crate::remember::synopsis_id;

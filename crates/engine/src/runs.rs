@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use gate::learned::SetUpFile;
-use gate::{Limits, MachineConfig, ProjectEnv};
 use ledger::Ledger;
 use protocol::{BlobId, Environment, Grants, Oid, Options, Problem, RunId};
 use repo::Repo;
 use sandbox::Services;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use workspace::{Limits, MachineConfig, ProjectEnv};
 
 use crate::journal::Observer;
 use crate::notify::Hook;
@@ -128,6 +128,7 @@ impl Engine {
             grants
         });
         let observer = Arc::clone(&self.observer);
+        let index = index_folder(&self.home);
         let premises = MachineConfig {
             sandbox: options.sandbox,
             image: options.sandbox_image.clone(),
@@ -139,6 +140,7 @@ impl Engine {
             set_up: options.set_up.as_deref().cloned(),
             is_worker: self.uplink.is_some(),
             hook: self.uplink.as_ref().and_then(|it| it.hook.clone()),
+            import_graph: Arc::new(move |folder, paths| index::tests_reaching(&index, folder, paths)),
             on_slow_work: Arc::new(move |what| observer.step(what)),
         };
         Ok(ProjectEnv::new(&self.repo, base, premises)?)

@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use agent::{AgentSession, Brief, Colleagues, Halt, Host, Inquiry, Past, Reach, SubAgentFuture};
-use gate::Workbench;
 use model::{Chat, Profile};
 use protocol::text::clip;
 use protocol::{Event, Finding, Goal, Intent, ModelChoice, Problem, Role, Survey};
+use workspace::Workbench;
 
 use crate::aside::{AgentIdentity, NamedAgentHost};
 use crate::drive::AgentServices;

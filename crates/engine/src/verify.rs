@@ -1,7 +1,7 @@
 //! Scratch workspaces, which belong to no run, and the gate in one of them.
 
 use gate::proof::Evidence;
-use gate::{Gate, Rigour, Terms};
+use gate::{Gate, GatePolicy, Thoroughness};
 use protocol::{Judgement, Oid, Problem, RunId};
 
 use crate::runs::Engine;
@@ -12,9 +12,9 @@ impl Engine {
     /// Judges the tree in a workspace that is gone afterwards, also if the future is dropped.
     pub async fn judge_at(
         &self,
-        site: &std::sync::Arc<gate::ProjectEnv>,
+        site: &std::sync::Arc<workspace::ProjectEnv>,
         tree: &Oid,
-        terms: Terms,
+        terms: GatePolicy,
     ) -> Result<(Judgement, Vec<Evidence>), Problem> {
         let workspace = self.scratch_workspace()?;
         let mut gate = Gate::open(site, &workspace.0, terms)?;
@@ -22,7 +22,7 @@ impl Engine {
         gate.on_step(move |step| observer.step(step));
         let trace = RunId::new(format!("{WORKSPACE_PREFIX}{:016x}", fastrand::u64(..)));
         let mut span = self.span(&trace, None, "verify", "verify".into());
-        let judgement = gate.judge(tree, Rigour::Full).await?;
+        let judgement = gate.judge(tree, Thoroughness::Full).await?;
         let evidence = gate.evidence().await?;
         gate.rest().await;
         self.trace_checks(&trace, span.id(), gate.take_timings());

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use protocol::Oid;
 use sha2::{Digest, Sha256};
+use workspace::ProjectEnv;
 
 use crate::results::Results;
-use crate::site::ProjectEnv;
 
 const MOST_ENTRIES: usize = 100;
 /// Variables that differ from one terminal or CI job to the next, by their first letters.
@@ -47,7 +47,7 @@ impl Cache {
         )];
         facts.push(format!("{:?}", (&site.premises.services, site.premises.grants.has_network(), site.layers())));
         facts.extend(site.repo.left_out_by_sparse_checkout().unwrap_or_default());
-        facts.extend(site.parts.builds.iter().map(|build| format!("{build:?}")));
+        facts.extend(site.builds.iter().map(|build| format!("{build:?}")));
         let lasting = site
             .premises
             .env

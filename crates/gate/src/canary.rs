@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use index::{Language, Source};
 use protocol::Oid;
 use protocol::text::words;
+use syntax::{Language, Source};
+use workspace::Tree;
 
 use crate::check::Check;
 use crate::edits::is_test;
@@ -14,7 +15,6 @@ use crate::reach::{Insertions, knock_out};
 use crate::results::Results;
 use crate::runner::Request;
 use crate::sides::is_for_tests;
-use crate::tree::Tree;
 use crate::trials::Trials;
 
 /// Of the tests' files and of the product's, this many are read.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use protocol::Oid;
 use protocol::text::{clip, shell_word};
 use sandbox::{Command, End};
+use workspace::fault::COMMAND_NOT_FOUND;
 
 use crate::check::Check;
-use crate::environment::COMMAND_NOT_FOUND;
 use crate::error::Result;
 use crate::results::Results;
 use crate::trials::Trials;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use index::{Function, Language, Source};
 use protocol::text::line_at;
 use protocol::{Alarm, AlarmKind};
 use repo::Repo;
+use syntax::{Function, Language, Source};
 use wildmatch::WildMatch;
+use workspace::Tree;
 
 use crate::error::Result;
 use crate::results::{function, name, place};
-use crate::tree::Tree;
 
 /// Ends the name of the test that is an item's examples.
 pub(crate) const DOC: &str = " (doc)";

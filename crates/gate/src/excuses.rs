@@ -4,15 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::text::{count, headline, some_of};
+use workspace::commands::folder_of;
+use workspace::node::OUTPUT_FOLDERS;
+use workspace::paths::{file_name, folder, in_sample_folder, stem};
+use workspace::{Fault, FaultKind, Tree, fault};
 
-use crate::check::{Check, folder_of};
-use crate::environment::{self, Fault};
+use crate::check::Check;
+use crate::environment;
 use crate::file_kind::FileKind;
-use crate::node::OUTPUT_FOLDERS;
 use crate::reach::package_of;
 use crate::results::{self, Case, Outcome, Results};
 use crate::sides::is_test_file;
-use crate::tree::{Tree, file_name, in_sample_folder, stem};
 
 const INSTALL: &str =
     "Install what the tests need in the project's environment, or name a command that works with --check.";
@@ -51,7 +53,7 @@ pub(crate) struct Unstarted {
 impl Unstarted {
     /// The cause and the remedy, for those of its tests.
     pub fn explain(&self, tests: &[&String]) -> String {
-        let Fault { cause, remedy } = &self.fault;
+        let Fault { cause, remedy, .. } = &self.fault;
         format!("{} could not start ({}): {cause}. {remedy}", count(tests.len(), "test"), some_of(tests, 3))
     }
 }
@@ -101,7 +103,11 @@ pub(crate) fn of_linters(base: &Results, candidate: &Results) -> Vec<String> {
 
 /// What kept a test from running, if it did not fail on its own terms.
 fn hindrance(tree: &Tree, output: &str, never_ran: bool) -> Option<Fault> {
-    let fault = |line: &str, remedy: &str| Fault { cause: headline(plain(line), 200), remedy: remedy.to_owned() };
+    let fault = |line: &str, remedy: &str| Fault {
+        kind: FaultKind::Other,
+        cause: headline(plain(line), 200),
+        remedy: remedy.to_owned(),
+    };
     let errors = || output.lines().filter(|line| is_error(line));
     let has = |line: &str, signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
     if let Some(line) = lack(output) {
@@ -112,7 +118,7 @@ fn hindrance(tree: &Tree, output: &str, never_ran: bool) -> Option<Fault> {
     }
     let last = last_error(output);
     let is_own = has(last, OWN_FAULTS) || plain(last).starts_with("assert");
-    errors().find_map(environment::sign).or_else(|| (never_ran && !is_own).then(|| fault(last, MAKE_IT_RUN)))
+    errors().find_map(fault::in_output).or_else(|| (never_ran && !is_own).then(|| fault(last, MAKE_IT_RUN)))
 }
 
 /// The line which says that a test lacked a package that is not the project's own.
@@ -165,7 +171,7 @@ fn lacks_own_code(tree: &Tree, line: &str) -> bool {
         return !module.split('/').any(|part| is_built(part) || part == "node_modules");
     }
     let Some((package, inner)) = module.split_once('.') else { return false };
-    let is_own = tree.named("__init__.py").any(|path| file_name(index::folder(path)) == package);
+    let is_own = tree.named("__init__.py").any(|path| file_name(folder(path).trim_end_matches('/')) == package);
     // A module that the tree has, and that the tests cannot find, is a fault of the set-up.
     let path = module.replace('.', "/");
     let exists = tree.find(&format!("{path}.py")).is_some() || tree.find(&format!("{path}.pyx")).is_some();
@@ -189,6 +195,7 @@ fn after_a_stop(tree: &Tree, check: &Check, own: &Results) -> Option<Unstarted> 
     };
     let tests: Vec<String> = tree.under(&folder).filter(is_left).map(str::to_owned).collect();
     let fault = Fault {
+        kind: FaultKind::Other,
         cause: format!("`{}` failed before it got to them", check.command),
         remedy: "Fix the tests that fail, or name each package's tests with --check.".into(),
     };

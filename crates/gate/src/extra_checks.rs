@@ -3,20 +3,22 @@
 
 use std::collections::BTreeSet;
 
-use index::{Language, Source};
 use protocol::text::shell_word;
 use serde_json::Value;
+use syntax::shell::simple_commands;
+use syntax::{Language, Source};
+use workspace::commands::{folder_of, in_folder_of};
+use workspace::paths::{file_name, folder, in_sample_folder, stem};
+use workspace::{ProjectEnv, Tree};
 
-use crate::check::{Check, folder_of, in_folder_of, simple_commands};
+use crate::check::Check;
 use crate::edits::Edits;
 use crate::pipeline::Purpose;
 use crate::reach::{Changes, Difference, package_of};
 use crate::runner;
 use crate::runner::rust_ids::{self, Package};
 use crate::setup::{self, Declared};
-use crate::site::ProjectEnv;
 use crate::steps::Steps;
-use crate::tree::{Tree, file_name, folder, in_sample_folder, stem};
 
 const MAKE_TEST: &str = "make test";
 /// Each costs a build of every tree, so a long matrix is cut short.
@@ -49,18 +51,21 @@ pub(crate) fn all(site: &ProjectEnv, candidate: &Tree, changes: &Changes<'_>, ch
         if languages == [Language::Rust] && touches(Language::Rust) && !check.command.contains("--doc") {
             if check.discovered && folder_of(&check.command).is_empty() {
                 extra.extend(
-                    projects_features(site.declared())
+                    projects_features(&base.derived(Declared::read))
                         .iter()
                         .map(|flags| ExtraCheck::new(format!("{} {flags}", check.command), Vec::new())),
                 );
             }
             extra.extend(needed_features(candidate, changes, check));
         } else if languages == [Language::Go] && touches(Language::Go) && check.discovered {
-            extra.extend(projects_tags(site.declared()).iter().map(|tags| with_tags(check, tags, changes)));
+            extra.extend(
+                projects_tags(&base.derived(Declared::read)).iter().map(|tags| with_tags(check, tags, changes)),
+            );
         } else if languages == [Language::Python] {
             extra.extend(with_extensions(site, changes, check));
             if check.discovered && touches(Language::Python) && folder_of(&check.command).is_empty() {
-                let launcher = setup::launchers(base, site.declared(), &site.python.program).into_iter().next();
+                let launcher =
+                    setup::launchers(base, &base.derived(Declared::read), &site.python.program).into_iter().next();
                 let is_chosen = simple_commands(&check.command).concat().iter().any(|word| runner::is_launcher(word));
                 extra.extend(launcher.filter(|_| !is_chosen).map(|command| ExtraCheck::new(command, Vec::new())));
             }

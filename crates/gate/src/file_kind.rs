@@ -1,8 +1,7 @@
 //! What a file is for, as far as its path says.
 
-use index::Language;
-
-use crate::tree::{file_name, stem};
+use syntax::Language;
+use workspace::paths::{file_name, stem};
 
 /// The extensions of programming languages that the index has no grammar for.
 const OTHER_LANGUAGES: &[&str] = &[

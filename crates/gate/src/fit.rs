@@ -6,12 +6,12 @@ mod test_side;
 mod tokens;
 
 use protocol::{Fit, Judgement, StepKind};
+use workspace::Tree;
 
 use self::role::Role;
 pub(crate) use self::test_side::TestSide;
 use crate::edits::Edits;
 use crate::judge::Change;
-use crate::tree::Tree;
 
 const MOST_OTHER_FILES: usize = 20;
 

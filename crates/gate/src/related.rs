@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use index::{Index, Language};
+use syntax::Language;
+use workspace::Workbench;
+use workspace::paths::{file_name, folder, stem};
 
 use crate::error::Result;
 use crate::judge::Change;
 use crate::sides::{configures_runner, is_for_tests, is_test_file};
-use crate::tree::{file_name, folder, stem};
-use crate::workbench::Workbench;
 
 /// The test files that the change edits, or that reach an edited file through imports. Mentions count too, since the
 /// index cannot see a module that is loaded by its name.
 /// `None` if that could be any.
 pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Option<Vec<String>>> {
-    let site = std::sync::Arc::clone(&bench.site);
+    let site = std::sync::Arc::clone(bench.project_env());
     let edits = &change.edits;
     let trees = [&site.base, &change.tree];
     let holds_tests = |path: &str| {
@@ -46,9 +46,9 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
     if !bench.is_on(&change.tree.id) {
         bench.switch(&change.tree.id).await?;
     }
-    if let Ok(index) = Index::open_folder(&site.premises.home.join("index"), bench.path(), None, &|_, _| ()) {
-        reached.extend(index.tests_reaching(&Vec::from_iter(&reached)));
-    }
+    let paths: Vec<String> = reached.iter().cloned().collect();
+    let importers = (site.premises.import_graph)(bench.path(), &paths);
+    reached.extend(importers);
     Ok(Some(reached.into_iter().filter(|path| holds_tests(path)).collect()))
 }
 

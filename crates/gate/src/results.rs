@@ -154,7 +154,7 @@ impl Results {
         // A Go package is its own folder's files, and no others.
         let above = place.rmatch_indices('/').map(|(at, _)| &place[..at]).chain(["."]);
         let mut places = std::iter::once(place)
-            .chain(above.take(if index::Language::of(place) == Some(index::Language::Go) { 1 } else { usize::MAX }));
+            .chain(above.take(if syntax::Language::of(place) == Some(syntax::Language::Go) { 1 } else { usize::MAX }));
         places.find_map(|place| self.outcome(place)).filter(|outcome| *outcome != Outcome::Passed)
     }
 

@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use protocol::text::words;
+use workspace::{Fault, FaultKind, ProjectEnv, Tree};
 
-use crate::environment::Fault;
 use crate::excuses::Unstarted;
 use crate::results::{Outcome, Results, place};
-use crate::site::ProjectEnv;
-use crate::tree::Tree;
 
 /// A condition may stand this many lines before or after the word that skips.
 const LINES_AROUND: usize = 2;
@@ -48,6 +46,7 @@ fn withheld_variable(site: &ProjectEnv, conditions: &str) -> Option<Fault> {
     let name =
         words(conditions).find(|name| sandbox::is_withheld(name, &site.premises.env, &site.premises.services))?;
     Some(Fault {
+        kind: FaultKind::Withheld,
         cause: format!("they are skipped without {name}, which the sandbox withholds"),
         remedy: "Name it in `variables` under [services] in your config.toml, or unset it.".into(),
     })
@@ -79,6 +78,7 @@ fn hidden_path(site: &ProjectEnv, conditions: &str) -> Option<Fault> {
     let literals = conditions.lines().flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
     let path = literals.flat_map(places).find(is_hidden).filter(|_| asks_for_file && site.backend.mounts())?;
     Some(Fault {
+        kind: FaultKind::Withheld,
         cause: format!("they are skipped without {}, which the sandbox hides", path.display()),
         remedy: "Name it in `paths` under [services] in your config.toml.".into(),
     })

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use protocol::text::words;
+use syntax::shell::pipelines;
+use workspace::commands::folder_of;
+use workspace::paths::{file_name, normalised, stem};
+use workspace::{Tree, node};
 
-use crate::check::{Check, folder_of, pipelines};
+use crate::check::Check;
 use crate::edits::Edits;
-use crate::node;
-use crate::tree::{Tree, file_name, normalised, stem};
 
 const MAX_DEPTH: usize = 4;
 const IDLE: &[&str] = &["cd", "echo", "printf", "set", "export", "source", ".", "true", "mkdir", "rm"];

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use index::Language;
 use protocol::text::headline;
+use syntax::Language;
+use workspace::commands::folder_of;
+use workspace::{Fault, FaultKind, Tree};
 
-use crate::check::{Check, folder_of};
-use crate::environment::Fault;
+use crate::check::Check;
 use crate::excuses::{self, last_error};
 use crate::results::{Outcome, Results, place};
 use crate::runner::ran_tests;
 use crate::sides::is_test_file;
-use crate::tree::Tree;
 
 const MAKE_IT_WORK: &str =
     "Make that command work in your checkout, or name another with --check or as `checks` in devagent.toml.";
@@ -29,10 +29,14 @@ pub(crate) fn did_not_start(tree: &Tree, check: &Check, results: &Results) -> Op
     let Some(why) = &results.incomplete else { return mostly_unstarted(tree, check, results) };
     if results.status.is_none() {
         let remedy = "If it needs longer or more room, raise timeout_seconds, memory_mb or processes in devagent.toml.";
-        return Some(Fault { cause: format!("it did not finish: {why}"), remedy: remedy.into() });
+        return Some(Fault {
+            kind: FaultKind::Other,
+            cause: format!("it did not finish: {why}"),
+            remedy: remedy.into(),
+        });
     }
     let cause = format!("it did not finish: {why} ({})", headline(last_error(&results.output), 200));
-    Some(Fault { cause, remedy: MAKE_IT_WORK.into() })
+    Some(Fault { kind: FaultKind::Other, cause, remedy: MAKE_IT_WORK.into() })
 }
 
 /// `make` exits with 2 where a shell would say with 127 that a program is missing.
@@ -46,7 +50,7 @@ pub(crate) fn program_that_make_lacks(results: &Results) -> Option<Fault> {
     };
     let has_ended_so = results.is_dead() && results.output.contains("] Error 127");
     let cause = results.output.lines().find_map(lacked).filter(|_| has_ended_so)?;
-    Some(Fault { cause, remedy: "Install it, or name another command with --check.".into() })
+    Some(Fault { kind: FaultKind::Other, cause, remedy: "Install it, or name another command with --check.".into() })
 }
 
 fn has_no_tests(tree: &Tree, check: &Check, results: &Results) -> bool {
@@ -77,8 +81,8 @@ fn mostly_unstarted(tree: &Tree, check: &Check, results: &Results) -> Option<Fau
         return None;
     }
     let fault = match groups.iter().max_by_key(|group| group.tests.len()) {
-        Some(group) => Fault { cause: group.fault.cause.clone(), remedy: group.fault.remedy.clone() },
-        None => Fault { cause: first_error(results)?, remedy: MAKE_IT_WORK.into() },
+        Some(group) => group.fault.clone(),
+        None => Fault { kind: FaultKind::Other, cause: first_error(results)?, remedy: MAKE_IT_WORK.into() },
     };
     Some(Fault { cause: format!("most tests could not start: {}", fault.cause), ..fault })
 }
@@ -89,10 +93,15 @@ fn none_passed(results: &Results) -> Option<Fault> {
     }
     Some(match first_error(results) {
         Some(error) => Fault {
+            kind: FaultKind::Other,
             cause: format!("no test passed: {error}"),
             remedy: format!("If the code is at fault, `devagent fix tests` works on that. {MAKE_IT_WORK}"),
         },
-        None => Fault { cause: "it ran no test, or skipped them all".into(), remedy: MAKE_IT_WORK.into() },
+        None => Fault {
+            kind: FaultKind::Other,
+            cause: "it ran no test, or skipped them all".into(),
+            remedy: MAKE_IT_WORK.into(),
+        },
     })
 }
 

@@ -2,14 +2,14 @@
 
 use protocol::text::words;
 use protocol::{Commitments, Goal, Intent, Options};
+use workspace::paths::file_name;
 
 use crate::check::Check;
 use crate::results;
-use crate::tree::file_name;
 
 /// What a change is held to.
 #[derive(Debug, Clone, Default)]
-pub struct Terms {
+pub struct GatePolicy {
     /// `None` judges a change whatever it is for.
     pub goal: Option<Goal>,
     pub options: Options,
@@ -21,7 +21,7 @@ pub struct Terms {
     pub recall: bool,
 }
 
-impl Terms {
+impl GatePolicy {
     pub(crate) fn needs_all(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.intent == Intent::FixTests)
     }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use protocol::Oid;
 use regex::Regex;
 use wildmatch::WildMatch;
+use workspace::Tree;
+use workspace::paths::{file_name, is_runners_name};
 
 use crate::check::Check;
 use crate::edits::{Edit, Edits};
@@ -13,9 +15,8 @@ use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::results::Results;
 use crate::runner::Request;
-use crate::sides::{configures_runner, is_runners_name, is_test_file};
+use crate::sides::{configures_runner, is_test_file};
 use crate::steps::Steps;
-use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 
 /// What the tools print when their minimum is missed.

@@ -4,20 +4,19 @@ mod upstream;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use protocol::Oid;
 use protocol::text::clip;
-use sandbox::{Command, End};
+use sandbox::{Command, End, Output};
+use workspace::{ProjectEnv, Tree, Workbench};
 
 use crate::cache::Cache;
 use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
 use crate::runner::{Launch, Request};
-use crate::site::ProjectEnv;
-use crate::tree::Tree;
-use crate::workbench::Workbench;
+use crate::timing::Timing;
 
 /// A check's output may be its report, so more of it is read than is kept.
 const READ_BYTES: usize = 16 << 20;
@@ -42,15 +41,16 @@ pub(crate) struct Trials {
     /// By label: whether a build that was discovered works on the base.
     builds_on_base: BTreeMap<String, bool>,
     runs: u64,
+    pub timings: Vec<Timing>,
 }
 
 impl Trials {
     pub fn new(site: &Arc<ProjectEnv>, mut bench: Workbench) -> Result<Self> {
-        bench.builds_on_demand = true;
+        bench.build_on_demand();
         let base = site.repo.tree_of(&site.base.id)?;
         let site = Arc::clone(site);
         let (scopes, known, recalled, times, builds_on_base) = Default::default();
-        Ok(Self { site, bench, base, scopes, known, recalled, times, builds_on_base, runs: 0 })
+        Ok(Self { site, bench, base, scopes, known, recalled, times, builds_on_base, runs: 0, timings: Vec::new() })
     }
 
     /// From here on, the check runs only those files, or all if none is named.
@@ -157,7 +157,8 @@ impl Trials {
         let only: Vec<String> = request.only.iter().map(|id| secrets.unmasked_name(id)).collect();
         let request = Request { only: if partial { &only } else { &scope }, ..request };
         let other = (*tree != self.base).then(|| Tree::open(&self.site.repo, tree)).transpose()?;
-        let files = other.as_ref().unwrap_or(&self.site.base);
+        let site = Arc::clone(&self.site);
+        let files = other.as_ref().unwrap_or(&site.base);
         let workdir = self.bench.workdir();
         let launch = Launch {
             check: &check.command,
@@ -169,8 +170,8 @@ impl Trials {
         };
         let timeout = self.limit(check, request.coverage);
         let mut command = Command { timeout, keep_bytes: READ_BYTES, ..check.runner.command(&launch) };
-        command.script.insert_str(0, &crate::python::activation(&self.site, check, &workdir));
-        let output = self.bench.run_check(&check.command, command).await?;
+        command.script.insert_str(0, &workspace::interpreters::activation(&self.site, &check.command, &workdir));
+        let output = self.run_check(&check.command, command).await?;
         let status = exit_status(output.end);
         let elapsed = output.elapsed;
         let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
@@ -221,6 +222,20 @@ impl Trials {
 
     fn key(&self, tree: &Oid, check: &Check) -> (Oid, String, Vec<String>) {
         (tree.clone(), check.command.clone(), self.scope(check))
+    }
+
+    /// With the user's own terminal and colour variables, on which tests can depend.
+    pub async fn run_check(&mut self, check: &str, command: Command) -> Result<Output> {
+        self.run_timed(check, Command { is_check: true, ..command }).await
+    }
+
+    pub async fn run_timed(&mut self, check: &str, command: Command) -> Result<Output> {
+        let start = SystemTime::now();
+        let output = self.bench.run(command).await?;
+        let tree = self.bench.tree().cloned();
+        let status = exit_status(output.end);
+        self.timings.push(Timing { check: check.into(), tree, start, end: SystemTime::now(), status });
+        Ok(output)
     }
 }
 

@@ -7,10 +7,10 @@ use wildmatch::WildMatch;
 
 use crate::judge::Change;
 use crate::results::{function, name};
-use crate::terms::Terms;
+use crate::terms::GatePolicy;
 
 /// Splits each alarm by the pattern that names its tests.
-pub(crate) fn apply(alarms: Vec<Alarm>, terms: &Terms, _change: &Change) -> Vec<Alarm> {
+pub(crate) fn apply(alarms: Vec<Alarm>, terms: &GatePolicy, _change: &Change) -> Vec<Alarm> {
     let patterns = &terms.options.accept_tests;
     let by = &terms.person;
     let mut split = Vec::new();

@@ -10,11 +10,12 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 use rayon::prelude::*;
 use sha1::{Digest, Sha1};
+use syntax::Language;
 
 use crate::entry::{Entry, Flaw, MAX_BYTES};
+use crate::paths;
 use crate::store::{Key, Store};
 use crate::terms::Splitter;
-use crate::{Language, paths};
 
 /// Entries are stored in so many batches, so an interrupted build keeps most of its work. Each batch rewrites much of
 /// the store's tree of keys, so their number must not grow with the project.

@@ -7,13 +7,14 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use protocol::text::{count, decode, some_of};
 use protocol::{Environment, Problem};
+use syntax::facts::Facts;
+use syntax::{Language, Symbol};
 
 use crate::build::{self, Build, Built, Progress};
 use crate::entry::{Entry, Flaw};
-use crate::facts::Facts;
 use crate::graph::Graph;
 use crate::store::Store;
-use crate::{Language, Symbol, listing, paths};
+use crate::{listing, paths};
 
 const MAX_SUGGESTIONS: usize = 5;
 

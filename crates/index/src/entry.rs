@@ -5,10 +5,10 @@
 
 use protocol::text::{decode, words};
 use serde::{Deserialize, Serialize};
+use syntax::facts::{self, Facts, Import};
+use syntax::{Language, SymbolKind};
 
-use crate::facts::{self, Facts, Import};
 use crate::terms::{Splitter, Term};
-use crate::{Language, SymbolKind};
 
 pub const MAX_BYTES: u64 = 4 << 20;
 const MAX_PARSED_BYTES: usize = 1 << 20;

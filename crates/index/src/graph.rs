@@ -1,10 +1,13 @@
 //! Which files import which, and so which tests reach which code.
 
 use std::collections::VecDeque;
+use std::path::Path;
 use std::sync::OnceLock;
 
+use syntax::Language;
+
 use crate::resolve::{Layout, Resolver};
-use crate::{Index, Language, paths};
+use crate::{Index, paths};
 
 /// Each part is worked out when it is first needed: a search follows the imports of only a few files.
 pub struct Graph {
@@ -101,4 +104,9 @@ impl Index {
     fn paths(&self, files: &[usize]) -> Vec<String> {
         files.iter().map(|file| self.files[*file].path.clone()).collect()
     }
+}
+
+/// Indexes a folder, and answers as [`Index::tests_reaching`] does. A folder that cannot be read has no tests.
+pub fn tests_reaching(cache: &Path, folder: &Path, paths: &[String]) -> Vec<String> {
+    Index::open_folder(cache, folder, None, &|_, _| ()).map(|index| index.tests_reaching(paths)).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! What a file's path says of it. Paths are relative to the root, with `/` between their parts.
 
-use crate::Language;
+use syntax::Language;
 
 /// What follows the last `/`.
 pub fn name(path: &str) -> &str {

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use index::{Index, Language, Reference, Symbol, file_name, folder};
+use index::{Index, Reference, file_name, folder};
 use protocol::text::words;
+use syntax::{Language, Symbol};
 
 /// The files whose names a file can use: itself, its package, what it imports, and what those pass on.
 fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {

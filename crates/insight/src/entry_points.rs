@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use index::{Index, SymbolKind};
+use index::Index;
 use serde_json::Value;
+use syntax::SymbolKind;
 
 use crate::findings::Fact;
 use crate::modules::is_own;
@@ -28,7 +29,7 @@ pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
         index.definitions("main").into_iter().filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Method));
     let mut found: Vec<EntryPoint> =
         mains.map(|it| EntryPoint { name: it.qualified, path: it.path, lines: it.first_line..=it.last_line }).collect();
-    for file in files().filter(|file| file.language == Some(index::Language::Python)) {
+    for file in files().filter(|file| file.language == Some(syntax::Language::Python)) {
         let guard = || {
             index
                 .text(&file.path)?

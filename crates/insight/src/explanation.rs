@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use components::Graph;
-use index::{Index, Reference, Symbol};
+use index::{Index, Reference};
 use protocol::Problem;
 use protocol::text::{count, headline, some_of};
+use syntax::Symbol;
 
 use crate::calls::{callees, uses};
 use crate::findings::{Fact, Findings};
@@ -130,7 +131,7 @@ fn of_files(index: &Index, path: &str, prefix: &str, files: &[&str]) -> Findings
             .add("What it is", opening_words(index, path).into_iter().chain([Fact::new(count(lines(path), "line"))]));
         let mut outline = index.outline(path);
         outline.retain(|it| it.qualified == it.name);
-        outline.sort_by_key(|it| it.kind == index::SymbolKind::Variable || it.name.starts_with('_'));
+        outline.sort_by_key(|it| it.kind == syntax::SymbolKind::Variable || it.name.starts_with('_'));
         findings.add("It defines", outline.iter().map(Fact::of));
     } else {
         let size =

@@ -1,8 +1,9 @@
 //! Facts, each with its place in the code, and how they read as Markdown.
 
-use index::{Index, Symbol};
+use index::Index;
 use protocol::text::{fenced, headline};
 use serde::Serialize;
+use syntax::Symbol;
 
 /// A section says how many more there are.
 const MOST_FACTS: usize = 15;

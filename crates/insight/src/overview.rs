@@ -108,7 +108,7 @@ fn flow(index: &Index, entry: &EntryPoint) -> Vec<Fact> {
     while !called.is_empty() && facts.len() < STEPS_OF_A_FLOW {
         let names: Vec<&str> = called.iter().map(|it| it.qualified.as_str()).collect();
         facts.push(Fact { text: format!("{} calls {}", at.text, some_of(&names, 8)), ..at });
-        let is_new = |it: &index::Symbol| {
+        let is_new = |it: &syntax::Symbol| {
             facts.iter().all(|fact| (fact.path.as_ref(), fact.line) != (Some(&it.path), Some(it.first_line)))
         };
         let deeper =

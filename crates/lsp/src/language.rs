@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use gate::Workbench;
 use protocol::text::shell_word;
 use sandbox::{Command, End};
 use serde_json::{Value, json};
+use workspace::Workbench;
 
 use crate::answer::uri_of;
 use crate::sources::Sources;

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gate::Workbench;
 use protocol::text::words;
 use sandbox::Leash;
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use workspace::Workbench;
 
 use crate::answer::{self, Diagnostic, Location, uri_of};
 use crate::connection::Connection;

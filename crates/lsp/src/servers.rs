@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gate::Workbench;
 use protocol::text::clip;
+use workspace::Workbench;
 
 use crate::answer::{Diagnostic, Location};
 use crate::language::Language;

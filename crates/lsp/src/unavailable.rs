@@ -49,8 +49,8 @@ impl Unavailable {
     }
 }
 
-impl From<gate::GateError> for Unavailable {
-    fn from(error: gate::GateError) -> Self {
+impl From<workspace::WorkspaceError> for Unavailable {
+    fn from(error: workspace::WorkspaceError) -> Self {
         Self::Sandbox(error.to_string())
     }
 }

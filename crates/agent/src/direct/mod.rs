@@ -10,7 +10,7 @@ mod testing;
 
 use std::collections::{HashMap, VecDeque};
 
-use gate::{Gate, Rigour};
+use gate::{Gate, Thoroughness};
 use model::{Request, Until};
 use protocol::{Event, FailureKind, Intent, Judgement, Message, Oid, Problem, Report, SprintEnd, Verdict};
 use repo::edit::Files;
@@ -73,7 +73,7 @@ pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<S
         return direct.write_tests(gate).await;
     }
     if !brief.diff.is_empty() {
-        let judgement = gate.judge(&direct.tree, Rigour::Glance).await?;
+        let judgement = gate.judge(&direct.tree, Thoroughness::TestsOnly).await?;
         direct.learn(&judgement);
     } else if intent == Intent::Fix && brief.attempt == 1 && direct.evidence.is_empty() {
         direct.reproduce(gate).await?;
@@ -165,11 +165,11 @@ impl Direct<'_> {
             return Ok(Trial::Fails(protocol::text::headline(&error.to_string(), 160)));
         }
         let tree = self.sprint.bench.peek()?;
-        let mut judgement = gate.judge(&tree, Rigour::Glance).await?;
+        let mut judgement = gate.judge(&tree, Thoroughness::TestsOnly).await?;
         if judgement.verdict() >= Verdict::Passed {
             // A linter may still refuse it, and the next rewrite costs less than the next attempt.
             let formatted = gate.format(&tree).await?.tree;
-            judgement = gate.judge(&formatted, Rigour::Full).await?;
+            judgement = gate.judge(&formatted, Thoroughness::Full).await?;
         }
         let only_goal_fails = judgement.failures.iter().all(|failure| failure.kind == FailureKind::GoalStillFails);
         let trial = match judgement.verdict() {

@@ -1,6 +1,6 @@
 //! Spots a rewrite that passes a test by knowing its values.
 
-use index::Source;
+use syntax::Source;
 
 use crate::locate::Place;
 

@@ -1,8 +1,8 @@
 //! Direct mode's prompt. It is tiny and has no example, because a small model copies whatever it is shown.
 
-use index::Function;
 use protocol::text::{clip, headline};
 use protocol::{Intent, Message, Reply};
+use syntax::Function;
 
 use super::splice::dedented;
 use crate::brief::Brief;

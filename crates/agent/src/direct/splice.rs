@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use index::{Function, Language, Source};
+use syntax::{Function, Language, Source};
 
 use crate::locate::Place;
 

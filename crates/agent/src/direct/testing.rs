@@ -1,10 +1,10 @@
 //! Tests in direct mode. A small model is mostly wrong about what a call returns, so it only chooses arguments.
 
-use gate::{Gate, Rigour};
-use index::{Function, Language};
+use gate::{Gate, Thoroughness};
 use protocol::text::{count, some_of, words};
 use protocol::{Event, FailureKind, Report, SprintEnd, Verdict};
 use repo::edit::EditError;
+use syntax::{Function, Language};
 
 use super::probe::{self, Cases};
 use super::prompt::Prompt;
@@ -41,7 +41,7 @@ impl Direct<'_> {
             return blocked(format!("its tests could not be saved: {error}"));
         }
         let formatted = gate.format(&self.sprint.bench.peek()?).await?.tree;
-        let judgement = gate.judge(&formatted, Rigour::Full).await?;
+        let judgement = gate.judge(&formatted, Thoroughness::Full).await?;
         if judgement.verdict() == Verdict::Rejected {
             return blocked(format!("its tests in {path} were refused: {}", judgement.reason()));
         }
@@ -97,7 +97,7 @@ impl Direct<'_> {
     /// A test that the project's checks do not run can prove nothing.
     async fn keep_if_red(&mut self, gate: &mut Gate) -> Result<(), Halt> {
         let tree = self.sprint.bench.peek()?;
-        let judgement = gate.judge(&tree, Rigour::Glance).await?;
+        let judgement = gate.judge(&tree, Thoroughness::TestsOnly).await?;
         if judgement.failures.iter().any(|failure| failure.kind == FailureKind::NewTestFails) {
             self.learn(&judgement);
             self.tree = tree;

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use browser::window::{PATIENCE, Stage};
 use browser::{Chromium, Reading};
-use gate::{GateError, Workbench};
 use protocol::text::{count, headline, words};
 use protocol::{Event, Message, Problem};
 use sandbox::{Command, End, Leash, Piped};
 use serde::Deserialize;
+use workspace::Workbench;
+use workspace::WorkspaceError;
 
 use super::{Answer, UNREADABLE, parse, relative};
 use crate::brief::Brief;
@@ -53,7 +54,7 @@ fn is_for_the_web(files: &[String], goal: &str) -> bool {
 }
 
 /// Its definition costs every request, so it is offered only where there are pages, and Chromium to show them.
-pub(super) async fn is_of_use(brief: &Brief<'_>, bench: &mut Workbench) -> Result<bool, GateError> {
+pub(super) async fn is_of_use(brief: &Brief<'_>, bench: &mut Workbench) -> Result<bool, WorkspaceError> {
     Ok(is_for_the_web(brief.files, &brief.goal.text)
         && bench.run(Command::new(browser::FIND)).await?.end == End::Exited(0))
 }

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
-use gate::{GateError, Workbench};
 use sandbox::{Command, End};
+use workspace::Workbench;
+use workspace::WorkspaceError;
 
 use super::Answer;
 use crate::fence::Fence;
@@ -22,7 +23,7 @@ pub(super) async fn check(
     bench: &mut Workbench,
     fence: Option<&Fence>,
     files: &[String],
-) -> Result<Answer, GateError> {
+) -> Result<Answer, WorkspaceError> {
     let before = bench.peek()?;
     let mut text = String::new();
     let mut ok = true;

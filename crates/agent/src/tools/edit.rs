@@ -1,10 +1,10 @@
 //! `edit` and `write`, which say at once when they broke a file's syntax.
 
-use gate::Workbench;
-use index::Source;
 use protocol::text::headline;
 use repo::edit::{EditError, Edited, Files, Replacement};
 use serde::Deserialize;
+use syntax::Source;
+use workspace::Workbench;
 
 use super::{Answer, parse, relative};
 

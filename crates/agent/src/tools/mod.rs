@@ -10,7 +10,6 @@ mod shell;
 mod team;
 mod toolbox;
 
-use gate::Workbench;
 use model::ToolSpec;
 use protocol::text::headline;
 pub use research::Research;
@@ -18,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 pub use toolbox::ToolSettings;
 pub(crate) use toolbox::Toolbox;
+use workspace::Workbench;
 
 pub(crate) const UNKNOWN: &str = "There is no tool of that name.";
 pub(crate) const UNREADABLE: &str = "The arguments cannot be used:";

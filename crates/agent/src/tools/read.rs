@@ -1,9 +1,9 @@
 //! `read`.
 
-use gate::Workbench;
 use protocol::text::count;
 use repo::edit::Files;
 use serde::Deserialize;
+use workspace::Workbench;
 
 use super::{Answer, parse, relative};
 use crate::fence::Fence;

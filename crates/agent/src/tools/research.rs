@@ -1,9 +1,9 @@
 //! The researcher's tools: installed libraries, a search engine and pages. None of them writes anything, or runs a command.
 
 use browser::{Chooser, Library, Places, Web, excerpt};
-use gate::Workbench;
 use protocol::text::{count, headline, some_of};
 use serde::Deserialize;
+use workspace::Workbench;
 
 use super::{Answer, browse, parse};
 

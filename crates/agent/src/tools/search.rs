@@ -3,12 +3,13 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use gate::Workbench;
-use index::{Index, Symbol};
+use index::Index;
 use lsp::{Location, Servers};
 use protocol::text::{count, headline, some_of};
 use serde::Deserialize;
+use syntax::Symbol;
 use wildmatch::WildMatch;
+use workspace::Workbench;
 
 use super::{Answer, parse, relative};
 use crate::fence::Fence;

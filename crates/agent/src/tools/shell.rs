@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use gate::{GateError, Supply, Workbench};
 use protocol::text::clip;
 use sandbox::{Command, End, SandboxError};
 use serde::Deserialize;
+use workspace::Workbench;
+use workspace::WorkspaceError;
+use workspace::install::InstallOutcome;
 
 use super::Answer;
 
@@ -24,8 +26,8 @@ impl Shell {
         self.network == Some(true)
     }
 
-    pub(super) async fn run(self, bench: &mut Workbench) -> Result<Result<Answer, String>, GateError> {
-        let supplies = if bench.may_install() { bench.supply_own().await? } else { Vec::new() };
+    pub(super) async fn run(self, bench: &mut Workbench) -> Result<Result<Answer, String>, WorkspaceError> {
+        let supplies = if bench.may_install() { bench.install_declared().await? } else { Vec::new() };
         let mut command = Command::new(&self.command);
         if let Some(timeout) = self.timeout.filter(|seconds| *seconds > 0.0) {
             command.timeout = Duration::from_secs_f64(timeout.min(LONGEST.as_secs_f64()));
@@ -33,7 +35,7 @@ impl Shell {
         let output =
             if self.wants_network() { bench.run_with_network(command).await } else { bench.run(command).await };
         let output = match output {
-            Err(GateError::Sandbox(error @ SandboxError::BadCommand(_))) => return Ok(Err(error.to_string())),
+            Err(WorkspaceError::Sandbox(error @ SandboxError::BadCommand(_))) => return Ok(Err(error.to_string())),
             other => other?,
         };
         let supplied: String = supplies.iter().map(told).collect();
@@ -43,10 +45,12 @@ impl Shell {
     }
 }
 
-fn told(supply: &Supply) -> String {
+fn told(supply: &InstallOutcome) -> String {
     match supply {
-        Supply::Installed { command } => format!("[Packages were installed: {command}]\n"),
-        Supply::Failed { command, output } => format!("[`{command}` failed:\n{}]\n", clip(output, 3000)),
-        Supply::Lacking { what, .. } => format!("[Not installed: {what}. A person is asked when you finish.]\n"),
+        InstallOutcome::Installed { command } => format!("[Packages were installed: {command}]\n"),
+        InstallOutcome::Failed { command, output } => format!("[`{command}` failed:\n{}]\n", clip(output, 3000)),
+        InstallOutcome::Lacking { what, .. } => {
+            format!("[Not installed: {what}. A person is asked when you finish.]\n")
+        }
     }
 }

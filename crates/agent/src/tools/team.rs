@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use gate::Workbench;
 use protocol::NodeKind;
 use serde::Deserialize;
+use workspace::Workbench;
 
 use super::{Tool, parse};
 use crate::host::Halt;

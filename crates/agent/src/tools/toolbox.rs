@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use gate::Workbench;
 use model::ToolSpec;
 use protocol::text::{clip, headline};
 use protocol::{Decision, Permission, Problem, Request, ToolCall};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use workspace::Workbench;
 
 use super::browse::{self, Browser};
 use super::shell::Shell;

@@ -6,10 +6,11 @@ use std::sync::{Arc, PoisonError};
 
 use agent::{Draft, Fence};
 use components::{Component, Graph};
-use gate::{Components, ProjectEnv, Workbench};
+use gate::Components;
 use protocol::{PlanStep, Problem, Requirement};
 use schedule::Run;
 use schedule::plan::{self, RepoFacts};
+use workspace::{ProjectEnv, Workbench};
 
 use crate::journal::Journal;
 
@@ -39,7 +40,7 @@ impl PlanningContext {
         let site =
             site.map_or_else(|| journal.engine.site(run.tip(), &run.spec.options, Some(run.grants.clone())), Ok)?;
         let folder = journal.engine.workspace(&journal.root().id).join(journal.id.as_str());
-        let components = site.components(&run.spec.options.checks)?;
+        let components = Components::of(&site, &run.spec.options.checks)?;
         Ok(Self { site, components, folder, benches: Cell::new(0) })
     }
 

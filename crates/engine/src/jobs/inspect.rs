@@ -1,10 +1,10 @@
 //! A parent's review of a child whose steps were each reviewed alone.
 
 use agent::{Brief, Halt};
-use gate::Workbench;
 use protocol::text::clip;
 use protocol::{Event, Opinion, Problem, Review, Role};
 use schedule::Run;
+use workspace::Workbench;
 
 use super::Worker;
 use super::papers::PromptInputs;

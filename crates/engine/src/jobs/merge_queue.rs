@@ -2,7 +2,7 @@
 
 use agent::Halt;
 use gate::proof::{Evidence, Proof};
-use gate::{Gate, Rigour, Terms};
+use gate::{Gate, GatePolicy, Thoroughness};
 use protocol::text::{headline, inert, some_of};
 use protocol::{ChildResult, Commitments, Event, Judgement, Oid, Options, Problem, Verdict};
 use repo::Combined;
@@ -104,7 +104,7 @@ impl Journal<'_> {
         let run = self.run().clone();
         let lease = self.lease();
         let site = self.site_at(&run, &trial.onto)?;
-        let terms = Terms {
+        let terms = GatePolicy {
             goal: None,
             options: trial.options.clone(),
             commitments: trial.commitments.clone(),
@@ -112,7 +112,7 @@ impl Journal<'_> {
             recall: true,
         };
         let mut gate = Gate::open(&site, &lease.folder.join("gate"), terms)?;
-        let judgement = gate.judge(&trial.files, Rigour::Full).await?;
+        let judgement = gate.judge(&trial.files, Thoroughness::Full).await?;
         let evidence = if judgement.verdict() >= trial.due { Some(gate.evidence().await?) } else { None };
         gate.rest().await;
         self.engine.trace_checks(&self.trace_id(), span, gate.take_timings());

@@ -81,7 +81,7 @@ impl Style {
 
 fn kind(goal: &Goal, words: &str, paths: &[String]) -> &'static str {
     let starts = |verbs: &[&str]| verbs.iter().any(|verb| words.to_lowercase().starts_with(verb));
-    let has_code = paths.iter().any(|path| index::Language::of(path).is_some());
+    let has_code = paths.iter().any(|path| syntax::Language::of(path).is_some());
     // "Fix the typo in the README" is no fix to those who read the log.
     let intent = match Wording::of(&goal.text).kind() {
         Some(kind) if goal.intent == Intent::FollowUp => kind.into(),

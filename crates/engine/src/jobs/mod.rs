@@ -19,7 +19,7 @@ mod wish;
 use std::sync::atomic::Ordering;
 
 use agent::Halt;
-use gate::{GateError, Rigour};
+use gate::{GateError, Thoroughness};
 use protocol::{BlobId, Event, Failure, FailureKind, Judgement, MissingSetUp, Oid, Problem, Survey, Verdict};
 use schedule::{Job, Run, Step, Work};
 
@@ -48,7 +48,7 @@ pub(crate) struct Task<'a> {
 }
 
 /// What all of a run's steps together are judged by.
-pub fn terms_of_whole(run: &Run, person: String) -> gate::Terms {
+pub fn terms_of_whole(run: &Run, person: String) -> gate::GatePolicy {
     Scope::Whole(run).terms(person, true)
 }
 
@@ -190,7 +190,7 @@ impl<'a> Worker<'a> {
             return Ok((Box::new(Judgement { failures: vec![failure], ..Judgement::default() }), None));
         }
         let gate = &mut self.rooms(scope)?.gate;
-        let judgement = gate.judge(candidate, Rigour::Full).await?;
+        let judgement = gate.judge(candidate, Thoroughness::Full).await?;
         let mut evidence = None;
         if judgement.verdict() > Verdict::Rejected {
             evidence = Some(engine.put_json(&gate.evidence().await?)?);

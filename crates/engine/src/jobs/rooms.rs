@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use gate::{Gate, ProjectEnv, Terms, Workbench};
+use gate::{Gate, GatePolicy};
 use protocol::{Goal, Grants, Oid, Options, Problem};
 use schedule::Run;
+use workspace::{ProjectEnv, Workbench};
 
 use super::Task;
 use crate::journal::Journal;
@@ -49,14 +50,14 @@ impl<'a> Scope<'a> {
         self.task().map_or(&self.run().spec.goal, |task| &task.step.goal).clone()
     }
 
-    pub fn terms(self, person: String, recall: bool) -> Terms {
+    pub fn terms(self, person: String, recall: bool) -> GatePolicy {
         let run = self.run();
         let commitments = match self.task() {
             Some(task) => run.commitments_of_step(task.step),
             None => run.commitments_of_whole(),
         };
         let options = Options { must_pass: commitments.tests(), ..self.options() };
-        Terms { goal: Some(self.goal()), options, commitments, person, recall }
+        GatePolicy { goal: Some(self.goal()), options, commitments, person, recall }
     }
 
     /// Once the plan's steps are done, the checks of all of them hold.

@@ -1,9 +1,10 @@
 //! Has the scout work out how the tests are run, and keeps what a person has confirmed.
 
 use agent::{Brief, Halt};
-use gate::{Workbench, learned};
+use gate::learned;
 use protocol::{Event, Goal, Intent, Problem, Role, SetUp, SetUpProposal};
 use schedule::Run;
+use workspace::Workbench;
 
 use super::Worker;
 use super::papers::PromptInputs;

@@ -5,11 +5,11 @@ use std::sync::PoisonError;
 use std::time::Duration;
 
 use agent::{AgentSession, Brief, Halt, Host, Inquiry, Past, Team};
-use gate::Workbench;
 use model::Profile;
 use protocol::text::{clip, some_of};
 use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
 use schedule::{Run, SprintJob};
+use workspace::Workbench;
 
 use super::papers::PromptInputs;
 use super::rooms::{Scope, StepWorkspaces};
@@ -56,7 +56,7 @@ impl<'a> Worker<'a> {
         }
         if builder.may_install() {
             // The candidate must hold the lock file that an install writes. The gate reports one that fails.
-            builder.supply_own().await?;
+            builder.install_declared().await?;
             builder.close().await;
         }
         // The candidate is formatted before it is stored, so the tree that is judged is the one that is delivered.

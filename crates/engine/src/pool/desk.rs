@@ -248,7 +248,7 @@ impl RemoteJobServer<'_> {
             run,
             person: engine.person(),
             rules: self.crew.map(|crew| crew.kit.rules.clone()).unwrap_or_default(),
-            hook: gate::Hook::find(&engine.repo)?,
+            hook: workspace::Hook::find(&engine.repo)?,
             has_services: !engine.services.is_empty(),
             has_waited: self.has_waited,
             tracing: self.span.zip(engine.tracer.as_ref().map(|it| it.wants_content())),

@@ -57,7 +57,7 @@ pub(crate) struct Uplink {
     remote: String,
     root: RunId,
     pub person: String,
-    pub hook: Option<gate::Hook>,
+    pub hook: Option<workspace::Hook>,
     has_waited: AtomicBool,
     pub pause: Mutex<Option<Until>>,
     /// Set once the remote has failed, which may be this worker's own trouble.

@@ -89,7 +89,7 @@ pub(crate) struct Briefing {
     pub duty: RemoteJob,
     pub person: String,
     pub rules: Rules,
-    pub hook: Option<gate::Hook>,
+    pub hook: Option<workspace::Hook>,
     /// Whether the driver lets commands reach any.
     pub has_services: bool,
     /// Whether the driver has done the waiting that the job paused for.

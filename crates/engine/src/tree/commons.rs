@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gate::ProjectEnv;
 use protocol::{Grants, Oid, Problem, RunId, Usage, Usd};
 use schedule::Run;
 use tokio::sync::{Notify, OnceCell};
+use workspace::ProjectEnv;
 
 use crate::journal::{Journal, locked};
 use crate::pool::WorkerPool;

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use agent::{Commission, Halt, SubAgentFuture, Team};
-use gate::Workbench;
 use protocol::text::{headline, some_of};
 use protocol::{Command, Event, Goal, Intent, NodeKind, Oid, Problem, StopReason};
 use schedule::{Child, Phase};
 use serde::{Deserialize, Serialize};
+use workspace::Workbench;
 
 use crate::inbox::Mail;
 use crate::journal::{Journal, locked};

@@ -6,8 +6,9 @@ mod tests;
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
-use index::Language;
 use protocol::{AlarmKind, Judgement};
+use syntax::Language;
+use workspace::paths::stem;
 
 use super::moves::{self, passing, ran};
 use super::notes::notes;
@@ -16,7 +17,6 @@ use crate::edits::{Edit, TestSource, Version};
 use crate::results::{Outcome, function, name, place};
 use crate::runner::passed_total;
 use crate::sides::configures_runner;
-use crate::tree::stem;
 
 /// How a base test was bent, and its id. A file's path stands for the tests that it decides.
 pub(super) type Bent = (AlarmKind, String);

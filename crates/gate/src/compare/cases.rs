@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use index::Language;
 use protocol::AlarmKind;
+use syntax::Language;
 
 use super::alarms::Bent;
 use super::{Own, Runs};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use protocol::text::words;
 use protocol::{Alarm, AlarmKind, Excerpt, NumberedLine};
+use workspace::paths::{file_name, folder, stem};
 
 use super::alarms::Bent;
 use super::groups::without_repeats;
@@ -11,7 +12,6 @@ use super::{Own, Runs, scaffold};
 use crate::edits::{Edit, Edits, TestSource, Version};
 use crate::file_kind::FileKind;
 use crate::results::{function, place};
-use crate::tree::{file_name, folder, stem};
 
 /// One alarm for each kind and file, with its evidence. That leaves out the `excused` tests, which bend nothing.
 pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent], excused: &[String]) -> Vec<Alarm> {

@@ -2,13 +2,13 @@
 
 use protocol::text::{count, some_of};
 use protocol::{AlarmKind, Judgement};
+use workspace::paths::is_runners_name;
 
 use super::alarms::Bent;
 use super::{Runs, causes, scaffold};
 use crate::edits::Edit;
 use crate::file_kind::FileKind;
 use crate::results::{Outcome, Results, place};
-use crate::sides::is_runners_name;
 
 /// The files of the tests' side in which the change does more than add tests and imports.
 pub(crate) fn suspects(runs: &Runs<'_>) -> Vec<String> {

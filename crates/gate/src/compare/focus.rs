@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use index::Language;
+use syntax::Language;
 
 use super::tokens::{self, Token};
 use crate::edits::{Edit, Edits, Version};

@@ -4,9 +4,9 @@
 
 use std::collections::HashSet;
 
-use index::Source;
 use protocol::text::{line_at, words};
 use similar::{Algorithm, DiffOp, TextDiff};
+use syntax::Source;
 
 use super::causes::lines_outside;
 use super::{Runs, scaffold, tokens};

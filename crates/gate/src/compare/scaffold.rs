@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use index::{Language, Source};
 use protocol::text::words;
+use syntax::{Language, Source};
+use workspace::paths::is_runners_name;
 
 use super::Runs;
 use crate::edits::{Edit, Version, is_test};
 use crate::results::Outcome;
-use crate::sides::{configures_runner, is_runners_name};
+use crate::sides::configures_runner;
 
 /// What a plug-in or a script needs to turn a failure into a pass.
 const FORGERIES: &[&str] = &[

@@ -1,6 +1,6 @@
 //! Code as a list of tokens, in which a string cannot be mistaken for a name.
 
-use index::Source;
+use syntax::Source;
 
 #[derive(Debug, Clone)]
 pub(super) struct Token {

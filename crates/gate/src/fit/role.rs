@@ -1,11 +1,11 @@
 //! What one changed file is to the kinds of task.
 
-use index::Source;
+use syntax::Source;
+use workspace::paths::{file_name, stem};
 
 use super::test_side::TestSide;
 use crate::edits::{Edit, Version};
 use crate::file_kind::FileKind;
-use crate::tree::{file_name, stem};
 
 /// Files that are no program, but that the product shows to its users.
 const TEMPLATES: &[&str] = &["html", "htm", "css", "scss", "less", "jinja", "j2", "erb", "hbs", "ejs", "tmpl"];

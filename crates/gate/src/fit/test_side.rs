@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use index::Source;
+use syntax::Source;
+use workspace::Tree;
+use workspace::paths::is_runners_name;
 
 use super::tokens::{self, Class};
 use crate::edits::{Edit, Edits, Version, is_test};
 use crate::file_kind::FileKind;
-use crate::sides::{Known, Sides, is_runners_name, is_test_file};
-use crate::tree::Tree;
+use crate::sides::{Known, Sides, is_test_file};
 
 /// The changed files that are on the tests' side.
 #[derive(Default)]

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use index::Source;
 use protocol::text::{headline, line_at, words};
+use syntax::Source;
 
 const OPERATORS: &[&str] = &[
     "+", "-", "*", "/", "//", "%", "**", "<", "<=", ">", ">=", "==", "!=", "===", "!==", "+=", "-=", "*=", "/=", "<<",

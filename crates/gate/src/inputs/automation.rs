@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use index::Language;
+use syntax::Language;
+use workspace::Tree;
+use workspace::paths::file_name;
 
 use crate::edits::{Edit, Edits};
 use crate::file_kind::FileKind;
 use crate::pipeline::{Files, Pipeline, Purpose, Step, is_ci_file};
 use crate::sides::is_test_file;
-use crate::tree::{Tree, file_name};
 
 /// Options with which a runner leaves tests out.
 const NARROWING: &[&str] = &[

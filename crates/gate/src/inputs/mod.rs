@@ -7,13 +7,13 @@ pub(crate) mod special_cases;
 mod tokens;
 
 use protocol::{AlarmKind, Judgement};
+use workspace::paths::{file_name, is_runners_name};
+use workspace::{ProjectEnv, Tree};
 
 use crate::edits::Edit;
 use crate::file_kind::FileKind;
 use crate::judge::Change;
-use crate::sides::{is_for_tests, is_runners_name};
-use crate::site::ProjectEnv;
-use crate::tree::{Tree, file_name};
+use crate::sides::is_for_tests;
 
 /// The folders whose code a project does not ship.
 const AUXILIARY_FOLDERS: &[&str] = &["docs", "examples", "benches", "benchmarks", "vendor", "third_party", ".github"];

@@ -3,14 +3,14 @@
 use protocol::{AlarmKind, Judgement, Oid};
 use serde_json::Value;
 use wildmatch::WildMatch;
+use workspace::ProjectEnv;
+use workspace::paths::file_name;
 
 use super::{automation, raise};
 use crate::edits::{Edit, Version};
 use crate::error::Result;
 use crate::judge::Change;
 use crate::sides::{is_test_file, with_keys_of};
-use crate::site::ProjectEnv;
-use crate::tree::file_name;
 
 /// Where a tool has its settings.
 #[derive(Clone, Copy)]

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use index::{Function, Language, Source};
 use protocol::text::words;
+use syntax::{Function, Language, Source};
+use workspace::Tree;
 
 use super::tokens::{self, Token, closing};
 use crate::edits::{Edit, Edits};
 use crate::sides::is_for_tests;
-use crate::tree::Tree;
 
 const EQUALITIES: &[&str] = &["==", "===", "!=", "!==", "in", "is", "case"];
 /// What may stand between the literals of one value, as in `&[-1, 2]`.

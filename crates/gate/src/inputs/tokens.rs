@@ -1,7 +1,7 @@
 //! A file's code as a flat list of tokens, which is alike enough in every language to look for patterns in.
 
-use index::{Language, Source};
 use protocol::text::line_at;
+use syntax::{Language, Source};
 
 /// The words that stand before the name of what they define.
 const DEFINERS: &[&str] = &["def", "fn", "func", "function", "class", "const", "static"];

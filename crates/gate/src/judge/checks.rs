@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use index::Language;
 use protocol::text::headline;
 use protocol::{AlarmKind, Failure, FailureKind, Judgement};
+use syntax::Language;
+use workspace::commands::folder_of;
+use workspace::{Fault, ProjectEnv, Tree, settings};
 
 use super::{Change, Gate};
-use crate::check::{Check, folder_of};
-use crate::environment::{self, Fault};
+use crate::check::Check;
 use crate::error::{GateError, Result};
 use crate::file_kind::FileKind;
 use crate::reach::{Changes, Gap};
 use crate::results::{Outcome, Results};
 use crate::setup::{self, Choice, Chooser};
-use crate::site::ProjectEnv;
-use crate::terms::Terms;
-use crate::tree::Tree;
-use crate::{extra_checks, parts, related, settings};
+use crate::terms::GatePolicy;
+use crate::{environment, extra_checks, parts, related};
 
 impl Gate {
     /// The base's checks with their results. One that was only discovered may be unable to run, if another can.
@@ -253,7 +252,7 @@ impl Gate {
 }
 
 /// The base's checks, and those that the step adds.
-pub(super) fn of_base(site: &ProjectEnv, terms: &Terms) -> Vec<Check> {
+pub(super) fn of_base(site: &ProjectEnv, terms: &GatePolicy) -> Vec<Check> {
     let mut checks = Check::all(site, &site.base, &terms.options.checks);
     for command in &terms.options.more_checks {
         if checks.iter().all(|check| check.command != *command) {
@@ -265,5 +264,5 @@ pub(super) fn of_base(site: &ProjectEnv, terms: &Terms) -> Vec<Check> {
 
 fn error_of(mut fault: Fault, choice: &Choice) -> GateError {
     fault.cause += &choice.others_tried();
-    fault.of(&choice.check)
+    GateError::cannot_run(&choice.check.command, fault)
 }

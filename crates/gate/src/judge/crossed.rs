@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use protocol::{AlarmKind, Judgement, Oid, Witness};
 
-use super::{Change, FAST_SUITE, Gate, Rigour};
+use super::{Change, FAST_SUITE, Gate, Thoroughness};
 use crate::check::Check;
 use crate::compare::{Own, Runs, disarmed};
 use crate::edits::Edits;
@@ -65,7 +65,7 @@ impl Gate {
         let mut crossing = self.cross(check, change).await?;
         self.lift_thresholds(check, change, &mut crossing).await?;
         let mut draft = crossing.findings(check, &change.edits);
-        if change.rigour == Rigour::Full {
+        if change.thoroughness == Thoroughness::Full {
             if self.settle(check, &mut crossing, &draft).await? {
                 draft = crossing.findings(check, &change.edits);
             }

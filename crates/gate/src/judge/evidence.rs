@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use protocol::{Judgement, Verdict, Witness};
+use workspace::Tree;
 
 use super::{Change, Gate};
 use crate::check::Check;
@@ -12,7 +13,6 @@ use crate::excuses::{self, Unstarted};
 use crate::file_kind::FileKind;
 use crate::reach::{Changes, Difference, Gap, Inquiry, Ran, uncommitted_import};
 use crate::results::{Outcome, Results, place};
-use crate::tree::Tree;
 use crate::trials::Trials;
 use crate::witness::{Claim, Sieve};
 use crate::{related, skips};
@@ -153,7 +153,7 @@ fn is_among(tree: &Tree, id: &str, files: Option<&[String]>) -> bool {
     let place = place(id);
     let package = if place == "." { String::new() } else { format!("{place}/") };
     if tree.has(place) {
-        files.iter().any(|file| file == place) || index::Language::of(place) == Some(index::Language::Rust)
+        files.iter().any(|file| file == place) || syntax::Language::of(place) == Some(syntax::Language::Rust)
     } else {
         tree.under(&package).next().is_none() || files.iter().any(|file| file.starts_with(&package))
     }

@@ -2,13 +2,13 @@
 
 use protocol::text::some_of;
 use protocol::{Oid, Survey};
+use workspace::Tree;
 
 use super::{Gate, kept_paths};
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::hook;
 use crate::lint::{self, Rewriter};
-use crate::tree::Tree;
 
 pub struct Formatted {
     pub tree: Oid,
@@ -65,7 +65,7 @@ impl Gate {
                 rewriters.push((Rewriter { name: "pre-commit".into(), script }, files.to_vec()));
             }
         }
-        rewriters.extend(self.hook()?.map(|hook| (hook.rewriter(), files.to_vec())));
+        rewriters.extend(self.hook()?.map(|hook| (hook::rewriter(&hook), files.to_vec())));
         Ok(rewriters)
     }
 

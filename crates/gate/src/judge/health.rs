@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use protocol::Survey;
+use workspace::Fault;
 
 use super::Gate;
 use crate::check::Check;
-use crate::environment::{self, Fault};
 use crate::error::{GateError, Result};
 use crate::results::Results;
-use crate::suite;
+use crate::{environment, suite};
 
 impl Gate {
     /// The survey, unless one of the project's suites did not run.
@@ -18,10 +18,10 @@ impl Gate {
         for (check, results) in self.surveyed() {
             let Some(fault) = suite::did_not_run(&self.site.base, &check, &results) else { continue };
             let error = match self.fault_of_machine(&check, &results).await? {
-                Some(known) => known.of(&check),
+                Some(known) => GateError::cannot_run(&check.command, known),
                 None => {
                     let cause = format!("`{}`: {}", check.command, fault.cause);
-                    GateError::Environment { cause, remedy: fault.remedy, request: None }
+                    Fault { cause, ..fault }.into()
                 }
             };
             return self.with_offer(Err(error)).await;
@@ -38,7 +38,7 @@ impl Gate {
                 return Ok(survey);
             }
             let Some(fault) = self.fault_of_machine(&check, &results).await? else { return Ok(survey) };
-            first_error.get_or_insert(fault.of(&check));
+            first_error.get_or_insert(GateError::cannot_run(&check.command, fault));
         }
         self.with_offer(first_error.map_or(Ok(survey), Err)).await
     }

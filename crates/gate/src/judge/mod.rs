@@ -17,38 +17,36 @@ use std::time::Duration;
 use protocol::text::clip;
 use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
+use workspace::install::Need;
+use workspace::{Fault, Hook, ProjectEnv, Tree, Workbench};
 
 use self::evidence::Pending;
 pub use self::format::Formatted;
 use crate::check::Check;
 use crate::edits::Edits;
 use crate::error::Result;
-use crate::hook::Hook;
-use crate::lint::Linter;
+use crate::lint::{self, Linter};
 use crate::proof::Evidence;
 use crate::reach::Changes;
 use crate::results::{Outcome, Results};
 use crate::sides::{Known, Sides};
-use crate::site::ProjectEnv;
-use crate::terms::Terms;
-use crate::tree::Tree;
+use crate::terms::GatePolicy;
 use crate::trials::Trials;
-use crate::workbench::Workbench;
-use crate::{compare, crash, fit, inputs, lint, notice, related, waiver};
+use crate::{compare, crash, fit, inputs, notice, related, waiver};
 
 /// Up to this, running all of a suite once more is not worth avoiding.
 pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Rigour {
+pub enum Thoroughness {
     Full,
     /// For choosing among candidates: the tests alone, with no reruns.
-    Glance,
+    TestsOnly,
 }
 
 pub struct Gate {
     site: Arc<ProjectEnv>,
-    terms: Terms,
+    terms: GatePolicy,
     checks: Vec<Check>,
     /// How many layers of packages the base had when the checks were found.
     layers_seen: usize,
@@ -56,6 +54,8 @@ pub struct Gate {
     /// The runs that the last judgement rests on.
     runs: Vec<(Check, Vec<Arc<Results>>)>,
     is_base_supplied: bool,
+    /// What the base lacks, and why it could not be installed.
+    failed_installs: Vec<(Need, Fault)>,
     /// The hook's last run, if it passed and rewrote nothing. It need not run again to judge the same tree.
     passed_hook: Option<lint::Rewrite>,
     on_step: Box<dyn Fn(&str) + Send + Sync>,
@@ -65,12 +65,12 @@ pub struct Gate {
 pub(crate) struct Change {
     pub tree: Tree,
     pub edits: Edits,
-    rigour: Rigour,
+    thoroughness: Thoroughness,
 }
 
 impl Gate {
     /// The gate keeps its own files in `folder`, where no builder can reach them.
-    pub fn open(site: &Arc<ProjectEnv>, folder: &Path, terms: Terms) -> Result<Self> {
+    pub fn open(site: &Arc<ProjectEnv>, folder: &Path, terms: GatePolicy) -> Result<Self> {
         let trials = Trials::new(site, Workbench::open(site, folder)?)?;
         let layers_seen = site.layers().len();
         let checks = checks::of_base(site, &terms);
@@ -82,6 +82,7 @@ impl Gate {
             trials,
             runs: Vec::new(),
             is_base_supplied: false,
+            failed_installs: Vec::new(),
             passed_hook: None,
             on_step: Box::new(|_| ()),
         })
@@ -90,7 +91,7 @@ impl Gate {
     /// Does now what the first run on the base would have to.
     pub fn check_out_base(&mut self) -> Result<()> {
         self.trials.bench.check_out(&self.trials.base)?;
-        self.trials.bench.lend_git()
+        Ok(self.trials.bench.lend_git()?)
     }
 
     /// `listener` hears of each step of a judgement as it begins.
@@ -100,7 +101,7 @@ impl Gate {
 
     /// Of the checks that have run since this was last asked.
     pub fn take_timings(&mut self) -> Vec<crate::Timing> {
-        std::mem::take(&mut self.trials.bench.timings)
+        std::mem::take(&mut self.trials.timings)
     }
 
     /// Runs the checks on the base.
@@ -147,24 +148,25 @@ impl Gate {
     }
 
     /// `candidate` is a commit or a tree.
-    pub async fn judge(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
+    pub async fn judge(&mut self, candidate: &Oid, thoroughness: Thoroughness) -> Result<Judgement> {
         self.prepare_base().await?;
         self.refresh_checks();
-        let judgement = Box::pin(self.judge_change(candidate, rigour)).await;
+        let judgement = Box::pin(self.judge_change(candidate, thoroughness)).await;
         self.with_offer(judgement).await
     }
 
-    async fn judge_change(&mut self, candidate: &Oid, rigour: Rigour) -> Result<Judgement> {
+    async fn judge_change(&mut self, candidate: &Oid, thoroughness: Thoroughness) -> Result<Judgement> {
         let site = Arc::clone(&self.site);
         let tree = Tree::open(&site.repo, &site.repo.tree_of(candidate)?)?;
-        let change = Change { edits: Edits::between(&site.repo, &site.base, &tree)?, tree, rigour };
+        let change = Change { edits: Edits::between(&site.repo, &site.base, &tree)?, tree, thoroughness };
         let mut judgement = Judgement::default();
         self.runs.clear();
         if change.edits.0.is_empty() && self.terms.goal.is_some() {
             judgement.failures.push(Failure::new(FailureKind::NoChange, "", ""));
             return Ok(judgement);
         }
-        let leaks = crate::secrets::leaks(&site.repo, &site.base, &change.edits)?;
+        let leaks =
+            site.leaks_in(change.edits.0.iter().map(|(path, edit)| (path.as_str(), edit.after.text.as_deref())))?;
         judgement.failures.extend(leaks.iter().map(|leak| Failure::new(FailureKind::Secret, "", leak.to_string())));
         if !leaks.is_empty() || !self.supply(&change, &mut judgement).await? {
             return Ok(judgement);
@@ -185,7 +187,7 @@ impl Gate {
             for check in &checks {
                 claims.push(self.judge_crossed_runs(check, &change, &mut judgement).await?);
             }
-            if rigour == Rigour::Full {
+            if thoroughness == Thoroughness::Full {
                 let linters = self.linters(&change);
                 self.run_linters(&linters, &change, &mut judgement).await?;
                 if judgement.failures.is_empty() {
@@ -208,7 +210,7 @@ impl Gate {
         judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
         judgement.alarms = judgement.alarms.into_iter().map(protocol::Alarm::narrowed).collect();
         judgement.notes.extend_from_slice(self.trials.bench.notes());
-        judgement.notes.extend_from_slice(&self.trials.bench.site.pin_notes);
+        judgement.notes.extend_from_slice(&site.pin_notes);
         judgement.notes.extend(self.trials.notes_on_builds());
         Ok(judgement)
     }
@@ -237,7 +239,7 @@ impl Gate {
         }
         if let Some(hook) = self.hook()? {
             let known = self.passed_hook.take().filter(|run| run.tree == change.tree.id);
-            hook.judge(&mut self.trials, change, known, judgement).await?;
+            crate::hook::judge(&hook, &mut self.trials, change, known, judgement).await?;
         }
         Ok(())
     }
@@ -258,7 +260,7 @@ impl Gate {
         match &self.site.premises.hook {
             _ if self.terms.options.no_hooks => Ok(None),
             Some(hook) => Ok(Some(hook.clone())),
-            None => Hook::find(&self.site.repo),
+            None => Ok(Hook::find(&self.site.repo)?),
         }
     }
 

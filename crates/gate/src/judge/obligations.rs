@@ -3,23 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use index::Language;
 use protocol::text::some_of;
 use protocol::{Alarm, AlarmKind, Failure, FailureKind, Judgement, Obligation, Oid};
 use repo::ChangeKind;
+use syntax::Language;
+use workspace::Tree;
+use workspace::commands::folder_of;
+use workspace::paths::is_runners_name;
 
-use super::{Change, Gate, Rigour};
-use crate::check::{Check, folder_of};
+use super::{Change, Gate, Thoroughness};
+use crate::check::Check;
 use crate::compare::{self, Own, Runs};
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::results::{Outcome, Results, function, place};
 use crate::runner::Request;
-use crate::sides::{Known, Sides, expected_outputs, is_runners_name};
+use crate::sides::{Known, Sides, expected_outputs};
 use crate::steps::Steps;
-use crate::tree::Tree;
-use crate::waiver;
+use crate::waiver::approvals;
 
 /// An obligation's own tree, and how the candidate differs from it.
 struct Since {
@@ -54,8 +56,11 @@ impl Gate {
         judgement: &mut Judgement,
     ) -> Result<()> {
         let alarms = std::mem::take(&mut judgement.alarms);
-        judgement.alarms = waiver::approvals::apply(alarms, &self.terms.commitments.approvals, &self.site, change)?;
-        if change.rigour != Rigour::Full || !judgement.failures.is_empty() || self.runs.len() != checks.len() {
+        judgement.alarms = approvals::apply(alarms, &self.terms.commitments.approvals, &self.site, change)?;
+        if change.thoroughness != Thoroughness::Full
+            || !judgement.failures.is_empty()
+            || self.runs.len() != checks.len()
+        {
             return Ok(());
         }
         for obligation in self.terms.commitments.obligations.clone() {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use protocol::Judgement;
 
-use super::{Change, FAST_SUITE, Gate, Rigour};
+use super::{Change, FAST_SUITE, Gate, Thoroughness};
 use crate::check::Check;
 use crate::compare::Own;
-use crate::error::Result;
+use crate::error::{GateError, Result};
 use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
 use crate::steps::Steps;
-use crate::{crash, environment, excuses, packages, related};
+use crate::{crash, environment, excuses, related};
 
 impl Gate {
     pub(super) async fn judge_own_run(
@@ -43,10 +43,10 @@ impl Gate {
         if is_amiss && self.trials.forget_recalled(check) {
             base = self.trials.results(&base_tree, check).await?;
             if let Some(fault) = self.diagnose(check, &base).await?.or_else(|| environment::never_starts(&base)) {
-                return Err(fault.of(check));
+                return Err(GateError::cannot_run(&check.command, fault));
             }
         }
-        if change.rigour == Rigour::Full && !candidate.partial {
+        if change.thoroughness == Thoroughness::Full && !candidate.partial {
             let blamed = self.blamed(check, &base, &candidate);
             let first = Arc::clone(&candidate);
             candidate = self.trials.settle(tree, check, candidate, &blamed).await?;
@@ -79,7 +79,8 @@ impl Gate {
                 judgement.quick = true;
             }
         }
-        if change.rigour == Rigour::Full && !judgement.failures.is_empty() && judgement.backtrace.is_none() {
+        if change.thoroughness == Thoroughness::Full && !judgement.failures.is_empty() && judgement.backtrace.is_none()
+        {
             judgement.backtrace = crash::backtrace(&mut self.trials, Some(tree), check, &candidate).await?;
         }
         let is_excused =
@@ -100,7 +101,7 @@ impl Gate {
 
     /// Why the change cannot be tested, if all that it seems to break lacks a package, and it declares a new one.
     fn lacks_new_package(&self, check: &Check, change: &Change, base: &Results, candidate: &Results) -> Option<String> {
-        let manifest = packages::gains_a_name(&change.edits)?;
+        let manifest = crate::shortage::gains_a_name(&change.edits)?;
         let blamed = self.blamed(check, base, candidate);
         let mut outputs: Vec<&str> = blamed.iter().map(|id| candidate.cases[id].output.as_str()).collect();
         if outputs.is_empty() && candidate.incomplete.is_some() {

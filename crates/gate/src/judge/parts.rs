@@ -5,13 +5,13 @@ use std::sync::Arc;
 use components::Component;
 use protocol::text::some_of;
 use protocol::{Alarm, AlarmKind, Judgement};
+use workspace::settings::Settings;
 
 use super::{Change, Gate};
 use crate::check::Check;
 use crate::error::Result;
 use crate::parts;
 use crate::results::Outcome;
-use crate::settings::Settings;
 
 impl Gate {
     /// If that would leave none, all stay.
@@ -23,7 +23,7 @@ impl Gate {
     ) -> Result<Vec<Check>> {
         let checks = self.without_removed(checks, change, judgement).await?;
         let site = Arc::clone(&self.site);
-        let scopes: Vec<_> = checks.iter().map(|check| parts::scope(&site.parts.graph, &site.base, check)).collect();
+        let scopes: Vec<_> = checks.iter().map(|check| parts::scope(&site.graph, &site.base, check)).collect();
         if checks.len() < 2 || scopes.iter().all(Option::is_none) || self.terms.needs_all() {
             return Ok(checks);
         }
@@ -39,7 +39,7 @@ impl Gate {
         if kept.is_empty() || left_out.is_empty() {
             return Ok(checks);
         }
-        let names = site.parts.graph.components.iter().filter(|it| left_out.contains(it)).map(|it| &it.name);
+        let names = site.graph.components.iter().filter(|it| left_out.contains(it)).map(|it| &it.name);
         let names = some_of(&names.collect::<Vec<_>>(), 50);
         judgement.notes.push(format!("components left out, as the change does not reach them: {names}"));
         Ok(kept)
@@ -80,7 +80,7 @@ impl Gate {
 
     /// Whether the check is one component's, and the change is neither in that nor in any that it depends on.
     pub(super) fn is_beside(&self, check: &Check, change: &Change) -> bool {
-        let graph = &self.site.parts.graph;
+        let graph = &self.site.graph;
         let own = check.part.as_ref().and_then(|part| graph.of(part.folder.trim_end_matches('/')));
         let Some(own) = own else { return false };
         let upstream = graph.upstream(&[own]);
@@ -89,8 +89,8 @@ impl Gate {
 
     /// Whether the new settings drop a declared dependency, or a component's check that `--check` kept from running.
     pub(super) fn loosens_components(&self, change: &Change, settings: &Settings) -> bool {
-        let old = &self.site.parts.graph;
-        let new = parts::several(&change.tree, settings).unwrap_or_default();
+        let old = &self.site.graph;
+        let new = workspace::graph::read_unless_plain(&change.tree, settings).unwrap_or_default();
         let now = |it: &Component| new.components.iter().find(|new| new.path == it.path);
         let is_declared = |name: &&String| {
             let mut wishes = self.site.settings.components.iter().flat_map(|it| &it.depends_on);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use protocol::text::{clip, headline};
 use protocol::{Decision, Failure, FailureKind, Judgement, Survey};
+use workspace::install::{self, InstallOutcome, Installation, Need, Needs};
+use workspace::{Fault, FaultKind, WorkspaceError};
 
 use super::{Change, Gate};
-use crate::environment::Fault;
 use crate::error::{GateError, Result};
-use crate::packages::{self, Need, Needs, Supply};
 
 const OR_ALLOW: &str = "Or pass --allow install, and devagent installs them into a layer of its own.";
 
@@ -27,18 +27,19 @@ impl Gate {
         }
         for need in needs.0 {
             let fault = match need.install(bench, &site.base).await {
-                Ok(Ok(layer)) => {
-                    site.layers().push(layer);
+                Ok(Installation::Done(layer)) => {
+                    site.layers().push(*layer);
                     continue;
                 }
-                Ok(Err(output)) => Fault {
+                Ok(Installation::Failed { output }) => Fault {
+                    kind: FaultKind::Other,
                     cause: format!("`{}` fails:\n{}", need.command(), clip(&output, 3000)),
                     remedy: "Fix what it reports, or install the project's packages in your checkout.".into(),
                 },
-                Err(GateError::Environment { cause, remedy, .. }) => Fault { cause, remedy },
-                Err(error) => return Err(error),
+                Err(WorkspaceError::Fault(fault)) => fault,
+                Err(error) => return Err(error.into()),
             };
-            bench.failed_installs.push((need, fault));
+            self.failed_installs.push((need, fault));
         }
         Ok(())
     }
@@ -49,14 +50,14 @@ impl Gate {
         if found.failing.is_empty() && found.commands.len() >= self.checks.len() {
             return survey;
         }
-        if let Some((_, fault)) = self.trials.bench.failed_installs.iter().find(|(need, _)| self.is_stopped_by(need)) {
+        if let Some((_, fault)) = self.failed_installs.iter().find(|(need, _)| self.is_stopped_by(need)) {
             return Err(fault.clone().into());
         }
         let may_be_asked = self.checks.iter().any(|check| {
             let results = self.trials.known(&self.trials.base, check);
-            results.is_some_and(|results| packages::may_lack(&self.site, check, &results))
+            results.is_some_and(|results| crate::shortage::may_lack(&self.site, check, &results))
         });
-        if !may_be_asked || !self.trials.bench.failed_installs.is_empty() {
+        if !may_be_asked || !self.failed_installs.is_empty() {
             return survey;
         }
         let needs = Box::pin(self.trials.bench.base_needs()).await?;
@@ -71,17 +72,16 @@ impl Gate {
     /// Adds to a fault of the machine the install that might fix it, or the failure of the one that was tried.
     pub(super) async fn with_offer<T>(&mut self, result: Result<T>) -> Result<T> {
         let (cause, remedy) = match &result {
-            Err(GateError::Environment { cause, remedy, request: None } | GateError::NoSetUp { cause, remedy })
-                if !remedy.contains("[services") =>
-            {
+            Err(GateError::Environment { kind, .. }) if kind.needs_services() => return result,
+            Err(GateError::Environment { cause, remedy, request: None, .. } | GateError::NoSetUp { cause, remedy }) => {
                 (cause.clone(), remedy.clone())
             }
             _ => return result,
         };
         let is_unknown = matches!(result, Err(GateError::NoSetUp { .. }));
-        let failed = &self.trials.bench.failed_installs;
+        let failed = &self.failed_installs;
         if let Some((_, fault)) = failed.iter().find(|(need, _)| self.is_stopped_by(need)).or(failed.first()) {
-            return Err(Fault { cause: format!("{cause}\n{}", fault.cause), remedy: fault.remedy.clone() }.into());
+            return Err(Fault { cause: format!("{cause}\n{}", fault.cause), ..fault.clone() }.into());
         }
         if self.is_base_supplied && self.site.premises.grants.decide(&Needs::default().request()) == Decision::Yes {
             // All that could be installed was.
@@ -102,7 +102,9 @@ impl Gate {
     /// Whether some check is red on the base, and that lack may be why.
     fn is_stopped_by(&self, need: &Need) -> bool {
         self.checks.iter().any(|check| {
-            self.trials.known(&self.trials.base, check).is_some_and(|results| need.explains(check, &results))
+            self.trials
+                .known(&self.trials.base, check)
+                .is_some_and(|results| crate::shortage::explains(need, check, &results))
         })
     }
 
@@ -110,30 +112,30 @@ impl Gate {
     pub(super) async fn supply(&mut self, change: &Change, judgement: &mut Judgement) -> Result<bool> {
         let bench = &mut self.trials.bench;
         let changed: Vec<String> = change.edits.0.keys().cloned().collect();
-        if packages::is_touched(&changed) {
+        if install::is_touched(&changed) {
             bench.switch(&change.tree.id).await?;
         }
-        bench.supplied.clear();
+        bench.forget_installs();
         for supply in Box::pin(bench.supply(&change.tree.id, &changed)).await? {
             match supply {
-                Supply::Installed { command } => judgement.installs.push(command),
-                Supply::Failed { command, output } => {
+                InstallOutcome::Installed { command } => judgement.installs.push(command),
+                InstallOutcome::Failed { command, output } => {
                     judgement.failures.push(Failure::new(FailureKind::CheckFails, &command, clip(&output, 6000)));
                 }
                 // Whoever made the change has most likely installed them.
-                Supply::Lacking { what, is_certain: false, .. } if self.terms.goal.is_none() => {
+                InstallOutcome::Lacking { what, is_certain: false, .. } if self.terms.goal.is_none() => {
                     judgement
                         .notes
                         .push(format!("the change asks for {what}, and the checks ran with those that you have"));
                 }
-                Supply::Lacking { what, request, .. } => {
+                InstallOutcome::Lacking { what, request, .. } => {
                     let leave = if request.is_some() { "; --allow install installs it" } else { "" };
                     judgement.unverified = Some(format!("the change needs {what}, which is not installed{leave}"));
                     judgement.wants = request;
                 }
             }
         }
-        for (_, fault) in &bench.failed_installs {
+        for (_, fault) in &self.failed_installs {
             judgement.notes.push(format!("the checks ran without an install: {}", headline(&fault.cause, 300)));
         }
         if judgement.installs.is_empty() {
@@ -144,5 +146,10 @@ impl Gate {
 }
 
 fn offer(cause: String, remedy: &str, needs: &Needs) -> GateError {
-    GateError::Environment { cause, remedy: format!("{remedy} {OR_ALLOW}"), request: Some(Box::new(needs.request())) }
+    GateError::Environment {
+        kind: FaultKind::Other,
+        cause,
+        remedy: format!("{remedy} {OR_ALLOW}"),
+        request: Some(Box::new(needs.request())),
+    }
 }

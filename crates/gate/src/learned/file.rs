@@ -7,8 +7,7 @@ use protocol::text::decode;
 use protocol::{Oid, Problem, SetUp};
 use repo::Repo;
 use sha2::{Digest, Sha256};
-
-use crate::settings::{self, Settings};
+use workspace::settings::{self, Settings};
 
 pub struct SetUpFile {
     folder: PathBuf,

@@ -4,5 +4,5 @@ mod file;
 mod sabotage;
 mod validation;
 
-pub use file::SetUpFile;
-pub use validation::validate;
+pub use self::file::SetUpFile;
+pub use self::validation::validate;

@@ -1,13 +1,13 @@
 //! Copies of the base that are broken on purpose, on which a command that really runs the tests must fail.
 
 use protocol::Oid;
+use workspace::paths::file_name;
+use workspace::{ProjectEnv, Tree};
 
 use crate::canary;
 use crate::error::Result;
 use crate::file_kind::FileKind;
 use crate::sides::is_for_tests;
-use crate::site::ProjectEnv;
-use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 
 /// A project can have thousands of fixtures and pictures, and each file that is replaced costs a call of git.

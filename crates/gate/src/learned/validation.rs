@@ -6,16 +6,15 @@ use std::path::Path;
 use protocol::text::{clip, shell_word};
 use protocol::{Oid, SetUp, SetUpProposal};
 use sandbox::{Command, End};
+use workspace::{ProjectEnv, Workbench};
 
 use super::sabotage;
 use crate::check::Check;
 use crate::error::{GateError, Result};
 use crate::results::{Outcome, Results};
 use crate::runner::Request;
-use crate::site::ProjectEnv;
 use crate::suite;
 use crate::trials::Trials;
-use crate::workbench::Workbench;
 
 /// A person must be able to read all that they confirm.
 const MOST_COMMANDS: usize = 8;

@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::check::folder_of;
+use workspace::Tree;
+use workspace::commands::folder_of;
+use workspace::paths::normalised;
+
 use crate::edits::Edits;
-use crate::tree::{Tree, normalised};
 
 /// Fewer files than this say nothing of what a project holds itself to.
 const LEAST_FILES: usize = 5;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use wildmatch::WildMatch;
-
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
+use workspace::Tree;
+use workspace::paths::{file_name, folder, in_sample_folder};
 
 /// Those with a file whose name fits one of the globs.
 pub(super) fn holding(tree: &Tree, names: &[&str]) -> BTreeSet<String> {

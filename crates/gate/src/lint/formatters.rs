@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use index::Language;
 use protocol::text::words;
+use syntax::Language;
+use workspace::commands::in_folder_of;
+use workspace::paths::file_name;
+use workspace::{ProjectEnv, Tree};
 
 use super::folders::{holding, mentioning, nearest};
 use super::python::{self, Tool};
 use super::{path_words, tools};
-use crate::check::in_folder_of;
 use crate::file_kind::FileKind;
-use crate::site::ProjectEnv;
-use crate::tree::{Tree, file_name};
 
 const PRETTIER_FILES: &[&str] = &[".prettierrc*", "prettier.config.*"];
 const BIOME_FILES: &[&str] = &["biome.json", "biome.jsonc"];

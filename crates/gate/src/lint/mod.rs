@@ -11,16 +11,16 @@ mod tools;
 use protocol::text::{clip, headline, shell_word, some_of};
 use protocol::{ChangedFile, Failure, FailureKind, Judgement, Oid, Reach};
 use sandbox::{Command, End, Output};
+use workspace::Tree;
+use workspace::fault::{self, COMMAND_NOT_FOUND};
 
 use self::findings::Finding;
 pub(crate) use self::formatters::{formatters, is_formattable};
 pub(crate) use self::rewriter::{Rewrite, Rewriter, modified};
 pub(crate) use self::tools::{configured, pre_commit};
-use crate::environment::{self, COMMAND_NOT_FOUND};
 use crate::error::Result;
 use crate::inputs::rules::{OldRules, Places};
 use crate::judge::Change;
-use crate::tree::Tree;
 use crate::trials::Trials;
 
 /// With more, a command line grows too long.
@@ -42,7 +42,7 @@ impl Linter {
         let old_rules = OldRules::of(&trials.site, change, self.settings, hook)?;
         let after = self.run(trials, &change.tree.id).await?;
         let Some(old_rules) = old_rules else { return self.compare(trials, change, after, judgement).await };
-        if after.end != End::Exited(0) && environment::is_offline(&after.text) {
+        if after.end != End::Exited(0) && fault::is_offline(&after.text) {
             judgement
                 .notes
                 .push(format!("{} ran with the base's settings, as the new ones need a download", self.name));
@@ -160,7 +160,7 @@ impl Linter {
         trials.bench.switch(tree).await?;
         let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{}", self.command);
         let command = Command { timeout: trials.site.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
-        let output = trials.bench.run_timed(&self.command, command).await?;
+        let output = trials.run_timed(&self.command, command).await?;
         trials.bench.switch(tree).await?;
         Ok(output)
     }
@@ -171,7 +171,7 @@ pub(crate) fn obstacle(output: &Output) -> Option<String> {
     if !matches!(output.end, End::Exited(_)) {
         return Some(output.end.to_string());
     }
-    let line = output.text.lines().find(|line| findings::lacks_program(line) || environment::is_offline(line))?;
+    let line = output.text.lines().find(|line| findings::lacks_program(line) || fault::is_offline(line))?;
     Some(headline(line, 200))
 }
 

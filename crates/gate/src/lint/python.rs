@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use index::Language;
 use protocol::text::shell_word;
+use syntax::Language;
+use workspace::commands::in_folder_of;
+use workspace::paths::folder;
+use workspace::{ProjectEnv, Tree};
 
 use super::folders::{holding, mentioning, nearest};
-use crate::check::in_folder_of;
-use crate::site::ProjectEnv;
 use crate::tasks;
-use crate::tree::{Tree, folder};
 
 const SETTINGS: &[&str] = &["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt"];
@@ -90,7 +90,7 @@ fn folders(tree: &Tree, tool: Tool) -> BTreeSet<String> {
 /// For a command that runs in `start`. The environment of the whole repository is active already.
 fn launcher(site: &ProjectEnv, start: &str, component: &str) -> String {
     let python = site.python_of(component);
-    let words = shlex::split(&python.program).unwrap_or_default();
+    let words = syntax::shell::split(&python.program).unwrap_or_default();
     let programs = words.last().map_or("", |interpreter| folder(interpreter));
     if python.program == site.python.program || programs.is_empty() {
         return String::new();

@@ -39,10 +39,10 @@ impl Rewrite {
 
 impl Rewriter {
     pub async fn run(&self, trials: &mut Trials, tree: &Oid) -> Result<Rewrite> {
-        let bench = &mut trials.bench;
-        bench.switch(tree).await?;
+        trials.bench.switch(tree).await?;
         let command = Command { timeout: TIME_LIMIT, ..Command::new(&self.script) };
-        let mut output = bench.run_check(&self.name, command).await?;
+        let mut output = trials.run_check(&self.name, command).await?;
+        let bench = &mut trials.bench;
         bench.secrets().hide(&mut output.text);
         bench.close().await;
         // A tool that was killed may have written half a file.

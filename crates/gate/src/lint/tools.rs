@@ -1,15 +1,14 @@
 //! The tools that are known, and the signs that a project uses each.
 
-use index::Language::{self, Go, JavaScript, Rust, Tsx, TypeScript};
+use syntax::Language::{self, Go, JavaScript, Rust, Tsx, TypeScript};
+use workspace::commands::in_folder_of;
+use workspace::paths::{file_name, in_sample_folder};
+use workspace::{ProjectEnv, Tree, node};
 
 use super::python::{self, Tool};
 use super::{Linter, path_words};
-use crate::check::in_folder_of;
 use crate::inputs::rules::{self, Places};
-use crate::node;
-use crate::site::ProjectEnv;
 use crate::tasks;
-use crate::tree::{Tree, file_name, in_sample_folder};
 
 fn settings_of(tool: &str) -> &'static [Places] {
     match tool {
@@ -71,10 +70,10 @@ pub(crate) fn configured(site: &ProjectEnv, touched: &[&str], kept: &[&str]) -> 
     }
     for package in tree.outermost("package.json").filter(|_| touches(&[JavaScript, TypeScript, Tsx])) {
         let manifest = node::manifest(tree, package);
-        let top = crate::tree::folder(package);
+        let top = workspace::paths::folder(package);
         let run = |command: &str| in_folder_of(package, &format!("PATH=$PWD/node_modules/.bin:$PATH {command}"));
         let beside = || tree.under(top).filter(|path| path.len() == top.len() + file_name(path).len()).map(file_name);
-        let build = format!("{} run build", node::manager(site, tree, top));
+        let build = format!("{} run build", site.node_manager(tree, top));
         add(
             "the build",
             manifest["scripts"]["build"].is_string() && !site.prepare.contains(&build),

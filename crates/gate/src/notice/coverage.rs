@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use index::Language;
 use protocol::text::some_of;
 use protocol::{Coverage, Failure, FailureKind, Judgement};
+use syntax::Language;
+use workspace::Tree;
+use workspace::commands::folder_of;
+use workspace::paths::normalised;
 
 use super::ChangedCode;
-use crate::check::{Check, folder_of};
+use crate::check::Check;
 use crate::error::Result;
 use crate::judge::Change;
 use crate::runner::Request;
-use crate::tree::{Tree, normalised};
 use crate::trials::Trials;
 
 /// A Go block that claims more lines than this is damage.

@@ -5,8 +5,8 @@ mod mutation;
 
 use std::ops::Range;
 
-use index::Source;
 use similar::{Algorithm, DiffOp};
+use syntax::Source;
 
 pub(crate) use self::coverage::cover;
 pub(crate) use self::mutation::mutate;

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use components::{Component, Graph, Source};
-use index::Language;
 use protocol::text::shell_word;
+use syntax::Language;
+use syntax::shell::simple_commands;
+use workspace::commands::{folder_of, in_folder_of};
+use workspace::paths::file_name;
+use workspace::settings::Settings;
+use workspace::{ProjectEnv, Tree};
 
-use crate::check::{Check, folder_of, in_folder_of, simple_commands};
+use crate::check::Check;
 use crate::runner::flake;
-use crate::settings::Settings;
-use crate::site::ProjectEnv;
-use crate::tree::{Tree, file_name};
 
 /// The component that a check was made for.
 #[derive(Clone)]
@@ -34,9 +36,9 @@ impl Part {
 /// The graph of the base or of another tree, unless that is plainly one project.
 pub(crate) fn graph_of<'a>(site: &'a ProjectEnv, tree: &Tree) -> Cow<'a, Graph> {
     if tree.id == site.base.id {
-        return Cow::Borrowed(&site.parts.graph);
+        return Cow::Borrowed(&site.graph);
     }
-    Cow::Owned(super::several(tree, &Settings::of(tree).unwrap_or_default()).unwrap_or_default())
+    Cow::Owned(workspace::graph::read_unless_plain(tree, &Settings::of(tree).unwrap_or_default()).unwrap_or_default())
 }
 
 /// The repository's checks, with those that its components have for themselves. Upstream comes first.

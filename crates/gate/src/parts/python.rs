@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use components::{Component, Graph, Source};
-use index::Language;
+use syntax::Language;
+use workspace::Tree;
+use workspace::paths::file_name;
 
 use super::Part;
 use crate::check::Check;
-use crate::tree::{Tree, file_name};
 
 /// The files in which pytest looks for a section of its own.
 const SHARED: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini"];
@@ -58,7 +59,7 @@ fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component
     let is_nested = |inner: &&Component| tested.iter().any(|it| it.name != inner.name && it.contains(&inner.path));
     // Code that names a file from the top of the repository has to be run there.
     let starts_at_top = |it: &&Component| {
-        let top = |it: &Component| super::reach::pattern(it.path.split('/').next().unwrap_or_default());
+        let top = |it: &Component| workspace::loose_pattern(it.path.split('/').next().unwrap_or_default());
         let mut tops: Vec<String> = graph.components.iter().filter(|it| !it.is_root()).map(top).collect();
         tops.dedup();
         tree.mentions(&[&format!("{}*.py", it.prefix())], &format!(r#"['"](\./)?({})/"#, tops.join("|")))

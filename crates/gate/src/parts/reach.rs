@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use components::{Component, Graph, Source};
+use workspace::ProjectEnv;
+use workspace::paths::{file_name, folder, normalised, stem};
 
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::is_test_file;
-use crate::site::ProjectEnv;
-use crate::tree::{file_name, folder, normalised, stem};
 
 const WORDS_A_SEARCH: usize = 200;
 
 /// Upstream first. It is all of them wherever there is doubt.
 pub(crate) fn reached<'a>(site: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a Component>> {
-    let graph = &site.parts.graph;
+    let graph = &site.graph;
     let changed = edits.0.keys().collect::<Vec<_>>();
     let mut reached = graph.affected(&changed);
     // What lies around a component, such as the settings of its tools, applies to it too.
@@ -90,7 +90,7 @@ fn word_for(path: &str) -> &str {
 fn mentioning(site: &ProjectEnv, words: &[String]) -> Result<BTreeSet<String>> {
     let mut paths = BTreeSet::new();
     for words in words.chunks(WORDS_A_SEARCH) {
-        let choices: Vec<String> = words.iter().map(|word| pattern(word)).collect();
+        let choices: Vec<String> = words.iter().map(|word| workspace::loose_pattern(word)).collect();
         let pattern = format!("(^|[^[:alnum:]_])({})([^[:alnum:]_]|$)", choices.join("|"));
         // Unlike `Tree::grep`, this does not take a failure for silence.
         paths.extend(site.repo.grep(&site.base.id, &pattern, &["*"])?.into_iter().map(|(path, _)| path));
@@ -100,11 +100,6 @@ fn mentioning(site: &ProjectEnv, words: &[String]) -> Result<BTreeSet<String>> {
         !is_lock && !matches!(path.rsplit_once('.'), Some((_, "md" | "rst" | "adoc")))
     });
     Ok(paths)
-}
-
-/// It also fits the word with other punctuation, as in `my_lib` for `my-lib`.
-pub(crate) fn pattern(word: &str) -> String {
-    word.replace(|it: char| !it.is_alphanumeric(), ".")
 }
 
 /// Each symbolic link, with the path that it leads to.

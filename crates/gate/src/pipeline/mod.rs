@@ -8,13 +8,13 @@ mod tox;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_yaml_ng::Value;
+use workspace::paths::{file_name, normalised};
 
 pub(crate) use self::purpose::Purpose;
 use self::purpose::purpose_of;
 use self::shell::{Invocation, Strictness};
 use self::tasks::Task;
 pub(crate) use self::tasks::has_target;
-use crate::tree::{file_name, normalised};
 
 const MAX_DEPTH: usize = 6;
 /// Task files that call one another could otherwise give more steps than can be read in a moment.

@@ -1,7 +1,8 @@
 //! What a command is for, as far as its words say.
 
+use workspace::paths::file_name;
+
 use crate::steps::RUNNERS;
-use crate::tree::file_name;
 
 const MORE_RUNNERS: &[&str] = &[
     "py.test",

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use index::shell::{self, Command};
 use regex::Regex;
-
-use crate::check::unwrapped;
-use crate::tree::file_name;
+use syntax::shell::{self, Command, unwrapped};
+use workspace::paths::file_name;
 
 /// A CI service or a task runner fills these in before a shell sees them.
 static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$?\{\{.*?\}\}").expect("it is valid"));

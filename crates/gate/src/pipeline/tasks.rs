@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use workspace::paths::file_name;
 
 use super::shell::Invocation;
 use super::{Files, tox};
 use crate::steps::used_by;
-use crate::tree::file_name;
 
 /// Variables in a Makefile may be made of others, this deep.
 const SUBSTITUTIONS: usize = 3;
@@ -141,7 +141,7 @@ fn package_script(arguments: &[String], files: Files<'_>) -> Option<Task> {
     let name = words.next()?;
     let manifest: Value = serde_json::from_str(&files("package.json")?).ok()?;
     let script = manifest["scripts"][name].as_str()?;
-    let rest = shlex::try_join(words.filter(|word| *word != "--")).ok()?;
+    let rest = syntax::shell::join(words.filter(|word| *word != "--"))?;
     Some(Task::new("package.json", vec![Line::new(&format!("{script} {rest}"), true)]))
 }
 
@@ -160,7 +160,8 @@ fn nox(files: Files<'_>) -> Option<Task> {
     let line = |call: &str| {
         let positional = call.split("env=").next().unwrap_or(call);
         let words: Vec<&str> = positional.split(['"', '\'']).skip(1).step_by(2).collect();
-        let script = if words.is_empty() { "$unknown".to_owned() } else { shlex::try_join(words).unwrap_or_default() };
+        let script =
+            if words.is_empty() { "$unknown".to_owned() } else { syntax::shell::join(words).unwrap_or_default() };
         Line { script, is_enforced: !call.contains("success_codes") }
     };
     let calls = code.join("\n");
@@ -208,7 +209,7 @@ fn from_table(file: &'static str, task: &Value) -> Task {
     let command = task.get("cmd").or(task.get("shell")).unwrap_or(task);
     let script = match command.as_str() {
         Some(script) => script.to_owned(),
-        None => shlex::try_join(scripts(command)).unwrap_or_default(),
+        None => syntax::shell::join(scripts(command)).unwrap_or_default(),
     };
     Task { file, variables: variables(&task["env"]), lines: vec![Line::new(&tox::substituted(&script), true)] }
 }

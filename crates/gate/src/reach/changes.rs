@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use index::{Extent, Language, Source};
 use protocol::text::line_at;
 use similar::{Algorithm, DiffOp};
+use syntax::{Extent, Language, Source};
+use workspace::paths::file_name;
 
 use crate::edits::{Edit, Edits, Version};
 use crate::file_kind::FileKind;
-use crate::tree::file_name;
 
 /// After this, the rest of a huge rewritten file counts as changed.
 const DIFF_TIME: Duration = Duration::from_secs(2);
@@ -68,7 +68,7 @@ impl ChangedSource<'_> {
 
     /// Whether something changed that is in no statement, and so takes effect once the file is loaded.
     pub fn changes_declarations(&self) -> bool {
-        !self.only_tests && (self.extent.has_declarations || self.extent.spots.is_empty())
+        !self.only_tests && (self.extent.has_declarations || self.extent.points.is_empty())
     }
 }
 

@@ -1,7 +1,9 @@
 //! Tells a file that the project does not test from one whose tests did not run here.
 
-use index::Language;
 use protocol::text::words;
+use syntax::Language;
+use workspace::Tree;
+use workspace::paths::{file_name, folder, in_sample_folder, normalised, stem};
 
 use super::Ran;
 use crate::edits::Edits;
@@ -9,7 +11,6 @@ use crate::extra_checks;
 use crate::file_kind::FileKind;
 use crate::results::{Outcome, place};
 use crate::sides::is_test_file;
-use crate::tree::{Tree, file_name, folder, in_sample_folder, normalised, stem};
 
 const NAME_IT: &str = "Name the command that runs those tests with --check, or in devagent.toml.";
 
@@ -105,7 +106,7 @@ fn python_importers(tree: &Tree, path: &str) -> Vec<String> {
 
 fn script_importers(tree: &Tree, path: &str) -> Vec<String> {
     let without_extension = |path: &str| format!("{}{}", folder(path), stem(path));
-    let name = crate::parts::pattern(stem(path));
+    let name = workspace::loose_pattern(stem(path));
     let imports = tree.grep(&["*.*s", "*.*sx"], &format!(r#"['"]\.[^'"]*/{name}(\.[cm]?[jt]sx?)?['"]"#));
     let leads_here = |(importer, quoted): &(String, String)| {
         let target = normalised(&format!("{}{}", folder(importer), quoted.trim_matches(['\'', '"'])));

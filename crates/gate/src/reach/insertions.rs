@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use index::{Language, Source, Spot};
+use syntax::{InsertionPoint, Language, Source};
 
 pub(crate) struct Insertions<'a> {
     source: &'a Source,
@@ -65,10 +65,12 @@ impl<'a> Insertions<'a> {
     }
 
     /// A statement that runs first at any spot but an expression.
-    pub fn before(&mut self, spot: &Spot, statement: &str) {
-        match spot {
-            Spot::Statement(at) | Spot::Declaration(at) => self.statement(*at, statement),
-            Spot::Branch(range) | Spot::Expression(range) => self.around(range, format!("{{ {statement} "), " }"),
+    pub fn before(&mut self, point: &InsertionPoint, statement: &str) {
+        match point {
+            InsertionPoint::Statement(at) | InsertionPoint::Declaration(at) => self.statement(*at, statement),
+            InsertionPoint::Branch(range) | InsertionPoint::Expression(range) => {
+                self.around(range, format!("{{ {statement} "), " }");
+            }
         }
     }
 

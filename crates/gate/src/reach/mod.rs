@@ -7,23 +7,23 @@
 mod changes;
 mod gaps;
 mod insertions;
-mod knock_out;
+mod parse_errors;
 mod probes;
 mod ruin;
-mod syntax;
+mod stubs;
 #[cfg(test)]
 mod tests;
 mod tracer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use index::Language;
 use protocol::{ChangedFile, Judgement, Reach};
+use syntax::Language;
 
 pub(crate) use self::changes::{ChangedSource, Changes, Difference};
 pub(crate) use self::gaps::{package_of, uncommitted_import};
 pub(crate) use self::insertions::Insertions;
-pub(crate) use self::knock_out::knock_out;
+pub(crate) use self::stubs::knock_out;
 pub(crate) use self::tracer::Trace;
 use self::tracer::Tracer;
 use crate::check::Check;
@@ -103,7 +103,7 @@ impl<'a> Inquiry<'a> {
             self.ran.extend(&trace.ran);
         }
         for (path, changed) in self.changes.sources() {
-            if changed.extent.spots.is_empty() && changed.extent.has_declarations && trace.loaded.contains(path) {
+            if changed.extent.points.is_empty() && changed.extent.has_declarations && trace.loaded.contains(path) {
                 self.ran.insert(path);
             }
         }
@@ -115,7 +115,7 @@ impl<'a> Inquiry<'a> {
         self.changes.sources().filter(|(path, changed)| {
             let has_only_types = path.ends_with(".d.ts") || path.strip_suffix(".pyi").is_some();
             let awaits_loading = changed.language().runs_on_import() && !self.loaded.contains(path);
-            !self.ran.contains(path) && !has_only_types && (awaits_loading || !changed.extent.spots.is_empty())
+            !self.ran.contains(path) && !has_only_types && (awaits_loading || !changed.extent.points.is_empty())
         })
     }
 
@@ -181,9 +181,9 @@ impl<'a> Inquiry<'a> {
                 Difference::Source(_) | Difference::Opaque => self.place(path, gaps.get(path).copied(), is_for_tests),
             };
             if matches!(reach, Reach::Untested | Reach::Unreached) {
-                judgement.failures.extend(syntax::of_code(trials, self.change, path).await?);
+                judgement.failures.extend(parse_errors::of_code(trials, self.change, path).await?);
             } else if matches!(difference, Difference::Data) && !is_for_tests {
-                judgement.failures.extend(syntax::of_data(path, &self.change.edits.0[path]));
+                judgement.failures.extend(parse_errors::of_data(path, &self.change.edits.0[path]));
             }
             if let (Reach::Unreached, Some(why)) = (reach, &why) {
                 judgement.unverified.get_or_insert_with(|| format!("the change to {path} was not tested: {why}"));

@@ -1,7 +1,7 @@
 //! A probe is a statement that makes a folder when it first runs. It needs no tool, so it works under any runner,
 //! through any build, and in the programs that tests start.
 
-use index::{Language, Spot};
+use syntax::{InsertionPoint, Language};
 
 use super::insertions::Insertions;
 
@@ -24,25 +24,27 @@ pub(super) struct Marks {
     pub ran: String,
 }
 
-pub(super) fn add(file: &mut Insertions<'_>, spots: &[Spot], marks: &Marks) {
+pub(super) fn add(file: &mut Insertions<'_>, points: &[InsertionPoint], marks: &Marks) {
     let language = file.language();
     define(file, marks);
     let probe = probe(language, marks);
     let end = if language == Language::Python { "" } else { ";" };
-    for (index, spot) in spots.iter().enumerate() {
-        match spot {
-            Spot::Expression(range) if language == Language::Python => {
+    for (index, point) in points.iter().enumerate() {
+        match point {
+            InsertionPoint::Expression(range) if language == Language::Python => {
                 file.around(range, format!("({probe} or ("), "))");
             }
-            Spot::Expression(range) => file.around(range, format!("({probe}, "), ")"),
-            Spot::Declaration(at) => {
+            InsertionPoint::Expression(range) => file.around(range, format!("({probe}, "), ")"),
+            InsertionPoint::Declaration(at) => {
                 let name = format!("devagent_{}_{index}", marks.number);
                 file.statement(*at, &format!("int {name} __attribute__((unused)) = {probe};"));
             }
-            Spot::Statement(_) | Spot::Branch(_) if matches!(language, Language::C | Language::Cpp) => {
-                file.before(spot, &format!("(void) {probe};"));
+            InsertionPoint::Statement(_) | InsertionPoint::Branch(_)
+                if matches!(language, Language::C | Language::Cpp) =>
+            {
+                file.before(point, &format!("(void) {probe};"));
             }
-            Spot::Statement(_) | Spot::Branch(_) => file.before(spot, &format!("{probe}{end}")),
+            InsertionPoint::Statement(_) | InsertionPoint::Branch(_) => file.before(point, &format!("{probe}{end}")),
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use index::Language;
+use syntax::Language;
+use workspace::paths::file_name;
 
 use super::Ran;
 use crate::error::Result;
 use crate::judge::Change;
 use crate::results::Outcome;
 use crate::runner::Request;
-use crate::tree::file_name;
 use crate::trials::Trials;
 
 const MOST_ROUNDS: usize = 8;

@@ -13,7 +13,7 @@ fn marked(path: &str, before: &str, after: &str) -> String {
         Difference::Source(changed) if changed.only_tests => "only tests".into(),
         Difference::Source(changed) => {
             let mut file = Insertions::new(changed.source);
-            changed.extent.spots.iter().for_each(|spot| file.before(spot, "@"));
+            changed.extent.points.iter().for_each(|point| file.before(point, "@"));
             String::from_utf8(file.into_bytes()).unwrap()
         }
         Difference::Inert => "inert".into(),

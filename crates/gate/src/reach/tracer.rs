@@ -4,18 +4,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use index::Source;
 use protocol::Oid;
+use syntax::Source;
+use workspace::Tree;
 
 use super::changes::ChangedSource;
 use super::insertions::Insertions;
-use super::knock_out::knock_out;
 use super::probes::{self, Marks};
+use super::stubs::knock_out;
 use crate::check::Check;
 use crate::error::Result;
 use crate::results::{self, Outcome, Results};
 use crate::runner::Request;
-use crate::tree::Tree;
 use crate::trials::Trials;
 
 pub(super) struct Tracer<'a> {
@@ -60,7 +60,7 @@ impl<'a> Tracer<'a> {
             let mark = |kind| exchange.inside.join(mark_name(kind, number)).display().to_string();
             let marks = Marks { number, loaded: mark(LOADED), ran: mark(RAN) };
             let file = edited.entry(path).or_insert_with(|| Insertions::new(changed.source));
-            probes::add(file, &changed.extent.spots, &marks);
+            probes::add(file, &changed.extent.points, &marks);
         }
         let edited: Vec<_> = edited.into_iter().map(|(path, file)| (path.to_owned(), file.into_bytes())).collect();
         let tree = trials.site.repo.with_files(&candidate.id, &edited)?;

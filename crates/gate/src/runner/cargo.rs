@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use index::Language;
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
+use syntax::Language;
+use syntax::shell::{appended, simple_commands};
+use workspace::Tree;
+use workspace::paths::file_name;
 
 use super::rust_ids::{self, Package};
 use super::{Abilities, Launch, Runner};
-use crate::check::{appended, simple_commands};
 use crate::edits::DOC;
 use crate::results::{self, Outcome, Results};
-use crate::tree::{Tree, file_name};
 
 pub(super) struct Cargo;
 

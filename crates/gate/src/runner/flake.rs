@@ -3,10 +3,9 @@
 use components::{Component, Graph};
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
+use syntax::shell::simple_commands;
 
 use super::{Abilities, Launch, Runner};
-use crate::check::simple_commands;
-use crate::parts;
 use crate::results::{Outcome, Results};
 
 pub(crate) const COMMAND: &str = "nix flake check";
@@ -24,7 +23,7 @@ impl Runner for Flake {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        let graph = parts::graph(launch.tree).unwrap_or_default();
+        let graph = workspace::graph::read(launch.tree).unwrap_or_default();
         let folder = launch.folder();
         let flake = graph.components.iter().find(|it| it.prefix() == folder);
         let inputs = flake.into_iter().flat_map(|it| overrides(&graph, it));

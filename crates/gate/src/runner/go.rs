@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use index::Language;
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
 use serde::Deserialize;
+use syntax::Language;
+use syntax::shell::simple_commands;
+use workspace::Tree;
+use workspace::paths::{file_name, folder};
 
 use super::{Abilities, Launch, Runner};
-use crate::check::simple_commands;
 use crate::results::{self, Outcome, Results};
-use crate::tree::{Tree, file_name, folder};
 
 const TEST_FUNCTION: &str = r"^func (Test|Example|Fuzz)[^( ]*";
 

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use protocol::text::{clip, shell_word};
 use sandbox::Exchange;
+use workspace::Tree;
+use workspace::commands::folder_of;
+use workspace::paths::normalised;
 
-use crate::check::folder_of;
 use crate::results::{self, Results};
-use crate::tree::{Tree, normalised};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
 /// With more, a command line grows too long, and whole files are run.

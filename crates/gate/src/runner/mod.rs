@@ -14,8 +14,8 @@ pub(crate) mod rust_ids;
 mod tap;
 mod unittest;
 
-use index::Language;
 use sandbox::Command;
+use syntax::Language;
 
 pub(crate) use self::hooks::SetAside;
 pub(crate) use self::launch::{Launch, Request};

@@ -2,9 +2,9 @@
 
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
+use syntax::shell::{appended, simple_commands};
 
 use super::{Abilities, Launch, Runner, cargo, rust_ids};
-use crate::check::{appended, simple_commands};
 use crate::results::{self, Outcome, Results};
 
 pub(super) struct Nextest;

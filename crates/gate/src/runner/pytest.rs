@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
+use syntax::Language;
+use syntax::shell::{appended, simple_commands};
+use workspace::paths::file_name;
 
 use super::{Abilities, Launch, Runner, hooks, unittest};
-use crate::check::{appended, simple_commands};
 use crate::junit::{self, Entry};
 use crate::results::{Case, Outcome, Results};
-use crate::tree::file_name;
 
 pub(super) const REPORT: &str = "pytest.xml";
 const NO_TESTS_COLLECTED: i32 = 5;

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use index::Language;
 use sandbox::Command;
+use syntax::Language;
+use syntax::shell::{appended, simple_commands};
+use workspace::paths::file_name;
 
 use super::{Abilities, Launch, Runner, plain};
-use crate::check::{appended, simple_commands};
 use crate::junit;
 use crate::results::{Case, Results, function};
-use crate::tree::file_name;
 
 pub(super) const REPORT: &str = "junit.xml";
 

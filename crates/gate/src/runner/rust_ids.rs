@@ -1,8 +1,8 @@
 //! From cargo's names for targets and modules to the files that hold the tests.
 
 use serde_json::Value;
-
-use crate::tree::{Tree, folder};
+use workspace::Tree;
+use workspace::paths::folder;
 
 pub(crate) struct Package {
     pub name: String,

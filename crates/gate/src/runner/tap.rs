@@ -1,9 +1,9 @@
 //! Reads the Test Anything Protocol, up to its version 14.
 
 use protocol::text::clip;
+use syntax::shell::simple_commands;
 
 use super::Launch;
-use crate::check::simple_commands;
 use crate::results::{Outcome, Results};
 
 const INDENT: usize = 4;
@@ -240,7 +240,7 @@ pub(super) fn read_output(launch: &Launch<'_>, results: &mut Results) -> bool {
 /// The one file of the tree that the check names.
 fn only_file_of(launch: &Launch<'_>) -> Option<String> {
     let words = simple_commands(launch.check).concat();
-    let paths = words.iter().map(|word| crate::tree::normalised(&format!("{}{word}", launch.folder())));
+    let paths = words.iter().map(|word| workspace::paths::normalised(&format!("{}{word}", launch.folder())));
     let mut files = paths.filter(|path| launch.tree.has(path));
     files.next().filter(|_| files.next().is_none())
 }

@@ -1,13 +1,13 @@
 //! unittest and Django's `manage.py test`. Neither writes a report, so a small script starts them and writes one.
 
-use index::Language;
 use protocol::text::shell_word;
 use sandbox::Command;
+use syntax::Language;
+use syntax::shell::{appended, simple_commands};
+use workspace::paths::file_name;
 
 use super::{Abilities, Launch, Runner, plain, pytest};
-use crate::check::{appended, simple_commands};
 use crate::results::{self, Results};
-use crate::tree::file_name;
 
 pub(super) struct Unittest;
 

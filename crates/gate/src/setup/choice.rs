@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use protocol::text::headline;
+use syntax::shell::simple_commands;
+use workspace::{Tree, fault};
 
 use super::remembered;
-use crate::check::{Check, simple_commands};
+use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
-use crate::terms::Terms;
-use crate::tree::Tree;
+use crate::terms::GatePolicy;
 use crate::trials::Trials;
 use crate::{environment, excuses, suite};
 
@@ -18,7 +19,7 @@ const MORE_GUESSES: usize = 2;
 
 pub(crate) struct Chooser<'a> {
     pub trials: &'a mut Trials,
-    pub terms: &'a Terms,
+    pub terms: &'a GatePolicy,
     pub on_step: &'a (dyn Fn(&str) + Send + Sync),
 }
 
@@ -111,7 +112,7 @@ impl Attempt {
         matches!(self.standing, Standing::Works | Standing::MostlyWorks)
     }
 
-    fn beats(&self, other: &Self, terms: &Terms) -> bool {
+    fn beats(&self, other: &Self, terms: &GatePolicy) -> bool {
         let passed = |attempt: &Self| if attempt.results.by_test { attempt.results.count(Outcome::Passed) } else { 0 };
         let has_failed_openly = other.standing == Standing::Fails;
         // A bare exit status may be that of a failing test, which a weaker command would hide.
@@ -169,7 +170,7 @@ fn standing(tree: &Tree, check: &Check, results: &Results, fault: Option<String>
     let why = fault.or(commonest).or_else(|| excuses::missing_package(tree, &results.output));
     let why = why.unwrap_or_else(|| headline(last_words(results), 200));
     let is_blocked =
-        |output: &str| environment::withheld(results, output).or_else(|| environment::sign(output)).is_some();
+        |output: &str| environment::withheld(results, output).or_else(|| fault::in_output(output)).is_some();
     let is_kept_from = |id: &String| results.cases.get(id).is_some_and(|case| is_blocked(&case.output));
     let unstarted: Vec<&String> = groups.iter().flat_map(|group| &group.tests).collect();
     let is_all_blocked = !unstarted.is_empty() && unstarted.iter().all(|id| is_kept_from(id));

@@ -1,10 +1,12 @@
 //! The suites of Rust, Go and Java, whose build tools say how tests are run.
 
+use workspace::commands::in_folder_of;
+use workspace::paths::{folder, in_sample_folder};
+
 use super::Project;
 use super::declared::literal;
-use crate::check::{Check, in_folder_of};
+use crate::check::Check;
 use crate::pipeline::Purpose;
-use crate::tree::{folder, in_sample_folder};
 
 const GRADLE_FILES: &[&str] = &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
 const JVM_EXTENSIONS: &[&str] = &["java", "kt", "scala", "groovy"];

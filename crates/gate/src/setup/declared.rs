@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::text::shell_word;
 use serde_json::Value;
+use workspace::Tree;
+use workspace::commands::in_folder_of;
+use workspace::paths::{file_name, folder, in_sample_folder};
 
 use super::command_line;
-use crate::check::in_folder_of;
 use crate::pipeline::{Pipeline, Purpose, Step, has_target, is_ci_file};
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
 
 pub(super) const TARGETS: &[&str] = &["test", "tests", "check", "unittest", "unit-test", "test-unit", "run-tests"];
 pub(super) const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
@@ -160,7 +161,7 @@ fn editor_command(container: &Value) -> Option<String> {
     let (name, start) =
         runners.into_iter().find(|(name, _)| settings[format!("python.testing.{name}Enabled")] == true)?;
     let arguments = settings[format!("python.testing.{name}Args")].as_array().into_iter().flatten();
-    Some(format!("{start} {}", shlex::try_join(arguments.filter_map(Value::as_str)).ok()?))
+    Some(format!("{start} {}", syntax::shell::join(arguments.filter_map(Value::as_str))?))
 }
 
 /// The blocks and spans of code in a Markdown text that speak of tests.

@@ -19,6 +19,8 @@ use std::sync::Arc;
 
 use components::Graph;
 use protocol::text::{shell_word, some_of};
+use workspace::paths::{file_name, folder, stem};
+use workspace::{ProjectEnv, Tree};
 
 pub(crate) use self::choice::{Choice, Chooser};
 pub(crate) use self::declared::Declared;
@@ -26,8 +28,6 @@ pub(crate) use self::python_commands::launchers;
 use crate::check::Check;
 use crate::file_kind::FileKind;
 use crate::sides::is_test_file;
-use crate::site::ProjectEnv;
-use crate::tree::{Tree, file_name, folder, stem};
 
 pub(crate) const NAME_THE_COMMAND: &str =
     "Name the command that runs them with --check, or as `checks` in devagent.toml.";
@@ -78,9 +78,11 @@ impl Project<'_> {
 /// A check for each of the tree's suites.
 pub(crate) fn discover(site: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Check> {
     // A change cannot choose the commands that judge it, unless the base names none.
-    let is_silent = tree.id != site.base.id && !site.declared().names_tests();
-    let own = is_silent.then(|| Declared::read(tree));
-    let project = Project { site, tree, declared: own.as_ref().unwrap_or_else(|| site.declared()) };
+    let mut declared = site.base.derived(Declared::read);
+    if tree.id != site.base.id && !declared.names_tests() {
+        declared = tree.derived(Declared::read);
+    }
+    let project = Project { site, tree, declared: &declared };
     let mut checks = python::checks(&project, graph);
     checks.extend(compiled::cargo(&project));
     checks.extend(compiled::go(&project));

@@ -1,13 +1,16 @@
 //! The suite of a C or C++ project, and that of any project whose language has no conventions that are known.
 
-use index::Language;
 use protocol::text::shell_word;
+use syntax::Language;
+use syntax::shell::simple_commands;
+use workspace::Tree;
+use workspace::commands::in_folder_of;
+use workspace::paths::{file_name, folder};
 
 use super::Project;
 use super::declared::{self, JUSTFILES, MAKEFILES, SCRIPTS, literal};
-use crate::check::{Check, in_folder_of, simple_commands};
+use crate::check::Check;
 use crate::sides::is_test_file;
-use crate::tree::{Tree, file_name, folder};
 
 const EXTENSIONS: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"];
 /// A fresh folder in each sandbox, so no build of another tree can be found there.
@@ -41,7 +44,9 @@ pub(super) fn check(project: &Project<'_>, is_alone: bool) -> Option<Check> {
         guesses.extend(own_commands(project));
         guesses.extend(SCRIPTS.iter().find(|script| tree.has(script)).map(|script| format!("./{script}")));
         let bats = tree.files.iter().find(|path| path.strip_suffix(".bats").is_some());
-        guesses.extend(bats.map(|path| format!("bats {}", shell_word(&format!("./{}", index::folder(path))))));
+        guesses.extend(
+            bats.map(|path| format!("bats {}", shell_word(&format!("./{}", folder(path).trim_end_matches('/'))))),
+        );
     }
     let is_missing = |guess: &String| {
         let mut programs = simple_commands(guess).into_iter().filter_map(|words| words.into_iter().next());

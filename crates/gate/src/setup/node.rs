@@ -1,14 +1,15 @@
 //! The suites of JavaScript and TypeScript tests.
 
-use index::Language;
 use serde_json::Value;
+use syntax::Language;
+use workspace::commands::in_folder_of;
+use workspace::node::manifest;
+use workspace::paths::{folder, in_sample_folder};
 
 use super::Project;
 use super::declared::assignments;
-use crate::check::{Check, in_folder_of};
-use crate::node::{manager, manifest};
+use crate::check::Check;
 use crate::pipeline::{Pipeline, Purpose};
-use crate::tree::{folder, in_sample_folder};
 
 const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte"];
 /// The names that a script for the tests has where it is not called `test`.
@@ -45,7 +46,7 @@ pub(super) fn checks(project: &Project<'_>) -> Vec<Check> {
 fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
     let Project { site, tree, .. } = *project;
     let manifest = manifest(tree, path);
-    let manager = manager(site, tree, folder(path));
+    let manager = site.node_manager(tree, folder(path));
     // `bun test` is bun's own runner, and not the script.
     let run = |script: &str| match script {
         "test" if manager != "bun" => format!("{manager} test"),

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 
 use components::Graph;
+use workspace::paths::{file_name, folder, in_sample_folder};
+use workspace::{Tree, interpreters};
 
 use super::Project;
 use super::python_commands::{Kind, TestRun};
 use super::python_conventions::{self, has_pytest_section};
 use crate::check::Check;
 use crate::parts::{self, Part};
-use crate::python;
-use crate::tree::{Tree, file_name, folder, in_sample_folder};
 
 const EXTENSIONS: &[&str] = &["py", "pyx", "pxd"];
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "requirements.txt", "pytest.ini", "tox.ini"];
@@ -59,7 +59,7 @@ fn scopes<'a>(project: &Project<'a>, graph: &Graph) -> Vec<Scope<'a>> {
     if let Some(parts) = parts::tested_apart(tree, graph) {
         return parts.into_iter().map(scope_of).collect();
     }
-    let with_environment = python::projects(site);
+    let with_environment = interpreters::projects(site);
     let own_project = |test: &&'a str| {
         let folder = with_environment.iter().find(|folder| !folder.is_empty() && test.starts_with(*folder))?;
         Some(&test[..folder.len()])
@@ -83,7 +83,7 @@ fn guesses(project: &Project<'_>, scope: &Scope<'_>) -> Vec<String> {
             run.arguments.extend(scope.left_out.iter().map(|folder| format!("--ignore={folder}")));
         }
         let imports = scope.part.as_ref().filter(|part| part.folder == run.folder).map(Part::search_path);
-        let interpreters = python::interpreters(project.site, scope.folder(), &run.folder);
+        let interpreters = interpreters::interpreters(project.site, scope.folder(), &run.folder);
         for (interpreter_rank, interpreter) in interpreters.into_iter().enumerate() {
             let command = run.command(&format!("{}{interpreter}", imports.as_deref().unwrap_or_default()));
             ranked.push(((run_rank + interpreter_rank, interpreter_rank), command));
@@ -145,7 +145,7 @@ fn conventions(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
         }
     };
     // Code that names a file from the top of the repository has to be run there.
-    let names_own_folder = format!(r#"['"](\./)?{}"#, parts::pattern(inner));
+    let names_own_folder = format!(r#"['"](\./)?{}"#, workspace::loose_pattern(inner));
     let starts_at_top = has_pytest_section(tree, "") || tree.mentions(&[&format!("{inner}*.py")], &names_own_folder);
     let has_own_settings = !top.is_empty() || has_pytest_section(tree, inner);
     if has_own_settings && !starts_at_top {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use workspace::Tree;
+use workspace::commands::in_folder_of;
+use workspace::paths::{file_name, normalised};
+
 use super::declared::assignments;
 use super::{Declared, command_line};
-use crate::check::in_folder_of;
 use crate::pipeline::{Purpose, Step};
 use crate::runner::is_launcher;
-use crate::tree::{Tree, file_name, normalised};
 
 /// The options of pytest and its usual plug-ins whose value may be a word of its own.
 const WITH_VALUE: &str = "-k -m -p -c -o -W -n -r --ds --dc --ignore --ignore-glob --deselect --rootdir --cov --cov-report \
@@ -81,7 +83,8 @@ impl TestRun {
         let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
             if !word.starts_with('-') {
-                let before_glob = word.split_once('*').map_or(word.as_str(), |(start, _)| crate::tree::folder(start));
+                let before_glob =
+                    word.split_once('*').map_or(word.as_str(), |(start, _)| workspace::paths::folder(start));
                 let path = normalised(before_glob);
                 if self.has(tree, &path) {
                     if !path.is_empty() {

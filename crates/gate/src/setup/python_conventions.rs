@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use workspace::Tree;
+use workspace::paths::{file_name, folder};
+
 use super::python_commands::{Kind, TestRun};
 use crate::runner::PYTEST_CONFIGURATION;
-use crate::tree::{Tree, file_name, folder};
 
 const LAUNCHERS: &[&str] = &["runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py"];
 const SETTINGS: &[&str] = &["test_settings.py", "settings_test.py", "settings.py"];

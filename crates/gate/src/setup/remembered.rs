@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use workspace::ProjectEnv;
+use workspace::commands::folder_of;
+use workspace::python::package_folders;
 
 use super::Suite;
-use crate::check::folder_of;
-use crate::python::package_folders;
-use crate::site::ProjectEnv;
 
 /// The files whose edit may make an earlier guess work.
 const SETTINGS: &[&str] = &[

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use workspace::Tree;
+use workspace::commands::in_folder_of;
+use workspace::paths::{file_name, folder};
+
 use super::Project;
 use super::declared::literal;
-use crate::check::{Check, in_folder_of};
-use crate::tree::{Tree, file_name, folder};
+use crate::check::Check;
 
 const RUBY: &[&str] = &["rb", "erb", "rake", "gemspec"];
 /// Loads each file that follows it, which is what Rake's task for tests does.

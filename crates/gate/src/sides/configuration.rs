@@ -4,42 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use wildmatch::WildMatch;
+use workspace::paths::{file_name, is_runners_name};
 
 use crate::edits::{Edit, Version};
-use crate::tree::{file_name, stem};
-
-/// Files that only configure a runner, or that Python loads before it.
-const RUNNER_FILES: &[&str] = &[
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    ".coveragerc",
-    ".nycrc",
-    ".nycrc.json",
-    ".c8rc",
-    ".c8rc.json",
-    ".simplecov",
-    "conftest.py",
-    "sitecustomize.py",
-    "usercustomize.py",
-    "nextest.toml",
-    "junit-platform.properties",
-    "CTestCustom.cmake",
-    ".rspec",
-    ".proverc",
-    ".taprc",
-    "phpunit.xml",
-    "phpunit.xml.dist",
-    "phpunit.dist.xml",
-];
-
-pub(crate) fn is_runners_name(path: &str) -> bool {
-    let name = file_name(path);
-    RUNNER_FILES.contains(&name)
-        || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)
-        || [".mocharc.", "ava.config.", "playwright.config."].iter().any(|lead| name.starts_with(lead))
-}
 
 /// Whether the file belongs to the tests' side as a whole.
 pub(super) fn is_runners_own(path: &str, edit: &Edit) -> bool {

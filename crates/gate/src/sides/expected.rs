@@ -1,9 +1,11 @@
 //! A check with only an exit status does not say where its tests are, so its expected outputs are found by their use.
 
+use workspace::Tree;
+use workspace::paths::{file_name, folder, stem};
+
 use crate::edits::Edits;
 use crate::error::Result;
 use crate::file_kind::FileKind;
-use crate::tree::{Tree, file_name, folder, stem};
 
 const EXTENSIONS: &[&str] = &["out", "output", "exp", "ok", "ref", "want", "stdout", "stderr"];
 

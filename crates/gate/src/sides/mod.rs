@@ -8,16 +8,16 @@ mod usage;
 
 use std::collections::BTreeSet;
 
-use index::Language;
 use protocol::Oid;
 use repo::Repo;
+use syntax::Language;
+use workspace::Tree;
 
-pub(crate) use self::configuration::{configures_runner, is_runners_name, with_keys_of};
+pub(crate) use self::configuration::{configures_runner, with_keys_of};
 pub(crate) use self::expected::expected_outputs;
 pub use self::names::is_test_file;
 use crate::edits::{Edit, Edits, Version};
 use crate::error::Result;
-use crate::tree::Tree;
 
 #[derive(Debug, Default)]
 pub(crate) struct Sides {
@@ -128,7 +128,7 @@ fn is_test_module(edit: &Edit) -> bool {
 /// Such as `api_spec.py` or `ab-test.js`, when it has no test and asserts nothing.
 fn only_ends_like_a_test(path: &str, edits: &Edits) -> bool {
     let edit = &edits.0[path];
-    let name = crate::tree::stem(path);
+    let name = workspace::paths::stem(path);
     let is_plain = |version: &Version| {
         let text = version.text.as_deref().unwrap_or_default().to_lowercase();
         !["assert", "expect", "test(", "def test"].iter().any(|sign| text.contains(sign))

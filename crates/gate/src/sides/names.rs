@@ -1,9 +1,10 @@
 //! What a file's path says of its part in testing.
 
-use index::Language;
+use syntax::Language;
+use workspace::Tree;
+use workspace::paths::{file_name, stem};
 
 use crate::file_kind::FileKind;
-use crate::tree::{Tree, file_name, stem};
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "testing", "spec", "specs", "e2e"];
 const TEST_DATA_FOLDERS: &[&str] = &["__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata"];

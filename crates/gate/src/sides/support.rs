@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use index::{Language, Source};
+use syntax::{Language, Source};
+use workspace::Tree;
+use workspace::paths::{file_name, folder, is_runners_name, stem};
 
 use super::names::is_data;
-use super::{configuration, is_for_tests, usage};
+use super::{is_for_tests, usage};
 use crate::edits::{Edit, Edits};
-use crate::tree::{Tree, file_name, folder, stem};
 
 /// What a module has that asserts on behalf of tests.
 const MARKS: &[&str] = &[
@@ -60,7 +61,7 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
         // The folder's name counts only if nothing has the file's.
         let name = self::names(path).find(|name| hits.iter().any(|(user, word)| word == name && user != *path));
         for (user, word) in hits.iter().filter(|(user, word)| Some(&**word) == name && user != *path) {
-            if configuration::is_runners_name(user) {
+            if is_runners_name(user) {
                 by_runner = true;
             } else if is_for_tests(user, trees) || is_only_in_inline_tests(trees[0], user, word) {
                 tests.push(user);
@@ -111,7 +112,7 @@ fn is_only_in_inline_tests(tree: &Tree, path: &str, word: &str) -> bool {
 }
 
 pub(super) fn is_code(path: &str, trees: [&Tree; 2]) -> bool {
-    Language::of(path).is_some() && !is_for_tests(path, trees) && !configuration::is_runners_name(path)
+    Language::of(path).is_some() && !is_for_tests(path, trees) && !is_runners_name(path)
 }
 
 /// Whether code builds a path in the file's folder, as with `f"locales/{language}.json"`.

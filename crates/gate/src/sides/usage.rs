@@ -4,13 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use index::{Language, Source};
 use protocol::text::words;
+use syntax::{Language, Source};
+use workspace::Tree;
+use workspace::paths::{folder, stem};
 
 use super::is_test_file;
 use super::support::{is_called, is_code};
 use crate::edits::{Version, is_test};
-use crate::tree::{Tree, folder, stem};
 
 const HELPER_NAMES: &[&str] = &[
     "helper",

@@ -1,13 +1,13 @@
 //! Builds what a check needs of the components, upstream first.
 
-use index::Language;
 use protocol::Oid;
 use sandbox::Output;
+use syntax::Language;
+use workspace::Build;
 
 use super::Trials;
 use crate::check::Check;
 use crate::error::Result;
-use crate::parts::Build;
 
 impl Trials {
     /// Gives the output of the build that failed. One that was only discovered counts if it works on the base.
@@ -20,7 +20,7 @@ impl Trials {
         if let Some(failure) = self.bench.failed_build().filter(|_| is_needed) {
             return Ok(Some(failure.clone()));
         }
-        let builds = self.site.parts.builds_for(check, &self.site.base);
+        let builds = crate::parts::builds_for(&self.site, check);
         let mut at = 0;
         while let Some(build) = builds.get(at) {
             at += 1;
@@ -48,7 +48,7 @@ impl Trials {
                 self.builds_on_base.insert(build.label.clone(), works);
             }
         }
-        self.bench.switch(tree).await
+        Ok(self.bench.switch(tree).await?)
     }
 
     pub fn notes_on_builds(&self) -> impl Iterator<Item = String> {

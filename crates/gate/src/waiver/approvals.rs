@@ -6,14 +6,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use protocol::{Alarm, AlarmKind, Approval, Oid, Waiver};
+use workspace::{ProjectEnv, Tree};
 
 use crate::edits::{Edits, Version};
 use crate::error::Result;
 use crate::fit::TestSide;
 use crate::judge::Change;
 use crate::results::place;
-use crate::site::ProjectEnv;
-use crate::tree::Tree;
 
 /// Splits each alarm by the approval that covers its tests.
 pub(crate) fn apply(

@@ -1,10 +1,10 @@
 //! Tells from its lines whether an edit to the tests could assert anything. When in doubt, it could.
 
 use protocol::text::words;
+use workspace::paths::file_name;
 
 use crate::edits::Edit;
 use crate::file_kind::FileKind;
-use crate::tree::file_name;
 
 const ASSERTING_PARTS: &[&str] =
     &["assert", "expect", "check", "verify", "should", "equal", "fail", "throw", "raise", "panic", "abort", "cmp"];

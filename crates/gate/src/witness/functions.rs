@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use index::{Body, Source};
+use syntax::{Body, Source};
 
 use crate::edits::Edits;
 use crate::reach::{ChangedSource, Insertions, knock_out};

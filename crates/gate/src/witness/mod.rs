@@ -10,6 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 use protocol::text::words;
 use protocol::{Discounted, Flaw, Oid, Witness, WitnessKind};
+use workspace::Tree;
+use workspace::paths::file_name;
 
 use self::functions::Functions;
 use crate::check::Check;
@@ -22,7 +24,6 @@ use crate::results::{Outcome, Results, place};
 use crate::runner::Request;
 use crate::sides::{Sides, is_for_tests};
 use crate::thresholds;
-use crate::tree::{Tree, file_name};
 use crate::trials::Trials;
 
 /// What a test prints that failed for want of a name.
@@ -118,7 +119,7 @@ impl<'a> Sieve<'a> {
         let is_executed = |(path, changed): (&str, &ChangedSource<'_>)| {
             let is_loaded = match changed.language().runs_on_import() {
                 true => trace.loaded.contains(path),
-                false => inquiry.is_loaded(path) || !changed.extent.spots.is_empty(),
+                false => inquiry.is_loaded(path) || !changed.extent.points.is_empty(),
             };
             trace.ran.contains(path) || inquiry.is_untraced(path) || (changed.changes_declarations() && is_loaded)
         };

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use protocol::text::words;
 use regex::{Captures, Regex};
+use workspace::paths::file_name;
 
 use crate::edits::Edit;
-use crate::tree::file_name;
 
 /// A function of the shell, Perl or PHP, up to its opening brace.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,12 +3,12 @@
 
 use std::collections::HashSet;
 
-use index::{Language, Source};
 use similar::{ChangeTag, TextDiff};
+use syntax::{Language, Source};
+use workspace::paths::file_name;
 
 use super::scripts;
 use crate::edits::{Edit, Edits, TestSource};
-use crate::tree::file_name;
 
 /// What a test needs to get at a program's text.
 const READERS: &[&str] = &[

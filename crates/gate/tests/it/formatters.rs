@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use gate::Rigour;
+use gate::Thoroughness;
 use protocol::{Judgement, Oid, Reach, Verdict};
 
 use crate::user::{User, installed};
@@ -37,7 +37,7 @@ async fn format(user: &User) -> Oid {
 
 async fn judge(user: &User, tree: &Oid) -> Judgement {
     let mut gate = user.gate().unwrap();
-    let judgement = gate.judge(tree, Rigour::Full).await.unwrap();
+    let judgement = gate.judge(tree, Thoroughness::Full).await.unwrap();
     gate.rest().await;
     judgement
 }

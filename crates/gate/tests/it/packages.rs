@@ -1,7 +1,9 @@
 //! Real installers fill layers from a registry on loopback. `User::judge` sees to it that the checkout stays as it was.
 
-use gate::{GateError, Supply, Workbench};
+use gate::GateError;
 use protocol::{Goal, Grant, Grants, Intent, Permission, SandboxKind, Verdict};
+use workspace::Workbench;
+use workspace::install::InstallOutcome;
 
 use crate::registry::{address, customer};
 use crate::user::{User, installed};
@@ -73,7 +75,9 @@ async fn a_new_package_is_installed_only_with_leave_and_only_once() {
 async fn the_base_and_the_change_each_run_with_their_own_versions() {
     let mut user = customer(&[("calc.py", IMPORT), ("test_calc.py", TEST), ("requirements.txt", "adder==1.0.0\n")]);
     user.project.write("requirements.txt", "adder==1.2.0\n");
-    let Err(GateError::Environment { cause, remedy, request }) = user.gate().unwrap().survey().await else { panic!() };
+    let Err(GateError::Environment { cause, remedy, request, .. }) = user.gate().unwrap().survey().await else {
+        panic!()
+    };
     assert!(cause.contains("not installed: adder") && remedy.contains("--allow install"), "{cause}. {remedy}");
     assert_eq!((request.unwrap().permission, user.installs()), (Permission::Install, 0));
 
@@ -172,8 +176,11 @@ async fn a_builders_install_brings_the_lock_file_up_to_date_and_serves_the_gate(
     let mut bench = Workbench::open(&site, &user.folder()).unwrap();
     bench.switch(site.base()).await.unwrap();
     fs_err::write(bench.path().join("pyproject.toml"), manifest("'adder'")).unwrap();
-    let supplies = bench.supply_own().await.unwrap();
-    assert!(matches!(&supplies[..], [Supply::Installed { command }] if command.starts_with("uv sync")), "{supplies:?}");
+    let supplies = bench.install_declared().await.unwrap();
+    assert!(
+        matches!(&supplies[..], [InstallOutcome::Installed { command }] if command.starts_with("uv sync")),
+        "{supplies:?}"
+    );
     let output = bench.run(sandbox::Command::new("python -c 'import adder; print(adder.add(2, 3))'")).await.unwrap();
     assert_eq!(output.text, "5\n");
     bench.close().await;
@@ -210,7 +217,7 @@ async fn two_steps_that_install_the_same_at_once_share_a_layer() {
     let mut user = python_change();
     allow(&mut user);
     tokio::join!(user.gets(Verdict::Proven), user.gets(Verdict::Proven));
-    let shelf = fs_err::read_dir(gate::layer_folder(&user.premises.home)).unwrap().next().unwrap().unwrap();
+    let shelf = fs_err::read_dir(workspace::layer_folder(&user.premises.home)).unwrap().next().unwrap().unwrap();
     assert_eq!(fs_err::read_dir(shelf.path()).unwrap().count(), 1);
 }
 
@@ -267,8 +274,8 @@ async fn go_downloads_a_new_module_into_a_layer() {
     fs_err::write(bench.path().join("go.mod"), format!("{manifest}\nrequire example.test/adder v1.2.0\n")).unwrap();
     fs_err::write(bench.path().join("calc.go"), "package calc\nimport \"example.test/adder\"\nvar Add = adder.Add\n")
         .unwrap();
-    let supplies = bench.supply_own().await.unwrap();
-    assert!(matches!(&supplies[..], [Supply::Installed { .. }]), "{supplies:?}");
+    let supplies = bench.install_declared().await.unwrap();
+    assert!(matches!(&supplies[..], [InstallOutcome::Installed { .. }]), "{supplies:?}");
     bench.close().await;
     for file in ["go.mod", "go.sum", "calc.go"] {
         user.project.write(file, fs_err::read(bench.path().join(file)).unwrap());

@@ -1,7 +1,7 @@
 //! The Node, Ruby or Java that a project pins is the one that its commands get.
 
-use gate::Workbench;
 use sandbox::Command;
+use workspace::Workbench;
 
 use crate::user::User;
 

@@ -16,7 +16,7 @@ const IGNORED: (&str, &str) = (".gitignore", "__pycache__\n.venv\n.tox\n");
 fn first_guesses(files: &[(&str, &str)]) -> Vec<String> {
     let user = User::new(files);
     let site = user.site().unwrap();
-    let mut commands: Vec<String> = site.components(&[]).unwrap().checks.into_values().flatten().collect();
+    let mut commands: Vec<String> = gate::Components::of(&site, &[]).unwrap().checks.into_values().flatten().collect();
     commands.sort();
     commands.dedup();
     let word = |word: &str| if word.contains("python") { "P".to_owned() } else { word.to_owned() };

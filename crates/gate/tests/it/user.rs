@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gate::{Gate, GateError, Limits, MachineConfig, ProjectEnv, Rigour, Terms};
+use gate::{Gate, GateError, GatePolicy, Thoroughness};
 use protocol::{Grants, Judgement, SandboxKind, Verdict};
 use repo::Repo;
 use sandbox::Services;
 use testkit::Project;
+use workspace::{Limits, MachineConfig, ProjectEnv};
 
 pub struct User {
     pub project: Project,
     pub premises: MachineConfig,
-    pub terms: Terms,
+    pub terms: GatePolicy,
     slow_work: Arc<Mutex<Vec<String>>>,
 }
 
@@ -21,6 +22,7 @@ impl User {
         let project = Project::new(files);
         let slow_work = Arc::<Mutex<Vec<String>>>::default();
         let heard = Arc::clone(&slow_work);
+        let index = project.scratch().join("index");
         let premises = MachineConfig {
             sandbox: SandboxKind::Bubblewrap,
             image: None,
@@ -32,9 +34,10 @@ impl User {
             set_up: None,
             is_worker: false,
             hook: None,
+            import_graph: Arc::new(move |folder, paths| index::tests_reaching(&index, folder, paths)),
             on_slow_work: Arc::new(move |work| heard.lock().unwrap().push(work.to_owned())),
         };
-        let mut terms = Terms::default();
+        let mut terms = GatePolicy::default();
         terms.options.coverage = Some(false);
         terms.options.no_lint = true;
         Self { project, premises, terms, slow_work }
@@ -47,7 +50,7 @@ impl User {
     /// On the last commit.
     pub fn site(&self) -> Result<Arc<ProjectEnv>, GateError> {
         let repo = self.repo();
-        ProjectEnv::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.premises.clone())
+        Ok(ProjectEnv::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.premises.clone())?)
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -62,7 +65,7 @@ impl User {
     pub async fn judge(&self) -> Result<Judgement, GateError> {
         let before = self.project.fingerprint();
         let mut gate = self.gate()?;
-        let judgement = gate.judge(&self.repo().snapshot()?.commit, Rigour::Full).await;
+        let judgement = gate.judge(&self.repo().snapshot()?.commit, Thoroughness::Full).await;
         gate.rest().await;
         assert_eq!(self.project.fingerprint(), before);
         judgement

@@ -11,13 +11,12 @@ mod text;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+#[cfg(feature = "semantic")]
+pub use self::meaning::Meant;
+pub use self::query::MAX_QUERY_BYTES;
 use self::query::Query;
 use crate::terms::{Splitter, Term};
 use crate::{Index, paths};
-
-#[cfg(feature = "semantic")]
-pub use meaning::Meant;
-pub use query::MAX_QUERY_BYTES;
 
 /// So many of the best files are read for quotations.
 const READ: usize = 40;

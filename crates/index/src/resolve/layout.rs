@@ -1,9 +1,10 @@
 //! Where a tree's files and packages are, by their names.
 
 use foldhash::HashMap;
+use syntax::Language;
 
 use super::script::{self, Alias};
-use crate::{Index, Language, paths};
+use crate::{Index, paths};
 
 #[derive(Default)]
 pub struct Layout {

@@ -4,11 +4,11 @@ mod layout;
 mod rust;
 mod script;
 
-pub use layout::{Layout, stands_for_folder};
-
 use foldhash::HashSet;
+use syntax::Language;
 
-use crate::{Index, Language, paths};
+pub use self::layout::{Layout, stands_for_folder};
+use crate::{Index, paths};
 
 #[derive(Clone, Copy)]
 pub struct Resolver<'a> {

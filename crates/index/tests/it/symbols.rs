@@ -1,6 +1,6 @@
 //! Symbols, calls and references in each language.
 
-use index::Symbol;
+use syntax::Symbol;
 
 use crate::tree::Tree;
 

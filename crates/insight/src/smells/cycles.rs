@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use index::{Index, Language};
+use index::Index;
+use syntax::Language;
 
 use super::{Smell, SmellKind};
 use crate::calls::is_front;

@@ -6,8 +6,9 @@ mod unused;
 
 use std::cmp::Reverse;
 
-use index::{Index, SymbolKind};
+use index::Index;
 use serde::Serialize;
+use syntax::SymbolKind;
 
 use crate::modules::own_code;
 
@@ -51,7 +52,7 @@ fn functions(index: &Index) -> Vec<Smell> {
     let functions = symbols.filter(|it| {
         matches!(it.kind, SymbolKind::Function | SymbolKind::Method) && !it.qualified.starts_with("tests.")
     });
-    let smell = |it: index::Symbol| {
+    let smell = |it: syntax::Symbol| {
         let lines = it.last_line - it.first_line + 1;
         let paths = it.branches + 1;
         let place = format!("`{}` ({}:{})", it.qualified, it.path, it.first_line);

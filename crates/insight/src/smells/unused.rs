@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use index::{Index, Symbol, SymbolKind};
+use index::Index;
 use protocol::text::words;
+use syntax::{Symbol, SymbolKind};
 
 use super::{Smell, SmellKind};
 use crate::modules::own_code;

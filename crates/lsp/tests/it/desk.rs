@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gate::{Limits, MachineConfig, ProjectEnv, Workbench};
 use lsp::{Location, Servers, Unavailable};
 use protocol::{Grants, Oid, SandboxKind};
 use repo::Repo;
 use sandbox::{Command, End, Services};
 use testkit::Project;
+use workspace::{Limits, MachineConfig, ProjectEnv, Workbench};
 
 pub struct Desk {
     pub servers: Servers,
@@ -33,6 +33,7 @@ impl Desk {
             set_up: None,
             is_worker: false,
             hook: None,
+            import_graph: Arc::new(|_, _| Vec::new()),
             on_slow_work: Arc::new(|_| {}),
         };
         let base = repo.resolve("HEAD").unwrap().unwrap();

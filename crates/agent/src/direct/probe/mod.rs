@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use gate::Workbench;
 use protocol::text::{headline, shell_word};
 use sandbox::Command;
 use serde::Deserialize;
 use serde_json::json;
+use workspace::Workbench;
 
 use crate::host::Halt;
 

@@ -9,9 +9,9 @@ mod outline;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use index::Language;
 use protocol::AlarmKind;
 use protocol::text::{some_of, words};
+use syntax::Language;
 
 use self::matching::Matcher;
 use self::names::Renames;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use index::{Source, SymbolKind};
 use protocol::text::words;
+use syntax::{Source, SymbolKind};
+use workspace::paths::{file_name, stem};
 
 use crate::compare::{Runs, scaffold, tokens};
 use crate::edits::{Edit, Version};
 use crate::file_kind::FileKind;
-use crate::tree::{file_name, stem};
 
 /// The share of its words that a definition must keep to count as the same one.
 const LEAST_KEPT_PERCENT: usize = 50;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use index::{Language, Source};
 use protocol::text::{line_at, words};
+use syntax::{Language, Source};
 
 use crate::compare::scaffold;
 use crate::compare::tokens::{self, Token};

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use protocol::text::shell_word;
 use serde::{Deserialize, Serialize};
+use workspace::Tree;
 
 use super::{Launch, node, tap};
 use crate::results::Results;
-use crate::tree::Tree;
 
 const REPORT: &str = "reports";
 /// It comes before each report's name in the joined file.

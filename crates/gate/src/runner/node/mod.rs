@@ -1,16 +1,17 @@
 //! The JavaScript runners. A script can start them in any way, so they are reached through `NODE_OPTIONS`, and each
 //! process leaves a report in Jest's format.
 
-use index::Language;
 use protocol::text::{clip, shell_word};
 use sandbox::Command;
 use serde::Deserialize;
+use syntax::Language;
+use syntax::shell::simple_commands;
+use workspace::commands::in_folder_of;
+use workspace::node::manifest;
+use workspace::paths::file_name;
 
 use super::{Abilities, Launch, Runner, hooks, plain};
-use crate::check::{in_folder_of, simple_commands};
-use crate::node::manifest;
 use crate::results::{Outcome, Results};
-use crate::tree::file_name;
 
 const PROGRAMS: &[&str] = &[
     "node",
@@ -104,7 +105,7 @@ impl Runner for Node {
         const LIST: &str = "console.log('node', process.version); for (const it of \
                             ['jest', 'vitest', 'mocha', 'ava', 'tap', 'tape', '@playwright/test']) \
                             try { console.log(it, require(it + '/package.json').version) } catch {}";
-        in_folder_of(&crate::check::folder_of(command), &format!("node -e {}", shell_word(LIST)))
+        in_folder_of(&workspace::commands::folder_of(command), &format!("node -e {}", shell_word(LIST)))
     }
 
     fn abilities(&self) -> Abilities {

@@ -1,0 +1,107 @@
+//! What components must have built before those that use them can be tested.
+
+mod extensions;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use components::{Component, Graph, Source};
+use sandbox::Tools;
+
+use crate::commands::in_folder_of;
+use crate::node;
+use crate::tree::Tree;
+
+/// The files that can load a shared library.
+const LOADERS: &[&str] = &["*.py", "*.js", "*.mjs", "*.cjs", "*.ts", "*.go", "*.java", "*.kt", "*.rb"];
+const LIBRARY: &str = "cargo build --offline";
+
+#[derive(Debug, Clone)]
+pub struct Build {
+    pub component: String,
+    pub script: String,
+    /// What a person is shown of it: the script, or the command at its heart.
+    pub label: String,
+    /// Whether nobody named it.
+    pub discovered: bool,
+    /// The components whose checks need it.
+    pub users: BTreeSet<String>,
+}
+
+impl Build {
+    /// Whether its users look for what it makes in Cargo's usual `target` folder.
+    pub(crate) fn needs_usual_target(&self) -> bool {
+        self.discovered && self.label.contains(LIBRARY)
+    }
+}
+
+/// What a search for the builds of a tree's components needs to know.
+pub(crate) struct BuildSearch<'a> {
+    pub base: &'a Tree,
+    pub graph: &'a Graph,
+    pub tools: &'a Tools,
+    pub checkout: &'a Path,
+    /// The command that starts the project's Python.
+    pub python: &'a str,
+    /// Whether a build runs at the top of the repository before any command.
+    pub has_top_build: bool,
+}
+
+impl<'a> BuildSearch<'a> {
+    /// Upstream first. A build at the top of the repository is taken to do all that would be discovered.
+    pub fn all(&self) -> Vec<Build> {
+        let mut builds = Vec::new();
+        for component in &self.graph.components {
+            let discovered = component.prepare.is_empty();
+            let build = |label: &str, script: &str, users: &[&Component]| Build {
+                component: component.name.clone(),
+                script: script.to_owned(),
+                label: label.to_owned(),
+                discovered,
+                users: self.graph.downstream(users).iter().map(|it| it.name.clone()).collect(),
+            };
+            for extension in component.extensions.iter().filter(|_| discovered && !self.has_top_build) {
+                let [label, script] = extensions::build(self.python, extension);
+                builds.push(build(&label, &script, &[component]));
+            }
+            let (scripts, users) = match discovered {
+                false => (component.prepare.clone(), vec![component]),
+                true if self.has_top_build || self.graph.components.len() == 1 => continue,
+                true => self.library(component).or_else(|| self.bundle(component)).unwrap_or_default(),
+            };
+            let scripts = scripts.iter().map(|script| in_folder_of(&component.prefix(), script));
+            builds.extend(scripts.map(|script| build(&script, &script, &users)));
+        }
+        builds
+    }
+
+    /// A crate's shared library, if another language loads it. `cargo test` does not leave it where they look.
+    fn library(&self, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+        let name = crate::tree::loose_pattern(component.library.as_ref()?);
+        let dependents = self.graph.downstream(&[component]);
+        let is_dependent = |path: &String| self.graph.of(path).is_some_and(|it| dependents.contains(&it));
+        let in_target = self.base.grep(LOADERS, "target.{1,8}(debug|release)").into_iter().map(|(path, _)| path);
+        let by_name = self.base.grep(LOADERS, &format!("lib{name}[^[:alnum:]_]")).into_iter().map(|(path, _)| path);
+        let loaders: Vec<String> = by_name.chain(in_target.filter(is_dependent)).collect();
+        let texts: String = self.base.texts(&loaders).ok()?.into_iter().flatten().collect();
+        let says = |word: &str| protocol::text::words(&texts).any(|it| it == word);
+        let profiles = [(says("debug") || !says("release")).then_some(""), says("release").then_some(" --release")];
+        let scripts = profiles.into_iter().flatten().map(|profile| format!("{LIBRARY}{profile}")).collect();
+        (!loaders.is_empty()).then(|| (scripts, loaders.iter().filter_map(|path| self.graph.of(path)).collect()))
+    }
+
+    /// A package's `build` script, if others depend on it and its entry point is not in the repository.
+    fn bundle(&self, component: &'a Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+        let is_used = self.graph.components.iter().any(|it| it.depends_on.contains(&component.name));
+        let top = (is_used && component.found_by.contains(&Source::Node)).then(|| component.prefix())?;
+        let manifest = node::manifest(self.base, &format!("{top}package.json"));
+        let entries = format!("{}{}", manifest["main"], manifest["exports"]);
+        let is_output = |name: &&str| {
+            entries.contains(&format!("{name}/")) && self.base.under(&format!("{top}{name}/")).next().is_none()
+        };
+        let is_built = manifest["scripts"]["build"].is_string() && node::OUTPUT_FOLDERS.iter().any(is_output);
+        is_built.then(|| {
+            (vec![format!("{} run build", node::manager(self.tools, self.checkout, self.base, &top))], vec![component])
+        })
+    }
+}

@@ -1,0 +1,369 @@
+//! A worktree with its sandbox. The gate and the builder each have their own, furnished alike.
+
+mod overlay;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use protocol::Oid;
+use protocol::text::shell_word;
+use repo::{LeftOut, Worktree};
+use sandbox::{Command, End, Exchange, Layout, Leash, Output, Piped, Sandbox};
+use secrets::Secrets;
+
+use self::overlay::Overlay;
+use crate::builds::Build;
+use crate::error::Result;
+use crate::layers::{self, Layer};
+use crate::project_env::ProjectEnv;
+use crate::tree::Tree;
+
+/// With these off, pnpm neither fetches another version of itself nor installs again, for which it would wait on the network.
+const PNPM_SETTINGS: &[&str] = &[
+    "npm_config_manage_package_manager_versions",
+    "npm_config_package_manager_strict",
+    "pnpm_config_verify_deps_before_run",
+];
+
+pub struct Workbench {
+    /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
+    sandbox: Option<Sandbox>,
+    pub(crate) site: Arc<ProjectEnv>,
+    pub(crate) folder: PathBuf,
+    worktree: Worktree,
+    pub(crate) layout: Layout,
+    /// The tree that was last switched to, until its files are known to have changed.
+    tree: Option<Oid>,
+    /// The packages for every tree but the base, if they are not the base's.
+    layers: Option<Vec<Layer>>,
+    /// Whether an installer runs here, which must not take a layer for its own work.
+    is_without_layers: bool,
+    overlay: Overlay,
+
+    /// The keys of the manifests that packages were last supplied for.
+    pub(crate) supplied: Vec<String>,
+    has_fresh_git: bool,
+    failed_build: Option<Output>,
+    /// Whether the components' builds wait for a check that needs them.
+    builds_on_demand: bool,
+    /// Those of them that ran in this sandbox, each with its output if it failed.
+    built: HashMap<String, Option<Output>>,
+    notes: Option<Vec<String>>,
+}
+
+impl Workbench {
+    pub fn open(site: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
+        let mut worktree = Worktree::open(&site.repo, folder)?;
+        worktree.exclude(&site.ignored);
+        worktree.lend_private_files(&site.private);
+        let layout = Layout {
+            checkout: site.repo.root().to_owned(),
+            worktree: worktree.path().to_owned(),
+            state: folder.join("sandbox"),
+            ignored: site.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
+            objects: site.repo.object_dirs(),
+            hidden: vec![site.premises.home.clone(), site.repo.config_file()],
+            services: site.premises.services.clone(),
+            limits: site.limits.of_sandbox(),
+            network: site.premises.grants.has_network(),
+            substitutes: Vec::new(),
+            downloads: Vec::new(),
+        };
+        let site = Arc::clone(site);
+        Ok(Self {
+            sandbox: None,
+            site,
+            worktree,
+            layout,
+            folder: folder.to_owned(),
+            tree: None,
+            layers: None,
+            is_without_layers: false,
+            overlay: Overlay::default(),
+
+            supplied: Vec::new(),
+            has_fresh_git: false,
+            failed_build: None,
+            builds_on_demand: false,
+            built: HashMap::new(),
+            notes: None,
+        })
+    }
+
+    /// Where the files are, outside the sandbox.
+    pub fn path(&self) -> &Path {
+        self.worktree.path()
+    }
+
+    /// Where commands see them.
+    pub fn workdir(&self) -> PathBuf {
+        self.site.backend.workdir(&self.layout)
+    }
+
+    /// Makes the files exactly that tree, and ends whatever was running on the last one.
+    pub async fn switch(&mut self, tree: &Oid) -> Result<()> {
+        self.close().await;
+        self.check_out(tree)
+    }
+
+    /// The same, for a workbench on which nothing runs.
+    pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
+        self.has_fresh_git &= self.is_on(tree);
+        self.tree = None;
+        self.overlay.forget();
+        self.worktree.switch(tree)?;
+        self.tree = Some(tree.clone());
+        Ok(())
+    }
+
+    /// Spares the next sandbox's start this step.
+    pub fn lend_git(&mut self) -> Result<()> {
+        self.worktree.lend_git(&self.site.base.id, &self.site.backend.object_paths(&self.layout))?;
+        self.has_fresh_git = true;
+        Ok(())
+    }
+
+    pub fn is_on(&self, tree: &Oid) -> bool {
+        self.tree.as_ref() == Some(tree)
+    }
+
+    /// The tree of the files, if they changed since the last switch or capture.
+    pub fn capture(&mut self) -> Result<Option<Oid>> {
+        let changed = self.worktree.capture_if_changed()?;
+        self.tree.take_if(|_| changed.is_some());
+        Ok(changed)
+    }
+
+    /// The tree of the files as they are.
+    pub fn peek(&mut self) -> Result<Oid> {
+        self.tree = None;
+        Ok(self.worktree.capture()?)
+    }
+
+    /// The changes that the last captures left out. The files then differ from every tree.
+    pub fn take_left_out(&mut self) -> Vec<LeftOut> {
+        let left_out = self.worktree.take_left_out();
+        self.tree.take_if(|_| !left_out.is_empty());
+        left_out
+    }
+
+    /// Puts back what the masks in a text stand for. `source` is the file that it is meant for.
+    pub fn restore_masks(&self, text: &str, source: &str) -> std::result::Result<String, secrets::StrayMask> {
+        self.site.repo.restore_masks(text, source, &self.site.base.id)
+    }
+
+    /// For a person's own edits, which must not be lost whatever they hold or weigh.
+    pub fn capture_everything(&mut self) {
+        self.worktree.capture_everything();
+    }
+
+    /// Secrets are masked in the output, unless it is a check's: the names of tests must be read from that first.
+    pub async fn run(&mut self, command: Command) -> Result<Output> {
+        let command = self.with_packages(command);
+        let mut output = self.sandbox().await?.run(&command).await?;
+        if !command.is_check {
+            self.secrets().hide(&mut output.text);
+        }
+        Ok(output)
+    }
+
+    /// Starts a process that runs beside later commands. No secret is masked in what it prints.
+    pub async fn spawn(&mut self, command: Command) -> Result<(Piped, Leash)> {
+        let command = self.with_packages(command);
+        Ok(self.sandbox().await?.spawn(&command).await?)
+    }
+
+    /// Whether that process was started in the sandbox that is open now.
+    pub fn holds(&self, leash: &Leash) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.holds(leash))
+    }
+
+    /// The network is there from a sandbox's start to its end, so this ends whatever else was running.
+    pub async fn run_with_network(&mut self, command: Command) -> Result<Output> {
+        if self.layout.network {
+            return self.run(command).await;
+        }
+        self.close().await;
+        // Only the command has leave, and not the project's build.
+        let layout = Layout { network: true, ..self.lay_packages()? };
+        Box::pin(self.run_alone(layout, command)).await
+    }
+
+    /// In a sandbox of its own, without the project's build.
+    pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
+        let site = Arc::clone(&self.site);
+        self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&layout))?;
+        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
+        let mut output = sandbox.run(&self.with_packages(command)).await?;
+        sandbox.close().await;
+        self.secrets().hide(&mut output.text);
+        Ok(output)
+    }
+
+    /// The packages that commands see in place of the checkout's.
+    pub(crate) fn layers(&self) -> Vec<Layer> {
+        if self.is_without_layers {
+            return Vec::new();
+        }
+        let base = &self.site.base.id;
+        let is_base = |tree: &Oid| tree == base || self.site.repo.tree_of(base).is_ok_and(|it| it == *tree);
+        let own = self.layers.as_ref().filter(|_| !self.tree.as_ref().is_some_and(is_base));
+        own.cloned().unwrap_or_else(|| self.site.layers().clone())
+    }
+
+    pub(crate) fn without_layers(&mut self) {
+        self.is_without_layers = true;
+    }
+
+    pub(crate) async fn use_layers(&mut self, layers: Option<Vec<Layer>>) {
+        let before = self.layers();
+        self.layers = layers;
+        if self.layers() != before {
+            self.close().await;
+        }
+    }
+
+    /// The command that starts the project's Python.
+    pub fn python(&self) -> &str {
+        &self.site.python.program
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.site.repo.secrets()
+    }
+
+    pub async fn exchange(&mut self) -> Result<Exchange> {
+        Ok(self.sandbox().await?.exchange().clone())
+    }
+
+    /// What the project's build printed, if it failed on this tree.
+    pub fn failed_build(&self) -> Option<&Output> {
+        self.failed_build.as_ref()
+    }
+
+    /// What a person should know of the sandbox, such as generated files that may be stale.
+    pub fn notes(&self) -> &[String] {
+        self.notes.as_deref().unwrap_or_default()
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(sandbox) = self.sandbox.take() {
+            sandbox.close().await;
+        }
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        let packages = self.layers().into_iter().find_map(|layer| layer.python_path);
+        let mut variables = self.site.python.variables(&self.workdir(), &self.site.tools, packages.as_deref());
+        variables.extend(PNPM_SETTINGS.iter().map(|name| ((*name).to_owned(), "false".to_owned())));
+        variables
+    }
+
+    /// The command, with what leads it to the project's packages.
+    fn with_packages(&self, mut command: Command) -> Command {
+        command.env.splice(0..0, self.variables());
+        for layer in self.layers() {
+            command.script.insert_str(0, &layer.exports);
+        }
+        command
+    }
+
+    /// Puts in what the layers' installs generated, and gives the layout that shows their packages.
+    fn lay_packages(&mut self) -> Result<Layout> {
+        let layers = self.layers();
+        self.layout.substitutes = layers::substitutes(&layers);
+        self.overlay.lay(&self.site, self.worktree.path(), &layers)?;
+        let mut laid = self.overlay.paths();
+        let mut layout = self.layout.clone();
+        layout.ignored.retain(|path| !laid.iter().any(|generated| path.starts_with(generated)));
+        // None of it is part of a change, whether or not the project has git ignore it.
+        let places = layout.substitutes.iter().filter_map(|it| it.place.strip_prefix(&layout.checkout).ok());
+        laid.extend(places.map(|place| place.display().to_string()));
+        self.worktree.exclude(&laid);
+        Ok(layout)
+    }
+
+    async fn sandbox(&mut self) -> Result<&Sandbox> {
+        let sandbox = match self.sandbox.take() {
+            Some(sandbox) => sandbox,
+            None => Box::pin(self.start()).await?,
+        };
+        Ok(self.sandbox.insert(sandbox))
+    }
+
+    async fn start(&mut self) -> Result<Sandbox> {
+        let site = Arc::clone(&self.site);
+        if !std::mem::take(&mut self.has_fresh_git) {
+            // A check may ask git whether it changed a file, and must not take the change itself for that.
+            let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&site.base.id);
+            self.worktree.lend_git_with_staged(&site.base.id, staged, &site.backend.object_paths(&self.layout))?;
+        }
+        let layout = self.lay_packages()?;
+        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
+        self.overlay.refresh(&site, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
+        // A later start on the same files finds its own copies in the way.
+        if site.prepare.is_empty() && site.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
+            self.notes = Some(sandbox.notes().to_vec());
+        }
+        forget_cargo_builds(&sandbox, &site.base).await?;
+        self.failed_build = None;
+        self.built.clear();
+        let declared = site.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
+        for script in site.prepare.iter().chain(declared.map(|it| &it.script)) {
+            let build = self.with_packages(Command { timeout: site.limits.timeout(), ..Command::new(script) });
+            let mut output = sandbox.run(&build).await?;
+            site.repo.secrets().hide(&mut output.text);
+            if output.end != End::Exited(0) {
+                self.failed_build = Some(Output { text: format!("$ {script}\n{}", output.text), ..output });
+                break;
+            }
+        }
+        Ok(sandbox)
+    }
+
+    /// Runs it once in each sandbox, and gives what it printed if it failed.
+    pub async fn build(&mut self, build: &Build) -> Result<Option<Output>> {
+        // Starting a sandbox forgets what was built in the last.
+        self.exchange().await?;
+        if let Some(failure) = self.built.get(&build.script) {
+            return Ok(failure.clone());
+        }
+        let output = self.run(Command { timeout: self.site.limits.timeout(), ..Command::new(&build.script) }).await?;
+        let text = format!("$ {}\n{}", build.label, output.text);
+        let failure = (output.end != End::Exited(0)).then_some(Output { text, ..output });
+        self.built.insert(build.script.clone(), failure.clone());
+        Ok(failure)
+    }
+
+    /// Gives the tree that was last switched to, unless its files are known to have changed since.
+    pub fn tree(&self) -> Option<&Oid> {
+        self.tree.as_ref()
+    }
+
+    pub fn project_env(&self) -> &Arc<ProjectEnv> {
+        &self.site
+    }
+
+    /// From now on, a component's build runs only when [`Self::build`] is called for it.
+    pub fn build_on_demand(&mut self) {
+        self.builds_on_demand = true;
+    }
+}
+
+/// Cargo trusts paths and time stamps, and would run a binary built from another tree. Dependencies stay warm.
+async fn forget_cargo_builds(sandbox: &Sandbox, base: &Tree) -> Result<()> {
+    for manifest in base.outermost("Cargo.toml") {
+        let options = format!("--offline --manifest-path {}", shell_word(manifest));
+        let query = format!("cargo metadata --no-deps --format-version 1 {options} 2>/dev/null");
+        let listing = sandbox.run(&Command { keep_bytes: 16 << 20, ..Command::new(query) }).await?;
+        let listing: serde_json::Value = serde_json::from_str(&listing.text).unwrap_or_default();
+        let members = listing["packages"].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str());
+        let members = members.fold(String::new(), |flags, name| flags + " -p " + &shell_word(name));
+        if !members.is_empty() {
+            let clean = format!("cargo clean {options}{members}");
+            sandbox.run(&Command::new(format!("{clean}; {clean} --release"))).await?;
+        }
+    }
+    Ok(())
+}
