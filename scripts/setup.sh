@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/devagent-build
+tools=$HOME/.cache/devagent-tests
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
 export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
 
@@ -51,54 +52,91 @@ need_engines() {
 # Runs the command unless it has already succeeded in just this form.
 once() {
   local stamp
+  mkdir -p "$tools"
   stamp=$tools/done-$(printf '%s\n' "$@" | cksum | cut -d' ' -f1)
   [ -e "$stamp" ] || { "$@" && touch "$stamp"; }
 }
 
 python_tools() {
+  python3 -c 'import ensurepip' 2>/dev/null || need ensurepip:python3-venv
   python3 -m venv "$tools/$1" && "$tools/$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
 }
 
-# The test runners and linters that the tests drive. CI also lints this project with them.
-need_tools() {
-  tools=$HOME/.cache/devagent-tests
+need_node() {
   need node:nodejs npm:npm
-  python3 -c 'import ensurepip' 2>/dev/null || need ensurepip:python3-venv
+}
+
+# node_tools FOLDER PACKAGE…
+node_tools() {
+  need_node
+  once npm install --silent --no-audit --no-fund --prefix "$tools/$1" "${@:2}"
+}
+
+# The common test runners and linters, which the tests drive. CI also lints this project with them.
+need_linters() {
   cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
   cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
-  mkdir -p "$tools/node/managers"
   once python_tools python pytest django coverage ruff black mypy 'pyright[nodejs]' uv pre-commit
+  node_tools node jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1
+  mkdir -p "$tools/node/managers"
+  ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
+}
+
+# The toolchains and package managers of the projects that the gate is tested on.
+need_toolchains() {
+  need gdb:gdb nix:nix-bin ctest:cmake mvn:maven gradle:gradle ruby:ruby bundle:bundler composer:composer unzip:unzip \
+    /usr/lib/postgresql:postgresql psql:postgresql-client javac:default-jdk-headless /usr/share/java/junit4.jar:junit4 \
+    /usr/share/maven-repo/org/apache/maven/surefire/surefire-junit4:libsurefire-java \
+    /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin:libmaven-compiler-plugin-java \
+    /usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin:libmaven-resources-plugin-java
   once python_tools poetry poetry
-  once python_tools formatters ruff black isort clang-format pytest pytest-cov
-  once npm install --silent --no-audit --no-fund --prefix "$tools/formatters-node" prettier@3 @biomejs/biome@2 husky@9 \
-    lint-staged@15
   once python_tools managers 'pdm[locked]' pipenv
-  once npm install --silent --no-audit --no-fund --prefix "$tools/installers" bun@1 @yarnpkg/cli-dist@4
-  # shellcheck disable=SC2046
-  once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")
-  once python_tools vendors openai anthropic
-  once npm install --silent --no-audit --no-fund --prefix "$tools/node" jest@29 vitest@3 @vitest/coverage-v8@3 vite@6 \
-    typescript@5 @types/node@20 eslint@9 pnpm@9 yarn@1
-  once npm install --silent --no-audit --no-fund --prefix "$tools/mcp" @modelcontextprotocol/server-everything@2026.8.31
-  once npm install --silent --no-audit --no-fund --prefix "$tools/browser" playwright-core@1.56.1 axe-core@4.11.0
+  node_tools installers bun@1 @yarnpkg/cli-dist@4
+}
+
+need_formatters() {
+  once python_tools formatters ruff black isort clang-format pytest pytest-cov
+  node_tools formatters-node prettier@3 @biomejs/biome@2 husky@9 lint-staged@15
+}
+
+need_browser() {
+  need chromium:chromium
+  node_tools browser playwright-core@1.56.1 axe-core@4.11.0
+}
+
+need_language_servers() {
   # Version 5 of typescript-language-server needs a newer Node than Debian 12's.
-  once npm install --silent --no-audit --no-fund --prefix "$tools/servers" pyright@1.1.414 typescript-language-server@4.4.1 \
-    typescript@5.9.3
+  node_tools servers pyright@1.1.414 typescript-language-server@4.4.1 typescript@5.9.3
   if grep -qs bookworm /etc/os-release; then
     need /usr/bin/rust-analyzer:rust-web-analyzer
   else
     rust-analyzer --version >/dev/null 2>&1 || rustup component add rust-analyzer
   fi
-  ln -sf ../node_modules/.bin/pnpm ../node_modules/.bin/yarn "$tools/node/managers"
+}
+
+# The packages of the bundled benchmark's tasks.
+need_task_packages() {
+  # shellcheck disable=SC2046
+  once python_tools eval $(grep '^[a-z]' "$root/benchmarks/tasks/requirements.txt")
+}
+
+# The vendors' own clients, to whose types the requests are held.
+need_vendor_clients() {
+  once python_tools vendors openai anthropic
+}
+
+need_mcp_server() {
+  node_tools mcp @modelcontextprotocol/server-everything@2026.8.31
+}
+
+need_trace_receiver() {
+  once python_tools phoenix arize-phoenix==20.26.1 opentelemetry-{sdk,exporter-otlp,proto}==1.45.0
 }
 
 # The other runners whose reports the gate reads.
 need_runners() {
-  tools=$HOME/.cache/devagent-tests
-  need npm:npm ruby:ruby rspec:ruby-rspec rake:rake bundle:bundler phpunit:phpunit meson:meson ninja:ninja-build prove:perl
-  mkdir -p "$tools/runners"
-  once npm install --silent --no-audit --no-fund --prefix "$tools/runners" mocha@12 ava@7 tap@21 tape@5 bun@1.5 \
-    @playwright/test@1.66 bats@1 turbo@2 npm-run-all2@8
+  need ruby:ruby rspec:ruby-rspec rake:rake bundle:bundler phpunit:phpunit meson:meson ninja:ninja-build prove:perl
+  node_tools runners mocha@12 ava@7 tap@21 tape@5 bun@1.5 @playwright/test@1.66 bats@1 turbo@2 npm-run-all2@8
 }
 
 # Debian does not package Gitea. It comes from conda-forge where there is a client for that, and else from its makers.
@@ -125,9 +163,7 @@ install_github_description() {
 
 # A real Gitea, and the description that the mock of GitHub is held to.
 need_forges() {
-  tools=$HOME/.cache/devagent-tests
   need git:git npm:npm setpriv:util-linux
-  mkdir -p "$tools"
   once install_gitea 1.25.5
   once install_github_description 24.0.0
 }
@@ -163,7 +199,7 @@ install_temporal() {
 }
 
 need_temporal() {
-  tools=$HOME/.cache/devagent-tests
-  mkdir -p "$tools"
+  need openssl:openssl kill:procps
+  need_node
   once install_temporal 1.7.0
 }

@@ -1,20 +1,18 @@
-//! A real Docker or Podman engine of the tests' own, with an image. It ends, and its data goes, with the test process.
+//! A real Docker or Podman engine of the tests' own, with an image. It ends, and its data goes, with the run of the tests.
 
-use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use protocol::Environment;
+
+use crate::shared_server::SharedServer;
 
 pub struct ContainerEngine {
     /// `docker` or `podman`.
     pub name: &'static str,
     folder: PathBuf,
     variables: Vec<(&'static str, String)>,
-    /// The script that takes the engine down when its input closes.
-    _keeper: Child,
 }
 
 impl ContainerEngine {
@@ -35,8 +33,8 @@ impl ContainerEngine {
     }
 
     fn start(name: &'static str) -> Result<Self, String> {
-        // Directly in /tmp, because the paths of the sockets below it must be short.
-        let folder = tempfile::Builder::new().prefix("devagent-engine-").tempdir_in("/tmp").unwrap().keep();
+        let server = SharedServer::named(name);
+        let folder = server.folder().to_owned();
         let within = |file: &str| folder.join(file).display().to_string();
         let variables = vec![
             ("DOCKER_HOST", format!("unix://{}", within("docker.sock"))),
@@ -45,19 +43,11 @@ impl ContainerEngine {
             ("CONTAINERS_STORAGE_CONF", within("storage.conf")),
             ("XDG_RUNTIME_DIR", folder.display().to_string()),
         ];
-        let log = tempfile::NamedTempFile::new().unwrap();
-        let mut keeper = Command::new("bash");
-        keeper.args(["-c", include_str!("containers.sh"), "bash", name]).arg(&folder).arg(Self::IMAGE);
-        keeper.env_clear().envs(variables.clone()).env("HOME", &folder).env("PATH", path()).current_dir("/");
-        keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).process_group(0);
-        let mut keeper = keeper.spawn().unwrap();
-        let mut said = String::new();
-        BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut said).unwrap();
-        if said != "ready\n" {
-            keeper.wait().unwrap();
-            return Err(format!("{name} did not start: {}", fs_err::read_to_string(log.path()).unwrap()));
-        }
-        Ok(Self { name, folder, variables, _keeper: keeper })
+        let started = server.start(include_str!("containers.sh"), |script| {
+            script.arg(name).arg(&folder).arg(Self::IMAGE).envs(variables.clone());
+        });
+        started.map_err(|log| format!("{name} did not start: {log}"))?;
+        Ok(Self { name, folder, variables })
     }
 
     /// What leads a client to this engine and to no other.

@@ -1,15 +1,16 @@
-//! A real Gitea of the tests' own, on a loopback port. It ends, and its data goes, with the test process.
+//! A real Gitea of the tests' own, on a loopback port. It ends, and its data goes, with the run of the tests.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+
+use crate::free_port;
+use crate::shared_server::SharedServer;
 
 /// The admin's name, and everybody's password.
 const ADMIN: &str = "overseer";
@@ -19,8 +20,6 @@ const AS_ADMIN: &str = "Basic b3ZlcnNlZXI6b3ZlcnNlZXI=";
 pub struct Gitea {
     address: SocketAddr,
     users: AtomicUsize,
-    /// The script that takes the server down when its input closes.
-    _keeper: Child,
 }
 
 /// An ordinary user, with a token that may do all that the user may.
@@ -43,35 +42,29 @@ impl Gitea {
         if !program.exists() {
             return Err(format!("{} is missing; scripts/test installs it", program.display()));
         }
-        let folder = tempfile::Builder::new().prefix("devagent-gitea-").tempdir_in("/tmp").unwrap().keep();
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap();
-        let log = tempfile::NamedTempFile::new().unwrap();
-        let mut keeper = Command::new("bash");
-        keeper.args(["-c", include_str!("gitea.sh"), "bash"]).args([&program, &folder]);
-        keeper.args([&address.port().to_string(), ADMIN]).env_clear().env("HOME", &folder).env("USER", "gitea");
-        keeper.env("PATH", std::env::var_os("PATH").expect("PATH is set")).process_group(0);
-        let mut keeper =
-            keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
-        let mut said = String::new();
-        BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut said).unwrap();
-        let gitea = Self { address, users: AtomicUsize::new(0), _keeper: keeper };
+        let server = SharedServer::named("gitea");
+        let port = server.start(include_str!("gitea.sh"), |script| {
+            script.arg(&program).arg(server.folder()).args([&free_port().to_string(), ADMIN]).env("USER", "gitea");
+        });
+        let port: u16 = port.map_err(|log| format!("Gitea did not start: {log}"))?.parse().unwrap();
+        let gitea = Self { address: (Ipv4Addr::LOCALHOST, port).into(), users: AtomicUsize::new(0) };
         let began = Instant::now();
-        while said == "started\n" && began.elapsed() < Duration::from_mins(2) {
+        while began.elapsed() < Duration::from_mins(2) {
             if matches!(gitea.request(AS_ADMIN, "GET", "/api/v1/user", &Value::Null), Ok((200, _))) {
                 return Ok(gitea);
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        Err(format!("Gitea did not start: {}", fs_err::read_to_string(log.path()).unwrap()))
+        Err(format!("Gitea did not answer: {:?}", fs_err::read_to_string(server.folder().join("web.log"))))
     }
 
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
-    /// A new one, whose name begins so.
+    /// Makes a user whose name begins with `name`.
     pub fn user(&'static self, name: &str) -> GiteaUser {
-        let name = format!("{name}{}", self.users.fetch_add(1, Ordering::Relaxed));
+        let name = format!("{name}{}x{}", std::process::id(), self.users.fetch_add(1, Ordering::Relaxed));
         let email = format!("{name}@example.invalid");
         let user = json!({"username": name, "email": email, "password": ADMIN, "must_change_password": false});
         self.call(AS_ADMIN, "POST", "/api/v1/admin/users", &user);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs the Gitea $1 in the folder $2 on the port $3, with an admin whose name and password are $4.
-# Prints "started", and takes it all down when standard input closes.
+# Prints the port, and takes it all down when standard input closes.
 set -euo pipefail
 folder=$2
 server=
@@ -44,7 +44,7 @@ gitea+=(--config "$folder/app.ini")
   --must-change-password=false >&2
 # In a group of its own, which takes its git processes down with it.
 set -m
-"${gitea[@]}" web </dev/null >&2 &
+"${gitea[@]}" web </dev/null >web.log 2>&1 &
 server=$!
-echo started
+echo "$3"
 read -r _ || true

@@ -8,6 +8,7 @@ mod phoenix;
 mod project;
 mod scripted;
 mod searx;
+mod shared_server;
 mod site;
 mod temporal;
 

@@ -17,7 +17,7 @@ pub struct Temporal {
 /// In the folder to which the test scripts install.
 pub(crate) fn tool(path: &str) -> PathBuf {
     let path = Path::new(&std::env::var_os("HOME").expect("HOME is set")).join(".cache/devagent-tests").join(path);
-    assert!(path.exists(), "{} is missing; scripts/test-temporal installs it", path.display());
+    assert!(path.exists(), "{} is missing; scripts/test installs it", path.display());
     path
 }
 
