@@ -25,7 +25,7 @@ pub struct Settings {
     /// By the repository's path.
     services: HashMap<String, Passed>,
     pub limits: Limits,
-    pub forge: engine::ForgeSettings,
+    pub forge: publish::ForgeSettings,
     pub notify: Option<String>,
     permissions: Rules,
     mcp: BTreeMap<String, mcp::Settings>,

@@ -43,7 +43,7 @@ pub use pool::{
     Workers, is_loopback,
 };
 pub use proofs::Sealed;
-pub use publish::{Assignment, ForgeSettings, Link, Published, PullWatcher, Target, WatchEvent};
+pub use publish::IdleRun;
 pub use runs::{Engine, index_folder, private_refs};
 pub use sandbox::{Leash, Piped, RELAY_READY, Services, relay};
 pub use seat::AgentContext;

@@ -27,7 +27,7 @@ pub struct Engine {
     pub services: Services,
     pub limits: Limits,
     pub hook: Option<Hook>,
-    pub forge: crate::ForgeSettings,
+    pub forge: publish::ForgeSettings,
     pub tracer: Option<Arc<dyn Tracer>>,
     /// On a worker, it takes the place of the ledger.
     pub(crate) uplink: Option<Arc<Uplink>>,
@@ -80,7 +80,7 @@ impl Engine {
             services: Services::default(),
             limits: Limits::default(),
             hook: None,
-            forge: crate::ForgeSettings::default(),
+            forge: publish::ForgeSettings::default(),
             tracer: None,
             uplink: None,
             ledger,

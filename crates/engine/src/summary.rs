@@ -117,7 +117,7 @@ impl RunSummary {
             cost: (!run.has_unpriced_calls).then_some(run.cost),
             steps: run.steps.iter().map(StepSummary::new).collect(),
             questions: open_questions(run),
-            open_issues: view.open_issues(),
+            open_issues: view.run.open_issues(),
             answer: run.preparation.reply.clone(),
             components: run.preparation.route.clone(),
             spec: run.preparation.spec.clone(),

@@ -51,21 +51,6 @@ impl RunView {
         let Some((pull, replay)) = publication.pull.as_ref().zip(publication.replays.last()) else { return false };
         Some(&replay.source) == self.run.checkpoint() && pull.head == replay.head
     }
-
-    /// The reviewer's minor defects.
-    pub fn open_issues(&self) -> Vec<String> {
-        let mut all = Vec::new();
-        for step in &self.run.steps {
-            let unsettled = || Some(step.work.as_ref()?.approvable()?.open_issues());
-            let issues =
-                step.checkpoint.as_ref().map(|it| it.open_issues.clone()).or_else(unsettled).unwrap_or_default();
-            let is_one_of_many = self.run.steps.len() > 1;
-            all.extend(
-                issues.into_iter().map(|it| if is_one_of_many { format!("step {}: {it}", step.name) } else { it }),
-            );
-        }
-        all
-    }
 }
 
 impl Journal<'_> {

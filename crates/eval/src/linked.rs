@@ -1,8 +1,9 @@
 //! Finds the issue that a commit closes, by its own words or by those of its pull request.
 
-use engine::{Engine, Link};
+use engine::Engine;
 use forge::Error;
 use protocol::Problem;
+use publish::ForgeConnection;
 
 use crate::Result;
 use crate::lab::Lab;
@@ -16,7 +17,7 @@ pub struct Issues<'a> {
     engine: &'a Engine,
     /// An issue must have one of them, if there are any.
     labels: Vec<String>,
-    link: Option<Link>,
+    link: Option<ForgeConnection>,
     is_offline: bool,
 }
 
@@ -48,9 +49,9 @@ impl<'a> Issues<'a> {
     async fn find(&mut self, messages: &str) -> Result<Option<String>> {
         let link = match self.link.take() {
             Some(link) => link,
-            None => self.engine.link(None).await?,
+            None => self.engine.connect_forge(None).await?,
         };
-        let forge = &self.link.insert(link).forge;
+        let forge = self.link.insert(link).forge();
         let mut numbers = closed(messages);
         if let Some(number) = pull(messages) {
             numbers.extend(unless_absent(forge.pull(number).await)?.map(|it| closed(&it.body)).unwrap_or_default());

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use engine::{Engine, Link, RunView};
+use engine::{Engine, RunView};
 use forge::{PostId, PullState};
 use ledger::Ledger;
 use protocol::{Environment, Event, Opinion, RunId, Status, StopReason};
+use publish::ForgeConnection;
 use repo::Git;
 
 use crate::effort::Tally;
@@ -64,7 +65,7 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
         let mut story = Story::read(&ledger, view, &nodes)?;
         if let Some(pull) = story.view.run.publication.pull.clone().filter(|_| !is_offline) {
             if !links.contains_key(&pull.remote) {
-                links.insert(pull.remote.clone(), engine.link(Some(&pull.remote)).await);
+                links.insert(pull.remote.clone(), engine.connect_forge(Some(&pull.remote)).await);
             }
             let fate = match &links[&pull.remote] {
                 Ok(link) => fate(link, pull.number, &story.comments).await,
@@ -141,8 +142,8 @@ impl Story {
     }
 }
 
-async fn fate(link: &Link, number: u64, taken: &BTreeSet<String>) -> Result<Fate> {
-    let merge = match link.forge.pull(number).await?.state {
+async fn fate(link: &ForgeConnection, number: u64, taken: &BTreeSet<String>) -> Result<Fate> {
+    let merge = match link.forge().pull(number).await?.state {
         PullState::Merged { commit } => Some(commit),
         PullState::Open | PullState::Closed => None,
     };
@@ -152,7 +153,7 @@ async fn fate(link: &Link, number: u64, taken: &BTreeSet<String>) -> Result<Fate
         PostId::Inline(id) => format!("inline:{id}"),
     };
     // The forge gives those that have no answer yet.
-    let open = link.forge.feedback(number).await.ok();
+    let open = link.forge().feedback(number).await.ok();
     let comments = open.map(|it| taken.len() + it.remarks.iter().filter(|it| !taken.contains(&key(it.id))).count());
     Ok(Fate { merge, comments })
 }

@@ -95,6 +95,19 @@ impl Run {
         Some(())
     }
 
+    /// The reviewer's minor defects.
+    pub fn open_issues(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for step in &self.steps {
+            let unsettled = || Some(step.work.as_ref()?.approvable()?.open_issues());
+            let settled = step.checkpoint.as_ref().map(|checkpoint| checkpoint.open_issues.clone());
+            for issue in settled.or_else(unsettled).unwrap_or_default() {
+                all.push(if self.steps.len() > 1 { format!("step {}: {issue}", step.name) } else { issue });
+            }
+        }
+        all
+    }
+
     pub fn mending_step(&self) -> Option<usize> {
         let name = &self.publication.mending.as_ref()?.step;
         self.steps.iter().rposition(|step| step.name == *name)

@@ -18,7 +18,7 @@ pub(super) struct Request {
     goal: Goal,
     plan: Option<Plan>,
     wish: Option<FreeRequest>,
-    pub issue: Option<engine::Assignment>,
+    pub issue: Option<publish::IssueGoal>,
 }
 
 impl Request {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use engine::{Journal, Link, Published, PullWatcher, Target, WatchEvent};
+use engine::{IdleRun, Journal};
 use forge::{CiState, Outcome};
 use protocol::{Intent, Problem, RunId, Status, Stop, StopReason};
+use publish::{ForgeConnection, PublishOptions, Published, PullWatcher, WatchEvent};
 use serde_json::json;
 
 use super::build::Request;
@@ -49,7 +50,7 @@ impl Session {
 
     /// Says at once what would keep `--pr` from working. The run goes on, since it can be published later.
     pub(super) async fn foresee_pull(&self) -> Result<(), Problem> {
-        let is_ready = async { Ok::<_, Problem>(self.engine.link(None).await?.forge.require_token()?) };
+        let is_ready = async { Ok::<_, Problem>(self.engine.connect_forge(None).await?.forge().require_token()?) };
         if self.flags.pr
             && !self.flags.pr_per_step
             && let Err(problem) = Box::pin(is_ready).await
@@ -73,7 +74,8 @@ impl Session {
         if !is_wanted || !matches!(stop.reason, StopReason::Achieved | StopReason::NeedsApproval) {
             return None;
         }
-        let publishing = async { journal.publish(&self.link(&journal.id, None).await?, Target::default()).await };
+        let publishing =
+            async { journal.publish(&self.link(&journal.id, None).await?, PublishOptions::default()).await };
         match signals.or(Box::pin(publishing)).await {
             Ok(Some(published)) => {
                 Console::progress(&announcement(&published));
@@ -99,7 +101,7 @@ impl Session {
         // A watch that was stopped in the middle of a fix finishes that first.
         if !pr.watch || self.engine.view(id)?.run.publication.mending.is_none() {
             let journal = self.engine.take(id)?;
-            let target = Target { base: pr.base.as_deref(), appends: false };
+            let target = PublishOptions { base: pr.base.as_deref(), appends: false };
             let Some(published) = signals.or(Box::pin(journal.publish(&link, target))).await? else {
                 return Ok(Exit::Interrupted);
             };
@@ -110,7 +112,7 @@ impl Session {
             }
             if !pr.watch || !journal.run().is_achieved() {
                 drop(journal);
-                let status = if published.reservation.is_some() { Status::Waiting } else { Status::Done };
+                let status = if published.draft_reason.is_some() { Status::Waiting } else { Status::Done };
                 return self.end(id, status, &announcement(&published), &headline(&published));
             }
             Console::progress(&announcement(&published));
@@ -118,22 +120,23 @@ impl Session {
         self.watch_pull(id, &link, Duration::from_secs(pr.idle.into()), signals).await
     }
 
-    async fn link(&self, id: &RunId, remote: Option<&str>) -> Result<Link, Problem> {
+    async fn link(&self, id: &RunId, remote: Option<&str>) -> Result<ForgeConnection, Problem> {
         let earlier = self.engine.view(id)?.run.publication.pull.map(|pull| pull.remote);
-        self.engine.link(remote.or(earlier.as_deref())).await
+        self.engine.connect_forge(remote.or(earlier.as_deref())).await
     }
 
     async fn watch_pull(
         &self,
         id: &RunId,
-        link: &Link,
+        link: &ForgeConnection,
         idle: Duration,
         signals: &mut Signals,
     ) -> Result<Exit, Problem> {
-        let mut vigil = PullWatcher::new(&self.engine, link, id.clone(), idle);
+        let mut watcher = PullWatcher::new(link, idle);
+        let watched = IdleRun { engine: &self.engine, id };
         let (status, message) = loop {
             Console::progress(Page::default().line(BOLD, "Watching for CI's results and for comments"));
-            match signals.or(Box::pin(vigil.next())).await? {
+            match signals.or(Box::pin(watcher.next(&watched))).await? {
                 None => break (Status::Interrupted, "the watch has ended; `devagent pr --watch` takes it up again"),
                 Some(WatchEvent::Work(journal)) => {
                     if let Some(exit) = Box::pin(self.mend(&journal, link, signals)).await? {
@@ -170,7 +173,12 @@ impl Session {
     }
 
     /// Builds what is open, and pushes it if it holds. With an exit code, the watch is over.
-    async fn mend(&self, journal: &Journal<'_>, link: &Link, signals: &mut Signals) -> Result<Option<Exit>, Problem> {
+    async fn mend(
+        &self,
+        journal: &Journal<'_>,
+        link: &ForgeConnection,
+        signals: &mut Signals,
+    ) -> Result<Option<Exit>, Problem> {
         let (model, events) = self.terms(journal).await?;
         let crew = self.crew(&model)?;
         journal.resume(events)?;
@@ -183,7 +191,7 @@ impl Session {
             render::conclusion(self.console, &view, &app::runs::diff(&self.engine, &view.run).unwrap_or_default());
             return Ok(Some(stop.status().into()));
         }
-        let publishing = Box::pin(journal.publish(link, Target { base: None, appends: true }));
+        let publishing = Box::pin(journal.publish(link, PublishOptions { base: None, appends: true }));
         let Some(published) = signals.or(publishing).await? else { return Ok(Some(Exit::Interrupted)) };
         Console::progress(&announcement(&published));
         if journal.read_late_mail()? { Box::pin(self.mend(journal, link, signals)).await } else { Ok(None) }
@@ -213,7 +221,7 @@ fn headline(Published { pull, outcome, .. }: &Published) -> String {
 
 fn announcement(published: &Published) -> Page {
     let mut page = Page::default();
-    match &published.reservation {
+    match &published.draft_reason {
         None => page.line(GREEN, headline(published)),
         Some(why) => page.line(YELLOW, headline(published)).row("draft", why),
     };

@@ -101,7 +101,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
         page.row("reviewer", sprint.and_then(|it| it.review.as_ref()).map_or("", |review| &review.summary));
     }
     steps::outcome(page, &view.run);
-    page.row("open", view.open_issues().join("\n"));
+    page.row("open", view.run.open_issues().join("\n"));
     if let Some(judgement) = view.run.judgement() {
         evidence::rows(page, judgement);
         evidence::causes(page, judgement);

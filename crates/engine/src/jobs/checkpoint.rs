@@ -53,7 +53,7 @@ impl Worker<'_> {
         let parents: Vec<&Oid> = [parent].into_iter().chain(folded).chain(mended).collect();
         let mut message = inert(&paragraphs.join("\n\n"));
         if let Some(mirror) = journal.mirror().await? {
-            message = mirror.link.reword(&message, false);
+            message = mirror.connection().redactor().commit_message(&message);
         }
         let commit = repo.commit_on(&tree, &parents, &message)?;
         repo.annotate(&[&commit, &tree], &note)?;

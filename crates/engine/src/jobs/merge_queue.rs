@@ -43,7 +43,9 @@ impl Journal<'_> {
         let repo = &self.engine.repo;
         let run = self.run().clone();
         // One that the forge has merged, just before a crash or at a person's click, comes first.
-        if let Some(tip) = self.mirror().await?.map(|it| self.remote_tip(it)).transpose()?.flatten() {
+        if let Some(mirror) = self.mirror().await?
+            && let Some(tip) = mirror.remote_tip(self).await?
+        {
             batch = run.batch_behind(&repo.read_commit(&tip)?.parents).unwrap_or(batch);
         }
         // Its own gate has judged these very files, by all the same checks.

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use protocol::{Grants, Oid, Problem, RunId, Usage, Usd};
+use publish::Mirror;
 use schedule::Run;
 use tokio::sync::{Notify, OnceCell};
 use workspace::ProjectEnv;
 
 use crate::journal::{Journal, locked};
 use crate::pool::WorkerPool;
-use crate::publish::Mirror;
 
 /// How soon a command from another process is noticed.
 const POLL: Duration = Duration::from_millis(200);

@@ -7,13 +7,13 @@ use agent::Halt;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use protocol::{Event, Problem};
+use publish::PullOutcome;
 use schedule::{Child, ChildAction, Run};
 
 use crate::drive::AgentServices;
 use crate::inbox::Mail;
 use crate::jobs::Worker;
 use crate::journal::Journal;
-use crate::publish::PullOutcome;
 use crate::runs::private_refs;
 
 /// A node's work holds that of its children, so it is boxed.

@@ -45,7 +45,7 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
             (findings(judgement))
         } @else { .heading { h2 { "So far" } .actions { (delivery(work)) } } }
         (requirements(run))
-        @let issues = work.view.open_issues();
+        @let issues = work.view.run.open_issues();
         @if !issues.is_empty() { h2 { "Left open by the reviewer" } .card { @for it in issues { p { (inert(&it)) } } } }
         (diff::section(work, &patch, missed, &wanted.has))
     })
