@@ -1,4 +1,4 @@
-//! Hashes the source that the fold depends on: all of this crate's, and all of `protocol`'s.
+//! Hashes the source that the fold depends on: all of this crate's, `plan`'s and `protocol`'s.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -16,7 +16,7 @@ fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for folder in ["src", "../protocol/src"] {
+    for folder in ["src", "../plan/src", "../protocol/src"] {
         println!("cargo::rerun-if-changed={folder}");
         hash(Path::new(folder), &mut hasher)?;
     }

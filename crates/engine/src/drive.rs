@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent::{Halt, ToolSettings};
 use memory::Memory;
 use protocol::{Event, Problem, Stop, StopReason};
-use schedule::{Job, Next, Run, Standing};
+use schedule::{Job, OwnJob, Standing};
 
 use crate::chats::Chats;
 use crate::inbox::Mail;
@@ -23,20 +23,6 @@ pub struct AgentServices<'a> {
     pub chats: Chats<'a>,
     pub kit: ToolSettings,
     pub memory: Option<Memory>,
-}
-
-/// The step that a job is part of.
-fn step_of(job: &Job, run: &Run) -> Option<usize> {
-    match job {
-        Job::Checkpoint { step } => Some(*step),
-        Job::Survey
-        | Job::Sprint(_)
-        | Job::Verify { .. }
-        | Job::Review { .. }
-        | Job::Replan
-        | Job::PostMortem { .. } => run.current,
-        _ => None,
-    }
 }
 
 impl Journal<'_> {
@@ -132,31 +118,31 @@ impl Journal<'_> {
             if let Some(memory) = crew.memory.as_ref().filter(|_| self.parent.is_none()) {
                 self.remember_preferences(memory).await?;
             }
-            let next = schedule::next(&self.run());
-            let at = if let Next::Job(job) = &next { step_of(job, &self.run()) } else { None };
+            let next = schedule::next_own(&self.run());
+            let at = if let Some(Job::Own(job)) = &next { job.step() } else { None };
             if let Some((_, span)) = step.take_if(|(open, _)| Some(*open) != at) {
                 span.end(None);
             }
             let job = match next {
-                Next::Stop(stop) => return Ok(stop),
-                Next::Record(event) => {
-                    self.record(event)?;
+                Some(Job::Stop(stop)) => return Ok(stop),
+                Some(Job::Record(event)) => {
+                    self.record(*event)?;
                     continue;
                 }
-                Next::Wait => {
+                None => {
                     worker = Worker::new(self, crew);
                     self.release_slot();
                     self.change().await;
                     continue;
                 }
-                Next::Job(job) if self.acquire_slot().await => job,
+                Some(Job::Own(job)) if self.acquire_slot().await => job,
                 // The wait for a slot may have been long.
-                Next::Job(_) => continue,
+                Some(_) => continue,
             };
             if self.parent.is_none() {
                 self.engine.observer.job(&job);
             }
-            let is_survey = job == Job::Survey;
+            let is_survey = matches!(job, OwnJob::Survey { .. });
             step = step.or_else(|| at.map(|at| (at, self.trace_step(at))));
             match worker.carry_out(job, step.as_ref().and_then(|(_, span)| span.id())).await {
                 Err(Halt::Problem(problem)) => {

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use ledger::{LedgerError, Tray};
+use plan::MAX_GOAL_BYTES;
 use protocol::text::headline;
 use protocol::{Cause, Command, Event, Problem, RunId};
-use schedule::plan::MAX_GOAL_BYTES;
 
 use crate::journal::Journal;
 use crate::pool::Call;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ledger::{DriverLock, Tray};
 use model::Notice;
 use protocol::{Event, Grant, Oid, Problem, Record, RunId};
-use schedule::{Job, Run};
+use schedule::{OwnJob, Run};
 use workspace::ProjectEnv;
 
 use crate::masking::masked;
@@ -22,7 +22,7 @@ pub trait Observer: Send + Sync {
     fn event(&self, record: &Record);
 
     /// A job is about to start. Like a notice, this is not stored.
-    fn job(&self, job: &Job);
+    fn job(&self, job: &OwnJob);
 
     fn notice(&self, notice: Notice);
 

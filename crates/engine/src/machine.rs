@@ -2,9 +2,9 @@
 
 use ledger::DriverLock;
 use protocol::text::headline;
-use protocol::{Baton, Command, Completion, Event, Mode, Oid, Problem, Report, RunId, SprintEnd, Survey, Synopsis};
+use protocol::{Baton, Command, Completion, Event, Mode, Oid, Problem, Report, RunId, SprintEnd, Synopsis};
 use sandbox::{Leash, Piped};
-use schedule::{Job, Next, Run, Standing};
+use schedule::{ManualSprint, Run, Standing};
 use workspace::Workbench;
 
 use crate::journal::Journal;
@@ -121,7 +121,7 @@ impl Journal<'_> {
     /// that waits, or are one more step of a finished run.
     pub fn hand_in(&self, text: &str) -> Result<(), Problem> {
         let engine = self.engine;
-        let mut run = self.run().clone();
+        let run = self.run().clone();
         let none = || Problem::refused("no file was changed in the machine").with_remedy("Change one in its terminal.");
         let edits = engine.edits(&self.id)?.ok_or_else(none)?;
         let summary = Some(headline(text, 200)).filter(|it| !it.is_empty());
@@ -139,42 +139,25 @@ impl Journal<'_> {
             None => Command::Steer { text: summary.clone() },
         };
         let untimely = || refusal("edits can be handed in only when the run is done, or a step waits for a change");
-        run.stop.as_ref().ok_or_else(untimely)?;
-        let mut events = schedule::obey(&run, command).map_err(|_| untimely())?;
-        for event in &events {
-            run.apply(event);
-        }
-        // The scheduler says which sprint would come. The real survey follows later.
-        let job = loop {
-            match schedule::next(&run) {
-                Next::Record(event @ Event::StepStarted { .. }) => {
-                    run.apply(&event).ok_or_else(untimely)?;
-                    events.push(event);
-                }
-                Next::Job(Job::Survey) => run.apply(&Event::Surveyed(Survey::default())).ok_or_else(untimely)?,
-                Next::Job(Job::Sprint(job)) => break job,
-                _ => return Err(untimely()),
-            }
-        };
-        let (step, work) = run.current.map(|at| &run.steps[at]).zip(run.work()).ok_or_else(untimely)?;
+        let ManualSprint { mut events, job, step_name, work_base, judged_against } =
+            schedule::manual_sprint(&run, command).ok_or_else(untimely)?;
         if engine.repo.tree_of(&job.from)? != engine.repo.tree_of(&edits.base)? {
             return Err(refusal("the run's files have changed since the machine was started"));
         }
-        let base = run.base_of(step, work);
         let candidate = self.keep(&edits.files, &format!("sprint-{}", job.sprint))?;
-        let paths = engine.repo.changes(&work.base, &candidate)?.into_iter().map(|change| change.path).collect();
+        let paths = engine.repo.changes(&work_base, &candidate)?.into_iter().map(|change| change.path).collect();
         let baton = Box::new(Baton {
             synopsis_version: Baton::VERSION,
             sprint_id: format!("sprint-{}", job.sprint),
             completion_status: Completion::Success,
             state_synopsis: Synopsis::new(&summary, paths, ""),
-            project_status_vector_id: synopsis_id(&self.id, &step.name),
+            project_status_vector_id: synopsis_id(&self.id, &step_name),
             commit_suggestion: summary.clone(),
             ..Baton::default()
         });
         let rationale = format!("Changed by hand, by {}.", engine.person());
         let end = SprintEnd::Claimed(Report { summary, rationale, ..Report::default() });
-        let patch = engine.repo.diff(base, &candidate)?;
+        let patch = engine.repo.diff(&judged_against, &candidate)?;
         let diff = engine.put(patch.as_bytes())?;
         events.push(Event::SprintStarted { sprint: job.sprint, attempt: job.attempt, mode: Mode::Tools, defect: None });
         events.push(Event::SprintEnded { sprint: job.sprint, end, candidate, diff, baton });

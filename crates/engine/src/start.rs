@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use plan::MAX_GOAL_BYTES;
 use protocol::text::words;
 use protocol::{
     Base, Conversation, FreeRequest, Goal, Intent, Message, ModelChoice, Options, Plan, Problem, RequestKind, Role,
     RunId, RunSpec,
 };
 use schedule::Run;
-use schedule::plan::MAX_GOAL_BYTES;
 
 use crate::journal::Journal;
 use crate::masking::{masked, refuse_secret_in_checks};

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use agent::Halt;
 use gate::Timing;
 use protocol::{Event, Problem, Role, RunId, Span, Stop, StopReason};
-use schedule::Job;
+use schedule::OwnJob;
 use serde_json::{Value, json};
 
 use crate::journal::{Journal, locked};
@@ -168,21 +168,21 @@ impl Journal<'_> {
     }
 
     /// Calls and tools are below it until it ends.
-    pub(crate) fn trace_job(&self, job: &Job, step: Option<u64>) -> Open {
+    pub(crate) fn trace_job(&self, job: &OwnJob, step: Option<u64>) -> Open {
         let (kind, role) = match job {
-            Job::Dispatch => ("dispatch", Some(Role::Dispatcher)),
-            Job::Reply => ("reply", Some(Role::Guide)),
-            Job::Specify { .. } => ("specify", Some(Role::Writer)),
-            Job::Plan | Job::Revise { .. } | Job::Replan => ("plan", Some(Role::Planner)),
-            Job::Sprint(_) => ("sprint", Some(Role::Builder)),
-            Job::Review { .. } => ("review", Some(Role::Reviewer)),
-            Job::Route => ("route", None),
-            Job::Survey => ("survey", None),
-            Job::FindSetUp => ("set-up", Some(Role::Scout)),
-            Job::KeepSetUp(_) => ("set-up", None),
-            Job::Verify { .. } | Job::VerifyRun { .. } => ("verify", None),
-            Job::PostMortem { .. } => ("post-mortem", None),
-            Job::Checkpoint { .. } | Job::ProveRun { .. } => ("checkpoint", None),
+            OwnJob::Dispatch => ("dispatch", Some(Role::Dispatcher)),
+            OwnJob::Reply => ("reply", Some(Role::Guide)),
+            OwnJob::Specify { .. } => ("specify", Some(Role::Writer)),
+            OwnJob::Plan | OwnJob::Revise { .. } | OwnJob::Replan { .. } => ("plan", Some(Role::Planner)),
+            OwnJob::Sprint(_) => ("sprint", Some(Role::Builder)),
+            OwnJob::Review { .. } => ("review", Some(Role::Reviewer)),
+            OwnJob::Route => ("route", None),
+            OwnJob::Survey { .. } => ("survey", None),
+            OwnJob::FindSetUp => ("set-up", Some(Role::Scout)),
+            OwnJob::KeepSetUp(_) => ("set-up", None),
+            OwnJob::Verify { .. } | OwnJob::VerifyRun { .. } => ("verify", None),
+            OwnJob::PostMortem { .. } => ("post-mortem", None),
+            OwnJob::Checkpoint { .. } | OwnJob::ProveRun { .. } => ("checkpoint", None),
         };
         let name = role.map_or_else(|| kind.into(), |role| format!("invoke_agent {}", role.name()));
         let parent = step.or(locked(&self.parents).run);
@@ -191,7 +191,7 @@ impl Journal<'_> {
             span.set(json!({"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": role.name()}));
             span.set(deeds::model(self.run().model(role)));
         }
-        if let Job::Sprint(job) = job {
+        if let OwnJob::Sprint(job) = job {
             span.set(json!({"devagent.sprint": job.sprint, "devagent.attempt": job.attempt}));
         }
         locked(&self.parents).job = span.id();

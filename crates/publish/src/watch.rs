@@ -18,7 +18,6 @@ const POLLS_FOR_BOT: u32 = 60;
 const POLLS_FOR_CI: u32 = 480;
 /// A bot may find something in every fix, so one watch makes only so many.
 const MOST_ROUNDS: usize = 10;
-const MOST_ROUNDS_FOR_CHILD: usize = 5;
 const MOST_FAULTS: u32 = 20;
 
 /// A run that nobody need be driving. The watcher becomes its driver only once there is work.
@@ -199,8 +198,8 @@ pub async fn watch_child_pull(
     };
     let run = child.state();
     let why_stuck = match (collect_feedback(connection, &run, pull, Some(&ci)).await?.feedback, ci.state()) {
-        (Some(_), _) if run.publication.fixes() >= MOST_ROUNDS_FOR_CHILD => {
-            format!("after {} of fixes, {} still has findings", count(MOST_ROUNDS_FOR_CHILD, "round"), pull.url)
+        (Some(_), _) if !run.publication.has_fixes_left() => {
+            format!("after {} of fixes, {} still has findings", count(schedule::MAX_FIXES, "round"), pull.url)
         }
         (Some(feedback), _) => {
             child.record(Event::FeedbackTaken(feedback))?;

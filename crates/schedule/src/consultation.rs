@@ -1,12 +1,11 @@
 //! What a person's command does while the run as a whole waits for them: with a question, a spec, a plan or a change
 //! of plan.
 
+use plan::spec::{self, Spec};
 use protocol::text::headline;
 use protocol::{Cause, Command, Event, Problem, StopReason};
 
-use crate::plan;
 use crate::run::Run;
-use crate::spec::{self, Spec};
 
 type Obeyed = Result<Vec<Event>, Problem>;
 
@@ -101,7 +100,7 @@ fn edit_plan(run: &Run, text: &str, by: &str) -> Obeyed {
             plan.requirements.clone_from(&old.requirements);
         }
     }
-    if let Some(flaw) = plan::unmet(&plan) {
+    if let Some(flaw) = plan::requirement_error(&plan) {
         return Err(unusable("plan", &flaw));
     }
     Ok(vec![Event::PlanProposed { plan, by: Some(by.to_owned()) }])

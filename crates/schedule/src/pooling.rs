@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use protocol::{Cause, Event, Placement, Pool, Question, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
-use crate::next::Next;
+use crate::job::Job;
 use crate::run::Run;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Run {
 }
 
 /// `--yes` does not answer this: what has been pushed cannot be taken back.
-pub(crate) fn next(run: &Run) -> Option<Next> {
+pub(crate) fn next(run: &Run) -> Option<Job> {
     let Pool { remote, .. } = run.pooling.pool.as_ref().filter(|_| run.cleared_pool().is_none())?;
     match &run.query {
         None => {
@@ -58,13 +58,13 @@ pub(crate) fn next(run: &Run) -> Option<Next> {
                 "The workers need your uncommitted work too, untracked files included. May it be pushed to {remote}, \
                  under refs/devagent/? Whoever can read that repository can then read it."
             );
-            Some(Next::Record(Event::Asked {
+            Some(Job::record(Event::Asked {
                 step: 0,
                 name: String::new(),
                 question: Question::new(Cause::Upload, text),
             }))
         }
-        Some(Question { cause: Cause::Upload, text, .. }) => Some(Next::Stop(Stop::new(StopReason::NeedsAnswer, text))),
+        Some(Question { cause: Cause::Upload, text, .. }) => Some(Job::Stop(Stop::new(StopReason::NeedsAnswer, text))),
         Some(_) => None,
     }
 }

@@ -1,11 +1,11 @@
 //! From a wish to steps: dispatch, route, spec and plan, and the questions that a person is asked on the way.
 
+use plan::spec::Spec;
 use protocol::{Cause, Event, FreeRequest, Intent, Part, Plan, Question, RequestKind, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
-use crate::next::{Job, Next};
+use crate::job::{Job, OwnJob};
 use crate::run::Run;
-use crate::spec::Spec;
 
 /// After so many, the writer must assume.
 const MOST_QUESTIONS: usize = 8;
@@ -88,17 +88,17 @@ impl Stage {
 const YES: &str = "--yes";
 
 /// `None` once there are steps to build.
-pub(crate) fn next(run: &Run) -> Option<Next> {
+pub(crate) fn next(run: &Run) -> Option<Job> {
     let options = &run.spec.options;
     let job = match run.preparation.stage {
         Stage::Build => return None,
         Stage::Over => {
             let is_question = run.preparation.way == Some(RequestKind::Question);
             let message = if is_question { "the question is answered" } else { "it adds to the last change" };
-            return Some(Next::Stop(Stop::new(StopReason::Answered, message)));
+            return Some(Job::Stop(Stop::new(StopReason::Answered, message)));
         }
         Stage::ApprovePlan if run.spec.wish.as_ref().is_some_and(|wish| wish.plan_only) => {
-            return Some(Next::Stop(Stop::new(StopReason::Planned, "the plan is ready, and nothing was changed")));
+            return Some(Job::Stop(Stop::new(StopReason::Planned, "the plan is ready, and nothing was changed")));
         }
         Stage::AcceptSpec => {
             return Some(approval(run, Question::new(Cause::Spec, "Is this spec right?"), options.yes.then_some(YES)));
@@ -109,27 +109,27 @@ pub(crate) fn next(run: &Run) -> Option<Next> {
         _ if let Some(question) = &run.query => {
             let text = question.suggestion.clone().unwrap_or_default();
             return Some(match options.yes {
-                true => Next::Record(Event::Answered { step: 0, text, grant: None, by: YES.into() }),
-                false => Next::Stop(Stop::new(StopReason::NeedsAnswer, &question.text)),
+                true => Job::record(Event::Answered { step: 0, text, grant: None, by: YES.into() }),
+                false => Job::Stop(Stop::new(StopReason::NeedsAnswer, &question.text)),
             });
         }
-        Stage::Dispatch => Job::Dispatch,
-        Stage::Route => Job::Route,
-        Stage::Reply => Job::Reply,
-        Stage::Specify => {
-            Job::Specify { may_ask: !options.yes && run.preparation.said_about(Cause::Detail).count() < MOST_QUESTIONS }
-        }
-        Stage::Plan => Job::Plan,
+        Stage::Dispatch => OwnJob::Dispatch,
+        Stage::Route => OwnJob::Route,
+        Stage::Reply => OwnJob::Reply,
+        Stage::Specify => OwnJob::Specify {
+            may_ask: !options.yes && run.preparation.said_about(Cause::Detail).count() < MOST_QUESTIONS,
+        },
+        Stage::Plan => OwnJob::Plan,
     };
-    Some(Next::Job(job))
+    Some(Job::Own(job))
 }
 
 /// `by` is the flag or the setting that spares the question.
-pub(crate) fn approval(run: &Run, question: Question, by: Option<&str>) -> Next {
+pub(crate) fn approval(run: &Run, question: Question, by: Option<&str>) -> Job {
     match (by, &run.query) {
-        (Some(by), _) => Next::Record(Event::Approved { step: 0, by: by.into(), is_automatic: true }),
-        (None, None) => Next::Record(Event::Asked { step: 0, name: String::new(), question }),
-        (None, Some(asked)) => Next::Stop(Stop::new(StopReason::NeedsAnswer, &asked.text)),
+        (Some(by), _) => Job::record(Event::Approved { step: 0, by: by.into(), is_automatic: true }),
+        (None, None) => Job::record(Event::Asked { step: 0, name: String::new(), question }),
+        (None, Some(asked)) => Job::Stop(Stop::new(StopReason::NeedsAnswer, &asked.text)),
     }
 }
 

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::run::Run;
 use crate::step::{Standing, Step};
 
+/// A bot may find something in every fix, so a node makes only this many rounds of them.
+pub const MAX_FIXES: usize = 5;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Publication {
     /// All that may have been pushed, oldest first.
@@ -39,9 +42,9 @@ impl Publication {
         self.mended.iter().any(|name| name == step)
     }
 
-    /// How often feedback has led to a step.
-    pub fn fixes(&self) -> usize {
-        self.mended.len()
+    /// Whether a node may take more feedback without a person.
+    pub fn has_fixes_left(&self) -> bool {
+        self.mended.len() < MAX_FIXES
     }
 
     /// What the step's builders start from. The comments are in its goal, so these are the failed checks.
@@ -125,6 +128,20 @@ impl Run {
         // The planner may have put other steps in its place.
         let is_over = standing.map_or(self.is_achieved(), |it| matches!(it, Standing::Done | Standing::Skipped));
         self.publication.mending.as_ref().filter(|_| is_over)
+    }
+
+    /// Whether the run has stopped with a change that can go into a pull request, if only as a draft.
+    pub fn is_publishable(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| matches!(stop.reason, StopReason::Achieved | StopReason::NeedsApproval))
+    }
+
+    /// Whether the run has feedback to deal with, or a finished change that its pull request lacks.
+    pub fn has_unpublished_work(&self) -> bool {
+        let Publication { pull, replays, mending, .. } = &self.publication;
+        let is_pushed = pull.as_ref().is_some_and(|pull| {
+            replays.iter().any(|replay| replay.head == pull.head && replay.source == *self.branch_tip())
+        });
+        mending.is_some() || (self.is_achieved() && !is_pushed)
     }
 
     pub fn is_achieved(&self) -> bool {

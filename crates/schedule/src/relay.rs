@@ -5,7 +5,7 @@ use protocol::{
 };
 
 use crate::bar::Bar;
-use crate::next::{Job, Next, SprintJob};
+use crate::job::{Job, OwnJob, SprintJob};
 use crate::run::{Run, number};
 use crate::step::{Sprint, Step, Work};
 
@@ -21,39 +21,55 @@ struct Relay<'a> {
     work: &'a Work,
 }
 
-pub(crate) fn next(run: &Run, index: usize, work: &Work) -> Next {
+pub(crate) fn next(run: &Run, index: usize, work: &Work) -> Job {
     let relay = Relay { run, index, step: &run.steps[index], work };
-    let Some(survey) = &work.survey else { return Next::Job(Job::Survey) };
-    if relay.step.goal.intent == Intent::FixTests && !relay.step.follows_up && survey.failing.is_empty() {
-        return Next::Stop(if survey.is_empty() {
+    let Some(survey) = &work.survey else { return Job::Own(OwnJob::Survey { step: index, base: work.base.clone() }) };
+    if needs_failing_test(relay.step) && survey.failing.is_empty() {
+        return Job::Stop(if survey.is_empty() {
             Stop::new(StopReason::NothingToRun, "no tests ran, so there are none to fix")
         } else {
             Stop::new(StopReason::AlreadyGreen, "the tests already pass, so there is nothing to fix")
         });
     }
+    after_survey(&relay)
+}
+
+/// `None` if the survey's result would decide what comes next.
+pub(crate) fn next_without_survey(run: &Run, index: usize, work: &Work) -> Option<Job> {
+    let step = &run.steps[index];
+    (!needs_failing_test(step)).then(|| after_survey(&Relay { run, index, step, work }))
+}
+
+fn needs_failing_test(step: &Step) -> bool {
+    step.goal.intent == Intent::FixTests && !step.follows_up
+}
+
+fn after_survey(relay: &Relay<'_>) -> Job {
+    let Relay { run, index, work, .. } = *relay;
     let Some((last, outcome)) = work.round().last().and_then(|last| Some((last, last.outcome.as_ref()?))) else {
         return relay.build();
     };
     match &outcome.end {
         SprintEnd::NoTools { .. } if last.mode == Mode::Tools => relay.build(),
         SprintEnd::Blocked { .. } if run.may_revise(relay.step) && !relay.holds() => {
-            Next::Job(Job::Revise { blocked: Some(index) })
+            Job::Own(OwnJob::Revise { blocked: Some(index) })
         }
         SprintEnd::Blocked { reason } => relay.give_up(Cause::Blocked, reason),
         SprintEnd::Stuck { reason } | SprintEnd::NoTools { reason } => relay.give_up(Cause::Stuck, reason),
         SprintEnd::Partial { reason } if last.mode == Mode::Tools => relay.hand_over(reason),
         _ if last.judgement.is_none() => {
-            Next::Job(Job::Verify { sprint: last.number, candidate: outcome.candidate.clone() })
+            Job::Own(OwnJob::Verify { step: index, sprint: last.number, candidate: outcome.candidate.clone() })
         }
         _ => relay.after_judgement(last),
     }
 }
 
 impl Relay<'_> {
-    fn build(&self) -> Next {
+    fn build(&self) -> Job {
         let started = self.work.round().last().filter(|last| last.outcome.is_none());
         let is_toolless = self.run.toolless.contains(self.run.model(Role::Builder));
-        Next::Job(Job::Sprint(SprintJob {
+        Job::Own(OwnJob::Sprint(SprintJob {
+            step: self.index,
             sprint: started.map_or(self.run.sprints + 1, |sprint| sprint.number),
             attempt: self.work.attempts() + 1,
             mode: started.map(|sprint| sprint.mode).or(is_toolless.then_some(Mode::Direct)),
@@ -85,7 +101,7 @@ impl Relay<'_> {
         Bar::of(self.run, self.step, sprint).misfit.filter(|_| sprint.verdict() == Some(Verdict::Passed))
     }
 
-    fn hand_over(&self, reason: &str) -> Next {
+    fn hand_over(&self, reason: &str) -> Job {
         let outcomes: Vec<_> = self.work.round().iter().filter_map(|sprint| sprint.outcome.as_ref()).collect();
         let is_gainless = |at: &usize| {
             let outcome = outcomes[*at];
@@ -102,7 +118,7 @@ impl Relay<'_> {
         }
     }
 
-    fn after_judgement(&self, last: &Sprint) -> Next {
+    fn after_judgement(&self, last: &Sprint) -> Job {
         let falls_short = last.verdict() < Some(self.run.spec.options.accept.unwrap_or(Verdict::Passed));
         if let Some(request) = last.judgement.as_ref().and_then(|it| it.wants.clone()).filter(|_| falls_short) {
             return self.ask(request.into());
@@ -112,7 +128,7 @@ impl Relay<'_> {
         }
         match &self.work.reflection {
             _ if !self.work.defect_recurs() => self.build(),
-            None if self.has_tools(Role::Planner, last) => Next::Job(Job::Replan),
+            None if self.has_tools(Role::Planner, last) => Job::Own(OwnJob::Replan { step: self.index }),
             Some((before, _)) if *before == self.work.sprints.len() => self.build(),
             // A person who asked for one fix is better served by the remaining attempts than by a question.
             Some(_) if self.run.is_part_of_plan() => {
@@ -151,19 +167,23 @@ impl Relay<'_> {
     }
 
     /// No more attempts are made: the best candidate is reviewed and settled, if there is one.
-    fn conclude(&self, cause: Cause, when: &str) -> Next {
+    fn conclude(&self, cause: Cause, when: &str) -> Job {
         let best = self.work.approvable().filter(|sprint| sprint.opinion() != Some(Opinion::Veto));
         let Some((best, outcome)) = best.and_then(|best| Some((best, best.outcome.as_ref()?))) else {
             let why = self.work.defects().first().map(ToString::to_string).unwrap_or_default();
             return self.give_up(cause, &format!("{when}, {why}"));
         };
         if best.review.is_none() && !self.run.spec.options.no_review && self.has_tools(Role::Reviewer, best) {
-            return Next::Job(Job::Review { sprint: best.number, candidate: outcome.candidate.clone() });
+            return Job::Own(OwnJob::Review {
+                step: self.index,
+                sprint: best.number,
+                candidate: outcome.candidate.clone(),
+            });
         }
         match self.run.objection(self.step) {
-            None if self.run.checkpoints() == self.run.chain.len() => Next::Job(Job::Checkpoint { step: self.index }),
+            None if self.run.checkpoints() == self.run.chain.len() => Job::Own(OwnJob::Checkpoint { step: self.index }),
             reason => {
-                Next::Record(Event::Provisional { step: number(self.index), name: self.step.name.clone(), reason })
+                Job::record(Event::Provisional { step: number(self.index), name: self.step.name.clone(), reason })
             }
         }
     }
@@ -174,17 +194,17 @@ impl Relay<'_> {
         !is_direct && !self.run.toolless.contains(self.run.model(role))
     }
 
-    fn give_up(&self, cause: Cause, why: &str) -> Next {
+    fn give_up(&self, cause: Cause, why: &str) -> Job {
         if self.holds() {
             return self.conclude(cause, why);
         }
         if !self.work.has_post_mortem {
-            return Next::Job(Job::PostMortem { why: why.to_owned() });
+            return Job::Own(OwnJob::PostMortem { step: self.index, why: why.to_owned() });
         }
         self.ask(Question { trail: self.work.trail(), ..Question::new(cause, why) })
     }
 
-    fn ask(&self, question: Question) -> Next {
-        Next::Record(Event::Asked { step: number(self.index), name: self.step.name.clone(), question })
+    fn ask(&self, question: Question) -> Job {
+        Job::record(Event::Asked { step: number(self.index), name: self.step.name.clone(), question })
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use plan::spec;
 use protocol::text::headline;
-use protocol::{Cause, Plan, Question, Reflection, Requirement, Revision, RevisionKind, StopReason};
+use protocol::{Cause, Question, Reflection, Requirement, Revision, RevisionKind, StopReason};
 
-use crate::next::{Job, Next};
+use crate::job::{Job, OwnJob};
+use crate::preparation;
 use crate::run::Run;
 use crate::step::{Origin, Standing, Step};
-use crate::{plan, preparation, spec};
 
 /// Detours may be blocked in their turn, which must not go on all night.
 const MOST_UNASKED: u32 = 5;
@@ -17,16 +18,16 @@ const MOST_UNASKED: u32 = 5;
 pub const DECLINED: &str = "I declined this change of plan, so leave it out: ";
 
 /// Between steps, a person's words go to the planner before anything else is started.
-pub(crate) fn after_steering(run: &Run) -> Option<Next> {
+pub(crate) fn after_steering(run: &Run) -> Option<Job> {
     match &run.proposal {
         Some(revision) if revision.blocked.is_none() => Some(approval(run, revision, run.approver())),
         _ => (run.has_plan && run.spec.lineage.is_none() && run.triaged < run.guidance.len() && run.is_between_steps())
-            .then_some(Next::Job(Job::Revise { blocked: None })),
+            .then_some(Job::Own(OwnJob::Revise { blocked: None })),
     }
 }
 
 /// A child that is one builder has no plan that could be changed, so its parent's is.
-pub(crate) fn for_blocked_child(run: &Run) -> Option<Next> {
+pub(crate) fn for_blocked_child(run: &Run) -> Option<Job> {
     let is_blocked = |step: &usize| {
         let standstill = run.delegate(*step).and_then(|child| child.standstill());
         standstill.is_some_and(|it| it.stop.reason == StopReason::Blocked)
@@ -34,15 +35,15 @@ pub(crate) fn for_blocked_child(run: &Run) -> Option<Next> {
             && run.may_revise(&run.steps[*step])
     };
     let step = run.questions().map(|(step, _)| step).find(is_blocked)?;
-    Some(Next::Job(Job::Revise { blocked: Some(step) }))
+    Some(Job::Own(OwnJob::Revise { blocked: Some(step) }))
 }
 
 /// Only a person lets a builder's trouble change what was agreed, and is asked once all else is done.
-pub(crate) fn after_block(run: &Run) -> Option<Next> {
+pub(crate) fn after_block(run: &Run) -> Option<Job> {
     Some(approval(run, run.proposal.as_ref()?, None))
 }
 
-fn approval(run: &Run, revision: &Revision, by: Option<&str>) -> Next {
+fn approval(run: &Run, revision: &Revision, by: Option<&str>) -> Job {
     let text = format!("May the plan change like this? {}", revision.reason);
     preparation::approval(run, Question::new(Cause::Scope, text.trim()), by)
 }
@@ -145,7 +146,7 @@ impl Run {
             RevisionKind::Keep | RevisionKind::Note => return,
             RevisionKind::Detour => {
                 let at = remaining.first().copied().unwrap_or(self.steps.len());
-                let added = self.insert(at, revision, Origin::Detour, is_by_hand);
+                let added = self.insert(at, revision, Origin::Detour, is_by_hand, &[]);
                 for step in remaining {
                     self.steps[step + added].waits.push(at..at + added);
                 }
@@ -160,9 +161,8 @@ impl Run {
                 self.steps.retain(|_| places.next().is_none_or(|at| remaining.binary_search(&at).is_err()));
                 self.replans += 1;
                 let first = self.steps.len();
-                self.insert(first, revision, Origin::Replan, is_by_hand);
                 // A planner cannot drop a person's checks by replacing the steps that had them.
-                plan::check_at_end(&mut self.steps, first, &checks);
+                self.insert(first, revision, Origin::Replan, is_by_hand, &checks);
             }
         }
         self.current = None;
@@ -174,8 +174,11 @@ impl Run {
     }
 
     /// Says how many leaves that made.
-    fn insert(&mut self, at: usize, revision: &Revision, origin: Origin, is_by_hand: bool) -> usize {
-        let mut leaves = plan::leaves(&Plan { steps: revision.steps.clone(), ..Plan::default() }, is_by_hand);
+    fn insert(&mut self, at: usize, revision: &Revision, origin: Origin, is_by_hand: bool, checks: &[String]) -> usize {
+        let steps = if is_by_hand { revision.steps.clone() } else { plan::without_accepted_tests(&revision.steps) };
+        let mut leaves = plan::leaves(&steps);
+        plan::add_final_checks(&mut leaves, 0, checks);
+        let mut leaves: Vec<Step> = leaves.into_iter().map(Step::from).collect();
         let mut names: HashSet<String> = self.steps.iter().map(|step| step.name.clone()).collect();
         // A detour stands in the place of the step that it is for, and a replan comes after all that stays.
         let waits = self.steps.get(at).map_or_else(|| std::iter::once(0..at).collect(), |step| step.waits.clone());
@@ -183,7 +186,7 @@ impl Run {
             let own = leaf.waits.iter().map(|range| range.start + at..range.end + at);
             leaf.waits = own.chain(waits.iter().cloned()).collect();
             leaf.origin = origin;
-            leaf.name = plan::unique(&leaf.name, &mut names);
+            leaf.name = plan::unique_name(&leaf.name, &mut names);
         }
         let added = leaves.len();
         self.renumber(|old| if old < at { old } else { old + added });

@@ -1,5 +1,6 @@
 //! A run's state, and what can be read from it.
 
+use plan::{FlatStep, Granularity};
 use protocol::{
     Attachment, Baton, BlobId, Finding, Grants, Judgement, ModelChoice, Oid, Opinion, Plan, PlanStep, Question,
     Requirement, Revision, Role, RunSpec, Stop, Usage, Usd, Verdict,
@@ -7,7 +8,6 @@ use protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::bar::Bar;
-use crate::plan::{self, Cut};
 use crate::preparation::{Preparation, Stage};
 use crate::step::{Sprint, Standing, Step, Work};
 use crate::tree::Child;
@@ -183,19 +183,23 @@ impl Run {
     }
 
     pub(crate) fn adopt(&mut self, plan: &Plan, is_by_hand: bool) {
-        self.divide(&plan::vetted(&plan.steps, is_by_hand), &plan::top());
+        let parts = if is_by_hand { plan.steps.clone() } else { plan::without_accepted_tests(&plan.steps) };
+        self.divide(&parts, &FlatStep::root(), &[]);
         self.requirements = Requirement::numbered(&plan.requirements, 1);
         self.last_requirement = self.requirements.last().map_or(0, |it| it.number);
         self.preparation.spec = plan.spec.clone().or(self.preparation.spec.take());
     }
 
     /// Steps that can only follow each other gain nothing by a tree. On its last level, every child is a leaf.
-    pub(crate) fn divide(&mut self, parts: &[PlanStep], whole: &Step) {
+    pub(crate) fn divide(&mut self, parts: &[PlanStep], whole: &FlatStep, checks: &[String]) {
         let options = &self.spec.options;
-        let leaves = plan::steps_of(parts, whole, Cut::Leaves);
+        let leaves = plan::flatten(parts, whole, Granularity::Leaves);
         let room = options.deepest().saturating_sub(self.depth());
         self.is_tree = room > 0 && (options.pr_per_step || (options.jobs.is_some() && plan::has_concurrency(&leaves)));
-        self.steps = if self.is_tree && room > 1 { plan::steps_of(parts, whole, Cut::Outermost) } else { leaves };
+        let mut steps =
+            if self.is_tree && room > 1 { plan::flatten(parts, whole, Granularity::Outermost) } else { leaves };
+        plan::add_final_checks(&mut steps, 0, checks);
+        self.steps = steps.into_iter().map(Step::from).collect();
         self.has_plan = true;
     }
 

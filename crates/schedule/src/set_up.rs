@@ -10,7 +10,7 @@ use protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::consultation::is_refusal;
-use crate::next::{Job, Next};
+use crate::job::{Job, OwnJob};
 use crate::preparation::approval;
 use crate::run::Run;
 
@@ -35,20 +35,20 @@ enum Stage {
 }
 
 /// `None` unless the set-up is missing.
-pub(crate) fn next(run: &Run) -> Option<Next> {
+pub(crate) fn next(run: &Run) -> Option<Job> {
     let search = run.set_up_search.as_ref()?;
     let MissingSetUp { cause, remedy } = &search.missing;
-    let fault = |message: String| Next::Stop(Stop { reason: StopReason::Fault, message, remedy: Some(remedy.clone()) });
+    let fault = |message: String| Job::Stop(Stop { reason: StopReason::Fault, message, remedy: Some(remedy.clone()) });
     if run.spec.lineage.is_some() {
         return Some(fault(cause.clone()));
     }
     Some(match &search.stage {
-        Stage::Searching if run.may_lack_checks() => Next::Record(Event::SetUpWaived),
-        Stage::Searching => Next::Job(Job::FindSetUp),
+        Stage::Searching if run.may_lack_checks() => Job::record(Event::SetUpWaived),
+        Stage::Searching => Job::Own(OwnJob::FindSetUp),
         // `--yes` does not answer, because a model would then choose the checks that judge its own change.
         Stage::Proposed(proposal) => approval(run, question(proposal), None),
-        Stage::Confirmed(proposal) => Next::Job(Job::KeepSetUp(Box::new(proposal.clone()))),
-        Stage::Failed { .. } if can_do_without(run) => Next::Record(Event::SetUpWaived),
+        Stage::Confirmed(proposal) => Job::Own(OwnJob::KeepSetUp(Box::new(proposal.clone()))),
+        Stage::Failed { .. } if can_do_without(run) => Job::record(Event::SetUpWaived),
         Stage::Failed { reason } => fault(format!("{cause}\n{reason}")),
     })
 }

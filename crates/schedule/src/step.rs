@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use plan::FlatStep;
 use protocol::{
     Baton, BlobId, Commitments, Details, Goal, Judgement, Mode, Oid, Opinion, PlanStep, Question, Reflection, Report,
     Review, Rework, Severity, SprintEnd, Survey, Usage, Usd, Verdict,
@@ -179,9 +180,9 @@ impl Sprint {
     }
 }
 
-impl Step {
-    pub(crate) fn new(name: String, goal: Goal) -> Self {
-        let (within, paths, checks, waits) = Default::default();
+impl From<FlatStep> for Step {
+    fn from(step: FlatStep) -> Self {
+        let FlatStep { name, goal, within, paths, checks, component, details, waits, parts } = step;
         Self {
             name,
             goal,
@@ -189,8 +190,8 @@ impl Step {
             paths,
             checks,
             waits,
-            component: None,
-            details: Details::default(),
+            component,
+            details,
             origin: Origin::Plan,
             spent: Spent::default(),
             was_revised: false,
@@ -198,12 +199,18 @@ impl Step {
             is_skipped: false,
             work: None,
             checkpoint: None,
-            parts: Vec::new(),
+            parts,
             delegation: None,
             advice: None,
             mend: None,
             request: None,
         }
+    }
+}
+
+impl Step {
+    pub(crate) fn new(name: String, goal: Goal) -> Self {
+        FlatStep::new(name, goal).into()
     }
 
     pub fn as_planned(&self) -> PlanStep {

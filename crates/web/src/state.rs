@@ -104,7 +104,7 @@ struct Unheard;
 
 impl Observer for Unheard {
     fn event(&self, _: &Record) {}
-    fn job(&self, _: &schedule::Job) {}
+    fn job(&self, _: &schedule::OwnJob) {}
     fn notice(&self, _: model::Notice) {}
     fn step(&self, _: &str) {}
     fn prose(&self, _: &str) {}

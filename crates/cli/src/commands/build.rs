@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use engine::Order;
 use protocol::text::headline;
 use protocol::{FreeRequest, Goal, Intent, Options, Plan, Problem, RequestKind, Status};
-use schedule::plan;
 use serde_json::json;
 
 use super::{Session, Signals, Work};

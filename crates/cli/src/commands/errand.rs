@@ -8,7 +8,7 @@ use clap::Parser;
 use engine::{Observer, RunView};
 use model::Notice;
 use protocol::{Environment, Problem, Record};
-use schedule::Job;
+use schedule::OwnJob;
 use serde_json::json;
 use web::{Errand, Order, Reach, Report, Task, Upload};
 
@@ -164,12 +164,12 @@ impl Observer for Reporter {
         CONSOLE.data(&Report::Stored { run: record.run.clone() });
     }
 
-    fn job(&self, job: &Job) {
+    fn job(&self, job: &OwnJob) {
         self.step(match job {
-            Job::Survey => "Running the checks before any change",
-            Job::FindSetUp => "Working out how to run the tests",
-            Job::Verify { .. } => "Judging the change",
-            Job::VerifyRun { .. } => "Judging all the steps together",
+            OwnJob::Survey { .. } => "Running the checks before any change",
+            OwnJob::FindSetUp => "Working out how to run the tests",
+            OwnJob::Verify { .. } => "Judging the change",
+            OwnJob::VerifyRun { .. } => "Judging all the steps together",
             _ => return,
         });
     }

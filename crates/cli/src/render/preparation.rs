@@ -4,7 +4,6 @@ use engine::RunView;
 use indicatif::HumanBytes;
 use protocol::text::{clip, headline, some_of};
 use protocol::{Cause, Event, RequestKind, RevisionKind, Role};
-use schedule::plan;
 
 use super::prose::Prose;
 use super::{diff, steps};

@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use model::Notice;
 use protocol::text::{headline, some_of};
 use protocol::{BilledFor, Event, Mode, Opinion, Record, RunSpec, SprintEnd};
-use schedule::{Job, MAX_ATTEMPTS};
+use schedule::{MAX_ATTEMPTS, OwnJob};
 
 use super::prose::Prose;
 use super::{diff, evidence, preparation, steps, tree};
@@ -162,16 +162,16 @@ impl Observer for Progress {
         Console::progress(&page);
     }
 
-    fn job(&self, job: &Job) {
+    fn job(&self, job: &OwnJob) {
         let text = match job {
-            Job::Specify { .. } if !self.console.json => "Working on the spec",
-            Job::Plan if !self.console.json => "Planning",
-            Job::Revise { blocked: None } if !self.console.json => "Fitting the plan to what you said",
-            Job::Revise { .. } if !self.console.json => "The builder is blocked, so the planner looks for a way",
-            Job::Survey if !self.console.json => "Running the checks before any change",
-            Job::FindSetUp if !self.console.json => "Working out how to run the tests",
-            Job::Verify { .. } if !self.console.json => "Judging the change",
-            Job::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
+            OwnJob::Specify { .. } if !self.console.json => "Working on the spec",
+            OwnJob::Plan if !self.console.json => "Planning",
+            OwnJob::Revise { blocked: None } if !self.console.json => "Fitting the plan to what you said",
+            OwnJob::Revise { .. } if !self.console.json => "The builder is blocked, so the planner looks for a way",
+            OwnJob::Survey { .. } if !self.console.json => "Running the checks before any change",
+            OwnJob::FindSetUp if !self.console.json => "Working out how to run the tests",
+            OwnJob::Verify { .. } if !self.console.json => "Judging the change",
+            OwnJob::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
             _ => return,
         };
         Console::progress(Page::default().line(BOLD, text));

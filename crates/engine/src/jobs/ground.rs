@@ -7,9 +7,9 @@ use std::sync::{Arc, PoisonError};
 use agent::{Draft, Fence};
 use components::{Component, Graph};
 use gate::Components;
+use plan::RepoFacts;
 use protocol::{PlanStep, Problem, Requirement};
 use schedule::Run;
-use schedule::plan::{self, RepoFacts};
 use workspace::{ProjectEnv, Workbench};
 
 use crate::journal::Journal;
@@ -109,8 +109,8 @@ impl PlanningContext {
             requirements: &terms.requirements.iter().map(|it| it.number).collect::<Vec<_>>(),
             due: terms.due,
         };
-        match &plan::flaws(&draft.steps, &draft.new, &terrain)[..] {
-            [] => Ok(Draft { steps: plan::tidy(draft.steps)?, ..draft }),
+        match &plan::find_errors(&draft.steps, &draft.new, &terrain)[..] {
+            [] => Ok(Draft { steps: plan::sort_steps(draft.steps)?, ..draft }),
             flaws => Err(flaws.iter().take(MOST_FLAWS).map(|flaw| format!("- {flaw}")).collect::<Vec<_>>().join("\n")),
         }
     }

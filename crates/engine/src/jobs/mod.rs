@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering;
 use agent::Halt;
 use gate::{GateError, Thoroughness};
 use protocol::{BlobId, Event, Failure, FailureKind, Judgement, MissingSetUp, Oid, Problem, Survey, Verdict};
-use schedule::{Job, Run, Step, Work};
+use schedule::{OwnJob, Run, Step, Work};
 
 pub(crate) use self::merge_queue::Trial;
 use self::message::Style;
@@ -78,7 +78,7 @@ impl<'a> Worker<'a> {
     }
 
     /// `step` is the span that the job's own is below.
-    pub async fn carry_out(&mut self, job: Job, step: Option<u64>) -> Result<(), Halt> {
+    pub async fn carry_out(&mut self, job: OwnJob, step: Option<u64>) -> Result<(), Halt> {
         let journal = self.journal;
         let mut span = self.journal.trace_job(&job, step);
         let events = match journal.workers().and(RemoteJob::of(&job)) {
@@ -94,8 +94,8 @@ impl<'a> Worker<'a> {
     }
 
     /// On a worker, where the event is the driver's to record.
-    pub async fn work_on(&mut self, job: Job) -> Result<Event, Halt> {
-        if matches!(job, Job::Sprint(_) | Job::Review { .. } | Job::Replan) {
+    pub async fn work_on(&mut self, job: OwnJob) -> Result<Event, Halt> {
+        if matches!(job, OwnJob::Sprint(_) | OwnJob::Review { .. } | OwnJob::Replan { .. }) {
             // The survey, which installs the base's packages, may have run on another.
             let journal = self.journal;
             let run = self.journal.run().clone();
@@ -115,41 +115,41 @@ impl<'a> Worker<'a> {
         }
     }
 
-    async fn events_of(&mut self, job: Job) -> Result<Vec<Event>, Halt> {
+    async fn events_of(&mut self, job: OwnJob) -> Result<Vec<Event>, Halt> {
         let run = &self.journal.run().clone();
         let task = || Task::of(run, run.current);
-        if matches!(job, Job::Specify { .. } | Job::Plan)
+        if matches!(job, OwnJob::Specify { .. } | OwnJob::Plan)
             && let Some(routed) = self.reroute(run)?
         {
             return Ok(vec![routed]);
         }
         Ok(vec![match job {
-            Job::Dispatch => Box::pin(self.dispatch(run)).await?,
-            Job::Route => self.route(run)?,
-            Job::Reply => Box::pin(self.reply(run)).await?,
-            Job::Specify { may_ask } => return Box::pin(self.specify(run, may_ask)).await,
-            Job::Plan => Box::pin(self.plan(run)).await?,
-            Job::Revise { blocked } => Box::pin(self.revise(run, blocked)).await?,
-            Job::Survey => self.survey(task()?).await?,
-            Job::FindSetUp => Box::pin(self.find_set_up(run)).await?,
-            Job::KeepSetUp(proposal) => self.keep_set_up(*proposal)?,
-            Job::Sprint(job) => self.build(task()?, job).await?,
-            Job::Verify { sprint, candidate } => {
+            OwnJob::Dispatch => Box::pin(self.dispatch(run)).await?,
+            OwnJob::Route => self.route(run)?,
+            OwnJob::Reply => Box::pin(self.reply(run)).await?,
+            OwnJob::Specify { may_ask } => return Box::pin(self.specify(run, may_ask)).await,
+            OwnJob::Plan => Box::pin(self.plan(run)).await?,
+            OwnJob::Revise { blocked } => Box::pin(self.revise(run, blocked)).await?,
+            OwnJob::Survey { .. } => self.survey(task()?).await?,
+            OwnJob::FindSetUp => Box::pin(self.find_set_up(run)).await?,
+            OwnJob::KeepSetUp(proposal) => self.keep_set_up(*proposal)?,
+            OwnJob::Sprint(job) => self.build(task()?, job).await?,
+            OwnJob::Verify { sprint, candidate, .. } => {
                 let (judgement, evidence) = self.judge(Scope::Step(task()?), &candidate).await?;
                 Event::Judged { sprint, verdict: judgement.verdict(), judgement, evidence }
             }
-            Job::Review { sprint, candidate } => self.review(task()?, sprint, &candidate).await?,
-            Job::Replan => self.replan(task()?).await?,
-            Job::PostMortem { why } => {
+            OwnJob::Review { sprint, candidate, .. } => self.review(task()?, sprint, &candidate).await?,
+            OwnJob::Replan { .. } => self.replan(task()?).await?,
+            OwnJob::PostMortem { why, .. } => {
                 let text = self.journal.post_mortem(self.crew, task()?, &why).await?;
                 Event::PostMortem { step: schedule::number(task()?.index), text }
             }
-            Job::Checkpoint { step } => self.checkpoint(Task::of(run, Some(step))?).await?,
-            Job::VerifyRun { tip } => {
+            OwnJob::Checkpoint { step } => self.checkpoint(Task::of(run, Some(step))?).await?,
+            OwnJob::VerifyRun { tip } => {
                 let (judgement, evidence) = self.judge(Scope::Whole(run), &tip).await?;
                 Event::RunJudged { verdict: judgement.verdict(), judgement, evidence }
             }
-            Job::ProveRun { tip } => self.prove_run(run, &tip)?,
+            OwnJob::ProveRun { tip } => self.prove_run(run, &tip)?,
         }])
     }
 

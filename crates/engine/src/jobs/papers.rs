@@ -1,9 +1,9 @@
 //! What a brief borrows, besides the run.
 
 use agent::Brief;
+use plan::spec::Spec;
 use protocol::text::{clip, headline, some_of};
 use protocol::{Message, Problem, Requirement, Survey};
-use schedule::spec::Spec;
 use schedule::{Child, Phase, Run, Step};
 
 use super::Task;

@@ -8,7 +8,7 @@ use agent::{Brief, Draft, Halt, Host, Reach, SubAgentFuture, Upstream};
 use futures_util::{StreamExt, stream};
 use protocol::text::{clip, fenced, headline, some_of};
 use protocol::{Cause, Event, Part, Plan, PlanStep, Problem, Requirement, Role};
-use schedule::{Run, plan};
+use schedule::Run;
 use tokio::sync::Mutex;
 
 use super::Worker;
@@ -125,7 +125,7 @@ impl<'a> Planning<'a> {
             let parts = asked.map_err(|error| error.to_string())?.into_iter();
             let parts: Vec<Part> =
                 parts.filter_map(|it| if let Event::PartPlanned(part) = it { Some(part) } else { None }).collect();
-            self.check_whole(plan::after(self.joined(&parts), root.steps))
+            self.check_whole(plan::sequence(self.joined(&parts), root.steps))
         }))
     }
 

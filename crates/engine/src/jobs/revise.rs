@@ -71,7 +71,8 @@ fn vet(
         }
         _ => {}
     }
-    schedule::spec::excess(&requirements.iter().map(|it| it.text.clone()).collect::<Vec<_>>()).map_or(Ok(()), Err)?;
+    plan::spec::requirements_size_error(&requirements.iter().map(|it| it.text.clone()).collect::<Vec<_>>())
+        .map_or(Ok(()), Err)?;
     // What only the replaced steps were to meet must not be lost on the way.
     let is_orphan = |number: &u32| {
         let meeting = || (0..run.steps.len()).filter(|step| run.steps[*step].details.requirements.contains(number));

@@ -2,9 +2,9 @@
 
 use agent::{Halt, Written};
 use memory::{Hit, Kind};
+use plan::spec::{self, Spec};
 use protocol::text::clip;
 use protocol::{Cause, Event, Role, Stop, StopReason};
-use schedule::spec::{self, Spec};
 use schedule::{Exchange, Run};
 
 use super::Worker;
@@ -64,7 +64,7 @@ impl Worker<'_> {
             let asked = written.question.as_ref().filter(|_| may_ask);
             let is_old = |it: &&Exchange| asked.is_some_and(|asked| asked.text.eq_ignore_ascii_case(&it.question.text));
             let flaws = [
-                compose(&written).flaw().filter(|_| asked.is_none() || !written.requirements.is_empty()),
+                compose(&written).error().filter(|_| asked.is_none() || !written.requirements.is_empty()),
                 asked.filter(|it| it.suggestion.is_none()).map(|_| "a question needs a suggested answer".into()),
                 preparation.exchanges.iter().find(is_old).map(|it| format!("that was asked already: {}", it.answer)),
             ];

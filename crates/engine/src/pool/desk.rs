@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use model::Notice;
 use protocol::text::headline;
 use protocol::{Attempt, Event, Placement, Problem, Record};
-use schedule::Job;
+use schedule::OwnJob;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -184,7 +184,7 @@ impl RemoteJobServer<'_> {
     fn mates(&self) -> Result<TeamTools<'_>, Problem> {
         let step = self.journal.run().current;
         let mates = match (self.duty, step) {
-            (RemoteJob::Relay(Job::Sprint(job)), Some(step)) => TeamTools::of(self.journal, step, job.sprint),
+            (RemoteJob::Relay(OwnJob::Sprint(job)), Some(step)) => TeamTools::of(self.journal, step, job.sprint),
             _ => None,
         };
         mates.ok_or_else(|| Problem::fault("the job has no team"))

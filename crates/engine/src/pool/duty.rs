@@ -3,7 +3,7 @@
 use agent::Halt;
 use gate::proof::Evidence;
 use protocol::{Commitments, Event, Judgement, Oid, Problem, RunId};
-use schedule::{Job, Run};
+use schedule::{OwnJob, Run};
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::{Task, Trial};
@@ -20,7 +20,7 @@ pub enum Queue {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum RemoteJob {
-    Relay(Job),
+    Relay(OwnJob),
     Merge(Box<Trial>),
     Inspect { name: String, child: Box<Run> },
 }
@@ -68,15 +68,17 @@ impl From<Halt> for Outcome {
 
 impl RemoteJob {
     /// `None` for planning and for what writes the run's branch, which stay with the driver.
-    pub fn of(job: &Job) -> Option<Self> {
-        use Job::{Replan, Review, Sprint, Survey, Verify, VerifyRun};
-        matches!(job, Survey | Sprint(_) | Verify { .. } | Review { .. } | Replan | VerifyRun { .. })
+    pub fn of(job: &OwnJob) -> Option<Self> {
+        use OwnJob::{Replan, Review, Sprint, Survey, Verify, VerifyRun};
+        matches!(job, Survey { .. } | Sprint(_) | Verify { .. } | Review { .. } | Replan { .. } | VerifyRun { .. })
             .then(|| Self::Relay(job.clone()))
     }
 
     pub fn queue(&self) -> Queue {
         match self {
-            Self::Relay(Job::Sprint(_) | Job::Review { .. } | Job::Replan) | Self::Inspect { .. } => Queue::Build,
+            Self::Relay(OwnJob::Sprint(_) | OwnJob::Review { .. } | OwnJob::Replan { .. }) | Self::Inspect { .. } => {
+                Queue::Build
+            }
             Self::Relay(_) | Self::Merge(_) => Queue::Verify,
         }
     }
@@ -93,11 +95,11 @@ impl RemoteJob {
     pub fn key(&self, id: &RunId, run: &Run) -> String {
         let step = run.current.map_or(0, schedule::number);
         let name = match self {
-            Self::Relay(Job::Sprint(job)) => format!("sprint-{}", job.sprint),
-            Self::Relay(Job::Verify { sprint, candidate }) => format!("verify-{sprint}-{}", candidate.short()),
-            Self::Relay(Job::Review { sprint, .. }) => format!("review-{sprint}"),
-            Self::Relay(Job::VerifyRun { tip }) => format!("verify-{}", tip.short()),
-            Self::Relay(Job::Replan) => format!("replan-{step}-{}", run.attempts),
+            Self::Relay(OwnJob::Sprint(job)) => format!("sprint-{}", job.sprint),
+            Self::Relay(OwnJob::Verify { sprint, candidate, .. }) => format!("verify-{sprint}-{}", candidate.short()),
+            Self::Relay(OwnJob::Review { sprint, .. }) => format!("review-{sprint}"),
+            Self::Relay(OwnJob::VerifyRun { tip }) => format!("verify-{}", tip.short()),
+            Self::Relay(OwnJob::Replan { .. }) => format!("replan-{step}-{}", run.attempts),
             Self::Relay(_) => format!("survey-{step}-{}", run.tip().short()),
             Self::Merge(trial) => format!("merge-{}-{}", trial.onto.short(), trial.tree.short()),
             Self::Inspect { name, child } => format!("inspect-{name}-{}", child.branch_tip().short()),
@@ -108,7 +110,7 @@ impl RemoteJob {
     /// A sprint goes on from where the last attempt left it.
     pub fn as_of(&self, run: &Run) -> Self {
         let mut duty = self.clone();
-        if let (Self::Relay(Job::Sprint(job)), Some(work)) = (&mut duty, run.work()) {
+        if let (Self::Relay(OwnJob::Sprint(job)), Some(work)) = (&mut duty, run.work()) {
             job.from = work.files.clone();
             job.mode = work.sprints.last().filter(|it| it.number == job.sprint).map(|it| it.mode).or(job.mode);
         }
@@ -119,18 +121,18 @@ impl RemoteJob {
     pub fn commits(&self, run: &Run) -> Vec<Oid> {
         let task = Task::of(run, run.current).ok();
         let commitments = match (self, task) {
-            (Self::Relay(Job::VerifyRun { .. }), _) => run.commitments_of_whole(),
-            (Self::Relay(Job::Verify { .. } | Job::Sprint(_)), Some(task)) => run.commitments_of_step(task.step),
+            (Self::Relay(OwnJob::VerifyRun { .. }), _) => run.commitments_of_whole(),
+            (Self::Relay(OwnJob::Verify { .. } | OwnJob::Sprint(_)), Some(task)) => run.commitments_of_step(task.step),
             (Self::Merge(trial), _) => trial.commitments.clone(),
             _ => Commitments::default(),
         };
         let mut commits = match self {
-            Self::Relay(Job::VerifyRun { tip }) => vec![&run.spec.base.snapshot, tip],
+            Self::Relay(OwnJob::VerifyRun { tip }) => vec![&run.spec.base.snapshot, tip],
             Self::Relay(job) => {
                 let mut commits = Vec::from_iter(run.spec.base.head.as_ref());
                 commits.extend(task.filter(|task| task.step.follows_up).map(|_| &run.spec.base.snapshot));
                 commits.extend(task.into_iter().flat_map(|it| [it.base(), &it.work.base, &it.work.files]));
-                if let Job::Verify { candidate, .. } | Job::Review { candidate, .. } = job {
+                if let OwnJob::Verify { candidate, .. } | OwnJob::Review { candidate, .. } = job {
                     commits.push(candidate);
                 }
                 commits
@@ -155,7 +157,7 @@ impl RemoteJob {
             | E::TestTried { .. }
             | E::Gathered { .. }
             | E::MailRead { .. } => {
-                matches!(self, Self::Relay(Job::Sprint(_)))
+                matches!(self, Self::Relay(OwnJob::Sprint(_)))
             }
             E::ReviewStarted { .. }
             | E::ReplanStarted
@@ -176,15 +178,15 @@ impl RemoteJob {
         match (self, outcome) {
             (_, Outcome::BudgetSpent | Outcome::Failed(_))
             | (Self::Merge(_), Outcome::Gated(..))
-            | (Self::Relay(Job::Sprint(_)), Outcome::Paused(..)) => true,
+            | (Self::Relay(OwnJob::Sprint(_)), Outcome::Paused(..)) => true,
             (_, Outcome::Ended(event)) => matches!(
                 (self, &**event),
-                (Self::Relay(Job::Survey), Event::Surveyed(_) | Event::SetUpMissing(_))
-                    | (Self::Relay(Job::Sprint(_)), Event::SprintEnded { .. })
-                    | (Self::Relay(Job::Verify { .. }), Event::Judged { .. })
-                    | (Self::Relay(Job::Review { .. }), Event::Reviewed { .. })
-                    | (Self::Relay(Job::Replan), Event::Replanned(_))
-                    | (Self::Relay(Job::VerifyRun { .. }), Event::RunJudged { .. })
+                (Self::Relay(OwnJob::Survey { .. }), Event::Surveyed(_) | Event::SetUpMissing(_))
+                    | (Self::Relay(OwnJob::Sprint(_)), Event::SprintEnded { .. })
+                    | (Self::Relay(OwnJob::Verify { .. }), Event::Judged { .. })
+                    | (Self::Relay(OwnJob::Review { .. }), Event::Reviewed { .. })
+                    | (Self::Relay(OwnJob::Replan { .. }), Event::Replanned(_))
+                    | (Self::Relay(OwnJob::VerifyRun { .. }), Event::RunJudged { .. })
                     | (Self::Inspect { .. }, Event::Inspected { .. })
             ),
             _ => false,
@@ -204,9 +206,10 @@ mod tests {
         let candidate = Oid::new("a");
         let judgement = Box::default();
         let judged = Event::Judged { sprint: 1, verdict: Verdict::Proven, judgement, evidence: None };
-        let job = SprintJob { sprint: 1, attempt: 1, mode: None, from: candidate.clone(), defects: Vec::new() };
-        let sprint = RemoteJob::Relay(Job::Sprint(job));
-        let verify = RemoteJob::Relay(Job::Verify { sprint: 1, candidate });
+        let job =
+            SprintJob { step: 0, sprint: 1, attempt: 1, mode: None, from: candidate.clone(), defects: Vec::new() };
+        let sprint = RemoteJob::Relay(OwnJob::Sprint(job));
+        let verify = RemoteJob::Relay(OwnJob::Verify { step: 0, sprint: 1, candidate });
         let ending = Outcome::Ended(Box::new(judged.clone()));
         assert_eq!((sprint.may_end_with(&ending), verify.may_end_with(&ending)), (false, true));
         let approved = Event::Approved { step: 1, by: "it".into(), is_automatic: false };

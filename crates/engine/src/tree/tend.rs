@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use protocol::{Event, Problem};
 use publish::PullOutcome;
-use schedule::{Child, ChildAction, Run};
+use schedule::{Child, Job, Run};
 
 use crate::drive::AgentServices;
 use crate::inbox::Mail;
@@ -28,7 +28,7 @@ impl Journal<'_> {
             if !self.run().children.is_empty() {
                 self.read_inbox(Mail::Nodes)?;
             }
-            let due = |child: &Child| Some((child.name().to_owned(), child.errand()?));
+            let due = |child: &Child| Some((child.name().to_owned(), child.job()?));
             let errands: Vec<_> = self.run().children.iter().filter_map(due).collect();
             for (child, errand) in errands {
                 if names.insert(child.clone()) {
@@ -46,9 +46,9 @@ impl Journal<'_> {
     }
 
     /// An errand that is no longer wanted is dropped, and with it all that runs below the child.
-    fn run_errand<'a>(&'a self, crew: &'a AgentServices<'_>, child: String, errand: ChildAction) -> Tending<'a> {
+    fn run_errand<'a>(&'a self, crew: &'a AgentServices<'_>, child: String, errand: Job) -> Tending<'a> {
         Box::pin(async move {
-            let is_wanted = || self.run().child(&child).and_then(Child::errand).as_ref() == Some(&errand);
+            let is_wanted = || self.run().child(&child).and_then(Child::job).as_ref() == Some(&errand);
             let unwanted = async {
                 while is_wanted() {
                     self.commons.bell.notified().await;
@@ -56,9 +56,9 @@ impl Journal<'_> {
             };
             let work = async {
                 match errand.clone() {
-                    ChildAction::Tell(command) => Ok(self.record(Event::Told { child: child.clone(), command })?),
-                    ChildAction::Drive => Ok(Box::pin(self.drive_child(crew, &child)).await?),
-                    ChildAction::Inspect => Box::pin(Worker::new(self, crew).inspect(&child)).await,
+                    Job::TellChild { command, .. } => Ok(self.record(Event::Told { child: child.clone(), command })?),
+                    Job::DriveChild { .. } => Ok(Box::pin(self.drive_child(crew, &child)).await?),
+                    _ => Box::pin(Worker::new(self, crew).inspect(&child)).await,
                 }
             };
             let done = tokio::select! {

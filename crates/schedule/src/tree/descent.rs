@@ -1,5 +1,6 @@
 //! What goes down to a child, and what comes back up from it.
 
+use plan::FlatStep;
 use protocol::text::headline;
 use protocol::{
     Base, Cause, ChildResult, ChildStop, Command, Event, Goal, Inheritance, Intent, Lineage, PlanStep, Question,
@@ -7,7 +8,6 @@ use protocol::{
 };
 
 use crate::commands::obey;
-use crate::plan;
 use crate::run::{Run, number};
 use crate::step::Step;
 
@@ -64,14 +64,13 @@ impl Run {
         self.preparation.spec.clone_from(&lineage.spec);
         self.baton.clone_from(&lineage.baton);
         let PlanStep { paths, checks, component, details, steps, .. } = lineage.step.clone();
-        let whole = Step { paths, component, details, ..Step::new(String::new(), self.spec.goal.clone()) };
+        let whole = FlatStep { paths, component, details, ..FlatStep::new(String::new(), self.spec.goal.clone()) };
         if steps.is_empty() {
             self.build_alone();
             let work = self.steps[0].work.take();
-            self.steps[0] = Step { name: lineage.assignment.name.clone(), checks, work, ..whole };
+            self.steps[0] = Step { name: lineage.assignment.name.clone(), checks, work, ..whole.into() };
         } else {
-            self.divide(&steps, &whole);
-            plan::check_at_end(&mut self.steps, 0, &checks);
+            self.divide(&steps, &whole, &checks);
         }
     }
 

@@ -1,45 +1,16 @@
 //! Which finished children are gated together next, and what one is told that cannot be merged.
 
 use protocol::text::{clip, headline, some_of};
-use protocol::{ChildResult, Commitments, Defect, ErrorType, Judgement, Oid, Rework, Severity, Verdict};
+use protocol::{Defect, ErrorType, Judgement, Oid, Rework, Severity};
 
 use super::{Child, Phase};
+use crate::job::Batch;
 use crate::run::Run;
 use crate::step::Work;
 
 /// The merge commit has them all as parents.
 const LARGEST_BATCH: usize = 32;
 const MOST_RIVALS: usize = 4;
-
-/// Children that are merged as one, if they hold as one.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Batch {
-    /// The tip that they are merged into.
-    pub onto: Oid,
-    /// Whether that is the run's branch, and not a lead's own line.
-    pub is_for_branch: bool,
-    pub children: Vec<(String, ChildResult)>,
-    /// Those of the steps that are there already.
-    pub checks: Vec<String>,
-    /// Those of the work that is there already.
-    standing: Commitments,
-}
-
-impl Batch {
-    /// What the merged tree is held to.
-    pub fn commitments(&self) -> Commitments {
-        let mut all = self.standing.clone();
-        for (_, harvest) in &self.children {
-            all.extend(&harvest.commitments);
-        }
-        all
-    }
-
-    /// The merge need be no better than the worst that was taken of its parts.
-    pub fn due(&self) -> Verdict {
-        self.children.iter().map(|(_, it)| it.verdict).fold(Verdict::Passed, Ord::min).max(Verdict::Unverified)
-    }
-}
 
 impl Child {
     pub(super) fn is_mending(&self) -> bool {
@@ -76,7 +47,7 @@ impl Run {
             is_for_branch: lead.is_none(),
             children: children.iter().filter_map(|it| Some((it.name().to_owned(), *it.harvest.clone()?))).collect(),
             checks: if lead.is_none() { self.checks_so_far() } else { Vec::new() },
-            standing: self.commitments_in_doubt(),
+            existing: self.commitments_in_doubt(),
         }
     }
 
@@ -118,7 +89,7 @@ impl Run {
             remediation_steps: vec![remedy.into()],
             repro_script,
         };
-        let obligations = batch.standing.obligations.clone();
+        let obligations = batch.existing.obligations.clone();
         Some(Rework { defect, base: batch.onto.clone(), files, conflicts, checks: batch.checks.clone(), obligations })
     }
 

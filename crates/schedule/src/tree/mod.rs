@@ -11,8 +11,8 @@ mod unfold;
 use protocol::{Assignment, Cause, ChildResult, ChildStop, Command, Oid, Question, Rework, Stop, StopReason};
 use serde::{Deserialize, Serialize};
 
-pub use self::merge_queue::Batch;
 pub(crate) use self::unfold::spawning;
+use crate::job::Job;
 use crate::run::Run;
 use crate::step::Spent;
 
@@ -63,14 +63,6 @@ pub struct Delegation {
     pub(crate) question: Option<Question>,
 }
 
-/// What a parent does for a child. Errands for different children run side by side.
-#[derive(Debug, Clone, PartialEq)]
-pub enum ChildAction {
-    Tell(Command),
-    Drive,
-    Inspect,
-}
-
 impl Child {
     pub fn name(&self) -> &str {
         &self.assignment.name
@@ -93,11 +85,13 @@ impl Child {
         if let Phase::Stopped(standstill) = &self.phase { Some(standstill) } else { None }
     }
 
-    pub fn errand(&self) -> Option<ChildAction> {
+    /// What the parent has to do for the child now.
+    pub fn job(&self) -> Option<Job> {
+        let child = || self.name().to_owned();
         match &self.phase {
-            Phase::Running => Some(ChildAction::Drive),
-            Phase::Due(command) => Some(ChildAction::Tell(command.clone())),
-            Phase::Finished => Some(ChildAction::Inspect),
+            Phase::Running => Some(Job::DriveChild { child: child() }),
+            Phase::Due(command) => Some(Job::TellChild { child: child(), command: command.clone() }),
+            Phase::Finished => Some(Job::ReviewChild { child: child(), commit: self.harvest.as_ref()?.commit.clone() }),
             _ => None,
         }
     }

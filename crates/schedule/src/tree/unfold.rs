@@ -7,8 +7,7 @@ use protocol::text::words;
 use protocol::{Assignment, Event, Goal, NodeKind};
 
 use super::Child;
-use crate::next::Next;
-use crate::plan;
+use crate::job::Job;
 use crate::run::{Run, number};
 
 /// The longest name, and the room for those of all levels together, so that a run's name still fits a file's.
@@ -16,14 +15,14 @@ const NAME_BYTES: (u32, u32) = (40, 140);
 const MOST_PATHS: usize = 100;
 
 /// Children in the merge queue count, so that each new one starts from a tip that is as fresh as can be.
-pub(crate) fn spawning(run: &Run, index: usize) -> Option<Next> {
+pub(crate) fn spawning(run: &Run, index: usize) -> Option<Job> {
     let busy = run.children.iter().filter(|child| child.is_busy()).count();
     if busy >= run.spec.options.width() || !run.is_worth_spawning() {
         return None;
     }
     let step = &run.steps[index];
     let is_concrete = step.parts.is_empty() && !step.paths.is_empty();
-    Some(Next::Record(Event::Spawned(Box::new(Assignment {
+    Some(Job::record(Event::Spawned(Box::new(Assignment {
         name: run.free_name(&step.name),
         step: number(index),
         kind: if is_concrete { NodeKind::Worker } else { NodeKind::Subtree },
@@ -76,7 +75,7 @@ impl Run {
             (paths.len() > MOST_PATHS).then(|| format!("Give at most {MOST_PATHS} paths. A folder is one.")),
             paths
                 .iter()
-                .find(|it| !plan::is_plain(it))
+                .find(|it| !plan::is_plain_path(it))
                 .map(|it| format!("{it:?} is not a plain path within the repository.")),
         ];
         if let Some(refusal) = refusals.into_iter().flatten().next() {
@@ -99,6 +98,6 @@ impl Run {
         let name = Some(name.trim_end_matches('-')).filter(|it| !it.is_empty()).unwrap_or("part");
         let mut taken: HashSet<String> = self.children.iter().map(|child| child.name().to_lowercase()).collect();
         taken.extend(["lock".into(), "parent".into()]);
-        format!("{name}{}", &plan::unique(&name.to_lowercase(), &mut taken)[name.len()..])
+        format!("{name}{}", &plan::unique_name(&name.to_lowercase(), &mut taken)[name.len()..])
     }
 }

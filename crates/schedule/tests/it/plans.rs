@@ -186,3 +186,13 @@ fn a_long_run_keeps_only_a_checkpoint_of_each_step() {
     assert_eq!(table.play([Passed, Passed, Rejected, Proven].repeat(200)).reason, StopReason::Achieved);
     assert!(size(&table) - before < 600 * 120, "{} bytes more", size(&table) - before);
 }
+
+#[test]
+fn the_state_of_a_plan_of_ten_thousand_steps_is_small() {
+    let names: Vec<String> = (0..5000).map(|number| format!("s{number}")).collect();
+    let mut steps: Vec<_> = names.iter().map(|name| json!({"name": name, "goal": "a goal"})).collect();
+    steps.push(json!({"name": "last", "goal": "a goal", "after": names, "steps": steps[1..]}));
+    let table = Table::with_plan(&json!({"steps": steps}).to_string());
+    assert_eq!(table.run.steps.len(), 9999);
+    assert!(serde_json::to_string(&table.run).unwrap().len() < 3_000_000);
+}

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use fastrand::Rng;
 use protocol::Verdict::{NeedsReview, Passed, Proven, Rejected, Unverified};
 use protocol::{
-    BlobId, Command, Event, Intent, Opinion, Options, Permission, Request, Role, RunSpec, SprintEnd, Status, Stop,
-    StopReason, Usage,
+    BlobId, Command, Event, Intent, Opinion, Options, Permission, Request, Role, RunSpec, SprintEnd, Stop, StopReason,
+    Usage,
 };
-use schedule::{Next, Run, next, number, obey};
+use schedule::{Run, next, number, obey};
 use serde_json::{Value, json};
 
 use crate::budget::allowance;
@@ -80,7 +80,7 @@ impl Game {
         referee.has_plan = random.u8(..4) > 0;
         let spec = if referee.has_plan {
             let plan = json!({"goal": "g", "steps": siblings(&mut random, 0, &BTreeSet::new(), &mut referee.leaves)});
-            let plan = Some(schedule::plan::read(plan.to_string().as_bytes()).unwrap());
+            let plan = Some(plan::read(plan.to_string().as_bytes()).unwrap());
             RunSpec { plan, ..spec(Intent::Change, options) }
         } else {
             referee.leaves.push(Leaf { intent: Intent::Feature, needs: BTreeSet::new(), follows_up: false });
@@ -257,7 +257,7 @@ fn resuming_after_an_interruption_changes_nothing() {
             let mut run = game.table.run.clone();
             let stop = Stop::new(StopReason::Interrupted, "");
             run.apply(&Event::Stopped(stop));
-            assert!(matches!(next(&run), Next::Stop(stop) if stop.status() == Status::Interrupted));
+            assert_eq!(next(&run), []);
             run.apply(&resumed(&[]));
             assert!(run == game.table.run);
             game.turn();

@@ -4,7 +4,7 @@ use protocol::{
     Cause, Command, Event, Goal, Intent, MissingSetUp, Options, RunId, RunSpec, SetUp, SetUpProposal, StopReason,
     Verdict,
 };
-use schedule::{ChildAction, Job, Next, Run, next};
+use schedule::{Job, OwnJob, Run, next};
 
 use crate::table::{Table, resumed, spec};
 
@@ -20,7 +20,7 @@ fn proposed() -> Event {
 fn searching(spec: RunSpec) -> Table {
     let mut table = Table::of(spec);
     table.record(missing());
-    assert_eq!(next(&table.run), Next::Job(Job::FindSetUp));
+    assert_eq!(next(&table.run), [Job::Own(OwnJob::FindSetUp)]);
     table
 }
 
@@ -34,7 +34,7 @@ fn only_a_person_confirms_a_proposal_and_a_comment_has_it_changed() {
     assert_eq!(table.run.awaits(), Some(Cause::SetUp));
 
     table.answer(0, "leave out the slow ones").unwrap();
-    assert_eq!(next(&table.run), Next::Job(Job::FindSetUp));
+    assert_eq!(next(&table.run), [Job::Own(OwnJob::FindSetUp)]);
     assert!(table.run.set_up_search.as_ref().unwrap().comments[0].contains("slow ones"));
     table.record(proposed());
     table.go_on();
@@ -58,7 +58,7 @@ fn a_no_ends_the_run_with_what_was_tried_and_resume_surveys_again() {
     assert_eq!(stop.reason, StopReason::Fault);
     assert!(stop.message.starts_with("`make test` failed\nYou declined"), "{stop:?}");
     table.record(resumed(&[]));
-    assert_eq!(next(&table.run), Next::Job(Job::Survey));
+    assert!(matches!(next(&table.run)[..], [Job::Own(OwnJob::Survey { .. })]));
 }
 
 #[test]
@@ -75,17 +75,17 @@ fn only_a_goal_that_needs_no_working_tests_goes_on_without_them() {
         let goal = Goal { intent, text: text.into() };
         let mut table = searching(RunSpec { goal, ..spec(intent, Options::default()) });
         table.record(Event::SetUpNotFound { reason: "it named no command".into() });
-        assert_eq!(next(&table.run) == Next::Record(Event::SetUpWaived), goes_on, "{text}");
+        assert_eq!(next(&table.run) == [Job::Record(Box::new(Event::SetUpWaived))], goes_on, "{text}");
     }
 }
 
 #[test]
 fn the_root_of_a_tree_searches_once_for_all_its_children() {
     let plan = r#"{"goal": "g", "steps": [{"name": "a", "goal": "a"}, {"name": "b", "goal": "b"}]}"#;
-    let plan = Some(schedule::plan::read(plan.as_bytes()).unwrap());
+    let plan = Some(plan::read(plan.as_bytes()).unwrap());
     let mut root = Table::of(RunSpec { plan, ..spec(Intent::Change, Options { jobs: Some(2), ..Options::default() }) });
-    while let Next::Record(event) = next(&root.run) {
-        root.record(event);
+    while let Job::Record(event) = next(&root.run).remove(0) {
+        root.record(*event);
     }
     let mut children = ["a", "b"].map(|name| Table::of(root.run.child_spec(&RunId::new("root"), name).unwrap()));
     for child in &mut children {
@@ -93,7 +93,7 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
         let stop = child.go_on();
         root.record(child.run.report(&stop).unwrap());
     }
-    assert_eq!(next(&root.run), Next::Job(Job::FindSetUp));
+    assert_eq!(next(&root.run), [Job::Own(OwnJob::FindSetUp)]);
     root.record(proposed());
     root.go_on();
     root.approve(0).unwrap();
@@ -101,12 +101,12 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
     root.record(kept);
     assert_eq!(root.run.children.len(), 2);
     for (child, known) in children.iter_mut().zip(&root.run.children) {
-        assert_eq!(known.errand(), Some(ChildAction::Tell(Command::Resume)));
+        assert!(next(&root.run).contains(&Job::TellChild { child: known.name().into(), command: Command::Resume }));
         child.record(resumed(&[]));
         for event in child.run.inheritance(&root.run) {
             child.record(event);
         }
-        assert_eq!(next(&child.run), Next::Job(Job::Survey));
+        assert!(matches!(next(&child.run)[..], [Job::Own(OwnJob::Survey { .. })]));
         assert!(child.run.spec.options.set_up.is_some());
     }
 }

@@ -7,7 +7,7 @@ use protocol::{
     Intent, Judgement, Mode, ModelChoice, Mutation, Oid, Opinion, Options, Permission, Problem, Reflection, Report,
     Request, Review, Revision, RunSpec, Severity, SprintEnd, Stop, Survey, Verdict, Witness, WitnessKind,
 };
-use schedule::{Job, Next, Run, SprintJob, next, number, obey};
+use schedule::{Job, OwnJob, Run, SprintJob, next, number, obey};
 
 /// What comes of one sprint.
 #[derive(Clone)]
@@ -154,7 +154,7 @@ impl Table {
     }
 
     pub fn with_plan(plan: &str) -> Self {
-        let plan = Some(schedule::plan::read(plan.as_bytes()).unwrap());
+        let plan = Some(plan::read(plan.as_bytes()).unwrap());
         Self::of(RunSpec { plan, ..spec(Intent::Change, Options::default()) })
     }
 
@@ -207,11 +207,11 @@ impl Table {
 
     /// The events of whatever is next, not yet recorded.
     pub fn turn(&mut self, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
-        let events = match next(&self.run) {
-            Next::Stop(stop) => vec![Event::Stopped(stop)],
-            Next::Wait => panic!("a table has no children"),
-            Next::Record(event) => vec![event],
-            Next::Job(job) => self.carry_out(job, builder),
+        let events = match next(&self.run).remove(0) {
+            Job::Stop(stop) => vec![Event::Stopped(stop)],
+            Job::Record(event) => vec![*event],
+            Job::Own(job) => self.carry_out(job, builder),
+            job => panic!("a table does only a run's own jobs, and not {job:?}"),
         };
         self.story += &match events.last().unwrap() {
             Event::StepStarted { name, .. } => format!(" {name}:"),
@@ -229,43 +229,43 @@ impl Table {
         events
     }
 
-    fn carry_out(&mut self, job: Job, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
+    fn carry_out(&mut self, job: OwnJob, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
         vec![match job {
-            Job::Survey => Event::Surveyed(Survey { failing: vec!["t".into()], ..Survey::default() }),
-            Job::Revise { blocked } => {
+            OwnJob::Survey { .. } => Event::Surveyed(Survey { failing: vec!["t".into()], ..Survey::default() }),
+            OwnJob::Revise { blocked } => {
                 Event::Revised(Revision { blocked: blocked.map(number), ..self.revision.take().unwrap_or_default() })
             }
-            Job::Dispatch | Job::Route | Job::Reply | Job::Specify { .. } | Job::Plan => {
+            OwnJob::Dispatch | OwnJob::Route | OwnJob::Reply | OwnJob::Specify { .. } | OwnJob::Plan => {
                 panic!("these runs have steps")
             }
-            Job::FindSetUp => panic!("a test records what the search finds"),
-            Job::KeepSetUp(proposal) => Event::SetUpKept { set_up: proposal.set_up },
-            Job::Sprint(job) => return self.build(job, builder()),
-            Job::Verify { sprint, candidate } => {
+            OwnJob::FindSetUp => panic!("a test records what the search finds"),
+            OwnJob::KeepSetUp(proposal) => Event::SetUpKept { set_up: proposal.set_up },
+            OwnJob::Sprint(job) => return self.build(job, builder()),
+            OwnJob::Verify { sprint, candidate, .. } => {
                 assert_eq!(candidate.as_str(), format!("c{sprint}"));
                 let judgement = Box::new(self.plays[&sprint].judgement.clone());
                 Event::Judged { sprint, verdict: judgement.verdict(), judgement, evidence: None }
             }
-            Job::Review { sprint, .. } => {
+            OwnJob::Review { sprint, .. } => {
                 let review = review(self.plays[&sprint].opinion);
                 return vec![Event::ReviewStarted { sprint }, Event::Reviewed { sprint, review }];
             }
-            Job::Replan => {
+            OwnJob::Replan { .. } => {
                 let reflection = Reflection { approach: "anew".into(), start_over: true, ..Reflection::default() };
                 return vec![Event::ReplanStarted, Event::Replanned(reflection)];
             }
-            Job::PostMortem { why } => Event::PostMortem { step: number(self.run.current.unwrap()), text: why },
-            Job::Checkpoint { step: index } => {
+            OwnJob::PostMortem { step, why } => Event::PostMortem { step: number(step), text: why },
+            OwnJob::Checkpoint { step: index } => {
                 let step = &self.run.steps[index];
                 let outcome = step.work.as_ref().unwrap().approvable().unwrap().outcome.as_ref().unwrap();
                 let commit = Oid::new(format!("{}!", outcome.candidate));
                 Event::Checkpointed { step: number(index), name: step.name.clone(), commit }
             }
-            Job::VerifyRun { tip } => {
+            OwnJob::VerifyRun { tip } => {
                 assert_eq!(Some(&tip), self.run.checkpoint());
                 Event::RunJudged { verdict: self.whole, judgement: Box::new(judgement(self.whole)), evidence: None }
             }
-            Job::ProveRun { .. } => Event::RunProven { digest: "digest".into() },
+            OwnJob::ProveRun { .. } => Event::RunProven { digest: "digest".into() },
         }]
     }
 

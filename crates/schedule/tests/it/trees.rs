@@ -7,7 +7,7 @@ use protocol::{
     Baton, Cause, ChildResult, ChildStop, Command, Event, Intent, Oid, Options, Question, RunSpec, Stop, StopReason,
     Verdict,
 };
-use schedule::{Child, ChildAction, Next, Run, Standing, next, number};
+use schedule::{Child, Job, Run, Standing, next, number};
 use serde_json::json;
 
 use crate::table::{Table, judgement, resumed, review, spec};
@@ -47,23 +47,17 @@ fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
     }
 }
 
-/// What one of the three lanes does next, if it has anything to do.
+/// Does one of the jobs that are wanted.
 fn lane(table: &mut Table, random: &mut Rng, is_kind: bool) -> Vec<Event> {
     let run = &table.run;
-    match random.u8(..3) {
-        0 if next(run) != Next::Wait => table.turn(&mut || panic!("children do all the building")),
-        1 => {
-            let errands: Vec<_> = run.children.iter().filter_map(|it| Some((it, it.errand()?))).collect();
-            Vec::from_iter(random.choice(errands).map(|(child, errand)| match errand {
-                ChildAction::Tell(command) => Event::Told { child: child.name().into(), command },
-                ChildAction::Drive => ending(child, random, is_kind),
-                ChildAction::Inspect => {
-                    let opinion = if random.bool() { protocol::Opinion::Veto } else { protocol::Opinion::NoObjection };
-                    Event::Inspected { child: child.name().into(), review: review(opinion) }
-                }
-            }))
+    match random.choice(next(run)).unwrap() {
+        Job::TellChild { child, command } => vec![Event::Told { child, command }],
+        Job::DriveChild { child } => vec![ending(run.child(&child).unwrap(), random, is_kind)],
+        Job::ReviewChild { child, .. } => {
+            let opinion = if random.bool() { protocol::Opinion::Veto } else { protocol::Opinion::NoObjection };
+            vec![Event::Inspected { child, review: review(opinion) }]
         }
-        2 if let Some(batch) = run.batch() => {
+        Job::Merge(batch) => {
             assert_eq!(batch.onto, *run.branch_tip());
             let children: Vec<String> = batch.children.iter().map(|it| it.0.clone()).collect();
             let commit = Oid::new(format!("m{}", table.events.len()));
@@ -78,7 +72,7 @@ fn lane(table: &mut Table, random: &mut Rng, is_kind: bool) -> Vec<Event> {
                 _ => vec![Event::BatchFailed { children, reason: "why".into() }],
             }
         }
-        _ => Vec::new(),
+        _ => table.turn(&mut || panic!("children do all the building")),
     }
 }
 
@@ -92,7 +86,7 @@ fn whatever_its_children_do_a_tree_ends_with_each_step_merged_once_and_in_order(
             (0..8).map(|at| (format!("s{at}"), afters(at, &mut random))).collect();
         let steps: Vec<_> =
             needs.iter().map(|(name, after)| json!({"name": name, "goal": name, "after": after})).collect();
-        let plan = Some(schedule::plan::read(json!({"steps": steps}).to_string().as_bytes()).unwrap());
+        let plan = Some(plan::read(json!({"steps": steps}).to_string().as_bytes()).unwrap());
         let jobs = random.u32(1..6);
         let mut table =
             Table::of(RunSpec { plan, ..spec(Intent::Change, Options { jobs: Some(jobs), ..Options::default() }) });

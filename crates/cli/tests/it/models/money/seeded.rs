@@ -8,7 +8,7 @@ use engine::{Engine, Observer, Order, RunView};
 use fastrand::Rng;
 use model::{Notice, Patience, Request, Until};
 use protocol::{Goal, Intent, Message, ModelChoice, Options, Price, Record, SandboxKind, Tier, Usd};
-use schedule::Job;
+use schedule::OwnJob;
 use testkit::ScriptedModel;
 
 use super::cheat::{Cheat, LONG_FACTOR, LONG_PROMPT, words};
@@ -20,7 +20,7 @@ struct Unwatched;
 
 impl Observer for Unwatched {
     fn event(&self, _: &Record) {}
-    fn job(&self, _: &Job) {}
+    fn job(&self, _: &OwnJob) {}
     fn notice(&self, _: Notice) {}
     fn step(&self, _: &str) {}
     fn prose(&self, _: &str) {}

@@ -8,7 +8,7 @@ use protocol::text::{headline, line_at, some_of};
 use protocol::{Details, Plan, PlanStep, PlannedTest, StepKind};
 use serde::Deserialize;
 
-use super::{Flaw, excess};
+use super::{ReadError, goal_size_error, step_size_error};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,7 +23,7 @@ struct File<'a> {
     _schema: Option<String>,
 }
 
-/// It is borrowed from the text unless it has escapes, which is how its line is known.
+/// A name is borrowed from the text unless it has escapes, so its address gives its line.
 #[derive(Deserialize)]
 #[serde(transparent)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -53,33 +53,36 @@ struct Reader<'a> {
     count: usize,
 }
 
-pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
+pub(super) fn read(text: &str) -> Result<Plan, ReadError> {
     let file: File<'_> = serde_json::from_str(text).map_err(|error| {
         let what = error.to_string();
-        Flaw { line: error.line(), what: headline(what.rsplit_once(" at line ").map_or(&what, |(what, _)| what), 300) }
+        ReadError {
+            line: error.line(),
+            what: headline(what.rsplit_once(" at line ").map_or(&what, |(what, _)| what), 300),
+        }
     })?;
     let goal = file.goal.unwrap_or_default().trim().to_owned();
     let requirements = file.requirements.unwrap_or_default();
     let upstream = file.upstream.unwrap_or_default();
-    let too_much = excess(0, 0, &goal).or(crate::spec::excess(&requirements));
+    let too_much = goal_size_error(&goal).or(crate::spec::requirements_size_error(&requirements));
     if let Some(what) = too_much.or(file.steps.is_empty().then(|| "there are no steps".into())) {
-        return Err(Flaw { line: 1, what });
+        return Err(ReadError { line: 1, what });
     }
     let steps = Reader { text, count: 0 }.siblings(file.steps, 1)?;
     Ok(Plan { goal, spec: file.spec, requirements, upstream, steps })
 }
 
 impl Reader<'_> {
-    fn flaw(&self, name: &str, what: String) -> Flaw {
+    fn error_at(&self, name: &str, what: String) -> ReadError {
         let escape = |unit| {
             char::from_u32(u32::from(unit)).filter(char::is_ascii).map_or(format!("\\u{unit:04x}"), String::from)
         };
         let escaped = || self.text.rfind(&format!("\"{}\"", name.encode_utf16().map(escape).collect::<String>()));
         let place = name.as_ptr().addr().checked_sub(self.text.as_ptr().addr()).filter(|at| *at < self.text.len());
-        Flaw { line: line_at(self.text, place.or_else(escaped).unwrap_or_default()), what }
+        ReadError { line: line_at(self.text, place.or_else(escaped).unwrap_or_default()), what }
     }
 
-    fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, Flaw> {
+    fn siblings(&mut self, entries: Vec<Entry<'_>>, depth: usize) -> Result<Vec<PlanStep>, ReadError> {
         let mut steps = Vec::new();
         let mut names = Vec::new();
         let mut afters = Vec::new();
@@ -90,15 +93,15 @@ impl Reader<'_> {
             let checks = checks.unwrap_or_default();
             let is_name =
                 (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
-            let flaws = [
-                excess(self.count, depth, &goal),
+            let errors = [
+                step_size_error(self.count, depth, &goal),
                 (!is_name)
                     .then(|| format!("the name {:?} must be 1 to 100 letters, digits, - or _", headline(&name, 60))),
                 goal.trim().is_empty().then(|| format!("the goal of {name} is empty")),
                 checks.iter().any(|check| check.trim().is_empty()).then(|| format!("a check of {name} is empty")),
             ];
-            if let Some(what) = flaws.into_iter().flatten().next() {
-                return Err(self.flaw(&name, what));
+            if let Some(what) = errors.into_iter().flatten().next() {
+                return Err(self.error_at(&name, what));
             }
             steps.push(Some(PlanStep {
                 name: name.to_string(),
@@ -125,17 +128,17 @@ impl Reader<'_> {
         Ok(self.order(&names, &afters)?.into_iter().filter_map(|at| steps[at].take()).collect())
     }
 
-    /// Each after those that it waits for, and otherwise as written.
-    fn order(&self, names: &[&str], afters: &[Vec<&str>]) -> Result<Vec<usize>, Flaw> {
+    /// Puts each sibling after those that it waits for, and otherwise keeps the written order.
+    fn order(&self, names: &[&str], afters: &[Vec<&str>]) -> Result<Vec<usize>, ReadError> {
         let mut places = HashMap::new();
         if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| places.insert(**name, *at).is_some()) {
-            return Err(self.flaw(name, format!("the name {name} is repeated")));
+            return Err(self.error_at(name, format!("the name {name} is repeated")));
         }
         let mut followers = vec![Vec::new(); names.len()];
         for (at, name) in afters.iter().enumerate().flat_map(|(at, after)| after.iter().map(move |name| (at, name))) {
             let unknown =
                 || format!("{} comes after {}, an unknown name among its siblings", names[at], headline(name, 100));
-            followers[*places.get(name).ok_or_else(|| self.flaw(name, unknown()))?].push(at);
+            followers[*places.get(name).ok_or_else(|| self.error_at(name, unknown()))?].push(at);
         }
         let mut unmet: Vec<usize> = afters.iter().map(Vec::len).collect();
         let mut ready: BinaryHeap<_> = (0..names.len()).filter(|at| unmet[*at] == 0).map(Reverse).collect();
@@ -158,6 +161,6 @@ impl Reader<'_> {
         let mut cycle: Vec<usize> = [first].into_iter().chain(walk.take_while(|at| *at != first)).collect();
         cycle.sort_unstable();
         let cycle: Vec<&str> = cycle.into_iter().map(|at| names[at]).collect();
-        Err(self.flaw(cycle[0], format!("these steps wait for each other in a cycle: {}", some_of(&cycle, 8))))
+        Err(self.error_at(cycle[0], format!("these steps wait for each other in a cycle: {}", some_of(&cycle, 8))))
     }
 }

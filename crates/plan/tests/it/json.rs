@@ -1,10 +1,8 @@
 //! Plans in JSON.
 
 use fastrand::Rng;
-use schedule::plan::read;
+use plan::{leaves, read};
 use serde_json::json;
-
-use crate::table::Table;
 
 /// With each step on a line of its own, from the second on.
 fn plan(steps: impl IntoIterator<Item = impl Into<String>>) -> String {
@@ -48,8 +46,8 @@ fn a_flaw_is_refused_with_its_line() {
     ] {
         let text = plan([step("a", &[]), second, third]);
         for text in [format!("\u{feff}{}", text.replace('\n', "\r\n")), text] {
-            let flaw = read(text.as_bytes()).unwrap_err();
-            assert!(flaw.line == line && flaw.what.contains(what), "{flaw:?} for {text}");
+            let error = read(text.as_bytes()).unwrap_err();
+            assert!(error.line == line && error.what.contains(what), "{error:?} for {text}");
         }
     }
     assert_eq!(read(plan([""; 0]).as_bytes()).unwrap_err().what, "there are no steps");
@@ -66,7 +64,7 @@ fn steps_are_put_after_those_they_wait_for_unless_there_is_a_cycle() {
             std::iter::successors(Some(waits[step].clone()), further).take(STEPS).any(|reached| reached.contains(&step))
         };
         match read(plan((0..STEPS).map(|at| numbered(at, waits[at].clone()))).as_bytes()) {
-            Err(flaw) => assert!(flaw.what.contains("cycle") && is_in_cycle(flaw.line - 2), "seed {seed}"),
+            Err(error) => assert!(error.what.contains("cycle") && is_in_cycle(error.line - 2), "seed {seed}"),
             Ok(plan) => {
                 let place = |step: usize| plan.steps.iter().position(|it| it.name == format!("s{step}")).unwrap();
                 assert!((0..STEPS).all(|step| waits[step].iter().all(|it| place(*it) < place(step))), "seed {seed}");
@@ -78,7 +76,7 @@ fn steps_are_put_after_those_they_wait_for_unless_there_is_a_cycle() {
 #[test]
 fn ten_thousand_steps_are_taken_in_any_shape_and_no_more() {
     let backwards = plan((0..10_000).map(|at| numbered(at, (at < 9999).then_some(at + 1))));
-    assert_eq!(Table::with_plan(&backwards).run.steps[0].name, "s9999");
+    assert_eq!(read(backwards.as_bytes()).unwrap().steps[0].name, "s9999");
 
     let ring = plan((0..10_000).map(|at| numbered(at, [(at + 1) % 10_000])));
     assert!(read(ring.as_bytes()).unwrap_err().what.ends_with("s7 and 9992 more"));
@@ -86,9 +84,9 @@ fn ten_thousand_steps_are_taken_in_any_shape_and_no_more() {
     // Were each part to list all that its step waits for, this would be 25 million entries.
     let parts: Vec<_> = (0..4999).map(|at| numbered(at, [])).collect();
     let last = numbered(5000, 0..5000).replace('}', &format!(", \"steps\": [{}]}}", parts.join(",")));
-    let table = Table::with_plan(&plan((0..5000).map(|at| numbered(at, [])).chain([last])));
-    assert!(serde_json::to_string(&table.run).unwrap().len() < 3_000_000);
+    let wide = read(plan((0..5000).map(|at| numbered(at, [])).chain([last])).as_bytes()).unwrap();
+    assert_eq!(leaves(&wide.steps).iter().map(|step| step.waits.len()).sum::<usize>(), 4999);
 
-    let flaw = read(plan((0..10_001).map(|at| numbered(at, []))).as_bytes()).unwrap_err();
-    assert_eq!((flaw.line, flaw.what.as_str()), (10_002, "there are more than 10,000 steps"));
+    let error = read(plan((0..10_001).map(|at| numbered(at, []))).as_bytes()).unwrap_err();
+    assert_eq!((error.line, error.what.as_str()), (10_002, "there are more than 10,000 steps"));
 }

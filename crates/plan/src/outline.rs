@@ -3,13 +3,13 @@
 use protocol::text::{backticks_around, headline};
 use protocol::{Intent, Plan, Requirement};
 
-use crate::step::Step;
+use crate::flatten::{FlatStep, leaves};
 
 pub fn outline(plan: &Plan) -> String {
-    let leaves = super::leaves(plan, true);
+    let leaves = leaves(&plan.steps);
     let mut text = format!("# Plan: {}\n", headline(&plan.goal, 200));
-    let is_upstream = |leaf: &&Step| leaf.component.as_ref().is_some_and(|it| plan.upstream.contains(it));
-    let brief = |leaf: &Step| {
+    let is_upstream = |leaf: &&FlatStep| leaf.component.as_ref().is_some_and(|it| plan.upstream.contains(it));
+    let brief = |leaf: &FlatStep| {
         format!("- {}: {}\n", leaf.component.as_deref().unwrap_or_default(), headline(&leaf.goal.text, 160))
     };
     let upstream: String = leaves.iter().filter(is_upstream).map(brief).collect();
@@ -35,7 +35,7 @@ pub fn outline(plan: &Plan) -> String {
     text
 }
 
-fn remarks(leaf: &Step) -> String {
+fn remarks(leaf: &FlatStep) -> String {
     let kind = match leaf.goal.intent {
         Intent::Fix | Intent::FixTests => "fix",
         Intent::Feature => "feature",
@@ -48,7 +48,7 @@ fn remarks(leaf: &Step) -> String {
     format!(" ({kind}{})", leaf.component.as_ref().map(|it| format!(" in {it}")).unwrap_or_default())
 }
 
-fn details(Step { paths, checks, details, .. }: &Step) -> String {
+fn details(FlatStep { paths, checks, details, .. }: &FlatStep) -> String {
     let file = |path: &String| match details.reasons.get(path) {
         Some(why) => format!("{}: {}", code(path), headline(why, 300)),
         None => code(path),

@@ -1,10 +1,8 @@
 //! Roadmaps as people type them.
 
 use fastrand::Rng;
+use plan::{MAX_BYTES, MAX_GOAL_BYTES, leaves, read};
 use protocol::PlanStep;
-use schedule::plan::{MAX_BYTES, MAX_GOAL_BYTES, read};
-
-use crate::table::Table;
 
 /// Each step's goal, with its parts in brackets.
 fn outline(steps: &[PlanStep]) -> String {
@@ -112,14 +110,14 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         (format!("# T\n{}", "- a\n".repeat(10_001)).as_bytes(), 10_002, "more than 10,000"),
         (&vec![b'\n'; MAX_BYTES + 1], 1, "over 16 MiB"),
     ] {
-        let flaw = read(bytes).unwrap_err();
-        assert!(flaw.line == line && flaw.what.contains(what), "{flaw:?}, not {what} in line {line}");
+        let error = read(bytes).unwrap_err();
+        assert!(error.line == line && error.what.contains(what), "{error:?}, not {what} in line {line}");
     }
 }
 
 #[test]
 fn ten_thousand_steps_are_taken() {
-    assert_eq!(Table::with_plan(&"1. a step\n".repeat(10_000)).run.steps[9999].name, "10000");
+    assert_eq!(leaves(&read("1. a step\n".repeat(10_000).as_bytes()).unwrap().steps)[9999].name, "10000");
 }
 
 #[test]
@@ -130,10 +128,10 @@ fn no_jumble_makes_it_panic_or_gives_an_empty_step() {
     for _ in 0..20_000 {
         let text: String = (0..random.u8(..30)).map(|_| *random.choice(&pieces).unwrap()).collect();
         match read(text.as_bytes()) {
-            Ok(_) => {
-                assert!(Table::with_plan(&text).run.steps.iter().all(|step| !step.goal.text.is_empty()), "{text:?}");
+            Ok(plan) => {
+                assert!(leaves(&plan.steps).iter().all(|step| !step.goal.text.is_empty()), "{text:?}");
             }
-            Err(flaw) => assert!((1..=text.split(['\n', '\r']).count()).contains(&flaw.line), "{text:?}"),
+            Err(error) => assert!((1..=text.split(['\n', '\r']).count()).contains(&error.line), "{text:?}"),
         }
     }
 }

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use protocol::text::headline;
 use protocol::{Plan, PlanStep};
 
-use super::{Flaw, excess};
+use super::{ReadError, goal_size_error, step_size_error};
 
 struct Item {
     line: usize,
     indent: usize,
-    /// Such as `2` or `2.1`, or empty.
+    /// The item's number, such as `2` or `2.1`. A bullet has an empty one.
     label: String,
-    /// `None` if it has no check box.
+    /// `None` if the item has no check box.
     is_ticked: Option<bool>,
     text: String,
     parts: Vec<Item>,
@@ -28,7 +28,7 @@ struct Reader {
     labels: HashSet<String>,
 }
 
-pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
+pub(super) fn read(text: &str) -> Result<Plan, ReadError> {
     let mut reader = Reader::default();
     // What ends the code, comment or front matter that is under way, and the indent of the item that it belongs to.
     let mut block: Option<(&str, Option<usize>)> = None;
@@ -38,12 +38,9 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
         let (indent, content) = indented(line);
         if let Some((end, owner)) = block {
             let spaces = " ".repeat(indent.saturating_sub(owner.unwrap_or_default()));
-            reader
-                .open
-                .last_mut()
-                .filter(|_| owner.is_some())
-                .into_iter()
-                .for_each(|it| it.add(&(spaces.clone() + content)));
+            if let Some(item) = reader.open.last_mut().filter(|_| owner.is_some()) {
+                item.add(&(spaces + content));
+            }
             block = block.filter(|_| if end == "-->" { !content.contains(end) } else { !content.starts_with(end) });
         } else if let Some(fence) = fence(content) {
             block = Some((fence, reader.continue_item(indent, content).then_some(indent)));
@@ -73,11 +70,11 @@ pub(super) fn read(text: &str) -> Result<Plan, Flaw> {
         }
     }
     if let Some((end, _)) = block {
-        return Err(Flaw { line: opened, what: format!("what starts here is never closed with {end}") });
+        return Err(ReadError { line: opened, what: format!("what starts here is never closed with {end}") });
     }
     reader.close(0);
     if reader.items.iter().all(|item| item.text.is_empty() && item.parts.is_empty()) {
-        return Err(Flaw {
+        return Err(ReadError {
             line: 1,
             what: "there are no steps: it is neither a Markdown list nor a JSON object".into(),
         });
@@ -93,10 +90,10 @@ impl Reader {
         let text = content[label(content).len()..].strip_prefix(char::is_whitespace)?.trim_start();
         let is_next = self.labels.contains(&format!("{section}.{before}"));
         let is_first = before == 0 && (self.labels.contains(section) || !text.starts_with(char::is_lowercase));
-        (is_next || is_first).then(|| boxed(text))
+        (is_next || is_first).then(|| split_check_box(text))
     }
 
-    fn begin(&mut self, mut item: Item) -> Result<(), Flaw> {
+    fn begin(&mut self, mut item: Item) -> Result<(), ReadError> {
         let section = item.label.rsplit_once('.').map(|(section, _)| section);
         if let Some(parent) = self.open.iter().find(|open| Some(open.label.as_str()) == section) {
             item.indent = item.indent.max(parent.indent + 2);
@@ -105,8 +102,8 @@ impl Reader {
         // One stray space does not make an item part of the last.
         self.close(item.indent.saturating_sub(1));
         self.count += 1;
-        if let Some(what) = excess(self.count, self.open.len() + 1, &item.text) {
-            return Err(Flaw { line: item.line, what });
+        if let Some(what) = step_size_error(self.count, self.open.len() + 1, &item.text) {
+            return Err(ReadError { line: item.line, what });
         }
         self.open.push(item);
         Ok(())
@@ -141,8 +138,8 @@ impl Item {
     }
 }
 
-/// They are named by their places, ticked items counted, so that ticking one renames none.
-fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, Flaw> {
+/// Steps are named by their places, ticked items counted, so that ticking one renames none.
+fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, ReadError> {
     let mut steps: Vec<PlanStep> = Vec::new();
     for (place, mut item) in (1_usize..).zip(items).filter(|(_, item)| item.is_ticked != Some(true)) {
         // Plain bullets under a check box say more about that one task.
@@ -150,8 +147,8 @@ fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, Flaw> {
             item.text += &item.details(0);
             item.parts.clear();
         }
-        if let Some(what) = excess(0, 0, &item.text) {
-            return Err(Flaw { line: item.line, what });
+        if let Some(what) = goal_size_error(&item.text) {
+            return Err(ReadError { line: item.line, what });
         }
         let has_parts = !item.parts.is_empty();
         let goal = item.text.trim().to_owned();
@@ -178,7 +175,7 @@ fn fence(content: &str) -> Option<&str> {
     Some(&content[..content.len() - rest.len()]).filter(|fence| fence.len() >= 3 && !rest.contains(mark))
 }
 
-/// Its check box and its text, if the line is an item.
+/// The check box and the text of a line that is an item.
 fn item(content: &str) -> Option<(Option<bool>, &str)> {
     let is_rule = content.len() >= 3 && content.chars().all(|it| "-*_ ".contains(it));
     let digits = content.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
@@ -191,14 +188,14 @@ fn item(content: &str) -> Option<(Option<bool>, &str)> {
     };
     let marked = content.strip_prefix(['-', '*', '+', '•', '–', '—', '◦', '▪']).or(numbered).filter(is_item);
     let rest = marked.filter(|_| !is_rule).map(str::trim_start);
-    rest.map(boxed).or_else(|| Some(boxed(content)).filter(|(is_ticked, _)| is_ticked.is_some()))
+    rest.map(split_check_box).or_else(|| Some(split_check_box(content)).filter(|(is_ticked, _)| is_ticked.is_some()))
 }
 
 fn label(content: &str) -> &str {
     content.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default().trim_end_matches('.')
 }
 
-fn boxed(text: &str) -> (Option<bool>, &str) {
+fn split_check_box(text: &str) -> (Option<bool>, &str) {
     check_box(text).map_or((None, text), |(is_ticked, text)| (Some(is_ticked), text))
 }
 

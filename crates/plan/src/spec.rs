@@ -5,8 +5,8 @@ use protocol::text::{decode, headline};
 
 const MAX_BYTES: usize = 64 << 10;
 const TOO_LONG: &str = "it is over 64 KiB";
-const MOST_REQUIREMENTS: usize = 60;
-/// Every sprint gets them uncut, so together they must stay small.
+const MAX_REQUIREMENTS: usize = 60;
+/// Every sprint gets the requirements uncut, so together they must stay small.
 const REQUIREMENT_BYTES: usize = 8 << 10;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -41,24 +41,24 @@ impl Spec {
         }
     }
 
-    /// As a person left it. An error says why it cannot be used.
+    /// Reads a spec as a person left it. An error says why it cannot be used.
     pub fn read(text: &str) -> Result<Self, String> {
         if text.len() > MAX_BYTES {
             return Err(TOO_LONG.into());
         }
         let spec = Self::parse(&decode(text.as_bytes()));
-        spec.flaw().map_or(Ok(spec), Err)
+        spec.error().map_or(Ok(spec), Err)
     }
 
-    pub fn flaw(&self) -> Option<String> {
-        let is_bare = self.requirements.is_empty();
-        is_bare
+    pub fn error(&self) -> Option<String> {
+        let has_none = self.requirements.is_empty();
+        has_none
             .then(|| "it has no list under a heading called Requirements".into())
-            .or(excess(&self.requirements))
+            .or(requirements_size_error(&self.requirements))
             .or_else(|| (self.markdown().len() > MAX_BYTES).then(|| TOO_LONG.into()))
     }
 
-    /// With the requirements numbered in order.
+    /// The document, with the requirements numbered in order.
     pub fn markdown(&self) -> String {
         let list: Vec<_> = Requirement::numbered(&self.requirements, 1).iter().map(|it| format!("- {it}")).collect();
         let text = format!("{}\n\n## Requirements\n\n{}\n\n{}", self.around[0], list.join("\n"), self.around[1]);
@@ -137,11 +137,11 @@ impl Spec {
     }
 }
 
-/// Why there are too many, if there are.
-pub fn excess(requirements: &[String]) -> Option<String> {
+/// Says why the requirements are too many or too long, if they are.
+pub fn requirements_size_error(requirements: &[String]) -> Option<String> {
     let bytes: usize = requirements.iter().map(String::len).sum();
-    (requirements.len() > MOST_REQUIREMENTS || bytes > REQUIREMENT_BYTES)
-        .then(|| format!("there are over {MOST_REQUIREMENTS} requirements, or over 8 KiB of them"))
+    (requirements.len() > MAX_REQUIREMENTS || bytes > REQUIREMENT_BYTES)
+        .then(|| format!("there are over {MAX_REQUIREMENTS} requirements, or over 8 KiB of them"))
 }
 
 /// A unified diff, without names of files.
@@ -163,7 +163,7 @@ fn is_of_requirements(level: usize, name: &str) -> bool {
     name == "requirements" || (level > 1 && name.ends_with(" requirements"))
 }
 
-/// Its level and its name. A line that is only the word counts as one.
+/// A heading's level and name. A line that is only the word counts as one.
 fn heading(line: &str) -> Option<(usize, &str)> {
     let level = line.bytes().take_while(|byte| *byte == b'#').count();
     let name = line.trim_matches(['#', '*', ':', ' ', '\t']);

@@ -22,7 +22,7 @@ pub fn join(parts: &[Part], order: &[&str], is_downstream: &dyn Fn(&str, &str) -
         let name: String = words(&part.component).collect::<Vec<_>>().join("-").chars().take(20).collect();
         let goal = Some(headline(&part.answer, 200)).filter(|it| !it.is_empty());
         joined.push(PlanStep {
-            name: super::unique(if name.is_empty() { "part" } else { &name }, &mut names),
+            name: super::unique_name(if name.is_empty() { "part" } else { &name }, &mut names),
             goal: goal.unwrap_or_else(|| format!("Change {}", part.component)),
             component: Some(part.component.clone()),
             after: joined.iter().filter(is_needed).map(|it| it.name.clone()).collect(),
@@ -34,11 +34,11 @@ pub fn join(parts: &[Part], order: &[&str], is_downstream: &dyn Fn(&str, &str) -
 }
 
 /// Both lists as one, in which all of `then` waits for all of `first`.
-pub fn after(first: Vec<PlanStep>, mut then: Vec<PlanStep>) -> Vec<PlanStep> {
+pub fn sequence(first: Vec<PlanStep>, mut then: Vec<PlanStep>) -> Vec<PlanStep> {
     if first.is_empty() {
         return then;
     }
-    let name = super::unique("upstream", &mut then.iter().map(|step| step.name.clone()).collect());
+    let name = super::unique_name("upstream", &mut then.iter().map(|step| step.name.clone()).collect());
     for step in &mut then {
         step.after.push(name.clone());
     }

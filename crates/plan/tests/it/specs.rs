@@ -1,7 +1,7 @@
 //! Specs as people edit them.
 
 use fastrand::Rng;
-use schedule::spec::Spec;
+use plan::spec::Spec;
 
 const CLEAN: &str = "# History\n\nA page.\n\n## Requirements\n\n- R1. Use Python 3.12\n- R2. List 20 runs a page\n\n## Assumptions\n\n- None\n";
 
