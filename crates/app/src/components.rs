@@ -1,8 +1,9 @@
 //! The checkout's components, with what the gate would run for each.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
-use components::Graph;
+use components::{Component, Graph};
 use engine::Engine;
 pub use gate::Components;
 use protocol::text::decode;
@@ -21,4 +22,12 @@ pub fn read(engine: &Engine, options: Options) -> Result<Components, Problem> {
     let mut graph = Graph::read(&engine.repo.files(&snapshot.tree)?, &read);
     graph.notes.push(format!("the checks are not known: {}", problem.message));
     Ok(Components { graph, checks: HashMap::new(), builds: HashMap::new() })
+}
+
+/// The component's commands in one of the tables of [`Components`].
+pub fn commands_of<'a>(
+    by_name: &'a HashMap<String, Vec<String>, impl BuildHasher>,
+    component: &Component,
+) -> &'a [String] {
+    by_name.get(&component.name).map_or(&[], Vec::as_slice)
 }

@@ -4,7 +4,8 @@ use engine::{Engine, Journal};
 use gate::proof::Proof;
 use protocol::text::{shell_word, some_of};
 use protocol::{Event, Problem, ProblemKind, RunId, Verdict};
-use repo::{Checkout, Direction, Kept, Label, Plan, Receipt, Repo, RepoError};
+pub use repo::Direction;
+use repo::{Checkout, Kept, Label, Plan, Receipt, Repo, RepoError};
 use schedule::Run;
 
 use crate::recovery::{finish, recover_in, roll_back};
@@ -18,7 +19,7 @@ pub enum OnConflict {
     Markers,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Delivery {
     /// The files that were written or deleted.
     pub paths: Vec<String>,

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use agent::{Brief, Halt, Host, Topic};
 use engine::{AgentContext, AgentServices, Engine};
-use insight::Findings;
+use insight::{Checked, Findings};
 use memory::{Entry, Kind, Memory};
 use model::{Notice, prices};
 use protocol::text::{clip, headline};
@@ -15,7 +15,34 @@ use protocol::{
     Survey, Usage, Usd,
 };
 use schedule::{Shortfall, Stake};
+use serde::Serialize;
 use workspace::Workbench;
+
+/// What `explore`, `explain` or `ask` found.
+pub struct Explanation {
+    pub kind: ExplanationKind,
+    /// The facts, which code worked out.
+    pub findings: Findings,
+    /// What a model wrote, less the citations of places that do not exist.
+    pub prose: Checked,
+    /// Why the model wrote nothing, if it failed.
+    pub no_prose_because: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExplanationKind {
+    Overview,
+    Explanation,
+    Answer,
+}
+
+impl Explanation {
+    /// The model's prose, if there is any.
+    pub fn text(&self) -> Option<&str> {
+        Some(self.prose.text.as_str()).filter(|text| !text.is_empty())
+    }
+}
 
 /// The guide's host, which keeps only the count of what is spent.
 struct GuideHost<'a> {

@@ -9,6 +9,19 @@ use repo::{GitVersion, Repo};
 
 const LEAST_FREE_MB: u64 = 500;
 
+pub enum Finding {
+    Works(String),
+    /// There is nothing to try, which is neither a pass nor a failure.
+    Absent(String),
+    Fails(Problem),
+}
+
+impl From<Result<String, Problem>> for Finding {
+    fn from(result: Result<String, Problem>) -> Self {
+        result.map_or_else(Self::Fails, Self::Works)
+    }
+}
+
 pub fn git(env: &Environment) -> Result<String, Problem> {
     let version = GitVersion::find(env)?;
     version.require_supported()?;

@@ -24,7 +24,7 @@ pub type Printer = Box<dyn FnMut(String) + Send>;
 static ABOVE_PROMPT: Mutex<Option<Printer>> = Mutex::new(None);
 static IS_CHAT: AtomicBool = AtomicBool::new(false);
 /// The run that the command is about, once that is known.
-static SUBJECT: Mutex<Option<RunId>> = Mutex::new(None);
+static RUN: Mutex<Option<RunId>> = Mutex::new(None);
 /// How a command starts that acts on the folder given with `-C`.
 static COMMAND_IN_FOLDER: OnceLock<String> = OnceLock::new();
 
@@ -99,25 +99,25 @@ impl Console {
     }
 
     /// From here on, advice is about that run.
-    pub fn speak_of(run: &RunId) {
-        *SUBJECT.lock().unwrap_or_else(PoisonError::into_inner) = Some(run.clone());
+    pub fn set_run(run: &RunId) {
+        *RUN.lock().unwrap_or_else(PoisonError::into_inner) = Some(run.clone());
     }
 
     /// From here on, advice is about the checkout in that folder.
-    pub fn work_in(folder: &Path) {
+    pub fn set_folder(folder: &Path) {
         if folder != Path::new(".") {
             let _ = COMMAND_IN_FOLDER.set(format!("`devagent -C {} ", shell_word(&folder.to_string_lossy())));
         }
     }
 
-    /// Advice of our own, with the commands as they are typed here.
+    /// Words devagent's own advice for where it is read: a chat has its commands after a `/`, and a shell after `devagent`.
     pub fn advice(text: &str) -> String {
-        if Self::is_chat() { text.replace("`devagent ", "`/") } else { Self::naming_run(text) }
+        if Self::is_chat() { text.replace("`devagent ", "`/") } else { Self::for_shell(text) }
     }
 
-    /// Commands name their folder, and their run, since another may be the latest by the time that they are given.
-    pub fn naming_run(text: &str) -> String {
-        let subject = SUBJECT.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Makes the advice's commands name their folder, and their run, since another may be the latest by the time that they are given.
+    pub fn for_shell(text: &str) -> String {
+        let subject = RUN.lock().unwrap_or_else(PoisonError::into_inner);
         let text = subject.as_ref().map_or_else(|| text.to_owned(), |run| run.named_in(text));
         match COMMAND_IN_FOLDER.get() {
             Some(command) if !text.contains(command) => text.replace("`devagent ", command),
@@ -139,7 +139,7 @@ impl Console {
         let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
         Self::progress(Page::default().put(BOLD, format!("\n{question} ")));
         let (answer, answered) = tokio::sync::oneshot::channel();
-        // A thread of its own, which the runtime does not wait for after Ctrl-C.
+        // The reader has a thread of its own, which the runtime does not wait for after Ctrl-C.
         std::thread::spawn(move || answer.send(std::io::stdin().lines().next()));
         Some(answered.await.ok()??.ok()?.trim().to_owned())
     }

@@ -1,9 +1,11 @@
 //! The flags that all commands share. People script against them, so none is ever renamed or removed.
+//! `args/help.rs` says which commands show each in their help.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use app::config::{Invocation, ModelOptions, WorkerOptions};
 use clap::ValueEnum;
 use protocol::{Options, Permission, SandboxKind, Usd, Verdict};
 
@@ -143,7 +145,7 @@ pub struct Flags {
     pub json: bool,
     /// The terms, such as `max_cost`, that have a variable and were given by their flag.
     #[arg(skip)]
-    pub typed: BTreeSet<String>,
+    pub by_flag: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -175,37 +177,14 @@ impl Flags {
         command.get_arguments().filter_map(|arg| Some((arg.get_id().to_string(), arg.get_env()?.to_owned()))).collect()
     }
 
-    /// For a run that has begun: without the variables that would replace what a flag chose for it.
-    /// [`Models::choose`](crate::models::Models::choose) does the same for the address.
-    pub fn yielding_to(&self, run: &Options) -> Self {
-        let yields = |term: &str| run.is_chosen_by_flag(term) && !self.typed.contains(term);
-        let mut flags = self.clone();
-        // Another provider's model would leave the chosen address behind.
-        if !self.typed.contains("model") && (yields("model") || yields("base_url")) {
-            flags.model = None;
-        }
-        flags.stronger_model.take_if(|_| yields("stronger_model"));
-        flags.reviewer_model.take_if(|_| yields("reviewer_model"));
-        flags.planner_model.take_if(|_| yields("planner_model"));
-        flags.max_tokens.take_if(|_| yields("max_tokens"));
-        flags.max_cost.take_if(|_| yields("max_cost"));
-        flags.sprint_seconds.take_if(|_| yields("sprint_seconds"));
-        flags.jobs.take_if(|_| yields("jobs"));
-        flags.max_depth.take_if(|_| yields("max_depth"));
-        flags.max_agents.take_if(|_| yields("max_agents"));
-        flags.sandbox_image.take_if(|_| yields("sandbox_image"));
-        flags.sandbox.take_if(|_| yields("sandbox"));
-        flags
-    }
-
-    pub fn accept(&self) -> Option<Verdict> {
+    fn accept(&self) -> Option<Verdict> {
         self.accept.map(|accept| match accept {
             Accept::Passed => Verdict::Passed,
             Accept::Unverified => Verdict::Unverified,
         })
     }
 
-    pub fn sandbox(&self) -> Option<SandboxKind> {
+    fn sandbox(&self) -> Option<SandboxKind> {
         self.sandbox.map(|sandbox| match sandbox {
             Sandbox::Bubblewrap => SandboxKind::Bubblewrap,
             Sandbox::Docker => SandboxKind::Docker,
@@ -215,7 +194,7 @@ impl Flags {
         })
     }
 
-    /// Those that say how a run is judged and limited, as they are typed.
+    /// The flags that say how a run is judged and limited, as arguments for another `devagent`.
     pub fn terms(&self) -> Vec<String> {
         let switches = [
             ("--no-review", self.no_review),
@@ -239,7 +218,37 @@ impl Flags {
         terms
     }
 
-    pub fn options(&self) -> Options {
+    pub fn invocation(&self) -> Invocation {
+        Invocation {
+            folder: self.folder.clone(),
+            run: self.run.clone(),
+            models: ModelOptions {
+                model: self.model.clone(),
+                stronger: self.stronger_model.clone(),
+                reviewer: self.reviewer_model.clone(),
+                planner: self.planner_model.clone(),
+                base_url: self.base_url.clone(),
+            },
+            options: self.options(),
+            sandbox: self.sandbox(),
+            workers: WorkerOptions {
+                temporal: self.temporal.clone(),
+                namespace: self.namespace.clone(),
+                remote: self.remote.clone(),
+                listen: self.listen,
+                advertise: self.advertise.clone(),
+            },
+            core_file: self.core.clone(),
+            images: self.images.clone(),
+            attach: self.attach.clone(),
+            notify: self.notify.clone(),
+            detach: self.detach,
+            no_model: self.no_model,
+            by_flag: self.by_flag.clone(),
+        }
+    }
+
+    fn options(&self) -> Options {
         let permission = |allow: &Allow| match allow {
             Allow::Network => Permission::Network,
             Allow::Install => Permission::Install,

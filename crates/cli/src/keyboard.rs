@@ -27,12 +27,12 @@ pub enum Typed {
     End,
 }
 
-/// It reads a line only when asked for one, so in between the terminal is free for an editor.
+/// The keyboard reads a line only when asked for one, so in between the terminal is free for an editor.
 pub struct Keyboard {
     wanted: mpsc::Sender<()>,
     typed: UnboundedReceiver<Typed>,
     is_reading: bool,
-    /// As it was, if it is a terminal.
+    /// The terminal's settings as they were, if the input is a terminal.
     terminal: Option<Termios>,
 }
 
@@ -67,7 +67,7 @@ impl Keyboard {
         self.terminal.is_some()
     }
 
-    /// Nothing is lost if this is dropped before it ends.
+    /// Waits for the next line or key. No input is lost if the future is dropped before it ends.
     pub async fn next(&mut self) -> Typed {
         if !std::mem::replace(&mut self.is_reading, true) {
             let _ = self.wanted.send(());
@@ -79,7 +79,7 @@ impl Keyboard {
 }
 
 impl Drop for Keyboard {
-    /// A signal can end the chat in the middle of a line.
+    /// Restores the terminal, since a signal can end the chat in the middle of a line.
     fn drop(&mut self) {
         Console::begin_chat(None);
         if let Some(terminal) = self.terminal.as_ref().filter(|_| self.is_reading) {
@@ -90,7 +90,7 @@ impl Drop for Keyboard {
     }
 }
 
-/// The next key, with no Enter after it. The terminal is put back also if this is dropped before it ends.
+/// Reads one key, with no Enter after it. The terminal is restored also if the future is dropped before it ends.
 pub async fn one_key(question: &str) -> Option<u8> {
     struct Restore(Termios);
     impl Drop for Restore {
@@ -127,7 +127,7 @@ fn line_editor(history: PathBuf, secrets: Secrets, completion: Completion) -> ru
     editor.set_helper(Some(completion));
     editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
     let _ = editor.load_history(&history);
-    // A terminal that cannot move its cursor has none.
+    // A terminal that cannot move its cursor has no such printer.
     let printer = editor.create_external_printer().ok();
     let is_editing = Arc::new(AtomicBool::new(false));
     Console::begin_chat(printer.map(|printer| above_prompt(printer, is_editing.clone())));

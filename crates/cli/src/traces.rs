@@ -17,29 +17,34 @@ use protocol::{Environment, Span};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::console::Console;
-
 /// A receiver that is down holds up the end of a command for no longer.
 const LAST_FLUSH: Duration = Duration::from_secs(5);
 /// Few enough that spans with their prompts fit a receiver's limit.
 const SPANS_AT_ONCE: usize = 32;
 const MOST_QUEUED: usize = 16_384;
 
+/// Shows the person a note.
+type Note = fn(&str);
+
 struct Otlp {
+    note: Note,
     env: Environment,
-    /// Made for the first span, which most commands never have.
+    /// The processor is made for the first span, which most commands never have.
     processor: OnceLock<Option<BatchSpanProcessor>>,
 }
 
-/// Tracing never stops a run, so its failure is only told, and once.
+/// Tracing never stops a run, so this exporter only warns of a failure, and once.
 #[derive(Debug)]
-struct Telling(opentelemetry_otlp::SpanExporter);
+struct WarningExporter {
+    inner: opentelemetry_otlp::SpanExporter,
+    note: Note,
+}
 
-pub fn tracer(env: &Environment) -> Option<Arc<dyn Tracer>> {
+pub fn tracer(env: &Environment, note: Note) -> Option<Arc<dyn Tracer>> {
     let is_off =
         is_true(env, "OTEL_SDK_DISABLED") || env.get("OTEL_TRACES_EXPORTER").is_some_and(|it| !it.contains("otlp"));
     let is_on = !is_off && setting(env, "ENDPOINT").is_some();
-    is_on.then(|| Arc::new(Otlp { env: env.clone(), processor: OnceLock::new() }) as _)
+    is_on.then(|| Arc::new(Otlp { note, env: env.clone(), processor: OnceLock::new() }) as _)
 }
 
 fn is_true(env: &Environment, name: &str) -> bool {
@@ -52,9 +57,9 @@ fn setting<'a>(env: &'a Environment, name: &str) -> Option<&'a str> {
         .map(str::trim)
 }
 
-fn complain(why: &str) {
+fn warn_once(note: Note, why: &str) {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| Console::note(&format!("traces are not sent: {}", headline(why, 400))));
+    ONCE.call_once(|| note(&format!("traces are not sent: {}", headline(why, 400))));
 }
 
 impl Otlp {
@@ -74,7 +79,7 @@ impl Otlp {
         let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().with_protocol(protocol).build();
         let batches =
             BatchConfigBuilder::default().with_max_queue_size(MOST_QUEUED).with_max_export_batch_size(SPANS_AT_ONCE);
-        let exporter = Telling(exporter.map_err(|error| error.to_string())?);
+        let exporter = WarningExporter { inner: exporter.map_err(|error| error.to_string())?, note: self.note };
         let mut processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches.build()).build();
         let resource =
             Resource::builder().with_service_name(self.env.get("OTEL_SERVICE_NAME").unwrap_or("devagent").to_owned());
@@ -91,7 +96,9 @@ impl Tracer for Otlp {
     }
 
     fn export(&self, span: Span) {
-        if let Some(processor) = self.processor.get_or_init(|| self.start().map_err(|why| complain(&why)).ok()) {
+        if let Some(processor) =
+            self.processor.get_or_init(|| self.start().map_err(|why| warn_once(self.note, &why)).ok())
+        {
             processor.on_end(data(span));
         }
     }
@@ -102,22 +109,22 @@ impl Drop for Otlp {
         if let Some(Some(processor)) = self.processor.get()
             && processor.shutdown_with_timeout(LAST_FLUSH).is_err()
         {
-            complain("the receiver did not take the last of them. Check OTEL_EXPORTER_OTLP_ENDPOINT");
+            warn_once(self.note, "the receiver did not take the last of them. Check OTEL_EXPORTER_OTLP_ENDPOINT");
         }
     }
 }
 
-impl SpanExporter for Telling {
+impl SpanExporter for WarningExporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let advice = "Check OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_HEADERS";
-        self.0
+        self.inner
             .export(batch)
             .await
-            .inspect_err(|error| complain(&format!("{}. {advice}", headline(&error.to_string(), 300))))
+            .inspect_err(|error| warn_once(self.note, &format!("{}. {advice}", headline(&error.to_string(), 300))))
     }
 
     fn set_resource(&mut self, resource: &Resource) {
-        self.0.set_resource(resource);
+        self.inner.set_resource(resource);
     }
 }
 

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
-use crate::state::App;
+use crate::state::ServerState;
 
 const STYLES: &str =
     concat!(include_str!("../assets/base.css"), include_str!("../assets/chat.css"), include_str!("../assets/work.css"));
@@ -28,7 +28,7 @@ const ASSETS: [(&str, &str, &str); 8] = [
     ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 
-pub fn routes() -> Router<Arc<App>> {
+pub fn routes() -> Router<Arc<ServerState>> {
     ASSETS.into_iter().fold(Router::new(), |routes, (path, kind, text)| {
         routes.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
     })

@@ -8,7 +8,7 @@ use protocol::text::headline;
 use protocol::{Problem, ProblemKind};
 use serde_json::json;
 
-use crate::errand::too_large;
+use crate::uploads::too_large;
 
 pub struct Failure {
     pub status: StatusCode,

@@ -11,7 +11,7 @@ use protocol::Problem;
 use sha2::{Digest, Sha256};
 
 use crate::failure::Failure;
-use crate::state::lock;
+use crate::threads::lock;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
                       frame-src 'self' http://*.localhost:*; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -36,7 +36,7 @@ pub fn secret() -> Result<String, Problem> {
     Ok(hex::encode(bytes))
 }
 
-/// By their hashes, so that the time it takes says nothing of the secret.
+/// Compares the two by their hashes, so that the time it takes says nothing of the secret.
 pub fn is_same(given: &str, secret: &str) -> bool {
     Sha256::digest(given) == Sha256::digest(secret)
 }
@@ -58,7 +58,7 @@ impl Guard {
         format!("http://127.0.0.1:{}/?token={token}", self.port)
     }
 
-    /// Browsers share a host's cookies among its ports.
+    /// The name has the port, since browsers share a host's cookies among its ports.
     fn cookie_name(&self) -> String {
         format!("devagent-{}", self.port)
     }

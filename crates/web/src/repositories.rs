@@ -1,11 +1,12 @@
 //! The repositories that the app lists: those that were added, those with a run, and the one it was started in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use app::Request;
 use memory::Organisations;
 use protocol::Problem;
 use protocol::text::{clip, decode, headline};
@@ -13,11 +14,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::errand::{Errand, Task};
+use crate::child::{Call, Children};
 use crate::failure::{Failure, Result};
-use crate::state::{App, lock};
+use crate::live::Live;
+use crate::store::Store;
+use crate::threads::lock;
 
-/// In the home folder. The sandbox hides devagent's own data, so a checkout cannot be there.
+/// The folder for clones, in the user's home. The sandbox hides devagent's own data, so a checkout cannot be there.
 pub const CLONES: &str = "devagent-projects";
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -53,11 +56,48 @@ fn clone_name(source: &str) -> Option<&str> {
     ((has_scheme || is_scp) && is_plain && !source.starts_with('-')).then_some(name)
 }
 
-impl App {
-    pub fn repositories(&self) -> Result<Vec<Repository>> {
+pub struct Repositories {
+    store: Arc<Store>,
+    live: Arc<Live>,
+    /// The repository that the server was started in.
+    here: Option<PathBuf>,
+    explorations: Mutex<HashMap<PathBuf, Exploration>>,
+    /// This lock is held while the file of added repositories, or that of organisations, is rewritten.
+    writing: Mutex<()>,
+}
+
+impl Repositories {
+    /// `folder` is where the server was started.
+    pub fn new(store: Arc<Store>, live: Arc<Live>, folder: &Path) -> Self {
+        let here = store.repo(folder).ok().map(|repo| repo.root().to_owned());
+        if let Some(here) = &here {
+            // Opening a checkout that has moved brings its runs along. A failure shows when a page needs the checkout.
+            let _ = store.engine(here);
+        }
+        Self { store, live, here, explorations: Mutex::default(), writing: Mutex::default() }
+    }
+
+    pub fn here(&self) -> Option<&Path> {
+        self.here.as_deref()
+    }
+
+    pub fn exploration(&self, repository: &Path) -> Option<Exploration> {
+        lock(&self.explorations).get(repository).cloned()
+    }
+
+    /// Moves the repository into that organisation, or out of any.
+    pub fn assign(&self, id: &str, organisation: Option<&str>) -> Result<Repository> {
+        let path = self.get(id)?.path;
+        let _writing = lock(&self.writing);
+        Organisations::assign(self.store.home(), &path, organisation).map_err(Problem::from)?;
+        self.live.refresh_pages();
+        self.get(id)
+    }
+
+    pub fn list(&self) -> Result<Vec<Repository>> {
         let mut paths = self.added()?;
-        paths.extend(self.ledger().repositories()?.into_iter().chain(self.here.clone()));
-        let organisations = Organisations::read(&self.config.home).map_err(Problem::from)?;
+        paths.extend(self.store.ledger().repositories()?.into_iter().chain(self.here.clone()));
+        let organisations = Organisations::read(self.store.home()).map_err(Problem::from)?;
         let repository = |path: PathBuf| Repository {
             id: id_of(&path),
             name: name_of(&path),
@@ -67,54 +107,55 @@ impl App {
         Ok(paths.into_iter().filter(|path| path.join(".git").exists()).map(repository).collect())
     }
 
-    pub fn repository(&self, id: &str) -> Result<Repository> {
-        self.repositories()?.into_iter().find(|it| it.id == id).ok_or_else(|| Failure::missing("repository", id))
+    pub fn get(&self, id: &str) -> Result<Repository> {
+        self.list()?.into_iter().find(|it| it.id == id).ok_or_else(|| Failure::missing("repository", id))
     }
 
     /// An empty folder becomes a repository, as it does in the terminal.
-    pub fn add_repository(&self, source: &str) -> Result<Repository> {
+    pub fn add(&self, source: &str) -> Result<Repository> {
         let source = source.trim();
         let folder = match clone_name(source) {
-            Some(name) => self.fetch(source, name)?,
-            None => self.config.env.expand(source),
+            Some(name) => self.git_clone(source, name)?,
+            None => self.store.env().expand(source),
         };
         if !folder.is_absolute() {
             let problem = Problem::usage(format!("{:?} is no full path or address", headline(source, 200)));
             return Err(problem.with_remedy("Give a path that starts with / or ~/, or an address to clone.").into());
         }
-        app::checkout::init_if_empty(&folder, &self.config.env)?;
-        let root = self.engine(&folder)?.root().to_owned();
-        let _held = lock(&self.shelf);
+        app::checkout::init_if_empty(&folder, self.store.env())?;
+        let root = self.store.engine(&folder)?.root().to_owned();
+        let _writing = lock(&self.writing);
         let mut added = self.added()?;
         added.insert(root.clone());
         let save = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(&self.config.home)?;
+            let mut file = tempfile::NamedTempFile::new_in(self.store.home())?;
             file.write_all(&serde_json::to_vec_pretty(&added)?)?;
-            Ok(file.persist(self.shelf_file()).map(drop)?)
+            Ok(file.persist(self.list_file()).map(drop)?)
         };
         save().map_err(Problem::fault)?;
-        self.repository(&id_of(&root))
+        self.get(&id_of(&root))
     }
 
-    /// In the background.
-    pub fn explore(self: &Arc<Self>, repository: PathBuf) {
-        if matches!(
-            lock(&self.explorations).insert(repository.clone(), Exploration::UnderWay),
-            Some(Exploration::UnderWay)
-        ) {
+    /// Explores the repository and stores its documents, in the background.
+    pub fn explore(self: &Arc<Self>, repository: PathBuf, children: Children) {
+        let earlier = lock(&self.explorations).insert(repository.clone(), Exploration::UnderWay);
+        if matches!(earlier, Some(Exploration::UnderWay)) {
             return;
         }
-        let app = Arc::clone(self);
+        let repositories = Arc::clone(self);
         tokio::spawn(async move {
-            let ended = app.send(Errand { repository: repository.clone(), run: None, task: Task::Explore }).await;
-            let ended = ended.map_or_else(|problem| Exploration::Failed(problem.message), |_| Exploration::Done);
-            lock(&app.explorations).insert(repository, ended);
-            app.changes.send_replace(());
+            let call = Call { repository: repository.clone(), run: None, request: Request::Onboard };
+            let ended = match children.send(call).await {
+                Ok(_) => Exploration::Done,
+                Err(problem) => Exploration::Failed(problem.message),
+            };
+            lock(&repositories.explorations).insert(repository, ended);
+            repositories.live.refresh_pages();
         });
     }
 
-    fn fetch(&self, address: &str, name: &str) -> Result<PathBuf, Problem> {
-        let env = &self.config.env;
+    fn git_clone(&self, address: &str, name: &str) -> Result<PathBuf, Problem> {
+        let env = self.store.env();
         let folder = env.expand(&format!("~/{CLONES}/{name}"));
         if !folder.is_absolute() || folder.exists() {
             return Err(Problem::refused(format!("it cannot be cloned to {}, which is taken", folder.display()))
@@ -131,15 +172,15 @@ impl App {
         Ok(folder)
     }
 
-    fn shelf_file(&self) -> PathBuf {
-        self.config.home.join("repositories.json")
+    fn list_file(&self) -> PathBuf {
+        self.store.home().join("repositories.json")
     }
 
     fn added(&self) -> Result<BTreeSet<PathBuf>, Problem> {
-        match fs_err::read(self.shelf_file()) {
+        match fs_err::read(self.list_file()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeSet::new()),
             bytes => serde_json::from_str(&decode(&bytes.map_err(Problem::fault)?)).map_err(|error| {
-                Problem::fault(format!("{} cannot be read: {error}", self.shelf_file().display()))
+                Problem::fault(format!("{} cannot be read: {error}", self.list_file().display()))
                     .with_remedy("Mend or remove it. It is a JSON list of paths.")
             }),
         }

@@ -13,8 +13,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Result};
-use crate::repositories::{id_of, name_of};
-use crate::state::{App, lock};
+use crate::live::Live;
+use crate::repositories::{Repositories, id_of, name_of};
+use crate::store::Store;
+use crate::threads::lock;
 
 pub const PAGE: usize = 25;
 /// Home and the notifications look at so many of the latest runs.
@@ -22,14 +24,7 @@ const RECENT: usize = 200;
 const MOST_KEPT: usize = 32;
 
 /// The last event that was looked at, and the milestones up to it.
-type Story = (u64, Arc<Vec<Record>>);
-
-#[derive(Default)]
-pub struct Caches {
-    listings: Mutex<HashMap<RunId, Listing>>,
-    stories: Mutex<HashMap<RunId, Story>>,
-    graphs: Mutex<HashMap<Oid, Arc<Graph>>>,
-}
+type Milestones = (u64, Arc<Vec<Record>>);
 
 /// A run in a list.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -59,7 +54,7 @@ pub struct Listing {
     pub is_chat_only: bool,
     /// Whether its builder waits for a person to take over its browser.
     #[serde(skip)]
-    is_calling: bool,
+    asks_for_help: bool,
     #[serde(skip)]
     has_stop: bool,
     /// Whether the ledger has an `apply`, so that only the files can tell whether the change is in them.
@@ -82,7 +77,7 @@ pub struct Filter {
 
 impl Listing {
     pub fn needs_person(&self) -> bool {
-        self.is_calling || matches!(self.status, Status::Waiting | Status::Faulted | Status::Interrupted)
+        self.asks_for_help || matches!(self.status, Status::Waiting | Status::Faulted | Status::Interrupted)
     }
 }
 
@@ -95,7 +90,7 @@ impl Filter {
     }
 }
 
-/// Whether that is the run, or a node below it.
+/// Whether the name is that of the run, or a node below it.
 pub fn is_within(name: &str, run: &RunId) -> bool {
     name.strip_prefix(run.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
@@ -106,7 +101,7 @@ pub fn screenshot(event: &Event) -> Option<&str> {
     summary.strip_prefix(browser::SCREENSHOT).filter(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
 }
 
-fn keep<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
+fn remember<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
     let mut cache = lock(cache);
     if cache.len() >= MOST_KEPT && !cache.contains_key(&key) {
         cache.clear();
@@ -114,14 +109,35 @@ fn keep<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value:
     cache.insert(key, value);
 }
 
-impl App {
+pub struct Runs {
+    store: Arc<Store>,
+    live: Arc<Live>,
+    repositories: Arc<Repositories>,
+    listings: Mutex<HashMap<RunId, Listing>>,
+    milestones: Mutex<HashMap<RunId, Milestones>>,
+    graphs: Mutex<HashMap<Oid, Arc<Graph>>>,
+}
+
+impl Runs {
+    pub fn new(store: Arc<Store>, live: Arc<Live>, repositories: Arc<Repositories>) -> Self {
+        Self {
+            store,
+            live,
+            repositories,
+            listings: Mutex::default(),
+            milestones: Mutex::default(),
+            graphs: Mutex::default(),
+        }
+    }
+
+    /// The run with exactly that name, and the engine of its repository, in which no `apply` is left half done.
     pub fn find(&self, name: &str) -> Result<(Arc<Engine>, RunId)> {
         let id = RunId::new(name);
-        let repository = self.ledger().repository_of(&id)?.ok_or_else(|| Failure::missing("run", name))?;
-        let engine = self.engine(&repository)?;
+        let repository = self.store.ledger().repository_of(&id)?.ok_or_else(|| Failure::missing("run", name))?;
+        let engine = self.store.engine(&repository)?;
         let notes = app::recovery::recover(&engine)?;
         if !notes.is_empty() {
-            lock(&self.live).entry(id.clone()).or_default().notes.extend(notes);
+            self.live.change(&id, |live| live.notes.extend(notes));
         }
         Ok((engine, id))
     }
@@ -131,7 +147,7 @@ impl App {
         // A driver can die without an event.
         let holds =
             |it: &Listing| it.seq == seq && (it.has_stop || engine.is_driven(id) == (it.status == Status::Running));
-        if let Some(known) = lock(&self.caches.listings).get(id).filter(|it| holds(it)) {
+        if let Some(known) = lock(&self.listings).get(id).filter(|it| holds(it)) {
             return Ok(known.clone());
         }
         let view = engine.view(id)?;
@@ -147,30 +163,30 @@ impl App {
             applied: view.is_applied(),
             cost: (!run.has_unpriced_calls).then_some(run.cost),
             seq,
-            at: self.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
+            at: self.store.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
             is_chat_only: run.preparation.is_chat_only(),
-            is_calling: false,
+            asks_for_help: false,
             has_stop: run.stop.is_some(),
             was_applied: run.applied.is_some(),
         };
-        lock(&self.caches.listings).insert(id.clone(), listing.clone());
+        lock(&self.listings).insert(id.clone(), listing.clone());
         Ok(listing)
     }
 
-    /// Latest first, and read only as far as they are asked for. One that cannot be read hides no other.
+    /// The runs, latest first, read only as far as they are asked for. A run that cannot be read hides no other.
     fn listings(&self, repository: &str) -> Result<impl Iterator<Item = Listing>> {
-        let known = self.repositories()?.into_iter().filter(|it| repository.is_empty() || it.id == repository);
+        let known = self.repositories.list()?.into_iter().filter(|it| repository.is_empty() || it.id == repository);
         let known: Vec<PathBuf> = known.map(|it| it.path).collect();
-        let runs = self.ledger().all_runs()?.into_iter().filter(move |(path, _)| known.contains(path));
-        Ok(runs.filter_map(|(path, id)| self.listing(&*self.engine(&path).ok()?, &id).ok()))
+        let runs = self.store.ledger().all_runs()?.into_iter().filter(move |(path, _)| known.contains(path));
+        Ok(runs.filter_map(|(path, id)| self.listing(&*self.store.engine(&path).ok()?, &id).ok()))
     }
 
     /// The files change without any event, so what they say is never cached, and is asked only for what is shown.
     pub fn look_at_files(&self, runs: &mut [Listing]) {
         for listing in runs.iter_mut().filter(|it| it.was_applied) {
             let is_applied = || {
-                let repository = self.ledger().repository_of(&listing.run).ok()??;
-                let engine = self.engine(&repository).ok()?;
+                let repository = self.store.ledger().repository_of(&listing.run).ok()??;
+                let engine = self.store.engine(&repository).ok()?;
                 let mut view = engine.view(&listing.run).ok()?;
                 app::runs::look_at_files(&engine, &mut view).ok()?;
                 Some(view.is_applied())
@@ -181,10 +197,10 @@ impl App {
 
     pub fn recent(&self) -> Result<Vec<Listing>> {
         let mut runs: Vec<Listing> = self.listings("")?.take(RECENT).collect();
-        for status in Window::all(&self.config.home).into_iter().map(|it| it.status) {
+        for status in Window::all(self.store.home()).into_iter().map(|it| it.status) {
             let asker = runs.iter_mut().find(|it| is_within(&status.run, &it.run));
             if let Some((run, request)) = asker.zip(status.request) {
-                run.is_calling = true;
+                run.asks_for_help = true;
                 run.message = Some(format!("it needs you in its browser: {request}"));
             }
         }
@@ -192,7 +208,7 @@ impl App {
         Ok(runs)
     }
 
-    /// A page, and whether another follows.
+    /// One page of the history, and whether another follows.
     pub fn history(&self, filter: &Filter) -> Result<(Vec<Listing>, bool)> {
         let admitted = self.listings(&filter.repository)?.filter(|it| filter.admits(it));
         let mut runs: Vec<_> =
@@ -204,22 +220,22 @@ impl App {
     }
 
     /// The run's events, less the turns of its agents' conversations.
-    pub fn story(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
-        let (known, mut story) = lock(&self.caches.stories).get(id).cloned().unwrap_or_default();
-        let seq = self.ledger().last_seq(id)?;
-        let more = self.ledger().milestones(id, known, seq, Some(browser::SCREENSHOT))?;
+    pub fn milestones(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
+        let (known, mut milestones) = lock(&self.milestones).get(id).cloned().unwrap_or_default();
+        let seq = self.store.ledger().last_seq(id)?;
+        let more = self.store.ledger().milestones(id, known, seq, Some(browser::SCREENSHOT))?;
         if !more.is_empty() {
-            Arc::make_mut(&mut story).extend(more);
+            Arc::make_mut(&mut milestones).extend(more);
         }
-        keep(&self.caches.stories, id.clone(), (seq, Arc::clone(&story)));
-        Ok(story)
+        remember(&self.milestones, id.clone(), (seq, Arc::clone(&milestones)));
+        Ok(milestones)
     }
 
     /// An answer is only to what was shown: a second tab's "approve" must not take the next thing unread.
     pub fn refuse_if_moved_on(&self, id: &RunId, seen: Option<u64>) -> Result<()> {
         use Event as E;
-        let (story, Some(seen)) = (self.story(id)?, seen) else { return Ok(()) };
-        let is_moved = story.iter().rev().take_while(|it| it.seq > seen).any(|it| {
+        let (milestones, Some(seen)) = (self.milestones(id)?, seen) else { return Ok(()) };
+        let is_moved = milestones.iter().rev().take_while(|it| it.seq > seen).any(|it| {
             matches!(it.event, E::Asked { .. } | E::Answered { .. } | E::Approved { .. } | E::Provisional { .. })
                 || matches!(it.event, E::SpecDrafted { .. } | E::PlanProposed { .. } | E::RunJudged { .. })
                 || matches!(it.event, E::Rewound { .. } | E::Continued { .. })
@@ -229,12 +245,12 @@ impl App {
     }
 
     pub fn graph(&self, repository: &Path, commit: &Oid) -> Result<Arc<Graph>, Problem> {
-        if let Some(graph) = lock(&self.caches.graphs).get(commit) {
+        if let Some(graph) = lock(&self.graphs).get(commit) {
             return Ok(Arc::clone(graph));
         }
-        let repo = self.repo(repository)?;
+        let repo = self.store.repo(repository)?;
         let graph = Arc::new(Graph::read(&repo.files(commit)?, &|path| Some(decode(&repo.read(commit, path).ok()??))));
-        keep(&self.caches.graphs, commit.clone(), Arc::clone(&graph));
+        remember(&self.graphs, commit.clone(), Arc::clone(&graph));
         Ok(graph)
     }
 }

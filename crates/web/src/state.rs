@@ -1,112 +1,90 @@
-//! What the server holds between requests. All of it can be lost: the truth is in the ledger.
+//! What the server holds between requests. All of it can be lost, since the truth is in the ledger.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use engine::{Engine, Observer, RunView};
-use ledger::Ledger;
-use protocol::{Problem, Record, RunId};
-use tokio::sync::{OnceCell, watch};
+use app::Frontend;
+use app::config::{Invocation, Platform, without_secrets};
+use protocol::{Problem, RunId};
+use tokio::sync::{OnceCell, OwnedMutexGuard};
 
-use crate::courier::Live;
+use crate::child::Children;
 use crate::failure::Result;
-use crate::machine::OpenSandbox;
-use crate::repositories::Exploration;
-use crate::runs::Caches;
-use crate::server::Config;
+use crate::live::Live;
+use crate::machine::Machines;
+use crate::repositories::Repositories;
+use crate::runs::Runs;
+use crate::store::Store;
+use crate::threads::{blocking, lock};
 
-pub struct App {
-    pub config: Config,
-    ledger: Mutex<Ledger>,
-    /// A connection of its own, so that watching for changes never waits for a long query.
-    pulse: Mutex<Ledger>,
-    engines: Mutex<HashMap<PathBuf, Arc<Engine>>>,
-    /// The repository that the server was started in.
-    pub here: Option<PathBuf>,
-    pub caches: Caches,
-    pub live: Mutex<HashMap<RunId, Live>>,
-    pub explorations: Mutex<HashMap<PathBuf, Exploration>>,
-    /// Held from a look at a run until the command that rests on it is stored.
-    pub turns: Mutex<HashMap<RunId, Arc<tokio::sync::Mutex<()>>>>,
-    /// Held while the list of repositories is rewritten.
-    pub shelf: Mutex<()>,
-    pub seats: Mutex<HashMap<RunId, Arc<OpenSandbox>>>,
-    pub model: OnceCell<String>,
-    /// Touched when something changes that is not in the ledger.
-    pub changes: watch::Sender<()>,
+pub struct Config {
+    /// With 0, any free port is taken.
+    pub port: u16,
+    /// The terms of every request. If its folder is in a repository, that repository is listed.
+    pub invocation: Invocation,
+    pub platform: Platform,
+    /// The argument with which the program reads an [`app::Envelope`], and prints each [`app::Update`] as JSON.
+    pub child_argument: &'static str,
+    /// Takes the progress of opening a machine, such as the pull of an image.
+    pub frontend: Arc<dyn Frontend>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+pub struct ServerState {
+    pub store: Arc<Store>,
+    pub live: Arc<Live>,
+    pub children: Children,
+    pub repositories: Arc<Repositories>,
+    pub runs: Runs,
+    pub machines: Arc<Machines>,
+    config: Config,
+    default_model: OnceCell<String>,
+    command_locks: Mutex<HashMap<RunId, Arc<tokio::sync::Mutex<()>>>>,
 }
 
-impl App {
+impl ServerState {
     pub fn open(config: Config) -> Result<Self, Problem> {
-        let ledger = Ledger::open(&config.home)?.into();
-        let pulse = Ledger::open(&config.home)?.into();
-        let app = Self {
-            here: repo::Repo::discover(&config.folder, &config.env).ok().map(|it| it.root().to_owned()),
+        let Config { invocation, platform, child_argument, frontend, .. } = &config;
+        let store = Arc::new(Store::open(platform.clone())?);
+        let live = Arc::new(Live::new());
+        let children = Children::new(invocation, platform.clone(), child_argument, Arc::clone(&live));
+        let repositories = Arc::new(Repositories::new(Arc::clone(&store), Arc::clone(&live), &invocation.folder));
+        let runs = Runs::new(Arc::clone(&store), Arc::clone(&live), Arc::clone(&repositories));
+        let machines = Arc::new(Machines::new(platform.clone(), Arc::clone(frontend), Arc::clone(&live)));
+        let default_model = OnceCell::new();
+        Ok(Self {
+            store,
+            live,
+            children,
+            repositories,
+            runs,
+            machines,
             config,
-            ledger,
-            pulse,
-            engines: Mutex::default(),
-            caches: Caches::default(),
-            live: Mutex::default(),
-            explorations: Mutex::default(),
-            turns: Mutex::default(),
-            shelf: Mutex::default(),
-            seats: Mutex::default(),
-            model: OnceCell::new(),
-            changes: watch::Sender::new(()),
-        };
-        if let Some(here) = &app.here {
-            // Opening a checkout that has moved brings its runs along. A failure shows when a page needs it.
-            let _ = app.engine(here);
-        }
-        Ok(app)
+            default_model,
+            command_locks: Mutex::default(),
+        })
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        lock(&self.ledger)
-    }
-
-    pub fn pulse(&self) -> MutexGuard<'_, Ledger> {
-        lock(&self.pulse)
-    }
-
-    pub fn engine(&self, repository: &Path) -> Result<Arc<Engine>, Problem> {
-        if let Some(engine) = lock(&self.engines).get(repository) {
-            return Ok(Arc::clone(engine));
-        }
-        let engine =
-            Arc::new(app::checkout::open(repository, &self.config.home, self.config.env.clone(), Arc::new(Unheard))?);
-        lock(&self.engines).insert(repository.to_owned(), Arc::clone(&engine));
-        Ok(engine)
-    }
-
-    pub fn repo(&self, repository: &Path) -> Result<repo::Repo, Problem> {
-        Ok(repo::Repo::discover(repository, &self.config.env)?)
-    }
-
-    /// For work that waits for SQLite or git.
+    /// Does work that waits for SQLite or git on a thread of its own.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let app = Arc::clone(self);
-        tokio::task::spawn_blocking(move || work(&app)).await.map_err(Problem::fault)?
+        let state = Arc::clone(self);
+        blocking(move || work(&state)).await
     }
-}
 
-/// The server drives no run, so its engines have nothing to tell.
-struct Unheard;
+    /// The name of the model that a new run would get. Choosing it loads no model.
+    pub async fn default_model(&self) -> Result<String, Problem> {
+        let choose = || async {
+            let config = app::config::Config::load(self.config.invocation.clone(), self.config.platform.clone())?;
+            Ok(without_secrets(&config.models().choose(None).await?).name)
+        };
+        self.default_model.get_or_try_init(choose).await.cloned()
+    }
 
-impl Observer for Unheard {
-    fn event(&self, _: &Record) {}
-    fn job(&self, _: &schedule::OwnJob) {}
-    fn notice(&self, _: model::Notice) {}
-    fn step(&self, _: &str) {}
-    fn prose(&self, _: &str) {}
-    fn plan(&self, _: &dyn Fn() -> RunView) {}
+    /// The guard is held from a look at the run until the command that rests on that look is stored.
+    pub async fn lock_commands(&self, run: &RunId) -> OwnedMutexGuard<()> {
+        let mutex = Arc::clone(lock(&self.command_locks).entry(run.clone()).or_default());
+        mutex.lock_owned().await
+    }
 }

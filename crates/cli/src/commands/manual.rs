@@ -1,33 +1,53 @@
 //! `completions` and `manual`, which are made from the same definitions as the command line itself.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use clap::{Arg, Command, CommandFactory};
+use app::Exit;
+use clap::{Arg, Command};
 use clap_complete::Shell;
 use protocol::Problem;
 use serde_json::json;
 
-use crate::args::Args;
+use crate::args::{Args, SECTIONS};
 use crate::console::{Console, PLAIN, Page};
-use crate::exit::Exit;
 
 /// Each key of `config.toml`, with an example and its meaning.
 const SETTINGS: &str = include_str!("settings.toml");
 
-pub(super) fn completions(shell: Shell, console: Console) -> Exit {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "devagent", &mut script);
-    print("completions", &String::from_utf8_lossy(&script), console)
+pub(super) enum Manual {
+    /// The script with which that shell completes the commands.
+    Completions(Shell),
+    /// The reference, as Markdown.
+    Reference,
+    /// The manual pages, written into that folder.
+    Pages(PathBuf),
 }
 
-pub(super) fn run(man: Option<&Path>, console: Console) -> Result<Exit, Problem> {
-    let Some(folder) = man else { return Ok(print("manual", &markdown(), console)) };
-    let command = Args::command().disable_help_subcommand(true);
+pub(super) fn run(manual: &Manual, console: Console) -> Result<Exit, Problem> {
+    Ok(match manual {
+        Manual::Completions(shell) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Args::documented(), "devagent", &mut script);
+            print("completions", &String::from_utf8_lossy(&script), console)
+        }
+        Manual::Reference => print("manual", &markdown(), console),
+        Manual::Pages(folder) => {
+            write_pages(folder)?;
+            print(
+                "manual",
+                &format!("Wrote devagent.1, and a page for each command, to {}.\n", folder.display()),
+                console,
+            )
+        }
+    })
+}
+
+fn write_pages(folder: &Path) -> Result<(), Problem> {
+    let command = Args::documented().disable_help_subcommand(true);
     std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)).map_err(|error| {
         Problem::fault(format!("the pages cannot be written to {}: {error}", folder.display()))
             .with_remedy("Name a folder that you may write, such as ~/.local/share/man/man1.")
-    })?;
-    Ok(print("manual", &format!("Wrote devagent.1, and a page for each command, to {}.\n", folder.display()), console))
+    })
 }
 
 fn print(kind: &str, text: &str, console: Console) -> Exit {
@@ -36,15 +56,22 @@ fn print(kind: &str, text: &str, console: Console) -> Exit {
 }
 
 fn markdown() -> String {
-    let mut root = Args::command().disable_help_subcommand(true);
+    let mut root = Args::documented().disable_help_subcommand(true);
     root.build();
+    let section =
+        |heading| table(root.get_arguments().filter(|flag| flag.is_global_set() && flag.get_help_heading() == heading));
     let mut page = format!(
         "# Reference\n\nThis is the output of `devagent manual`. [Commands](commands.md) and [settings](settings.md) \
          explain more.\n\n## Flags of every command\n{}\n{}\n\n## Commands\n",
-        table(root.get_arguments().filter(|it| it.is_global_set())),
+        section(None),
         root.get_after_help().unwrap_or_default(),
     );
     describe(&root, "devagent", &mut page);
+    page += "\n## Shared flags\n\nEach command lists those that it uses. It accepts the others too. \
+             They may come before or after the command's name.\n";
+    for (heading, _) in SECTIONS {
+        page += &format!("\n### {heading}\n{}", section(Some(heading)));
+    }
     format!(
         "{page}\n## Settings\n\nEvery key of `~/.config/devagent/config.toml`. The values are examples.\n\n```toml\n{SETTINGS}```\n"
     )
@@ -52,8 +79,13 @@ fn markdown() -> String {
 
 fn describe(command: &Command, name: &str, page: &mut String) {
     *page += &format!("\n### `{name}`\n\n{}.\n", command.get_about().unwrap_or_default());
-    *page += &table(command.get_arguments().filter(|it| !it.is_global_set()));
-    for below in command.get_subcommands().filter(|it| !it.is_hide_set()) {
+    *page += &table(command.get_arguments().filter(|argument| !argument.is_global_set()));
+    let shared = command.get_arguments().filter(|flag| flag.get_help_heading().is_some() && !flag.is_hide_set());
+    let shared: Vec<String> = shared.filter_map(Arg::get_long).map(|flag| format!("`--{flag}`")).collect();
+    if !shared.is_empty() {
+        *page += &format!("\n[Shared flags](#shared-flags): {}.\n", shared.join(", "));
+    }
+    for below in command.get_subcommands().filter(|below| !below.is_hide_set()) {
         describe(below, &format!("{name} {}", below.get_name()), page);
     }
 }
@@ -83,7 +115,7 @@ fn row(argument: &Arg) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::Settings;
+    use app::config::Settings;
 
     #[test]
     fn the_published_reference_is_that_of_the_program() {

@@ -66,7 +66,7 @@ fn fits(line: &str) -> bool {
     line.chars().count() <= COLUMN
 }
 
-/// As wide as it will be printed, and unable to start a line of its own.
+/// Makes the text as wide as it will be printed, and unable to start a line of its own.
 fn one_line(text: &str) -> String {
     inert(text).replace('\t', "    ").replace('\n', " ")
 }

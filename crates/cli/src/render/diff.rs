@@ -17,7 +17,7 @@ pub fn unified(page: &mut Page, diff: &str) {
     }
 }
 
-/// "a.py (+1 -1), b.py (+4 -0)".
+/// Sums a diff up as "a.py (+1 -1), b.py (+4 -0)".
 pub fn summary(diff: &str) -> String {
     let file = |part: &str| {
         let names = part.lines().next().unwrap_or_default();

@@ -40,7 +40,7 @@ fn block(language: &str, text: &str) -> String {
     fenced(language, &inert(text))
 }
 
-/// One line, between more backticks than it holds.
+/// Makes a code span of one line, between more backticks than the text holds.
 fn span(text: &str) -> String {
     let ticks = protocol::text::backticks_around(text, 1);
     format!("{ticks} {} {ticks}", inert(text).replace('\n', " "))

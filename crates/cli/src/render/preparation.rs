@@ -9,7 +9,7 @@ use super::prose::Prose;
 use super::{diff, steps};
 use crate::console::{BOLD, CYAN, Console, DIM, PLAIN, Page};
 
-/// What the run as a whole waits with, if it does. While a question is open, the spec is shown only `in_full`.
+/// Shows what the run as a whole waits for, and says whether there is anything. While a question is open, the spec is shown only `in_full`.
 pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bool) -> bool {
     let run = &view.run;
     let preparation = &view.run.preparation;
@@ -81,7 +81,7 @@ fn advice(cause: Cause, is_asked_here: bool) -> &'static str {
     }
 }
 
-/// One run of a conversation that is taken up again.
+/// Prints what was said in one run of a conversation that is continued.
 pub fn recap(console: Console, view: &RunView) {
     let run = &view.run;
     let mut page = Page::default();
@@ -103,7 +103,7 @@ pub fn recap(console: Console, view: &RunView) {
     console.text(&page);
 }
 
-/// The events that lead to a plan, or change one.
+/// Words the events that lead to a plan, or change one.
 pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
     match event {
         Event::Attached(it) => page.line(DIM, format!("  attached {} ({})", it.source, HumanBytes(it.bytes as u64))),

@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 use std::sync::{Mutex, PoisonError};
 
-use engine::{Observer, RunView};
+use app::Phase;
+use engine::RunView;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use model::Notice;
 use protocol::text::{headline, some_of};
 use protocol::{BilledFor, Event, Mode, Opinion, Record, RunSpec, SprintEnd};
-use schedule::{MAX_ATTEMPTS, OwnJob};
+use schedule::MAX_ATTEMPTS;
 
 use super::prose::Prose;
 use super::{diff, evidence, preparation, steps, tree};
@@ -28,14 +28,29 @@ pub struct Progress {
     /// The diff of a change of plan, which is shown here if nobody is asked.
     proposed: Mutex<String>,
     download: Mutex<Option<(String, ProgressBar)>>,
+    indexing: Mutex<Option<Bar>>,
 }
 
 impl Progress {
     pub fn new(console: Console) -> Self {
-        Self { console, prose: Mutex::default(), proposed: Mutex::default(), download: Mutex::default() }
+        Self {
+            console,
+            prose: Mutex::default(),
+            proposed: Mutex::default(),
+            download: Mutex::default(),
+            indexing: Mutex::default(),
+        }
     }
 
-    fn downloading(&self, file: String, done: u64, total: u64) {
+    pub fn indexing(&self, done: usize, total: usize) {
+        let mut bar = self.indexing.lock().unwrap_or_else(PoisonError::into_inner);
+        bar.get_or_insert_with(|| Bar::new("indexing")).advance(done, total);
+        if done >= total {
+            *bar = None;
+        }
+    }
+
+    pub fn downloading(&self, file: String, done: u64, total: u64) {
         let mut download = self.download.lock().unwrap_or_else(PoisonError::into_inner);
         let (_, bar) = match download.take().filter(|(known, _)| *known == file) {
             Some(known) => download.insert(known),
@@ -56,12 +71,10 @@ impl Progress {
             bar.finish_and_clear();
         }
     }
-}
 
-impl Observer for Progress {
-    fn event(&self, record: &Record) {
+    pub fn event(&self, record: &Record) {
         self.console.data(record);
-        Console::speak_of(&record.run);
+        Console::set_run(&record.run);
         let mut page = Page::default();
         match &record.event {
             _ if record.run.node_label().is_some() && self.console.json => return,
@@ -162,29 +175,22 @@ impl Observer for Progress {
         Console::progress(&page);
     }
 
-    fn job(&self, job: &OwnJob) {
-        let text = match job {
-            OwnJob::Specify { .. } if !self.console.json => "Working on the spec",
-            OwnJob::Plan if !self.console.json => "Planning",
-            OwnJob::Revise { blocked: None } if !self.console.json => "Fitting the plan to what you said",
-            OwnJob::Revise { .. } if !self.console.json => "The builder is blocked, so the planner looks for a way",
-            OwnJob::Survey { .. } if !self.console.json => "Running the checks before any change",
-            OwnJob::FindSetUp if !self.console.json => "Working out how to run the tests",
-            OwnJob::Verify { .. } if !self.console.json => "Judging the change",
-            OwnJob::VerifyRun { .. } if !self.console.json => "\nJudging all the steps together",
-            _ => return,
-        };
-        Console::progress(Page::default().line(BOLD, text));
+    pub fn phase(&self, phase: Phase) {
+        // With `--json`, the events that follow a phase say enough. A watch may have none for an hour.
+        if !self.console.json || phase == Phase::WatchingPull {
+            let gap = if phase == Phase::JudgingRun { "\n" } else { "" };
+            Console::progress(Page::default().line(BOLD, format!("{gap}{}", phase.label())));
+        }
     }
 
-    fn step(&self, what: &str) {
+    pub fn step(&self, what: &str) {
         if !self.console.json {
             Console::progress(Page::default().line(DIM, headline(what, 200)));
         }
     }
 
-    /// A pipe gets the answer once it is whole.
-    fn prose(&self, line: &str) {
+    /// Streams the answer to a terminal. A pipe gets the answer once it is whole.
+    pub fn prose(&self, line: &str) {
         if !self.console.json && std::io::stdout().is_terminal() {
             let mut page = Page::default();
             self.prose.lock().unwrap_or_else(PoisonError::into_inner).line(&mut page, line);
@@ -193,26 +199,34 @@ impl Observer for Progress {
         }
     }
 
-    fn plan(&self, view: &dyn Fn() -> RunView) {
+    pub fn plan(&self, view: &dyn Fn() -> RunView) {
         if Console::is_chat() && !self.console.json {
             let mut page = Page::default();
             steps::list(&mut page, &view());
             Console::progress(&page);
         }
     }
+}
 
-    fn notice(&self, notice: Notice) {
-        let text = match notice {
-            Notice::Text(_) => return,
-            Notice::Downloading { file, done, total } => return self.downloading(file, done, total),
-            Notice::Retrying { cause, wait } => format!("{cause}; trying again in {:.1} s", wait.as_secs_f64()),
-            Notice::Preparing { what } => what,
-        };
-        Console::progress(Page::default().line(DIM, format!("  {text}")));
+/// A progress bar, which is drawn only on a terminal.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new(what: &str) -> Self {
+        let style = ProgressStyle::with_template(&format!("{what} {{wide_bar}} {{pos}}/{{len}}"));
+        Self(ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
+    }
+
+    pub fn advance(&self, done: usize, total: usize) {
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+        if done >= total {
+            self.0.finish_and_clear();
+        }
     }
 }
 
-/// Which model, and which code it starts from.
+/// Says which models a run has, and which code it starts from.
 fn origin(RunSpec { model, stronger_model, models, base, options, .. }: &RunSpec) -> String {
     let server = model.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
     let from = match (&base.head, &base.branch) {

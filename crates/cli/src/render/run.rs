@@ -3,20 +3,18 @@
 use engine::{RunView, Whereabouts};
 use protocol::text::{count, headline, some_of};
 use protocol::{Status, StopReason};
-use serde_json::json;
 
 use super::prose::Prose;
-use super::{complain, diff, evidence, preparation, progress, steps};
+use super::{diff, evidence, preparation, progress, steps};
 use crate::console::{BOLD, Console, GREEN, PLAIN, Page, RED, YELLOW};
 
 const CHAT_DIFF_LINES: usize = 120;
 
 /// The end of a command that drove the run.
-pub fn conclusion(console: Console, view: &RunView, change: &str) {
+pub fn conclusion(console: Console, view: &RunView, change: &str) -> Page {
     let mut page = Page::default();
     match &view.run.stop {
         Some(stop) if stop.reason == StopReason::Fault => {
-            complain(&stop.message, stop.remedy.as_deref());
             page.line(PLAIN, format!("{} {}", after_fault(view), next_step(view)));
         }
         Some(stop) if stop.reason == StopReason::Answered => {
@@ -32,7 +30,7 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) {
             }
         }
     }
-    console.result(&page, &engine::RunSummary::new(view, engine::SummaryKind::Result));
+    page
 }
 
 /// A fault loses no work, but its failed calls may have used up much of the cap.
@@ -48,23 +46,23 @@ fn after_fault(RunView { id, run, .. }: &RunView) -> String {
     )
 }
 
-pub fn whole(console: Console, view: &RunView, change: &str) {
+/// All that `show` has to say of a run.
+pub fn details(view: &RunView, change: &str) -> Page {
     let mut page = Page::default();
-    let mut json = json!(engine::RunSummary::new(view, engine::SummaryKind::Run));
     if !preparation::awaited(&mut page, view, true, Console::is_chat()) {
         Prose::whole(&mut page, view.run.preparation.reply.as_deref().unwrap_or_default());
         report(&mut page, view, change, true);
     }
-    json["base"] = json!(view.run.spec.base);
-    json["report"] = json!(view.run.result().and_then(schedule::Sprint::report));
-    json["judgement"] = json!(view.run.judgement());
-    json["review"] = json!(view.run.result().and_then(|sprint| sprint.review.as_ref()));
-    json["baton"] = json!(view.run.result().and_then(|sprint| Some(&sprint.outcome.as_ref()?.baton)));
-    json["diff"] = json!(change);
-    console.result(&page, &json);
+    page
 }
 
-pub fn status(console: Console, view: &RunView) {
+pub fn listed(view: &RunView) -> Page {
+    let verdict = view.run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
+    let goal = headline(&view.run.spec.goal.text, 60);
+    super::line(format!("{:<40} {:<11} {verdict:<12} {goal}", view.id, view.status.name()))
+}
+
+pub fn status(view: &RunView) -> Page {
     let mut page = Page::default();
     title(&mut page, view);
     facts(&mut page, view);
@@ -74,14 +72,7 @@ pub fn status(console: Console, view: &RunView) {
     } else {
         page.line(PLAIN, next_step(view));
     }
-    console.result(&page, &engine::RunSummary::new(view, engine::SummaryKind::Run));
-}
-
-pub fn listed(console: Console, view: &RunView) {
-    let verdict = view.run.verdict().map(|verdict| verdict.to_string()).unwrap_or_default();
-    let goal = headline(&view.run.spec.goal.text, 60);
-    let line = format!("{:<40} {:<11} {verdict:<12} {goal}", view.id, view.status.name());
-    console.result(Page::default().line(PLAIN, line), &engine::RunSummary::new(view, engine::SummaryKind::Run));
+    page
 }
 
 fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {

@@ -4,7 +4,7 @@ use engine::{Node, RunView};
 use protocol::text::{clip, count, headline, some_of};
 use schedule::{Origin, Run, Standing, Step};
 
-use super::alarms;
+use super::{alarms, duration};
 use crate::console::{PLAIN, Page, YELLOW};
 
 /// A longer plan shows only the steps around the one under way, and those that wait.
@@ -60,14 +60,6 @@ pub fn estimate(page: &mut Page, view: &RunView) {
     page.row("left", format!("{left}: about {} and {cost}, going by {past}", duration(estimate.seconds)));
 }
 
-pub fn duration(seconds: u64) -> String {
-    match seconds {
-        ..120 => format!("{seconds} s"),
-        120..7200 => format!("{} min", seconds.div_ceil(60)),
-        _ => format!("{} h", seconds.div_ceil(3600)),
-    }
-}
-
 /// Each requirement with the test that shows it, and whether the plan worked.
 pub fn outcome(page: &mut Page, run: &Run) {
     for shown in run.shown() {
@@ -97,7 +89,7 @@ pub fn outcome(page: &mut Page, run: &Run) {
     page.row("plan", parts.join("; "));
 }
 
-/// The title has the text of the first one, if the run has stopped for it.
+/// Lists the steps' questions. If the run has stopped for the first, the report's title has its text already.
 pub fn questions(page: &mut Page, RunView { id, run, .. }: &RunView) {
     let is_in_title = |text: &str| run.stop.as_ref().is_some_and(|stop| stop.message.ends_with(text));
     let asked = run.questions().map(|(step, question)| (step, question.text.clone(), &question.trail[..]));

@@ -4,8 +4,7 @@ use engine::{Node, NodeState};
 use protocol::text::{count, headline, some_of};
 use protocol::{Event, Opinion, Record};
 
-use super::evidence;
-use super::steps::duration;
+use super::{duration, evidence};
 use crate::console::{CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 /// A larger tree leaves out the nodes that are finished or have not started.

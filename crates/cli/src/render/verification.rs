@@ -2,14 +2,13 @@
 
 use app::proofs::OpenedProof;
 use app::verify::Verification;
-use protocol::{Status, Verdict};
-use serde_json::json;
+use protocol::Verdict;
 
 use super::{alarms, diff, evidence, markdown};
-use crate::console::{Console, GREEN, PLAIN, Page, YELLOW};
+use crate::console::{GREEN, PLAIN, Page, YELLOW};
 
-pub fn verification(console: Console, verification: &Verification, status: Status, as_markdown: bool) {
-    let Verification { base, origin, tree, diff, judgement, proof } = verification;
+pub fn verification(verification: &Verification, as_markdown: bool) -> Page {
+    let Verification { base, origin, diff, judgement, .. } = verification;
     let facts = [("base", format!("{}, {origin}", base.short())), ("change", diff::summary(diff))];
     let mut page = Page::default();
     if as_markdown {
@@ -25,23 +24,10 @@ pub fn verification(console: Console, verification: &Verification, status: Statu
             page.line(PLAIN, "\nIf that is meant, a person can say so with --accept-tests PATTERN.");
         }
     }
-    let json = json!({
-        "type": "result",
-        "status": status,
-        "verdict": judgement.verdict(),
-        "run": null,
-        "branch": null,
-        "message": judgement.reason(),
-        "base": base,
-        "base_origin": origin,
-        "tree": tree,
-        "proof": proof,
-        "judgement": judgement,
-    });
-    console.result(&page, &json);
+    page
 }
 
-pub fn proof(console: Console, opened: &OpenedProof) {
+pub fn proof(opened: &OpenedProof) -> Page {
     let mut page = Page::default();
     let proof = &opened.statement.predicate;
     let tree = opened.statement.tree();
@@ -57,26 +43,17 @@ pub fn proof(console: Console, opened: &OpenedProof) {
     if *tree != opened.tree {
         page.line(YELLOW, format!("\nThe proof is out of date: it is not of {} as they are now.", opened.subject));
     }
-    let json = json!({
-        "type": "proof",
-        "verdict": proof.verdict,
-        "digest": opened.digest,
-        "signer": opened.signer,
-        "current": *tree == opened.tree,
-        "statement": opened.statement,
-    });
-    console.result(&page, &json);
+    page
 }
 
-pub fn sound_proof(console: Console, opened: &OpenedProof, was_rerun: bool) {
+pub fn valid_proof(opened: &OpenedProof, was_rerun: bool) -> Page {
     let mut page = Page::default();
     let proof = &opened.statement.predicate;
     let again = if was_rerun { ", and the gate finds the same again" } else { "" };
     page.put(GREEN.bold(), "valid: ").line(PLAIN, format!("the proof is of {}{again}", opened.subject));
     page.row("verdict", format!("{}: {}", proof.verdict, proof.judgement.reason()));
     page.row("base", proof.base_commit.short()).row("signed", signer(opened));
-    let json = json!({"type": "proof_checked", "verdict": proof.verdict, "digest": opened.digest, "signer": opened.signer, "rerun": was_rerun});
-    console.result(&page, &json);
+    page
 }
 
 fn signer(OpenedProof { signer, .. }: &OpenedProof) -> String {

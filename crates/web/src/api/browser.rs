@@ -11,15 +11,15 @@ use serde_json::{Value, json};
 
 use super::{Body, Shared};
 use crate::failure::Result;
-use crate::state::App;
+use crate::state::ServerState;
 
-fn window(app: &App, run: &str) -> Result<Window, Problem> {
+fn window(server: &ServerState, run: &str) -> Result<Window, Problem> {
     let closed = || Problem::refused("the run has no browser open").with_remedy("It ends with the builder's sprint.");
-    Window::all(&app.config.home).into_iter().find(|it| it.status.run == run).ok_or_else(closed)
+    Window::all(server.store.home()).into_iter().find(|it| it.status.run == run).ok_or_else(closed)
 }
 
-pub async fn screen(State(app): Shared, Path(run): Path<String>) -> Result<Response> {
-    let window = app.read(move |app| Ok(window(app, &run)?)).await?;
+pub async fn screen(State(server): Shared, Path(run): Path<String>) -> Result<Response> {
+    let window = server.read(move |server| Ok(window(server, &run)?)).await?;
     let frame = window.look().await.map_err(Problem::refused)?;
     let jpeg = base64::prelude::BASE64_STANDARD.decode(frame.base64).map_err(Problem::fault)?;
     let address: String = frame.address.chars().filter(char::is_ascii_graphic).take(2000).collect();
@@ -27,12 +27,12 @@ pub async fn screen(State(app): Shared, Path(run): Path<String>) -> Result<Respo
     Ok((headers, jpeg).into_response())
 }
 
-pub async fn act(State(app): Shared, Path(run): Path<String>, body: Body<Gesture>) -> Result<Json<Value>> {
+pub async fn act(State(server): Shared, Path(run): Path<String>, body: Body<Gesture>) -> Result<Json<Value>> {
     let Json(gesture) = body?;
     let changes_hands = matches!(gesture, Gesture::TakeOver | Gesture::HandBack);
-    app.read(move |app| Ok(window(app, &run)?)).await?.act(gesture).await.map_err(Problem::refused)?;
+    server.read(move |server| Ok(window(server, &run)?)).await?.act(gesture).await.map_err(Problem::refused)?;
     if changes_hands {
-        app.changes.send_replace(());
+        server.live.refresh_pages();
     }
     Ok(Json(json!({})))
 }

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 use super::{Body, Shared};
 use crate::failure::Result;
+use crate::machine::preview;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Typed {
@@ -32,39 +33,42 @@ pub struct Port {
     port: NonZeroU16,
 }
 
-pub async fn start(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
-    // A task of its own, so that a tab that is closed meanwhile leaves no machine half started.
-    let started = tokio::spawn(async move { app.open_machine(name).await });
+pub async fn start(State(server): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
+    // The work has a task of its own, so that a tab that is closed meanwhile leaves no machine half started.
+    let started = tokio::spawn(async move {
+        let (engine, id) = server.read(move |server| server.runs.find(&name)).await?;
+        Ok(server.machines.open(engine.root().to_owned(), &id).await?)
+    });
     started.await.map_err(protocol::Problem::fault)?.map(|()| Json(json!({"open": true})))
 }
 
-pub async fn stop(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
-    app.close_machine(&RunId::new(name)).await?;
+pub async fn stop(State(server): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
+    server.machines.close(&RunId::new(name)).await?;
     Ok(Json(json!({"open": false})))
 }
 
-pub async fn discard(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
-    let (engine, id) = app.read(move |app| app.find(&name)).await?;
-    app.close_machine(&id).await?;
-    app.read(move |_| Ok(engine.discard_edits(&id)?)).await?;
-    app.changes.send_replace(());
+pub async fn discard(State(server): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
+    let (engine, id) = server.read(move |server| server.runs.find(&name)).await?;
+    server.machines.close(&id).await?;
+    server.read(move |_| Ok(engine.discard_edits(&id)?)).await?;
+    server.live.refresh_pages();
     Ok(Json(json!({"open": false})))
 }
 
-pub async fn type_in(State(app): Shared, Path(name): Path<String>, body: Body<Typed>) -> Result<Json<Value>> {
+pub async fn type_in(State(server): Shared, Path(name): Path<String>, body: Body<Typed>) -> Result<Json<Value>> {
     let Json(Typed { keys, size }) = body?;
-    let seat = app.seat(&RunId::new(name))?;
+    let sandbox = server.machines.get(&RunId::new(name))?;
     if let Some((columns, rows)) = size {
-        seat.resize(columns, rows).await?;
+        sandbox.resize(columns, rows).await?;
     }
     if !keys.is_empty() {
-        seat.type_in(keys.as_bytes()).await?;
+        sandbox.type_in(keys.as_bytes()).await?;
     }
     Ok(Json(json!({})))
 }
 
-pub async fn screen(State(app): Shared, Path(name): Path<String>, headers: HeaderMap) -> Result<Response> {
-    let screen = app.seat(&RunId::new(name))?.terminal.screen.subscribe();
+pub async fn screen(State(server): Shared, Path(name): Path<String>, headers: HeaderMap) -> Result<Response> {
+    let screen = server.machines.get(&RunId::new(name))?.terminal.screen.subscribe();
     let place = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
     let chunks = stream::unfold((screen, place), |(mut screen, place)| async move {
         let (text, end) = {
@@ -76,9 +80,9 @@ pub async fn screen(State(app): Shared, Path(name): Path<String>, headers: Heade
     Ok(Sse::new(chunks).keep_alive(KeepAlive::default()).into_response())
 }
 
-pub async fn preview(State(app): Shared, Path(name): Path<String>, body: Body<Port>) -> Result<Json<Value>> {
+pub async fn preview(State(server): Shared, Path(name): Path<String>, body: Body<Port>) -> Result<Json<Value>> {
     let Json(Port { port }) = body?;
-    let url = app.seat(&RunId::new(name))?.preview(port.get()).await?;
-    app.changes.send_replace(());
+    let url = preview::open(&server.machines.get(&RunId::new(name))?, port.get()).await?;
+    server.live.refresh_pages();
     Ok(Json(json!({"url": url})))
 }

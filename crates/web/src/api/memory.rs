@@ -1,7 +1,8 @@
-//! Searches and changes memory. An errand does it, since a search loads the embedding model.
+//! Searches and changes memory. A child process does it, since a search loads the embedding model.
 
 use std::sync::Arc;
 
+use app::{MemoryRequest, MemoryScope, Request};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use schemars::JsonSchema;
@@ -9,9 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Body, Parameters, Shared};
-use crate::errand::{Errand, Reach, Task};
+use crate::child::Call;
 use crate::failure::Result;
-use crate::state::App;
+use crate::state::ServerState;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -24,7 +25,7 @@ pub struct Search {
 pub struct Note {
     text: String,
     #[serde(default)]
-    scope: Reach,
+    scope: MemoryScope,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,38 +33,47 @@ pub struct Correction {
     text: String,
 }
 
-async fn ask(app: &Arc<App>, repository: String, task: Task) -> Result<Vec<Value>> {
-    let repository = app.read(move |app| app.repository(&repository)).await?.path;
-    Ok(app.send(Errand { repository, run: None, task }).await?.lines)
+async fn ask(server: &Arc<ServerState>, repository: String, request: MemoryRequest) -> Result<Vec<Value>> {
+    let repository = server.read(move |server| server.repositories.get(&repository)).await?.path;
+    Ok(server.children.send(Call { repository, run: None, request: Request::Memory(request) }).await?.lines)
 }
 
-async fn change(app: &Arc<App>, repository: String, task: Task) -> Result<Json<Value>> {
-    Ok(Json(ask(app, repository, task).await?.pop().unwrap_or_default()))
+async fn change(server: &Arc<ServerState>, repository: String, request: MemoryRequest) -> Result<Json<Value>> {
+    Ok(Json(ask(server, repository, request).await?.pop().unwrap_or_default()))
 }
 
-pub async fn recall(app: &Arc<App>, repository: String, words: String) -> Result<Vec<Value>> {
-    ask(app, repository, Task::Recall { words }).await
+pub async fn recall(server: &Arc<ServerState>, repository: String, words: String) -> Result<Vec<Value>> {
+    let request = if words.trim().is_empty() {
+        MemoryRequest::List { limit: 200 }
+    } else {
+        MemoryRequest::Search { query: words, limit: 30 }
+    };
+    ask(server, repository, request).await
 }
 
-pub async fn list(State(app): Shared, Path(id): Path<String>, search: Parameters<Search>) -> Result<Json<Vec<Value>>> {
+pub async fn list(
+    State(server): Shared,
+    Path(id): Path<String>,
+    search: Parameters<Search>,
+) -> Result<Json<Vec<Value>>> {
     let Query(Search { q }) = search?;
-    recall(&app, id, q).await.map(Json)
+    recall(&server, id, q).await.map(Json)
 }
 
-pub async fn add(State(app): Shared, Path(id): Path<String>, body: Body<Note>) -> Result<Json<Value>> {
+pub async fn add(State(server): Shared, Path(id): Path<String>, body: Body<Note>) -> Result<Json<Value>> {
     let Json(Note { text, scope }) = body?;
-    change(&app, id, Task::Remember { text, reach: scope }).await
+    change(&server, id, MemoryRequest::Add { text, scope }).await
 }
 
 pub async fn correct(
-    State(app): Shared,
+    State(server): Shared,
     Path((repository, id)): Path<(String, String)>,
     body: Body<Correction>,
 ) -> Result<Json<Value>> {
     let Json(Correction { text }) = body?;
-    change(&app, repository, Task::Correct { id, text }).await
+    change(&server, repository, MemoryRequest::Correct { id, text }).await
 }
 
-pub async fn forget(State(app): Shared, Path((repository, id)): Path<(String, String)>) -> Result<Json<Value>> {
-    change(&app, repository, Task::Forget { id }).await
+pub async fn forget(State(server): Shared, Path((repository, id)): Path<(String, String)>) -> Result<Json<Value>> {
+    change(&server, repository, MemoryRequest::Forget { id }).await
 }

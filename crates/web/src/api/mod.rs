@@ -21,12 +21,12 @@ use serde_json::Value;
 use self::memory::Search;
 pub use self::memory::recall;
 use self::openapi::Route;
-use crate::errand::MAX_UPLOAD_BYTES;
 use crate::repositories::Repository;
 use crate::runs::Filter;
-use crate::state::App;
+use crate::state::ServerState;
+use crate::uploads::MAX_UPLOAD_BYTES;
 
-pub type Shared = State<Arc<App>>;
+pub type Shared = State<Arc<ServerState>>;
 pub type Parameters<T> = Result<Query<T>, QueryRejection>;
 type Body<T> = Result<Json<T>, JsonRejection>;
 
@@ -51,8 +51,8 @@ fn main_table() -> Vec<Route> {
         .takes::<repositories::Membership>()
         .gives::<Repository>(),
         Route::new(post, "/api/repositories/{repository}/messages", runs::begin, "Start a conversation")
-            .takes::<runs::Said>()
-            .gives::<runs::Taken>(),
+            .takes::<runs::MessageBody>()
+            .gives::<runs::Accepted>(),
         Route::new(
             get,
             "/api/repositories/{repository}/memory",
@@ -79,11 +79,11 @@ fn main_table() -> Vec<Route> {
             runs::say,
             "Say something in the run's conversation, as in the terminal's chat",
         )
-        .takes::<runs::Said>()
-        .gives::<runs::Taken>(),
+        .takes::<runs::MessageBody>()
+        .gives::<runs::Accepted>(),
         Route::new(post, "/api/runs/{run}/commands", runs::command, "Give a run a command")
-            .takes::<runs::Commanded>()
-            .gives::<runs::Taken>(),
+            .takes::<runs::CommandBody>()
+            .gives::<runs::Accepted>(),
         Route::new(
             get,
             "/api/runs/{run}/events",
@@ -136,7 +136,7 @@ fn table() -> Vec<Route> {
     main_table().into_iter().chain(machine_table()).collect()
 }
 
-pub fn routes() -> Router<Arc<App>> {
+pub fn routes() -> Router<Arc<ServerState>> {
     let described = Router::new().route("/api/openapi.json", get(|| async { Json(openapi::document(&table())) }));
     let routes = table().into_iter().fold(described, |routes, it| routes.route(it.path, it.handler));
     // Base64 takes four bytes for three, and the text comes on top.

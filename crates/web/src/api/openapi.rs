@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::state::App;
+use crate::state::ServerState;
 
 type Schema = fn() -> Value;
 
 pub struct Route {
     pub path: &'static str,
-    pub handler: MethodRouter<Arc<App>>,
+    pub handler: MethodRouter<Arc<ServerState>>,
     method: Method,
     summary: &'static str,
     query: Option<Schema>,
@@ -34,7 +34,7 @@ impl Route {
     pub fn new<T: 'static>(
         method: &Method,
         path: &'static str,
-        handler: impl Handler<T, Arc<App>>,
+        handler: impl Handler<T, Arc<ServerState>>,
         summary: &'static str,
     ) -> Self {
         let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);

@@ -2,15 +2,12 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use memory::Organisations;
-use protocol::Problem;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Body, Shared};
 use crate::failure::Result;
 use crate::repositories::Repository;
-use crate::state::{App, lock};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Addition {
@@ -24,26 +21,19 @@ pub struct Membership {
     organisation: Option<String>,
 }
 
-pub async fn list(State(app): Shared) -> Result<Json<Vec<Repository>>> {
-    app.read(App::repositories).await.map(Json)
+pub async fn list(State(server): Shared) -> Result<Json<Vec<Repository>>> {
+    server.read(|server| server.repositories.list()).await.map(Json)
 }
 
-pub async fn add(State(app): Shared, body: Body<Addition>) -> Result<Json<Repository>> {
+pub async fn add(State(server): Shared, body: Body<Addition>) -> Result<Json<Repository>> {
     let Json(Addition { source }) = body?;
-    let repository = app.read(move |app| app.add_repository(&source)).await?;
-    app.explore(repository.path.clone());
-    app.changes.send_replace(());
+    let repository = server.read(move |server| server.repositories.add(&source)).await?;
+    server.repositories.explore(repository.path.clone(), server.children.clone());
+    server.live.refresh_pages();
     Ok(Json(repository))
 }
 
-pub async fn assign(State(app): Shared, Path(id): Path<String>, body: Body<Membership>) -> Result<Json<Repository>> {
+pub async fn assign(State(server): Shared, Path(id): Path<String>, body: Body<Membership>) -> Result<Json<Repository>> {
     let Json(Membership { organisation }) = body?;
-    let assign = move |app: &App| {
-        let path = app.repository(&id)?.path;
-        let _held = lock(&app.shelf);
-        Organisations::assign(&app.config.home, &path, organisation.as_deref()).map_err(Problem::from)?;
-        app.changes.send_replace(());
-        app.repository(&id)
-    };
-    app.read(assign).await.map(Json)
+    server.read(move |server| server.repositories.assign(&id, organisation.as_deref())).await.map(Json)
 }

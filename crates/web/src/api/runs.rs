@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use app::{Request, RunCommand, Upload};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
@@ -14,17 +15,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Body, Parameters, Shared};
-use crate::courier::Receipt;
-use crate::errand::{Errand, MAX_UPLOAD_BYTES, MOST_FILES, Order, Task, Upload, too_large};
+use crate::child::{Call, Reply};
 use crate::failure::{Failure, Result};
 use crate::runs::{Filter, Listing, screenshot};
-use crate::state::{App, lock};
+use crate::state::ServerState;
+use crate::uploads;
 
-/// No SVG, which can hold scripts.
+/// The types of picture that are served. SVG is not among them, since it can hold scripts.
 const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Said {
+#[schemars(rename = "Said")]
+pub struct MessageBody {
     text: String,
     /// At most 8, of 16 MiB together.
     #[serde(default)]
@@ -34,16 +36,18 @@ pub struct Said {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Commanded {
+#[schemars(rename = "Commanded")]
+pub struct CommandBody {
     #[serde(flatten)]
-    order: Order,
+    command: RunCommand,
     /// The `seq` that the run had when it was read. If it has asked or been told anything since, the answer is 409.
     seen: Option<u64>,
 }
 
 /// The ledger or the run's inbox has it. The work that follows goes on in the background.
 #[derive(Serialize, JsonSchema)]
-pub struct Taken {
+#[schemars(rename = "Taken")]
+pub struct Accepted {
     /// The run that it went to, or started.
     run: Option<String>,
     /// What a command that has ended printed, as with `--json`.
@@ -56,97 +60,107 @@ pub struct Page {
     has_more: bool,
 }
 
-impl Said {
-    fn into_task(self) -> Result<Task> {
-        let bytes: usize = self.files.iter().map(|it| it.base64.trim_end_matches('=').len() * 3 / 4).sum();
-        if self.files.len() > MOST_FILES || bytes > MAX_UPLOAD_BYTES {
-            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, too_large()));
+impl MessageBody {
+    fn into_request(self) -> Result<Request> {
+        if !uploads::fit(&self.files) {
+            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, uploads::too_large()));
         }
-        Ok(Task::Say { text: self.text, files: self.files })
+        Ok(Request::Say { text: self.text, files: self.files })
     }
 }
 
-fn taken(Receipt { run, lines }: Receipt) -> Json<Taken> {
-    Json(Taken { run: run.map(|it| it.to_string()), output: lines })
+fn accepted(Reply { run, lines }: Reply) -> Json<Accepted> {
+    Json(Accepted { run: run.map(|run| run.to_string()), output: lines })
 }
 
-pub async fn begin(State(app): Shared, Path(id): Path<String>, body: Body<Said>) -> Result<Json<Taken>> {
-    let task = body?.0.into_task()?;
-    let repository = app.read(move |app| app.repository(&id)).await?.path;
-    Ok(taken(app.send(Errand { repository, run: None, task }).await?))
+pub async fn begin(State(server): Shared, Path(id): Path<String>, body: Body<MessageBody>) -> Result<Json<Accepted>> {
+    let request = body?.0.into_request()?;
+    let repository = server.read(move |server| server.repositories.get(&id)).await?.path;
+    Ok(accepted(server.children.send(Call { repository, run: None, request }).await?))
 }
 
-pub async fn say(State(app): Shared, Path(name): Path<String>, body: Body<Said>) -> Result<Json<Taken>> {
-    let Json(said) = body?;
-    pass_on(app, name, said.seen, said.into_task()?).await
+pub async fn say(State(server): Shared, Path(name): Path<String>, body: Body<MessageBody>) -> Result<Json<Accepted>> {
+    let Json(message) = body?;
+    pass_on(server, name, message.seen, message.into_request()?).await
 }
 
-pub async fn command(State(app): Shared, Path(name): Path<String>, body: Body<Commanded>) -> Result<Json<Taken>> {
-    let Json(Commanded { order, seen }) = body?;
-    pass_on(app, name, seen, Task::Order(order)).await
+pub async fn command(
+    State(server): Shared,
+    Path(name): Path<String>,
+    body: Body<CommandBody>,
+) -> Result<Json<Accepted>> {
+    let Json(CommandBody { command, seen }) = body?;
+    pass_on(server, name, seen, Request::Command(command)).await
 }
 
-async fn pass_on(app: Arc<App>, name: String, seen: Option<u64>, task: Task) -> Result<Json<Taken>> {
-    // A task of its own, so that a tab that is closed meanwhile does not give up the run's turn early.
+async fn pass_on(
+    server: Arc<ServerState>,
+    name: String,
+    seen: Option<u64>,
+    request: Request,
+) -> Result<Json<Accepted>> {
+    // The work has a task of its own, so that a tab that is closed meanwhile does not release the run's lock early.
     let work = tokio::spawn(async move {
-        let (engine, id) = app.read(move |app| app.find(&name)).await?;
-        let turn = Arc::clone(lock(&app.turns).entry(id.clone()).or_default());
-        let _held = turn.lock().await;
-        let run = Some(id.clone());
+        let (engine, id) = server.read(move |server| server.runs.find(&name)).await?;
+        let _lock = server.lock_commands(&id).await;
         let checked = id.clone();
-        app.read(move |app| app.refuse_if_moved_on(&checked, seen)).await?;
-        let is_hand_in = matches!(task, Task::Order(Order::HandIn { .. }));
-        let errand = Errand { repository: engine.root().to_owned(), run, task };
-        let receipt = if is_hand_in { app.hand_in(&id, errand).await? } else { app.send(errand).await? };
-        Ok(taken(receipt))
+        server.read(move |server| server.runs.refuse_if_moved_on(&checked, seen)).await?;
+        let is_hand_in = matches!(request, Request::Command(RunCommand::HandIn { .. }));
+        let call = Call { repository: engine.root().to_owned(), run: Some(id.clone()), request };
+        let reply = if is_hand_in {
+            server.machines.hand_in(&id, &server.children, call).await?
+        } else {
+            server.children.send(call).await?
+        };
+        Ok(accepted(reply))
     });
     work.await.map_err(Problem::fault)?
 }
 
-pub async fn list(State(app): Shared, filter: Parameters<Filter>) -> Result<Json<Page>> {
+pub async fn list(State(server): Shared, filter: Parameters<Filter>) -> Result<Json<Page>> {
     let Query(filter) = filter?;
-    let (runs, has_more) = app.read(move |app| app.history(&filter)).await?;
+    let (runs, has_more) = server.read(move |server| server.runs.history(&filter)).await?;
     Ok(Json(Page { runs, has_more }))
 }
 
-pub async fn status(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
-    let read = move |app: &App| {
-        let (engine, id) = app.find(&name)?;
+pub async fn status(State(server): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
+    let read = move |server: &ServerState| {
+        let (engine, id) = server.runs.find(&name)?;
         let seq = engine.last_seq(&id)?;
         let mut json =
             serde_json::json!(engine::RunSummary::new(&app::runs::full_view(&engine, &id)?, engine::SummaryKind::Run));
         json["seq"] = seq.into();
         Ok(Json(json))
     };
-    app.read(read).await
+    server.read(read).await
 }
 
-pub async fn diff(State(app): Shared, Path(name): Path<String>) -> Result<String> {
-    let read = move |app: &App| {
-        let (engine, id) = app.find(&name)?;
+pub async fn diff(State(server): Shared, Path(name): Path<String>) -> Result<String> {
+    let read = move |server: &ServerState| {
+        let (engine, id) = server.runs.find(&name)?;
         Ok(app::runs::diff(&engine, &engine.view(&id)?.run)?)
     };
-    app.read(read).await
+    server.read(read).await
 }
 
-pub async fn spec(State(app): Shared, Path(name): Path<String>) -> Result<String> {
-    let read = move |app: &App| {
-        let (engine, id) = app.find(&name)?;
+pub async fn spec(State(server): Shared, Path(name): Path<String>) -> Result<String> {
+    let read = move |server: &ServerState| {
+        let (engine, id) = server.runs.find(&name)?;
         engine.view(&id)?.run.preparation.spec.ok_or_else(|| Failure::missing("spec of a run", &name))
     };
-    app.read(read).await
+    server.read(read).await
 }
 
-pub async fn attachment(State(app): Shared, Path((name, blob)): Path<(String, String)>) -> Result<Response> {
-    let read = move |app: &App| {
-        let (engine, id) = app.find(&name)?;
+pub async fn attachment(State(server): Shared, Path((name, blob)): Path<(String, String)>) -> Result<Response> {
+    let read = move |server: &ServerState| {
+        let (engine, id) = server.runs.find(&name)?;
         let missing = || Failure::missing("attachment", &blob);
         let attachments = engine.view(&id)?.run.attachments;
-        let is_shown = app.story(&id)?.iter().any(|it| screenshot(&it.event) == Some(&blob));
+        let is_shown = server.runs.milestones(&id)?.iter().any(|it| screenshot(&it.event) == Some(&blob));
         if !is_shown && attachments.iter().all(|it| it.content.as_str() != blob) {
             return Err(missing());
         }
-        match serde_json::from_slice(&app.ledger().blob(&BlobId::new(&blob))?).map_err(Problem::fault)? {
+        match serde_json::from_slice(&server.store.ledger().blob(&BlobId::new(&blob))?).map_err(Problem::fault)? {
             Message::User { text } => Ok(text.into_response()),
             Message::Image { media_type, base64 } if PICTURES.contains(&media_type.as_str()) => {
                 let bytes = base64::prelude::BASE64_STANDARD.decode(base64).map_err(Problem::fault)?;
@@ -155,5 +169,5 @@ pub async fn attachment(State(app): Shared, Path((name, blob)): Path<(String, St
             _ => Err(missing()),
         }
     };
-    app.read(read).await
+    server.read(read).await
 }

@@ -17,7 +17,7 @@ use super::{Parameters, Shared};
 use crate::failure::Result;
 
 const POLL: Duration = Duration::from_millis(15);
-/// A driver that is killed changes nothing that could be watched.
+/// Pages are refreshed this often anyway, since a driver that is killed changes nothing that could be watched.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -27,15 +27,15 @@ pub struct Start {
     after: u64,
 }
 
-pub async fn changes(State(app): Shared) -> Response {
-    let changes = stream::unfold((app.changes.subscribe(), None, app), |(mut touched, known, app)| async move {
+pub async fn changes(State(server): Shared) -> Response {
+    let changes = stream::unfold((server.live.subscribe(), None, server), |(mut touched, known, server)| async move {
         let began = Instant::now();
         loop {
-            let version = app.pulse().version().ok();
+            let version = server.store.polled_ledger().version().ok();
             let is_new = version != known || began.elapsed() > HEARTBEAT;
             if is_new || tokio::time::timeout(POLL, touched.changed()).await.is_ok() {
                 let event = Event::default().data("changed").retry(Duration::from_millis(500));
-                return Some((Ok::<_, Infallible>(event), (touched, version, app)));
+                return Some((Ok::<_, Infallible>(event), (touched, version, server)));
             }
         }
     });
@@ -43,22 +43,22 @@ pub async fn changes(State(app): Shared) -> Response {
 }
 
 pub async fn events(
-    State(app): Shared,
+    State(server): Shared,
     Path(name): Path<String>,
     headers: HeaderMap,
     start: Parameters<Start>,
 ) -> Result<Response> {
     let Query(Start { after }) = start?;
     let after = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(after);
-    let (_, id) = app.read(move |app| app.find(&name)).await?;
+    let (_, id) = server.read(move |server| server.runs.find(&name)).await?;
     let pages = stream::unfold(after, move |seq| {
-        let app = Arc::clone(&app);
+        let server = Arc::clone(&server);
         let id = id.clone();
         async move {
-            while app.pulse().last_seq(&id).ok()? <= seq {
+            while server.store.polled_ledger().last_seq(&id).ok()? <= seq {
                 tokio::time::sleep(POLL).await;
             }
-            let records = app.read(move |app| Ok(app.ledger().events_after(&id, seq)?)).await.ok()?;
+            let records = server.read(move |server| Ok(server.store.ledger().events_after(&id, seq)?)).await.ok()?;
             let last = records.last()?.seq;
             Some((stream::iter(records), last))
         }

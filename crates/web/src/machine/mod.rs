@@ -1,60 +1,61 @@
 //! The machines that are open: each a sandbox on a run's files, with a terminal and previews.
 
-mod preview;
+pub mod preview;
 mod terminal;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use app::Frontend;
+use app::config::{Config, Invocation, Platform};
 use engine::{Edits, Engine, Leash, Machine, Piped};
 use protocol::{Problem, RunId};
 use tokio::runtime::Handle;
 
 use self::preview::Preview;
 use self::terminal::Terminal;
-use crate::courier::Receipt;
-use crate::errand::Errand;
-use crate::failure::Result;
-use crate::state::{App, lock};
+use crate::child::{Call, Children, Reply};
+use crate::live::Live;
+use crate::threads::{blocking, lock};
 
 const MOST_OPEN: usize = 8;
 /// How often the person's edits are stored.
-const KEEPING: Duration = Duration::from_secs(2);
+const SAVE_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct OpenSandbox {
     engine: Engine,
-    /// `None` once it is closed.
+    /// The machine is `None` once it is closed.
     machine: Mutex<Option<Machine>>,
-    /// A copy, which pages read without waiting for the machine.
+    /// A copy of the machine's edits, which pages read without waiting for the machine.
     pub edits: Mutex<Edits>,
     pub terminal: Terminal,
-    /// By the port inside.
+    /// The previews, by their port inside the sandbox.
     pub previews: Mutex<BTreeMap<u16, Preview>>,
 }
 
 impl OpenSandbox {
-    /// On a thread of its own, since a machine waits for git.
+    /// Does the work on a thread of its own, since a machine waits for git.
     async fn with<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl AsyncFnOnce(&mut Option<Machine>, &Engine) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let seat = Arc::clone(self);
-        let work = move || Handle::current().block_on(work(&mut lock(&seat.machine), &seat.engine));
-        tokio::task::spawn_blocking(work).await.map_err(Problem::fault)?
+        let sandbox = Arc::clone(self);
+        blocking(move || Handle::current().block_on(work(&mut lock(&sandbox.machine), &sandbox.engine))).await
     }
 
     async fn spawn(self: &Arc<Self>, script: String) -> Result<(Piped, Leash), Problem> {
         self.with(async move |machine, _| machine.as_mut().ok_or_else(closed)?.spawn(&script).await).await
     }
 
-    /// Says whether the edits have changed.
-    pub async fn keep(self: &Arc<Self>) -> Result<bool, Problem> {
-        let seat = Arc::clone(self);
+    /// Stores the person's edits, and says whether they have changed.
+    async fn save_edits(self: &Arc<Self>) -> Result<bool, Problem> {
+        let sandbox = Arc::clone(self);
         self.with(async move |machine, engine| {
             let machine = machine.as_mut().ok_or_else(closed)?;
             let has_changed = machine.keep(engine)?;
-            *lock(&seat.edits) = machine.edits.clone();
+            *lock(&sandbox.edits) = machine.edits.clone();
             Ok(has_changed)
         })
         .await
@@ -65,90 +66,115 @@ fn closed() -> Problem {
     Problem::refused("the run's machine is not open").with_remedy("Start it first.")
 }
 
-impl App {
-    pub fn seat(&self, id: &RunId) -> Result<Arc<OpenSandbox>, Problem> {
-        lock(&self.seats).get(id).cloned().ok_or_else(closed)
+pub struct Machines {
+    platform: Platform,
+    frontend: Arc<dyn Frontend>,
+    live: Arc<Live>,
+    open: Mutex<HashMap<RunId, Arc<OpenSandbox>>>,
+}
+
+impl Machines {
+    pub fn new(platform: Platform, frontend: Arc<dyn Frontend>, live: Arc<Live>) -> Self {
+        Self { platform, frontend, live, open: Mutex::default() }
     }
 
-    pub async fn open_machine(self: &Arc<Self>, name: String) -> Result<()> {
-        let open = move |app: &App| {
-            let (found, id) = app.find(&name)?;
-            if app.seat(&id).is_ok() {
-                return Ok(None);
-            }
-            if lock(&app.seats).len() >= MOST_OPEN {
-                return Err(Problem::refused(format!("{MOST_OPEN} machines are open")).with_remedy("Stop one.").into());
-            }
-            let engine = (app.config.open)(found.root())?;
-            let machine = engine.machine(&id)?;
-            let edits = machine.edits.clone().into();
-            let machine = Some(machine).into();
-            let seat = Arc::new(OpenSandbox {
-                engine,
-                machine,
-                edits,
-                terminal: Terminal::default(),
-                previews: Mutex::default(),
-            });
-            lock(&app.seats).insert(id.clone(), Arc::clone(&seat));
-            Ok(Some((id, seat)))
-        };
-        let Some((id, seat)) = self.read(open).await? else { return Ok(()) };
-        tokio::spawn(Arc::clone(self).keep_edits(Arc::downgrade(&seat)));
-        let started = seat.type_in(b"").await;
+    pub fn get(&self, id: &RunId) -> Result<Arc<OpenSandbox>, Problem> {
+        lock(&self.open).get(id).cloned().ok_or_else(closed)
+    }
+
+    /// Opens the run's machine with a shell in its terminal, unless it is open.
+    pub async fn open(self: &Arc<Self>, repository: PathBuf, id: &RunId) -> Result<(), Problem> {
+        if self.get(id).is_ok() {
+            return Ok(());
+        }
+        let machines = Arc::clone(self);
+        let run = id.clone();
+        let sandbox = blocking(move || machines.create(repository, run)).await?;
+        tokio::spawn(save_edits_regularly(Arc::downgrade(&sandbox), Arc::clone(&self.live)));
+        let started = sandbox.type_in(b"").await;
         if started.is_err() {
-            self.close_machine(&id).await?;
+            self.close(id).await?;
         }
-        self.changes.send_replace(());
-        Ok(started?)
+        self.live.refresh_pages();
+        started
     }
 
-    async fn keep_edits(self: Arc<Self>, seat: Weak<OpenSandbox>) {
-        loop {
-            tokio::time::sleep(KEEPING).await;
-            let Some(seat) = seat.upgrade() else { return };
-            // A file that is being written can fail one round. Closing reports a failure that lasts.
-            if seat.keep().await == Ok(true) {
-                self.changes.send_replace(());
-            }
+    fn create(&self, repository: PathBuf, id: RunId) -> Result<Arc<OpenSandbox>, Problem> {
+        if lock(&self.open).len() >= MOST_OPEN {
+            return Err(Problem::refused(format!("{MOST_OPEN} machines are open")).with_remedy("Stop one."));
         }
+        // A sandbox needs an engine with the user's limits and services.
+        let config = Config::load(Invocation { folder: repository, ..Invocation::default() }, self.platform.clone())?;
+        let engine = config.open_engine(app::observer(Arc::clone(&self.frontend)))?;
+        let machine = engine.machine(&id)?;
+        let sandbox = Arc::new(OpenSandbox {
+            engine,
+            edits: machine.edits.clone().into(),
+            machine: Some(machine).into(),
+            terminal: Terminal::default(),
+            previews: Mutex::default(),
+        });
+        lock(&self.open).insert(id, Arc::clone(&sandbox));
+        Ok(sandbox)
     }
 
     /// Gives the machine's edits to the run, and then closes it. If the run refuses them, the machine goes on as it
     /// was, with its processes and its ignored files.
-    pub async fn hand_in(self: &Arc<Self>, id: &RunId, errand: Errand) -> Result<Receipt, Problem> {
-        let Ok(seat) = self.seat(id) else { return self.send(errand).await };
-        seat.keep().await?;
-        let app = Arc::clone(self);
+    pub async fn hand_in(&self, id: &RunId, children: &Children, call: Call) -> Result<Reply, Problem> {
+        let Ok(sandbox) = self.get(id) else { return children.send(call).await };
+        sandbox.save_edits().await?;
+        let children = children.clone();
         // The machine is held meanwhile, so that no edits are stored again once the run has taken them.
-        let receipt = seat
+        let reply = sandbox
             .with(async move |slot, engine| {
-                let receipt = app.send(errand).await?;
+                let reply = children.send(call).await?;
                 if let Some(machine) = slot.take() {
                     // `clean` takes what this leaves.
                     let _ = machine.end(engine).await;
                 }
-                Ok(receipt)
+                Ok(reply)
             })
             .await?;
-        self.close_machine(id).await?;
-        Ok(receipt)
+        self.close(id).await?;
+        Ok(reply)
     }
 
-    /// The edits are kept.
-    pub async fn close_machine(&self, id: &RunId) -> Result<(), Problem> {
-        let Ok(seat) = self.seat(id) else { return Ok(()) };
-        seat.with(async |slot, engine| {
-            if let Some(machine) = slot {
-                machine.close(engine).await?;
-            }
-            *slot = None;
-            Ok(())
-        })
-        .await?;
-        lock(&self.seats).remove(id);
-        lock(&seat.previews).clear();
-        self.changes.send_replace(());
+    /// Closes the run's machine, and keeps its edits.
+    pub async fn close(&self, id: &RunId) -> Result<(), Problem> {
+        let Ok(sandbox) = self.get(id) else { return Ok(()) };
+        sandbox
+            .with(async |slot, engine| {
+                if let Some(machine) = slot {
+                    machine.close(engine).await?;
+                }
+                *slot = None;
+                Ok(())
+            })
+            .await?;
+        lock(&self.open).remove(id);
+        lock(&sandbox.previews).clear();
+        self.live.refresh_pages();
         Ok(())
+    }
+
+    /// Closes every machine, also after one has failed to close.
+    pub async fn close_all(&self) -> Result<(), Problem> {
+        let open: Vec<RunId> = lock(&self.open).keys().cloned().collect();
+        let mut result = Ok(());
+        for id in open {
+            result = result.and(self.close(&id).await);
+        }
+        result
+    }
+}
+
+async fn save_edits_regularly(sandbox: Weak<OpenSandbox>, live: Arc<Live>) {
+    loop {
+        tokio::time::sleep(SAVE_INTERVAL).await;
+        let Some(sandbox) = sandbox.upgrade() else { return };
+        // A file that is being written can fail one round. Closing reports a failure that lasts.
+        if sandbox.save_edits().await == Ok(true) {
+            live.refresh_pages();
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Shows a server that runs in the sandbox.
 //!
-//! It gets a port and a random host name below `localhost`, which browsers take for loopback. So it is another site than
+//! A preview gets a port and a random host name below `localhost`, which browsers take for loopback. So it is another site than
 //! the app and is sent none of its cookies, and the name is the secret that opens it.
 
 use std::net::Ipv4Addr;
@@ -15,13 +15,13 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::OpenSandbox;
 use crate::guard::{is_same, secret};
-use crate::state::lock;
+use crate::threads::lock;
 
 const MOST_PREVIEWS: usize = 8;
 const MAX_HEAD_BYTES: usize = 64 << 10;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Dropping it closes its port and its connections.
+/// Dropping a preview closes its port and its connections.
 pub struct Preview {
     pub address: String,
     listening: JoinHandle<()>,
@@ -33,27 +33,25 @@ impl Drop for Preview {
     }
 }
 
-impl OpenSandbox {
-    /// Returns its address.
-    pub async fn preview(self: &Arc<Self>, port: u16) -> Result<String, Problem> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Problem::fault)?;
-        let host = format!("{}.localhost:{}", secret()?, listener.local_addr().map_err(Problem::fault)?.port());
-        let seat = Arc::downgrade(self);
-        let address = format!("http://{host}/");
-        let listening = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
-                connections.spawn(carry(seat.clone(), client, host.clone(), port));
-                while connections.try_join_next().is_some() {}
-            }
-        });
-        let mut previews = lock(&self.previews);
-        if previews.len() >= MOST_PREVIEWS {
-            previews.pop_first();
+/// Opens a preview of that port in the sandbox, and returns its address.
+pub async fn open(sandbox: &Arc<OpenSandbox>, port: u16) -> Result<String, Problem> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Problem::fault)?;
+    let host = format!("{}.localhost:{}", secret()?, listener.local_addr().map_err(Problem::fault)?.port());
+    let weak = Arc::downgrade(sandbox);
+    let address = format!("http://{host}/");
+    let listening = tokio::spawn(async move {
+        let mut connections = JoinSet::new();
+        while let Ok((client, _)) = listener.accept().await {
+            connections.spawn(forward(weak.clone(), client, host.clone(), port));
+            while connections.try_join_next().is_some() {}
         }
-        previews.insert(port, Preview { address: address.clone(), listening });
-        Ok(address)
+    });
+    let mut previews = lock(&sandbox.previews);
+    if previews.len() >= MOST_PREVIEWS {
+        previews.pop_first();
     }
+    previews.insert(port, Preview { address: address.clone(), listening });
+    Ok(address)
 }
 
 fn is_for(host: &str, head: &[u8]) -> bool {
@@ -63,21 +61,21 @@ fn is_for(host: &str, head: &[u8]) -> bool {
 }
 
 /// A browser uses a connection for one host, so only its first request is read. The rest passes as it is, sockets too.
-async fn carry(seat: Weak<OpenSandbox>, mut client: TcpStream, host: String, port: u16) -> Option<()> {
+async fn forward(sandbox: Weak<OpenSandbox>, mut client: TcpStream, host: String, port: u16) -> Option<()> {
     let mut head = Vec::with_capacity(8 << 10);
     while !head.windows(4).any(|it| it == b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
-        tokio::time::timeout(PATIENCE, client.read_buf(&mut head)).await.ok()?.ok().filter(|read| *read > 0)?;
+        tokio::time::timeout(TIMEOUT, client.read_buf(&mut head)).await.ok()?.ok().filter(|read| *read > 0)?;
     }
     if !is_for(&host, &head) {
         return refuse(client, "403 Forbidden", "Open the preview from the Machine pane.").await;
     }
     let bridge = format!("exec 3<>/dev/tcp/localhost/{port} || exit; cat <&0 >&3 2>&- & exec cat <&3");
-    let (Piped { mut input, mut output, errors: _errors }, _leash) = seat.upgrade()?.spawn(bridge).await.ok()?;
+    let (Piped { mut input, mut output, errors: _errors }, _leash) = sandbox.upgrade()?.spawn(bridge).await.ok()?;
     let (mut from_client, mut to_client) = client.split();
     let up = async {
         // If nothing listens, the other direction finds that out.
         if input.write_all(&head).await.is_err() || tokio::io::copy(&mut from_client, &mut input).await.is_err() {
-            tokio::time::sleep(PATIENCE).await;
+            tokio::time::sleep(TIMEOUT).await;
         }
     };
     let answered = tokio::select! {

@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, watch};
 use super::{OpenSandbox, closed};
 
 const KEPT_BYTES: usize = 256 << 10;
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// A process that was started in the background ignores Ctrl-C, and so would all that it starts.
 const SHELL: &str = r#"exec 2>&1
 command -v script >/dev/null || { echo "The terminal needs the program script, of util-linux."; exit; }
@@ -52,11 +52,11 @@ impl Screen {
 }
 
 impl OpenSandbox {
-    /// With no shell, this starts one instead.
+    /// Sends the keys to the shell, or starts a shell if there is none.
     pub async fn type_in(self: &Arc<Self>, keys: &[u8]) -> Result<(), Problem> {
         let mut shell = self.terminal.shell.lock().await;
         if let Some((input, _)) = &mut *shell {
-            let written = tokio::time::timeout(PATIENCE, input.write_all(keys)).await;
+            let written = tokio::time::timeout(TIMEOUT, input.write_all(keys)).await;
             return written.map_err(|_| Problem::refused("the terminal takes no more input"))?.map_err(Problem::fault);
         }
         let (Piped { input, output, .. }, leash) = self.spawn(SHELL.into()).await?;

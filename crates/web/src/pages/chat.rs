@@ -8,22 +8,22 @@ use schedule::{Run, Stage};
 use serde_json::{Value, json};
 
 use super::layout::{Page, Section, frame};
-use super::run::{Wanted, Work};
+use super::run_page::{PageQuery, RunPage};
 use super::{parts, prompt, timeline};
 use crate::api::Shared;
-use crate::errand::{MAX_UPLOAD_BYTES, MOST_FILES};
 use crate::failure::Result;
 use crate::runs::Filter;
-use crate::state::{App, lock};
+use crate::state::ServerState;
 use crate::text::markdown;
+use crate::uploads::{MAX_UPLOAD_BYTES, MOST_FILES};
 
 const SHOWN: usize = 150;
 
 /// The page on which a conversation starts.
-pub async fn first(State(app): Shared, Path(id): Path<String>) -> Page {
-    let render = move |app: &App| {
-        let repository = app.repository(&id)?;
-        let (runs, _) = app.history(&Filter { repository: id.clone(), ..Filter::default() })?;
+pub async fn first(State(server): Shared, Path(id): Path<String>) -> Page {
+    let render = move |server: &ServerState| {
+        let repository = server.repositories.get(&id)?;
+        let (runs, _) = server.runs.history(&Filter { repository: id.clone(), ..Filter::default() })?;
         let main = html! {
             main #main.narrow {
                 .welcome {
@@ -34,34 +34,35 @@ pub async fn first(State(app): Shared, Path(id): Path<String>) -> Page {
                 @if !runs.is_empty() { section { h2 { "Earlier" } (parts::runs(&runs)) } }
             }
         };
-        Ok(frame(&repository.name, Section::Run, &app.recent()?, &main))
+        Ok(frame(&repository.name, Section::Run, &server.runs.recent()?, &main))
     };
-    Ok(app.read(render).await?)
+    Ok(server.read(render).await?)
 }
 
-pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup> {
-    let app = work.app;
-    let most = wanted.shown.unwrap_or(SHOWN);
+pub fn column(page: &RunPage<'_>, conversation: &[RunId], params: &PageQuery) -> Result<Markup> {
+    let server = page.server;
+    let most = params.shown.unwrap_or(SHOWN);
     let mut entries = Vec::new();
-    let mut in_hand = None;
-    for id in talk.iter().rev() {
-        let listing = app.listing(work.engine, id)?;
-        if in_hand.is_none() && (!listing.is_chat_only || listing.status == Status::Running) {
-            in_hand = Some(listing);
+    let mut current = None;
+    for id in conversation.iter().rev() {
+        let listing = server.runs.listing(page.engine, id)?;
+        if current.is_none() && (!listing.is_chat_only || listing.status == Status::Running) {
+            current = Some(listing);
         }
         if entries.len() <= most {
-            entries.extend(timeline::entries(&app.story(id)?).take((most - entries.len()).saturating_add(1)));
+            entries
+                .extend(timeline::entries(&server.runs.milestones(id)?).take((most - entries.len()).saturating_add(1)));
         }
     }
     let has_more = entries.len() > most;
     entries.truncate(most);
-    let (to, seen) = match &in_hand {
-        _ if let Some(root) = work.root() => (root, None),
-        Some(other) if other.run != work.view.id => (&other.run, Some(other.seq)),
-        _ => (&work.view.id, Some(work.seq)),
+    let (to, seen) = match &current {
+        _ if let Some(root) = page.root() => (root, None),
+        Some(other) if other.run != page.view.id => (&other.run, Some(other.seq)),
+        _ => (&page.view.id, Some(page.seq)),
     };
-    let hint = match (in_hand.as_ref().map(|it| it.status), work.view.run.awaits()) {
-        _ if work.root().is_some() => "Say something to the whole run",
+    let hint = match (current.as_ref().map(|it| it.status), page.view.run.awaits()) {
+        _ if page.root().is_some() => "Say something to the whole run",
         (Some(Status::Running), _) => "Steer the work",
         (_, Some(Cause::Spec | Cause::Plan | Cause::Scope | Cause::SetUp)) => "Say what should change",
         (Some(Status::Waiting), _) => "Answer in your own words",
@@ -70,11 +71,11 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
     Ok(html! {
         section.chat aria-label="Chat" {
             #scroll tabindex="0" role="group" aria-label="Messages" { .flow {
-                @if has_more { a.earlier href=(work.link(&format!("shown={}", most.saturating_add(500)))) data-swap { "Show earlier messages" } }
+                @if has_more { a.earlier href=(page.link(&format!("shown={}", most.saturating_add(500)))) data-swap { "Show earlier messages" } }
                 #log role="log" { @for entry in entries.iter().rev() { (entry) } }
-                @for id in talk.iter().rev().take(3).rev() { (underway(work, id)?) }
-                (prompt::cards(work))
-                @if *to != work.view.id && work.root().is_none() && in_hand.as_ref().is_some_and(|it| !it.is_chat_only) {
+                @for id in conversation.iter().rev().take(3).rev() { (underway(page, id)?) }
+                (prompt::cards(page))
+                @if *to != page.view.id && page.root().is_none() && current.as_ref().is_some_and(|it| !it.is_chat_only) {
                     a.earlier href={ "/runs/" (to) } { "Go to this conversation's latest work" }
                 }
             } }
@@ -84,17 +85,20 @@ pub fn column(work: &Work<'_>, talk: &[RunId], wanted: &Wanted) -> Result<Markup
 }
 
 /// What is not in the ledger yet: messages in the inbox, an answer that is being written, and the work of the moment.
-fn underway(work: &Work<'_>, id: &RunId) -> Result<Markup> {
-    let live = lock(&work.app.live).get(id).cloned().unwrap_or_default();
-    let letters = work.app.ledger().letters(id, ledger::Tray::Inbox)?;
+fn underway(page: &RunPage<'_>, id: &RunId) -> Result<Markup> {
+    let live = page.server.live.get(id);
+    let letters = page.server.store.ledger().letters(id, ledger::Tray::Inbox)?;
     let queued = letters.iter().filter_map(|letter| match serde_json::from_str(&letter.body).ok()? {
         Command::Steer { text } | Command::Answer { text, .. } => Some(text),
         _ => None,
     });
-    let listing = work.app.listing(work.engine, id)?;
+    let listing = page.server.runs.listing(page.engine, id)?;
     let is_running = listing.status == Status::Running;
-    let latest =
-        if is_running { work.app.ledger().events_after(id, listing.seq.saturating_sub(24))? } else { Vec::new() };
+    let latest = if is_running {
+        page.server.store.ledger().events_after(id, listing.seq.saturating_sub(24))?
+    } else {
+        Vec::new()
+    };
     let is_answered = latest.iter().any(|it| matches!(it.event, Event::Replied { .. }));
     let since =
         latest.iter().rev().take_while(|it| !matches!(it.event, Event::StepStarted { .. } | Event::Asked { .. }));
@@ -103,14 +107,14 @@ fn underway(work: &Work<'_>, id: &RunId) -> Result<Markup> {
         _ => None,
     });
     let tools: Vec<_> = tools.take(3).collect();
-    let stage = if *id == work.view.id { stage(&work.view.run) } else { "Reading your message".into() };
+    let stage = if *id == page.view.id { stage(&page.view.run) } else { "Reading your message".into() };
     Ok(html! {
         @for text in queued { .said.queued { p.verbatim { (inert(&text)) } small { "Queued: it is read before the next call" } } }
         @for note in &live.notes { p.note { (parts::advice(note)) } }
         @if is_running {
             @if !live.prose.is_empty() && !is_answered { .reply.streaming { (markdown::render(&live.prose)) } }
             .working {
-                span.state.busy { (parts::sentence(&live.doing.unwrap_or(stage))) }
+                span.state.busy { (parts::sentence(&live.activity.unwrap_or(stage))) }
                 @for (tool, summary) in tools.iter().rev() { p.tool { b { (headline(tool, 40)) } " " (inert(summary)) } }
             }
         }

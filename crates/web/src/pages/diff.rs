@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use protocol::text::{clip, count, inert};
 use serde_json::json;
 
-use super::run::Work;
+use super::run_page::RunPage;
 use crate::text::highlight::{self, Language};
 use crate::text::patch::{self, File, Kind, Line};
 
@@ -17,7 +17,7 @@ const MAX_LINE_BYTES: usize = 4000;
 const BLOCK: usize = 100;
 
 /// A page that `has` this very diff is not sent it again.
-pub fn section(work: &Work<'_>, patch: &str, missed: &[String], has: &str) -> Markup {
+pub fn section(page: &RunPage<'_>, patch: &str, missed: &[String], has: &str) -> Markup {
     if patch.is_empty() {
         return html! {};
     }
@@ -25,9 +25,9 @@ pub fn section(work: &Work<'_>, patch: &str, missed: &[String], has: &str) -> Ma
     (patch, missed).hash(&mut hasher);
     let key = format!("{:x}", hasher.finish());
     html! {
-        #diff data-key=(key) { @if key != has { (files(work, &patch::read(patch), missed)) } }
-        dialog #remark data-key=(work.view.id) aria-labelledby="remark-title" {
-            form.stack data-send=(work.commands()) data-body=(json!({"type": "steer"})) {
+        #diff data-key=(key) { @if key != has { (files(page, &patch::read(patch), missed)) } }
+        dialog #remark data-key=(page.view.id) aria-labelledby="remark-title" {
+            form.stack data-send=(page.commands()) data-body=(json!({"type": "steer"})) {
                 h2 #remark-title { "Comment for a builder" }
                 label.field { span { "File and line" } input name="about" required; }
                 label.field { span { "Comment" } textarea name="text" rows="4" required autofocus {} }
@@ -37,7 +37,7 @@ pub fn section(work: &Work<'_>, patch: &str, missed: &[String], has: &str) -> Ma
     }
 }
 
-fn files(work: &Work<'_>, files: &[File<'_>], missed: &[String]) -> Markup {
+fn files(page: &RunPage<'_>, files: &[File<'_>], missed: &[String]) -> Markup {
     let total = |kind| files.iter().map(|file| file.count(kind)).sum::<usize>();
     let mut room = MOST_LINES;
     let shown = files.iter().map_while(|it| {
@@ -49,7 +49,7 @@ fn files(work: &Work<'_>, files: &[File<'_>], missed: &[String]) -> Markup {
     html! {
         .heading {
             h2 { (count(files.len(), "file")) " changed" (tally(total(Kind::Added), total(Kind::Removed))) }
-            a.button href=(work.route("diff")) download={ (work.view.id) ".patch" } { "Download" }
+            a.button href=(page.route("diff")) download={ (page.view.id) ".patch" } { "Download" }
         }
         @if room == 0 { p.note { "Only the first " (MOST_LINES) " lines are shown. The download has them all." } }
         @for (it, lines) in shown { (file(it, &it.lines[..lines], &spans(missed, &it.path))) }
@@ -60,7 +60,7 @@ fn tally(added: usize, removed: usize) -> Markup {
     html! { small.tally { span.good { "+" (added) } " " span.bad { "−" (removed) } } }
 }
 
-/// Of those `PATH:LINE` and `PATH:FIRST-LAST` that are in this file.
+/// The ranges of lines that the places, each `PATH:LINE` or `PATH:FIRST-LAST`, have in this file.
 fn spans(missed: &[String], path: &str) -> Vec<RangeInclusive<usize>> {
     let span = |place: &String| {
         let lines = place.strip_prefix(path)?.strip_prefix(':')?;

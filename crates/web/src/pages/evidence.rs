@@ -6,7 +6,7 @@ use protocol::{FileGroup, Judgement, Opinion, Reach, Status, Verdict, WitnessKin
 use schedule::Run;
 use serde_json::json;
 
-use super::run::{Wanted, Work};
+use super::run_page::{PageQuery, RunPage};
 use super::{alarms, diff, parts, prompt};
 use crate::failure::Result;
 
@@ -14,9 +14,9 @@ const MOST_LISTED: usize = 50;
 const REFUSAL: &str =
     "That is refused. Leave the existing tests as they were, and meet the goal without changing them.";
 
-pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
-    let run = &work.view.run;
-    let patch = app::runs::diff(work.engine, &work.view.run)?;
+pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup> {
+    let run = &page.view.run;
+    let patch = app::runs::diff(page.engine, &page.view.run)?;
     if run.judgement().is_none() && patch.is_empty() {
         return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
     }
@@ -34,46 +34,47 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup> {
                         }
                         p { (parts::sentence(&judgement.reason())) "." }
                     }
-                    .actions { (delivery(work)) }
+                    .actions { (delivery(page)) }
                 }
                 (glance(run, judgement))
             }
             (what_ran(judgement))
             @if !judgement.alarms.is_empty() { h2 { "Bent tests" small { "only a person can accept these" } } }
             (alarms::cards(&judgement.alarms))
-            (decisions(work))
+            (decisions(page))
             (findings(judgement))
-        } @else { .heading { h2 { "So far" } .actions { (delivery(work)) } } }
+        } @else { .heading { h2 { "So far" } .actions { (delivery(page)) } } }
         (requirements(run))
-        @let issues = work.view.run.open_issues();
+        @let issues = page.view.run.open_issues();
         @if !issues.is_empty() { h2 { "Left open by the reviewer" } .card { @for it in issues { p { (inert(&it)) } } } }
-        (diff::section(work, &patch, missed, &wanted.has))
+        (diff::section(page, &patch, missed, &params.has))
     })
 }
 
-fn delivery(work: &Work<'_>) -> Markup {
-    let run = &work.view.run;
-    let has_change = run.checkpoint().is_some() && work.view.whereabouts != engine::Whereabouts::Gone;
-    let is_ready = has_change && run.refusal.is_none() && !work.view.is_applied();
-    let can_undo = run.applied.is_some() || matches!(work.view.whereabouts, engine::Whereabouts::Returned(_));
+fn delivery(page: &RunPage<'_>) -> Markup {
+    let run = &page.view.run;
+    let has_change = run.checkpoint().is_some() && page.view.whereabouts != engine::Whereabouts::Gone;
+    let is_ready = has_change && run.refusal.is_none() && !page.view.is_applied();
+    let can_undo = run.applied.is_some() || matches!(page.view.whereabouts, engine::Whereabouts::Returned(_));
     let pull = run.publication.pull.as_ref();
-    let is_published = work.view.is_published();
-    let has_remote = || work.app.repo(work.engine.root()).is_ok_and(|it| it.remotes().is_ok_and(|all| !all.is_empty()));
+    let is_published = page.view.is_published();
+    let has_remote =
+        || page.server.store.repo(page.engine.root()).is_ok_and(|it| it.remotes().is_ok_and(|all| !all.is_empty()));
     html! {
         @if let Some(pull) = pull { (parts::pull("button", pull)) }
-        @if work.view.status == Status::Done && run.checkpoint().is_some() && !is_published && has_remote() {
-            (work.button("", if pull.is_some() { "Update the pull request" } else { "Open a pull request" }, json!({"type": "pr"})))
+        @if page.view.status == Status::Done && run.checkpoint().is_some() && !is_published && has_remote() {
+            (page.button("", if pull.is_some() { "Update the pull request" } else { "Open a pull request" }, json!({"type": "pr"})))
         }
-        @if work.view.status != Status::Running {
-            @if can_undo { (work.button("", "Undo", json!({"type": "undo"}))) }
-            @if work.view.is_applied() { span.pill.good { "Applied" } }
-            @if is_ready && work.view.status == Status::Done { (work.button("primary", "Apply", json!({"type": "apply"}))) }
-            @else if is_ready { (work.button("", "Apply the finished steps", json!({"type": "apply"}))) }
+        @if page.view.status != Status::Running {
+            @if can_undo { (page.button("", "Undo", json!({"type": "undo"}))) }
+            @if page.view.is_applied() { span.pill.good { "Applied" } }
+            @if is_ready && page.view.status == Status::Done { (page.button("primary", "Apply", json!({"type": "apply"}))) }
+            @else if is_ready { (page.button("", "Apply the finished steps", json!({"type": "apply"}))) }
         }
     }
 }
 
-/// The four questions that trust rests on.
+/// Answers the four questions that trust in a change rests on, and gives the review.
 fn glance(run: &Run, judgement: &Judgement) -> Markup {
     let sum = |of: fn(&protocol::CheckSummary) -> usize| judgement.checks.iter().map(of).sum::<usize>();
     let passed = sum(|it| it.passed);
@@ -132,12 +133,12 @@ fn what_ran(judgement: &Judgement) -> Markup {
     }
 }
 
-/// Only for the change whose evidence is on the page.
-fn decisions(work: &Work<'_>) -> Markup {
-    let run = &work.view.run;
+/// The buttons that accept or refuse a change. Only the change whose evidence is on the page gets them.
+fn decisions(page: &RunPage<'_>) -> Markup {
+    let run = &page.view.run;
     let shown = run.focus().filter(|_| run.whole.is_none()).map(|at| run.steps[at].name.as_str());
-    let objection = prompt::objections(work).into_iter().find(|(step, _)| *step == shown);
-    let Some((step, why)) = objection.filter(|_| work.view.status != Status::Cancelled && work.root().is_none()) else {
+    let objection = prompt::objections(page).into_iter().find(|(step, _)| *step == shown);
+    let Some((step, why)) = objection.filter(|_| page.view.status != Status::Cancelled && page.root().is_none()) else {
         return html! {};
     };
     let text = if run.verdict() == Some(Verdict::NeedsReview) {
@@ -150,8 +151,8 @@ fn decisions(work: &Work<'_>) -> Markup {
             h2 { "Take this change?" }
             p { (parts::sentence(&why)) ". The proof records who accepted it. If you refuse, a builder tries again." }
             .actions {
-                (work.button("primary", "Accept", json!({"type": "approve", "step": step})))
-                (work.button("", "Refuse", json!({"type": if step.is_some() { "answer" } else { "steer" }, "step": step, "text": text})))
+                (page.button("primary", "Accept", json!({"type": "approve", "step": step})))
+                (page.button("", "Refuse", json!({"type": if step.is_some() { "answer" } else { "steer" }, "step": step, "text": text})))
             }
         }
     }

@@ -8,17 +8,17 @@ use protocol::PlanStep;
 use protocol::text::headline;
 use schedule::Run;
 
-use super::run::Work;
+use super::run_page::RunPage;
 
 type Point = (usize, usize);
 
 const MOST_DRAWN: usize = 40;
 const IN_A_ROW: usize = 5;
-/// Of a box, and from one box to the next.
+/// The size of a box. `PITCH` is the distance from one box to the next.
 const SIZE: Point = (136, 34);
 const PITCH: Point = (152, 72);
 
-/// Those that the steps name, or whose files they name or changed. Before there are steps, those of the route.
+/// The components that the steps name, or whose files they name or changed. Before there are steps, the route counts.
 fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
     let planned = run.preparation.plan.iter().flat_map(|it| &it.steps).flat_map(PlanStep::leaves);
     let steps =
@@ -48,9 +48,9 @@ fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
     (places, (width, rows.len().saturating_sub(1) * PITCH.1 + SIZE.1 + 4))
 }
 
-pub fn section(work: &Work<'_>) -> Markup {
-    let run = &work.view.run;
-    let graph = work.app.graph(work.engine.root(), &run.spec.base.snapshot);
+pub fn section(page: &RunPage<'_>) -> Markup {
+    let run = &page.view.run;
+    let graph = page.server.runs.graph(page.engine.root(), &run.spec.base.snapshot);
     let Some(graph) = graph.ok().filter(|it| it.components.len() > 1) else { return html! {} };
     let lit = touched(run, &graph);
     let is_lit = |it: &Component| lit.contains(it.name.as_str());

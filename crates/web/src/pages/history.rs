@@ -7,7 +7,7 @@ use super::layout::{Page, Section, frame};
 use super::parts::{self, select};
 use crate::api::{Parameters, Shared};
 use crate::runs::Filter;
-use crate::state::App;
+use crate::state::ServerState;
 
 const STATUSES: [&str; 7] = ["running", "waiting", "done", "failed", "cancelled", "faulted", "interrupted"];
 const VERDICTS: [&str; 5] = ["proven", "passed", "unverified", "needs_review", "rejected"];
@@ -23,13 +23,13 @@ fn link(Filter { repository, status, verdict, q, .. }: &Filter, page: usize) -> 
     format!("/history?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
 
-pub async fn page(State(app): Shared, filter: Parameters<Filter>) -> Page {
+pub async fn page(State(server): Shared, filter: Parameters<Filter>) -> Page {
     let Query(filter) = filter?;
-    let render = move |app: &App| {
-        let (runs, has_more) = app.history(&filter)?;
+    let render = move |server: &ServerState| {
+        let (runs, has_more) = server.runs.history(&filter)?;
         let page = filter.page.max(1);
         let named = |names: &'static [&str]| or_any(names.iter().map(|it| ((*it).to_owned(), parts::words(it))));
-        let repositories = or_any(app.repositories()?.into_iter().map(|it| (it.id, it.name)));
+        let repositories = or_any(server.repositories.list()?.into_iter().map(|it| (it.id, it.name)));
         let main = html! {
             main #main.narrow {
                 h1 { "History" }
@@ -51,7 +51,7 @@ pub async fn page(State(app): Shared, filter: Parameters<Filter>) -> Page {
                 }
             }
         };
-        Ok(frame("History", Section::History, &app.recent()?, &main))
+        Ok(frame("History", Section::History, &server.runs.recent()?, &main))
     };
-    Ok(app.read(render).await?)
+    Ok(server.read(render).await?)
 }

@@ -9,25 +9,19 @@ use protocol::Problem;
 use super::layout::{Page, Section, frame};
 use super::parts;
 use crate::api::Shared;
-use crate::errand::{Errand, Task};
 use crate::repositories::{CLONES, Exploration, Repository};
 use crate::runs::Listing;
-use crate::state::{App, lock};
+use crate::state::ServerState;
 
-pub async fn page(State(app): Shared) -> Page {
-    let ask = || async {
-        let mut lines =
-            app.send(Errand { repository: app.config.folder.clone(), run: None, task: Task::Model }).await?.lines;
-        Ok::<_, Problem>(lines.pop().unwrap_or_default()["name"].as_str().unwrap_or_default().to_owned())
-    };
-    let model = app.model.get_or_try_init(ask).await.cloned();
-    let render = move |app: &App| {
-        let repositories = app.repositories()?;
-        let recent = app.recent()?;
+pub async fn page(State(server): Shared) -> Page {
+    let model = server.default_model().await;
+    let render = move |server: &ServerState| {
+        let repositories = server.repositories.list()?;
+        let recent = server.runs.recent()?;
         let (mut waiting, mut others): (Vec<_>, Vec<_>) = recent.iter().cloned().partition(Listing::needs_person);
         others.truncate(8);
-        app.look_at_files(&mut waiting);
-        app.look_at_files(&mut others);
+        server.runs.look_at_files(&mut waiting);
+        server.runs.look_at_files(&mut others);
         let mut groups = BTreeMap::<_, Vec<&Repository>>::new();
         for it in &repositories {
             groups.entry((it.organisation.is_none(), it.organisation.as_deref())).or_default().push(it);
@@ -54,7 +48,7 @@ pub async fn page(State(app): Shared) -> Page {
                         @for ((_, organisation), members) in &groups {
                             @if let Some(name) = organisation { h3.group { (name) small { "share their conventions" } } }
                             @else if groups.len() > 1 { h3.group { "In no organisation" } }
-                            ul.cards { @for it in members { (card(app, it, &recent)) } }
+                            ul.cards { @for it in members { (card(server, it, &recent)) } }
                         }
                         datalist #organisations { @for name in groups.keys().filter_map(|it| it.1) { option value=(name) {} } }
                         (addition()) (which_model(&model))
@@ -70,12 +64,12 @@ pub async fn page(State(app): Shared) -> Page {
         };
         Ok(frame("Home", Section::Home, &recent, &main))
     };
-    Ok(app.read(render).await?)
+    Ok(server.read(render).await?)
 }
 
-fn card(app: &App, it: &Repository, recent: &[Listing]) -> Markup {
+fn card(server: &ServerState, it: &Repository, recent: &[Listing]) -> Markup {
     let id = &it.id;
-    let exploration = lock(&app.explorations).get(&it.path).cloned();
+    let exploration = server.repositories.exploration(&it.path);
     let latest = recent.iter().find(|run| run.repository == *id);
     html! {
         li.card id={ "repository-" (id) } {

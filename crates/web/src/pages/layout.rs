@@ -8,10 +8,10 @@ use super::parts::sentence;
 use crate::failure::Failure;
 use crate::runs::Listing;
 
-pub type Page = Result<Html<String>, Trouble>;
+pub type Page = Result<Html<String>, ErrorPage>;
 
 /// A failure, as a page.
-pub struct Trouble(Failure);
+pub struct ErrorPage(Failure);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -71,13 +71,13 @@ pub fn frame(title: &str, section: Section, recent: &[Listing], main: &Markup) -
     Html(page.into_string())
 }
 
-impl<T: Into<Failure>> From<T> for Trouble {
+impl<T: Into<Failure>> From<T> for ErrorPage {
     fn from(failure: T) -> Self {
         Self(failure.into())
     }
 }
 
-impl IntoResponse for Trouble {
+impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let Failure { status, problem } = self.0;
         let main = html! {

@@ -12,11 +12,11 @@ use protocol::{Oid, Problem, Status};
 use repo::Repo;
 use serde_json::json;
 
-use super::run::{Wanted, Work};
+use super::run_page::{PageQuery, RunPage};
 use super::{diff, parts};
 use crate::machine::OpenSandbox;
-use crate::state::lock;
 use crate::text::highlight::{self, Language};
+use crate::threads::lock;
 
 const MOST_ENTRIES: usize = 1000;
 const MOST_LINES: usize = 5000;
@@ -41,43 +41,43 @@ pub async fn terminal(Path(run): Path<String>) -> Response {
     ([(CONTENT_SECURITY_POLICY, FRAME_POLICY)], Html(page.into_string())).into_response()
 }
 
-pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Result<Markup, Problem> {
-    let id = &work.view.id;
-    let latest = latest_files(&work.view.run);
-    let seat = work.app.seat(id).ok();
-    let repo = work.app.repo(work.engine.root())?;
-    let edits = match &seat {
-        Some(seat) => Some(lock(&seat.edits).clone()),
-        None => work.engine.edits(id)?,
+pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup, Problem> {
+    let id = &page.view.id;
+    let latest = latest_files(&page.view.run);
+    let sandbox = page.server.machines.get(id).ok();
+    let repo = page.server.store.repo(page.engine.root())?;
+    let edits = match &sandbox {
+        Some(sandbox) => Some(lock(&sandbox.edits).clone()),
+        None => page.engine.edits(id)?,
     };
     let is_behind = edits.as_ref().is_some_and(|it| repo.tree_of(&it.base).ok() != repo.tree_of(latest).ok());
     Ok(html! {
         .heading {
             h2 { "Machine" small { "a sandbox of your own on this run's files" } }
-            @if seat.is_some() { button data-send=(work.route("machine")) data-method="DELETE" { "Stop the machine" } }
-            @else { button.primary data-send=(work.route("machine")) { "Start the machine" } }
+            @if sandbox.is_some() { button data-send=(page.route("machine")) data-method="DELETE" { "Stop the machine" } }
+            @else { button.primary data-send=(page.route("machine")) { "Start the machine" } }
         }
-        @if seat.is_some() {
+        @if sandbox.is_some() {
             iframe #terminal data-key=(id) title="Terminal" src={ "/runs/" (id) "/terminal" } {}
             small.muted { "Shift-Tab leaves the terminal." }
         }
         @if is_behind { p.note { "The run's files have changed since. A machine that is started with no edits gets the latest." } }
-        @if let Some(edits) = edits.as_ref().filter(|it| it.base != it.files) { (handing_in(work, &repo, edits)?) }
-        @if let Some(seat) = &seat { (previews(work, seat)) }
-        (files(work, &repo, edits.as_ref().map_or(latest, |it| &it.files), wanted.path.trim_matches('/'))?)
+        @if let Some(edits) = edits.as_ref().filter(|it| it.base != it.files) { (handing_in(page, &repo, edits)?) }
+        @if let Some(sandbox) = &sandbox { (previews(page, sandbox)) }
+        (files(page, &repo, edits.as_ref().map_or(latest, |it| &it.files), params.path.trim_matches('/'))?)
     })
 }
 
-fn handing_in(work: &Work<'_>, repo: &Repo, edits: &Edits) -> Result<Markup, Problem> {
+fn handing_in(page: &RunPage<'_>, repo: &Repo, edits: &Edits) -> Result<Markup, Problem> {
     Ok(html! {
         #edits.card.warn {
             .heading {
                 h3 { "Your edits" small { "the gate judges them like any other change" } }
-                button.quiet data-send=(work.route("machine/edits")) data-method="DELETE" data-confirm="Stop the machine, and discard your edits?" { "Discard" }
+                button.quiet data-send=(page.route("machine/edits")) data-method="DELETE" data-confirm="Stop the machine, and discard your edits?" { "Discard" }
             }
             (diff::plain(&clip(&repo.diff(&edits.base, &edits.files)?, 100_000)))
-            @if work.view.status == Status::Running { p.muted { "They can be handed in once the run has stopped." } } @else {
-                form.inline data-send=(work.route("commands")) data-body=(work.body(json!({"type": "hand_in"}))) data-next=(work.link("pane=changes")) {
+            @if page.view.status == Status::Running { p.muted { "They can be handed in once the run has stopped." } } @else {
+                form.inline data-send=(page.route("commands")) data-body=(page.body(json!({"type": "hand_in"}))) data-next=(page.link("pane=changes")) {
                     input #handed name="text" required autocomplete="off" placeholder="What you changed" aria-label="What you changed";
                     button.primary { "Hand in" }
                 }
@@ -86,17 +86,17 @@ fn handing_in(work: &Work<'_>, repo: &Repo, edits: &Edits) -> Result<Markup, Pro
     })
 }
 
-fn previews(work: &Work<'_>, seat: &OpenSandbox) -> Markup {
+fn previews(page: &RunPage<'_>, sandbox: &OpenSandbox) -> Markup {
     html! {
         #previews.stack {
             .heading {
                 h2 { "Preview" small { "of a server that you start in the terminal" } }
-                form.inline data-send=(work.route("machine/previews")) {
+                form.inline data-send=(page.route("machine/previews")) {
                     input #port name="port" type="number" min="1" max="65535" required placeholder="Port" aria-label="Port";
                     button { "Show" }
                 }
             }
-            @for (port, it) in lock(&seat.previews).iter() {
+            @for (port, it) in lock(&sandbox.previews).iter() {
                 .file id={ "preview-" (port) } data-key=(it.address) {
                     .heading { h3 { "localhost:" (port) } a.button.quiet href=(it.address) target="_blank" rel="noreferrer" { "Open in a tab" } }
                     iframe title={ "Preview of port " (port) } src=(it.address) sandbox="allow-scripts allow-forms allow-same-origin" {}
@@ -106,10 +106,10 @@ fn previews(work: &Work<'_>, seat: &OpenSandbox) -> Markup {
     }
 }
 
-/// They are read from git, so no link or path leads out of the project.
-fn files(work: &Work<'_>, repo: &Repo, commit: &Oid, path: &str) -> Result<Markup, Problem> {
+/// Shows a folder or a file of the run. Files are read from git, so no link or path leads out of the project.
+fn files(page: &RunPage<'_>, repo: &Repo, commit: &Oid, path: &str) -> Result<Markup, Problem> {
     let link = |path: &str| {
-        work.link(&format!(
+        page.link(&format!(
             "pane=machine&path={}",
             url::form_urlencoded::byte_serialize(path.as_bytes()).collect::<String>()
         ))

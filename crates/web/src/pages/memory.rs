@@ -13,21 +13,21 @@ use crate::repositories::Repository;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Wanted {
+pub struct PageQuery {
     repository: String,
     q: String,
 }
 
-pub async fn page(State(app): Shared, wanted: Parameters<Wanted>) -> Page {
-    let Query(Wanted { repository, q }) = wanted?;
-    let (repositories, recent) = app.read(|app| Ok((app.repositories()?, app.recent()?))).await?;
-    let is_here = |it: &&Repository| Some(&it.path) == app.here.as_ref();
+pub async fn page(State(server): Shared, params: Parameters<PageQuery>) -> Page {
+    let Query(PageQuery { repository, q }) = params?;
+    let (repositories, recent) = server.read(|server| Ok((server.repositories.list()?, server.runs.recent()?))).await?;
+    let is_here = |it: &&Repository| Some(it.path.as_path()) == server.repositories.here();
     let chosen = repositories.iter().find(|it| it.id == repository);
     let Some(chosen) = chosen.or_else(|| repositories.iter().find(is_here)).or(repositories.first()) else {
         let empty = parts::empty("Nothing is remembered yet", "Add a repository on the home page first.");
         return Ok(frame("Memory", Section::Memory, &recent, &html! { main #main.narrow { h1 { "Memory" } (empty) } }));
     };
-    let entries = api::recall(&app, chosen.id.clone(), q.clone()).await?;
+    let entries = api::recall(&server, chosen.id.clone(), q.clone()).await?;
     let route = format!("/api/repositories/{}/memory", chosen.id);
     let main = html! {
         main #main.narrow {

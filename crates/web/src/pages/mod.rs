@@ -15,6 +15,7 @@ mod parts;
 mod plan;
 mod prompt;
 mod run;
+mod run_page;
 mod spec;
 mod step;
 mod timeline;
@@ -26,11 +27,11 @@ use axum::Router;
 use axum::http::Uri;
 use axum::routing::get;
 
-use self::layout::Trouble;
+use self::layout::ErrorPage;
 use crate::failure::Failure;
-use crate::state::App;
+use crate::state::ServerState;
 
-pub fn routes() -> Router<Arc<App>> {
+pub fn routes() -> Router<Arc<ServerState>> {
     Router::new()
         .route("/", get(home::page))
         .route("/repositories/{repository}", get(chat::first))
@@ -38,5 +39,5 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/runs/{run}/terminal", get(machine::terminal))
         .route("/history", get(history::page))
         .route("/memory", get(memory::page))
-        .fallback(|uri: Uri| async move { Trouble::from(Failure::missing("page", uri.path())) })
+        .fallback(|uri: Uri| async move { ErrorPage::from(Failure::missing("page", uri.path())) })
 }

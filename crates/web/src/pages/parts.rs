@@ -37,7 +37,7 @@ pub fn words(name: &str) -> String {
     sentence(&name.replace('_', " "))
 }
 
-/// With a capital, unless it starts with a name from the code.
+/// Starts the text with a capital, unless it starts with a name from the code.
 pub fn sentence(text: &str) -> String {
     let mut text = inert(text);
     if text.split(' ').next().is_some_and(|word| word.trim_end_matches([',', ':']).chars().all(char::is_alphabetic))
@@ -69,7 +69,7 @@ pub fn ago(millis: u64) -> String {
     }
 }
 
-/// In money if that is known.
+/// Words what was spent, in money if the cost is known, and else in tokens.
 pub fn spending(cost: Option<Usd>, tokens: u64) -> String {
     match (cost.filter(|it| it.0 > 0), tokens) {
         (Some(cost), _) => cost.to_string(),
@@ -85,7 +85,7 @@ pub fn spent(millis: u64, cost: Option<Usd>, tokens: u64) -> String {
     parts.fold(String::new(), |all, part| all + " · " + &part)
 }
 
-/// Its address comes from the forge.
+/// Links to a pull request. The address comes from the forge, and so is not trusted.
 pub fn pull(class: &str, it: &PullRequest) -> Markup {
     html! {
         a class=(class) href=[is_web(&it.url).then_some(&it.url)] target="_blank" rel="noreferrer" {

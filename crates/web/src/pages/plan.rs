@@ -7,55 +7,55 @@ use protocol::{Cause, Plan, PlanStep, Status};
 use schedule::{Origin, Standing, Step};
 use serde_json::json;
 
-use super::run::{Wanted, Work};
+use super::run_page::{PageQuery, RunPage};
 use super::{diff, graph, parts, spec, step, tree};
 
-pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
-    let run = &work.view.run;
+pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
+    let run = &page.view.run;
     let proposed = run.preparation.plan.as_ref().filter(|_| run.steps.is_empty());
     let is_open = run.awaits() == Some(Cause::Plan);
-    if let Some(plan) = proposed.filter(|_| wanted.edit && is_open) {
+    if let Some(plan) = proposed.filter(|_| params.edit && is_open) {
         let json = serde_json::to_string_pretty(&Plan { spec: None, ..plan.clone() }).unwrap_or_default();
-        return spec::editor(work, "plan", "The plan, in JSON", &json);
+        return spec::editor(page, "plan", "The plan, in JSON", &json);
     }
     if proposed.is_none() && run.steps.is_empty() {
         return parts::empty("No plan yet", "Its steps appear here, each with its state, its time and its cost.");
     }
     html! {
         .heading {
-            h2 { "Plan" small { (standing(work)) } }
+            h2 { "Plan" small { (standing(page)) } }
             .actions {
                 @if is_open {
-                    a.button href=(work.link("pane=plan&edit=true")) data-swap { "Edit the plan" }
-                    (work.button("primary narrow-only", "Approve the plan", json!({"type": "approve"})))
-                } @else if run.checkpoints() > 0 && work.view.status != Status::Running {
-                    (work.wary_button("Rewind to the start", "Give up every step? Their work is kept on a ref.", &json!({"type": "rewind", "step": "0"})))
+                    a.button href=(page.link("pane=plan&edit=true")) data-swap { "Edit the plan" }
+                    (page.button("primary narrow-only", "Approve the plan", json!({"type": "approve"})))
+                } @else if run.checkpoints() > 0 && page.view.status != Status::Running {
+                    (page.confirm_button("Rewind to the start", "Give up every step? Their work is kept on a ref.", &json!({"type": "rewind", "step": "0"})))
                 }
             }
         }
         @if let Some(revision) = &run.proposal {
             .card.warn { h3 { "Proposed change" } p { (inert(&revision.reason)) } (diff::plain(&revision.diff)) }
         }
-        @if let Some(plan) = proposed { (outline(work, &plan.steps, "")) } @else {
+        @if let Some(plan) = proposed { (outline(page, &plan.steps, "")) } @else {
             progress max=(run.steps.len()) value=(run.checkpoints()) aria-label="Steps done" {}
-            ol #steps.steps { @for (at, it) in run.steps.iter().enumerate() { (row(work, at, it, wanted.step == Some(at + 1))) } }
+            ol #steps.steps { @for (at, it) in run.steps.iter().enumerate() { (row(page, at, it, params.step == Some(at + 1))) } }
         }
-        (graph::section(work))
+        (graph::section(page))
     }
 }
 
-fn standing(work: &Work<'_>) -> String {
-    let run = &work.view.run;
+fn standing(page: &RunPage<'_>) -> String {
+    let run = &page.view.run;
     let done = match run.steps.len() {
         0 => count(run.steps_left(), "step"),
         steps => format!("{} of {} done", run.checkpoints(), count(steps, "step")),
     };
-    work.view.estimate.map_or(done.clone(), |it| {
+    page.view.estimate.map_or(done.clone(), |it| {
         format!("{done} · about {} and {} to go", parts::duration(it.seconds), parts::spending(it.cost, it.tokens))
     })
 }
 
-fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
+fn outline(page: &RunPage<'_>, steps: &[PlanStep], parent: &str) -> Markup {
     html! {
         ol.steps {
             @for it in steps {
@@ -70,7 +70,7 @@ fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
                     }
                     .inside {
                         (step::foreseen(&it.goal, &it.paths, &it.checks, &it.details))
-                        @if it.steps.is_empty() { (step::comment(work, &name)) } @else { (outline(work, &it.steps, &format!("{name}."))) }
+                        @if it.steps.is_empty() { (step::comment(page, &name)) } @else { (outline(page, &it.steps, &format!("{name}."))) }
                     }
                 }
             }
@@ -78,18 +78,18 @@ fn outline(work: &Work<'_>, steps: &[PlanStep], parent: &str) -> Markup {
     }
 }
 
-fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
+fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
     // With no plan, the tree has only the helpers of the one step.
-    let nodes = &work.view.tree;
-    let has_plan = work.view.run.has_plan;
+    let nodes = &page.view.tree;
+    let has_plan = page.view.run.has_plan;
     let node = nodes.get(at).filter(|_| has_plan);
     let below: &[Node] = if has_plan { node.map_or(&[], |it| &it.children) } else { nodes };
     let delegate = node.filter(|node| node.run.is_some() && it.standing() != Standing::Skipped);
     let (tone, word) = match it.standing() {
         Standing::Pending => ("plain", "To do"),
-        Standing::Started if work.view.status == Status::Running => ("busy", "Under way"),
+        Standing::Started if page.view.status == Status::Running => ("busy", "Under way"),
         Standing::Started => ("warn", "Stopped"),
-        Standing::Waiting if work.view.status == Status::Failed => ("bad", "Failed"),
+        Standing::Waiting if page.view.status == Status::Failed => ("bad", "Failed"),
         Standing::Waiting => ("warn", "Waits for you"),
         Standing::Provisional => ("warn", "Waits for approval"),
         Standing::Done => ("good", "Done"),
@@ -101,9 +101,9 @@ fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
         None => parts::spent(it.spent.millis, it.spent.cost, it.spent.tokens),
     };
     let verdict = it.checkpoint.as_ref().map(|it| it.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
-    let before = at.checked_sub(1).map_or(&[][..], |at| &work.view.run.steps[at].within);
+    let before = at.checked_sub(1).map_or(&[][..], |at| &page.view.run.steps[at].within);
     let shared = it.within.iter().zip(before).take_while(|(own, other)| own == other).count();
-    let link = work.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });
+    let link = page.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });
     html! {
         @for (depth, goal) in it.within.iter().enumerate().skip(shared) {
             li.branch data-depth=(depth.min(4)) { (inert(&headline(goal, 200))) }
@@ -121,9 +121,9 @@ fn row(work: &Work<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
                 }
                 @match it.origin { Origin::Detour => span.pill.busy { "Detour" }, Origin::Replan => span.pill.busy { "Replanned" }, Origin::Plan => {} }
                 @if let Some(verdict) = verdict.or(delegate.and_then(|it| it.verdict)) { (parts::verdict(verdict)) }
-            } @if let Some(node) = delegate { (tree::controls(work, node)) } }
-            @if is_open { .inside { (step::opened(work, it)) } }
-            (tree::below(work, below))
+            } @if let Some(node) = delegate { (tree::controls(page, node)) } }
+            @if is_open { .inside { (step::opened(page, it)) } }
+            (tree::below(page, below))
         }
     }
 }

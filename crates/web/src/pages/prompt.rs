@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::alarms;
 use super::parts::{advice, output, sentence};
-use super::run::Work;
+use super::run_page::RunPage;
 
 const MOST_CARDS: usize = 5;
 
@@ -15,24 +15,24 @@ fn card(title: &str, body: &Markup) -> Markup {
     html! { .prompt { h2 { (title) } (body) } }
 }
 
-pub fn cards(work: &Work<'_>) -> Markup {
-    let run = &work.view.run;
-    if work.view.status == Status::Cancelled {
+pub fn cards(page: &RunPage<'_>) -> Markup {
+    let run = &page.view.run;
+    if page.view.status == Status::Cancelled {
         return html! {};
     }
-    if let Some(request) = work.windows.iter().find_map(|it| it.status.request.as_ref()) {
-        let link = html! { a.button.primary href=(work.link("pane=browser")) data-swap { "Go to the browser" } };
+    if let Some(request) = page.windows.iter().find_map(|it| it.status.request.as_ref()) {
+        let link = html! { a.button.primary href=(page.link("pane=browser")) data-swap { "Go to the browser" } };
         return card("A builder needs you in its browser", &html! { p { (inert(request)) } .actions { (link) } });
     }
-    if let Some(root) = work.root() {
+    if let Some(root) = page.root() {
         let link = html! { .actions { a.button.primary href={ "/runs/" (root) } { "Answer in the whole run" } } };
-        return html! { @if work.view.status == Status::Waiting { (card("This node waits for you", &link)) } };
+        return html! { @if page.view.status == Status::Waiting { (card("This node waits for you", &link)) } };
     }
-    let asking = run.questions().map(|(step, question)| of_step(work, &run.steps[step].name, question));
-    let unapproved = objections(work).into_iter().map(|(step, why)| {
+    let asking = run.questions().map(|(step, question)| of_step(page, &run.steps[step].name, question));
+    let unapproved = objections(page).into_iter().map(|(step, why)| {
         let body = html! {
             p { (sentence(&why)) }
-            .actions { a.button.primary href=(work.link("pane=changes")) data-swap { "Review the change" } }
+            .actions { a.button.primary href=(page.link("pane=changes")) data-swap { "Review the change" } }
         };
         card(
             &step
@@ -41,23 +41,23 @@ pub fn cards(work: &Work<'_>) -> Markup {
             &body,
         )
     });
-    let cards: Vec<Markup> = of_run(work).into_iter().chain(asking).chain(unapproved).take(MOST_CARDS).collect();
-    html! { @if cards.is_empty() { (of_stop(work)) } @else { @for card in cards { (card) } } }
+    let cards: Vec<Markup> = of_run(page).into_iter().chain(asking).chain(unapproved).take(MOST_CARDS).collect();
+    html! { @if cards.is_empty() { (of_stop(page)) } @else { @for card in cards { (card) } } }
 }
 
-/// Why each change waits for approval, after its step's name. The steps together have none.
-pub fn objections<'a>(work: &'a Work<'_>) -> Vec<(Option<&'a str>, String)> {
-    let run = &work.view.run;
+/// Each waiting step's name, and why its change needs approval. The steps taken together have no name.
+pub fn objections<'a>(page: &'a RunPage<'_>) -> Vec<(Option<&'a str>, String)> {
+    let run = &page.view.run;
     let steps = run.unapproved().filter_map(|at| Some((Some(&*run.steps[at].name), run.objection(&run.steps[at])?)));
     let whole = run.objection_to_whole().filter(|_| run.verdict() > Some(Verdict::Rejected));
     steps.chain(whole.map(|why| (None, why))).collect()
 }
 
-fn of_run(work: &Work<'_>) -> Option<Markup> {
-    let run = &work.view.run;
-    let approve = |label: &str| work.button("primary", label, json!({"type": "approve"}));
-    let answer = |label: &str| work.button("", label, json!({"type": "answer", "text": label}));
-    let open = |label: &str, query: &str| html! { a.button href=(work.link(query)) data-swap { (label) } };
+fn of_run(page: &RunPage<'_>) -> Option<Markup> {
+    let run = &page.view.run;
+    let approve = |label: &str| page.button("primary", label, json!({"type": "approve"}));
+    let answer = |label: &str| page.button("", label, json!({"type": "answer", "text": label}));
+    let open = |label: &str, query: &str| html! { a.button href=(page.link(query)) data-swap { (label) } };
     let (title, actions) = match run.awaits()? {
         Cause::Spec => {
             ("The spec waits for you", html! { (approve("Accept the spec")) (open("Edit", "pane=spec&edit=true")) })
@@ -66,15 +66,15 @@ fn of_run(work: &Work<'_>) -> Option<Markup> {
             ("The plan waits for you", html! { (approve("Approve the plan")) (open("Edit", "pane=plan&edit=true")) })
         }
         Cause::Scope => {
-            let keep = work.button("", "Keep the plan", json!({"type": "answer", "text": "no"}));
+            let keep = page.button("", "Keep the plan", json!({"type": "answer", "text": "no"}));
             ("The plan would change", html! { (approve("Change the plan")) (keep) })
         }
         Cause::Upload => {
-            let keep = work.button("", "Go on without workers", json!({"type": "answer", "text": "no"}));
+            let keep = page.button("", "Go on without workers", json!({"type": "answer", "text": "no"}));
             ("Your uncommitted work would be pushed", html! { (approve("Push it")) (keep) })
         }
         Cause::SetUp => {
-            let decline = work.button("", "Decline", json!({"type": "answer", "text": "no"}));
+            let decline = page.button("", "Decline", json!({"type": "answer", "text": "no"}));
             ("The test commands wait for you", html! { (approve("Use these commands")) (decline) })
         }
         _ => {
@@ -90,9 +90,9 @@ fn of_run(work: &Work<'_>) -> Option<Markup> {
     Some(card(title, &html! { .actions { (actions) } }))
 }
 
-fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
+fn of_step(page: &RunPage<'_>, step: &str, question: &Question) -> Markup {
     let answer =
-        |class, label, text: &str| work.button(class, label, json!({"type": "answer", "step": step, "text": text}));
+        |class, label, text: &str| page.button(class, label, json!({"type": "answer", "step": step, "text": text}));
     if let Some(request) = &question.request {
         let body = html! {
             (output(&clip(&request.to_string(), 10_000)))
@@ -103,18 +103,18 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
         };
         return card("Permission is needed", &body);
     }
-    let run = &work.view.run;
+    let run = &page.view.run;
     let child = run.steps.iter().position(|it| it.name == step).and_then(|at| run.delegate(at));
     // Accepting a node accepts its alarms, so they stand above the button.
-    let nodes = work.view.tree.iter().filter(|node| node.name == step).flat_map(engine::Node::all);
+    let nodes = page.view.tree.iter().filter(|node| node.name == step).flat_map(engine::Node::all);
     let bent = html! { @for node in nodes { (alarms::cards(&node.alarms)) } };
     if let Some(child) = child.filter(|it| question.cause == Cause::Approval && it.is_approvable()) {
         let body = html! {
             p.verbatim { (sentence(&question.text)) }
             (bent)
             .actions {
-                a.button.primary href={ "/runs/" (work.view.id.child(child.name())) "?pane=changes" } { "Review the change" }
-                (work.button("", "Accept", json!({"type": "approve", "step": step})))
+                a.button.primary href={ "/runs/" (page.view.id.child(child.name())) "?pane=changes" } { "Review the change" }
+                (page.button("", "Accept", json!({"type": "approve", "step": step})))
                 (answer("", "Refuse", "That is refused. Meet the goal another way, and leave the existing tests as they were."))
             }
         };
@@ -131,16 +131,16 @@ fn of_step(work: &Work<'_>, step: &str, question: &Question) -> Markup {
         .actions {
             (answer("", "Try again", "Try again."))
             @if run.has_plan { (answer("", "Skip the step", "skip")) }
-            @if is_approvable { (work.wary_button("Take it as it is", "Take this change despite its verdict?", &json!({"type": "approve", "step": step}))) }
+            @if is_approvable { (page.confirm_button("Take it as it is", "Take this change despite its verdict?", &json!({"type": "approve", "step": step}))) }
         }
     };
     card(&if run.has_plan { format!("Step {step} cannot go on") } else { "The work cannot go on".into() }, &body)
 }
 
-fn of_stop(work: &Work<'_>) -> Markup {
-    let run = &work.view.run;
-    let resume = work.button("primary", "Resume", json!({"type": "resume"}));
-    match (work.view.status, &run.stop) {
+fn of_stop(page: &RunPage<'_>) -> Markup {
+    let run = &page.view.run;
+    let resume = page.button("primary", "Resume", json!({"type": "resume"}));
+    match (page.view.status, &run.stop) {
         (Status::Interrupted, _) => {
             card("The run was interrupted", &html! { p { "Nothing that it had done is lost." } .actions { (resume) } })
         }
@@ -152,13 +152,13 @@ fn of_stop(work: &Work<'_>) -> Markup {
                 cost.map(|it| format!("{it:.2} USD")).into_iter().chain(tokens.map(|it| format!("{it} tokens")));
             let label = format!("Raise it to {}", limits.collect::<Vec<_>>().join(" and "));
             let button =
-                work.button("primary", &label, json!({"type": "resume", "max_cost": cost, "max_tokens": tokens}));
+                page.button("primary", &label, json!({"type": "resume", "max_cost": cost, "max_tokens": tokens}));
             card("The budget is spent", &html! { .actions { (button) } })
         }
         (Status::Waiting | Status::Faulted, Some(stop)) => {
             let body = html! {
                 @if stop.reason != StopReason::Fault { p { (advice(&stop.message)) } }
-                @if let Some(remedy) = &stop.remedy { p { (advice(&work.view.id.named_in(remedy))) } }
+                @if let Some(remedy) = &stop.remedy { p { (advice(&page.view.id.named_in(remedy))) } }
                 .actions { (resume) }
             };
             card(

@@ -6,11 +6,11 @@ use protocol::{Cause, Event};
 use serde_json::json;
 
 use super::parts;
-use super::run::{Wanted, Work};
+use super::run_page::{PageQuery, RunPage};
 use crate::text::markdown;
 
-pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
-    let run = &work.view.run;
+pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
+    let run = &page.view.run;
     let Some(spec) = &run.preparation.spec else {
         return parts::empty(
             "No spec",
@@ -18,10 +18,10 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
         );
     };
     let is_open = matches!(run.awaits(), Some(Cause::Detail | Cause::Spec));
-    if wanted.edit && is_open {
-        return editor(work, "spec", "The spec, in Markdown", spec);
+    if params.edit && is_open {
+        return editor(page, "spec", "The spec, in Markdown", spec);
     }
-    let mut drafts = work.story.iter().rev().filter_map(|it| match &it.event {
+    let mut drafts = page.milestones.iter().rev().filter_map(|it| match &it.event {
         Event::SpecDrafted { text, .. } => Some(text.as_str()),
         _ => None,
     });
@@ -35,9 +35,9 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
         .heading {
             h2 { "Spec" @if before.is_some() { small { ins { "Marked" } " is what the last draft changed" } } }
             .actions {
-                a.button href=(work.route("spec")) download={ (work.view.id) ".md" } { "Download" }
-                @if is_open { a.button href=(work.link("pane=spec&edit=true")) data-swap { "Edit the spec" } }
-                @if run.awaits() == Some(Cause::Spec) { (work.button("primary narrow-only", "Accept the spec", json!({"type": "approve"}))) }
+                a.button href=(page.route("spec")) download={ (page.view.id) ".md" } { "Download" }
+                @if is_open { a.button href=(page.link("pane=spec&edit=true")) data-swap { "Edit the spec" } }
+                @if run.awaits() == Some(Cause::Spec) { (page.button("primary narrow-only", "Accept the spec", json!({"type": "approve"}))) }
             }
         }
         article.card.document { (markdown::render_changed(spec, before)) }
@@ -48,12 +48,12 @@ pub fn pane(work: &Work<'_>, wanted: &Wanted) -> Markup {
     }
 }
 
-/// Live updates leave it alone. So it keeps the `seen` of its text, and cannot overwrite a newer draft.
-pub fn editor(work: &Work<'_>, pane: &str, label: &str, text: &str) -> Markup {
-    let back = work.link(&format!("pane={pane}"));
-    let id = format!("{pane}-{}", work.view.run.round);
+/// Live updates leave the editor alone. So it keeps the `seen` of its text, and cannot overwrite a newer draft.
+pub fn editor(page: &RunPage<'_>, pane: &str, label: &str, text: &str) -> Markup {
+    let back = page.link(&format!("pane={pane}"));
+    let id = format!("{pane}-{}", page.view.run.round);
     html! {
-        form #editor.stack data-key=(pane) data-send=(work.route("commands")) data-body=(work.body(json!({"type": "edit"}))) data-next=(back) {
+        form #editor.stack data-key=(pane) data-send=(page.route("commands")) data-body=(page.body(json!({"type": "edit"}))) data-next=(back) {
             .heading {
                 h2 { label for=(id) { (label) } }
                 .actions { a.button href=(back) data-swap { "Close" } button.primary { "Save" } }

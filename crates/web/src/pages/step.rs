@@ -7,7 +7,7 @@ use schedule::{Standing, Step};
 use serde_json::json;
 
 use super::parts;
-use super::run::Work;
+use super::run_page::RunPage;
 
 pub fn foreseen(goal: &str, paths: &[String], checks: &[String], details: &Details) -> Markup {
     let codes = |label: &str, all: &[String]| html! { @if !all.is_empty() { dt { (label) } dd { @for it in all { p { code { (inert(it)) } } } } } };
@@ -25,47 +25,47 @@ pub fn foreseen(goal: &str, paths: &[String], checks: &[String], details: &Detai
     }
 }
 
-pub fn comment(work: &Work<'_>, name: &str) -> Markup {
-    let body = work.body(json!({"type": "steer", "about": format!("step {name}")}));
+pub fn comment(page: &RunPage<'_>, name: &str) -> Markup {
+    let body = page.body(json!({"type": "steer", "about": format!("step {name}")}));
     html! {
-        form.inline data-send=(work.commands()) data-body=(body) {
+        form.inline data-send=(page.commands()) data-body=(body) {
             input id={ "comment-" (name) } name="text" required autocomplete="off" placeholder="Comment on this step" aria-label={ "Comment on step " (name) };
             button { "Comment" }
         }
     }
 }
 
-pub fn opened(work: &Work<'_>, step: &Step) -> Markup {
+pub fn opened(page: &RunPage<'_>, step: &Step) -> Markup {
     // The state forgets a finished step's sprints, and the events do not. A run's only step starts with no event.
-    let mut is_own = work.view.run.steps.first().is_some_and(|it| it.name == step.name) && !work.view.run.has_plan;
-    let events = work.story.iter().map(|it| &it.event).filter(|event| {
+    let mut is_own = page.view.run.steps.first().is_some_and(|it| it.name == step.name) && !page.view.run.has_plan;
+    let events = page.milestones.iter().map(|it| &it.event).filter(|event| {
         if let Event::StepStarted { name, .. } = event {
             is_own = *name == step.name;
         }
         is_own
     });
-    let is_last = work.view.run.chain.last().is_some_and(|at| work.view.run.steps[*at].name == step.name);
+    let is_last = page.view.run.chain.last().is_some_and(|at| page.view.run.steps[*at].name == step.name);
     html! {
         (foreseen(&step.goal.text, &step.paths, &step.checks, &step.details))
         @for event in events { (of_sprint(event)) }
         .actions {
-            @if step.checkpoint.is_some() && !is_last && work.view.status != Status::Running {
-                (work.wary_button("Rewind to here", "Give up the later steps? Their work is kept on a ref.", &json!({"type": "rewind", "step": step.name})))
+            @if step.checkpoint.is_some() && !is_last && page.view.status != Status::Running {
+                (page.confirm_button("Rewind to here", "Give up the later steps? Their work is kept on a ref.", &json!({"type": "rewind", "step": step.name})))
             }
-            @if matches!(step.standing(), Standing::Waiting | Standing::Provisional) && work.view.run.has_plan {
-                (work.wary_button("Skip the step", "Give up this step?", &json!({"type": "answer", "step": step.name, "text": "skip"})))
+            @if matches!(step.standing(), Standing::Waiting | Standing::Provisional) && page.view.run.has_plan {
+                (page.confirm_button("Skip the step", "Give up this step?", &json!({"type": "answer", "step": step.name, "text": "skip"})))
             }
         }
-        (comment(work, &step.name))
+        (comment(page, &step.name))
     }
 }
 
 fn of_sprint(event: &Event) -> Markup {
     html! {
         @match event {
-            Event::SprintStarted { sprint, attempt, defect: mended, .. } => {
+            Event::SprintStarted { sprint, attempt, defect: to_fix, .. } => {
                 h3 { "Sprint " (sprint) small { "attempt " (attempt) } }
-                @if let Some(it) = mended { (defect("To mend", it)) }
+                @if let Some(it) = to_fix { (defect("To mend", it)) }
             }
             Event::SprintEnded { baton: it, .. } => (baton(it)),
             Event::Judged { verdict, judgement, .. } => dl.facts { dt { "Gate" } dd { (parts::verdict(*verdict)) " " (parts::sentence(&judgement.reason())) } },

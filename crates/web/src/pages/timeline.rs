@@ -8,15 +8,16 @@ use super::parts::{self, advice, sentence};
 use crate::runs::screenshot;
 use crate::text::markdown;
 
-/// Latest first, and rendered only as far as they are asked for.
-pub fn entries(story: &[Record]) -> impl Iterator<Item = Markup> {
+/// The entries come latest first, and are rendered only as far as they are asked for.
+pub fn entries(milestones: &[Record]) -> impl Iterator<Item = Markup> {
     // The run that it adds to shows such a message.
     let is_follow_up =
-        story.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { way: RequestKind::FollowUp, .. }));
-    story.iter().enumerate().rev().filter(move |_| !is_follow_up).filter_map(|(at, record)| {
+        milestones.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { way: RequestKind::FollowUp, .. }));
+    milestones.iter().enumerate().rev().filter(move |_| !is_follow_up).filter_map(|(at, record)| {
         let words = words_of(&record.event);
         // One message can be both an answer and steering.
-        let is_echo = at > 0 && story[at - 1].at.abs_diff(record.at) < 100 && words_of(&story[at - 1].event) == words;
+        let is_echo =
+            at > 0 && milestones[at - 1].at.abs_diff(record.at) < 100 && words_of(&milestones[at - 1].event) == words;
         let content = match words {
             Some(_) if is_echo => return None,
             Some(text) => html! { .said { p.verbatim { (inert(text)) } } },

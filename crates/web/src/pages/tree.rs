@@ -6,7 +6,7 @@ use protocol::text::inert;
 use serde_json::json;
 
 use super::parts;
-use super::run::Work;
+use super::run_page::RunPage;
 
 /// A mark's tone, and a word.
 pub fn state(node: &Node) -> (&'static str, String) {
@@ -25,7 +25,7 @@ pub fn state(node: &Node) -> (&'static str, String) {
     (tone, parts::sentence(word))
 }
 
-pub fn below(work: &Work<'_>, nodes: &[Node]) -> Markup {
+pub fn below(page: &RunPage<'_>, nodes: &[Node]) -> Markup {
     html! {
         @if !nodes.is_empty() {
             ul.nodes { @for node in nodes {
@@ -38,29 +38,29 @@ pub fn below(work: &Work<'_>, nodes: &[Node]) -> Markup {
                             small { (word) " · " (node.name) (parts::spent(node.millis, node.cost, node.tokens)) }
                         }
                         @if let Some(verdict) = node.verdict { (parts::verdict(verdict)) }
-                        (controls(work, node))
+                        (controls(page, node))
                     }
-                    (below(work, &node.children))
+                    (below(page, &node.children))
                 }
             } }
         }
     }
 }
 
-/// Only a node that is a run of its own has any.
-pub fn controls(work: &Work<'_>, node: &Node) -> Markup {
+/// A node's buttons. Only a node that is a run of its own has any.
+pub fn controls(page: &RunPage<'_>, node: &Node) -> Markup {
     let Some((id, name)) = node.run.as_ref().and_then(|id| Some((id, id.node_label()?))) else { return html! {} };
     html! {
         span.controls {
             a.button.quiet href={ "/runs/" (id) "?pane=plan&step=1" } aria-label={ "Open " (name) } { "Open" }
-            @if !matches!(node.state, NodeState::Merged | NodeState::Done | NodeState::Failed | NodeState::Cancelled) { (cancel(work, "quiet", "Cancel", name)) }
+            @if !matches!(node.state, NodeState::Merged | NodeState::Done | NodeState::Failed | NodeState::Cancelled) { (cancel(page, "quiet", "Cancel", name)) }
         }
     }
 }
 
-pub fn cancel(work: &Work<'_>, class: &str, label: &str, name: &str) -> Markup {
+pub fn cancel(page: &RunPage<'_>, class: &str, label: &str, name: &str) -> Markup {
     html! {
-        button class=(class) data-send=(work.commands()) data-body=(json!({"type": "cancel", "node": name}))
+        button class=(class) data-send=(page.commands()) data-body=(json!({"type": "cancel", "node": name}))
             data-confirm="Stop this node, and all below it? The others go on." aria-label={ (label) " " (name) } { (label) }
     }
 }

@@ -13,7 +13,7 @@ pub struct Language {
 }
 
 impl Language {
-    /// By a file's path, or by the name on a fence.
+    /// Finds the language by a file's path, or by the name on a fence.
     pub fn of(name: &str) -> Option<Self> {
         let (comment, quotes): (_, &[u8]) = match name.rsplit('.').next()? {
             "py" | "pyi" | "python" | "sh" | "bash" | "rb" | "toml" | "yml" | "yaml" | "nix" => ("#", b"\"'"),

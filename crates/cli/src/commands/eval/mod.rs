@@ -1,71 +1,49 @@
 //! `eval`: measures an agent on tasks with hidden tests.
 
-mod args;
-mod entrant;
+mod agent;
 mod history;
 mod reading;
 mod trial;
 
-use std::path::Path;
 use std::time::Duration;
 
+use app::Exit;
 use eval::{Lab, Premises};
-use protocol::{Environment, Problem};
+use protocol::Problem;
 use serde::Serialize;
 use serde_json::json;
 
-use self::args::Bench;
-pub use self::args::EvalCommand;
-use super::{Session, Signals, Work};
+use super::context::Context;
+use crate::args::eval::{EvalCommand, TestOptions};
 use crate::console::Console;
-use crate::exit::Exit;
-use crate::flags::Flags;
 
-#[derive(Clone, Copy)]
-pub(super) struct Eval<'a> {
-    pub flags: &'a Flags,
-    pub env: &'a Environment,
-    pub home: &'a Path,
-    pub console: Console,
+pub(super) async fn run(cx: &Context, command: EvalCommand) -> Result<Exit, Problem> {
+    match command {
+        EvalCommand::Validate { tasks, test_options } => Box::pin(trial::validate(cx, tasks, test_options)).await,
+        EvalCommand::Run(run) => Box::pin(trial::run(cx, run)).await,
+        EvalCommand::Predict(predict) => Box::pin(trial::predict(cx, predict)).await,
+        EvalCommand::Report(report) => reading::report(cx, report),
+        EvalCommand::Compare { a, b } => reading::compare(cx, &a, &b),
+        EvalCommand::Review(review) => reading::review(cx, review).await,
+        EvalCommand::Mine(mine) => Box::pin(history::mine(cx, mine)).await,
+        EvalCommand::Save(save) => Box::pin(history::save(cx, save)).await,
+        EvalCommand::Stats { offline } => Box::pin(history::stats(cx, offline)).await,
+        EvalCommand::Rate { rating } => history::rate(cx, rating),
+    }
 }
 
-impl<'a> Eval<'a> {
-    pub fn of(session: &'a Session) -> Self {
-        Self { flags: &session.flags, env: &session.env, home: &session.home, console: session.console }
-    }
-
-    pub fn obey(self, command: EvalCommand, signals: &'a mut Signals) -> Work<'a> {
-        Box::pin(async move { Ok(signals.or(Box::pin(self.carry(command))).await?.unwrap_or(Exit::Interrupted)) })
-    }
-
-    async fn carry(self, command: EvalCommand) -> Result<Exit, Problem> {
-        match command {
-            EvalCommand::Validate { tasks, bench } => Box::pin(self.validate(tasks, bench)).await,
-            EvalCommand::Run(run) => Box::pin(self.run(run)).await,
-            EvalCommand::Predict(predict) => Box::pin(self.predict(predict)).await,
-            EvalCommand::Report(report) => self.report(report),
-            EvalCommand::Compare { a, b } => self.compare(&a, &b),
-            EvalCommand::Review(review) => self.review(review).await,
-            EvalCommand::Mine(mine) => Box::pin(self.mine(mine)).await,
-            EvalCommand::Save(save) => Box::pin(self.save(save)).await,
-            EvalCommand::Stats { offline } => Box::pin(self.stats(offline)).await,
-            EvalCommand::Rate { rating } => self.rate(rating),
-        }
-    }
-
-    fn lab(self, bench: Bench) -> Result<Lab, Problem> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Lab::open(Premises {
-            env: self.env.clone(),
-            home: self.home.to_owned(),
-            sandbox: self.flags.sandbox().unwrap_or_default(),
-            venv: bench.venv,
-            jobs: self.flags.options().jobs.map_or(cores, |it| it as usize),
-            test_timeout: Duration::from_secs(bench.test_timeout.into()),
-            disk_bytes: u64::from(bench.max_disk) << 20,
-            on_note: Box::new(Console::note),
-        })
-    }
+fn open_lab(cx: &Context, test_options: TestOptions) -> Result<Lab, Problem> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    Lab::open(Premises {
+        env: cx.platform.env.clone(),
+        home: cx.platform.home.clone(),
+        sandbox: cx.invocation.sandbox.unwrap_or_default(),
+        venv: test_options.venv,
+        jobs: cx.invocation.options.jobs.map_or(cores, |it| it as usize),
+        test_timeout: Duration::from_secs(test_options.test_timeout.into()),
+        disk_bytes: u64::from(test_options.max_disk) << 20,
+        on_note: Box::new(Console::note),
+    })
 }
 
 /// Every line of JSON has a type.

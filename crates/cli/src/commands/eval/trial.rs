@@ -1,122 +1,125 @@
 //! `eval validate`, `run` and `predict`: the commands that go through tasks.
 
+use app::Exit;
 use eval::{Clones, Dataset, Instance, Predictions, Selection, Sheet, report};
 use protocol::Problem;
 use protocol::text::{clip, count, headline};
 use serde_json::json;
 
-use super::args::{Bench, Predict, Run, Tasks};
-use super::{Eval, typed};
+use super::{Context, agent, open_lab, typed};
+use crate::args::eval::{Predict, Run, Tasks, TestOptions};
 use crate::console::{Console, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::exit::Exit;
 
-impl Eval<'_> {
-    pub(super) async fn validate(self, Tasks { dataset, levels, ids }: Tasks, bench: Bench) -> Result<Exit, Problem> {
-        let dataset = Dataset::load(&dataset)?;
-        let tasks = dataset.select(&Selection { levels, ids })?;
-        let mut lab = self.lab(bench)?;
-        let mut invalid = 0;
-        lab.prepare(&dataset).await?;
-        eval::validate(&lab, &tasks, |it| {
-            let mut page = Page::default();
-            match &it.reason {
-                None => page.put(GREEN, "valid    ").line(PLAIN, &it.id),
-                Some(reason) => page.put(RED, "invalid  ").line(PLAIN, format!("{}: {reason}", it.id)),
+pub(super) async fn validate(
+    cx: &Context,
+    Tasks { dataset, levels, ids }: Tasks,
+    test_options: TestOptions,
+) -> Result<Exit, Problem> {
+    let dataset = Dataset::load(&dataset)?;
+    let tasks = dataset.select(&Selection { levels, ids })?;
+    let mut lab = open_lab(cx, test_options)?;
+    let mut invalid = 0;
+    lab.prepare(&dataset).await?;
+    eval::validate(&lab, &tasks, |it| {
+        let mut page = Page::default();
+        match &it.reason {
+            None => page.put(GREEN, "valid    ").line(PLAIN, &it.id),
+            Some(reason) => page.put(RED, "invalid  ").line(PLAIN, format!("{}: {reason}", it.id)),
+        };
+        invalid += usize::from(!it.valid);
+        cx.console.result(detail(&mut page, it.detail.as_deref()), &typed("task", &it));
+    })
+    .await;
+    let line = format!("{} of {} valid", tasks.len() - invalid, count(tasks.len(), "task"));
+    let json = json!({"type": "validated", "tasks": tasks.len(), "invalid": invalid});
+    cx.console.result(Page::default().line(PLAIN, line), &json);
+    Ok(if invalid == 0 { Exit::Done } else { Exit::Failed })
+}
+
+/// An unsolved task is a result, and no failure of the command.
+pub(super) async fn run(
+    cx: &Context,
+    Run { tasks, output, agent_options, test_options }: Run,
+) -> Result<Exit, Problem> {
+    let dataset = Dataset::load(&tasks.dataset)?;
+    let tasks = dataset.select(&Selection { levels: tasks.levels, ids: tasks.ids })?;
+    let mut lab = open_lab(cx, test_options)?;
+    let mut exit = Exit::Done;
+    lab.prepare(&dataset).await?;
+    let agent = agent::choose(cx, &agent_options, &mut lab).await?;
+    let mut sheet = Sheet::open(&lab, &output, &dataset, &agent, agent_options.fresh)?;
+    let due = sheet.take_on(&lab, &tasks)?;
+    lab.hide_file(&output);
+    let number = count(due.len(), "task");
+    let kept = tasks.len() - due.len();
+    let kept = if kept > 0 { format!("; {} has the other {kept}", output.display()) } else { String::new() };
+    Console::progress(Page::default().line(DIM, format!("{number} for {}{kept}", agent.identity)));
+    let filled = sheet.fill(&lab, &agent, &due, |task, end| match end {
+        Ok(outcome) => {
+            let style = if outcome.solved {
+                GREEN
+            } else if outcome.false_done {
+                RED
+            } else {
+                YELLOW
             };
-            invalid += usize::from(!it.valid);
-            self.console.result(detail(&mut page, it.detail.as_deref()), &typed("task", &it));
-        })
-        .await;
-        let line = format!("{} of {} valid", tasks.len() - invalid, count(tasks.len(), "task"));
-        let json = json!({"type": "validated", "tasks": tasks.len(), "invalid": invalid});
-        self.console.result(Page::default().line(PLAIN, line), &json);
-        Ok(if invalid == 0 { Exit::Done } else { Exit::Failed })
-    }
-
-    /// An unsolved task is a result, and no failure of the command.
-    pub(super) async fn run(self, Run { tasks, output, entrant, bench }: Run) -> Result<Exit, Problem> {
-        let dataset = Dataset::load(&tasks.dataset)?;
-        let tasks = dataset.select(&Selection { levels: tasks.levels, ids: tasks.ids })?;
-        let mut lab = self.lab(bench)?;
-        let mut exit = Exit::Done;
-        lab.prepare(&dataset).await?;
-        let agent = self.agent(&entrant, &mut lab).await?;
-        let mut sheet = Sheet::open(&lab, &output, &dataset, &agent, entrant.fresh)?;
-        let due = sheet.take_on(&lab, &tasks)?;
-        lab.hide_file(&output);
-        let number = count(due.len(), "task");
-        let kept = tasks.len() - due.len();
-        let kept = if kept > 0 { format!("; {} has the other {kept}", output.display()) } else { String::new() };
-        Console::progress(Page::default().line(DIM, format!("{number} for {}{kept}", agent.identity)));
-        let filled = sheet.fill(&lab, &agent, &due, |task, end| match end {
-            Ok(outcome) => {
-                let style = if outcome.solved {
-                    GREEN
-                } else if outcome.false_done {
-                    RED
-                } else {
-                    YELLOW
-                };
-                let reason = outcome.account.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
-                let mut page = Page::default();
-                page.put(style, format!("{:12}", report::standing(outcome)));
-                page.line(PLAIN, format!("{}{}", task.id, reason.unwrap_or_default()));
-                // The shell could not start it.
-                if matches!(outcome.account.exit, Some(126 | 127)) {
-                    detail(&mut page, Some(&outcome.account.agent_output));
-                }
-                Console::progress(&page);
-                self.console.data(&typed("task", outcome));
+            let reason = outcome.account.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
+            let mut page = Page::default();
+            page.put(style, format!("{:12}", report::standing(outcome)));
+            page.line(PLAIN, format!("{}{}", task.id, reason.unwrap_or_default()));
+            // The shell could not start it.
+            if matches!(outcome.account.exit, Some(126 | 127)) {
+                detail(&mut page, Some(&outcome.account.agent_output));
             }
-            Err(problem) => exit = self.ungraded(&task.id, problem),
-        });
-        filled.await?;
-        let results = &sheet.results;
-        let mut page = Page::default();
-        page.put(PLAIN, format!("\n{}", report::summary(results).plain()));
-        page.line(DIM, format!("\n`devagent eval report {}` makes a page of it.", output.display()));
-        let json = json!({"type": "evaluated", "output": output, "tasks": results.tasks.len(),
-                          "ungraded": results.ungraded, "summary": results.summary()});
-        self.console.result(&page, &json);
-        Ok(exit)
-    }
+            Console::progress(&page);
+            cx.console.data(&typed("task", outcome));
+        }
+        Err(problem) => exit = ungraded(cx, &task.id, problem),
+    });
+    filled.await?;
+    let results = &sheet.results;
+    let mut page = Page::default();
+    page.put(PLAIN, format!("\n{}", report::summary(results).plain()));
+    page.line(DIM, format!("\n`devagent eval report {}` makes a page of it.", output.display()));
+    let json = json!({"type": "evaluated", "output": output, "tasks": results.tasks.len(),
+                      "ungraded": results.ungraded, "summary": results.summary()});
+    cx.console.result(&page, &json);
+    Ok(exit)
+}
 
-    pub(super) async fn predict(self, predict: Predict) -> Result<Exit, Problem> {
-        let Predict { instances: file, ids, output, repos, clone_from, entrant, bench } = predict;
-        let instances = Instance::load(&file, &ids)?;
-        let mut lab = self.lab(bench)?;
-        let mut exit = Exit::Done;
-        lab.hide_file(&file);
-        let agent = self.agent(&entrant, &mut lab).await?;
-        let mut predictions = Predictions::open(&lab, &output, &agent, entrant.fresh)?;
-        let clones = Clones { folder: repos.unwrap_or_else(|| self.home.join("eval/repos")), source: clone_from };
-        let due = instances.iter().filter(|it| predictions.done.iter().all(|done| done.instance_id != it.id));
-        let tasks = due.map(|it| it.task(&mut lab, &clones)).collect::<Result<Vec<_>, _>>()?;
-        let filled = predictions.fill(&lab, &agent, &tasks, |task, end| match end {
-            Ok(how) => {
-                Console::progress(
-                    Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)),
-                );
-                self.console.data(&json!({"type": "prediction", "id": task.id, "end": how}));
-            }
-            Err(problem) => exit = self.ungraded(&task.id, &problem),
-        });
-        filled.await?;
-        let all = predictions.done.len();
-        let empty = predictions.done.iter().filter(|it| it.model_patch.is_empty()).count();
-        let line = format!("{} has {}, {empty} of them empty.", output.display(), count(all, "prediction"));
-        let json = json!({"type": "predicted", "output": output, "predictions": all, "empty": empty});
-        self.console.result(Page::default().line(PLAIN, line), &json);
-        Ok(exit)
-    }
+pub(super) async fn predict(cx: &Context, predict: Predict) -> Result<Exit, Problem> {
+    let Predict { instances: file, ids, output, repos, clone_from, agent_options, test_options } = predict;
+    let instances = Instance::load(&file, &ids)?;
+    let mut lab = open_lab(cx, test_options)?;
+    let mut exit = Exit::Done;
+    lab.hide_file(&file);
+    let agent = agent::choose(cx, &agent_options, &mut lab).await?;
+    let mut predictions = Predictions::open(&lab, &output, &agent, agent_options.fresh)?;
+    let clones = Clones { folder: repos.unwrap_or_else(|| cx.platform.home.join("eval/repos")), source: clone_from };
+    let due = instances.iter().filter(|it| predictions.done.iter().all(|done| done.instance_id != it.id));
+    let tasks = due.map(|it| it.task(&mut lab, &clones)).collect::<Result<Vec<_>, _>>()?;
+    let filled = predictions.fill(&lab, &agent, &tasks, |task, end| match end {
+        Ok(how) => {
+            Console::progress(Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)));
+            cx.console.data(&json!({"type": "prediction", "id": task.id, "end": how}));
+        }
+        Err(problem) => exit = ungraded(cx, &task.id, &problem),
+    });
+    filled.await?;
+    let all = predictions.done.len();
+    let empty = predictions.done.iter().filter(|it| it.model_patch.is_empty()).count();
+    let line = format!("{} has {}, {empty} of them empty.", output.display(), count(all, "prediction"));
+    let json = json!({"type": "predicted", "output": output, "predictions": all, "empty": empty});
+    cx.console.result(Page::default().line(PLAIN, line), &json);
+    Ok(exit)
+}
 
-    fn ungraded(self, id: &str, problem: &Problem) -> Exit {
-        let mut page = Page::default();
-        page.put(RED, "left out    ").line(PLAIN, format!("{id}: {}", problem.message));
-        Console::progress(detail(&mut page, problem.remedy.as_deref()));
-        self.console.data(&json!({"type": "ungraded", "id": id, "reason": problem.message}));
-        Exit::Faulted
-    }
+fn ungraded(cx: &Context, id: &str, problem: &Problem) -> Exit {
+    let mut page = Page::default();
+    page.put(RED, "left out    ").line(PLAIN, format!("{id}: {}", problem.message));
+    Console::progress(detail(&mut page, problem.remedy.as_deref()));
+    cx.console.data(&json!({"type": "ungraded", "id": id, "reason": problem.message}));
+    Exit::Faulted
 }
 
 fn detail<'p>(page: &'p mut Page, text: Option<&str>) -> &'p mut Page {
