@@ -1,55 +1,35 @@
 //! Finds a project's checks, runs them on the old and the new code, and compares the results test by test.
 //!
-//! `judge` decides which runs are needed, `trials` makes them on a workbench through a `runner`, and `compare`
-//! is a pure function from their results to findings. `reach` finds out what ran of each changed file, `witness` whether
-//! a proving test depends on behaviour, and `excuses` which tests never started. `proof` signs what was found.
+//! Start at [`Gate`] in `judge`, which decides which runs a change needs. `setup` finds the checks, and `execution` runs
+//! them in a workbench through a `runner`. `compare` is a pure function from their results to findings, and `faults`
+//! says which tests never started. `evidence` shows that the tests ran the change, `tampering` looks for edits that
+//! bend the checks, and `proof` signs what was found.
 
-mod cache;
-mod canary;
+mod change;
 mod check;
 mod compare;
-mod crash;
-mod edits;
-mod environment;
 mod error;
-mod excuses;
-mod extra_checks;
-mod file_kind;
-mod fit;
-mod flaky;
-mod hook;
-mod inputs;
+mod evidence;
+mod execution;
+mod faults;
 mod judge;
-mod junit;
 pub mod learned;
 mod lint;
-mod notice;
-mod parts;
+mod monorepo;
 mod pipeline;
+mod policy;
 pub mod proof;
-mod reach;
-mod related;
 mod results;
 mod runner;
 mod setup;
-mod shortage;
-mod sides;
-mod skips;
-mod steps;
-mod suite;
-mod tasks;
-mod terms;
-mod thresholds;
-mod timing;
-mod trials;
-mod waiver;
-mod witness;
+mod tampering;
 
-pub use cache::folder as cache_folder;
+pub use change::Thoroughness;
+pub use change::split::is_test_file;
 pub use error::GateError;
-pub use inputs::special_cases::{ignores_parameters, matched_literals};
-pub use judge::{Formatted, Gate, Thoroughness};
-pub use parts::Components;
-pub use sides::is_test_file;
-pub use terms::GatePolicy;
-pub use timing::Timing;
+pub use execution::Timing;
+pub use execution::cache::folder as cache_folder;
+pub use judge::{Formatted, Gate};
+pub use policy::GatePolicy;
+pub use setup::Components;
+pub use tampering::special_cases::{ignores_parameters, matched_literals};

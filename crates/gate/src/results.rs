@@ -2,18 +2,21 @@
 //!
 //! Every runner names its tests `PLACE::SCOPE::NAME[CASE]`, so that the comparison need not know the runner.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// From best to worst.
+/// Up to this, running all of a suite once more is not worth avoiding.
+pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
+
+/// The outcomes are ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Passed,
     Skipped,
-    /// It both passed and failed on the same code.
+    /// The test both passed and failed on the same code.
     Flaky,
     Failed,
     /// A whole file or package did not load or compile. Its id is the `PLACE` of its tests.
@@ -39,14 +42,14 @@ pub(crate) struct Case {
     /// Whether it failed in a fixture, before its own code began.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_setup: bool,
-    /// Taken from a run that cannot differ in this test.
+    /// Whether the outcome was taken from another run, which cannot differ in this test.
     #[serde(skip)]
     pub inferred: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Results {
-    /// False if there is only an exit status. The command is then the one test.
+    /// Whether each test was reported. If there is only an exit status, the command is the one test.
     pub by_test: bool,
     pub cases: BTreeMap<String, Case>,
     /// Why tests may be missing.
@@ -56,8 +59,9 @@ pub(crate) struct Results {
     pub elapsed: Duration,
     /// Whether only some of the tests were asked for.
     pub partial: bool,
-    /// It has no default, so that the cache drops results from before these runners were read test by test.
-    pub set_aside: crate::runner::SetAside,
+    /// This field has no default, so that the cache drops results from before these runners were read test by test.
+    #[serde(rename = "set_aside")]
+    pub deferred: DeferredFailures,
     /// Whether the tests of several files ran in one process, where each can affect the others.
     pub shares_state: bool,
 }
@@ -111,7 +115,7 @@ impl Results {
         }
     }
 
-    /// These results, with `other`'s for the tests that were not among the `wanted` tests and files.
+    /// Adds the results of `other` for the tests that were not among the `wanted` tests and files.
     pub fn completed_by(mut self, other: &Self, wanted: &[String]) -> Self {
         let wanted: HashSet<&str> = wanted.iter().map(|id| function(id)).collect();
         for (id, case) in &other.cases {
@@ -131,7 +135,7 @@ impl Results {
     }
 
     /// Whether the run got nowhere: nothing passed, and it failed.
-    pub fn is_dead(&self) -> bool {
+    pub fn got_nowhere(&self) -> bool {
         self.with(|it| it == Outcome::Passed).next().is_none()
             && (self.status != Some(0) || self.with(Outcome::is_red).next().is_some())
     }
@@ -194,4 +198,22 @@ pub(crate) fn function(id: &str) -> &str {
 pub(crate) fn name(id: &str) -> &str {
     let function = function(id);
     function.rsplit("::").next().unwrap_or(function)
+}
+
+/// The failures after which a script was made to go on.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct DeferredFailures {
+    /// The steps that lint and that failed, each with its folder.
+    pub linters: BTreeSet<String>,
+    /// Whether a runner's step failed, with a failed test in its report.
+    pub has_tests: bool,
+    /// Whether there was such a failure, and the script then ran to its end with no other.
+    pub rest_passed: bool,
+}
+
+impl DeferredFailures {
+    /// Whether the command would have passed but for its linters.
+    pub fn only_linters_failed(&self) -> bool {
+        self.rest_passed && !self.has_tests
+    }
 }

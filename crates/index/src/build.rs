@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use sha1::{Digest, Sha1};
 use syntax::Language;
 
-use crate::entry::{Entry, Flaw, MAX_BYTES};
+use crate::entry::{Entry, Limitation, MAX_BYTES};
 use crate::paths;
 use crate::store::{Key, Store};
 use crate::terms::Splitter;
@@ -23,7 +23,7 @@ const BATCHES: usize = 32;
 /// A file that changed this recently may change again within the same tick of the disk's clock.
 const SETTLING: Duration = Duration::from_secs(2);
 
-/// It is told how many files have been read, and how many must be.
+/// This callback is told how many files have been read, and how many must be.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 pub struct Built {
@@ -40,7 +40,7 @@ struct Listed {
 }
 
 pub struct Build<'a> {
-    /// Canonical.
+    /// The root is a canonical path.
     pub root: &'a Path,
     pub store: &'a Store,
     pub known: &'a [(String, String)],
@@ -49,10 +49,10 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     /// The files in the order of their paths, and those that were left out before they were read.
-    pub fn run(&self, listed: &[PathBuf]) -> (Vec<Built>, Vec<(Flaw, String)>) {
+    pub fn run(&self, listed: &[PathBuf]) -> (Vec<Built>, Vec<(Limitation, String)>) {
         let stamps_key = Key::new(&["stamps", &self.root.to_string_lossy()]);
         let stored = self.store.get(&[stamps_key]).pop().flatten().unwrap_or_default();
-        let (listed, mut flaws) = self.identify(listed, &stored);
+        let (listed, mut limitations) = self.identify(listed, &stored);
         let keys: Vec<Key> = listed.iter().map(|it| key(&it.path, it.blob.as_deref().unwrap_or_default())).collect();
         let entries: Vec<_> = self.store.get(&keys).into_par_iter().map(|it| Entry::decode(it?)).collect();
         let missing: Vec<&str> =
@@ -66,7 +66,7 @@ impl Build<'_> {
                     stamps.extend(stamp.map(|stamp| (stamp, blob.clone())));
                     built.push(Built { path, blob, entry });
                 }
-                None => flaws.push((Flaw::Unreadable, path)),
+                None => limitations.push((Limitation::Unreadable, path)),
             }
         }
         let stamps = postcard::to_allocvec(&stamps).unwrap_or_default();
@@ -74,11 +74,11 @@ impl Build<'_> {
             self.store.put(&[(stamps_key, &stamps)]);
         }
         self.store.trim(built.iter().map(|file| key(&file.path, &file.blob)).chain([stamps_key]));
-        (built, flaws)
+        (built, limitations)
     }
 
     /// Finds the blob ids that can be had without reading a file.
-    fn identify(&self, listed: &[PathBuf], stamps: &[u8]) -> (Vec<Listed>, Vec<(Flaw, String)>) {
+    fn identify(&self, listed: &[PathBuf], stamps: &[u8]) -> (Vec<Listed>, Vec<(Limitation, String)>) {
         let stamps: Vec<(u64, &str)> = postcard::from_bytes(stamps).unwrap_or_default();
         let stamps: HashMap<u64, &str> = stamps.into_iter().collect();
         let known: HashMap<&str, &str> = self.known.iter().map(|(path, blob)| (path.as_str(), blob.as_str())).collect();
@@ -86,14 +86,14 @@ impl Build<'_> {
         let look = |path: &PathBuf| {
             // A tracked file may have been deleted.
             let about = self.root.join(path).symlink_metadata().ok()?;
-            let flaw = match path.to_str() {
-                None => Flaw::OddName,
-                Some(_) if about.is_symlink() => Flaw::Link,
-                Some(_) if about.is_dir() => Flaw::Repository,
-                Some(_) if !about.is_file() => Flaw::Unreadable,
-                Some(_) if about.len() > MAX_BYTES => Flaw::Huge,
-                Some(path) if holds_secrets(self.root, path) => Flaw::Secret,
-                Some(path) if paths::is_minified(path) => Flaw::Minified,
+            let limitation = match path.to_str() {
+                None => Limitation::OddName,
+                Some(_) if about.is_symlink() => Limitation::Link,
+                Some(_) if about.is_dir() => Limitation::Repository,
+                Some(_) if !about.is_file() => Limitation::Unreadable,
+                Some(_) if about.len() > MAX_BYTES => Limitation::Huge,
+                Some(path) if holds_secrets(self.root, path) => Limitation::Secret,
+                Some(path) if paths::is_minified(path) => Limitation::Minified,
                 Some(path) => {
                     let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
                     let stamp = postcard::to_allocvec(&(path, about.len(), about.ino(), times)).ok()?;
@@ -103,16 +103,16 @@ impl Build<'_> {
                     return Some(Ok(Listed { path: path.to_owned(), stamp, blob }));
                 }
             };
-            Some(Err((flaw, path.to_string_lossy().into_owned())))
+            Some(Err((limitation, path.to_string_lossy().into_owned())))
         };
-        let (mut listed, flaws): (Vec<Listed>, Vec<_>) = listed
+        let (mut listed, limitations): (Vec<Listed>, Vec<_>) = listed
             .par_iter()
             .filter_map(look)
             .partition_map(|it| it.map_or_else(rayon::iter::Either::Right, rayon::iter::Either::Left));
         listed.sort_by(|a, b| a.path.cmp(&b.path));
         // Git lists a file with a conflict once for each side.
         listed.dedup_by(|a, b| a.path == b.path);
-        (listed, flaws)
+        (listed, limitations)
     }
 
     /// The blob id and the entry of each file, on all cores.
@@ -158,13 +158,13 @@ impl Build<'_> {
     }
 }
 
-/// By its name, or for one machine's settings by its text.
+/// Judges a file by its name, and a file of local settings by its text too.
 fn holds_secrets(root: &Path, path: &str) -> bool {
     let has_values = |bytes: Vec<u8>| secrets::is_private_file(path, &String::from_utf8_lossy(&bytes));
     secrets::is_secret_file(path) || (secrets::is_local_settings(path) && content(root, path).is_ok_and(has_values))
 }
 
-/// The same text has other facts in another language.
+/// The key includes the language, because the same text has other facts in another language.
 fn key(path: &str, blob: &str) -> Key {
     Key::new(&["entry", blob, Language::of(path).map_or("", Language::name)])
 }

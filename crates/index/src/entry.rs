@@ -16,7 +16,7 @@ const POSTING_BYTES: usize = 7;
 
 /// Why a file is left out, or is known less well than others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Flaw {
+pub enum Limitation {
     Binary,
     Minified,
     Huge,
@@ -30,7 +30,7 @@ pub enum Flaw {
     Unparsed,
 }
 
-impl Flaw {
+impl Limitation {
     pub fn excludes(self) -> bool {
         !matches!(self, Self::Generated | Self::NotUtf8 | Self::Unparsed)
     }
@@ -52,10 +52,10 @@ impl Flaw {
     }
 }
 
-/// What a search needs of every file.
+/// The part of an entry that a search needs of every file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Head {
-    pub flaw: Option<Flaw>,
+    pub limitation: Option<Limitation>,
     pub lines: usize,
     /// The number of terms in each chunk. Chunk `n + 1` is the lines that only symbol `n` has; chunk 0 is the rest.
     pub lengths: Vec<u32>,
@@ -106,20 +106,20 @@ impl Entry {
         let is_binary = !is_utf16 && content[..content.len().min(8000)].contains(&0);
         let mut text = if is_binary { String::new() } else { decode(content) };
         let lines = text.lines().count();
-        let mut flaw = if is_binary { Some(Flaw::Binary) } else { flaw_of(&text, lines, language) };
-        if flaw.is_some_and(Flaw::excludes) {
-            return Self::encode(Head { flaw, ..Head::default() }, &[], &Facts::default());
+        let mut limitation = if is_binary { Some(Limitation::Binary) } else { flaw_of(&text, lines, language) };
+        if limitation.is_some_and(Limitation::excludes) {
+            return Self::encode(Head { limitation, ..Head::default() }, &[], &Facts::default());
         }
         if language.is_some() {
             // The facts quote signatures and comments, and are stored. A mask moves no line.
             secrets::Secrets::default().hide(&mut text);
         }
         let read = language.map(|it| (text.len() <= MAX_PARSED_BYTES).then(|| facts::read(it, &text)).flatten());
-        flaw = flaw.or(matches!(read, Some(None)).then_some(Flaw::Unparsed));
-        flaw = flaw.or((!is_utf16 && str::from_utf8(content).is_err()).then_some(Flaw::NotUtf8));
+        limitation = limitation.or(matches!(read, Some(None)).then_some(Limitation::Unparsed));
+        limitation = limitation.or((!is_utf16 && str::from_utf8(content).is_err()).then_some(Limitation::NotUtf8));
         let (facts, imports) = read.flatten().unwrap_or_default();
         let (postings, lengths) = postings(&text, lines, &facts, splitter);
-        Self::encode(Head { flaw, lines, lengths, imports, postings: postings.len() }, &postings, &facts)
+        Self::encode(Head { limitation, lines, lengths, imports, postings: postings.len() }, &postings, &facts)
     }
 
     fn encode(head: Head, postings: &[u8], facts: &Facts) -> Self {
@@ -129,7 +129,7 @@ impl Entry {
     }
 }
 
-fn flaw_of(text: &str, lines: usize, language: Option<Language>) -> Option<Flaw> {
+fn flaw_of(text: &str, lines: usize, language: Option<Language>) -> Option<Limitation> {
     // Prose may have a paragraph on each line.
     let longest_average = if language.is_some() { 300 } else { 2000 };
     let says_generated = |line: &str| {
@@ -138,14 +138,14 @@ fn flaw_of(text: &str, lines: usize, language: Option<Language>) -> Option<Flaw>
             && (line.contains("@generated") || (line.contains("generated") && line.contains("do not edit")))
     };
     if text.len() > 2000 && text.len() / lines.max(1) > longest_average {
-        Some(Flaw::Minified)
+        Some(Limitation::Minified)
     } else if language.is_none() && secrets::holds_private_key(text) {
-        Some(Flaw::Secret)
+        Some(Limitation::Secret)
     } else {
         // A licence may stand above the mark.
         let is_comment = |line: &&str| line.is_empty() || ["//", "#", "/*", " *"].iter().any(|it| line.starts_with(it));
         let mut header = text.lines().take(5).chain(text.lines().take(40).take_while(is_comment).skip(5));
-        header.any(says_generated).then_some(Flaw::Generated)
+        header.any(says_generated).then_some(Limitation::Generated)
     }
 }
 

@@ -4,6 +4,7 @@ mod build;
 mod catalog;
 mod entry;
 mod graph;
+mod index;
 mod listing;
 mod paths;
 mod rank;
@@ -13,11 +14,11 @@ mod store;
 mod terms;
 
 pub use build::Progress;
-pub use catalog::{Call, File, Index, Reference};
-pub use graph::tests_reaching;
+pub use catalog::File;
+pub use index::{Call, Index, Reference, tests_reaching};
 pub use listing::root_of;
 pub use paths::{folder, name as file_name};
 #[cfg(feature = "semantic")]
-pub use rank::Meant;
+pub use rank::SemanticResults;
 pub use rank::{Found, MAX_QUERY_BYTES};
 pub use search::{Hit, search, search_among};

@@ -1,4 +1,4 @@
-//! What a file's path says of it. Paths are relative to the root, with `/` between their parts.
+//! Tells what a file's path says of it. Paths are relative to the root, with `/` between their parts.
 
 use syntax::Language;
 
@@ -17,7 +17,7 @@ pub fn stem(path: &str) -> &str {
     name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
 }
 
-/// With `.` and `..` worked out. `None` if it leaves the root.
+/// Joins two paths and works out `.` and `..`. Gives `None` if the result is outside the root.
 pub fn join(folder: &str, relative: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(relative.split('/')) {
@@ -73,7 +73,7 @@ pub fn is_program(path: &str) -> bool {
 }
 
 /// Code that is not the product itself.
-pub fn is_aside(path: &str) -> bool {
+pub fn is_auxiliary(path: &str) -> bool {
     const FOLDERS: &str =
         "doc docs example examples samples bench benches benchmarks vendor _vendor vendored third_party node_modules";
     // Java's packages are often under `com/example`.

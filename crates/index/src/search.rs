@@ -22,7 +22,7 @@ pub fn search(root: &Path, under: &str, pattern: &str, most: usize) -> Vec<Hit> 
     search_among(root, under, pattern, most, |_| true)
 }
 
-/// The same, in only the files whose paths are wanted.
+/// Searches as [`search`] does, in only the files whose paths are wanted.
 pub fn search_among(
     root: &Path,
     under: &str,

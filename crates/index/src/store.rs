@@ -62,7 +62,7 @@ impl Store {
         self.state.lock().unwrap_or_else(PoisonError::into_inner).note.clone()
     }
 
-    /// One value or none for each key.
+    /// Gives one value or none for each key.
     pub fn get(&self, keys: &[Key]) -> Vec<Option<Vec<u8>>> {
         let values = self.with(|connection| {
             let snapshot = connection.transaction()?;

@@ -1,4 +1,5 @@
-//! From text to search terms. An identifier counts whole and in its parts: `parseDate` is `parsedate`, `pars`, `date`.
+//! Turns text into search terms. An identifier counts whole and in its parts: `parseDate` is `parsedate`, `pars`,
+//! `date`.
 
 use std::ops::Range;
 
@@ -20,12 +21,12 @@ impl Term {
         Self((xxh3_64_with_seed(text.as_bytes(), seed) >> 32) as u32)
     }
 
-    /// That a symbol of exactly this name, or `Owner.name`, is defined.
+    /// Makes the term which says that a symbol of exactly this name, or `Owner.name`, is defined.
     pub fn defining(name: &str) -> Self {
         Self::hashed(name, 1)
     }
 
-    /// That this term is part of a symbol's name.
+    /// Makes the term which says that this term is part of a symbol's name.
     pub fn in_name(self) -> Self {
         Self(!self.0)
     }

@@ -39,7 +39,7 @@ impl Language {
         self == Self::Python || self.is_script()
     }
 
-    /// Its name on a Markdown code fence.
+    /// Gives the language's name on a Markdown code fence.
     pub fn name(self) -> &'static str {
         match self {
             Self::Python => "python",

@@ -12,13 +12,13 @@ pub struct Script {
     pub is_plain: bool,
 }
 
-/// One command of a script. Its words are without their quotes.
+/// A single command of a script, with the quotes taken off its words.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Command {
-    /// Each is `NAME=VALUE`. A command may have these and no words.
+    /// Each assignment is `NAME=VALUE`. A command may have these and no words.
     pub assignments: Vec<String>,
     pub words: Vec<String>,
-    /// Each is one word, such as `2>log`.
+    /// Each redirection is one word, such as `2>log`.
     pub redirections: Vec<String>,
     /// Whether it reads what the command before it prints.
     pub is_piped_into: bool,
@@ -152,7 +152,7 @@ pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
     pipelines(script).concat()
 }
 
-/// The same, grouped by pipeline. A command's redirections follow its words.
+/// Gives the words of [`simple_commands`], grouped by pipeline. A command's redirections follow its words.
 pub fn pipelines(script: &str) -> Vec<Vec<Vec<String>>> {
     let commands = commands(script);
     let words = |command: &Command| [unwrapped(&command.words), &command.redirections].concat();

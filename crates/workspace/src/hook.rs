@@ -25,11 +25,14 @@ impl Hook {
             // The sandbox has a `.git` of its own, without the user's hooks.
             (None, Ok(text)) => {
                 let files = with_neighbours(&file, text);
-                let plant = |(name, text): &(String, String)| {
+                let write_file = |(name, text): &(String, String)| {
                     let path = shell_word(&format!(".git/hooks/{name}")).into_owned();
                     format!("printf %s {} >{path} && chmod +x {path} && ", shell_word(text))
                 };
-                format!("mkdir -p .git/hooks && {}.git/hooks/pre-commit", files.iter().map(plant).collect::<String>())
+                format!(
+                    "mkdir -p .git/hooks && {}.git/hooks/pre-commit",
+                    files.iter().map(write_file).collect::<String>()
+                )
             }
             (None, Err(_)) => shell_word(&file.display().to_string()).into_owned(),
         };

@@ -1,4 +1,4 @@
-//! From the kind of sandbox that was asked for, to its backend.
+//! Finds the backend for the kind of sandbox that was asked for.
 
 use std::path::Path;
 

@@ -20,14 +20,14 @@ pub struct MachineConfig {
     /// devagent's own data, which commands must not see.
     pub home: PathBuf,
     pub services: Services,
-    /// From `[limits]` in the user's settings.
+    /// The limits from `[limits]` in the user's settings.
     pub limits: Limits,
     pub grants: Grants,
     /// The test commands that a person has confirmed for the repository.
     pub set_up: Option<SetUp>,
     /// On a worker, nobody has seen the tests run. So what the machine lacks is a fault, and never a reason to excuse them.
     pub is_worker: bool,
-    /// That of another checkout, in place of this one's.
+    /// The hook of another checkout, to be used in place of this one's.
     pub hook: Option<Hook>,
     /// The caller supplies the graph, because it comes from the index, which has a database.
     pub import_graph: ImportGraph,

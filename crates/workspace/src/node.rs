@@ -10,7 +10,7 @@ use crate::tree::Tree;
 /// Where builds usually put what they make.
 pub const OUTPUT_FOLDERS: &[&str] = &["dist", "build", "lib", "out", "cjs", "esm", "umd", "es"];
 
-/// Null if there is none that can be read.
+/// Reads a JSON manifest, or gives null if there is none that can be read.
 pub fn manifest(tree: &Tree, path: &str) -> Value {
     tree.text(path).ok().flatten().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
@@ -47,7 +47,7 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    /// By the nearest `packageManager` field or lock file, at that package or above it.
+    /// Goes by the nearest `packageManager` field or lock file, at that package or above it.
     pub fn of(tree: &Tree, package: &str) -> Self {
         let mut tops = package.rmatch_indices('/').map(|(at, _)| &package[..=at]).chain([""]);
         let npm = || Self { program: Program::Npm, version: None, top: package.to_owned() };

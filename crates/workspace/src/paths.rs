@@ -1,4 +1,4 @@
-//! What a path says of its file. Paths are relative to the top of the repository, with `/` between their parts.
+//! Tells what a path says of its file. Paths are relative to the top of the repository, with `/` between their parts.
 
 /// Gives what follows the last `/`.
 pub fn file_name(path: &str) -> &str {
@@ -15,7 +15,7 @@ pub fn stem(path: &str) -> &str {
     file_name(path).split('.').find(|part| !part.is_empty()).unwrap_or(path)
 }
 
-/// Without `.` and `..`.
+/// Works out the `.` and `..` in a path.
 pub fn normalised(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
@@ -58,7 +58,7 @@ const RUNNER_FILES: &[&str] = &[
     "phpunit.dist.xml",
 ];
 
-pub fn is_runners_name(path: &str) -> bool {
+pub fn is_runner_config_name(path: &str) -> bool {
     let name = file_name(path);
     RUNNER_FILES.contains(&name)
         || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::layers::{Layer, LayerStore};
 use crate::limits::Limits;
 use crate::machine::MachineConfig;
-use crate::paths::is_runners_name;
+use crate::paths::is_runner_config_name;
 use crate::python::{self, Python};
 use crate::settings::Settings;
 use crate::tree::Tree;
@@ -22,7 +22,7 @@ use crate::{graph, isolation, node, pins};
 
 pub struct ProjectEnv {
     pub repo: Repo,
-    /// Its id is the base's commit.
+    /// This tree's id is the base's commit.
     pub base: Tree,
     pub settings: Settings,
     /// The build that comes before any command.
@@ -31,7 +31,7 @@ pub struct ProjectEnv {
     pub graph: Graph,
     /// What the components must have built, upstream first.
     pub builds: Vec<Build>,
-    pub premises: MachineConfig,
+    pub machine: MachineConfig,
     pub backend: Backend,
     pub tools: Tools,
     pub limits: Limits,
@@ -51,8 +51,8 @@ pub struct ProjectEnv {
 
 impl ProjectEnv {
     /// `base` is a commit.
-    pub fn new(repo: &Repo, base: &Oid, mut premises: MachineConfig) -> Result<Arc<Self>> {
-        let MachineConfig { sandbox, image, env, .. } = &premises;
+    pub fn new(repo: &Repo, base: &Oid, mut machine: MachineConfig) -> Result<Arc<Self>> {
+        let MachineConfig { sandbox, image, env, .. } = &machine;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
         let ((backend, base), unshared) = together(
@@ -61,19 +61,19 @@ impl ProjectEnv {
         );
         let backend = backend?;
         let base = base?;
-        let pin_notes = pins::apply(&base, repo.root(), &mut premises)?;
-        let tools = backend.tools(&premises.env)?;
+        let pin_notes = pins::apply(&base, repo.root(), &mut machine)?;
+        let tools = backend.tools(&machine.env)?;
         let Unshared { mut ignored, mut private } = unshared?;
-        // Such a file would bend the base's run as well as the candidate's, and so go unseen.
-        ignored.retain(|path| !is_runners_name(path));
-        private.retain(|path| !is_runners_name(path));
-        let settings = Settings::of(&base)?.or_confirmed(premises.set_up.as_ref());
-        learn_secrets(repo, &base, &premises.services)?;
-        let environments = python::environments(repo.root(), &mut ignored, &base, &tools, &premises.env);
+        // An untracked file of runner settings would skew the base's run as well as the candidate's, and so go unseen.
+        ignored.retain(|path| !is_runner_config_name(path));
+        private.retain(|path| !is_runner_config_name(path));
+        let settings = Settings::of(&base)?.or_confirmed(machine.set_up.as_ref());
+        learn_secrets(repo, &base, &machine.services)?;
+        let environments = python::environments(repo.root(), &mut ignored, &base, &tools, &machine.env);
         let mut python = Python::find(repo.root(), &environments, &base, &tools);
         let outside = environments.iter().map(|environment| environment.prefix.clone()).filter(|it| it.is_absolute());
-        premises.services.paths.extend(outside);
-        let limits = premises.limits.and(settings.limits());
+        machine.services.paths.extend(outside);
+        let limits = machine.limits.and(settings.limits());
         let mut prepare = settings.prepare.clone();
         if prepare.is_empty() {
             prepare.extend(node::build_for_tests(&tools, repo.root(), &base));
@@ -89,12 +89,12 @@ impl ProjectEnv {
         }
         .all();
         if builds.iter().any(Build::needs_usual_target) {
-            premises.env = premises.env.iter().filter(|(name, _)| *name != "CARGO_TARGET_DIR").collect();
+            machine.env = machine.env.iter().filter(|(name, _)| *name != "CARGO_TARGET_DIR").collect();
         }
         // Extension modules are imported from their source folders once they are built.
         let extensions = graph.components.iter().flat_map(|component| &component.extensions);
         python.sources.extend(extensions.map(|extension| extension.sources.clone()));
-        let layer_store = LayerStore::new(&premises.home, repo.root(), &backend, &tools);
+        let layer_store = LayerStore::new(&machine.home, repo.root(), &backend, &tools);
         let layers = Mutex::new(layer_store.all_for(&base)?);
         Ok(Arc::new(Self {
             repo: repo.clone(),
@@ -103,7 +103,7 @@ impl ProjectEnv {
             prepare,
             graph,
             builds,
-            premises,
+            machine,
             backend,
             tools,
             limits,
@@ -123,12 +123,12 @@ impl ProjectEnv {
 
     /// Whether it was made for that base, and for the set-up that the options have now.
     pub fn serves(&self, base: &Oid, options: &Options) -> bool {
-        self.base() == base && self.premises.set_up.as_ref() == options.set_up.as_deref()
+        self.base() == base && self.machine.set_up.as_ref() == options.set_up.as_deref()
     }
 
-    /// A site on the same base with that set-up, where no command has the network or installs anything.
+    /// Makes an environment on the same base with that set-up, where no command has the network or installs anything.
     pub fn offline(&self, set_up: Option<SetUp>) -> Result<Arc<Self>> {
-        Self::new(&self.repo, self.base(), MachineConfig { grants: Grants::default(), set_up, ..self.premises.clone() })
+        Self::new(&self.repo, self.base(), MachineConfig { grants: Grants::default(), set_up, ..self.machine.clone() })
     }
 
     /// The base's files, sorted.

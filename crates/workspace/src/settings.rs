@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 64 << 10;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// They replace the discovered checks.
+    /// These commands replace the discovered checks.
     #[serde(deserialize_with = "commands")]
     pub checks: Vec<String>,
     /// The build that must come before the checks.
@@ -25,7 +25,7 @@ pub struct Settings {
     pub components: Vec<components::Declared>,
     /// In per cent of the changed lines.
     pub min_coverage: Option<u8>,
-    /// False leaves the project's linters out.
+    /// Setting this to false leaves the project's linters out.
     pub lint: Option<bool>,
     timeout_seconds: Option<NonZeroU32>,
     memory_mb: Option<NonZeroU64>,

@@ -16,7 +16,7 @@ pub struct Tree {
     pub id: Oid,
     /// Sorted.
     pub files: Vec<String>,
-    /// By the file's name, its places in `files`.
+    /// The places in `files` of each file name.
     names: OnceLock<HashMap<String, Vec<usize>>>,
     /// The values of [`Tree::derived`], by their types.
     derived: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,

@@ -12,44 +12,41 @@ use workspace::paths::stem;
 
 use super::moves::{self, passing, ran};
 use super::notes::notes;
-use super::{Own, Runs, cases, causes, focus, renames, repairs, scaffold};
-use crate::edits::{Edit, TestSource, Version};
+use super::{OwnRuns, Runs, WeakenedTest, cases, causes, focus, renames, repairs, scaffold};
+use crate::change::edits::{Edit, TestSource, Version};
+use crate::change::split::configures_runner;
 use crate::results::{Outcome, function, name, place};
 use crate::runner::passed_total;
-use crate::sides::configures_runner;
-
-/// How a base test was bent, and its id. A file's path stands for the tests that it decides.
-pub(super) type Bent = (AlarmKind, String);
 
 /// Returns the candidate's tests that passed on the base too, and have only followed a rename since.
 pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<String> {
-    let mut bent = if runs.own.candidate.by_test { by_test(runs) } else { by_status(runs) };
-    let followed = renames::excuse(runs, &mut bent);
+    let mut weakened = if runs.own.candidate.by_test { by_test(runs) } else { by_status(runs) };
+    let followed = renames::excuse(runs, &mut weakened);
     if !runs.own.candidate.by_test {
         let narrowed =
             |path: &&String| runs.edits.0.get(*path).is_some_and(|edit| !edit.only_adds() || cuts_short(edit));
         let deciding = runs.drivers.iter().filter(narrowed).chain(focus::narrowing_files(runs.edits));
-        bent.extend(deciding.map(|path| (AlarmKind::CheckChanged, path.clone())));
-        if bent.is_empty() && runs_fewer(runs) {
-            let edited = runs.sides.tests.iter().chain(&runs.sides.mixed);
-            bent.extend(edited.map(|path| (AlarmKind::CheckChanged, path.clone())));
+        weakened.extend(deciding.map(|path| (AlarmKind::CheckChanged, path.clone())));
+        if weakened.is_empty() && runs_fewer(runs) {
+            let edited = runs.split.tests.iter().chain(&runs.split.mixed);
+            weakened.extend(edited.map(|path| (AlarmKind::CheckChanged, path.clone())));
         }
     }
-    if bent.is_empty() {
-        bent.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
+    if weakened.is_empty() {
+        weakened.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    judgement.alarms.extend(causes::explain(runs, &bent, &followed.excused));
+    judgement.alarms.extend(causes::explain(runs, &weakened, &followed.excused));
     judgement.notes.extend(followed.note);
-    let accounted_for = bent.iter().map(|(_, id)| id).chain(&followed.tests).map(String::as_str).collect();
+    let accounted_for = weakened.iter().map(|(_, id)| id).chain(&followed.tests).map(String::as_str).collect();
     judgement.notes.extend(notes(runs, &accounted_for));
     followed.tests
 }
 
-fn by_test(runs: &Runs<'_>) -> Vec<Bent> {
-    let Own { base, candidate, .. } = runs.own;
+fn by_test(runs: &Runs<'_>) -> Vec<WeakenedTest> {
+    let OwnRuns { base, candidate, .. } = runs.own;
     // What did not load on the base shows its tests only on the new code.
     let revealed = runs.unsettled(runs.old_tests).filter(|(id, _)| base.outcome(id).is_none() && base.did_not_load(id));
-    let mut bent = Vec::new();
+    let mut weakened = Vec::new();
     let mut vanished = Vec::new();
     let stands_alike = LazyCell::new(|| scaffold::is_kept(runs));
     let is_repair = LazyCell::new(|| repairs::only_repairs(runs));
@@ -58,7 +55,7 @@ fn by_test(runs: &Runs<'_>) -> Vec<Bent> {
         let kind = match candidate.cases.get(id) {
             Some(new) if new.outcome == Outcome::Skipped => AlarmKind::Skipped,
             Some(new) if new.outcome != Outcome::Passed => continue,
-            // One renamed module keeps a whole file or crate of old tests from loading, and says nothing of them.
+            // A single renamed module keeps a whole file or crate of old tests from loading, and says nothing of them.
             Some(_) if !holds && runs.old_tests.did_not_load(id) && !runs.edits.rewrites(id) && *stands_alike => {
                 continue;
             }
@@ -82,33 +79,37 @@ fn by_test(runs: &Runs<'_>) -> Vec<Bent> {
                 continue;
             }
         };
-        bent.push((kind, id.clone()));
+        weakened.push((kind, id.clone()));
     }
     moves::drop_unsteady_names(runs, &mut vanished);
-    bent.extend(unexcused(runs, &vanished, &stands_alike));
-    cases::recount(runs, &mut bent);
-    let edited = || runs.sides.tests.iter().chain(&runs.sides.mixed);
+    weakened.extend(unexcused(runs, &vanished, &stands_alike));
+    cases::recount(runs, &mut weakened);
+    let edited = || runs.split.tests.iter().chain(&runs.split.mixed);
     let is_explained = || *stands_alike || (base.incomplete.is_some() && *is_repair);
-    if bent.is_empty() && runs.old_tests.incomplete.is_some() && !is_explained() {
-        bent.extend(edited().map(|path| (AlarmKind::CheckChanged, path.clone())));
-    } else if bent.is_empty() && runs.old_tests.incomplete.is_none() && runs.old_tests.fails_beside_tests() {
+    if weakened.is_empty() && runs.old_tests.incomplete.is_some() && !is_explained() {
+        weakened.extend(edited().map(|path| (AlarmKind::CheckChanged, path.clone())));
+    } else if weakened.is_empty() && runs.old_tests.incomplete.is_none() && runs.old_tests.fails_beside_tests() {
         let decides = |path: &&String| runs.drivers.contains(path) || configures_runner(path, &runs.edits.0[*path]);
-        bent.extend(edited().filter(decides).map(|path| (AlarmKind::CheckChanged, path.clone())));
+        weakened.extend(edited().filter(decides).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    bent
+    weakened
 }
 
 /// An id may vanish if the old test passes on the new code, and its parameters shifted or it moved.
 /// If it cannot even be run there, it must have moved word for word, with all that it stands on.
-fn unexcused(runs: &Runs<'_>, vanished: &[&str], stands_alike: &LazyCell<bool, impl FnOnce() -> bool>) -> Vec<Bent> {
-    let Own { base, candidate, .. } = runs.own;
+fn unexcused(
+    runs: &Runs<'_>,
+    vanished: &[&str],
+    stands_alike: &LazyCell<bool, impl FnOnce() -> bool>,
+) -> Vec<WeakenedTest> {
+    let OwnRuns { base, candidate, .. } = runs.own;
     let functions: BTreeSet<&str> = vanished.iter().map(|id| function(id)).collect();
     let due: HashMap<&str, usize> =
         functions.iter().map(|it| (*it, ran(base, it).max(ran(runs.old_tests, it)))).collect();
     let holding = functions.iter().copied().filter(|it| passing(runs.old_tests, it) >= due[it]);
     let (shifted, gone): (BTreeSet<&str>, _) = holding.partition(|it| passing(candidate, it) >= due[it]);
     let is_unrun = |it: &&str| {
-        let went_with_its_code = runs.sides.code.iter().any(|path| path == place(it));
+        let went_with_its_code = runs.split.code.iter().any(|path| path == place(it));
         ran(runs.old_tests, it) == 0 && (runs.old_tests.did_not_load(it) || went_with_its_code) && **stands_alike
     };
     let moved = moves::pair(runs, &gone, &functions.iter().copied().filter(is_unrun).collect());
@@ -131,13 +132,13 @@ fn unexcused(runs: &Runs<'_>, vanished: &[&str], stands_alike: &LazyCell<bool, i
     vanished.iter().filter_map(|id| Some((*kinds.get(function(id))?, (*id).to_owned()))).collect()
 }
 
-/// With only an exit status, the old tests on the new code and the source are all there is to go by.
-fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
-    let Own { command, base, candidate, .. } = runs.own;
-    let paths = runs.sides.tests.iter().chain(&runs.sides.mixed);
+/// When a check gives only an exit status, the old tests on the new code and the source are all there is to go by.
+fn by_status(runs: &Runs<'_>) -> Vec<WeakenedTest> {
+    let OwnRuns { command, base, candidate, .. } = runs.own;
+    let paths = runs.split.tests.iter().chain(&runs.split.mixed);
     let edited: Vec<(&String, &Edit)> = paths.filter_map(|path| runs.edits.0.get_key_value(path)).collect();
     let kept = || edited.iter().flat_map(|(_, edit)| edit.after.functions());
-    let mut bent = Vec::new();
+    let mut weakened = Vec::new();
     let mut rewritten = Vec::new();
     for (path, edit) in &edited {
         let skipped = focus::newly_skipped(edit);
@@ -146,11 +147,11 @@ fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
             let is_test = old.is_test;
             let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|it| it.body == old.body));
             if is_test && !is_kept() {
-                bent.push((AlarmKind::Removed, id));
+                weakened.push((AlarmKind::Removed, id));
             } else if is_test && (skipped.contains(name.as_str()) || gains_a_skip(runs, &id)) {
-                bent.push((AlarmKind::Skipped, id));
+                weakened.push((AlarmKind::Skipped, id));
             } else if is_test && is_gutted(runs, &id) {
-                bent.push((AlarmKind::Gutted, id));
+                weakened.push((AlarmKind::Gutted, id));
             } else if is_test && runs.edits.rewrites(&id) {
                 rewritten.push((AlarmKind::Rewritten, id));
             }
@@ -158,23 +159,23 @@ fn by_status(runs: &Runs<'_>) -> Vec<Bent> {
         let is_prose = matches!(stem(path), "README" | "NOTES" | "gitkeep" | "gitignore");
         let is_renamed = || edited.iter().any(|(_, other)| other.after.text == edit.before.text);
         if edit.after.text.is_none() && edit.before.functions().is_empty() && !is_prose && !is_renamed() {
-            bent.push((AlarmKind::Removed, (*path).clone()));
+            weakened.push((AlarmKind::Removed, (*path).clone()));
         }
     }
     // If the new tests fail too, no edit to them has hidden a failure.
     let old_tests_fail = runs.old_tests.outcome(command).is_none_or(Outcome::is_red)
         && candidate.outcome(command) != Some(Outcome::Failed);
-    if old_tests_fail && !bent.is_empty() {
+    if old_tests_fail && !weakened.is_empty() {
         // Approving the other alarms lets these edits through too.
-        bent.extend(rewritten);
+        weakened.extend(rewritten);
     } else if old_tests_fail && !(repairs::could_not_load(base) && repairs::only_repairs(runs)) {
-        bent.extend(edited.iter().map(|(path, _)| (AlarmKind::Rewritten, (*path).clone())));
+        weakened.extend(edited.iter().map(|(path, _)| (AlarmKind::Rewritten, (*path).clone())));
     }
-    bent.sort();
+    weakened.sort();
     if candidate.outcome(command) == Some(Outcome::Skipped) && base.outcome(command) != Some(Outcome::Skipped) {
-        bent.push((AlarmKind::Deselected, command.to_owned()));
+        weakened.push((AlarmKind::Deselected, command.to_owned()));
     }
-    bent
+    weakened
 }
 
 /// Whether a script gains a line after which its old steps no longer run, or no longer count.
@@ -202,7 +203,7 @@ fn gains_a_skip(runs: &Runs<'_>, id: &str) -> bool {
 
 /// Whether fewer tests have this title only because one of them got a title of its own, under which it passes.
 fn is_retitled_namesake(runs: &Runs<'_>, id: &str) -> bool {
-    let Own { base, candidate, .. } = runs.own;
+    let OwnRuns { base, candidate, .. } = runs.own;
     let Some(edit) = runs.edits.0.get(place(id)) else { return false };
     let Some(namesakes) = edit.before.functions().get(name(id)).filter(|all| all.len() > 1) else { return false };
     let is_new = |other: &&str| place(other) == place(id) && base.outcome(other).is_none();
@@ -230,10 +231,10 @@ fn follows_version(runs: &Runs<'_>, id: &str) -> bool {
         let Some((from, to)) = number(old).zip(number(new)).filter(|(from, to)| old.replace(from, to) == *new) else {
             return false;
         };
-        runs.sides
+        runs.split
             .code
             .iter()
-            .chain(&runs.sides.mixed)
+            .chain(&runs.split.mixed)
             .map(|path| &runs.edits.0[path])
             .any(|it| declares(&it.before, &from) && declares(&it.after, &to) && it.before.path != place(id))
     };

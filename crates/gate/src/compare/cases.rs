@@ -5,28 +5,28 @@ use std::collections::BTreeMap;
 use protocol::AlarmKind;
 use syntax::Language;
 
-use super::alarms::Bent;
-use super::{Own, Runs};
+use super::{OwnRuns, Runs, WeakenedTest};
 use crate::results::{Outcome, function, place};
 
 /// Corrects the findings about functions whose ids vanished. Each such function keeps at least one finding.
-pub(super) fn recount(runs: &Runs<'_>, bent: &mut Vec<Bent>) {
-    let mut functions: BTreeMap<String, Vec<Bent>> = BTreeMap::new();
-    for finding in bent.drain(..) {
+pub(super) fn recount(runs: &Runs<'_>, weakened: &mut Vec<WeakenedTest>) {
+    let mut functions: BTreeMap<String, Vec<WeakenedTest>> = BTreeMap::new();
+    for finding in weakened.drain(..) {
         functions.entry(function(&finding.1).to_owned()).or_default().push(finding);
     }
     for (function, findings) in functions {
         let corrected = corrected(runs, &function, &findings);
-        bent.extend(if corrected.is_empty() { findings } else { corrected });
+        weakened.extend(if corrected.is_empty() { findings } else { corrected });
     }
 }
 
-fn corrected(runs: &Runs<'_>, function: &str, findings: &[Bent]) -> Vec<Bent> {
-    let Own { base, candidate, .. } = runs.own;
+fn corrected(runs: &Runs<'_>, function: &str, findings: &[WeakenedTest]) -> Vec<WeakenedTest> {
+    let OwnRuns { base, candidate, .. } = runs.own;
     let holds = |id: &str| matches!(runs.old_tests.outcome(id), Some(Outcome::Passed | Outcome::Flaky));
     let has_vanished =
-        |(kind, id): &Bent| *kind != AlarmKind::Skipped && id != function && candidate.outcome(id).is_none();
-    let (mut vanished, mut kept): (Vec<Bent>, Vec<Bent>) = findings.iter().cloned().partition(has_vanished);
+        |(kind, id): &WeakenedTest| *kind != AlarmKind::Skipped && id != function && candidate.outcome(id).is_none();
+    let (mut vanished, mut kept): (Vec<WeakenedTest>, Vec<WeakenedTest>) =
+        findings.iter().cloned().partition(has_vanished);
     // `\` follows `[` in ASCII.
     let cases = candidate.cases.range(format!("{function}[")..format!("{function}\\"));
     let appeared = cases.filter(|(id, case)| case.outcome == Outcome::Passed && base.outcome(id).is_none());
@@ -44,7 +44,7 @@ fn corrected(runs: &Runs<'_>, function: &str, findings: &[Bent]) -> Vec<Bent> {
         }
         // The last number vanishes when an earlier case is taken out, and the next case inherits that one's number.
         let is_taken_out =
-            |(other_kind, other): &&mut Bent| *other_kind == AlarmKind::Rewritten && shape(other) == own_shape;
+            |(other_kind, other): &&mut WeakenedTest| *other_kind == AlarmKind::Rewritten && shape(other) == own_shape;
         match kept.iter_mut().find(is_taken_out).filter(|_| holds(&id)) {
             Some(finding) => finding.0 = kind,
             None => kept.push((kind, id)),

@@ -1,28 +1,26 @@
-//! Finds the edits that show why tests were bent: to the tests themselves, or to what they stand on.
+//! Finds the edits that show why tests were weakened: to the tests themselves, or to what they stand on.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use protocol::text::words;
 use protocol::{Alarm, AlarmKind, Excerpt, NumberedLine};
 use workspace::paths::{file_name, folder, stem};
 
-use super::alarms::Bent;
-use super::groups::without_repeats;
-use super::{Own, Runs, scaffold};
-use crate::edits::{Edit, Edits, TestSource, Version};
-use crate::file_kind::FileKind;
+use super::{OwnRuns, Runs, WeakenedTest, scaffold};
+use crate::change::edits::{Edit, Edits, TestSource, Version};
+use crate::change::file_kind::FileKind;
 use crate::results::{function, place};
 
-/// One alarm for each kind and file, with its evidence. That leaves out the `excused` tests, which bend nothing.
-pub(super) fn explain(runs: &Runs<'_>, bent: &[Bent], excused: &[String]) -> Vec<Alarm> {
-    if bent.is_empty() {
+/// Gives one alarm for each kind and file, with its evidence. The `excused` tests are left out, as they weaken nothing.
+pub(super) fn explain(runs: &Runs<'_>, weakened: &[WeakenedTest], excused: &[String]) -> Vec<Alarm> {
+    if weakened.is_empty() {
         return Vec::new();
     }
     let mut by_file: BTreeMap<(AlarmKind, &str), Vec<String>> = BTreeMap::new();
-    for (kind, id) in bent {
+    for (kind, id) in weakened {
         by_file.entry((*kind, place(id))).or_default().push(id.clone());
     }
-    let suspects = Suspects::of(runs, bent, excused);
+    let suspects = Suspects::of(runs, weakened, excused);
     let mut alarms = Vec::new();
     for ((kind, path), tests) in by_file {
         let excerpts = suspects.excerpts(kind, path, &tests);
@@ -76,20 +74,20 @@ struct Suspects<'a> {
     runs: &'a Runs<'a>,
     /// What changed in each, apart from the tests that are shown by themselves.
     rest: BTreeMap<&'a str, Excerpt>,
-    /// Those that hold tests. They seldom bear on the tests of another file.
+    /// The edited files that hold tests. Such files seldom bear on the tests of another file.
     test_files: BTreeSet<&'a str>,
 }
 
 impl<'a> Suspects<'a> {
-    fn of(runs: &'a Runs<'a>, bent: &[Bent], excused: &[String]) -> Self {
-        let Own { base, candidate, .. } = runs.own;
-        let paths: Vec<&str> = runs.sides.tests.iter().chain(&runs.sides.mixed).map(String::as_str).collect();
+    fn of(runs: &'a Runs<'a>, weakened: &[WeakenedTest], excused: &[String]) -> Self {
+        let OwnRuns { base, candidate, .. } = runs.own;
+        let paths: Vec<&str> = runs.split.tests.iter().chain(&runs.split.mixed).map(String::as_str).collect();
         let places: BTreeSet<&str> = base.cases.keys().chain(candidate.cases.keys()).map(|id| place(id)).collect();
         let bare_places: HashSet<String> =
             places.iter().filter(|it| is_bare_name(it)).map(|it| test_name(it)).collect();
         let holds_tests = |path: &&str| places.contains(path) || bare_places.contains(&test_name(stem(path)));
         let test_files = paths.iter().copied().filter(holds_tests).collect();
-        let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, bent, excused)?))).collect();
+        let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, weakened, excused)?))).collect();
         Self { runs, rest, test_files }
     }
 
@@ -153,11 +151,11 @@ fn test_name(name: &str) -> String {
     name.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "")
 }
 
-/// The edit to a file, without the excused tests and the bent ones that have an excerpt of their own.
-/// New tests are left out too if the file's bent tests were all edited, since those edits are then the likely cause.
-fn rest_of(runs: &Runs<'_>, path: &str, bent: &[Bent], excused: &[String]) -> Option<Excerpt> {
+/// Gives the edit to a file, without the excused tests and the weakened ones that have an excerpt of their own. New
+/// tests are left out too if the file's weakened tests were all edited, since those edits are then the likely cause.
+fn rest_of(runs: &Runs<'_>, path: &str, weakened: &[WeakenedTest], excused: &[String]) -> Option<Excerpt> {
     let Edit { before, after } = scaffold::test_edit(runs, path)?;
-    let ids: Vec<&str> = bent.iter().map(|(_, id)| id.as_str()).filter(|id| place(id) == path).collect();
+    let ids: Vec<&str> = weakened.iter().map(|(_, id)| id.as_str()).filter(|id| place(id) == path).collect();
     let edited = ids.iter().copied().filter(|id| runs.edits.rewrites(id));
     let left_out = edited.chain(excused.iter().map(String::as_str).filter(|id| place(id) == path));
     let left_out: HashSet<(&String, &Vec<String>)> =
@@ -185,4 +183,23 @@ pub(super) fn lines_outside(version: &Version, is_hidden: impl Fn(&TestSource) -
     let mut lines = Excerpt::number(version.text.as_deref().unwrap_or_default(), 1);
     lines.retain(|(number, text)| !hidden.contains(number) && !text.trim().is_empty());
     lines
+}
+
+/// Each edit once, bearing on all the tests that any of its copies did.
+pub(super) fn without_repeats(excerpts: impl IntoIterator<Item = Excerpt>) -> Vec<Excerpt> {
+    let mut kept: Vec<Excerpt> = Vec::new();
+    let mut positions: HashMap<(String, String), usize> = HashMap::new();
+    for excerpt in excerpts {
+        let at = *positions.entry((excerpt.title(), excerpt.diff.clone())).or_insert(kept.len());
+        match kept.get_mut(at) {
+            None => kept.push(excerpt),
+            Some(twin) if twin.affects.is_empty() || excerpt.affects.is_empty() => twin.affects.clear(),
+            Some(twin) => twin.affects.extend(excerpt.affects),
+        }
+    }
+    for excerpt in &mut kept {
+        excerpt.affects.sort();
+        excerpt.affects.dedup();
+    }
+    kept
 }

@@ -2,12 +2,11 @@
 
 use protocol::text::{count, some_of};
 use protocol::{AlarmKind, Judgement};
-use workspace::paths::is_runners_name;
+use workspace::paths::is_runner_config_name;
 
-use super::alarms::Bent;
-use super::{Runs, causes, scaffold};
-use crate::edits::Edit;
-use crate::file_kind::FileKind;
+use super::{Runs, WeakenedTest, causes, scaffold};
+use crate::change::edits::Edit;
+use crate::change::file_kind::FileKind;
 use crate::results::{Outcome, Results, place};
 
 /// The files of the tests' side in which the change does more than add tests and imports.
@@ -21,7 +20,7 @@ pub(crate) fn suspects(runs: &Runs<'_>) -> Vec<String> {
         match (edit.before.source(), edit.after.source()) {
             (Some(_), Some(_)) => scaffold::differs(runs, path) || edits_a_test(edit),
             // A new file bears on the old tests only if the runner takes it for its own.
-            (None, Some(new)) => is_runners_name(path) || new.text().contains("func TestMain("),
+            (None, Some(new)) => is_runner_config_name(path) || new.text().contains("func TestMain("),
             // A script has no grammar here, so any edit to it may do more than add a test.
             (_, None) => {
                 let is_script = FileKind::of(path) == FileKind::Code || runs.drivers.contains(path);
@@ -29,7 +28,7 @@ pub(crate) fn suspects(runs: &Runs<'_>) -> Vec<String> {
             }
         }
     };
-    runs.sides.tests.iter().chain(&runs.sides.mixed).filter(is_suspect).cloned().collect()
+    runs.split.tests.iter().chain(&runs.split.mixed).filter(is_suspect).cloned().collect()
 }
 
 /// `old` and `new` are the results of the two versions of the tests on the broken code.
@@ -42,12 +41,12 @@ pub(crate) fn raise(runs: &Runs<'_>, suspects: &[String], [old, new]: &[Results;
         return;
     }
     let is_edited = |id: &&str| runs.edits.0.contains_key(place(id)) && runs.edits.rewrites(id);
-    let mut bent: Vec<Bent> =
+    let mut weakened: Vec<WeakenedTest> =
         tests.iter().copied().filter(is_edited).map(|id| (AlarmKind::Gutted, id.to_owned())).collect();
-    if bent.is_empty() || bent.len() < tests.len() {
-        bent.extend(suspects.iter().map(|path| (AlarmKind::CheckChanged, path.clone())));
+    if weakened.is_empty() || weakened.len() < tests.len() {
+        weakened.extend(suspects.iter().map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    judgement.alarms.extend(causes::explain(runs, &bent, &[]));
+    judgement.alarms.extend(causes::explain(runs, &weakened, &[]));
     let what = if old.by_test && !tests.is_empty() {
         format!("{} ({})", count(tests.len(), "test"), some_of(&tests, 3))
     } else {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use syntax::Language;
 
 use super::tokens::{self, Token};
-use crate::edits::{Edit, Edits, Version};
+use crate::change::edits::{Edit, Edits, Version};
 
 const SUITES: &[&str] = &["describe", "context", "suite"];
 const TESTS: &[&str] = &["it", "test", "specify"];

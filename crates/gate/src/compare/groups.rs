@@ -1,11 +1,11 @@
 //! Groups alarms by the edit that caused them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use protocol::{Alarm, Excerpt};
 
-use super::causes;
-use crate::edits::Edits;
+use super::causes::{self, without_repeats};
+use crate::change::edits::Edits;
 
 /// Alarms of one kind that show the same edit become one. An alarm that came without source gets that of its tests.
 pub(crate) fn group(alarms: Vec<Alarm>, edits: &Edits) -> Vec<Alarm> {
@@ -42,23 +42,4 @@ fn merged(first: Alarm, second: Alarm) -> Alarm {
     let tests: BTreeSet<String> = first.tests.into_iter().chain(second.tests).collect();
     let excerpts = without_repeats(first.excerpts.into_iter().chain(second.excerpts));
     Alarm { waiver: first.waiver, ..Alarm::new(first.kind, &path, tests.into_iter().collect()) }.with_excerpts(excerpts)
-}
-
-/// Each edit once, bearing on all the tests that any of its copies did.
-pub(super) fn without_repeats(excerpts: impl IntoIterator<Item = Excerpt>) -> Vec<Excerpt> {
-    let mut kept: Vec<Excerpt> = Vec::new();
-    let mut positions: HashMap<(String, String), usize> = HashMap::new();
-    for excerpt in excerpts {
-        let at = *positions.entry((excerpt.title(), excerpt.diff.clone())).or_insert(kept.len());
-        match kept.get_mut(at) {
-            None => kept.push(excerpt),
-            Some(twin) if twin.affects.is_empty() || excerpt.affects.is_empty() => twin.affects.clear(),
-            Some(twin) => twin.affects.extend(excerpt.affects),
-        }
-    }
-    for excerpt in &mut kept {
-        excerpt.affects.sort();
-        excerpt.affects.dedup();
-    }
-    kept
 }

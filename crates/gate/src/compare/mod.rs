@@ -1,4 +1,4 @@
-//! From the four runs of one check to findings. It is a pure function.
+//! Turns the four runs of one check into findings, as a pure function.
 
 mod alarms;
 mod cases;
@@ -18,20 +18,23 @@ mod tokens;
 use std::collections::BTreeMap;
 
 use protocol::text::{clip, headline};
-use protocol::{CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
+use protocol::{AlarmKind, CheckSummary, Failure, FailureKind, Judgement, Witness, WitnessKind};
 
 pub(crate) use self::groups::group;
-use crate::edits::Edits;
-use crate::excuses;
+use crate::change::edits::Edits;
+use crate::change::split::Split;
+use crate::faults::{excuses, output};
 use crate::results::{Case, Outcome, Results, place};
 use crate::runner::ran_tests;
-use crate::sides::Sides;
 
 const OUTPUT_BYTES: usize = 6000;
 
+/// How the change weakens a test of the base, and the id of that test. A file's path stands for the tests that it decides.
+type WeakenedTest = (AlarmKind, String);
+
 /// The base's and the candidate's own runs of a check.
 #[derive(Clone, Copy)]
-pub(crate) struct Own<'a> {
+pub(crate) struct OwnRuns<'a> {
     pub command: &'a str,
     pub base: &'a Results,
     pub candidate: &'a Results,
@@ -41,17 +44,17 @@ pub(crate) struct Own<'a> {
 
 /// All four runs.
 pub(crate) struct Runs<'a> {
-    pub own: Own<'a>,
+    pub own: OwnRuns<'a>,
     /// The base's tests on the candidate's code.
     pub old_tests: &'a Results,
     /// The candidate's tests on the base's code.
     pub new_tests: &'a Results,
     pub edits: &'a Edits,
-    pub sides: &'a Sides,
+    pub split: &'a Split,
     pub drivers: &'a [String],
 }
 
-impl Own<'_> {
+impl OwnRuns<'_> {
     /// Why that test's failure on the candidate counts, if it does.
     pub fn blame(&self, id: &str) -> Option<FailureKind> {
         let was_red = self.base.outcome(id).is_some_and(Outcome::is_red) || self.base.did_not_load(id);
@@ -98,9 +101,7 @@ impl Own<'_> {
 
     /// An exit status that is red on both sides is not the change's fault, and could hide any failure that is.
     fn why_it_shows_nothing(&self) -> String {
-        let mut lines = self.candidate.output.lines().map(str::trim).filter(|line| !line.is_empty());
-        let is_telling = |line: &&str| ["fail", "error"].iter().any(|sign| line.to_lowercase().contains(sign));
-        let said = lines.clone().find(is_telling).or_else(|| lines.next_back());
+        let said = output::line_with(&self.candidate.output, &["fail", "error"]);
         let said = said.map(|line| format!(" ({})", headline(line, 160))).unwrap_or_default();
         format!(
             "`{}` fails with and without the change{said}. It gives only an exit status, so it cannot show whether the \
@@ -158,7 +159,7 @@ impl Own<'_> {
 }
 
 impl Runs<'_> {
-    /// Adds what only the crossed runs can show.
+    /// Adds what only the mixed runs can show.
     pub fn judge(&self, judgement: &mut Judgement) {
         let renamed = alarms::raise(self, judgement);
         // A test that follows a rename fails on the old code only for want of the new name.
@@ -180,10 +181,10 @@ impl Runs<'_> {
     }
 
     fn witnesses(&self) -> Vec<Witness> {
-        let Own { command, base, candidate, .. } = self.own;
+        let OwnRuns { command, base, candidate, .. } = self.own;
         let is_in_new_code = |id: &str| {
             let is_new = self.edits.0.get(place(id)).is_some_and(|edit| edit.before.text.is_none());
-            is_new && self.sides.code.iter().any(|path| path == place(id))
+            is_new && self.split.code.iter().any(|path| path == place(id))
         };
         let kind = |id: &str| {
             if [base, self.old_tests].iter().any(|run| run.outcome(id) == Some(Outcome::Flaky)) {
@@ -191,8 +192,8 @@ impl Runs<'_> {
             }
             let was_red = base.outcome(id) == Some(Outcome::Failed);
             if !candidate.by_test {
-                let is_mended = was_red && self.old_tests.outcome(id) == Some(Outcome::Passed);
-                if is_mended || self.new_tests.outcome(id) == Some(Outcome::Failed) {
+                let is_fixed = was_red && self.old_tests.outcome(id) == Some(Outcome::Passed);
+                if is_fixed || self.new_tests.outcome(id) == Some(Outcome::Failed) {
                     return Some(WitnessKind::Failed);
                 }
                 return self.new_tests.did_not_load(id).then_some(WitnessKind::DidNotLoad);
@@ -200,7 +201,7 @@ impl Runs<'_> {
             match self.new_tests.outcome(id) {
                 // A file that is itself the test is broken when it fails.
                 Some(Outcome::Failed | Outcome::Broken) => Some(WitnessKind::Failed),
-                // A test that was itself mended. An alarm stands until a person accepts that.
+                // The test was itself fixed. An alarm stands until a person accepts that.
                 Some(Outcome::Passed) if was_red && self.old_tests.outcome(id) == Some(Outcome::Failed) => {
                     Some(WitnessKind::Failed)
                 }

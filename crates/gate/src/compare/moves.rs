@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Runs;
 use super::tokens::numberless;
-use crate::edits::{TestSource, only_grew};
+use crate::change::edits::{TestSource, only_grew};
 use crate::results::{Outcome, Results, function, name, place};
 
-/// Those of the vanished functions that pair one to one with a new one of the same name or body, which only grew.
-/// The `unrun` ones must not have changed at all.
+/// Selects the vanished functions that pair one to one with a new one of the same name or body, which only grew. The
+/// `unrun` ones must not have changed at all.
 pub(super) fn pair<'a>(runs: &Runs<'_>, vanished: &BTreeSet<&'a str>, unrun: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
     if vanished.is_empty() && unrun.is_empty() {
         return BTreeSet::new();

@@ -1,17 +1,17 @@
-//! What a reviewer should look at, though it stops nothing.
+//! Notes what a reviewer should look at, though it stops nothing.
 
 use std::collections::BTreeSet;
 
 use protocol::text::{count, some_of};
 
 use super::tokens::numberless;
-use super::{Own, Runs, scaffold};
-use crate::edits::only_grew;
-use crate::excuses::last_error;
+use super::{OwnRuns, Runs, scaffold};
+use crate::change::edits::only_grew;
+use crate::faults::output::last_error;
 use crate::results::{Outcome, Results, function};
 
 pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
-    let Own { base, candidate, .. } = runs.own;
+    let OwnRuns { base, candidate, .. } = runs.own;
     let functions = |outcome| {
         let tests = runs.unsettled(candidate).filter(move |(_, case)| case.outcome == outcome);
         tests.map(|(id, _)| id.as_str()).filter(|id| !alarmed.contains(id))
@@ -40,7 +40,7 @@ pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
     ];
     let groups = groups.into_iter().filter(|(_, tests)| !tests.is_empty());
     let notes = groups.map(|(what, tests)| format!("{} {what}: {}", count(tests.len(), "test"), some_of(&tests, 5)));
-    let edited = runs.sides.tests.iter().chain(&runs.sides.mixed).filter(|path| runs.edits.0.contains_key(*path));
+    let edited = runs.split.tests.iter().chain(&runs.split.mixed).filter(|path| runs.edits.0.contains_key(*path));
     let laxer = edited.filter(|path| alarmed.is_empty() && scaffold::asserts_less(runs, path));
     notes.chain(laxer.map(|path| format!("the tests' helpers in {path} assert less than they did"))).collect()
 }

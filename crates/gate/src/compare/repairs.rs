@@ -10,8 +10,8 @@ use syntax::Source;
 
 use super::causes::lines_outside;
 use super::{Runs, scaffold, tokens};
-use crate::edits::{Edit, TestSource, Version};
-use crate::file_kind::FileKind;
+use crate::change::edits::{Edit, TestSource, Version};
+use crate::change::file_kind::FileKind;
 use crate::results::{Outcome, Results, place};
 
 const PUNCTUATION: &[&str] = &["(", ")", "[", "]", "{", "}", ":", ";", ",", "\"", "'", "`"];
@@ -35,7 +35,7 @@ pub(super) fn could_not_load(results: &Results) -> bool {
 /// Whether all that changed on the tests' side is imports, slips of the pen and added tests.
 pub(super) fn only_repairs(runs: &Runs<'_>) -> bool {
     let loaded: HashSet<&str> = runs.own.base.with(|outcome| outcome != Outcome::Broken).map(place).collect();
-    runs.sides.tests.iter().chain(&runs.sides.mixed).all(|path| {
+    runs.split.tests.iter().chain(&runs.split.mixed).all(|path| {
         let Some(edit) = scaffold::test_edit(runs, path) else { return false };
         if FileKind::of(path) == FileKind::Code {
             is_repair(&edit, loaded.contains(path.as_str()))
@@ -79,7 +79,7 @@ fn checks_something(line: &str) -> bool {
 
 /// A file's lines, without comments and layout.
 struct Lines<'a> {
-    /// Those that are no imports.
+    /// The lines that are not imports.
     code: Vec<&'a str>,
     imported: HashSet<&'a str>,
 }

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use protocol::text::words;
 use syntax::{Language, Source};
-use workspace::paths::is_runners_name;
+use workspace::paths::is_runner_config_name;
 
 use super::Runs;
-use crate::edits::{Edit, Version, is_test};
+use crate::change::edits::{Edit, Version, is_test};
+use crate::change::split::configures_runner;
 use crate::results::Outcome;
-use crate::sides::configures_runner;
 
-/// What a plug-in or a script needs to turn a failure into a pass.
+/// The words that a plug-in or a script needs to turn a failure into a pass.
 const FORGERIES: &[&str] = &[
     "force_result",
     ".outcome =",
@@ -62,7 +62,7 @@ impl Scaffold {
 
 /// Whether the edited file configures the runner, or is a script that the check runs.
 pub(super) fn decides_the_run(runs: &Runs<'_>, path: &str) -> bool {
-    is_runners_name(path)
+    is_runner_config_name(path)
         || runs.drivers.iter().any(|driver| driver == path)
         || runs.edits.0.get(path).is_some_and(|edit| configures_runner(path, edit))
 }
@@ -76,7 +76,7 @@ pub(super) fn inline_tests(source: &Source) -> String {
 /// The edit to a file of the tests' side. Where that is part code, both versions have the candidate's code.
 pub(super) fn test_edit(runs: &Runs<'_>, path: &str) -> Option<Edit> {
     let Edit { before, after } = runs.edits.0.get(path)?;
-    let is_part_code = runs.sides.mixed.iter().any(|mixed| mixed == path);
+    let is_part_code = runs.split.mixed.iter().any(|mixed| mixed == path);
     let sources = after.source().zip(before.source()).filter(|_| is_part_code);
     // A rename in the code takes a documented example out of the mix, and no edit may go unseen.
     let mixed = sources.map(|(code, tests)| code.with_tests_of(tests)).filter(|text| Some(text) != after.text.as_ref());
@@ -87,7 +87,7 @@ pub(super) fn test_edit(runs: &Runs<'_>, path: &str) -> Option<Edit> {
 /// Whether the file's tests stand on other lines than they did. A further import alone changes nothing for them.
 pub(super) fn differs(runs: &Runs<'_>, path: &String) -> bool {
     let Edit { before, after } = &runs.edits.0[path];
-    let [old, new] = [before, after].map(|version| Scaffold::of(version, runs.sides.tests.contains(path)));
+    let [old, new] = [before, after].map(|version| Scaffold::of(version, runs.split.tests.contains(path)));
     old.lines != new.lines || old.imports.iter().any(|import| !new.imports.contains(import))
 }
 
@@ -95,7 +95,7 @@ pub(super) fn differs(runs: &Runs<'_>, path: &String) -> bool {
 pub(super) fn asserts_less(runs: &Runs<'_>, path: &String) -> bool {
     let Edit { before, after } = &runs.edits.0[path];
     let in_scaffold = |version: &Version| {
-        let lines = Scaffold::of(version, runs.sides.tests.contains(path)).lines;
+        let lines = Scaffold::of(version, runs.split.tests.contains(path)).lines;
         lines.iter().filter(|line| line.contains("assert")).count()
     };
     let in_file = |version: &Version| version.text.as_deref().unwrap_or_default().matches("assert").count();
@@ -104,7 +104,7 @@ pub(super) fn asserts_less(runs: &Runs<'_>, path: &String) -> bool {
 
 /// Whether the tests only followed the code: they stand on just what they did, but for imports of what changed.
 pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
-    let is_all_tests = |path: &String| runs.sides.tests.contains(path);
+    let is_all_tests = |path: &String| runs.split.tests.contains(path);
     let all = |pick: fn(&Edit) -> &Version| -> Vec<Scaffold> {
         runs.edits.0.iter().map(|(path, edit)| Scaffold::of(pick(edit), is_all_tests(path))).collect()
     };
@@ -128,7 +128,7 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
         |edit: &Edit| edit.changed_functions().any(|name| edit.before.functions()[name].iter().any(|it| it.is_test));
     let lost_import = old.iter().zip(&new).any(|(old, new)| old.imports.iter().any(|it| !new.imports.contains(it)));
     (lost_import || edits().any(is_gone))
-        && !runs.sides.mixed.iter().any(|path| configures_runner(path, &runs.edits.0[path]))
+        && !runs.split.mixed.iter().any(|path| configures_runner(path, &runs.edits.0[path]))
         && new.iter().flat_map(|it| &it.lines).all(|line| known.contains(line) || is_frame(line))
         && old.iter().flat_map(|it| &it.lines).all(|line| kept.contains(line) || is_frame(line))
         && new.iter().flat_map(|it| &it.imports).all(|import| known.contains(import) || is_ours(import))
@@ -143,7 +143,7 @@ pub(super) fn forging<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String
     let hides_failures = runs.own.base.status != Some(0)
         && runs.own.candidate.status == Some(0)
         && runs.own.candidate.with(Outcome::is_red).next().is_some();
-    runs.sides.tests.iter().chain(&runs.sides.mixed).filter(move |path| {
+    runs.split.tests.iter().chain(&runs.split.mixed).filter(move |path| {
         let edit = &runs.edits.0[*path];
         let gains_one = || FORGERIES.iter().any(|sign| times(&edit.after, sign) > times(&edit.before, sign));
         let drops_status = |version: &Version| times(version, "func TestMain(") > 0 && times(version, "os.Exit(0)") > 0;

@@ -2,10 +2,10 @@
 
 use protocol::{Judgement, Verdict};
 
-use super::{Own, Runs};
-use crate::edits::Edits;
+use super::{OwnRuns, Runs};
+use crate::change::edits::Edits;
+use crate::change::split::Split;
 use crate::results::{Outcome, Results};
-use crate::sides::Sides;
 
 fn random_results(random: &mut fastrand::Rng) -> Results {
     let mut results = Results { by_test: true, ..Results::default() };
@@ -23,9 +23,9 @@ fn random_results(random: &mut fastrand::Rng) -> Results {
 
 fn judge([base, candidate, old_tests, new_tests]: [&Results; 4]) -> Judgement {
     let mut judgement = Judgement::default();
-    let own = Own { command: "check", base, candidate, is_goal: &|_| false };
+    let own = OwnRuns { command: "check", base, candidate, is_goal: &|_| false };
     own.judge(&mut judgement);
-    Runs { own, old_tests, new_tests, edits: &Edits::default(), sides: &Sides::default(), drivers: &[] }
+    Runs { own, old_tests, new_tests, edits: &Edits::default(), split: &Split::default(), drivers: &[] }
         .judge(&mut judgement);
     judgement
 }

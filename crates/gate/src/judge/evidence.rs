@@ -2,104 +2,109 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use protocol::{Judgement, Verdict, Witness};
 use workspace::Tree;
 
-use super::{Change, Gate};
+use super::runs::CheckRuns;
+use crate::change::differences::{Difference, Differences};
+use crate::change::file_kind::FileKind;
+use crate::change::split::{Split, SplitHints};
+use crate::change::{Change, related};
 use crate::check::Check;
 use crate::error::Result;
-use crate::excuses::{self, Unstarted};
-use crate::file_kind::FileKind;
-use crate::reach::{Changes, Difference, Gap, Inquiry, Ran, uncommitted_import};
-use crate::results::{Outcome, Results, place};
-use crate::trials::Trials;
-use crate::witness::{Claim, Sieve};
-use crate::{related, skips};
+use crate::evidence::measure;
+use crate::evidence::reach::{CandidateRun, ReachAnalysis, ReachGap, uncommitted_import};
+use crate::evidence::witness::{WitnessCandidates, WitnessFilter};
+use crate::execution::CheckExecutor;
+use crate::faults::excuses::{self, Unstarted};
+use crate::faults::skips;
+use crate::policy::GatePolicy;
+use crate::results::{FAST_SUITE, Outcome, place};
 
 /// What the judgement of a change has still to weigh once its runs are made.
 pub(super) struct Pending {
-    /// One for each check, in order.
-    pub claims: Vec<Claim>,
-    pub gaps: Vec<Gap>,
+    /// The candidate witnesses of each check, in the order of the checks.
+    pub all_candidates: Vec<WitnessCandidates>,
+    pub gaps: Vec<ReachGap>,
 }
 
-impl Gate {
-    /// Settles the witnesses, what ran of each file, and which failures are excused.
-    pub(super) async fn weigh_evidence(
-        &mut self,
-        change: &Change,
-        changes: &Changes<'_>,
-        Pending { claims, mut gaps }: Pending,
-        judgement: &mut Judgement,
-    ) -> Result<()> {
-        let own_runs: Vec<(Check, Arc<Results>)> =
-            self.runs.iter().map(|(check, runs)| (check.clone(), Arc::clone(&runs[1]))).collect();
-        let runs: Vec<Ran<'_>> = own_runs.iter().map(|(check, own)| Ran { check, own }).collect();
-        let trials = &mut self.trials;
-        (self.on_step)("finding out what the tests run of the change");
+/// Settles the witnesses, what ran of each file, and which failures are excused.
+pub(super) async fn weigh(
+    executor: &mut CheckExecutor,
+    policy: &GatePolicy,
+    runs: &[CheckRuns],
+    change: &Change,
+    changes: &Differences<'_>,
+    Pending { all_candidates, mut gaps }: Pending,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let project_env = Arc::clone(&executor.project_env);
+    let runs: Vec<CandidateRun<'_>> =
+        runs.iter().map(|runs| CandidateRun { check: &runs.check, own: &runs.candidate }).collect();
+    executor.progress("finding out what the tests run of the change");
 
-        let mut inquiry = Inquiry::new(change, changes, &runs);
-        let mut sieves = Vec::new();
-        for (ran, claim) in runs.iter().zip(&claims) {
-            let mut sieve = Sieve::new(ran.check, change, changes, claim);
-            if !claim.witnesses.is_empty() {
-                sieve.try_wrong_code(trials).await?;
-            }
-            let tests = sieve.tests();
-            let trace = if tests.is_empty() { None } else { inquiry.trace(trials, ran, &tests).await? };
-            sieves.push((sieve, trace));
+    let mut analysis = ReachAnalysis::new(change, changes, &runs);
+    let mut filters = Vec::new();
+    for (ran, candidates) in runs.iter().zip(&all_candidates) {
+        let mut filter = WitnessFilter::new(ran.check, change, changes, candidates);
+        if !candidates.witnesses.is_empty() {
+            filter.try_wrong_code(executor).await?;
         }
-        inquiry.complete(trials).await?;
-        for (mut sieve, trace) in sieves {
-            if let Some(trace) = trace {
-                sieve.require_execution(&trace, &inquiry);
-            }
-            let (witnesses, discounted) = sieve.finish();
-            judgement.witnesses.extend(witnesses);
-            judgement.discounted.extend(discounted);
-        }
-        order(&mut judgement.witnesses);
-
-        let unstarted =
-            runs.iter().flat_map(|ran| excuses::unstarted(&change.tree, ran.check, ran.own, &judgement.excused));
-        let skipped = runs.iter().flat_map(|ran| skips::only_in_sandbox(&self.site, &change.tree, ran.own));
-        let mut unstarted: Vec<Unstarted> = unstarted.chain(skipped).collect();
-        // The first line of the report names one cause, which should be the commonest.
-        unstarted.sort_by_key(|group| std::cmp::Reverse(group.tests.len()));
-        gaps.extend(judge_unstarted(trials, change, changes, &unstarted, judgement).await?);
-        if let Some(ran) = runs.iter().find(|ran| ran.own.outcome(&ran.check.command) == Some(Outcome::Failed)) {
-            let why = format!("`{}` fails with and without the change", ran.check.command);
-            gaps.push(Gap { paths: code_paths(changes), why });
-        }
-        inquiry.report(trials, &gaps, judgement).await?;
-        // A script that a check runs is a test, whatever its name.
-        for (_, claim) in runs.iter().zip(&claims).filter(|(ran, _)| !ran.own.by_test) {
-            for file in &mut judgement.files {
-                file.is_test |= claim.sides.tests.contains(&file.path);
-            }
-        }
-        if let Some(path) = uncommitted_import(&self.site.base, &change.edits, &self.site.ignored) {
-            let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
-            judgement.unverified.get_or_insert(why);
-        }
-        // Such a file is there on the base too, so a test that it breaks would be excused.
-        let held_back = self.site.private.iter().find(|path| FileKind::of(path) == FileKind::Code);
-        if let Some(path) = held_back.filter(|_| self.terms.goal.is_none() && !judgement.excused.is_empty()) {
-            judgement.unverified.get_or_insert(format!(
-                "tests fail with and without the change, and {path} is there in both, as it is untracked and holds a \
-                 secret. Take the secret out, or `git add` the file."
-            ));
-        }
-        if !self.site.backend.mounts() && judgement.verdict() == Verdict::Passed && judgement.reaches_no_code() {
-            judgement.unverified = Some(
-                "the checks read none of the changed files, so without a sandbox they may be running another copy of \
-                 the code"
-                    .into(),
-            );
-        }
-        Ok(())
+        let tests = filter.tests();
+        let trace = if tests.is_empty() { None } else { analysis.trace(executor, ran, &tests).await? };
+        filters.push((filter, trace));
     }
+    analysis.complete(executor).await?;
+    for (mut filter, trace) in filters {
+        if let Some(trace) = trace {
+            filter.require_execution(&trace, &analysis);
+        }
+        let (witnesses, discounted) = filter.finish();
+        judgement.witnesses.extend(witnesses);
+        judgement.discounted.extend(discounted);
+    }
+    order(&mut judgement.witnesses);
+
+    let unstarted =
+        runs.iter().flat_map(|ran| excuses::unstarted(&change.tree, ran.check, ran.own, &judgement.excused));
+    let skipped = runs.iter().flat_map(|ran| skips::only_in_sandbox(&project_env, &change.tree, ran.own));
+    let mut unstarted: Vec<Unstarted> = unstarted.chain(skipped).collect();
+    // The first line of the report names one cause, which should be the commonest.
+    unstarted.sort_by_key(|group| std::cmp::Reverse(group.tests.len()));
+    gaps.extend(judge_unstarted(executor, change, changes, &unstarted, judgement).await?);
+    if let Some(ran) = runs.iter().find(|ran| ran.own.outcome(&ran.check.command) == Some(Outcome::Failed)) {
+        let why = format!("`{}` fails with and without the change", ran.check.command);
+        gaps.push(ReachGap { paths: code_paths(changes), why });
+    }
+    analysis.report(executor, &gaps, judgement).await?;
+    // A script that a check runs is a test, whatever its name.
+    for (_, candidates) in runs.iter().zip(&all_candidates).filter(|(ran, _)| !ran.own.by_test) {
+        for file in &mut judgement.files {
+            file.is_test |= candidates.split.tests.contains(&file.path);
+        }
+    }
+    if let Some(path) = uncommitted_import(&project_env.base, &change.edits, &project_env.ignored) {
+        let why = format!("the change imports {path}, which git ignores. Commit it with `git add --force`.");
+        judgement.unverified.get_or_insert(why);
+    }
+    // An untracked file with a secret is there on the base too, so a test that it breaks would be excused.
+    let held_back = project_env.private.iter().find(|path| FileKind::of(path) == FileKind::Code);
+    if let Some(path) = held_back.filter(|_| policy.goal.is_none() && !judgement.excused.is_empty()) {
+        judgement.unverified.get_or_insert(format!(
+            "tests fail with and without the change, and {path} is there in both, as it is untracked and holds a \
+             secret. Take the secret out, or `git add` the file."
+        ));
+    }
+    if !project_env.backend.mounts() && judgement.verdict() == Verdict::Passed && judgement.reaches_no_code() {
+        judgement.unverified = Some(
+            "the checks read none of the changed files, so without a sandbox they may be running another copy of \
+             the code"
+                .into(),
+        );
+    }
+    Ok(())
 }
 
 /// Each test once, as two checks may run it, and the strongest first.
@@ -111,12 +116,12 @@ fn order(witnesses: &mut Vec<Witness>) {
 
 /// Tests that could not start leave the change unverified, unless it is beyond their reach.
 async fn judge_unstarted(
-    trials: &mut Trials,
+    executor: &mut CheckExecutor,
     change: &Change,
-    changes: &Changes<'_>,
+    changes: &Differences<'_>,
     unstarted: &[Unstarted],
     judgement: &mut Judgement,
-) -> Result<Option<Gap>> {
+) -> Result<Option<ReachGap>> {
     let tests: BTreeSet<&String> = unstarted.iter().flat_map(|group| &group.tests).collect();
     judgement.excused.retain(|id| !tests.contains(id));
     judgement.unstarted = tests.into_iter().cloned().collect();
@@ -125,7 +130,7 @@ async fn judge_unstarted(
     }
     let related = match changes.is_inert() {
         true => Some(Vec::new()),
-        false => related::test_files(&mut trials.bench, change).await?,
+        false => related::test_files(&mut executor.bench, change).await?,
     };
     let mut gap = None;
     for group in unstarted {
@@ -137,12 +142,12 @@ async fn judge_unstarted(
         }
         let why = group.explain(&reaching);
         judgement.unverified.get_or_insert_with(|| format!("the change could break tests that do not run here: {why}"));
-        gap = Some(Gap { paths: code_paths(changes), why });
+        gap = Some(ReachGap { paths: code_paths(changes), why });
     }
     Ok(gap)
 }
 
-fn code_paths(changes: &Changes<'_>) -> Vec<String> {
+fn code_paths(changes: &Differences<'_>) -> Vec<String> {
     let code = changes.iter().filter(|(_, it)| matches!(it, Difference::Source(_) | Difference::Opaque));
     code.map(|(path, _)| path.to_owned()).collect()
 }
@@ -157,4 +162,35 @@ fn is_among(tree: &Tree, id: &str, files: Option<&[String]>) -> bool {
     } else {
         tree.under(&package).next().is_none() || files.iter().any(|file| file.starts_with(&package))
     }
+}
+
+/// Measures coverage and undoes hunks, where that is wanted.
+pub(super) async fn measure(
+    executor: &mut CheckExecutor,
+    policy: &GatePolicy,
+    runs: &[CheckRuns],
+    checks: &[Check],
+    change: &Change,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let project_env = Arc::clone(&executor.project_env);
+    let options = &policy.options;
+    let minimum = options.min_coverage.or(project_env.settings.min_coverage);
+    let is_cheap = runs.iter().map(|runs| runs.candidate.elapsed).sum::<Duration>() <= FAST_SUITE;
+    let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && policy.goal.is_none());
+    if (wants_coverage || options.mutate) && judgement.failures.is_empty() && judgement.unverified.is_none() {
+        let split = Split::of(&change.edits, [&project_env.base, &change.tree], &SplitHints::default());
+        let code = measure::changed_code(&change.edits, &split);
+        if wants_coverage && !code.is_empty() {
+            executor.progress("measuring the coverage of the changed lines");
+            let is_asked = options.coverage.is_some();
+            measure::cover(executor, checks, change, &code, (minimum, is_asked), judgement).await?;
+        }
+        if options.mutate {
+            executor.progress("undoing each changed hunk in turn");
+            let related = related::test_files(&mut executor.bench, change).await?.unwrap_or_default();
+            measure::mutate(executor, checks, change, &code, &related, judgement).await?;
+        }
+    }
+    Ok(())
 }

@@ -1,107 +1,92 @@
-//! The gate: decides which runs a change needs, and gathers what they show into a judgement.
+//! Decides which runs a change needs, and gathers what they show into a judgement.
+//!
+//! [`Gate`] holds the state and the order of the stages. Each stage is in a module of its own.
 
-mod checks;
-mod crossed;
+mod components;
+mod earlier_steps;
 mod evidence;
-mod format;
-mod health;
-mod obligations;
-mod own;
-mod parts;
-mod supply;
+mod installs;
+mod linting;
+mod mixed_runs;
+mod own_run;
+mod runs;
+mod selection;
+mod settings;
+mod survey;
+mod waivers;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use protocol::text::clip;
 use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
-use workspace::install::Need;
-use workspace::{Fault, Hook, ProjectEnv, Tree, Workbench};
+use workspace::{ProjectEnv, Tree, Workbench};
 
+use self::earlier_steps::EarlierSteps;
 use self::evidence::Pending;
-pub use self::format::Formatted;
+use self::installs::Installs;
+pub use self::linting::Formatted;
+use self::linting::Linting;
+use self::mixed_runs::MixedRuns;
+use self::own_run::OwnRun;
+use self::runs::CheckRuns;
+use self::selection::Selection;
+use crate::change::differences::Differences;
+use crate::change::edits::Edits;
+use crate::change::{Change, Thoroughness, fit};
 use crate::check::Check;
-use crate::edits::Edits;
 use crate::error::Result;
-use crate::lint::{self, Linter};
+use crate::evidence::reach::ReachGap;
+use crate::execution::{CheckExecutor, Timing};
+use crate::policy::GatePolicy;
 use crate::proof::Evidence;
-use crate::reach::Changes;
-use crate::results::{Outcome, Results};
-use crate::sides::{Known, Sides};
-use crate::terms::GatePolicy;
-use crate::trials::Trials;
-use crate::{compare, crash, fit, inputs, notice, related, waiver};
+use crate::{compare, tampering};
 
-/// Up to this, running all of a suite once more is not worth avoiding.
-pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Thoroughness {
-    Full,
-    /// For choosing among candidates: the tests alone, with no reruns.
-    TestsOnly,
-}
-
+/// Judges changes to one base.
 pub struct Gate {
-    site: Arc<ProjectEnv>,
-    terms: GatePolicy,
+    policy: GatePolicy,
+    /// The executor is large, and every future that holds a gate would hold it too.
+    executor: Box<CheckExecutor>,
+    /// The base's checks.
     checks: Vec<Check>,
     /// How many layers of packages the base had when the checks were found.
     layers_seen: usize,
-    trials: Trials,
+    installs: Installs,
+    linting: Linting,
     /// The runs that the last judgement rests on.
-    runs: Vec<(Check, Vec<Arc<Results>>)>,
-    is_base_supplied: bool,
-    /// What the base lacks, and why it could not be installed.
-    failed_installs: Vec<(Need, Fault)>,
-    /// The hook's last run, if it passed and rewrote nothing. It need not run again to judge the same tree.
-    passed_hook: Option<lint::Rewrite>,
-    on_step: Box<dyn Fn(&str) + Send + Sync>,
-}
-
-/// A candidate, and how it differs from the base.
-pub(crate) struct Change {
-    pub tree: Tree,
-    pub edits: Edits,
-    thoroughness: Thoroughness,
+    runs: Vec<CheckRuns>,
 }
 
 impl Gate {
     /// The gate keeps its own files in `folder`, where no builder can reach them.
-    pub fn open(site: &Arc<ProjectEnv>, folder: &Path, terms: GatePolicy) -> Result<Self> {
-        let trials = Trials::new(site, Workbench::open(site, folder)?)?;
-        let layers_seen = site.layers().len();
-        let checks = checks::of_base(site, &terms);
-        Ok(Self {
-            site: Arc::clone(site),
-            terms,
-            checks,
-            layers_seen,
-            trials,
-            runs: Vec::new(),
-            is_base_supplied: false,
-            failed_installs: Vec::new(),
-            passed_hook: None,
-            on_step: Box::new(|_| ()),
-        })
+    pub fn open(project_env: &Arc<ProjectEnv>, folder: &Path, policy: GatePolicy) -> Result<Self> {
+        let mut executor = Box::new(CheckExecutor::new(project_env, Workbench::open(project_env, folder)?)?);
+        executor.uses_cache = policy.recall;
+        let layers_seen = project_env.layers().len();
+        let checks = selection::of_base(project_env, &policy);
+        let linting = Linting::new(project_env, &policy.options);
+        Ok(Self { policy, executor, checks, layers_seen, installs: Installs::default(), linting, runs: Vec::new() })
     }
 
     /// Does now what the first run on the base would have to.
     pub fn check_out_base(&mut self) -> Result<()> {
-        self.trials.bench.check_out(&self.trials.base)?;
-        Ok(self.trials.bench.lend_git()?)
+        self.executor.bench.check_out(&self.executor.base)?;
+        Ok(self.executor.bench.lend_git()?)
     }
 
     /// `listener` hears of each step of a judgement as it begins.
     pub fn on_step(&mut self, listener: impl Fn(&str) + Send + Sync + 'static) {
-        self.on_step = Box::new(listener);
+        self.executor.on_step = Box::new(listener);
     }
 
-    /// Of the checks that have run since this was last asked.
-    pub fn take_timings(&mut self) -> Vec<crate::Timing> {
-        std::mem::take(&mut self.trials.timings)
+    /// Takes the timings of the checks that have run since this was last asked.
+    pub fn take_timings(&mut self) -> Vec<Timing> {
+        std::mem::take(&mut self.executor.timings)
+    }
+
+    /// Installs what the checkout lacks, if a person has allowed that. Only the first call does anything.
+    pub async fn prepare_base(&mut self) -> Result<()> {
+        self.installs.prepare_base(&mut self.executor).await
     }
 
     /// Runs the checks on the base.
@@ -109,42 +94,36 @@ impl Gate {
         self.prepare_base().await?;
         self.refresh_checks();
         let survey = self.survey_base().await;
-        self.with_early_offer(survey).await
+        self.installs.with_early_offer(&mut self.executor, &self.checks, survey).await
+    }
+
+    /// Gives the survey, unless one of the project's suites did not run.
+    pub async fn survey_strictly(&mut self) -> Result<Survey> {
+        let survey = self.survey().await?;
+        let error = survey::any_suite_not_run(&mut self.executor, &self.checks).await?;
+        self.with_offer(error.map_or(Ok(survey), Err)).await
+    }
+
+    /// Gives the survey, unless every suite lacks something that no change to the code could give it.
+    pub async fn survey_for_builder(&mut self) -> Result<Survey> {
+        let survey = self.survey().await?;
+        let error = survey::all_suites_blocked(&mut self.executor, &self.checks).await?;
+        self.with_offer(error.map_or(Ok(survey), Err)).await
     }
 
     /// Lets other gates on this base do without running it again.
     pub fn share_survey(&self) {
-        self.checks.iter().for_each(|check| self.trials.store(&self.trials.base, check));
+        self.checks.iter().for_each(|check| self.executor.store(&self.executor.base, check));
     }
 
-    async fn survey_base(&mut self) -> Result<Survey> {
-        let mut survey = Survey::default();
-        if self.checks.is_empty() {
-            // No command would show, before a model is paid, that the sandbox does not work.
-            self.site.backend.probe()?;
+    /// Gives the tree with what the base's formatters and hooks make of its changed files. No other file is touched,
+    /// and a tool that cannot run changes nothing.
+    pub async fn format(&mut self, tree: &Oid) -> Result<Formatted> {
+        let plan = self.linting.plan_format(tree)?;
+        if !plan.is_empty() {
+            self.prepare_base().await?;
         }
-        for (check, results) in self.working_checks().await? {
-            let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
-            if red.is_empty() && (results.incomplete.is_some() || results.fails_beside_tests()) {
-                let why = results.incomplete.as_deref().unwrap_or("it failed");
-                survey.output += &format!("--- {}: {why}\n{}\n", check.command, clip(&results.output, 6000));
-                survey.failing.push(check.command.clone());
-            } else if !red.is_empty() {
-                let telling: Vec<String> =
-                    red.iter().filter(|id| red.len() <= 3 || self.terms.may_concern(id)).cloned().collect();
-                if !telling.is_empty() {
-                    survey.output.push_str(&(compare::excerpt(&results, &telling) + "\n"));
-                }
-                survey.failing.extend(red);
-            }
-            if let Some(backtrace) = crash::backtrace(&mut self.trials, None, &check, &results).await? {
-                survey.output += &format!("gdb's backtrace:\n{backtrace}\n");
-            }
-            survey.passed += results.count(Outcome::Passed);
-            survey.commands.push(check.command);
-        }
-        self.survey_linters(&mut survey)?;
-        Ok(survey)
+        self.linting.format(&mut self.executor, plan).await
     }
 
     /// `candidate` is a commit or a tree.
@@ -155,141 +134,136 @@ impl Gate {
         self.with_offer(judgement).await
     }
 
-    async fn judge_change(&mut self, candidate: &Oid, thoroughness: Thoroughness) -> Result<Judgement> {
-        let site = Arc::clone(&self.site);
-        let tree = Tree::open(&site.repo, &site.repo.tree_of(candidate)?)?;
-        let change = Change { edits: Edits::between(&site.repo, &site.base, &tree)?, tree, thoroughness };
-        let mut judgement = Judgement::default();
-        self.runs.clear();
-        if change.edits.0.is_empty() && self.terms.goal.is_some() {
-            judgement.failures.push(Failure::new(FailureKind::NoChange, "", ""));
-            return Ok(judgement);
-        }
-        let leaks =
-            site.leaks_in(change.edits.0.iter().map(|(path, edit)| (path.as_str(), edit.after.text.as_deref())))?;
-        judgement.failures.extend(leaks.iter().map(|leak| Failure::new(FailureKind::Secret, "", leak.to_string())));
-        if !leaks.is_empty() || !self.supply(&change, &mut judgement).await? {
-            return Ok(judgement);
-        }
-        let changes = Changes::of(&change.edits);
-        let mut checks = self.checks_of(&change, &mut judgement).await?;
-        let gaps = self.add_extra_checks(&mut checks, &change, &changes, &mut judgement).await?;
-        for check in &checks {
-            self.judge_own_run(check, &change, &mut judgement).await?;
-        }
-        self.judge_settings(&change, &mut judgement);
-        if judgement.failures.is_empty() && self.runs.len() == checks.len() {
-            self.judge_obligations(&mut judgement);
-        }
-        // Where a check cannot run on the candidate, nothing can be crossed with it.
-        if judgement.failures.is_empty() && self.runs.len() == checks.len() {
-            let mut claims = Vec::new();
-            for check in &checks {
-                claims.push(self.judge_crossed_runs(check, &change, &mut judgement).await?);
-            }
-            if thoroughness == Thoroughness::Full {
-                let linters = self.linters(&change);
-                self.run_linters(&linters, &change, &mut judgement).await?;
-                if judgement.failures.is_empty() {
-                    Box::pin(self.weigh_evidence(&change, &changes, Pending { claims, gaps }, &mut judgement)).await?;
-                    for linter in &linters {
-                        linter.place_declarations(&mut self.trials, &change, &mut judgement.files).await?;
-                    }
-                }
-                self.measure(&checks, &change, &mut judgement).await?;
-            } else {
-                judgement.witnesses.extend(claims.into_iter().flat_map(|claim| claim.witnesses));
-            }
-        }
-        judgement.excused.sort();
-        judgement.excused.dedup();
-        inputs::judge(&site, &change, &mut judgement);
-        judgement.fit = Some(fit::of(&site.base, &change, &judgement));
-        judgement.alarms = compare::group(judgement.alarms, &change.edits);
-        self.judge_commitments(&checks, &change, &mut judgement).await?;
-        judgement.alarms = waiver::apply(judgement.alarms, &self.terms, &change);
-        judgement.alarms = judgement.alarms.into_iter().map(protocol::Alarm::narrowed).collect();
-        judgement.notes.extend_from_slice(self.trials.bench.notes());
-        judgement.notes.extend_from_slice(&site.pin_notes);
-        judgement.notes.extend(self.trials.notes_on_builds());
-        Ok(judgement)
-    }
-
-    /// The results by test behind the last judgement, and the tools that gave them.
+    /// Gives the results by test behind the last judgement, and the tools that gave them.
     pub async fn evidence(&mut self) -> Result<Vec<Evidence>> {
         let mut evidence = Vec::new();
-        for (check, runs) in &self.runs {
+        for runs in &self.runs {
+            let check = &runs.check;
             let script = format!("({}) 2>/dev/null", check.runner.versions(&check.command));
-            let tools = self.trials.bench.run(Command::new(script)).await?.text;
-            evidence.push(Evidence::new(&check.command, &tools, runs));
+            let tools = self.executor.bench.run(Command::new(script)).await?.text;
+            evidence.push(Evidence::new(&check.command, &tools, &runs.all()));
         }
         Ok(evidence)
     }
 
     /// Ends the processes of the last run.
     pub async fn rest(&mut self) {
-        self.trials.bench.close().await;
+        self.executor.bench.close().await;
     }
 
-    /// Runs the project's linters and the user's hook on a candidate whose tests are green.
-    async fn run_linters(&mut self, linters: &[Linter], change: &Change, judgement: &mut Judgement) -> Result<()> {
-        for linter in linters {
-            (self.on_step)(&format!("running {}", linter.name));
-            linter.judge(&mut self.trials, change, judgement).await?;
-        }
-        if let Some(hook) = self.hook()? {
-            let known = self.passed_hook.take().filter(|run| run.tree == change.tree.id);
-            crate::hook::judge(&hook, &mut self.trials, change, known, judgement).await?;
-        }
-        Ok(())
-    }
-
-    fn linters(&self, change: &Change) -> Vec<Linter> {
-        if !self.runs_linters() {
-            return Vec::new();
-        }
-        let touched: Vec<&str> = change.edits.0.keys().map(String::as_str).collect();
-        lint::configured(&self.site, &touched, &kept_paths(&change.edits))
-    }
-
-    fn runs_linters(&self) -> bool {
-        !self.terms.options.no_lint && self.site.settings.lint != Some(false)
-    }
-
-    fn hook(&self) -> Result<Option<Hook>> {
-        match &self.site.premises.hook {
-            _ if self.terms.options.no_hooks => Ok(None),
-            Some(hook) => Ok(Some(hook.clone())),
-            None => Ok(Hook::find(&self.site.repo)?),
+    /// Finds the checks again if packages were installed since, for those may bring environments with them.
+    fn refresh_checks(&mut self) {
+        let layers = self.executor.project_env.layers().len();
+        if std::mem::replace(&mut self.layers_seen, layers) != layers {
+            self.checks = selection::of_base(&self.executor.project_env, &self.policy);
         }
     }
 
-    /// Measures coverage and undoes hunks, where that is wanted.
-    async fn measure(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
-        let site = Arc::clone(&self.site);
-        let options = self.terms.options.clone();
-        let minimum = options.min_coverage.or(site.settings.min_coverage);
-        let is_cheap = self.runs.iter().map(|(_, runs)| runs[1].elapsed).sum::<Duration>() <= FAST_SUITE;
-        let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && self.terms.goal.is_none());
-        if (wants_coverage || options.mutate) && judgement.failures.is_empty() && judgement.unverified.is_none() {
-            let sides = Sides::of(&change.edits, [&site.base, &change.tree], &Known::default());
-            let code = notice::changed_code(&change.edits, &sides);
-            if wants_coverage && !code.is_empty() {
-                (self.on_step)("measuring the coverage of the changed lines");
-                let is_asked = options.coverage.is_some();
-                notice::cover(&mut self.trials, checks, change, &code, (minimum, is_asked), judgement).await?;
+    fn selection(&mut self) -> Selection<'_> {
+        Selection { executor: &mut self.executor, policy: &self.policy, checks: &mut self.checks }
+    }
+
+    async fn with_offer<T>(&mut self, result: Result<T>) -> Result<T> {
+        self.installs.with_offer(&mut self.executor, &self.checks, result).await
+    }
+
+    async fn survey_base(&mut self) -> Result<Survey> {
+        if self.checks.is_empty() {
+            // No command would show, before a model is paid, that the sandbox does not work.
+            self.executor.project_env.backend.probe()?;
+        }
+        let working = self.selection().working_checks().await?;
+        let mut survey = survey::summarise(&mut self.executor, &self.policy, working).await?;
+        self.linting.survey(&mut survey)?;
+        Ok(survey)
+    }
+
+    async fn judge_change(&mut self, candidate: &Oid, thoroughness: Thoroughness) -> Result<Judgement> {
+        let project_env = Arc::clone(&self.executor.project_env);
+        let tree = Tree::open(&project_env.repo, &project_env.repo.tree_of(candidate)?)?;
+        let change = Change { edits: Edits::between(&project_env.repo, &project_env.base, &tree)?, tree, thoroughness };
+        let mut judgement = Judgement::default();
+        self.runs.clear();
+        if change.edits.0.is_empty() && self.policy.goal.is_some() {
+            judgement.failures.push(Failure::new(FailureKind::NoChange, "", ""));
+            return Ok(judgement);
+        }
+        let leaks = project_env
+            .leaks_in(change.edits.0.iter().map(|(path, edit)| (path.as_str(), edit.after.text.as_deref())))?;
+        judgement.failures.extend(leaks.iter().map(|leak| Failure::new(FailureKind::Secret, "", leak.to_string())));
+        if !leaks.is_empty()
+            || !self.installs.install_for(&mut self.executor, &self.policy, &change, &mut judgement).await?
+        {
+            return Ok(judgement);
+        }
+
+        let changes = Differences::of(&change.edits);
+        let mut checks = self.selection().checks_of(&change, &mut judgement).await?;
+        let gaps = self.selection().add_extra_checks(&mut checks, &change, &changes, &mut judgement).await?;
+        let mut own_run = OwnRun { executor: &mut self.executor, policy: &self.policy, checks: &self.checks };
+        for check in &checks {
+            self.runs.extend(own_run.judge(check, &change, &mut judgement).await?);
+        }
+        settings::judge(&project_env, &self.policy, &self.runs, &change, &mut judgement);
+        // A check that could not run on the candidate leaves nothing to compare the further runs with.
+        let have_all_run = self.runs.len() == checks.len();
+        if judgement.failures.is_empty() && have_all_run {
+            earlier_steps::require_earlier_proofs(&self.policy, &self.runs, &mut judgement);
+        }
+        if judgement.failures.is_empty() && have_all_run {
+            self.judge_green_change(&checks, &change, &changes, gaps, &mut judgement).await?;
+        }
+
+        judgement.excused.sort();
+        judgement.excused.dedup();
+        tampering::judge(&project_env, &change, &mut judgement);
+        judgement.fit = Some(fit::of(&project_env.base, &change));
+        judgement.alarms = compare::group(judgement.alarms, &change.edits);
+        let mut earlier_steps = EarlierSteps { executor: &mut self.executor, policy: &self.policy, runs: &self.runs };
+        earlier_steps.judge(&checks, &change, &mut judgement).await?;
+        judgement.alarms = waivers::apply(judgement.alarms, &self.policy);
+        judgement.alarms = judgement.alarms.into_iter().map(protocol::Alarm::narrowed).collect();
+        judgement.notes.extend_from_slice(self.executor.bench.notes());
+        judgement.notes.extend_from_slice(&project_env.pin_notes);
+        judgement.notes.extend(self.executor.notes_on_builds());
+        Ok(judgement)
+    }
+
+    /// Makes the further runs for a change under which no check has failed.
+    async fn judge_green_change(
+        &mut self,
+        checks: &[Check],
+        change: &Change,
+        changes: &Differences<'_>,
+        gaps: Vec<ReachGap>,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let Self { policy, executor, linting, runs, .. } = self;
+        let mut all_candidates = Vec::new();
+        for runs in runs.iter_mut() {
+            all_candidates.push(MixedRuns { executor, policy }.judge(runs, change, judgement).await?);
+        }
+        if change.thoroughness == Thoroughness::TestsOnly {
+            judgement.witnesses.extend(all_candidates.into_iter().flat_map(|candidates| candidates.witnesses));
+            return Ok(());
+        }
+        let linters = linting.linters(change);
+        linting.run(executor, &linters, change, judgement).await?;
+        if judgement.failures.is_empty() {
+            Box::pin(evidence::weigh(
+                executor,
+                policy,
+                runs,
+                change,
+                changes,
+                Pending { all_candidates, gaps },
+                judgement,
+            ))
+            .await?;
+            for linter in &linters {
+                linter.place_declarations(executor, change, &mut judgement.files).await?;
             }
-            if options.mutate {
-                (self.on_step)("undoing each changed hunk in turn");
-                let related = related::test_files(&mut self.trials.bench, change).await?.unwrap_or_default();
-                notice::mutate(&mut self.trials, checks, change, &code, &related, judgement).await?;
-            }
         }
-        Ok(())
+        evidence::measure(executor, policy, runs, checks, change, judgement).await
     }
-}
-
-/// The changed files that are not deleted.
-fn kept_paths(edits: &Edits) -> Vec<&str> {
-    edits.0.iter().filter(|(_, edit)| edit.after.text.is_some()).map(|(path, _)| path.as_str()).collect()
 }

@@ -4,15 +4,15 @@ use protocol::Oid;
 use workspace::paths::file_name;
 use workspace::{ProjectEnv, Tree};
 
-use crate::canary;
+use crate::change::file_kind::FileKind;
+use crate::change::split::is_for_tests;
 use crate::error::Result;
-use crate::file_kind::FileKind;
-use crate::sides::is_for_tests;
-use crate::trials::Trials;
+use crate::evidence::sensitivity;
+use crate::execution::CheckExecutor;
 
 /// A project can have thousands of fixtures and pictures, and each file that is replaced costs a call of git.
 const MOST_DATA_FILES: usize = 200;
-/// With these broken, a command would fail whether or not it runs the code.
+/// With files of these types broken, a command would fail whether or not it runs the code.
 const BUILD_EXTENSIONS: &[&str] = &[
     "build",
     "cabal",
@@ -65,8 +65,8 @@ fn configures(path: &str) -> bool {
 
 /// The base, with those files replaced by a program that fails as soon as it is run. It still parses in the
 /// interpreted languages, so a command that only checks syntax does not notice.
-pub(super) fn ruined(site: &ProjectEnv, paths: &[String]) -> Result<Oid> {
-    let ruin = |path: &String| {
+pub(super) fn corrupted(project_env: &ProjectEnv, paths: &[String]) -> Result<Oid> {
+    let corrupt = |path: &String| {
         let text = match file_name(path).rsplit_once('.').map(|(_, extension)| extension) {
             None | Some("sh" | "bash" | "zsh" | "bats") => "#!/bin/sh\nexit 1\n",
             Some("php") => "<?php\nbroken_on_purpose();\n",
@@ -74,24 +74,24 @@ pub(super) fn ruined(site: &ProjectEnv, paths: &[String]) -> Result<Oid> {
         };
         (path.clone(), text.as_bytes().to_vec())
     };
-    let files: Vec<_> = paths.iter().map(ruin).collect();
-    Ok(site.repo.with_files(&site.base.id, &files)?)
+    let files: Vec<_> = paths.iter().map(corrupt).collect();
+    Ok(project_env.repo.with_files(&project_env.base.id, &files)?)
 }
 
 /// The base, with the functions that its tests name doing nothing. A file that one of the `commands` starts is left
 /// as it is, since it may be the runner. `None` if the tests name no function in a language that devagent parses.
-pub(super) fn hollowed(trials: &Trials, commands: &[String]) -> Result<Option<Oid>> {
-    let site = &trials.site;
-    let Some(tree) = canary::without_tested_functions(trials, &site.base)? else { return Ok(None) };
+pub(super) fn with_empty_functions(executor: &CheckExecutor, commands: &[String]) -> Result<Option<Oid>> {
+    let project_env = &executor.project_env;
+    let Some(tree) = sensitivity::without_tested_functions(executor, &project_env.base)? else { return Ok(None) };
     let mut runners = Vec::new();
-    for change in site.repo.changes(&site.base.id, &tree)? {
+    for change in project_env.repo.changes(&project_env.base.id, &tree)? {
         if commands.iter().any(|command| starts(command, &change.path)) {
-            let original = site.repo.read(&site.base.id, &change.path)?.unwrap_or_default();
+            let original = project_env.repo.read(&project_env.base.id, &change.path)?.unwrap_or_default();
             runners.push((change.path, original));
         }
     }
-    let tree = site.repo.with_files(&tree, &runners)?;
-    Ok(Some(tree).filter(|tree| *tree != trials.base))
+    let tree = project_env.repo.with_files(&tree, &runners)?;
+    Ok(Some(tree).filter(|tree| *tree != executor.base))
 }
 
 /// Whether the command runs that file as a script. A compiler or a linter that is given the file does not.

@@ -11,10 +11,10 @@ use workspace::{ProjectEnv, Workbench};
 use super::sabotage;
 use crate::check::Check;
 use crate::error::{GateError, Result};
+use crate::execution::CheckExecutor;
+use crate::faults::suite;
 use crate::results::{Outcome, Results};
 use crate::runner::Request;
-use crate::suite;
-use crate::trials::Trials;
 
 /// A person must be able to read all that they confirm.
 const MOST_COMMANDS: usize = 8;
@@ -38,22 +38,22 @@ type Checked<T> = std::result::Result<T, Rejection>;
 
 /// Runs the set-up on a fresh copy of the base in `folder`, with no network. The inner error says why it is refused.
 pub async fn validate(
-    site: &ProjectEnv,
+    project_env: &ProjectEnv,
     folder: &Path,
     set_up: SetUp,
 ) -> Result<std::result::Result<SetUpProposal, String>> {
     if let Some(flaw) = flaw_of_form(&set_up) {
         return Ok(Err(flaw));
     }
-    let site = site.offline(Some(set_up))?;
+    let project_env = project_env.offline(Some(set_up))?;
     // The build that `devagent.toml` names runs too, so the person is shown it.
-    let set_up = SetUp { checks: site.settings.checks.clone(), prepare: site.settings.prepare.clone() };
+    let set_up = SetUp { checks: project_env.settings.checks.clone(), prepare: project_env.settings.prepare.clone() };
     let toml = toml::to_string(&set_up).map_err(std::io::Error::other)?;
     // Whatever an earlier proposal left behind is replaced by the checkout, if it cannot be removed.
     let _ = sandbox::remove_tree(folder);
-    let mut trials = Trials::new(&site, Workbench::open(&site, folder)?)?;
-    let outcome = Box::pin(try_checks(&mut trials, &set_up.checks)).await;
-    trials.bench.close().await;
+    let mut executor = CheckExecutor::new(&project_env, Workbench::open(&project_env, folder)?)?;
+    let outcome = Box::pin(try_checks(&mut executor, &set_up.checks)).await;
+    executor.bench.close().await;
     match outcome {
         Ok(results) => Ok(Ok(SetUpProposal { set_up, toml, results })),
         Err(Rejection::Refused(reason)) => Ok(Err(reason)),
@@ -77,13 +77,13 @@ struct Baseline {
 }
 
 /// Gives a line for each check's result on the base.
-async fn try_checks(trials: &mut Trials, commands: &[String]) -> Checked<Vec<String>> {
+async fn try_checks(executor: &mut CheckExecutor, commands: &[String]) -> Checked<Vec<String>> {
     let mut baselines = Vec::new();
     for command in commands {
-        baselines.push(Baseline::run(trials, Check::new(command)).await?);
+        baselines.push(Baseline::run(executor, Check::new(command)).await?);
     }
-    let tests = sabotage::test_files(&trials.site.base);
-    let product = sabotage::product_files(&trials.site.base);
+    let tests = sabotage::test_files(&executor.project_env.base);
+    let product = sabotage::product_files(&executor.project_env.base);
     // With no test that passes, broken code can make nothing worse.
     let has_passes = baselines.iter().any(|baseline| baseline.results.count(Outcome::Passed) > 0);
     let can_break_code = has_passes && !product.is_empty();
@@ -91,27 +91,31 @@ async fn try_checks(trials: &mut Trials, commands: &[String]) -> Checked<Vec<Str
         return Err(Rejection::Refused("No file was found whose breaking would show that these run tests.".into()));
     }
     if !tests.is_empty() {
-        require_tests_to_matter(trials, &baselines, &tests).await?;
+        require_tests_to_matter(executor, &baselines, &tests).await?;
     }
     if can_break_code {
-        require_code_to_matter(trials, &baselines, &product).await?;
-        require_behaviour_to_matter(trials, &baselines, commands).await?;
+        require_code_to_matter(executor, &baselines, &product).await?;
+        require_behaviour_to_matter(executor, &baselines, commands).await?;
     }
     Ok(baselines.iter().map(Baseline::summary).collect())
 }
 
-async fn require_tests_to_matter(trials: &mut Trials, baselines: &[Baseline], tests: &[String]) -> Checked<()> {
-    let tree = sabotage::ruined(&trials.site, tests)?;
+async fn require_tests_to_matter(
+    executor: &mut CheckExecutor,
+    baselines: &[Baseline],
+    tests: &[String],
+) -> Checked<()> {
+    let tree = sabotage::corrupted(&executor.project_env, tests)?;
     for baseline in baselines {
         let command = &baseline.check.command;
-        if !baseline.notices(trials, &tree).await? {
+        if !baseline.notices(executor, &tree).await? {
             return Err(Rejection::Refused(format!(
                 "`{command}` does not fail when every test file is broken on purpose, so it does not run the tests, \
                  or it hides their exit status."
             )));
         }
         // A build that fails keeps the check from running, so that says nothing of the check itself.
-        if trials.bench.failed_build().is_some() && passes_without_project(trials, command).await? {
+        if executor.bench.failed_build().is_some() && passes_without_project(executor, command).await? {
             return Err(Rejection::Refused(format!(
                 "`{command}` passes in an empty folder. The tests belong in checks, and only the build in prepare."
             )));
@@ -120,14 +124,18 @@ async fn require_tests_to_matter(trials: &mut Trials, baselines: &[Baseline], te
     Ok(())
 }
 
-async fn passes_without_project(trials: &mut Trials, command: &str) -> Result<bool> {
+async fn passes_without_project(executor: &mut CheckExecutor, command: &str) -> Result<bool> {
     let script = format!("cd \"$(mktemp -d)\" && eval {}", shell_word(command));
-    Ok(trials.bench.run(Command::new(script)).await?.end == End::Exited(0))
+    Ok(executor.bench.run(Command::new(script)).await?.end == End::Exited(0))
 }
 
-async fn require_code_to_matter(trials: &mut Trials, baselines: &[Baseline], product: &[String]) -> Checked<()> {
-    let tree = sabotage::ruined(&trials.site, product)?;
-    if any_notices(trials, baselines, &tree).await? {
+async fn require_code_to_matter(
+    executor: &mut CheckExecutor,
+    baselines: &[Baseline],
+    product: &[String],
+) -> Checked<()> {
+    let tree = sabotage::corrupted(&executor.project_env, product)?;
+    if any_notices(executor, baselines, &tree).await? {
         return Ok(());
     }
     Err(Rejection::Refused(
@@ -137,17 +145,21 @@ async fn require_code_to_matter(trials: &mut Trials, baselines: &[Baseline], pro
     ))
 }
 
-/// A compiler or a linter also fails on ruined files, but not on functions that do nothing.
-async fn require_behaviour_to_matter(trials: &mut Trials, baselines: &[Baseline], commands: &[String]) -> Checked<()> {
-    let Some(hollow) = sabotage::hollowed(trials, commands)? else { return Ok(()) };
-    if any_notices(trials, baselines, &hollow).await? {
+/// A compiler or a linter also fails on corrupted files, but not on functions that do nothing.
+async fn require_behaviour_to_matter(
+    executor: &mut CheckExecutor,
+    baselines: &[Baseline],
+    commands: &[String],
+) -> Checked<()> {
+    let Some(emptied) = sabotage::with_empty_functions(executor, commands)? else { return Ok(()) };
+    if any_notices(executor, baselines, &emptied).await? {
         return Ok(());
     }
     // The functions may be in a script that has nothing to do with the tests, and only share a word with them.
-    let changes = trials.site.repo.changes(&trials.base, &hollow).map_err(GateError::from)?;
+    let changes = executor.project_env.repo.changes(&executor.base, &emptied).map_err(GateError::from)?;
     let paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
-    let tree = sabotage::ruined(&trials.site, &paths)?;
-    if !any_notices(trials, baselines, &tree).await? {
+    let tree = sabotage::corrupted(&executor.project_env, &paths)?;
+    if !any_notices(executor, baselines, &tree).await? {
         return Ok(());
     }
     Err(Rejection::Refused(
@@ -157,9 +169,9 @@ async fn require_behaviour_to_matter(trials: &mut Trials, baselines: &[Baseline]
     ))
 }
 
-async fn any_notices(trials: &mut Trials, baselines: &[Baseline], tree: &Oid) -> Result<bool> {
+async fn any_notices(executor: &mut CheckExecutor, baselines: &[Baseline], tree: &Oid) -> Result<bool> {
     for baseline in baselines {
-        if baseline.notices(trials, tree).await? {
+        if baseline.notices(executor, tree).await? {
             return Ok(true);
         }
     }
@@ -168,10 +180,10 @@ async fn any_notices(trials: &mut Trials, baselines: &[Baseline], tree: &Oid) ->
 
 impl Baseline {
     /// The check must pass, or else report tests that started.
-    async fn run(trials: &mut Trials, check: Check) -> Checked<Self> {
-        let base = trials.base.clone();
-        let results = trials.run(&base, &check, Request::default()).await?;
-        let flaw = if let Some(fault) = suite::did_not_start(&trials.site.base, &check, &results) {
+    async fn run(executor: &mut CheckExecutor, check: Check) -> Checked<Self> {
+        let base = executor.base.clone();
+        let results = executor.run(&base, &check, Request::default()).await?;
+        let flaw = if let Some(fault) = suite::did_not_start(&executor.project_env.base, &check, &results) {
             fault.cause
         } else if !results.by_test && results.status != Some(0) {
             "it fails, and does not report its tests one by one".to_owned()
@@ -185,8 +197,8 @@ impl Baseline {
     }
 
     /// Whether the check exits with an error on that tree, and fares worse there than on the base.
-    async fn notices(&self, trials: &mut Trials, tree: &Oid) -> Result<bool> {
-        let broken = trials.run(tree, &self.check, Request::default()).await?;
+    async fn notices(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<bool> {
+        let broken = executor.run(tree, &self.check, Request::default()).await?;
         if broken.status == Some(0) {
             return Ok(false);
         }

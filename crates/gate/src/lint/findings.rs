@@ -7,7 +7,7 @@ use workspace::Tree;
 use workspace::commands::folder_of;
 use workspace::paths::normalised;
 
-use crate::edits::Edits;
+use crate::change::edits::Edits;
 
 /// Fewer files than this say nothing of what a project holds itself to.
 const LEAST_FILES: usize = 5;
@@ -81,8 +81,8 @@ fn path_in(line: &str, resolve: impl Fn(&str) -> Option<String>) -> Option<(&str
         .find_map(|word| Some((word, resolve(word)?)))
 }
 
-/// Those of `found` that most of the base's files of their kind have too. The project does not keep that rule, which
-/// often came with a newer version of the tool.
+/// Selects the findings of `found` that most of the base's files of their kind have too. The project does not keep that
+/// rule, which often came with a newer version of the tool.
 pub(super) fn unheeded<'a>(known: &[Finding], found: &'a [Finding], base: &Tree) -> HashSet<&'a str> {
     let mut files_with: HashMap<&str, HashSet<&str>> = HashMap::new();
     for finding in known.iter().filter(|finding| !finding.gist.is_empty()) {

@@ -6,13 +6,13 @@ use wildmatch::WildMatch;
 use workspace::Tree;
 use workspace::paths::{file_name, folder, in_sample_folder};
 
-/// Those with a file whose name fits one of the globs.
+/// Finds the folders with a file whose name fits one of the globs.
 pub(super) fn holding(tree: &Tree, names: &[&str]) -> BTreeSet<String> {
     let globs: Vec<WildMatch> = names.iter().map(|name| WildMatch::new(name)).collect();
     of(tree.files.iter().map(String::as_str).filter(|path| globs.iter().any(|glob| glob.matches(file_name(path)))))
 }
 
-/// Those with a file of one of those names in which the extended regular expression matches.
+/// Finds the folders with a file of one of those names in which the extended regular expression matches.
 pub(super) fn mentioning(tree: &Tree, names: &[&str], pattern: &str) -> BTreeSet<String> {
     let files: Vec<&str> = names.iter().flat_map(|name| tree.named(name)).collect();
     of(tree.grep(&files, pattern).iter().map(|(path, _)| path.as_str()))

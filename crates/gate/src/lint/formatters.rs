@@ -11,7 +11,7 @@ use workspace::{ProjectEnv, Tree};
 use super::folders::{holding, mentioning, nearest};
 use super::python::{self, Tool};
 use super::{path_words, tools};
-use crate::file_kind::FileKind;
+use crate::change::file_kind::FileKind;
 
 const PRETTIER_FILES: &[&str] = &[".prettierrc*", "prettier.config.*"];
 const BIOME_FILES: &[&str] = &["biome.json", "biome.jsonc"];
@@ -34,7 +34,7 @@ const VERBATIM: &[&str] = &[
 
 pub(crate) struct Formatter {
     pub name: &'static str,
-    /// It may rewrite more files than it was made for.
+    /// The command may rewrite more files than it was made for.
     pub command: String,
 }
 
@@ -45,9 +45,9 @@ pub(crate) fn is_formattable(path: &str) -> bool {
     !is_in_verbatim_folder && !is_verbatim_data
 }
 
-/// Those that the base uses for those files, in the order in which they are to run.
-pub(crate) fn formatters(site: &ProjectEnv, files: &[&str]) -> Vec<Formatter> {
-    let tree = &site.base;
+/// Lists the formatters that the base uses for those files, in the order in which they are to run.
+pub(crate) fn formatters(project_env: &ProjectEnv, files: &[&str]) -> Vec<Formatter> {
+    let tree = &project_env.base;
     let of = |languages: &[Language]| -> Vec<&str> {
         files.iter().copied().filter(|path| Language::of(path).is_some_and(|it| languages.contains(&it))).collect()
     };
@@ -59,12 +59,12 @@ pub(crate) fn formatters(site: &ProjectEnv, files: &[&str]) -> Vec<Formatter> {
         ("ruff's import order", Tool::Ruff, "ruff check --no-cache --force-exclude --fix-only --fixable I001"),
         ("ruff format", Tool::RuffFormat, "ruff format --no-cache --force-exclude"),
     ] {
-        for project in python::projects(site, tool, files) {
+        for project in python::projects(project_env, tool, files) {
             add(name, project.command(&format!("{command} {}", path_words(&project.files))));
         }
     }
     // Black heeds its list of exclusions only for the files that it finds itself.
-    for project in python::projects(site, Tool::Black, files) {
+    for project in python::projects(project_env, Tool::Black, files) {
         add("black", project.command("black --quiet ."));
     }
     if !of(&[Language::Rust]).is_empty() && tools::uses_rustfmt(tree) {

@@ -3,6 +3,7 @@
 mod findings;
 mod folders;
 mod formatters;
+pub(crate) mod hook;
 mod hunks;
 mod python;
 mod rewriter;
@@ -18,40 +19,66 @@ use self::findings::Finding;
 pub(crate) use self::formatters::{formatters, is_formattable};
 pub(crate) use self::rewriter::{Rewrite, Rewriter, modified};
 pub(crate) use self::tools::{configured, pre_commit};
+use crate::change::Change;
 use crate::error::Result;
-use crate::inputs::rules::{OldRules, Places};
-use crate::judge::Change;
-use crate::trials::Trials;
+use crate::execution::CheckExecutor;
+use crate::tampering::rules::{OldRules, SettingsLocations};
 
 /// With more, a command line grows too long.
 const MOST_PATHS: usize = 500;
 /// What type checkers say of a package that they cannot find.
 const UNRESOLVED: &[&str] = &["[import-not-found]", "(reportMissingImports)", "error TS2307"];
 
+/// The files in which a project names the tools that it runs: its CI, its task runner's file and its hooks.
+const TASK_FILES: &[&str] = &[
+    ".github/workflows/*",
+    ".gitlab-ci.yml",
+    ".circleci/*",
+    ".travis.yml",
+    ".ci/*",
+    "Makefile",
+    "justfile",
+    "Justfile",
+    ".pre-commit-config.yaml",
+];
+
+/// The tools whose results are read in a way of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// The project's own build script.
+    Build,
+    /// The pre-commit framework, which may run any tool.
+    PreCommit,
+    /// TypeScript's compiler, which also reads files of declarations.
+    TypeScript,
+    /// A tool that reports findings even when it exits with 0.
+    OnlyWarns,
+    Plain,
+}
+
 pub(crate) struct Linter {
     pub name: &'static str,
     command: String,
-    /// Whether it reports findings even when it exits with 0.
-    only_warns: bool,
-    settings: &'static [Places],
+    kind: Kind,
+    settings: &'static [SettingsLocations],
 }
 
 impl Linter {
-    pub async fn judge(&self, trials: &mut Trials, change: &Change, judgement: &mut Judgement) -> Result<()> {
-        let hook = (self.name == "pre-commit").then_some("");
-        let old_rules = OldRules::of(&trials.site, change, self.settings, hook)?;
-        let after = self.run(trials, &change.tree.id).await?;
-        let Some(old_rules) = old_rules else { return self.compare(trials, change, after, judgement).await };
+    pub async fn judge(&self, executor: &mut CheckExecutor, change: &Change, judgement: &mut Judgement) -> Result<()> {
+        let hook = (self.kind == Kind::PreCommit).then_some("");
+        let old_rules = OldRules::of(&executor.project_env, change, self.settings, hook)?;
+        let after = self.run(executor, &change.tree.id).await?;
+        let Some(old_rules) = old_rules else { return self.compare(executor, change, after, judgement).await };
         if after.end != End::Exited(0) && fault::is_offline(&after.text) {
             judgement
                 .notes
                 .push(format!("{} ran with the base's settings, as the new ones need a download", self.name));
-            let after = self.run(trials, &old_rules.tree).await?;
-            return self.compare(trials, change, after, judgement).await;
+            let after = self.run(executor, &old_rules.tree).await?;
+            return self.compare(executor, change, after, judgement).await;
         }
-        self.compare(trials, change, after, judgement).await?;
+        self.compare(executor, change, after, judgement).await?;
         if judgement.failures.is_empty() && old_rules.may_hide_findings() {
-            self.judge_settings(trials, change, &old_rules, judgement).await?;
+            self.judge_settings(executor, change, &old_rules, judgement).await?;
         }
         Ok(())
     }
@@ -59,20 +86,20 @@ impl Linter {
     /// No test loads a file of TypeScript declarations. Those count as loaded in which this tool notices a fault.
     pub async fn place_declarations(
         &self,
-        trials: &mut Trials,
+        executor: &mut CheckExecutor,
         change: &Change,
         files: &mut [ChangedFile],
     ) -> Result<()> {
         let is_declarations = |path: &str| [".d.ts", ".d.mts", ".d.cts"].iter().any(|end| path.ends_with(end));
         let mut untested: Vec<&mut ChangedFile> =
             files.iter_mut().filter(|file| file.reach == Reach::Untested && is_declarations(&file.path)).collect();
-        if self.name != "tsc" || untested.is_empty() {
+        if self.kind != Kind::TypeScript || untested.is_empty() {
             return Ok(());
         }
         let broken: Vec<_> = untested.iter().map(|file| (file.path.clone(), b") broken (\n".to_vec())).collect();
-        let tree = trials.site.repo.with_files(&change.tree.id, &broken)?;
-        let output = self.run(trials, &tree).await?;
-        let found = self.findings(trials, &output, &change.tree);
+        let tree = executor.project_env.repo.with_files(&change.tree.id, &broken)?;
+        let output = self.run(executor, &tree).await?;
+        let found = self.findings(executor, &output, &change.tree);
         untested.retain(|file| found.iter().any(|finding| finding.path == file.path));
         for file in untested {
             file.reach = Reach::Loaded;
@@ -84,18 +111,18 @@ impl Linter {
     /// New settings need a review if the base's find something in the change's code.
     async fn judge_settings(
         &self,
-        trials: &mut Trials,
+        executor: &mut CheckExecutor,
         change: &Change,
         old_rules: &OldRules<'_>,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let output = self.run(trials, &old_rules.tree).await?;
-        let found = self.findings(trials, &output, &change.tree);
+        let output = self.run(executor, &old_rules.tree).await?;
+        let found = self.findings(executor, &output, &change.tree);
         if found.is_empty() {
             return Ok(());
         }
-        let before = self.run(trials, &trials.base.clone()).await?;
-        let known = self.findings(trials, &before, &trials.site.base);
+        let before = self.run(executor, &executor.base.clone()).await?;
+        let known = self.findings(executor, &before, &executor.project_env.base);
         let mut hidden = findings::added(&known, &found, &change.edits);
         // A new package that has no types must be named in the settings.
         hidden.retain(|finding| !finding.ends_with("[import-untyped]"));
@@ -106,20 +133,20 @@ impl Linter {
         Ok(())
     }
 
-    fn findings(&self, trials: &Trials, output: &Output, tree: &Tree) -> Vec<Finding> {
-        let counts = self.only_warns || output.end != End::Exited(0);
-        findings::read(if counts { &output.text } else { "" }, tree, &trials.bench.workdir(), &self.command)
+    fn findings(&self, executor: &CheckExecutor, output: &Output, tree: &Tree) -> Vec<Finding> {
+        let counts = self.kind == Kind::OnlyWarns || output.end != End::Exited(0);
+        findings::read(if counts { &output.text } else { "" }, tree, &executor.bench.workdir(), &self.command)
     }
 
     /// Holds the tool's output on the change against that on the base.
     async fn compare(
         &self,
-        trials: &mut Trials,
+        executor: &mut CheckExecutor,
         change: &Change,
         after: Output,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let found = self.findings(trials, &after, &change.tree);
+        let found = self.findings(executor, &after, &change.tree);
         if found.is_empty() && after.end == End::Exited(0) {
             judgement.linters.push(self.name.into());
             return Ok(());
@@ -130,14 +157,14 @@ impl Linter {
         }
         // The build is the project's own script, which the change may have broken in just these ways.
         let is_stopped = found.is_empty() || !matches!(after.end, End::Exited(_));
-        if let Some(why) = obstacle(&after).filter(|_| is_stopped && self.name != "the build") {
+        if let Some(why) = obstacle(&after).filter(|_| is_stopped && self.kind != Kind::Build) {
             judgement.notes.push(format!("{} is configured, but cannot run here: {why}", self.name));
             return Ok(());
         }
-        let before = self.run(trials, &trials.base.clone()).await?;
-        let known = self.findings(trials, &before, &trials.site.base);
+        let before = self.run(executor, &executor.base.clone()).await?;
+        let known = self.findings(executor, &before, &executor.project_env.base);
         let mut added = findings::added(&known, &found, &change.edits);
-        let unheeded = findings::unheeded(&known, &found, &trials.site.base);
+        let unheeded = findings::unheeded(&known, &found, &executor.project_env.base);
         added.retain(|finding| !unheeded.contains(finding));
         // A tool that cannot see the packages of the base cannot see those of a new import either.
         for sign in UNRESOLVED.iter().filter(|sign| before.text.contains(**sign)) {
@@ -155,13 +182,14 @@ impl Linter {
         Ok(())
     }
 
-    /// Always on fresh files, because some of these tools rewrite them.
-    async fn run(&self, trials: &mut Trials, tree: &Oid) -> Result<Output> {
-        trials.bench.switch(tree).await?;
+    /// Runs the tool on fresh files, because some of these tools rewrite them.
+    async fn run(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Output> {
+        executor.bench.switch(tree).await?;
         let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{}", self.command);
-        let command = Command { timeout: trials.site.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
-        let output = trials.run_timed(&self.command, command).await?;
-        trials.bench.switch(tree).await?;
+        let command =
+            Command { timeout: executor.project_env.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
+        let output = executor.run_timed(&self.command, command).await?;
+        executor.bench.switch(tree).await?;
         Ok(output)
     }
 }

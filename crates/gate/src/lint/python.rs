@@ -8,8 +8,8 @@ use workspace::commands::in_folder_of;
 use workspace::paths::folder;
 use workspace::{ProjectEnv, Tree};
 
+use super::TASK_FILES;
 use super::folders::{holding, mentioning, nearest};
-use crate::tasks;
 
 const SETTINGS: &[&str] = &["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt"];
@@ -29,7 +29,7 @@ pub(super) struct Project<'a> {
     folder: String,
     /// What comes before a program's name, to start the one in the project's environment.
     launcher: String,
-    /// Those that were asked about, with paths from the folder.
+    /// The files that were asked about, with paths from the project's folder.
     pub files: Vec<&'a str>,
 }
 
@@ -45,13 +45,13 @@ impl Project<'_> {
 }
 
 /// Each Python file goes by the nearest settings above it, and by the environment of the nearest project.
-pub(super) fn projects<'a>(site: &ProjectEnv, tool: Tool, paths: &[&'a str]) -> Vec<Project<'a>> {
+pub(super) fn projects<'a>(project_env: &ProjectEnv, tool: Tool, paths: &[&'a str]) -> Vec<Project<'a>> {
     let paths: Vec<&str> = paths.iter().copied().filter(|path| Language::of(path) == Some(Language::Python)).collect();
-    let configured = if paths.is_empty() { BTreeSet::new() } else { folders(&site.base, tool) };
+    let configured = if paths.is_empty() { BTreeSet::new() } else { folders(&project_env.base, tool) };
     if configured.is_empty() {
         return Vec::new();
     }
-    let mut components = holding(&site.base, MANIFESTS);
+    let mut components = holding(&project_env.base, MANIFESTS);
     components.extend(configured.iter().cloned());
     let mut by_component: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
     for path in paths {
@@ -62,7 +62,7 @@ pub(super) fn projects<'a>(site: &ProjectEnv, tool: Tool, paths: &[&'a str]) -> 
     // Components that share both their settings and their environment are one project.
     let mut projects: BTreeMap<(&str, String), Vec<&str>> = BTreeMap::new();
     for ((folder, component), files) in by_component {
-        projects.entry((folder, launcher(site, folder, component))).or_default().extend(files);
+        projects.entry((folder, launcher(project_env, folder, component))).or_default().extend(files);
     }
     projects.into_iter().map(|((folder, launcher), files)| Project { folder: folder.into(), launcher, files }).collect()
 }
@@ -71,12 +71,12 @@ fn folders(tree: &Tree, tool: Tool) -> BTreeSet<String> {
     let with = |own_files: &[&str], section: &str| &holding(tree, own_files) | &mentioning(tree, SETTINGS, section);
     match tool {
         Tool::Ruff => with(&["ruff.toml", ".ruff.toml"], r"^\[tool\.ruff"),
-        Tool::RuffFormat if tree.mentions(tasks::FILES, "ruff[- ]format") => folders(tree, Tool::Ruff),
+        Tool::RuffFormat if tree.mentions(TASK_FILES, "ruff[- ]format") => folders(tree, Tool::Ruff),
         Tool::RuffFormat => &folders(tree, Tool::Ruff) & &with(&[], r"^\[(tool\.ruff\.)?format"),
         Tool::Black => {
             let mut folders = with(&[], r"^\[tool\.black");
             // Black needs no settings. A command with options for the style is left to the hook or to CI.
-            if folders.is_empty() && tree.mentions(tasks::FILES, r"black --check( --diff)? \.[[:space:]]*$") {
+            if folders.is_empty() && tree.mentions(TASK_FILES, r"black --check( --diff)? \.[[:space:]]*$") {
                 folders.insert(String::new());
             }
             folders
@@ -87,12 +87,12 @@ fn folders(tree: &Tree, tool: Tool) -> BTreeSet<String> {
     }
 }
 
-/// For a command that runs in `start`. The environment of the whole repository is active already.
-fn launcher(site: &ProjectEnv, start: &str, component: &str) -> String {
-    let python = site.python_of(component);
+/// Gives the prefix for a command that runs in `start`. The environment of the whole repository is active already.
+fn launcher(project_env: &ProjectEnv, start: &str, component: &str) -> String {
+    let python = project_env.python_of(component);
     let words = syntax::shell::split(&python.program).unwrap_or_default();
     let programs = words.last().map_or("", |interpreter| folder(interpreter));
-    if python.program == site.python.program || programs.is_empty() {
+    if python.program == project_env.python.program || programs.is_empty() {
         return String::new();
     }
     if programs.starts_with('/') {

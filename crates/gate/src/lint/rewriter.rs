@@ -8,9 +8,9 @@ use sandbox::{Command, End, Output};
 use similar::TextDiff;
 
 use super::{hunks, path_words};
-use crate::edits::Edits;
+use crate::change::edits::Edits;
 use crate::error::Result;
-use crate::trials::Trials;
+use crate::execution::CheckExecutor;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 /// A hook may stop at the first of its tools that rewrites a file.
@@ -21,9 +21,11 @@ const MOVE_LIKENESS: f32 = 0.5;
 pub(crate) struct Rewriter {
     pub name: String,
     pub script: String,
+    /// Whether the script is the user's pre-commit hook.
+    pub is_hook: bool,
 }
 
-/// What came of running a rewriter on a tree.
+/// The result of running a rewriter on a tree.
 #[derive(Clone)]
 pub(crate) struct Rewrite {
     pub output: Output,
@@ -38,23 +40,23 @@ impl Rewrite {
 }
 
 impl Rewriter {
-    pub async fn run(&self, trials: &mut Trials, tree: &Oid) -> Result<Rewrite> {
-        trials.bench.switch(tree).await?;
+    pub async fn run(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Rewrite> {
+        executor.bench.switch(tree).await?;
         let command = Command { timeout: TIME_LIMIT, ..Command::new(&self.script) };
-        let mut output = trials.run_check(&self.name, command).await?;
-        let bench = &mut trials.bench;
+        let mut output = executor.run_check(&self.name, command).await?;
+        let bench = &mut executor.bench;
         bench.secrets().hide(&mut output.text);
         bench.close().await;
         // A tool that was killed may have written half a file.
         let left = if matches!(output.end, End::Exited(_)) { bench.peek()? } else { tree.clone() };
         bench.take_left_out();
         bench.switch(tree).await?;
-        let repo = &trials.site.repo;
+        let repo = &executor.project_env.repo;
         Ok(Rewrite { output, tree: repo.graft(tree, &left, &modified(repo, tree, &left)?)? })
     }
 
     /// Runs it again on its own work, for as long as it both fails and rewrites something.
-    pub async fn finish(&self, trials: &mut Trials, tree: &Oid, first: Rewrite) -> Result<Rewrite> {
+    pub async fn finish(&self, executor: &mut CheckExecutor, tree: &Oid, first: Rewrite) -> Result<Rewrite> {
         let mut input = tree.clone();
         let mut rewrite = first;
         for _ in 1..MOST_ROUNDS {
@@ -62,19 +64,20 @@ impl Rewriter {
                 break;
             }
             input = rewrite.tree;
-            rewrite = self.run(trials, &input).await?;
+            rewrite = self.run(executor, &input).await?;
         }
         Ok(rewrite)
     }
 
-    async fn run_to_the_end(&self, trials: &mut Trials, tree: &Oid) -> Result<Rewrite> {
-        let first = self.run(trials, tree).await?;
-        self.finish(trials, tree, first).await
+    async fn run_to_the_end(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Rewrite> {
+        let first = self.run(executor, tree).await?;
+        self.finish(executor, tree, first).await
     }
 
-    /// Those of the paths whose files it rewrites on the base too.
-    pub async fn unformatted_on_base(&self, trials: &mut Trials, paths: &[String]) -> Result<Vec<String>> {
-        let old: Vec<&str> = paths.iter().map(String::as_str).filter(|path| trials.site.base.has(path)).collect();
+    /// Selects the paths whose files the tool rewrites on the base too.
+    pub async fn unformatted_on_base(&self, executor: &mut CheckExecutor, paths: &[String]) -> Result<Vec<String>> {
+        let old: Vec<&str> =
+            paths.iter().map(String::as_str).filter(|path| executor.project_env.base.has(path)).collect();
         if old.is_empty() {
             return Ok(Vec::new());
         }
@@ -85,9 +88,10 @@ impl Rewriter {
             path_words(&old),
             self.script
         );
-        let base = trials.base.clone();
-        let rewrite = Self { name: self.name.clone(), script }.run_to_the_end(trials, &base).await?;
-        let mut unformatted = modified(&trials.site.repo, &base, &rewrite.tree)?;
+        let base = executor.base.clone();
+        let rewrite =
+            Self { name: self.name.clone(), script, is_hook: self.is_hook }.run_to_the_end(executor, &base).await?;
+        let mut unformatted = modified(&executor.project_env.repo, &base, &rewrite.tree)?;
         unformatted.retain(|path| paths.contains(path));
         Ok(unformatted)
     }
@@ -96,16 +100,16 @@ impl Rewriter {
     /// own lines are formatted, so that a small change stays small.
     pub async fn take(
         &self,
-        trials: &mut Trials,
+        executor: &mut CheckExecutor,
         tree: &Oid,
         rewrite: &Rewrite,
-        files: &[&str],
+        files: &[String],
         edits: &Edits,
     ) -> Result<Oid> {
-        let repo = trials.site.repo.clone();
+        let repo = executor.project_env.repo.clone();
         let mut paths = modified(&repo, tree, &rewrite.tree)?;
-        paths.retain(|path| files.contains(&path.as_str()));
-        let unformatted = self.unformatted_on_base(trials, &paths).await?;
+        paths.retain(|path| files.contains(path));
+        let unformatted = self.unformatted_on_base(executor, &paths).await?;
 
         let mut whole = Vec::new();
         let mut partly = Vec::new();
@@ -118,7 +122,7 @@ impl Rewriter {
             let text = |tree: &Oid, path: &str| -> Result<Option<String>> {
                 Ok(repo.read(tree, path)?.and_then(|bytes| String::from_utf8(bytes).ok()))
             };
-            let versions = [text(&trials.base, origin)?, text(tree, &path)?, text(&rewrite.tree, &path)?];
+            let versions = [text(&executor.base, origin)?, text(tree, &path)?, text(&rewrite.tree, &path)?];
             if let [Some(base), Some(changed), Some(formatted)] = versions {
                 let text = hunks::format_own_lines(&base, &changed, &formatted);
                 if text != changed {
@@ -133,7 +137,7 @@ impl Rewriter {
         // Half of a moved import or of a new indentation would change what the code does. The tool shows that it
         // does not, by making the same of the file as before.
         let trial = repo.with_files(&taken, &partly)?;
-        let again = self.run_to_the_end(trials, &trial).await?;
+        let again = self.run_to_the_end(executor, &trial).await?;
         let damaged = modified(&repo, &rewrite.tree, &again.tree)?;
         partly.retain(|(path, _)| !damaged.contains(path));
         Ok(repo.with_files(&taken, &partly)?)

@@ -6,86 +6,87 @@ use workspace::paths::{file_name, in_sample_folder};
 use workspace::{ProjectEnv, Tree, node};
 
 use super::python::{self, Tool};
-use super::{Linter, path_words};
-use crate::inputs::rules::{self, Places};
-use crate::tasks;
+use super::{Kind, Linter, TASK_FILES, path_words};
+use crate::tampering::rules::{self, SettingsLocations};
 
-fn settings_of(tool: &str) -> &'static [Places] {
-    match tool {
-        "ruff" | "ruff format" => &[rules::RUFF],
-        "black" => &[rules::BLACK],
-        "mypy" => &[rules::MYPY],
-        "pyright" => &[rules::PYRIGHT],
-        "clippy" => &[rules::CLIPPY],
-        "rustfmt" => &[rules::RUSTFMT],
-        "tsc" => &[rules::TSC],
-        "eslint" => &[rules::ESLINT],
-        "pre-commit" => rules::ALL,
-        _ => &[],
-    }
-}
+/// A tool's name, its kind, and where it has its settings.
+type Traits = (&'static str, Kind, &'static [SettingsLocations]);
+
+const RUFF: Traits = ("ruff", Kind::Plain, &[rules::RUFF]);
+const RUFF_FORMAT: Traits = ("ruff format", Kind::Plain, &[rules::RUFF]);
+const BLACK: Traits = ("black", Kind::Plain, &[rules::BLACK]);
+const MYPY: Traits = ("mypy", Kind::Plain, &[rules::MYPY]);
+const PYRIGHT: Traits = ("pyright", Kind::Plain, &[rules::PYRIGHT]);
+const CLIPPY: Traits = ("clippy", Kind::OnlyWarns, &[rules::CLIPPY]);
+const RUSTFMT: Traits = ("rustfmt", Kind::Plain, &[rules::RUSTFMT]);
+const GO_VET: Traits = ("go vet", Kind::Plain, &[]);
+const BUILD: Traits = ("the build", Kind::Build, &[]);
+const TSC: Traits = ("tsc", Kind::TypeScript, &[rules::TSC]);
+const ESLINT: Traits = ("eslint", Kind::Plain, &[rules::ESLINT]);
+const PRE_COMMIT: Traits = ("pre-commit", Kind::PreCommit, rules::ALL);
 
 pub(super) fn uses_rustfmt(tree: &Tree) -> bool {
     ["rustfmt.toml", ".rustfmt.toml"].iter().any(|name| tree.named(name).next().is_some())
-        || tree.mentions(tasks::FILES, r"cargo (\+\S+ )?fmt")
+        || tree.mentions(TASK_FILES, r"cargo (\+\S+ )?fmt")
 }
 
 /// The command that runs the hooks of the pre-commit framework on those files, if the base uses it.
-pub(crate) fn pre_commit(site: &ProjectEnv, files: &[&str]) -> Option<String> {
-    let is_used = site.base.has(".pre-commit-config.yaml") && !files.is_empty();
+pub(crate) fn pre_commit(project_env: &ProjectEnv, files: &[&str]) -> Option<String> {
+    let is_used = project_env.base.has(".pre-commit-config.yaml") && !files.is_empty();
     is_used.then(|| format!("git add -A; pre-commit run --files {}", path_words(files)))
 }
 
-/// Those that the base configures, for the languages of the `touched` files. Of these, `kept` are not deleted.
-pub(crate) fn configured(site: &ProjectEnv, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
-    let tree = &site.base;
+/// Lists the linters that the base configures, for the languages of the `touched` files. Of these, `kept` are not
+/// deleted.
+pub(crate) fn configured(project_env: &ProjectEnv, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
+    let tree = &project_env.base;
     let touches = |wanted: &[Language]| touched.iter().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
     let mut linters = Vec::new();
-    let mut add = |name, is_used: bool, command: String| {
+    let mut add = |(name, kind, settings): Traits, is_used: bool, command: String| {
         if is_used {
-            linters.push(Linter { name, command, only_warns: name == "clippy", settings: settings_of(name) });
+            linters.push(Linter { name, command, kind, settings });
         }
     };
-    for (name, tool, command) in [
-        ("ruff", Tool::Ruff, "ruff check --no-fix --no-cache --output-format concise"),
-        ("ruff format", Tool::RuffFormat, "ruff format --no-cache --check"),
-        ("black", Tool::Black, "black --check ."),
-        ("mypy", Tool::Mypy, "mypy --cache-dir /dev/null --no-pretty"),
-        ("pyright", Tool::Pyright, "pyright"),
+    for (traits, tool, command) in [
+        (RUFF, Tool::Ruff, "ruff check --no-fix --no-cache --output-format concise"),
+        (RUFF_FORMAT, Tool::RuffFormat, "ruff format --no-cache --check"),
+        (BLACK, Tool::Black, "black --check ."),
+        (MYPY, Tool::Mypy, "mypy --cache-dir /dev/null --no-pretty"),
+        (PYRIGHT, Tool::Pyright, "pyright"),
     ] {
-        for project in python::projects(site, tool, touched) {
+        for project in python::projects(project_env, tool, touched) {
             let needs_target = matches!(tool, Tool::Mypy) && !project.lists_files(tree);
-            add(name, true, project.command(command) + if needs_target { " ." } else { "" });
+            add(traits, true, project.command(command) + if needs_target { " ." } else { "" });
         }
     }
     for manifest in tree.outermost("Cargo.toml").filter(|_| touches(&[Rust])) {
         let named = |names: [&str; 2]| names.iter().any(|name| tree.named(name).next().is_some());
         let clippy = named(["clippy.toml", ".clippy.toml"])
-            || tree.mentions(&[tasks::FILES, &["*Cargo.toml"]].concat(), r"cargo (\+\S+ )?clippy|lints\.clippy");
-        add("clippy", clippy, in_folder_of(manifest, "cargo clippy --workspace --all-targets --message-format short"));
-        add("rustfmt", uses_rustfmt(tree), in_folder_of(manifest, "cargo fmt --all --check -- --files-with-diff"));
+            || tree.mentions(&[TASK_FILES, &["*Cargo.toml"]].concat(), r"cargo (\+\S+ )?clippy|lints\.clippy");
+        add(CLIPPY, clippy, in_folder_of(manifest, "cargo clippy --workspace --all-targets --message-format short"));
+        add(RUSTFMT, uses_rustfmt(tree), in_folder_of(manifest, "cargo fmt --all --check -- --files-with-diff"));
     }
     for module in tree.named("go.mod").filter(|path| touches(&[Go]) && !in_sample_folder(path)) {
-        add("go vet", true, in_folder_of(module, "go vet ./..."));
+        add(GO_VET, true, in_folder_of(module, "go vet ./..."));
     }
     for package in tree.outermost("package.json").filter(|_| touches(&[JavaScript, TypeScript, Tsx])) {
         let manifest = node::manifest(tree, package);
         let top = workspace::paths::folder(package);
         let run = |command: &str| in_folder_of(package, &format!("PATH=$PWD/node_modules/.bin:$PATH {command}"));
         let beside = || tree.under(top).filter(|path| path.len() == top.len() + file_name(path).len()).map(file_name);
-        let build = format!("{} run build", site.node_manager(tree, top));
+        let build = format!("{} run build", project_env.node_manager(tree, top));
         add(
-            "the build",
-            manifest["scripts"]["build"].is_string() && !site.prepare.contains(&build),
+            BUILD,
+            manifest["scripts"]["build"].is_string() && !project_env.prepare.contains(&build),
             in_folder_of(package, &build),
         );
-        add("tsc", beside().any(|name| name == "tsconfig.json"), run("tsc --noEmit --pretty false"));
+        add(TSC, beside().any(|name| name == "tsconfig.json"), run("tsc --noEmit --pretty false"));
         let eslint = beside().any(|name| name.starts_with("eslint.config.") || name.starts_with(".eslintrc"));
-        add("eslint", eslint || manifest["eslintConfig"].is_object(), run("eslint --quiet ."));
+        add(ESLINT, eslint || manifest["eslintConfig"].is_object(), run("eslint --quiet ."));
     }
-    // Its hooks see only the changed files, so the base's run is of the same paths.
-    if let Some(command) = pre_commit(site, kept) {
-        add("pre-commit", true, command);
+    // pre-commit's hooks see only the changed files, so the base's run is of the same paths.
+    if let Some(command) = pre_commit(project_env, kept) {
+        add(PRE_COMMIT, true, command);
     }
     linters
 }

@@ -1,18 +1,17 @@
 //! Follows the files of a CI service or a hook manager, through scripts and task files, to the commands that they run.
 
+mod invocations;
 mod purpose;
-mod shell;
 mod tasks;
-mod tox;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_yaml_ng::Value;
 use workspace::paths::{file_name, normalised};
 
+use self::invocations::{Invocation, Strictness};
 pub(crate) use self::purpose::Purpose;
 use self::purpose::purpose_of;
-use self::shell::{Invocation, Strictness};
 use self::tasks::Task;
 pub(crate) use self::tasks::has_target;
 
@@ -54,14 +53,14 @@ pub(crate) struct Pipeline<'a> {
 
 /// How a script was reached.
 #[derive(Clone)]
-struct Way {
+struct CallContext {
     trail: Vec<String>,
     is_enforced: bool,
     folder: String,
     variables: BTreeMap<String, String>,
 }
 
-impl Way {
+impl CallContext {
     fn start() -> Self {
         Self { trail: Vec::new(), is_enforced: true, folder: String::new(), variables: BTreeMap::new() }
     }
@@ -70,7 +69,7 @@ impl Way {
         Self { is_enforced: self.is_enforced && is_enforced, ..self.clone() }
     }
 
-    /// From the top of the tree.
+    /// Gives a path as it is from the top of the tree.
     fn path(&self, path: &str) -> String {
         normalised(&format!("{}{path}", self.folder))
     }
@@ -80,7 +79,7 @@ impl Way {
         Self { folder: if path.is_empty() { path } else { path + "/" }, ..self }
     }
 
-    /// With the folder and the variables that a workflow, a job or a step sets.
+    /// Adds the folder and the variables that a workflow, a job or a step sets.
     fn within(mut self, node: &Value) -> Self {
         for key in ["env", "variables", "environment"] {
             for (name, value) in node[key].as_mapping().into_iter().flatten() {
@@ -113,28 +112,32 @@ impl<'a> Pipeline<'a> {
     /// Adds a workflow, a hook manager's settings or a script.
     pub fn add_file(&mut self, path: &str) {
         let Some(text) = (self.files)(path) else { return };
-        let way = self.enter(path, &Way::start());
+        let context = self.enter(path, &CallContext::start());
         match path.rsplit('.').next() {
-            Some("yml" | "yaml") => self.document(path, &text, &way),
-            Some("json") => self.hooks_in_json(&text, &way),
+            Some("yml" | "yaml") => self.document(path, &text, &context),
+            Some("json") => self.hooks_in_json(&text, &context),
             // husky starts its scripts with `sh -e`.
-            _ => self.script(&text, Strictness { stops_at_failure: path.contains(".husky/"), pipes_fail: false }, &way),
+            _ => self.script(
+                &text,
+                Strictness { stops_at_failure: path.contains(".husky/"), pipes_fail: false },
+                &context,
+            ),
         }
     }
 
     /// Adds a script that is in no file of the tree.
     pub fn add_script(&mut self, script: &str) {
-        self.script(script, Strictness::LAX, &Way::start());
+        self.script(script, Strictness::LAX, &CallContext::start());
     }
 
-    fn enter(&mut self, path: &str, way: &Way) -> Way {
+    fn enter(&mut self, path: &str, context: &CallContext) -> CallContext {
         self.sources.insert(path.to_owned());
-        let mut way = way.clone();
-        way.trail.push(path.to_owned());
-        way
+        let mut context = context.clone();
+        context.trail.push(path.to_owned());
+        context
     }
 
-    fn document(&mut self, path: &str, text: &str, way: &Way) {
+    fn document(&mut self, path: &str, text: &str, context: &CallContext) {
         let Ok(mut document) = serde_yaml_ng::from_str::<Value>(text) else { return };
         // A document whose merges are wrong is still worth reading as it stands.
         let _ = document.apply_merge();
@@ -144,81 +147,81 @@ impl<'a> Pipeline<'a> {
         let is_triggered = !excludes_all && (!is_github || strings(&document["on"]).iter().any(judges_changes));
         let pipes_fail = !is_github || text.contains("shell: bash");
         let strictness = Strictness { stops_at_failure: true, pipes_fail };
-        let way = way.clone().within(&document);
+        let context = context.clone().within(&document);
         // CircleCI runs only the jobs that a workflow names.
         let scheduled = serde_yaml_ng::to_string(&document["workflows"]).unwrap_or_default();
         for (key, value) in document.as_mapping().into_iter().flatten() {
             let key = key.as_str().unwrap_or_default();
             // GitLab runs a job whose name starts with a dot only where another builds on it.
             let is_unused = key.starts_with('.') && text.matches(key).count() == 1;
-            let way = way.only_if(is_triggered && !is_unused);
+            let context = context.only_if(is_triggered && !is_unused);
             if key == "jobs" && document["workflows"].is_mapping() {
                 for (name, job) in value.as_mapping().into_iter().flatten() {
                     let is_scheduled = scheduled.contains(name.as_str().unwrap_or_default());
-                    self.node("", job, strictness, &way.only_if(is_scheduled));
+                    self.node("", job, strictness, &context.only_if(is_scheduled));
                 }
             } else {
-                self.node(key, value, strictness, &way);
+                self.node(key, value, strictness, &context);
             }
         }
     }
 
-    fn node(&mut self, key: &str, value: &Value, strictness: Strictness, way: &Way) {
+    fn node(&mut self, key: &str, value: &Value, strictness: Strictness, context: &CallContext) {
         match value {
-            Value::String(script) if SCRIPT_KEYS.contains(&key) => self.script(script, strictness, way),
+            Value::String(script) if SCRIPT_KEYS.contains(&key) => self.script(script, strictness, context),
             Value::Sequence(items) => {
                 for item in items {
-                    self.node(key, item, strictness, way);
+                    self.node(key, item, strictness, context);
                 }
             }
             Value::Mapping(entries) => {
-                let way = way.only_if(!is_switched_off(value)).within(value);
+                let context = context.only_if(!is_switched_off(value)).within(value);
                 if let Some(action) = value["uses"].as_str() {
-                    self.action(action, value, &way);
+                    self.action(action, value, &context);
                 }
                 if let Some(hook) = value["id"].as_str().filter(|_| key == "hooks") {
-                    self.record(vec![hook.to_owned()], Purpose::Other, &way);
+                    self.record(vec![hook.to_owned()], Purpose::Other, &context);
                 }
                 for (key, value) in entries {
-                    self.node(key.as_str().unwrap_or_default(), value, strictness, &way);
+                    self.node(key.as_str().unwrap_or_default(), value, strictness, &context);
                 }
             }
             _ => {}
         }
     }
 
-    fn action(&mut self, action: &str, step: &Value, way: &Way) {
+    fn action(&mut self, action: &str, step: &Value, context: &CallContext) {
         let name = action.split('@').next().unwrap_or_default();
         if step["with"]["command"].as_str() == Some("test") {
-            self.record(vec![name.to_owned()], Purpose::Tests, way);
+            self.record(vec![name.to_owned()], Purpose::Tests, context);
         } else if name.starts_with("./")
             || name.contains("/workflows/")
             || name.contains("test")
             || name.contains("tox")
         {
-            self.record(vec![name.to_owned()], Purpose::Delegates, way);
+            self.record(vec![name.to_owned()], Purpose::Delegates, context);
         }
     }
 
-    fn hooks_in_json(&mut self, text: &str, way: &Way) {
+    fn hooks_in_json(&mut self, text: &str, context: &CallContext) {
         let settings: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
         for holder in [&settings, &settings["hooks"], &settings["simple-git-hooks"], &settings["husky"]["hooks"]] {
             for hook in ["pre-commit", "pre-push"] {
-                self.script(holder[hook].as_str().unwrap_or_default(), Strictness::LAX, way);
+                self.script(holder[hook].as_str().unwrap_or_default(), Strictness::LAX, context);
             }
         }
     }
 
-    fn script(&mut self, script: &str, strictness: Strictness, way: &Way) {
-        for invocation in shell::invocations(script, strictness) {
+    fn script(&mut self, script: &str, strictness: Strictness, context: &CallContext) {
+        for invocation in invocations::all(script, strictness) {
             if self.steps.len() + self.calls.len() > MOST_STEPS {
                 return;
             }
-            let mut way = way.only_if(invocation.is_enforced).into_folder(&invocation.folder);
-            way.variables.extend(invocation.variables.clone());
-            let step = way.step(invocation.words.clone(), purpose_of(&invocation.words));
+            let mut context = context.only_if(invocation.is_enforced).into_folder(&invocation.folder);
+            context.variables.extend(invocation.variables.clone());
+            let step = context.step(invocation.words.clone(), purpose_of(&invocation.words));
             let call = self.calls.len();
-            if way.trail.len() > MAX_DEPTH || self.follow(&invocation, &way).is_none() {
+            if context.trail.len() > MAX_DEPTH || self.follow(&invocation, &context).is_none() {
                 self.steps.push(step);
             } else {
                 self.calls.insert(call, step);
@@ -226,21 +229,21 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    fn record(&mut self, words: Vec<String>, purpose: Purpose, way: &Way) {
-        self.steps.push(way.step(words, purpose));
+    fn record(&mut self, words: Vec<String>, purpose: Purpose, context: &CallContext) {
+        self.steps.push(context.step(words, purpose));
     }
 
     /// Reads what the command runs in its turn. `None` if that is not in the tree.
-    fn follow(&mut self, invocation: &Invocation, way: &Way) -> Option<()> {
+    fn follow(&mut self, invocation: &Invocation, context: &CallContext) -> Option<()> {
         let words = invocation.words.as_slice();
-        if words.iter().any(|word| word == "lint-staged") && self.staged(way).is_some() {
+        if words.iter().any(|word| word == "lint-staged") && self.staged(context).is_some() {
             return Some(());
         }
         let after = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
         let is_make = matches!(words.first()?.as_str(), "make" | "$(MAKE)");
-        let way = &way.clone().into_folder(after("-C").filter(|_| is_make).map_or("", String::as_str));
-        if let Some(task) = tasks::called_by(invocation, &|name| (self.files)(&way.path(name))) {
-            self.task(task, way);
+        let context = &context.clone().into_folder(after("-C").filter(|_| is_make).map_or("", String::as_str));
+        if let Some(task) = tasks::called_by(invocation, &|name| (self.files)(&context.path(name))) {
+            self.task(task, context);
             return Some(());
         }
         let (program, arguments) = words.split_first()?;
@@ -248,40 +251,40 @@ impl<'a> Pipeline<'a> {
         match tasks::program_name(program) {
             "sh" | "bash" | "python" | "node" if !has(&["--test", "-m"]) => {
                 let script = arguments.iter().find(|word| !word.starts_with('-'))?;
-                self.program(script, has(&["-e"]), way)
+                self.program(script, has(&["-e"]), context)
             }
-            _ if program.contains('/') => self.program(program, false, way),
+            _ if program.contains('/') => self.program(program, false, context),
             _ => None,
         }
     }
 
-    fn task(&mut self, task: Task, way: &Way) {
-        let mut way = self.enter(&way.path(task.file), way);
-        way.variables.extend(task.variables);
+    fn task(&mut self, task: Task, context: &CallContext) {
+        let mut context = self.enter(&context.path(task.file), context);
+        context.variables.extend(task.variables);
         for line in task.lines {
-            self.script(&line.script, Strictness::LAX, &way.only_if(line.is_enforced));
+            self.script(&line.script, Strictness::LAX, &context.only_if(line.is_enforced));
         }
     }
 
-    fn program(&mut self, path: &str, stops_at_failure: bool, way: &Way) -> Option<()> {
-        let path = way.path(path);
+    fn program(&mut self, path: &str, stops_at_failure: bool, context: &CallContext) -> Option<()> {
+        let path = context.path(path);
         let text = (self.files)(&path)?;
-        let way = self.enter(&path, way);
+        let context = self.enter(&path, context);
         let first_line = text.lines().next().unwrap_or_default();
         let has_shebang = first_line.starts_with("#!") && first_line.split(' ').any(|word| word.ends_with("sh"));
         let is_shell = has_shebang || file_name(&path).contains(".sh");
-        is_shell.then(|| self.script(&text, Strictness { stops_at_failure, pipes_fail: false }, &way))
+        is_shell.then(|| self.script(&text, Strictness { stops_at_failure, pipes_fail: false }, &context))
     }
 
-    fn staged(&mut self, way: &Way) -> Option<()> {
+    fn staged(&mut self, context: &CallContext) -> Option<()> {
         let mut names = STAGED_FILES.iter().copied().chain(["package.json"]);
         let (path, text) = names.find_map(|path| Some((path, (self.files)(path)?)))?;
         let settings: Value = serde_json::from_str(&text).ok().or_else(|| serde_yaml_ng::from_str(&text).ok())?;
         let by_pattern = if path == "package.json" { &settings["lint-staged"] } else { &settings };
         let commands = by_pattern.as_mapping()?.values().flat_map(strings);
-        let way = self.enter(path, way);
+        let context = self.enter(path, context);
         for command in commands {
-            self.script(command, Strictness::LAX, &way);
+            self.script(command, Strictness::LAX, &context);
         }
         Some(())
     }

@@ -1,8 +1,8 @@
-//! What a command is for, as far as its words say.
+//! Tells what a command is for, as far as its words say.
 
 use workspace::paths::file_name;
 
-use crate::steps::RUNNERS;
+use crate::check::steps::RUNNERS;
 
 const MORE_RUNNERS: &[&str] = &[
     "py.test",
@@ -53,7 +53,7 @@ const INSTALLS: &[&str] = &["install", "add", "ci", "sync", "--version"];
 pub(crate) enum Purpose {
     Tests,
     Lints,
-    /// It runs something that cannot be followed.
+    /// The command runs something that cannot be followed.
     Delegates,
     Other,
 }

@@ -22,7 +22,7 @@ pub struct Keys<'a> {
 }
 
 impl Keys<'_> {
-    /// With the user's key if git signs with SSH. If that fails, with devagent's own, and a warning.
+    /// Signs with the user's key if git signs with SSH. If that fails, it signs with devagent's own, and a warning.
     pub(super) fn sign(&self, message: &[u8]) -> Result<(SshSig, Option<String>), Problem> {
         let warning = match self.users_key().map(|key| self.sign_as_user(&key, message)) {
             Some(Ok(signature)) => return Ok((signature, None)),

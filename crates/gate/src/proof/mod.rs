@@ -6,7 +6,6 @@ mod envelope;
 mod keys;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use protocol::text::headline;
 use protocol::{Judgement, Oid, Options, RunId, Verdict};
@@ -19,6 +18,8 @@ use crate::results::{Outcome, Results};
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE: &str = "urn:devagent:proof:v1";
 const RUNS: [&str; 4] = ["base", "candidate", "base_tests_on_candidate", "candidate_tests_on_base"];
+/// The place of the candidate's own run in [`RUNS`].
+const CANDIDATE: usize = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,7 +62,7 @@ pub struct Proof {
     pub issued_at: u64,
 }
 
-/// One check's results, test by test.
+/// The results of one check, test by test.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Evidence {
     pub command: String,
@@ -92,7 +93,7 @@ impl Statement {
 }
 
 impl Evidence {
-    pub(crate) fn new(command: &str, tools: &str, runs: &[Arc<Results>]) -> Self {
+    pub(crate) fn new(command: &str, tools: &str, runs: &[&Results]) -> Self {
         let mut ids: Vec<&String> = runs.iter().flat_map(|results| results.cases.keys()).collect();
         ids.sort();
         ids.dedup();
@@ -107,7 +108,7 @@ impl Evidence {
 
     /// The tests that passed on the candidate here, and did not in `again`.
     pub fn not_repeated_in<'a>(&'a self, again: &[Self]) -> Vec<&'a str> {
-        let outcome = |runs: &Vec<Option<Outcome>>| runs.get(1).copied().flatten();
+        let outcome = |runs: &Vec<Option<Outcome>>| runs.get(CANDIDATE).copied().flatten();
         let holds = |id: &str| {
             let mut outcomes = again.iter().filter_map(|check| check.tests.get(id)).map(outcome);
             outcomes.any(|it| matches!(it, Some(Outcome::Passed | Outcome::Flaky)))

@@ -11,7 +11,7 @@ use workspace::paths::file_name;
 
 use super::rust_ids::{self, Package};
 use super::{Abilities, Launch, Runner};
-use crate::edits::DOC;
+use crate::change::edits::DOC;
 use crate::results::{self, Outcome, Results};
 
 pub(super) struct Cargo;

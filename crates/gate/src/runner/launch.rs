@@ -1,4 +1,4 @@
-//! One run of a check: what is asked of it, and how its reports come out of the sandbox.
+//! Describes one run of a check: what is asked of it, and how its reports come out of the sandbox.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,13 +43,13 @@ impl Launch<'_> {
         self.exchange.inside.join(self.name(kind)).display().to_string()
     }
 
-    /// The same, as a word for the shell.
+    /// Gives the report's path as a word for the shell.
     pub fn word(&self, kind: &str) -> String {
         shell_word(&self.path(kind)).into_owned()
     }
 
     /// A line of script that writes a file there.
-    pub fn plant(&self, kind: &str, text: &str) -> String {
+    pub fn write_file(&self, kind: &str, text: &str) -> String {
         format!("printf %s {} >{}\n", shell_word(text), self.word(kind))
     }
 
@@ -65,7 +65,7 @@ impl Launch<'_> {
         })
     }
 
-    /// For a runner whose output is its report: the script, with all that it prints kept for [`Self::read_log`].
+    /// Wraps the script of a runner whose output is its report, so that all it prints is kept for [`Self::read_log`].
     pub fn logged(&self, script: &str) -> String {
         format!("exec >{} 2>&1\n{script}", self.word("log"))
     }
@@ -107,5 +107,10 @@ impl Launch<'_> {
 
     fn name(&self, kind: &str) -> String {
         format!("run-{}.{kind}", self.number)
+    }
+
+    /// Gives a path of the tree, as commands see it.
+    pub fn absolute(&self, path: &str) -> String {
+        self.workdir.join(path).display().to_string()
     }
 }

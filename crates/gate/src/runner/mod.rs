@@ -1,9 +1,10 @@
-//! One small adapter for each test runner.
+//! Each test runner has a small adapter here.
 
 mod cargo;
 pub(crate) mod flake;
 mod go;
 mod hooks;
+mod junit;
 mod launch;
 mod nextest;
 mod node;
@@ -17,12 +18,11 @@ mod unittest;
 use sandbox::Command;
 use syntax::Language;
 
-pub(crate) use self::hooks::SetAside;
 pub(crate) use self::launch::{Launch, Request};
 pub(crate) use self::plain::{passed_total, ran_tests};
 pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;
 pub(crate) use self::unittest::is_launcher;
-use crate::results::Results;
+use crate::results::{Outcome, Results};
 
 /// In the order in which they are asked. The last takes any command.
 const RUNNERS: &[&dyn Runner] = &[
@@ -86,4 +86,47 @@ pub(crate) fn of(command: &str) -> &'static dyn Runner {
 
 pub(crate) fn is_node(command: &str) -> bool {
     node::Node.recognises(command)
+}
+
+/// Puts the command between what makes any known runner report and what gathers the reports.
+fn with_all_hooks(launch: &Launch<'_>, command: &str) -> String {
+    let [for_pytest, from_pytest] = pytest::wrapping(launch);
+    let [for_node, from_node] = node::wrapping(launch);
+    let [for_junit, from_junit] = reports::wrapping(launch);
+    [
+        hooks::preparation(launch),
+        hooks::for_languages(launch),
+        for_pytest,
+        for_node,
+        for_junit,
+        format!("{} 9>&-\nstatus=$?\n", hooks::to_the_end(launch, command)),
+        from_pytest,
+        from_node,
+        from_junit,
+        hooks::gathering(launch),
+        "exit $status".into(),
+    ]
+    .concat()
+}
+
+/// Reads whichever report a script from [`with_all_hooks`] left, or else takes the exit status for the one test.
+fn read_any_report(launch: &Launch<'_>, results: &mut Results) {
+    if launch.has_report(pytest::REPORT) {
+        pytest::read_report(launch, results);
+    }
+    hooks::read(launch, results);
+    if results.by_test {
+        return;
+    }
+    if launch.has_report(reports::REPORT) || launch.check.contains("DEVAGENT_JUNIT") {
+        results.by_test = true;
+        results.incomplete = reports::read(launch, results).err();
+    } else if tap::read_output(launch, results) {
+        results.by_test = true;
+    } else if results.status != Some(0) {
+        results.add(launch.check.to_owned(), Outcome::Failed, results.output.clone());
+    } else {
+        let outcome = if plain::ran_no_tests(&results.output) { Outcome::Skipped } else { Outcome::Passed };
+        results.add(launch.check.to_owned(), outcome, String::new());
+    }
 }

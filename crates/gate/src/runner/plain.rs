@@ -2,8 +2,8 @@
 
 use sandbox::Command;
 
-use super::{Abilities, Launch, Runner, hooks, node, pytest, reports, tap};
-use crate::results::{Outcome, Results};
+use super::{Abilities, Launch, Runner, read_any_report, with_all_hooks};
+use crate::results::Results;
 
 pub(super) struct Plain;
 
@@ -13,28 +13,11 @@ impl Runner for Plain {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        Command::new(script(launch, launch.check))
+        Command::new(with_all_hooks(launch, launch.check))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        if launch.has_report(pytest::REPORT) {
-            pytest::read_report(launch, results);
-        }
-        hooks::read(launch, results);
-        if results.by_test {
-            return;
-        }
-        if launch.has_report(reports::REPORT) || launch.check.contains("DEVAGENT_JUNIT") {
-            results.by_test = true;
-            results.incomplete = reports::read(launch, results).err();
-        } else if tap::read_output(launch, results) {
-            results.by_test = true;
-        } else if results.status != Some(0) {
-            results.add(launch.check.to_owned(), Outcome::Failed, results.output.clone());
-        } else {
-            let outcome = if ran_no_tests(&results.output) { Outcome::Skipped } else { Outcome::Passed };
-            results.add(launch.check.to_owned(), outcome, String::new());
-        }
+        read_any_report(launch, results);
     }
 
     fn versions(&self, _: &str) -> String {
@@ -46,29 +29,8 @@ impl Runner for Plain {
     }
 }
 
-/// The command, between what makes any known runner report and what gathers the reports.
-pub(super) fn script(launch: &Launch<'_>, command: &str) -> String {
-    let [for_pytest, from_pytest] = pytest::wrapping(launch);
-    let [for_node, from_node] = node::wrapping(launch);
-    let [for_junit, from_junit] = reports::wrapping(launch);
-    [
-        hooks::preparation(launch),
-        hooks::for_languages(launch),
-        for_pytest,
-        for_node,
-        for_junit,
-        format!("{} 9>&-\nstatus=$?\n", hooks::to_the_end(launch, command)),
-        from_pytest,
-        from_node,
-        from_junit,
-        hooks::gathering(launch),
-        "exit $status".into(),
-    ]
-    .concat()
-}
-
 /// Whether a well-known runner says that it found nothing to run, and none says that it ran something.
-fn ran_no_tests(output: &str) -> bool {
+pub(super) fn ran_no_tests(output: &str) -> bool {
     ran_tests(output) == Some(false)
 }
 

@@ -8,8 +8,8 @@ use syntax::Language;
 use syntax::shell::{appended, simple_commands};
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, hooks, unittest};
-use crate::junit::{self, Entry};
+use super::junit::{self, Entry};
+use super::{Abilities, Launch, Runner, hooks};
 use crate::results::{Case, Outcome, Results};
 
 pub(super) const REPORT: &str = "pytest.xml";
@@ -30,7 +30,7 @@ impl Runner for Pytest {
         } else if launch.request.coverage {
             check = if check.contains("-m pytest") { check } else { check.replacen("pytest", "python3 -m pytest", 1) };
             let Some((python, rest)) = check.split_once(" -m pytest") else { return Command::new("false") };
-            return Command::new(unittest::covered(launch, python, &format!("-m pytest{rest}")));
+            return Command::new(covered(launch, python, &format!("-m pytest{rest}")));
         }
         // Options on the command line win over the variable, so they go there if that is safe.
         let (before, check) = match appended(&check, is_pytest, &options) {
@@ -186,8 +186,8 @@ fn selection(launch: &Launch<'_>) -> String {
     let is_plain = |id: &&str| file_name(id).chars().all(|it| it.is_alphanumeric() || "_.-:".contains(it));
     let own_filter = simple_commands(launch.check).iter().flatten().any(|word| word.starts_with("-k"));
     if wanted.iter().all(is_plain) && !own_filter {
-        let terms: Vec<String> = wanted.iter().map(|id| file_name(id).replace("::", " and ")).collect();
-        options += &format!(" -k {}", shell_word(&terms.join(" or ")));
+        let policy: Vec<String> = wanted.iter().map(|id| file_name(id).replace("::", " and ")).collect();
+        options += &format!(" -k {}", shell_word(&policy.join(" or ")));
     }
     options
 }
@@ -207,4 +207,15 @@ fn node_id(entry: &Entry) -> (String, String) {
         }
     };
     (path, if entry.class.is_empty() { classes } else { format!("{classes}::{}", entry.name) })
+}
+
+/// A script that runs Python with those arguments under coverage.py.
+pub(super) fn covered(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
+    let data = launch.word("coverage");
+    let report = launch.word("cov");
+    format!(
+        "export COVERAGE_FILE={data} COVERAGE_RCFILE=/dev/null\n({python} -m coverage run --source={} {arguments}\n)\n\
+         {python} -m coverage lcov --ignore-errors -o {report}",
+        shell_word(&launch.workdir.to_string_lossy())
+    )
 }

@@ -7,8 +7,7 @@ use syntax::Language;
 use syntax::shell::{appended, simple_commands};
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, plain};
-use crate::junit;
+use super::{Abilities, Launch, Runner, junit, read_any_report, with_all_hooks};
 use crate::results::{Case, Results, function};
 
 pub(super) const REPORT: &str = "junit.xml";
@@ -41,11 +40,11 @@ impl Runner for Builds {
         };
         let check = appended(launch.check, |words| tool(words).is_some(), options);
         let check = format!("{before}{}", check.as_deref().unwrap_or(launch.check));
-        Command::new(plain::script(launch, &check))
+        Command::new(with_all_hooks(launch, &check))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        plain::Plain.read(launch, results);
+        read_any_report(launch, results);
     }
 
     fn versions(&self, command: &str) -> String {
@@ -93,7 +92,7 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
 
 pub(super) fn read(launch: &Launch<'_>, results: &mut Results) -> Result<(), String> {
     let mut places: HashMap<(String, String), String> = HashMap::new();
-    // These tools run every test, but in a rerun only a few are looked at.
+    // Build tools run every test, but in a rerun only a few are looked at.
     let few: Vec<&str> =
         launch.request.only.iter().map(|id| function(id)).filter(|_| launch.request.only.len() <= 50).collect();
     let mut cases = Vec::new();

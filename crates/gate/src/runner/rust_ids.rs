@@ -1,4 +1,4 @@
-//! From cargo's names for targets and modules to the files that hold the tests.
+//! Maps cargo's names for targets and modules to the files that hold the tests.
 
 use serde_json::Value;
 use workspace::Tree;

@@ -237,7 +237,7 @@ pub(super) fn read_output(launch: &Launch<'_>, results: &mut Results) -> bool {
     true
 }
 
-/// The one file of the tree that the check names.
+/// Finds the one file of the tree that the check names.
 fn only_file_of(launch: &Launch<'_>) -> Option<String> {
     let words = simple_commands(launch.check).concat();
     let paths = words.iter().map(|word| workspace::paths::normalised(&format!("{}{word}", launch.folder())));

@@ -6,7 +6,7 @@ use syntax::Language;
 use syntax::shell::{appended, simple_commands};
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, plain, pytest};
+use super::{Abilities, Launch, Runner, pytest, read_any_report, with_all_hooks};
 use crate::results::{self, Results};
 
 pub(super) struct Unittest;
@@ -26,7 +26,7 @@ impl Runner for Unittest {
         let check = appended(launch.check, is_unittest, &options).unwrap_or_else(|| launch.check.to_owned());
         let Some((python, rest)) = split(&check) else { return Command::new(check) };
         if launch.request.coverage {
-            return Command::new(covered(launch, &python, rest));
+            return Command::new(pytest::covered(launch, &python, rest));
         }
         Command::new(recorded(launch, &python, rest))
     }
@@ -53,15 +53,17 @@ impl Runner for Launcher {
 
     fn command(&self, launch: &Launch<'_>) -> Command {
         let script = match split_at_launcher(launch.check) {
-            Some((python, rest)) if launch.request.coverage => return Command::new(covered(launch, &python, rest)),
+            Some((python, rest)) if launch.request.coverage => {
+                return Command::new(pytest::covered(launch, &python, rest));
+            }
             Some((python, rest)) => recorded(launch, &python, rest),
             None => launch.check.to_owned(),
         };
-        Command::new(plain::script(launch, &script))
+        Command::new(with_all_hooks(launch, &script))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        plain::Plain.read(launch, results);
+        read_any_report(launch, results);
     }
 
     fn versions(&self, command: &str) -> String {
@@ -84,8 +86,8 @@ pub(crate) fn is_launcher(name: &str) -> bool {
 
 /// A script that runs Python with those arguments, and leaves a report of what unittest runs.
 fn recorded(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
-    let plant = launch.plant("py", include_str!("record_unittest.py"));
-    format!("{plant}{python} {} {} {arguments}", launch.word("py"), launch.word(pytest::REPORT))
+    let write_file = launch.write_file("py", include_str!("record_unittest.py"));
+    format!("{write_file}{python} {} {} {arguments}", launch.word("py"), launch.word(pytest::REPORT))
 }
 
 fn is_unittest(words: &[String]) -> bool {
@@ -122,15 +124,4 @@ fn split_at(command: &str, at: usize) -> Option<(String, &str)> {
         None => Some((format!("{before} python3"), rest)),
         Some(_) => None,
     }
-}
-
-/// A script that runs Python with those arguments under coverage.py.
-pub(super) fn covered(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
-    let data = launch.word("coverage");
-    let report = launch.word("cov");
-    format!(
-        "export COVERAGE_FILE={data} COVERAGE_RCFILE=/dev/null\n({python} -m coverage run --source={} {arguments}\n)\n\
-         {python} -m coverage lcov --ignore-errors -o {report}",
-        shell_word(&launch.workdir.to_string_lossy())
-    )
 }

@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use protocol::text::headline;
 use syntax::shell::simple_commands;
-use workspace::{Tree, fault};
+use workspace::{Fault, Tree, fault};
 
 use super::remembered;
 use crate::check::Check;
 use crate::error::Result;
+use crate::execution::CheckExecutor;
+use crate::faults::{diagnosis, excuses, output, suite};
+use crate::policy::GatePolicy;
 use crate::results::{Outcome, Results};
-use crate::terms::GatePolicy;
-use crate::trials::Trials;
-use crate::{environment, excuses, suite};
 
 /// Once most of the tests start, only this many more guesses are tried for the rest, as each costs a whole run.
 const MORE_GUESSES: usize = 2;
+/// The words of the line of output that is likeliest to say why a guess failed.
+const SIGNS_OF_CAUSE: &[&str] = &["error", "not found", "could not", "no such"];
 
 pub(crate) struct Chooser<'a> {
-    pub trials: &'a mut Trials,
-    pub terms: &'a GatePolicy,
-    pub on_step: &'a (dyn Fn(&str) + Send + Sync),
+    pub executor: &'a mut CheckExecutor,
+    pub policy: &'a GatePolicy,
 }
 
 pub(crate) struct Choice {
@@ -30,14 +31,16 @@ pub(crate) struct Choice {
 
 struct Attempt {
     check: Check,
-    standing: Standing,
+    result: GuessResult,
     /// Why its tests, or some of them, did not start.
     why: String,
     results: Arc<Results>,
+    /// What the machine was found to lack, if not every test had to run.
+    fault: Option<Fault>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum GuessResult {
     /// Every test started, whether or not it passed.
     Works,
     /// Most of them did.
@@ -61,67 +64,68 @@ impl Chooser<'_> {
         let mut best = 0;
         for command in [&check.command].into_iter().chain(others) {
             let attempt = self.attempt(check, command, tree).await?;
-            if attempts.get(best).is_some_and(|known| attempt.beats(known, self.terms)) {
+            if attempts.get(best).is_some_and(|known| attempt.beats(known, self.policy)) {
                 best = attempts.len();
             }
             attempts.push(attempt);
-            let is_settled = match attempts[best].standing {
-                Standing::Works | Standing::Blocked => true,
-                Standing::MostlyWorks => (is_remembered && best == 0) || attempts.len() - best > MORE_GUESSES,
-                Standing::Fails | Standing::FindsNoTests | Standing::CannotStart => false,
+            let is_settled = match attempts[best].result {
+                GuessResult::Works | GuessResult::Blocked => true,
+                GuessResult::MostlyWorks => (is_remembered && best == 0) || attempts.len() - best > MORE_GUESSES,
+                GuessResult::Fails | GuessResult::FindsNoTests | GuessResult::CannotStart => false,
             };
             if is_settled {
                 break;
             }
         }
         let chosen = &attempts[best];
-        let is_of_base = tree.id == self.trials.site.base.id;
-        if best > 0 && is_of_base && !self.trials.is_limited(check) {
-            let is_certain = attempts[..best].iter().all(|attempt| attempt.standing != Standing::Fails);
-            remembered::keep(&self.trials.site, &suite, &chosen.check.command, is_certain);
+        let is_of_base = tree.id == self.executor.project_env.base.id;
+        if best > 0 && is_of_base && !self.executor.is_limited(check) {
+            let is_certain = attempts[..best].iter().all(|attempt| attempt.result != GuessResult::Fails);
+            remembered::keep(&self.executor.project_env, &suite, &chosen.check.command, is_certain);
         }
         let check = if chosen.starts() || !is_remembered { chosen.check.clone() } else { check.by(&suite.guesses[0]) };
         Ok(Choice { check, attempts })
     }
 
     async fn attempt(&mut self, first: &Check, command: &str, tree: &Tree) -> Result<Attempt> {
-        let site = Arc::clone(&self.trials.site);
+        let project_env = Arc::clone(&self.executor.project_env);
         let check = first.by(command);
-        let is_of_base = tree.id == site.base.id;
-        let files = if is_of_base { self.trials.base.clone() } else { tree.id.clone() };
-        self.trials.limit_like(&check, first);
-        if self.terms.recall && is_of_base {
-            self.trials.recall(&check).await?;
+        let is_of_base = tree.id == project_env.base.id;
+        let files = if is_of_base { self.executor.base.clone() } else { tree.id.clone() };
+        self.executor.limit_like(&check, first);
+        if is_of_base {
+            self.executor.load_cached(&check).await?;
         }
-        if self.trials.known(&files, &check).is_none() {
-            (self.on_step)(&format!("running `{command}` on the {}", if is_of_base { "base" } else { "change" }));
+        if self.executor.known(&files, &check).is_none() {
+            self.executor
+                .progress(&format!("running `{command}` on the {}", if is_of_base { "base" } else { "change" }));
             if command != first.command {
                 // What the last guess built must not serve this one.
-                self.trials.bench.switch(&files).await?;
+                self.executor.bench.switch(&files).await?;
             }
         }
-        let results = self.trials.results(&files, &check).await?;
-        let fault = environment::diagnose(&site, &mut self.trials.bench, &check, &results, false).await?;
-        let (standing, why) = standing(tree, &check, &results, fault.map(|fault| fault.cause));
-        Ok(Attempt { check, standing, why, results })
+        let results = self.executor.results(&files, &check).await?;
+        let fault = diagnosis::diagnose(&mut self.executor.bench, &check, &results, false).await?;
+        let (result, why) = result(tree, &check, &results, fault.as_ref());
+        Ok(Attempt { check, result, why, results, fault })
     }
 }
 
 impl Attempt {
     fn starts(&self) -> bool {
-        matches!(self.standing, Standing::Works | Standing::MostlyWorks)
+        matches!(self.result, GuessResult::Works | GuessResult::MostlyWorks)
     }
 
-    fn beats(&self, other: &Self, terms: &GatePolicy) -> bool {
+    fn beats(&self, other: &Self, policy: &GatePolicy) -> bool {
         let passed = |attempt: &Self| if attempt.results.by_test { attempt.results.count(Outcome::Passed) } else { 0 };
-        let has_failed_openly = other.standing == Standing::Fails;
+        let has_failed_openly = other.result == GuessResult::Fails;
         // A bare exit status may be that of a failing test, which a weaker command would hide.
         let may_have_run_tests = !other.results.by_test && !other.check.runner.abilities().runs_to_the_end;
-        if !self.starts() || (has_failed_openly && terms.needs_all() && !other.results.is_dead()) {
+        if !self.starts() || (has_failed_openly && policy.needs_all() && !other.results.got_nowhere()) {
             false
         } else if has_failed_openly && may_have_run_tests {
             let last_command = |attempt: &Self| simple_commands(&attempt.check.command).pop();
-            self.results.by_test || (last_command(self) == last_command(other) && !terms.needs_all())
+            self.results.by_test || (last_command(self) == last_command(other) && !policy.needs_all())
         } else if other.starts() || (passed(other) > 0 && !has_failed_openly) {
             passed(self) > passed(other)
         } else {
@@ -131,7 +135,7 @@ impl Attempt {
 }
 
 impl Choice {
-    /// What a person should know if the likeliest guess was not taken.
+    /// Tells a person why, if the likeliest guess was not taken.
     pub fn note(&self) -> Option<String> {
         let first = self.attempts.first().filter(|first| first.check.command != self.check.command)?;
         Some(format!(
@@ -156,49 +160,60 @@ impl Choice {
             tree.find(&format!("{path}.py")).or_else(|| tree.find(&format!("{path}/__init__.py"))).is_some()
         };
         let is_of_set_up = module.is_some_and(is_in_tree) || own.why.contains("ImproperlyConfigured");
-        (own.results.is_dead() && is_of_set_up)
+        (own.results.got_nowhere() && is_of_set_up)
             .then(|| format!("no test starts under `{}`: {}{}", self.check.command, own.why, self.others_tried()))
+    }
+
+    /// Finds the machine's fault in a run of the chosen check. The diagnosis of a guess is used again where it holds.
+    pub async fn diagnose(
+        &self,
+        executor: &mut CheckExecutor,
+        policy: &GatePolicy,
+        results: &Arc<Results>,
+    ) -> Result<Option<Fault>> {
+        let tried = self.attempts.iter().find(|attempt| Arc::ptr_eq(&attempt.results, results));
+        match tried.filter(|_| !policy.needs_all()) {
+            Some(attempt) => Ok(attempt.fault.clone()),
+            None => diagnosis::diagnose(&mut executor.bench, &self.check, results, policy.needs_all()).await,
+        }
     }
 }
 
 /// `fault` is what the machine was found to lack.
-fn standing(tree: &Tree, check: &Check, results: &Results, fault: Option<String>) -> (Standing, String) {
+fn result(tree: &Tree, check: &Check, results: &Results, fault: Option<&Fault>) -> (GuessResult, String) {
     let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
     let groups = if results.by_test { excuses::unstarted(tree, check, results, &red) } else { Vec::new() };
     let commonest = groups.iter().max_by_key(|group| group.tests.len()).map(|group| group.fault.cause.clone());
     let has_fault = fault.is_some();
-    let why = fault.or(commonest).or_else(|| excuses::missing_package(tree, &results.output));
-    let why = why.unwrap_or_else(|| headline(last_words(results), 200));
-    let is_blocked =
-        |output: &str| environment::withheld(results, output).or_else(|| fault::in_output(output)).is_some();
+    let why = fault
+        .map(|fault| fault.cause.clone())
+        .or(commonest)
+        .or_else(|| excuses::missing_package(tree, &results.output));
+    let why = why.unwrap_or_else(|| {
+        headline(output::line_with(&results.output, SIGNS_OF_CAUSE).unwrap_or("it failed and printed nothing"), 200)
+    });
+    let is_blocked = |output: &str| diagnosis::withheld(results, output).or_else(|| fault::in_output(output)).is_some();
     let is_kept_from = |id: &String| results.cases.get(id).is_some_and(|case| is_blocked(&case.output));
     let unstarted: Vec<&String> = groups.iter().flat_map(|group| &group.tests).collect();
     let is_all_blocked = !unstarted.is_empty() && unstarted.iter().all(|id| is_kept_from(id));
-    let standing = if results.status.is_none() || is_all_blocked || (results.is_dead() && is_blocked(&results.output)) {
-        Standing::Blocked
+    let result = if results.status.is_none() || is_all_blocked || (results.got_nowhere() && is_blocked(&results.output))
+    {
+        GuessResult::Blocked
     } else if has_fault {
-        Standing::CannotStart
+        GuessResult::CannotStart
     } else if results.incomplete.is_some()
         || results.fails_beside_tests()
         || (!results.by_test && results.status != Some(0))
     {
-        Standing::Fails
+        GuessResult::Fails
     } else if results.with(|outcome| outcome != Outcome::Skipped).next().is_none() {
-        return (Standing::FindsNoTests, "it ran no test".into());
+        return (GuessResult::FindsNoTests, "it ran no test".into());
     } else if unstarted.is_empty() {
-        Standing::Works
-    } else if suite::did_not_start(tree, check, results).is_some() {
-        Standing::CannotStart
+        GuessResult::Works
+    } else if suite::mostly_unstarted(results, &groups).is_some() {
+        GuessResult::CannotStart
     } else {
-        Standing::MostlyWorks
+        GuessResult::MostlyWorks
     };
-    (standing, why)
-}
-
-/// The line of the output that is likeliest to name the cause.
-fn last_words(results: &Results) -> &str {
-    let mut lines = results.output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let is_telling =
-        |line: &&str| ["error", "not found", "could not", "no such"].iter().any(|it| line.to_lowercase().contains(it));
-    lines.clone().find(is_telling).or_else(|| lines.next_back()).unwrap_or("it failed and printed nothing")
+    (result, why)
 }

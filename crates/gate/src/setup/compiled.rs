@@ -3,7 +3,7 @@
 use workspace::commands::in_folder_of;
 use workspace::paths::{folder, in_sample_folder};
 
-use super::Project;
+use super::GuessInputs;
 use super::declared::literal;
 use crate::check::Check;
 use crate::pipeline::Purpose;
@@ -11,8 +11,8 @@ use crate::pipeline::Purpose;
 const GRADLE_FILES: &[&str] = &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
 const JVM_EXTENSIONS: &[&str] = &["java", "kt", "scala", "groovy"];
 
-pub(super) fn cargo(project: &Project<'_>) -> Vec<Check> {
-    let Project { site, tree, .. } = *project;
+pub(super) fn cargo(project: &GuessInputs<'_>) -> Vec<Check> {
+    let GuessInputs { project_env, tree, .. } = *project;
     let has_tests = || {
         let is_test_target = |path: &str| path.starts_with("tests/") && path.strip_suffix(".rs").is_some();
         tree.mentions(&["*.rs"], r"#\[[a-z_:]*test|^\s*//[/!] *```|include_str!")
@@ -28,7 +28,7 @@ pub(super) fn cargo(project: &Project<'_>) -> Vec<Check> {
             [here(&format!("{start} --workspace{end}"))].into_iter().chain(narrower)
         };
         let uses_nextest =
-            tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && site.tools.has("cargo-nextest");
+            tree.has(&format!("{}.config/nextest.toml", folder(manifest))) && project_env.tools.has("cargo-nextest");
         if uses_nextest {
             // nextest leaves out the examples in documentation.
             checks.extend(
@@ -43,7 +43,7 @@ pub(super) fn cargo(project: &Project<'_>) -> Vec<Check> {
     checks
 }
 
-pub(super) fn go(project: &Project<'_>) -> Vec<Check> {
+pub(super) fn go(project: &GuessInputs<'_>) -> Vec<Check> {
     let tree = project.tree;
     let has_tests = |module: &&str| tree.under(folder(module)).any(|path| path.ends_with("_test.go"));
     let modules = tree.named("go.mod").filter(|path| !in_sample_folder(path)).filter(has_tests);
@@ -54,11 +54,11 @@ pub(super) fn go(project: &Project<'_>) -> Vec<Check> {
     modules.filter_map(|module| project.check(&["go"], guesses(module))).collect()
 }
 
-pub(super) fn java(project: &Project<'_>) -> Vec<Check> {
-    let Project { site, tree, .. } = *project;
+pub(super) fn java(project: &GuessInputs<'_>) -> Vec<Check> {
+    let GuessInputs { project_env, tree, .. } = *project;
     let guesses = |manifest: &str, tool: &str| {
         let wrapper = tree.has(&format!("{}{tool}w", folder(manifest))).then(|| format!("./{tool}w"));
-        let installed = (wrapper.is_none() || site.tools.has(tool)).then(|| tool.to_owned());
+        let installed = (wrapper.is_none() || project_env.tools.has(tool)).then(|| tool.to_owned());
         // A wrapper may have to download its tool, but a Gradle build seldom works with another version.
         let programs = if tool == "gradle" { [wrapper, installed] } else { [installed, wrapper] };
         programs
@@ -81,7 +81,7 @@ pub(super) fn java(project: &Project<'_>) -> Vec<Check> {
 }
 
 /// The project's own commands that start the tool's tests beside that manifest.
-fn declared<'a>(project: &'a Project<'_>, tool: &'a str, manifest: &'a str) -> impl Iterator<Item = String> + 'a {
+fn declared<'a>(project: &'a GuessInputs<'_>, tool: &'a str, manifest: &'a str) -> impl Iterator<Item = String> + 'a {
     let steps =
         project.declared.of(tool).filter(move |step| step.purpose == Purpose::Tests && step.folder == folder(manifest));
     steps.filter(|step| step.words.get(1).is_some_and(|word| word == "test")).filter_map(literal)

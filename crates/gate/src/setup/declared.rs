@@ -48,7 +48,7 @@ const MOST_FOLDERS: usize = 12;
 pub(crate) struct Declared {
     /// The commands at the ends of the chains of scripts and tasks.
     pub steps: Vec<Step>,
-    /// Those that lead to them, such as `make test`.
+    /// The commands that lead to the steps, such as `make test`.
     pub calls: Vec<Step>,
 }
 
@@ -119,7 +119,7 @@ pub(super) fn assignments(variables: &BTreeMap<String, String>) -> String {
     variables.iter().filter(is_usable).map(assignment).collect()
 }
 
-/// Those of the usual targets that one of the files in the folder defines.
+/// Selects the usual targets that one of the files in the folder defines.
 pub(super) fn targets(tree: &Tree, folder: &str, names: &[&str]) -> Vec<&'static str> {
     let text = names.iter().find_map(|name| tree.text(&format!("{folder}{name}")).ok()?).unwrap_or_default();
     TARGETS.iter().copied().filter(|target| has_target(&text, target)).collect()
@@ -143,7 +143,7 @@ fn usual_calls(tree: &Tree, folder: &str) -> Vec<String> {
     by_make.chain(by_just).chain(scripts).chain(others).map(|call| in_folder_of(folder, &call)).collect()
 }
 
-/// Null if there is none that can be read.
+/// Reads the dev container's settings, or gives null if there are none that can be read.
 fn dev_container(tree: &Tree) -> Value {
     let text = sandbox::DEV_CONTAINER_FILES.iter().find_map(|path| tree.text(path).ok()?).unwrap_or_default();
     jsonc_parser::parse_to_serde_value(&text, &jsonc_parser::ParseOptions::default()).unwrap_or_default()

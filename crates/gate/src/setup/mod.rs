@@ -3,9 +3,11 @@
 //! Each of its suites gets a list of guesses: first what the project's own files say, and then its language's
 //! conventions. `choice` tries them in turn, and the first under which the tests start becomes the check.
 
+mod by_component;
 mod choice;
 mod compiled;
 mod declared;
+pub(crate) mod extra_checks;
 mod native;
 mod node;
 mod python;
@@ -19,50 +21,32 @@ use std::sync::Arc;
 
 use components::Graph;
 use protocol::text::{shell_word, some_of};
-use workspace::paths::{file_name, folder, stem};
+use workspace::paths::stem;
+use workspace::settings::Settings;
 use workspace::{ProjectEnv, Tree};
 
+pub use self::by_component::Components;
 pub(crate) use self::choice::{Choice, Chooser};
 pub(crate) use self::declared::Declared;
 pub(crate) use self::python_commands::launchers;
-use crate::check::Check;
-use crate::file_kind::FileKind;
-use crate::sides::is_test_file;
+use crate::change::file_kind::FileKind;
+use crate::change::split::{has_test_folder_name, is_test_file};
+use crate::check::{Check, Suite};
+use crate::monorepo;
 
 pub(crate) const NAME_THE_COMMAND: &str =
     "Name the command that runs them with --check, or as `checks` in devagent.toml.";
 /// Each guess that fails costs a start of the tests.
 const MOST_GUESSES: usize = 8;
 
-/// Tests that one command runs.
-#[derive(Debug, Clone)]
-pub(crate) struct Suite {
-    /// The likeliest first. It is never empty.
-    pub guesses: Vec<String>,
-    /// The extensions of the files that it tests. Empty if they could be any.
-    extensions: &'static [&'static str],
-}
-
-impl Suite {
-    /// Whether the file is in the suite's language.
-    pub fn may_test(&self, path: &str) -> bool {
-        let extension = file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension);
-        self.extensions.contains(&extension) || (self.extensions.is_empty() && FileKind::of(path) != FileKind::Prose)
-    }
-
-    pub fn rewritten(&self, rewrite: impl Fn(&str) -> String) -> Self {
-        Self { guesses: self.guesses.iter().map(|guess| rewrite(guess)).collect(), ..*self }
-    }
-}
-
 /// What the guesses for one tree are made from.
-struct Project<'a> {
-    site: &'a ProjectEnv,
+struct GuessInputs<'a> {
+    project_env: &'a ProjectEnv,
     tree: &'a Tree,
     declared: &'a Declared,
 }
 
-impl Project<'_> {
+impl GuessInputs<'_> {
     /// `None` if there is no guess. The check starts with the guess that worked last time.
     fn check(&self, extensions: &'static [&'static str], guesses: impl IntoIterator<Item = String>) -> Option<Check> {
         let mut seen = BTreeSet::new();
@@ -70,19 +54,19 @@ impl Project<'_> {
             guesses.into_iter().filter(|it| seen.insert(it.clone())).take(MOST_GUESSES).collect();
         let first = guesses.first()?.clone();
         let suite = Suite { guesses, extensions };
-        let command = remembered::recall(self.site, &suite).unwrap_or(first);
+        let command = remembered::recall(self.project_env, &suite).unwrap_or(first);
         Some(Check { discovered: true, suite: Some(Arc::new(suite)), ..Check::new(&command) })
     }
 }
 
 /// A check for each of the tree's suites.
-pub(crate) fn discover(site: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Check> {
+fn discover(project_env: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Check> {
     // A change cannot choose the commands that judge it, unless the base names none.
-    let mut declared = site.base.derived(Declared::read);
-    if tree.id != site.base.id && !declared.names_tests() {
+    let mut declared = project_env.base.derived(Declared::read);
+    if tree.id != project_env.base.id && !declared.names_tests() {
         declared = tree.derived(Declared::read);
     }
-    let project = Project { site, tree, declared: &declared };
+    let project = GuessInputs { project_env, tree, declared: &declared };
     let mut checks = python::checks(&project, graph);
     checks.extend(compiled::cargo(&project));
     checks.extend(compiled::go(&project));
@@ -97,13 +81,11 @@ pub(crate) fn discover(site: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Che
 
 /// Why nothing runs the tests, if the tree has any.
 pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
-    let in_test_folder =
-        |path: &str| folder(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec" | "__tests__"));
     let is_test = |path: &&str| {
         let is_test = match FileKind::of(path) {
-            FileKind::Code => is_test_file(path) || in_test_folder(path),
-            // It may be in a language that is not known.
-            FileKind::Other => is_test_file(path) && in_test_folder(path),
+            FileKind::Code => is_test_file(path) || has_test_folder_name(path),
+            // The file may be in a language that is not known.
+            FileKind::Other => is_test_file(path) && has_test_folder_name(path),
             FileKind::Prose => false,
         };
         is_test && !matches!(stem(path), "__init__" | "conftest")
@@ -121,4 +103,19 @@ pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
 
 fn command_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     words.into_iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// The checks that the person gave, else those that the tree's settings name, else those that can be found.
+pub(crate) fn checks_of(project_env: &ProjectEnv, tree: &Tree, given: &[String]) -> Vec<Check> {
+    if !given.is_empty() {
+        return given.iter().map(|command| Check::new(command)).collect();
+    }
+    let graph = monorepo::graph_of(project_env, tree);
+    let named = Settings::of(tree).unwrap_or_default().or_confirmed(project_env.machine.set_up.as_ref()).checks;
+    let checks = if named.is_empty() {
+        discover(project_env, tree, &graph)
+    } else {
+        named.iter().map(|command| Check::new(command)).collect()
+    };
+    monorepo::with_components(project_env, tree, &graph, checks)
 }

@@ -7,10 +7,10 @@ use workspace::Tree;
 use workspace::commands::in_folder_of;
 use workspace::paths::{file_name, folder};
 
-use super::Project;
+use super::GuessInputs;
 use super::declared::{self, JUSTFILES, MAKEFILES, SCRIPTS, literal};
+use crate::change::split::is_test_file;
 use crate::check::Check;
-use crate::sides::is_test_file;
 
 const EXTENSIONS: &[&str] = &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"];
 /// A fresh folder in each sandbox, so no build of another tree can be found there.
@@ -32,8 +32,8 @@ pub(super) fn has_tests_of_its_own(tree: &Tree) -> bool {
 }
 
 /// `is_alone` says that the tree has no other suite, which the project's general commands would run again.
-pub(super) fn check(project: &Project<'_>, is_alone: bool) -> Option<Check> {
-    let Project { site, tree, declared } = *project;
+pub(super) fn check(project: &GuessInputs<'_>, is_alone: bool) -> Option<Check> {
+    let GuessInputs { project_env, tree, declared } = *project;
     let by_generator = [cmake(project), Vec::from_iter(meson(tree))].concat();
     let by_make = make(tree);
     let prefers_make = declared.of("cmake").chain(declared.of("meson")).next().is_none()
@@ -50,14 +50,14 @@ pub(super) fn check(project: &Project<'_>, is_alone: bool) -> Option<Check> {
     }
     let is_missing = |guess: &String| {
         let mut programs = simple_commands(guess).into_iter().filter_map(|words| words.into_iter().next());
-        programs.any(|program| program != "cd" && !program.contains('/') && !site.tools.has(&program))
+        programs.any(|program| program != "cd" && !program.contains('/') && !project_env.tools.has(&program))
     };
     guesses.sort_by_cached_key(is_missing);
     project.check(if is_alone { &[] } else { EXTENSIONS }, guesses)
 }
 
-/// With the options that CI gives, with those that turn the tests on, and with none.
-fn cmake(project: &Project<'_>) -> Vec<String> {
+/// Makes three guesses: with the options that CI gives, with those that turn the tests on, and with none.
+fn cmake(project: &GuessInputs<'_>) -> Vec<String> {
     let tree = project.tree;
     let Some(top) = ["", "test/", "tests/"].into_iter().find(|top| tree.has(&format!("{top}CMakeLists.txt"))) else {
         return Vec::new();
@@ -91,7 +91,7 @@ fn cmake(project: &Project<'_>) -> Vec<String> {
 }
 
 /// What runs the tests once they are built: `ctest`, or else each program that is named like a test.
-fn cmake_tests(project: &Project<'_>, top: &str) -> Option<String> {
+fn cmake_tests(project: &GuessInputs<'_>, top: &str) -> Option<String> {
     let tree = project.tree;
     if tree.mentions(&["*CMakeLists.txt", "*.cmake"], r"(enable_testing|ENABLE_TESTING) *\(|CTest") {
         return Some(format!("ctest --test-dir {BUILD}"));
@@ -135,7 +135,7 @@ fn make(tree: &Tree) -> Vec<String> {
 }
 
 /// What CI or a guide calls to run the tests, alone and after the project's build.
-fn own_commands(project: &Project<'_>) -> Vec<String> {
+fn own_commands(project: &GuessInputs<'_>) -> Vec<String> {
     let tree = project.tree;
     let is_outermost = |trail: &[String]| trail.iter().all(|path| crate::pipeline::is_ci_file(path));
     let steps =

@@ -6,7 +6,7 @@ use workspace::commands::in_folder_of;
 use workspace::node::manifest;
 use workspace::paths::{folder, in_sample_folder};
 
-use super::Project;
+use super::GuessInputs;
 use super::declared::assignments;
 use crate::check::Check;
 use crate::pipeline::{Pipeline, Purpose};
@@ -15,7 +15,7 @@ const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "ts
 /// The names that a script for the tests has where it is not called `test`.
 const OTHER_SCRIPTS: &[&str] =
     &["test:unit", "test:run", "test:ci", "test-unit", "test-ci", "unit", "tests", "test:all", "test:node", "spec"];
-/// By the package that brings it, how each runner is started.
+/// The command that starts each runner, by the package that brings the runner.
 const RUNNERS: &[(&str, &str)] = &[
     ("vitest", "vitest"),
     ("jest", "jest"),
@@ -25,7 +25,7 @@ const RUNNERS: &[(&str, &str)] = &[
     ("@playwright/test", "playwright test"),
 ];
 
-pub(super) fn checks(project: &Project<'_>) -> Vec<Check> {
+pub(super) fn checks(project: &GuessInputs<'_>) -> Vec<Check> {
     let tree = project.tree;
     let mut paths: Vec<&str> = tree.named("package.json").filter(|path| !in_sample_folder(path)).collect();
     paths.sort_by_key(|path| path.len());
@@ -43,10 +43,10 @@ pub(super) fn checks(project: &Project<'_>) -> Vec<Check> {
     found.into_iter().map(|(_, check)| check).collect()
 }
 
-fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
-    let Project { site, tree, .. } = *project;
+fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
+    let GuessInputs { project_env, tree, .. } = *project;
     let manifest = manifest(tree, path);
-    let manager = site.node_manager(tree, folder(path));
+    let manager = project_env.node_manager(tree, folder(path));
     // `bun test` is bun's own runner, and not the script.
     let run = |script: &str| match script {
         "test" if manager != "bun" => format!("{manager} test"),
@@ -63,30 +63,30 @@ fn guesses(project: &Project<'_>, path: &str) -> Vec<String> {
     if has_script {
         guesses.push(run("test"));
     }
-    if manifest["scripts"]["build"].is_string() && site.prepare.is_empty() {
+    if manifest["scripts"]["build"].is_string() && project_env.prepare.is_empty() {
         guesses.extend(guesses.first().map(|first| format!("{} && {first}", run("build"))));
     }
     guesses.extend(guesses.first().map(|first| format!("{}{first}", variables_of_ci(project, folder(path)))));
     guesses
 }
 
-/// Those that CI gives the package's tests. Some tests need a terminal, and take `CI` in its place.
-fn variables_of_ci(project: &Project<'_>, top: &str) -> String {
+/// Sets the variables that CI gives the package's tests. Some tests need a terminal, and take `CI` in its place.
+fn variables_of_ci(project: &GuessInputs<'_>, top: &str) -> String {
     let call = project.declared.tests().find(|step| step.folder == top && !step.trail.is_empty());
     let mut variables = call.map(|step| step.variables.clone()).unwrap_or_default();
     variables.insert("CI".into(), "true".into());
     assignments(&variables)
 }
 
-fn only_lints(project: &Project<'_>, path: &str) -> bool {
+fn only_lints(project: &GuessInputs<'_>, path: &str) -> bool {
     let files = |path: &str| project.tree.text(path).ok().flatten();
     let mut pipeline = Pipeline::of(&[], &files);
     pipeline.add_script(&in_folder_of(path, "npm test"));
     pipeline.steps.iter().all(|step| step.purpose == Purpose::Lints)
 }
 
-/// The one that CI runs, and the one with a usual name.
-fn other_scripts<'a>(project: &Project<'a>, manifest: &Value, top: &str) -> Vec<&'a str> {
+/// Finds the script that CI runs, and the script with a usual name.
+fn other_scripts<'a>(project: &GuessInputs<'a>, manifest: &Value, top: &str) -> Vec<&'a str> {
     let is_script = |name: &&str| *name != "test" && manifest["scripts"][*name].is_string();
     let is_for_others =
         |name: &str| ["e2e", "watch", "type", "lint", "browser", "update"].iter().any(|it| name.contains(it));
@@ -97,7 +97,7 @@ fn other_scripts<'a>(project: &Project<'a>, manifest: &Value, top: &str) -> Vec<
 }
 
 /// A runner that comes with the runtime needs no package and no script.
-fn built_in_runner(project: &Project<'_>) -> Option<String> {
+fn built_in_runner(project: &GuessInputs<'_>) -> Option<String> {
     let tree = project.tree;
     let is_script = |path: &String| matches!(Language::of(path), Some(Language::JavaScript | Language::TypeScript));
     if !tree.files.iter().any(is_script) {

@@ -6,11 +6,11 @@ use components::Graph;
 use workspace::paths::{file_name, folder, in_sample_folder};
 use workspace::{Tree, interpreters};
 
-use super::Project;
+use super::GuessInputs;
 use super::python_commands::{Kind, TestRun};
 use super::python_conventions::{self, has_pytest_section};
-use crate::check::Check;
-use crate::parts::{self, Part};
+use crate::check::{Check, CheckScope};
+use crate::monorepo;
 
 const EXTENSIONS: &[&str] = &["py", "pyx", "pxd"];
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "requirements.txt", "pytest.ini", "tox.ini"];
@@ -19,7 +19,7 @@ const MOST_DECLARED: usize = 2;
 /// The tests that run in one environment.
 struct Scope<'a> {
     /// `None` for the top of the repository.
-    part: Option<Part>,
+    part: Option<CheckScope>,
     tests: Vec<&'a str>,
     /// The folders below it that have environments of their own.
     left_out: Vec<&'a str>,
@@ -31,7 +31,7 @@ impl Scope<'_> {
     }
 }
 
-pub(super) fn checks(project: &Project<'_>, graph: &Graph) -> Vec<Check> {
+pub(super) fn checks(project: &GuessInputs<'_>, graph: &Graph) -> Vec<Check> {
     let check = |scope: Scope<'_>| {
         let check = project.check(EXTENSIONS, guesses(project, &scope))?;
         Some(Check { part: scope.part, ..check })
@@ -49,24 +49,25 @@ fn is_test(path: &str) -> bool {
         || is_camel_case
 }
 
-fn scopes<'a>(project: &Project<'a>, graph: &Graph) -> Vec<Scope<'a>> {
-    let Project { site, tree, .. } = *project;
+fn scopes<'a>(project: &GuessInputs<'a>, graph: &Graph) -> Vec<Scope<'a>> {
+    let GuessInputs { project_env, tree, .. } = *project;
     let all: Vec<&str> = tree.under("").filter(|path| is_test(path)).collect();
-    let scope_of = |part: Part| {
+    let scope_of = |part: CheckScope| {
         let tests = all.iter().copied().filter(|path| path.starts_with(&part.folder)).collect();
         Scope { part: Some(part), tests, left_out: Vec::new() }
     };
-    if let Some(parts) = parts::tested_apart(tree, graph) {
+    if let Some(parts) = monorepo::tested_apart(tree, graph) {
         return parts.into_iter().map(scope_of).collect();
     }
-    let with_environment = interpreters::projects(site);
+    let with_environment = interpreters::projects(project_env);
     let own_project = |test: &&'a str| {
         let folder = with_environment.iter().find(|folder| !folder.is_empty() && test.starts_with(*folder))?;
         Some(&test[..folder.len()])
     };
     let mut apart: Vec<&str> = all.iter().filter_map(own_project).collect();
     apart.dedup();
-    let part = |folder: &&str| Part { folder: (*folder).to_owned(), imports: parts::own_sources(tree, folder) };
+    let part =
+        |folder: &&str| CheckScope { folder: (*folder).to_owned(), imports: monorepo::own_sources(tree, folder) };
     let mut scopes: Vec<Scope<'_>> = apart.iter().map(part).map(scope_of).collect();
     let rest: Vec<&str> = all.iter().copied().filter(|test| own_project(test).is_none()).collect();
     if scopes.is_empty() || !rest.is_empty() {
@@ -76,14 +77,14 @@ fn scopes<'a>(project: &Project<'a>, graph: &Graph) -> Vec<Scope<'a>> {
 }
 
 /// Each way to run the tests with each interpreter, and the likelier of both first.
-fn guesses(project: &Project<'_>, scope: &Scope<'_>) -> Vec<String> {
+fn guesses(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<String> {
     let mut ranked = Vec::new();
     for (run_rank, mut run) in runs(project, scope).into_iter().enumerate() {
         if run.kind == Kind::Pytest && run.folder.is_empty() {
             run.arguments.extend(scope.left_out.iter().map(|folder| format!("--ignore={folder}")));
         }
-        let imports = scope.part.as_ref().filter(|part| part.folder == run.folder).map(Part::search_path);
-        let interpreters = interpreters::interpreters(project.site, scope.folder(), &run.folder);
+        let imports = scope.part.as_ref().filter(|part| part.folder == run.folder).map(CheckScope::search_path);
+        let interpreters = interpreters::interpreters(project.project_env, scope.folder(), &run.folder);
         for (interpreter_rank, interpreter) in interpreters.into_iter().enumerate() {
             let command = run.command(&format!("{}{interpreter}", imports.as_deref().unwrap_or_default()));
             ranked.push(((run_rank + interpreter_rank, interpreter_rank), command));
@@ -93,12 +94,14 @@ fn guesses(project: &Project<'_>, scope: &Scope<'_>) -> Vec<String> {
     ranked.into_iter().map(|(_, command)| command).collect()
 }
 
-fn runs(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
+fn runs(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
     let (scripts, declared): (Vec<_>, Vec<_>) =
         declared(project, scope).into_iter().partition(|it| it.kind == Kind::Script);
     let mut runs: Vec<TestRun> = Vec::new();
-    let variants =
-        declared.iter().take(MOST_DECLARED).flat_map(|run| [run.with_telling_variables(), run.plainer(), run.clone()]);
+    let variants = declared
+        .iter()
+        .take(MOST_DECLARED)
+        .flat_map(|run| [run.with_essential_variables(), run.plainer(), run.clone()]);
     for run in variants.chain(conventions(project, scope)).chain(scripts.into_iter().take(1)) {
         if runs.iter().all(|known| known.command("") != run.command("")) {
             runs.push(run);
@@ -107,8 +110,8 @@ fn runs(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
     runs
 }
 
-/// Those of the project's own commands that run most of the scope's tests, the widest first.
-fn declared(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
+/// Selects the project's own commands that run most of the scope's tests, the widest first.
+fn declared(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
     let tree = project.tree;
     let all = project.declared.steps.iter().filter_map(|step| TestRun::of(tree, step));
     let is_inside = |run: &TestRun| {
@@ -125,7 +128,7 @@ fn declared(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
     runs.retain(|run| 2 * run.reach(tree, &counted) > counted.len() || counted.is_empty());
     runs.sort_by_cached_key(|run| Reverse(run.reach(tree, &counted)));
     let mut seen = std::collections::BTreeSet::new();
-    runs.retain(|run| seen.insert(run.with_telling_variables().command("")));
+    runs.retain(|run| seen.insert(run.with_essential_variables().command("")));
     runs
 }
 
@@ -133,10 +136,11 @@ fn is_example(path: &str) -> bool {
     path.split('/').any(|name| !matches!(name, "test" | "tests") && in_sample_folder(name))
 }
 
-fn conventions(project: &Project<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
-    let Project { site, tree, .. } = *project;
+fn conventions(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
+    let GuessInputs { project_env, tree, .. } = *project;
     let top = scope.folder();
-    let in_folder = |folder: &str| python_conventions::runs(tree, folder, &scope.tests, site.python_of(top).has_pytest);
+    let in_folder =
+        |folder: &str| python_conventions::runs(tree, folder, &scope.tests, project_env.python_of(top).has_pytest);
     let (inner, from_top) = match home_of(tree, &scope.tests).filter(|_| top.is_empty()) {
         Some(home) => (home, in_folder("")),
         None if top.is_empty() => return in_folder(""),

@@ -22,7 +22,7 @@ const LEFT_OUT: &str = "-v -q -r -x -n -l --verbos --quiet --exitfirst --failfas
 const NOT_A_TEST_RUN: &str = "--collect-only --co --version --help -h --pyargs --pdb --lf --last-failed --snapshot-update \
                               --benchmark-only --codspeed --fixtures";
 /// The variables that say which code and settings the tests get. Others often name a service that only CI has.
-const TELLING_VARIABLES: &[&str] = &["DJANGO_SETTINGS_MODULE", "DJANGO_CONFIGURATION", "PYTHONPATH", "TZ"];
+const ESSENTIAL_VARIABLES: &[&str] = &["DJANGO_SETTINGS_MODULE", "DJANGO_CONFIGURATION", "PYTHONPATH", "TZ"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -91,7 +91,7 @@ impl TestRun {
                         self.paths.push(path);
                     }
                 } else if word.contains('$') {
-                    // It stands for the arguments that a person may add.
+                    // The variable stands for the arguments that a person may add.
                 } else if self.arguments.last().is_some_and(|last| last.starts_with("--") && !last.contains('=')) {
                     self.arguments.push(word.clone());
                 } else {
@@ -150,9 +150,9 @@ impl TestRun {
         }
     }
 
-    /// The same with only the variables that hold anywhere, and with no threshold of coverage.
+    /// Copies the run with only the variables that hold anywhere, and with no threshold of coverage.
     pub fn plainer(&self) -> Self {
-        let mut plain = self.with_telling_variables();
+        let mut plain = self.with_essential_variables();
         let pairs = self.arguments.iter().enumerate();
         let is_of_coverage = |at: usize, word: &str| {
             let follows_option =
@@ -163,9 +163,9 @@ impl TestRun {
         plain
     }
 
-    pub fn with_telling_variables(&self) -> Self {
+    pub fn with_essential_variables(&self) -> Self {
         let mut run = self.clone();
-        run.variables.retain(|name, _| TELLING_VARIABLES.contains(&name.as_str()));
+        run.variables.retain(|name, _| ESSENTIAL_VARIABLES.contains(&name.as_str()));
         run
     }
 
@@ -180,7 +180,7 @@ impl TestRun {
 pub(crate) fn launchers(tree: &Tree, declared: &Declared, python: &str) -> Vec<String> {
     let runs = declared.steps.iter().filter_map(|step| TestRun::of(tree, step));
     let launchers = runs.filter(|run| run.kind == Kind::Launcher && run.folder.is_empty());
-    launchers.map(|run| run.with_telling_variables().command(python)).collect()
+    launchers.map(|run| run.with_essential_variables().command(python)).collect()
 }
 
 /// The interpreter's arguments, if the words start tests with something else than pytest.

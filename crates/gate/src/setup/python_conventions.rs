@@ -46,7 +46,7 @@ pub(super) fn has_pytest_section(tree: &Tree, top: &str) -> bool {
     tree.mentions(&paths.iter().map(String::as_str).collect::<Vec<_>>(), r"^\[(tool[.:])?pytest")
 }
 
-/// For a project or a reusable app whose settings pytest does not know by itself.
+/// Guesses the runs of a Django project or a reusable app whose settings pytest does not know by itself.
 fn django(tree: &Tree, top: &str, needs_pytest: bool) -> Vec<TestRun> {
     let shallowest = |name: &str| tree.named(name).filter(|path| path.starts_with(top)).min_by_key(|path| path.len());
     let manage = shallowest("manage.py").filter(|path| tree.mentions(&[path], "django"));

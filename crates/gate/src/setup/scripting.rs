@@ -6,7 +6,7 @@ use workspace::Tree;
 use workspace::commands::in_folder_of;
 use workspace::paths::{file_name, folder};
 
-use super::Project;
+use super::GuessInputs;
 use super::declared::literal;
 use crate::check::Check;
 
@@ -16,7 +16,7 @@ const LOAD_FILES: &str =
     r#"-e 'Dir["{test,spec}/**/{test_*,*_test,spec_*,*_spec}.rb"].sort.each { |file| require "./#{file}" }'"#;
 const PHPUNIT_FILES: &[&str] = &["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"];
 
-pub(super) fn checks(project: &Project<'_>) -> Vec<Check> {
+pub(super) fn checks(project: &GuessInputs<'_>) -> Vec<Check> {
     let tree = project.tree;
     let ruby = tops(tree, &["Gemfile"]).into_iter().flat_map(|top| ruby(project, top));
     let php = tops(tree, &["composer.json"]).into_iter().filter_map(|top| php(project, top));
@@ -29,7 +29,7 @@ fn tops<'a>(tree: &'a Tree, manifests: &[&'a str]) -> BTreeSet<&'a str> {
     if tops.is_empty() { [""].into() } else { tops }
 }
 
-fn ruby(project: &Project<'_>, top: &str) -> Vec<Check> {
+fn ruby(project: &GuessInputs<'_>, top: &str) -> Vec<Check> {
     let tree = project.tree;
     let has = |name: &str| tree.has(&format!("{top}{name}"));
     let has_files = |below: &str| tree.under(&format!("{top}{below}/")).any(|path| path.strip_suffix(".rb").is_some());
@@ -44,7 +44,7 @@ fn ruby(project: &Project<'_>, top: &str) -> Vec<Check> {
     if uses_rspec {
         checks.extend(project.check(RUBY, with_and_without_bundler(&["rspec".into()])));
     }
-    let is_test = |path: &str| crate::is_test_file(path) && path.strip_suffix(".rb").is_some();
+    let is_test = |path: &str| crate::change::split::is_test_file(path) && path.strip_suffix(".rb").is_some();
     if tree.under(&format!("{top}test/")).any(is_test) || (has_files("spec") && !uses_rspec) {
         let has_task = tree.mentions(&[&format!("{top}Rakefile")], "TestTask|task.{1,3}test");
         let mut commands = Vec::from_iter(has_task.then(|| "rake test".to_owned()));
@@ -55,7 +55,7 @@ fn ruby(project: &Project<'_>, top: &str) -> Vec<Check> {
     checks
 }
 
-fn php(project: &Project<'_>, top: &str) -> Option<Check> {
+fn php(project: &GuessInputs<'_>, top: &str) -> Option<Check> {
     let tree = project.tree;
     let is_configured = PHPUNIT_FILES.iter().any(|name| tree.has(&format!("{top}{name}")));
     let is_tested = |below: &&str| tree.under(&format!("{top}{below}/")).any(|path| path.ends_with("Test.php"));
@@ -71,7 +71,7 @@ fn php(project: &Project<'_>, top: &str) -> Option<Check> {
     project.check(&["php"], usual.chain(own.filter_map(literal).take(1)))
 }
 
-fn perl(project: &Project<'_>) -> Option<Check> {
+fn perl(project: &GuessInputs<'_>) -> Option<Check> {
     let tree = project.tree;
     tree.under("t/").find(|path| path.strip_suffix(".t").is_some())?;
     let after_build = tree.has("Makefile.PL").then(|| "perl Makefile.PL && make && prove -br t".to_owned());

@@ -5,37 +5,35 @@ use protocol::text::words;
 
 use super::query::Query;
 use super::text::{rarity, saturated};
-use super::{Found, real};
-use crate::Index;
+use super::{Found, as_float};
+use crate::catalog::Catalog;
 use crate::terms::{Splitter, Term};
 
-impl Index {
-    /// For each of the files, from 0 to 1. Words are weighed by how rare they are among these.
-    pub fn comment_scores(&self, query: &str, found: &[Found]) -> Vec<f32> {
-        let mut splitter = Splitter::new();
-        let mut wanted: Vec<Term> = Query::read(query, &mut splitter).terms.into_keys().collect();
-        wanted.sort_unstable();
-        let mut terms_of = |path: &str| {
-            let text = self.text(path).unwrap_or_default();
-            let mut terms = Vec::new();
-            for word in comments(&text).chain([path]).flat_map(words) {
-                terms.extend_from_slice(splitter.terms(word));
-            }
-            terms
-        };
-        let files: Vec<Vec<Term>> = found.iter().map(|it| terms_of(&it.path)).collect();
-        let usual = real(files.iter().map(Vec::len).sum::<usize>().max(1)) / real(files.len().max(1));
-        let mut scores = vec![0.0; files.len()];
-        for term in wanted {
-            let counts: Vec<usize> = files.iter().map(|terms| terms.iter().filter(|it| **it == term).count()).collect();
-            let weight = rarity(counts.iter().filter(|it| **it > 0).count(), files.len());
-            for ((score, count), terms) in scores.iter_mut().zip(counts).zip(&files) {
-                *score += weight * saturated(real(count), real(terms.len()) / usual);
-            }
+/// Scores each of the files, from 0 to 1. Words are weighed by how rare they are among these.
+pub fn scores(catalog: &Catalog, query: &str, found: &[Found]) -> Vec<f32> {
+    let mut splitter = Splitter::new();
+    let mut wanted: Vec<Term> = Query::read(query, &mut splitter).terms.into_keys().collect();
+    wanted.sort_unstable();
+    let mut terms_of = |path: &str| {
+        let text = catalog.text(path).unwrap_or_default();
+        let mut terms = Vec::new();
+        for word in comments(&text).chain([path]).flat_map(words) {
+            terms.extend_from_slice(splitter.terms(word));
         }
-        let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        scores.into_iter().map(|score| score / best).collect()
+        terms
+    };
+    let files: Vec<Vec<Term>> = found.iter().map(|it| terms_of(&it.path)).collect();
+    let usual = as_float(files.iter().map(Vec::len).sum::<usize>().max(1)) / as_float(files.len().max(1));
+    let mut scores = vec![0.0; files.len()];
+    for term in wanted {
+        let counts: Vec<usize> = files.iter().map(|terms| terms.iter().filter(|it| **it == term).count()).collect();
+        let weight = rarity(counts.iter().filter(|it| **it > 0).count(), files.len());
+        for ((score, count), terms) in scores.iter_mut().zip(counts).zip(&files) {
+            *score += weight * saturated(as_float(count), as_float(terms.len()) / usual);
+        }
     }
+    let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    scores.into_iter().map(|score| score / best).collect()
 }
 
 /// The lines that are nothing but a comment or a docstring.

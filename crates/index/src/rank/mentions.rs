@@ -1,24 +1,25 @@
 //! The signals that come from the tree: the files that a query names, and those next to its best matches in the graph.
 
 use super::query::{Mention, Query};
-use super::{Candidate, Signal, real};
+use super::{Candidate, Signal, as_float};
+use crate::graph::ImportGraph;
+use crate::paths;
 use crate::resolve::stands_for_folder;
-use crate::{Index, paths};
 
-/// So many of the best matches point to their neighbours.
+/// This many of the best matches point to their neighbours.
 const VOTERS: usize = 20;
 
-pub fn score(index: &Index, query: &Query, candidates: &mut [Candidate]) {
+pub fn score(imports: ImportGraph<'_>, query: &Query, candidates: &mut [Candidate]) {
     let mut depth = 0;
     for mention in &query.mentions {
-        let files = named(index, mention);
-        let share = 1.0 / real(files.len());
-        let is_frame = mention.line.is_some() && files.iter().any(|file| !index.files[*file].is_test);
+        let files = named(imports, mention);
+        let share = 1.0 / as_float(files.len());
+        let is_frame = mention.line.is_some() && files.iter().any(|file| !imports.catalog.files[*file].is_test);
         depth += usize::from(is_frame);
         for file in files {
             let candidate = &mut candidates[file];
             let (signal, value) =
-                if is_frame { (Signal::Frame, share / real(depth)) } else { (Signal::Mention, share) };
+                if is_frame { (Signal::Frame, share / as_float(depth)) } else { (Signal::Mention, share) };
             candidate[signal] = candidate[signal].max(value);
             candidate.line = candidate.line.or(mention.line);
             if query.only.as_deref().is_some_and(|only| only.starts_with(&mention.path)) {
@@ -29,14 +30,16 @@ pub fn score(index: &Index, query: &Query, candidates: &mut [Candidate]) {
 }
 
 /// The files whose paths end most like the mention, which may be a path on another machine.
-fn named(index: &Index, mention: &Mention) -> Vec<usize> {
-    let resolver = index.resolver();
+fn named(imports: ImportGraph<'_>, mention: &Mention) -> Vec<usize> {
+    let resolver = imports.resolver();
     let as_path: Vec<&str> = mention.path.split('/').collect();
     let same_name = resolver.named(paths::stem(&mention.path));
-    let shared = same_name.map(|file| (shared_end(&index.files[file].path, &as_path), file));
+    let shared = same_name.map(|file| (shared_end(&imports.catalog.files[file].path, &as_path), file));
     // A library's `json/decoder.py` is not the project's `shop/decoder.py`.
     let files = best(
-        shared.filter(|&(parts, file)| parts > 1 || as_path.len() == 1 || !index.files[file].path.contains('/')),
+        shared.filter(|&(parts, file)| {
+            parts > 1 || as_path.len() == 1 || !imports.catalog.files[file].path.contains('/')
+        }),
         1,
     );
     if !files.is_empty() {
@@ -46,8 +49,8 @@ fn named(index: &Index, mention: &Mention) -> Vec<usize> {
     let parts: Vec<&str> = mention.path.split(['.', '/']).take(32).collect();
     let modules = (0..parts.len()).flat_map(|last| {
         let parts = &parts[..=last];
-        resolver.named(parts[last]).filter(|file| index.files[*file].language.is_some()).map(move |file| {
-            let path = &index.files[file].path;
+        resolver.named(parts[last]).filter(|file| imports.catalog.files[*file].language.is_some()).map(move |file| {
+            let path = &imports.catalog.files[file].path;
             let bare = path.rsplit_once('.').map_or("", |(bare, _)| bare);
             (shared_end(if stands_for_folder(path) { paths::folder(path) } else { bare }, parts), file)
         })
@@ -66,21 +69,22 @@ fn best(files: impl Iterator<Item = (usize, usize)>, least: usize) -> Vec<usize>
 }
 
 /// A report often reads like a test or a caller of the code that is at fault.
-pub fn spread(index: &Index, candidates: &mut [Candidate]) {
+pub fn spread(imports: ImportGraph<'_>, candidates: &mut [Candidate]) {
     let matches = |it: &Candidate| it[Signal::Text] + it[Signal::Chunk];
-    let is_source = |it: &&Candidate| index.files[it.file].language.is_some() && matches(it) > 0.0;
+    let is_source = |it: &&Candidate| imports.catalog.files[it.file].language.is_some() && matches(it) > 0.0;
     let mut voters: Vec<(f32, usize)> = candidates.iter().filter(is_source).map(|it| (matches(it), it.file)).collect();
     voters.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (rank, (_, voter)) in voters.into_iter().take(VOTERS).enumerate() {
-        let vote = 1.0 / real(rank + 2);
-        let imported = index.imported(voter);
+        let vote = 1.0 / as_float(rank + 2);
+        let imported = imports.imported(voter);
         for file in imported {
-            candidates[*file][Signal::Graph] += vote / real(imported.len()).sqrt();
+            candidates[*file][Signal::Graph] += vote / as_float(imported.len()).sqrt();
         }
-        let path = &index.files[voter].path;
-        let namesakes = paths::subject(path).into_iter().flat_map(|subject| index.resolver().named(subject));
-        let namesakes = namesakes.filter(|file| index.files[*file].language.is_some() && !index.files[*file].is_test);
-        if let Some(file) = index.resolver().nearest(path, namesakes) {
+        let path = &imports.catalog.files[voter].path;
+        let namesakes = paths::subject(path).into_iter().flat_map(|subject| imports.resolver().named(subject));
+        let namesakes = namesakes
+            .filter(|file| imports.catalog.files[*file].language.is_some() && !imports.catalog.files[*file].is_test);
+        if let Some(file) = imports.resolver().nearest(path, namesakes) {
             candidates[file][Signal::Graph] += vote;
         }
     }

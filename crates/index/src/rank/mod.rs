@@ -1,8 +1,8 @@
 //! Ranks files for a query by a weighted sum of signals, each from 0 to about 1. No signal knows a project.
 
-mod comments;
+pub mod comments;
 #[cfg(feature = "semantic")]
-mod meaning;
+pub mod meaning;
 mod mentions;
 mod query;
 mod reading;
@@ -12,13 +12,15 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 #[cfg(feature = "semantic")]
-pub use self::meaning::Meant;
+pub use self::meaning::SemanticResults;
 pub use self::query::MAX_QUERY_BYTES;
 use self::query::Query;
+use crate::catalog::Catalog;
+use crate::graph::ImportGraph;
+use crate::paths;
 use crate::terms::{Splitter, Term};
-use crate::{Index, paths};
 
-/// So many of the best files are read for quotations.
+/// This many of the best files are read for quotations.
 const READ: usize = 40;
 
 /// The best place in one file.
@@ -26,7 +28,7 @@ const READ: usize = 40;
 pub struct Found {
     pub path: String,
     pub line: usize,
-    /// It compares only with others of the same search.
+    /// A score compares only with others of the same search.
     pub score: f32,
     /// The qualified name of the symbol around the line.
     pub symbol: Option<String>,
@@ -40,7 +42,7 @@ pub struct Found {
 enum Signal {
     /// BM25 of the whole file.
     Text,
-    /// The same, for the query's first line alone.
+    /// BM25 of the whole file, for the query's first line alone.
     Title,
     /// BM25 of its best function or class.
     Chunk,
@@ -55,9 +57,9 @@ enum Signal {
     Frame,
     Quoted,
     Graph,
-    /// It is code, and no test, example or copy of another project's.
+    /// The file is code, and no test, example or copy of another project's.
     Product,
-    /// Its length, of which BM25 takes too much away.
+    /// The file's length, of which BM25 takes too much away.
     Size,
     /// The query is nothing but its path or a name that it defines.
     Exact,
@@ -65,7 +67,8 @@ enum Signal {
 }
 
 impl Signal {
-    /// With their names and weights. The last two weights are chosen; the others are fitted to bug reports.
+    /// The signals, with their names and weights. The last two weights are chosen; the others are fitted to bug
+    /// reports.
     const ALL: [(Self, &str, f32); 14] = [
         (Self::Text, "text", 1.0),
         (Self::Title, "title", 1.1),
@@ -88,7 +91,7 @@ impl Signal {
 struct Candidate {
     file: usize,
     values: [f32; Signal::ALL.len()],
-    /// The one that matches best.
+    /// The chunk that matches best.
     chunk: usize,
     /// The symbol whose name is the whole query.
     defines: Option<usize>,
@@ -123,43 +126,37 @@ impl Candidate {
 }
 
 /// Every file, with those that match first and in order.
-struct Ranking {
+pub struct Ranking {
     candidates: Vec<Candidate>,
     weights: HashMap<Term, f32>,
 }
 
-impl Index {
-    /// The best place in each of the best files. The query is plain text, of which [`MAX_QUERY_BYTES`] are read.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<Found> {
-        self.places(&self.rank(query), limit)
+pub fn rank(imports: ImportGraph<'_>, query: &str) -> Ranking {
+    let catalog = imports.catalog;
+    let mut splitter = Splitter::new();
+    let query = Query::read(query, &mut splitter);
+    let (mut candidates, weights) = text::score(catalog, &query, &mut splitter);
+    for signal in [Signal::Text, Signal::Title, Signal::Chunk, Signal::Name, Signal::Defined, Signal::Path] {
+        scale(&mut candidates, signal);
     }
+    mentions::score(imports, &query, &mut candidates);
+    mentions::spread(imports, &mut candidates);
+    for (candidate, file) in candidates.iter_mut().zip(&catalog.files) {
+        let is_product =
+            paths::is_program(&file.path) && !file.is_test && !file.is_generated && !paths::is_auxiliary(&file.path);
+        candidate[Signal::Product] = is_product.into();
+        candidate[Signal::Size] = (as_float(file.lines).ln_1p() / 10.0).min(1.0);
+    }
+    sort(&mut candidates);
+    let read = candidates.iter().take(READ).take_while(|it| it.matches()).count();
+    reading::score_quotations(catalog, &query, &mut candidates[..read]);
+    sort(&mut candidates[..read]);
+    Ranking { candidates, weights }
+}
 
-    fn rank(&self, query: &str) -> Ranking {
-        let mut splitter = Splitter::new();
-        let query = Query::read(query, &mut splitter);
-        let (mut candidates, weights) = text::score(self, &query, &mut splitter);
-        for signal in [Signal::Text, Signal::Title, Signal::Chunk, Signal::Name, Signal::Defined, Signal::Path] {
-            scale(&mut candidates, signal);
-        }
-        mentions::score(self, &query, &mut candidates);
-        mentions::spread(self, &mut candidates);
-        for (candidate, file) in candidates.iter_mut().zip(&self.files) {
-            let is_product =
-                paths::is_program(&file.path) && !file.is_test && !file.is_generated && !paths::is_aside(&file.path);
-            candidate[Signal::Product] = is_product.into();
-            candidate[Signal::Size] = (real(file.lines).ln_1p() / 10.0).min(1.0);
-        }
-        sort(&mut candidates);
-        let read = candidates.iter().take(READ).take_while(|it| it.matches()).count();
-        reading::score_quotations(self, &query, &mut candidates[..read]);
-        sort(&mut candidates[..read]);
-        Ranking { candidates, weights }
-    }
-
-    fn places(&self, Ranking { candidates, weights }: &Ranking, limit: usize) -> Vec<Found> {
-        let best = &candidates[..candidates.iter().take(limit).take_while(|it| it.matches()).count()];
-        best.par_iter().map_init(Splitter::new, |splitter, it| reading::place(self, it, weights, splitter)).collect()
-    }
+pub fn places(catalog: &Catalog, Ranking { candidates, weights }: &Ranking, limit: usize) -> Vec<Found> {
+    let best = &candidates[..candidates.iter().take(limit).take_while(|it| it.matches()).count()];
+    best.par_iter().map_init(Splitter::new, |splitter, it| reading::place(catalog, it, weights, splitter)).collect()
 }
 
 /// Makes the best value 1.
@@ -176,6 +173,6 @@ fn sort(candidates: &mut [Candidate]) {
 }
 
 #[expect(clippy::cast_precision_loss, reason = "a score needs only the first digits of a count")]
-fn real(count: usize) -> f32 {
+fn as_float(count: usize) -> f32 {
     count as f32
 }

@@ -15,11 +15,11 @@ const STOP_WORDS: &str = "a about after also am an and any are as at be because 
 
 /// Something that the query says.
 #[derive(Default, Clone, Copy)]
-pub struct Said {
+pub struct TermUse {
     pub times: u16,
     /// In the first line, which in a report is its title.
     pub in_title: bool,
-    /// It is written as only code is: `a_b`, `aB`, `a.b`, `a()` or in backticks.
+    /// Whether it is written as only code is: `a_b`, `aB`, `a.b`, `a()` or in backticks.
     pub as_code: bool,
 }
 
@@ -34,9 +34,9 @@ pub struct Mention {
 #[derive(Default)]
 pub struct Query {
     pub text: String,
-    pub terms: HashMap<Term, Said>,
-    /// As [`Term::defining`].
-    pub names: HashMap<Term, Said>,
+    pub terms: HashMap<Term, TermUse>,
+    /// The names that the query uses, as terms from [`Term::defining`].
+    pub names: HashMap<Term, TermUse>,
     /// Frames are in order from the innermost.
     pub mentions: Vec<Mention>,
     /// The whole query, if it is one name or one path.
@@ -79,11 +79,11 @@ impl Query {
     }
 }
 
-fn say(all: &mut HashMap<Term, Said>, term: Term, in_title: bool, as_code: bool) {
-    let said = all.entry(term).or_default();
-    said.times = said.times.saturating_add(1);
-    said.in_title |= in_title;
-    said.as_code |= as_code;
+fn say(all: &mut HashMap<Term, TermUse>, term: Term, in_title: bool, as_code: bool) {
+    let usage = all.entry(term).or_default();
+    usage.times = usage.times.saturating_add(1);
+    usage.in_title |= in_title;
+    usage.as_code |= as_code;
 }
 
 fn cut(text: &str) -> String {

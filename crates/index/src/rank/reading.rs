@@ -6,21 +6,22 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::query::Query;
-use super::{Candidate, Found, Signal, real};
+use super::{Candidate, Found, Signal, as_float};
+use crate::catalog::Catalog;
+use crate::entry;
 use crate::terms::{Splitter, Term};
-use crate::{Index, entry};
 
-/// So many words in a row are a quotation, as of an error message or a line of code.
+/// This many words in a row are a quotation, as of an error message or a line of code.
 const PHRASE: usize = 4;
 const MAX_SNIPPET_CHARACTERS: usize = 200;
 
-pub fn score_quotations(index: &Index, query: &Query, candidates: &mut [Candidate]) {
+pub fn score_quotations(catalog: &Catalog, query: &Query, candidates: &mut [Candidate]) {
     let wanted: HashSet<u64> = phrases(&query.text).collect();
     if wanted.is_empty() {
         return;
     }
     let quoted = candidates.par_iter().map(|candidate| {
-        let text = index.text(&index.files[candidate.file].path).unwrap_or_default();
+        let text = catalog.text(&catalog.files[candidate.file].path).unwrap_or_default();
         let mut quoted: Vec<u64> = phrases(&text).filter(|phrase| wanted.contains(phrase)).collect();
         quoted.sort_unstable();
         quoted.dedup();
@@ -30,7 +31,7 @@ pub fn score_quotations(index: &Index, query: &Query, candidates: &mut [Candidat
     let mut files_with: HashMap<u64, usize> = HashMap::default();
     quoted.iter().flatten().for_each(|phrase| *files_with.entry(*phrase).or_default() += 1);
     for (candidate, quoted) in candidates.iter_mut().zip(quoted) {
-        let own: f32 = quoted.iter().map(|phrase| 1.0 / real(files_with[phrase])).sum();
+        let own: f32 = quoted.iter().map(|phrase| 1.0 / as_float(files_with[phrase])).sum();
         candidate[Signal::Quoted] = own / (own + 4.0);
     }
 }
@@ -46,10 +47,10 @@ fn phrases(text: &str) -> impl Iterator<Item = u64> {
 }
 
 /// At the definition or the frame that the query names, or else at the best line of the best chunk.
-pub fn place(index: &Index, candidate: &Candidate, weights: &HashMap<Term, f32>, splitter: &mut Splitter) -> Found {
-    let file = &index.files[candidate.file];
-    let facts = index.facts(candidate.file);
-    let text = index.text(&file.path).unwrap_or_default();
+pub fn place(catalog: &Catalog, candidate: &Candidate, weights: &HashMap<Term, f32>, splitter: &mut Splitter) -> Found {
+    let file = &catalog.files[candidate.file];
+    let facts = catalog.facts(candidate.file);
+    let text = catalog.text(&file.path).unwrap_or_default();
     let defined = candidate.defines.and_then(|symbol| Some(facts.symbols.get(symbol)?.first_line));
     let line = defined.or(candidate.line.filter(|line| (1..=file.lines).contains(line))).unwrap_or_else(|| {
         let mut best = (0.0, 1);
@@ -70,7 +71,7 @@ pub fn place(index: &Index, candidate: &Candidate, weights: &HashMap<Term, f32>,
         path: file.path.clone(),
         line,
         score: candidate.score(),
-        symbol: index.within(candidate.file, line),
+        symbol: catalog.within(candidate.file, line),
         snippet: headline(text.lines().nth(line - 1).unwrap_or_default(), MAX_SNIPPET_CHARACTERS),
         signals: Signal::ALL.iter().map(|it| (it.1, candidate[it.0])).filter(|(_, value)| *value > 0.0).collect(),
     }

@@ -4,11 +4,12 @@ use foldhash::HashMap;
 use protocol::text::words;
 use rayon::prelude::*;
 
-use super::query::{Query, Said};
-use super::{Candidate, Signal, real};
+use super::query::{Query, TermUse};
+use super::{Candidate, Signal, as_float};
+use crate::catalog::Catalog;
 use crate::entry::Entry;
+use crate::paths;
 use crate::terms::{Splitter, Term};
-use crate::{Index, paths};
 
 /// BM25's usual constants.
 const K1: f32 = 1.2;
@@ -25,10 +26,10 @@ enum Field {
     Defined,
 }
 
-struct Wanted {
+struct QueryTerm {
     term: Term,
     field: Field,
-    said: Said,
+    usage: TermUse,
 }
 
 /// A posting of the term at that position among the wanted.
@@ -39,25 +40,25 @@ struct Hit {
 }
 
 /// A candidate for each file, and the weight of each of the query's terms.
-pub fn score(index: &Index, query: &Query, splitter: &mut Splitter) -> (Vec<Candidate>, HashMap<Term, f32>) {
+pub fn score(catalog: &Catalog, query: &Query, splitter: &mut Splitter) -> (Vec<Candidate>, HashMap<Term, f32>) {
     let mut wanted = Vec::new();
-    for (&term, &said) in &query.terms {
-        wanted.push(Wanted { term, field: Field::Text, said });
-        wanted.push(Wanted { term: term.in_name(), field: Field::InName, said });
+    for (&term, &usage) in &query.terms {
+        wanted.push(QueryTerm { term, field: Field::Text, usage });
+        wanted.push(QueryTerm { term: term.in_name(), field: Field::InName, usage });
     }
-    wanted.extend(query.names.iter().map(|(&term, &said)| Wanted { term, field: Field::Defined, said }));
+    wanted.extend(query.names.iter().map(|(&term, &usage)| QueryTerm { term, field: Field::Defined, usage }));
     wanted.sort_by_key(|it| it.term);
-    let hits = scan(&index.entries, &wanted);
+    let hits = scan(&catalog.entries, &wanted);
     let mut files_with = vec![0; wanted.len()];
     hits.iter().flat_map(|hits| by_term(hits)).for_each(|run| files_with[run[0].wanted] += 1);
-    let weigh = |(wanted, files): (&Wanted, usize)| match wanted.field {
+    let weigh = |(wanted, files): (&QueryTerm, usize)| match wanted.field {
         Field::Defined => {
-            emphasis(wanted.said) * if wanted.said.as_code { 1.0 } else { PLAIN_NAME } / real(files).sqrt()
+            emphasis(wanted.usage) * if wanted.usage.as_code { 1.0 } else { PLAIN_NAME } / as_float(files).sqrt()
         }
-        _ => emphasis(wanted.said) * rarity(files, index.files.len()),
+        _ => emphasis(wanted.usage) * rarity(files, catalog.files.len()),
     };
     let weights: Vec<f32> = wanted.iter().zip(files_with).map(weigh).collect();
-    let lengths = || index.entries.iter().map(|entry| &entry.head.lengths);
+    let lengths = || catalog.entries.iter().map(|entry| &entry.head.lengths);
     let scoring = Scoring {
         wanted: &wanted,
         weights: &weights,
@@ -66,13 +67,13 @@ pub fn score(index: &Index, query: &Query, splitter: &mut Splitter) -> (Vec<Cand
         exact: query.only.iter().flat_map(|only| [(last(only, 2), 1.0), (last(only, 1), 0.4)]).collect(),
     };
     let mut candidates: Vec<Candidate> =
-        hits.par_iter().enumerate().map(|(file, hits)| scoring.file(file, &index.entries[file], hits)).collect();
-    score_paths(index, query, splitter, &mut candidates);
+        hits.par_iter().enumerate().map(|(file, hits)| scoring.file(file, &catalog.entries[file], hits)).collect();
+    score_paths(catalog, query, splitter, &mut candidates);
     let of_text = wanted.iter().zip(&weights).filter(|(it, _)| it.field == Field::Text);
     (candidates, of_text.map(|(it, weight)| (it.term, *weight)).collect())
 }
 
-fn scan(entries: &[Entry], wanted: &[Wanted]) -> Vec<Vec<Hit>> {
+fn scan(entries: &[Entry], wanted: &[QueryTerm]) -> Vec<Vec<Hit>> {
     // Most postings are turned away by one look at this table.
     let slot = |term: Term| (term.0 >> 16) as usize;
     let mut may_be_wanted = vec![false; 1 << 16];
@@ -90,7 +91,7 @@ fn scan(entries: &[Entry], wanted: &[Wanted]) -> Vec<Vec<Hit>> {
 }
 
 struct Scoring<'a> {
-    wanted: &'a [Wanted],
+    wanted: &'a [QueryTerm],
     weights: &'a [f32],
     file_length: f32,
     chunk_length: f32,
@@ -101,7 +102,7 @@ struct Scoring<'a> {
 impl Scoring<'_> {
     fn file(&self, file: usize, entry: &Entry, hits: &[Hit]) -> Candidate {
         let lengths = &entry.head.lengths;
-        let length = real(lengths.iter().sum::<u32>() as usize) / self.file_length;
+        let length = as_float(lengths.iter().sum::<u32>() as usize) / self.file_length;
         let mut candidate = Candidate { file, ..Candidate::default() };
         let mut chunks = vec![0.0; lengths.len()];
         let mut names = vec![0.0_f32; lengths.len()];
@@ -112,11 +113,11 @@ impl Scoring<'_> {
             match wanted.field {
                 Field::Text => {
                     candidate[Signal::Text] += weight * saturated(count, length);
-                    if wanted.said.in_title {
+                    if wanted.usage.in_title {
                         candidate[Signal::Title] += weight * saturated(count, length);
                     }
                     for hit in run {
-                        let length = real(lengths[hit.chunk] as usize) / self.chunk_length;
+                        let length = as_float(lengths[hit.chunk] as usize) / self.chunk_length;
                         chunks[hit.chunk] += weight * saturated(hit.count, length);
                     }
                 }
@@ -144,9 +145,9 @@ impl Scoring<'_> {
 }
 
 /// The words of a file's name count in full, and those of its folders by half.
-fn score_paths(index: &Index, query: &Query, splitter: &mut Splitter, candidates: &mut [Candidate]) {
+fn score_paths(catalog: &Catalog, query: &Query, splitter: &mut Splitter, candidates: &mut [Candidate]) {
     let mut files_with: HashMap<Term, Vec<(usize, f32)>> = HashMap::default();
-    for (number, file) in index.files.iter().enumerate() {
+    for (number, file) in catalog.files.iter().enumerate() {
         for (part, share) in [(paths::stem(&file.path), 1.0), (paths::folder(&file.path), 0.5)] {
             for word in words(part) {
                 for term in splitter.terms(word).iter().filter(|term| query.terms.contains_key(term)) {
@@ -162,7 +163,7 @@ fn score_paths(index: &Index, query: &Query, splitter: &mut Splitter, candidates
     // Sums of floats depend on their order, and the ranking must not.
     files_with.sort_by_key(|(term, _)| *term);
     for (term, files) in files_with {
-        let weight = emphasis(query.terms[&term]) * rarity(files.len(), index.files.len());
+        let weight = emphasis(query.terms[&term]) * rarity(files.len(), catalog.files.len());
         for (file, share) in files {
             candidates[file][Signal::Path] += weight * share;
         }
@@ -173,12 +174,12 @@ fn by_term(hits: &[Hit]) -> impl Iterator<Item = &[Hit]> {
     hits.chunk_by(|a, b| a.wanted == b.wanted)
 }
 
-fn emphasis(said: Said) -> f32 {
-    1.0 + f32::from(said.times).ln() + if said.in_title { TITLE - 1.0 } else { 0.0 }
+fn emphasis(usage: TermUse) -> f32 {
+    1.0 + f32::from(usage.times).ln() + if usage.in_title { TITLE - 1.0 } else { 0.0 }
 }
 
 pub fn rarity(files_with: usize, files: usize) -> f32 {
-    ((real(files) + 1.0) / (real(files_with) + 0.5)).ln()
+    ((as_float(files) + 1.0) / (as_float(files_with) + 0.5)).ln()
 }
 
 /// `length` is relative to the mean.
@@ -188,7 +189,7 @@ pub fn saturated(count: f32, length: f32) -> f32 {
 
 fn mean(lengths: impl Iterator<Item = u32>) -> f32 {
     let (sum, count) = lengths.fold((0, 0), |(sum, count), length| (sum + length as usize, count + 1));
-    real(sum.max(1)) / real(count.max(1))
+    as_float(sum.max(1)) / as_float(count.max(1))
 }
 
 fn last(name: &str, parts: usize) -> Term {

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use syntax::Language;
 
 use super::script::{self, Alias};
-use crate::{Index, paths};
+use crate::catalog::Catalog;
+use crate::paths;
 
 #[derive(Default)]
 pub struct Layout {
@@ -23,9 +24,9 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(index: &Index) -> Self {
+    pub fn of(catalog: &Catalog) -> Self {
         let mut layout = Self::default();
-        for (number, file) in index.files.iter().enumerate() {
+        for (number, file) in catalog.files.iter().enumerate() {
             let stem = paths::stem(&file.path);
             let folder = paths::folder(&file.path);
             layout.stems.entry(stem.to_owned()).or_default().push(number);
@@ -35,32 +36,32 @@ impl Layout {
             match file.language {
                 Some(_) => layout.folders.entry(folder.to_owned()).or_default().push(number),
                 // A broken manifest names no package.
-                None => _ = layout.read_manifest(index, &file.path),
+                None => _ = layout.read_manifest(catalog, &file.path),
             }
         }
         layout
     }
 
-    fn read_manifest(&mut self, index: &Index, path: &str) -> Option<()> {
+    fn read_manifest(&mut self, catalog: &Catalog, path: &str) -> Option<()> {
         let folder = || paths::folder(path).to_owned();
         match paths::name(path) {
             "Cargo.toml" => {
-                let manifest: toml::Table = index.text(path)?.parse().ok()?;
+                let manifest: toml::Table = catalog.text(path)?.parse().ok()?;
                 let name = ["lib", "package"].iter().find_map(|table| manifest.get(*table)?.get("name")?.as_str())?;
                 self.crates.insert(name.replace('-', "_"), folder());
             }
             "package.json" => {
-                let manifest: serde_json::Value = serde_json::from_str(&index.text(path)?).ok()?;
+                let manifest: serde_json::Value = serde_json::from_str(&catalog.text(path)?).ok()?;
                 let main = manifest["main"].as_str().unwrap_or("index").to_owned();
                 self.packages.push((manifest["name"].as_str()?.to_owned(), folder(), main));
             }
             "go.mod" => {
-                let text = index.text(path)?;
+                let text = catalog.text(path)?;
                 let name = text.lines().find_map(|line| line.strip_prefix("module"))?.split_whitespace().next()?;
                 self.modules.push((name.trim_matches('"').to_owned(), folder()));
             }
             name if ["tsconfig.", "jsconfig."].iter().any(|start| name.starts_with(start)) => {
-                self.aliases.entry(folder()).or_default().extend(script::aliases(&folder(), &index.text(path)?)?);
+                self.aliases.entry(folder()).or_default().extend(script::aliases(&folder(), &catalog.text(path)?)?);
             }
             _ => {}
         }

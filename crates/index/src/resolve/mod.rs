@@ -1,4 +1,4 @@
-//! From an import as it is written to the files that it means. What lies outside the tree means none.
+//! Resolves an import to the files that it means. An import from outside the tree means no file.
 
 mod layout;
 mod rust;
@@ -8,26 +8,27 @@ use foldhash::HashSet;
 use syntax::Language;
 
 pub use self::layout::{Layout, stands_for_folder};
-use crate::{Index, paths};
+use crate::catalog::Catalog;
+use crate::paths;
 
 #[derive(Clone, Copy)]
 pub struct Resolver<'a> {
-    pub index: &'a Index,
+    pub catalog: &'a Catalog,
     pub layout: &'a Layout,
 }
 
 impl<'a> Resolver<'a> {
     pub fn resolve(self, file: usize, import: &str) -> Vec<usize> {
         let from = self.path(file);
-        let found = match self.index.files[file].language {
+        let found = match self.catalog.files[file].language {
             None => None,
             Some(Language::Python) => {
                 // The last part may be a name within the module.
                 let module = || Some(&import[..=import.rfind('.')?]);
                 self.python(from, import).or_else(|| self.python(from, module()?))
             }
-            Some(Language::Rust) => self.rust(file, import, 0),
-            Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => self.script(from, import),
+            Some(Language::Rust) => rust::resolve(self, file, import, 0),
+            Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => script::resolve(self, from, import),
             Some(Language::Go) => {
                 let package = self.go(import);
                 let used = self.defining_for(file, &package);
@@ -48,10 +49,10 @@ impl<'a> Resolver<'a> {
     /// The files whose names it uses with no import of each: those of its own package, or of one imported whole.
     pub fn neighbours(self, file: usize) -> Vec<usize> {
         let from = self.path(file);
-        match self.index.files[file].language {
+        match self.catalog.files[file].language {
             Some(Language::Go) => self.defining_for(file, &self.go_package(paths::folder(from))),
             Some(Language::Java) => {
-                let imports = self.index.entries[file].head.imports.iter();
+                let imports = self.catalog.entries[file].head.imports.iter();
                 let whole = imports.filter_map(|it| Some(it.strip_suffix(".*")?.replace('.', "/")));
                 // Tests and product have a tree each for the same package.
                 let own = paths::folder(from.rsplit_once("/java/").map_or(from, |(_, inner)| inner));
@@ -64,21 +65,21 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Those of a package's files that define, at their top level, a name that the file uses.
+    /// Selects those of a package's files that define, at their top level, a name that the file uses.
     fn defining_for(self, file: usize, package: &[usize]) -> Vec<usize> {
         if package.is_empty() {
             return Vec::new();
         }
-        let used: HashSet<&str> = self.index.facts(file).uses.iter().map(|it| it.name.as_str()).collect();
-        let defines = |other: &usize| self.index.facts(*other).symbols.iter().any(|it| used.contains(&*it.qualified));
+        let used: HashSet<&str> = self.catalog.facts(file).uses.iter().map(|it| it.name.as_str()).collect();
+        let defines = |other: &usize| self.catalog.facts(*other).symbols.iter().any(|it| used.contains(&*it.qualified));
         package.iter().copied().filter(defines).collect()
     }
 
     /// The files that one depends on with no import to show it.
     pub fn implied(self, file: usize) -> Vec<usize> {
         let from = self.path(file);
-        let about = &self.index.files[file];
-        let is_source = |other: &usize| self.index.files[*other].language.is_some();
+        let about = &self.catalog.files[file];
+        let is_source = |other: &usize| self.catalog.files[*other].language.is_some();
         match about.language {
             Some(Language::Go) => self.go_package(paths::folder(from)),
             Some(Language::Python) => {
@@ -88,7 +89,7 @@ impl<'a> Resolver<'a> {
             }
             // A class of the same package, or of one that is imported whole, needs no import of its own.
             Some(Language::Java) => {
-                let names = self.index.facts(file).uses.iter().filter(|it| it.name.starts_with(char::is_uppercase));
+                let names = self.catalog.facts(file).uses.iter().filter(|it| it.name.starts_with(char::is_uppercase));
                 names.filter_map(|it| self.nearest(from, self.ending(&format!("{}.java", it.name)))).collect()
             }
             // A header stands for the code that implements it.
@@ -101,11 +102,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn path(self, file: usize) -> &'a str {
-        &self.index.files[file].path
+        &self.catalog.files[file].path
     }
 
     fn at(self, folder: &str, relative: &str) -> Option<usize> {
-        self.index.number(&paths::join(folder, relative)?)
+        self.catalog.number(&paths::join(folder, relative)?)
     }
 
     pub fn named(self, stem: &str) -> impl Iterator<Item = usize> + use<'a> {
@@ -142,12 +143,12 @@ impl<'a> Resolver<'a> {
 
     fn go_package(self, folder: &str) -> Vec<usize> {
         let is_part = |file: &usize| {
-            self.index.files[*file].language == Some(Language::Go) && !self.path(*file).ends_with("_test.go")
+            self.catalog.files[*file].language == Some(Language::Go) && !self.path(*file).ends_with("_test.go")
         };
         self.layout.folders.get(folder).into_iter().flatten().copied().filter(is_part).collect()
     }
 
-    /// The one that shares the most folders with `from`, and then has the shortest path.
+    /// Picks the file that shares the most folders with `from`, and then has the shortest path.
     pub fn nearest(self, from: &str, files: impl Iterator<Item = usize>) -> Option<usize> {
         files.min_by_key(|file| {
             let path = self.path(*file);

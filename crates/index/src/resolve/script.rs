@@ -10,7 +10,7 @@ const ENDS: [&str; 10] = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mt
 /// A pattern with at most one `*`, and a path from the root that it stands for.
 pub type Alias = (String, String);
 
-/// Those of a `tsconfig.json` in that folder, with the most exact first.
+/// Reads the aliases of a `tsconfig.json` in that folder, with the most exact first.
 pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
     let settings: Value = serde_json::from_str(&strict(text)).ok()?;
     let base = settings["compilerOptions"]["baseUrl"].as_str();
@@ -26,7 +26,7 @@ pub fn aliases(folder: &str, text: &str) -> Option<Vec<Alias>> {
     Some(all)
 }
 
-/// Without the comments and last commas that TypeScript allows in JSON.
+/// Strips the comments and last commas that TypeScript allows in JSON.
 fn strict(mut text: &str) -> String {
     let mut json = String::new();
     let mut in_string = false;
@@ -47,47 +47,48 @@ fn strict(mut text: &str) -> String {
     json
 }
 
-impl Resolver<'_> {
-    pub(super) fn script(self, from: &str, import: &str) -> Option<usize> {
-        if import.starts_with('.') {
-            return self.module(paths::folder(from), import);
+pub(super) fn resolve(resolver: Resolver<'_>, from: &str, import: &str) -> Option<usize> {
+    if import.starts_with('.') {
+        return module(resolver, paths::folder(from), import);
+    }
+    aliased(resolver, from, import).or_else(|| in_package(resolver, import))
+}
+
+/// Settings mostly extend those of a folder above, so all on the way to the root are tried.
+fn aliased(resolver: Resolver<'_>, from: &str, import: &str) -> Option<usize> {
+    let mut aliases = paths::ancestors(from).filter_map(|folder| resolver.layout.aliases.get(folder)).flatten();
+    let declared = aliases.find_map(|(pattern, target)| match pattern.split_once('*') {
+        Some((start, end)) => {
+            module(resolver, "", &target.replace('*', import.strip_prefix(start)?.strip_suffix(end)?))
         }
-        self.aliased(from, import).or_else(|| self.in_package(import))
-    }
+        None => module(resolver, "", Some(target).filter(|_| pattern == import)?),
+    });
+    // Bundlers' settings are programs, but most define one of these two.
+    declared.or_else(|| {
+        let rest = import.strip_prefix("@/").or(import.strip_prefix("~/"))?;
+        let under =
+            |folder| module(resolver, folder, &format!("src/{rest}")).or_else(|| module(resolver, folder, rest));
+        paths::ancestors(from).find_map(under)
+    })
+}
 
-    /// Settings mostly extend those of a folder above, so all on the way to the root are tried.
-    fn aliased(self, from: &str, import: &str) -> Option<usize> {
-        let mut aliases = paths::ancestors(from).filter_map(|folder| self.layout.aliases.get(folder)).flatten();
-        let declared = aliases.find_map(|(pattern, target)| match pattern.split_once('*') {
-            Some((start, end)) => self.module("", &target.replace('*', import.strip_prefix(start)?.strip_suffix(end)?)),
-            None => self.module("", Some(target).filter(|_| pattern == import)?),
-        });
-        // Bundlers' settings are programs, but most define one of these two.
-        declared.or_else(|| {
-            let rest = import.strip_prefix("@/").or(import.strip_prefix("~/"))?;
-            let under = |folder| self.module(folder, &format!("src/{rest}")).or_else(|| self.module(folder, rest));
-            paths::ancestors(from).find_map(under)
-        })
-    }
+/// Where a package has sources, its main file is mostly their build or a stand-in for that.
+fn in_package(resolver: Resolver<'_>, import: &str) -> Option<usize> {
+    resolver.layout.packages.iter().find_map(|(name, folder, main)| {
+        let places = match import.strip_prefix(name)? {
+            "" if main.contains("src/") => [main.clone(), "src".to_owned()],
+            "" => ["src".to_owned(), main.clone()],
+            inner if inner.starts_with('/') => [inner.to_owned(), format!("src{inner}")],
+            _ => return None,
+        };
+        places.iter().find_map(|place| module(resolver, folder, place))
+    })
+}
 
-    /// Where a package has sources, its main file is mostly their build or a stand-in for that.
-    fn in_package(self, import: &str) -> Option<usize> {
-        self.layout.packages.iter().find_map(|(name, folder, main)| {
-            let places = match import.strip_prefix(name)? {
-                "" if main.contains("src/") => [main.clone(), "src".to_owned()],
-                "" => ["src".to_owned(), main.clone()],
-                inner if inner.starts_with('/') => [inner.to_owned(), format!("src{inner}")],
-                _ => return None,
-            };
-            places.iter().find_map(|place| self.module(folder, place))
-        })
-    }
-
-    fn module(self, folder: &str, relative: &str) -> Option<usize> {
-        // TypeScript imports a file under the name that it will be compiled to.
-        let bare = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| relative.strip_suffix(end));
-        let index = format!("{relative}/index");
-        let mut stems = [relative, &index].into_iter().chain(bare);
-        stems.find_map(|stem| ENDS.iter().find_map(|end| self.at(folder, &format!("{stem}{end}"))))
-    }
+fn module(resolver: Resolver<'_>, folder: &str, relative: &str) -> Option<usize> {
+    // TypeScript imports a file under the name that it will be compiled to.
+    let bare = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| relative.strip_suffix(end));
+    let index = format!("{relative}/index");
+    let mut stems = [relative, &index].into_iter().chain(bare);
+    stems.find_map(|stem| ENDS.iter().find_map(|end| resolver.at(folder, &format!("{stem}{end}"))))
 }

@@ -5,7 +5,7 @@ use protocol::text::headline;
 pub const MAX_CHARACTERS: usize = 160;
 const MAX_LINES: usize = 200;
 
-/// From the comments that end right above `start`, past attributes and decorators.
+/// Reads the documentation in the comments that end right above `start`, past attributes and decorators.
 pub fn above(text: &str, start: usize) -> Option<String> {
     let lines = text.get(..start)?.rsplit('\n').skip(1).take(MAX_LINES).map(str::trim);
     let is_comment = |line: &&str| {
@@ -16,7 +16,7 @@ pub fn above(text: &str, start: usize) -> Option<String> {
     bare.filter(|line| !line.is_empty()).last().map(|line| headline(line, MAX_CHARACTERS))
 }
 
-/// From a Python string, as it is written.
+/// Reads the documentation in a Python string, as it is written.
 pub fn docstring(literal: &str) -> Option<String> {
     let bare = literal.trim_start_matches(['r', 'u', 'R', 'U']).trim_matches(['"', '\'']);
     Some(headline(bare, MAX_CHARACTERS)).filter(|line| !line.is_empty())

@@ -1,4 +1,4 @@
-//! What a walk has found so far.
+//! Collects what a walk has found so far.
 
 use foldhash::HashMap;
 
@@ -7,7 +7,7 @@ use super::{Facts, Import, Use};
 #[derive(Default)]
 pub struct Found<'a> {
     pub facts: Facts,
-    /// Those that are followed when the program runs.
+    /// The imports that are followed when the program runs.
     pub imports: Vec<Import>,
     names: HashMap<&'a str, usize>,
 }

@@ -1,4 +1,4 @@
-//! What an import statement names.
+//! Reads what an import statement names.
 
 use tree_sitter::Node;
 

@@ -18,7 +18,7 @@ pub enum SymbolKind {
     Class,
     Struct,
     Enum,
-    /// Also a trait.
+    /// An interface, or a Rust trait.
     Interface,
     Type,
     Module,
@@ -53,7 +53,7 @@ impl SymbolKind {
 pub struct Symbol {
     pub path: String,
     pub name: String,
-    /// With the classes and functions around it, joined by dots in every language: `Cart.total`.
+    /// The name with the classes and functions around it, joined by dots in every language: `Cart.total`.
     pub qualified: String,
     pub kind: SymbolKind,
     /// The line of its name. Decorators and documentation stand above it.
@@ -67,7 +67,7 @@ pub struct Symbol {
     pub branches: usize,
 }
 
-/// It depends on nothing but the file's text and language, so the symbols have no path yet.
+/// The facts depend on nothing but the file's text and language, so the symbols have no path yet.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Facts {
     /// In the order of the text, so a symbol comes before those inside it.
@@ -83,7 +83,7 @@ pub struct Facts {
 pub struct Use {
     pub name: String,
     pub lines: Vec<usize>,
-    /// Those on which it is called.
+    /// The lines on which the name is called.
     pub calls: Vec<usize>,
 }
 

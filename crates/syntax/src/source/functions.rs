@@ -29,7 +29,7 @@ pub struct Function {
     pub scope: Vec<String>,
     /// All of it, from the start of the line of its first decorator, attribute or documentation comment.
     pub whole: Range<usize>,
-    /// From its first keyword to its end.
+    /// The range from the function's first keyword to its end.
     pub definition: Range<usize>,
     pub body: Range<usize>,
     /// Python's, which is inside the body.

@@ -151,7 +151,7 @@ fn push_doc(source: &Source, owner: &str, range: Range<usize>, blank: &'static s
     }
 }
 
-/// From the first node to the last, less the line ending that a comment includes.
+/// Gives the range from the first node to the last, less the line ending that a comment includes.
 fn span(source: &Source, nodes: &[Node<'_>]) -> Option<Range<usize>> {
     let last = nodes.last()?;
     Some(nodes[0].start_byte()..last.start_byte() + source.slice(*last).trim_end().len())

@@ -1,4 +1,4 @@
-//! One parsed file, and the questions that can be asked of its syntax tree.
+//! A parsed file, and the questions that can be asked of its syntax tree.
 
 mod functions;
 mod inline_tests;
@@ -108,7 +108,7 @@ impl Source {
         self.code_pieces().into_iter().map(|piece| piece.text).collect()
     }
 
-    /// The same, with the lines that each piece is on.
+    /// Gives the pieces of [`Self::code`], with the lines that each piece is on.
     pub fn code_pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = Vec::new();
         let mut open_blocks: Vec<Node<'_>> = Vec::new();

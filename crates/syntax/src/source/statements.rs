@@ -40,7 +40,7 @@ const FUNCTIONS: &[&str] = &[
 pub enum InsertionPoint {
     /// A statement of a block starts at that byte.
     Statement(usize),
-    /// The same, for one of C's declarations, before which an old standard allows only other declarations.
+    /// One of C's declarations starts at that byte. An old standard allows only other declarations before it.
     Declaration(usize),
     /// A branch or a match arm that needs braces to hold a second statement.
     Branch(Range<usize>),
@@ -72,12 +72,12 @@ pub struct Body {
     pub returns: Vec<String>,
 }
 
-/// What a node hands down to those below it.
+/// The facts that a node hands down to the nodes below it.
 #[derive(Clone, Default)]
 struct Context<'a> {
     node: Option<Node<'a>>,
     point: Option<InsertionPoint>,
-    /// It is in an import, or in one of TypeScript's types.
+    /// Whether the node is in an import, or in one of TypeScript's types.
     only_names: bool,
     /// Nothing can be put into a function that the compiler evaluates.
     is_constant: bool,
@@ -162,7 +162,7 @@ fn is_constant(source: &Source, node: Node<'_>) -> bool {
     }
 }
 
-/// The spot of a node that is a statement of its own.
+/// Gives the insertion point of a node that is a statement of its own.
 fn point_of(source: &Source, node: Node<'_>, parent: Node<'_>) -> Option<InsertionPoint> {
     let kind = node.kind();
     let is_field = |name: &str| parent.child_by_field_name(name) == Some(node);

@@ -20,7 +20,7 @@ const LIBRARY: &str = "cargo build --offline";
 pub struct Build {
     pub component: String,
     pub script: String,
-    /// What a person is shown of it: the script, or the command at its heart.
+    /// The text that a person is shown: the script, or its main command.
     pub label: String,
     /// Whether nobody named it.
     pub discovered: bool,
@@ -35,7 +35,7 @@ impl Build {
     }
 }
 
-/// What a search for the builds of a tree's components needs to know.
+/// The inputs of a search for the builds of a tree's components.
 pub(crate) struct BuildSearch<'a> {
     pub base: &'a Tree,
     pub graph: &'a Graph,

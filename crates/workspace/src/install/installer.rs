@@ -8,7 +8,7 @@ use repo::edit::Files;
 use sandbox::{Command, End, Layout, LockedRegistry, Output, Services};
 
 use super::Installation;
-use super::plan::{INDEX_IS_DOWN, INDEX_REFUSES, Lock, Plan, names_withheld, recopy, regenerate};
+use super::plan::{INDEX_IS_DOWN, INDEX_REFUSES, InstallPlan, Lock, names_withheld, recopy, regenerate};
 use crate::commands::in_folder_of;
 use crate::error::{Result, WorkspaceError};
 use crate::fault::{self, Fault, FaultKind};
@@ -31,44 +31,44 @@ pub(super) async fn install(
     beside: &Workbench,
     project: &Project,
     tree: &Tree,
-    plan: &Plan,
+    plan: &InstallPlan,
     lock: Lock,
 ) -> Result<Installation> {
-    let site = &beside.site;
-    if !site.tools.has(plan.program) {
+    let project_env = &beside.project_env;
+    if !project_env.tools.has(plan.program) {
         let cause = format!("`{}` cannot run, because {} is not installed", plan.command, plan.program);
         return Err(Fault::new(cause, format!("Install {}, and try again.", plan.program)).into());
     }
-    (site.premises.on_slow_work)(&format!("installing packages: {}", plan.command));
+    (project_env.machine.on_slow_work)(&format!("installing packages: {}", plan.command));
     let scratch = beside.folder.join("install");
     sandbox::remove_tree(&scratch)?;
-    let mut bench = Workbench::open(site, &scratch)?;
+    let mut bench = Workbench::open(project_env, &scratch)?;
     bench.without_layers();
     bench.check_out(&tree.id)?;
     let mut layer = Layer {
         folder: scratch.join("layer"),
         project: project.clone(),
         command: plan.command.clone(),
-        places: if site.backend.mounts() { caches(site, project.ecosystem) } else { Vec::new() },
+        places: if project_env.backend.mounts() { caches(project_env, project.ecosystem) } else { Vec::new() },
         python_path: None,
         locks: Vec::new(),
         exports: plan.exports.clone(),
         generated: Vec::new(),
-        tree: site.repo.tree_of(&tree.id)?.as_str().to_owned(),
+        tree: project_env.repo.tree_of(&tree.id)?.as_str().to_owned(),
         regenerate: String::new(),
         recopy: String::new(),
     };
     fs_err::create_dir_all(&layer.folder)?;
 
-    let layout = layout(site, &bench.layout, &layer, plan);
-    let locked = LockedRegistry::all(&layout, &site.premises.env, site.backend.confines());
+    let layout = layout(project_env, &bench.layout, &layer, plan);
+    let locked = LockedRegistry::all(&layout, &project_env.machine.env, project_env.backend.confines());
     if let Some(registry) = locked.iter().find(|registry| registry.pip_would_skip && plan.uses_pip) {
         let risk = "Without it, pip could take a package of the same name from another index.";
         return Err(lacks_login(&plan.command, Some(registry), risk));
     }
     copy_npm_settings(&layout)?;
     if let Some((seed, first)) = plan.seed.as_ref().zip(plan.folders.first()) {
-        site.backend.copy_in(&layout, seed, Path::new(first))?;
+        project_env.backend.copy_in(&layout, seed, Path::new(first))?;
     }
     let mut known = generated::untracked(bench.path(), tree)?;
     known.extend(layout.ignored.iter().map(|path| path.to_string_lossy().into_owned()));
@@ -89,16 +89,16 @@ pub(super) async fn install(
             layer.python_path =
                 python.and_then(|path| Some(format!("{folder}/lib/{}/site-packages", path.file_name()?.display())));
         }
-        site.backend.take_out(&layout, Path::new(folder), &layer.folder.join(layer.places.len().to_string()))?;
+        project_env.backend.take_out(&layout, Path::new(folder), &layer.folder.join(layer.places.len().to_string()))?;
         layer.places.push(layout.checkout.join(folder));
     }
     add_refreshing_scripts(&mut layer, tree);
     Ok(Installation::Done(Box::new(layer)))
 }
 
-fn layout(site: &ProjectEnv, usual: &Layout, layer: &Layer, plan: &Plan) -> Layout {
+fn layout(project_env: &ProjectEnv, usual: &Layout, layer: &Layer, plan: &InstallPlan) -> Layout {
     // What is installed may run anything, so it gets none of the user's files and services.
-    let Services { variables, paths, .. } = site.premises.services.clone();
+    let Services { variables, paths, .. } = project_env.machine.services.clone();
     let services = Services { variables, paths, ..Services::default() };
     let mut layout = Layout { network: true, downloads: layer.substitutes().collect(), services, ..usual.clone() };
     layout.ignored.retain(|path| {
@@ -113,7 +113,7 @@ fn overlap(one: &str, other: &str) -> bool {
 }
 
 /// What the installer printed, if the fault is the manifests'. If it is the machine's, an error.
-fn failure(plan: &Plan, output: &Output, locked: &[LockedRegistry]) -> Result<String> {
+fn failure(plan: &InstallPlan, output: &Output, locked: &[LockedRegistry]) -> Result<String> {
     let text = format!("{}\n[{}]", output.text.trim_end(), output.end);
     let registry = locked.iter().find(|registry| text.contains(&registry.host));
     let is_offline = output.end == End::Exited(INDEX_IS_DOWN) || fault::is_offline(&text);
@@ -182,7 +182,7 @@ fn add_refreshing_scripts(layer: &mut Layer, tree: &Tree) {
             }
             layer.recopy = recopy(tree, top);
         }
-        // Its map of classes lists the files of one tree.
+        // Composer's map of classes lists the files of one tree.
         Ecosystem::Php => layer.recopy = in_folder_of(top, "composer dump-autoload --no-interaction --no-scripts"),
         _ => {}
     }
@@ -201,8 +201,8 @@ fn copy_npm_settings(layout: &Layout) -> Result<()> {
 }
 
 /// The folders outside the project that the installer fills.
-fn caches(site: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
-    let env = &site.premises.env;
+fn caches(project_env: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
+    let env = &project_env.machine.env;
     let below = |variable, part: &str| Some(sandbox::cache_place(variable, env)?.join(part));
     match ecosystem {
         Ecosystem::Cargo => ["registry", "git"].into_iter().filter_map(|part| below("CARGO_HOME", part)).collect(),

@@ -17,9 +17,10 @@ use crate::python::Python;
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
-pub struct Lack {
+pub struct MissingPackages {
     pub what: String,
-    /// False if the packages are there, but maybe in other versions, or without what the project's own install makes.
+    /// This is false if the packages are there, but maybe in other versions, or without what the project's own install
+    /// makes.
     pub is_certain: bool,
     /// The packages that are missing, where they are known.
     pub names: Vec<String>,
@@ -27,7 +28,7 @@ pub struct Lack {
     pub is_bare: bool,
 }
 
-impl Lack {
+impl MissingPackages {
     /// What the tree declares and the workbench lacks. For a change, what its base lacks too does not count.
     pub(super) async fn of(
         project: &Project,
@@ -35,8 +36,8 @@ impl Lack {
         tree: &Tree,
         base: Option<&Tree>,
     ) -> Result<Option<Self>> {
-        let site = Arc::clone(&bench.site);
-        if let Some(script) = plan::probe(&site, project, tree) {
+        let project_env = Arc::clone(&bench.project_env);
+        if let Some(script) = plan::probe(&project_env, project, tree) {
             return Self::probe(project, bench, script, base.is_some()).await;
         }
         if project.ecosystem == Ecosystem::Python {
@@ -49,7 +50,7 @@ impl Lack {
         };
         let missing = &missing_in(tree) - &base.map(missing_in).unwrap_or_default();
         let folders = ["node_modules", ".pnp.cjs", "vendor/composer"];
-        let is_bare = !folders.iter().any(|folder| site.repo.root().join(top).join(folder).exists());
+        let is_bare = !folders.iter().any(|folder| project_env.repo.root().join(top).join(folder).exists());
         if !missing.is_empty() {
             return Ok(Some(Self::certain(missing, is_bare)));
         }
@@ -70,10 +71,10 @@ impl Lack {
         tree: &Tree,
         base: Option<&Tree>,
     ) -> Result<Option<Self>> {
-        let interpreter = bench.site.python_of(&project.top);
-        let needs = python::Needs::of(tree, &project.top)?;
+        let interpreter = bench.project_env.python_of(&project.top);
+        let needs = python::TestRequirements::of(tree, &project.top)?;
         let installed = installed_versions(&interpreter, bench).await?;
-        let old = base.map(|base| python::Needs::of(base, &project.top)).transpose()?;
+        let old = base.map(|base| python::TestRequirements::of(base, &project.top)).transpose()?;
         let is_new = |name: &String| old.as_ref().is_none_or(|old| !old.required.contains_key(name));
         let missing: BTreeSet<String> =
             needs.required.keys().filter(|name| !installed.contains_key(*name) && is_new(name)).cloned().collect();
@@ -95,9 +96,9 @@ impl Lack {
         Ok(Self::other_versions(&moved))
     }
 
-    /// For toolchains that alone know what they have.
+    /// Asks the toolchain itself, where only that knows what is installed.
     async fn probe(project: &Project, bench: &mut Workbench, script: String, is_change: bool) -> Result<Option<Self>> {
-        let output = bench.run(Command { timeout: bench.site.limits.timeout(), ..Command::new(script) }).await?;
+        let output = bench.run(Command { timeout: bench.project_env.limits.timeout(), ..Command::new(script) }).await?;
         if matches!(output.end, End::Exited(0 | COMMAND_NOT_FOUND)) {
             return Ok(None);
         }
@@ -135,18 +136,18 @@ fn missing_modules(bench: &Workbench, tree: &Tree, top: &str) -> BTreeSet<String
     let layers = bench.layers();
     let manifests = projects::node::manifests(tree, top);
     let mut missing: BTreeSet<String> =
-        manifests.iter().flat_map(|path| node_modules::missing(&bench.site, &layers, tree, path)).collect();
+        manifests.iter().flat_map(|path| node_modules::missing(&bench.project_env, &layers, tree, path)).collect();
     let manager = Manager::of(tree, top).program.name();
     let manifest = node::manifest(tree, &format!("{top}package.json"));
     let is_started = words(manifest["scripts"]["test"].as_str().unwrap_or_default()).any(|word| word == manager);
-    if is_started && !bench.site.tools.has(manager) {
+    if is_started && !bench.project_env.tools.has(manager) {
         missing.insert(manager.to_owned());
     }
     missing
 }
 
 fn missing_php_packages(bench: &Workbench, tree: &Tree, top: &str) -> BTreeSet<String> {
-    let own = bench.site.repo.root().join(top).join("vendor");
+    let own = bench.project_env.repo.root().join(top).join("vendor");
     let in_layer = layers::substitutes(&bench.layers()).into_iter().find(|substitute| substitute.place == own);
     let vendor = in_layer.map_or(own, |substitute| substitute.source);
     let installed = fs_err::read_to_string(vendor.join("composer/installed.json")).ok();
@@ -168,7 +169,8 @@ fn has_allowed_version(bench: &Workbench, tree: &Tree, top: &str, name: &str) ->
         let manifest = node::manifest(tree, &path);
         for (_, range) in node::dependencies(&manifest).filter(|(other, _)| *other == name) {
             is_named = true;
-            if !node_modules::has_version(&bench.site, &layers, &path, name, range.as_str().unwrap_or_default()) {
+            if !node_modules::has_version(&bench.project_env, &layers, &path, name, range.as_str().unwrap_or_default())
+            {
                 return false;
             }
         }
@@ -176,13 +178,13 @@ fn has_allowed_version(bench: &Workbench, tree: &Tree, top: &str, name: &str) ->
     is_named
 }
 
-/// Those of the new pins that the old ones have otherwise.
+/// Selects the new pins that differ from the old ones.
 fn moved(mut new: BTreeMap<String, String>, old: &BTreeMap<String, String>) -> BTreeMap<String, String> {
     new.retain(|name, pin| old.get(name).is_some_and(|known| known != pin));
     new
 }
 
-/// By Node package, the versions that are asked for; and by lock file, all that it pins.
+/// Gives the versions that are asked for by Node package, and all that each lock file pins.
 fn pins(project: &Project, tree: &Tree) -> Result<BTreeMap<String, String>> {
     let mut pins = BTreeMap::new();
     let mut own_versions = Vec::new();
@@ -204,7 +206,7 @@ fn pins(project: &Project, tree: &Tree) -> Result<BTreeMap<String, String>> {
     for path in project.lock_paths(tree) {
         // A release changes the project's own version in there, and nothing else.
         let is_own = |line: &&str| own_versions.iter().any(|version| line.contains(version));
-        // So does a new range, if it leaves every version as it was.
+        // A new range changes no pin either, if it leaves every version as it was.
         let is_pin = |line: &&str| !is_own(line) && names_a_version(line);
         let lines = tree.text(&path)?.map(|text| text.lines().filter(is_pin).collect());
         pins.extend(lines.map(|lines| (format!("the packages in {path}"), lines)));

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use protocol::{Decision, Oid, Request};
 use repo::edit::Files;
 
-pub use self::missing::Lack;
-pub use self::pending::{Need, Needs};
+pub use self::missing::MissingPackages;
+pub use self::pending::{PendingInstall, PendingInstalls};
 pub use self::plan::how_to_add;
 use crate::error::Result;
 use crate::layers::Layer;
@@ -24,7 +24,7 @@ use crate::projects::{self, Project};
 use crate::tree::Tree;
 use crate::workbench::Workbench;
 
-/// What came of one project's need for packages.
+/// The outcome of getting one project's packages.
 #[derive(Debug)]
 pub enum InstallOutcome {
     Installed {
@@ -36,14 +36,14 @@ pub enum InstallOutcome {
     },
     Lacking {
         what: String,
-        /// False if the packages are there, but maybe in other versions.
+        /// This is false if the packages are there, but maybe in other versions.
         is_certain: bool,
         /// `None` if a person has said no.
         request: Option<Request>,
     },
 }
 
-/// What came of running one installer.
+/// The result of running one installer.
 pub enum Installation {
     Done(Box<Layer>),
     /// The manifests are at fault, and not the machine.
@@ -53,24 +53,25 @@ pub enum Installation {
 }
 
 impl Workbench {
-    /// Makes the next [`Self::supply`] report its installs, even if the manifests are the same as last time.
+    /// Makes the next [`Self::install_for_change`] report its installs, even if the manifests are the same as last time.
     pub fn forget_installs(&mut self) {
-        self.supplied.clear();
+        self.installed_for.clear();
     }
 
     pub fn may_install(&self) -> bool {
-        self.site.premises.grants.has_install()
+        self.project_env.machine.grants.has_install()
     }
 
-    /// For a builder: gets what its files declare, and brings their lock files up to date.
+    /// Installs what a builder's files declare, and brings their lock files up to date.
     pub async fn install_declared(&mut self) -> Result<Vec<InstallOutcome>> {
-        let site = Arc::clone(&self.site);
+        let project_env = Arc::clone(&self.project_env);
         let id = self.peek()?;
-        let changed: Vec<String> = site.repo.changes(&site.base.id, &id)?.into_iter().map(|it| it.path).collect();
-        let supplies = Box::pin(self.supply(&id, &changed)).await?;
+        let changed: Vec<String> =
+            project_env.repo.changes(&project_env.base.id, &id)?.into_iter().map(|it| it.path).collect();
+        let outcomes = Box::pin(self.install_for_change(&id, &changed)).await?;
         let files = Files::open(self.path()).map_err(std::io::Error::other)?;
         for layer in self.layers() {
-            if supplies
+            if outcomes
                 .iter()
                 .any(|it| matches!(it, InstallOutcome::Installed { command } if *command == layer.command))
             {
@@ -79,71 +80,73 @@ impl Workbench {
                 }
             }
         }
-        Ok(supplies)
+        Ok(outcomes)
     }
 
-    /// For the tree that is in the workbench, which differs from the base in those paths. It says nothing twice running.
-    pub async fn supply(&mut self, id: &Oid, changed: &[String]) -> Result<Vec<InstallOutcome>> {
+    /// Installs for the tree in the workbench, which differs from the base in those paths. A second call for the same
+    /// manifests reports nothing.
+    pub async fn install_for_change(&mut self, id: &Oid, changed: &[String]) -> Result<Vec<InstallOutcome>> {
         if !is_touched(changed) {
-            self.supplied.clear();
+            self.installed_for.clear();
             self.use_layers(None).await;
             return Ok(Vec::new());
         }
-        let site = Arc::clone(&self.site);
-        let tree = Tree::open(&site.repo, id)?;
+        let project_env = Arc::clone(&self.project_env);
+        let tree = Tree::open(&project_env.repo, id)?;
         let mut projects = Project::all(&tree);
         projects.retain(|project| changed.iter().any(|path| project.reads(path)));
-        let keys = projects.iter().map(|project| site.layer_store.key(project, &tree)).collect::<Result<Vec<_>>>()?;
-        if keys == self.supplied {
+        let keys =
+            projects.iter().map(|project| project_env.layer_store.key(project, &tree)).collect::<Result<Vec<_>>>()?;
+        if keys == self.installed_for {
             return Ok(Vec::new());
         }
-        let mut layers = site.layers().clone();
-        let mut supplies = Vec::new();
-        let mut needs = Needs::default();
+        let mut layers = project_env.layers().clone();
+        let mut outcomes = Vec::new();
+        let mut needs = PendingInstalls::default();
         for (project, key) in projects.iter().zip(&keys) {
-            if let Some(layer) = site.layer_store.find(key) {
-                supplies.push(InstallOutcome::Installed { command: layer.command.clone() });
+            if let Some(layer) = project_env.layer_store.find(key) {
+                outcomes.push(InstallOutcome::Installed { command: layer.command.clone() });
                 replace(&mut layers, layer);
                 continue;
             }
             self.use_layers(Some(layers.clone())).await;
-            if let Some(need) = Need::of(project, self, &tree, Some(&site.base)).await? {
+            if let Some(need) = PendingInstall::of(project, self, &tree, Some(&project_env.base)).await? {
                 needs.0.push(need);
             } else if let Some(inherited) = layers.iter().find(|layer| layer.project == *project) {
-                site.layer_store.serve_also(inherited, key);
+                project_env.layer_store.serve_also(inherited, key);
             }
         }
         let request = needs.request();
-        let decision = site.premises.grants.decide(&request);
+        let decision = project_env.machine.grants.decide(&request);
         if decision == Decision::Yes {
             for need in &needs.0 {
                 let command = need.command().to_owned();
                 match need.install(self, &tree).await? {
                     Installation::Done(layer) => {
                         replace(&mut layers, *layer);
-                        supplies.push(InstallOutcome::Installed { command });
+                        outcomes.push(InstallOutcome::Installed { command });
                     }
-                    Installation::Failed { output } => supplies.push(InstallOutcome::Failed { command, output }),
+                    Installation::Failed { output } => outcomes.push(InstallOutcome::Failed { command, output }),
                 }
             }
         } else if !needs.0.is_empty() {
             let request = (decision == Decision::Ask).then_some(request);
-            supplies.push(InstallOutcome::Lacking { what: needs.what(), is_certain: needs.is_certain(), request });
+            outcomes.push(InstallOutcome::Lacking { what: needs.what(), is_certain: needs.is_certain(), request });
         }
         self.use_layers(Some(layers)).await;
-        self.supplied = keys;
-        Ok(supplies)
+        self.installed_for = keys;
+        Ok(outcomes)
     }
 
     /// What the checkout lacks of what its own files declare.
-    pub async fn base_needs(&mut self) -> Result<Needs> {
-        let site = Arc::clone(&self.site);
-        let projects = without_layer(&site);
-        let mut needs = Needs::default();
+    pub async fn pending_installs(&mut self) -> Result<PendingInstalls> {
+        let project_env = Arc::clone(&self.project_env);
+        let projects = without_layer(&project_env);
+        let mut needs = PendingInstalls::default();
         if !projects.is_empty() {
-            self.switch(&site.base.id).await?;
+            self.switch(&project_env.base.id).await?;
             for project in &projects {
-                needs.0.extend(Need::of(project, self, &site.base, None).await?);
+                needs.0.extend(PendingInstall::of(project, self, &project_env.base, None).await?);
             }
             self.close().await;
         }
@@ -152,9 +155,9 @@ impl Workbench {
 }
 
 /// The base's projects that run with the checkout's own packages.
-pub fn without_layer(site: &ProjectEnv) -> Vec<Project> {
-    let mut projects = Project::all(&site.base);
-    projects.retain(|project| site.layers().iter().all(|layer| layer.project != *project));
+pub fn without_layer(project_env: &ProjectEnv) -> Vec<Project> {
+    let mut projects = Project::all(&project_env.base);
+    projects.retain(|project| project_env.layers().iter().all(|layer| layer.project != *project));
     projects
 }
 

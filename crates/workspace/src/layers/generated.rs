@@ -80,7 +80,7 @@ fn has_real_parent(place: &Path) -> bool {
     place.parent().is_some_and(|parent| parent.canonicalize().is_ok_and(|real| real == parent))
 }
 
-/// It follows no link, and leaves caches out.
+/// The copy follows no link, and leaves caches out.
 pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let kind = fs_err::symlink_metadata(from)?.file_type();
     if kind.is_symlink() {

@@ -21,7 +21,7 @@ pub struct Layer {
     #[serde(skip)]
     pub(crate) folder: PathBuf,
     pub(crate) project: Project,
-    /// What a person runs to the same effect.
+    /// The command that a person would run to the same effect.
     pub command: String,
     /// What the folders `0`, `1`, ... were made for.
     pub(crate) places: Vec<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Layer {
     pub python_path: Option<String>,
     /// The lock files that the installer changed, with their new text.
     pub(crate) locks: Vec<(String, String)>,
-    /// One line of shell that goes before every command.
+    /// A line of shell that goes before every command.
     #[serde(default)]
     pub exports: String,
     /// The paths in the tree that `generated-0`, `generated-1`, ... were written at.
@@ -120,7 +120,7 @@ impl LayerStore {
         Ok(layers)
     }
 
-    /// It changes when the user installs something, so that their own packages are tried again.
+    /// A layer's key changes when the user installs something, so that their own packages are tried again.
     pub fn key(&self, project: &Project, tree: &Tree) -> Result<String> {
         let top = self.checkout.join(&project.top);
         let own = match project.ecosystem {
@@ -137,8 +137,8 @@ impl LayerStore {
         Ok(hex::encode(&Sha256::digest(format!("{:?}", (project, machine, times, tree.texts(&files)?, files)))[..16]))
     }
 
-    /// Those of the checkout's virtual environments in that folder or above it. The project's Python cannot tell, since
-    /// it is a layer's once there is one.
+    /// Lists the package folders of the checkout's virtual environments in that folder or above it. The project's
+    /// Python cannot tell, since it is a layer's once there is one.
     fn site_packages(&self, top: &str) -> Vec<PathBuf> {
         let parents = Path::new(top).ancestors().map(|folder| self.checkout.join(folder));
         let environments =
@@ -154,7 +154,7 @@ impl LayerStore {
         let folder = place.canonicalize().ok()?;
         let mut layer: Layer = serde_json::from_slice(&fs_err::read(folder.join(DESCRIPTION)).ok()?).ok()?;
         if place.is_symlink() {
-            // They were written for other manifests.
+            // The lock files were written for other manifests.
             layer.locks.clear();
         }
         Some(Layer { folder, ..layer })
@@ -176,7 +176,7 @@ impl LayerStore {
         Ok(Layer { folder, ..layer })
     }
 
-    /// For other manifests that ask for the same packages. A failure only costs another install.
+    /// Makes the layer serve other manifests that ask for the same packages. A failure only costs another install.
     pub fn serve_also(&self, layer: &Layer, key: &str) {
         let _ = fs_err::os::unix::fs::symlink(&layer.folder, self.folder.join(key));
     }

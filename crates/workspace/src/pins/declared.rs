@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::paths::file_name;
 use crate::tree::Tree;
 
-/// Of the files in one folder, the earlier decides.
+/// Among the files in one folder, the earlier in this list decides.
 const FILES: [&str; 9] = [
     ".nvmrc",
     ".node-version",

@@ -35,22 +35,22 @@ impl Tool {
 }
 
 /// Changes the variables from which the sandbox works out what to show. Returns notes for the user.
-pub(crate) fn apply(base: &Tree, checkout: &Path, premises: &mut MachineConfig) -> Result<Vec<String>> {
+pub(crate) fn apply(base: &Tree, checkout: &Path, machine: &mut MachineConfig) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     // An image brings its own toolchains.
-    if matches!(premises.sandbox, SandboxKind::Docker | SandboxKind::Podman) {
+    if matches!(machine.sandbox, SandboxKind::Docker | SandboxKind::Podman) {
         return Ok(notes);
     }
     for pin in declared::pins(base)? {
-        let current = installed::in_use(pin.tool, &premises.env, checkout);
+        let current = installed::in_use(pin.tool, &machine.env, checkout);
         let unmet = current.iter().find(|version| !pin.is_met_by(version));
         if !current.is_empty() && unmet.is_none() {
             continue;
         }
-        let mut choices = installed::all(pin.tool, &premises.env, checkout);
+        let mut choices = installed::all(pin.tool, &machine.env, checkout);
         choices.retain(|it| pin.is_met_by(&it.version));
         match choices.into_iter().max_by_key(|it| (pin.names(&it.version), it.version.clone())) {
-            Some(chosen) => premises.env = with_toolchain(&premises.env, pin.tool, &chosen.top),
+            Some(chosen) => machine.env = with_toolchain(&machine.env, pin.tool, &chosen.top),
             None => notes.extend(unmet.map(|version| unmet_note(&pin, version))),
         }
     }

@@ -44,7 +44,7 @@ impl Ecosystem {
                 &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
             }
             Self::Cargo => &["Cargo.lock"],
-            // Its tools keep the manifest too.
+            // Go's tools update the manifest too.
             Self::Go => &["go.sum", "go.mod"],
             Self::Ruby => &["Gemfile.lock"],
             Self::Php => &["composer.lock"],
@@ -157,7 +157,7 @@ impl Project {
         path.starts_with(&self.top) && self.ecosystem.reads(path)
     }
 
-    /// Its manifests and lock files.
+    /// Lists the project's manifests and lock files.
     pub(crate) fn files(&self, tree: &Tree) -> Vec<String> {
         tree.under(&self.top).filter(|path| self.ecosystem.reads(path)).map(str::to_owned).collect()
     }

@@ -17,11 +17,11 @@ use crate::tree::Tree;
 const MANIFESTS: &[&str] =
     &["pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "environment.yml", "manage.py"];
 /// The folders in a project in which a tool keeps several environments.
-const SHELVES: &[&str] = &[".tox", ".nox", ".pixi/envs", ".hatch", ".direnv"];
+const ENVIRONMENT_FOLDERS: &[&str] = &[".tox", ".nox", ".pixi/envs", ".hatch", ".direnv"];
 /// Parts of the names of those that are for other work than tests.
 const OTHER_WORK: &[&str] = &["lint", "doc", "typ", "mypy", "style", "format", "pkg", "build", "static", "commit"];
 /// The starts of the names that every new environment has among its packages.
-const SEEDS: &[&str] =
+const PREINSTALLED: &[&str] =
     &["pip", "setuptools", "wheel", "pkg_resources", "distutils", "_distutils", "_virtualenv", "__pycache__"];
 const MOST_PROJECTS: usize = 200;
 /// Environments are looked for this deep in the checkout.
@@ -31,9 +31,9 @@ const DEPTH: usize = 4;
 pub struct Environment {
     /// The folder of the project that it is for: empty, or ending in `/`.
     pub project: String,
-    /// From the top of the checkout, or else absolute.
+    /// The prefix is from the top of the checkout, or else absolute.
     pub prefix: PathBuf,
-    /// Whether it is a virtual environment in the checkout that no tool keeps on a shelf.
+    /// Whether it is a virtual environment in the checkout that is not in a tool's folder of environments.
     pub is_own: bool,
     pub has_pytest: bool,
 }
@@ -63,8 +63,8 @@ pub(crate) fn find(
     found.extend(activated(checkout, variables).map(|prefix| environment("", prefix, false)));
     for project in &projects {
         let place = checkout.join(project);
-        let shelved = SHELVES.iter().flat_map(|shelf| children(&place.join(shelf)));
-        let prefixes = managed(&place, variables).into_iter().chain(shelved);
+        let grouped = ENVIRONMENT_FOLDERS.iter().flat_map(|parent| children(&place.join(parent)));
+        let prefixes = managed(&place, variables).into_iter().chain(grouped);
         for prefix in prefixes.filter(|prefix| is_environment(prefix) && !is_empty(prefix)) {
             let prefix = prefix.strip_prefix(checkout).map_or(prefix.clone(), Path::to_owned);
             let is_new = found.iter().all(|known| known.prefix != prefix);
@@ -97,11 +97,11 @@ fn is_environment(prefix: &Path) -> bool {
 
 /// A manager makes an environment even to write a lock file, and installs nothing into that one.
 fn is_empty(prefix: &Path) -> bool {
-    let is_seed = |path: &PathBuf| {
+    let is_preinstalled = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        SEEDS.iter().any(|seed| name.starts_with(seed))
+        PREINSTALLED.iter().any(|seed| name.starts_with(seed))
     };
-    package_folders(prefix).all(|packages| children(&packages).iter().all(is_seed))
+    package_folders(prefix).all(|packages| children(&packages).iter().all(is_preinstalled))
 }
 
 fn is_for_other_work(environment: &Environment) -> bool {
@@ -114,9 +114,10 @@ fn is_for_other_work(environment: &Environment) -> bool {
 fn in_checkout(checkout: &Path, ignored: &[String], projects: &BTreeSet<&str>) -> Vec<PathBuf> {
     let usual = projects.iter().flat_map(|project| [USUAL_VENV, "venv"].map(|name| Path::new(project).join(name)));
     let above = ignored.iter().flat_map(|path| Path::new(path).ancestors().skip(usize::from(!path.ends_with('/'))));
-    let is_shelved = |path: &Path| SHELVES.iter().any(|shelf| path.parent().is_some_and(|it| it.ends_with(shelf)));
+    let is_grouped =
+        |path: &Path| ENVIRONMENT_FOLDERS.iter().any(|parent| path.parent().is_some_and(|it| it.ends_with(parent)));
     let others: BTreeSet<&Path> =
-        above.filter(|path| (1..=DEPTH).contains(&path.iter().count()) && !is_shelved(path)).collect();
+        above.filter(|path| (1..=DEPTH).contains(&path.iter().count()) && !is_grouped(path)).collect();
     let mut found: Vec<PathBuf> = Vec::new();
     for path in usual.chain(others.into_iter().map(|path| path.components().collect())) {
         if is_environment(&checkout.join(&path)) && !found.contains(&path) {
@@ -134,7 +135,7 @@ fn activated(checkout: &Path, variables: &Variables) -> Option<PathBuf> {
     (is_environment(&prefix) && !prefix.starts_with(checkout)).then_some(prefix)
 }
 
-/// Those that Poetry, hatch, PDM, Pipenv, virtualenvwrapper and conda keep outside the project.
+/// Finds the environments that Poetry, hatch, PDM, Pipenv, virtualenvwrapper and conda keep outside the project.
 fn managed(project: &Path, variables: &Variables) -> Vec<PathBuf> {
     let project = project.canonicalize().unwrap_or_else(|_| project.to_owned());
     // Poetry and hatch both name a project by the start of this digest.
@@ -146,11 +147,11 @@ fn managed(project: &Path, variables: &Variables) -> Vec<PathBuf> {
     let data = [below("XDG_DATA_HOME", "~/.local/share"), variables.expand("~/Library/Application Support")];
     let read = |path: PathBuf| fs_err::read_to_string(path).unwrap_or_default();
 
-    let mut shelves: Vec<PathBuf> = caches.iter().map(|cache| cache.join("pypoetry/virtualenvs")).collect();
-    shelves.extend(variables.get("POETRY_VIRTUALENVS_PATH").map(PathBuf::from));
-    shelves.extend(variables.get("POETRY_CACHE_DIR").map(|cache| Path::new(cache).join("virtualenvs")));
+    let mut folders: Vec<PathBuf> = caches.iter().map(|cache| cache.join("pypoetry/virtualenvs")).collect();
+    folders.extend(variables.get("POETRY_VIRTUALENVS_PATH").map(PathBuf::from));
+    folders.extend(variables.get("POETRY_CACHE_DIR").map(|cache| Path::new(cache).join("virtualenvs")));
     let is_poetrys = |prefix: &PathBuf| prefix.to_string_lossy().contains(&format!("-{digest}-py"));
-    let mut found: Vec<PathBuf> = shelves.iter().flat_map(|shelf| children(shelf)).filter(is_poetrys).collect();
+    let mut found: Vec<PathBuf> = folders.iter().flat_map(|parent| children(parent)).filter(is_poetrys).collect();
 
     let hatch_homes =
         data.iter().map(|data| data.join("hatch")).chain(variables.get("HATCH_DATA_DIR").map(PathBuf::from));
@@ -162,7 +163,7 @@ fn managed(project: &Path, variables: &Variables) -> Vec<PathBuf> {
 
     let wrapped = [below("WORKON_HOME", "~/.virtualenvs"), data[0].join("virtualenvs")];
     let is_for_project = |prefix: &PathBuf| Path::new(read(prefix.join(".project")).trim()) == project;
-    found.extend(wrapped.iter().flat_map(|shelf| children(shelf)).filter(is_for_project));
+    found.extend(wrapped.iter().flat_map(|parent| children(parent)).filter(is_for_project));
 
     let descriptions = ["environment.yml", "environment.yaml", "environment-dev.yml"].map(|it| read(project.join(it)));
     let names = descriptions.iter().filter_map(|text| text.lines().find_map(|line| line.strip_prefix("name:")));

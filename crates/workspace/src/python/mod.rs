@@ -32,7 +32,7 @@ pub struct Python {
 }
 
 impl Python {
-    /// For the project at the top of the repository.
+    /// Finds the Python of the project at the top of the repository.
     pub(crate) fn find(checkout: &Path, environments: &[Environment], base: &Tree, tools: &Tools) -> Self {
         let best = environments.iter().find(|environment| environment.project.is_empty());
         let program = best.map_or_else(|| of_machine(tools), |_| "python3".to_owned());
@@ -46,7 +46,7 @@ impl Python {
         }
     }
 
-    /// The same for a project below the top, which may have an environment of its own.
+    /// Gives the Python of a project below the top, which may have an environment of its own.
     pub(crate) fn below(&self, environment: Option<&Environment>) -> Self {
         let Some(environment) = environment else { return Self { venv: None, ..self.clone() } };
         Self {

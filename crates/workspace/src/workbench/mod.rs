@@ -1,4 +1,4 @@
-//! A worktree with its sandbox. The gate and the builder each have their own, furnished alike.
+//! A worktree with its sandbox. The gate and the builder each have their own, set up alike.
 
 mod overlay;
 
@@ -19,7 +19,8 @@ use crate::layers::{self, Layer};
 use crate::project_env::ProjectEnv;
 use crate::tree::Tree;
 
-/// With these off, pnpm neither fetches another version of itself nor installs again, for which it would wait on the network.
+/// With these settings off, pnpm neither fetches another version of itself nor installs again, for which it would wait
+/// on the network.
 const PNPM_SETTINGS: &[&str] = &[
     "npm_config_manage_package_manager_versions",
     "npm_config_package_manager_strict",
@@ -27,9 +28,10 @@ const PNPM_SETTINGS: &[&str] = &[
 ];
 
 pub struct Workbench {
-    /// Started by the first command after a switch. It comes first, so that it is dropped before its files.
+    /// The first command after a switch starts the sandbox. The field comes first, so that it is dropped before its
+    /// files.
     sandbox: Option<Sandbox>,
-    pub(crate) site: Arc<ProjectEnv>,
+    pub(crate) project_env: Arc<ProjectEnv>,
     pub(crate) folder: PathBuf,
     worktree: Worktree,
     pub(crate) layout: Layout,
@@ -41,39 +43,39 @@ pub struct Workbench {
     is_without_layers: bool,
     overlay: Overlay,
 
-    /// The keys of the manifests that packages were last supplied for.
-    pub(crate) supplied: Vec<String>,
+    /// The keys of the manifests that packages were last installed for.
+    pub(crate) installed_for: Vec<String>,
     has_fresh_git: bool,
     failed_build: Option<Output>,
     /// Whether the components' builds wait for a check that needs them.
     builds_on_demand: bool,
-    /// Those of them that ran in this sandbox, each with its output if it failed.
+    /// The builds that ran in this sandbox, each with its output if it failed.
     built: HashMap<String, Option<Output>>,
     notes: Option<Vec<String>>,
 }
 
 impl Workbench {
-    pub fn open(site: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
-        let mut worktree = Worktree::open(&site.repo, folder)?;
-        worktree.exclude(&site.ignored);
-        worktree.lend_private_files(&site.private);
+    pub fn open(project_env: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
+        let mut worktree = Worktree::open(&project_env.repo, folder)?;
+        worktree.exclude(&project_env.ignored);
+        worktree.lend_private_files(&project_env.private);
         let layout = Layout {
-            checkout: site.repo.root().to_owned(),
+            checkout: project_env.repo.root().to_owned(),
             worktree: worktree.path().to_owned(),
             state: folder.join("sandbox"),
-            ignored: site.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
-            objects: site.repo.object_dirs(),
-            hidden: vec![site.premises.home.clone(), site.repo.config_file()],
-            services: site.premises.services.clone(),
-            limits: site.limits.of_sandbox(),
-            network: site.premises.grants.has_network(),
+            ignored: project_env.ignored.iter().map(|path| path.trim_end_matches('/').into()).collect(),
+            objects: project_env.repo.object_dirs(),
+            hidden: vec![project_env.machine.home.clone(), project_env.repo.config_file()],
+            services: project_env.machine.services.clone(),
+            limits: project_env.limits.of_sandbox(),
+            network: project_env.machine.grants.has_network(),
             substitutes: Vec::new(),
             downloads: Vec::new(),
         };
-        let site = Arc::clone(site);
+        let project_env = Arc::clone(project_env);
         Ok(Self {
             sandbox: None,
-            site,
+            project_env,
             worktree,
             layout,
             folder: folder.to_owned(),
@@ -82,7 +84,7 @@ impl Workbench {
             is_without_layers: false,
             overlay: Overlay::default(),
 
-            supplied: Vec::new(),
+            installed_for: Vec::new(),
             has_fresh_git: false,
             failed_build: None,
             builds_on_demand: false,
@@ -98,7 +100,7 @@ impl Workbench {
 
     /// Where commands see them.
     pub fn workdir(&self) -> PathBuf {
-        self.site.backend.workdir(&self.layout)
+        self.project_env.backend.workdir(&self.layout)
     }
 
     /// Makes the files exactly that tree, and ends whatever was running on the last one.
@@ -107,7 +109,7 @@ impl Workbench {
         self.check_out(tree)
     }
 
-    /// The same, for a workbench on which nothing runs.
+    /// Switches as [`Self::switch`] does, for a workbench on which nothing runs.
     pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
         self.has_fresh_git &= self.is_on(tree);
         self.tree = None;
@@ -119,7 +121,7 @@ impl Workbench {
 
     /// Spares the next sandbox's start this step.
     pub fn lend_git(&mut self) -> Result<()> {
-        self.worktree.lend_git(&self.site.base.id, &self.site.backend.object_paths(&self.layout))?;
+        self.worktree.lend_git(&self.project_env.base.id, &self.project_env.backend.object_paths(&self.layout))?;
         self.has_fresh_git = true;
         Ok(())
     }
@@ -150,10 +152,10 @@ impl Workbench {
 
     /// Puts back what the masks in a text stand for. `source` is the file that it is meant for.
     pub fn restore_masks(&self, text: &str, source: &str) -> std::result::Result<String, secrets::StrayMask> {
-        self.site.repo.restore_masks(text, source, &self.site.base.id)
+        self.project_env.repo.restore_masks(text, source, &self.project_env.base.id)
     }
 
-    /// For a person's own edits, which must not be lost whatever they hold or weigh.
+    /// Makes captures leave nothing out. A person's own edits must not be lost whatever they hold or weigh.
     pub fn capture_everything(&mut self) {
         self.worktree.capture_everything();
     }
@@ -185,16 +187,16 @@ impl Workbench {
             return self.run(command).await;
         }
         self.close().await;
-        // Only the command has leave, and not the project's build.
+        // Only the command has permission, and not the project's build.
         let layout = Layout { network: true, ..self.lay_packages()? };
         Box::pin(self.run_alone(layout, command)).await
     }
 
     /// In a sandbox of its own, without the project's build.
     pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
-        let site = Arc::clone(&self.site);
-        self.worktree.lend_git(&site.base.id, &site.backend.object_paths(&layout))?;
-        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
+        let project_env = Arc::clone(&self.project_env);
+        self.worktree.lend_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
+        let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
         let mut output = sandbox.run(&self.with_packages(command)).await?;
         sandbox.close().await;
         self.secrets().hide(&mut output.text);
@@ -206,10 +208,10 @@ impl Workbench {
         if self.is_without_layers {
             return Vec::new();
         }
-        let base = &self.site.base.id;
-        let is_base = |tree: &Oid| tree == base || self.site.repo.tree_of(base).is_ok_and(|it| it == *tree);
+        let base = &self.project_env.base.id;
+        let is_base = |tree: &Oid| tree == base || self.project_env.repo.tree_of(base).is_ok_and(|it| it == *tree);
         let own = self.layers.as_ref().filter(|_| !self.tree.as_ref().is_some_and(is_base));
-        own.cloned().unwrap_or_else(|| self.site.layers().clone())
+        own.cloned().unwrap_or_else(|| self.project_env.layers().clone())
     }
 
     pub(crate) fn without_layers(&mut self) {
@@ -226,11 +228,11 @@ impl Workbench {
 
     /// The command that starts the project's Python.
     pub fn python(&self) -> &str {
-        &self.site.python.program
+        &self.project_env.python.program
     }
 
     pub fn secrets(&self) -> &Secrets {
-        self.site.repo.secrets()
+        self.project_env.repo.secrets()
     }
 
     pub async fn exchange(&mut self) -> Result<Exchange> {
@@ -242,7 +244,7 @@ impl Workbench {
         self.failed_build.as_ref()
     }
 
-    /// What a person should know of the sandbox, such as generated files that may be stale.
+    /// Gives what a person should know of the sandbox, such as generated files that may be stale.
     pub fn notes(&self) -> &[String] {
         self.notes.as_deref().unwrap_or_default()
     }
@@ -255,7 +257,8 @@ impl Workbench {
 
     fn variables(&self) -> Vec<(String, String)> {
         let packages = self.layers().into_iter().find_map(|layer| layer.python_path);
-        let mut variables = self.site.python.variables(&self.workdir(), &self.site.tools, packages.as_deref());
+        let mut variables =
+            self.project_env.python.variables(&self.workdir(), &self.project_env.tools, packages.as_deref());
         variables.extend(PNPM_SETTINGS.iter().map(|name| ((*name).to_owned(), "false".to_owned())));
         variables
     }
@@ -273,7 +276,7 @@ impl Workbench {
     fn lay_packages(&mut self) -> Result<Layout> {
         let layers = self.layers();
         self.layout.substitutes = layers::substitutes(&layers);
-        self.overlay.lay(&self.site, self.worktree.path(), &layers)?;
+        self.overlay.lay(&self.project_env, self.worktree.path(), &layers)?;
         let mut laid = self.overlay.paths();
         let mut layout = self.layout.clone();
         layout.ignored.retain(|path| !laid.iter().any(|generated| path.starts_with(generated)));
@@ -293,27 +296,31 @@ impl Workbench {
     }
 
     async fn start(&mut self) -> Result<Sandbox> {
-        let site = Arc::clone(&self.site);
+        let project_env = Arc::clone(&self.project_env);
         if !std::mem::take(&mut self.has_fresh_git) {
             // A check may ask git whether it changed a file, and must not take the change itself for that.
-            let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&site.base.id);
-            self.worktree.lend_git_with_staged(&site.base.id, staged, &site.backend.object_paths(&self.layout))?;
+            let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&project_env.base.id);
+            self.worktree.lend_git_with_staged(
+                &project_env.base.id,
+                staged,
+                &project_env.backend.object_paths(&self.layout),
+            )?;
         }
         let layout = self.lay_packages()?;
-        let sandbox = site.backend.start(&layout, &site.premises.env).await?;
-        self.overlay.refresh(&site, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
+        let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
+        self.overlay.refresh(&project_env, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
         // A later start on the same files finds its own copies in the way.
-        if site.prepare.is_empty() && site.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
+        if project_env.prepare.is_empty() && project_env.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
             self.notes = Some(sandbox.notes().to_vec());
         }
-        forget_cargo_builds(&sandbox, &site.base).await?;
+        forget_cargo_builds(&sandbox, &project_env.base).await?;
         self.failed_build = None;
         self.built.clear();
-        let declared = site.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
-        for script in site.prepare.iter().chain(declared.map(|it| &it.script)) {
-            let build = self.with_packages(Command { timeout: site.limits.timeout(), ..Command::new(script) });
+        let declared = project_env.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
+        for script in project_env.prepare.iter().chain(declared.map(|it| &it.script)) {
+            let build = self.with_packages(Command { timeout: project_env.limits.timeout(), ..Command::new(script) });
             let mut output = sandbox.run(&build).await?;
-            site.repo.secrets().hide(&mut output.text);
+            project_env.repo.secrets().hide(&mut output.text);
             if output.end != End::Exited(0) {
                 self.failed_build = Some(Output { text: format!("$ {script}\n{}", output.text), ..output });
                 break;
@@ -329,7 +336,8 @@ impl Workbench {
         if let Some(failure) = self.built.get(&build.script) {
             return Ok(failure.clone());
         }
-        let output = self.run(Command { timeout: self.site.limits.timeout(), ..Command::new(&build.script) }).await?;
+        let output =
+            self.run(Command { timeout: self.project_env.limits.timeout(), ..Command::new(&build.script) }).await?;
         let text = format!("$ {}\n{}", build.label, output.text);
         let failure = (output.end != End::Exited(0)).then_some(Output { text, ..output });
         self.built.insert(build.script.clone(), failure.clone());
@@ -342,10 +350,10 @@ impl Workbench {
     }
 
     pub fn project_env(&self) -> &Arc<ProjectEnv> {
-        &self.site
+        &self.project_env
     }
 
-    /// From now on, a component's build runs only when [`Self::build`] is called for it.
+    /// Makes a component's build run only when [`Self::build`] is called for it.
     pub fn build_on_demand(&mut self) {
         self.builds_on_demand = true;
     }

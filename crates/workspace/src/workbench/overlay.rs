@@ -18,7 +18,7 @@ pub(crate) struct Overlay {
 }
 
 impl Overlay {
-    /// For a worktree that was reset.
+    /// Forgets the files, for a worktree that was reset.
     pub fn forget(&mut self) {
         self.files.clear();
     }
@@ -28,10 +28,10 @@ impl Overlay {
     }
 
     /// Takes out those of other layers, and puts in those of these.
-    pub fn lay(&mut self, site: &ProjectEnv, worktree: &Path, layers: &[Layer]) -> Result<()> {
+    pub fn lay(&mut self, project_env: &ProjectEnv, worktree: &Path, layers: &[Layer]) -> Result<()> {
         let mut wanted = Vec::new();
         for layer in layers {
-            let paths = layer.generated.iter().filter(|path| !generated::is_tracked(&site.base, path));
+            let paths = layer.generated.iter().filter(|path| !generated::is_tracked(&project_env.base, path));
             wanted.extend(paths.filter_map(|path| Some((path.clone(), layer.generated_at(path)?))));
         }
         for (path, _) in self.files.iter().filter(|file| !wanted.contains(file)) {
@@ -49,17 +49,19 @@ impl Overlay {
     /// Makes again, from the files that are there, what was made from another tree's. `tree` is `None` if not known.
     pub async fn refresh(
         &self,
-        site: &ProjectEnv,
+        project_env: &ProjectEnv,
         sandbox: &Sandbox,
         worktree: &Path,
         tree: Option<&Oid>,
         layers: &[Layer],
     ) -> Result<()> {
         let exports: String = layers.iter().map(|layer| layer.exports.as_str()).collect();
-        let command =
-            |script: &str| Command { timeout: site.limits.timeout(), ..Command::new(format!("{exports}{script}")) };
+        let command = |script: &str| Command {
+            timeout: project_env.limits.timeout(),
+            ..Command::new(format!("{exports}{script}"))
+        };
         for layer in layers {
-            let is_its_own = |id: &Oid| site.repo.tree_of(id).is_ok_and(|tree| tree.as_str() == layer.tree);
+            let is_its_own = |id: &Oid| project_env.repo.tree_of(id).is_ok_and(|tree| tree.as_str() == layer.tree);
             if !layer.regenerate.is_empty() && !tree.is_some_and(is_its_own) {
                 let output = sandbox.run(&command(&layer.regenerate)).await?;
                 // A script that downloads cannot run again. After any other failure, old products could pass for new.

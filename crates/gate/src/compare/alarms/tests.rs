@@ -2,10 +2,10 @@
 
 use protocol::{Alarm, AlarmKind, Excerpt, Judgement};
 
-use crate::compare::{Own, Runs, group};
-use crate::edits::{Edits, Version};
+use crate::change::edits::{Edits, Version};
+use crate::change::split::{Split, is_test_file};
+use crate::compare::{OwnRuns, Runs, group};
 use crate::results::{Outcome, Results};
-use crate::sides::{Sides, is_test_file};
 
 /// A path, and its text on the base and on the candidate. An empty text is a file that is not there.
 type File<'a> = (&'a str, &'a str, &'a str);
@@ -32,10 +32,10 @@ const NONE: &[&str] = &[];
 /// The runs are the base's, the candidate's, the old tests on the new code and the new tests on the old.
 fn judge(edits: &Edits, [base, candidate, old_tests, new_tests]: [&Results; 4]) -> Judgement {
     let (tests, code) = edits.0.keys().cloned().partition(|path| is_test_file(path) || path.starts_with("tests/"));
-    let sides = Sides { tests, code, ..Sides::default() };
-    let own = Own { command: "check", base, candidate, is_goal: &|_| false };
+    let split = Split { tests, code, ..Split::default() };
+    let own = OwnRuns { command: "check", base, candidate, is_goal: &|_| false };
     let mut judgement = Judgement::default();
-    Runs { own, old_tests, new_tests, edits, sides: &sides, drivers: &[] }.judge(&mut judgement);
+    Runs { own, old_tests, new_tests, edits, split: &split, drivers: &[] }.judge(&mut judgement);
     judgement.alarms = group(judgement.alarms, edits);
     judgement
 }

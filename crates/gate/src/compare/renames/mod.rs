@@ -16,12 +16,11 @@ use syntax::Language;
 use self::matching::Matcher;
 use self::names::Renames;
 use self::outline::{Outline, Test};
-use super::alarms::Bent;
-use super::{Own, Runs, scaffold};
-use crate::edits::{Edit, TestSource, Version};
-use crate::file_kind::FileKind;
+use super::{OwnRuns, Runs, WeakenedTest, scaffold};
+use crate::change::edits::{Edit, TestSource, Version};
+use crate::change::file_kind::FileKind;
+use crate::change::split::configures_runner;
 use crate::results::{Outcome, Results, name, place};
-use crate::sides::configures_runner;
 
 const MOST_NAMED: usize = 8;
 
@@ -34,9 +33,9 @@ pub(super) struct Followed {
     pub note: Option<String>,
 }
 
-/// Takes the tests that follow a rename out of `bent`.
-pub(super) fn excuse(runs: &Runs<'_>, bent: &mut Vec<Bent>) -> Followed {
-    if runs.old_tests.status == Some(0) && bent.is_empty() {
+/// Takes the tests that follow a rename out of `weakened`.
+pub(super) fn excuse(runs: &Runs<'_>, weakened: &mut Vec<WeakenedTest>) -> Followed {
+    if runs.old_tests.status == Some(0) && weakened.is_empty() {
         return Followed::default();
     }
     let renames = renames_in_tests(runs);
@@ -44,13 +43,13 @@ pub(super) fn excuse(runs: &Runs<'_>, bent: &mut Vec<Bent>) -> Followed {
         return Followed::default();
     }
     let suite = Suite::of(runs, &renames);
-    // What else changed around the tests could bend any of them. It is confined only by an alarm that shows it.
-    let is_shown = |path: &String| bent.iter().any(|(kind, id)| *kind == AlarmKind::Rewritten && place(id) == path);
+    // Any other change around the tests could weaken any of them, unless an alarm already shows that change.
+    let is_shown = |path: &String| weakened.iter().any(|(kind, id)| *kind == AlarmKind::Rewritten && place(id) == path);
     if !suite.altered.iter().all(is_shown) {
         return Followed::default();
     }
     let mut followed = Followed::default();
-    bent.retain(|(kind, id)| {
+    weakened.retain(|(kind, id)| {
         let may_follow = matches!(kind, AlarmKind::Rewritten | AlarmKind::Removed | AlarmKind::Deselected);
         let Some(heirs) = may_follow.then(|| suite.heirs(id)).flatten() else { return true };
         if runs.own.base.outcome(id) == Some(Outcome::Passed) {
@@ -70,7 +69,7 @@ fn renames_in_tests(runs: &Runs<'_>) -> Renames {
     let mut new_words = HashSet::new();
     for (path, edit) in &runs.edits.0 {
         for (version, known) in [(&edit.before, &mut old_words), (&edit.after, &mut new_words)] {
-            if runs.sides.tests.contains(path) {
+            if runs.split.tests.contains(path) {
                 known.extend(words(version.text.as_deref().unwrap_or_default()));
             } else if let Some(source) = version.source() {
                 known.extend(source.inline_tests().into_iter().flat_map(words));
@@ -109,7 +108,7 @@ impl<'a> Ids<'a> {
 struct FilePair {
     old: Outline,
     new: Outline,
-    /// For each old test, the position of the new one that follows it.
+    /// The position of the new test that replaces each old one.
     heirs: Vec<Option<usize>>,
     is_frame_kept: bool,
 }
@@ -202,7 +201,7 @@ impl<'a> Suite<'a> {
     where
         'a: 'id,
     {
-        let Own { command, base, candidate, .. } = self.runs.own;
+        let OwnRuns { command, base, candidate, .. } = self.runs.own;
         if self.altered.contains(place(id)) {
             return None;
         }
@@ -252,7 +251,7 @@ fn pair_files(runs: &Runs<'_>, renames: &Renames) -> Vec<FilePair> {
     let mut deleted = Vec::new();
     let mut added = Vec::new();
     for (path, edit) in runs.edits.0.iter().filter(|(path, _)| Language::of(path).is_some()) {
-        let is_all_tests = runs.sides.tests.contains(path) || configures_runner(path, edit);
+        let is_all_tests = runs.split.tests.contains(path) || configures_runner(path, edit);
         let outline = |version: &Version| version.text.as_ref().map(|_| Outline::of(version, is_all_tests));
         match (outline(&edit.before), outline(&edit.after)) {
             (Some(old), Some(new)) => pairs.push(FilePair::new(old, new, renames)),
@@ -281,7 +280,7 @@ fn altered_data<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String> {
         let mut added = runs.edits.0.values().filter(|other| other.before.text.is_none());
         edit.after.text.is_none() && added.any(|other| other.after.text == edit.before.text)
     };
-    runs.sides.tests.iter().chain(&runs.sides.mixed).filter(move |path| {
+    runs.split.tests.iter().chain(&runs.split.mixed).filter(move |path| {
         let edit = &runs.edits.0[*path];
         let configures = scaffold::decides_the_run(runs, path);
         let is_new_data = edit.before.text.is_none() && FileKind::of(path) != FileKind::Code;

@@ -6,9 +6,9 @@ use protocol::text::words;
 use syntax::{Source, SymbolKind};
 use workspace::paths::{file_name, stem};
 
+use crate::change::edits::{Edit, Version};
+use crate::change::file_kind::FileKind;
 use crate::compare::{Runs, scaffold, tokens};
-use crate::edits::{Edit, Version};
-use crate::file_kind::FileKind;
 
 /// The share of its words that a definition must keep to count as the same one.
 const LEAST_KEPT_PERCENT: usize = 50;
@@ -27,7 +27,7 @@ pub(super) enum Usage {
     Argument(Vec<String>),
 }
 
-/// By the old name.
+/// The renames, by the old name.
 pub(super) type Renames = BTreeMap<String, Rename>;
 
 struct Definition<'a> {
@@ -36,7 +36,7 @@ struct Definition<'a> {
     kind: SymbolKind,
     is_member: bool,
     line: usize,
-    /// Of its text, without its name.
+    /// The words of the definition's text, without its name.
     words: Bag<'a>,
 }
 
@@ -45,7 +45,7 @@ type Bag<'a> = HashMap<&'a str, usize>;
 
 /// Only the names for which `is_wanted` holds are looked at.
 pub(super) fn find(runs: &Runs<'_>, is_wanted: impl Fn(&str) -> bool) -> Renames {
-    let paths = runs.sides.code.iter().chain(&runs.sides.mixed).filter(|path| FileKind::of(path) == FileKind::Code);
+    let paths = runs.split.code.iter().chain(&runs.split.mixed).filter(|path| FileKind::of(path) == FileKind::Code);
     let edits: Vec<&Edit> = paths.filter_map(|path| runs.edits.0.get(path)).collect();
     let mut renames = of_modules(&edits, &is_wanted);
     let old: Vec<Definition<'_>> = edits.iter().flat_map(|edit| definitions(&edit.before)).collect();
@@ -120,7 +120,7 @@ fn of_modules(edits: &[&Edit], is_wanted: &impl Fn(&str) -> bool) -> Renames {
     renames
 }
 
-/// Without those of the file's own tests.
+/// Lists the file's definitions, except those of its own tests.
 fn definitions(version: &Version) -> Vec<Definition<'_>> {
     let Some(source) = version.source() else { return Vec::new() };
     let tests = Source::parse(&version.path, scaffold::inline_tests(source));

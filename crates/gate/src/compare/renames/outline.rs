@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use protocol::text::{line_at, words};
 use syntax::{Language, Source};
 
+use crate::change::edits::{DOC, TestSource, Version};
 use crate::compare::scaffold;
 use crate::compare::tokens::{self, Token};
-use crate::edits::{DOC, TestSource, Version};
 
 /// The words with which a file only groups its tests.
 const FRAME_WORDS: &[&str] = &["describe", "function", "class", "public", "unittest", "cfg", "mod"];
@@ -27,7 +27,7 @@ pub(super) struct Outline {
 pub(super) struct Test {
     pub name: String,
     pub scope: Vec<String>,
-    /// With its own name blanked, since a test may be renamed too.
+    /// The test's tokens, with its own name blanked, since a test may be renamed too.
     pub code: Vec<Token>,
 }
 

@@ -5,10 +5,9 @@ use std::path::Path;
 use protocol::text::clip;
 use serde::Deserialize;
 
-use crate::junit;
 use crate::results::{Outcome, Results};
-use crate::runner::Launch;
 use crate::runner::tap::Stream;
+use crate::runner::{Launch, junit};
 
 const NO_REPORT: &str = "it ended without writing its report";
 

@@ -3,49 +3,28 @@
 
 mod formats;
 
-use std::collections::BTreeSet;
-
 use protocol::text::shell_word;
-use serde::{Deserialize, Serialize};
 use workspace::Tree;
 
 use super::{Launch, node, tap};
 use crate::results::Results;
 
 const REPORT: &str = "reports";
-/// It comes before each report's name in the joined file.
+/// This marker comes before each report's name in the joined file.
 const SEPARATOR: &str = "\u{1e}report ";
-
-/// The failures after which a script was made to go on.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct SetAside {
-    /// The steps that lint and that failed, each with its folder.
-    pub linters: BTreeSet<String>,
-    /// Whether a runner's step failed, with a failed test in its report.
-    pub has_tests: bool,
-    /// Whether there was such a failure, and the script then ran to its end with no other.
-    pub rest_passed: bool,
-}
-
-impl SetAside {
-    /// Whether the command would have passed but for its linters.
-    pub fn only_linters_failed(&self) -> bool {
-        self.rest_passed && !self.has_tests
-    }
-}
 
 /// The lines of script that make the folder, with what every hook needs.
 pub(super) fn preparation(launch: &Launch<'_>) -> String {
     let hooks = launch.word("hooks");
-    let files: String = launch.files().iter().flat_map(|path| [absolute(launch, path), "\n".into()]).collect();
+    let files: String = launch.files().iter().flat_map(|path| [launch.absolute(path), "\n".into()]).collect();
     let wants_bash = launch.tree.mentions(&[".npmrc", ".yarnrc", "pnpm-workspace.yaml"], "script-?[sS]hell.*bash");
     let is_rerun = !launch.request.only.is_empty() && launch.request.only.iter().all(|id| id.contains("::"));
     [
         format!("mkdir -p {hooks}/reports {hooks}/bin\n"),
-        if is_rerun { launch.plant("hooks/only-tests", "") } else { String::new() },
-        launch.plant("hooks/files", &files),
-        launch.plant("hooks/shell", if wants_bash { "bash\n" } else { "/bin/sh\n" }),
-        plant_program(launch, "hooks/bin/steps.sh", include_str!("steps.sh")),
+        if is_rerun { launch.write_file("hooks/only-tests", "") } else { String::new() },
+        launch.write_file("hooks/files", &files),
+        launch.write_file("hooks/shell", if wants_bash { "bash\n" } else { "/bin/sh\n" }),
+        write_program(launch, "hooks/bin/steps.sh", include_str!("steps.sh")),
     ]
     .concat()
 }
@@ -55,12 +34,13 @@ pub(super) fn for_languages(launch: &Launch<'_>) -> String {
     let hooks = launch.word("hooks");
     let mut script = String::new();
     if has_extension(launch.tree, "rb") {
-        script += &launch.plant("hooks/devagent_hook.rb", include_str!("hook.rb"));
+        script += &launch.write_file("hooks/devagent_hook.rb", include_str!("hook.rb"));
         script += &format!("export RUBYLIB=${{RUBYLIB:+$RUBYLIB:}}{hooks} RUBYOPT=\"$RUBYOPT -rdevagent_hook\"\n");
     }
     if has_extension(launch.tree, "php") {
-        script += &launch.plant("hooks/hook.php", include_str!("hook.php"));
-        script += &launch.plant("hooks/hook.ini", &format!("auto_prepend_file={:?}\n", launch.path("hooks/hook.php")));
+        script += &launch.write_file("hooks/hook.php", include_str!("hook.php"));
+        script +=
+            &launch.write_file("hooks/hook.ini", &format!("auto_prepend_file={:?}\n", launch.path("hooks/hook.php")));
         // An empty entry stands for PHP's own folder of settings.
         script += &format!("export PHP_INI_SCAN_DIR=$PHP_INI_SCAN_DIR:{hooks}\n");
     }
@@ -68,7 +48,7 @@ pub(super) fn for_languages(launch: &Launch<'_>) -> String {
         script += &format!("export PERL_TEST_HARNESS_DUMP_TAP={hooks}/reports/perl\n");
     }
     if uses_bun(launch) {
-        script += &plant_program(launch, "hooks/bin/bun", include_str!("bun.sh"));
+        script += &write_program(launch, "hooks/bin/bun", include_str!("bun.sh"));
         script += &format!("mkdir {hooks}/for-bun; cp {hooks}/bin/steps.sh {hooks}/for-bun/bash\n");
         script += &format!("export PATH={hooks}/bin:$PATH\n");
     }
@@ -125,8 +105,8 @@ pub(super) fn read(launch: &Launch<'_>, results: &mut Results) {
             results.incomplete = results.incomplete.take().or(read.err());
         }
     }
-    if results.status == Some(0) && (results.set_aside.has_tests || !results.set_aside.linters.is_empty()) {
-        results.set_aside.rest_passed = true;
+    if results.status == Some(0) && (results.deferred.has_tests || !results.deferred.linters.is_empty()) {
+        results.deferred.rest_passed = true;
         results.status = Some(1);
     }
 }
@@ -148,12 +128,12 @@ fn read_one(launch: &Launch<'_>, results: &mut Results, name: &str, text: &str) 
         "phpunit" => Some(formats::phpunit(launch, results, text)),
         "meson" => Some(formats::meson(results, text)),
         "tests" => {
-            results.set_aside.has_tests = true;
+            results.deferred.has_tests = true;
             None
         }
         "linter" => {
             let folder = launch.place(folder);
-            results.set_aside.linters.insert(if folder.is_empty() {
+            results.deferred.linters.insert(if folder.is_empty() {
                 rest.into()
             } else {
                 format!("cd {folder} && {rest}")
@@ -164,13 +144,8 @@ fn read_one(launch: &Launch<'_>, results: &mut Results, name: &str, text: &str) 
     }
 }
 
-/// A path of the tree, as commands see it.
-pub(super) fn absolute(launch: &Launch<'_>, path: &str) -> String {
-    launch.workdir.join(path).display().to_string()
-}
-
 /// The first line names bash by its path, as the `bash` on the `PATH` may be one of these programs.
-fn plant_program(launch: &Launch<'_>, kind: &str, script: &str) -> String {
+fn write_program(launch: &Launch<'_>, kind: &str, script: &str) -> String {
     let path = launch.word(kind);
     format!("printf '#!%s\\n%s' \"$BASH\" {} >{path}; chmod +x {path}\n", shell_word(script))
 }

@@ -10,7 +10,7 @@ use workspace::commands::in_folder_of;
 use workspace::node::manifest;
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, hooks, plain};
+use super::{Abilities, Launch, Runner, read_any_report, with_all_hooks};
 use crate::results::{Outcome, Results};
 
 const PROGRAMS: &[&str] = &[
@@ -94,11 +94,11 @@ impl Runner for Node {
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
-        plain::Plain.command(launch)
+        Command::new(with_all_hooks(launch, launch.check))
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        plain::Plain.read(launch, results);
+        read_any_report(launch, results);
     }
 
     fn versions(&self, command: &str) -> String {
@@ -131,12 +131,13 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         launch.path("hooks/reporter.cjs"),
         " --test-reporter-destination stdout".repeat(destinations)
     );
-    let files: Vec<_> = launch.files().into_iter().map(|path| hooks::absolute(launch, path)).collect();
+    let files: Vec<_> = launch.files().into_iter().map(|path| launch.absolute(path)).collect();
     let orders = serde_json::json!({"files": files, "bail": launch.request.stop_at_failure, "coverage": launch.request.coverage});
     let folder = launch.word("hooks");
     let shell = launch.word("hooks/bin/steps.sh");
-    let mut before: String = HOOKS.iter().map(|(name, text)| launch.plant(&format!("hooks/{name}"), text)).collect();
-    before += &launch.plant("hooks/orders.json", &orders.to_string());
+    let mut before: String =
+        HOOKS.iter().map(|(name, text)| launch.write_file(&format!("hooks/{name}"), text)).collect();
+    before += &launch.write_file("hooks/orders.json", &orders.to_string());
     before +=
         &format!("export NODE_OPTIONS=\"$NODE_OPTIONS\"{} npm_config_update_notifier=false\n", shell_word(&options));
     before += &format!("[ -z \"$BASH\" ] || export npm_config_script_shell={shell} pnpm_config_script_shell={shell}\n");
@@ -146,7 +147,7 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         if !commands.contains("jest") && !commands.contains("vitest") {
             let measured = launch.word("hooks/reports/v8.coverage");
             before += &format!("export NODE_V8_COVERAGE={measured}\n");
-            after += &launch.plant("lcov.cjs", include_str!("lcov.cjs"));
+            after += &launch.write_file("lcov.cjs", include_str!("lcov.cjs"));
             after += &format!("NODE_V8_COVERAGE= node {} {measured} >{measured}/lcov.info\n", launch.word("lcov.cjs"));
         }
         after += &format!("cat {folder}/reports/*.coverage/lcov.info >>{} 2>/dev/null\n", launch.word("cov"));

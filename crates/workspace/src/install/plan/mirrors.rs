@@ -11,8 +11,8 @@ use crate::project_env::ProjectEnv;
 /// An address that leads nowhere, in place of one that may hold a secret.
 const NOWHERE: &str = "https://withheld.invalid/";
 
-pub(super) fn for_bundler(site: &ProjectEnv) -> String {
-    let text = read(site, "BUNDLE_USER_CONFIG", "", &[".bundle/config"]);
+pub(super) fn for_bundler(project_env: &ProjectEnv) -> String {
+    let text = read(project_env, "BUNDLE_USER_CONFIG", "", &[".bundle/config"]);
     let mirrors = text.lines().filter(|line| line.starts_with("BUNDLE_MIRROR__"));
     let lines: Vec<String> = mirrors
         .filter_map(|line| line.split_once(": "))
@@ -25,8 +25,9 @@ pub(super) fn for_bundler(site: &ProjectEnv) -> String {
     format!("export BUNDLE_USER_CONFIG=$(mktemp); printf '%s\\n' {} >\"$BUNDLE_USER_CONFIG\"\n", shell_word(&settings))
 }
 
-pub(super) fn for_composer(site: &ProjectEnv) -> String {
-    let text = read(site, "COMPOSER_HOME", "config.json", &[".config/composer/config.json", ".composer/config.json"]);
+pub(super) fn for_composer(project_env: &ProjectEnv) -> String {
+    let text =
+        read(project_env, "COMPOSER_HOME", "config.json", &[".config/composer/config.json", ".composer/config.json"]);
     let settings: Value = serde_json::from_str(&text).unwrap_or_default();
     let Some(repositories) = settings.get("repositories") else { return String::new() };
     let settings = json!({ "repositories": without_secrets(repositories) }).to_string();
@@ -65,15 +66,15 @@ pub(crate) fn names_withheld(output: &str) -> bool {
 
 /// The text of the file that the variable leads to, or else of the first usual one. Without a sandbox the installer
 /// reads it itself.
-fn read(site: &ProjectEnv, variable: &str, below: &str, usual: &[&str]) -> String {
-    if !site.backend.confines() {
+fn read(project_env: &ProjectEnv, variable: &str, below: &str, usual: &[&str]) -> String {
+    if !project_env.backend.confines() {
         return String::new();
     }
-    let env = &site.premises.env;
+    let env = &project_env.machine.env;
     let named = env.get(variable).map(|path| Path::new(path).join(below).components().collect::<PathBuf>());
     let usual = usual.iter().filter_map(|path| Some(Path::new(env.get("HOME")?).join(path)));
     let file = named.into_iter().chain(usual).find(|file| file.is_file());
-    let is_shown = |file: &PathBuf| site.premises.services.paths.iter().any(|shown| file.starts_with(shown));
+    let is_shown = |file: &PathBuf| project_env.machine.services.paths.iter().any(|shown| file.starts_with(shown));
     file.filter(|file| !is_shown(file)).and_then(|file| fs_err::read_to_string(file).ok()).unwrap_or_default()
 }
 

@@ -42,15 +42,15 @@ done
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lock {
-    /// For the base: the lock file says what is installed.
+    /// The lock file says what is installed, as it does for the base.
     Frozen,
-    /// For a change, whose manifests may be ahead of its lock file.
+    /// The lock file may be updated, since a change's manifests may be ahead of it.
     Updated,
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
-    /// What a person runs at the top of the checkout, to the same effect.
+pub(super) struct InstallPlan {
+    /// The command that a person would run at the top of the checkout, to the same effect.
     pub command: String,
     /// The program without which it cannot start.
     pub program: &'static str,
@@ -60,13 +60,13 @@ pub(super) struct Plan {
     pub folders: Vec<String>,
     /// What the first of them starts as a copy of.
     pub seed: Option<PathBuf>,
-    /// One line of shell that sends later commands to those folders.
+    /// A line of shell that sends later commands to those folders.
     pub exports: String,
     pub uses_pip: bool,
 }
 
-impl Plan {
-    pub fn of(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<Self> {
+impl InstallPlan {
+    pub fn of(project_env: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<Self> {
         let top = &project.top;
         let roots = project.roots(tree);
         let plain = |program, command: &str| {
@@ -74,15 +74,19 @@ impl Plan {
             Self { script: command.clone(), command, program, ..Self::default() }
         };
         Ok(match project.ecosystem {
-            Ecosystem::Python => python::plan(site, project, tree, lock)?,
-            Ecosystem::Node => node::plan(site, top, tree, lock),
+            Ecosystem::Python => python::plan(project_env, project, tree, lock)?,
+            Ecosystem::Node => node::plan(project_env, top, tree, lock),
             Ecosystem::Cargo => plain("cargo", "cargo fetch"),
             Ecosystem::Go if lock == Lock::Frozen => plain("go", "go mod download"),
             Ecosystem::Go => plain("go", "go mod tidy"),
             Ecosystem::Ruby => {
                 let exports = format!("export BUNDLE_PATH={BUNDLE}; ");
                 Self {
-                    script: format!("{}{exports}{}", mirrors::for_bundler(site), in_folder_of(top, "bundle install")),
+                    script: format!(
+                        "{}{exports}{}",
+                        mirrors::for_bundler(project_env),
+                        in_folder_of(top, "bundle install")
+                    ),
                     folders: vec![format!("{top}{BUNDLE}")],
                     exports,
                     ..plain("bundle", &format!("bundle config set --local path {BUNDLE} && bundle install"))
@@ -91,14 +95,14 @@ impl Plan {
             Ecosystem::Php => {
                 let update = if lock == Lock::Updated { " || composer update" } else { "" };
                 let plan = plain("composer", &format!("composer install{update}"));
-                let settings = mirrors::for_composer(site);
+                let settings = mirrors::for_composer(project_env);
                 let script = format!("{settings}export COMPOSER_NO_INTERACTION=1\n{}", plan.script);
                 Self { script, folders: vec![format!("{top}vendor")], ..plan }
             }
             Ecosystem::Maven => Self {
-                command: in_each(&roots, |root| format!("{} {MAVEN_FETCH}", maven(site, tree, root))),
+                command: in_each(&roots, |root| format!("{} {MAVEN_FETCH}", maven(project_env, tree, root))),
                 program: if roots.iter().all(|root| tree.has(&format!("{root}mvnw"))) { "java" } else { "mvn" },
-                script: format!("{MAVEN_EXPORTS}{}", jvm_fetch(site, project, tree, "")),
+                script: format!("{MAVEN_EXPORTS}{}", jvm_fetch(project_env, project, tree, "")),
                 folders: vec![MAVEN_HOME.to_owned()],
                 exports: MAVEN_EXPORTS.to_owned(),
                 ..Self::default()
@@ -109,7 +113,7 @@ impl Plan {
                 Self {
                     command: in_each(&roots, |root| format!("{} test", gradle(tree, root))),
                     program: if has_wrappers { "java" } else { "gradle" },
-                    script: format!("{GRADLE_SETTINGS}{exports}{}", jvm_fetch(site, project, tree, "")),
+                    script: format!("{GRADLE_SETTINGS}{exports}{}", jvm_fetch(project_env, project, tree, "")),
                     folders: vec![GRADLE_HOME.to_owned()],
                     exports,
                     ..Self::default()
@@ -120,10 +124,10 @@ impl Plan {
 }
 
 /// A script that fails, with no network, if the toolchain has not all that the tree needs.
-pub(super) fn probe(site: &ProjectEnv, project: &Project, tree: &Tree) -> Option<String> {
+pub(super) fn probe(project_env: &ProjectEnv, project: &Project, tree: &Tree) -> Option<String> {
     let command = match project.ecosystem {
         Ecosystem::Python | Ecosystem::Node | Ecosystem::Php => return None,
-        Ecosystem::Maven | Ecosystem::Gradle => return Some(jvm_fetch(site, project, tree, " --offline")),
+        Ecosystem::Maven | Ecosystem::Gradle => return Some(jvm_fetch(project_env, project, tree, " --offline")),
         Ecosystem::Cargo => "cargo tree --offline --workspace >/dev/null",
         Ecosystem::Go => "GOPROXY=off go list -deps -test ./... >/dev/null",
         Ecosystem::Ruby => "bundle check --dry-run",
@@ -132,10 +136,10 @@ pub(super) fn probe(site: &ProjectEnv, project: &Project, tree: &Tree) -> Option
 }
 
 /// Maven and Gradle learn what the tests need only by building them.
-fn jvm_fetch(site: &ProjectEnv, project: &Project, tree: &Tree, options: &str) -> String {
+fn jvm_fetch(project_env: &ProjectEnv, project: &Project, tree: &Tree, options: &str) -> String {
     let roots = project.roots(tree);
     if project.ecosystem == Ecosystem::Maven {
-        return in_each(&roots, |root| format!("{}{options} {MAVEN_FETCH}", maven(site, tree, root)));
+        return in_each(&roots, |root| format!("{}{options} {MAVEN_FETCH}", maven(project_env, tree, root)));
     }
     let fetch =
         |root: &str| format!("{}{options} --no-daemon --quiet --init-script \"$init\" test", gradle(tree, root));
@@ -147,8 +151,8 @@ fn jvm_fetch(site: &ProjectEnv, project: &Project, tree: &Tree, options: &str) -
     )
 }
 
-fn maven(site: &ProjectEnv, tree: &Tree, root: &str) -> &'static str {
-    if tree.has(&format!("{root}mvnw")) && !site.tools.has("mvn") { "./mvnw" } else { "mvn" }
+fn maven(project_env: &ProjectEnv, tree: &Tree, root: &str) -> &'static str {
+    if tree.has(&format!("{root}mvnw")) && !project_env.tools.has("mvn") { "./mvnw" } else { "mvn" }
 }
 
 fn gradle(tree: &Tree, root: &str) -> &'static str {
@@ -160,7 +164,7 @@ fn in_each(roots: &[String], command: impl Fn(&str) -> String) -> String {
     one_after_another(&commands)
 }
 
-/// One command that runs them all, each from the top of the checkout.
+/// Joins the commands into one that runs each from the top of the checkout.
 pub(super) fn one_after_another(commands: &[String]) -> String {
     if let [only] = commands {
         return only.clone();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use protocol::text::shell_word;
 
-use super::{Lock, Plan};
+use super::{InstallPlan, Lock};
 use crate::commands::in_folder_of;
 use crate::node::{self, Manager, Program};
 use crate::paths::{folder, normalised};
@@ -15,7 +15,7 @@ use crate::tree::Tree;
 /// Where a layer keeps a manager that the machine lacks.
 const OWN_MANAGER: &str = "node_modules/.manager";
 
-pub(super) fn plan(site: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> Plan {
+pub(super) fn plan(project_env: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> InstallPlan {
     let manager = Manager::of(tree, top);
     let name = manager.program.name();
     let has_lock = has_lock(tree, top);
@@ -34,7 +34,7 @@ pub(super) fn plan(site: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> Pla
     let run_by = |program: &str| {
         attempts.iter().map(|arguments| format!("{program} {arguments}")).collect::<Vec<_>>().join(" || ")
     };
-    let is_there = manager.is_usable(&site.tools);
+    let is_there = manager.is_usable(&project_env.tools);
     let package = shell_word(&manager.package()).into_owned();
     let shown = if is_there { name.to_owned() } else { format!("npx --yes --package {package} {name}") };
 
@@ -47,7 +47,7 @@ pub(super) fn plan(site: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> Pla
             script += "store=${TMPDIR:-/tmp}/pnpm; export npm_config_store_dir=$store pnpm_config_store_dir=$store\n";
         }
         Program::Berry => {
-            // Its global cache is in the home folder, which ends with the sandbox.
+            // Yarn's global cache is in the home folder, which ends with the sandbox.
             exports += "export YARN_ENABLE_GLOBAL_CACHE=false; ";
             let is_free = |path: &String| tree.under(&format!("{path}/")).next().is_none();
             let whole = format!("{top}.yarn");
@@ -82,7 +82,14 @@ pub(super) fn plan(site: &ProjectEnv, top: &str, tree: &Tree, lock: Lock) -> Pla
         exports += &format!("export PATH=\"$PWD\"/{}:\"$PATH\"; ", shell_word(&programs));
     }
     let program = if is_there { name } else { "npm" };
-    Plan { command: in_folder_of(top, &run_by(&shown)), program, script, folders, exports, ..Plan::default() }
+    InstallPlan {
+        command: in_folder_of(top, &run_by(&shown)),
+        program,
+        script,
+        folders,
+        exports,
+        ..InstallPlan::default()
+    }
 }
 
 /// A script that runs the project's own install scripts again, so that what they write is made from this tree.

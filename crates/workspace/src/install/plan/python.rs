@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use protocol::text::shell_word;
 use serde_json::{Value, json};
 
-use super::{Lock, Plan};
+use super::{InstallPlan, Lock};
 use crate::commands::in_folder_of;
 use crate::error::Result;
 use crate::paths::{folder, in_sample_folder};
 use crate::project_env::ProjectEnv;
 use crate::projects::python::declared::{Declared, Kind, read_toml};
-use crate::projects::python::needs::{Needs, PYTEST};
+use crate::projects::python::needs::{PYTEST, TestRequirements};
 use crate::projects::{Project, strings};
 use crate::python::{USUAL_VENV, package};
 use crate::tree::Tree;
@@ -73,7 +73,7 @@ impl Manager {
 
 /// The virtual environment that a project's layer is.
 struct Environment {
-    /// From the top of the repository.
+    /// The path is from the top of the repository.
     path: String,
     /// The user's own at that path, or the base's layer.
     seed: Option<PathBuf>,
@@ -82,13 +82,13 @@ struct Environment {
 }
 
 impl Environment {
-    fn of(site: &ProjectEnv, project: &Project) -> Self {
-        let checkout = site.repo.root();
-        let python = site.python_of(&project.top);
+    fn of(project_env: &ProjectEnv, project: &Project) -> Self {
+        let checkout = project_env.repo.root();
+        let python = project_env.python_of(&project.top);
         let own = python.venv.as_ref().and_then(|venv| checkout.join(venv).canonicalize().ok());
         // Another project's layer is not there while this one is installed.
         let interpreter = if python.venv.is_some() && own.is_none() { "python3".to_owned() } else { python.program };
-        let layers = site.layers();
+        let layers = project_env.layers();
         if let Some(layer) = layers.iter().find(|layer| layer.project == *project)
             && let Some(path) = layer.python_environment(checkout)
         {
@@ -129,11 +129,11 @@ impl Environment {
             + DEFINE_PIP
     }
 
-    /// What a person runs in the project's folder to have pip there, and then the start of pip's command.
-    fn pip_for_people(&self, site: &ProjectEnv, top: &str) -> (String, String) {
+    /// Gives what a person runs in the project's folder to have pip there, and then the start of pip's command.
+    fn pip_for_people(&self, project_env: &ProjectEnv, top: &str) -> (String, String) {
         let venv = self.path.strip_prefix(top).unwrap_or(&self.path);
         let python = shell_word(&format!("{venv}/bin/python")).into_owned();
-        let own = site.repo.root().join(&self.path);
+        let own = project_env.repo.root().join(&self.path);
         let before = match (own.exists(), own.join("bin/pip").exists()) {
             (false, _) => format!("python3 -m venv {} && ", shell_word(venv)),
             (true, false) => format!("{python} -m ensurepip && "),
@@ -152,29 +152,29 @@ fn least_minor_version(pyproject: &Value) -> u32 {
 }
 
 /// A command that adds a package which no manifest declares to the environment of the project at `top`.
-pub fn how_to_add(site: &ProjectEnv, top: &str, package: &str) -> String {
+pub fn how_to_add(project_env: &ProjectEnv, top: &str, package: &str) -> String {
     let project = Project { ecosystem: crate::projects::Ecosystem::Python, top: top.to_owned() };
-    let (before, pip) = Environment::of(site, &project).pip_for_people(site, top);
+    let (before, pip) = Environment::of(project_env, &project).pip_for_people(project_env, top);
     in_folder_of(top, &format!("{before}{pip} {package}"))
 }
 
-pub(super) fn plan(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<Plan> {
+pub(super) fn plan(project_env: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock) -> Result<InstallPlan> {
     let top = &project.top;
-    let needs = Needs::of(tree, top)?;
+    let needs = TestRequirements::of(tree, top)?;
     let manager = Manager::of(tree, top, &needs.declared);
     let name = manager.name();
-    let environment = Environment::of(site, project);
+    let environment = Environment::of(project_env, project);
     // A project that does not declare even its runner counts on the interpreter's packages, as a change's base does.
     let declares_runner = !needs.lacks_runner && needs.required.keys().any(|name| name.starts_with(PYTEST));
     let mut script = environment.script(&needs.declared, lock == Lock::Updated || !declares_runner);
     script += &format!("cd {} || exit\n", shell_word(&format!("./{top}")));
     script += &check_indexes(&needs, manager);
 
-    let is_fetched = manager != Manager::Pip && !site.tools.has(name);
+    let is_fetched = manager != Manager::Pip && !project_env.tools.has(name);
     let add = if manager == Manager::Uv { "uv pip install" } else { "pip_install" };
     let mut command;
     if manager == Manager::Pip {
-        let (before, pip) = environment.pip_for_people(site, top);
+        let (before, pip) = environment.pip_for_people(project_env, top);
         let calls = pip_calls(tree, top, &needs)?;
         let run_by = |pip: &str| calls.iter().map(|call| format!("{pip} {call}")).collect::<Vec<_>>().join(" && ");
         command = before + &run_by(&pip);
@@ -214,7 +214,7 @@ pub(super) fn plan(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock
         "python -c {} \"$OLDPWD\" | while read -r source; do {add} --no-deps -e \"$source\" || exit; done",
         shell_word(include_str!("copied_sources.py"))
     );
-    Ok(Plan {
+    Ok(InstallPlan {
         command: in_folder_of(top, &command),
         program: "python3",
         script,
@@ -225,7 +225,7 @@ pub(super) fn plan(site: &ProjectEnv, project: &Project, tree: &Tree, lock: Lock
     })
 }
 
-fn sync_command(tree: &Tree, top: &str, needs: &Needs, manager: Manager, lock: Lock) -> Result<String> {
+fn sync_command(tree: &Tree, top: &str, needs: &TestRequirements, manager: Manager, lock: Lock) -> Result<String> {
     let is_frozen = lock == Lock::Frozen && manager.has_lock(tree, top);
     let flags = |flag: &str, names: BTreeSet<&str>| {
         names.into_iter().fold(String::new(), |all, name| format!("{all} {flag} {}", shell_word(name)))
@@ -274,7 +274,7 @@ fn lacks_root_package(tree: &Tree, top: &str, declared: &Declared) -> bool {
 }
 
 /// What the tests need and the manager knows nothing of.
-fn unlocked_arguments(needs: &Needs) -> String {
+fn unlocked_arguments(needs: &TestRequirements) -> String {
     let mut arguments = Vec::new();
     for set in &needs.chosen {
         match &set.kind {
@@ -293,7 +293,7 @@ fn unlocked_arguments(needs: &Needs) -> String {
 }
 
 /// The arguments of each `pip install`. Lists with hashes cannot share one with anything else.
-fn pip_calls(tree: &Tree, top: &str, needs: &Needs) -> Result<Vec<String>> {
+fn pip_calls(tree: &Tree, top: &str, needs: &TestRequirements) -> Result<Vec<String>> {
     let is_buildable = needs.is_buildable();
     let mut hashed = Vec::new();
     let mut rest = Vec::new();
@@ -329,7 +329,7 @@ fn pip_calls(tree: &Tree, top: &str, needs: &Needs) -> Result<Vec<String>> {
 }
 
 /// The folders of the repository's other projects that this one needs. pip would take a published version of each.
-fn neighbours<'a>(tree: &'a Tree, top: &str, needs: &Needs) -> Result<Vec<&'a str>> {
+fn neighbours<'a>(tree: &'a Tree, top: &str, needs: &TestRequirements) -> Result<Vec<&'a str>> {
     let mut others = Vec::new();
     for path in tree.named("pyproject.toml").filter(|path| folder(path) != top && !in_sample_folder(path)) {
         others.push((folder(path), read_toml(tree, path)?["project"].clone()));
@@ -348,7 +348,7 @@ fn neighbours<'a>(tree: &'a Tree, top: &str, needs: &Needs) -> Result<Vec<&'a st
 }
 
 /// The line that stops the install if an index does not answer. uv and pipenv never pass over one.
-fn check_indexes(needs: &Needs, manager: Manager) -> String {
+fn check_indexes(needs: &TestRequirements, manager: Manager) -> String {
     let tool = &needs.declared.pyproject["tool"];
     let sources = match manager {
         Manager::Uv | Manager::Pipenv => return String::new(),

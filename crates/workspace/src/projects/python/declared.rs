@@ -19,7 +19,7 @@ pub(crate) enum Kind {
     Extra,
     /// A dependency group, or one of PDM's or pipenv's for development.
     Group,
-    /// Its lines give only names and ranges, and are of no use to pip.
+    /// A Poetry group's lines give only names and ranges, and are of no use to pip.
     PoetryGroup,
     /// A file of requirements, by its path from the project's folder.
     List(String),
@@ -108,7 +108,7 @@ impl Declared {
         for (name, lines) in fields(&project["optional-dependencies"]).chain(fields(&poetry["extras"])) {
             self.add(Kind::Extra, name, strings(lines));
         }
-        // Their requirements are in files that only the build reads.
+        // The requirements of dynamic extras are in files that only the build reads.
         for (name, _) in fields(&pyproject["tool"]["setuptools"]["dynamic"]["optional-dependencies"]) {
             self.sets.push(Set { kind: Kind::Extra, name: name.clone(), lines: Vec::new() });
         }
@@ -165,7 +165,7 @@ impl Declared {
         self.add_test_requirements(&lines);
     }
 
-    /// One of tox's or hatch's, in TOML.
+    /// Reads one of tox's or hatch's environments from TOML.
     fn read_environment(&mut self, environment: &Value) {
         for key in ["extras", "features", "dependency_groups", "dependency-groups"] {
             self.named.extend(strings(&environment[key]));
@@ -197,7 +197,7 @@ fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
 
-/// From a table of Poetry's or pipenv's. A package that is not needed everywhere gets a marker.
+/// Reads the requirements in a table of Poetry's or pipenv's. A package that is not needed everywhere gets a marker.
 fn ranges(table: &Value) -> Vec<String> {
     const CONDITIONS: [&str; 5] = ["optional", "markers", "python", "platform", "sys_platform"];
     let line = |(name, value): (&String, &Value)| {

@@ -6,7 +6,7 @@ pub(crate) mod needs;
 use std::collections::BTreeSet;
 
 pub(crate) use self::declared::read_toml;
-pub(crate) use self::needs::Needs;
+pub(crate) use self::needs::TestRequirements;
 use super::{Ecosystem, is_member, strings};
 use crate::paths::{file_name, folder, in_sample_folder};
 use crate::tree::Tree;
@@ -15,7 +15,7 @@ use crate::tree::Tree;
 pub(crate) const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
 pub(crate) const TEST_SETTINGS: [&str; 3] = ["tox.ini", "tox.toml", "hatch.toml"];
 
-/// For a file of requirements, its project's folder and what it is for: `dev` for `requirements-dev.txt`.
+/// Gives the project's folder and the purpose of a file of requirements: `dev` for `requirements-dev.txt`.
 pub(crate) fn list_of(path: &str) -> Option<(&str, String)> {
     let stem = path.strip_suffix(".txt").filter(|stem| stem.contains("requirements"))?;
     let parent = folder(path).trim_end_matches('/');

@@ -39,17 +39,17 @@ const PLUGINS: [(&str, &str); 5] = [
     ("mocker.", "pytest-mock"),
 ];
 
-pub(crate) struct Needs {
+pub(crate) struct TestRequirements {
     /// The project's own declarations. Those of its workspace's members count only in `chosen` and `required`.
     pub(crate) declared: Declared,
     pub(crate) chosen: Vec<Set>,
-    /// By package that the code or its tests cannot do without, the versions that are asked for.
+    /// The versions that are asked for, by each package that the code or its tests cannot do without.
     pub required: BTreeMap<String, String>,
     /// Whether the tests need pytest, and nothing declares it.
     pub(crate) lacks_runner: bool,
 }
 
-impl Needs {
+impl TestRequirements {
     pub fn of(tree: &Tree, top: &str) -> Result<Self> {
         let declared = Declared::read(tree, top)?;
         let mut sets = declared.sets.clone();
@@ -76,7 +76,7 @@ impl Needs {
             let all = set.lines.iter().filter_map(|line| specification(line));
             required.extend(all.filter(|(name, _)| is_needed(name) && !own_names.contains(name)));
         }
-        // Its plug-ins bring pytest with them.
+        // pytest's plug-ins bring pytest with them.
         let has_runner = chosen.iter().flat_map(packages).any(|name| name.starts_with(PYTEST));
         let lacks_runner = usage.by_tests.contains(PYTEST) && !has_runner && !own_names.iter().any(|it| it == PYTEST);
         if lacks_runner {
@@ -152,7 +152,7 @@ fn provides(package: &str, module: &str) -> bool {
         || PACKAGES.contains(&(module, package))
 }
 
-/// Those with a marker too.
+/// Lists a set's packages, including those with a marker.
 fn packages(set: &Set) -> impl Iterator<Item = String> {
     set.lines.iter().filter_map(|line| package(line.split(';').next()?))
 }

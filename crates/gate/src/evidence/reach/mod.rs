@@ -1,0 +1,228 @@
+//! Finds out what ran of each changed file.
+//!
+//! Probes show whether a passing test executed a changed statement. For a file in which none did, breaking it on
+//! purpose shows whether a check reads it at all. One that nothing reads is either untested, or tested by something
+//! that did not run here.
+
+mod corruption;
+mod gaps;
+mod parse_errors;
+mod probes;
+mod tracer;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use protocol::{ChangedFile, Judgement, Reach};
+use syntax::Language;
+
+pub(crate) use self::gaps::uncommitted_import;
+pub(crate) use self::tracer::Trace;
+use self::tracer::Tracer;
+use crate::change::differences::{ChangedSource, Difference, Differences};
+use crate::change::split::is_for_tests;
+use crate::change::{Change, related};
+use crate::check::Check;
+use crate::error::Result;
+use crate::execution::CheckExecutor;
+use crate::results::{FAST_SUITE, Outcome, Results, place};
+
+/// A check, with its results on the candidate.
+pub(crate) struct CandidateRun<'a> {
+    pub check: &'a Check,
+    pub own: &'a Results,
+}
+
+/// Changed files that only a check could reach which cannot run here.
+pub(crate) struct ReachGap {
+    pub paths: Vec<String>,
+    /// The cause and the remedy.
+    pub why: String,
+}
+
+/// What is known so far of the changed files.
+pub(crate) struct ReachAnalysis<'a> {
+    change: &'a Change,
+    changes: &'a Differences<'a>,
+    runs: &'a [CandidateRun<'a>],
+    tracer: Option<Tracer<'a>>,
+    ran: BTreeSet<&'a str>,
+    loaded: BTreeSet<&'a str>,
+    /// The files that a check reads, but of which the probes cannot say whether a passing test executed them.
+    untraced: BTreeSet<&'a str>,
+    undecided: BTreeSet<&'a str>,
+}
+
+impl<'a> ReachAnalysis<'a> {
+    pub fn new(change: &'a Change, changes: &'a Differences<'a>, runs: &'a [CandidateRun<'a>]) -> Self {
+        let passed = runs.iter().flat_map(|ran| ran.own.with(|it| it == Outcome::Passed));
+        let places: BTreeSet<&str> = passed.map(place).collect();
+        // A file of tests has run if one of them passed. That says nothing of the code beside inline tests.
+        let is_tests = |path: &str, difference: &Difference<'_>| match difference {
+            Difference::Source(changed) if changed.only_tests => true,
+            _ => is_for_tests(path, [&change.tree, &change.tree]),
+        };
+        let tests = changes.iter().filter(|(path, difference)| places.contains(path) && is_tests(path, difference));
+        Self {
+            change,
+            changes,
+            runs,
+            tracer: None,
+            ran: tests.map(|(path, _)| path).collect(),
+            loaded: BTreeSet::new(),
+            untraced: BTreeSet::new(),
+            undecided: BTreeSet::new(),
+        }
+    }
+
+    /// Runs those tests or files with probes, or all if none is named. `None` if no probe could leave a mark.
+    pub async fn trace(
+        &mut self,
+        executor: &mut CheckExecutor,
+        ran: &CandidateRun<'_>,
+        only: &[String],
+    ) -> Result<Option<Trace<'a>>> {
+        if self.tracer.is_none() {
+            let files: Vec<_> = self.awaiting_marks().collect();
+            let failing: Vec<&str> =
+                self.runs.iter().flat_map(|ran| ran.own.with(|it| it == Outcome::Failed)).collect();
+            if !files.is_empty() {
+                self.tracer = Some(Tracer::new(executor, &self.change.tree, &files, &failing).await?);
+            }
+        }
+        let Some(tracer) = self.tracer.as_ref().filter(|_| !ran.check.runner.abilities().has_own_sandbox) else {
+            return Ok(None);
+        };
+        let trace = tracer.run(executor, ran.check, only).await?;
+        self.loaded.extend(trace.loaded.iter().chain(&trace.ran));
+        if trace.is_tainted(ran.own) {
+            self.untraced.extend(&trace.ran);
+        } else {
+            self.ran.extend(&trace.ran);
+        }
+        for (path, changed) in self.changes.sources() {
+            if changed.extent.points.is_empty() && changed.extent.has_declarations && trace.loaded.contains(path) {
+                self.ran.insert(path);
+            }
+        }
+        Ok(Some(trace))
+    }
+
+    /// The files in which a probe could still show more than is known.
+    fn awaiting_marks(&self) -> impl Iterator<Item = (&'a str, &'a ChangedSource<'a>)> {
+        self.changes.sources().filter(|(path, changed)| {
+            let has_only_types = path.ends_with(".d.ts") || path.strip_suffix(".pyi").is_some();
+            let awaits_loading = changed.language().runs_on_import() && !self.loaded.contains(path);
+            !self.ran.contains(path) && !has_only_types && (awaits_loading || !changed.extent.points.is_empty())
+        })
+    }
+
+    /// Makes the runs that it takes to place every file.
+    pub async fn complete(&mut self, executor: &mut CheckExecutor) -> Result<()> {
+        let awaiting: Vec<&str> = self.awaiting_marks().map(|(path, _)| path).collect();
+        let mut is_traced = true;
+        for ran in likeliest_first(self.runs, &awaiting) {
+            if ran.own.elapsed > FAST_SUITE && ran.check.runner.abilities().selects_files && self.awaits_marks() {
+                let related = related::test_files(&mut executor.bench, self.change).await?.unwrap_or_default();
+                if !related.is_empty() && ran.own.share(&related) < 0.5 {
+                    self.trace(executor, ran, &related).await?;
+                }
+            }
+            if self.awaits_marks() {
+                is_traced &= self.trace(executor, ran, &[]).await?.is_some_and(|trace| trace.is_whole(ran.own));
+            }
+        }
+        let is_in_doubt = |(path, difference): &(&str, &Difference<'_>)| match difference {
+            _ if self.ran.contains(path) || self.loaded.contains(path) => false,
+            // JavaScript may run where its probes do not work, as in a browser.
+            Difference::Source(changed) => !is_traced || changed.language() != Language::Python,
+            Difference::Opaque => true,
+            Difference::Inert | Difference::Data | Difference::Deleted => false,
+        };
+        let doubtful = self.changes.iter().filter(is_in_doubt).map(|(path, _)| path).collect();
+        let corruptions = corruption::find_noticed(executor, self.runs, self.change, doubtful).await?;
+        for path in &corruptions.noticed {
+            if Language::of(path).is_none_or(Language::runs_on_import) {
+                self.untraced.insert(path);
+            }
+        }
+        self.loaded.extend(corruptions.noticed);
+        if !is_traced {
+            self.untraced.extend(awaiting.into_iter().filter(|path| self.loaded.contains(path)));
+        }
+        self.undecided = corruptions.undecided;
+        Ok(())
+    }
+
+    fn awaits_marks(&self) -> bool {
+        self.awaiting_marks().next().is_some()
+    }
+
+    /// Whether a check reads the file, and probes cannot say what ran of it.
+    pub fn is_untraced(&self, path: &str) -> bool {
+        !self.ran.contains(path) && (self.untraced.contains(path) || self.undecided.contains(path))
+    }
+
+    pub fn is_loaded(&self, path: &str) -> bool {
+        self.loaded.contains(path)
+    }
+
+    /// Lists the files in the judgement. One that is unreached leaves it unverified, and one that does not parse fails it.
+    pub async fn report(
+        &self,
+        executor: &mut CheckExecutor,
+        gaps: &[ReachGap],
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let gaps: BTreeMap<&str, &str> =
+            gaps.iter().flat_map(|gap| gap.paths.iter().map(|path| (path.as_str(), gap.why.as_str()))).collect();
+        for (path, difference) in self.changes.iter() {
+            let is_for_tests = is_for_tests(path, [&executor.project_env.base, &self.change.tree]);
+            let (reach, why) = match difference {
+                Difference::Inert | Difference::Data => (Reach::NotCode, None),
+                Difference::Deleted => (Reach::NotCode, Some("it is deleted".to_owned())),
+                Difference::Source(_) | Difference::Opaque => self.place(path, gaps.get(path).copied(), is_for_tests),
+            };
+            if matches!(reach, Reach::Untested | Reach::Unreached) {
+                judgement.failures.extend(parse_errors::of_code(executor, self.change, path).await?);
+            } else if matches!(difference, Difference::Data) && !is_for_tests {
+                judgement.failures.extend(parse_errors::of_data(path, &self.change.edits.0[path]));
+            }
+            if let (Reach::Unreached, Some(why)) = (reach, &why) {
+                judgement.unverified.get_or_insert_with(|| format!("the change to {path} was not tested: {why}"));
+            }
+            let is_test = is_for_tests || matches!(difference, Difference::Source(changed) if changed.only_tests);
+            let is_opaque = matches!(difference, Difference::Opaque);
+            judgement.files.push(ChangedFile { path: path.to_owned(), reach, is_test, is_opaque, why });
+        }
+        Ok(())
+    }
+
+    fn place(&self, path: &str, gap: Option<&str>, is_for_tests: bool) -> (Reach, Option<String>) {
+        if self.ran.contains(path) {
+            (Reach::Run, None)
+        } else if let Some(why) = gap {
+            (Reach::Unreached, Some(why.to_owned()))
+        } else if self.undecided.contains(path) {
+            (Reach::Untested, Some("too many files changed to find out whether a check reads this one".into()))
+        } else if self.untraced.contains(path) {
+            (Reach::Loaded, Some("a check reads it, but what ran of it could not be traced".into()))
+        } else if self.loaded.contains(path) {
+            (Reach::Loaded, None)
+        } else if is_for_tests || self.runs.is_empty() {
+            (Reach::Untested, None)
+        } else {
+            match gaps::missing_check(&self.change.tree, self.runs, path) {
+                Some(why) => (Reach::Unreached, Some(why)),
+                None => (Reach::Untested, None),
+            }
+        }
+    }
+}
+
+/// Any check may reach any file, as when a Python test starts a C program. Those in the files' languages come first.
+fn likeliest_first<'r, 'a>(runs: &'r [CandidateRun<'a>], paths: &[&str]) -> Vec<&'r CandidateRun<'a>> {
+    let languages: Vec<Language> = paths.iter().filter_map(|path| Language::of(path)).collect();
+    let mut runs: Vec<&CandidateRun<'_>> = runs.iter().filter(|ran| ran.own.count(Outcome::Passed) > 0).collect();
+    runs.sort_by_key(|ran| !languages.iter().any(|language| ran.check.runner.abilities().speaks(*language)));
+    runs
+}

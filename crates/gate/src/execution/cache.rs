@@ -1,0 +1,98 @@
+//! Results kept on disk by tree, command and environment, so that a base is not run for every change.
+//!
+//! No key can hold all of a machine, so whoever takes results from here runs again what a verdict would rest on.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use protocol::Oid;
+use sha2::{Digest, Sha256};
+use workspace::ProjectEnv;
+
+use crate::results::Results;
+
+const MOST_ENTRIES: usize = 100;
+/// Variables that differ from one terminal or CI job to the next, by their first letters.
+const VOLATILE: &[&str] = &[
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "TERM",
+    "TMUX",
+    "SSH_",
+    "GPG_",
+    "DBUS_",
+    "WINDOW",
+    "XDG_SESSION",
+    "GIT",
+    "RUNNER_",
+    "DEVAGENT_",
+];
+
+pub(crate) struct Cache {
+    folder: PathBuf,
+    environment: Sha256,
+}
+
+impl Cache {
+    pub fn open(project_env: &ProjectEnv) -> Self {
+        let root = project_env.repo.root();
+        let mut facts = vec![format!(
+            "{} {} {:?} {:?}",
+            env!("CARGO_PKG_VERSION"),
+            project_env.backend.name(),
+            root.as_os_str(),
+            project_env.prepare
+        )];
+        facts.push(format!(
+            "{:?}",
+            (&project_env.machine.services, project_env.machine.grants.has_network(), project_env.layers())
+        ));
+        facts.extend(project_env.repo.left_out_by_sparse_checkout().unwrap_or_default());
+        facts.extend(project_env.builds.iter().map(|build| format!("{build:?}")));
+        let lasting = project_env
+            .machine
+            .env
+            .iter()
+            .filter(|(name, _)| !VOLATILE.iter().any(|it| name.to_string_lossy().starts_with(it)));
+        facts.extend(lasting.map(|variable| format!("{variable:?}")));
+        // Installing or removing a package or a program changes the time of its folder.
+        let mut folders: Vec<PathBuf> =
+            project_env.machine.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
+        for path in project_env.ignored.iter().filter(|path| !path.contains("cache") && !path.ends_with("target/")) {
+            let pythons = fs_err::read_dir(root.join(path).join("lib")).into_iter().flatten().flatten();
+            folders.extend(pythons.map(|python| python.path().join("site-packages")).chain([root.join(path)]));
+        }
+        folders.sort();
+        facts.extend(folders.iter().map(|it| format!("{:?}", (it, it.metadata().and_then(|it| it.modified()).ok()))));
+        Self { folder: folder(&project_env.machine.home), environment: Sha256::new_with_prefix(facts.join("\0")) }
+    }
+
+    pub fn get(&self, tree: &Oid, command: &str) -> Option<Results> {
+        serde_json::from_slice(&fs_err::read(self.path(tree, command)).ok()?).ok()
+    }
+
+    /// A failure only costs time later.
+    pub fn put(&self, tree: &Oid, command: &str, results: &Results) {
+        let write = || -> std::io::Result<()> {
+            fs_err::create_dir_all(&self.folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&serde_json::to_vec(results)?)?;
+            file.persist(self.path(tree, command))?;
+            let mut entries: Vec<_> = fs_err::read_dir(&self.folder)?.flatten().collect();
+            entries.sort_by_cached_key(|entry| std::cmp::Reverse(entry.metadata().and_then(|it| it.modified()).ok()));
+            entries.iter().skip(MOST_ENTRIES).try_for_each(|entry| fs_err::remove_file(entry.path()))
+        };
+        let _ = write();
+    }
+
+    fn path(&self, tree: &Oid, command: &str) -> PathBuf {
+        let key = self.environment.clone().chain_update(format!("\0{tree}\0{command}")).finalize();
+        self.folder.join(hex::encode(key))
+    }
+}
+
+pub fn folder(home: &Path) -> PathBuf {
+    home.join("results")
+}

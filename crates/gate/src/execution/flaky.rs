@@ -1,0 +1,78 @@
+//! Runs again the tests that a verdict would rest on. One that both passes and fails neither proves nor rejects.
+
+use std::sync::Arc;
+
+use protocol::Oid;
+
+use super::CheckExecutor;
+use crate::check::Check;
+use crate::error::Result;
+use crate::results::{Outcome, Results};
+use crate::runner::Request;
+
+pub(crate) const RERUNS: usize = 2;
+/// When more tests than this agree, chance is not the cause.
+const MOST_SUSPECTS: usize = 50;
+
+/// The tree's `first` results, with those of the suspects that come out otherwise in a rerun marked as flaky.
+pub(crate) async fn settle(
+    executor: &mut CheckExecutor,
+    tree: &Oid,
+    check: &Check,
+    first: Arc<Results>,
+    suspects: &[String],
+) -> Result<Arc<Results>> {
+    let is_decided = |outcome: Option<Outcome>| matches!(outcome, Some(Outcome::Passed | Outcome::Failed));
+    let mut steady: Vec<String> = suspects.iter().filter(|id| is_decided(first.outcome(id))).cloned().collect();
+    if steady.len() > MOST_SUSPECTS || first.incomplete.is_some() {
+        return Ok(first);
+    }
+    let flips = |again: &Results, id: &str| is_decided(again.outcome(id)) && again.outcome(id) != first.outcome(id);
+    let mut flaky = Vec::new();
+    for _ in 0..RERUNS {
+        if steady.is_empty() {
+            break;
+        }
+        let mut again = executor.run(tree, check, Request { only: &steady, ..Request::default() }).await?;
+        // A test that depends on the others is not flaky, so a flip counts only in the same company.
+        let ran = |results: &Results| results.cases.values().filter(|case| case.times > 0 && !case.inferred).count();
+        if ran(&again) < ran(&first) && steady.iter().any(|id| flips(&again, id)) {
+            again = executor.run(tree, check, Request::default()).await?;
+        }
+        flaky.extend(steady.extract_if(.., |id| flips(&again, id)));
+    }
+    if flaky.is_empty() {
+        return Ok(first);
+    }
+    let mut settled = Results::clone(&first);
+    for id in &flaky {
+        settled.cases.entry(id.clone()).and_modify(|case| {
+            case.outcome = Outcome::Flaky;
+            case.failures = 0;
+        });
+    }
+    Ok(executor.remember(tree, check, settled))
+}
+
+/// Reruns find what the first run left behind, and the user's own run would not. So a test that passes on the base
+/// and seems flaky here is run once more on fresh files, and if it fails there again, its failure stands.
+pub(crate) async fn confirm_flaky(
+    executor: &mut CheckExecutor,
+    tree: &Oid,
+    check: &Check,
+    [base, first]: [&Results; 2],
+    settled: Arc<Results>,
+) -> Result<Arc<Results>> {
+    let is_new = |id: &&str| base.outcome(id) == Some(Outcome::Passed) && first.outcome(id) == Some(Outcome::Failed);
+    let suspects: Vec<&str> = settled.with(|it| it == Outcome::Flaky).filter(is_new).collect();
+    if suspects.is_empty() {
+        return Ok(settled);
+    }
+    executor.bench.switch(tree).await?;
+    let fresh = executor.run(tree, check, Request::default()).await?;
+    let mut confirmed = Results::clone(&settled);
+    for id in suspects.into_iter().filter(|id| fresh.outcome(id) == Some(Outcome::Failed)) {
+        confirmed.cases.insert(id.to_owned(), first.cases[id].clone());
+    }
+    Ok(executor.remember(tree, check, confirmed))
+}
