@@ -202,7 +202,7 @@ impl AgentSession<'_> {
             Err(error) => Answer::failed(error),
         };
         self.host.trace(began, Deed::Tool { call, ok: answer.ok, output: &answer.text });
-        let work = self.bench.capture()?.map(|tree| self.host.save(&tree)).transpose()?;
+        let work = self.bench.capture().await?.map(|tree| self.host.save(&tree)).transpose()?;
         for left_out in self.bench.take_left_out().iter().take(MOST_LEFT_OUT) {
             answer.text += &format!("\n[Note: {left_out}]");
             self.host.record(Event::Noted { text: left_out.to_string() })?;

@@ -83,7 +83,7 @@ impl Machine {
     /// Stores the files as they are, and says whether they have changed.
     pub fn keep(&mut self, engine: &Engine) -> Result<bool, Problem> {
         let repo = &engine.repo;
-        let tree = self.bench.peek()?;
+        let tree = self.bench.snapshot_blocking()?;
         if tree == repo.tree_of(&self.edits.files)? {
             return Ok(false);
         }

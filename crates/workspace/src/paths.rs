@@ -1,5 +1,7 @@
 //! Tells what a path says of its file. Paths are relative to the top of the repository, with `/` between their parts.
 
+use std::path::{Path, PathBuf};
+
 /// Gives what follows the last `/`.
 pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
@@ -63,4 +65,12 @@ pub fn is_runner_config_name(path: &str) -> bool {
     RUNNER_FILES.contains(&name)
         || (matches!(stem(name), "jest" | "vitest" | "mocharc" | "karma") && name.matches('.').count() > 1)
         || [".mocharc.", "ava.config.", "playwright.config."].iter().any(|lead| name.starts_with(lead))
+}
+
+/// Lists a folder's entries on disk. They are sorted, so that the same is chosen each time.
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut children: Vec<PathBuf> =
+        fs_err::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    children.sort();
+    children
 }

@@ -88,7 +88,7 @@ impl ProjectEnv {
             has_top_build: !prepare.is_empty(),
         }
         .all();
-        if builds.iter().any(Build::needs_usual_target) {
+        if builds.iter().any(|build| build.needs_usual_target) {
             machine.env = machine.env.iter().filter(|(name, _)| *name != "CARGO_TARGET_DIR").collect();
         }
         // Extension modules are imported from their source folders once they are built.

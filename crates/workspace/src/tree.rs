@@ -8,6 +8,7 @@ use protocol::Oid;
 use protocol::text::decode;
 use repo::Repo;
 
+use crate::blocking::unblock;
 use crate::error::Result;
 use crate::paths::{file_name, in_sample_folder};
 
@@ -27,6 +28,13 @@ impl Tree {
         let mut files = repo.files(id)?;
         files.sort_unstable();
         Ok(Self { repo: repo.clone(), id: id.clone(), files, names: OnceLock::new(), derived: Mutex::default() })
+    }
+
+    /// Opens the tree on the blocking pool.
+    pub async fn read(repo: &Repo, id: &Oid) -> Result<Self> {
+        let repo = repo.clone();
+        let id = id.clone();
+        unblock(move || Self::open(&repo, &id)).await
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -62,7 +62,7 @@ pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<S
         stored: replies.collect(),
         evidence: survey.output.clone(),
         failing: survey.failing.len(),
-        tree: sprint.bench.peek()?,
+        tree: sprint.bench.snapshot().await?,
         kept: Vec::new(),
         breakages: HashMap::new(),
         sprint,
@@ -164,7 +164,7 @@ impl Direct<'_> {
         if let Err(error) = self.files.write(&place.path, &text) {
             return Ok(Trial::Fails(protocol::text::headline(&error.to_string(), 160)));
         }
-        let tree = self.sprint.bench.peek()?;
+        let tree = self.sprint.bench.snapshot().await?;
         let mut judgement = gate.judge(&tree, Thoroughness::TestsOnly).await?;
         if judgement.verdict() >= Verdict::Passed {
             // A linter may still refuse it, and the next rewrite costs less than the next attempt.

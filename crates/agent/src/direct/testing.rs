@@ -40,7 +40,7 @@ impl Direct<'_> {
         if let Err(error) = self.add_tests(&path, &all) {
             return blocked(format!("its tests could not be saved: {error}"));
         }
-        let formatted = gate.format(&self.sprint.bench.peek()?).await?.tree;
+        let formatted = gate.format(&self.sprint.bench.snapshot().await?).await?.tree;
         let judgement = gate.judge(&formatted, Thoroughness::Full).await?;
         if judgement.verdict() == Verdict::Rejected {
             return blocked(format!("its tests in {path} were refused: {}", judgement.reason()));
@@ -96,7 +96,7 @@ impl Direct<'_> {
 
     /// A test that the project's checks do not run can prove nothing.
     async fn keep_if_red(&mut self, gate: &mut Gate) -> Result<(), Halt> {
-        let tree = self.sprint.bench.peek()?;
+        let tree = self.sprint.bench.snapshot().await?;
         let judgement = gate.judge(&tree, Thoroughness::TestsOnly).await?;
         if judgement.failures.iter().any(|failure| failure.kind == FailureKind::NewTestFails) {
             self.learn(&judgement);

@@ -24,7 +24,7 @@ pub(super) async fn check(
     fence: Option<&Fence>,
     files: &[String],
 ) -> Result<Answer, WorkspaceError> {
-    let before = bench.peek()?;
+    let before = bench.snapshot().await?;
     let mut text = String::new();
     let mut ok = true;
     for script in commands {

@@ -30,7 +30,10 @@ impl Worker<'_> {
                 return Ok(Err(problem.message));
             }
             journal.engine.observer.step("trying the proposed commands on a fresh copy");
-            Box::pin(learned::validate(&site, &lease.folder.join("trial"), set_up)).await.map_err(Problem::from)
+            Ok::<_, Problem>(match Box::pin(learned::validate(&site, &lease.folder.join("trial"), set_up)).await? {
+                learned::Validation::Accepted(proposal) => Ok(proposal),
+                learned::Validation::Refused(reason) => Err(reason),
+            })
         };
         // The scout is not told the run's goal, so that it neither starts on it nor picks the tests to suit it.
         let goal = Goal { intent: Intent::Change, text: GOAL.into() };

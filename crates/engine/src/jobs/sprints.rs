@@ -60,7 +60,7 @@ impl<'a> Worker<'a> {
             builder.close().await;
         }
         // The candidate is formatted before it is stored, so the tree that is judged is the one that is delivered.
-        let formatted = gate.format(&confined(journal, task, builder.peek()?)?).await?;
+        let formatted = gate.format(&confined(journal, task, builder.snapshot().await?)?).await?;
         formatted.notes.into_iter().try_for_each(|text| journal.note(text))?;
         let candidate = journal.keep(&formatted.tree, &format!("sprint-{}", job.sprint))?;
         builder.take_left_out().iter().try_for_each(|left_out| journal.note(left_out.to_string()))?;

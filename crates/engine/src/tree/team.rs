@@ -112,7 +112,7 @@ impl<'a> TeamTools<'a> {
         if repo.is_ancestor(&folded, &files)? {
             return Ok(Vec::new());
         }
-        let own = journal.keep(&bench.peek()?, "work")?;
+        let own = journal.keep(&bench.snapshot().await?, "work")?;
         let repo::Combined { tree, conflicts } = repo.combine(&own, &folded)?;
         let files = journal.keep_on(&tree, &[&own, &folded], "work")?;
         journal.record(Event::Gathered { files: files.clone(), conflicts: conflicts.clone() })?;

@@ -7,9 +7,13 @@ pub(crate) mod fit;
 pub(crate) mod related;
 pub(crate) mod split;
 
-use workspace::Tree;
+use std::sync::Arc;
+
+use protocol::Oid;
+use workspace::{ProjectEnv, Tree, unblock};
 
 use self::edits::Edits;
+use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Thoroughness {
@@ -23,4 +27,18 @@ pub(crate) struct Change {
     pub tree: Tree,
     pub edits: Edits,
     pub thoroughness: Thoroughness,
+}
+
+impl Change {
+    /// Reads on the blocking pool how a commit or a tree differs from the base.
+    pub async fn read(project_env: &Arc<ProjectEnv>, candidate: &Oid, thoroughness: Thoroughness) -> Result<Self> {
+        let project_env = Arc::clone(project_env);
+        let candidate = candidate.clone();
+        let read = move || {
+            let repo = &project_env.repo;
+            let tree = Tree::open(repo, &repo.tree_of(&candidate)?)?;
+            Ok(Self { edits: Edits::between(repo, &project_env.base, &tree)?, tree, thoroughness })
+        };
+        unblock(read).await
+    }
 }

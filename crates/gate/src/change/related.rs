@@ -1,10 +1,11 @@
 //! Which tests have to do with a change, as far as imports and names can tell.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use syntax::Language;
-use workspace::Workbench;
 use workspace::paths::{file_name, folder, stem};
+use workspace::{Workbench, unblock};
 
 use super::Change;
 use super::split::{configures_runner, is_for_tests, is_test_file};
@@ -14,7 +15,7 @@ use crate::error::Result;
 /// index cannot see a module that is loaded by its name.
 /// `None` if that could be any.
 pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Option<Vec<String>>> {
-    let project_env = std::sync::Arc::clone(bench.project_env());
+    let project_env = Arc::clone(bench.project_env());
     let edits = &change.edits;
     let trees = [&project_env.base, &change.tree];
     let holds_tests = |path: &str| {
@@ -47,8 +48,9 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
         bench.switch(&change.tree.id).await?;
     }
     let paths: Vec<String> = reached.iter().cloned().collect();
-    let importers = (project_env.machine.import_graph)(bench.path(), &paths);
-    reached.extend(importers);
+    let import_graph = Arc::clone(&project_env.machine.import_graph);
+    let folder = bench.path().to_owned();
+    reached.extend(unblock(move || import_graph(&folder, &paths)).await);
     Ok(Some(reached.into_iter().filter(|path| holds_tests(path)).collect()))
 }
 

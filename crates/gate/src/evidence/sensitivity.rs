@@ -32,8 +32,8 @@ pub(crate) async fn run(
     edited: &[String],
     only: &[String],
 ) -> Result<Option<[Results; 2]>> {
-    let old_tests = Tree::open(&executor.project_env.repo, old_tests)?;
-    let new_tests = Tree::open(&executor.project_env.repo, new_tests)?;
+    let old_tests = Tree::read(&executor.project_env.repo, old_tests).await?;
+    let new_tests = Tree::read(&executor.project_env.repo, new_tests).await?;
     let names = names_in_tests(&old_tests, edited)?;
     let request = Request { only, ..Request::default() };
     let Some(broken) = with_knocked_out(executor, &old_tests, &names)? else { return Ok(None) };

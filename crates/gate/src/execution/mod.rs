@@ -177,7 +177,7 @@ impl CheckExecutor {
         let secrets = self.project_env.repo.secrets().clone();
         let only: Vec<String> = request.only.iter().map(|id| secrets.unmasked_name(id)).collect();
         let request = Request { only: if partial { &only } else { &scope }, ..request };
-        let other = (*tree != self.base).then(|| Tree::open(&self.project_env.repo, tree)).transpose()?;
+        let other = if *tree == self.base { None } else { Some(Tree::read(&self.project_env.repo, tree).await?) };
         let project_env = Arc::clone(&self.project_env);
         let files = other.as_ref().unwrap_or(&project_env.base);
         let workdir = self.bench.workdir();

@@ -90,7 +90,7 @@ pub(crate) async fn lift(
     if !may_be_the_cause(results) {
         return Ok(None);
     }
-    let tree = Tree::open(&executor.project_env.repo, tree)?;
+    let tree = Tree::read(&executor.project_env.repo, tree).await?;
     let steps = Steps::of(check, &tree, &Edits::default());
     if results.by_test && !steps.go_on_after_tests() {
         return Ok(Some(Results { status: Some(0), ..results.clone() }));

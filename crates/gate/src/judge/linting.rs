@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use protocol::text::some_of;
 use protocol::{Judgement, Oid, Options, Survey};
-use workspace::{Hook, ProjectEnv, Tree};
+use workspace::{Hook, ProjectEnv};
 
 use crate::change::Change;
 use crate::change::edits::Edits;
@@ -47,10 +47,9 @@ impl Linting {
         Self { project_env: Arc::clone(project_env), runs_linters, runs_hook: !options.no_hooks, passed_hook: None }
     }
 
-    pub fn plan_format(&self, tree: &Oid) -> Result<FormatPlan> {
+    pub fn plan_format(&self, Change { tree, edits, .. }: Change) -> Result<FormatPlan> {
         let repo = &self.project_env.repo;
-        let tree = repo.tree_of(tree)?;
-        let edits = Edits::between(repo, &self.project_env.base, &Tree::open(repo, &tree)?)?;
+        let tree = tree.id;
         let mut files = edits.kept_paths();
         // A formatter of Markdown would turn the markers of a conflict into headings and quotations.
         let conflicted = repo.with_markers(&tree, &edits.0.keys().cloned().collect::<Vec<_>>())?;

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use protocol::{Failure, FailureKind, Judgement, Oid, Survey};
 use sandbox::Command;
-use workspace::{ProjectEnv, Tree, Workbench};
+use workspace::{ProjectEnv, Workbench};
 
 use self::earlier_steps::EarlierSteps;
 use self::evidence::Pending;
@@ -32,7 +32,6 @@ use self::own_run::OwnRun;
 use self::runs::CheckRuns;
 use self::selection::Selection;
 use crate::change::differences::Differences;
-use crate::change::edits::Edits;
 use crate::change::{Change, Thoroughness, fit};
 use crate::check::Check;
 use crate::error::Result;
@@ -68,7 +67,7 @@ impl Gate {
         Ok(Self { policy, executor, checks, layers_seen, installs: Installs::default(), linting, runs: Vec::new() })
     }
 
-    /// Does now what the first run on the base would have to.
+    /// Does now what the first run on the base would have to. This blocks the thread.
     pub fn check_out_base(&mut self) -> Result<()> {
         self.executor.bench.check_out(&self.executor.base)?;
         Ok(self.executor.bench.lend_git()?)
@@ -119,7 +118,8 @@ impl Gate {
     /// Gives the tree with what the base's formatters and hooks make of its changed files. No other file is touched,
     /// and a tool that cannot run changes nothing.
     pub async fn format(&mut self, tree: &Oid) -> Result<Formatted> {
-        let plan = self.linting.plan_format(tree)?;
+        let change = Change::read(&self.executor.project_env, tree, Thoroughness::Full).await?;
+        let plan = self.linting.plan_format(change)?;
         if !plan.is_empty() {
             self.prepare_base().await?;
         }
@@ -180,8 +180,7 @@ impl Gate {
 
     async fn judge_change(&mut self, candidate: &Oid, thoroughness: Thoroughness) -> Result<Judgement> {
         let project_env = Arc::clone(&self.executor.project_env);
-        let tree = Tree::open(&project_env.repo, &project_env.repo.tree_of(candidate)?)?;
-        let change = Change { edits: Edits::between(&project_env.repo, &project_env.base, &tree)?, tree, thoroughness };
+        let change = Change::read(&project_env, candidate, thoroughness).await?;
         let mut judgement = Judgement::default();
         self.runs.clear();
         if change.edits.0.is_empty() && self.policy.goal.is_some() {

@@ -5,4 +5,4 @@ mod sabotage;
 mod validation;
 
 pub use self::file::SetUpFile;
-pub use self::validation::validate;
+pub use self::validation::{Validation, validate};

@@ -36,14 +36,18 @@ impl From<GateError> for Rejection {
 
 type Checked<T> = std::result::Result<T, Rejection>;
 
-/// Runs the set-up on a fresh copy of the base in `folder`, with no network. The inner error says why it is refused.
-pub async fn validate(
-    project_env: &ProjectEnv,
-    folder: &Path,
-    set_up: SetUp,
-) -> Result<std::result::Result<SetUpProposal, String>> {
+/// The outcome of trying a proposed set-up.
+#[derive(Debug)]
+pub enum Validation {
+    Accepted(SetUpProposal),
+    /// The commands will not do, for a reason that the model is told.
+    Refused(String),
+}
+
+/// Runs the set-up on a fresh copy of the base in `folder`, with no network.
+pub async fn validate(project_env: &ProjectEnv, folder: &Path, set_up: SetUp) -> Result<Validation> {
     if let Some(flaw) = flaw_of_form(&set_up) {
-        return Ok(Err(flaw));
+        return Ok(Validation::Refused(flaw));
     }
     let project_env = project_env.offline(Some(set_up))?;
     // The build that `devagent.toml` names runs too, so the person is shown it.
@@ -55,8 +59,8 @@ pub async fn validate(
     let outcome = Box::pin(try_checks(&mut executor, &set_up.checks)).await;
     executor.bench.close().await;
     match outcome {
-        Ok(results) => Ok(Ok(SetUpProposal { set_up, toml, results })),
-        Err(Rejection::Refused(reason)) => Ok(Err(reason)),
+        Ok(results) => Ok(Validation::Accepted(SetUpProposal { set_up, toml, results })),
+        Err(Rejection::Refused(reason)) => Ok(Validation::Refused(reason)),
         Err(Rejection::Error(error)) => Err(error),
     }
 }

@@ -6,13 +6,13 @@ use protocol::text::shell_word;
 use syntax::Language;
 use workspace::commands::in_folder_of;
 use workspace::paths::folder;
+use workspace::python::manifests;
 use workspace::{ProjectEnv, Tree};
 
 use super::TASK_FILES;
 use super::folders::{holding, mentioning, nearest};
 
 const SETTINGS: &[&str] = &["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"];
-const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Tool {
@@ -51,7 +51,7 @@ pub(super) fn projects<'a>(project_env: &ProjectEnv, tool: Tool, paths: &[&'a st
     if configured.is_empty() {
         return Vec::new();
     }
-    let mut components = holding(&project_env.base, MANIFESTS);
+    let mut components = holding(&project_env.base, manifests::FOR_LINTERS);
     components.extend(configured.iter().cloned());
     let mut by_component: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
     for path in paths {

@@ -48,7 +48,7 @@ impl Rewriter {
         bench.secrets().hide(&mut output.text);
         bench.close().await;
         // A tool that was killed may have written half a file.
-        let left = if matches!(output.end, End::Exited(_)) { bench.peek()? } else { tree.clone() };
+        let left = if matches!(output.end, End::Exited(_)) { bench.snapshot().await? } else { tree.clone() };
         bench.take_left_out();
         bench.switch(tree).await?;
         let repo = &executor.project_env.repo;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use components::Graph;
 use workspace::paths::{file_name, folder, in_sample_folder};
+use workspace::python::manifests;
 use workspace::{Tree, interpreters};
 
 use super::GuessInputs;
@@ -13,7 +14,7 @@ use crate::check::{Check, CheckScope};
 use crate::monorepo;
 
 const EXTENSIONS: &[&str] = &["py", "pyx", "pxd"];
-const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "requirements.txt", "pytest.ini", "tox.ini"];
+
 const MOST_DECLARED: usize = 2;
 
 /// The tests that run in one environment.
@@ -163,6 +164,6 @@ fn conventions(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
 fn home_of<'a>(tree: &Tree, tests: &[&'a str]) -> Option<&'a str> {
     let first = folder(tests.first()?);
     let mut folders = first.match_indices('/').map(|(at, _)| &first[..=at]);
-    let is_project = |folder: &&str| MANIFESTS.iter().any(|name| tree.has(&format!("{folder}{name}")));
+    let is_project = |folder: &&str| manifests::FOR_TESTS.iter().any(|name| tree.has(&format!("{folder}{name}")));
     folders.find(is_project).filter(|home| !in_sample_folder(home) && tests.iter().all(|test| test.starts_with(home)))
 }

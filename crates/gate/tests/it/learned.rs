@@ -1,6 +1,6 @@
 //! Commands that a model proposes are taken only if they run the tests, and a suite that did not run is not healthy.
 
-use gate::learned::{SetUpFile, validate};
+use gate::learned::{SetUpFile, Validation, validate};
 use protocol::{Problem, SetUp, SetUpProposal, Verdict};
 use repo::Repo;
 
@@ -22,7 +22,10 @@ fn set_up(check: &str, prepare: &[&str]) -> SetUp {
 }
 
 async fn propose(user: &User, check: &str, prepare: &[&str]) -> Result<SetUpProposal, String> {
-    validate(&user.site().unwrap(), &user.folder(), set_up(check, prepare)).await.unwrap()
+    match validate(&user.site().unwrap(), &user.folder(), set_up(check, prepare)).await.unwrap() {
+        Validation::Accepted(proposal) => Ok(proposal),
+        Validation::Refused(reason) => Err(reason),
+    }
 }
 
 #[tokio::test]

@@ -10,10 +10,20 @@ use crate::language::{Language, marks_test};
 /// Tests in definitions that are nested deeper are taken for code.
 const MAX_DEPTH: usize = 16;
 
+/// Names a slot, so that the same slot can be found in another version of the file.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    /// The tests at the top level of the file.
+    Tests,
+    /// The tests inside the item with that path.
+    TestsIn(String),
+    /// An item's documentation. `number` tells apart the items that share a name.
+    Doc { owner: String, number: usize },
+}
+
 /// A place where a file has tests, or could have them.
 struct Slot {
-    /// Names the same place in another version of the file.
-    key: String,
+    key: Key,
     range: Range<usize>,
     has_tests: bool,
     /// What stands there when the tests are taken out.
@@ -56,7 +66,7 @@ pub(super) fn ranges(source: &Source) -> Vec<Range<usize>> {
 
 pub(super) fn examples(source: &Source) -> Vec<(String, &str)> {
     let example = |slot: Slot| {
-        let (owner, _) = slot.key.strip_prefix("doc of ")?.rsplit_once(" #")?;
+        let Key::Doc { owner, .. } = &slot.key else { return None };
         let name = owner.trim_end_matches('!').rsplit([':', '.']).next()?.split('<').next()?;
         slot.has_tests.then(|| (name.to_owned(), &source.text()[slot.range]))
     };
@@ -72,15 +82,14 @@ fn slots(source: &Source) -> Vec<Slot> {
             let is_block = |node: &Node<'_>| {
                 node.child_by_field_name("condition").is_some_and(|it| source.slice(it).contains("import.meta.vitest"))
             };
-            let slot =
-                |node: Node<'_>| Slot { key: "tests".into(), range: node.byte_range(), has_tests: true, blank: "" };
+            let slot = |node: Node<'_>| Slot { key: Key::Tests, range: node.byte_range(), has_tests: true, blank: "" };
             slots.extend(source.root().named_children(&mut source.root().walk()).filter(is_block).map(slot));
         }
         _ => return slots,
     }
-    if !slots.iter().any(|slot| slot.key == "tests") {
+    if !slots.iter().any(|slot| slot.key == Key::Tests) {
         let end = source.text().len();
-        slots.push(Slot { key: "tests".into(), range: end..end, has_tests: false, blank: "" });
+        slots.push(Slot { key: Key::Tests, range: end..end, has_tests: false, blank: "" });
     }
     slots
 }
@@ -101,7 +110,7 @@ fn python_slots(source: &Source, body: Node<'_>, owner: &str, depth: usize, slot
         };
         let name = source.slice(name);
         if depth == 0 && (name.starts_with("test") || name.starts_with("Test")) {
-            slots.push(Slot { key: "tests".into(), range: statement.byte_range(), has_tests: true, blank: "" });
+            slots.push(Slot { key: Key::Tests, range: statement.byte_range(), has_tests: true, blank: "" });
         } else if depth < MAX_DEPTH {
             python_slots(source, body, &format!("{owner}.{name}"), depth + 1, slots);
         }
@@ -119,7 +128,7 @@ fn rust_slots(source: &Source, body: Node<'_>, owner: &str, depth: usize, slots:
         let Some((&item, leads)) = group.split_last().filter(|(item, _)| !is_lead(item)) else { continue };
         let leads: Vec<Node<'_>> = leads.iter().copied().filter(|lead| !inner.contains(lead)).collect();
         if leads.iter().any(|lead| marks_test(source.slice(*lead))) {
-            let key = if depth == 0 { "tests".into() } else { format!("tests in {owner}") };
+            let key = if depth == 0 { Key::Tests } else { Key::TestsIn(owner.to_owned()) };
             slots.push(Slot { key, range: leads[0].start_byte()..item.end_byte(), has_tests: true, blank: "" });
             continue;
         }
@@ -143,8 +152,8 @@ fn rust_slots(source: &Source, body: Node<'_>, owner: &str, depth: usize, slots:
 
 fn push_doc(source: &Source, owner: &str, range: Range<usize>, blank: &'static str, slots: &mut Vec<Slot>) {
     // A property and its setter, or two `impl` blocks, have one name.
-    let prefix = format!("doc of {owner} #");
-    let key = format!("{prefix}{}", slots.iter().filter(|slot| slot.key.starts_with(&prefix)).count());
+    let is_namesake = |slot: &&Slot| matches!(&slot.key, Key::Doc { owner: other, .. } if other == owner);
+    let key = Key::Doc { owner: owner.to_owned(), number: slots.iter().filter(is_namesake).count() };
     let marker = if source.language() == Language::Python { ">>>" } else { "```" };
     if slots.iter().all(|slot| slot.range.end <= range.start || slot.range.start >= range.end) {
         slots.push(Slot { key, has_tests: source.text()[range.clone()].contains(marker), range, blank });

@@ -24,15 +24,10 @@ pub struct Build {
     pub label: String,
     /// Whether nobody named it.
     pub discovered: bool,
+    /// Whether the build's users look for what it makes in Cargo's usual `target` folder.
+    pub(crate) needs_usual_target: bool,
     /// The components whose checks need it.
     pub users: BTreeSet<String>,
-}
-
-impl Build {
-    /// Whether its users look for what it makes in Cargo's usual `target` folder.
-    pub(crate) fn needs_usual_target(&self) -> bool {
-        self.discovered && self.label.contains(LIBRARY)
-    }
 }
 
 /// The inputs of a search for the builds of a tree's components.
@@ -58,19 +53,25 @@ impl<'a> BuildSearch<'a> {
                 script: script.to_owned(),
                 label: label.to_owned(),
                 discovered,
+                needs_usual_target: false,
                 users: self.graph.downstream(users).iter().map(|it| it.name.clone()).collect(),
             };
             for extension in component.extensions.iter().filter(|_| discovered && !self.has_top_build) {
                 let [label, script] = extensions::build(self.python, extension);
                 builds.push(build(&label, &script, &[component]));
             }
+            let mut needs_usual_target = false;
             let (scripts, users) = match discovered {
                 false => (component.prepare.clone(), vec![component]),
                 true if self.has_top_build || self.graph.components.len() == 1 => continue,
-                true => self.library(component).or_else(|| self.bundle(component)).unwrap_or_default(),
+                true => {
+                    let library = self.library(component);
+                    needs_usual_target = library.is_some();
+                    library.or_else(|| self.bundle(component)).unwrap_or_default()
+                }
             };
             let scripts = scripts.iter().map(|script| in_folder_of(&component.prefix(), script));
-            builds.extend(scripts.map(|script| build(&script, &script, &users)));
+            builds.extend(scripts.map(|script| Build { needs_usual_target, ..build(&script, &script, &users) }));
         }
         builds
     }

@@ -12,8 +12,8 @@ use super::plan::{INDEX_IS_DOWN, INDEX_REFUSES, InstallPlan, Lock, names_withhel
 use crate::commands::in_folder_of;
 use crate::error::{Result, WorkspaceError};
 use crate::fault::{self, Fault, FaultKind};
-use crate::layers::{Layer, children, generated};
-use crate::paths::file_name;
+use crate::layers::{Layer, generated};
+use crate::paths::{children, file_name};
 use crate::project_env::ProjectEnv;
 use crate::projects::{Ecosystem, Project};
 use crate::python::USUAL_VENV;
@@ -44,7 +44,7 @@ pub(super) async fn install(
     sandbox::remove_tree(&scratch)?;
     let mut bench = Workbench::open(project_env, &scratch)?;
     bench.without_layers();
-    bench.check_out(&tree.id)?;
+    bench.switch(&tree.id).await?;
     let mut layer = Layer {
         folder: scratch.join("layer"),
         project: project.clone(),

@@ -65,7 +65,7 @@ impl Workbench {
     /// Installs what a builder's files declare, and brings their lock files up to date.
     pub async fn install_declared(&mut self) -> Result<Vec<InstallOutcome>> {
         let project_env = Arc::clone(&self.project_env);
-        let id = self.peek()?;
+        let id = self.snapshot().await?;
         let changed: Vec<String> =
             project_env.repo.changes(&project_env.base.id, &id)?.into_iter().map(|it| it.path).collect();
         let outcomes = Box::pin(self.install_for_change(&id, &changed)).await?;
@@ -92,7 +92,7 @@ impl Workbench {
             return Ok(Vec::new());
         }
         let project_env = Arc::clone(&self.project_env);
-        let tree = Tree::open(&project_env.repo, id)?;
+        let tree = Tree::read(&project_env.repo, id).await?;
         let mut projects = Project::all(&tree);
         projects.retain(|project| changed.iter().any(|path| project.reads(path)));
         let keys =

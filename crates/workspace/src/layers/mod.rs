@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::error::Result;
+use crate::paths::children;
 use crate::projects::{Ecosystem, Project};
 use crate::tree::Tree;
 
@@ -48,10 +49,6 @@ pub struct Layer {
 
 pub fn layer_folder(home: &Path) -> PathBuf {
     home.join("layers")
-}
-
-pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
-    fs_err::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 /// What commands see of those layers. Of two for one place, the later counts.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::paths::{file_name, folder, in_sample_folder, normalised};
+use crate::python::manifests;
 use crate::tree::Tree;
 
 const GRADLE_BUILDS: [&str; 4] = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
@@ -74,7 +75,7 @@ impl Ecosystem {
     fn is_manifest(self, path: &str) -> bool {
         let name = file_name(path);
         match self {
-            Self::Python => python::MANIFESTS.contains(&name) || python::TEST_SETTINGS.contains(&name),
+            Self::Python => manifests::FOR_INSTALLS.contains(&name) || python::TEST_SETTINGS.contains(&name),
             Self::Node => matches!(name, "package.json" | "pnpm-workspace.yaml"),
             Self::Cargo => name == "Cargo.toml",
             Self::Go => name == "go.mod",

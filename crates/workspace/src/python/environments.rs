@@ -9,13 +9,10 @@ use protocol::Environment as Variables;
 use sandbox::Tools;
 use sha2::{Digest, Sha256};
 
-use super::USUAL_VENV;
-use crate::paths::{folder, in_sample_folder};
+use super::{USUAL_VENV, manifests};
+use crate::paths::{children, folder, in_sample_folder};
 use crate::tree::Tree;
 
-/// The files that make a folder a project's.
-const MANIFESTS: &[&str] =
-    &["pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "environment.yml", "manage.py"];
 /// The folders in a project in which a tool keeps several environments.
 const ENVIRONMENT_FOLDERS: &[&str] = &[".tox", ".nox", ".pixi/envs", ".hatch", ".direnv"];
 /// Parts of the names of those that are for other work than tests.
@@ -47,7 +44,8 @@ pub(crate) fn find(
     tools: &Tools,
     variables: &Variables,
 ) -> Vec<Environment> {
-    let manifests = MANIFESTS.iter().flat_map(|name| base.named(name)).filter(|path| !in_sample_folder(path));
+    let manifests =
+        manifests::FOR_ENVIRONMENTS.iter().flat_map(|name| base.named(name)).filter(|path| !in_sample_folder(path));
     let projects: BTreeSet<&str> = [""].into_iter().chain(manifests.map(folder).take(MOST_PROJECTS)).collect();
     let environment = |project: &str, prefix: PathBuf, is_own: bool| {
         let whole = checkout.join(&prefix);
@@ -172,14 +170,6 @@ fn managed(project: &Path, variables: &Variables) -> Vec<PathBuf> {
         found.extend(listed.lines().map(PathBuf::from).filter(|prefix| prefix.ends_with(Path::new("envs").join(name))));
     }
     found
-}
-
-/// Sorted, so that the same is chosen each time.
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut children: Vec<PathBuf> =
-        fs_err::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
-    children.sort();
-    children
 }
 
 /// The interpreter that an environment needs, such as `/usr/bin/python3.12`.

@@ -1,6 +1,7 @@
 //! A Python project's interpreter.
 
 mod environments;
+pub mod manifests;
 mod requirements;
 
 use std::collections::BTreeSet;

@@ -4,7 +4,7 @@ mod overlay;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use protocol::Oid;
 use protocol::text::shell_word;
@@ -13,6 +13,7 @@ use sandbox::{Command, End, Exchange, Layout, Leash, Output, Piped, Sandbox};
 use secrets::Secrets;
 
 use self::overlay::Overlay;
+use crate::blocking::unblock;
 use crate::builds::Build;
 use crate::error::Result;
 use crate::layers::{self, Layer};
@@ -33,7 +34,8 @@ pub struct Workbench {
     sandbox: Option<Sandbox>,
     pub(crate) project_env: Arc<ProjectEnv>,
     pub(crate) folder: PathBuf,
-    worktree: Worktree,
+    /// The blocking pool shares the worktree, for as long as one step takes.
+    worktree: Arc<Mutex<Worktree>>,
     pub(crate) layout: Layout,
     /// The tree that was last switched to, until its files are known to have changed.
     tree: Option<Oid>,
@@ -76,7 +78,7 @@ impl Workbench {
         Ok(Self {
             sandbox: None,
             project_env,
-            worktree,
+            worktree: Arc::new(Mutex::new(worktree)),
             layout,
             folder: folder.to_owned(),
             tree: None,
@@ -95,7 +97,7 @@ impl Workbench {
 
     /// Where the files are, outside the sandbox.
     pub fn path(&self) -> &Path {
-        self.worktree.path()
+        &self.layout.worktree
     }
 
     /// Where commands see them.
@@ -106,22 +108,24 @@ impl Workbench {
     /// Makes the files exactly that tree, and ends whatever was running on the last one.
     pub async fn switch(&mut self, tree: &Oid) -> Result<()> {
         self.close().await;
-        self.check_out(tree)
+        self.forget_tree(tree);
+        let wanted = tree.clone();
+        self.with_worktree(move |worktree| worktree.switch(&wanted)).await?;
+        self.tree = Some(tree.clone());
+        Ok(())
     }
 
-    /// Switches as [`Self::switch`] does, for a workbench on which nothing runs.
+    /// Switches as [`Self::switch`] does, for a workbench on which nothing runs. This blocks the thread.
     pub fn check_out(&mut self, tree: &Oid) -> Result<()> {
-        self.has_fresh_git &= self.is_on(tree);
-        self.tree = None;
-        self.overlay.forget();
-        self.worktree.switch(tree)?;
+        self.forget_tree(tree);
+        self.worktree().switch(tree)?;
         self.tree = Some(tree.clone());
         Ok(())
     }
 
     /// Spares the next sandbox's start this step.
     pub fn lend_git(&mut self) -> Result<()> {
-        self.worktree.lend_git(&self.project_env.base.id, &self.project_env.backend.object_paths(&self.layout))?;
+        self.worktree().lend_git(&self.project_env.base.id, &self.project_env.backend.object_paths(&self.layout))?;
         self.has_fresh_git = true;
         Ok(())
     }
@@ -131,21 +135,31 @@ impl Workbench {
     }
 
     /// The tree of the files, if they changed since the last switch or capture.
-    pub fn capture(&mut self) -> Result<Option<Oid>> {
-        let changed = self.worktree.capture_if_changed()?;
-        self.tree.take_if(|_| changed.is_some());
+    pub async fn capture(&mut self) -> Result<Option<Oid>> {
+        // The tree counts as unknown meanwhile, in case the future is dropped.
+        let known = self.tree.take();
+        let changed = self.with_worktree(Worktree::capture_if_changed).await?;
+        if changed.is_none() {
+            self.tree = known;
+        }
         Ok(changed)
     }
 
-    /// The tree of the files as they are.
-    pub fn peek(&mut self) -> Result<Oid> {
+    /// Stores the files as they are, and gives their tree.
+    pub async fn snapshot(&mut self) -> Result<Oid> {
         self.tree = None;
-        Ok(self.worktree.capture()?)
+        Ok(self.with_worktree(Worktree::capture).await?)
+    }
+
+    /// Does what [`Self::snapshot`] does, for a caller that may block.
+    pub fn snapshot_blocking(&mut self) -> Result<Oid> {
+        self.tree = None;
+        Ok(self.worktree().capture()?)
     }
 
     /// The changes that the last captures left out. The files then differ from every tree.
     pub fn take_left_out(&mut self) -> Vec<LeftOut> {
-        let left_out = self.worktree.take_left_out();
+        let left_out = self.worktree().take_left_out();
         self.tree.take_if(|_| !left_out.is_empty());
         left_out
     }
@@ -157,7 +171,7 @@ impl Workbench {
 
     /// Makes captures leave nothing out. A person's own edits must not be lost whatever they hold or weigh.
     pub fn capture_everything(&mut self) {
-        self.worktree.capture_everything();
+        self.worktree().capture_everything();
     }
 
     /// Secrets are masked in the output, unless it is a check's: the names of tests must be read from that first.
@@ -195,7 +209,7 @@ impl Workbench {
     /// In a sandbox of its own, without the project's build.
     pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
         let project_env = Arc::clone(&self.project_env);
-        self.worktree.lend_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
+        self.worktree().lend_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
         let mut output = sandbox.run(&self.with_packages(command)).await?;
         sandbox.close().await;
@@ -255,6 +269,26 @@ impl Workbench {
         }
     }
 
+    fn forget_tree(&mut self, next: &Oid) {
+        self.has_fresh_git &= self.is_on(next);
+        self.tree = None;
+        self.overlay.forget();
+    }
+
+    fn worktree(&self) -> MutexGuard<'_, Worktree> {
+        lock(&self.worktree)
+    }
+
+    /// Does the work on the blocking pool.
+    fn with_worktree<T, F>(&self, work: F) -> impl Future<Output = T> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Worktree) -> T + Send + 'static,
+    {
+        let worktree = Arc::clone(&self.worktree);
+        unblock(move || work(&mut lock(&worktree)))
+    }
+
     fn variables(&self) -> Vec<(String, String)> {
         let packages = self.layers().into_iter().find_map(|layer| layer.python_path);
         let mut variables =
@@ -276,14 +310,14 @@ impl Workbench {
     fn lay_packages(&mut self) -> Result<Layout> {
         let layers = self.layers();
         self.layout.substitutes = layers::substitutes(&layers);
-        self.overlay.lay(&self.project_env, self.worktree.path(), &layers)?;
+        self.overlay.lay(&self.project_env, &self.layout.worktree, &layers)?;
         let mut laid = self.overlay.paths();
         let mut layout = self.layout.clone();
         layout.ignored.retain(|path| !laid.iter().any(|generated| path.starts_with(generated)));
         // None of it is part of a change, whether or not the project has git ignore it.
         let places = layout.substitutes.iter().filter_map(|it| it.place.strip_prefix(&layout.checkout).ok());
         laid.extend(places.map(|place| place.display().to_string()));
-        self.worktree.exclude(&laid);
+        self.worktree().exclude(&laid);
         Ok(layout)
     }
 
@@ -300,11 +334,10 @@ impl Workbench {
         if !std::mem::take(&mut self.has_fresh_git) {
             // A check may ask git whether it changed a file, and must not take the change itself for that.
             let staged = self.tree.as_ref().filter(|_| self.builds_on_demand).unwrap_or(&project_env.base.id);
-            self.worktree.lend_git_with_staged(
-                &project_env.base.id,
-                staged,
-                &project_env.backend.object_paths(&self.layout),
-            )?;
+            let staged = staged.clone();
+            let base = project_env.base.id.clone();
+            let objects = project_env.backend.object_paths(&self.layout);
+            self.with_worktree(move |worktree| worktree.lend_git_with_staged(&base, &staged, &objects)).await?;
         }
         let layout = self.lay_packages()?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
@@ -374,4 +407,8 @@ async fn forget_cargo_builds(sandbox: &Sandbox, base: &Tree) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn lock(worktree: &Mutex<Worktree>) -> MutexGuard<'_, Worktree> {
+    worktree.lock().unwrap_or_else(PoisonError::into_inner)
 }

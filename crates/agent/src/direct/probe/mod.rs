@@ -52,7 +52,7 @@ pub(super) async fn run(
         bench.python(),
         shell_word(&question)
     );
-    let before = bench.peek()?;
+    let before = bench.snapshot().await?;
     let output = bench.run(Command { timeout: LIMIT, keep_bytes: 1 << 20, ..Command::new(script) }).await?;
     // The function may have written files.
     bench.switch(&before).await?;

@@ -230,7 +230,7 @@ impl<'a> WitnessFilter<'a> {
     }
 
     async fn try_same_text(&mut self, executor: &mut CheckExecutor, old_code: &Oid, may_read: bool) -> Result<()> {
-        let old_code = Tree::open(&executor.project_env.repo, old_code)?;
+        let old_code = Tree::read(&executor.project_env.repo, old_code).await?;
         let mut old_with_new_text = Vec::new();
         let mut new_with_old_text = Vec::new();
         for (path, difference) in self.code_side() {

@@ -9,10 +9,9 @@ pub(crate) use self::declared::read_toml;
 pub(crate) use self::needs::TestRequirements;
 use super::{Ecosystem, is_member, strings};
 use crate::paths::{file_name, folder, in_sample_folder};
+use crate::python::manifests;
 use crate::tree::Tree;
 
-/// The files that make a folder a project.
-pub(crate) const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
 pub(crate) const TEST_SETTINGS: [&str; 3] = ["tox.ini", "tox.toml", "hatch.toml"];
 
 /// Gives the project's folder and the purpose of a file of requirements: `dev` for `requirements-dev.txt`.
@@ -36,7 +35,8 @@ fn is_test_module(path: &str) -> bool {
 
 /// The top, and the folders with a manifest and with tests or a lock file, unless a uv workspace takes them in.
 pub(crate) fn tops(tree: &Tree) -> BTreeSet<&str> {
-    let manifests = MANIFESTS.iter().flat_map(|name| tree.named(name)).filter(|path| !in_sample_folder(path));
+    let manifests =
+        manifests::FOR_INSTALLS.iter().flat_map(|name| tree.named(name)).filter(|path| !in_sample_folder(path));
     let lists = tree.files.iter().filter_map(|path| list_of(path)).map(|(top, _)| top);
     let mut tops: BTreeSet<&str> = manifests.map(folder).chain(lists).collect();
     let has_lock = |top: &str| Ecosystem::Python.locks().iter().any(|lock| tree.has(&format!("{top}{lock}")));
