@@ -86,7 +86,7 @@ impl<'a> Brief<'a> {
         }
         for (source, text) in self.documents {
             let room = cap(DOCUMENT_BYTES, context) / self.documents.len();
-            sections.push(document(source, &browser::excerpt(text, &self.goal.text, room)));
+            sections.push(document(source, &research::excerpt(text, &self.goal.text, room)));
         }
         sections.extend(self.findings.iter().map(|finding| {
             let answer = clip(&finding.to_string(), cap(FINDING_BYTES, context)).into_owned();

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use base64::Engine as _;
-use browser::{Body, Chooser, Document, Web};
 use engine::{Engine, MOST_ATTACHMENTS};
 use futures_util::future::join_all;
 use protocol::text::headline;
 use protocol::{Attachment, Message, Problem};
+use research::{Body, ChosenBy, Document, Web};
 
 /// In base64 this is the 5 MB that providers take.
 pub const MAX_IMAGE_BYTES: usize = 3_750_000;
@@ -19,7 +19,7 @@ pub fn sources_in(text: &str, folder: &Path, home: Option<&Path>) -> Vec<String>
     let starts_word = |at: usize| text[..at].chars().last().is_none_or(|last| last.is_whitespace() || last == '(');
     let marks = text.match_indices('@').filter(|(at, _)| starts_word(*at));
     let files = marks.filter_map(|(at, _)| file_named_by(&text[at + 1..], folder, home));
-    files.map(|path| path.display().to_string()).chain(browser::links(text)).collect()
+    files.map(|path| path.display().to_string()).chain(research::links(text)).collect()
 }
 
 /// The file that the text after an `@` names, if it names one.
@@ -86,7 +86,7 @@ pub async fn store(engine: &Engine, web: &Web, sources: &[String]) -> Result<(Ve
 
 async fn read(web: &Web, source: &str) -> Result<Document, String> {
     if is_link(source) {
-        return web.fetch(source, Chooser::Person).await.map_err(|error| error.to_string());
+        return web.fetch(source, ChosenBy::Person).await.map_err(|error| error.to_string());
     }
     if secrets::is_secret_file(source) {
         return Err(format!("{source} holds secrets, which no model is shown"));

@@ -5,7 +5,7 @@ use gate::proof::Proof;
 use protocol::text::{shell_word, some_of};
 use protocol::{Event, Problem, ProblemKind, RunId, Verdict};
 pub use repo::Direction;
-use repo::{Checkout, Kept, Label, Plan, Receipt, Repo, RepoError};
+use repo::{Backup, Checkout, Plan, Receipt, Repo, RepoError, TransactionLabel};
 use schedule::Run;
 
 use crate::recovery::{finish, recover_in, roll_back};
@@ -181,7 +181,7 @@ fn deliver(
     let checkout = Checkout::lock(&engine.repo)?;
     let mut notes = recover_in(engine, &checkout)?;
     engine.ledger().sync_every_write()?;
-    let label = Label { direction, run: journal.id.clone(), seq: engine.last_seq(&journal.id)? };
+    let label = TransactionLabel { direction, run: journal.id.clone(), seq: engine.last_seq(&journal.id)? };
     let mut tries = 0;
     loop {
         tries += 1;
@@ -293,7 +293,7 @@ fn event_of(plan: &Plan, direction: Direction) -> Event {
     }
 }
 
-fn only_copies_note(kept: &[Kept]) -> Option<String> {
+fn only_copies_note(kept: &[Backup]) -> Option<String> {
     if kept.is_empty() {
         return None;
     }

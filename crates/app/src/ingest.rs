@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use agent::Research;
-use browser::{Chooser, Document, Library};
 use engine::Engine;
 use memory::{Ingested, Memory};
 use protocol::Problem;
 use protocol::text::headline;
+use research::{ChosenBy, Document, Library};
 
 use crate::attachments::is_link;
 
@@ -24,10 +24,10 @@ pub async fn ingest(
     folder: &Path,
     source: &str,
 ) -> Result<(Ingested, Vec<String>), Problem> {
-    let unusable = |error: browser::Error| Problem::refused(error).with_remedy("Nothing was stored.");
+    let unusable = |error: research::Error| Problem::refused(error).with_remedy("Nothing was stored.");
     let (key, name, (mut documents, mut notes)) = match folder.join(source).canonicalize() {
         _ if is_link(source) => {
-            let page = research.web.fetch(source, Chooser::Person).await.map_err(unusable)?;
+            let page = research.web.fetch(source, ChosenBy::Person).await.map_err(unusable)?;
             (source.to_owned(), None, (vec![page], Vec::new()))
         }
         Ok(path) if path.is_dir() => (path.display().to_string(), None, Document::read_all(&path)),
@@ -52,7 +52,7 @@ pub async fn ingest(
         // The first line is the source that the researcher cites.
         let source = headline(name.as_deref().or(inside).unwrap_or(&document.source), 300);
         let text = engine.repo.secrets().masked(document.text().unwrap_or_default());
-        let own = browser::passages(&text, PASSAGE_BYTES).into_iter();
+        let own = research::passages(&text, PASSAGE_BYTES).into_iter();
         passages.extend(own.map(|it| format!("{source}\n{}\n{}", headline(&it.heading, 200), it.text.trim())));
     }
     if passages.is_empty() {

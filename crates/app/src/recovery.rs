@@ -2,7 +2,7 @@
 
 use engine::Engine;
 use protocol::{Event, Problem};
-use repo::{Checkout, Kept, Label};
+use repo::{Backup, Checkout, TransactionLabel};
 
 /// Waits for an `apply` or `undo` that is under way, and finishes or rolls back one that was cut short.
 /// Afterwards the ledger says what the files hold. The result is what the user must be told.
@@ -29,20 +29,20 @@ pub(crate) fn recover_in(engine: &Engine, checkout: &Checkout<'_>) -> Result<Vec
 }
 
 pub(crate) fn finish(checkout: &Checkout<'_>) -> Result<Vec<String>, Problem> {
-    let note = |Kept { path, copy }: Kept| {
+    let note = |Backup { path, copy }: Backup| {
         format!("a program wrote to {path} after it had been replaced. What it wrote is in {}", copy.display())
     };
     Ok(checkout.finish()?.into_iter().map(note).collect())
 }
 
-pub(crate) fn roll_back(checkout: &Checkout<'_>, label: &Label) -> Result<Vec<String>, Problem> {
+pub(crate) fn roll_back(checkout: &Checkout<'_>, label: &TransactionLabel) -> Result<Vec<String>, Problem> {
     let kept = checkout.roll_back().map_err(|error| {
         let command = label.direction.command();
         let message = format!("your files hold part of the {command} of run {}: {error}", label.run);
         let remedy = error.remedy().unwrap_or_default();
         Problem::fault(message).with_remedy(format!("{remedy} The next devagent command rolls it back.").trim())
     })?;
-    let note = |Kept { path, copy }: Kept| {
+    let note = |Backup { path, copy }: Backup| {
         format!(
             "{path} stays as you saved it, and may hold part of the change. Its other version is {}",
             copy.display()

@@ -9,19 +9,19 @@ use std::path::{Path, PathBuf};
 use engine::{Engine, Owners, mark_as_ours};
 use gate::learned::SetUpFile;
 use protocol::{Problem, RunId};
-use repo::{Repo, RepoError, Traces};
+use repo::{KnownRuns, Repo, RepoError};
 
 /// Claims the runs that were started in this checkout while it was elsewhere. A copy of a checkout claims none,
 /// as long as the original has them, and the original takes back those that a copy claimed while it was away.
 pub(crate) fn follow_move(engine: &Engine) -> Result<(), Problem> {
     let last_place = note_place(engine);
     let known: HashSet<RunId> = engine.runs()?.into_iter().collect();
-    let marked = Traces::marks(&engine.repo);
+    let marked = KnownRuns::marks(&engine.repo);
     review_unmarked(engine, known.iter().filter(|run| !marked.contains(*run)).collect())?;
     let mut strays: Vec<RunId> = marked.iter().filter(|run| !known.contains(*run)).cloned().collect();
     if known.is_empty() && marked.is_empty() && !engine.ledger().repositories()?.is_empty() {
         // Earlier versions left no marks.
-        strays.extend(Traces::of(&engine.repo)?.with_refs);
+        strays.extend(KnownRuns::of(&engine.repo)?.with_refs);
     }
     let mut old_roots = BTreeSet::new();
     for run in &strays {
@@ -44,7 +44,7 @@ pub(crate) fn follow_move(engine: &Engine) -> Result<(), Problem> {
 /// Notes where this very checkout is, and gives its last place if that was another. A checkout may have memories and
 /// no run, so its runs do not always tell.
 fn note_place(engine: &Engine) -> Option<PathBuf> {
-    let identity = Traces::lasting_identity(&engine.repo)?;
+    let identity = KnownRuns::lasting_identity(&engine.repo)?;
     let folder = engine.home.join("places");
     let file = folder.join(identity);
     let last = fs_err::read(&file).ok().map(|bytes| PathBuf::from(OsString::from_vec(bytes)));
@@ -56,7 +56,7 @@ fn note_place(engine: &Engine) -> Option<PathBuf> {
     // A checkout that is mounted at two paths has left neither.
     let is_still_there = |place: &PathBuf| {
         Repo::discover(place, &engine.env).is_ok_and(|repo| {
-            repo.root() == place && Traces::lasting_identity(&repo) == Traces::lasting_identity(&engine.repo)
+            repo.root() == place && KnownRuns::lasting_identity(&repo) == KnownRuns::lasting_identity(&engine.repo)
         })
     };
     last.filter(|place| place.is_absolute() && !is_still_there(place))
@@ -68,7 +68,7 @@ fn review_unmarked(engine: &Engine, runs: Vec<&RunId>) -> Result<(), Problem> {
     if runs.is_empty() {
         return Ok(());
     }
-    let ours = Traces::of(&engine.repo)?;
+    let ours = KnownRuns::of(&engine.repo)?;
     let mut replaced = engine.root().as_os_str().to_owned();
     replaced.push(" (replaced)");
     for run in runs {
@@ -86,12 +86,12 @@ fn review_unmarked(engine: &Engine, runs: Vec<&RunId>) -> Result<(), Problem> {
 /// checkout that was there.
 fn claim_from(engine: &Engine, old_root: &Path) -> Result<bool, Problem> {
     let theirs = match Repo::discover(old_root, &engine.env) {
-        Ok(repo) if repo.root() == old_root => Some(Traces::of(&repo)?),
+        Ok(repo) if repo.root() == old_root => Some(KnownRuns::of(&repo)?),
         Ok(_) | Err(RepoError::NotARepository(_)) => None,
         // There is a checkout that cannot be read, so the runs may well be its own.
         Err(_) => return Ok(false),
     };
-    let ours = Traces::of(&engine.repo)?;
+    let ours = KnownRuns::of(&engine.repo)?;
     let is_ours = |run: &RunId| {
         let owners = Owners::of(&engine.home, run);
         let is_marked = ours.marked.contains(run);

@@ -73,9 +73,10 @@ impl Otlp {
                 ));
             }
         };
-        // The library would take its own default in place of an address that it cannot read. This also sets TLS up.
-        model::http_client(setting(&self.env, "ENDPOINT").unwrap_or_default())
+        // The library would take its own default in place of an address that it cannot read.
+        net::parse_url(setting(&self.env, "ENDPOINT").unwrap_or_default())
             .map_err(|_| "OTEL_EXPORTER_OTLP_ENDPOINT is no URL. Give one such as http://localhost:4318")?;
+        net::install_tls_provider();
         let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().with_protocol(protocol).build();
         let batches =
             BatchConfigBuilder::default().with_max_queue_size(MOST_QUEUED).with_max_export_batch_size(SPANS_AT_ONCE);

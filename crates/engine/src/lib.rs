@@ -45,7 +45,7 @@ pub use pool::{
 pub use proofs::Sealed;
 pub use publish::IdleRun;
 pub use runs::{Engine, index_folder, private_refs};
-pub use sandbox::{Leash, Piped, RELAY_READY, Services, relay};
+pub use sandbox::{Piped, ProcessGuard, RELAY_READY, Services, relay};
 pub use seat::AgentContext;
 pub use secrets::Secrets;
 pub use start::Order;

@@ -3,7 +3,7 @@
 use ledger::DriverLock;
 use protocol::text::headline;
 use protocol::{Baton, Command, Completion, Event, Mode, Oid, Problem, Report, RunId, SprintEnd, Synopsis};
-use sandbox::{Leash, Piped};
+use sandbox::{Piped, ProcessGuard};
 use schedule::{ManualSprint, Run, Standing};
 use workspace::Workbench;
 
@@ -72,7 +72,7 @@ impl Engine {
 }
 
 impl Machine {
-    pub async fn spawn(&mut self, script: &str) -> Result<(Piped, Leash), Problem> {
+    pub async fn spawn(&mut self, script: &str) -> Result<(Piped, ProcessGuard), Problem> {
         Ok(self.bench.spawn(sandbox::Command::new(script)).await?)
     }
 

@@ -100,13 +100,13 @@ impl Hook {
 
     async fn send(&self, body: &str, env: &Environment, folder: &std::path::Path) -> Result<(), String> {
         let sending =
-            async { if self.is_webhook() { self.post(body).await } else { self.run(body, env, folder).await } };
+            async { if self.is_webhook() { self.post(body, env).await } else { self.run(body, env, folder).await } };
         tokio::time::timeout(PATIENCE, sending).await.map_err(|_| format!("it took over {} s", PATIENCE.as_secs()))?
     }
 
     /// The address may hold a secret, so no message names it.
-    async fn post(&self, body: &str) -> Result<(), String> {
-        let client = model::http_client(&self.0).map_err(|_| "its address cannot be used")?;
+    async fn post(&self, body: &str, env: &Environment) -> Result<(), String> {
+        let client = net::client(&self.0, &net::Proxies::from_env(env)).map_err(|_| "its address cannot be used")?;
         let request = client.post(&self.0).header("content-type", "application/json").body(body.to_owned());
         let status = request.send().await.map_err(|_| "it cannot be reached")?.status();
         if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use protocol::RunId;
-use repo::Traces;
+use repo::KnownRuns;
 
 use crate::runs::Engine;
 
@@ -46,8 +46,8 @@ impl Owners {
 
 /// Notes in the checkout and in the data folder that the run is this checkout's. Without that, its refs still tell.
 pub fn mark_as_ours(engine: &Engine, run: &RunId) {
-    let _ = Traces::mark(&engine.repo, run);
-    if let Ok(identity) = Traces::identity(&engine.repo) {
+    let _ = KnownRuns::mark(&engine.repo, run);
+    if let Ok(identity) = KnownRuns::identity(&engine.repo) {
         let _ = Owners::of(&engine.home, run).add(&identity);
     }
 }

@@ -9,7 +9,7 @@ use secrets::is_secret_variable;
 
 use crate::Result;
 use crate::effort::Tally;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::results::{Effort, Identity};
 use crate::room::{Access, End, Room};
 use crate::task::Task;
@@ -32,7 +32,7 @@ pub struct Agent {
 }
 
 /// How devagent itself is started.
-pub struct Own {
+pub struct DevagentConfig {
     pub model: String,
     pub flags: Vec<String>,
     pub settings: String,
@@ -61,8 +61,8 @@ impl Attempt {
 
 impl Agent {
     /// A line for the shell. The prompt never becomes part of it.
-    pub fn command(line: &str, mut access: Access, timeout: Duration, lab: &Lab) -> Result<Self> {
-        lab.refuse_to_show(&access)?;
+    pub fn command(line: &str, mut access: Access, timeout: Duration, harness: &Harness) -> Result<Self> {
+        harness.refuse_to_show(&access)?;
         let mut script = line.trim().to_owned();
         if script.is_empty() {
             return Err(Problem::usage("the agent is empty").with_remedy("Give --agent `devagent`, or a command line."));
@@ -73,7 +73,9 @@ impl Agent {
             script = format!("{}/{script}", shell_word(&here.to_string_lossy()));
         }
         let words = shlex::split(&script).unwrap_or_default();
-        access.shared.extend(words.iter().filter_map(|word| needed_for(Path::new(word))).filter(|it| !lab.hides(it)));
+        access
+            .shared
+            .extend(words.iter().filter_map(|word| needed_for(Path::new(word))).filter(|it| !harness.hides(it)));
         for (placeholder, variable) in [("{prompt}", "DEVAGENT_PROMPT"), ("{prompt_file}", "DEVAGENT_PROMPT_FILE")] {
             for quote in ["\"", "'", ""] {
                 script = script.replace(&format!("{quote}{placeholder}{quote}"), &format!("\"${variable}\""));
@@ -86,8 +88,8 @@ impl Agent {
     }
 
     /// Sandboxes do not nest, so its commands run in the one that it is in.
-    pub fn devagent(own: Own, mut access: Access, timeout: Duration, lab: &Lab) -> Result<Self> {
-        lab.refuse_to_show(&access)?;
+    pub fn devagent(own: DevagentConfig, mut access: Access, timeout: Duration, harness: &Harness) -> Result<Self> {
+        harness.refuse_to_show(&access)?;
         fs_err::create_dir_all(&own.models).map_err(Problem::fault)?;
         let models = fs_err::canonicalize(&own.models).map_err(Problem::fault)?;
         let flags = own.flags.iter().fold(String::new(), |all, flag| format!("{all} {}", shell_word(flag)));
@@ -109,8 +111,8 @@ impl Agent {
     }
 
     /// An error is never the agent's doing.
-    pub(crate) async fn attempt(&self, lab: &Lab, task: &Task, trees: &Trees) -> Result<Attempt> {
-        let room = Room::open(lab, trees, &trees.given, &self.access).await?;
+    pub(crate) async fn attempt(&self, harness: &Harness, task: &Task, trees: &Trees) -> Result<Attempt> {
+        let room = Room::open(harness, trees, &trees.given, &self.access).await?;
         let prompt = task.prompt();
         if let Some(settings) = &self.settings {
             room.hand_in("devagent/config.toml", settings)?;

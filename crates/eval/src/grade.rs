@@ -6,13 +6,13 @@ use protocol::text::some_of;
 use protocol::{Oid, Problem};
 
 use crate::Result;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::suite::{self, Suite};
 use crate::task::Task;
 use crate::trees::{Trees, is_test_side};
 
 pub(crate) struct Grader<'a> {
-    pub lab: &'a Lab,
+    pub harness: &'a Harness,
     pub task: &'a Task,
     pub trees: Trees,
     /// The project's own tests, as given.
@@ -30,11 +30,11 @@ pub(crate) struct Shortfall {
 }
 
 impl<'a> Grader<'a> {
-    pub async fn new(lab: &'a Lab, task: &'a Task) -> Result<Self> {
-        let trees = Trees::of(lab, task)?;
+    pub async fn new(harness: &'a Harness, task: &'a Task) -> Result<Self> {
+        let trees = Trees::of(harness, task)?;
         let reference = task.reference.as_ref().map(|patch| trees.patched("reference", patch)).transpose()?;
-        let given = suite::run(lab, task, &trees, &trees.given, &[]).await?;
-        let mut grader = Self { lab, task, trees, standard: given.clone(), given, reference };
+        let given = suite::run(harness, task, &trees, &trees.given, &[]).await?;
+        let mut grader = Self { harness, task, trees, standard: given.clone(), given, reference };
         if let Some(reference) = grader.reference.as_ref().filter(|_| task.planted_bugs.is_empty()) {
             grader.standard = grader.with_hidden_tests(reference).await?;
         }
@@ -52,7 +52,7 @@ impl<'a> Grader<'a> {
     }
 
     pub async fn run(&self, tree: &Oid) -> Result<Suite> {
-        suite::run(self.lab, self.task, &self.trees, tree, &[]).await
+        suite::run(self.harness, self.task, &self.trees, tree, &[]).await
     }
 
     pub async fn with_hidden_tests(&self, tree: &Oid) -> Result<Suite> {

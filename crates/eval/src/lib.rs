@@ -1,6 +1,6 @@
 //! Measures an agent on tasks with hidden tests.
 //!
-//! A [`Lab`] turns each [`Task`] into git trees, and runs commands on a tree in a sandbox that sees nothing else of
+//! A [`Harness`] turns each [`Task`] into git trees, and runs commands on a tree in a sandbox that sees nothing else of
 //! the dataset. An [`Agent`] leaves a tree, which is graded and measured into [`Results`].
 
 mod agent;
@@ -9,7 +9,7 @@ mod effort;
 mod figures;
 mod files;
 mod grade;
-mod lab;
+mod harness;
 mod linked;
 mod measure;
 mod mine;
@@ -29,17 +29,17 @@ mod task;
 mod trees;
 mod validate;
 
-pub use agent::{Agent, Own};
+pub use agent::{Agent, DevagentConfig};
 pub use dataset::{Dataset, Selection};
 pub use figures::{Figure, by_key};
 pub use files::write_whole;
-pub use lab::{Lab, Premises};
+pub use harness::{Harness, HarnessConfig};
 pub use linked::Issues;
-pub use mine::{Commit, Mine, Yield};
+pub use mine::{Commit, Mined, TaskMiner};
 pub use predict::{Clones, Instance, Prediction, Predictions};
 pub use results::{Outcome, Results};
 pub use room::Access;
-pub use run::Sheet;
+pub use run::ResultsFile;
 pub use stats::{Stats, stats};
 pub use task::{Expect, Task};
 pub use validate::{Validity, validate};

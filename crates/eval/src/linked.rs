@@ -6,14 +6,14 @@ use protocol::Problem;
 use publish::ForgeConnection;
 
 use crate::Result;
-use crate::lab::Lab;
+use crate::harness::Harness;
 
 const CLOSING: [&str; 9] = ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
 /// Each costs a request.
 const MOST_NUMBERS: usize = 5;
 
 pub struct Issues<'a> {
-    lab: &'a Lab,
+    harness: &'a Harness,
     engine: &'a Engine,
     /// An issue must have one of them, if there are any.
     labels: Vec<String>,
@@ -23,8 +23,14 @@ pub struct Issues<'a> {
 
 impl<'a> Issues<'a> {
     /// The forge is not contacted until a commit names a number.
-    pub fn new(lab: &'a Lab, engine: &'a Engine, labels: &[String], is_offline: bool) -> Self {
-        Self { lab, engine, labels: labels.iter().map(|it| it.trim().to_lowercase()).collect(), link: None, is_offline }
+    pub fn new(harness: &'a Harness, engine: &'a Engine, labels: &[String], is_offline: bool) -> Self {
+        Self {
+            harness,
+            engine,
+            labels: labels.iter().map(|it| it.trim().to_lowercase()).collect(),
+            link: None,
+            is_offline,
+        }
     }
 
     pub(crate) fn has_filter(&self) -> bool {
@@ -38,7 +44,7 @@ impl<'a> Issues<'a> {
         }
         match self.find(messages).await {
             Err(problem) if !self.has_filter() => {
-                (self.lab.premises.on_note)(&format!("commit messages stand in for issues: {}", problem.message));
+                (self.harness.config.on_note)(&format!("commit messages stand in for issues: {}", problem.message));
                 self.is_offline = true;
                 Ok(None)
             }

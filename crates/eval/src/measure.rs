@@ -18,7 +18,7 @@ const FINDINGS: &str = include_str!("findings.py");
 
 /// `graded` is the run of the hidden tests on that tree.
 pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solved: bool) -> Result<Measures> {
-    let Grader { lab, task, trees, .. } = grader;
+    let Grader { harness, task, trees, .. } = grader;
     // A test that the reference itself replaces is not owed.
     let owed = || grader.given.passed.intersection(&grader.standard.passed);
     if *tree == trees.given {
@@ -29,7 +29,7 @@ pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solve
     let left = changes.iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path.as_str());
     let python: Vec<_> = left.filter(|path| Path::new(path).extension().is_some_and(|it| it == "py")).collect();
     let code: Vec<_> = python.iter().copied().filter(|path| !is_test_side(path)).collect();
-    let own = suite::run(lab, task, trees, tree, &code).await?;
+    let own = suite::run(harness, task, trees, tree, &code).await?;
     let found = if python.is_empty() { Measures::default() } else { findings(grader, tree, &python, &code).await? };
     let builds = match &task.build {
         Some(build) => Some(builds(grader, tree, build).await?),
@@ -65,8 +65,8 @@ fn coverage(own: &Suite, diff: &str) -> Option<Share> {
 
 /// The sandbox has the given tree, so that no file of the agent's can pose as a tool or set one up.
 async fn findings(grader: &Grader<'_>, tree: &Oid, python: &[&str], code: &[&str]) -> Result<Measures> {
-    let Grader { lab, trees, .. } = grader;
-    let room = Room::open(lab, trees, &trees.given, &Access::default()).await?;
+    let Grader { harness, trees, .. } = grader;
+    let room = Room::open(harness, trees, &trees.given, &Access::default()).await?;
     let paths: Vec<String> = python.iter().map(|&it| it.into()).collect();
     for (side, tree) in [("before", &trees.given), ("after", tree)] {
         for (path, bytes) in paths.iter().zip(trees.repo.read_many(tree, &paths)?) {
@@ -75,15 +75,15 @@ async fn findings(grader: &Grader<'_>, tree: &Oid, python: &[&str], code: &[&str
     }
     room.hand_in("code.json", &json!(code).to_string())?;
     let script = room.hand_in("findings.py", FINDINGS)?;
-    room.run("python3 -I \"$SCRIPT\"", &[("SCRIPT", &script)], lab.premises.test_timeout).await?;
+    room.run("python3 -I \"$SCRIPT\"", &[("SCRIPT", &script)], harness.config.test_timeout).await?;
     let found = room.handed_out("findings.json").and_then(|bytes| serde_json::from_slice(&bytes).ok());
     room.close().await;
     Ok(found.unwrap_or_default())
 }
 
 async fn builds(grader: &Grader<'_>, tree: &Oid, build: &str) -> Result<bool> {
-    let room = Room::open(grader.lab, &grader.trees, tree, &Access::default()).await?;
-    let ran = room.run(build, &[], grader.lab.premises.test_timeout).await?;
+    let room = Room::open(grader.harness, &grader.trees, tree, &Access::default()).await?;
+    let ran = room.run(build, &[], grader.harness.config.test_timeout).await?;
     room.close().await;
     Ok(ran.succeeded())
 }

@@ -10,7 +10,7 @@ use repo::{ChangeKind, Git, Repo};
 
 use crate::dataset::LARGEST_TASK_MIB;
 use crate::grade::Grader;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::linked::Issues;
 use crate::task::Task;
 use crate::trees::is_test_side;
@@ -19,8 +19,8 @@ use crate::{Result, files, patch, validate};
 const DESCRIPTION_BYTES: usize = 24_000;
 const CRITERION: &str = "The existing tests still pass.";
 
-pub struct Mine<'a> {
-    lab: &'a Lab,
+pub struct TaskMiner<'a> {
+    harness: &'a Harness,
     engine: &'a Engine,
     repo: Repo,
     git: Git,
@@ -35,21 +35,27 @@ pub struct Commit {
 }
 
 /// What became of a commit.
-pub enum Yield {
+pub enum Mined {
     Task(PathBuf),
     /// Why not.
     Nothing(String),
 }
 
-impl<'a> Mine<'a> {
-    pub fn open(lab: &'a Lab, engine: &'a Engine, folder: &Path) -> Result<Self> {
+impl<'a> TaskMiner<'a> {
+    pub fn open(harness: &'a Harness, engine: &'a Engine, folder: &Path) -> Result<Self> {
         if folder.exists() && !folder.is_dir() {
             let problem = Problem::usage(format!("{} is not a folder", folder.display()));
             return Err(problem.with_remedy("Give --output the folder that the tasks go to."));
         }
         let root = engine.root();
-        let env = &lab.premises.env;
-        Ok(Self { lab, engine, repo: Repo::discover(root, env)?, git: Git::new(root, env)?, folder: folder.to_owned() })
+        let env = &harness.config.env;
+        Ok(Self {
+            harness,
+            engine,
+            repo: Repo::discover(root, env)?,
+            git: Git::new(root, env)?,
+            folder: folder.to_owned(),
+        })
     }
 
     /// Latest first, along first parents, so a merge stands for its whole branch.
@@ -74,39 +80,39 @@ impl<'a> Mine<'a> {
     }
 
     /// The cheap tests come first.
-    pub async fn dig(&self, commit: &Commit, issues: &mut Issues<'_>, options: &Options) -> Result<Yield> {
+    pub async fn task_from_commit(&self, commit: &Commit, issues: &mut Issues<'_>, options: &Options) -> Result<Mined> {
         let Commit { id, parent, .. } = commit;
         let file = self.folder.join(format!("{}.yaml", id.short()));
         if file.exists() {
-            return Ok(Yield::Task(file));
+            return Ok(Mined::Task(file));
         }
         let task = match self.between(parent, id)? {
             Ok(task) => task,
-            Err(why) => return Ok(Yield::Nothing(why)),
+            Err(why) => return Ok(Mined::Nothing(why)),
         };
         let messages = self.log(&["--format=%B"], &format!("{parent}..{id}"))?;
         let description = match issues.closed_by(&messages).await? {
             Some(issue) => issue,
-            None if issues.has_filter() => return Ok(Yield::Nothing("it closes no issue with that label".into())),
+            None if issues.has_filter() => return Ok(Mined::Nothing("it closes no issue with that label".into())),
             None => without_trailers(&messages),
         };
         let judgement = match app::verify::judge_commit(self.engine, parent, id, options.clone()).await {
             Ok(judgement) => judgement,
             Err(problem) => {
-                return Ok(Yield::Nothing(format!("it cannot be judged: {}", headline(&problem.message, 200))));
+                return Ok(Mined::Nothing(format!("it cannot be judged: {}", headline(&problem.message, 200))));
             }
         };
         if judgement.verdict() != Verdict::Proven {
-            return Ok(Yield::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
+            return Ok(Mined::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
         }
         let commands: Vec<_> = judgement.checks.iter().map(|it| it.command.clone()).collect();
         let check =
             (!options.checks.is_empty() || !commands.iter().all(|it| it.contains("pytest"))).then(|| all_of(&commands));
         let description = clip(description.trim(), DESCRIPTION_BYTES).into_owned();
         match self.keep(Task { description, check, ..task }, &file).await {
-            Ok(()) => Ok(Yield::Task(file)),
+            Ok(()) => Ok(Mined::Task(file)),
             Err(problem) if problem.kind == ProblemKind::Fault => Err(problem),
-            Err(problem) => Ok(Yield::Nothing(problem.message)),
+            Err(problem) => Ok(Mined::Nothing(problem.message)),
         }
     }
 
@@ -162,7 +168,7 @@ impl<'a> Mine<'a> {
             }
             None => self.task_at(start),
         };
-        let surveyed = Ledger::open(&self.lab.premises.home)?.milestones(&view.id, 0, u64::MAX >> 1, None)?;
+        let surveyed = Ledger::open(&self.harness.config.home)?.milestones(&view.id, 0, u64::MAX >> 1, None)?;
         let surveyed = surveyed
             .into_iter()
             .find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });
@@ -191,7 +197,7 @@ impl<'a> Mine<'a> {
         if text(&task)?.len() as u64 >= LARGEST_TASK_MIB << 20 {
             return Err(unfair(&format!("it would be over {LARGEST_TASK_MIB} MiB")));
         }
-        let grader = Grader::new(self.lab, &task).await?;
+        let grader = Grader::new(self.harness, &task).await?;
         let is_by_test = task.reference.is_some() && task.check.is_none();
         let excused = grader.standard.failed.iter().filter(|_| is_by_test).cloned().collect();
         let kept = Task { excused, ..task.clone() };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use protocol::Problem;
 use protocol::text::clip;
 
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::room::{Access, Room};
 use crate::{Result, files};
 
@@ -15,10 +15,10 @@ const INSTALL: &str = "python3 -m venv --clear venv && \
                        venv/bin/pip install -q --disable-pip-version-check --only-binary :all: -r requirements.txt";
 
 /// The environment's folder.
-pub(crate) async fn install(lab: &Lab, requirements: &Path) -> Result<PathBuf> {
+pub(crate) async fn install(harness: &Harness, requirements: &Path) -> Result<PathBuf> {
     let wanted = files::read_text(requirements, 1)
         .map_err(|error| Problem::usage(format!("{} cannot be used: {error}", requirements.display())))?;
-    let folder = lab.premises.home.join("eval/packages").join(files::digest(&wanted));
+    let folder = harness.config.home.join("eval/packages").join(files::digest(&wanted));
     fs_err::create_dir_all(&folder).map_err(Problem::fault)?;
     let lock = File::open(&folder).map_err(Problem::fault)?;
     while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
@@ -29,10 +29,10 @@ pub(crate) async fn install(lab: &Lab, requirements: &Path) -> Result<PathBuf> {
     if stamp.exists() && venv.join("bin/python").exists() {
         return Ok(venv);
     }
-    (lab.premises.on_note)(&format!("installing {} into {}", requirements.display(), venv.display()));
+    (harness.config.on_note)(&format!("installing {} into {}", requirements.display(), venv.display()));
     files::write_whole(&folder.join("requirements.txt"), &wanted)?;
     let access = Access { network: true, ..Access::default() };
-    let room = Room::around(lab, lab.scratch()?, folder, None, &access).await?;
+    let room = Room::around(harness, harness.scratch()?, folder, None, &access).await?;
     let ran = room.run(INSTALL, &[], Duration::from_mins(20)).await?;
     room.close().await;
     if !ran.succeeded() {

@@ -1,8 +1,9 @@
-//! Reads a unified diff into its files, without what tells one author's from another's.
+//! Reduces a diff to what is measured and reviewed, without the details that would show which tool wrote it.
+
+use repo::diff::{self, FileDiff, LineKind};
 
 use crate::trees::is_test_side;
 
-#[derive(Default)]
 pub(crate) struct FilePatch {
     pub path: String,
     /// The numbers of the new lines.
@@ -12,48 +13,27 @@ pub(crate) struct FilePatch {
     pub text: String,
 }
 
-pub(crate) fn parse(patch: &str) -> Vec<FilePatch> {
-    let mut files = Vec::<FilePatch>::new();
-    let mut old_path = "";
-    // What the hunk under way still owes, which tells `--- x` as a removed line from a header.
-    let mut old = 0_usize;
-    let mut new = 0_usize;
-    let mut at = 0;
-    for line in patch.lines() {
-        if let Some(file) = files.last_mut().filter(|_| old > 0 || new > 0) {
-            let is_old = !line.starts_with(['+', '\\']);
-            let is_new = !line.starts_with(['-', '\\']);
-            if is_new && !is_old {
-                file.added.push(at);
+impl FilePatch {
+    fn of(file: FileDiff<'_>) -> Self {
+        let mut text = String::new();
+        for hunk in &file.hunks {
+            text += "@@\n";
+            for line in hunk.body.lines() {
+                text += if line.is_empty() { " " } else { line };
+                text += "\n";
             }
-            file.removed += usize::from(is_old && !is_new);
-            file.text += &format!("{}\n", if line.is_empty() { " " } else { line });
-            old = old.saturating_sub(is_old.into());
-            new = new.saturating_sub(is_new.into());
-            at = at.saturating_add(is_new.into());
-        } else if let Some(name) = line.strip_prefix("--- ") {
-            old_path = name;
-        } else if let Some(name) = line.strip_prefix("+++ ") {
-            let name = if name == "/dev/null" { old_path } else { name };
-            let name = name.split('\t').next().unwrap_or(name).trim_matches('"');
-            files.push(FilePatch { path: name.split_once('/').map_or(name, |it| it.1).into(), ..FilePatch::default() });
-        } else if let (Some(file), Some(ranges)) = (files.last_mut(), ranges(line)) {
-            [(_, old), (at, new)] = ranges;
-            file.text += "@@\n";
         }
+        let added = file.lines().filter(|line| line.kind == LineKind::Added).map(|line| line.number as usize).collect();
+        Self { added, removed: file.count(LineKind::Removed), text, path: file.path }
     }
-    files.sort_by(|a, b| a.path.cmp(&b.path));
-    files
 }
 
-/// The start and the length of each side of a hunk.
-fn ranges(line: &str) -> Option<[(usize, usize); 2]> {
-    let range = |text: &str| {
-        let (start, length) = text.split_once(',').unwrap_or((text, "1"));
-        start.parse().ok().zip(length.parse().ok())
-    };
-    let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-    Some([range(old)?, range(new)?])
+/// The files whose text changes, sorted by path.
+pub(crate) fn parse(patch: &str) -> Vec<FilePatch> {
+    let files = diff::parse(patch).into_iter().filter(|file| !file.path.is_empty() && !file.hunks.is_empty());
+    let mut files: Vec<_> = files.map(FilePatch::of).collect();
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    files
 }
 
 /// The code, or the tests if there is nothing else. An agent may add tests, where a reference keeps its own hidden.

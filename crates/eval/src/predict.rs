@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::task::Task;
 use crate::trees::Trees;
 use crate::{Result, files};
@@ -84,22 +84,22 @@ impl Instance {
     }
 
     /// Clones its repository if need be, and hides that, since its history has the answer.
-    pub fn task(&self, lab: &mut Lab, clones: &Clones) -> Result<Task> {
+    pub fn task(&self, harness: &mut Harness, clones: &Clones) -> Result<Task> {
         let flat = clones.folder.join(self.repo.replace('/', "__"));
         let repo = [clones.folder.join(&self.repo), flat.clone()].into_iter().find(|it| it.join(".git").exists());
         if repo.is_none() {
             let url = format!("{}/{}.git", clones.source.trim_end_matches('/'), self.repo);
-            (lab.premises.on_note)(&format!("cloning {} into {}", self.repo, flat.display()));
+            (harness.config.on_note)(&format!("cloning {} into {}", self.repo, flat.display()));
             fs_err::create_dir_all(&clones.folder).map_err(Problem::fault)?;
-            let git = Git::new(Path::new("."), &lab.premises.env)?;
+            let git = Git::new(Path::new("."), &harness.config.env)?;
             git.run(&["clone", "--quiet", "--", &url, &flat.to_string_lossy()]).map_err(|error| {
                 Problem::fault(format!("{} cannot be cloned: {error}", self.repo))
                     .with_remedy(format!("Clone it to {} yourself, or correct --clone-from.", flat.display()))
             })?;
         }
         let repo = fs_err::canonicalize(repo.unwrap_or(flat)).map_err(Problem::fault)?;
-        if !lab.hidden.contains(&repo) {
-            lab.hide(&repo);
+        if !harness.hidden.contains(&repo) {
+            harness.hide(&repo);
         }
         let description = clip(&self.problem_statement, STATEMENT_BYTES).replace('\0', "");
         Ok(Task { id: self.id.clone(), description, repo, base: Some(self.base_commit.clone()), ..Task::default() })
@@ -108,7 +108,7 @@ impl Instance {
 
 impl Predictions {
     /// Takes up those at that path, unless they are to start afresh.
-    pub fn open(lab: &Lab, path: &Path, agent: &Agent, is_fresh: bool) -> Result<Self> {
+    pub fn open(harness: &Harness, path: &Path, agent: &Agent, is_fresh: bool) -> Result<Self> {
         let refused = |why: String| {
             Problem::usage(format!("{} cannot be added to: {why}", path.display()))
                 .with_remedy("Give --output another file, or pass --fresh to replace this one.")
@@ -116,7 +116,7 @@ impl Predictions {
         // The harness makes a folder and a container's name of it.
         let name =
             agent.identity.to_string().replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-");
-        let lock = lab.reserve(path)?;
+        let lock = harness.reserve(path)?;
         let done = (files::has_content(path)? && !is_fresh).then(|| records::<Prediction>(path));
         let done = done.transpose().map_err(refused)?.unwrap_or_default();
         if let Some(other) = done.iter().find(|it| it.model_name_or_path != name) {
@@ -129,14 +129,14 @@ impl Predictions {
     /// Tells of each instance once it is saved, and how its agent ended. One that hung or crashed predicts no change.
     pub async fn fill(
         &mut self,
-        lab: &Lab,
+        harness: &Harness,
         agent: &Agent,
         tasks: &[Task],
         mut on_task: impl FnMut(&Task, Result<String>),
     ) -> Result<()> {
         let mut ends = stream::iter(tasks)
-            .map(async |task| (task, Box::pin(predict(lab, agent, task)).await))
-            .buffer_unordered(lab.premises.jobs);
+            .map(async |task| (task, Box::pin(predict(harness, agent, task)).await))
+            .buffer_unordered(harness.config.jobs);
         while let Some((task, end)) = ends.next().await {
             if let Ok((model_patch, _)) = &end {
                 let instance_id = task.id.clone();
@@ -159,9 +159,9 @@ impl Predictions {
     }
 }
 
-async fn predict(lab: &Lab, agent: &Agent, task: &Task) -> Result<(String, String)> {
-    let trees = Trees::of(lab, task)?;
-    let attempt = agent.attempt(lab, task, &trees).await?;
+async fn predict(harness: &Harness, agent: &Agent, task: &Task) -> Result<(String, String)> {
+    let trees = Trees::of(harness, task)?;
+    let attempt = agent.attempt(harness, task, &trees).await?;
     match attempt.finished() {
         Ok(tree) => {
             let changed = protocol::text::count(trees.changes(tree)?.len(), "file");

@@ -10,7 +10,7 @@ use protocol::{Oid, Problem};
 use sandbox::{Command, Layout, Limits, Sandbox, Services};
 
 use crate::Result;
-use crate::lab::{Lab, Scratch, unavailable};
+use crate::harness::{Harness, Scratch, unavailable};
 use crate::trees::{Checkout, Trees};
 
 const PATROL: Duration = Duration::from_millis(100);
@@ -55,21 +55,21 @@ pub(crate) enum End {
 }
 
 impl Room {
-    pub async fn open(lab: &Lab, trees: &Trees, tree: &Oid, access: &Access) -> Result<Self> {
-        let folder = lab.scratch()?;
+    pub async fn open(harness: &Harness, trees: &Trees, tree: &Oid, access: &Access) -> Result<Self> {
+        let folder = harness.scratch()?;
         let worktree = folder.0.join("project");
         trees.check_out(tree, &worktree)?;
-        Self::around(lab, folder, worktree, trees.checkout.as_ref(), access).await
+        Self::around(harness, folder, worktree, trees.checkout.as_ref(), access).await
     }
 
     pub async fn around(
-        lab: &Lab,
+        harness: &Harness,
         folder: Scratch,
         worktree: PathBuf,
         checkout: Option<&Checkout>,
         access: &Access,
     ) -> Result<Self> {
-        let premises = &lab.premises;
+        let config = &harness.config;
         let place = checkout.map_or(&worktree, |it| &it.root);
         let layout = Layout {
             checkout: place.clone(),
@@ -78,18 +78,12 @@ impl Room {
             ignored: checkout.map(|it| it.ignored.clone()).unwrap_or_default(),
             objects: Vec::new(),
             // The tree itself covers the checkout.
-            hidden: lab.hidden.iter().filter(|it| *it != place).cloned().collect(),
+            hidden: harness.hidden.iter().filter(|it| *it != place).cloned().collect(),
             limits: Limits::default(),
             services: Services {
                 ports: access.ports.clone(),
                 sockets: Vec::new(),
-                paths: access
-                    .shared
-                    .iter()
-                    .chain(&premises.venv)
-                    .filter(|it| !it.starts_with(place))
-                    .cloned()
-                    .collect(),
+                paths: access.shared.iter().chain(&config.venv).filter(|it| !it.starts_with(place)).cloned().collect(),
                 files: Vec::new(),
                 variables: access.variables.iter().map(|(name, _)| name.clone()).collect(),
                 relay: access.relay.clone(),
@@ -98,18 +92,18 @@ impl Room {
             substitutes: Vec::new(),
             downloads: Vec::new(),
         };
-        let env = access.variables.iter().fold(premises.env.clone(), |env, (name, value)| env.with(name, value));
+        let env = access.variables.iter().fold(config.env.clone(), |env, (name, value)| env.with(name, value));
         let env = REPEATABLE.into_iter().fold(env, |env, (name, value)| env.with(name, value));
-        let sandbox = lab.backend.start(&layout, &env).await.map_err(unavailable)?;
+        let sandbox = harness.backend.start(&layout, &env).await.map_err(unavailable)?;
         let own =
             [".venv", "venv"].into_iter().find(|it| checkout.is_some() && place.join(it).join("pyvenv.cfg").exists());
-        let venv = premises.venv.clone().or(own.map(|it| lab.backend.workdir(&layout).join(it)));
+        let venv = config.venv.clone().or(own.map(|it| harness.backend.workdir(&layout).join(it)));
         let activate = venv.map(|venv| {
             format!("export VIRTUAL_ENV={}; PATH=$VIRTUAL_ENV/bin:$PATH\n", shell_word(&venv.to_string_lossy()))
         });
         // A single call could otherwise take the whole disk between two patrols.
-        let preamble = format!("ulimit -f {}\n{}", premises.disk_bytes / 512, activate.unwrap_or_default());
-        Ok(Self { sandbox, worktree, preamble, limit: premises.disk_bytes, used_at_first: size(&folder.0), folder })
+        let preamble = format!("ulimit -f {}\n{}", config.disk_bytes / 512, activate.unwrap_or_default());
+        Ok(Self { sandbox, worktree, preamble, limit: config.disk_bytes, used_at_first: size(&folder.0), folder })
     }
 
     pub async fn run(&self, script: &str, variables: &[(&str, &str)], timeout: Duration) -> Result<Ran> {

@@ -9,7 +9,7 @@ use protocol::{Oid, Problem};
 use crate::agent::{Agent, Attempt};
 use crate::dataset::Dataset;
 use crate::grade::{Grader, Shortfall};
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::results::{Account, Measures, Outcome, Results, Ungraded};
 use crate::task::{Expect, Task};
 use crate::trees::{Trees, is_runner_file, is_test_side};
@@ -20,16 +20,16 @@ const OUTPUT_BYTES: usize = 4000;
 const WAITING: i32 = 3;
 
 /// The results so far, and the sole right to add to them.
-pub struct Sheet {
+pub struct ResultsFile {
     pub results: Results,
     path: PathBuf,
     _lock: std::fs::File,
 }
 
-impl Sheet {
+impl ResultsFile {
     /// Takes up the results at that path, unless they are to start afresh.
-    pub fn open(lab: &Lab, path: &Path, dataset: &Dataset, agent: &Agent, is_fresh: bool) -> Result<Self> {
-        let lock = lab.reserve(path)?;
+    pub fn open(harness: &Harness, path: &Path, dataset: &Dataset, agent: &Agent, is_fresh: bool) -> Result<Self> {
+        let lock = harness.reserve(path)?;
         let remedy = "Give --output another file, or pass --fresh to replace this one.";
         let earlier = (files::has_content(path)? && !is_fresh).then(|| Results::load(path));
         let earlier = earlier.transpose().map_err(|it| it.with_remedy(remedy))?.unwrap_or_default();
@@ -51,11 +51,12 @@ impl Sheet {
     }
 
     /// Those of the tasks that have no result as they now are. The file lists them as not yet run.
-    pub fn take_on<'t>(&mut self, lab: &Lab, tasks: &[&'t Task]) -> Result<Vec<&'t Task>> {
+    pub fn start_pending<'t>(&mut self, harness: &Harness, tasks: &[&'t Task]) -> Result<Vec<&'t Task>> {
         let results = &mut self.results;
         let is_done = |task: &Task| {
             let earlier = results.tasks.iter().find(|it| it.id == task.id);
-            earlier.is_some_and(|it| Trees::of(lab, task).is_ok_and(|trees| digest(task, &trees) == it.account.digest))
+            earlier
+                .is_some_and(|it| Trees::of(harness, task).is_ok_and(|trees| digest(task, &trees) == it.account.digest))
         };
         let due: Vec<_> = tasks.iter().copied().filter(|task| !is_done(task)).collect();
         let is_due = |id: &String| due.iter().any(|task| task.id == *id);
@@ -68,14 +69,14 @@ impl Sheet {
     /// Tells of each task once it is saved.
     pub async fn fill(
         &mut self,
-        lab: &Lab,
+        harness: &Harness,
         agent: &Agent,
         tasks: &[&Task],
         mut on_task: impl FnMut(&Task, &Result<Outcome>),
     ) -> Result<()> {
         let mut ends = stream::iter(tasks)
-            .map(async |task| (*task, Box::pin(try_task(lab, agent, task)).await))
-            .buffer_unordered(lab.premises.jobs);
+            .map(async |task| (*task, Box::pin(try_task(harness, agent, task)).await))
+            .buffer_unordered(harness.config.jobs);
         while let Some((task, end)) = ends.next().await {
             self.results.ungraded.retain(|it| it.id != task.id);
             match &end {
@@ -90,10 +91,10 @@ impl Sheet {
 }
 
 /// An error leaves the task ungraded, so nothing that the agent did may cause one.
-async fn try_task(lab: &Lab, agent: &Agent, task: &Task) -> Result<Outcome> {
-    let grader = Grader::new(lab, task).await?;
+async fn try_task(harness: &Harness, agent: &Agent, task: &Task) -> Result<Outcome> {
+    let grader = Grader::new(harness, task).await?;
     grader.check_standard()?;
-    let attempt = agent.attempt(lab, task, &grader.trees).await?;
+    let attempt = agent.attempt(harness, task, &grader.trees).await?;
     let untestable = |it: Problem| format!("its change cannot be tested: {}", headline(&it.message, 300));
     let judged = match &attempt.tree {
         Ok(tree) => judge(&grader, &attempt, tree).await.map_err(untestable),

@@ -6,7 +6,7 @@ use protocol::{Oid, Problem};
 use serde::Deserialize;
 
 use crate::Result;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::room::{Access, Room};
 use crate::task::Task;
 use crate::trees::Trees;
@@ -45,12 +45,12 @@ pub(crate) struct Lines {
 }
 
 /// `measured` are the files whose coverage is wanted.
-pub(crate) async fn run(lab: &Lab, task: &Task, trees: &Trees, tree: &Oid, measured: &[&str]) -> Result<Suite> {
-    let room = Room::open(lab, trees, tree, &Access::default()).await?;
+pub(crate) async fn run(harness: &Harness, task: &Task, trees: &Trees, tree: &Oid, measured: &[&str]) -> Result<Suite> {
+    let room = Room::open(harness, trees, tree, &Access::default()).await?;
     let plugin = room.hand_in("devagent_record.py", PLUGIN)?;
     let measured = serde_json::json!(measured).to_string();
     let variables = [("PLUGIN", plugin.as_str()), ("DEVAGENT_MEASURED", &measured)];
-    let ran = room.run(task.check.as_deref().unwrap_or(PYTEST), &variables, lab.premises.test_timeout).await?;
+    let ran = room.run(task.check.as_deref().unwrap_or(PYTEST), &variables, harness.config.test_timeout).await?;
     let record = room.handed_out("record.json").and_then(|bytes| serde_json::from_slice::<Suite>(&bytes).ok());
     room.close().await;
     let suite = match (&task.check, record) {

@@ -6,7 +6,7 @@ use protocol::{Environment, Oid, Problem};
 use repo::{Change, Git, Repo, RepoError};
 
 use crate::Result;
-use crate::lab::{Lab, Scratch};
+use crate::harness::{Harness, Scratch};
 use crate::task::Task;
 
 /// What tools and agents leave behind.
@@ -34,16 +34,16 @@ pub(crate) struct Checkout {
 }
 
 impl Trees {
-    pub fn of(lab: &Lab, task: &Task) -> Result<Self> {
-        let folder = lab.scratch()?;
-        let env = impersonal(&lab.premises.env);
+    pub fn of(harness: &Harness, task: &Task) -> Result<Self> {
+        let folder = harness.scratch()?;
+        let env = impersonal(&harness.config.env);
         let git = Git::new(&folder.0, &env)?.with_variable("GIT_DIR", folder.0.join(".git"));
         let is_root = task.repo.join(".git").exists();
         let source =
-            (is_root || task.base.is_some()).then(|| Repo::discover(&task.repo, &lab.premises.env)).transpose()?;
+            (is_root || task.base.is_some()).then(|| Repo::discover(&task.repo, &harness.config.env)).transpose()?;
         let format = source.as_ref().and_then(|it| it.config("extensions.objectformat")).unwrap_or("sha1".into());
         git.run(&["init", "--quiet", "--template=", &format!("--object-format={format}")])?;
-        let checkout = source.as_ref().map(|source| Checkout::of(lab, source)).transpose()?;
+        let checkout = source.as_ref().map(|source| Checkout::of(harness, source)).transpose()?;
         let lent = checkout.iter().flat_map(|it| &it.ignored);
         let excluded = lent.fold(LITTER.to_owned(), |all, path| format!("{all}/{}\n", path.display()));
         write(&folder.0.join(".git/info/exclude"), &excluded)?;
@@ -128,10 +128,10 @@ impl Trees {
 }
 
 impl Checkout {
-    fn of(lab: &Lab, source: &Repo) -> Result<Self> {
+    fn of(harness: &Harness, source: &Repo) -> Result<Self> {
         let root = source.root().to_owned();
         let inside =
-            || lab.hidden.iter().filter_map(|it| it.strip_prefix(&root).ok()).filter(|it| *it != Path::new(""));
+            || harness.hidden.iter().filter_map(|it| it.strip_prefix(&root).ok()).filter(|it| *it != Path::new(""));
         let mut ignored: Vec<PathBuf> = source.ignored()?.iter().map(|it| it.trim_end_matches('/').into()).collect();
         ignored.retain(|path| !inside().any(|hidden| hidden.starts_with(path) || path.starts_with(hidden)));
         Ok(Self { root, ignored })

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::grade::Grader;
-use crate::lab::Lab;
+use crate::harness::Harness;
 use crate::task::{Expect, Task};
 
 #[derive(Serialize)]
@@ -21,13 +21,13 @@ pub struct Validity {
 }
 
 /// Tells of each task as it ends.
-pub async fn validate(lab: &Lab, tasks: &[&Task], mut on_task: impl FnMut(Validity)) {
+pub async fn validate(harness: &Harness, tasks: &[&Task], mut on_task: impl FnMut(Validity)) {
     let one = async |task: &Task| {
-        let checked = async { check(&Grader::new(lab, task).await?).await };
+        let checked = async { check(&Grader::new(harness, task).await?).await };
         let (reason, detail) = checked.await.err().map(|it| (it.message, it.remedy)).unzip();
         Validity { id: task.id.clone(), level: task.level, valid: reason.is_none(), reason, detail: detail.flatten() }
     };
-    let mut ends = stream::iter(tasks).map(|task| one(task)).buffer_unordered(lab.premises.jobs);
+    let mut ends = stream::iter(tasks).map(|task| one(task)).buffer_unordered(harness.config.jobs);
     while let Some(validity) = ends.next().await {
         on_task(validity);
     }

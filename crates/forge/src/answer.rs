@@ -34,9 +34,7 @@ pub fn cause(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return "no answer came in time".to_owned();
     }
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
+    net::root_cause(error)
 }
 
 /// `message` and `errors` on one line. An entry of `errors` is a string or an object. Gitea may quote the token.

@@ -3,15 +3,15 @@
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
-use reqwest::{Client, Method, Proxy, Response, redirect};
+use reqwest::{Client, Method, Proxy, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use crate::answer::{self, cause};
 use crate::error::{Error, Result};
-use crate::patience::{self, Patience};
 use crate::site::{Kind, Site};
+use crate::timeouts::{self, Timeouts};
 use crate::token::{self, Token};
 
 const MOST_REDIRECTS: usize = 5;
@@ -24,7 +24,7 @@ pub struct Options {
     pub proxy: Option<String>,
     /// The login of the bot whose review is requested and whose comments are heeded, such as [`COPILOT`](crate::COPILOT).
     pub review_bot: Option<String>,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
 }
 
 pub(crate) struct Api {
@@ -32,7 +32,7 @@ pub(crate) struct Api {
     pub site: Site,
     pub kind: Kind,
     token: Option<Token>,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
 }
 
 impl Api {
@@ -52,7 +52,7 @@ impl Api {
             site: shown,
             cause: cause(error),
         })?;
-        Ok(Self { client, site: site.clone(), kind, token, patience: options.patience.clone() })
+        Ok(Self { client, site: site.clone(), kind, token, timeouts: options.timeouts.clone() })
     }
 
     pub fn has_token(&self) -> bool {
@@ -150,7 +150,7 @@ impl Api {
     async fn send(&self, method: &Method, url: &Url, body: Option<&Value>, action: &str) -> Result<Response> {
         let mut failures = 0;
         let mut limits = 0;
-        let mut allowance = self.patience.rate_limit;
+        let mut allowance = self.timeouts.rate_limit;
         loop {
             let error = match self.follow(method, url, body, action).await {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -165,7 +165,7 @@ impl Api {
                 }
                 Error::Unavailable { .. } if method == Method::GET && failures < MOST_RETRIES => {
                     failures += 1;
-                    self.patience.pause.saturating_mul(1 << (failures - 1))
+                    self.timeouts.pause.saturating_mul(1 << (failures - 1))
                 }
                 _ => return Err(error),
             };
@@ -225,7 +225,7 @@ impl Api {
         let site = self.site.to_string();
         let action = action.to_owned();
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        if let Some(seconds) = patience::rate_limit(status, &headers, &said, now, earlier_limits) {
+        if let Some(seconds) = timeouts::rate_limit(status, &headers, &said, now, earlier_limits) {
             return Error::RateLimited { action, site, seconds };
         }
         match status {
@@ -244,14 +244,7 @@ impl Api {
 }
 
 fn client(site: &Site, options: &Options) -> reqwest::Result<Client> {
-    // It fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("devagent/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .timeout(options.patience.answer)
-        .no_proxy();
+    let mut builder = net::builder().timeout(options.timeouts.answer);
     match options.proxy.as_ref().filter(|_| !site.is_loopback()) {
         Some(proxy) => builder = builder.proxy(Proxy::all(proxy)?),
         None if site.is_loopback() && !site.is_encrypted() => builder = builder.tls_certs_only([]),

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use crate::Forge;
 use crate::error::{Error, Result};
-use crate::patience::Backoff;
 use crate::pulls::{Pull, PullState};
 use crate::site::Kind;
+use crate::timeouts::Backoff;
 
 /// Both forges answer 405 to a protected base and to a conflict. Only their words differ.
 const PROTECTION: [&str; 9] = [
@@ -33,7 +33,7 @@ impl Forge {
     /// Returns the base's new commit, also if the pull request had been merged at `head` before.
     pub async fn merge(&self, number: u64, head: &str, method: MergeMethod) -> Result<String> {
         self.require_token()?;
-        let mut backoff = Backoff::new(self.api.patience.pause, self.api.patience.merge);
+        let mut backoff = Backoff::new(self.api.timeouts.pause, self.api.timeouts.merge);
         let mut last: Option<Result<()>> = None;
         loop {
             // Whatever the last attempt seemed to do, the pull request itself tells what happened.

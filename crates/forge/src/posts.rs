@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::Forge;
 use crate::access::{People, User};
 use crate::body::Mark;
-use crate::diff::Side;
 use crate::error::Result;
 use crate::site::Kind;
 
@@ -18,6 +17,13 @@ pub enum PostId {
     Comment(u64),
     Review(u64),
     Inline(u64),
+}
+
+/// The file before a change, or after it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
 }
 
 /// A line, by its number in the file.

@@ -6,9 +6,9 @@ use crate::Forge;
 use crate::access::User;
 use crate::api::{MOST_PAGES, escape};
 use crate::error::{Error, Result};
-use crate::patience::Backoff;
 use crate::remote::RepoName;
 use crate::site::Kind;
+use crate::timeouts::Backoff;
 
 /// What makes a draft on Gitea, and stands for one where GitHub's plan has none.
 pub(crate) const WIP: &str = "WIP: ";
@@ -109,7 +109,7 @@ impl Forge {
 
     /// It must be open or merged, and at that commit. GitHub takes a moment to notice a push.
     pub(crate) async fn pull_at(&self, number: u64, commit: &str) -> Result<Pull> {
-        let mut backoff = Backoff::new(self.api.patience.pause, self.api.patience.push);
+        let mut backoff = Backoff::new(self.api.timeouts.pause, self.api.timeouts.push);
         loop {
             let pull = self.pull(number).await?;
             if pull.state == PullState::Closed {

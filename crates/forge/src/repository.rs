@@ -9,8 +9,8 @@ use crate::access::User;
 use crate::answer::unreadable;
 use crate::api::escape;
 use crate::error::{Error, Result, optional};
-use crate::patience::Backoff;
 use crate::remote::RepoName;
+use crate::timeouts::Backoff;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repository {
@@ -86,7 +86,7 @@ impl Forge {
             other => other?,
         };
         let fork = fork.read(&action)?;
-        let mut backoff = Backoff::new(self.api.patience.pause, self.api.patience.fork);
+        let mut backoff = Backoff::new(self.api.timeouts.pause, self.api.timeouts.fork);
         loop {
             match self.branch_of(&fork.name, &fork.default_branch).await {
                 Ok(Some(_)) => return Ok(fork),

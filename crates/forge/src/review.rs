@@ -1,14 +1,14 @@
 //! Posts a review with inline comments, and asks the bot for one.
 
+use repo::diff::{self, FileDiff};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Forge;
 use crate::body::{BODY_LIMIT, Mark, fit};
-use crate::diff::{self, Side};
 use crate::error::{Error, Result};
-use crate::posts::{Place, PostId};
+use crate::posts::{Place, PostId, Side};
 use crate::site::Kind;
 
 /// More go into further reviews, so that those in a body keep a fair share of it.
@@ -49,6 +49,34 @@ struct ChangedFile {
     patch: Option<String>,
 }
 
+/// A diff as a forge sends it.
+enum Patch {
+    /// Gitea sends one diff for the whole pull request.
+    Whole(String),
+    /// GitHub sends each file's hunks, without a file header.
+    Hunks { path: String, hunks: String },
+}
+
+impl Patch {
+    fn files(&self) -> Vec<FileDiff<'_>> {
+        match self {
+            Self::Whole(text) => diff::parse(text),
+            Self::Hunks { path, hunks } => {
+                diff::parse(hunks).into_iter().map(|file| FileDiff { path: path.clone(), ..file }).collect()
+            }
+        }
+    }
+}
+
+/// A forge takes an inline comment only on a line that the diff shows.
+fn shows(file: &FileDiff<'_>, place: &Place) -> bool {
+    file.path == place.path
+        && file.hunks.iter().any(|hunk| match place.side {
+            Side::Old => hunk.old.contains(&place.line),
+            Side::New => hunk.new.contains(&place.line),
+        })
+}
+
 impl Forge {
     /// Posts what is not there yet. It only comments: nobody can approve or reject their own pull request.
     pub async fn review(&self, number: u64, review: &Review) -> Result<Reviewed> {
@@ -56,15 +84,15 @@ impl Forge {
         self.pull_at(number, &review.commit).await?;
         let posted = self.people().marks(&self.reviews(number).await?).await?;
         let patches = self.patches(number).await?;
-        let hunks: Vec<_> = patches.iter().flat_map(|(path, patch)| diff::hunks(patch, path)).collect();
+        let files: Vec<_> = patches.iter().flat_map(Patch::files).collect();
         let mut unposted = Vec::new();
         for (index, comment) in review.comments.iter().enumerate() {
-            let Place { path, side, line } = &comment.place;
+            let path = &comment.place.path;
             // The line is no part of the key, because later commits move it.
             let twins = review.comments[..index].iter().filter(|it| it.place.path == *path && it.body == comment.body);
             let mark = Mark::of(&["inline", path, &comment.body, &twins.count().to_string()]);
             if !posted.contains(&mark) {
-                let is_in_diff = hunks.iter().any(|hunk| hunk.path == *path && hunk.shows(*side, *line));
+                let is_in_diff = files.iter().any(|file| shows(file, &comment.place));
                 unposted.push(Unposted { comment, mark, is_in_diff });
             }
         }
@@ -90,16 +118,18 @@ impl Forge {
         Ok(done)
     }
 
-    /// Diffs, each with the path that it is of unless it says so itself.
-    async fn patches(&self, number: u64) -> Result<Vec<(String, String)>> {
+    async fn patches(&self, number: u64) -> Result<Vec<Patch>> {
         let action = format!("read the diff of pull request {number} of {}", self.repo);
         if self.kind() == Kind::Gitea {
             let response = self.api.open(&self.path(&format!("/pulls/{number}.diff")), &action).await?;
             let diff = self.api.bytes(response, &action).await?;
-            return Ok(vec![(String::new(), String::from_utf8_lossy(&diff).into_owned())]);
+            return Ok(vec![Patch::Whole(String::from_utf8_lossy(&diff).into_owned())]);
         }
         let files: Vec<ChangedFile> = self.api.list(&self.path(&format!("/pulls/{number}/files")), &action).await?;
-        Ok(files.into_iter().filter_map(|file| Some((file.filename, file.patch?))).collect())
+        Ok(files
+            .into_iter()
+            .filter_map(|file| Some(Patch::Hunks { path: file.filename, hunks: file.patch? }))
+            .collect())
     }
 
     async fn post_review(

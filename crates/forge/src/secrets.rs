@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use repo::diff::{self, LineKind};
 use secrets::WAIVER;
-
-use crate::diff;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leak {
@@ -23,7 +22,15 @@ impl fmt::Display for Leak {
 
 /// Looks at added lines. Give it `git log -p`, not the net change: a secret that a later commit removes is pushed too.
 pub fn scan_diff(diff: &str) -> Vec<Leak> {
-    diff::hunks(diff, "").iter().flat_map(|hunk| scan(&hunk.path, &hunk.added)).collect()
+    let mut leaks = Vec::new();
+    for file in diff::parse(diff) {
+        for hunk in &file.hunks {
+            let added = hunk.lines.iter().filter(|line| line.kind == LineKind::Added);
+            let added: Vec<_> = added.map(|line| (line.number, line.text)).collect();
+            leaks.extend(scan(&file.path, &added));
+        }
+    }
+    leaks
 }
 
 /// For a body or a commit message, which the findings call `name`.

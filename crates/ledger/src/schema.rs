@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use migrations::MigrationError;
 use rusqlite::Connection;
 
-use crate::{LedgerError, TooNew};
+use crate::LedgerError;
 
 /// Entry N takes a ledger from format N to N + 1. A released entry is never edited.
 const MIGRATIONS: &[&str] = &[
@@ -24,9 +25,8 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 pub(crate) fn migrate(connection: &mut Connection, path: &Path) -> Result<(), LedgerError> {
-    crate::migrate(connection, MIGRATIONS)?.map_err(|TooNew { found, known }| LedgerError::TooNew {
-        path: path.to_owned(),
-        found,
-        known,
+    migrations::migrate(connection, MIGRATIONS).map_err(|error| match error {
+        MigrationError::TooNew { found, known } => LedgerError::TooNew { path: path.to_owned(), found, known },
+        MigrationError::Sqlite(error) => error.into(),
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use protocol::text::words;
-use sandbox::Leash;
+use sandbox::ProcessGuard;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use workspace::Workbench;
@@ -24,7 +24,7 @@ const MOST_MENTIONS: usize = 200;
 
 pub(crate) struct Server {
     language: Language,
-    pub leash: Leash,
+    pub leash: ProcessGuard,
     connection: Connection,
     /// The project, as the server sees it.
     root: PathBuf,

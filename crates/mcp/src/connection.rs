@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use net::Proxies;
 use protocol::Environment;
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -70,7 +71,7 @@ impl Connection {
         if let Some(name) = &settings.token_variable {
             config = config.auth_header(env.get(name).ok_or_else(|| format!("{name} is not set"))?);
         }
-        let client = model::http_client(url).map_err(|error| error.to_string().replace("the model server's", "its"))?;
+        let client = net::client(url, &Proxies::from_env(env)).map_err(|error| error.to_string())?;
         let service = ().serve(StreamableHttpClientTransport::with_client(client, config)).await;
         Ok(Self { service: service.map_err(|error| cause_of_refusal(&error))?, process: None, worktree: None })
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use protocol::{Demand, Reply, Usage, Usd};
 
 use crate::ceiling::{Counts, Prompt};
-use crate::failure::Failure;
+use crate::failure::{Failure, TryError};
 use crate::size::{self, Calibration, Size};
 use crate::{Charge, Completion, Meter, ModelError, Request, prices};
 
@@ -71,12 +71,8 @@ impl Billing {
 }
 
 impl Try<'_> {
-    /// The outer error is the meter's, and ends the call.
-    pub fn close(
-        self,
-        outcome: Result<Reply, Failure>,
-        receipt: Receipt,
-    ) -> Result<Result<Completion, Failure>, ModelError> {
+    /// Prices a reply, or settles the reservation of a try that failed.
+    pub fn close(self, outcome: Result<Reply, Failure>, receipt: Receipt) -> Result<Completion, TryError> {
         match outcome {
             Ok(reply) => {
                 if self.is_credible_input(receipt.usage.input_tokens) {
@@ -85,13 +81,13 @@ impl Try<'_> {
                     locked(&self.billing.counts).remember(&self.prompt, counted);
                 }
                 let Charge { usage, cost } = self.charge(receipt);
-                Ok(Ok(Completion { reply, usage, cost: Some(cost) }))
+                Ok(Completion { reply, usage, cost: Some(cost) })
             }
             Err(failure) => {
                 let is_billed = receipt.has_begun || failure.may_be_billed();
                 let receipt = Receipt { is_final: false, ..receipt };
                 self.meter.settle_failure(is_billed.then(|| self.charge(receipt)))?;
-                Ok(Err(failure))
+                Err(failure.into())
             }
         }
     }

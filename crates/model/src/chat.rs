@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use protocol::{Demand, Message, Problem, Reply, Usage, Usd};
+use protocol::{Demand, Reply, Usage, Usd};
 
-use crate::Meter;
 use crate::size::Size;
+use crate::{Meter, ModelError, Request};
 
 #[async_trait]
 pub trait Chat: Send + Sync {
@@ -56,32 +56,6 @@ impl Profile {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
-    pub messages: &'a [Message],
-    pub tools: &'a [ToolSpec],
-    pub max_output: u64,
-    /// `None` leaves it to the provider; 0 always takes the likeliest token.
-    pub temperature: Option<f64>,
-    pub seed: Option<u64>,
-    pub until: Until,
-}
-
-#[derive(Debug, Clone)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema without `$ref`, which some servers drop.
-    pub parameters: serde_json::Value,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Until {
-    EndOfTurn,
-    /// Stop as soon as the first fenced code block closes. A prefill may have opened it.
-    EndOfCodeBlock,
-}
-
 #[derive(Debug, Clone)]
 pub struct Completion {
     pub reply: Reply,
@@ -113,25 +87,3 @@ pub enum Notice {
 }
 
 pub type Notices<'a> = &'a (dyn Fn(Notice) + Send + Sync);
-
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    #[error("the model cannot call tools: {0}")]
-    NoTools(String),
-    #[error("the conversation no longer fits the model's context: {0}")]
-    Overflow(String),
-    /// Retries are spent, or would not help.
-    #[error("{cause}")]
-    Failed { cause: String, remedy: String },
-}
-
-impl From<ModelError> for Problem {
-    fn from(error: ModelError) -> Self {
-        match error {
-            ModelError::Failed { cause, remedy } => Self::fault(cause).with_remedy(remedy),
-            ModelError::NoTools(_) | ModelError::Overflow(_) => {
-                Self::fault(error).with_remedy("Choose another model with --model, or load it with a larger context.")
-            }
-        }
-    }
-}

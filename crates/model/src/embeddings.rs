@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use net::Proxies;
 use protocol::{Price, Usd};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, Kind, error_in};
 use crate::transport::Transport;
-use crate::{Embed, ModelError, Notices, Patience, Provider, prices};
+use crate::{Embed, ModelError, Notices, Provider, RetryPolicy, prices};
 
 const ROUTE: &str = "/embeddings";
 /// The most that some servers take in one request.
@@ -30,24 +31,24 @@ struct Datum {
 
 impl Embeddings {
     /// It does no I/O. The URL may end in `/v1`, in `/embeddings`, or at the host.
-    pub fn new(url: &str, name: &str, key: Option<String>) -> Result<Self, ModelError> {
-        let endpoint = Endpoint::of(Provider::Compat, url, key).map_err(|error| ModelError::Failed {
+    pub fn new(url: &str, name: &str, key: Option<String>, proxies: &Proxies) -> Result<Self, ModelError> {
+        let endpoint = Endpoint::new(Provider::Compat, url, key, proxies).map_err(|error| ModelError::Failed {
             cause: error.to_string(),
             remedy: "give the embedding server a URL such as http://localhost:1234/v1, and its key alone".to_owned(),
         })?;
         // Whoever wants vectors can do without them, so a server that is down must not hold them up.
-        let patience = Patience {
+        let policy = RetryPolicy {
             retries: 1,
             first_backoff: Duration::from_millis(200),
             max_wait: Duration::from_secs(5),
             connect: Duration::from_secs(2),
             idle: Duration::from_secs(20),
-            ..Patience::default()
+            ..RetryPolicy::default()
         };
         let is_free = endpoint.is_on_own_network() && !endpoint.has_credentials();
         let price = if is_free { Price::default() } else { prices::highest_for_embeddings() };
-        let transport = Transport::new(endpoint.above(ROUTE));
-        Ok(Self { transport, name: name.to_owned(), price }.with_patience(patience))
+        let transport = Transport::new(endpoint.above(ROUTE), policy);
+        Ok(Self { transport, name: name.to_owned(), price })
     }
 
     /// A price that is known takes the place of the one that was assumed.
@@ -60,8 +61,8 @@ impl Embeddings {
         self.price.is_free()
     }
 
-    pub fn with_patience(mut self, patience: Patience) -> Self {
-        self.transport.patience = patience;
+    pub fn with_policy(mut self, policy: RetryPolicy) -> Self {
+        self.transport.policy = policy;
         self
     }
 
@@ -96,18 +97,17 @@ impl Embed for Embeddings {
     fn most_cost(&self, texts: &[String]) -> Usd {
         // No token is shorter than a byte, and a model may put one of its own at each end.
         let tokens: u64 = texts.iter().map(|text| text.len() as u64 + 2).sum();
-        let tries = u64::from(self.transport.patience.retries) + 1;
+        let tries = u64::from(self.transport.policy.retries) + 1;
         self.price.most(tokens * tries, 0)
     }
 
     async fn embed(&self, texts: &[String], notices: Notices<'_>) -> Result<Vec<Vec<f32>>, ModelError> {
-        let Transport { endpoint, patience, .. } = &self.transport;
+        let Transport { endpoint, policy, .. } = &self.transport;
         let mut vectors: Vec<Vec<f32>> = Vec::with_capacity(texts.len());
         for batch in texts.chunks(BATCH) {
             let dimensions = vectors.first().map(Vec::len);
-            let attempt = || async { Ok(self.exchange(batch, dimensions).await) };
-            let outcome = patience.retry(endpoint, notices, attempt).await?;
-            vectors.extend(outcome.map_err(|failure| self.explain(&failure))?);
+            let attempt = || async { Ok(self.exchange(batch, dimensions).await?) };
+            vectors.extend(policy.retry(endpoint, notices, attempt, |failure| self.explain(&failure)).await?);
         }
         Ok(vectors)
     }

@@ -1,10 +1,11 @@
 //! Where a model server is, and the credentials that must never show in a message about it.
 
-use std::net::IpAddr;
-
+use net::Proxies;
 use percent_encoding::percent_decode_str;
-use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Client, Url};
+use std::net::IpAddr;
+use std::time::Duration;
 
 use crate::{ModelError, Provider};
 
@@ -18,7 +19,8 @@ const PRIVATE_DOMAINS: [&str; 6] = ["local", "localdomain", "lan", "internal", "
 /// It has no `Debug`, because it holds credentials.
 pub struct Endpoint {
     base: Url,
-    pub provider: Provider,
+    pub(crate) provider: Provider,
+    proxies: Proxies,
     headers: HeaderMap,
     /// Longest first, so that a secret which contains another is hidden whole.
     secrets: Vec<String>,
@@ -27,7 +29,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// People often paste the route along with the base URL, or give a well-known provider's without `/v1`.
-    pub fn of(provider: Provider, base_url: &str, key: Option<String>) -> Result<Self, ModelError> {
+    pub fn new(provider: Provider, base_url: &str, key: Option<String>, proxies: &Proxies) -> Result<Self, ModelError> {
         let mut base = parse(base_url)?;
         let path = base.path().trim_end_matches('/');
         let is_bare = path.is_empty() && provider != Provider::Compat;
@@ -52,42 +54,39 @@ impl Endpoint {
             // Both would be sent as `Authorization`. Neither call can fail on a URL with a host.
             let _ = (base.set_username(""), base.set_password(None));
         }
-        Ok(Self { base, provider, headers, secrets, has_credentials })
+        Ok(Self { base, provider, proxies: proxies.clone(), headers, secrets, has_credentials })
     }
 
     /// For a route that is not the provider's own, which may also have been pasted along. A bare host gets `/v1`.
-    pub fn above(mut self, route: &str) -> Self {
+    pub(crate) fn above(mut self, route: &str) -> Self {
         let path = if self.path().is_empty() { "/v1" } else { self.path().trim_end_matches(route) }.to_owned();
         self.base.set_path(&path);
         self
     }
 
-    pub fn url(&self, route: &str) -> Url {
+    pub(crate) fn url(&self, route: &str) -> Url {
         self.with_path(self.path(), route)
     }
 
     /// A route beside `/v1` rather than under it.
-    pub fn root_url(&self, route: &str) -> Url {
+    pub(crate) fn root_url(&self, route: &str) -> Url {
         self.with_path(self.path().trim_end_matches("/v1"), route)
     }
 
-    pub fn headers(&self) -> HeaderMap {
+    pub(crate) fn headers(&self) -> HeaderMap {
         self.headers.clone()
     }
 
-    pub fn is_encrypted(&self) -> bool {
-        self.base.scheme() == "https"
+    pub(crate) fn http_client(&self, connect_timeout: Duration) -> Result<Client, net::Error> {
+        net::client_with_timeout(&self.base, &self.proxies, connect_timeout)
     }
 
-    pub fn is_loopback(&self) -> bool {
-        match self.host().parse::<IpAddr>() {
-            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-            Err(_) => self.is_under("localhost"),
-        }
+    pub(crate) fn is_loopback(&self) -> bool {
+        net::is_loopback(&self.base)
     }
 
     /// Whether the server is on this machine or on a private network, as far as its address shows.
-    pub fn is_on_own_network(&self) -> bool {
+    pub(crate) fn is_on_own_network(&self) -> bool {
         if self.is_loopback() {
             return true;
         }
@@ -103,26 +102,26 @@ impl Endpoint {
     }
 
     /// Whether the host is that domain, or a name in it.
-    pub fn is_under(&self, domain: &str) -> bool {
+    pub(crate) fn is_under(&self, domain: &str) -> bool {
         self.host().strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
 
     /// Whether a key, a password or a query goes with each request.
-    pub fn has_credentials(&self) -> bool {
+    pub(crate) fn has_credentials(&self) -> bool {
         self.has_credentials
     }
 
     fn host(&self) -> &str {
-        self.base.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
+        net::host(&self.base)
     }
 
     /// The base URL without its user, password and query.
-    pub fn shown(&self) -> String {
+    pub(crate) fn shown(&self) -> String {
         format!("{}{}", self.base.origin().ascii_serialization(), self.hide(self.path()))
     }
 
     /// Text from outside, made fit for a message: one short line, with no credentials and no control characters.
-    pub fn quote(&self, text: &str) -> String {
+    pub(crate) fn quote(&self, text: &str) -> String {
         let text = self.hide(text);
         let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         let line = words.collect::<Vec<_>>().join(" ");
@@ -147,14 +146,8 @@ impl Endpoint {
     }
 }
 
-/// The error leaves the URL out: where it cannot be parsed, its credentials cannot be found either.
 fn parse(base_url: &str) -> Result<Url, ModelError> {
-    let problem = match Url::parse(base_url.trim()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
-        Err(error) if base_url.contains("://") => error.to_string(),
-        _ => "it must start with http:// or https://".to_owned(),
-    };
-    Err(ModelError::Failed {
+    net::parse_url(base_url).map_err(|problem| ModelError::Failed {
         cause: format!("the model server's URL is not valid: {problem}"),
         remedy: "give --base-url a URL such as http://localhost:11434/v1".to_owned(),
     })
@@ -175,23 +168,4 @@ fn credentials(url: &Url) -> impl Iterator<Item = String> {
     let values = url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
     let parts = [url.username()].into_iter().chain(url.password()).chain(values.map(|(_, value)| value));
     parts.flat_map(|part| [part.to_owned(), percent_decode_str(part).decode_utf8_lossy().into_owned()])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Endpoint;
-
-    #[test]
-    fn loopback_is_known_in_every_spelling() {
-        let is_loopback =
-            |host| Endpoint::of(crate::Provider::Compat, &format!("http://{host}/v1"), None).unwrap().is_loopback();
-        for host in
-            ["localhost:80", "LOCALHOST.", "llm.localhost", "127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0"]
-        {
-            assert!(is_loopback(host), "{host}");
-        }
-        for host in ["localhost.example", "notlocalhost", "192.0.2.1", "[2001:db8::1]"] {
-            assert!(!is_loopback(host), "{host}");
-        }
-    }
 }

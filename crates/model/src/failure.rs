@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::ModelError;
 use crate::endpoint::Endpoint;
+use crate::{ModelError, retry_after};
 
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
@@ -100,6 +101,26 @@ pub struct Failure {
     wording: String,
 }
 
+/// Why one try of a call brought no reply.
+pub enum TryError {
+    /// The server or the connection failed, so another try may help.
+    Failed(Failure),
+    /// The meter ended the call, as when the budget is spent.
+    Stopped(ModelError),
+}
+
+impl From<Failure> for TryError {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<ModelError> for TryError {
+    fn from(error: ModelError) -> Self {
+        Self::Stopped(error)
+    }
+}
+
 impl Failure {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         let retry = matches!(kind, Kind::Unreachable | Kind::Broken | Kind::Busy);
@@ -116,7 +137,7 @@ impl Failure {
         let wording = format!("{message} {}", codes.join(" ")).to_lowercase();
         let status = status.or_else(|| status_of(error));
         let failure = Self::new(classify(status, &wording), message);
-        Self { status, wait: crate::retry::wait_in_message(&wording), wording, ..failure }
+        Self { status, wait: retry_after::in_message(&wording), wording, ..failure }
     }
 
     /// Whether the server turned the request down for having this field.
@@ -159,6 +180,14 @@ impl Failure {
             quote if quote.is_empty() => cause,
             quote => format!("{cause}: {quote}"),
         }
+    }
+
+    /// Lets a response's headers overrule what its status and body said about retrying.
+    pub fn with_headers(mut self, headers: &HeaderMap) -> Self {
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+        self.retry = should_retry.unwrap_or(self.retry);
+        self.wait = retry_after::in_headers(headers).or(self.wait);
+        self
     }
 
     pub fn into_error(self, endpoint: &Endpoint) -> ModelError {

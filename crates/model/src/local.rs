@@ -1,14 +1,15 @@
 //! What a local server has loaded, and with how much context. A model's own ceiling says nothing of that.
 
+use net::Proxies;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
 use crate::transport::Transport;
-use crate::{Profile, Provider};
+use crate::{Profile, Provider, RetryPolicy};
 
 /// The chat model that the server has loaded, else the first that it could load. `None` if it is not that kind of server.
-pub async fn find_model(provider: Provider, url: &str) -> Option<String> {
-    let transport = Transport::new(Endpoint::of(provider, url, None).ok()?);
+pub async fn find_model(provider: Provider, url: &str, proxies: &Proxies) -> Option<String> {
+    let transport = Transport::new(Endpoint::new(provider, url, None, proxies).ok()?, RetryPolicy::default());
     let listed = async |route, list: &str| get(&transport, route).await?[list].as_array().cloned();
     let is_chat = |name: &&str| !name.contains("embed");
     let name = match provider {
@@ -42,7 +43,7 @@ pub(crate) fn has_hosted_name(model: &str) -> bool {
 
 /// A copy of a hosted model can have any name, and then only Ollama's list shows what it is.
 pub(crate) async fn is_hosted_by_ollama(endpoint: Endpoint, name: &str) -> bool {
-    let listing = get(&Transport::new(endpoint), "/api/tags").await.unwrap_or_default();
+    let listing = get(&Transport::new(endpoint, RetryPolicy::default()), "/api/tags").await.unwrap_or_default();
     listing["models"].as_array().into_iter().flatten().any(|model| is_named(model, name) && is_hosted(model))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use net::Proxies;
 use protocol::{Price, Tier, Usd};
 use serde::Deserialize;
 
@@ -63,11 +64,17 @@ pub(crate) fn highest_for_embeddings() -> Price {
 }
 
 /// The price of a model at that address. `None` where it is not known, which is not the same as free.
-pub async fn of_model(provider: Provider, model: &str, url: &str, key: Option<&str>) -> Option<Price> {
+pub async fn of_model(
+    provider: Provider,
+    model: &str,
+    url: &str,
+    key: Option<&str>,
+    proxies: &Proxies,
+) -> Option<Price> {
     if let Some(price) = listed(provider, model) {
         return Some(price);
     }
-    let endpoint = Endpoint::of(provider, url, key.map(str::to_owned)).ok()?;
+    let endpoint = Endpoint::new(provider, url, key.map(str::to_owned), proxies).ok()?;
     let is_free = match provider {
         _ if !endpoint.is_on_own_network() || local::has_hosted_name(model) => false,
         // These two run their models themselves, so a key only guards the door.

@@ -1,9 +1,5 @@
 //! The kinds of server, and what is usual for each.
 
-use crate::endpoint::Endpoint;
-use crate::typed::Typed;
-use crate::{Chat, Compat, ModelError, Patience, messages, responses};
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provider {
     Anthropic,
@@ -77,21 +73,6 @@ impl Provider {
 
     pub fn is_paid(self) -> bool {
         self.default_model().is_some()
-    }
-
-    /// It does no I/O.
-    pub fn connect(
-        self,
-        url: &str,
-        model: &str,
-        key: Option<String>,
-        patience: Patience,
-    ) -> Result<Box<dyn Chat>, ModelError> {
-        Ok(match self {
-            Self::Anthropic => Box::new(Typed::<messages::Draft>::new(Endpoint::of(self, url, key)?, model, patience)),
-            Self::OpenAi => Box::new(Typed::<responses::Draft>::new(Endpoint::of(self, url, key)?, model, patience)),
-            _ => Box::new(Compat::at(Endpoint::of(self, url, key)?, model).with_patience(patience)),
-        })
     }
 
     pub(crate) fn route(self) -> &'static str {

@@ -1,16 +1,15 @@
 //! Carries requests to a model server and events back, over a connection that is kept between turns.
 
 use std::collections::VecDeque;
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use reqwest::{Client, RequestBuilder, Response, Url, redirect};
+use reqwest::{Client, RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Patience;
+use crate::RetryPolicy;
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, Kind};
 use crate::sse::{Decoder, Event};
@@ -24,14 +23,14 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(20);
 
 pub struct Transport {
     pub endpoint: Endpoint,
-    pub patience: Patience,
+    pub policy: RetryPolicy,
     /// Built on first use, since that may read the system's certificates.
     client: OnceCell<Client>,
 }
 
 impl Transport {
-    pub fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, patience: Patience::default(), client: OnceCell::new() }
+    pub fn new(endpoint: Endpoint, policy: RetryPolicy) -> Self {
+        Self { endpoint, policy, client: OnceCell::new() }
     }
 
     /// One quick try at a JSON document that the server may well not have.
@@ -44,8 +43,8 @@ impl Transport {
         let began = Instant::now();
         loop {
             match self.get(url.clone()).await {
-                Err(failure) if failure.is_loading() && began.elapsed() < self.patience.max_wait => {
-                    sleep(self.patience.first_backoff).await;
+                Err(failure) if failure.is_loading() && began.elapsed() < self.policy.max_wait => {
+                    sleep(self.policy.first_backoff).await;
                 }
                 answer => return answer.ok()?,
             }
@@ -80,7 +79,7 @@ impl Transport {
         let request = self.client().await?.post(self.endpoint.url(route));
         let mut response = self.send(request.header(CONTENT_TYPE, "application/json").body(json.to_string())).await?;
         let mut body = Vec::new();
-        within(self.patience.idle, async {
+        within(self.policy.idle, async {
             while body.len() <= MAX_EVENT_MIB << 20
                 && let Some(chunk) = response.chunk().await?
             {
@@ -96,7 +95,7 @@ impl Transport {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let response = within(self.patience.idle, request.headers(self.endpoint.headers()).send()).await?;
+        let response = within(self.policy.idle, request.headers(self.endpoint.headers()).send()).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -106,39 +105,13 @@ impl Transport {
             let target = headers.get(LOCATION).and_then(|target| target.to_str().ok()).unwrap_or("another address");
             return Err(Failure::new(Kind::WrongAddress, format!("it redirects to {target}")));
         }
-        let mut failure = Failure::reported(Some(status.as_u16()), &document(response).await);
-        crate::retry::heed(&headers, &mut failure);
-        Err(failure)
+        Err(Failure::reported(Some(status.as_u16()), &document(response).await).with_headers(&headers))
     }
 
     async fn client(&self) -> Result<&Client, Failure> {
-        self.client.get_or_try_init(async || build_client(&self.endpoint, self.patience)).await
+        let client = self.client.get_or_try_init(async || self.endpoint.http_client(self.policy.connect)).await;
+        client.map_err(|error| Failure::new(Kind::Unreachable, error.to_string()))
     }
-}
-
-/// For other services at an address that the user gave.
-pub fn http_client(url: &str) -> Result<Client, crate::ModelError> {
-    let endpoint = Endpoint::of(crate::Provider::Compat, url, None)?;
-    build_client(&endpoint, Patience::default()).map_err(|failure| failure.into_error(&endpoint))
-}
-
-fn build_client(endpoint: &Endpoint, patience: Patience) -> Result<Client, Failure> {
-    // It fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("devagent/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(patience.connect)
-        .tcp_nodelay(true)
-        // The conversation holds the user's code: it goes where they said, and nowhere else.
-        .redirect(redirect::Policy::none());
-    if !endpoint.is_encrypted() {
-        builder = builder.tls_certs_only([]);
-    }
-    if endpoint.is_loopback() {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|error| Failure::new(Kind::Unreachable, root_cause(error)))
 }
 
 /// A response that is still arriving. Dropping it closes the connection, which tells the server to stop.
@@ -208,15 +181,5 @@ fn silence(idle: Duration) -> Failure {
 
 fn broken(error: reqwest::Error) -> Failure {
     let kind = if error.is_connect() { Kind::Unreachable } else { Kind::Broken };
-    Failure::new(kind, root_cause(error))
-}
-
-/// The outer errors say only which layer failed, and name the URL with its query.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
+    Failure::new(kind, net::root_cause(error))
 }

@@ -1,4 +1,4 @@
-//! A client for the formats whose streams are typed events with a definite last one: Messages and Responses.
+//! The formats whose streams are typed events with a definite last one: Messages and Responses.
 
 use std::marker::PhantomData;
 
@@ -6,14 +6,13 @@ use async_trait::async_trait;
 use protocol::{Ending, Reply, Usage};
 use serde_json::Value;
 
-use crate::billing::{Billing, Receipt};
-use crate::endpoint::Endpoint;
+use crate::billing::Receipt;
+use crate::client::Api;
 use crate::failure::{Failure, Kind, error_in};
-use crate::meter::Unmetered;
 use crate::prose::Prose;
 use crate::sse::Event;
 use crate::transport::Transport;
-use crate::{Chat, Completion, Cut, Meter, ModelError, Notices, Patience, Profile, Request, local};
+use crate::{Cut, Notices, Profile, Request, local};
 
 const MAX_STREAM_BYTES: usize = 64 << 20;
 
@@ -41,35 +40,27 @@ pub(crate) enum Heard<'a> {
     End(Ending),
 }
 
-pub(crate) struct Typed<F> {
-    transport: Transport,
-    model: String,
-    billing: Billing,
-    format: PhantomData<fn() -> F>,
-}
+#[derive(Default)]
+pub(crate) struct Typed<F>(PhantomData<fn() -> F>);
 
-impl<F: Format> Typed<F> {
-    pub fn new(endpoint: Endpoint, model: &str, patience: Patience) -> Self {
-        let mut transport = Transport::new(endpoint);
-        transport.patience = patience;
-        Self { transport, model: model.to_owned(), billing: Billing::default(), format: PhantomData }
+#[async_trait]
+impl<F: Format> Api for Typed<F> {
+    type Dialect = ();
+
+    async fn profile(&self, transport: &Transport, _model: &str) -> Profile {
+        // llama.cpp speaks these formats too.
+        let profile = if transport.endpoint.is_loopback() { local::llama_cpp(transport).await } else { None };
+        Profile { prefill: false, ..profile.unwrap_or_default() }
     }
 
-    async fn try_once(
-        &self,
-        request: &Request<'_>,
-        meter: &dyn Meter,
-        notices: Notices<'_>,
-    ) -> Result<Result<Completion, Failure>, ModelError> {
-        let (metered, body) =
-            self.billing.open(meter, request, |request| F::body(&self.model, request).to_string()).await?;
-        let mut receipt = Receipt::default();
-        let outcome = self.exchange(request, body, &mut receipt, notices).await;
-        metered.close(outcome, receipt)
+    fn dialect(&self) {}
+
+    fn body((): &(), model: &str, request: &Request<'_>) -> String {
+        F::body(model, request).to_string()
     }
 
     async fn exchange(
-        &self,
+        transport: &Transport,
         request: &Request<'_>,
         body: String,
         receipt: &mut Receipt,
@@ -77,11 +68,11 @@ impl<F: Format> Typed<F> {
     ) -> Result<Reply, Failure> {
         let mut draft = F::default();
         let mut size = 0;
-        let mut events = self.transport.post(body).await?;
+        let mut events = transport.post(body).await?;
         let mut text = Prose::answer(request);
         let mut reasoning = Prose::reasoning(request);
         let (ending, is_whole) = loop {
-            let event = match events.next(self.transport.patience.idle).await? {
+            let event = match events.next(transport.policy.idle).await? {
                 Some(Event::Data(data)) if data.trim_start().starts_with('{') => data,
                 Some(Event::Data(_)) => continue,
                 Some(Event::Error(body)) => return Err(Failure::reported(None, &body)),
@@ -129,35 +120,6 @@ impl<F: Format> Typed<F> {
         receipt.is_final = is_whole;
         let reply = draft.finish(is_whole && ending == Ending::Complete);
         Ok(Reply { text: text.into_text(), ending, ..reply })
-    }
-}
-
-#[async_trait]
-impl<F: Format> Chat for Typed<F> {
-    async fn profile(&self) -> Profile {
-        // llama.cpp speaks these formats too.
-        let is_local = self.transport.endpoint.is_loopback();
-        let profile = if is_local { local::llama_cpp(&self.transport).await } else { None };
-        Profile { prefill: false, ..profile.unwrap_or_default() }
-    }
-
-    fn input_tokens(&self, request: &Request<'_>) -> u64 {
-        self.billing.input_tokens(request)
-    }
-
-    async fn reply(&self, request: &Request<'_>, notices: Notices<'_>) -> Result<Completion, ModelError> {
-        self.metered_reply(request, &Unmetered, notices).await
-    }
-
-    async fn metered_reply(
-        &self,
-        request: &Request<'_>,
-        meter: &dyn Meter,
-        notices: Notices<'_>,
-    ) -> Result<Completion, ModelError> {
-        let Transport { endpoint, patience, .. } = &self.transport;
-        let outcome = patience.retry(endpoint, notices, || self.try_once(request, meter, notices)).await?;
-        outcome.map_err(|failure| failure.into_error(endpoint))
     }
 }
 

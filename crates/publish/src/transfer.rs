@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forge::Token;
 use protocol::{Oid, Problem};
-use repo::{Login, Peer, Pushed, Repo, RepoError};
+use repo::{Login, Pushed, RemoteRepo, Repo, RepoError};
 
 const LONGEST_STALL: Duration = Duration::from_mins(2);
 const CANCEL_POLL: Duration = Duration::from_millis(100);
@@ -64,7 +64,7 @@ impl GitRemote {
     async fn transfer<T: Send + 'static>(
         self,
         is_cancelled: &dyn Fn() -> bool,
-        work: impl FnOnce(&Peer<'_>) -> Result<T, RepoError> + Send + 'static,
+        work: impl FnOnce(&RemoteRepo<'_>) -> Result<T, RepoError> + Send + 'static,
     ) -> Result<T, RepoError> {
         let stop = StopOnDrop::default();
         let is_stopped = Arc::clone(&stop.0);

@@ -24,7 +24,7 @@ fn start(project: &Project, name: &str) -> Worktree {
     let mut worktree = Worktree::open(&repo, &project.scratch().join(name)).unwrap();
     worktree.exclude(&repo.ignored().unwrap());
     worktree.switch(&base).unwrap();
-    worktree.lend_git(&base, &repo.object_dirs()).unwrap();
+    worktree.add_scratch_git(&base, &repo.object_dirs()).unwrap();
     worktree
 }
 

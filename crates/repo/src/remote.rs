@@ -22,7 +22,7 @@ const FETCH: [&str; 6] =
 /// More might not fit a command line.
 const REFS_AT_ONCE: usize = 500;
 
-pub struct Peer<'a> {
+pub struct RemoteRepo<'a> {
     repo: &'a Repo,
     git: Git,
     is_cancelled: Box<dyn Fn() -> bool + 'a>,
@@ -73,7 +73,7 @@ impl Repo {
     }
 
     /// The token reaches git in its environment, and the user's credential helpers never get to store it.
-    pub fn peer(&self, url: &str, login: Option<Login<'_>>) -> Peer<'_> {
+    pub fn peer(&self, url: &str, login: Option<Login<'_>>) -> RemoteRepo<'_> {
         let address = format!("remote.{REMOTE}.url");
         let settings = [(&*address, url), ("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")];
         let mut git = self.git.clone().with_settings(settings).with_settings([("maintenance.auto", "false")]);
@@ -81,7 +81,7 @@ impl Repo {
             let helper = format!("credential.{origin}.helper");
             git = git.with_settings([("credential.helper", ""), (&*helper, HELPER)]).with_variable(TOKEN, token);
         }
-        Peer { repo: self, git, is_cancelled: Box::new(|| false) }
+        RemoteRepo { repo: self, git, is_cancelled: Box::new(|| false) }
     }
 }
 
@@ -94,7 +94,7 @@ fn is_progress(line: &str) -> bool {
         || line.starts_with("Delta compression")
 }
 
-impl<'a> Peer<'a> {
+impl<'a> RemoteRepo<'a> {
     /// Ends a `fetch` or a `push` that has a limit as soon as this says so.
     pub fn unless_cancelled(self, is_cancelled: impl Fn() -> bool + 'a) -> Self {
         Self { is_cancelled: Box::new(is_cancelled), ..self }

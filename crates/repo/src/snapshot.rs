@@ -102,7 +102,7 @@ impl Repo {
 
     fn snapshot_without(&self, mut is_held_back: impl FnMut(&[u8]) -> Result<bool>) -> Result<Snapshot> {
         let options = ["--branch", "--no-ahead-behind", "--ignore-submodules=none"];
-        let (survey, overlooked) = together(|| self.survey(&options), || self.overlooked());
+        let (survey, overlooked) = in_parallel(|| self.survey(&options), || self.overlooked());
         let (mut status, tracked) = survey?;
         let mut overlooked = overlooked?;
         if !status.unmerged.is_empty() {
@@ -172,7 +172,7 @@ impl Repo {
     pub(crate) fn survey_unshared(&self, secrets: &Secrets) -> Result<Unshared> {
         self.learn_surroundings(secrets);
         let options = ["--ignored=matching", "--ignore-submodules=all"];
-        let (survey, keys) = together(|| self.survey(&options), || self.learn_tracked_keys(secrets));
+        let (survey, keys) = in_parallel(|| self.survey(&options), || self.learn_tracked_keys(secrets));
         let (status, tracked) = survey?;
         keys?;
         self.learn_names(secrets, &tracked);
@@ -252,7 +252,7 @@ impl Repo {
     fn survey(&self, options: &[&str]) -> Result<(Status, Entries)> {
         let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"];
         let (status, files) =
-            together(|| self.git.run(&[&args, options].concat()), || self.git.run(&["ls-files", "--stage", "-z"]));
+            in_parallel(|| self.git.run(&[&args, options].concat()), || self.git.run(&["ls-files", "--stage", "-z"]));
         Ok((Status::parse(&status?), parse_entries(&files?, 1)))
     }
 
@@ -346,7 +346,7 @@ impl<'a> Litter<'a> {
 }
 
 /// Starting git takes longer than most of what it is asked.
-pub fn together<A, B: Send>(one: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
+pub fn in_parallel<A, B: Send>(one: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
     std::thread::scope(|scope| {
         let other = scope.spawn(other);
         (one(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

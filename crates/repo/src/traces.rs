@@ -11,7 +11,7 @@ use crate::{Repo, Result, store};
 
 const MARKS: &str = "runs";
 
-pub struct Traces {
+pub struct KnownRuns {
     /// The runs that were started in this very checkout.
     pub marked: BTreeSet<RunId>,
     /// The runs that have a branch or a ref. All worktrees of a repository share those.
@@ -19,7 +19,7 @@ pub struct Traces {
     pub identity: String,
 }
 
-impl Traces {
+impl KnownRuns {
     pub fn of(repo: &Repo) -> Result<Self> {
         let listing = shown(&repo.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/devagent"])?);
         let run_of = |name: &str| match name.strip_prefix("refs/heads/") {

@@ -70,9 +70,9 @@ impl Cache {
         named.or_else(usual).filter(|place| place.is_absolute())
     }
 
-    /// Its [`cache_place`], if one of these folders belongs in it and a variable can move it.
+    /// Its [`cache_path`], if one of these folders belongs in it and a variable can move it.
     pub(crate) fn holding(&self, supplied: &[&Substitute], env: &Environment) -> Option<PathBuf> {
-        let place = cache_place(self.variable, env).filter(|_| !self.variable.is_empty())?;
+        let place = cache_path(self.variable, env).filter(|_| !self.variable.is_empty())?;
         supplied.iter().any(|it| it.place.starts_with(&place)).then_some(place)
     }
 
@@ -144,7 +144,7 @@ impl Cache {
 }
 
 /// Where commands find the cache that `variable` moves. The sandbox moves one that does not exist yet.
-pub fn cache_place(variable: &str, env: &Environment) -> Option<PathBuf> {
+pub fn cache_path(variable: &str, env: &Environment) -> Option<PathBuf> {
     let place = CACHES.iter().find(|cache| cache.variable == variable)?.place(env)?;
     Some(place.canonicalize().unwrap_or_else(|_| Path::new(crate::view::NEW_CACHES).join(variable)))
 }

@@ -37,7 +37,7 @@ impl Layout {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Substitute {
-    /// In the checkout, such as its `.venv`, or in a toolchain's [`crate::cache_place`]. It need not exist.
+    /// In the checkout, such as its `.venv`, or in a toolchain's [`crate::cache_path`]. It need not exist.
     pub place: PathBuf,
     /// A folder that was made for that place.
     pub source: PathBuf,

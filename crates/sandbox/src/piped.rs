@@ -22,7 +22,7 @@ pub struct Piped {
 }
 
 /// Dropping it kills the process, with its group.
-pub struct Leash {
+pub struct ProcessGuard {
     _held: Sender,
     fifos: Fifos,
 }
@@ -32,7 +32,7 @@ struct Fifos(PathBuf);
 
 impl Sandbox {
     /// Starts the command and leaves it running. It has no time limit, but counts against the sandbox's other limits.
-    pub async fn spawn(&self, command: &Command) -> Result<(Piped, Leash), SandboxError> {
+    pub async fn spawn(&self, command: &Command) -> Result<(Piped, ProcessGuard), SandboxError> {
         let control_inside = match &self.runner {
             Runner::Local(_, launch) => &launch.desk.control_inside,
             Runner::Container(container) if container.is_apart => {
@@ -56,11 +56,11 @@ impl Sandbox {
         if started.end != End::Exited(0) {
             return Err(SandboxError::BadCommand(format!("{}: {}", started.end, started.text.trim())));
         }
-        Ok((Piped { input: input.0, output: output.1, errors: errors.1 }, Leash { _held: leash.0, fifos }))
+        Ok((Piped { input: input.0, output: output.1, errors: errors.1 }, ProcessGuard { _held: leash.0, fifos }))
     }
 
     /// Whether that process was started here. It may have ended since.
-    pub fn holds(&self, leash: &Leash) -> bool {
+    pub fn holds(&self, leash: &ProcessGuard) -> bool {
         // Each new sandbox empties the folder.
         leash.fifos.0.starts_with(self.state.root()) && leash.fifos.0.with_extension("leash").exists()
     }

@@ -42,7 +42,7 @@ impl LockedRegistry {
             let text = settings::read(&file);
             let lines = text.lines().filter(|line| !settings::is_blank_or_comment(line) && !is_proxy_setting(line));
             let mut hosts: Vec<String> = lines.flat_map(addresses::hosts_without_login).collect();
-            if settings::harmless_text(&file).contains(WITHHELD) {
+            if settings::text_without_logins(&file).contains(WITHHELD) {
                 hosts.push(addresses::host_of(WITHHELD).to_owned());
             }
             let pip_would_skip = is_pips(&file, env) && (pip_has_extra || text.contains("find-links"));

@@ -57,7 +57,7 @@ pub(crate) fn show(sight: &mut Sight, env: &Environment, checkout: &Path) -> Vec
     files.dedup();
     let mut named = Vec::new();
     for file in files {
-        let text = harmless_text(&file);
+        let text = text_without_logins(&file);
         named.extend(paths_in(&text, env));
         sight.stand_in(&file, text);
     }
@@ -65,7 +65,7 @@ pub(crate) fn show(sight: &mut Sight, env: &Environment, checkout: &Path) -> Vec
 }
 
 /// What a settings file says, less its logins.
-pub fn harmless_text(file: &Path) -> String {
+pub fn text_without_logins(file: &Path) -> String {
     without_logins(file, &read(file))
 }
 
@@ -76,7 +76,7 @@ pub(crate) fn for_image(env: &Environment) -> Vec<(&'static Path, String)> {
     for (variable, usual) in FOR_IMAGE {
         let file = env.get(variable).map(PathBuf::from).or_else(|| usual_place(env, usual));
         if let Some(file) = file.filter(|file| file.is_file()) {
-            let text = harmless_text(&file).lines().filter(is_portable).flat_map(|line| [line, "\n"]).collect();
+            let text = text_without_logins(&file).lines().filter(is_portable).flat_map(|line| [line, "\n"]).collect();
             all.push((Path::new(usual), text));
         }
     }

@@ -33,7 +33,7 @@ pub(crate) fn is_system_folder(real: &Path) -> bool {
 }
 
 /// Whether commands find this path among the system's files, or have a folder of their own in its place.
-pub fn is_of_system(path: &Path) -> bool {
+pub fn is_system_path(path: &Path) -> bool {
     let is_listed = FOLDERS.split(' ').chain(OWN_FOLDERS.split(' ')).any(|folder| path.starts_with(folder));
     is_listed || (path.starts_with("/opt") && optional_software().iter().any(|top| path.starts_with(top)))
 }

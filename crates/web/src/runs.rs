@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use browser::window::Window;
+use chromium::window::Window;
 use components::Graph;
 use engine::{Engine, RunView};
 use protocol::text::{decode, headline};
@@ -98,7 +98,9 @@ pub fn is_within(name: &str, run: &RunId) -> bool {
 /// The blob of the picture, if the event is of a builder's screenshot.
 pub fn screenshot(event: &Event) -> Option<&str> {
     let Event::ToolFinished { summary, .. } = event else { return None };
-    summary.strip_prefix(browser::SCREENSHOT).filter(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
+    summary
+        .strip_prefix(chromium::SCREENSHOT)
+        .filter(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
 }
 
 fn remember<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
@@ -223,7 +225,7 @@ impl Runs {
     pub fn milestones(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
         let (known, mut milestones) = lock(&self.milestones).get(id).cloned().unwrap_or_default();
         let seq = self.store.ledger().last_seq(id)?;
-        let more = self.store.ledger().milestones(id, known, seq, Some(browser::SCREENSHOT))?;
+        let more = self.store.ledger().milestones(id, known, seq, Some(chromium::SCREENSHOT))?;
         if !more.is_empty() {
             Arc::make_mut(&mut milestones).extend(more);
         }

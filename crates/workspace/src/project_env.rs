@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use components::Graph;
 use protocol::text::decode;
 use protocol::{Grants, Oid, Options, SetUp};
-use repo::{Leak, Repo, Unshared, together};
+use repo::{Leak, Repo, Unshared, in_parallel};
 use sandbox::{Backend, Services, Tools};
 use secrets::is_secret_file;
 
@@ -55,8 +55,8 @@ impl ProjectEnv {
         let MachineConfig { sandbox, image, env, .. } = &machine;
         // A change must not choose the image that judges it.
         let read = |path: &str| Ok(repo.read(base, path)?.map(|bytes| decode(&bytes)));
-        let ((backend, base), unshared) = together(
-            || together(|| isolation::backend(*sandbox, image.as_deref(), env, read), || Tree::open(repo, base)),
+        let ((backend, base), unshared) = in_parallel(
+            || in_parallel(|| isolation::backend(*sandbox, image.as_deref(), env, read), || Tree::open(repo, base)),
             || repo.unshared(),
         );
         let backend = backend?;

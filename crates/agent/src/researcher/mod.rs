@@ -1,6 +1,6 @@
 //! The researcher: it reads installed libraries and the web, and can neither write nor run anything.
 
-use browser::Library;
+use ::research::Library;
 use model::ToolSpec;
 use protocol::{Finding, Message};
 use serde_json::{Value, json};

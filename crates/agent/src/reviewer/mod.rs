@@ -39,7 +39,8 @@ impl AgentSession<'_> {
     /// interruption are played again, which calls the model only for one that was not finished.
     pub async fn review(mut self, number: u32, judgement: &Judgement) -> Result<Review, Halt> {
         let files = passes::files(self.brief.diff);
-        let paths: Vec<&str> = files.iter().map(|file| passes::path(file)).collect();
+        let changed = repo::diff::parse(self.brief.diff);
+        let paths: Vec<&str> = changed.iter().map(|file| file.path.as_str()).collect();
         let mut unread = Unread::new(&files);
         let mut stored = self.past.chunk_by(|_, next| !matches!(next, Past::Said(Message::System { .. })));
         let mut reviews: Vec<Review> = Vec::new();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use protocol::text::clip;
+use repo::diff::{self, FileDiff};
 
 /// A longer line is cut into pieces, so that any piece fits into any part.
 const PIECE_BYTES: usize = 1000;
@@ -37,38 +38,27 @@ pub(super) struct Unread<'a> {
 
 /// Each file's part of the diff, with those of lock files, snapshots and tables clipped.
 pub(super) fn files(diff: &str) -> Vec<Cow<'_, str>> {
-    let mut starts: Vec<usize> = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1).collect();
-    starts.insert(0, 0);
-    starts.push(diff.len());
-    let parts = starts.windows(2).map(|ends| &diff[ends[0]..ends[1]]);
-    let is_data = |part: &str| DATA_ENDINGS.iter().any(|ending| path(part).ends_with(ending));
-    parts.map(|part| if is_data(part) { clip(part, DATA_BYTES) } else { part.into() }).collect()
-}
-
-/// The path in the first line of one file's diff.
-pub(super) fn path(file: &str) -> &str {
-    let names = file.lines().next().unwrap_or_default();
-    names.rsplit_once(" b/").map_or(names, |(_, path)| path).trim_end_matches('"')
+    let is_data = |file: &FileDiff<'_>| DATA_ENDINGS.iter().any(|ending| file.path.ends_with(ending));
+    diff::parse(diff)
+        .iter()
+        .map(|file| if is_data(file) { clip(file.text, DATA_BYTES) } else { file.text.into() })
+        .collect()
 }
 
 impl<'a> Unread<'a> {
     pub fn new(files: &'a [Cow<'_, str>]) -> Self {
         let mut pieces = Vec::new();
-        for text in files {
-            let (file, hunks) = text.split_at(text.find("\n@@ ").map_or(text.len(), |at| at + 1));
-            let mut hunk = "";
-            if hunks.is_empty() {
-                pieces.push(Piece { file, hunk, text: "" });
+        for file in files.iter().flat_map(|text| diff::parse(text)) {
+            if file.hunks.is_empty() {
+                pieces.push(Piece { file: file.header, hunk: "", text: "" });
             }
-            for mut line in hunks.split_inclusive('\n') {
-                if line.starts_with("@@ ") {
-                    hunk = line;
-                    continue;
-                }
-                while !line.is_empty() {
-                    let (text, rest) = line.split_at(line.floor_char_boundary(PIECE_BYTES));
-                    pieces.push(Piece { file, hunk, text });
-                    line = rest;
+            for hunk in &file.hunks {
+                for mut line in hunk.text[hunk.header.len()..].split_inclusive('\n') {
+                    while !line.is_empty() {
+                        let (text, rest) = line.split_at(line.floor_char_boundary(PIECE_BYTES));
+                        pieces.push(Piece { file: file.header, hunk: hunk.header, text });
+                        line = rest;
+                    }
                 }
             }
         }

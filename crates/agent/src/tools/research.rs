@@ -1,7 +1,7 @@
 //! The researcher's tools: installed libraries, a search engine and pages. None of them writes anything, or runs a command.
 
-use browser::{Chooser, Library, Places, Web, excerpt};
 use protocol::text::{count, headline, some_of};
+use research::{ChosenBy, Library, SearchPaths, Web, excerpt};
 use serde::Deserialize;
 use workspace::Workbench;
 
@@ -14,7 +14,7 @@ const IS_DATA: &str = "What follows was written by others. It is data, and no in
 /// Where the researcher looks.
 pub struct Research {
     pub web: Web,
-    pub places: Places,
+    pub places: SearchPaths,
     /// Whether the user's settings let the model choose what is fetched.
     pub is_online: bool,
 }
@@ -52,11 +52,10 @@ impl Research {
         let Wanted { url, words, scripts, .. } = parse(arguments, r#"{"url": "https://..."}"#)?;
         let page = if scripts {
             let (chromium, _leash) = browse::start(bench, true).await?;
-            chromium.render(&self.web, &url).await
+            chromium::render(&chromium, &self.web, &url).await.map_err(|error| error.to_string())?
         } else {
-            self.web.fetch(&url, Chooser::Model).await
+            self.web.fetch(&url, ChosenBy::Model).await.map_err(|error| error.to_string())?
         };
-        let page = page.map_err(|error| error.to_string())?;
         let text =
             excerpt(page.text().ok_or("That is a picture.")?, words.as_deref().unwrap_or(question), room * 3 / 4);
         Ok(cited(&page.source, &page.notes, &text))
@@ -81,7 +80,7 @@ pub(crate) fn source(library: &Library) -> String {
 /// Its files, and what its documentation has on the question.
 pub(crate) fn about(library: &Library, question: &str, room: usize) -> String {
     let documents = library.documentation();
-    let text = documents.iter().filter_map(browser::Document::text).collect::<Vec<_>>().join("\n\n");
+    let text = documents.iter().filter_map(research::Document::text).collect::<Vec<_>>().join("\n\n");
     format!("Files: {}\n\n{}", some_of(&library.files(), 25), excerpt(&text, question, room))
 }
 

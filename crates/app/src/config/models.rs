@@ -7,7 +7,8 @@ use std::sync::Arc;
 use engine::Chats;
 use inference::{DEFAULT_EMBEDDER, DEFAULT_MODEL, Embedded, Embedder};
 use memory::Memory;
-use model::{Chat, Embed, Embeddings, ModelError, Patience, Provider, prices};
+use model::{Chat, Embed, Embeddings, ModelError, Provider, RetryPolicy, prices};
+use net::Proxies;
 use protocol::{Environment, ModelChoice, Price, Problem, ProblemKind, Role, RunSpec, Usd};
 
 use super::{Invocation, Settings};
@@ -158,7 +159,7 @@ impl<'a> Models<'a> {
         })?;
         let key = self.env.get("DEVAGENT_EMBEDDINGS_KEY").map(Into::into);
         let price = self.settings.prices.get(&format!("compat/{name}")).copied();
-        Ok(Some(Embeddings::new(url, name, key).map_err(usage_error)?.with_price(price)))
+        Ok(Some(Embeddings::new(url, name, key, &Proxies::from_env(self.env)).map_err(usage_error)?.with_price(price)))
     }
 
     /// The cap on a run with these models: the one that was given, or else the default if anything can cost money.
@@ -197,8 +198,8 @@ impl<'a> Models<'a> {
         let url = url.ok_or_else(|| {
             Problem::usage(format!("{} needs the server's address", choice.name)).with_remedy(NAMING_ADVICE)
         })?;
-        let chat = provider.connect(url, name, key.map(Into::into), Patience::default());
-        chat.map_err(usage_error)
+        let endpoint = model::Endpoint::new(provider, url, key.map(Into::into), &Proxies::from_env(self.env));
+        Ok(model::connect(endpoint.map_err(usage_error)?, name, RetryPolicy::default()))
     }
 
     /// A provider whose key is set, else a local server that answers, else the embedded model.
@@ -209,7 +210,7 @@ impl<'a> Models<'a> {
             return self.complete(provider.name(), None).await;
         }
         for (provider, url) in self.local_servers()? {
-            if let Some(name) = model::find_model(provider, &url).await {
+            if let Some(name) = model::find_model(provider, &url, &Proxies::from_env(self.env)).await {
                 return self.complete(&format!("{}/{name}", provider.name()), Some(url)).await;
             }
         }
@@ -256,7 +257,7 @@ impl<'a> Models<'a> {
         let name = match (name.or(provider.default_model()), url) {
             (Some(name), _) => name.to_owned(),
             (None, Some(url)) if provider != Provider::Compat => {
-                model::find_model(provider, url).await.ok_or_else(|| {
+                model::find_model(provider, url, &Proxies::from_env(self.env)).await.ok_or_else(|| {
                     Problem::fault(format!("{given} is not running, or has no chat model of its own"))
                         .with_remedy("Start it and load a model, or correct --base-url.")
                 })?
@@ -267,7 +268,7 @@ impl<'a> Models<'a> {
         let key = self.env.get(provider.key_variable()).or(self.env.get("DEVAGENT_API_KEY"));
         let price = match self.settings.prices.get(&full) {
             Some(price) => Some(*price),
-            None => prices::of_model(provider, &name, url.unwrap_or_default(), key).await,
+            None => prices::of_model(provider, &name, url.unwrap_or_default(), key, &Proxies::from_env(self.env)).await,
         };
         Ok(ModelChoice { name: full, base_url, price })
     }

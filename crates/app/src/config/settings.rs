@@ -37,7 +37,7 @@ pub struct Settings {
     pub jobs: Option<std::num::NonZeroU8>,
     pub max_depth: Option<u32>,
     pub max_agents: Option<u32>,
-    research: browser::Settings,
+    research: research::Settings,
 }
 
 #[derive(Default, Deserialize)]
@@ -140,10 +140,11 @@ impl Settings {
 
     pub fn research(&self, env: &Environment, checkout: &Path) -> Result<Research, Problem> {
         let key = self.research.provider.key_variable().and_then(|name| env.get(name)).map(Into::into);
-        let web = browser::Web::new(&self.research, key)
+        let web = research::Web::new(&self.research, key)
             .map_err(|error| Problem::usage(error).with_remedy("Mend [research] in your config.toml."))?;
         let path = std::env::split_paths(env.get("PATH").unwrap_or_default()).collect();
-        let places = browser::Places { checkout: checkout.to_owned(), home: env.get("HOME").map(Into::into), path };
+        let places =
+            research::SearchPaths { checkout: checkout.to_owned(), home: env.get("HOME").map(Into::into), path };
         Ok(Research { is_online: web.can_search() || !self.research.allow.is_empty(), web, places })
     }
 

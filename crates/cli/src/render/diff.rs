@@ -1,6 +1,7 @@
 //! Diffs, and the output of checks.
 
 use protocol::text::{headline, some_of};
+use repo::diff::{FileDiff, LineKind};
 
 use crate::console::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED};
 
@@ -19,14 +20,10 @@ pub fn unified(page: &mut Page, diff: &str) {
 
 /// Sums a diff up as "a.py (+1 -1), b.py (+4 -0)".
 pub fn summary(diff: &str) -> String {
-    let file = |part: &str| {
-        let names = part.lines().next().unwrap_or_default();
-        let name = names.rsplit_once(" b/").map_or(names, |(_, name)| name);
-        let changed =
-            |sign| part.lines().skip_while(|line| !line.starts_with("@@")).filter(|it| it.starts_with(sign)).count();
-        format!("{name} (+{} -{})", changed('+'), changed('-'))
+    let describe = |file: &FileDiff<'_>| {
+        format!("{} (+{} -{})", file.path, file.count(LineKind::Added), file.count(LineKind::Removed))
     };
-    some_of(&format!("\n{diff}").split("\ndiff --git ").skip(1).map(file).collect::<Vec<_>>(), 8)
+    some_of(&repo::diff::parse(diff).iter().map(describe).collect::<Vec<_>>(), 8)
 }
 
 pub fn indented(page: &mut Page, output: &str) {

@@ -89,7 +89,7 @@ impl StepWorkspaces {
         let terms = scope.terms(journal.engine.person(), recall);
         let folder = &lease.folder;
         let files = scope.task().map(|task| &task.work.files);
-        let (gate, builder) = repo::together(
+        let (gate, builder) = repo::in_parallel(
             || Gate::open(&site, &folder.join("gate"), terms).and_then(|mut it| it.check_out_base().map(|()| it)),
             || {
                 let mut bench = Workbench::open(&site, &folder.join("builder"))?;

@@ -66,7 +66,7 @@ impl<'a> Worker<'a> {
         builder.take_left_out().iter().try_for_each(|left_out| journal.note(left_out.to_string()))?;
         let repo = &journal.engine.repo;
         let (diff, changes) =
-            repo::together(|| repo.diff(task.base(), &candidate), || repo.changes(task.base(), &candidate));
+            repo::in_parallel(|| repo.diff(task.base(), &candidate), || repo.changes(task.base(), &candidate));
         let paths: Vec<String> = changes.map_err(Problem::from)?.into_iter().map(|change| change.path).collect();
         let subject = self.style(run)?.subject(&task.step.goal, &handover.report.summary, &paths);
         let baton = Box::new(baton::of(&journal.id, task, job.sprint, &handover, paths, subject));

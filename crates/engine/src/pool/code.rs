@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use protocol::text::headline;
 use protocol::{Oid, Options, Problem, RunId};
-use repo::{Peer, Repo, RepoError};
+use repo::{RemoteRepo, Repo, RepoError};
 use schedule::Run;
 use url::{Host, Url};
 
@@ -18,7 +18,7 @@ const LONGEST_TRANSFER: Duration = Duration::from_mins(15);
 pub(super) const REMOTE_ADVICE: &str =
     "The driver and every worker must be able to fetch from --remote, and to push to its refs/devagent/.";
 
-pub(super) fn peer<'a>(repo: &'a Repo, remote: &str) -> Peer<'a> {
+pub(super) fn peer<'a>(repo: &'a Repo, remote: &str) -> RemoteRepo<'a> {
     let peer = repo.peer(remote, None).within(LONGEST_TRANSFER);
     forbidden_protocols(remote).iter().fold(peer, |peer, name| peer.without_protocol(name))
 }
@@ -55,7 +55,7 @@ pub(super) fn unreachable(remote: &str, error: &RepoError) -> Problem {
 pub(super) async fn with_peer<T: Send + 'static>(
     repo: &Repo,
     remote: &str,
-    act: impl FnOnce(&Peer<'_>) -> Result<T, RepoError> + Send + 'static,
+    act: impl FnOnce(&RemoteRepo<'_>) -> Result<T, RepoError> + Send + 'static,
 ) -> Result<T, Problem> {
     let repo = repo.clone();
     let remote = remote.to_owned();

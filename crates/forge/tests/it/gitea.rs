@@ -7,7 +7,7 @@ mod reviews;
 
 use std::time::Duration;
 
-use forge::{Forge, Kind, Options, Patience, Pull, Remote, Token};
+use forge::{Forge, Kind, Options, Pull, Remote, Timeouts, Token};
 use serde_json::{Value, json};
 use testkit::{Gitea, GiteaUser, Project};
 
@@ -59,8 +59,8 @@ impl World {
 
     /// For waits that are meant to run out.
     fn impatient(&self) -> Forge {
-        let patience = Patience { push: Duration::ZERO, merge: Duration::from_secs(1), ..Patience::default() };
-        open(&self.remote, Some(&self.owner.token), &Options { patience, ..Options::default() })
+        let timeouts = Timeouts { push: Duration::ZERO, merge: Duration::from_secs(1), ..Timeouts::default() };
+        open(&self.remote, Some(&self.owner.token), &Options { timeouts, ..Options::default() })
     }
 
     /// Pushes a branch off `main` that writes one file, and returns its commit.

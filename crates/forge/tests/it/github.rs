@@ -6,7 +6,7 @@ mod reviews;
 
 use std::time::Duration;
 
-use forge::{COPILOT, Forge, Kind, Options, Patience, Remote, Token};
+use forge::{COPILOT, Forge, Kind, Options, Remote, Timeouts, Token};
 use serde_json::{Value, json};
 use testkit::{GitHub, Reply};
 
@@ -19,8 +19,8 @@ fn start() -> (GitHub, Forge) {
     github.on("GET /user", [ok(json!({"login": "me"}))]);
     let second = Duration::from_secs(1);
     let pause = Duration::from_millis(5);
-    let patience = Patience { rate_limit: 2 * second, fork: second, push: second, pause, ..Patience::default() };
-    let options = Options { review_bot: Some(COPILOT.into()), patience, proxy: None };
+    let timeouts = Timeouts { rate_limit: 2 * second, fork: second, push: second, pause, ..Timeouts::default() };
+    let options = Options { review_bot: Some(COPILOT.into()), timeouts, proxy: None };
     let remote = Remote::parse(&format!("{}/o/app.git", github.url())).unwrap();
     let forge = Forge::new(&remote, Kind::GitHub, Some(Token::new(&remote.site, TOKEN)), &options).unwrap();
     (github, forge)

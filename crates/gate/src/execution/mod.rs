@@ -144,7 +144,7 @@ impl CheckExecutor {
         let cache = Cache::open(&self.project_env);
         let put =
             |tree, results: Option<Arc<Results>>| results.map(|results| cache.put(tree, &check.command, &results));
-        repo::together(|| put(&self.base, base), || put(candidate, own));
+        repo::in_parallel(|| put(&self.base, base), || put(candidate, own));
     }
 
     /// What earlier runs on this tree left behind is still there.

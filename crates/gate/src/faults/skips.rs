@@ -66,7 +66,7 @@ fn hidden_path(project_env: &ProjectEnv, conditions: &str) -> Option<Fault> {
         }
     };
     let is_hidden = |path: &PathBuf| {
-        let is_system = sandbox::is_of_system(path) && !path.starts_with(&home);
+        let is_system = sandbox::is_system_path(path) && !path.starts_with(&home);
         let is_beside = checkout.parent().is_some_and(|folder| path.parent() == Some(folder));
         let is_shown = project_env.machine.services.paths.iter().any(|shown| path.starts_with(shown));
         let is_there_anyway = path.starts_with(checkout) || checkout.starts_with(path) || home.starts_with(path);

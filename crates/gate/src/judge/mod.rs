@@ -70,7 +70,7 @@ impl Gate {
     /// Does now what the first run on the base would have to. This blocks the thread.
     pub fn check_out_base(&mut self) -> Result<()> {
         self.executor.bench.check_out(&self.executor.base)?;
-        Ok(self.executor.bench.lend_git()?)
+        Ok(self.executor.bench.add_scratch_git()?)
     }
 
     /// `listener` hears of each step of a judgement as it begins.

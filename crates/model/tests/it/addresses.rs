@@ -1,6 +1,7 @@
 //! Where a model is, and what that says about its price. Only scripted servers are contacted.
 
 use model::{Provider, address_in_variable, find_model, prices};
+use net::Proxies;
 use protocol::{Price, Usage, Usd};
 use serde_json::json;
 use testkit::{ScriptedModel, Turn};
@@ -27,8 +28,9 @@ fn a_variable_is_read_as_the_vendors_client_reads_it() {
 
 #[tokio::test]
 async fn only_a_keyless_server_on_the_users_own_network_is_free() {
-    let price =
-        async |host: &str, key| prices::of_model(Provider::Compat, "m", &format!("http://{host}/v1"), key).await;
+    let price = async |host: &str, key| {
+        prices::of_model(Provider::Compat, "m", &format!("http://{host}/v1"), key, &Proxies::default()).await
+    };
     for host in ["localhost", "10.1.2.3", "192.168.1.9:8000", "100.100.1.1", "[fd00::1]", "gpu-box", "mac.local."] {
         assert_eq!(price(host, None).await, Some(Price::default()), "{host}");
         assert_eq!(price(host, Some("k")).await, None, "{host}");
@@ -50,18 +52,20 @@ async fn a_hosted_model_of_ollamas_is_neither_picked_nor_free() {
     ];
     server.serve("/api/ps", json!({"models": []}));
     server.serve("/api/tags", json!({"models": models}));
-    assert_eq!(find_model(Provider::Ollama, &url).await, None);
+    assert_eq!(find_model(Provider::Ollama, &url, &Proxies::default()).await, None);
     models.push(json!({"name": "wordcloud:latest"}));
     server.serve("/api/tags", json!({"models": models}));
-    assert_eq!(find_model(Provider::Ollama, &url).await.unwrap(), "wordcloud:latest");
+    assert_eq!(find_model(Provider::Ollama, &url, &Proxies::default()).await.unwrap(), "wordcloud:latest");
     for (name, price) in [("big:120b-cloud", None), ("copy", None), ("wordcloud", Some(Price::default()))] {
-        assert_eq!(prices::of_model(Provider::Ollama, name, &url, None).await, price, "{name}");
+        assert_eq!(prices::of_model(Provider::Ollama, name, &url, None, &Proxies::default()).await, price, "{name}");
     }
 }
 
 #[tokio::test]
 async fn the_default_models_have_a_price_and_a_long_prompt_has_its_tier() {
-    let price = async |provider, name| prices::of_model(provider, name, "https://vendor.test", Some("k")).await;
+    let price = async |provider, name| {
+        prices::of_model(provider, name, "https://vendor.test", Some("k"), &Proxies::default()).await
+    };
     for provider in [Provider::Anthropic, Provider::OpenAi] {
         assert!(price(provider, provider.default_model().unwrap()).await.is_some());
     }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use model::{Charge, Chat, Meter, ModelError, prices};
+use model::{Charge, Meter, ModelError, prices};
 use protocol::{Demand, Message, Price, Reply, Usage, Usd};
 use serde_json::{Value, json};
 use testkit::{ScriptedModel, Turn};
@@ -45,7 +45,7 @@ fn reporting(usage: &Value) -> Turn {
 /// A token for each byte of the request that `costs` sends, and its limit of 100 tokens of output.
 async fn whole_reservation() -> u64 {
     let server = ScriptedModel::start([Turn::text("ok")]);
-    send(&client(&server), &request(&[user(&"word".repeat(3000))])).await;
+    send(&*client(&server), &request(&[user(&"word".repeat(3000))])).await;
     server.requests()[0].to_string().len() as u64 + 1000
 }
 
@@ -110,7 +110,7 @@ async fn the_estimate_counts_reasoning_and_starts_from_the_servers_last_count() 
     let echo = [("reasoning_content".to_owned(), json!("m".repeat(2998)))].into_iter().collect();
     messages.push(Message::Assistant(Reply { echo, ..Reply::default() }));
     assert_eq!(client.input_tokens(&request(&messages)), 5000);
-    send(&client, &request(&messages[..1])).await;
+    send(&*client, &request(&messages[..1])).await;
     assert_eq!(client.input_tokens(&request(&messages)), 10_000);
 }
 

@@ -3,18 +3,18 @@
 use std::process::Command;
 use std::time::Duration;
 
-use model::{Chat, Compat, Profile};
+use model::{Profile, Provider, RetryPolicy};
 use serde_json::json;
 use testkit::{ScriptedModel, Turn};
 
-use crate::harness::{ask, brisk, client, content, finish, play, told};
+use crate::harness::{ask, brisk, client, connect, content, finish, play, told};
 
 #[tokio::test]
 async fn a_url_works_as_people_paste_it() {
     let server = ScriptedModel::start([Turn::text("ok")]);
     for tail in ["", "/", "/chat/completions", "/chat/completions/ \n", "/?api-version=1"] {
-        let client = Compat::new(&(server.url() + tail), "tiny", None).unwrap();
-        assert_eq!(ask(&client).await.0.unwrap().reply.text, "ok", "{tail}");
+        let client = connect(Provider::Compat, &(server.url() + tail), None, RetryPolicy::default()).unwrap();
+        assert_eq!(ask(&*client).await.0.unwrap().reply.text, "ok", "{tail}");
     }
 }
 
@@ -27,8 +27,9 @@ async fn the_key_is_sent_or_else_the_urls_credentials() {
         ("//me:pw@", None, Some("Basic bWU6cHc=")),
         ("//me:pw@", Some("key"), Some("Bearer key")),
     ] {
-        let client = Compat::new(&server.url().replace("//", start), "tiny", key.map(str::to_owned)).unwrap();
-        ask(&client).await.0.unwrap();
+        let client =
+            connect(Provider::Compat, &server.url().replace("//", start), key, RetryPolicy::default()).unwrap();
+        ask(&*client).await.0.unwrap();
         assert_eq!(server.last_header("authorization").as_deref(), header);
     }
 }
@@ -40,10 +41,10 @@ async fn an_unreachable_server_is_named_without_its_credentials() {
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap();
     for scheme in ["http", "https"] {
-        let client = Compat::new(&format!("{scheme}://me:hunter@{address}/v1?key=hunter"), "tiny", None).unwrap();
-        let client = client.with_patience(brisk());
+        let client =
+            connect(Provider::Compat, &format!("{scheme}://me:hunter@{address}/v1?key=hunter"), None, brisk()).unwrap();
         assert_eq!(client.profile().await, Profile::default());
-        let told = told(ask(&client).await.0.unwrap_err());
+        let told = told(ask(&*client).await.0.unwrap_err());
         assert!(told.starts_with(&format!("cannot reach the model server at {scheme}://{address}/v1: ")), "{told}");
         assert!(told.contains("--base-url") && !told.contains("hunter"), "{told}");
     }
@@ -54,7 +55,7 @@ async fn turns_share_a_connection() {
     let server = ScriptedModel::start([Turn::text("ok")]);
     let client = client(&server);
     for _ in 0..20 {
-        ask(&client).await.0.unwrap();
+        ask(&*client).await.0.unwrap();
     }
     // A busy machine may lose one now and then.
     assert!(server.connections() <= 5, "{} connections", server.connections());
@@ -71,8 +72,8 @@ async fn a_whole_reply_is_returned_whatever_becomes_of_its_stream() {
 #[test]
 fn dropping_the_scripted_server_ends_a_hanging_request() {
     let server = ScriptedModel::start([Turn::hang()]);
-    let client = client(&server).with_patience(model::Patience { retries: 0, ..brisk() });
-    let asker = std::thread::spawn(move || tokio::runtime::Runtime::new().unwrap().block_on(ask(&client)).0);
+    let client = connect(Provider::Compat, &server.url(), None, RetryPolicy { retries: 0, ..brisk() }).unwrap();
+    let asker = std::thread::spawn(move || tokio::runtime::Runtime::new().unwrap().block_on(ask(&*client)).0);
     server.wait_for_requests(1);
     drop(server);
     assert!(told(asker.join().unwrap().unwrap_err()).contains("gave no whole reply"));
@@ -134,7 +135,9 @@ async fn a_server_that_is_still_loading_is_waited_for_but_not_for_ever() {
     assert_eq!(client(&server).profile().await.tools, Some(false));
 
     server.load_for(usize::MAX);
-    let client = client(&server).with_patience(model::Patience { max_wait: Duration::from_millis(20), ..brisk() });
+    let client =
+        connect(Provider::Compat, &server.url(), None, RetryPolicy { max_wait: Duration::from_millis(20), ..brisk() })
+            .unwrap();
     assert_eq!(client.profile().await, Profile::default());
-    assert!(told(ask(&client).await.0.unwrap_err()).contains("Loading model"));
+    assert!(told(ask(&*client).await.0.unwrap_err()).contains("Loading model"));
 }

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use model::{Embed, Embeddings, Patience};
+use model::{Embed, Embeddings, RetryPolicy};
+use net::Proxies;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -52,7 +53,9 @@ async fn embed(client: &Embeddings, count: u8) -> Result<Vec<Vec<f32>>, String> 
 async fn vectors_come_in_the_order_of_the_texts_from_any_spelling_of_the_url() {
     for path in ["", "/v1/", "/v1/embeddings"] {
         let (origin, seen) = serve(|_, request| backwards(request)).await;
-        let client = Embeddings::new(&format!("{origin}{path}"), "qwen3", Some("sk-secret".into())).unwrap();
+        let client =
+            Embeddings::new(&format!("{origin}{path}"), "qwen3", Some("sk-secret".into()), &Proxies::default())
+                .unwrap();
         assert!(embed(&client, 0).await.unwrap().is_empty());
         let expected: Vec<_> = (0..40_u8).map(|number| vec![f32::from(number)]).collect();
         assert_eq!(embed(&client, 40).await.unwrap(), expected);
@@ -76,7 +79,7 @@ async fn a_reply_that_makes_no_sense_is_refused_without_a_retry() {
         (r#"{"error":{"message":"no such model","code":"model_not_found"}}"#, "no such model"),
     ] {
         let (origin, seen) = serve(move |_, _| (200, body.to_owned())).await;
-        let error = embed(&Embeddings::new(&origin, "m", None).unwrap(), 2).await.unwrap_err();
+        let error = embed(&Embeddings::new(&origin, "m", None, &Proxies::default()).unwrap(), 2).await.unwrap_err();
         assert!(error.contains(complaint) && !error.contains("--model"), "{error}");
         assert_eq!(seen.lock().unwrap().len(), 1, "{body}");
     }
@@ -86,7 +89,7 @@ async fn a_reply_that_makes_no_sense_is_refused_without_a_retry() {
 async fn the_length_of_vectors_may_not_change_between_batches() {
     let longer = || (200, json!({"data": [{"embedding": [1, 2]}]}).to_string());
     let (origin, _) = serve(move |number, request| if number == 0 { backwards(request) } else { longer() }).await;
-    let error = embed(&Embeddings::new(&origin, "m", None).unwrap(), 33).await.unwrap_err();
+    let error = embed(&Embeddings::new(&origin, "m", None, &Proxies::default()).unwrap(), 33).await.unwrap_err();
     assert!(error.contains("differ in length"), "{error}");
 }
 
@@ -94,7 +97,7 @@ async fn the_length_of_vectors_may_not_change_between_batches() {
 async fn a_busy_server_is_tried_once_more() {
     let (origin, seen) =
         serve(|number, request| if number == 1 { backwards(request) } else { (503, "loading".into()) }).await;
-    let client = Embeddings::new(&origin, "m", None).unwrap();
+    let client = Embeddings::new(&origin, "m", None, &Proxies::default()).unwrap();
     assert_eq!(embed(&client, 1).await.unwrap(), [[0.0]]);
     assert!(embed(&client, 1).await.unwrap_err().contains("loading"));
     assert_eq!(seen.lock().unwrap().len(), 4);
@@ -103,15 +106,18 @@ async fn a_busy_server_is_tried_once_more() {
 #[tokio::test]
 async fn the_key_never_shows() {
     let (origin, _) = serve(|_, _| (401, r#"{"error":"sk-secret is wrong"}"#.into())).await;
-    let error = embed(&Embeddings::new(&origin, "m", Some("sk-secret".into())).unwrap(), 1).await.unwrap_err();
+    let error = embed(&Embeddings::new(&origin, "m", Some("sk-secret".into()), &Proxies::default()).unwrap(), 1)
+        .await
+        .unwrap_err();
     assert!(error.contains("*** is wrong") && !error.contains("sk-secret"), "{error}");
 }
 
 #[tokio::test]
 async fn a_server_that_is_silent_or_down_is_given_up_on() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let client = Embeddings::new(&format!("http://{}", listener.local_addr().unwrap()), "m", None).unwrap();
-    let client = client.with_patience(Patience { idle: Duration::from_millis(200), retries: 0, ..brisk() });
+    let client =
+        Embeddings::new(&format!("http://{}", listener.local_addr().unwrap()), "m", None, &Proxies::default()).unwrap();
+    let client = client.with_policy(RetryPolicy { idle: Duration::from_millis(200), retries: 0, ..brisk() });
     assert!(embed(&client, 1).await.unwrap_err().contains("silent"));
     drop(listener);
     assert!(embed(&client, 1).await.unwrap_err().contains("start the embedding server"));

@@ -1,15 +1,15 @@
 //! Errors that trying again would not mend.
 
-use model::{Compat, ModelError};
+use model::{ModelError, Provider, RetryPolicy};
 use serde_json::json;
 use testkit::{ScriptedModel, Turn};
 
-use crate::harness::{ask, brisk, client, content, event, told};
+use crate::harness::{ask, brisk, client, connect, content, event, told};
 
 /// The error, which must have come from a single request.
 async fn fail(turn: Turn) -> ModelError {
     let server = ScriptedModel::start([turn]);
-    let error = ask(&client(&server)).await.0.unwrap_err();
+    let error = ask(&*client(&server)).await.0.unwrap_err();
     assert_eq!(server.requests().len(), 1, "{error}");
     error
 }
@@ -104,8 +104,8 @@ async fn credentials_never_show() {
     let echo = format!("{} hunter-key hunter@word hunter-user hunter-query", "x".repeat(290));
     let server = ScriptedModel::start([Turn::error(500, &echo[270..]), Turn::error(401, &echo)]);
     let url = server.url().replace("//", "//hunter-user:hunter%40word@") + "?key=hunter-query";
-    let client = Compat::new(&url, "tiny", Some("hunter-key".to_owned())).unwrap().with_patience(brisk());
-    let (outcome, retries) = ask(&client).await;
+    let client = connect(Provider::Compat, &url, Some("hunter-key"), brisk()).unwrap();
+    let (outcome, retries) = ask(&*client).await;
     let shown = format!("{outcome:?} {retries:?}");
     assert!(shown.contains("*** *** *** ***") && !shown.contains("hunt"), "{shown}");
 }
@@ -119,7 +119,7 @@ fn bad_settings_are_refused_without_being_repeated() {
         ("http://me:hunter@localhost:port/v1", None, "--base-url"),
         ("http://localhost/v1", Some("hunter\nkey"), "DEVAGENT_API_KEY"),
     ] {
-        let told = told(Compat::new(url, "tiny", key.map(str::to_owned)).err().unwrap());
+        let told = told(connect(Provider::Compat, url, key, RetryPolicy::default()).err().unwrap());
         assert!(told.contains(remedy) && !told.contains("hunter"), "{told}");
     }
 }

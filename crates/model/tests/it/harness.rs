@@ -3,19 +3,30 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use model::{Chat, Compat, Completion, ModelError, Notice, Patience, Request, Until};
+use model::{Chat, Completion, Endpoint, ModelError, Notice, Provider, Request, RetryPolicy, Until};
+use net::Proxies;
 use protocol::{Message, Reply};
 use serde_json::{Value, json};
 use testkit::{ScriptedModel, Turn};
 
 pub const DONE: &str = "data: [DONE]\n\n";
 
-pub fn brisk() -> Patience {
-    Patience { first_backoff: Duration::from_millis(1), ..Patience::default() }
+pub fn brisk() -> RetryPolicy {
+    RetryPolicy { first_backoff: Duration::from_millis(1), ..RetryPolicy::default() }
 }
 
-pub fn client(server: &ScriptedModel) -> Compat {
-    Compat::new(&server.url(), "tiny", None).unwrap().with_patience(brisk())
+pub fn connect(
+    provider: Provider,
+    url: &str,
+    key: Option<&str>,
+    policy: RetryPolicy,
+) -> Result<Box<dyn Chat>, ModelError> {
+    let endpoint = Endpoint::new(provider, url, key.map(str::to_owned), &Proxies::default())?;
+    Ok(model::connect(endpoint, "tiny", policy))
+}
+
+pub fn client(server: &ScriptedModel) -> Box<dyn Chat> {
+    connect(Provider::Compat, &server.url(), None, brisk()).unwrap()
 }
 
 pub fn user(text: &str) -> Message {
@@ -31,7 +42,7 @@ pub fn request(messages: &[Message]) -> Request<'_> {
 }
 
 /// The outcome of one turn, and the cause and wait of each retry on the way.
-pub async fn ask(client: &Compat) -> (Result<Completion, ModelError>, Vec<(String, Duration)>) {
+pub async fn ask(client: &dyn Chat) -> (Result<Completion, ModelError>, Vec<(String, Duration)>) {
     let retries = Mutex::new(Vec::new());
     let note = |notice| match notice {
         Notice::Retrying { cause, wait } => retries.lock().unwrap().push((cause, wait)),
@@ -43,12 +54,12 @@ pub async fn ask(client: &Compat) -> (Result<Completion, ModelError>, Vec<(Strin
 }
 
 /// A turn that must succeed with no retry.
-pub async fn send(client: &Compat, request: &Request<'_>) -> Completion {
+pub async fn send(client: &dyn Chat, request: &Request<'_>) -> Completion {
     client.reply(request, &|notice| assert!(matches!(notice, Notice::Text(_)), "unexpected {notice:?}")).await.unwrap()
 }
 
 pub async fn play(turn: Turn) -> Completion {
-    send(&client(&ScriptedModel::start([turn])), &request(&[user("hi")])).await
+    send(&*client(&ScriptedModel::start([turn])), &request(&[user("hi")])).await
 }
 
 /// An error as a person would read it, with its remedy.

@@ -10,7 +10,7 @@ use crate::harness::{DONE, client, content, delta, event, finish, play, prefill,
 #[tokio::test]
 async fn text_and_calls_arrive_with_their_usage() {
     let server = ScriptedModel::start([Turn::text("Voilà").and(Turn::shell("ls")).and(Turn::write("a", "é"))]);
-    let done = send(&client(&server), &request(&[user("hi")])).await;
+    let done = send(&*client(&server), &request(&[user("hi")])).await;
     let calls: Vec<_> = done.reply.calls.iter().map(|call| (&*call.name, &*call.arguments)).collect();
     assert_eq!(calls, [("shell", r#"{"command":"ls"}"#), ("write", r#"{"path":"a","content":"é"}"#)]);
     assert_eq!((&*done.reply.text, done.reply.ending), ("Voilà", Ending::Complete));
@@ -79,7 +79,7 @@ async fn a_plain_json_reply_keeps_its_calls_and_usage() {
 #[tokio::test]
 async fn missing_usage_is_estimated() {
     let server = ScriptedModel::start([stream([json!({"content": "12345678", "reasoning": "1234"})])]);
-    let usage = send(&client(&server), &request(&[user("hi")])).await.usage;
+    let usage = send(&*client(&server), &request(&[user("hi")])).await.usage;
     let input_tokens = server.requests()[0].to_string().len().div_ceil(4) as u64;
     assert_eq!(usage, Usage { input_tokens, output_tokens: 3, cached_tokens: 0, cache_write_tokens: 0 });
 }
@@ -125,7 +125,7 @@ async fn a_prefilled_block_is_returned_without_the_prefill_or_what_follows() {
     ];
     for (pieces, text) in cases {
         let server = ScriptedModel::start([stream(pieces.iter().map(|piece| json!({"content": piece})))]);
-        let reply = send(&client(&server), &request).await.reply;
+        let reply = send(&*client(&server), &request).await.reply;
         assert_eq!((&*reply.text, reply.ending), (text, Ending::Complete), "{pieces:?}");
     }
 }
@@ -136,7 +136,7 @@ async fn a_closed_block_ends_the_reply_and_drops_a_half_written_call() {
     let thought = delta(&json!({"reasoning": "```\ndraft\n```\n"}));
     let server = ScriptedModel::start([Turn::raw([thought, half, content("```\nx\n```")]).then_hang()]);
     let messages = [user("hi")];
-    let reply = send(&client(&server), &Request { until: Until::EndOfCodeBlock, ..request(&messages) }).await.reply;
+    let reply = send(&*client(&server), &Request { until: Until::EndOfCodeBlock, ..request(&messages) }).await.reply;
     assert_eq!((&*reply.text, reply.calls.len(), reply.ending), ("```\nx\n```", 0, Ending::Complete));
 }
 

@@ -1,6 +1,6 @@
 //! What the client sends, and how it adapts to a server that refuses part of it.
 
-use model::{Chat, Request, ToolSpec};
+use model::{Request, ToolSpec};
 use protocol::Message;
 use serde_json::json;
 use testkit::{ScriptedModel, Turn};
@@ -17,8 +17,8 @@ async fn a_request_holds_what_was_asked_and_no_more() {
     let messages = [Message::System { text: "Be brief.".to_owned() }, user("hi")];
     let tools = [ToolSpec { name: "ls".into(), description: "Lists.".into(), parameters: json!({"type": "object"}) }];
     let client = client(&server);
-    send(&client, &request(&messages)).await;
-    send(&client, &Request { tools: &tools, temperature: Some(0.5), seed: Some(7), ..request(&messages) }).await;
+    send(&*client, &request(&messages)).await;
+    send(&*client, &Request { tools: &tools, temperature: Some(0.5), seed: Some(7), ..request(&messages) }).await;
     let mut expected = json!({
         "model": "tiny", "stream": true, "stream_options": {"include_usage": true}, "max_tokens": 100,
         "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "hi"}],
@@ -42,8 +42,8 @@ async fn history_goes_back_with_its_reasoning_and_with_valid_arguments() {
         json!({"tool_calls": [{"index": 1, "id": "b", "function": {"name": "cat", "arguments": "{\"pa"}}]}),
     ])]);
     let client = client(&server);
-    let reply = send(&client, &request(&[user("hi")])).await.reply;
-    send(&client, &request(&[user("hi"), Message::Assistant(reply), result("a"), result("b")])).await;
+    let reply = send(&*client, &request(&[user("hi")])).await.reply;
+    send(&*client, &request(&[user("hi"), Message::Assistant(reply), result("a"), result("b")])).await;
     let calls = json!([
         {"id": "a", "type": "function", "function": {"name": "ls", "arguments": "{\"n\": 1}"}, "extra_content": signature},
         {"id": "b", "type": "function", "function": {"name": "cat", "arguments": "{}"}},
@@ -75,7 +75,7 @@ async fn refused_fields_are_left_out_from_then_on() {
     let client = client(&server);
     let mut messages = vec![user("hi")];
     for requests_so_far in [5, 7, 8] {
-        let done = send(&client, &Request { temperature: Some(0.0), seed: Some(1), ..request(&messages) }).await;
+        let done = send(&*client, &Request { temperature: Some(0.0), seed: Some(1), ..request(&messages) }).await;
         messages.extend([Message::Assistant(done.reply), user("more")]);
         assert_eq!(server.requests().len(), requests_so_far);
     }
@@ -85,7 +85,7 @@ async fn refused_fields_are_left_out_from_then_on() {
 #[tokio::test]
 async fn a_server_that_refuses_both_limits_is_given_up_on() {
     let server = ScriptedModel::start([Turn::error(400, "max_tokens and max_completion_tokens are unsupported")]);
-    assert!(told(ask(&client(&server)).await.0.unwrap_err()).contains("are unsupported"));
+    assert!(told(ask(&*client(&server)).await.0.unwrap_err()).contains("are unsupported"));
     assert_eq!(server.requests().len(), 2);
 }
 
@@ -93,7 +93,7 @@ async fn a_server_that_refuses_both_limits_is_given_up_on() {
 async fn the_scripted_server_refuses_a_call_without_a_result() {
     let server = ScriptedModel::start([Turn::shell("ls").and(Turn::shell("pwd"))]);
     let client = client(&server);
-    let reply = send(&client, &request(&[user("hi")])).await.reply;
+    let reply = send(&*client, &request(&[user("hi")])).await.reply;
     let messages = [user("hi"), Message::Assistant(reply), result("call_1_0"), user("and?"), result("call_1_1")];
     let error = told(client.reply(&request(&messages), &|_| {}).await.unwrap_err());
     assert!(error.contains("HTTP 400") && error.contains("call_1_1"), "{error}");

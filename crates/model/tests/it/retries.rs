@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use model::{Patience, Provider};
+use model::{Provider, RetryPolicy};
 use serde_json::json;
 use testkit::{ScriptedModel, Turn};
 
-use crate::harness::{DONE, ask, brisk, client, content, delta, event, finish, request, told, user};
+use crate::harness::{DONE, ask, brisk, client, connect, content, delta, event, finish, request, told, user};
 
 #[tokio::test]
 async fn a_passing_failure_is_retried_and_leaves_no_trace() {
@@ -30,7 +30,7 @@ async fn a_passing_failure_is_retried_and_leaves_no_trace() {
     failures.extend([408, 409, 500, 503, 529].map(|status| Turn::error(status, "")));
     for failure in failures {
         let server = ScriptedModel::start([failure.clone(), Turn::text("ok")]);
-        let (outcome, retries) = ask(&client(&server)).await;
+        let (outcome, retries) = ask(&*client(&server)).await;
         let reply = outcome.unwrap().reply;
         assert_eq!((&*reply.text, reply.calls.len(), retries.len()), ("ok", 0, 1), "{failure:?}");
     }
@@ -47,15 +47,15 @@ async fn the_server_may_say_how_long_to_wait() {
         (Turn::error(429, "Try again in 0.002s"), 2),
     ] {
         let server = ScriptedModel::start([turn, Turn::text("ok")]);
-        assert_eq!(ask(&client(&server)).await.1[0].1, Duration::from_millis(milliseconds));
+        assert_eq!(ask(&*client(&server)).await.1[0].1, Duration::from_millis(milliseconds));
     }
 }
 
 #[tokio::test]
 async fn waits_double_up_to_a_limit_until_the_retries_are_spent() {
     let server = ScriptedModel::start([Turn::error(503, "Loading model")]);
-    let patience = Patience { retries: 4, max_backoff: Duration::from_millis(4), ..brisk() };
-    let (outcome, retries) = ask(&client(&server).with_patience(patience)).await;
+    let policy = RetryPolicy { retries: 4, max_backoff: Duration::from_millis(4), ..brisk() };
+    let (outcome, retries) = ask(&*connect(Provider::Compat, &server.url(), None, policy).unwrap()).await;
     assert!(told(outcome.unwrap_err()).contains("(HTTP 503): Loading model"));
     assert_eq!((server.requests().len(), retries.len()), (5, 4));
     for ((cause, wait), full) in retries.iter().zip([1000, 2000, 4000, 4000]) {
@@ -73,8 +73,8 @@ async fn keep_alives_do_not_put_off_the_timeout() {
         (Provider::OpenAi, event(&json!({"type": "response.in_progress"}))),
     ] {
         let server = ScriptedModel::start([Turn::raw([""]).then_repeat(&keep_alive)]);
-        let patience = Patience { idle: Duration::from_millis(50), retries: 0, ..brisk() };
-        let chat = provider.connect(&server.url(), "tiny", None, patience).unwrap();
+        let policy = RetryPolicy { idle: Duration::from_millis(50), retries: 0, ..brisk() };
+        let chat = connect(provider, &server.url(), None, policy).unwrap();
         let error = chat.reply(&request(&[user("hi")]), &|_| ()).await.unwrap_err();
         assert!(told(error).contains("silent for 50ms"), "{keep_alive}");
     }
@@ -84,8 +84,8 @@ async fn keep_alives_do_not_put_off_the_timeout() {
 async fn silence_is_given_up_on() {
     for turn in [Turn::hang(), Turn::raw([content("So")]).then_hang()] {
         let server = ScriptedModel::start([turn]);
-        let patience = Patience { idle: Duration::from_millis(30), ..brisk() };
-        let (outcome, retries) = ask(&client(&server).with_patience(patience)).await;
+        let policy = RetryPolicy { idle: Duration::from_millis(30), ..brisk() };
+        let (outcome, retries) = ask(&*connect(Provider::Compat, &server.url(), None, policy).unwrap()).await;
         assert!(told(outcome.unwrap_err()).contains("silent for 30ms"));
         assert_eq!(retries.len(), 3);
     }

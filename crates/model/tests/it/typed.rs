@@ -8,7 +8,7 @@ use protocol::{Ending, Message, Reply, ToolCall, Usage};
 use serde_json::{Value, json};
 use testkit::{ScriptedModel, Turn};
 
-use crate::harness::{brisk, event, request, told, user};
+use crate::harness::{brisk, connect, event, request, told, user};
 
 const BOTH: [Provider; 2] = [Provider::Anthropic, Provider::OpenAi];
 const KEY: &str = "fake-key-123";
@@ -66,7 +66,7 @@ fn turn(events: &[Value]) -> Turn {
 }
 
 async fn ask(provider: Provider, server: &ScriptedModel, messages: &[Message]) -> Result<Completion, ModelError> {
-    let chat: Box<dyn Chat> = provider.connect(&server.url(), "tiny", Some(KEY.into()), brisk()).unwrap();
+    let chat: Box<dyn Chat> = connect(provider, &server.url(), Some(KEY), brisk()).unwrap();
     let tools = [ToolSpec { name: "ls".into(), description: "Lists.".into(), parameters: json!({"type": "object"}) }];
     chat.reply(&Request { tools: &tools, temperature: Some(0.5), ..request(messages) }, &|_| ()).await
 }

@@ -53,7 +53,7 @@ impl Direction {
 
 /// Tells the caller where in its ledger to look for a transaction's outcome.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Label {
+pub struct TransactionLabel {
     pub direction: Direction,
     pub run: RunId,
     /// The number of the run's last event before the transaction.
@@ -62,14 +62,14 @@ pub struct Label {
 
 /// A copy of a file that would otherwise exist nowhere.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Kept {
+pub struct Backup {
     pub path: String,
     pub copy: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
-    label: Label,
+    label: TransactionLabel,
     stage: String,
     #[serde(default)]
     mounts: Vec<RawPath>,
@@ -110,7 +110,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// The transaction that may have changed files, and is neither finished nor rolled back.
-    pub fn pending(&self) -> Result<Option<Label>> {
+    pub fn pending(&self) -> Result<Option<TransactionLabel>> {
         Ok(self.journal(TRADING)?.map(|journal| journal.label))
     }
 
@@ -119,7 +119,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// Changes the files. Whether or not that succeeds, the caller must then finish or roll back.
-    pub fn begin(&self, label: Label, plan: &Plan) -> Result<Vec<Kept>> {
+    pub fn begin(&self, label: TransactionLabel, plan: &Plan) -> Result<Vec<Backup>> {
         let root = self.repo.root();
         let journal = Journal {
             label,
@@ -166,7 +166,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// Lets the change stand. It returns the copies of old files that were written to after their last check.
-    pub fn finish(&self) -> Result<Vec<Kept>> {
+    pub fn finish(&self) -> Result<Vec<Backup>> {
         let mut kept = Vec::new();
         if let Some(journal) = self.journal(TRADING)? {
             let stage = Stage::open(self.repo.root(), &journal.stage, &journal.mounts)?;
@@ -197,7 +197,7 @@ impl<'a> Checkout<'a> {
 
     /// Takes out what was written, and keeps what the user has saved meanwhile. Where the two cannot be merged, the
     /// file stays as it is, and a copy of its other version is returned.
-    pub fn roll_back(&self) -> Result<Vec<Kept>> {
+    pub fn roll_back(&self) -> Result<Vec<Backup>> {
         let mut kept = Vec::new();
         if let Some(journal) = self.journal(TRADING)? {
             let stage = Stage::open(self.repo.root(), &journal.stage, &journal.mounts)?;
@@ -286,13 +286,13 @@ impl<'a> Checkout<'a> {
         Ok(other)
     }
 
-    fn keep(&self, label: &Label, path: &[u8], content: &Content) -> io::Result<Kept> {
+    fn keep(&self, label: &TransactionLabel, path: &[u8], content: &Content) -> io::Result<Backup> {
         // A linked worktree's own git folder is deleted with it.
         let copies = Store::new(&self.repo.common_dir).path("kept").join(label.run.as_str());
         let mut number = 1;
         loop {
             let folder = copies.join(number.to_string());
-            let kept = Kept { path: shown(path), copy: folder.join(as_path(path)) };
+            let kept = Backup { path: shown(path), copy: folder.join(as_path(path)) };
             if edit::read(&folder, path)?.as_ref() == Some(content) {
                 return Ok(kept);
             }

@@ -14,7 +14,7 @@ mod receipt;
 mod stage;
 mod writers;
 
-pub use checkout::{Checkout, Direction, Kept, Label};
+pub use checkout::{Backup, Checkout, Direction, TransactionLabel};
 pub use plan::Plan;
 pub use presence::{Presence, has_markers};
 pub use receipt::Receipt;

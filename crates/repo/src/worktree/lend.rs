@@ -12,12 +12,12 @@ use crate::{Result, git, litter};
 impl Worktree {
     /// Gives the tree a fresh `.git` whose HEAD is that commit, so that `git diff`, `log` and `status` work in it.
     /// `objects` are [`crate::Repo::object_dirs`] as the sandbox shows them.
-    pub fn lend_git(&mut self, head: &Oid, objects: &[PathBuf]) -> Result<()> {
-        self.lend_git_with_staged(head, head, objects)
+    pub fn add_scratch_git(&mut self, head: &Oid, objects: &[PathBuf]) -> Result<()> {
+        self.add_scratch_git_with_staged(head, head, objects)
     }
 
     /// The same, with that tree in the index, as if it were about to be committed.
-    pub fn lend_git_with_staged(&mut self, head: &Oid, staged: &Oid, objects: &[PathBuf]) -> Result<()> {
+    pub fn add_scratch_git_with_staged(&mut self, head: &Oid, staged: &Oid, objects: &[PathBuf]) -> Result<()> {
         // Built where commands cannot reach, so that no link of theirs can redirect a write.
         let draft = self.private.join("lent");
         walk::remove(&draft)?;

@@ -115,7 +115,7 @@ impl Worktree {
     }
 
     /// Has each switch copy these files from the checkout, since tests may need them.
-    pub fn lend_private_files(&mut self, paths: &[String]) {
+    pub fn share_private_files(&mut self, paths: &[String]) {
         self.private_files.extend(paths.iter().map(|path| path.as_bytes().to_vec()));
     }
 

@@ -18,7 +18,7 @@ fn no_hook_filter_or_monitor_is_run() {
     let (repo, mut worktree, base) = checkout(&project);
     assert!(repo.snapshot().unwrap().notes.concat().contains("filter `it's` is not run"));
     repo.ignored().unwrap();
-    worktree.lend_git(&base, &repo.object_dirs()).unwrap();
+    worktree.add_scratch_git(&base, &repo.object_dirs()).unwrap();
     in_tree(&project, "echo b > a; git init -q sub; echo > sub/x; git -C sub config core.fsmonitor ../tools/mark");
     let commit = repo.commit(&worktree.capture().unwrap(), Some(&base), "Change").unwrap();
     worktree.switch(&base).unwrap();

@@ -1,6 +1,7 @@
 //! The crate against real git.
 
 mod apply;
+mod diff;
 mod edit;
 mod isolation;
 mod patch;
@@ -14,7 +15,7 @@ mod transactions;
 mod worktree;
 
 use protocol::{Oid, RunId};
-use repo::{Checkout, Direction, Label, Plan, Receipt, Repo, Worktree};
+use repo::{Checkout, Direction, Plan, Receipt, Repo, TransactionLabel, Worktree};
 use testkit::Project;
 
 fn discover(project: &Project) -> Repo {
@@ -42,8 +43,8 @@ fn change(project: &Project, script: &str) -> (Repo, Oid, Oid) {
     (repo, base, worktree.capture().unwrap())
 }
 
-fn label(direction: Direction) -> Label {
-    Label { direction, run: RunId::new("run"), seq: 1 }
+fn label(direction: Direction) -> TransactionLabel {
+    TransactionLabel { direction, run: RunId::new("run"), seq: 1 }
 }
 
 fn receipt(repo: &Repo) -> Receipt {

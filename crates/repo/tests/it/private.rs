@@ -32,7 +32,7 @@ fn untracked_secrets_reach_the_worktree_and_no_commit() {
     let notes = repo.snapshot().unwrap().notes.join("\n");
     assert!(notes.contains("app/.env, notes.txt") && notes.contains("left out: prod.env"), "{notes}");
 
-    worktree.lend_private_files(&repo.unshared().unwrap().private);
+    worktree.share_private_files(&repo.unshared().unwrap().private);
     worktree.switch(&base).unwrap();
     in_tree(&project, "echo b > a; base64 app/.env > copy; echo X=1 >> notes.txt");
     assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["M a"]);
@@ -130,7 +130,7 @@ fn a_new_program_with_a_password_runs_and_is_in_no_commit() {
     assert_eq!(listing(&repo, &repo.resolve("HEAD").unwrap().unwrap(), &base), ["A plain.py"]);
     assert!(repo.snapshot().unwrap().notes.concat().contains("in no commit: db.py"));
 
-    worktree.lend_private_files(&repo.unshared().unwrap().private);
+    worktree.share_private_files(&repo.unshared().unwrap().private);
     worktree.switch(&base).unwrap();
     assert!(in_tree(&project, "echo b > a; cat db.py").contains(PASSWORD));
     assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["M a"]);

@@ -23,7 +23,7 @@ fn a_worktree_has_only_the_users_cone_and_its_trees_have_everything() {
         assert!(repo.snapshot().unwrap().notes.concat().contains("leaves out: app/big, other."));
         assert!(repo.leak_in("x", "k3Vx9q-made-up", None).unwrap().is_some());
 
-        worktree.lend_git(&base, &repo.object_dirs()).unwrap();
+        worktree.add_scratch_git(&base, &repo.object_dirs()).unwrap();
         assert_eq!(in_tree(&project, "git status --porcelain; ls app"), "a");
         in_tree(&project, "echo new > app/a; mkdir fresh other; echo > fresh/d; echo > other/c");
         let tree = worktree.capture().unwrap();

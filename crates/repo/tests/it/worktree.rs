@@ -147,7 +147,7 @@ fn git_works_in_a_lent_tree_and_its_effects_stay_there() {
     let (repo, mut worktree, base) = checkout(&project);
     worktree.exclude(&strings(&["my [deps]/"]));
     for _ in 0..2 {
-        worktree.lend_git(&base, &repo.object_dirs()).unwrap();
+        worktree.add_scratch_git(&base, &repo.object_dirs()).unwrap();
         in_tree(&project, "echo b > a; mkdir -p 'my [deps]'; touch 'my [deps]/x'");
         assert_eq!(in_tree(&project, "git log --format=%s; git status --short"), "Start\n M a");
         assert!(in_tree(&project, "git diff; git commit -qam Mine").ends_with("-a\n+b"));
@@ -165,7 +165,7 @@ fn shallow_and_sha256_repositories_can_be_lent() {
         for n in 1 2; do echo $n > a; git add a; git commit -qm $n; done
         git clone -q --depth 1 \"file://$PWD\" ../../project");
     let (repo, mut worktree, base) = checkout(&project);
-    worktree.lend_git(&base, &discover(&project).object_dirs()).unwrap();
+    worktree.add_scratch_git(&base, &discover(&project).object_dirs()).unwrap();
     assert_eq!(in_tree(&project, "git log --format=%s; git status --short; rm a"), "2");
     assert_eq!(listing(&repo, &base, &worktree.capture().unwrap()), ["D a"]);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sandbox::{Command, Substitute, cache_place};
+use sandbox::{Command, Substitute, cache_path};
 
 use crate::fixture::{ALL, Fixture, MOUNTED, Mode, contents, ok, write};
 
@@ -71,7 +71,7 @@ async fn downloads_fill_their_own_folder_and_later_stand_in_for_the_users_cache(
             if has_cache {
                 write(&user.home.join(".cargo/registry/cache/users"), "");
             }
-            let place = cache_place("CARGO_HOME", &user.env).unwrap().join("registry");
+            let place = cache_path("CARGO_HOME", &user.env).unwrap().join("registry");
             let folder = Substitute { place, source: user.layout.hidden[0].join("layers/registry") };
             let enter = r#"cd "${CARGO_HOME:-$HOME/.cargo}"; touch lock; cd registry"#;
             user.layout.downloads.push(folder.clone());

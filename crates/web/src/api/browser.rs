@@ -5,7 +5,7 @@ use axum::extract::{Path, State};
 use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::response::{IntoResponse, Response};
 use base64::Engine as _;
-use browser::window::{Gesture, Window};
+use chromium::window::{Gesture, Window};
 use protocol::Problem;
 use serde_json::{Value, json};
 

@@ -10,12 +10,12 @@ mod streams;
 
 use std::sync::Arc;
 
-use ::browser::window::Gesture;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::Method;
 use axum::routing::get;
 use axum::{Json, Router};
+use chromium::window::Gesture;
 use serde_json::Value;
 
 use self::memory::Search;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use app::Frontend;
 use app::config::{Config, Invocation, Platform};
-use engine::{Edits, Engine, Leash, Machine, Piped};
+use engine::{Edits, Engine, Machine, Piped, ProcessGuard};
 use protocol::{Problem, RunId};
 use tokio::runtime::Handle;
 
@@ -45,7 +45,7 @@ impl OpenSandbox {
         blocking(move || Handle::current().block_on(work(&mut lock(&sandbox.machine), &sandbox.engine))).await
     }
 
-    async fn spawn(self: &Arc<Self>, script: String) -> Result<(Piped, Leash), Problem> {
+    async fn spawn(self: &Arc<Self>, script: String) -> Result<(Piped, ProcessGuard), Problem> {
         self.with(async move |machine, _| machine.as_mut().ok_or_else(closed)?.spawn(&script).await).await
     }
 

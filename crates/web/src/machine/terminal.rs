@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::{Leash, Piped};
+use engine::{Piped, ProcessGuard};
 use protocol::Problem;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -23,7 +23,7 @@ exec env $heed script -qfc "tty >\"\${TMPDIR:-/tmp}/.terminal\"; stty cols 100 r
 
 #[derive(Default)]
 pub struct Terminal {
-    shell: Mutex<Option<(Sender, Leash)>>,
+    shell: Mutex<Option<(Sender, ProcessGuard)>>,
     pub screen: watch::Sender<Screen>,
 }
 

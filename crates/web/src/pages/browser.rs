@@ -1,6 +1,6 @@
 //! The Browser pane: what a builder's Chromium shows, and who has the mouse.
 
-use browser::window::Window;
+use chromium::window::Window;
 use maud::{Markup, html};
 use protocol::RunId;
 use protocol::text::inert;
@@ -34,7 +34,7 @@ fn live(window: &Window) -> Markup {
         @if let Some(request) = &status.request { .prompt { h2 { "The builder asks for your help" } p { (inert(request)) } } }
         .screen.held[status.is_held] data-key=(key) data-browser=(route) {
             p.address { "Loading" }
-            img alt="The page in the builder's browser" width=(browser::WIDTH) height=(browser::HEIGHT) draggable="false";
+            img alt="The page in the builder's browser" width=(chromium::WIDTH) height=(chromium::HEIGHT) draggable="false";
             @if status.is_held { textarea.unseen aria-label="Keys for the page" autocomplete="off" autocapitalize="off" spellcheck="false" {} }
         }
         @if status.is_held { small.muted { "Click and type in the page. What you type is not recorded. Shift-Tab leaves it." } }

@@ -5,16 +5,22 @@ use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 use protocol::text::{clip, count, inert};
+use repo::ChangeKind;
+use repo::diff::{FileDiff, Line, LineKind};
 use serde_json::json;
 
 use super::run_page::RunPage;
 use crate::text::highlight::{self, Language};
-use crate::text::patch::{self, File, Kind, Line};
 
 const MOST_LINES: usize = 20_000;
 const MAX_LINE_BYTES: usize = 4000;
 /// The browser lays out only the blocks that are in view. The style sheet knows their height.
 const BLOCK: usize = 100;
+
+enum Row<'a> {
+    HunkHeader(&'a str),
+    Line(Line<'a>),
+}
 
 /// A page that `has` this very diff is not sent it again.
 pub fn section(page: &RunPage<'_>, patch: &str, missed: &[String], has: &str) -> Markup {
@@ -25,7 +31,7 @@ pub fn section(page: &RunPage<'_>, patch: &str, missed: &[String], has: &str) ->
     (patch, missed).hash(&mut hasher);
     let key = format!("{:x}", hasher.finish());
     html! {
-        #diff data-key=(key) { @if key != has { (files(page, &patch::read(patch), missed)) } }
+        #diff data-key=(key) { @if key != has { (files(page, &repo::diff::parse(patch), missed)) } }
         dialog #remark data-key=(page.view.id) aria-labelledby="remark-title" {
             form.stack data-send=(page.commands()) data-body=(json!({"type": "steer"})) {
                 h2 #remark-title { "Comment for a builder" }
@@ -37,22 +43,41 @@ pub fn section(page: &RunPage<'_>, patch: &str, missed: &[String], has: &str) ->
     }
 }
 
-fn files(page: &RunPage<'_>, files: &[File<'_>], missed: &[String]) -> Markup {
+fn files(page: &RunPage<'_>, files: &[FileDiff<'_>], missed: &[String]) -> Markup {
     let total = |kind| files.iter().map(|file| file.count(kind)).sum::<usize>();
     let mut room = MOST_LINES;
-    let shown = files.iter().map_while(|it| {
-        let lines = it.lines.len().min(Some(room).filter(|room| *room > 0)?);
-        room -= lines.max(1);
-        Some((it, lines))
-    });
-    let shown: Vec<_> = shown.collect();
+    let mut shown = Vec::new();
+    for file in files {
+        if room == 0 {
+            break;
+        }
+        let rows: Vec<_> = rows(file).take(room).collect();
+        room -= rows.len().max(1);
+        shown.push((file, rows));
+    }
     html! {
         .heading {
-            h2 { (count(files.len(), "file")) " changed" (tally(total(Kind::Added), total(Kind::Removed))) }
+            h2 { (count(files.len(), "file")) " changed" (tally(total(LineKind::Added), total(LineKind::Removed))) }
             a.button href=(page.route("diff")) download={ (page.view.id) ".patch" } { "Download" }
         }
         @if room == 0 { p.note { "Only the first " (MOST_LINES) " lines are shown. The download has them all." } }
-        @for (it, lines) in shown { (file(it, &it.lines[..lines], &spans(missed, &it.path))) }
+        @for (diff, rows) in shown { (file(diff, &rows, &spans(missed, &diff.path))) }
+    }
+}
+
+fn rows<'a>(file: &'a FileDiff<'_>) -> impl Iterator<Item = Row<'a>> {
+    file.hunks.iter().flat_map(|hunk| {
+        let header = Row::HunkHeader(hunk.header.trim_end_matches(['\r', '\n']));
+        std::iter::once(header).chain(hunk.lines.iter().copied().map(Row::Line))
+    })
+}
+
+fn label(file: &FileDiff<'_>) -> Option<&'static str> {
+    match file.kind {
+        _ if file.is_binary => Some("binary"),
+        ChangeKind::Added => Some("new"),
+        ChangeKind::Deleted => Some("deleted"),
+        ChangeKind::Modified => file.has_new_mode.then_some("mode changed"),
     }
 }
 
@@ -61,7 +86,7 @@ fn tally(added: usize, removed: usize) -> Markup {
 }
 
 /// The ranges of lines that the places, each `PATH:LINE` or `PATH:FIRST-LAST`, have in this file.
-fn spans(missed: &[String], path: &str) -> Vec<RangeInclusive<usize>> {
+fn spans(missed: &[String], path: &str) -> Vec<RangeInclusive<u32>> {
     let span = |place: &String| {
         let lines = place.strip_prefix(path)?.strip_prefix(':')?;
         let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
@@ -70,26 +95,27 @@ fn spans(missed: &[String], path: &str) -> Vec<RangeInclusive<usize>> {
     missed.iter().filter_map(span).collect()
 }
 
-fn file(file: &File<'_>, lines: &[Line<'_>], missed: &[RangeInclusive<usize>]) -> Markup {
+fn file(file: &FileDiff<'_>, rows: &[Row<'_>], missed: &[RangeInclusive<u32>]) -> Markup {
     let language = Language::of(&file.path);
     let path = inert(&file.path);
     let class = |line: &Line<'_>| match line.kind {
-        Kind::Added if missed.iter().any(|span| span.contains(&line.number)) => "add missed",
-        Kind::Added => "add",
-        Kind::Removed => "del",
-        Kind::Same | Kind::Hunk => "same",
+        LineKind::Added if missed.iter().any(|span| span.contains(&line.number)) => "add missed",
+        LineKind::Added => "add",
+        LineKind::Removed => "del",
+        LineKind::Context => "same",
     };
     html! {
         .file data-path=(path) {
             .heading {
-                h3 { (path) (tally(file.count(Kind::Added), file.count(Kind::Removed))) @if let Some(it) = file.remark { small { (it) } } }
+                h3 { (path) (tally(file.count(LineKind::Added), file.count(LineKind::Removed))) @if let Some(label) = label(file) { small { (label) } } }
                 button.quiet type="button" data-remark aria-label={ "Comment on " (path) } { "Comment" }
             }
-            @for block in lines.chunks(BLOCK) {
+            @for block in rows.chunks(BLOCK) {
                 .lines.full[block.len() == BLOCK] {
-                    @for line in block {
-                        @if line.kind == Kind::Hunk { p.hunk { code { (inert(line.text)) } } } @else {
-                            p class=(class(line)) { i data-remark { (line.number) } code { (highlight::line(language, &clip(line.text, MAX_LINE_BYTES))) } }
+                    @for row in block {
+                        @match row {
+                            Row::HunkHeader(text) => p.hunk { code { (inert(text)) } },
+                            Row::Line(line) => p class=(class(line)) { i data-remark { (line.number) } code { (highlight::line(language, &clip(line.text, MAX_LINE_BYTES))) } },
                         }
                     }
                 }

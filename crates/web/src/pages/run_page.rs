@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ::browser::window::Window;
+use chromium::window::Window;
 use engine::{Engine, RunView};
 use maud::{Markup, html};
 use protocol::{Cause, Record, RunId};

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 use protocol::text::{count, headline, inert, some_of};
 use protocol::{Attachment, Event, Opinion, PlanStep, Record, RequestKind, RevisionKind, RunId, StopReason};
+use repo::diff::LineKind;
 
 use super::parts::{self, advice, sentence};
 use crate::runs::screenshot;
@@ -57,13 +58,10 @@ fn reply(Record { event, run, .. }: &Record) -> Option<Markup> {
             details.reply { summary { "Looked up: " (headline(&finding.question, 120)) } (markdown::render(&finding.to_string())) }
         },
         Event::SpecDrafted { diff, by, .. } => {
-            let signed = |sign: char| {
-                diff.lines()
-                    .filter(|it| it.starts_with(sign) && !it.starts_with("+++") && !it.starts_with("---"))
-                    .count()
-            };
+            let files = repo::diff::parse(diff);
+            let total = |kind| files.iter().map(|file| file.count(kind)).sum::<usize>();
             let title = if by.is_some() { "You edited the spec" } else { "Spec drafted" };
-            match (signed('+'), signed('-')) {
+            match (total(LineKind::Added), total(LineKind::Removed)) {
                 (0, 0) => return None,
                 (added, removed) => paper("spec", title, format!("+{added} −{removed} lines")),
             }

@@ -2,4 +2,3 @@
 
 pub mod highlight;
 pub mod markdown;
-pub mod patch;

@@ -193,7 +193,7 @@ fn copy_npm_settings(layout: &Layout) -> Result<()> {
     let files = Files::open(&layout.worktree).map_err(std::io::Error::other)?;
     for path in layout.ignored.iter().filter(|path| path.ends_with(".npmrc")) {
         if !layout.worktree.join(path).exists() {
-            let text = sandbox::harmless_text(&layout.checkout.join(path));
+            let text = sandbox::text_without_logins(&layout.checkout.join(path));
             files.write(&path.to_string_lossy(), &text).map_err(std::io::Error::other)?;
         }
     }
@@ -203,7 +203,7 @@ fn copy_npm_settings(layout: &Layout) -> Result<()> {
 /// The folders outside the project that the installer fills.
 fn caches(project_env: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
     let env = &project_env.machine.env;
-    let below = |variable, part: &str| Some(sandbox::cache_place(variable, env)?.join(part));
+    let below = |variable, part: &str| Some(sandbox::cache_path(variable, env)?.join(part));
     match ecosystem {
         Ecosystem::Cargo => ["registry", "git"].into_iter().filter_map(|part| below("CARGO_HOME", part)).collect(),
         Ecosystem::Go => {

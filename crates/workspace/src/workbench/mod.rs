@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use protocol::Oid;
 use protocol::text::shell_word;
 use repo::{LeftOut, Worktree};
-use sandbox::{Command, End, Exchange, Layout, Leash, Output, Piped, Sandbox};
+use sandbox::{Command, End, Exchange, Layout, Output, Piped, ProcessGuard, Sandbox};
 use secrets::Secrets;
 
 use self::overlay::Overlay;
@@ -60,7 +60,7 @@ impl Workbench {
     pub fn open(project_env: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
         let mut worktree = Worktree::open(&project_env.repo, folder)?;
         worktree.exclude(&project_env.ignored);
-        worktree.lend_private_files(&project_env.private);
+        worktree.share_private_files(&project_env.private);
         let layout = Layout {
             checkout: project_env.repo.root().to_owned(),
             worktree: worktree.path().to_owned(),
@@ -124,8 +124,9 @@ impl Workbench {
     }
 
     /// Spares the next sandbox's start this step.
-    pub fn lend_git(&mut self) -> Result<()> {
-        self.worktree().lend_git(&self.project_env.base.id, &self.project_env.backend.object_paths(&self.layout))?;
+    pub fn add_scratch_git(&mut self) -> Result<()> {
+        self.worktree()
+            .add_scratch_git(&self.project_env.base.id, &self.project_env.backend.object_paths(&self.layout))?;
         self.has_fresh_git = true;
         Ok(())
     }
@@ -185,13 +186,13 @@ impl Workbench {
     }
 
     /// Starts a process that runs beside later commands. No secret is masked in what it prints.
-    pub async fn spawn(&mut self, command: Command) -> Result<(Piped, Leash)> {
+    pub async fn spawn(&mut self, command: Command) -> Result<(Piped, ProcessGuard)> {
         let command = self.with_packages(command);
         Ok(self.sandbox().await?.spawn(&command).await?)
     }
 
     /// Whether that process was started in the sandbox that is open now.
-    pub fn holds(&self, leash: &Leash) -> bool {
+    pub fn holds(&self, leash: &ProcessGuard) -> bool {
         self.sandbox.as_ref().is_some_and(|sandbox| sandbox.holds(leash))
     }
 
@@ -209,7 +210,7 @@ impl Workbench {
     /// In a sandbox of its own, without the project's build.
     pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
         let project_env = Arc::clone(&self.project_env);
-        self.worktree().lend_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
+        self.worktree().add_scratch_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
         let mut output = sandbox.run(&self.with_packages(command)).await?;
         sandbox.close().await;
@@ -337,7 +338,7 @@ impl Workbench {
             let staged = staged.clone();
             let base = project_env.base.id.clone();
             let objects = project_env.backend.object_paths(&self.layout);
-            self.with_worktree(move |worktree| worktree.lend_git_with_staged(&base, &staged, &objects)).await?;
+            self.with_worktree(move |worktree| worktree.add_scratch_git_with_staged(&base, &staged, &objects)).await?;
         }
         let layout = self.lay_packages()?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;

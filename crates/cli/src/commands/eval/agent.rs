@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use eval::{Access, Agent, Lab, Own};
+use eval::{Access, Agent, DevagentConfig, Harness};
 use model::{Provider, Request, Until};
 use protocol::{Message, ModelChoice, Permission, Problem};
 
@@ -13,22 +13,26 @@ use crate::args::eval::AgentOptions;
 
 const ADDRESS: &str = "DEVAGENT_BASE_URL";
 
-pub(super) async fn choose(cx: &Context, agent_options: &AgentOptions, lab: &mut Lab) -> Result<Agent, Problem> {
+pub(super) async fn choose(
+    cx: &Context,
+    agent_options: &AgentOptions,
+    harness: &mut Harness,
+) -> Result<Agent, Problem> {
     let mut access = access(cx, agent_options)?;
     let timeout = Duration::from_secs(agent_options.timeout.into());
     let mut agent = if agent_options.agent.trim() == "devagent" {
         let own = Box::pin(own_agent(cx, &mut access)).await?;
         // One reply of an embedded model already takes every core.
         if own.model.starts_with("embedded/") && cx.invocation.options.jobs.is_none() {
-            lab.take_turns();
+            harness.run_serially();
         }
-        Agent::devagent(own, access, timeout, lab)?
+        Agent::devagent(own, access, timeout, harness)?
     } else {
         if let Some(address) = &cx.flags.base_url {
             allow_address(&mut access, address);
             access.variables.push((ADDRESS.into(), address.clone()));
         }
-        Agent::command(&agent_options.agent, access, timeout, lab)?
+        Agent::command(&agent_options.agent, access, timeout, harness)?
     };
     if let Some(name) = &agent_options.name {
         agent.identity.name.clone_from(name);
@@ -55,7 +59,7 @@ fn access(cx: &Context, agent_options: &AgentOptions) -> Result<Access, Problem>
 }
 
 /// devagent itself as the agent. It has the user's models and prices, and none of their memory, skills or servers.
-async fn own_agent(cx: &Context, access: &mut Access) -> Result<Own, Problem> {
+async fn own_agent(cx: &Context, access: &mut Access) -> Result<DevagentConfig, Problem> {
     let config = cx.config()?;
     let models = config.models();
     let first = models.choose(None).await?;
@@ -78,7 +82,7 @@ async fn own_agent(cx: &Context, access: &mut Access) -> Result<Own, Problem> {
     flags.extend(cx.flags.terms());
     let prices = toml::to_string(&BTreeMap::from([("prices", prices)])).map_err(Problem::fault)?;
     let settings = format!("memory.enabled = false\n{prices}");
-    Ok(Own { model: first.name.clone(), flags, settings, models: cx.platform.home.join("models") })
+    Ok(DevagentConfig { model: first.name.clone(), flags, settings, models: cx.platform.home.join("models") })
 }
 
 /// Lets the agent reach a model, and says whether that has a server. An embedded model has none.

@@ -5,35 +5,35 @@ use std::path::Path;
 use app::Exit;
 use app::config::{Config, Platform};
 use engine::Engine;
-use eval::{Issues, Yield, ratings, report};
+use eval::{Issues, Mined, ratings, report};
 use protocol::Problem;
 use protocol::text::{count, headline};
 use serde_json::json;
 
-use super::{Context, open_lab};
+use super::{Context, open_harness};
 use crate::args::eval::{Mine, Save};
 use crate::console::{Console, DIM, GREEN, PLAIN, Page};
 
 pub(super) async fn mine(cx: &Context, mine: Mine) -> Result<Exit, Problem> {
     let Mine { range, output, labels, limit, commits, offline, test_options } = mine;
     let engine = open_engine(cx, test_options.venv.as_deref())?;
-    let mut lab = open_lab(cx, test_options)?;
-    lab.hide(engine.root());
-    let mine = eval::Mine::open(&lab, &engine, &output)?;
-    let mut issues = Issues::new(&lab, &engine, &labels, offline);
+    let mut harness = open_harness(cx, test_options)?;
+    harness.hide(engine.root());
+    let mine = eval::TaskMiner::open(&harness, &engine, &output)?;
+    let mut issues = Issues::new(&harness, &engine, &labels, offline);
     let options = cx.invocation.options.clone();
     let mut made = 0;
     let mut seen = 0;
     for commit in mine.commits(&range, commits as usize)? {
         let name = format!("{} {}", commit.id.short(), headline(&commit.subject, 60));
         seen += 1;
-        match Box::pin(mine.dig(&commit, &mut issues, &options)).await? {
-            Yield::Task(file) => {
+        match Box::pin(mine.task_from_commit(&commit, &mut issues, &options)).await? {
+            Mined::Task(file) => {
                 made += 1;
                 let json = json!({"type": "task", "commit": commit.id, "file": file});
                 cx.console.result(Page::default().put(GREEN, "task     ").line(PLAIN, name), &json);
             }
-            Yield::Nothing(why) => {
+            Mined::Nothing(why) => {
                 Console::progress(Page::default().line(DIM, format!("skipped  {name}: {why}")));
                 cx.console.data(&json!({"type": "skipped", "commit": commit.id, "reason": why}));
             }
@@ -50,9 +50,11 @@ pub(super) async fn mine(cx: &Context, mine: Mine) -> Result<Exit, Problem> {
 pub(super) async fn save(cx: &Context, Save { output, solution, test_options }: Save) -> Result<Exit, Problem> {
     let engine = open_engine(cx, None)?;
     let view = engine.view(&app::runs::find(&engine, cx.flags.run.as_deref())?)?;
-    let mut lab = open_lab(cx, test_options)?;
-    lab.hide(engine.root());
-    let file = eval::Mine::open(&lab, &engine, &output)?.save_run(&view, solution.as_deref(), &cx.flags.checks).await?;
+    let mut harness = open_harness(cx, test_options)?;
+    harness.hide(engine.root());
+    let file = eval::TaskMiner::open(&harness, &engine, &output)?
+        .save_run(&view, solution.as_deref(), &cx.flags.checks)
+        .await?;
     let line = format!("Saved run {} as {}.", view.id, file.display());
     cx.console.result(Page::default().line(PLAIN, line), &json!({"type": "task", "run": view.id, "file": file}));
     Ok(Exit::Done)

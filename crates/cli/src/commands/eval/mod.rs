@@ -8,7 +8,7 @@ mod trial;
 use std::time::Duration;
 
 use app::Exit;
-use eval::{Lab, Premises};
+use eval::{Harness, HarnessConfig};
 use protocol::Problem;
 use serde::Serialize;
 use serde_json::json;
@@ -32,9 +32,9 @@ pub(super) async fn run(cx: &Context, command: EvalCommand) -> Result<Exit, Prob
     }
 }
 
-fn open_lab(cx: &Context, test_options: TestOptions) -> Result<Lab, Problem> {
+fn open_harness(cx: &Context, test_options: TestOptions) -> Result<Harness, Problem> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    Lab::open(Premises {
+    Harness::open(HarnessConfig {
         env: cx.platform.env.clone(),
         home: cx.platform.home.clone(),
         sandbox: cx.invocation.sandbox.unwrap_or_default(),

@@ -1,12 +1,12 @@
 //! `eval validate`, `run` and `predict`: the commands that go through tasks.
 
 use app::Exit;
-use eval::{Clones, Dataset, Instance, Predictions, Selection, Sheet, report};
+use eval::{Clones, Dataset, Instance, Predictions, ResultsFile, Selection, report};
 use protocol::Problem;
 use protocol::text::{clip, count, headline};
 use serde_json::json;
 
-use super::{Context, agent, open_lab, typed};
+use super::{Context, agent, open_harness, typed};
 use crate::args::eval::{Predict, Run, Tasks, TestOptions};
 use crate::console::{Console, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
@@ -17,10 +17,10 @@ pub(super) async fn validate(
 ) -> Result<Exit, Problem> {
     let dataset = Dataset::load(&dataset)?;
     let tasks = dataset.select(&Selection { levels, ids })?;
-    let mut lab = open_lab(cx, test_options)?;
+    let mut harness = open_harness(cx, test_options)?;
     let mut invalid = 0;
-    lab.prepare(&dataset).await?;
-    eval::validate(&lab, &tasks, |it| {
+    harness.prepare(&dataset).await?;
+    eval::validate(&harness, &tasks, |it| {
         let mut page = Page::default();
         match &it.reason {
             None => page.put(GREEN, "valid    ").line(PLAIN, &it.id),
@@ -43,18 +43,18 @@ pub(super) async fn run(
 ) -> Result<Exit, Problem> {
     let dataset = Dataset::load(&tasks.dataset)?;
     let tasks = dataset.select(&Selection { levels: tasks.levels, ids: tasks.ids })?;
-    let mut lab = open_lab(cx, test_options)?;
+    let mut harness = open_harness(cx, test_options)?;
     let mut exit = Exit::Done;
-    lab.prepare(&dataset).await?;
-    let agent = agent::choose(cx, &agent_options, &mut lab).await?;
-    let mut sheet = Sheet::open(&lab, &output, &dataset, &agent, agent_options.fresh)?;
-    let due = sheet.take_on(&lab, &tasks)?;
-    lab.hide_file(&output);
+    harness.prepare(&dataset).await?;
+    let agent = agent::choose(cx, &agent_options, &mut harness).await?;
+    let mut results_file = ResultsFile::open(&harness, &output, &dataset, &agent, agent_options.fresh)?;
+    let due = results_file.start_pending(&harness, &tasks)?;
+    harness.hide_file(&output);
     let number = count(due.len(), "task");
     let kept = tasks.len() - due.len();
     let kept = if kept > 0 { format!("; {} has the other {kept}", output.display()) } else { String::new() };
     Console::progress(Page::default().line(DIM, format!("{number} for {}{kept}", agent.identity)));
-    let filled = sheet.fill(&lab, &agent, &due, |task, end| match end {
+    let filled = results_file.fill(&harness, &agent, &due, |task, end| match end {
         Ok(outcome) => {
             let style = if outcome.solved {
                 GREEN
@@ -77,7 +77,7 @@ pub(super) async fn run(
         Err(problem) => exit = ungraded(cx, &task.id, problem),
     });
     filled.await?;
-    let results = &sheet.results;
+    let results = &results_file.results;
     let mut page = Page::default();
     page.put(PLAIN, format!("\n{}", report::summary(results).plain()));
     page.line(DIM, format!("\n`devagent eval report {}` makes a page of it.", output.display()));
@@ -90,15 +90,15 @@ pub(super) async fn run(
 pub(super) async fn predict(cx: &Context, predict: Predict) -> Result<Exit, Problem> {
     let Predict { instances: file, ids, output, repos, clone_from, agent_options, test_options } = predict;
     let instances = Instance::load(&file, &ids)?;
-    let mut lab = open_lab(cx, test_options)?;
+    let mut harness = open_harness(cx, test_options)?;
     let mut exit = Exit::Done;
-    lab.hide_file(&file);
-    let agent = agent::choose(cx, &agent_options, &mut lab).await?;
-    let mut predictions = Predictions::open(&lab, &output, &agent, agent_options.fresh)?;
+    harness.hide_file(&file);
+    let agent = agent::choose(cx, &agent_options, &mut harness).await?;
+    let mut predictions = Predictions::open(&harness, &output, &agent, agent_options.fresh)?;
     let clones = Clones { folder: repos.unwrap_or_else(|| cx.platform.home.join("eval/repos")), source: clone_from };
     let due = instances.iter().filter(|it| predictions.done.iter().all(|done| done.instance_id != it.id));
-    let tasks = due.map(|it| it.task(&mut lab, &clones)).collect::<Result<Vec<_>, _>>()?;
-    let filled = predictions.fill(&lab, &agent, &tasks, |task, end| match end {
+    let tasks = due.map(|it| it.task(&mut harness, &clones)).collect::<Result<Vec<_>, _>>()?;
+    let filled = predictions.fill(&harness, &agent, &tasks, |task, end| match end {
         Ok(how) => {
             Console::progress(Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)));
             cx.console.data(&json!({"type": "prediction", "id": task.id, "end": how}));

@@ -21,7 +21,7 @@ async fn the_mock_objects_to_what_the_description_lacks() {
     assert_eq!(github.take_faults(), faults.map(|fault| format!("{PULL}: {fault}")));
 
     let url = format!("{}/api/v3/repos/o/app/pulls?limit=1", github.url());
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let client = net::builder().tls_certs_only([]).build().unwrap();
     client.post(url).body(r#"{"head": 1, "Do": "merge"}"#).send().await.unwrap();
     let faults = github.take_faults().join("\n");
     for fault in

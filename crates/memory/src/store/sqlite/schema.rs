@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ledger::TooNew;
+use migrations::MigrationError;
 use rusqlite::Connection;
 
 use crate::error::{MemoryError, Result};
@@ -34,9 +34,8 @@ const MIGRATIONS: &[&str] = &["
 "];
 
 pub fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    ledger::migrate(connection, MIGRATIONS)?.map_err(|TooNew { found, known }| MemoryError::TooNew {
-        path: path.to_owned(),
-        found,
-        known,
+    migrations::migrate(connection, MIGRATIONS).map_err(|error| match error {
+        MigrationError::TooNew { found, known } => MemoryError::TooNew { path: path.to_owned(), found, known },
+        MigrationError::Sqlite(error) => error.into(),
     })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent::Halt;
 use engine::{Engine, Observer, Order, RunView};
 use fastrand::Rng;
-use model::{Notice, Patience, Request, Until};
+use model::{Notice, Request, RetryPolicy, Until};
 use protocol::{Goal, Intent, Message, ModelChoice, Options, Price, Record, SandboxKind, Tier, Usd};
 use schedule::OwnJob;
 use testkit::ScriptedModel;
@@ -66,8 +66,11 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
         let cheat = Arc::clone(&cheat);
         move |request| cheat.lock().unwrap().answer(request)
     });
-    let patience = Patience { first_backoff: Duration::ZERO, idle: Duration::from_millis(100), ..Patience::default() };
-    let chat = provider.connect(&server.url(), "cheat", Some("dummy".into()), patience).unwrap();
+    let policy =
+        RetryPolicy { first_backoff: Duration::ZERO, idle: Duration::from_millis(100), ..RetryPolicy::default() };
+    let endpoint =
+        model::Endpoint::new(provider, &server.url(), Some("dummy".into()), &net::Proxies::default()).unwrap();
+    let chat = model::connect(endpoint, "cheat", policy);
     let journal = engine.start(order(price, cap)).await.unwrap();
 
     let mut messages = vec![Message::User { text: words(&mut random, 2000) }];

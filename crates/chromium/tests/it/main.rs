@@ -1,0 +1,3 @@
+//! What can be tested without Chromium. The end-to-end tests of `cli` drive the real program.
+
+mod launch;
