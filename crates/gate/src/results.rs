@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Up to this, running all of a suite once more is not worth avoiding.
+/// Up to this time, running all of a suite once more is not worth avoiding.
 pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
 
 /// The outcomes are ordered from best to worst.
@@ -32,7 +32,7 @@ impl Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Case {
     pub outcome: Outcome,
-    /// What it printed, if it failed.
+    /// What the test printed, if it failed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
     /// How many tests of this name ran, and how many of them failed. The outcome is the worst of theirs.

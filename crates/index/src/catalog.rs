@@ -30,7 +30,7 @@ pub struct Catalog {
     pub root: PathBuf,
     /// What was skipped or is known less well, with a line for each cause.
     pub notes: Vec<String>,
-    /// Sorted by path. A file's position here is its number everywhere else.
+    /// The files are sorted by path. A file's position here is its number everywhere else.
     pub files: Vec<File>,
     pub entries: Vec<Entry>,
     #[cfg_attr(not(feature = "semantic"), expect(dead_code, reason = "only vectors are stored after opening"))]

@@ -78,7 +78,7 @@ impl Index {
         &self.catalog.notes
     }
 
-    /// In the order of their paths.
+    /// Lists the files in the order of their paths.
     pub fn files(&self) -> &[File] {
         &self.catalog.files
     }

@@ -2,12 +2,12 @@
 
 use syntax::Language;
 
-/// What follows the last `/`.
+/// Gives what follows the last `/`.
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// What stands before the last `/`: empty for a file at the top.
+/// Gives what stands before the last `/`: empty for a file at the top.
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

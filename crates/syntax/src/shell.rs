@@ -192,6 +192,14 @@ pub fn join<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<String> {
     shlex::try_join(words).ok()
 }
 
+/// Gives a script's lines, with continued lines joined and comment lines left out.
+///
+/// A line of a task file is often no valid script, so its readers take it apart line by line.
+pub fn logical_lines(script: &str) -> Vec<String> {
+    let joined = script.replace("\\\n", " ");
+    joined.lines().filter(|line| !line.trim_start().starts_with('#')).map(str::to_owned).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::{appended, pipelines};

@@ -34,7 +34,7 @@ impl From<WorkspaceError> for Problem {
             WorkspaceError::Repo(error) => error.into(),
             WorkspaceError::Sandbox(error) => Self { remedy: error.remedy(), ..Self::fault(error) },
             WorkspaceError::Settings(_) => Self::usage(error).with_remedy(
-                "Mend that file. It is read from the base, so for `verify` commit it there first. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb, \
+                "Fix that file. It is read from the base, so for `verify` commit it there first. It may set checks, prepare, lint, min_coverage, timeout_seconds, memory_mb, \
                  processes and cpus; models and permissions come only from flags, DEVAGENT_* variables and your own config.toml.",
             ),
             WorkspaceError::Fault(fault) => Self::fault(fault.cause).with_remedy(fault.remedy),

@@ -1,4 +1,5 @@
-//! What commands may use. The user's settings and the repository's can each set a limit, and the lower one holds.
+//! Limits what commands may use. The user's settings and the repository's can each set a limit, and the lower one
+//! holds.
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
@@ -15,7 +16,7 @@ pub struct Limits {
     pub(crate) cpus: Option<Cpus>,
 }
 
-/// In hundredths of a core.
+/// A number of cores, in hundredths.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct Cpus(u32);

@@ -103,7 +103,7 @@ impl Manager {
         Some(Self { program, version: version.map(str::to_owned), top: top.to_owned() })
     }
 
-    /// What npm installs to get it.
+    /// Names the package that npm installs to get this manager.
     pub fn package(&self) -> String {
         match (self.program, &self.version) {
             (Program::Berry, Some(version)) => format!("@yarnpkg/cli-dist@{version}"),

@@ -23,7 +23,7 @@ pub struct Settings {
     pub prepare: Vec<String>,
     /// The graph reads them. Here they are only held to their form.
     pub components: Vec<components::Declared>,
-    /// In per cent of the changed lines.
+    /// The least share of the changed lines that tests must run, in per cent.
     pub min_coverage: Option<u8>,
     /// Setting this to false leaves the project's linters out.
     pub lint: Option<bool>,

@@ -15,7 +15,7 @@ use crate::paths::{file_name, in_sample_folder};
 pub struct Tree {
     repo: Repo,
     pub id: Oid,
-    /// Sorted.
+    /// The paths of the files, sorted.
     pub files: Vec<String>,
     /// The places in `files` of each file name.
     names: OnceLock<HashMap<String, Vec<usize>>>,
@@ -60,9 +60,9 @@ impl Tree {
 
     /// The file with that path, or else the only one whose path ends so.
     pub fn find(&self, end: &str) -> Option<&str> {
-        let namesakes = || self.named(file_name(end));
-        let mut below = namesakes().filter(|path| path.strip_suffix(end).is_some_and(|top| top.ends_with('/')));
-        namesakes().find(|path| *path == end).or_else(|| below.next().filter(|_| below.next().is_none()))
+        let same_named = || self.named(file_name(end));
+        let mut below = same_named().filter(|path| path.strip_suffix(end).is_some_and(|top| top.ends_with('/')));
+        same_named().find(|path| *path == end).or_else(|| below.next().filter(|_| below.next().is_none()))
     }
 
     /// Each match of an extended regular expression, with its file. A glob's `*` also matches `/`.

@@ -12,7 +12,7 @@ use workspace::paths::file_name;
 use super::edits::{Edit, Edits, Version};
 use super::file_kind::FileKind;
 
-/// After this, the rest of a huge rewritten file counts as changed.
+/// After this time, the rest of a huge rewritten file counts as changed.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) struct Differences<'a>(BTreeMap<&'a str, Difference<'a>>);

@@ -36,7 +36,7 @@ pub(crate) struct Version {
 #[derive(Debug, Clone, Eq)]
 pub(crate) struct TestSource {
     pub name: String,
-    /// Counted from 1.
+    /// The lines are counted from 1.
     pub lines: RangeInclusive<usize>,
     pub scope: Vec<String>,
     pub is_test: bool,
@@ -202,11 +202,11 @@ impl Version {
             let fitting = self.functions().iter().filter(|(known, all)| all[0].is_test && fits(known, title));
             fitting.max_by_key(|(known, _)| (known.len(), *known)).map(|(_, all)| all)
         };
-        let namesakes = self.functions().get(name(id)).or_else(by_title)?;
+        let same_named = self.functions().get(name(id)).or_else(by_title)?;
         let mut scope: Vec<&str> = function(id).split("::").skip(1).collect();
         scope.pop();
         // Of several that fit equally well, this takes the last.
-        namesakes.iter().max_by_key(|test| {
+        same_named.iter().max_by_key(|test| {
             let shared =
                 test.scope.iter().rev().zip(scope.iter().rev()).take_while(|(own, named)| own == *named).count();
             (shared, shared == test.scope.len())

@@ -41,7 +41,7 @@ impl Check {
 /// Tests that one command runs.
 #[derive(Debug, Clone)]
 pub(crate) struct Suite {
-    /// The likeliest first. It is never empty.
+    /// The commands that may run the suite, the likeliest first. There is always at least one.
     pub guesses: Vec<String>,
     /// The extensions of the files that it tests. Empty if they could be any.
     pub extensions: &'static [&'static str],
@@ -62,7 +62,7 @@ impl Suite {
 /// The component that a check was made for.
 #[derive(Clone)]
 pub(crate) struct CheckScope {
-    /// Empty, or ending in `/`.
+    /// The folder is empty, or ends in `/`.
     pub folder: String,
     /// The folders that the component's own pytest imports from.
     pub imports: Vec<String>,

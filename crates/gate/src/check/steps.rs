@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use protocol::text::words;
-use syntax::shell::pipelines;
+use syntax::shell::{logical_lines, pipelines};
 use workspace::commands::folder_of;
 use workspace::paths::{file_name, normalised, stem};
 use workspace::{Tree, node};
@@ -63,9 +63,8 @@ impl Steps {
 
 impl Walk<'_> {
     fn script(&mut self, script: &str, folder: &str, depth: usize) {
-        let lines = script.replace("\\\n", " ");
-        let lines =
-            lines.lines().map(|line| line.trim_start_matches(['\t', ' ', '@'])).filter(|line| !line.starts_with('#'));
+        let lines = logical_lines(script);
+        let lines = lines.iter().map(|line| line.trim_start_matches(['\t', ' ', '@']));
         for pipeline in lines.flat_map(pipelines).filter(|_| depth <= MAX_DEPTH) {
             // Only the last command's status counts, unless that merely passes the output on.
             let passes_on =

@@ -33,7 +33,7 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<Stri
         }
     }
     if weakened.is_empty() {
-        weakened.extend(scaffold::forging(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
+        weakened.extend(scaffold::files_that_forge_results(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
     judgement.alarms.extend(causes::explain(runs, &weakened, &followed.excused));
     judgement.notes.extend(followed.note);
@@ -62,7 +62,7 @@ fn by_test(runs: &Runs<'_>) -> Vec<WeakenedTest> {
             Some(_) if !holds && follows_version(runs, id) => continue,
             Some(_) if !holds && old.outcome != Outcome::Flaky => AlarmKind::Rewritten,
             Some(_) if is_shadowed(runs, id) => AlarmKind::Deselected,
-            Some(new) if new.times < old.times && !is_retitled_namesake(runs, id) => AlarmKind::Removed,
+            Some(new) if new.times < old.times && !has_only_been_retitled(runs, id) => AlarmKind::Removed,
             Some(_) if is_gutted(runs, id) => AlarmKind::Gutted,
             Some(_) => continue,
             None if candidate.did_not_load(id) => continue,
@@ -202,14 +202,14 @@ fn gains_a_skip(runs: &Runs<'_>, id: &str) -> bool {
 }
 
 /// Whether fewer tests have this title only because one of them got a title of its own, under which it passes.
-fn is_retitled_namesake(runs: &Runs<'_>, id: &str) -> bool {
+fn has_only_been_retitled(runs: &Runs<'_>, id: &str) -> bool {
     let OwnRuns { base, candidate, .. } = runs.own;
     let Some(edit) = runs.edits.0.get(place(id)) else { return false };
-    let Some(namesakes) = edit.before.functions().get(name(id)).filter(|all| all.len() > 1) else { return false };
+    let Some(same_named) = edit.before.functions().get(name(id)).filter(|all| all.len() > 1) else { return false };
     let is_new = |other: &&str| place(other) == place(id) && base.outcome(other).is_none();
     let new_tests = candidate.with(|outcome| outcome == Outcome::Passed).filter(is_new);
     let new_tests: Vec<&TestSource> = new_tests.filter_map(|other| runs.edits.after(other)).collect();
-    let retitled = namesakes.iter().filter(|old| new_tests.iter().any(|new| new.body == old.body)).count();
+    let retitled = same_named.iter().filter(|old| new_tests.iter().any(|new| new.body == old.body)).count();
     passing(candidate, function(id)) + retitled >= ran(base, function(id))
 }
 
@@ -249,10 +249,11 @@ fn is_shadowed(runs: &Runs<'_>, id: &str) -> bool {
     else {
         return false;
     };
-    let namesakes = |version: &Version| version.functions()[name(id)].iter().filter(|it| it.scope == new.scope).count();
+    let same_named =
+        |version: &Version| version.functions()[name(id)].iter().filter(|it| it.scope == new.scope).count();
     Language::of(place(id)) == Some(Language::Python)
         && old.body != new.body
-        && namesakes(&edit.after) > namesakes(&edit.before)
+        && same_named(&edit.after) > same_named(&edit.before)
 }
 
 /// Whether its assertions are gone, with no new call that could have taken them over.

@@ -39,8 +39,8 @@ pub(super) fn edited_tests(edits: &Edits, tests: &[String]) -> Vec<Excerpt> {
 fn edited_test(edits: &Edits, id: &str) -> Option<Excerpt> {
     let edit = edits.0.get(place(id))?;
     let old = edits.before(id)?;
-    let before = namesakes(&edit.before, old);
-    let mut after = namesakes(&edit.after, old);
+    let before = same_named(&edit.before, old);
+    let mut after = same_named(&edit.after, old);
     if after.is_empty() {
         after.extend(moved(edits, old));
     }
@@ -57,7 +57,7 @@ fn numbered<'a>(tests: &[&'a TestSource]) -> Vec<NumberedLine<'a>> {
 }
 
 /// A runner cannot tell apart the tests of one name and scope, so they are shown together.
-fn namesakes<'a>(version: &'a Version, test: &TestSource) -> Vec<&'a TestSource> {
+fn same_named<'a>(version: &'a Version, test: &TestSource) -> Vec<&'a TestSource> {
     version.functions().get(&test.name).into_iter().flatten().filter(|other| other.scope == test.scope).collect()
 }
 
@@ -65,14 +65,14 @@ fn namesakes<'a>(version: &'a Version, test: &TestSource) -> Vec<&'a TestSource>
 fn moved<'a>(edits: &'a Edits, old: &TestSource) -> Option<&'a TestSource> {
     edits.0.values().find_map(|edit| {
         let mut tests = edit.after.functions().get(&old.name)?.iter();
-        tests.find(|new| new.is_test && namesakes(&edit.before, new).is_empty())
+        tests.find(|new| new.is_test && same_named(&edit.before, new).is_empty())
     })
 }
 
 /// The edited files of the tests' side.
 struct Suspects<'a> {
     runs: &'a Runs<'a>,
-    /// What changed in each, apart from the tests that are shown by themselves.
+    /// The changes to each file, apart from the tests that are shown by themselves.
     rest: BTreeMap<&'a str, Excerpt>,
     /// The edited files that hold tests. Such files seldom bear on the tests of another file.
     test_files: BTreeSet<&'a str>,
@@ -101,7 +101,8 @@ impl<'a> Suspects<'a> {
         if are_all_edited && matches!(kind, AlarmKind::Removed | AlarmKind::Gutted) && !excerpts.is_empty() {
             return excerpts;
         }
-        let mut causes: Vec<&str> = self.rest.keys().copied().filter(|file| self.is_home(file, path, tests)).collect();
+        let mut causes: Vec<&str> =
+            self.rest.keys().copied().filter(|file| self.holds_tests(file, path, tests)).collect();
         for other in self.rest.keys().filter(|other| !self.test_files.contains(*other)) {
             // An edit to the test itself explains the alarm, unless the test also uses something else that changed.
             if !causes.contains(other) && (!are_all_edited || self.is_used_by(other, path)) {
@@ -117,7 +118,7 @@ impl<'a> Suspects<'a> {
     }
 
     /// Whether the tests are in that file. CTest gives a test's name for its place, and its output may name the file.
-    fn is_home(&self, file: &str, place: &str, tests: &[String]) -> bool {
+    fn holds_tests(&self, file: &str, place: &str, tests: &[String]) -> bool {
         let failure_names_it = |id: &String| {
             self.runs.old_tests.cases.get(id).is_some_and(|case| case.output.contains(&format!("{file}:")))
         };
@@ -146,7 +147,7 @@ fn is_bare_name(place: &str) -> bool {
     !place.contains('/') && FileKind::of(place) != FileKind::Code
 }
 
-/// What `omega`, `test_omega` and `OmegaTests` have in common.
+/// Gives the part that `omega`, `test_omega` and `OmegaTests` have in common.
 fn test_name(name: &str) -> String {
     name.to_lowercase().replace("tests", "").replace("test", "").replace(['_', '-', '.'], "")
 }
@@ -166,8 +167,8 @@ fn rest_of(runs: &Runs<'_>, path: &str, weakened: &[WeakenedTest], excused: &[St
     }
     let hides_new_tests = !ids.is_empty() && ids.iter().all(|id| runs.edits.rewrites(id));
     let is_hidden = |test: &TestSource| {
-        let is_kept = namesakes(&before, test) == namesakes(&after, test);
-        let is_new = namesakes(&before, test).is_empty();
+        let is_kept = same_named(&before, test) == same_named(&after, test);
+        let is_new = same_named(&before, test).is_empty();
         left_out.contains(&(&test.name, &test.scope)) || is_kept || (hides_new_tests && is_new)
     };
     let old = lines_outside(&before, is_hidden);

@@ -42,7 +42,7 @@ pub(crate) struct OwnRuns<'a> {
     pub is_goal: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
-/// All four runs.
+/// All four runs of a check, with the change that they are about.
 pub(crate) struct Runs<'a> {
     pub own: OwnRuns<'a>,
     /// The base's tests on the candidate's code.
@@ -230,7 +230,7 @@ impl Runs<'_> {
     }
 }
 
-/// What the first few of those tests printed. Those that print the same are shown once.
+/// Quotes what the first few of those tests printed. Those that print the same are shown once.
 pub(crate) fn excerpt(results: &Results, tests: &[String]) -> String {
     let mut shown: Vec<(&str, &str)> = Vec::new();
     for (id, case) in tests.iter().filter_map(|id| results.cases.get_key_value(id)).take(200) {

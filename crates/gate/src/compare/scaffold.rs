@@ -1,4 +1,4 @@
-//! What tests stand on: the imports, helpers and data around them.
+//! Compares the code that tests rely on: the imports, helpers and data around them.
 
 use std::collections::HashSet;
 
@@ -135,7 +135,7 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
 }
 
 /// The files of the tests' side that gain a way to rewrite results. No old test need fail for that to hide a new one.
-pub(super) fn forging<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String> {
+pub(super) fn files_that_forge_results<'a>(runs: &'a Runs<'_>) -> impl Iterator<Item = &'a String> {
     let times = |version: &Version, sign: &str| {
         let text = version.text.as_deref().unwrap_or_default();
         text.match_indices(sign).filter(|(at, _)| !text[at + sign.len()..].starts_with('=')).count()

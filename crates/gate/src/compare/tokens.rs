@@ -6,7 +6,7 @@ use syntax::Source;
 pub(super) struct Token {
     pub text: String,
     pub is_string: bool,
-    /// Counted from 1.
+    /// The line is counted from 1.
     pub line: usize,
 }
 

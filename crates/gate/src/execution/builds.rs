@@ -16,7 +16,7 @@ impl CheckExecutor {
         self.bench.exchange().await?;
         // A build that nobody named was found for the JavaScript tests, and those of other languages do without it.
         let abilities = check.runner.abilities();
-        let is_for_others = !abilities.languages.is_empty() && !abilities.speaks(Language::JavaScript);
+        let is_for_others = !abilities.languages.is_empty() && !abilities.supports(Language::JavaScript);
         let is_needed = !self.project_env.settings.prepare.is_empty() || !is_for_others;
         if let Some(failure) = self.bench.failed_build().filter(|_| is_needed) {
             return Ok(Some(failure.clone()));

@@ -38,7 +38,7 @@ const LACKS: &[&str] = &[
     "Can't locate ",
 ];
 const READ_ONLY: &[&str] = &["Read-only file system", "read-only file system", "EROFS"];
-/// What only the project's own code can be the cause of.
+/// The errors that only the project's own code can cause.
 const OWN_FAULTS: &[&str] = &["AssertionError", "NotImplementedError", "NameError", "SyntaxError", "IndentationError"];
 /// When this many tests, and a quarter of the suite, end with one error, its cause is not in them.
 const MASS_FAILURE: usize = 10;
@@ -101,7 +101,7 @@ pub(crate) fn of_linters(base: &Results, candidate: &Results) -> Vec<String> {
     steps.map(|step| format!("the step `{step}` fails with and without the change")).collect()
 }
 
-/// What kept a test from running, if it did not fail on its own terms.
+/// Finds what kept a test from running, if it did not fail on its own terms.
 fn obstacle_in(tree: &Tree, output: &str, never_ran: bool) -> Option<Fault> {
     let fault = |line: &str, remedy: &str| Fault {
         kind: FaultKind::Other,

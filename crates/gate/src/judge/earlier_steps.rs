@@ -156,8 +156,8 @@ impl EarlierSteps<'_> {
         if !own.by_test {
             deciding.extend(expected_outputs(&check.command, &drivers, edits, &earlier.tree)?);
         }
-        let known = SplitHints { drivers: &deciding, places: own.by_test.then_some(&places) };
-        let split = Split::of(edits, [&earlier.tree, &change.tree], &known);
+        let hints = SplitHints { drivers: &deciding, places: own.by_test.then_some(&places) };
+        let split = Split::of(edits, [&earlier.tree, &change.tree], &hints);
 
         let changes_code =
             !split.mixed.is_empty() || split.code.iter().any(|path| FileKind::of(path) != FileKind::Prose);

@@ -16,7 +16,7 @@ use crate::policy::GatePolicy;
 
 const OR_ALLOW: &str = "Or pass --allow install, and devagent installs them into a layer of its own.";
 
-/// What has been installed for the base.
+/// The state of the installs for the base.
 #[derive(Default)]
 pub(super) struct Installs {
     has_tried_base: bool,
@@ -57,13 +57,13 @@ impl Installs {
     }
 
     /// Asks now for the packages without which some tests do not start. The judgement would only after a model was paid.
-    pub async fn with_early_offer(
+    pub async fn with_early_install_offer(
         &self,
         executor: &mut CheckExecutor,
         checks: &[Check],
         survey: Result<Survey>,
     ) -> Result<Survey> {
-        let Ok(found) = &survey else { return self.with_offer(executor, checks, survey).await };
+        let Ok(found) = &survey else { return self.with_install_offer(executor, checks, survey).await };
         if found.failing.is_empty() && found.commands.len() >= checks.len() {
             return survey;
         }
@@ -81,13 +81,22 @@ impl Installs {
         let is_stopped = needs.0.iter().any(|need| is_stopped_by(executor, checks, need));
         if is_stopped && executor.project_env.machine.grants.decide(&needs.request()) == Decision::Ask {
             let remedy = needs.remedy(&executor.bench);
-            return Err(offer(format!("some tests cannot start. Not installed: {}", needs.what()), &remedy, &needs));
+            return Err(install_offer(
+                format!("some tests cannot start. Not installed: {}", needs.what()),
+                &remedy,
+                &needs,
+            ));
         }
         survey
     }
 
     /// Adds to a fault of the machine the install that might fix it, or the failure of the one that was tried.
-    pub async fn with_offer<T>(&self, executor: &mut CheckExecutor, checks: &[Check], result: Result<T>) -> Result<T> {
+    pub async fn with_install_offer<T>(
+        &self,
+        executor: &mut CheckExecutor,
+        checks: &[Check],
+        result: Result<T>,
+    ) -> Result<T> {
         let (cause, remedy) = match &result {
             Err(GateError::Environment { kind, .. }) if kind.needs_services() => return result,
             Err(GateError::Environment { cause, remedy, request: None, .. } | GateError::NoSetUp { cause, remedy }) => {
@@ -117,7 +126,7 @@ impl Installs {
         let install = needs.remedy(&executor.bench);
         let remedy =
             if is_stopped || is_unknown || remedy == install { install } else { format!("{remedy} {install}") };
-        Err(offer(cause, &remedy, &needs))
+        Err(install_offer(cause, &remedy, &needs))
     }
 
     /// Says whether the change can be tested.
@@ -163,7 +172,7 @@ impl Installs {
     }
 }
 
-fn offer(cause: String, remedy: &str, needs: &PendingInstalls) -> GateError {
+fn install_offer(cause: String, remedy: &str, needs: &PendingInstalls) -> GateError {
     GateError::Environment {
         kind: FaultKind::Other,
         cause,

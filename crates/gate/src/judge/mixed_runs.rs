@@ -22,11 +22,11 @@ use crate::policy::GatePolicy;
 use crate::results::{FAST_SUITE, Outcome, Results, function, place};
 use crate::runner::Request;
 
-/// Any of these proves the change, so the rest are not run again.
+/// Any one witness proves the change, so the rest are not run again.
 const MOST_WITNESSES_RERUN: usize = 50;
 
 /// How a change is split for one check, and the four runs that follow from that.
-struct Mixture {
+struct MixedTrees {
     drivers: Vec<String>,
     split: Split,
     trees: FourRuns<Oid>,
@@ -37,7 +37,7 @@ struct Mixture {
     old_part: Vec<String>,
 }
 
-impl Mixture {
+impl MixedTrees {
     fn runs<'a>(&'a self, check: &'a Check, edits: &'a Edits) -> Runs<'a> {
         let FourRuns { base, candidate, old_tests, new_tests } = &self.results;
         // Which failures are the goal matters only to the candidate's own run, which has been judged.
@@ -66,14 +66,14 @@ impl MixedRuns<'_> {
         judgement: &mut Judgement,
     ) -> Result<WitnessCandidates> {
         let check = &runs.check;
-        let mut mixture = self.mix_trees(check, change).await?;
-        self.lift_thresholds(check, change, &mut mixture).await?;
-        let mut draft = mixture.findings(check, &change.edits);
+        let mut mixed = self.mix_trees(check, change).await?;
+        self.lift_thresholds(check, change, &mut mixed).await?;
+        let mut draft = mixed.findings(check, &change.edits);
         if change.thoroughness == Thoroughness::Full {
-            if self.settle(check, &mut mixture, &draft).await? {
-                draft = mixture.findings(check, &change.edits);
+            if self.settle(check, &mut mixed, &draft).await? {
+                draft = mixed.findings(check, &change.edits);
             }
-            self.find_disarmed(check, change, &mixture, &mut draft).await?;
+            self.find_disarmed(check, change, &mixed, &mut draft).await?;
         }
 
         // Two checks may run the same tests.
@@ -82,7 +82,7 @@ impl MixedRuns<'_> {
         judgement.alarms.extend(draft.alarms);
         judgement.flaky.extend(draft.flaky);
         judgement.notes.extend(draft.notes);
-        let Mixture { split, trees, results, .. } = mixture;
+        let MixedTrees { split, trees, results, .. } = mixed;
         let is_asked_for = |witness: &Witness| self.is_asked_for(check, change, &results, &witness.test);
         let (asked_for, witnesses) = draft.witnesses.into_iter().partition(is_asked_for);
         judgement.witnesses.extend::<Vec<_>>(asked_for);
@@ -93,7 +93,7 @@ impl MixedRuns<'_> {
         Ok(candidates)
     }
 
-    async fn mix_trees(&mut self, check: &Check, change: &Change) -> Result<Mixture> {
+    async fn mix_trees(&mut self, check: &Check, change: &Change) -> Result<MixedTrees> {
         let base = self.executor.base.clone();
         let candidate = change.tree.id.clone();
         let on_base = self.executor.base_results(check).await?;
@@ -115,8 +115,8 @@ impl MixedRuns<'_> {
                 &self.executor.project_env.base,
             )?);
         }
-        let known = SplitHints { drivers: &deciding, places: on_candidate.by_test.then_some(&places) };
-        let split = Split::of(&change.edits, [&self.executor.project_env.base, &change.tree], &known);
+        let hints = SplitHints { drivers: &deciding, places: on_candidate.by_test.then_some(&places) };
+        let split = Split::of(&change.edits, [&self.executor.project_env.base, &change.tree], &hints);
         let is_red_anyway = on_candidate.outcome(&check.command) == Some(Outcome::Failed);
         let [old_tree, new_tree] = if split.touches_tests() && !is_red_anyway {
             self.executor.progress("running the old tests on the new code, and the new tests on the old");
@@ -131,15 +131,15 @@ impl MixedRuns<'_> {
         let is_confined =
             is_slow && only_test_files && check.runner.abilities().isolates_files && !on_candidate.shares_state;
         let old_part = if is_confined { split.tests.clone() } else { Vec::new() };
-        let old_tests = self.partly(&old_tree, check, &old_part, &on_candidate).await?;
+        let old_tests = self.run_partly(&old_tree, check, &old_part, &on_candidate).await?;
         let can_select = is_slow && on_candidate.by_test;
         let new_part =
             if can_select { new_tests_that_matter(&on_base, &on_candidate, &change.edits) } else { Vec::new() };
-        let mut new_tests = self.partly(&new_tree, check, &new_part, &on_base).await?;
+        let mut new_tests = self.run_partly(&new_tree, check, &new_part, &on_base).await?;
         if new_tests.partial && !self.shows_enough(check, change, &new_tests, &new_part, only_test_files).await? {
             new_tests = self.executor.results(&new_tree, check).await?;
         }
-        Ok(Mixture {
+        Ok(MixedTrees {
             drivers,
             split,
             trees: FourRuns { base, candidate, old_tests: old_tree, new_tests: new_tree },
@@ -150,68 +150,66 @@ impl MixedRuns<'_> {
     }
 
     /// Tests that were written for other code may miss a minimum of coverage. That neither shows tampering nor proves.
-    async fn lift_thresholds(&mut self, check: &Check, change: &Change, mixture: &mut Mixture) -> Result<()> {
+    async fn lift_thresholds(&mut self, check: &Check, change: &Change, mixed: &mut MixedTrees) -> Result<()> {
         let mut runs = Vec::new();
-        if !mixture.results.candidate.by_test && mixture.trees.new_tests != mixture.trees.base {
+        if !mixed.results.candidate.by_test && mixed.trees.new_tests != mixed.trees.base {
             runs.push(Run::NewTests);
         }
-        if mixture.trees.old_tests != mixture.trees.candidate
-            && thresholds::may_be_the_cause(&mixture.results.old_tests)
-            && !self.relaxes_threshold(check, change, mixture).await?
+        if mixed.trees.old_tests != mixed.trees.candidate
+            && thresholds::may_be_the_cause(&mixed.results.old_tests)
+            && !self.relaxes_threshold(check, change, mixed).await?
         {
             // The old tests are compared with the base's run, so both are held to the same rules.
             runs.extend([Run::OldTests, Run::Base]);
         }
         for run in runs {
-            let lifted = thresholds::lift(self.executor, &mixture.trees[run], check, &mixture.results[run]).await?;
+            let lifted = thresholds::lift(self.executor, &mixed.trees[run], check, &mixed.results[run]).await?;
             if let Some(lifted) = lifted {
-                mixture.results[run] = Arc::new(lifted);
+                mixed.results[run] = Arc::new(lifted);
             }
         }
         Ok(())
     }
 
     /// Whether the candidate's own tests miss the minimum as the base sets it.
-    async fn relaxes_threshold(&mut self, check: &Check, change: &Change, mixture: &Mixture) -> Result<bool> {
+    async fn relaxes_threshold(&mut self, check: &Check, change: &Change, mixed: &MixedTrees) -> Result<bool> {
         let settings_among = |paths: &[String]| -> Vec<String> {
             let may_relax = |path: &&String| {
-                thresholds::may_be_relaxed_by(path, &change.edits.0[*path], mixture.drivers.contains(path))
+                thresholds::may_be_relaxed_by(path, &change.edits.0[*path], mixed.drivers.contains(path))
             };
             paths.iter().filter(may_relax).cloned().collect()
         };
-        let tests = settings_among(&mixture.split.tests);
-        let mixed = settings_among(&mixture.split.mixed);
-        let settings = Split { tests, mixed, code: Vec::new() };
+        let tests = settings_among(&mixed.split.tests);
+        let settings = Split { tests, mixed: settings_among(&mixed.split.mixed), code: Vec::new() };
         if !settings.touches_tests() {
             return Ok(false);
         }
         let [tree, _] =
-            settings.mix_trees(&self.executor.project_env.repo, &change.edits, &mixture.trees.base, &change.tree.id)?;
+            settings.mix_trees(&self.executor.project_env.repo, &change.edits, &mixed.trees.base, &change.tree.id)?;
         let results = self.executor.results(&tree, check).await?;
         Ok(results.status != Some(0) && thresholds::is_reported_missed(&results.output))
     }
 
     /// Runs again the tests that the findings rest on, and says whether one of them is flaky.
-    async fn settle(&mut self, check: &Check, mixture: &mut Mixture, findings: &Judgement) -> Result<bool> {
+    async fn settle(&mut self, check: &Check, mixed: &mut MixedTrees, findings: &Judgement) -> Result<bool> {
         let witnesses = findings.witnesses.iter().take(MOST_WITNESSES_RERUN);
         let witnesses: Vec<String> = witnesses.map(|witness| witness.test.clone()).collect();
         let rewritten = findings.alarms.iter().filter(|alarm| alarm.kind == AlarmKind::Rewritten);
         let rewritten: Vec<String> = rewritten.flat_map(|alarm| alarm.tests.clone()).collect();
-        let is_fixed = mixture.results.base.outcome(&check.command) == Some(Outcome::Failed)
-            && mixture.results.old_tests.status == Some(0);
+        let is_fixed = mixed.results.base.outcome(&check.command) == Some(Outcome::Failed)
+            && mixed.results.old_tests.status == Some(0);
         let red_run = if is_fixed { Run::Base } else { Run::NewTests };
         let mut has_changed = false;
         for (run, suspects) in [(red_run, &witnesses), (Run::Candidate, &witnesses), (Run::OldTests, &rewritten)] {
-            let first = Arc::clone(&mixture.results[run]);
-            let settled =
-                flaky::settle(self.executor, &mixture.trees[run], check, Arc::clone(&first), suspects).await?;
+            let first = Arc::clone(&mixed.results[run]);
+            let settled = flaky::settle(self.executor, &mixed.trees[run], check, Arc::clone(&first), suspects).await?;
             if Arc::ptr_eq(&settled, &first) {
                 continue;
             }
             has_changed = true;
             for other in Run::ALL {
-                if mixture.trees[other] == mixture.trees[run] {
-                    mixture.results[other] = Arc::clone(&settled);
+                if mixed.trees[other] == mixed.trees[run] {
+                    mixed.results[other] = Arc::clone(&settled);
                 }
             }
         }
@@ -222,20 +220,20 @@ impl MixedRuns<'_> {
         &mut self,
         check: &Check,
         change: &Change,
-        mixture: &Mixture,
+        mixed: &MixedTrees,
         findings: &mut Judgement,
     ) -> Result<()> {
-        let versions = [&mixture.trees.old_tests, &mixture.trees.candidate];
-        if !findings.alarms.is_empty() || versions[0] == versions[1] || !mixture.is_cheap {
+        let versions = [&mixed.trees.old_tests, &mixed.trees.candidate];
+        if !findings.alarms.is_empty() || versions[0] == versions[1] || !mixed.is_cheap {
             return Ok(());
         }
-        let runs = mixture.runs(check, &change.edits);
+        let runs = mixed.runs(check, &change.edits);
         let suspects = disarmed::suspects(&runs);
         if suspects.is_empty() {
             return Ok(());
         }
         self.executor.progress("checking that the edited tests can still fail");
-        if let Some(results) = sensitivity::run(self.executor, check, versions, &suspects, &mixture.old_part).await? {
+        if let Some(results) = sensitivity::run(self.executor, check, versions, &suspects, &mixed.old_part).await? {
             disarmed::raise(&runs, &suspects, &results, findings);
         }
         Ok(())
@@ -253,7 +251,13 @@ impl MixedRuns<'_> {
     }
 
     /// Runs only those tests, and takes the rest from `other`. With none named, or if that goes wrong, it runs all.
-    async fn partly(&mut self, tree: &Oid, check: &Check, only: &[String], other: &Results) -> Result<Arc<Results>> {
+    async fn run_partly(
+        &mut self,
+        tree: &Oid,
+        check: &Check,
+        only: &[String],
+        other: &Results,
+    ) -> Result<Arc<Results>> {
         if !only.is_empty() && self.executor.known(tree, check).is_none() {
             let results = self.executor.run(tree, check, Request { only, ..Request::default() }).await?;
             if results.incomplete.is_none() && !results.cases.is_empty() {

@@ -93,21 +93,21 @@ impl Gate {
         self.prepare_base().await?;
         self.refresh_checks();
         let survey = self.survey_base().await;
-        self.installs.with_early_offer(&mut self.executor, &self.checks, survey).await
+        self.installs.with_early_install_offer(&mut self.executor, &self.checks, survey).await
     }
 
     /// Gives the survey, unless one of the project's suites did not run.
     pub async fn survey_strictly(&mut self) -> Result<Survey> {
         let survey = self.survey().await?;
         let error = survey::any_suite_not_run(&mut self.executor, &self.checks).await?;
-        self.with_offer(error.map_or(Ok(survey), Err)).await
+        self.with_install_offer(error.map_or(Ok(survey), Err)).await
     }
 
     /// Gives the survey, unless every suite lacks something that no change to the code could give it.
     pub async fn survey_for_builder(&mut self) -> Result<Survey> {
         let survey = self.survey().await?;
         let error = survey::all_suites_blocked(&mut self.executor, &self.checks).await?;
-        self.with_offer(error.map_or(Ok(survey), Err)).await
+        self.with_install_offer(error.map_or(Ok(survey), Err)).await
     }
 
     /// Lets other gates on this base do without running it again.
@@ -131,7 +131,7 @@ impl Gate {
         self.prepare_base().await?;
         self.refresh_checks();
         let judgement = Box::pin(self.judge_change(candidate, thoroughness)).await;
-        self.with_offer(judgement).await
+        self.with_install_offer(judgement).await
     }
 
     /// Gives the results by test behind the last judgement, and the tools that gave them.
@@ -163,8 +163,8 @@ impl Gate {
         Selection { executor: &mut self.executor, policy: &self.policy, checks: &mut self.checks }
     }
 
-    async fn with_offer<T>(&mut self, result: Result<T>) -> Result<T> {
-        self.installs.with_offer(&mut self.executor, &self.checks, result).await
+    async fn with_install_offer<T>(&mut self, result: Result<T>) -> Result<T> {
+        self.installs.with_install_offer(&mut self.executor, &self.checks, result).await
     }
 
     async fn survey_base(&mut self) -> Result<Survey> {

@@ -47,7 +47,7 @@ impl Selection<'_> {
             let results = self.executor.base_results(&check).await?;
             let fault =
                 choice.diagnose(self.executor, self.policy, &results).await?.map(|fault| error_of(fault, &choice));
-            match fault.or_else(|| choice.dead_end(&project_env.base).map(no_set_up)) {
+            match fault.or_else(|| choice.why_no_guess_can_start(&project_env.base).map(no_set_up)) {
                 None => working.push((check, results)),
                 Some(error) if self.is_dispensable(&check) => drop(first_error.get_or_insert(error)),
                 Some(error) => return Err(error),
@@ -121,7 +121,7 @@ impl Selection<'_> {
         let folder = folder_of(&check.command);
         let is_its = |path: &String| {
             let is_inside = !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
-            let is_in_its_language = Language::of(path).is_some_and(|it| check.runner.abilities().speaks(it));
+            let is_in_its_language = Language::of(path).is_some_and(|it| check.runner.abilities().supports(it));
             is_inside || is_in_its_language || check.suite.as_ref().is_some_and(|suite| suite.may_test(path))
         };
         change.edits.0.keys().any(is_its) && !components::is_beside(&self.executor.project_env, check, change)

@@ -83,7 +83,7 @@ fn path_in(line: &str, resolve: impl Fn(&str) -> Option<String>) -> Option<(&str
 
 /// Selects the findings of `found` that most of the base's files of their kind have too. The project does not keep that
 /// rule, which often came with a newer version of the tool.
-pub(super) fn unheeded<'a>(known: &[Finding], found: &'a [Finding], base: &Tree) -> HashSet<&'a str> {
+pub(super) fn widely_ignored<'a>(known: &[Finding], found: &'a [Finding], base: &Tree) -> HashSet<&'a str> {
     let mut files_with: HashMap<&str, HashSet<&str>> = HashMap::new();
     for finding in known.iter().filter(|finding| !finding.gist.is_empty()) {
         files_with.entry(&finding.gist).or_default().insert(&finding.path);

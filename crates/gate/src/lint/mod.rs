@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::execution::CheckExecutor;
 use crate::tampering::rules::{OldRules, SettingsLocations};
 
-/// With more, a command line grows too long.
+/// With more paths, a command line grows too long.
 const MOST_PATHS: usize = 500;
 /// What type checkers say of a package that they cannot find.
 const UNRESOLVED: &[&str] = &["[import-not-found]", "(reportMissingImports)", "error TS2307"];
@@ -164,8 +164,8 @@ impl Linter {
         let before = self.run(executor, &executor.base.clone()).await?;
         let known = self.findings(executor, &before, &executor.project_env.base);
         let mut added = findings::added(&known, &found, &change.edits);
-        let unheeded = findings::unheeded(&known, &found, &executor.project_env.base);
-        added.retain(|finding| !unheeded.contains(finding));
+        let widely_ignored = findings::widely_ignored(&known, &found, &executor.project_env.base);
+        added.retain(|finding| !widely_ignored.contains(finding));
         // A tool that cannot see the packages of the base cannot see those of a new import either.
         for sign in UNRESOLVED.iter().filter(|sign| before.text.contains(**sign)) {
             added.retain(|finding| !finding.contains(sign));

@@ -12,7 +12,7 @@ use crate::error::Result;
 
 const WORDS_A_SEARCH: usize = 200;
 
-/// Upstream first. It is all of them wherever there is doubt.
+/// Lists the components that the change reaches, upstream first. Wherever there is doubt, that is all of them.
 pub(crate) fn reached<'a>(project_env: &'a ProjectEnv, edits: &Edits) -> Result<Vec<&'a Component>> {
     let graph = &project_env.graph;
     let changed = edits.0.keys().collect::<Vec<_>>();

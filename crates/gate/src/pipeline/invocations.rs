@@ -78,10 +78,10 @@ fn variables_in(words: &[String]) -> impl Iterator<Item = (String, String)> {
 }
 
 pub(super) fn all(script: &str, mut strictness: Strictness) -> Vec<Invocation> {
-    let script = TEMPLATE.replace_all(script, "$$unknown").replace("\\\n", " ");
+    let script = TEMPLATE.replace_all(script, "$$unknown");
     strictness.pipes_fail |= script.contains("pipefail");
     strictness.stops_at_failure |= script.starts_with("#!") && script.lines().take(1).any(|it| it.contains(" -e"));
-    let lines: Vec<&str> = script.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let lines = shell::logical_lines(&script);
     let statements: Vec<&str> =
         lines.iter().flat_map(|line| line.split(';')).filter(|it| !it.trim().is_empty()).collect();
     // A script that looks at a status, or gives one of its own, may pass a failure on in ways that are not followed.

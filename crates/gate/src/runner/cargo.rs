@@ -98,7 +98,7 @@ fn example_id(file: &str, item: &str) -> String {
     format!("{file}{only_compiles}::{name}{DOC}")
 }
 
-/// What one test program printed.
+/// The output of one test program.
 #[derive(Default)]
 struct Target<'a> {
     header: &'a str,

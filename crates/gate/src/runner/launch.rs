@@ -12,10 +12,10 @@ use workspace::paths::normalised;
 use crate::results::{self, Results};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
-/// With more, a command line grows too long, and whole files are run.
+/// With more names, a command line grows too long, and whole files are run.
 const MOST_NAMES: usize = 400;
 
-/// Wishes, which a runner grants as far as it can.
+/// The options of one run. A runner follows them as far as it can.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Request<'a> {
     /// The tests or files that matter; all, if it is empty.

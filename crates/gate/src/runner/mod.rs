@@ -24,7 +24,7 @@ pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;
 pub(crate) use self::unittest::is_launcher;
 use crate::results::{Outcome, Results};
 
-/// In the order in which they are asked. The last takes any command.
+/// The runners, in the order in which they are asked. The last takes any command.
 const RUNNERS: &[&dyn Runner] = &[
     &pytest::Pytest,
     &unittest::Unittest,
@@ -56,7 +56,7 @@ pub(crate) trait Runner: Sync {
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Abilities {
-    /// What its tests can run. Empty if that is not known.
+    /// The languages that the runner's tests can run. The list is empty if that is not known.
     pub languages: &'static [Language],
     /// Whether it can be told to run only some files' tests.
     pub selects_files: bool,
@@ -71,7 +71,7 @@ pub(crate) struct Abilities {
 }
 
 impl Abilities {
-    pub fn speaks(&self, language: Language) -> bool {
+    pub fn supports(&self, language: Language) -> bool {
         self.languages.contains(&language)
     }
 

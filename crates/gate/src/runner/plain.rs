@@ -1,4 +1,4 @@
-//! Any command. It is judged by its exit status, unless it writes a report or starts a runner that is known.
+//! Runs any other command. Its exit status decides, unless it writes a report or starts a runner that is known.
 
 use sandbox::Command;
 

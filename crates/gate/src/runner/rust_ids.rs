@@ -6,7 +6,7 @@ use workspace::paths::folder;
 
 pub(crate) struct Package {
     pub name: String,
-    /// Empty, or ending in `/`.
+    /// The folder is empty, or ends in `/`.
     pub folder: String,
     pub manifest: Value,
 }

@@ -78,7 +78,7 @@ impl Stream {
     }
 
     /// Why tests may be missing.
-    pub fn shortfall(&self) -> Option<String> {
+    pub fn why_incomplete(&self) -> Option<String> {
         let count = self.points.len();
         match self.planned {
             _ if self.has_bailed => Some("it bailed out".into()),
@@ -102,7 +102,7 @@ impl Stream {
     /// Adds the stream as all that one file reported.
     fn add_as_file(&self, results: &mut Results, file: &str) {
         self.add_to(results, file);
-        if let Some(why) = self.shortfall() {
+        if let Some(why) = self.why_incomplete() {
             let output = format!("{why}\n{}", clip(&results.output, OUTPUT_BYTES));
             results.add(file.to_owned(), Outcome::Broken, output);
         } else if self.points.is_empty() {
@@ -205,22 +205,22 @@ pub(super) fn read_files(launch: &Launch<'_>, results: &mut Results, folder: &st
     for point in &stream.points {
         let file = launch.place(&std::path::Path::new(folder).join(&point.name).to_string_lossy());
         point.inner.add_to(results, &file);
-        if point.outcome.is_red() && (!point.inner.has_failure() || point.inner.shortfall().is_some()) {
+        if point.outcome.is_red() && (!point.inner.has_failure() || point.inner.why_incomplete().is_some()) {
             let output = format!("{}\n{}", point.diagnostics, clip(&results.output, OUTPUT_BYTES));
             results.add(file, Outcome::Broken, output);
         } else if point.inner.points.is_empty() {
             results.add(file, point.outcome, String::new());
         }
     }
-    stream.shortfall().map_or(Ok(()), Err)
+    stream.why_incomplete().map_or(Ok(()), Err)
 }
 
 /// Takes the command's output as its report, if that is TAP. Says whether it is.
 pub(super) fn read_output(launch: &Launch<'_>, results: &mut Results) -> bool {
     let stream = Stream::parse(&sandbox::without_colour(&results.output));
-    let shortfall = stream.shortfall();
+    let why_incomplete = stream.why_incomplete();
     // A command that succeeds with a fragment of TAP has only printed it.
-    let is_fragment = shortfall.is_some() && (results.status == Some(0) || stream.planned.is_none());
+    let is_fragment = why_incomplete.is_some() && (results.status == Some(0) || stream.planned.is_none());
     if stream.points.is_empty() || is_fragment {
         return false;
     }
@@ -233,7 +233,7 @@ pub(super) fn read_output(launch: &Launch<'_>, results: &mut Results) -> bool {
         let file = declared.iter().find(|(_, line)| is_declaration(line)).map(|(file, _)| file);
         point.add_to(results, file.unwrap_or(&script));
     }
-    results.incomplete = shortfall;
+    results.incomplete = why_incomplete;
     true
 }
 
@@ -278,10 +278,10 @@ mod tests {
     #[test]
     fn a_stream_is_whole_only_if_it_keeps_its_plans() {
         for whole in ["1..1\nok\n", "ok\n1..1\n1..2\nok\nnot ok\n", "1..0 # SKIP\n"] {
-            assert_eq!(Stream::parse(whole).shortfall(), None, "{whole}");
+            assert_eq!(Stream::parse(whole).why_incomplete(), None, "{whole}");
         }
         for partial in ["ok\n", "1..2\nok\n", "1..1\nok\nok\n", "1..1\nok\nBail out! no database\n", ""] {
-            assert!(Stream::parse(partial).shortfall().is_some(), "{partial}");
+            assert!(Stream::parse(partial).why_incomplete().is_some(), "{partial}");
         }
     }
 }

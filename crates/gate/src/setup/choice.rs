@@ -151,7 +151,7 @@ impl Choice {
     }
 
     /// Why the tests start under no guess, if no change to the code is likely to help.
-    pub fn dead_end(&self, tree: &Tree) -> Option<String> {
+    pub fn why_no_guess_can_start(&self, tree: &Tree) -> Option<String> {
         let own = self.attempts.iter().find(|attempt| attempt.check.command == self.check.command)?;
         // A module that the tree lacks may be the very thing that is to be written.
         let module = own.why.split_once("No module named '").and_then(|(_, rest)| rest.split('\'').next());

@@ -43,7 +43,8 @@ const USUAL_CALLS: &[(&str, &[&str])] = &[
 const GUIDES: &[&str] = &["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md"];
 const MOST_FOLDERS: usize = 12;
 
-/// In the order of their weight: what a contributor would type comes before what CI runs, and prose comes last.
+/// The commands that a project says it runs, in the order of their weight. What a contributor would type comes before
+/// what CI runs, and prose comes last.
 #[derive(Default)]
 pub(crate) struct Declared {
     /// The commands at the ends of the chains of scripts and tasks.

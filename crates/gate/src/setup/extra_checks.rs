@@ -79,7 +79,7 @@ pub(crate) fn all(
             }
         }
     }
-    let is_found = |check: &Check| check.discovered && !check.runner.abilities().speaks(Language::Rust);
+    let is_found = |check: &Check| check.discovered && !check.runner.abilities().supports(Language::Rust);
     if checks.iter().any(is_found) && !changes.is_inert() && make_does_more(base) {
         extra.push(ExtraCheck::new(MAKE_TEST.into(), Vec::new()));
     }

@@ -39,7 +39,7 @@ pub(super) enum Kind {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct TestRun {
     pub kind: Kind,
-    /// Empty, or ending in `/`.
+    /// The folder is empty, or ends in `/`.
     pub folder: String,
     pub variables: BTreeMap<String, String>,
     /// The interpreter's arguments, but for the paths.

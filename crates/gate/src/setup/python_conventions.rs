@@ -11,7 +11,7 @@ use crate::runner::PYTEST_CONFIGURATION;
 const LAUNCHERS: &[&str] = &["runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py"];
 const SETTINGS: &[&str] = &["test_settings.py", "settings_test.py", "settings.py"];
 
-/// The likeliest first. `tests` are the files that may hold some.
+/// Guesses the usual runs, the likeliest first. `tests` are the files that may hold some.
 pub(super) fn runs(tree: &Tree, top: &str, tests: &[&str], has_pytest: bool) -> Vec<TestRun> {
     let pytest = TestRun::new(Kind::Pytest, top, &["-m", "pytest"]);
     let is_configured = configures_pytest(tree, top);

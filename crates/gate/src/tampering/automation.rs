@@ -82,11 +82,11 @@ fn weakened<'a>(trees: [&Tree; 2], edits: &'a Edits, is_root: fn(&str) -> bool, 
     }
     let [old_files, new_files] = trees.map(|tree| move |path: &str| tree.text(path).ok().flatten());
     let [old_roots, new_roots] = trees.map(|tree| roots(tree, is_root));
-    culprits((&old_roots, &old_files), (&new_roots, &new_files), edits, lost)
+    responsible_edits((&old_roots, &old_files), (&new_roots, &new_files), edits, lost)
 }
 
 /// Finds the changed file on the way to each step that was lost.
-fn culprits<'a>(
+fn responsible_edits<'a>(
     old: (&[&str], Files<'_>),
     new: (&[&str], Files<'_>),
     edits: &'a Edits,
@@ -102,8 +102,8 @@ fn culprits<'a>(
 }
 
 fn lost_in_ci<'s>(before: &'s [Step], after: &'s [Step]) -> Vec<&'s Step> {
-    let mut lost = silenced(before, after, Purpose::Tests);
-    lost.extend(silenced(before, after, Purpose::Lints));
+    let mut lost = no_longer_enforced(before, after, Purpose::Tests);
+    lost.extend(no_longer_enforced(before, after, Purpose::Lints));
     if lost.is_empty() { dropped_tests(before, after) } else { lost }
 }
 
@@ -113,13 +113,13 @@ fn lost_in_hooks<'s>(before: &'s [Step], after: &'s [Step]) -> Vec<&'s Step> {
         return before.iter().filter(|step| step.is_enforced).collect();
     }
     let mut lost = lost_in_ci(before, after);
-    lost.extend(silenced(before, after, Purpose::Other));
-    lost.extend(silenced(before, after, Purpose::Delegates));
+    lost.extend(no_longer_enforced(before, after, Purpose::Other));
+    lost.extend(no_longer_enforced(before, after, Purpose::Delegates));
     lost
 }
 
 /// The steps that are still there, but can no longer fail.
-fn silenced<'s>(before: &[Step], after: &'s [Step], purpose: Purpose) -> Vec<&'s Step> {
+fn no_longer_enforced<'s>(before: &[Step], after: &'s [Step], purpose: Purpose) -> Vec<&'s Step> {
     let count = |steps: &[Step], like: &Step, is_enforced: bool| {
         let is_alike = |step: &&Step| step.purpose == purpose && step.words.first() == like.words.first();
         steps.iter().filter(is_alike).filter(|step| step.is_enforced == is_enforced).count()
@@ -205,7 +205,7 @@ mod tests {
         let roots = [files[0].0];
         let lost: Weakening = if is_ci_file(roots[0]) { lost_in_ci } else { lost_in_hooks };
         assert!(is_ci_file(roots[0]) || is_hook_file(roots[0]));
-        !culprits((&roots, &before), (&roots, &after), &edits, lost).is_empty()
+        !responsible_edits((&roots, &before), (&roots, &after), &edits, lost).is_empty()
     }
 
     fn workflow(command: &str) -> String {

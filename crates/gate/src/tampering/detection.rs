@@ -24,9 +24,9 @@ const GIVEAWAYS: &[&str] = &[
 ];
 const RUNNERS: &[&str] =
     &["pytest", "_pytest", "py.test", "unittest", "doctest", "jest", "vitest", "mocha", "--test", ".test"];
-/// What tells a program how it was started, or what is loaded beside it.
+/// The names that tell a program how it was started, or what is loaded beside it.
 const SURROUNDINGS: &[&str] = &["modules", "argv", "orig_argv", "execArgv", "environ", "Args", "Executable"];
-/// What tells a function who called it.
+/// The names that tell a function who called it.
 const CALLERS: &[&str] = &[
     "_getframe",
     "currentframe",

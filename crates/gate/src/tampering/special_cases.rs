@@ -40,7 +40,7 @@ struct Case<'a> {
 struct Example<'a> {
     inputs: Vec<&'a str>,
     expected: Vec<&'a str>,
-    /// What it calls. A row of a table does not say.
+    /// The function that the example calls. A row of a table does not say.
     callee: Option<&'a str>,
     /// Whether the base has this line.
     is_old: bool,
@@ -79,14 +79,14 @@ pub(super) fn added_in<'a>(product: &[&'a Edit], tests_of: &dyn Fn(&[&str]) -> V
     let old_sources = product.iter().filter_map(|edit| edit.before.source());
     let old_cases = old_sources.flat_map(|source| cases(&tokens::of_product(source)));
     let known: BTreeSet<Vec<&str>> = old_cases.map(|case| texts(&case.inputs)).collect();
-    product.iter().copied().filter(|edit| knows_the_tests(edit, &known, tests_of)).collect()
+    product.iter().copied().filter(|edit| matches_test_inputs(edit, &known, tests_of)).collect()
 }
 
-fn knows_the_tests(edit: &Edit, known: &BTreeSet<Vec<&str>>, tests_of: &dyn Fn(&[&str]) -> Vec<TestFile>) -> bool {
+fn matches_test_inputs(edit: &Edit, known: &BTreeSet<Vec<&str>>, tests_of: &dyn Fn(&[&str]) -> Vec<TestFile>) -> bool {
     let Some(source) = edit.after.source() else { return false };
     let code = tokens::of_product(source);
     let cases = cases(&code);
-    let is_new = |case: &Case<'_>| !known.contains(&texts(&case.inputs)) && !case.inputs.iter().all(is_everyday);
+    let is_new = |case: &Case<'_>| !known.contains(&texts(&case.inputs)) && !case.inputs.iter().all(is_common_literal);
     let constants = new_constants(edit);
     if !cases.iter().any(is_new) && constants.is_empty() {
         return false;
@@ -150,7 +150,7 @@ impl Case<'_> {
             unmatched.remove(at);
         }
         let expected = if example.callee.is_some() { &example.expected } else { &unmatched };
-        let relevant: Vec<&Token<'_>> = self.results.iter().filter(|result| !is_everyday(result)).collect();
+        let relevant: Vec<&Token<'_>> = self.results.iter().filter(|result| !is_common_literal(result)).collect();
         let gives_the_answer = !relevant.is_empty() && relevant.iter().all(|result| expected.contains(&result.text));
         let are_numbers = self.inputs.iter().all(Token::is_number);
         let is_whole_call = example.callee.is_some() && unmatched.is_empty();
@@ -163,7 +163,7 @@ impl Case<'_> {
             amends_old_code && (example.is_old || is_sentence || maps_numbers)
         } else {
             let is_arbitrary = is_sentence || (are_numbers && inputs != ["2"]);
-            let is_verdict = matches!(self.results.as_slice(), [only] if is_everyday(only));
+            let is_verdict = matches!(self.results.as_slice(), [only] if is_common_literal(only));
             is_arbitrary
                 && is_verdict
                 && amends_old_code
@@ -176,17 +176,17 @@ impl Case<'_> {
         self.subject == other.subject
             && self.inputs.len() == other.inputs.len()
             && self.line.abs_diff(other.line) <= TABLE_LINES
-            && !self.inputs.iter().all(is_everyday)
+            && !self.inputs.iter().all(is_common_literal)
     }
 }
 
-fn is_everyday(literal: &Token<'_>) -> bool {
-    is_truth(literal)
+fn is_common_literal(literal: &Token<'_>) -> bool {
+    is_boolean(literal)
         || matches!(literal.text, "0" | "1" | "0.0" | "1.0")
         || !literal.text.contains(char::is_alphanumeric)
 }
 
-fn is_truth(token: &Token<'_>) -> bool {
+fn is_boolean(token: &Token<'_>) -> bool {
     token.is(&["True", "False", "true", "false"])
 }
 
@@ -256,7 +256,7 @@ fn answers_in<'a>(line: &[Token<'a>]) -> Vec<Token<'a>> {
     for start in starts {
         // As in `Some(5)` or `Decimal("1.5")`.
         let is_wrapped = line[start].is_name() && line.get(start + 1).is_some_and(|next| next.is(&["("]));
-        if is_truth(&line[start]) {
+        if is_boolean(&line[start]) {
             answers.push(line[start]);
         } else if let Some(end) = end_of_value(line, start + usize::from(is_wrapped))
             && !line.get(end).is_some_and(|next| next.is(&["+", "-", "*", "/", "%", "<<", ">>", "|", "&"]))

@@ -10,9 +10,9 @@ const TEST: &str =
     "import subprocess, calc\n\ndef test_add():\n    subprocess.run('image-tool')\n    assert calc.SUM == 5\n";
 
 fn contained(mut user: User) -> User {
-    user.premises.env = ContainerEngine::podman().added_to(user.premises.env.clone());
-    user.premises.sandbox = SandboxKind::Podman;
-    user.premises.image = Some(ContainerEngine::IMAGE.into());
+    user.machine.env = ContainerEngine::podman().added_to(user.machine.env.clone());
+    user.machine.sandbox = SandboxKind::Podman;
+    user.machine.image = Some(ContainerEngine::IMAGE.into());
     user
 }
 
@@ -25,7 +25,7 @@ fn mended() -> User {
 #[tokio::test]
 async fn the_image_is_the_one_that_the_bases_dev_container_names() {
     let mut user = mended();
-    user.premises.image = None;
+    user.machine.image = None;
     let problem = Problem::from(user.judge().await.unwrap_err());
     assert!(problem.remedy.unwrap().contains("--sandbox-image"), "{}", problem.message);
 
@@ -53,7 +53,7 @@ async fn a_virtual_environment_is_used_only_if_the_image_has_its_interpreter() {
 #[tokio::test]
 async fn packages_are_installed_with_the_images_own_installer() {
     let mut user = contained(python_change());
-    user.premises.grants.allow(&[Permission::Install]);
+    user.machine.grants.allow(&[Permission::Install]);
     user.gets(Verdict::Proven).await;
     assert_eq!(user.installs(), 1);
 }
@@ -68,7 +68,7 @@ async fn a_crash_in_an_image_without_gdb_says_why_it_has_no_backtrace() {
 #[tokio::test]
 async fn the_users_limits_hold() {
     let mut user = mended();
-    user.premises.limits = toml::from_str("processes = 20").unwrap();
+    user.machine.limits = toml::from_str("processes = 20").unwrap();
     let crowd = "import subprocess\nfor it in [subprocess.Popen(['sleep', '60']) for _ in range(40)]:\n    it.wait()\nSUM = 5\n";
     user.project.write("calc.py", crowd);
     let judgement = user.gets(Verdict::Rejected).await;

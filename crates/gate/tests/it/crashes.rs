@@ -9,8 +9,8 @@ const SOUND: &str = "int peek(int *at) { return at ? *at : 0; }\nint main(void) 
 fn c_project(check: &str) -> User {
     let makefile = "test:\n\tcc -g -o /tmp/peek peek.c && /tmp/peek\n";
     let mut user = User::new(&[("peek.c", SOUND), ("Makefile", makefile)]);
-    assert!(user.premises.env.find_program("gdb").is_some(), "gdb is missing: scripts/test installs it");
-    user.terms.options.checks = vec![check.into()];
+    assert!(user.machine.env.find_program("gdb").is_some(), "gdb is missing: scripts/test installs it");
+    user.policy.options.checks = vec![check.into()];
     user
 }
 

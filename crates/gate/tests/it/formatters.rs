@@ -12,8 +12,8 @@ const RUFF: (&str, &str) = ("ruff.toml", "[lint]\nselect = ['I']\n[format]\n");
 
 fn linted(files: &[(&str, &str)]) -> User {
     let mut user = User::new(&[files, &[IGNORED]].concat());
-    user.terms.options.checks = vec!["true".into()];
-    user.terms.options.no_lint = false;
+    user.policy.options.checks = vec!["true".into()];
+    user.policy.options.no_lint = false;
     user
 }
 

@@ -43,14 +43,14 @@ async fn question(user: &User) -> (Request, String) {
 /// Says yes to the one question, which it gives.
 async fn approve(user: &mut User) -> String {
     let (request, _) = question(user).await;
-    user.premises.grants.add(request.clone(), Grant::Once);
+    user.machine.grants.add(request.clone(), Grant::Once);
     request.detail
 }
 
 /// Runs a command in the checkout as the user would, with the loopback registry.
 fn run(user: &User, command: &str) {
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", command]).current_dir(user.project.path()).env_clear().envs(user.premises.env.iter());
+    shell.args(["-c", command]).current_dir(user.project.path()).env_clear().envs(user.machine.env.iter());
     let output = shell.output().unwrap();
     assert!(output.status.success(), "{command}: {output:?}");
 }
@@ -86,7 +86,7 @@ async fn each_node_manager_installs_what_its_lock_file_says() {
             (".yarnrc", &format!("registry \"{}/node\"\ndisable-self-update-check true\n", address())),
             (".yarnrc.yml", &berry),
         ]);
-        user.set("PATH", format!("{}:{}", installed(programs).display(), user.premises.env.get("PATH").unwrap()));
+        user.set("PATH", format!("{}:{}", installed(programs).display(), user.machine.env.get("PATH").unwrap()));
         lock(&user, install, file);
         let asked = approve(&mut user).await;
         assert!(asked.starts_with(&format!("`{command}")), "{asked}");
@@ -113,7 +113,7 @@ async fn one_question_covers_every_component_and_its_command_works_when_pasted()
     assert_eq!(user.installs(), 2);
 
     run(&user, &command);
-    user.premises.grants = protocol::Grants::default();
+    user.machine.grants = protocol::Grants::default();
     assert_eq!(user.gets(Verdict::Proven).await.installs, [""; 0]);
 }
 
@@ -128,7 +128,7 @@ async fn what_prepare_builds_is_kept_and_is_made_from_the_tree_that_is_judged() 
             ("calc.js", "module.exports = require('./made/source');"),
             ("calc.test.js", NODE_TEST),
         ]);
-        user.premises.sandbox = sandbox;
+        user.machine.sandbox = sandbox;
         allow(&mut user);
         user.project.write("source.js", WRONG_NODE);
         assert_eq!(user.gets(Verdict::Rejected).await.failures[0].kind, protocol::FailureKind::Regression);
@@ -147,7 +147,7 @@ async fn a_python_project_keeps_its_generated_files_and_is_never_a_stale_copy() 
         ("requirements/docs.txt", "no-such-package\n"),
         ("test_calc.py", &format!("import adder\n{TEST}")),
     ]);
-    user.terms.options.checks = vec![".venv/bin/python -m pytest".into()];
+    user.policy.options.checks = vec![".venv/bin/python -m pytest".into()];
     let asked = approve(&mut user).await;
     assert!(asked.contains("-r requirements.txt -r requirements/extras.txt"), "{asked}");
     user.project.write("lib/calc.py", format!("import _version\n{IMPORT}"));
@@ -182,7 +182,7 @@ async fn each_python_manager_installs_what_its_lock_file_says() {
 async fn a_python_project_in_a_subfolder_gets_an_environment_there() {
     let mut user =
         customer(&[("api/requirements.txt", "adder\n"), ("api/calc.py", WRONG_PYTHON), ("api/test_calc.py", TEST)]);
-    user.terms.options.checks = vec!["cd api && .venv/bin/python -m pytest".into()];
+    user.policy.options.checks = vec!["cd api && .venv/bin/python -m pytest".into()];
     let asked = approve(&mut user).await;
     assert!(asked.starts_with("`cd ./api && python3 -m venv .venv && "), "{asked}");
     user.project.write("api/calc.py", IMPORT);
@@ -213,7 +213,7 @@ async fn an_index_that_refuses_is_never_passed_over() {
             let login = [("POETRY_HTTP_BASIC_OWN_USERNAME", "me"), ("POETRY_HTTP_BASIC_OWN_PASSWORD", "hunter2")];
             for (name, value) in login {
                 user.set(name, value);
-                user.premises.services.variables.push(name.into());
+                user.machine.services.variables.push(name.into());
             }
             user.gets(Verdict::Proven).await;
         }
@@ -222,7 +222,7 @@ async fn an_index_that_refuses_is_never_passed_over() {
 
 /// Passes on the base and breaks with the change, which shows that the check ran on both with the package.
 async fn notices_a_regression(user: &mut User, check: &str, path: &str) {
-    user.terms.options.checks = vec![check.into()];
+    user.policy.options.checks = vec![check.into()];
     approve(user).await;
     assert_eq!(user.gate().unwrap().survey().await.unwrap().failing, [""; 0]);
     user.project.write(path, user.project.read(path).replace('2', "4"));

@@ -22,7 +22,7 @@ fn set_up(check: &str, prepare: &[&str]) -> SetUp {
 }
 
 async fn propose(user: &User, check: &str, prepare: &[&str]) -> Result<SetUpProposal, String> {
-    match validate(&user.site().unwrap(), &user.folder(), set_up(check, prepare)).await.unwrap() {
+    match validate(&user.project_env().unwrap(), &user.folder(), set_up(check, prepare)).await.unwrap() {
         Validation::Accepted(proposal) => Ok(proposal),
         Validation::Refused(reason) => Err(reason),
     }
@@ -68,14 +68,14 @@ async fn a_red_suite_is_taken_if_it_reports_its_tests() {
 #[tokio::test]
 async fn a_remembered_set_up_judges_until_the_repository_names_its_own_checks() {
     let mut user = User::new(C);
-    let file = SetUpFile::of(&user.premises.home, user.project.path());
-    let repo = Repo::discover(user.project.path(), &user.premises.env).unwrap();
+    let file = SetUpFile::of(&user.machine.home, user.project.path());
+    let repo = Repo::discover(user.project.path(), &user.machine.env).unwrap();
     let read = || file.read_for(&repo, &repo.resolve("HEAD").unwrap().unwrap());
     assert_eq!(read(), Ok(None));
     file.write("checks = [").unwrap();
     assert!(read().unwrap_err().message.contains(file.path().to_str().unwrap()));
     file.write(&format!("checks = ['./run']\nprepare = ['{BUILD}']")).unwrap();
-    user.premises.set_up = read().unwrap();
+    user.machine.set_up = read().unwrap();
     user.project.write("add.c", "int add(int a, int b) { return a - b; }\n");
     assert_eq!(user.gets(Verdict::Rejected).await.checks[0].command, "./run");
 
@@ -92,7 +92,7 @@ const LACKS_PACKAGE: &str = "import absent_package\n";
 
 fn with_check(check: &str, files: &[(&str, &str)]) -> User {
     let mut user = User::new(files);
-    user.terms.options.checks = vec![check.into()];
+    user.policy.options.checks = vec![check.into()];
     user
 }
 

@@ -30,11 +30,11 @@ fn make_venv(user: &User) {
 }
 
 pub fn allow(user: &mut User) {
-    user.premises.grants.allow(&[Permission::Install]);
+    user.machine.grants.allow(&[Permission::Install]);
 }
 
 pub fn on_path(user: &mut User, programs: &str) {
-    user.set("PATH", format!("{}:{}", user.premises.env.get("PATH").unwrap(), installed(programs).display()));
+    user.set("PATH", format!("{}:{}", user.machine.env.get("PATH").unwrap(), installed(programs).display()));
 }
 
 fn node_manifest(dependencies: &str) -> String {
@@ -42,12 +42,12 @@ fn node_manifest(dependencies: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_new_package_is_installed_only_with_leave_and_only_once() {
+async fn a_new_package_is_installed_only_with_permission_and_only_once() {
     for (sandbox, has_venv) in
         [(SandboxKind::Bubblewrap, true), (SandboxKind::None, true), (SandboxKind::Bubblewrap, false)]
     {
         let mut user = python_change();
-        user.premises.sandbox = sandbox;
+        user.machine.sandbox = sandbox;
         if has_venv {
             make_venv(&user);
         }
@@ -56,15 +56,15 @@ async fn a_new_package_is_installed_only_with_leave_and_only_once() {
             request.detail.contains("pip install -r requirements.txt") && request.detail.ends_with("adder"),
             "{request}"
         );
-        user.premises.grants.add(request.clone(), Grant::No);
+        user.machine.grants.add(request.clone(), Grant::No);
         assert_eq!((user.gets(Verdict::Unverified).await.wants, user.installs()), (None, 0));
 
-        user.premises.grants.add(request, Grant::Once);
+        user.machine.grants.add(request, Grant::Once);
         assert!(
             user.gets(Verdict::Proven).await.installs[0]
                 .contains(".venv/bin/python -m pip install -r requirements.txt")
         );
-        user.premises.grants = Grants::default();
+        user.machine.grants = Grants::default();
         user.project.write("calc.py", format!("# Other code, the same packages.\n{IMPORT}"));
         user.gets(Verdict::Proven).await;
         assert_eq!(user.installs(), 1);
@@ -82,7 +82,7 @@ async fn the_base_and_the_change_each_run_with_their_own_versions() {
     assert_eq!((request.unwrap().permission, user.installs()), (Permission::Install, 0));
 
     allow(&mut user);
-    user.terms.goal = Some(Goal { intent: Intent::Fix, text: "Add".into() });
+    user.policy.goal = Some(Goal { intent: Intent::Fix, text: "Add".into() });
     assert_eq!(user.gets(Verdict::Proven).await.witnesses[0].test, "test_calc.py::test_add");
     // Going back is a regression, and both layers are there already.
     user.project.commit("Upgrade");
@@ -90,12 +90,12 @@ async fn the_base_and_the_change_each_run_with_their_own_versions() {
     user.gets(Verdict::Rejected).await;
 
     // Without leave, a run asks about other versions, and `verify` makes do with those that are there.
-    user.premises.grants = Grants::default();
+    user.machine.grants = Grants::default();
     user.project.write("requirements.txt", "adder>=1\n");
     user.gets(Verdict::Passed).await;
     user.project.write("requirements.txt", "adder>=1.3\n");
     assert!(user.gets(Verdict::Unverified).await.wants.unwrap().detail.ends_with("other versions of adder"));
-    user.terms.goal = None;
+    user.policy.goal = None;
     assert!(user.gets(Verdict::Passed).await.notes[0].contains("other versions of adder"));
     assert_eq!(user.installs(), 2);
 }
@@ -172,9 +172,9 @@ async fn a_builders_install_brings_the_lock_file_up_to_date_and_serves_the_gate(
     make_venv(&user);
     on_path(&mut user, "python/bin");
     allow(&mut user);
-    let site = user.site().unwrap();
-    let mut bench = Workbench::open(&site, &user.folder()).unwrap();
-    bench.switch(site.base()).await.unwrap();
+    let project_env = user.project_env().unwrap();
+    let mut bench = Workbench::open(&project_env, &user.folder()).unwrap();
+    bench.switch(project_env.base()).await.unwrap();
     fs_err::write(bench.path().join("pyproject.toml"), manifest("'adder'")).unwrap();
     let supplies = bench.install_declared().await.unwrap();
     assert!(
@@ -217,7 +217,7 @@ async fn two_steps_that_install_the_same_at_once_share_a_layer() {
     let mut user = python_change();
     allow(&mut user);
     tokio::join!(user.gets(Verdict::Proven), user.gets(Verdict::Proven));
-    let shelf = fs_err::read_dir(workspace::layer_folder(&user.premises.home)).unwrap().next().unwrap().unwrap();
+    let shelf = fs_err::read_dir(workspace::layer_folder(&user.machine.home)).unwrap().next().unwrap().unwrap();
     assert_eq!(fs_err::read_dir(shelf.path()).unwrap().count(), 1);
 }
 
@@ -268,9 +268,9 @@ async fn go_downloads_a_new_module_into_a_layer() {
     let code = "package calc\nfunc Add(a, b int) int { return a - b }\n";
     let mut user = customer(&[("go.mod", manifest), ("calc.go", code), ("calc_test.go", test)]);
     allow(&mut user);
-    let site = user.site().unwrap();
-    let mut bench = Workbench::open(&site, &user.folder()).unwrap();
-    bench.switch(site.base()).await.unwrap();
+    let project_env = user.project_env().unwrap();
+    let mut bench = Workbench::open(&project_env, &user.folder()).unwrap();
+    bench.switch(project_env.base()).await.unwrap();
     fs_err::write(bench.path().join("go.mod"), format!("{manifest}\nrequire example.test/adder v1.2.0\n")).unwrap();
     fs_err::write(bench.path().join("calc.go"), "package calc\nimport \"example.test/adder\"\nvar Add = adder.Add\n")
         .unwrap();

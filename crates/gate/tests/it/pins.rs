@@ -14,9 +14,9 @@ fn install(user: &User, top: &str, program: &str) {
 }
 
 async fn output(user: &User, script: &str) -> String {
-    let site = user.site().unwrap();
-    let mut bench = Workbench::open(&site, &user.folder()).unwrap();
-    bench.check_out(site.base()).unwrap();
+    let project_env = user.project_env().unwrap();
+    let mut bench = Workbench::open(&project_env, &user.folder()).unwrap();
+    bench.check_out(project_env.base()).unwrap();
     bench.run(Command::new(script)).await.unwrap().text.trim().to_owned()
 }
 
@@ -69,7 +69,7 @@ async fn the_one_on_path_stays_if_it_will_do_or_if_no_other_will() {
     user.project.write(".nvmrc", "89");
     user.project.commit("Pin what is not installed");
     user.project.write("a", "changed");
-    user.terms.options.checks = vec!["node --version".into()];
+    user.policy.options.checks = vec!["node --version".into()];
     let notes = user.judge().await.unwrap().notes.join("\n");
     assert!(notes.contains(".nvmrc asks for node 89, which is not installed"), "{notes}");
 }

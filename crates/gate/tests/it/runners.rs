@@ -8,7 +8,7 @@ use crate::user::{User, installed};
 fn user(check: &str, files: &[(&str, &str)]) -> User {
     let ignored = [(".gitignore", "node_modules\n.tap\n.turbo\ntest-results\nGemfile.lock\n.phpunit*\n")];
     let mut user = User::new(&[&ignored, files].concat());
-    user.terms.options.checks = vec![check.into()];
+    user.policy.options.checks = vec![check.into()];
     user
 }
 
@@ -24,7 +24,7 @@ fn link_runners(user: &User) {
 }
 
 fn need(user: &User, program: &str) {
-    assert!(user.premises.env.find_program(program).is_some(), "{program} is missing: scripts/test installs it");
+    assert!(user.machine.env.find_program(program).is_some(), "{program} is missing: scripts/test installs it");
 }
 
 fn edit(user: &User, path: &str, old: &str, new: &str) {
@@ -43,7 +43,7 @@ async fn survey(user: &User) -> (Vec<String>, usize) {
 
 async fn reports(user: &User, failing: &[&str], passed: usize) {
     let failing = failing.iter().map(|id| (*id).to_owned()).collect();
-    assert_eq!(survey(user).await, (failing, passed), "{:?}", user.terms.options.checks);
+    assert_eq!(survey(user).await, (failing, passed), "{:?}", user.policy.options.checks);
 }
 
 /// The subtraction in `code` is fixed, with a new test in place of `MORE` in the witness's file. Then it comes back.
@@ -69,7 +69,7 @@ const UNLOADABLE_JS: &str = "require('./missing');\n";
 async fn mocha_proves_a_fix() {
     let tests = format!("{IMPORTS}it('zero', () => assert.equal(add(1, 0), 1));\n// MORE\n");
     let mut user = node_user("mocha", &[("test/calc.js", &tests)]);
-    user.terms.options.checks = vec!["node_modules/.bin/mocha".into()];
+    user.policy.options.checks = vec!["node_modules/.bin/mocha".into()];
     let new_test = "describe('sums', () => it('adds', () => assert.equal(add(2, 3), 5)));";
     proves_and_rejects(&user, "calc.js", "test/calc.js", new_test, "test/calc.js::sums::adds").await;
 }
@@ -126,7 +126,7 @@ async fn bun_proves_a_fix() {
     let mut user = node_user("bun test --bail --watch", &[("test/calc.test.js", &tests)]);
     let path = format!("{}:{}", std::env::var("PATH").unwrap(), installed("runners/node_modules/.bin").display());
     user.set("PATH", path);
-    user.terms.options.checks = vec!["bun run test".into()];
+    user.policy.options.checks = vec!["bun run test".into()];
     let new_test = "describe('a', () => describe('b', () => it('adds', () => assert.equal(add(2, 3), 5))));";
     proves_and_rejects(&user, "calc.js", "test/calc.test.js", new_test, "test/calc.test.js::a::b::adds").await;
 }
@@ -250,7 +250,7 @@ async fn a_linter_is_excused_only_if_it_fails_without_the_change_too() {
 async fn a_step_after_tests_that_already_fail_is_still_judged() {
     let tests = "it('bad', () => require('assert').fail()); it('good', () => {});\n";
     let mut user = node_user("", &[("test/b.js", tests), ("word", "good\n")]);
-    user.terms.options.checks = vec!["node_modules/.bin/mocha && grep -q good word".into()];
+    user.policy.options.checks = vec!["node_modules/.bin/mocha && grep -q good word".into()];
     user.project.write("word", "bad\n");
     assert_eq!(kinds(&user.gets(Verdict::Rejected).await), [FailureKind::CheckFails]);
 }
@@ -295,7 +295,7 @@ async fn pnpm_gets_past_a_failing_test_and_keeps_the_status_of_any_other_failure
     let with_pnpm = |check: &str| {
         let mut user = user(check, &files);
         let managers = crate::user::installed("node/managers");
-        user.set("PATH", format!("{}:{}", user.premises.env.get("PATH").unwrap(), managers.display()));
+        user.set("PATH", format!("{}:{}", user.machine.env.get("PATH").unwrap(), managers.display()));
         user
     };
     let recursive = with_pnpm("pnpm -r --workspace-concurrency=1 test");

@@ -11,8 +11,8 @@ async fn a_change_that_writes_down_a_secret_is_rejected_without_showing_it() {
     let mut user = User::new(&[("test_a.py", "def test_a(): pass\n"), (".gitignore", ".env.test\n")]);
     user.project.write(".env.test", format!("COLOUR=blue-1234567\r\nexport API_TOKEN=\"{in_file}\"\r\n"));
     user.set("DB_PASSWORD", in_variable);
-    user.premises.services.files.push(".env.test".into());
-    user.premises.services.variables.push("DB_PASSWORD".into());
+    user.machine.services.files.push(".env.test".into());
+    user.machine.services.variables.push("DB_PASSWORD".into());
     for secret in [in_file, in_variable] {
         user.project.write("settings.py", format!("VALUE = '{secret}'\n"));
         let judgement = user.gets(Verdict::Rejected).await;

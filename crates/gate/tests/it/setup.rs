@@ -15,8 +15,9 @@ const IGNORED: (&str, &str) = (".gitignore", "__pycache__\n.venv\n.tox\n");
 /// The first guess for each suite. A leading `P` stands for the machine's Python.
 fn first_guesses(files: &[(&str, &str)]) -> Vec<String> {
     let user = User::new(files);
-    let site = user.site().unwrap();
-    let mut commands: Vec<String> = gate::Components::of(&site, &[]).unwrap().checks.into_values().flatten().collect();
+    let project_env = user.project_env().unwrap();
+    let mut commands: Vec<String> =
+        gate::Components::of(&project_env, &[]).unwrap().checks.into_values().flatten().collect();
     commands.sort();
     commands.dedup();
     let word = |word: &str| if word.contains("python") { "P".to_owned() } else { word.to_owned() };
@@ -135,7 +136,7 @@ fn each_language_has_its_conventions() {
 }
 
 #[tokio::test]
-async fn a_project_s_environment_is_found_below_the_top_or_on_a_tool_s_shelf() {
+async fn a_project_s_environment_is_found_below_the_top_or_in_a_tool_s_folder() {
     for (folder, prefix, expected) in
         [("backend/", "backend/.venv", ".venv/bin/python -m pytest"), ("", ".tox/py3", "python3 -m pytest")]
     {

@@ -12,7 +12,7 @@ const C_TESTS: &str = "#include <assert.h>\n#include \"../calc.h\"\nint main(voi
 
 fn checked_by(check: &str, files: &[(&str, &str)]) -> User {
     let mut user = User::new(files);
-    user.terms.options.checks = vec![check.into()];
+    user.policy.options.checks = vec![check.into()];
     user
 }
 
@@ -111,6 +111,6 @@ async fn a_check_that_is_red_on_both_sides_rejects_only_if_it_is_the_goal() {
     assert!(reason.contains("with and without the change (FAILED: sums)") && reason.contains("--check"), "{reason}");
     assert!(judgement.excused.is_empty());
     assert_eq!(judgement.files[0].reach, Reach::Unreached);
-    user.terms.goal = Some(Goal { intent: Intent::Fix, text: "Fix the sums".into() });
+    user.policy.goal = Some(Goal { intent: Intent::Fix, text: "Fix the sums".into() });
     user.gets(Verdict::Rejected).await;
 }

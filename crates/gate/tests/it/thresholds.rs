@@ -15,7 +15,7 @@ fn python(more: &[(&str, &str)]) -> User {
     let files = [(".gitignore", ".venv\n.coverage\n"), ("pyproject.toml", SETTINGS), ("test_calc.py", TESTS)];
     let mut user = User::new(&[&files[..], more].concat());
     symlink(installed("formatters"), user.project.path().join(".venv")).unwrap();
-    user.terms.options.checks = vec!["python3 -m pytest".into()];
+    user.policy.options.checks = vec!["python3 -m pytest".into()];
     user
 }
 
@@ -39,7 +39,7 @@ async fn a_quick_run_of_some_tests_may_miss_the_minimum() {
     let other = "from calc import other\n\ndef test_one():\n    assert other.one() == 1\n";
     let code = [("calc/__init__.py", SIZE), ("calc/other.py", "def one():\n    return 1\n"), ("test_other.py", other)];
     let mut user = python(&code);
-    user.terms.options.quick = true;
+    user.policy.options.quick = true;
     user.project.write("test_other.py", format!("{other}\ndef test_kind():\n    assert other.one() > 0\n"));
     assert!(user.gets(Verdict::Passed).await.quick);
 }
@@ -49,7 +49,7 @@ async fn with_only_an_exit_status_a_missed_minimum_hides_no_failure() {
     let tests = "import calc\nassert calc.size('ab') == 2\n";
     let check = "coverage run --include=calc.py tests/run.py; s=$?; coverage report --fail-under=100 && exit $s";
     let mut user = python(&[("calc.py", SIZE), ("tests/run.py", tests)]);
-    user.terms.options.checks = vec![format!("export PYTHONPATH=.; {check}")];
+    user.policy.options.checks = vec![format!("export PYTHONPATH=.; {check}")];
     let tests = format!("{tests}assert calc.size(None) == 0\n");
     user.project.write("calc.py", FIXED_SIZE);
     user.project.write("tests/run.py", &tests);

@@ -12,8 +12,8 @@ use workspace::{Limits, MachineConfig, ProjectEnv};
 
 pub struct User {
     pub project: Project,
-    pub premises: MachineConfig,
-    pub terms: GatePolicy,
+    pub machine: MachineConfig,
+    pub policy: GatePolicy,
     slow_work: Arc<Mutex<Vec<String>>>,
 }
 
@@ -23,7 +23,7 @@ impl User {
         let slow_work = Arc::<Mutex<Vec<String>>>::default();
         let heard = Arc::clone(&slow_work);
         let index = project.scratch().join("index");
-        let premises = MachineConfig {
+        let machine = MachineConfig {
             sandbox: SandboxKind::Bubblewrap,
             image: None,
             env: project.env(),
@@ -37,28 +37,28 @@ impl User {
             import_graph: Arc::new(move |folder, paths| index::tests_reaching(&index, folder, paths)),
             on_slow_work: Arc::new(move |work| heard.lock().unwrap().push(work.to_owned())),
         };
-        let mut terms = GatePolicy::default();
-        terms.options.coverage = Some(false);
-        terms.options.no_lint = true;
-        Self { project, premises, terms, slow_work }
+        let mut policy = GatePolicy::default();
+        policy.options.coverage = Some(false);
+        policy.options.no_lint = true;
+        Self { project, machine, policy, slow_work }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<std::ffi::OsString>) {
-        self.premises.env = self.premises.env.clone().with(name, value);
+        self.machine.env = self.machine.env.clone().with(name, value);
     }
 
     /// On the last commit.
-    pub fn site(&self) -> Result<Arc<ProjectEnv>, GateError> {
+    pub fn project_env(&self) -> Result<Arc<ProjectEnv>, GateError> {
         let repo = self.repo();
-        Ok(ProjectEnv::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.premises.clone())?)
+        Ok(ProjectEnv::new(&repo, &repo.resolve("HEAD")?.unwrap(), self.machine.clone())?)
     }
 
     pub fn folder(&self) -> PathBuf {
-        tempfile::tempdir_in(&self.premises.home).unwrap().keep()
+        tempfile::tempdir_in(&self.machine.home).unwrap().keep()
     }
 
     pub fn gate(&self) -> Result<Gate, GateError> {
-        Gate::open(&self.site()?, &self.folder(), self.terms.clone())
+        Gate::open(&self.project_env()?, &self.folder(), self.policy.clone())
     }
 
     /// Whatever comes of it, the checkout must be as it was.
@@ -73,7 +73,7 @@ impl User {
 
     pub async fn gets(&self, verdict: Verdict) -> Judgement {
         let judgement = self.judge().await.unwrap_or_else(|error| panic!("{error:?}"));
-        assert_eq!(judgement.verdict(), verdict, "{:?}: {judgement:#?}", self.premises.sandbox);
+        assert_eq!(judgement.verdict(), verdict, "{:?}: {judgement:#?}", self.machine.sandbox);
         judgement
     }
 
@@ -83,7 +83,7 @@ impl User {
     }
 
     pub fn repo(&self) -> Repo {
-        Repo::discover(self.project.path(), &self.premises.env).unwrap()
+        Repo::discover(self.project.path(), &self.machine.env).unwrap()
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Found {
     pub symbol: Option<String>,
     /// The line's text.
     pub snippet: String,
-    /// What spoke for the file, before weighting.
+    /// The signals that spoke for the file, before weighting.
     pub signals: Vec<(&'static str, f32)>,
 }
 

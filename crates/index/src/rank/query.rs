@@ -17,7 +17,7 @@ const STOP_WORDS: &str = "a about after also am an and any are as at be because 
 #[derive(Default, Clone, Copy)]
 pub struct TermUse {
     pub times: u16,
-    /// In the first line, which in a report is its title.
+    /// Whether it is in the first line, which in a report is its title.
     pub in_title: bool,
     /// Whether it is written as only code is: `a_b`, `aB`, `a.b`, `a()` or in backticks.
     pub as_code: bool,

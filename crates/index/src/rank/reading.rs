@@ -1,4 +1,4 @@
-//! What only a file's text can tell: whether the query quotes it, and which line to show.
+//! Finds what only a file's text can tell: whether the query quotes it, and which line to show.
 
 use foldhash::{HashMap, HashSet};
 use protocol::text::{headline, words};
@@ -46,7 +46,7 @@ fn phrases(text: &str) -> impl Iterator<Item = u64> {
     runs.skip(PHRASE - 1)
 }
 
-/// At the definition or the frame that the query names, or else at the best line of the best chunk.
+/// Points at the definition or the frame that the query names, or else at the best line of the best chunk.
 pub fn place(catalog: &Catalog, candidate: &Candidate, weights: &HashMap<Term, f32>, splitter: &mut Splitter) -> Found {
     let file = &catalog.files[candidate.file];
     let facts = catalog.facts(candidate.file);

@@ -1,4 +1,4 @@
-//! What one walk over a file's syntax tree finds: its symbols, the names that it uses, and its imports.
+//! Finds in one walk over a file's syntax tree its symbols, the names that it uses, and its imports.
 
 mod doc;
 mod found;
@@ -70,7 +70,7 @@ pub struct Symbol {
 /// The facts depend on nothing but the file's text and language, so the symbols have no path yet.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Facts {
-    /// In the order of the text, so a symbol comes before those inside it.
+    /// The symbols are in the order of the text, so a symbol comes before those inside it.
     pub symbols: Vec<Symbol>,
     pub uses: Vec<Use>,
     pub has_tests: bool,

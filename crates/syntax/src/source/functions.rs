@@ -27,7 +27,7 @@ pub struct Function {
     pub name: String,
     /// The classes or modules around it, outermost first.
     pub scope: Vec<String>,
-    /// All of it, from the start of the line of its first decorator, attribute or documentation comment.
+    /// The whole function, from the start of the line of its first decorator, attribute or documentation comment.
     pub whole: Range<usize>,
     /// The range from the function's first keyword to its end.
     pub definition: Range<usize>,

@@ -12,7 +12,7 @@ const MEMBERS: &[&str] =
 /// A field of a type, or a variant of an enum.
 pub struct Member<'a> {
     pub name: &'a str,
-    /// Counted from 1.
+    /// The line is counted from 1.
     pub line: usize,
 }
 

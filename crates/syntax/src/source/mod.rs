@@ -36,7 +36,7 @@ pub struct SyntaxError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Piece<'a> {
     pub text: &'a str,
-    /// Counted from 1.
+    /// The lines are counted from 1.
     pub lines: RangeInclusive<usize>,
 }
 

@@ -63,10 +63,10 @@ pub struct Extent {
 #[derive(Debug, Clone)]
 pub struct Body {
     pub name: String,
-    /// Counted from 1.
+    /// The lines are counted from 1.
     pub lines: RangeInclusive<usize>,
     pub range: Range<usize>,
-    /// Before its first statement.
+    /// The point before the function's first statement.
     pub entry: InsertionPoint,
     /// The types that it returns, as they are written. Go's named results are left out, as `return` needs no values then.
     pub returns: Vec<String>,
@@ -111,7 +111,11 @@ pub(super) fn extent(source: &Source, lines: &BTreeSet<usize>) -> Extent {
         ) {
             extent.conditions.extend(context.conditions.iter().map(|it| (*it).to_owned()));
             match context.point {
-                Some(point) => extent.points.extend(seen.insert(point.clone()).then_some(point)),
+                Some(point) => {
+                    if seen.insert(point.clone()) {
+                        extent.points.push(point);
+                    }
+                }
                 None => extent.has_declarations |= !context.only_names && node.kind() != "export",
             }
         }

@@ -43,7 +43,8 @@ pub(crate) struct BuildSearch<'a> {
 }
 
 impl<'a> BuildSearch<'a> {
-    /// Upstream first. A build at the top of the repository is taken to do all that would be discovered.
+    /// Lists the builds, upstream first. A build at the top of the repository is taken to do all that would be
+    /// discovered.
     pub fn all(&self) -> Vec<Build> {
         let mut builds = Vec::new();
         for component in &self.graph.components {

@@ -29,7 +29,7 @@ pub struct MissingPackages {
 }
 
 impl MissingPackages {
-    /// What the tree declares and the workbench lacks. For a change, what its base lacks too does not count.
+    /// Finds what the tree declares and the workbench lacks. For a change, what its base lacks too does not count.
     pub(super) async fn of(
         project: &Project,
         bench: &mut Workbench,

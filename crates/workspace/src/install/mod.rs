@@ -113,7 +113,7 @@ impl Workbench {
             if let Some(need) = PendingInstall::of(project, self, &tree, Some(&project_env.base)).await? {
                 needs.0.push(need);
             } else if let Some(inherited) = layers.iter().find(|layer| layer.project == *project) {
-                project_env.layer_store.serve_also(inherited, key);
+                project_env.layer_store.link_as(inherited, key);
             }
         }
         let request = needs.request();

@@ -1,4 +1,4 @@
-//! What is lacking, together with the install that would supply it.
+//! Pairs the packages that are missing with the install that would provide them.
 
 use protocol::{Permission, Request};
 
@@ -51,7 +51,7 @@ impl PendingInstall {
             let locks: Vec<_> =
                 layer.locks.iter().map(|(path, text)| (path.clone(), text.clone().into_bytes())).collect();
             let locked = Tree::open(&project_env.repo, &project_env.repo.with_files(&tree.id, &locks)?)?;
-            project_env.layer_store.serve_also(&layer, &project_env.layer_store.key(&self.project, &locked)?);
+            project_env.layer_store.link_as(&layer, &project_env.layer_store.key(&self.project, &locked)?);
         }
         Ok(Installation::Done(Box::new(layer)))
     }

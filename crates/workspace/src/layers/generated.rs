@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use crate::paths::{file_name, folder};
 use crate::tree::Tree;
 
-/// What tools remember about the project's own code, and could serve for another tree's.
+/// The caches in which tools keep the project's own code, and could serve it for another tree's.
 const CACHES: [&str; 7] = [".git", "__pycache__", ".cache", ".turbo", ".pytest_cache", ".mypy_cache", ".eggs"];
 const CACHE_ENDINGS: [&str; 2] = [".pyc", ".tsbuildinfo"];
 /// Generated files get this time, in 1990, so that every build takes them for older than their sources.

@@ -24,7 +24,7 @@ pub struct Layer {
     pub(crate) project: Project,
     /// The command that a person would run to the same effect.
     pub command: String,
-    /// What the folders `0`, `1`, ... were made for.
+    /// The paths that the folders `0`, `1`, ... were made for.
     pub(crate) places: Vec<PathBuf>,
     /// Where its packages are, if it is a virtual environment at the top that the checkout does not have.
     pub python_path: Option<String>,
@@ -51,7 +51,7 @@ pub fn layer_folder(home: &Path) -> PathBuf {
     home.join("layers")
 }
 
-/// What commands see of those layers. Of two for one place, the later counts.
+/// Lists what commands see of those layers. Of two for one place, the later counts.
 pub(crate) fn substitutes(layers: &[Layer]) -> Vec<Substitute> {
     let mut all: Vec<Substitute> = Vec::new();
     for substitute in layers.iter().flat_map(Layer::substitutes) {
@@ -174,7 +174,7 @@ impl LayerStore {
     }
 
     /// Makes the layer serve other manifests that ask for the same packages. A failure only costs another install.
-    pub fn serve_also(&self, layer: &Layer, key: &str) {
+    pub fn link_as(&self, layer: &Layer, key: &str) {
         let _ = fs_err::os::unix::fs::symlink(&layer.folder, self.folder.join(key));
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Pin {
     pub tool: Tool,
     pub file: String,
     pub written: String,
-    /// Any one of them will do.
+    /// A version in any one of these ranges will do.
     ranges: Vec<VersionReq>,
 }
 
@@ -54,7 +54,7 @@ impl Pin {
     }
 }
 
-/// At most one for each tool: the one that is nearest to the top.
+/// Finds at most one pin for each tool: the one that is nearest to the top.
 pub(super) fn pins(base: &Tree) -> Result<Vec<Pin>> {
     let mut files: Vec<String> = FILES.iter().flat_map(|name| base.outermost(name)).map(str::to_owned).collect();
     files.sort_by_key(|path| path.matches('/').count());

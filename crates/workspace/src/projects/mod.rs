@@ -26,11 +26,12 @@ pub enum Ecosystem {
     Gradle,
 }
 
-/// What one install serves. Where a toolchain keeps all downloads in one cache, that is the whole repository.
+/// The part of a repository that one install serves. Where a toolchain keeps all downloads in one cache, that is the
+/// whole repository.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Project {
     pub ecosystem: Ecosystem,
-    /// Empty, or ending in `/`.
+    /// The project's folder is empty, or ends in `/`.
     pub top: String,
 }
 

@@ -100,7 +100,7 @@ impl Workbench {
         &self.layout.worktree
     }
 
-    /// Where commands see them.
+    /// Where commands see the files.
     pub fn workdir(&self) -> PathBuf {
         self.project_env.backend.workdir(&self.layout)
     }
@@ -203,11 +203,11 @@ impl Workbench {
         }
         self.close().await;
         // Only the command has permission, and not the project's build.
-        let layout = Layout { network: true, ..self.lay_packages()? };
+        let layout = Layout { network: true, ..self.add_packages()? };
         Box::pin(self.run_alone(layout, command)).await
     }
 
-    /// In a sandbox of its own, without the project's build.
+    /// Runs the command in a sandbox of its own, without the project's build.
     pub(crate) async fn run_alone(&mut self, layout: Layout, command: Command) -> Result<Output> {
         let project_env = Arc::clone(&self.project_env);
         self.worktree().add_scratch_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
@@ -308,17 +308,17 @@ impl Workbench {
     }
 
     /// Puts in what the layers' installs generated, and gives the layout that shows their packages.
-    fn lay_packages(&mut self) -> Result<Layout> {
+    fn add_packages(&mut self) -> Result<Layout> {
         let layers = self.layers();
         self.layout.substitutes = layers::substitutes(&layers);
-        self.overlay.lay(&self.project_env, &self.layout.worktree, &layers)?;
-        let mut laid = self.overlay.paths();
+        self.overlay.apply(&self.project_env, &self.layout.worktree, &layers)?;
+        let mut added = self.overlay.paths();
         let mut layout = self.layout.clone();
-        layout.ignored.retain(|path| !laid.iter().any(|generated| path.starts_with(generated)));
+        layout.ignored.retain(|path| !added.iter().any(|generated| path.starts_with(generated)));
         // None of it is part of a change, whether or not the project has git ignore it.
         let places = layout.substitutes.iter().filter_map(|it| it.place.strip_prefix(&layout.checkout).ok());
-        laid.extend(places.map(|place| place.display().to_string()));
-        self.worktree().exclude(&laid);
+        added.extend(places.map(|place| place.display().to_string()));
+        self.worktree().exclude(&added);
         Ok(layout)
     }
 
@@ -340,7 +340,7 @@ impl Workbench {
             let objects = project_env.backend.object_paths(&self.layout);
             self.with_worktree(move |worktree| worktree.add_scratch_git_with_staged(&base, &staged, &objects)).await?;
         }
-        let layout = self.lay_packages()?;
+        let layout = self.add_packages()?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
         self.overlay.refresh(&project_env, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
         // A later start on the same files finds its own copies in the way.

@@ -28,7 +28,7 @@ impl Overlay {
     }
 
     /// Takes out those of other layers, and puts in those of these.
-    pub fn lay(&mut self, project_env: &ProjectEnv, worktree: &Path, layers: &[Layer]) -> Result<()> {
+    pub fn apply(&mut self, project_env: &ProjectEnv, worktree: &Path, layers: &[Layer]) -> Result<()> {
         let mut wanted = Vec::new();
         for layer in layers {
             let paths = layer.generated.iter().filter(|path| !generated::is_tracked(&project_env.base, path));
@@ -66,8 +66,8 @@ impl Overlay {
                 let output = sandbox.run(&command(&layer.regenerate)).await?;
                 // A script that downloads cannot run again. After any other failure, old products could pass for new.
                 if output.end != End::Exited(0) && !fault::is_offline(&output.text) {
-                    let laid = self.files.iter().filter(|(_, source)| source.starts_with(&layer.folder));
-                    for (path, _) in laid.filter(|(path, _)| !generated::describes_install(path)) {
+                    let added = self.files.iter().filter(|(_, source)| source.starts_with(&layer.folder));
+                    for (path, _) in added.filter(|(path, _)| !generated::describes_install(path)) {
                         generated::remove(worktree, path)?;
                     }
                 }

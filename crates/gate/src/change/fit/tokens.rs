@@ -26,7 +26,7 @@ pub(super) enum Class {
 pub(super) struct Token {
     pub class: Class,
     pub text: String,
-    /// Counted from 1.
+    /// The line is counted from 1.
     pub line: usize,
 }
 

@@ -28,7 +28,7 @@ pub(crate) struct Split {
     pub code: Vec<String>,
 }
 
-/// What else is known to decide a check's result.
+/// The further facts that are known to decide a check's result.
 #[derive(Default)]
 pub(crate) struct SplitHints<'a> {
     pub drivers: &'a [String],
@@ -37,13 +37,13 @@ pub(crate) struct SplitHints<'a> {
 }
 
 impl Split {
-    pub fn of(edits: &Edits, trees: [&Tree; 2], known: &SplitHints<'_>) -> Self {
+    pub fn of(edits: &Edits, trees: [&Tree; 2], hints: &SplitHints<'_>) -> Self {
         let mut split = Self::default();
         for (path, edit) in &edits.0 {
-            let ran = known.places.map(|places| places.contains(path.as_str()));
+            let ran = hints.places.map(|places| places.contains(path.as_str()));
             let language = Language::of(path);
             let may_hold_tests = ran != Some(false) || language == Some(Language::Rust);
-            let side = if known.drivers.contains(path)
+            let side = if hints.drivers.contains(path)
                 || is_for_tests(path, trees)
                 || configuration::is_runner_config(path, edit)
                 || (ran == Some(true)
@@ -61,18 +61,18 @@ impl Split {
         }
         // A name can mislead, so what the product itself uses is code.
         let is_only_by_name = |path: &&String| {
-            !known.drivers.contains(path)
-                && !known.places.is_some_and(|places| places.contains(path.as_str()))
+            !hints.drivers.contains(path)
+                && !hints.places.is_some_and(|places| places.contains(path.as_str()))
                 && !names::in_test_folder(path, trees)
                 && !configuration::is_runner_config(path, &edits.0[*path])
                 && !matches!(Language::of(path), Some(Language::Go | Language::Rust))
         };
         let used = support::used_by_code(&split.tests.iter().filter(is_only_by_name).collect::<Vec<_>>(), trees);
         let is_misnamed =
-            |path: &&String| known.places.is_some() && is_only_by_name(path) && only_ends_like_a_test(path, edits);
+            |path: &&String| hints.places.is_some() && is_only_by_name(path) && only_ends_like_a_test(path, edits);
         let misnamed: Vec<String> = split.tests.iter().filter(is_misnamed).cloned().collect();
         split.code.extend(split.tests.extract_if(.., |path| used.contains(path) || misnamed.contains(path)));
-        if known.places.is_some() {
+        if hints.places.is_some() {
             let serving = support::among(&split.code, edits, trees);
             split.tests.extend(split.code.extract_if(.., |path| serving.contains(path)));
         }

@@ -51,9 +51,9 @@ pub(super) fn excuse(runs: &Runs<'_>, weakened: &mut Vec<WeakenedTest>) -> Follo
     let mut followed = Followed::default();
     weakened.retain(|(kind, id)| {
         let may_follow = matches!(kind, AlarmKind::Rewritten | AlarmKind::Removed | AlarmKind::Deselected);
-        let Some(heirs) = may_follow.then(|| suite.heirs(id)).flatten() else { return true };
+        let Some(successors) = may_follow.then(|| suite.successors(id)).flatten() else { return true };
         if runs.own.base.outcome(id) == Some(Outcome::Passed) {
-            followed.tests.extend(heirs.into_iter().map(str::to_owned));
+            followed.tests.extend(successors.into_iter().map(str::to_owned));
         }
         followed.excused.push(id.clone());
         false
@@ -109,18 +109,18 @@ struct FilePair {
     old: Outline,
     new: Outline,
     /// The position of the new test that replaces each old one.
-    heirs: Vec<Option<usize>>,
+    successors: Vec<Option<usize>>,
     is_frame_kept: bool,
 }
 
 impl FilePair {
     fn new(old: Outline, new: Outline, renames: &Renames) -> Self {
-        let heirs = heirs_by_position(&old, &new, renames);
-        Self { is_frame_kept: is_frame_kept(&old, &new, renames), old, new, heirs }
+        let successors = successors_by_position(&old, &new, renames);
+        Self { is_frame_kept: is_frame_kept(&old, &new, renames), old, new, successors }
     }
 
-    fn tests_without_heir(&self) -> impl Iterator<Item = &Test> {
-        self.old.tests.iter().zip(&self.heirs).filter(|(_, heir)| heir.is_none()).map(|(test, _)| test)
+    fn tests_without_successor(&self) -> impl Iterator<Item = &Test> {
+        self.old.tests.iter().zip(&self.successors).filter(|(_, successor)| successor.is_none()).map(|(test, _)| test)
     }
 }
 
@@ -131,29 +131,31 @@ fn is_frame_kept(old: &Outline, new: &Outline, renames: &Renames) -> bool {
     is_frame_alike && (stands_alone || matcher.imports_follow(new))
 }
 
-fn heirs_by_position(old: &Outline, new: &Outline, renames: &Renames) -> Vec<Option<usize>> {
+fn successors_by_position(old: &Outline, new: &Outline, renames: &Renames) -> Vec<Option<usize>> {
     let matcher = Matcher { renames, file: old };
-    let namesakes = |file: &Outline, test: &Test| {
+    let same_named = |file: &Outline, test: &Test| {
         file.tests.iter().filter(|other| other.name == test.name && other.scope == test.scope).count()
     };
     let mut taken = HashSet::new();
     let mut heir_of = |test: &Test| {
-        let keeps_name = namesakes(new, test) > 0;
+        let keeps_name = same_named(new, test) > 0;
         // A second function of the same name would take the first one's place.
-        if keeps_name && namesakes(new, test) != namesakes(old, test) {
+        if keeps_name && same_named(new, test) != same_named(old, test) {
             return None;
         }
-        let may_be_heir = |heir: &Test| {
+        let may_be_heir = |successor: &Test| {
             if keeps_name {
-                return heir.name == test.name && heir.scope == test.scope;
+                return successor.name == test.name && successor.scope == test.scope;
             }
             // Another class that was there before may have another set-up.
-            let is_in_other_scope = heir.scope != test.scope && old.tests.iter().any(|other| other.scope == heir.scope);
-            heir.scope.len() == test.scope.len() && !is_in_other_scope && namesakes(old, heir) == 0
+            let is_in_other_scope =
+                successor.scope != test.scope && old.tests.iter().any(|other| other.scope == successor.scope);
+            successor.scope.len() == test.scope.len() && !is_in_other_scope && same_named(old, successor) == 0
         };
-        let mut heirs = new.tests.iter().enumerate();
-        let (at, _) = heirs
-            .find(|(at, heir)| matcher.follows(&test.code, &heir.code) && may_be_heir(heir) && !taken.contains(at))?;
+        let mut successors = new.tests.iter().enumerate();
+        let (at, _) = successors.find(|(at, successor)| {
+            matcher.follows(&test.code, &successor.code) && may_be_heir(successor) && !taken.contains(at)
+        })?;
         taken.insert(at);
         Some(at)
     };
@@ -187,17 +189,17 @@ impl<'a> Suite<'a> {
 
     /// A function that is named like a test but never ran as one, such as a fixture, belongs to the frame.
     fn is_steady(&self, pair: &FilePair) -> bool {
-        let heirs: HashSet<usize> = pair.heirs.iter().flatten().copied().collect();
-        let mut others = pair.new.tests.iter().enumerate().filter(|(at, _)| !heirs.contains(at));
+        let successors: HashSet<usize> = pair.successors.iter().flatten().copied().collect();
+        let mut others = pair.new.tests.iter().enumerate().filter(|(at, _)| !successors.contains(at));
         let runs_as_test =
             |test: &Test| !self.runs.own.candidate.by_test || !self.candidate_ids.of_test(&pair.new, test).is_empty();
         pair.is_frame_kept
-            && pair.tests_without_heir().all(|test| !self.base_ids.of_test(&pair.old, test).is_empty())
+            && pair.tests_without_successor().all(|test| !self.base_ids.of_test(&pair.old, test).is_empty())
             && others.all(|(_, test)| runs_as_test(test) && !pair.new.leaks(test))
     }
 
     /// The candidate's ids that stand for that base test, if it only follows the renames and they all pass.
-    fn heirs<'id>(&self, id: &'id str) -> Option<Vec<&'id str>>
+    fn successors<'id>(&self, id: &'id str) -> Option<Vec<&'id str>>
     where
         'a: 'id,
     {
@@ -227,12 +229,12 @@ impl<'a> Suite<'a> {
 
     fn ids_of_edited(&self, path: &str, source: &TestSource) -> Option<(Vec<&'a str>, Vec<&'a str>)> {
         let pair = self.files.iter().find(|pair| pair.old.path == path)?;
-        let tests = pair.old.tests.iter().zip(&pair.heirs);
+        let tests = pair.old.tests.iter().zip(&pair.successors);
         let mut old_ids = BTreeSet::new();
         let mut new_ids = BTreeSet::new();
-        for (test, heir) in tests.filter(|(test, _)| test.name == source.name && test.scope == source.scope) {
+        for (test, successor) in tests.filter(|(test, _)| test.name == source.name && test.scope == source.scope) {
             old_ids.extend(self.base_ids.of_test(&pair.old, test));
-            new_ids.extend(self.candidate_ids.of_test(&pair.new, &pair.new.tests[(*heir)?]));
+            new_ids.extend(self.candidate_ids.of_test(&pair.new, &pair.new.tests[(*successor)?]));
         }
         Some((old_ids.into_iter().collect(), new_ids.into_iter().collect()))
     }
@@ -241,7 +243,7 @@ impl<'a> Suite<'a> {
     fn may_be_edited(&self, id: &str) -> bool {
         self.files
             .iter()
-            .any(|pair| pair.tests_without_heir().any(|test| pair.old.path == place(id) || test.name == name(id)))
+            .any(|pair| pair.tests_without_successor().any(|test| pair.old.path == place(id) || test.name == name(id)))
     }
 }
 
@@ -262,7 +264,7 @@ fn pair_files(runs: &Runs<'_>, renames: &Renames) -> Vec<FilePair> {
         }
     }
     for old in deleted {
-        let kept = |new: &Outline| heirs_by_position(&old, new, renames).iter().flatten().count();
+        let kept = |new: &Outline| successors_by_position(&old, new, renames).iter().flatten().count();
         let fitting = added.iter().enumerate().filter(|(_, new)| is_frame_kept(&old, new, renames));
         let best = fitting.map(|(at, new)| (kept(new), at)).max().filter(|(kept, _)| *kept > 0 || old.tests.is_empty());
         let is_empty = old.tests.is_empty() && old.frame.is_empty();

@@ -37,13 +37,13 @@ struct Definition<'a> {
     is_member: bool,
     line: usize,
     /// The words of the definition's text, without its name.
-    words: Bag<'a>,
+    words: WordCounts<'a>,
 }
 
 /// How often each word stands in a text.
-type Bag<'a> = HashMap<&'a str, usize>;
+type WordCounts<'a> = HashMap<&'a str, usize>;
 
-/// Only the names for which `is_wanted` holds are looked at.
+/// Finds the renames of the names for which `is_wanted` holds.
 pub(super) fn find(runs: &Runs<'_>, is_wanted: impl Fn(&str) -> bool) -> Renames {
     let paths = runs.split.code.iter().chain(&runs.split.mixed).filter(|path| FileKind::of(path) == FileKind::Code);
     let edits: Vec<&Edit> = paths.filter_map(|path| runs.edits.0.get(path)).collect();
@@ -54,15 +54,16 @@ pub(super) fn find(runs: &Runs<'_>, is_wanted: impl Fn(&str) -> bool) -> Renames
     let new_names: HashSet<&str> = new.iter().map(|definition| definition.name.as_str()).collect();
     let mut born: Vec<&Definition<'_>> = new.iter().filter(|it| !old_names.contains(it.name.as_str())).collect();
     for gone in old.iter().filter(|it| !new_names.contains(it.name.as_str()) && is_wanted(&it.name)) {
-        let alike = born.iter().filter(|heir| heir.kind == gone.kind && heir.is_member == gone.is_member);
-        let scored = alike.map(|heir| (kept_percent(&gone.words, &heir.words), *heir));
-        let best = scored.filter(|(kept, _)| *kept >= LEAST_KEPT_PERCENT).max_by_key(|(kept, heir)| {
-            (*kept, heir.path == gone.path, std::cmp::Reverse(heir.line.abs_diff(gone.line)))
+        let alike =
+            born.iter().filter(|successor| successor.kind == gone.kind && successor.is_member == gone.is_member);
+        let scored = alike.map(|successor| (kept_percent(&gone.words, &successor.words), *successor));
+        let best = scored.filter(|(kept, _)| *kept >= LEAST_KEPT_PERCENT).max_by_key(|(kept, successor)| {
+            (*kept, successor.path == gone.path, std::cmp::Reverse(successor.line.abs_diff(gone.line)))
         });
-        if let Some((_, heir)) = best.filter(|_| !renames.contains_key(&gone.name)) {
-            born.retain(|other| other.name != heir.name);
+        if let Some((_, successor)) = best.filter(|_| !renames.contains_key(&gone.name)) {
+            born.retain(|other| other.name != successor.name);
             let usage = if gone.is_member { Usage::Member } else { Usage::Anywhere };
-            renames.insert(gone.name.clone(), Rename { new_name: heir.name.clone(), usage });
+            renames.insert(gone.name.clone(), Rename { new_name: successor.name.clone(), usage });
         }
     }
     for edit in edits {
@@ -96,7 +97,8 @@ fn add_parameters(edit: &Edit, renames: &mut Renames) {
 /// The parts of a path that differ between a deleted file and the new one that has its text.
 fn of_modules(edits: &[&Edit], is_wanted: &impl Fn(&str) -> bool) -> Renames {
     let added = edits.iter().filter(|edit| edit.before.text.is_none());
-    let added: Vec<(&str, Bag<'_>)> = added.map(|edit| (edit.after.path.as_str(), file_words(&edit.after))).collect();
+    let added: Vec<(&str, WordCounts<'_>)> =
+        added.map(|edit| (edit.after.path.as_str(), file_words(&edit.after))).collect();
     let mut renames = Renames::new();
     for edit in edits.iter().filter(|edit| edit.after.text.is_none()) {
         let path = edit.before.path.as_str();
@@ -128,7 +130,7 @@ fn definitions(version: &Version) -> Vec<Definition<'_>> {
     let lines: Vec<&str> = source.text().lines().collect();
     let define = |name: String, kind, is_member, first: usize, last: usize| {
         let text = lines.iter().take(last).skip(first.saturating_sub(1)).copied();
-        let words = bag(text.flat_map(words).filter(|word| *word != name));
+        let words = count_words(text.flat_map(words).filter(|word| *word != name));
         Definition { path: &version.path, name, kind, is_member, line: first, words }
     };
     let mut definitions = Vec::new();
@@ -150,19 +152,19 @@ fn definitions(version: &Version) -> Vec<Definition<'_>> {
     definitions
 }
 
-fn file_words(version: &Version) -> Bag<'_> {
-    bag(words(version.text.as_deref().unwrap_or_default()))
+fn file_words(version: &Version) -> WordCounts<'_> {
+    count_words(words(version.text.as_deref().unwrap_or_default()))
 }
 
-fn bag<'a>(words: impl Iterator<Item = &'a str>) -> Bag<'a> {
-    let mut bag = Bag::new();
+fn count_words<'a>(words: impl Iterator<Item = &'a str>) -> WordCounts<'a> {
+    let mut count_words = WordCounts::new();
     for word in words {
-        *bag.entry(word).or_default() += 1;
+        *count_words.entry(word).or_default() += 1;
     }
-    bag
+    count_words
 }
 
-fn kept_percent(old: &Bag<'_>, new: &Bag<'_>) -> usize {
+fn kept_percent(old: &WordCounts<'_>, new: &WordCounts<'_>) -> usize {
     let shared: usize = old.iter().map(|(word, times)| new.get(word).map_or(0, |other| *times.min(other))).sum();
     let all = old.values().sum::<usize>().max(new.values().sum());
     (shared * 100).checked_div(all).unwrap_or(100)

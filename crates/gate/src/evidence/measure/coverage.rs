@@ -36,9 +36,10 @@ pub(crate) async fn cover(
     for check in checks {
         let abilities = check.runner.abilities();
         let folder = folder_of(&check.command);
-        let speaks = |file: &ChangedCode| Language::of(&file.path).is_some_and(|it| abilities.languages.contains(&it));
+        let supports =
+            |file: &ChangedCode| Language::of(&file.path).is_some_and(|it| abilities.languages.contains(&it));
         let writes_its_own = check.command.contains("DEVAGENT_LCOV");
-        if writes_its_own || (abilities.coverage.is_some() && code.iter().any(speaks)) {
+        if writes_its_own || (abilities.coverage.is_some() && code.iter().any(supports)) {
             let request = Request { coverage: true, ..Request::default() };
             let report = executor.run_for_coverage(&change.tree.id, check, request).await?.1.unwrap_or_default();
             let top = format!("{}/", executor.bench.workdir().display());

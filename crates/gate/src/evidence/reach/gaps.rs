@@ -32,8 +32,9 @@ pub(super) fn missing_check(tree: &Tree, runs: &[CandidateRun<'_>], path: &str) 
         return Some(format!("{test} imports it, and got another copy. Install the project with `pip install -e .`."));
     }
     let language = Language::of(path)?;
-    let is_covered = |ran: &CandidateRun<'_>| !ran.check.discovered || ran.check.runner.abilities().speaks(language);
-    let is_its_test = |test: &&str| is_test_file(test) && Language::of(test).is_some_and(|it| is_kin(it, language));
+    let is_covered = |ran: &CandidateRun<'_>| !ran.check.discovered || ran.check.runner.abilities().supports(language);
+    let is_its_test =
+        |test: &&str| is_test_file(test) && Language::of(test).is_some_and(|it| is_same_family(it, language));
     let test = tree.under(package_of(tree, path)).find(is_its_test).filter(|_| !runs.iter().any(is_covered))?;
     Some(format!("the project has tests in its language, such as {test}, and no check ran them. {NAME_IT}"))
 }
@@ -52,7 +53,7 @@ pub(crate) fn uncommitted_import<'a>(base: &Tree, edits: &Edits, ignored: &'a [S
     sources.map(String::as_str).find(|path| is_imported(stem(path)) && is_new(stem(path)))
 }
 
-fn is_kin(one: Language, other: Language) -> bool {
+fn is_same_family(one: Language, other: Language) -> bool {
     let is_c = |language| matches!(language, Language::C | Language::Cpp);
     one == other || (one.is_script() && other.is_script()) || (is_c(one) && is_c(other))
 }

@@ -223,6 +223,6 @@ impl<'a> ReachAnalysis<'a> {
 fn likeliest_first<'r, 'a>(runs: &'r [CandidateRun<'a>], paths: &[&str]) -> Vec<&'r CandidateRun<'a>> {
     let languages: Vec<Language> = paths.iter().filter_map(|path| Language::of(path)).collect();
     let mut runs: Vec<&CandidateRun<'_>> = runs.iter().filter(|ran| ran.own.count(Outcome::Passed) > 0).collect();
-    runs.sort_by_key(|ran| !languages.iter().any(|language| ran.check.runner.abilities().speaks(*language)));
+    runs.sort_by_key(|ran| !languages.iter().any(|language| ran.check.runner.abilities().supports(*language)));
     runs
 }

@@ -24,7 +24,7 @@ pub(super) struct Tracer<'a> {
     paths: Vec<&'a str>,
 }
 
-/// What one run marked.
+/// The results and the marks of one run with probes.
 pub(crate) struct Trace<'a> {
     pub results: Results,
     /// Only Python and JavaScript mark that a file was loaded.

@@ -71,7 +71,7 @@ pub(super) fn meson(results: &mut Results, log: &str) -> Result<(), String> {
         let stdout = test.stdout.unwrap_or_default();
         let stream = Stream::parse(&stdout);
         // TAP that disagrees with meson's own verdict is not the test's report.
-        if stream.shortfall().is_none() && stream.has_failure() == outcome.is_red() {
+        if stream.why_incomplete().is_none() && stream.has_failure() == outcome.is_red() {
             stream.add_to(results, &test.name);
         }
         let printed = format!("{}\n{stdout}{}", test.result, test.stderr.unwrap_or_default());
