@@ -83,11 +83,11 @@ impl App {
                 Request::Command(command) => Box::pin(self.command(command)).await,
                 Request::Say { text, files } => self.say(text.trim(), files).await,
                 Request::OpenEditor => {
-                    let journal = self.engine.take(&self.run()?)?;
-                    edit::edit_draft(cx, &journal)?;
-                    Box::pin(drive::go_on(cx, journal)).await
+                    let driver = engine::Driver::take(&self.engine, &self.run()?)?;
+                    edit::edit_draft(cx, &driver)?;
+                    Box::pin(drive::go_on(cx, driver)).await
                 }
-                Request::Drive => Box::pin(drive::go_on(cx, self.engine.take(&self.run()?)?)).await,
+                Request::Drive => Box::pin(drive::go_on(cx, engine::Driver::take(&self.engine, &self.run()?)?)).await,
                 Request::Publish(options) => Box::pin(pulls::publish(cx, &self.run()?, &options)).await,
 
                 Request::Status | Request::List { .. } if self.has_no_runs()? => Ok(inspect::no_runs(cx)),
@@ -104,7 +104,7 @@ impl App {
                 }
 
                 Request::Components => Ok(explain::components(cx)?),
-                Request::Route { request } => Ok(explain::route(cx, &request)?),
+                Request::Route { request } => Ok(explain::route(cx, &request).await?),
                 Request::Explore => Box::pin(explain::explore(cx)).await,
                 Request::Onboard => {
                     Box::pin(memories::ingest_own_documents(cx)).await?;
@@ -202,7 +202,7 @@ impl App {
 
     /// The first half of [`Request::OpenEditor`], for a chat, which must not read the keyboard while the editor does.
     pub fn edit_draft(&self) -> Result<(), Problem> {
-        edit::edit_draft(self.context(), &self.engine.take(&self.run()?)?)
+        edit::edit_draft(self.context(), &engine::Driver::take(&self.engine, &self.run()?)?)
     }
 
     /// Passes a request that was typed as `line` to the run that this app is driving. Anything that cannot go through
@@ -211,9 +211,9 @@ impl App {
         let driven = self.conversation().into_iter().rev().find(|id| self.engine.is_driven(id));
         let (Request::Command(command), Some(id)) = (request, driven) else { return Err(Self::busy()) };
         let command = commands::for_inbox(&self.engine, &id, command)?.ok_or_else(Self::busy)?;
-        self.engine.send(&id, &command)?;
+        engine::Driver::send(&self.engine, &id, &command)?;
         if let Some(attached) = attach::read(self.context(), line).await? {
-            self.engine.send(&id, &attached)?;
+            engine::Driver::send(&self.engine, &id, &attached)?;
         }
         Ok(())
     }

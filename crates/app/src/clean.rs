@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use engine::{Engine, Journal, private_refs};
+use engine::{Driver, Engine, private_refs};
 use ledger::LedgerError;
 use protocol::{Oid, Problem, RunId};
 use repo::Checkout;
@@ -69,12 +69,12 @@ pub fn clean(engine: &Engine, all: bool, given_up: &[RunId]) -> Result<Cleaned, 
     let mut cleaned = Cleaned { workspaces: remove_files(engine, all)?, ..Cleaned::default() };
     let mut closed = Vec::new();
     for id in engine.runs()? {
-        let Ok(journal) = engine.take(&id) else { continue };
-        if !is_over(&journal.run()) {
+        let Ok(driver) = Driver::take(engine, &id) else { continue };
+        if !is_over(&driver.run()) {
             continue;
         }
         let is_closed = all && (given_up.contains(&id) || !is_undelivered(engine, &id)?);
-        remove_refs(engine, &journal, is_closed, &mut cleaned)?;
+        remove_refs(engine, &driver, is_closed, &mut cleaned)?;
         if is_closed {
             closed.push(id);
         }
@@ -95,7 +95,7 @@ pub fn clean(engine: &Engine, all: bool, given_up: &[RunId]) -> Result<Cleaned, 
 
 /// Removes the workspaces that nothing uses, and with `all` the caches too. Returns the number of workspaces.
 fn remove_files(engine: &Engine, all: bool) -> Result<usize, Problem> {
-    let mut count = engine.sweep()?;
+    let mut count = engine::sweep_scratch_workspaces(engine)?;
     for id in engine.runs()?.iter().filter(|id| engine.workspace(id).exists()) {
         let Ok(_lock) = engine.ledger().lock(id) else { continue };
         sandbox::remove_tree(&engine.workspace(id)).map_err(Problem::fault)?;
@@ -111,10 +111,10 @@ fn remove_files(engine: &Engine, all: bool) -> Result<usize, Problem> {
     Ok(count)
 }
 
-fn remove_refs(engine: &Engine, journal: &Journal<'_>, all: bool, cleaned: &mut Cleaned) -> Result<(), Problem> {
-    let id = &journal.id;
-    let run = journal.run().clone();
-    match engine.withdraw(id, &run) {
+fn remove_refs(engine: &Engine, driver: &Driver<'_>, all: bool, cleaned: &mut Cleaned) -> Result<(), Problem> {
+    let id = driver.id();
+    let run = driver.run().clone();
+    match remote::withdraw(engine, id, &run) {
         Ok(refs) => cleaned.refs += refs,
         Err(problem) => cleaned.left = Some(problem),
     }

@@ -14,7 +14,7 @@ pub fn read(engine: &Engine, options: Options) -> Result<Components, Problem> {
     let snapshot = engine.repo.snapshot()?;
     let options = Options { sandbox: SandboxKind::None, ..options };
     let options = engine.with_set_up(&snapshot.commit, options)?;
-    let problem = match engine.site(&snapshot.commit, &options, None) {
+    let problem = match engine.project(&snapshot.commit, &options, None) {
         Ok(site) => return Ok(gate::Components::of(&site, &options.checks)?),
         Err(problem) => problem,
     };

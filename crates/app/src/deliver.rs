@@ -1,6 +1,6 @@
 //! `apply` and `undo`: the only code that writes the user's files.
 
-use engine::{Engine, Journal};
+use engine::{Driver, Engine};
 use gate::proof::Proof;
 use protocol::text::{shell_word, some_of};
 use protocol::{Event, Problem, ProblemKind, RunId, Verdict};
@@ -47,22 +47,22 @@ impl Delivery {
 /// they are now, and `accept_tests` names more tests that they may change.
 pub async fn apply(
     engine: &Engine,
-    journal: &Journal<'_>,
+    driver: &Driver<'_>,
     on_conflict: OnConflict,
     accept_tests: &[String],
 ) -> Result<Delivery, Problem> {
-    let run = journal.run().clone();
+    let run = driver.run().clone();
     let snapshot = &run.spec.base.snapshot;
     let tip = run.branch_tip();
     if run.checkpoint().is_none() && run.applied.is_none() {
-        let message = format!("run {} has no change that the gate let through", journal.id);
+        let message = format!("run {} has no change that the gate let through", driver.id());
         return Err(match run.result().filter(|it| it.report().is_some()).and_then(schedule::Sprint::verdict) {
             Some(verdict) if verdict > Verdict::Rejected => unapproved(format!("{message}: its verdict is {verdict}")),
             _ => Problem::refused(message).with_remedy("`devagent show` says why."),
         });
     }
     if let Some((verdict, why)) = &run.refusal {
-        let message = format!("each step of run {} held, but taken together, {why}", journal.id);
+        let message = format!("each step of run {} held, but taken together, {why}", driver.id());
         return Err(match verdict {
             Verdict::Rejected => {
                 Problem::refused(message).with_remedy("`devagent steer` or `devagent rewind` can mend that.")
@@ -72,14 +72,14 @@ pub async fn apply(
     }
     let repo = &engine.repo;
     if repo.resolve(tip.as_str())?.is_none() {
-        let message = format!("the branch of run {} was deleted, and git has dropped its commits", journal.id);
+        let message = format!("the branch of run {} was deleted, and git has dropped its commits", driver.id());
         return Err(Problem::refused(message).with_remedy("`devagent show` still has the report."));
     }
     if run.has_ungated_branch() {
-        Box::pin(gate_branch(engine, journal, &run, accept_tests)).await?;
+        Box::pin(gate_branch(engine, driver, &run, accept_tests)).await?;
     }
-    let mut delivery = deliver(engine, journal, Direction::Apply, on_conflict, || {
-        let receipt = receipt(engine, &journal.id, &run)?;
+    let mut delivery = deliver(engine, driver, Direction::Apply, on_conflict, || {
+        let receipt = receipt(engine, driver.id(), &run)?;
         if receipt.is_reverted(repo)? {
             return Ok(Plan::apply(repo, snapshot, tip, Receipt::default())?);
         }
@@ -97,17 +97,12 @@ pub async fn apply(
 }
 
 /// Judges the checkpoints together, for a run that has not got as far as its own final check.
-async fn gate_branch(
-    engine: &Engine,
-    journal: &Journal<'_>,
-    run: &Run,
-    accept_tests: &[String],
-) -> Result<(), Problem> {
+async fn gate_branch(engine: &Engine, driver: &Driver<'_>, run: &Run, accept_tests: &[String]) -> Result<(), Problem> {
     let snapshot = &run.spec.base.snapshot;
     let tree = engine.repo.tree_of(run.branch_tip())?;
     let mut delivered = run.clone();
     delivered.chain.truncate(run.checkpoints());
-    let mut terms = engine::terms_of_whole(&delivered, engine.person());
+    let mut terms = engine::policy_of_run(&delivered, engine.person());
     // The steps that are still to come may be the ones that meet the run's goal.
     terms.goal = None;
     terms.options.coverage.get_or_insert(false);
@@ -116,10 +111,10 @@ async fn gate_branch(
     let options = terms.options.clone();
 
     engine.observer.step("the run is unfinished, so its steps so far are gated together");
-    let site = engine.site(snapshot, &options, Some(run.grants.clone()))?;
-    let (judgement, evidence) = engine.judge_at(&site, &tree, terms).await?;
+    let site = engine.project(snapshot, &options, Some(run.grants.clone()))?;
+    let (judgement, evidence) = engine::judge_in_scratch(engine, &site, &tree, terms).await?;
     if judgement.verdict() < run.due_of_whole() {
-        let message = format!("each step of run {} held, but taken together, {}", journal.id, judgement.reason());
+        let message = format!("each step of run {} held, but taken together, {}", driver.id(), judgement.reason());
         let remedy = "Finish the run, or go back with `devagent rewind STEP`.";
         return Err(match judgement.verdict() {
             Verdict::Rejected => Problem::refused(message).with_remedy(remedy),
@@ -129,23 +124,23 @@ async fn gate_branch(
         });
     }
     let approved_by = run.steps.iter().find_map(|step| step.checkpoint.as_ref()?.approved_by.clone());
-    let draft = engine.draft(snapshot, options, judgement, evidence)?;
-    let sealed = engine.seal(&tree, Proof { run: Some(journal.id.clone()), approved_by, ..draft })?;
+    let draft = engine::proofs::draft(engine, snapshot, options, judgement, evidence)?;
+    let sealed = engine::proofs::seal(engine, &tree, Proof { run: Some(driver.id().clone()), approved_by, ..draft })?;
     Ok(engine.repo.annotate(&[&tree], &sealed.note)?)
 }
 
 /// Takes what `apply` wrote out of the working files, and leaves every other edit.
-pub fn undo(engine: &Engine, journal: &Journal<'_>, on_conflict: OnConflict) -> Result<Delivery, Problem> {
-    let run = journal.run().clone();
+pub fn undo(engine: &Engine, driver: &Driver<'_>, on_conflict: OnConflict) -> Result<Delivery, Problem> {
+    let run = driver.run().clone();
     let repo = &engine.repo;
-    if run.applied.is_none() && Receipt::returned(repo, &journal.id)?.is_empty() {
-        let message = format!("run {} is not applied, so there is nothing to undo", journal.id);
+    if run.applied.is_none() && Receipt::returned(repo, driver.id())?.is_empty() {
+        let message = format!("run {} is not applied, so there is nothing to undo", driver.id());
         return Err(Problem::refused(message).with_remedy("Name another run with --run."));
     }
-    let has_branch = repo.resolve(&journal.tip_ref())?.is_some();
+    let has_branch = repo.resolve(&engine::tip_ref(driver.id(), &run.spec))?.is_some();
     let mut applied_on = None;
-    let mut delivery = deliver(engine, journal, Direction::Undo, on_conflict, || {
-        let receipt = receipt(engine, &journal.id, &run)?;
+    let mut delivery = deliver(engine, driver, Direction::Undo, on_conflict, || {
+        let receipt = receipt(engine, driver.id(), &run)?;
         applied_on.clone_from(&receipt.branch);
         Ok(Plan::undo(repo, &receipt, !has_branch)?)
     })?;
@@ -173,7 +168,7 @@ pub(crate) fn receipt(engine: &Engine, id: &RunId, run: &Run) -> Result<Receipt,
 /// Carries out a plan and records it, or leaves the files as they were.
 fn deliver(
     engine: &Engine,
-    journal: &Journal<'_>,
+    driver: &Driver<'_>,
     direction: Direction,
     on_conflict: OnConflict,
     mut make_plan: impl FnMut() -> Result<Plan, Problem>,
@@ -181,7 +176,7 @@ fn deliver(
     let checkout = Checkout::lock(&engine.repo)?;
     let mut notes = recover_in(engine, &checkout)?;
     engine.ledger().sync_every_write()?;
-    let label = TransactionLabel { direction, run: journal.id.clone(), seq: engine.last_seq(&journal.id)? };
+    let label = TransactionLabel { direction, run: driver.id().clone(), seq: engine.last_seq(driver.id())? };
     let mut tries = 0;
     loop {
         tries += 1;
@@ -194,7 +189,7 @@ fn deliver(
         let begun = checkout.begin(label.clone(), &plan);
         let was_saved = matches!(begun, Err(RepoError::Saved(_)));
         let recorded = begun.map_err(Problem::from).and_then(|kept| {
-            journal.record(event_of(&plan, direction))?;
+            driver.journal().record(event_of(&plan, direction))?;
             Ok(kept)
         });
         let problem = match recorded {

@@ -75,21 +75,22 @@ pub async fn write(
     };
     let agent = AgentContext::new(engine, services, model, host).await?;
     let snapshot = engine.repo.snapshot()?;
-    let workspace = engine.scratch_workspace()?;
-    let site = engine.site(&snapshot.commit, options, None)?;
-    let bench = &mut Workbench::open(&site, &workspace.0)?;
+    let workspace = engine::ScratchWorkspace::new(engine)?;
+    let site = engine.project(&snapshot.commit, options, None)?;
+    let bench = &mut Workbench::open(&site, workspace.path())?;
     bench.check_out(&snapshot.commit)?;
     let goal = Goal { intent: Intent::Change, text: task.to_owned() };
     let survey = Survey::default();
     let mut brief = Brief::alone(&goal, &survey, site.files());
     if let Some(memory) = &services.memory {
-        let recalled = engine
-            .recall(memory, &clip(task, 2000), &[], 3, Some(&snapshot.commit), Some(host))
-            .await
-            .unwrap_or_default();
+        let recalled = engine::recall(engine, memory, &clip(task, 2000), &[], 3, Some(&snapshot.commit), &|cost| {
+            host.prepay_embeddings(cost)
+        })
+        .await
+        .unwrap_or_default();
         brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
     }
-    let sprint = agent.sprint(bench, &brief, false);
+    let sprint = agent.session(bench, &brief, false);
     let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
     bench.close().await;
     answer.map_err(|halt| match halt {

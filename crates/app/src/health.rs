@@ -52,11 +52,11 @@ pub fn disk(home: &Path) -> Result<String, Problem> {
 
 /// Runs the checks on the checkout as it is. A suite that did not run is an error.
 pub async fn survey(engine: &Engine, options: Options) -> Result<Survey, Problem> {
-    let workspace = engine.scratch_workspace()?;
+    let workspace = engine::ScratchWorkspace::new(engine)?;
     let snapshot = engine.repo.snapshot()?;
     let options = engine.with_set_up(&snapshot.commit, options)?;
-    let site = engine.site(&snapshot.commit, &options, None)?;
-    let mut gate = Gate::open(&site, &workspace.0, GatePolicy { options, ..GatePolicy::default() })?;
+    let site = engine.project(&snapshot.commit, &options, None)?;
+    let mut gate = Gate::open(&site, workspace.path(), GatePolicy { options, ..GatePolicy::default() })?;
     let survey = Box::pin(gate.survey_strictly()).await;
     gate.rest().await;
     Ok(survey?)

@@ -56,13 +56,13 @@ pub fn find(engine: &Engine, subject: Subject<'_>) -> Result<OpenedProof, Proble
             "`devagent verify` issues one. To get other people's: `git fetch origin refs/notes/devagent:refs/notes/devagent`.",
         )
     })?;
-    let (statement, digest, signer) = Envelope::open(&note, &engine.keys())?;
+    let (statement, digest, signer) = Envelope::open(&note, &engine::proofs::keys(engine))?;
     Ok(OpenedProof { statement, digest, signer, subject: name, tree })
 }
 
 /// The run that this note is the proof of, if the run still has its branch and is not applied.
 fn unapplied_run(engine: &Engine, note: Option<&[u8]>) -> Option<RunId> {
-    let (statement, ..) = Envelope::open(note?, &engine.keys()).ok()?;
+    let (statement, ..) = Envelope::open(note?, &engine::proofs::keys(engine)).ok()?;
     statement.predicate.run.filter(|id| {
         engine.replay(id).is_ok_and(|run| run.applied.as_ref() != run.checkpoint())
             && engine.repo.resolve(&id.branch()).is_ok_and(|tip| tip.is_some())

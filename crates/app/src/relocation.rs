@@ -113,7 +113,7 @@ fn claim_from(engine: &Engine, old_root: &Path) -> Result<bool, Problem> {
     let is_same_checkout = runs.len() == filed.len() && runs.iter().any(|run| ours.marked.contains(run));
     if is_same_checkout {
         // If they cannot be moved, the person is asked again.
-        let _ = engine.take_grants_from(old_root);
+        let _ = engine::grants::take_over(&engine.home, old_root, engine.root());
         let _ = engine.set_up_file().take_over(&SetUpFile::of(&engine.home, old_root));
     }
     for run in &runs {

@@ -48,9 +48,9 @@ pub async fn verify(engine: &Engine, base: Option<&str>, options: Options) -> Re
         judgement.notes.push("nothing differs from the base; to judge the last commit, pass --base HEAD~1".into());
     }
 
-    let draft = engine.draft(&base, options, judgement.clone(), evidence)?;
+    let draft = engine::proofs::draft(engine, &base, options, judgement.clone(), evidence)?;
     let commit = snapshot.head.filter(|head| *head == snapshot.commit);
-    let issued = engine.seal(&snapshot.tree, draft).and_then(|sealed| {
+    let issued = engine::proofs::seal(engine, &snapshot.tree, draft).and_then(|sealed| {
         repo.annotate(&commit.iter().chain([&snapshot.tree]).collect::<Vec<_>>(), &sealed.note)?;
         Ok(sealed)
     });
@@ -82,7 +82,7 @@ pub(crate) async fn judge_tree(
     tree: &Oid,
     terms: GatePolicy,
 ) -> Result<(Judgement, Vec<Evidence>), Problem> {
-    engine.judge_at(&engine.site(base, &terms.options, None)?, tree, terms).await
+    engine::judge_in_scratch(engine, &engine.project(base, &terms.options, None)?, tree, terms).await
 }
 
 fn terms_without_goal(engine: &Engine, options: Options) -> GatePolicy {

@@ -7,60 +7,88 @@ use std::path::Path;
 use protocol::text::decode;
 use protocol::{Grant, Grants, Problem, Request};
 
-use crate::pool::Call;
-use crate::runs::Engine;
-
 const FILE: &str = "grants.json";
 
-impl Engine {
-    /// Those of a run, with the repository's.
-    pub(crate) fn grants(&self, mut grants: Grants) -> Result<Grants, Problem> {
-        for request in self.standing_grants()? {
-            grants.add(request, Grant::Always);
-        }
-        Ok(grants)
-    }
+type ByRepository = BTreeMap<String, Vec<Request>>;
 
-    pub(crate) fn standing_grants(&self) -> Result<Vec<Request>, Problem> {
-        match &self.uplink {
-            Some(uplink) => uplink.ask(Call::Grants),
-            None => Ok(self.stored_grants()?.remove(&*self.root().to_string_lossy()).unwrap_or_default()),
-        }
+/// A run's grants, together with the lasting ones.
+pub fn with_lasting(mut grants: Grants, lasting: Vec<Request>) -> Grants {
+    for request in lasting {
+        grants.add(request, Grant::Always);
     }
+    grants
+}
 
-    pub(crate) fn grant_always(&self, request: Request) -> Result<(), Problem> {
-        let mut all = self.stored_grants()?;
-        let request = Request { detail: String::new(), ..request };
-        let own = all.entry(self.root().to_string_lossy().into_owned()).or_default();
+pub(crate) fn lasting(home: &Path, root: &Path) -> Result<Vec<Request>, Problem> {
+    Ok(read(home)?.remove(&key(root)).unwrap_or_default())
+}
+
+pub(crate) fn grant_always(home: &Path, root: &Path, request: Request) -> Result<(), Problem> {
+    let request = Request { detail: String::new(), ..request };
+    update(home, |all| {
+        let own = all.entry(key(root)).or_default();
         own.retain(|known| *known != request);
         own.push(request);
-        self.store_grants(&all)
-    }
+    })
+}
 
-    /// Takes over the permissions that this checkout was given while it was at another path.
-    pub fn take_grants_from(&self, old_root: &Path) -> Result<(), Problem> {
-        let mut all = self.stored_grants()?;
-        let Some(mut moved) = all.remove(&*old_root.to_string_lossy()) else { return Ok(()) };
-        let own = all.entry(self.root().to_string_lossy().into_owned()).or_default();
+/// Gives the checkout at `root` the permissions that it was given while it was at `old_root`.
+pub fn take_over(home: &Path, old_root: &Path, root: &Path) -> Result<(), Problem> {
+    update(home, |all| {
+        let Some(mut moved) = all.remove(&key(old_root)) else { return };
+        let own = all.entry(key(root)).or_default();
         moved.retain(|request| !own.contains(request));
         own.extend(moved);
-        self.store_grants(&all)
-    }
+    })
+}
 
-    fn store_grants(&self, all: &BTreeMap<String, Vec<Request>>) -> Result<(), Problem> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.home).map_err(Problem::fault)?;
-        serde_json::to_writer_pretty(&mut file, all).map_err(Problem::fault)?;
-        file.persist(self.home.join(FILE)).map(drop).map_err(Problem::fault)
-    }
+fn key(root: &Path) -> String {
+    root.to_string_lossy().into_owned()
+}
 
-    fn stored_grants(&self) -> Result<BTreeMap<String, Vec<Request>>, Problem> {
-        let path = self.home.join(FILE);
-        match fs_err::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
-            bytes => serde_json::from_str(&decode(&bytes.map_err(Problem::fault)?)).map_err(|error| {
-                Problem::usage(format!("{} cannot be used: {error}", path.display()))
-                    .with_remedy("Mend that file, or delete it to be asked again.")
-            }),
-        }
+/// The file is replaced and not rewritten, so it is the folder that is locked against other processes.
+fn update(home: &Path, change: impl FnOnce(&mut ByRepository)) -> Result<(), Problem> {
+    let folder = fs_err::File::open(home).map_err(Problem::fault)?;
+    // Some network file systems cannot lock a folder, and a permission must still be stored there.
+    let _ = folder.file().lock();
+    let before = read(home)?;
+    let mut all = before.clone();
+    change(&mut all);
+    if all == before {
+        return Ok(());
+    }
+    let mut file = tempfile::NamedTempFile::new_in(home).map_err(Problem::fault)?;
+    serde_json::to_writer_pretty(&mut file, &all).map_err(Problem::fault)?;
+    file.persist(home.join(FILE)).map(drop).map_err(Problem::fault)
+}
+
+fn read(home: &Path) -> Result<ByRepository, Problem> {
+    let path = home.join(FILE);
+    match fs_err::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
+        bytes => serde_json::from_str(&decode(&bytes.map_err(Problem::fault)?)).map_err(|error| {
+            Problem::usage(format!("{} cannot be used: {error}", path.display()))
+                .with_remedy("Mend that file, or delete it to be asked again.")
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn permissions_that_are_given_at_the_same_time_are_all_kept() {
+        let home = tempfile::tempdir().unwrap();
+        let request =
+            Request { permission: protocol::Permission::Network, subject: String::new(), detail: String::new() };
+        std::thread::scope(|scope| {
+            for number in 0..32 {
+                let home = home.path();
+                let request = request.clone();
+                scope.spawn(move || grant_always(home, Path::new(&format!("/project-{number}")), request).unwrap());
+            }
+        });
+        assert_eq!(read(home.path()).unwrap().len(), 32);
     }
 }

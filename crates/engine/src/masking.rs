@@ -17,12 +17,12 @@ const COMMANDS: [&str; 6] = ["checks", "more_checks", "prepare", "commands", "co
 const PROSE: [&str; 2] = ["text", "summary"];
 
 /// The value with the secrets in all its texts masked.
-pub(crate) fn masked<T: Serialize + DeserializeOwned>(secrets: &Secrets, value: T) -> Result<T, Problem> {
+pub fn masked<T: Serialize + DeserializeOwned>(secrets: &Secrets, value: T) -> Result<T, Problem> {
     let mut json = serde_json::to_value(&value).map_err(Problem::fault)?;
     if mask_json(secrets, "", &mut json) { serde_json::from_value(json).map_err(Problem::fault) } else { Ok(value) }
 }
 
-pub(crate) fn masked_blob<'a>(secrets: &Secrets, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>, Problem> {
+pub fn masked_blob<'a>(secrets: &Secrets, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>, Problem> {
     let Ok(text) = str::from_utf8(bytes) else { return Ok(bytes.into()) };
     let Ok(mut json) = serde_json::from_str::<Value>(text) else {
         return Ok(match secrets.masked(text) {
@@ -52,7 +52,7 @@ fn mask_reply(secrets: &Secrets, reply: &mut Value) -> bool {
     is_changed
 }
 
-/// Says whether anything changed. `field` is the name under which the value stands.
+/// Masks the value, and says whether that changed it. `field` is the name under which the value stands.
 fn mask_json(secrets: &Secrets, field: &str, json: &mut Value) -> bool {
     match json {
         _ if UNTOUCHED.contains(&field) => false,

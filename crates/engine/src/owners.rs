@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use protocol::RunId;
 use repo::KnownRuns;
 
-use crate::runs::Engine;
+use crate::engine::Engine;
 
 pub struct Owners {
     file: PathBuf,
@@ -14,7 +14,7 @@ pub struct Owners {
 }
 
 impl Owners {
-    /// A run that an earlier version started has none.
+    /// A run that an earlier version started has no owners.
     pub fn of(home: &Path, run: &RunId) -> Self {
         let file = home.join("owners").join(run.as_str());
         let identities = fs_err::read_to_string(&file).unwrap_or_default().lines().map(str::to_owned).collect();

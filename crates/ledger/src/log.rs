@@ -1,12 +1,13 @@
 //! Appends and reads events and blobs.
 
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use protocol::{BlobId, EVENT_VERSION, Event, Record, RunId, RunSpec};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior};
 use sha2::{Digest, Sha256};
 
 use crate::{DriverLock, LedgerError, schema};
@@ -25,8 +26,8 @@ impl Ledger {
         Self::connect(home, "normal")
     }
 
-    /// This also works on a full disk, where SQLite cannot make the file through which processes share the ledger.
-    /// It then keeps other processes out, so it is only for a command that ends soon.
+    /// Opens the ledger also on a full disk, where SQLite cannot make the file through which processes share the ledger.
+    /// The ledger then keeps other processes out, so this is only for a command that ends soon.
     pub fn open_briefly(home: &Path) -> Result<Self> {
         match Self::open(home) {
             Err(error) if error.is_full_disk() => Self::connect(home, "exclusive"),
@@ -98,7 +99,7 @@ impl Ledger {
         Ok(statement.query_row([run.as_str()], |row| row.get::<_, i64>(0))?.cast_unsigned())
     }
 
-    /// The next page of the events after `seq`. It is empty at the end of the log.
+    /// The next page of the events after `seq`. The page is empty at the end of the log.
     pub fn events_after(&self, run: &RunId, seq: u64) -> Result<Vec<Record>> {
         let query = "SELECT record FROM events WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT 1000";
         let mut statement = self.connection.prepare_cached(query)?;
@@ -106,7 +107,7 @@ impl Ledger {
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }
 
-    /// Those after the last one that is a `mark`, in order, without those that name an agent.
+    /// The events after the last that is a `mark`, in order, without those that name an agent.
     pub fn events_since(&self, run: &RunId, mark: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
         let mut statement = self.connection.prepare("SELECT record FROM events WHERE run = ?1 ORDER BY seq DESC")?;
         let mut events = Vec::new();
@@ -125,7 +126,7 @@ impl Ledger {
         self.events_by("SELECT record FROM events WHERE run = ?1 AND record ->> 'agent' = ?2 ORDER BY seq", run, agent)
     }
 
-    /// Of the agents that it asked, and that those asked.
+    /// The events of the agents that this agent asked, and of those that they asked.
     pub fn events_below(&self, run: &RunId, agent: &str) -> Result<Vec<Event>> {
         let query =
             "SELECT record FROM events WHERE run = ?1 AND instr(record ->> 'agent', ?2 || '/') = 1 ORDER BY seq";
@@ -168,7 +169,7 @@ impl Ledger {
         self.ids("SELECT id FROM runs WHERE repository = ?1 AND parent IS NULL ORDER BY number DESC", repository)
     }
 
-    /// The others.
+    /// The runs of a repository that are below another, latest first.
     pub fn nodes(&self, repository: &Path) -> Result<Vec<RunId>> {
         self.ids("SELECT id FROM runs WHERE repository = ?1 AND parent IS NOT NULL ORDER BY number DESC", repository)
     }
@@ -177,6 +178,44 @@ impl Ledger {
         let mut statement = self.connection.prepare(query)?;
         let rows = statement.query_map([repository.as_os_str().as_bytes()], |row| row.get::<_, String>(0))?;
         rows.map(|id| Ok(RunId::new(id?))).collect()
+    }
+
+    /// The repositories that have a run.
+    pub fn repositories(&self) -> Result<Vec<PathBuf>> {
+        let mut statement = self.connection.prepare_cached("SELECT DISTINCT repository FROM runs")?;
+        Ok(statement.query_map([], path)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn repository_of(&self, run: &RunId) -> Result<Option<PathBuf>> {
+        let mut statement = self.connection.prepare_cached("SELECT repository FROM runs WHERE id = ?1")?;
+        Ok(statement.query_row([run.as_str()], path).optional()?)
+    }
+
+    /// The runs of all repositories that are below no other, latest first.
+    pub fn all_runs(&self) -> Result<Vec<(PathBuf, RunId)>> {
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT repository, id FROM runs WHERE parent IS NULL ORDER BY number DESC")?;
+        let rows = statement.query_map([], |row| Ok((path(row)?, RunId::new(row.get::<_, String>(1)?))))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// This number changes whenever another connection has written anything.
+    pub fn version(&self) -> Result<i64> {
+        Ok(self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+    }
+
+    /// The events after `after` and up to `until`, less the turns of conversations, which are nearly all of a long run.
+    /// A tool's result is among them if its summary starts with `shown`.
+    pub fn milestones(&self, run: &RunId, after: u64, until: u64, shown: Option<&str>) -> Result<Vec<Record>> {
+        // A record opens with `{"type":"`, and parsing each as JSON would take many times as long.
+        let query = "SELECT record FROM events WHERE run = ?1 AND seq > ?2 AND seq <= ?3
+                     AND (substr(record, 10, 5) NOT IN ('tool_', 'model', 'promp') OR instr(record, ?4)) ORDER BY seq";
+        let mut statement = self.connection.prepare_cached(query)?;
+        let shown = shown.map(|start| format!("\"summary\":\"{start}"));
+        let span = (run.as_str(), after.cast_signed(), until.cast_signed(), shown);
+        let rows = statement.query_map(span, |row| row.get::<_, String>(0))?;
+        rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<BlobId> {
@@ -199,4 +238,8 @@ impl Ledger {
     pub fn is_driven(&self, run: &RunId) -> bool {
         DriverLock::is_held(&self.home.join("locks"), run)
     }
+}
+
+fn path(row: &Row<'_>) -> rusqlite::Result<PathBuf> {
+    Ok(OsString::from_vec(row.get(0)?).into())
 }

@@ -1,6 +1,6 @@
 //! The kinds of work. A job is plain data that names its commits, and is safe to run twice.
 
-use protocol::{ChildResult, Command, Commitments, Defect, Event, Mode, Oid, SetUpProposal, Stop, Verdict};
+use protocol::{ChildResult, Command, Commitments, Defect, Event, Mode, Oid, Options, SetUpProposal, Stop, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Job {
     },
     /// Gate finished children together, and merge them if they hold.
     Merge(Box<Batch>),
+    /// Gate the files of a merge. The merge asks for this, and not `next`, so that a worker can do this part of it.
+    VerifyMerge(Box<MergeTrial>),
     /// Open a finished node's own pull request, and wait for CI and the reviewers.
     PublishNode {
         tip: Oid,
@@ -126,6 +128,19 @@ pub struct Batch {
     pub(crate) existing: Commitments,
 }
 
+/// Merged files, and what they are held to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MergeTrial {
+    pub onto: Oid,
+    pub files: Oid,
+    /// The tree of `files`. Unlike the commit, the tree is the same when the merge is made again.
+    pub tree: Oid,
+    pub options: Options,
+    pub commitments: Commitments,
+    /// The least verdict with which the files pass.
+    pub due: Verdict,
+}
+
 /// Names a running job. A run has at most one job for each key at a time.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum JobKey {
@@ -149,7 +164,7 @@ impl Job {
             Self::TellChild { child, .. } => JobKey::TellChild(child.clone()),
             Self::DriveChild { child } => JobKey::DriveChild(child.clone()),
             Self::ReviewChild { child, .. } => JobKey::ReviewChild(child.clone()),
-            Self::Merge(_) => JobKey::Merge,
+            Self::Merge(_) | Self::VerifyMerge(_) => JobKey::Merge,
             Self::PublishNode { .. } | Self::Publish { .. } | Self::WatchPull { .. } => JobKey::Forge,
         }
     }

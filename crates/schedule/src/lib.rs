@@ -25,8 +25,8 @@ pub use budget::{AMPLE_OUTPUT, DEFAULT_CAP, Shortfall, Stake, affords, allowance
 pub use commands::obey;
 pub use consultation::is_consent;
 pub use fold::FOLD_ID;
-pub use job::{Batch, Job, JobKey, OwnJob, SprintJob};
-pub use next::{ManualSprint, manual_sprint, next, next_own};
+pub use job::{Batch, Job, JobKey, MergeTrial, OwnJob, SprintJob};
+pub use next::{ManualSprint, manual_sprint, next};
 pub use preparation::{Exchange, Preparation, Stage};
 pub use publication::{MAX_FIXES, OpenFeedback, Publication};
 pub use relay::MAX_ATTEMPTS;

@@ -30,7 +30,7 @@ pub fn next(run: &Run) -> Vec<Job> {
 }
 
 /// A run does not stop of its own accord while a child is busy.
-pub fn next_own(run: &Run) -> Option<Job> {
+fn next_own(run: &Run) -> Option<Job> {
     if let Some(stop) = &run.stop {
         return Some(Job::Stop(stop.clone()));
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use base64::Engine as _;
-use engine::Journal;
+use engine::Driver;
 use protocol::text::some_of;
 use protocol::{Command, Problem};
 use tempfile::TempDir;
@@ -61,9 +61,9 @@ pub(crate) async fn read(cx: Context<'_>, words: &str) -> Result<Option<Command>
 }
 
 /// Attaches what goes with the words to a run that this process drives.
-pub(super) async fn to_run(cx: Context<'_>, journal: &Journal<'_>, words: &str) -> Result<(), Abort> {
+pub(super) async fn to_run(cx: Context<'_>, driver: &Driver<'_>, words: &str) -> Result<(), Abort> {
     if let Some(command) = cx.interrupt.guard(read(cx, words)).await? {
-        journal.obey(command)?;
+        driver.obey(command)?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ pub(crate) async fn approve(cx: Context<'_>, id: &RunId, step: Option<&str>) -> 
     let view = cx.engine.view(id)?;
     // A run that is done has nothing to approve, but `--apply` and `--pr` still count.
     if step.is_none() && view.status == Status::Done && view.run.awaits().is_none() {
-        return drive::go_on(cx, cx.engine.take(id)?).await;
+        return drive::go_on(cx, engine::Driver::take(cx.engine, id)?).await;
     }
     let step = steps::for_approval(&view.run, step)?;
     send(cx, id, Command::Approve { step, by: cx.engine.person() }).await
@@ -35,9 +35,9 @@ pub(crate) async fn replace_draft(cx: Context<'_>, id: &RunId, text: String) -> 
 }
 
 pub(crate) async fn hand_in(cx: Context<'_>, id: &RunId, text: &str) -> Result<Exit, Abort> {
-    let journal = cx.engine.take(id)?;
-    journal.hand_in(text)?;
-    drive::go_on(cx, journal).await
+    let driver = engine::Driver::take(cx.engine, id)?;
+    driver.hand_in(text)?;
+    drive::go_on(cx, driver).await
 }
 
 /// The command for the inbox of a run that is being driven, or `None` if it has to wait until the run has stopped.
@@ -82,19 +82,19 @@ fn not_empty(text: &str) -> Result<&str, Problem> {
 async fn send(cx: Context<'_>, id: &RunId, command: Command) -> Result<Exit, Abort> {
     terms::refuse_changes(&cx.config.invocation, &cx.engine.view(id)?.run.spec.options)?;
     // The words are stored before any link in them is fetched, so that an interruption cannot lose them.
-    let mut journal = cx.engine.send(id, &command)?;
+    let mut driver = engine::Driver::send(cx.engine, id, &command)?;
     let words = match &command {
         Command::Steer { text } | Command::Answer { text, .. } => text.as_str(),
         _ => "",
     };
     if let Some(attached) = cx.interrupt.guard(attach::read(cx, words)).await? {
-        match &journal {
-            Some(journal) => journal.obey(attached)?,
-            None => journal = cx.engine.send(id, &attached)?,
+        match &driver {
+            Some(driver) => driver.obey(attached)?,
+            None => driver = engine::Driver::send(cx.engine, id, &attached)?,
         }
     }
-    match journal {
-        Some(journal) => Box::pin(drive::go_on(cx, journal)).await,
+    match driver {
+        Some(driver) => Box::pin(drive::go_on(cx, driver)).await,
         None => {
             cx.frontend.report(Report::PassedOn(id.clone()));
             Ok(Exit::Done)
@@ -103,9 +103,9 @@ async fn send(cx: Context<'_>, id: &RunId, command: Command) -> Result<Exit, Abo
 }
 
 pub(crate) async fn rewind(cx: Context<'_>, id: &RunId, name: &str) -> Result<Exit, Problem> {
-    let journal = cx.engine.take(id)?;
-    let step = steps::for_rewind(&journal.run(), name)?;
-    let kept = journal.rewind(step, cx.config.memory_of_runs()?.as_ref()).await?;
+    let driver = engine::Driver::take(cx.engine, id)?;
+    let step = steps::for_rewind(&driver.run(), name)?;
+    let kept = driver.rewind(step, cx.config.memory_of_runs()?.as_ref()).await?;
     let view = cx.engine.view(id)?;
     let step = step.map(|step| view.run.steps[step].name.clone());
     cx.frontend.report(Report::Rewound { view, step, kept });
@@ -121,25 +121,25 @@ pub(crate) async fn cancel(cx: Context<'_>, id: &RunId, node: Option<&str>) -> R
     };
     let (root, path) = runs::path_to(engine, &target)?;
     if !path.is_empty() {
-        engine.send(&root, &Command::CancelNode { path: path.clone() })?;
+        engine::Driver::send(engine, &root, &Command::CancelNode { path: path.clone() })?;
         cx.frontend.report(Report::NodeCancelled { view: engine.view(&root)?, path });
         return Ok(Exit::Done);
     }
 
-    let mut journal = engine.send(&root, &Command::Cancel)?;
-    while journal.is_none() {
+    let mut driver = engine::Driver::send(engine, &root, &Command::Cancel)?;
+    while driver.is_none() {
         if tokio::time::timeout(Duration::from_millis(50), cx.interrupt.wait()).await.is_ok() {
             return Err(Abort::Interrupted);
         }
         // The run's driver may have died before it read the command.
         if !engine.is_driven(&root) {
-            journal = engine.send(&root, &Command::Cancel)?;
+            driver = engine::Driver::send(engine, &root, &Command::Cancel)?;
         }
     }
-    if let Some(journal) = journal {
-        let model = journal.run().spec.model.clone();
+    if let Some(driver) = driver {
+        let model = driver.run().spec.model.clone();
         // Driving a cancelled run clears its workspace and tells the user's hook.
-        journal.drive(&cx.agent_services(&model)?, cx.interrupt.wait()).await;
+        driver.drive(&cx.agent_services(&model)?, None, cx.interrupt.wait()).await;
     }
     cx.frontend.report(Report::Cancelled(engine.view(&root)?));
     Ok(Exit::Done)

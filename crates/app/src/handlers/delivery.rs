@@ -12,25 +12,25 @@ use crate::update::{Report, Update};
 use crate::{chat, clean, recovery};
 
 pub(crate) async fn apply(cx: Context<'_>, id: &RunId, on_conflict: OnConflict) -> Result<Exit, Abort> {
-    let journal = cx.engine.take(id)?;
+    let driver = engine::Driver::take(cx.engine, id)?;
     // What `--accept` approves has no checkpoint until the run has been driven on.
-    if terms::approve_accepted(cx, &journal)? {
-        let model = terms::renew(cx.config.models(), &journal).await?.model;
-        let stop = Box::pin(workers::run_until_stop(cx, &journal, &cx.agent_services(&model)?)).await?;
+    if terms::approve_accepted(cx, &driver)? {
+        let model = terms::renew(cx.config.models(), &driver).await?.model;
+        let stop = Box::pin(workers::run_until_stop(cx, &driver, &cx.agent_services(&model)?)).await?;
         match stop.status() {
             Status::Interrupted => return Err(Abort::Interrupted),
             Status::Faulted => return Err(Problem { remedy: stop.remedy, ..Problem::fault(stop.message) }.into()),
             _ => {}
         }
     }
-    let applying = Box::pin(deliver::apply(cx.engine, &journal, on_conflict, &cx.options().accept_tests));
+    let applying = Box::pin(deliver::apply(cx.engine, &driver, on_conflict, &cx.options().accept_tests));
     let delivery = cx.interrupt.guard(applying).await?;
     Ok(report(cx, id, Direction::Apply, &delivery))
 }
 
 pub(crate) fn undo(cx: Context<'_>, id: &RunId, on_conflict: OnConflict) -> Result<Exit, Problem> {
-    let journal = cx.engine.take(id)?;
-    let delivery = deliver::undo(cx.engine, &journal, on_conflict)?;
+    let driver = engine::Driver::take(cx.engine, id)?;
+    let delivery = deliver::undo(cx.engine, &driver, on_conflict)?;
     Ok(report(cx, id, Direction::Undo, &delivery))
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
-use engine::Journal;
+use engine::Driver;
 use protocol::{ModelChoice, Problem};
 
 use super::Context;
@@ -12,9 +12,9 @@ use crate::frontend::BackgroundDriver;
 use crate::update::Report;
 
 /// Returns once the new driver has the run.
-pub(super) async fn detach(cx: Context<'_>, journal: Journal<'_>, model: &ModelChoice) -> Result<Exit, Problem> {
+pub(super) async fn detach(cx: Context<'_>, driver: Driver<'_>, model: &ModelChoice) -> Result<Exit, Problem> {
     let engine = cx.engine;
-    let id = journal.id.clone();
+    let id = driver.id().clone();
     let failed = |why: &dyn std::fmt::Display| {
         Problem::fault(format!("run {id} could not be left running: {why}"))
             .with_remedy("`devagent resume` goes on with it here.")
@@ -22,7 +22,7 @@ pub(super) async fn detach(cx: Context<'_>, journal: Journal<'_>, model: &ModelC
     let folder = cx.config.platform.home.join("logs");
     let path = folder.join(format!("{id}.log"));
     let log = std::fs::create_dir_all(folder).and_then(|()| File::options().create(true).append(true).open(&path));
-    let driver = BackgroundDriver {
+    let background = BackgroundDriver {
         run: &id,
         checkout: engine.root(),
         log: log.map_err(|error| failed(&error))?,
@@ -33,8 +33,8 @@ pub(super) async fn detach(cx: Context<'_>, journal: Journal<'_>, model: &ModelC
     };
 
     // The new driver needs the run's lock.
-    drop(journal);
-    let mut process = cx.frontend.spawn_driver(driver).map_err(|error| failed(&error))?;
+    drop(driver);
+    let mut process = cx.frontend.spawn_driver(background).map_err(|error| failed(&error))?;
     while !engine.is_driven(&id) && process.try_wait().map_err(|error| failed(&error))?.is_none() {
         tokio::time::sleep(Duration::from_millis(5)).await;
     }

@@ -1,6 +1,6 @@
 //! Drives a run in this process. At each stop it publishes, applies, reports, and puts the run's question to the person.
 
-use engine::{AgentServices, Journal};
+use engine::{AgentServices, Driver};
 use protocol::{Cause, Command, Grant, ModelChoice, Problem, RunId, Status, Stop, StopReason};
 use schedule::Run;
 
@@ -26,59 +26,59 @@ pub(crate) async fn resume(
     max_tokens: Option<u64>,
 ) -> Result<Exit, Abort> {
     let invocation = cx.config.invocation.with_budget(max_cost, max_tokens)?;
-    let journal = cx.engine.take(id)?;
-    let renewal = terms::renew(Models { invocation: &invocation, ..cx.config.models() }, &journal).await?;
+    let driver = Driver::take(cx.engine, id)?;
+    let renewal = terms::renew(Models { invocation: &invocation, ..cx.config.models() }, &driver).await?;
     let services = cx.agent_services(&renewal.model)?;
-    let is_over = journal.run().stop.as_ref().is_some_and(|stop| stop.status().is_final());
-    let pool = if is_over { journal.run().pooling.pool.clone() } else { workers::choose_again(cx, &journal).await? };
+    let is_over = driver.run().stop.as_ref().is_some_and(|stop| stop.status().is_final());
+    let pool = if is_over { driver.run().pooling.pool.clone() } else { workers::choose_again(cx, &driver).await? };
     // A missing key shows before the run is resumed. Workers have their own keys.
     if pool.is_none() {
         services.chats.get(&without_secrets(&renewal.model))?;
     }
-    terms::approve_accepted(cx, &journal)?;
-    journal.move_to(pool)?;
-    journal.resume(renewal.events)?;
-    Box::pin(drive(cx, journal, &renewal.model, &services)).await
+    terms::approve_accepted(cx, &driver)?;
+    driver.move_to(pool)?;
+    driver.resume(renewal.events)?;
+    Box::pin(drive(cx, driver, &renewal.model, &services)).await
 }
 
 /// Drives a run that a command has set going again.
-pub(crate) async fn go_on(cx: Context<'_>, journal: Journal<'_>) -> Result<Exit, Abort> {
-    let renewal = Box::pin(terms::renew(cx.config.models(), &journal)).await?;
+pub(crate) async fn go_on(cx: Context<'_>, driver: Driver<'_>) -> Result<Exit, Abort> {
+    let renewal = Box::pin(terms::renew(cx.config.models(), &driver)).await?;
     if renewal.changes_anything() {
-        journal.resume(renewal.events)?;
+        driver.resume(renewal.events)?;
     }
     // A chat's flags stay for all its requests, and must not undo a person's no.
-    if cx.config.invocation.workers.temporal.is_some() && !journal.run().pooling.is_declined {
-        journal.move_to(workers::choose_again(cx, &journal).await?)?;
+    if cx.config.invocation.workers.temporal.is_some() && !driver.run().pooling.is_declined {
+        driver.move_to(workers::choose_again(cx, &driver).await?)?;
     }
-    Box::pin(drive(cx, journal, &renewal.model, &cx.agent_services(&renewal.model)?)).await
+    Box::pin(drive(cx, driver, &renewal.model, &cx.agent_services(&renewal.model)?)).await
 }
 
 /// Returns when the run is over, or waits for something that cannot be asked here.
 pub(super) async fn drive<'a>(
     cx: Context<'a>,
-    mut journal: Journal<'a>,
+    mut driver: Driver<'a>,
     model: &ModelChoice,
     services: &AgentServices<'_>,
 ) -> Result<Exit, Abort> {
-    if cx.config.invocation.detach && journal.run().stop.is_none() {
-        return Ok(detach::detach(cx, journal, model).await?);
+    if cx.config.invocation.detach && driver.run().stop.is_none() {
+        return Ok(detach::detach(cx, driver, model).await?);
     }
     loop {
-        let stop = Box::pin(workers::run_until_stop(cx, &journal, services)).await?;
-        let of_forge = Box::pin(pulls::after_stop(cx, &journal, &stop)).await;
+        let stop = Box::pin(workers::run_until_stop(cx, &driver, services)).await?;
+        let of_forge = Box::pin(pulls::after_stop(cx, &driver, &stop)).await;
         let is_at_rest = !matches!(of_forge.unwrap_or(stop.status().into()), Exit::Interrupted | Exit::Faulted);
-        if is_at_rest && journal.read_late_mail()? {
+        if is_at_rest && driver.read_late_commands()? {
             continue;
         }
-        let of_run = Box::pin(conclude(cx, &journal, &stop)).await;
+        let of_run = Box::pin(conclude(cx, &driver, &stop)).await;
         let exit = of_forge.unwrap_or(of_run);
         if !cx.frontend.can_ask() {
             return Ok(exit);
         }
         if cx.config.settings.ask_rating && matches!(exit, Exit::Done | Exit::Failed) {
-            let id = journal.id.clone();
-            drop(journal);
+            let id = driver.id().clone();
+            drop(driver);
             if let Err(Abort::Problem(problem)) = cx.interrupt.guard(cx.frontend.ask_rating(&id)).await {
                 cx.frontend.note(format!("the rating is not kept: {}", problem.message));
             }
@@ -87,18 +87,18 @@ pub(super) async fn drive<'a>(
         if exit == Exit::Interrupted || stop.status() != Status::Waiting || cx.options().yes {
             return Ok(exit);
         }
-        match Box::pin(consult(cx, journal, stop.reason)).await? {
-            Some(answered) => journal = answered,
+        match Box::pin(consult(cx, driver, stop.reason)).await? {
+            Some(answered) => driver = answered,
             None => return Ok(exit),
         }
     }
 }
 
 /// Applies the change and saves the plan if that was asked for, and reports.
-async fn conclude(cx: Context<'_>, journal: &Journal<'_>, stop: &Stop) -> Exit {
+async fn conclude(cx: Context<'_>, driver: &Driver<'_>, stop: &Stop) -> Exit {
     let read_view = || {
         // The ledger may lack the stop, if it is the ledger that failed.
-        let mut view = journal.view(stop.status());
+        let mut view = driver.view(stop.status());
         view.run.stop = Some(stop.clone());
         view
     };
@@ -106,13 +106,13 @@ async fn conclude(cx: Context<'_>, journal: &Journal<'_>, stop: &Stop) -> Exit {
     let mut exit = Exit::from(view.status);
     let should_apply = (cx.options().apply || view.run.spec.options.apply) && stop.reason == StopReason::Achieved;
     if should_apply && view.run.checkpoint().is_some() && !view.is_applied() {
-        match deliver::apply(cx.engine, journal, OnConflict::Refuse, &[]).await {
+        match deliver::apply(cx.engine, driver, OnConflict::Refuse, &[]).await {
             Ok(delivered) => delivery::show_notes(cx, &delivered),
             Err(problem) => exit = cx.frontend.problem(problem),
         }
         view = read_view();
     }
-    if let Err(problem) = save_plan(&view.run, journal.has_new_plan()) {
+    if let Err(problem) = save_plan(&view.run, driver.has_new_plan()) {
         exit = cx.frontend.problem(problem);
     }
     let diff = runs::diff(cx.engine, &view.run).unwrap_or_default();
@@ -132,33 +132,33 @@ fn save_plan(run: &Run, is_new: bool) -> Result<(), Problem> {
 }
 
 /// Asks the person, and gives the run their reply. `None` leaves the run waiting.
-async fn consult<'a>(cx: Context<'a>, journal: Journal<'a>, reason: StopReason) -> Result<Option<Journal<'a>>, Abort> {
-    let id = journal.id.clone();
-    let step = steps::in_report(&journal.run());
-    let awaited = journal.run().awaits();
+async fn consult<'a>(cx: Context<'a>, driver: Driver<'a>, reason: StopReason) -> Result<Option<Driver<'a>>, Abort> {
+    let id = driver.id().clone();
+    let step = steps::in_report(&driver.run());
+    let awaited = driver.run().awaits();
     let shown = cx.engine.last_seq(&id)?;
     // While the question stands, it can be answered from elsewhere too.
-    drop(journal);
+    drop(driver);
     let reply = cx.interrupt.guard(async { Ok(ask(cx.frontend, reason, awaited).await) }).await?;
     let Some(reply) = reply else { return Ok(None) };
 
-    let journal = cx.engine.take(&id)?;
+    let driver = Driver::take(cx.engine, &id)?;
     // An answer is only to what was shown.
     if cx.engine.last_seq(&id)? != shown {
         cx.frontend.show(Update::AnswerOutdated);
-        return Ok(Some(journal));
+        return Ok(Some(driver));
     }
     let by = cx.engine.person();
     let (taken, words) = match &reply {
-        Reply::Approve => (journal.obey(Command::Approve { step, by }), ""),
-        Reply::Answer(text) if awaited.is_some() && chat::asks_for_editor(text) => (edit::edit_draft(cx, &journal), ""),
-        Reply::Answer(text) => (journal.obey(Command::Answer { step, text: text.clone(), by }), text.as_str()),
+        Reply::Approve => (driver.obey(Command::Approve { step, by }), ""),
+        Reply::Answer(text) if awaited.is_some() && chat::asks_for_editor(text) => (edit::edit_draft(cx, &driver), ""),
+        Reply::Answer(text) => (driver.obey(Command::Answer { step, text: text.clone(), by }), text.as_str()),
     };
     if let Err(problem) = taken {
         cx.frontend.problem(problem);
     }
-    attach::to_run(cx, &journal, words).await?;
-    Ok(Some(journal))
+    attach::to_run(cx, &driver, words).await?;
+    Ok(Some(driver))
 }
 
 async fn ask(frontend: &dyn Frontend, reason: StopReason, awaited: Option<Cause>) -> Option<Reply> {

@@ -1,6 +1,6 @@
 //! Has the person edit the spec or the plan that waits.
 
-use engine::Journal;
+use engine::Driver;
 use protocol::text::decode;
 use protocol::{Cause, Command, Plan, Problem};
 
@@ -10,8 +10,8 @@ use crate::files;
 const MAX_BYTES: usize = 16 << 20;
 
 /// The draft is a file that outlasts a crash or a refusal, so that no edit is lost.
-pub(crate) fn edit_draft(cx: Context<'_>, journal: &Journal<'_>) -> Result<(), Problem> {
-    let run = journal.run().clone();
+pub(crate) fn edit_draft(cx: Context<'_>, driver: &Driver<'_>) -> Result<(), Problem> {
+    let run = driver.run().clone();
     let by = cx.engine.person();
     let (ending, before) = match (run.awaits(), run.preparation.spec, run.preparation.plan) {
         (Some(Cause::Detail | Cause::Spec), Some(spec), _) => ("md", spec),
@@ -19,10 +19,10 @@ pub(crate) fn edit_draft(cx: Context<'_>, journal: &Journal<'_>) -> Result<(), P
             ("json", serde_json::to_string_pretty(&Plan { spec: None, ..plan }).map_err(Problem::fault)? + "\n")
         }
         // The run refuses this, and says why there is nothing to edit.
-        _ => return journal.obey(Command::Edit { text: String::new(), by }),
+        _ => return driver.obey(Command::Edit { text: String::new(), by }),
     };
     let folder = cx.config.platform.home.join("drafts");
-    let draft = folder.join(format!("{}-{}.{ending}", journal.id, run.round));
+    let draft = folder.join(format!("{}-{}.{ending}", driver.id(), run.round));
     if !draft.exists() {
         std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&draft, &before)).map_err(Problem::fault)?;
     }
@@ -33,7 +33,7 @@ pub(crate) fn edit_draft(cx: Context<'_>, journal: &Journal<'_>) -> Result<(), P
         cx.frontend.note("nothing was changed");
     } else {
         let remedy = "Your edit is kept, and `devagent edit` opens it again.";
-        journal.obey(Command::Edit { text, by }).map_err(|problem| problem.with_remedy(remedy))?;
+        driver.obey(Command::Edit { text, by }).map_err(|problem| problem.with_remedy(remedy))?;
     }
     let _ = std::fs::remove_file(draft);
     Ok(())

@@ -32,9 +32,9 @@ pub(crate) fn components(cx: Context<'_>) -> Result<Exit, Problem> {
 }
 
 /// Ends with [`Exit::Waiting`] where a run would have to ask.
-pub(crate) fn route(cx: Context<'_>, request: &str) -> Result<Exit, Problem> {
+pub(crate) async fn route(cx: Context<'_>, request: &str) -> Result<Exit, Problem> {
     let graph = components::read(cx.engine, cx.options().clone())?.graph;
-    let (names, reason, exit) = match cx.engine.route_on(&graph, request)? {
+    let (names, reason, exit) = match engine::route_on(cx.engine, &graph, request).await? {
         Route::Found(names, reason) => (names, reason, Exit::Done),
         Route::Guessed(name, path) => (vec![name], format!("search finds {path}"), Exit::Done),
         Route::Ambiguous(names) => (names, "it is one of several candidates".into(), Exit::Waiting),

@@ -18,7 +18,7 @@ pub(crate) async fn handle(cx: Context<'_>, request: MemoryRequest) -> Result<Ex
     let root = cx.engine.root();
     let report = match request {
         MemoryRequest::Search { query, limit } => {
-            let recalled = cx.engine.recall(&memory, &query, &[], limit, None, None).await?;
+            let recalled = engine::recall(cx.engine, &memory, &query, &[], limit, None, &|_| true).await?;
             cx.notes(&recalled.note);
             Report::Recalled(recalled.hits)
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::{IdleRun, Journal};
+use engine::{Driver, IdleRun};
 use forge::{CiState, Outcome};
 use protocol::{Problem, RunId, Status, Stop, StopReason};
 use publish::{ForgeConnection, PublishOptions, Published, PullWatcher, WatchEvent};
@@ -30,27 +30,27 @@ pub(super) async fn warn_if_unpublishable(cx: Context<'_>) -> Result<(), Abort> 
 }
 
 /// Files the issues of a run that has stopped, and publishes it under `--pr`. An exit replaces that of the run.
-pub(super) async fn after_stop(cx: Context<'_>, journal: &Journal<'_>, stop: &Stop) -> Option<Exit> {
+pub(super) async fn after_stop(cx: Context<'_>, driver: &Driver<'_>, stop: &Stop) -> Option<Exit> {
     if matches!(stop.status(), Status::Interrupted | Status::Cancelled) {
         return None;
     }
-    match cx.interrupt.guard(Box::pin(journal.file_issues())).await {
+    match cx.interrupt.guard(Box::pin(driver.file_issues())).await {
         Ok(()) => {}
         Err(Abort::Interrupted) => return Some(Exit::Interrupted),
         Err(Abort::Problem(problem)) => cx.frontend.note(format!("no issue was filed: {}", problem.message)),
     }
-    let is_wanted = cx.options().pr || journal.run().spec.options.pr;
+    let is_wanted = cx.options().pr || driver.run().spec.options.pr;
     if !is_wanted || !matches!(stop.reason, StopReason::Achieved | StopReason::NeedsApproval) {
         return None;
     }
-    let publishing = async { journal.publish(&connect(cx, &journal.id, None).await?, PublishOptions::default()).await };
+    let publishing = async { driver.publish(&connect(cx, driver.id(), None).await?, PublishOptions::default()).await };
     match cx.interrupt.guard(Box::pin(publishing)).await {
         Ok(published) => {
             cx.frontend.show(Update::Published(news(&published)));
             published.pull.draft.then_some(Exit::Waiting)
         }
         Err(Abort::Interrupted) => Some(Exit::Interrupted),
-        Err(Abort::Problem(problem)) => Some(cx.frontend.problem(with_retry_advice(problem, &journal.id))),
+        Err(Abort::Problem(problem)) => Some(cx.frontend.problem(with_retry_advice(problem, driver.id()))),
     }
 }
 
@@ -76,16 +76,16 @@ async fn publish_and_watch(cx: Context<'_>, id: &RunId, options: &PullRequestOpt
         return watch(cx, id, &connection, idle).await;
     }
 
-    let journal = cx.engine.take(id)?;
+    let driver = Driver::take(cx.engine, id)?;
     let target = PublishOptions { base: options.base.as_deref(), appends: false };
-    let published = cx.interrupt.guard(Box::pin(journal.publish(&connection, target))).await?;
-    if journal.read_late_mail()?
-        && let Some(exit) = Box::pin(fix_feedback(cx, &journal, &connection)).await?
+    let published = cx.interrupt.guard(Box::pin(driver.publish(&connection, target))).await?;
+    if driver.read_late_commands()?
+        && let Some(exit) = Box::pin(fix_feedback(cx, &driver, &connection)).await?
     {
         return Ok(exit);
     }
-    let idle = idle.filter(|_| journal.run().is_achieved());
-    drop(journal);
+    let idle = idle.filter(|_| driver.run().is_achieved());
+    drop(driver);
 
     let news = news(&published);
     if let Some(idle) = idle {
@@ -115,8 +115,8 @@ async fn watch(cx: Context<'_>, id: &RunId, connection: &ForgeConnection, idle: 
             event => event?,
         };
         match event {
-            WatchEvent::Work(journal) => {
-                if let Some(exit) = Box::pin(fix_feedback(cx, &journal, connection)).await? {
+            WatchEvent::Work(driver) => {
+                if let Some(exit) = Box::pin(fix_feedback(cx, &driver, connection)).await? {
                     return Ok(exit);
                 }
             }
@@ -138,28 +138,28 @@ async fn watch(cx: Context<'_>, id: &RunId, connection: &ForgeConnection, idle: 
 /// Builds the steps that are open, and pushes them if they pass. An exit means that they did not, and ends the watch.
 async fn fix_feedback(
     cx: Context<'_>,
-    journal: &Journal<'_>,
+    driver: &Driver<'_>,
     connection: &ForgeConnection,
 ) -> Result<Option<Exit>, Abort> {
     loop {
-        let renewal = terms::renew(cx.config.models(), journal).await?;
+        let renewal = terms::renew(cx.config.models(), driver).await?;
         let services = cx.agent_services(&renewal.model)?;
-        journal.resume(renewal.events)?;
-        let mut stop = Box::pin(workers::run_until_stop(cx, journal, &services)).await?;
-        if stop.reason == StopReason::Blocked && journal.decline_feedback()? {
-            stop = Box::pin(workers::run_until_stop(cx, journal, &services)).await?;
+        driver.resume(renewal.events)?;
+        let mut stop = Box::pin(workers::run_until_stop(cx, driver, &services)).await?;
+        if stop.reason == StopReason::Blocked && driver.decline_feedback()? {
+            stop = Box::pin(workers::run_until_stop(cx, driver, &services)).await?;
         }
         if stop.reason != StopReason::Achieved {
-            let view = journal.view(stop.status());
+            let view = driver.view(stop.status());
             let diff = runs::diff(cx.engine, &view.run).unwrap_or_default();
             cx.frontend.report(Report::Concluded { view, diff });
             return Ok(Some(stop.status().into()));
         }
-        let publishing = Box::pin(journal.publish(connection, PublishOptions { base: None, appends: true }));
+        let publishing = Box::pin(driver.publish(connection, PublishOptions { base: None, appends: true }));
         let published = cx.interrupt.guard(publishing).await?;
         cx.frontend.show(Update::Published(news(&published)));
         // A person may have steered the run while it was being pushed.
-        if !journal.read_late_mail()? {
+        if !driver.read_late_commands()? {
             return Ok(None);
         }
     }

@@ -129,14 +129,14 @@ async fn begin(cx: Context<'_>, selection: &Selection, task: Task) -> Result<Exi
         options,
     };
 
-    let journal = cx.interrupt.guard(cx.engine.start(order)).await?;
-    journal.move_to(pool)?;
-    selection.add(&journal.id);
+    let driver = cx.interrupt.guard(engine::Driver::start(cx.engine, order)).await?;
+    driver.move_to(pool)?;
+    selection.add(driver.id());
     if let Some(comments) = issue.and_then(|issue| issue.comments) {
-        journal.obey(Command::Attach { attachments: vec![comments] })?;
+        driver.obey(Command::Attach { attachments: vec![comments] })?;
     }
-    attach::to_run(cx, &journal, &words).await?;
-    Box::pin(drive::drive(cx, journal, &first, &services)).await
+    attach::to_run(cx, &driver, &words).await?;
+    Box::pin(drive::drive(cx, driver, &first, &services)).await
 }
 
 /// A new run's options: those of the invocation, and where that has none, those of the settings.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use engine::Journal;
+use engine::Driver;
 use protocol::{Adjustment, Command, Event, ModelChoice, Options, Problem, RunSpec};
 
 use super::Context;
@@ -24,8 +24,8 @@ impl Renewal {
 }
 
 /// Lays the invocation of `chooser` over the terms that the run has so far.
-pub(super) async fn renew(chooser: Models<'_>, journal: &Journal<'_>) -> Result<Renewal, Problem> {
-    let spec = journal.run().spec.clone();
+pub(super) async fn renew(chooser: Models<'_>, driver: &Driver<'_>) -> Result<Renewal, Problem> {
+    let spec = driver.run().spec.clone();
     let fixed = &spec.options;
     refuse_changes(chooser.invocation, fixed)?;
     let invocation = chooser.invocation.yielding_to(fixed);
@@ -105,11 +105,11 @@ pub(super) fn refuse_changes(invocation: &Invocation, fixed: &Options) -> Result
 }
 
 /// Approves what `--accept` covers, and says whether there was anything.
-pub(super) fn approve_accepted(cx: Context<'_>, journal: &Journal<'_>) -> Result<bool, Problem> {
+pub(super) fn approve_accepted(cx: Context<'_>, driver: &Driver<'_>) -> Result<bool, Problem> {
     let Some(least) = cx.options().accept else { return Ok(false) };
-    let steps = steps::covered_by(&journal.run(), least);
+    let steps = steps::covered_by(&driver.run(), least);
     for &step in &steps {
-        journal.obey(Command::Approve { step, by: cx.engine.person() })?;
+        driver.obey(Command::Approve { step, by: cx.engine.person() })?;
     }
     Ok(!steps.is_empty())
 }

@@ -1,6 +1,6 @@
 //! `--temporal`: which workers a run has, and the driver's link to them.
 
-use engine::{AgentServices, Journal};
+use engine::{AgentServices, Driver};
 use protocol::{Options, Pool, Problem, Stop};
 
 use super::Context;
@@ -19,9 +19,9 @@ pub fn require_temporal() -> Result<(), Problem> {
 }
 
 /// The pool that a run that has begun goes on with.
-pub(super) async fn choose_again(cx: Context<'_>, journal: &Journal<'_>) -> Result<Option<Pool>, Abort> {
-    let earlier = journal.run().pooling.pool.clone();
-    let options = journal.run().spec.options.clone();
+pub(super) async fn choose_again(cx: Context<'_>, driver: &Driver<'_>) -> Result<Option<Pool>, Abort> {
+    let earlier = driver.run().pooling.pool.clone();
+    let options = driver.run().spec.options.clone();
     choose(cx, earlier.as_ref(), &options).await
 }
 
@@ -42,7 +42,7 @@ async fn reach_pool(cx: Context<'_>, earlier: Option<&Pool>, options: &Options) 
         return Ok(None);
     };
     require_temporal()?;
-    cx.engine.refuse_unportable(options)?;
+    remote::refuse_unportable(cx.engine, options)?;
     let remote = given.remote.as_ref().or(earlier.map(|pool| &pool.remote)).filter(|remote| !remote.trim().is_empty());
     let remote = remote.ok_or_else(|| {
         Problem::usage("--temporal needs --remote")
@@ -50,11 +50,11 @@ async fn reach_pool(cx: Context<'_>, earlier: Option<&Pool>, options: &Options) 
     })?;
     let namespace = given.namespace(env, earlier.map(|pool| pool.namespace.as_str()));
     #[cfg(feature = "temporal")]
-    cluster::Server::new(temporal, &namespace, env)?.check().await?;
+    remote::temporal::Server::new(temporal, &namespace, env)?.check().await?;
     Ok(Some(Pool {
         temporal: temporal.to_owned(),
         namespace,
-        remote: cx.engine.reach_remote(remote.trim()).await?,
+        remote: remote::reach_remote(cx.engine, remote.trim()).await?,
         listen: given.listen.map(|address| address.to_string()).or_else(|| earlier?.listen.clone()),
         advertise: given.advertise.clone().or_else(|| earlier?.advertise.clone()),
     }))
@@ -63,11 +63,11 @@ async fn reach_pool(cx: Context<'_>, earlier: Option<&Pool>, options: &Options) 
 /// Has the engine drive the run until it stops, with the run's workers if it has any.
 pub(super) async fn run_until_stop(
     cx: Context<'_>,
-    journal: &Journal<'_>,
+    driver: &Driver<'_>,
     services: &AgentServices<'_>,
 ) -> Result<Stop, Problem> {
     let pool = {
-        let run = journal.run();
+        let run = driver.run();
         run.pooling.pool.clone().filter(|_| run.stop.is_none())
     };
     if pool.is_some() {
@@ -75,15 +75,7 @@ pub(super) async fn run_until_stop(
     }
     #[cfg(feature = "temporal")]
     if let Some(pool) = pool {
-        let server = cluster::Server::new(&pool.temporal, &pool.namespace, &cx.config.platform.env)?;
-        let file = cx.engine.pool_file(&journal.id);
-        let dispatcher = cluster::Dispatcher::open(server, &pool, journal.members(&pool), &file).await?;
-        let dispatcher = std::sync::Arc::new(dispatcher);
-        journal.employ(Some(dispatcher.clone()));
-        let stop = journal.drive(services, cx.interrupt.wait()).await;
-        journal.employ(None);
-        dispatcher.close().await;
-        return Ok(stop);
+        return remote::temporal::drive(driver, &pool, services, cx.interrupt.wait()).await;
     }
-    Ok(journal.drive(services, cx.interrupt.wait()).await)
+    Ok(driver.drive(services, None, cx.interrupt.wait()).await)
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 use app::Exit;
 use app::config::worker_keys::{Route, provider_of};
 use app::config::{Config, Platform};
-use cluster::{News, Server, Terms};
-use engine::{AgentServices, Chats, Engine, RemoteWorker, VERSION, WorkerConfig};
+use engine::{AgentServices, Chats, Engine};
 use protocol::text::{count, headline};
 use protocol::{ModelChoice, Problem, SandboxKind};
+use remote::temporal::{Capacity, Server, WorkerEvent};
+use remote::{RemoteWorker, VERSION, WorkerConfig};
 use serde_json::json;
 
 use super::context::Context;
@@ -23,13 +24,13 @@ impl WorkerConfig for OwnConfig {
         self.0.invocation.workers.remote.as_deref().is_none_or(|own| own.trim() == remote)
     }
 
-    fn equip(&self, engine: &mut Engine, remote: &str) -> Result<(), Problem> {
+    fn configure(&self, engine: &mut Engine, remote: &str) -> Result<(), Problem> {
         engine.services = self.0.settings.services_of_remote(remote, &self.0.platform.env, &self.0.platform.program)?;
         engine.limits = self.0.settings.limits;
         Ok(())
     }
 
-    fn crew(&self, first: &ModelChoice, checkout: &Path) -> Result<AgentServices<'_>, Problem> {
+    fn agent_services(&self, first: &ModelChoice, checkout: &Path) -> Result<AgentServices<'_>, Problem> {
         let models = self.0.models();
         let first = first.clone();
         let chats = Chats::new(move |choice| {
@@ -64,10 +65,10 @@ pub(super) async fn run(cx: &Context, worker: &Worker) -> Result<Exit, Problem> 
         Problem::usage("a worker needs --temporal").with_remedy("Give the server's address, such as localhost:7233.")
     })?;
     let server = Server::new(&address, &cx.invocation.workers.namespace(&env, None), &env)?;
-    let all = [(Queue::Build, engine::Queue::Build), (Queue::Verify, engine::Queue::Verify)];
+    let all = [(Queue::Build, remote::Queue::Build), (Queue::Verify, remote::Queue::Verify)];
     let queues = all.into_iter().filter(|(it, _)| worker.queues.is_empty() || worker.queues.contains(it));
     let slots = worker.slots.map(usize::from).or(cx.invocation.options.jobs.map(|it| it as usize)).unwrap_or(2);
-    let terms = Terms { queues: queues.map(|(_, it)| it).collect(), slots };
+    let terms = Capacity { queues: queues.map(|(_, it)| it).collect(), slots };
     let machine = || format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
     let name = worker.name.as_ref().map_or_else(machine, |it| headline(it, 100));
 
@@ -84,13 +85,13 @@ pub(super) async fn run(cx: &Context, worker: &Worker) -> Result<Exit, Problem> 
     let signals = cx.signals()?;
     let own = Box::new(OwnConfig(cx.config()?));
     let workshop = RemoteWorker::new(name, home, env, app::observer(cx.frontend()), own);
-    let on_news = move |news: News<'_>| match news {
-        News::Ready => console.result(Page::default().line(PLAIN, &ready.0), &ready.1),
-        News::Began { job, attempt } => {
+    let on_news = move |news: WorkerEvent<'_>| match news {
+        WorkerEvent::Ready => console.result(Page::default().line(PLAIN, &ready.0), &ready.1),
+        WorkerEvent::Began { job, attempt } => {
             let json = json!({"type": "job_started", "job": job, "attempt": attempt});
             console.result(Page::default().line(DIM, format!("{job}: attempt {attempt}")), &json);
         }
-        News::Ended { job, took, problem } => {
+        WorkerEvent::Ended { job, took, problem } => {
             let why = problem.map(|it| it.message.as_str());
             let json = json!({"type": "job_ended", "job": job, "millis": took.as_millis(), "given_up": why});
             let (style, how) =
@@ -99,5 +100,5 @@ pub(super) async fn run(cx: &Context, worker: &Worker) -> Result<Exit, Problem> 
                 .result(Page::default().line(style, format!("{job}: {how} after {:.1} s", took.as_secs_f64())), &json);
         }
     };
-    cluster::serve(&server, workshop, &terms, on_news, signals.interrupt.wait()).await.map(|()| Exit::Done)
+    remote::temporal::serve(&server, workshop, &terms, on_news, signals.interrupt.wait()).await.map(|()| Exit::Done)
 }

@@ -5,10 +5,10 @@ use protocol::text::{clip, headline};
 use protocol::{Baton, RunId, SprintEnd, Synopsis};
 use schedule::Standing;
 
-use super::Task;
-use crate::remember::synopsis_id;
+use super::remember::synopsis_id;
+use crate::task::Task;
 
-const MOST_HINTS: usize = 10;
+const MAX_HINTS: usize = 10;
 
 pub(super) fn of(
     run: &RunId,
@@ -40,7 +40,7 @@ pub(super) fn of(
         completion_status: handover.completion,
         project_status_vector_id: synopsis_id(run, &task.step.name),
         open_issues: report.risks.lines().map(|risk| headline(risk, 200)).filter(|it| !it.is_empty()).take(4).collect(),
-        verification_hints: hints.take(MOST_HINTS).map(|hint| headline(hint, 300)).collect(),
+        verification_hints: hints.take(MAX_HINTS).map(|hint| headline(hint, 300)).collect(),
         commit_suggestion: subject,
         next_input: clip(next_input, 4000).into(),
         state_synopsis: Synopsis::new(achieved, paths, &report.next),

@@ -1,6 +1,6 @@
 //! The ledger on real files.
 
-use ledger::{Ledger, LedgerError, Tray};
+use ledger::{Ledger, LedgerError, Queue};
 use protocol::{Base, Event, Goal, Intent, ModelChoice, Oid, Options, RunId, RunSpec};
 
 fn spec(repository: &str) -> RunSpec {
@@ -87,20 +87,20 @@ fn a_newer_ledger_is_refused_untouched() {
 }
 
 #[test]
-fn a_letter_and_its_events_go_together_or_not_at_all() {
+fn a_queued_command_and_its_events_go_together_or_not_at_all() {
     let home = tempfile::tempdir().unwrap();
     let ledger = Ledger::open(home.path()).unwrap();
     let run = RunId::new("r");
     ledger.start(&run, spec("/one")).unwrap();
-    let letter = ledger.post(&run, Tray::Inbox, "steer").unwrap();
+    let command = Queue::Inbox.push(&ledger, &run, "steer").unwrap();
     let obey = |outcome: Result<(), LedgerError>| {
         ledger.atomically(|ledger| {
-            ledger.discard(letter)?;
+            Queue::remove(ledger, command)?;
             ledger.append(&run, Event::Steered { text: "left".into() })?;
             outcome
         })
     };
-    let state = || (ledger.letters(&run, Tray::Inbox).unwrap().len(), ledger.last_seq(&run).unwrap());
+    let state = || (Queue::Inbox.items(&ledger, &run).unwrap().len(), ledger.last_seq(&run).unwrap());
     obey(Err(std::io::Error::other("full").into())).unwrap_err();
     assert_eq!(state(), (1, 1));
     obey(Ok(())).unwrap();

@@ -86,7 +86,7 @@ impl Child {
     }
 
     /// What the parent has to do for the child now.
-    pub fn job(&self) -> Option<Job> {
+    pub(crate) fn job(&self) -> Option<Job> {
         let child = || self.name().to_owned();
         match &self.phase {
             Phase::Running => Some(Job::DriveChild { child: child() }),

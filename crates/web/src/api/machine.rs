@@ -50,7 +50,7 @@ pub async fn stop(State(server): Shared, Path(name): Path<String>) -> Result<Jso
 pub async fn discard(State(server): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
     let (engine, id) = server.read(move |server| server.runs.find(&name)).await?;
     server.machines.close(&id).await?;
-    server.read(move |_| Ok(engine.discard_edits(&id)?)).await?;
+    server.read(move |_| Ok(engine::Edits::discard(&engine, &id)?)).await?;
     server.live.refresh_pages();
     Ok(Json(json!({"open": false})))
 }

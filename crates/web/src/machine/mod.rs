@@ -106,7 +106,7 @@ impl Machines {
         // A sandbox needs an engine with the user's limits and services.
         let config = Config::load(Invocation { folder: repository, ..Invocation::default() }, self.platform.clone())?;
         let engine = config.open_engine(app::observer(Arc::clone(&self.frontend)))?;
-        let machine = engine.machine(&id)?;
+        let machine = engine::Machine::open(&engine, &id)?;
         let sandbox = Arc::new(OpenSandbox {
             engine,
             edits: machine.edits.clone().into(),

@@ -87,7 +87,7 @@ pub fn column(page: &RunPage<'_>, conversation: &[RunId], params: &PageQuery) ->
 /// What is not in the ledger yet: messages in the inbox, an answer that is being written, and the work of the moment.
 fn underway(page: &RunPage<'_>, id: &RunId) -> Result<Markup> {
     let live = page.server.live.get(id);
-    let letters = page.server.store.ledger().letters(id, ledger::Tray::Inbox)?;
+    let letters = ledger::Queue::Inbox.items(&page.server.store.ledger(), id)?;
     let queued = letters.iter().filter_map(|letter| match serde_json::from_str(&letter.body).ok()? {
         Command::Steer { text } | Command::Answer { text, .. } => Some(text),
         _ => None,

@@ -48,7 +48,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup, Problem> {
     let repo = page.server.store.repo(page.engine.root())?;
     let edits = match &sandbox {
         Some(sandbox) => Some(lock(&sandbox.edits).clone()),
-        None => page.engine.edits(id)?,
+        None => engine::Edits::of(page.engine, id)?,
     };
     let is_behind = edits.as_ref().is_some_and(|it| repo.tree_of(&it.base).ok() != repo.tree_of(latest).ok());
     Ok(html! {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent::Halt;
-use engine::{Engine, Observer, Order, RunView};
+use engine::{AgentHost, Engine, Observer, Order, RunView, Telemetry};
 use fastrand::Rng;
 use model::{Notice, Request, RetryPolicy, Until};
 use protocol::{Goal, Intent, Message, ModelChoice, Options, Price, Record, SandboxKind, Tier, Usd};
@@ -71,7 +71,9 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
     let endpoint =
         model::Endpoint::new(provider, &server.url(), Some("dummy".into()), &net::Proxies::default()).unwrap();
     let chat = model::connect(endpoint, "cheat", policy);
-    let journal = engine.start(order(price, cap)).await.unwrap();
+    let driver = engine::Driver::start(engine, order(price, cap)).await.unwrap();
+    let store = driver.store(None);
+    let host = AgentHost::of_step(engine, &store, Telemetry::default(), protocol::Role::Builder);
 
     let mut messages = vec![Message::User { text: words(&mut random, 2000) }];
     for _ in 0..MOST_CALLS {
@@ -83,7 +85,7 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
             seed: None,
             until: Until::EndOfTurn,
         };
-        match agent::ask(&*chat, &journal, request).await {
+        match agent::ask(&*chat, &host, request).await {
             Ok(Ok(reply)) => {
                 let length = random.u64(1000..6000);
                 messages.extend([Message::Assistant(reply), Message::User { text: words(&mut random, length) }]);
@@ -92,7 +94,7 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
             Err(Halt::Problem(problem)) => panic!("seed {seed}: {}", problem.message),
             Err(Halt::BudgetSpent) => {
                 let cheat = cheat.lock().unwrap();
-                let counted = journal.run().cost;
+                let counted = driver.run().cost;
                 assert!(cheat.bill <= counted.0 && counted <= cap, "seed {seed}: {counted} of {cap} for {cheat:?}");
                 assert!(cheat.requests > 0, "seed {seed}: nothing was asked");
                 return cheat.bill * 100 / cap.0;
