@@ -65,5 +65,10 @@ async fn try_checks(config: &Config, frontend: Arc<dyn Frontend>) -> Result<Find
         return Ok(Finding::Absent(advice.into()));
     }
     let commands = some_of(&survey.commands, 4);
+    if survey.without_report == survey.commands && survey.failing.is_empty() {
+        return Ok(Finding::Absent(format!(
+            "{commands}: exits with 0 but reports no tests, so it is not known that any ran"
+        )));
+    }
     Ok(Finding::Works(format!("{commands}: {} passed, {} failed", survey.passed, survey.failing.len())))
 }

@@ -11,7 +11,7 @@ const LEAST_FREE_MB: u64 = 500;
 
 pub enum Finding {
     Works(String),
-    /// There is nothing to try, which is neither a pass nor a failure.
+    /// There is nothing to try, or nothing shows that it works, which is neither a pass nor a failure.
     Absent(String),
     Fails(Problem),
 }

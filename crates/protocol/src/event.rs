@@ -396,6 +396,9 @@ pub struct Survey {
     pub passed: usize,
     /// Tests, or commands that give only an exit status.
     pub failing: Vec<String>,
+    /// The commands that gave only an exit status, so that it is not known which tests they ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without_report: Vec<String>,
     /// What the first few failures printed.
     pub output: String,
     /// The linters and hooks that will judge a change.

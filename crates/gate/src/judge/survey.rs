@@ -38,6 +38,9 @@ pub(super) async fn summarise(
             survey.output += &format!("gdb's backtrace:\n{backtrace}\n");
         }
         survey.passed += results.count(Outcome::Passed);
+        if !results.by_test {
+            survey.without_report.push(check.command.clone());
+        }
         survey.commands.push(check.command);
     }
 

@@ -22,6 +22,7 @@ const MORE_RUNNERS: &[&str] = &[
     "prove",
     "pest",
     "nose2",
+    "doctest",
 ];
 const LINTERS: &[&str] = &[
     "ruff",

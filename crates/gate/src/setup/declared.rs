@@ -127,7 +127,7 @@ pub(super) fn targets(tree: &Tree, folder: &str, names: &[&str]) -> Vec<&'static
 }
 
 /// The top, and the folders near it that have a task file.
-fn task_folders(tree: &Tree) -> Vec<&str> {
+pub(super) fn task_folders(tree: &Tree) -> Vec<&str> {
     let names = MAKEFILES.iter().chain(JUSTFILES).chain(&["tox.ini", "noxfile.py", "pyproject.toml"]);
     let paths =
         names.flat_map(|name| tree.named(name)).filter(|it| it.matches('/').count() <= 2 && !in_sample_folder(it));
@@ -135,7 +135,8 @@ fn task_folders(tree: &Tree) -> Vec<&str> {
     folders.into_iter().take(MOST_FOLDERS).collect()
 }
 
-fn usual_calls(tree: &Tree, folder: &str) -> Vec<String> {
+/// The commands with which a contributor would start the tests in that folder.
+pub(super) fn usual_calls(tree: &Tree, folder: &str) -> Vec<String> {
     let has = |name: &&str| tree.has(&format!("{folder}{name}"));
     let by_make = targets(tree, folder, MAKEFILES).into_iter().map(|target| format!("make {target}"));
     let by_just = targets(tree, folder, JUSTFILES).into_iter().map(|target| format!("just {target}"));

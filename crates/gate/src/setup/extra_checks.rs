@@ -1,5 +1,5 @@
 //! The further commands that a change needs because the usual ones would not run all of it: Cargo features, Go build
-//! tags, Python's extension modules, and a project's own test launcher.
+//! tags, Python's extension modules, a project's own test launcher, and its commands that do more.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use workspace::commands::{folder_of, in_folder_of};
 use workspace::paths::{folder, stem};
 use workspace::{ProjectEnv, Tree};
 
-use super::Declared;
+use super::{Declared, left_over};
 use crate::change::differences::{Difference, Differences};
 use crate::change::edits::Edits;
 use crate::change::file_kind::{is_extension_source, package_of};
@@ -82,6 +82,13 @@ pub(crate) fn all(
     let is_found = |check: &Check| check.discovered && !check.runner.abilities().supports(Language::Rust);
     if checks.iter().any(is_found) && !changes.is_inert() && make_does_more(base) {
         extra.push(ExtraCheck::new(MAKE_TEST.into(), Vec::new()));
+    }
+    if checks.iter().any(|check| check.discovered) && !changes.is_inert() {
+        let changed: Vec<&str> = changes.iter().map(|(path, _)| path).collect();
+        let added = extra.iter().map(|extra| Check::new(&extra.command));
+        let running: Vec<Check> = checks.iter().cloned().chain(added).collect();
+        let left_over = left_over::commands(project_env, &running, &changed);
+        extra.extend(left_over.into_iter().map(|command| ExtraCheck::new(command, Vec::new())));
     }
     extra
 }

@@ -8,6 +8,7 @@ mod choice;
 mod compiled;
 mod declared;
 pub(crate) mod extra_checks;
+mod left_over;
 mod native;
 mod node;
 mod python;
@@ -82,13 +83,15 @@ fn discover(project_env: &ProjectEnv, tree: &Tree, graph: &Graph) -> Vec<Check> 
 /// Why nothing runs the tests, if the tree has any.
 pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
     let is_test = |path: &&str| {
+        // Perl and shell projects keep their tests in `t`, under any name.
+        let is_in_t = path.starts_with("t/") && FileKind::of(path) != FileKind::Prose;
         let is_test = match FileKind::of(path) {
             FileKind::Code => is_test_file(path) || has_test_folder_name(path),
             // The file may be in a language that is not known.
             FileKind::Other => is_test_file(path) && has_test_folder_name(path),
             FileKind::Prose => false,
         };
-        is_test && !matches!(stem(path), "__init__" | "conftest")
+        (is_test || is_in_t) && !matches!(stem(path), "__init__" | "conftest")
     };
     let is_foreign = |path: &str| path.split('/').any(|it| matches!(it, "vendor" | "third_party" | "node_modules"));
     let tests: Vec<&str> = tree.under("").filter(is_test).filter(|path| !is_foreign(path)).collect();

@@ -7,8 +7,8 @@ use workspace::Tree;
 use workspace::commands::in_folder_of;
 use workspace::paths::{file_name, folder};
 
-use super::GuessInputs;
 use super::declared::{self, JUSTFILES, MAKEFILES, SCRIPTS, literal};
+use super::{GuessInputs, command_line};
 use crate::change::split::is_test_file;
 use crate::check::Check;
 
@@ -34,7 +34,7 @@ pub(super) fn has_tests_of_its_own(tree: &Tree) -> bool {
 /// `is_alone` says that the tree has no other suite, which the project's general commands would run again.
 pub(super) fn check(project: &GuessInputs<'_>, is_alone: bool) -> Option<Check> {
     let GuessInputs { project_env, tree, declared } = *project;
-    let by_generator = [cmake(project), Vec::from_iter(meson(tree))].concat();
+    let by_generator = [cmake(project), meson(project)].concat();
     let by_make = make(tree);
     let prefers_make = declared.of("cmake").chain(declared.of("meson")).next().is_none()
         && declared.calls.iter().any(|call| call.words[0] == "make" && !call.trail.is_empty());
@@ -64,14 +64,10 @@ fn cmake(project: &GuessInputs<'_>) -> Vec<String> {
     };
     let Some(run) = cmake_tests(project, top) else { return Vec::new() };
     let source = if top.is_empty() { "." } else { top.trim_end_matches('/') };
-    let is_wanted = |name: &str| {
-        let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-        is_name && !UNWANTED_OPTIONS.iter().any(|part| name.to_uppercase().contains(part))
-    };
     let is_switch = |word: &&String| {
         let option = word.strip_prefix("-D").and_then(|option| option.split_once('='));
         option.is_some_and(|(name, value)| {
-            is_wanted(name) && matches!(value.to_uppercase().as_str(), "ON" | "1" | "TRUE")
+            is_wanted_option(name) && matches!(value.to_uppercase().as_str(), "ON" | "1" | "TRUE")
         })
     };
     let mut of_ci =
@@ -81,13 +77,18 @@ fn cmake(project: &GuessInputs<'_>) -> Vec<String> {
         .grep(&[&format!("{top}CMakeLists.txt")], r"(option|OPTION) *\( *[A-Za-z0-9_]*(TEST|[Tt]est)(S|s|ING|ing)? .*");
     let off = options.iter().filter(|(_, line)| !line.trim_end().ends_with(" ON)"));
     let names =
-        off.filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next()).filter(|it| is_wanted(it));
+        off.filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next()).filter(|it| is_wanted_option(it));
     let for_tests: Vec<String> = names.map(|name| format!("-D{name}=ON")).collect();
     let command = |switches: Vec<String>| {
         let switches: String = switches.iter().flat_map(|switch| [" ", switch]).collect();
         format!("cmake -S {source} -B {BUILD}{switches} && cmake --build {BUILD} --parallel 4 && {run}")
     };
     of_ci.into_iter().chain([for_tests, Vec::new()]).map(command).collect()
+}
+
+fn is_wanted_option(name: &str) -> bool {
+    let is_name = name.chars().all(|character| character.is_ascii_alphanumeric() || "_-".contains(character));
+    is_name && !UNWANTED_OPTIONS.iter().any(|part| name.to_uppercase().contains(part))
 }
 
 /// What runs the tests once they are built: `ctest`, or else each program that is named like a test.
@@ -106,9 +107,10 @@ fn cmake_tests(project: &GuessInputs<'_>, top: &str) -> Option<String> {
     (!programs.is_empty()).then(|| programs.join(" && "))
 }
 
-fn meson(tree: &Tree) -> Option<String> {
+fn meson(project: &GuessInputs<'_>) -> Vec<String> {
+    let tree = project.tree;
     if !tree.has("meson.build") || !tree.mentions(&["*meson.build"], r"^\s*test *\(") {
-        return None;
+        return Vec::new();
     }
     let files = ["meson_options.txt", "meson.options"];
     let text = files.iter().find_map(|name| tree.text(name).ok()?).unwrap_or_default();
@@ -119,7 +121,17 @@ fn meson(tree: &Tree) -> Option<String> {
             .then(|| format!(" {}", shell_word(&format!("-D{name}={value}"))))
     };
     let switches: String = text.split("option(").skip(1).filter_map(switch).collect();
-    Some(format!("meson setup{switches} {BUILD} && meson test -C {BUILD}"))
+    // Only the project's own options are taken from CI, and none that needs a tool for documents or the like.
+    let is_own_switch = |word: &&String| {
+        let option = word.strip_prefix("-D").and_then(|option| option.split_once('='));
+        option.is_some_and(|(name, value)| {
+            is_wanted_option(name) && text.contains(&format!("'{name}'")) && matches!(value, "true" | "enabled")
+        })
+    };
+    let of_ci = project.declared.of("meson").map(|step| command_line(step.words.iter().filter(is_own_switch)));
+    let with_ci = of_ci.filter(|of_ci| !of_ci.is_empty()).take(1).map(|of_ci| format!("{switches} {of_ci}"));
+    let command = |switches: String| format!("meson setup{switches} {BUILD} && meson test -C {BUILD}");
+    with_ci.chain([switches.clone()]).map(command).collect()
 }
 
 fn make(tree: &Tree) -> Vec<String> {

@@ -9,7 +9,7 @@ use workspace::paths::{folder, in_sample_folder};
 use super::GuessInputs;
 use super::declared::assignments;
 use crate::check::Check;
-use crate::pipeline::{Pipeline, Purpose};
+use crate::pipeline::{Pipeline, Purpose, Step};
 
 const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte"];
 /// The names that a script for the tests has where it is not called `test`.
@@ -52,9 +52,11 @@ fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
         "test" if manager != "bun" => format!("{manager} test"),
         _ => format!("{manager} run {script}"),
     };
-    let has_script = manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let steps = steps_of_test_script(project, path);
+    // A placeholder only prints something and exits.
+    let has_script = manifest["scripts"]["test"].is_string() && !steps.is_empty();
     let mut guesses = Vec::new();
-    if !has_script || only_lints(project, path) {
+    if !has_script || steps.iter().all(|step| step.purpose == Purpose::Lints) {
         guesses.extend(other_scripts(project, &manifest, folder(path)).into_iter().map(run));
         let is_used =
             |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
@@ -78,21 +80,27 @@ fn variables_of_ci(project: &GuessInputs<'_>, top: &str) -> String {
     assignments(&variables)
 }
 
-fn only_lints(project: &GuessInputs<'_>, path: &str) -> bool {
+fn steps_of_test_script(project: &GuessInputs<'_>, path: &str) -> Vec<Step> {
     let files = |path: &str| project.tree.text(path).ok().flatten();
     let mut pipeline = Pipeline::of(&[], &files);
     pipeline.add_script(&in_folder_of(path, "npm test"));
-    pipeline.steps.iter().all(|step| step.purpose == Purpose::Lints)
+    pipeline.steps
+}
+
+/// Whether the name of a script says that it needs a browser or a person, or runs no tests.
+pub(super) fn is_not_for_unit_tests(name: &str) -> bool {
+    ["e2e", "watch", "type", "lint", "browser", "update"].iter().any(|word| name.contains(word))
 }
 
 /// Finds the script that CI runs, and the script with a usual name.
 fn other_scripts<'a>(project: &GuessInputs<'a>, manifest: &Value, top: &str) -> Vec<&'a str> {
     let is_script = |name: &&str| *name != "test" && manifest["scripts"][*name].is_string();
-    let is_for_others =
-        |name: &str| ["e2e", "watch", "type", "lint", "browser", "update"].iter().any(|it| name.contains(it));
     let calls = project.declared.calls.iter().filter(|call| call.purpose == Purpose::Tests && call.folder == top);
-    let declared =
-        calls.flat_map(|call| &call.words[1..]).map(String::as_str).filter(is_script).find(|it| !is_for_others(it));
+    let declared = calls
+        .flat_map(|call| &call.words[1..])
+        .map(String::as_str)
+        .filter(is_script)
+        .find(|it| !is_not_for_unit_tests(it));
     declared.into_iter().chain(OTHER_SCRIPTS.iter().copied().find(is_script)).collect()
 }
 

@@ -5,6 +5,7 @@ mod crashes;
 mod formatters;
 mod fresh_clones;
 mod learned;
+mod own_commands;
 mod packages;
 mod pins;
 mod registry;
