@@ -143,6 +143,9 @@ pub struct Flags {
     /// Print JSON Lines
     #[arg(long, global = true)]
     pub json: bool,
+    /// Write a diagnostic log to standard error. Repeat it for more detail. `DEVAGENT_LOG=debug` does the same
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
     /// The terms, such as `max_cost`, that have a variable and were given by their flag.
     #[arg(skip)]
     pub by_flag: BTreeSet<String>,

@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod flags;
 mod keyboard;
+mod log;
 mod render;
 mod signals;
 mod terminal;
@@ -32,7 +33,8 @@ fn run_command_line(env: Environment) -> Exit {
     let console = Console::new(args.flags.json);
     Console::set_folder(&args.flags.folder);
     let has_result = args.command.as_ref().is_some_and(args::Command::has_result);
-    block_on(commands::run(args, env, console)).unwrap_or_else(|problem| {
+    let logging = log::start(args.flags.verbose, &env);
+    logging.and_then(|()| block_on(commands::run(args, env, console))).unwrap_or_else(|problem| {
         render::problem(console, &problem);
         // The JSON of a command that never got as far as a run still ends as a run's does.
         if has_result && let Some(result) = ShortResult::of_problem(problem.kind) {

@@ -185,6 +185,7 @@ impl Api {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
             }
             let response = request.send().await.map_err(|error| self.unavailable(action, cause(error)))?;
+            tracing::debug!(%method, host = url.host_str(), action, status = %response.status(), "the forge answered");
             if !response.status().is_redirection() {
                 return Ok(response);
             }

@@ -97,6 +97,7 @@ impl Transport {
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = within(self.policy.idle, request.headers(self.endpoint.headers()).send()).await?;
         let status = response.status();
+        tracing::debug!(host = response.url().host_str(), %status, "the model's server answered");
         if status.is_success() {
             return Ok(response);
         }

@@ -129,6 +129,12 @@ impl Git {
         input: &[u8],
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Output> {
+        // The other arguments can hold a remote's address or a commit's message.
+        let subcommand = args
+            .iter()
+            .filter_map(|word| word.as_ref().to_str())
+            .find(|word| !word.contains('=') && !word.starts_with('-'));
+        tracing::trace!(subcommand, folder = %self.folder.display(), "running git");
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(&self.folder).env_clear().envs(self.env.iter());
         command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });

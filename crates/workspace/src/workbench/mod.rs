@@ -179,6 +179,7 @@ impl Workbench {
     pub async fn run(&mut self, command: Command) -> Result<Output> {
         let command = self.with_packages(command);
         let mut output = self.sandbox().await?.run(&command).await?;
+        self.log(&command, &output);
         if !command.is_check {
             self.secrets().hide(&mut output.text);
         }
@@ -212,10 +213,21 @@ impl Workbench {
         let project_env = Arc::clone(&self.project_env);
         self.worktree().add_scratch_git(&project_env.base.id, &project_env.backend.object_paths(&layout))?;
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
-        let mut output = sandbox.run(&self.with_packages(command)).await?;
+        let command = self.with_packages(command);
+        let mut output = sandbox.run(&command).await?;
+        self.log(&command, &output);
         sandbox.close().await;
         self.secrets().hide(&mut output.text);
         Ok(output)
+    }
+
+    fn log(&self, command: &Command, output: &Output) {
+        tracing::debug!(
+            command = ?protocol::text::headline(&self.secrets().masked(&command.script), 400),
+            end = %output.end,
+            elapsed = ?output.elapsed,
+            "ran in the sandbox"
+        );
     }
 
     /// The packages that commands see in place of the checkout's.

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod chat;
+mod log;
 mod manual;
 mod search;
 pub mod serve;
