@@ -16,8 +16,7 @@ use crate::change::split::is_test_file;
 use crate::check::Check;
 use crate::results::{self, Case, Outcome, Results};
 
-const INSTALL: &str =
-    "Install what the tests need in the project's environment, or name a command that works with --check.";
+const INSTALL: &str = "Install what the tests need in the project's environment, pass --allow install, or name a command that works with --check.";
 const MAKE_IT_RUN: &str = "Make them run in your checkout, or name a command without them with --check.";
 /// The signs that a test lacks something on this machine.
 const LACKS: &[&str] = &[

@@ -136,7 +136,12 @@ fn meson(project: &GuessInputs<'_>) -> Vec<String> {
 
 fn make(tree: &Tree) -> Vec<String> {
     let target = |folder: &str| {
-        Some(in_folder_of(folder, &format!("make {}", declared::targets(tree, folder, MAKEFILES).first()?)))
+        let target = *declared::targets(tree, folder, MAKEFILES).first()?;
+        // Beside a folder of the target's name, make finds the target up to date and runs nothing.
+        let is_phony = tree.mentions(&[&format!("{folder}*akefile")], &format!(r"^\.PHONY.*\b{target}\b"));
+        let is_shadowed = !is_phony && tree.under(&format!("{folder}{target}/")).next().is_some();
+        let flag = if is_shadowed { "-B " } else { "" };
+        Some(in_folder_of(folder, &format!("make {flag}{target}")))
     };
     let mut guesses = Vec::from_iter(["", "test/", "tests/"].into_iter().find_map(target));
     if tree.has("Makefile.am") && tree.mentions(&["*Makefile.am"], "^ *TESTS") {

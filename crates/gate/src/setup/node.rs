@@ -8,6 +8,7 @@ use workspace::paths::{folder, in_sample_folder};
 
 use super::GuessInputs;
 use super::declared::assignments;
+use crate::change::split::is_test_file;
 use crate::check::Check;
 use crate::pipeline::{Pipeline, Purpose, Step};
 
@@ -60,7 +61,8 @@ fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
         guesses.extend(other_scripts(project, &manifest, folder(path)).into_iter().map(run));
         let is_used =
             |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
-        guesses.extend(RUNNERS.iter().find(|(name, _)| is_used(name)).map(|(_, words)| format!("npx --no {words}")));
+        let runner = RUNNERS.iter().find(|(name, _)| is_used(name)).filter(|_| !leaves_tests_to_members(project, path));
+        guesses.extend(runner.map(|(_, words)| format!("npx --no {words}")));
     }
     if has_script {
         guesses.push(run("test"));
@@ -70,6 +72,22 @@ fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
     }
     guesses.extend(guesses.first().map(|first| format!("{}{first}", variables_of_ci(project, folder(path)))));
     guesses
+}
+
+/// Whether every test below the package is in another package that has a `test` script. The top of a workspace often
+/// holds the runner for all its members.
+fn leaves_tests_to_members(project: &GuessInputs<'_>, path: &str) -> bool {
+    let tree = project.tree;
+    let top = folder(path);
+    let is_member = |member: &&str| *member != path && member.starts_with(top) && !in_sample_folder(member);
+    let has_script = |member: &&str| manifest(tree, member)["scripts"]["test"].is_string();
+    let members: Vec<&str> = tree.named("package.json").filter(is_member).filter(has_script).map(folder).collect();
+    let mut tests = tree.under(top).filter(|file| is_script(file) && is_test_file(file));
+    !members.is_empty() && tests.all(|test| members.iter().any(|member| test.starts_with(member)))
+}
+
+fn is_script(path: &str) -> bool {
+    matches!(Language::of(path), Some(Language::JavaScript | Language::TypeScript))
 }
 
 /// Sets the variables that CI gives the package's tests. Some tests need a terminal, and take `CI` in its place.
@@ -107,8 +125,7 @@ fn other_scripts<'a>(project: &GuessInputs<'a>, manifest: &Value, top: &str) -> 
 /// A runner that comes with the runtime needs no package and no script.
 fn built_in_runner(project: &GuessInputs<'_>) -> Option<String> {
     let tree = project.tree;
-    let is_script = |path: &String| matches!(Language::of(path), Some(Language::JavaScript | Language::TypeScript));
-    if !tree.files.iter().any(is_script) {
+    if !tree.files.iter().any(|path| is_script(path)) {
         None
     } else if tree.mentions(&["*.js", "*.mjs", "*.cjs"], "['\"]node:test['\"]") {
         Some("node --test".into())

@@ -283,3 +283,34 @@ async fn a_script_that_needs_a_variable_of_ci_gets_it() {
     let user = User::new(&[("package.json", manifest), (WORKFLOW, &on_ci)]);
     assert_eq!(user.gate().unwrap().survey().await.unwrap().commands, ["CI=true COLOURS=many npm test"]);
 }
+
+#[test]
+fn a_workspace_that_only_holds_the_runner_leaves_the_tests_to_its_members() {
+    let guesses = first_guesses(&[
+        ("package.json", r#"{"workspaces": ["packages/*"], "devDependencies": {"mocha": "*"}}"#),
+        ("packages/a/package.json", r#"{"name": "a", "scripts": {"test": "mocha spec/*"}}"#),
+        ("packages/a/spec/a.spec.js", ""),
+    ]);
+    assert_eq!(guesses, ["cd ./packages/a && npm test"]);
+}
+
+#[test]
+fn make_is_forced_to_run_a_rule_that_a_folder_shadows() {
+    let rule = "test:\n\tcc -o t test/main.c && ./t\n";
+    assert_eq!(first_guesses(&[("Makefile", rule), ("test/main.c", "")]), ["make -B test"]);
+    assert_eq!(
+        first_guesses(&[("Makefile", &format!(".PHONY: all test\n{rule}")), ("test/main.c", "")]),
+        ["make test"]
+    );
+}
+
+#[test]
+fn meson_gets_the_projects_own_options_that_ci_turns_on() {
+    let guesses = first_guesses(&[
+        ("meson.build", "project('x', 'c')\ntest('a', executable('t', 'test.c'))\n"),
+        ("meson_options.txt", "option('fast', type: 'boolean', value: false)\n"),
+        (WORKFLOW, &workflow("      - run: meson setup build -Dfast=true -Dwerror=true")),
+    ]);
+    assert_eq!(guesses.len(), 1);
+    assert!(guesses[0].contains("-Dfast=true") && !guesses[0].contains("werror"), "{guesses:?}");
+}
