@@ -1,9 +1,9 @@
 //! Takes the secrets out of web addresses. An address is never just dropped, because an installer that is told of no
 //! registry uses the public one, where anyone can publish a package under a private one's name.
 
-use crate::settings::hides_login;
+use crate::logins::may_hold_login;
 
-/// It stands for an address that is a secret itself. No name under `.invalid` can be resolved.
+/// The placeholder for an address that is itself a secret. No name under `.invalid` can be resolved.
 pub(crate) const WITHHELD: &str = "https://withheld-by-devagent.invalid/";
 const SHORTEST_CONDA_TOKEN: usize = 8;
 
@@ -58,7 +58,7 @@ fn harmless_list(list: &str) -> String {
     }
     // Azure's feeds have the public id of their project in the path.
     let has_key = harmless.split('/').any(ends_in_uuid) && !harmless.contains("/_packaging/");
-    if has_key || hides_login(&harmless) { WITHHELD.to_owned() } else { harmless }
+    if has_key || may_hold_login(&harmless) { WITHHELD.to_owned() } else { harmless }
 }
 
 /// A channel's address is the same with and without its `/t/TOKEN`.

@@ -10,20 +10,20 @@ use crate::bubblewrap::Bubblewrap;
 use crate::container::{self, Container, Engine};
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
-use crate::furnish::Furnishing;
 use crate::hint::Hints;
 use crate::image::Image;
 use crate::layout::Layout;
+use crate::mount_plan::{Layering, MountPlan};
 use crate::needs::Needs;
-use crate::request::Desk;
+use crate::provision::{self, Provision};
+use crate::request::RequestFolder;
 use crate::sandbox::{Runner, Sandbox, off_thread};
 use crate::seatbelt::Seatbelt;
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
 use crate::tools::{self, Tools};
-use crate::view::{self, Layering, View};
 use crate::withheld::Withheld;
-use crate::{credentials, in_place, personal, variables};
+use crate::{credentials, in_place, mount_points, user_folders, variables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -88,7 +88,7 @@ impl Backend {
         }
     }
 
-    /// For a person, and for cache keys: it changes when an image's name is given to another image.
+    /// The backend's name, for people and for cache keys. A container's includes the id of its image.
     pub fn name(&self) -> String {
         match &self.tool {
             Tool::Bubblewrap(_) => "bubblewrap".into(),
@@ -98,7 +98,7 @@ impl Backend {
         }
     }
 
-    /// To list an image's, this starts a container.
+    /// The programs that commands can start. Listing an image's programs starts a container.
     pub fn tools(&self, env: &Environment) -> Result<Tools, SandboxError> {
         Ok(match &self.tool {
             Tool::Container(engine) => Tools::of_image(&engine.output_of(tools::LISTING)?),
@@ -123,7 +123,11 @@ impl Backend {
 
     /// Where commands see `layout.objects`.
     pub fn object_paths(&self, layout: &Layout) -> Vec<PathBuf> {
-        if self.mounts() { (0..layout.objects.len()).map(view::object_path).collect() } else { layout.objects.clone() }
+        if self.mounts() {
+            (0..layout.objects.len()).map(mount_points::object_path).collect()
+        } else {
+            layout.objects.clone()
+        }
     }
 
     /// Starts a sandbox on a worktree that was just reset to a bare tree.
@@ -136,7 +140,7 @@ impl Backend {
         let needs = self.needs.clone();
         let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;
-            layout.services.copy_files(&layout)?;
+            provision::copy_named_files(&layout)?;
             layout.downloads.iter().try_for_each(|it| fs_err::create_dir_all(&it.source))?;
             let state = State::open(&layout.state)?;
             let own = layout.hidden.iter().chain([&layout.state]).filter_map(|place| place.canonicalize().ok());
@@ -165,28 +169,28 @@ fn start_mounted(
     state: State,
     hidden: &[PathBuf],
 ) -> Result<Sandbox, SandboxError> {
-    let mut furnishing = Furnishing::begin(layout, hidden, None)?;
-    let exchange = Exchange { host: state.session("exchange")?, inside: view::EXCHANGE.into() };
+    let mut provision = Provision::begin(layout, hidden, None)?;
+    let exchange = Exchange { host: state.session("exchange")?, inside: mount_points::EXCHANGE.into() };
     let mut attempt = |bwrap: &Bubblewrap, layering| {
         if layering == Layering::Copies {
-            furnishing.copy_layers(&state, None)?;
+            provision.copy_layers(&state, None)?;
         }
-        let view = View { layout, state: &state, env, furnishing: &furnishing, layering };
+        let mount_plan = MountPlan { layout, state: &state, env, provision: &provision, layering };
         let variables = layout.services.variables(variables::for_commands(env, layout.network), env);
-        let mut sight = needs.find(layout, env, hidden, &furnishing);
-        let (mounts, variables) = view.build(&mut sight, variables)?;
+        let mut visibility = needs.find(layout, env, hidden, &provision);
+        let (mounts, variables) = mount_plan.build(&mut visibility, variables)?;
         let supervisor = Supervisor::start(Arc::new(Launch {
             isolation: Isolation::Bubblewrap(bwrap.with_network(layout.network), mounts),
             variables,
-            desk: mounted_desk(layout, env, &state)?,
+            request_folder: mounted_request_folder(layout, env, &state)?,
             limits: layout.limits,
         }))?;
-        Ok((supervisor, sight))
+        Ok((supervisor, visibility))
     };
     // Once commands have written to copies, going back to overlays would lose their work.
     let overlays_failed = state.root().join("overlays-failed");
     let layering = if bwrap.has_overlays && !overlays_failed.exists() { Layering::Overlays } else { Layering::Copies };
-    let (supervisor, sight) = match attempt(bwrap, layering) {
+    let (supervisor, visibility) = match attempt(bwrap, layering) {
         // A disk that cannot hold an upper layer can already fail as that layer is prepared.
         Err(SandboxError::Start(_) | SandboxError::NamespacesRefused { .. } | SandboxError::Io(_)) => {
             let working = bwrap.probe()?;
@@ -198,9 +202,9 @@ fn start_mounted(
         }
         other => other?,
     };
-    let home = personal::real_path(env, "HOME");
-    let hints = Hints { sight, checkout: layout.checkout.clone(), home, moved: Vec::new(), is_confined: true };
-    Ok(Sandbox::new(supervisor.into(), state, exchange, furnishing.notes()).with_hints(hints))
+    let home = user_folders::real_path(env, "HOME");
+    let hints = Hints { visibility, checkout: layout.checkout.clone(), home, moved: Vec::new(), is_confined: true };
+    Ok(Sandbox::new(supervisor.into(), state, exchange, provision.notes()).with_hints(hints))
 }
 
 fn start_contained(
@@ -211,27 +215,27 @@ fn start_contained(
     hidden: &[PathBuf],
 ) -> Result<Sandbox, SandboxError> {
     engine.check(layout)?;
-    let mut furnishing = Furnishing::begin(layout, hidden, None)?;
-    furnishing.copy_layers(&state, None)?;
-    let view = View { layout, state: &state, env, furnishing: &furnishing, layering: Layering::Copies };
+    let mut provision = Provision::begin(layout, hidden, None)?;
+    provision.copy_layers(&state, None)?;
+    let mount_plan = MountPlan { layout, state: &state, env, provision: &provision, layering: Layering::Copies };
     let variables = layout.services.variables(variables::for_image(env, layout.network), env);
-    let (mounts, variables) = view.build_on_image(variables)?;
+    let (mounts, variables) = mount_plan.build_on_image(variables)?;
     let container = Container::start(container::Launch {
         engine: engine.clone(),
         mounts,
         variables,
-        desk: mounted_desk(layout, env, &state)?,
+        request_folder: mounted_request_folder(layout, env, &state)?,
         limits: layout.limits,
         has_network: layout.network,
     })?;
-    let exchange = Exchange { host: state.session("exchange")?, inside: view::EXCHANGE.into() };
-    Ok(Sandbox::new(Runner::Container(container), state, exchange, furnishing.notes()))
+    let exchange = Exchange { host: state.session("exchange")?, inside: mount_points::EXCHANGE.into() };
+    Ok(Sandbox::new(Runner::Container(container), state, exchange, provision.notes()))
 }
 
-fn mounted_desk(layout: &Layout, env: &Environment, state: &State) -> io::Result<Desk> {
-    Ok(Desk {
+fn mounted_request_folder(layout: &Layout, env: &Environment, state: &State) -> io::Result<RequestFolder> {
+    Ok(RequestFolder {
         control: state.session("control")?,
-        control_inside: view::CONTROL.into(),
+        control_inside: mount_points::CONTROL.into(),
         workdir: layout.checkout.clone(),
         for_checks: variables::for_checks(env),
     })

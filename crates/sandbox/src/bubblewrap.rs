@@ -57,8 +57,8 @@ impl Bubblewrap {
         attempt(self.clone()).or_else(|_| attempt(Self { disables_userns: false, ..self.clone() }))
     }
 
-    pub(crate) fn blame(&self, complaint: &str) -> SandboxError {
-        blame(&self.program, complaint)
+    pub(crate) fn diagnose(&self, error_output: &str) -> SandboxError {
+        diagnose(&self.program, error_output)
     }
 
     /// The command line, up to the program to run, and a pipe that must stay open until it has started.
@@ -85,7 +85,8 @@ impl Bubblewrap {
         Ok((command, filter))
     }
 
-    /// Whether [`close_abstract_sockets`] is needed and possible. It would take a setuid bubblewrap's rights away.
+    /// Whether [`close_abstract_sockets`] is needed and possible. Calling it would take a setuid bubblewrap's rights
+    /// away.
     pub(crate) fn shares_abstract_sockets(&self) -> bool {
         self.has_network && self.program.metadata().is_ok_and(|it| it.permissions().mode() & 0o4000 == 0)
     }
@@ -120,15 +121,15 @@ fn ask(command: &mut Command) -> Result<String, SandboxError> {
     if output.status.success() {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     } else {
-        Err(blame(command.get_program().as_ref(), &String::from_utf8_lossy(&output.stderr)))
+        Err(diagnose(command.get_program().as_ref(), &String::from_utf8_lossy(&output.stderr)))
     }
 }
 
-fn blame(program: &Path, complaint: &str) -> SandboxError {
+fn diagnose(program: &Path, error_output: &str) -> SandboxError {
     const REFUSALS: [&str; 6] = ["new namespace", "user namespace", "uid map", "RTM_NEW", "make / slave", "mount proc"];
-    if !REFUSALS.iter().any(|words| complaint.contains(words)) {
-        return SandboxError::from_complaint(complaint);
+    if !REFUSALS.iter().any(|words| error_output.contains(words)) {
+        return SandboxError::from_error_output(error_output);
     }
     let bwrap = program.canonicalize().unwrap_or_else(|_| program.to_owned());
-    SandboxError::NamespacesRefused { why: complaint.trim().to_owned(), bwrap }
+    SandboxError::NamespacesRefused { why: error_output.trim().to_owned(), bwrap }
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use protocol::Environment;
 
 use crate::layout::Substitute;
-use crate::sight::Sight;
 use crate::tree::{self, Copier};
+use crate::visibility::Visibility;
 
 /// The folders in `~/.cache` that build tools fill, and that are worth keeping from one sandbox to the next.
 const TOOLS: &str = "go-build gopls golangci-lint staticcheck pip pip-tools pipenv pypoetry pdm hatch uv virtualenv \
@@ -15,15 +15,15 @@ const TOOLS: &str = "go-build gopls golangci-lint staticcheck pip pip-tools pipe
                      ccache sccache bazel bazelisk zig nix composer coursier huggingface/hub torch matplotlib fontconfig";
 
 pub(crate) struct Cache {
-    /// The variable that moves it, or "".
+    /// The variable that moves the cache, or "" if there is none.
     pub(crate) variable: &'static str,
-    /// Its usual place in the home folder, or "".
+    /// The cache's usual place in the home folder, or "" if it has none.
     pub(crate) usual: &'static str,
     /// Without overlays a cache starts empty, but for these parts, which cannot be remade offline.
     essentials: &'static str,
     /// The small records of those parts, which the tool must be able to write. Without overlays they are copied.
     records: &'static str,
-    /// What else commands see of it under an overlay. The rest may be logins, logs or other programs' data.
+    /// The other parts that commands see under an overlay. The rest may be logins, logs or other programs' data.
     warm: &'static str,
 }
 
@@ -63,27 +63,27 @@ impl Cache {
         Self { records, ..self }
     }
 
-    /// Where the tool will look for it, which need not exist.
+    /// The folder in which the tool will look for the cache, which need not exist.
     pub(crate) fn place(&self, env: &Environment) -> Option<PathBuf> {
         let named = env.get(self.variable).and_then(|value| std::env::split_paths(value).next());
         let usual = || Some(Path::new(env.get("HOME")?).join(self.usual)).filter(|_| !self.usual.is_empty());
         named.or_else(usual).filter(|place| place.is_absolute())
     }
 
-    /// Its [`cache_path`], if one of these folders belongs in it and a variable can move it.
+    /// The cache's [`cache_path`], if one of these folders belongs in it and a variable can move it.
     pub(crate) fn holding(&self, supplied: &[&Substitute], env: &Environment) -> Option<PathBuf> {
         let place = cache_path(self.variable, env).filter(|_| !self.variable.is_empty())?;
         supplied.iter().any(|it| it.place.starts_with(&place)).then_some(place)
     }
 
-    /// Whether any program may write in it, the project's own too.
+    /// Whether any program may write in the cache, including the project's own.
     pub(crate) fn is_shared(&self) -> bool {
         self.variable == "XDG_CACHE_HOME"
     }
 
     /// Clears a private version of the cache of all but the tools' folders. What the base's code cached could
     /// otherwise answer for the candidate's.
-    pub(crate) fn forget_projects(&self, private: &Path) -> io::Result<()> {
+    pub(crate) fn clear_project_caches(&self, private: &Path) -> io::Result<()> {
         // Commands may have left a link to the user's own files there.
         if !self.is_shared() || private.is_symlink() {
             return Ok(());
@@ -101,20 +101,20 @@ impl Cache {
         Ok(())
     }
 
-    /// Whether it holds one tool's cache and nothing else, so that all of it may be seen.
+    /// Whether the folder holds one tool's cache and nothing else, so that all of it may be shown.
     pub(crate) fn is_single(&self) -> bool {
         self.usual.is_empty()
     }
 
     /// Shows the parts that cannot be remade offline, and with `is_warm` those that only save time.
-    pub(crate) fn show(&self, sight: &mut Sight, env: &Environment, is_warm: bool) {
+    pub(crate) fn show(&self, visibility: &mut Visibility, env: &Environment, is_warm: bool) {
         let Some(place) = self.place(env) else { return };
         if is_warm && self.is_single() {
-            sight.show(&place);
+            visibility.show(&place);
         }
         let warm = self.warm.split_whitespace().filter(|_| is_warm).map(|part| place.join(part));
         for part in self.essentials(&place).chain(warm.filter(|part| part.exists())) {
-            sight.show(&part);
+            visibility.show(&part);
         }
     }
 
@@ -134,7 +134,7 @@ impl Cache {
             // A copy that was cut short must never pass for a whole one.
             let draft = tempfile::tempdir_in(private.parent().unwrap_or(private))?;
             let partial = draft.path().join("record");
-            let is_copied = Copier { leave_out: &Path::is_symlink, repoint: None }.copy(&record, &partial)?;
+            let is_copied = Copier { leave_out: &Path::is_symlink, rewriter: None }.copy(&record, &partial)?;
             if is_copied && copy.parent().is_some_and(|folder| fs_err::create_dir_all(folder).is_ok()) {
                 fs_err::rename(partial, copy)?;
             }
@@ -146,5 +146,5 @@ impl Cache {
 /// Where commands find the cache that `variable` moves. The sandbox moves one that does not exist yet.
 pub fn cache_path(variable: &str, env: &Environment) -> Option<PathBuf> {
     let place = CACHES.iter().find(|cache| cache.variable == variable)?.place(env)?;
-    Some(place.canonicalize().unwrap_or_else(|_| Path::new(crate::view::NEW_CACHES).join(variable)))
+    Some(place.canonicalize().unwrap_or_else(|_| Path::new(crate::mount_points::NEW_CACHES).join(variable)))
 }

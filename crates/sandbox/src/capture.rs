@@ -2,7 +2,7 @@
 
 const BYTES_PER_LINE: usize = 40;
 const MIN_LINES: usize = 20;
-/// Kept beyond each half, so that a character which the stream's cut splits falls outside the final text.
+/// These bytes are kept beyond each half, so that a character which is split by the cut falls outside the final text.
 const MARGIN: usize = 4;
 
 pub(crate) struct Capture {

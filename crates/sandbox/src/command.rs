@@ -7,13 +7,13 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct Command {
     pub script: String,
-    /// Laid over the sandbox's own variables.
+    /// These variables override the sandbox's own.
     pub env: Vec<(String, String)>,
     pub timeout: Duration,
-    /// How much output to keep. It also caps the lines: one for every 40 bytes, and at least 20.
+    /// How much output to keep. The same number caps the lines: one for every 40 bytes, and at least 20.
     pub keep_bytes: usize,
-    /// Whether it runs the project's tests, which must find the user's own terminal, colour and editor variables.
-    /// Its output is plain all the same.
+    /// Whether the command runs the project's tests, which must find the user's own terminal, colour and editor
+    /// variables. Colour is still removed from the output.
     pub is_check: bool,
 }
 
@@ -57,3 +57,6 @@ impl fmt::Display for End {
         }
     }
 }
+
+/// The end of a command that got SIGKILL.
+pub(crate) const KILLED: End = End::Exited(128 + 9);

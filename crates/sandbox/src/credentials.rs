@@ -1,4 +1,4 @@
-//! Knows credentials by their place, and says what commands read in their stead.
+//! The places where credentials are kept, which commands must never see.
 
 use std::path::{Path, PathBuf};
 
@@ -66,7 +66,7 @@ pub(crate) fn places(env: &Environment, shown: &[PathBuf]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Under WSL, a drive, its `Users` folder or a profile itself may be named. No profile is in sight otherwise.
+/// Under WSL, a drive, its `Users` folder or a profile itself may be named. No profile is visible otherwise.
 fn windows_profiles_in(folder: &Path) -> Vec<PathBuf> {
     let users = if folder.ends_with("Users") { folder.to_owned() } else { folder.join("Users") };
     children(&users).chain([folder.to_owned()]).filter(|profile| profile.join("AppData").is_dir()).collect()
@@ -77,9 +77,4 @@ fn account_home() -> Option<PathBuf> {
     let user = rustix::process::getuid().as_raw().to_string();
     let accounts = fs_err::read_to_string("/etc/passwd").ok()?;
     accounts.lines().find(|line| line.split(':').nth(2) == Some(&user))?.split(':').nth(5).map(PathBuf::from)
-}
-
-/// Whether `word` is in a list of words separated by spaces.
-pub(crate) fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item == word)
 }

@@ -3,9 +3,9 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::request::quote;
+use crate::shell::quote;
 
-pub(crate) const WITHOUT: &str = "Or pass `--sandbox none` to run commands with your own rights.";
+pub(crate) const WITHOUT_SANDBOX: &str = "Or pass `--sandbox none` to run commands with your own rights.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -36,17 +36,19 @@ impl SandboxError {
     pub fn remedy(&self) -> Option<String> {
         Some(match self {
             Self::Missing if cfg!(target_os = "linux") => {
-                format!("Install it: `sudo apt install bubblewrap` (or `dnf install`, `pacman -S`). {WITHOUT}")
+                format!("Install it: `sudo apt install bubblewrap` (or `dnf install`, `pacman -S`). {WITHOUT_SANDBOX}")
             }
-            Self::Missing => format!("It needs Linux. Pass `--sandbox seatbelt` or `--sandbox docker`. {WITHOUT}"),
+            Self::Missing => {
+                format!("It needs Linux. Pass `--sandbox seatbelt` or `--sandbox docker`. {WITHOUT_SANDBOX}")
+            }
             Self::NamespacesRefused { bwrap, .. } => format!(
                 "On Ubuntu 24.04 and later, give bwrap an AppArmor profile:\n{}\nElsewhere, check the sysctls \
                  user.max_user_namespaces and kernel.unprivileged_userns_clone. A container must allow user \
-                 namespaces. {WITHOUT}",
+                 namespaces. {WITHOUT_SANDBOX}",
                 apparmor_commands(bwrap)
             ),
             Self::Unavailable { remedy, .. } => remedy.clone(),
-            Self::Start(_) => format!("Check that `bwrap --unshare-all --ro-bind / / true` works. {WITHOUT}"),
+            Self::Start(_) => format!("Check that `bwrap --unshare-all --ro-bind / / true` works. {WITHOUT_SANDBOX}"),
             Self::Busy(_) => "Wait for the other run to end, or stop it.".into(),
             Self::DiskFull(_) => "Free some space (`devagent clean` removes old runs), then try again.".into(),
             Self::BadCommand(_) | Self::Io(_) => return None,
@@ -58,19 +60,19 @@ impl SandboxError {
     }
 
     /// Reads the cause from what a failed start wrote to its standard error.
-    pub(crate) fn from_complaint(complaint: &str) -> Self {
-        let complaint = complaint.trim().to_owned();
-        if complaint.contains("No space left on device") {
-            Self::DiskFull(complaint)
-        } else if complaint.is_empty() {
+    pub(crate) fn from_error_output(error_output: &str) -> Self {
+        let error_output = error_output.trim().to_owned();
+        if error_output.contains("No space left on device") {
+            Self::DiskFull(error_output)
+        } else if error_output.is_empty() {
             Self::Start("it gave no reason".into())
         } else {
-            Self::Start(complaint)
+            Self::Start(error_output)
         }
     }
 }
 
-/// Each is one line, so that it can be pasted however it is indented.
+/// Each command is one line, so that it can be pasted however it is indented.
 fn apparmor_commands(bwrap: &Path) -> String {
     let head = format!("profile bwrap \"{}\" flags=(unconfined) {{", bwrap.display());
     format!(

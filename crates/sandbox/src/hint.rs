@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::sight::{Sight, real_path_of};
+use crate::visibility::{Visibility, real_path_of};
 
 const BEFORE_PATH: &str = "[The sandbox hides ";
 const AFTER_PATH: &str = ", which exists on this machine. ";
 /// How the user lets commands see a hidden path.
 pub const HOW_TO_SHOW: &str = "To let commands read it, name it in ~/.config/devagent/config.toml, as `paths = \
                                ['THE PATH']` under `[services.'PATH OF THE REPOSITORY']`.";
-/// What programs say, in lower case, of a path that is not there.
+/// The phrases, in lower case, with which programs report a missing path.
 const COMPLAINTS: &str = "no such,not found,enoent,not exist,cannot,can't,could not,couldn't,unable to,failed to,\
                           not permitted";
-const MOST_PATHS_TRIED: usize = 200;
-const MOST_HINTS: usize = 3;
+const MAX_PATHS_TRIED: usize = 200;
+const MAX_HINTS: usize = 3;
 
 pub(crate) struct Hints {
-    pub(crate) sight: Sight,
+    pub(crate) visibility: Visibility,
     pub(crate) checkout: PathBuf,
     pub(crate) home: Option<PathBuf>,
     /// Without mounts, the user's folders and the private ones that commands are sent to.
@@ -34,9 +34,9 @@ impl Hints {
             let quoted = line.split(['\'', '"', '`']);
             quoted.chain(line.split([' ', '\'', '"', '`', ':', '(', ')', ',']))
         });
-        let paths = words.filter(|word| word.contains('/')).take(MOST_PATHS_TRIED);
+        let paths = words.filter(|word| word.contains('/')).take(MAX_PATHS_TRIED);
         let hidden: BTreeSet<PathBuf> = paths.filter_map(|word| self.hidden(word)).collect();
-        for path in hidden.iter().take(MOST_HINTS) {
+        for path in hidden.iter().take(MAX_HINTS) {
             if !output.ends_with('\n') {
                 output.push('\n');
             }
@@ -56,13 +56,13 @@ impl Hints {
             && word.starts_with('/')
             && !self.home.as_ref().is_some_and(|home| real.starts_with(home));
         let is_readable = real.is_file() || real.is_dir();
-        (is_readable && !is_temporary && self.sight.lacks(&real)).then_some(real)
+        (is_readable && !is_temporary && self.visibility.lacks(&real)).then_some(real)
     }
 }
 
 fn is_complaint(line: &str) -> bool {
     let line = line.to_lowercase();
-    COMPLAINTS.split(',').any(|complaint| line.contains(complaint))
+    COMPLAINTS.split(',').any(|error_output| line.contains(error_output))
 }
 
 /// The paths that a command failed to find because the sandbox hides them, read back from its output.

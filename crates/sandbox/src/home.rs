@@ -9,11 +9,11 @@ use protocol::Environment;
 use crate::caches::CACHES;
 use crate::layout::Layout;
 use crate::needs::INSTALLED;
-use crate::personal::{self, XDG_FOLDERS, real_path, usual_place};
-use crate::sight::{Sight, real_path_of};
 use crate::state::State;
 use crate::tree::{self, Copier, Size};
-use crate::{settings, system};
+use crate::user_folders::{self, XDG_FOLDERS, real_path, usual_place};
+use crate::visibility::{Visibility, real_path_of};
+use crate::{settings, system_folders};
 
 /// The variables by which tools still find their folders in the user's `~/.cache` once `HOME` has moved.
 const IN_CACHE: [(&str, &str); 9] = [
@@ -27,11 +27,11 @@ const IN_CACHE: [(&str, &str); 9] = [
     ("CYPRESS_CACHE_FOLDER", ".cache/Cypress"),
     ("HF_HUB_CACHE", ".cache/huggingface/hub"),
 ];
-/// The most that is copied, at every start, of a path that the user names.
+/// The limit on a path that the user names and that is copied at every start.
 const ONE_COPY: Size = Size { bytes: 64 << 20, entries: 2000 };
 
 /// Private folders that take the place of the user's home, and of those XDG folders that lie outside it.
-pub(crate) struct Homes {
+pub(crate) struct PrivateHomes {
     /// The real path of each of the user's folders, and the private one.
     pub(crate) folders: Vec<(PathBuf, PathBuf)>,
     /// The private home. It replaces no folder if the user has no home of their own.
@@ -39,17 +39,22 @@ pub(crate) struct Homes {
     pub(crate) is_spare: bool,
 }
 
-impl Homes {
-    pub(crate) fn make(sight: &mut Sight, env: &Environment, layout: &Layout, state: &State) -> io::Result<Self> {
+impl PrivateHomes {
+    pub(crate) fn make(
+        visibility: &mut Visibility,
+        env: &Environment,
+        layout: &Layout,
+        state: &State,
+    ) -> io::Result<Self> {
         let mut this = Self { folders: Vec::new(), home: state.session("homes/spare")?, is_spare: true };
         let shared = XDG_FOLDERS.iter().filter_map(|(_, usual)| usual_place(env, usual));
         for folder in env.get("HOME").map(PathBuf::from).into_iter().chain(shared) {
             let Some(real) = real_path_of(&folder).filter(|real| real.is_dir()) else { continue };
-            let is_systems = personal::is_common(&real) || system::is_system_folder(&real);
-            if is_systems || sight.is_hidden(&real) || real.starts_with(&layout.checkout) {
+            let is_systems = user_folders::is_common(&real) || system_folders::is_system_folder(&real);
+            if is_systems || visibility.is_hidden(&real) || real.starts_with(&layout.checkout) {
                 continue;
             }
-            sight.follow(&folder);
+            visibility.follow(&folder);
             match this.place_of(&real) {
                 Some(place) => fs_err::create_dir_all(place)?,
                 None => this.folders.push((real.clone(), state.fresh("homes", &real)?)),
@@ -86,21 +91,22 @@ impl Homes {
     /// For a backend that cannot mount, puts in the user's settings and the paths that the user names.
     ///
     /// A link leads to the user's own files only where the sandbox refuses to write through it.
-    pub(crate) fn fill(&self, sight: &Sight, env: &Environment, may_link: bool) -> io::Result<()> {
-        for stand_in in sight.stand_ins() {
+    pub(crate) fn fill(&self, visibility: &Visibility, env: &Environment, may_link: bool) -> io::Result<()> {
+        for stand_in in visibility.stand_ins() {
             if let Some(place) = self.moved(&stand_in.named, env) {
-                crate::furnish::make_way(&place)?;
+                tree::prepare_path(&place)?;
                 fs_err::write(place, &stand_in.text)?;
             }
         }
-        let wanted: Vec<&PathBuf> = if may_link { sight.outermost().collect() } else { sight.named().collect() };
+        let wanted: Vec<&PathBuf> =
+            if may_link { visibility.outermost().collect() } else { visibility.named().collect() };
         for real in wanted {
             let Some(place) = self.place_of(real).filter(|place| place.symlink_metadata().is_err()) else { continue };
-            crate::furnish::make_way(&place)?;
+            tree::prepare_path(&place)?;
             if may_link {
                 fs_err::os::unix::fs::symlink(real, place)?;
             } else if tree::measure(real, ONE_COPY).is_some() {
-                Copier { leave_out: &Path::is_symlink, repoint: None }.copy(real, &place)?;
+                Copier { leave_out: &Path::is_symlink, rewriter: None }.copy(real, &place)?;
             }
         }
         Ok(())

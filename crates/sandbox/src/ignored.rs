@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::credentials::listed;
 use crate::tree::{self, Size, name_of};
+use crate::word_list::list_has;
 
 const DEPENDENCIES: &str = "node_modules bower_components .yarn .pnpm-store .venv venv .tox .nox .pixi .eggs \
                             __pypackages__ vendor deps target build _build .build .gradle";
 const MARKS_OF_DEPENDENCIES: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 
-/// What tools remember about the project's own code, and could serve for another tree's.
+/// Caches of the project's own code, which tools could wrongly reuse for another tree.
 const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .pytype .pyre .hypothesis .testmondata \
                       .coverage .nyc_output .eslintcache .stylelintcache .parcel-cache .turbo .cache .DS_Store .git";
 const CACHE_EXTENSIONS: &str = "pyc pyo tsbuildinfo swp";
@@ -61,7 +61,7 @@ pub(crate) fn holds_dependencies(path: &Path) -> bool {
 }
 
 pub(crate) fn is_named_like_dependencies(name: &str) -> bool {
-    listed(DEPENDENCIES, name)
+    list_has(DEPENDENCIES, name)
 }
 
 /// Whether this is a cache of the project's own code, or a secret.
@@ -71,5 +71,5 @@ pub(crate) fn is_unwanted(path: &Path) -> bool {
 }
 
 fn is_cache(name: &str) -> bool {
-    listed(CACHES, name) || name.rsplit_once('.').is_some_and(|(_, extension)| listed(CACHE_EXTENSIONS, extension))
+    list_has(CACHES, name) || name.rsplit_once('.').is_some_and(|(_, extension)| list_has(CACHE_EXTENSIONS, extension))
 }

@@ -1,4 +1,4 @@
-//! The way that needs no mounts: commands run at the worktree's own path, among repointed copies.
+//! Starts a sandbox without mounts. Commands run at the worktree's own path, among copies whose paths are rewritten.
 
 use std::ffi::OsString;
 use std::io;
@@ -11,19 +11,19 @@ use protocol::Environment;
 use crate::caches::CACHES;
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
-use crate::furnish::{self, Furnishing};
 use crate::hint::Hints;
-use crate::home::Homes;
+use crate::home::PrivateHomes;
 use crate::layout::Layout;
 use crate::needs::{self, Needs};
-use crate::repoint::Repoint;
-use crate::request::Desk;
+use crate::provision::Provision;
+use crate::request::RequestFolder;
+use crate::rewrite::PathRewriter;
 use crate::sandbox::Sandbox;
 use crate::seatbelt::{self, Profile, Seatbelt};
-use crate::sight::Sight;
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
-use crate::{home, personal, tree, variables};
+use crate::visibility::Visibility;
+use crate::{home, tree, user_folders, variables};
 
 pub(crate) fn start(
     seatbelt: Option<Seatbelt>,
@@ -33,17 +33,17 @@ pub(crate) fn start(
     mut state: State,
     hidden: &[PathBuf],
 ) -> Result<Sandbox, SandboxError> {
-    let mut repoint = Repoint::new(&layout.checkout, &layout.worktree);
-    let mut furnishing = Furnishing::begin(layout, hidden, Some(&repoint))?;
-    for layer in furnishing.layers.iter().filter(|layer| !layer.place.starts_with(&layout.checkout)) {
-        repoint.add(layer.place.clone(), layout.worktree.join(&layer.relative));
+    let mut rewriter = PathRewriter::new(&layout.checkout, &layout.worktree);
+    let mut provision = Provision::begin(layout, hidden, Some(&rewriter))?;
+    for layer in provision.layers.iter().filter(|layer| !layer.place.starts_with(&layout.checkout)) {
+        rewriter.add(layer.place.clone(), layout.worktree.join(&layer.relative));
     }
-    furnishing.copy_layers(&state, Some(&repoint))?;
-    for layer in &furnishing.layers {
-        furnish::make_way(&layout.worktree.join(&layer.relative))?;
+    provision.copy_layers(&state, Some(&rewriter))?;
+    for layer in &provision.layers {
+        tree::prepare_path(&layout.worktree.join(&layer.relative))?;
         // Of two links to one folder, the first has taken the copy.
         if state.copy_of(&layer.source).is_dir() {
-            state.lend(&layer.source, &layout.worktree, &layer.relative)?;
+            state.move_into_worktree(&layer.source, &layout.worktree, &layer.relative)?;
         }
     }
     let variables: Environment = layout
@@ -52,32 +52,32 @@ pub(crate) fn start(
         .iter()
         // Building there would replace the user's own binaries.
         .filter(|(name, _)| *name != "CARGO_TARGET_DIR")
-        .map(|(name, value)| (name, OsString::from_vec(repoint.text(value.as_bytes()))))
+        .map(|(name, value)| (name, OsString::from_vec(rewriter.text(value.as_bytes()))))
         .collect();
     let is_confined = seatbelt.is_some();
-    let mut sight = if is_confined {
-        needs.find(layout, env, hidden, &furnishing)
+    let mut visibility = if is_confined {
+        needs.find(layout, env, hidden, &provision)
     } else {
         needs::without_sandbox(layout, env, hidden)
     };
     for cache in CACHES.iter().filter(|_| is_confined) {
-        cache.show(&mut sight, env, false);
+        cache.show(&mut visibility, env, false);
     }
-    let mut variables = move_caches(variables, layout, env, &sight, &state, is_confined)?;
+    let mut variables = move_caches(variables, layout, env, &visibility, &state, is_confined)?;
     if env.get("XDG_RUNTIME_DIR").is_some() {
         variables = variables.with("XDG_RUNTIME_DIR", home::runtime_folder(&state)?);
     }
-    let homes = Homes::make(&mut sight, env, layout, &state)?;
-    homes.fill(&sight, env, is_confined)?;
+    let homes = PrivateHomes::make(&mut visibility, env, layout, &state)?;
+    homes.fill(&visibility, env, is_confined)?;
     let throwaway_home = homes.variables(&variables, &state);
     let mut for_checks = variables::for_checks(env);
     let temporary = state.temporary()?;
     let isolation = match seatbelt {
         Some(seatbelt) => {
-            variables = seatbelt::with_stand_ins(variables, env, &sight, &state)?;
+            variables = seatbelt::with_stand_ins(variables, env, &visibility, &state)?;
             variables = throwaway_home.into_iter().fold(variables, |all, (name, place)| all.with(name, place));
             variables = seatbelt::with_system_folders(variables, &homes.home, &temporary)?;
-            Isolation::Seatbelt(seatbelt, Profile::of(layout, env, &sight, &state, &temporary)?)
+            Isolation::Seatbelt(seatbelt, Profile::of(layout, env, &visibility, &state, &temporary)?)
         }
         None => {
             // Other commands keep the user's home, where an installer finds its logins.
@@ -90,13 +90,18 @@ pub(crate) fn start(
     let supervisor = Supervisor::start(Arc::new(Launch {
         isolation,
         variables: variables.with("TMPDIR", &temporary.folder),
-        desk: Desk { control_inside: control.clone(), control, workdir: layout.worktree.clone(), for_checks },
+        request_folder: RequestFolder {
+            control_inside: control.clone(),
+            control,
+            workdir: layout.worktree.clone(),
+            for_checks,
+        },
         limits: layout.limits,
     }))?;
     let exchange = Exchange { inside: exchange.clone(), host: exchange };
-    let home = personal::real_path(env, "HOME");
-    let hints = Hints { sight, checkout: layout.checkout.clone(), home, moved: homes.folders, is_confined };
-    Ok(Sandbox::new(supervisor.into(), state, exchange, furnishing.notes()).with_hints(hints))
+    let home = user_folders::real_path(env, "HOME");
+    let hints = Hints { visibility, checkout: layout.checkout.clone(), home, moved: homes.folders, is_confined };
+    Ok(Sandbox::new(supervisor.into(), state, exchange, provision.notes()).with_hints(hints))
 }
 
 /// Sends toolchains to private caches, with links to the layout's folders and to the essentials of the user's.
@@ -105,7 +110,7 @@ fn move_caches(
     mut variables: Environment,
     layout: &Layout,
     env: &Environment,
-    sight: &Sight,
+    visibility: &Visibility,
     state: &State,
     all: bool,
 ) -> Result<Environment, SandboxError> {
@@ -128,7 +133,7 @@ fn move_caches(
         // Each choice of folders has a cache of its own, so that no link is left over from another.
         let role: PathBuf = [Path::new(cache.variable)].into_iter().chain(links.iter().map(|it| &*it.0)).collect();
         let private = state.lasting("caches", &role)?;
-        cache.forget_projects(&private)?;
+        cache.clear_project_caches(&private)?;
         if let Some(users) = cache.place(env) {
             for part in cache.essentials(&users) {
                 let below = part.strip_prefix(&users).unwrap_or(&part).to_owned();
@@ -137,7 +142,7 @@ fn move_caches(
                 }
             }
             cache.copy_records(&users, &private)?;
-            for stand_in in sight.stand_ins() {
+            for stand_in in visibility.stand_ins() {
                 if let Ok(below) = stand_in.named.strip_prefix(&users) {
                     tree::write_within(&private, below, &stand_in.text)?;
                 }
@@ -165,6 +170,6 @@ fn link(folder: &Path, below: &Path, target: &Path) -> io::Result<()> {
         }
     }
     tree::remove_tree(&path)?;
-    furnish::make_way(&path)?;
+    tree::prepare_path(&path)?;
     fs_err::os::unix::fs::symlink(target, path)
 }

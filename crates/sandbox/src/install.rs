@@ -3,26 +3,27 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::repoint::Repoint;
+use crate::rewrite::PathRewriter;
 use crate::tree::{self, Copier};
-use crate::{Backend, Layout, furnish};
+use crate::{Backend, Layout};
 
 impl Backend {
     /// Copies a folder that was made for the checkout to that path in the worktree.
     pub fn copy_in(&self, layout: &Layout, source: &Path, relative: &Path) -> io::Result<()> {
         let place = within_worktree(layout, relative)?;
-        let repoint =
-            Repoint::new(&layout.checkout, &layout.worktree).for_folder(source, &layout.checkout.join(relative));
-        furnish::make_way(&place)?;
-        copy(source, &place, (!self.mounts()).then_some(&repoint))
+        let rewriter =
+            PathRewriter::new(&layout.checkout, &layout.worktree).for_folder(source, &layout.checkout.join(relative));
+        tree::prepare_path(&place)?;
+        copy(source, &place, (!self.mounts()).then_some(&rewriter))
     }
 
-    /// The reverse, once the sandbox is closed. The result can be a [`crate::Substitute`]'s source.
+    /// Moves a folder out of the worktree, once the sandbox is closed. The result can be a [`crate::Substitute`]'s
+    /// source.
     pub fn take_out(&self, layout: &Layout, relative: &Path, destination: &Path) -> io::Result<()> {
         let place = within_worktree(layout, relative)?;
-        furnish::make_way(destination)?;
+        tree::prepare_path(destination)?;
         if !self.mounts() {
-            return copy(&place, destination, Some(&Repoint::new(&layout.worktree, &layout.checkout)));
+            return copy(&place, destination, Some(&PathRewriter::new(&layout.worktree, &layout.checkout)));
         }
         match fs_err::rename(&place, destination) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => copy(&place, destination, None),
@@ -40,7 +41,7 @@ fn within_worktree(layout: &Layout, relative: &Path) -> io::Result<PathBuf> {
 }
 
 /// The source may be a link to the folder, but it must exist.
-fn copy(from: &Path, to: &Path, repoint: Option<&Repoint>) -> io::Result<()> {
+fn copy(from: &Path, to: &Path, rewriter: Option<&PathRewriter>) -> io::Result<()> {
     fs_err::metadata(from)?;
-    Copier { leave_out: &|_| false, repoint }.copy(&from.join(""), to).map(drop)
+    Copier { leave_out: &|_| false, rewriter }.copy(&from.join(""), to).map(drop)
 }

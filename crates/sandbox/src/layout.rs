@@ -16,7 +16,7 @@ pub struct Layout {
     pub ignored: Vec<PathBuf>,
     /// The repository's object folders, which commands may read.
     pub objects: Vec<PathBuf>,
-    /// What commands must not see, besides credentials. `worktree` and `state` may lie inside.
+    /// The paths that commands must not see, besides credentials. `worktree` and `state` may lie inside them.
     pub hidden: Vec<PathBuf>,
     pub limits: Limits,
     pub services: Services,
@@ -37,7 +37,7 @@ impl Layout {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Substitute {
-    /// In the checkout, such as its `.venv`, or in a toolchain's [`crate::cache_path`]. It need not exist.
+    /// A path in the checkout, such as its `.venv`, or in a toolchain's [`crate::cache_path`]. The path need not exist.
     pub place: PathBuf,
     /// A folder that was made for that place.
     pub source: PathBuf,

@@ -8,7 +8,7 @@ use crate::tree;
 
 #[derive(Clone)]
 pub(crate) enum Mount {
-    /// Private and empty, in memory.
+    /// A private, empty folder in memory.
     Empty,
     ReadOnly(PathBuf),
     Writable(PathBuf),
@@ -32,7 +32,7 @@ pub(crate) enum Mount {
     HideFolder,
     /// Covers the host's file with this one, if it is visible.
     HideFile(PathBuf),
-    /// This file of ours, in a place that may be visible or not.
+    /// A file of devagent's making, at a place that may be visible or not.
     StandIn(PathBuf),
 }
 

@@ -1,15 +1,19 @@
 //! Works out what a project's commands need of the machine: from `PATH`, the toolchains' variables, the interpreters
 //! and the manifests.
 //!
-//! Only the user's own files and variables are asked, and never the worktree, which a model can write.
+//! Only the user's own files and variables are read, and never the worktree, which a model can write.
 
-mod local_files;
-mod neighbours;
+mod dependencies;
+mod environments;
+mod inputs;
 mod places;
 mod programs;
 mod python;
 mod scripts;
+mod search_path;
+mod toolchain_logins;
 mod toolchains;
+mod user_files;
 mod workspaces;
 
 use std::fmt;
@@ -19,71 +23,70 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use protocol::Environment;
 
-pub(crate) use self::local_files::LocalFiles;
 pub(crate) use self::places::INSTALLED;
 use self::toolchains::Toolchains;
-use crate::furnish::Furnishing;
 use crate::layout::Layout;
-use crate::sight::Sight;
+use crate::provision::Provision;
+use crate::visibility::Visibility;
 use crate::{settings, system};
 
 /// Remembers the system and the toolchains, which take long to find and seldom change, from one sandbox to the next.
 #[derive(Clone, Default)]
-pub(crate) struct Needs(Arc<Mutex<Option<Remembered>>>);
+pub(crate) struct Needs(Arc<Mutex<Option<Cached>>>);
 
-struct Remembered {
+struct Cached {
     key: u64,
-    sight: Sight,
+    visibility: Visibility,
 }
 
 impl Needs {
-    /// All but the toolchains' caches, which each kind of sandbox shows in its own way.
+    /// Finds everything that commands may read, except the toolchains' caches, which each backend shows in its own way.
     pub(crate) fn find(
         &self,
         layout: &Layout,
         env: &Environment,
         hidden: &[PathBuf],
-        furnishing: &Furnishing,
-    ) -> Sight {
-        let mut sight = self.of_machine(layout, env, hidden);
-        let named_in_settings = settings::show(&mut sight, env, &layout.checkout);
-        let mut toolchains = Toolchains::new(&mut sight, env, &layout.checkout);
-        toolchains.show_inputs();
+        provision: &Provision,
+    ) -> Visibility {
+        let mut visibility = self.of_machine(layout, env, hidden);
+        let named_in_settings = settings::show(&mut visibility, env, &layout.checkout);
+        let mut toolchains = Toolchains::new(&mut visibility, env, &layout.checkout);
+        inputs::show_named_by_variables(&mut toolchains, env);
         for path in named_in_settings {
-            toolchains.show_input(&path);
+            inputs::show_input(&mut toolchains, &path);
         }
-        toolchains.show_project_environments(&layout.ignored);
+        environments::show_for_project(&mut toolchains, env, &layout.checkout, &layout.ignored);
         for path in &layout.services.paths {
-            toolchains.show_if_environment(path);
+            environments::show_if_environment(&mut toolchains, path);
         }
 
-        neighbours::show_dependencies(&mut sight, layout, env);
-        for path in &furnishing.linked {
-            neighbours::show(&mut sight, path);
+        dependencies::show(&mut visibility, layout, env);
+        for path in &provision.linked {
+            user_files::show(&mut visibility, path);
         }
         for path in &layout.services.paths {
-            sight.show_named(path);
+            visibility.show_named(path);
         }
         for socket in &layout.services.sockets {
-            sight.follow(socket);
+            visibility.follow(socket);
         }
-        system::cover_sockets(&mut sight);
-        sight
+        system::cover_sockets(&mut visibility);
+        visibility
     }
 
-    fn of_machine(&self, layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Sight {
+    fn of_machine(&self, layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Visibility {
         let key = key(layout, env, hidden);
-        let mut remembered = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = remembered.as_ref().filter(|it| it.key == key && it.sight.still_exists()) {
-            return known.sight.clone();
+        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cached.as_ref().filter(|it| it.key == key && it.visibility.still_exists()) {
+            return known.visibility.clone();
         }
-        let mut sight = Sight::empty(layout, env, hidden);
-        system::show(&mut sight);
-        let mut toolchains = Toolchains::new(&mut sight, env, &layout.checkout);
+        let mut visibility = Visibility::empty(layout, env, hidden);
+        system::show(&mut visibility);
+        let mut toolchains = Toolchains::new(&mut visibility, env, &layout.checkout);
         toolchains.show_installed();
-        toolchains.show_search_path();
-        *remembered = Some(Remembered { key, sight: sight.clone() });
-        sight
+        search_path::show(&mut toolchains, env, &layout.checkout);
+        *cached = Some(Cached { key, visibility: visibility.clone() });
+        visibility
     }
 }
 
@@ -93,14 +96,14 @@ impl fmt::Debug for Needs {
     }
 }
 
-/// What the throwaway home is filled from when there is no sandbox, and so nothing else to show.
-pub(crate) fn without_sandbox(layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Sight {
-    let mut sight = Sight::empty(layout, env, hidden);
-    settings::show(&mut sight, env, &layout.checkout);
+/// With no sandbox, only the settings and the named paths matter, because the throwaway home is filled from them.
+pub(crate) fn without_sandbox(layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Visibility {
+    let mut visibility = Visibility::empty(layout, env, hidden);
+    settings::show(&mut visibility, env, &layout.checkout);
     for path in &layout.services.paths {
-        sight.show_named(path);
+        visibility.show_named(path);
     }
-    sight
+    visibility
 }
 
 fn key(layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> u64 {

@@ -8,9 +8,9 @@ use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 
 use crate::command::{Command, End};
 use crate::error::SandboxError;
+use crate::mount_points::CONTROL;
 use crate::sandbox::{Runner, Sandbox};
 use crate::supervisor::make_fifo;
-use crate::view::CONTROL;
 
 const FIFOS: [&str; 4] = ["input", "output", "errors", "leash"];
 
@@ -21,21 +21,21 @@ pub struct Piped {
     pub errors: Receiver,
 }
 
-/// Dropping it kills the process, with its group.
+/// Dropping the guard kills the process, with its group.
 pub struct ProcessGuard {
     _held: Sender,
     fifos: Fifos,
 }
 
-/// Their common stem, in the folder of requests, where commands cannot put anything in their place.
+/// The common stem of the FIFOs' paths. It is in the folder of requests, where commands cannot replace them.
 struct Fifos(PathBuf);
 
 impl Sandbox {
     /// Starts the command and leaves it running. It has no time limit, but counts against the sandbox's other limits.
     pub async fn spawn(&self, command: &Command) -> Result<(Piped, ProcessGuard), SandboxError> {
         let control_inside = match &self.runner {
-            Runner::Local(_, launch) => &launch.desk.control_inside,
-            Runner::Container(container) if container.is_apart => {
+            Runner::Local(_, launch) => &launch.request_folder.control_inside,
+            Runner::Container(container) if container.is_in_vm => {
                 return Err(SandboxError::unavailable(
                     "the container runs in a virtual machine, which pipes do not reach",
                     "Use another kind of sandbox.",
@@ -46,32 +46,32 @@ impl Sandbox {
         let stem = format!("piped-{:016x}", fastrand::u64(..));
         let fifos = Fifos(self.state.session("control")?.join(&stem));
         // The far ends are held until the process has its own, so that no opening blocks and no pipe reads as ended.
-        let [input, output, errors, leash] = FIFOS.map(|name| fifos.open(name));
+        let [input, output, errors, guard] = FIFOS.map(|name| fifos.open(name));
         let input = input?;
         let output = output?;
         let errors = errors?;
-        let leash = leash?;
+        let guard = guard?;
         let script = in_background(&command.script, &control_inside.join(stem));
         let started = self.run(&Command { script, ..command.clone() }).await?;
         if started.end != End::Exited(0) {
             return Err(SandboxError::BadCommand(format!("{}: {}", started.end, started.text.trim())));
         }
-        Ok((Piped { input: input.0, output: output.1, errors: errors.1 }, ProcessGuard { _held: leash.0, fifos }))
+        Ok((Piped { input: input.0, output: output.1, errors: errors.1 }, ProcessGuard { _held: guard.0, fifos }))
     }
 
-    /// Whether that process was started here. It may have ended since.
-    pub fn holds(&self, leash: &ProcessGuard) -> bool {
+    /// Whether this sandbox started the guarded process, which may have ended since.
+    pub fn holds(&self, guard: &ProcessGuard) -> bool {
         // Each new sandbox empties the folder.
-        leash.fifos.0.starts_with(self.state.root()) && leash.fifos.0.with_extension("leash").exists()
+        guard.fifos.0.starts_with(self.state.root()) && guard.fifos.0.with_extension("leash").exists()
     }
 }
 
 fn in_background(script: &str, stem: &Path) -> String {
-    let [input, output, errors, leash] =
+    let [input, output, errors, guard] =
         FIFOS.map(|name| shell_word(&stem.with_extension(name).to_string_lossy()).into_owned());
     // In an image without `setsid`, the command has no group of its own.
     format!(
-        r#"exec 5<{input} 6>{output} 7>{errors} 8<{leash} || exit
+        r#"exec 5<{input} 6>{output} 7>{errors} 8<{guard} || exit
         eval {} <&5 >&6 2>&7 5<&- 6>&- 7>&- 8<&- &
         exec >/dev/null 2>&1 5<&- 6>&- 7>&-
         process=$!

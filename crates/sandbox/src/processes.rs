@@ -5,25 +5,24 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
 
-use crate::lifeline::Lifeline;
+use crate::reaper::Reaper;
+use crate::shell::MARK;
 
-/// The variable that holds a command's id. It gives away a daemon that has left both its parent and its group.
-pub(crate) const MARK: &str = "SANDBOX_COMMAND";
-const KILL_PATIENCE: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Process {
     pid: i32,
     parent: i32,
     group: i32,
-    /// Tells it from a later process with the same pid.
+    /// The start time, which tells the process from a later one with the same pid.
     started: u64,
-    /// Too high, because it counts shared pages and mapped files in full.
+    /// This figure is too high, because it counts shared pages and mapped files in full.
     pub(crate) resident_bytes: u64,
 }
 
 impl Process {
-    /// `None` once it has ended.
+    /// Returns `None` once the process has ended.
     fn read(pid: i32) -> Option<Self> {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
@@ -38,7 +37,7 @@ impl Process {
         Some(Self { pid, parent: id(1)?, group: id(2)?, started: number(19)?, resident_bytes })
     }
 
-    /// Its share of the memory that no file backs. This is slow to find out.
+    /// The process's share of the memory that no file backs, which is slow to measure.
     pub(crate) fn own_bytes(&self) -> u64 {
         let exact = std::fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).ok();
         exact
@@ -46,10 +45,10 @@ impl Process {
             .unwrap_or_else(|| Self::read(self.pid).map_or(0, |now| now.resident_bytes))
     }
 
-    /// The id of the command that started it. It has none for a moment while it starts another program.
+    /// The id of the command that started the process. A process has none for a moment while it starts another program.
     fn command(&self) -> Option<String> {
         let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
-        // That can also cut the reading short, and half an id would pass for another command's.
+        // Starting another program can also cut the reading short, and half an id would pass for another command's.
         let mut whole = variables.split_inclusive(|byte| *byte == 0).filter_map(|it| it.strip_suffix(b"\0"));
         let id = whole.find_map(|it| it.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
         Some(String::from_utf8_lossy(id?).into_owned())
@@ -57,30 +56,30 @@ impl Process {
 }
 
 /// The processes of one sandbox.
-pub(crate) struct Family {
+pub(crate) struct ProcessTree {
     mark: String,
     /// Start times by pid.
     members: HashMap<i32, u64>,
     /// Other people's processes, which are not read again. This is what keeps a round cheap.
-    strangers: HashSet<i32>,
-    /// Seen once without a tie to us, which can also happen while a parent exits.
+    foreign: HashSet<i32>,
+    /// Processes that were seen once with no tie to the sandbox, which can also happen to its own while a parent exits.
     doubtful: HashSet<i32>,
     /// bubblewrap and the supervisor.
     helpers: Vec<Process>,
-    /// Only without a process namespace, where the commands' group ids mean something to the host.
-    lifeline: Option<Lifeline>,
+    /// There is a reaper only without a process namespace, where the commands' group ids mean something to the host.
+    reaper: Option<Reaper>,
     groups: Vec<i32>,
 }
 
-impl Family {
-    pub(crate) fn new(mark: &str, lifeline: Option<Lifeline>) -> Self {
+impl ProcessTree {
+    pub(crate) fn new(mark: &str, reaper: Option<Reaper>) -> Self {
         Self {
             mark: format!("{mark}-"),
             members: HashMap::new(),
-            strangers: all_pids(),
+            foreign: all_pids(),
             doubtful: HashSet::new(),
             helpers: Vec::new(),
-            lifeline,
+            reaper,
             groups: Vec::new(),
         }
     }
@@ -89,9 +88,9 @@ impl Family {
         self.members.extend(Process::read(pid.cast_signed()).map(|process| (process.pid, process.started)));
     }
 
-    /// Takes all that runs now for helpers.
+    /// Records every process that runs now as a helper.
     pub(crate) fn note_helpers(&mut self) {
-        self.helpers = self.workers();
+        self.helpers = self.command_processes();
     }
 
     /// The innermost helper.
@@ -105,9 +104,9 @@ impl Family {
     }
 
     pub(crate) fn add_group(&mut self, group: i32) {
-        if let Some(lifeline) = self.lifeline.as_mut().filter(|_| group > 1) {
+        if let Some(reaper) = self.reaper.as_mut().filter(|_| group > 1) {
             self.groups.push(group);
-            lifeline.set_groups(&self.groups);
+            reaper.set_groups(&self.groups);
         }
     }
 
@@ -118,23 +117,23 @@ impl Family {
             Pid::from_raw(*group).is_some_and(|pid| rustix::process::test_kill_process_group(pid).is_ok())
                 || self.members.contains_key(group)
         });
-        if let Some(lifeline) = self.lifeline.as_mut().filter(|_| self.groups.len() < before) {
-            lifeline.set_groups(&self.groups);
+        if let Some(reaper) = self.reaper.as_mut().filter(|_| self.groups.len() < before) {
+            reaper.set_groups(&self.groups);
         }
     }
 
     /// The living processes, helpers aside.
-    pub(crate) fn workers(&mut self) -> Vec<Process> {
+    pub(crate) fn command_processes(&mut self) -> Vec<Process> {
         let pids = all_pids();
-        self.strangers.retain(|pid| pids.contains(pid));
-        let unknown = pids.difference(&self.strangers).filter_map(|pid| Process::read(*pid)).collect();
+        self.foreign.retain(|pid| pids.contains(pid));
+        let unknown = pids.difference(&self.foreign).filter_map(|pid| Process::read(*pid)).collect();
         let (mut ours, others) = with_descendants(unknown, |process| {
             self.members.get(&process.pid) == Some(&process.started)
                 || self.groups.contains(&process.group)
                 || process.command().is_some_and(|id| id.starts_with(&self.mark))
         });
         let others: HashSet<_> = others.iter().map(|process| process.pid).collect();
-        self.strangers.extend(others.intersection(&self.doubtful));
+        self.foreign.extend(others.intersection(&self.doubtful));
         self.doubtful = others;
         self.members = ours.iter().map(|process| (process.pid, process.started)).collect();
         self.forget_empty_groups();
@@ -149,9 +148,9 @@ impl Family {
             return;
         };
         let mut groups = HashSet::new();
-        self.kill_until_gone(|workers| {
+        self.kill_until_gone(|command_processes| {
             // The supervisor also adopts orphans, but of its children only the running command is new and a leader.
-            let children = workers.iter().filter(|process| process.parent == supervisor.pid);
+            let children = command_processes.iter().filter(|process| process.parent == supervisor.pid);
             let leader = children.filter(|it| it.group == it.pid).max_by_key(|it| (it.started, it.pid));
             if groups.is_empty() {
                 let is_earlier = |it: &Process| it.command().is_some_and(|other| other != id);
@@ -160,30 +159,31 @@ impl Family {
             // A command that is only starting has neither its group nor its mark yet.
             let is_starting = |it: &Process| it.group == supervisor.group;
             let is_marked = |it: &Process| it.command().as_deref() == Some(id);
-            with_descendants(workers, |it| is_starting(it) || groups.contains(&it.group) || is_marked(it)).0
+            with_descendants(command_processes, |it| is_starting(it) || groups.contains(&it.group) || is_marked(it)).0
         });
     }
 
-    pub(crate) fn kill_workers(&mut self) {
+    pub(crate) fn kill_command_processes(&mut self) {
         self.groups.iter().copied().for_each(kill_group);
-        self.kill_until_gone(|workers| workers);
+        self.kill_until_gone(|command_processes| command_processes);
     }
 
-    /// Says whether the supervisor was known. Under bubblewrap, its death ends the whole namespace.
+    /// Kills everything, and returns whether the supervisor was known. Under bubblewrap, its death ends the whole
+    /// namespace.
     pub(crate) fn kill_all(&mut self) -> bool {
         let supervisor = self.supervisor().copied();
         if let Some(it) = supervisor.filter(|it| Process::read(it.pid).is_some_and(|now| now.started == it.started)) {
             kill(it.pid);
         }
-        self.kill_workers();
+        self.kill_command_processes();
         supervisor.is_some()
     }
 
     fn kill_until_gone(&mut self, mut choose: impl FnMut(Vec<Process>) -> Vec<Process>) {
         let begun = Instant::now();
         loop {
-            let mut victims = choose(self.workers());
-            if victims.is_empty() || begun.elapsed() > KILL_PATIENCE {
+            let mut victims = choose(self.command_processes());
+            if victims.is_empty() || begun.elapsed() > KILL_TIMEOUT {
                 return;
             }
             // Parents first: a shell that saw its child die would go on with its script.
@@ -217,7 +217,7 @@ fn all_pids() -> HashSet<i32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
-// These fail only when the process has already ended.
+// Killing fails only when the process has already ended.
 fn kill(pid: i32) {
     let _ = Pid::from_raw(pid).map(|pid| rustix::process::kill_process(pid, Signal::KILL));
 }

@@ -6,8 +6,8 @@ use protocol::Environment;
 
 use crate::addresses::{self, WITHHELD};
 use crate::layout::Layout;
-use crate::sight::real_path_of;
 use crate::tree::name_of;
+use crate::visibility::real_path_of;
 use crate::{settings, variables};
 
 /// A registry whose address, as the user wrote it, holds a secret.
@@ -21,7 +21,8 @@ pub struct LockedRegistry {
 }
 
 impl LockedRegistry {
-    /// Those of the variables, and with `hides_files` those of the settings files, unless the services name them.
+    /// The locked registries in the variables, and with `hides_files` in the settings files, unless the services name
+    /// them.
     pub fn all(layout: &Layout, env: &Environment, hides_files: bool) -> Vec<Self> {
         let pip_has_extra = env.get("PIP_EXTRA_INDEX_URL").is_some()
             || settings::files(env, &layout.checkout).iter().any(|file| is_pips(file, env) && has_extra_index(file));

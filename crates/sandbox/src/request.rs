@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use crate::command::Command;
 use crate::error::SandboxError;
-use crate::processes::MARK;
+use crate::shell::{MARK, is_name, quote};
 use crate::variables::Overrides;
 
 /// Linux takes at most 128 KiB in one argument or variable.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 
-/// Where requests are left, and where they run.
+/// The folder in which requests are left for the supervisor, and the folder in which they run.
 #[derive(Clone)]
-pub(crate) struct Desk {
+pub(crate) struct RequestFolder {
     /// The folder of requests. Under isolation, commands cannot change it.
     pub(crate) control: PathBuf,
     pub(crate) control_inside: PathBuf,
@@ -21,7 +21,7 @@ pub(crate) struct Desk {
     pub(crate) for_checks: Overrides,
 }
 
-impl Desk {
+impl RequestFolder {
     /// Writes `ID.sh`, which expects the shell to start as its arguments.
     pub(crate) fn write(&self, id: String, command: &Command) -> Result<Request, SandboxError> {
         check(command)?;
@@ -83,15 +83,4 @@ fn check(command: &Command) -> Result<(), SandboxError> {
         return Err(SandboxError::BadCommand(format!("the variable {name} is over {MAX_ARGUMENT_BYTES} bytes")));
     }
     Ok(())
-}
-
-/// Makes any bytes one word of a shell script.
-pub(crate) fn quote(text: &[u8]) -> Vec<u8> {
-    let pieces: Vec<_> = text.split(|byte| *byte == b'\'').collect();
-    [b"'", &pieces.join(&b"'\\''"[..])[..], b"'"].concat()
-}
-
-/// Whether a shell variable can have this name.
-pub(crate) fn is_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

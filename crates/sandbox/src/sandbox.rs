@@ -12,11 +12,12 @@ use tokio::time::timeout;
 
 use crate::capture::Capture;
 use crate::colour::without_colour;
-use crate::command::{Command, End, Output};
+use crate::command::{Command, End, KILLED, Output};
 use crate::container::Container;
 use crate::error::SandboxError;
 use crate::exchange::Exchange;
 use crate::hint::Hints;
+use crate::ports;
 use crate::request::Request;
 use crate::services::Services;
 use crate::state::State;
@@ -26,21 +27,20 @@ use crate::withheld::Withheld;
 /// How long output is still read after the shell has exited, while a background process holds the pipe.
 const DRAIN: Duration = Duration::from_millis(30);
 /// How long the supervisor may take to report a killed command before it is replaced.
-const REPORT_PATIENCE: Duration = Duration::from_secs(2);
-pub(crate) const KILLED: End = End::Exited(128 + 9);
+const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Dropping it does what [`Sandbox::close`] does, but blocks.
+/// Dropping a sandbox does what [`Sandbox::close`] does, but blocks.
 pub struct Sandbox {
-    /// It comes first, so that its processes are gone before the state is given up.
+    /// This field comes first, so that the processes are gone before the state folder is unlocked.
     pub(crate) runner: Runner,
     pub(crate) state: State,
     exchange: Exchange,
     notes: Vec<String>,
-    /// A container has none, since its paths are the image's.
+    /// A container has no hints, since its paths are the image's.
     hints: Option<Box<Hints>>,
     withheld: Withheld,
-    /// They carry the ports that are let through.
-    carriers: JoinSet<()>,
+    /// The tasks that carry the ports which the user lets through.
+    port_forwarders: JoinSet<()>,
 }
 
 pub(crate) enum Runner {
@@ -62,7 +62,15 @@ impl Sandbox {
             Runner::Local(_, launch) => launch.limits.cpus.map(|_| "The limit on CPU holds only in a container".into()),
             Runner::Container(container) => container.note(),
         });
-        Self { runner, state, exchange, notes, hints: None, withheld: Withheld::default(), carriers: JoinSet::new() }
+        Self {
+            runner,
+            state,
+            exchange,
+            notes,
+            hints: None,
+            withheld: Withheld::default(),
+            port_forwarders: JoinSet::new(),
+        }
     }
 
     pub(crate) fn with_hints(self, hints: Hints) -> Self {
@@ -75,7 +83,8 @@ impl Sandbox {
 
     pub(crate) async fn open_ports(&mut self, services: &Services) -> Result<(), SandboxError> {
         if !services.ports.is_empty() {
-            self.carriers = services.open_ports(self, &self.state.session("control")?).await?;
+            self.port_forwarders = ports::forward(&services.ports, &self.state.session("control")?)?;
+            ports::check_relay(&self.run(&ports::relay_command(&services.ports)).await?.text)?;
         }
         Ok(())
     }
@@ -86,7 +95,7 @@ impl Sandbox {
             Runner::Local(supervisor, launch) => run_locally(&mut *supervisor.lock().await, launch, command).await?,
             Runner::Container(container) => container.run(command).await?,
         };
-        self.exchange.weed();
+        self.exchange.remove_special_files();
         if command.is_check {
             output.text = without_colour(&output.text);
         }
@@ -103,7 +112,7 @@ impl Sandbox {
         &self.exchange
     }
 
-    /// For a person: ignored files that may be stale or were left out, and limits that do not hold.
+    /// Notes for a person, on ignored files that may be stale or were left out, and on limits that do not hold.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -168,7 +177,7 @@ impl Drop for Running<'_> {
 async fn attempt(supervisor: &mut Supervisor, command: &Command) -> Result<Attempt, SandboxError> {
     // A cancelled command that got away would hold up every later one.
     if let Some(id) = supervisor.unreported.clone()
-        && !matches!(timeout(REPORT_PATIENCE, supervisor.status(&id)).await, Ok(Some(_)))
+        && !matches!(timeout(REPORT_TIMEOUT, supervisor.status(&id)).await, Ok(Some(_)))
     {
         return Ok(Attempt::NotSent);
     }
@@ -194,7 +203,7 @@ async fn attempt(supervisor: &mut Supervisor, command: &Command) -> Result<Attem
         status
     } else {
         running.kill();
-        timeout(REPORT_PATIENCE, running.supervisor.status(&id)).await.ok().flatten()
+        timeout(REPORT_TIMEOUT, running.supervisor.status(&id)).await.ok().flatten()
     };
     let elapsed = begun.elapsed();
     drop(writer);

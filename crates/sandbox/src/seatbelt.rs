@@ -8,10 +8,10 @@ use std::process::{Command, Stdio};
 
 use protocol::Environment;
 
-use crate::error::{SandboxError, WITHOUT};
+use crate::error::{SandboxError, WITHOUT_SANDBOX};
 use crate::layout::Layout;
-use crate::sight::Sight;
 use crate::state::{State, Temporary};
+use crate::visibility::Visibility;
 use crate::{settings, tree};
 
 /// Of the rules that fit an operation, the last one decides.
@@ -50,7 +50,7 @@ impl Seatbelt {
         let mut profile = Profile::new(true);
         profile.rule("allow file-read*", [&PathBuf::from("/")]);
         let output = self.shell(&profile).args(["-c", ":"]).env_clear().stdin(Stdio::null()).output()?;
-        if output.status.success() { Ok(()) } else { Err(Self::blame(&String::from_utf8_lossy(&output.stderr))) }
+        if output.status.success() { Ok(()) } else { Err(Self::diagnose(&String::from_utf8_lossy(&output.stderr))) }
     }
 
     /// The command line, up to the shell's arguments.
@@ -64,10 +64,10 @@ impl Seatbelt {
         command
     }
 
-    pub(crate) fn blame(complaint: &str) -> SandboxError {
+    pub(crate) fn diagnose(error_output: &str) -> SandboxError {
         SandboxError::unavailable(
-            format!("Seatbelt did not start: {}", complaint.trim()),
-            format!("It cannot be used inside another sandbox. Try `--sandbox docker`. {WITHOUT}"),
+            format!("Seatbelt did not start: {}", error_output.trim()),
+            format!("It cannot be used inside another sandbox. Try `--sandbox docker`. {WITHOUT_SANDBOX}"),
         )
     }
 }
@@ -86,19 +86,19 @@ impl Profile {
     pub(crate) fn of(
         layout: &Layout,
         env: &Environment,
-        sight: &Sight,
+        visibility: &Visibility,
         state: &State,
         temporary: &Temporary,
     ) -> io::Result<Self> {
         let mut this = Self::new(layout.network);
-        this.rule("allow file-read* file-read-data", sight.outermost());
+        this.rule("allow file-read* file-read-data", visibility.outermost());
         // The checkout holds ignored secrets, and code that must not pass for the worktree's. Metadata stays
         // readable, because the way to the worktree may lead through a hidden folder.
-        let with_logins = sight.stand_ins().map(|it| &it.real);
-        this.rule("deny file-read-data", sight.covered().into_iter().chain(with_logins).chain([&layout.checkout]));
+        let with_logins = visibility.stand_ins().map(|it| &it.real);
+        this.rule("deny file-read-data", visibility.covered().into_iter().chain(with_logins).chain([&layout.checkout]));
         // Yarn, npm and Cargo look for settings in every folder above the worktree, and stop at a file that they find
         // and cannot read. They have the stand-in from the throwaway home.
-        this.rule("deny file-read-metadata", sight.stand_ins().map(|it| &it.real));
+        this.rule("deny file-read-metadata", visibility.stand_ins().map(|it| &it.real));
         if !layout.network {
             for port in listening_ports(env).into_iter().filter(|port| !layout.services.ports.contains(port)) {
                 this.text += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
@@ -164,12 +164,12 @@ pub(crate) fn with_system_folders(
 pub(crate) fn with_stand_ins(
     mut variables: Environment,
     env: &Environment,
-    sight: &Sight,
+    visibility: &Visibility,
     state: &State,
 ) -> io::Result<Environment> {
     let mut copies = vec![(OsStr::new("GIT_CONFIG_GLOBAL"), settings::for_git(env))];
     for (variable, value) in env.iter() {
-        let stand_in = sight.stand_ins().find(|it| it.named == Path::new(value));
+        let stand_in = visibility.stand_ins().find(|it| it.named == Path::new(value));
         copies.extend(stand_in.map(|it| (variable, it.text.clone())));
     }
     for (variable, text) in copies {

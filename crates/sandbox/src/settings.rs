@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use protocol::Environment;
 
 use crate::addresses::{self, WITHHELD};
-use crate::personal::usual_place;
-use crate::sight::Sight;
+use crate::logins::{has_token, is_like_password, is_local_path, is_login_name, may_hold_login, words};
 use crate::tree::{self, children};
+use crate::user_folders::usual_place;
+use crate::visibility::Visibility;
 use secrets::is_secret_variable;
 
-/// Their usual places in the home folder.
+/// The usual places of settings files in the home folder.
 const USUAL: &str = ".npmrc,.yarnrc,.yarnrc.yml,.config/pnpm/rc,.config/pnpm/config.yaml,.bunfig.toml,.pip/pip.conf,\
                      .config/pip/pip.conf,.config/uv/uv.toml,.config/pypoetry/config.toml,.config/pdm/config.toml,\
                      .condarc,.mambarc,.config/go/env,.m2/settings.xml,.m2/toolchains.xml,.gemrc,.bundle/config,.config/nix/nix.conf,\
                      .asdfrc,.config/mise/config.toml,.config/mise/settings.toml,\
                      Library/Application Support/pip/pip.conf,Library/Application Support/go/env,\
                      Library/Application Support/pypoetry/config.toml";
-/// The variables that name one.
+/// The variables that name a settings file.
 const VARIABLES: &str = "PIP_CONFIG_FILE NPM_CONFIG_USERCONFIG npm_config_userconfig \
                                     NPM_CONFIG_GLOBALCONFIG UV_CONFIG_FILE CONDARC GOENV MISE_GLOBAL_CONFIG_FILE";
 /// Toolchains look for these in every folder above a project.
@@ -49,9 +50,9 @@ const BUNDLER_PREFIXES: [&str; 5] =
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Gives commands a stand-in for each of the user's files, and returns the paths that those name.
-pub(crate) fn show(sight: &mut Sight, env: &Environment, checkout: &Path) -> Vec<PathBuf> {
+pub(crate) fn show(visibility: &mut Visibility, env: &Environment, checkout: &Path) -> Vec<PathBuf> {
     let mut files = files(env, checkout);
-    let for_java = sight.personal.account_home.iter().map(|home| home.join(".m2/settings.xml"));
+    let for_java = visibility.user_folders.account_home.iter().map(|home| home.join(".m2/settings.xml"));
     files.extend(for_java.filter(|file| file.is_file()));
     files.sort();
     files.dedup();
@@ -59,12 +60,12 @@ pub(crate) fn show(sight: &mut Sight, env: &Environment, checkout: &Path) -> Vec
     for file in files {
         let text = text_without_logins(&file);
         named.extend(paths_in(&text, env));
-        sight.stand_in(&file, text);
+        visibility.stand_in(&file, text);
     }
     named
 }
 
-/// What a settings file says, less its logins.
+/// The text of a settings file, without its logins.
 pub fn text_without_logins(file: &Path) -> String {
     without_logins(file, &read(file))
 }
@@ -101,8 +102,8 @@ pub(crate) fn files(env: &Environment, checkout: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// For a file that is in sight already. It stays as it is unless it holds a login.
-pub(crate) fn take_logins_out(sight: &mut Sight, file: &Path) {
+/// Replaces a file that is visible already, if it holds a login.
+pub(crate) fn take_logins_out(visibility: &mut Visibility, file: &Path) {
     let text = read(file);
     let harmless = without_logins(file, &text);
     let lines = |text: &str| {
@@ -114,15 +115,16 @@ pub(crate) fn take_logins_out(sight: &mut Sight, file: &Path) {
             .replace("<servers></servers>", "")
     };
     if lines(&harmless) != lines(&text) {
-        sight.stand_in(file, harmless);
+        visibility.stand_in(file, harmless);
     }
 }
 
-/// The same for a script that is in sight, of which only those lines go.
-pub(crate) fn take_lines_out(sight: &mut Sight, file: &Path, is_unwanted: fn(&str) -> bool) {
+/// Replaces a visible script with a copy that lacks the unwanted lines, if it has any.
+pub(crate) fn take_lines_out(visibility: &mut Visibility, file: &Path, is_unwanted: fn(&str) -> bool) {
     let text = read(file);
     if text.lines().any(is_unwanted) {
-        sight.stand_in(file, text.lines().filter(|line| !is_unwanted(line)).flat_map(|line| [line, "\n"]).collect());
+        visibility
+            .stand_in(file, text.lines().filter(|line| !is_unwanted(line)).flat_map(|line| [line, "\n"]).collect());
     }
 }
 
@@ -178,7 +180,7 @@ pub(crate) fn is_blank_or_comment(line: &str) -> bool {
     line.trim().is_empty() || line.trim_start().starts_with(['#', ';'])
 }
 
-/// For INI, YAML and their like. The lines that are indented below a line belong to it, and go when it goes.
+/// Removes logins from INI, YAML and their like. The lines that are indented below a line are removed with it.
 fn harmless_lines(mut lines: &[&str]) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut kept = String::new();
@@ -191,7 +193,7 @@ fn harmless_lines(mut lines: &[&str]) -> String {
         // A scope of packages may have any name.
         let name = setting_name(&line);
         let is_login = is_login_name(name) && !inner.contains("npmRegistryServer");
-        let is_harmless = is_registry_setting(name) || !(is_login || hides_login(setting_of(&line)));
+        let is_harmless = is_registry_setting(name) || !(is_login || may_hold_login(setting_of(&line)));
         if is_harmless && !is_emptied {
             kept += &format!("{line}\n{inner}");
         }
@@ -205,7 +207,7 @@ fn harmless_line(line: &str) -> String {
     let line = addresses::without_secrets(line);
     let name = setting_name(&line);
     let value = setting_of(&line)[name.len()..].trim_start_matches([' ', '=']);
-    if !is_registry_setting(name) || !hides_login(value) {
+    if !is_registry_setting(name) || !may_hold_login(value) {
         return line;
     }
     format!("{}{WITHHELD}", &line[..line.len() - value.len()])
@@ -240,28 +242,21 @@ fn keep_in_toml(name: &str, value: &mut toml::Value) -> bool {
         toml::Value::Array(items) => items.iter_mut().all(|item| keep_in_toml("", item)),
         toml::Value::String(text) => {
             *text = addresses::without_secrets(text);
-            if hides_login(text) && (name == "url" || is_registry_setting(name)) {
+            if may_hold_login(text) && (name == "url" || is_registry_setting(name)) {
                 WITHHELD.clone_into(text);
             }
-            !hides_login(text)
+            !may_hold_login(text)
         }
         _ => true,
     }
 }
 
-fn is_like_password(value: &str) -> bool {
-    let kinds = [char::is_ascii_uppercase, char::is_ascii_lowercase, char::is_ascii_digit];
-    value.len() >= 8
-        && !value.contains([' ', '/', '.', '='])
-        && kinds.iter().all(|is_kind| value.chars().any(|it| is_kind(&it)))
-}
-
-/// For Maven, which needs the names of the user's mirrors even to work offline.
+/// Removes logins from Maven's settings. Maven needs the names of the user's mirrors even to work offline.
 fn xml_without_logins(text: &str) -> String {
     let spans = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<servers>", "</servers>"), ("<properties>", "</properties>")];
     let text = spans.iter().fold(text.to_owned(), |text, (start, end)| without_spans(&text, start, end));
     let pieces = text.split('<').map(|piece| match piece.split_once('>') {
-        Some((name, value)) if !value.trim().is_empty() && (is_login_name(name) || hides_login(value)) => {
+        Some((name, value)) if !value.trim().is_empty() && (is_login_name(name) || may_hold_login(value)) => {
             &piece[..=name.len()]
         }
         _ => piece,
@@ -273,46 +268,6 @@ fn without_spans(text: &str, start: &str, end: &str) -> String {
     let mut pieces = text.split(start);
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |all, piece| all + piece.split_once(end).map_or("", |(_, after)| after))
-}
-
-fn is_login_name(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    is_secret_variable(name, "") || ["auth", "username", "header"].iter().any(|word| lower.contains(word))
-}
-
-/// A proxy's login needs no scheme before it, and registries take tokens in a query or in the path.
-pub(crate) fn hides_login(text: &str) -> bool {
-    let mut words = words(text).filter(|word| !is_local_path(word));
-    words.any(|word| word.contains(['@', '?', '{'])) || has_token(text) || has_secret_option(text)
-}
-
-/// Whether the text has a word that looks made by a random generator. Paths and hosts may, and are passed over.
-pub(crate) fn has_token(text: &str) -> bool {
-    words(text).filter(|word| !is_local_path(word)).map(after_host).any(secrets::has_generated_word)
-}
-
-fn after_host(word: &str) -> &str {
-    match word.split_once("://") {
-        Some((_, rest)) => rest.trim_start_matches(|it| !"/?".contains(it)),
-        None => word,
-    }
-}
-
-/// Whether the text has a part such as `password=x` or `-Dapi.token=x`.
-pub(crate) fn has_secret_option(text: &str) -> bool {
-    let mut options = text.split([' ', ';', '&', '?']).filter_map(|option| option.split_once('='));
-    // Every Java trust store has this password, and installers need it to use a private authority.
-    options.any(|(name, value)| is_secret_variable(name, "") && value.len() > 5 && value != "changeit")
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| it.is_whitespace() || "=\"',<>[]".contains(it)).filter(|word| !word.is_empty())
-}
-
-fn is_local_path(word: &str) -> bool {
-    // Compilers take a path right after a flag, as in `-I/usr/include`.
-    let word = word.strip_prefix('-').and_then(|flag| flag.get(1..)).unwrap_or(word);
-    ["/", "~/", "file://"].iter().any(|start| word.starts_with(start)) && !word.starts_with("//")
 }
 
 fn paths_in(text: &str, env: &Environment) -> Vec<PathBuf> {

@@ -17,14 +17,14 @@ pub(crate) struct State {
     root: PathBuf,
     lock: std::fs::File,
     /// Copies that were moved into a worktree: the worktree, the path in it, and their place here.
-    lent: Vec<(PathBuf, PathBuf, PathBuf)>,
+    moved: Vec<(PathBuf, PathBuf, PathBuf)>,
 }
 
 /// A sandbox's own part of the system's temporary folder.
 pub(crate) struct Temporary {
-    /// Its name has only letters, digits and a hyphen.
+    /// The folder's name has only letters, digits and a hyphen.
     pub(crate) top: PathBuf,
-    /// The empty folder in it that `TMPDIR` names.
+    /// The empty folder inside `top` that `TMPDIR` names.
     pub(crate) folder: PathBuf,
 }
 
@@ -41,7 +41,7 @@ impl State {
         }
         remove_tree(&root.join("session"))?;
         remove_temporary(&root);
-        Ok(Self { root, lock, lent: Vec::new() })
+        Ok(Self { root, lock, moved: Vec::new() })
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -53,8 +53,9 @@ impl State {
         made(self.root.join("session").join(name))
     }
 
-    /// For a backend that cannot mount. A socket's whole path must fit in about 100 bytes, and tests make sockets in
-    /// `TMPDIR`, so it cannot lie in the private folder. It lasts as long as this sandbox.
+    /// Makes the temporary folder of a backend that cannot mount, which lasts as long as this sandbox. Tests make
+    /// sockets in `TMPDIR`, and a socket's whole path must fit in about 100 bytes, so the folder cannot lie in the
+    /// private one.
     pub(crate) fn temporary(&self) -> io::Result<Temporary> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(TEMPORARY_PREFIX).permissions(std::fs::Permissions::from_mode(0o700));
@@ -123,13 +124,13 @@ impl State {
     }
 
     /// Moves a copy into the worktree until this sandbox ends, so that resetting the tree does not destroy it.
-    pub(crate) fn lend(&mut self, source: &Path, worktree: &Path, relative: &Path) -> io::Result<()> {
+    pub(crate) fn move_into_worktree(&mut self, source: &Path, worktree: &Path, relative: &Path) -> io::Result<()> {
         let copy = self.copy_of(source);
         let place = worktree.join(relative);
         match fs_err::rename(&copy, &place) {
-            Ok(()) => self.lent.push((worktree.to_owned(), relative.to_owned(), copy)),
+            Ok(()) => self.moved.push((worktree.to_owned(), relative.to_owned(), copy)),
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                tree::Copier { leave_out: &|_| false, repoint: None }.copy(&copy, &place)?;
+                tree::Copier { leave_out: &|_| false, rewriter: None }.copy(&copy, &place)?;
             }
             Err(error) => return Err(error),
         }
@@ -140,7 +141,7 @@ impl State {
 impl Drop for State {
     // Whatever fails here is made again, or removed, by the next start.
     fn drop(&mut self) {
-        for (worktree, relative, copy) in &self.lent {
+        for (worktree, relative, copy) in &self.moved {
             if !tree::crosses_link(worktree, relative) && worktree.join(relative).is_dir() {
                 let _ = fs_err::rename(worktree.join(relative), copy);
             }
@@ -151,7 +152,7 @@ impl Drop for State {
     }
 }
 
-/// What cannot be removed is left to the system, which clears its temporary folder in time.
+/// Anything that cannot be removed is left to the system, which clears its temporary folder in time.
 fn remove_temporary(root: &Path) {
     let link = root.join(TEMPORARY);
     let top = link.read_link().ok().filter(|top| tree::name_of(top).starts_with(TEMPORARY_PREFIX));

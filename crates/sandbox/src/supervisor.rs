@@ -14,14 +14,15 @@ use crate::bubblewrap::{self, Bubblewrap};
 use crate::command::Command;
 use crate::error::SandboxError;
 use crate::layout::Limits;
-use crate::lifeline::Lifeline;
 use crate::mounts::Mounts;
-use crate::processes::{Family, MARK};
-use crate::request::{Desk, Request};
+use crate::processes::ProcessTree;
+use crate::reaper::Reaper;
+use crate::request::{Request, RequestFolder};
 use crate::seatbelt::{Profile, Seatbelt};
+use crate::shell::MARK;
 use crate::watchdog::Watchdog;
 
-const START_PATIENCE: Timespec = Timespec { tv_sec: 60, tv_nsec: 0 };
+const START_TIMEOUT: Timespec = Timespec { tv_sec: 60, tv_nsec: 0 };
 const MAX_REPLY_BYTES: u64 = 100;
 
 pub(crate) enum Isolation {
@@ -31,20 +32,20 @@ pub(crate) enum Isolation {
 }
 
 impl Isolation {
-    fn blame(&self, complaint: &str) -> SandboxError {
+    fn diagnose(&self, error_output: &str) -> SandboxError {
         match self {
-            Self::Bubblewrap(bwrap, _) => bwrap.blame(complaint),
-            Self::Seatbelt(..) => Seatbelt::blame(complaint),
-            Self::None => SandboxError::from_complaint(complaint),
+            Self::Bubblewrap(bwrap, _) => bwrap.diagnose(error_output),
+            Self::Seatbelt(..) => Seatbelt::diagnose(error_output),
+            Self::None => SandboxError::from_error_output(error_output),
         }
     }
 }
 
-/// All that it takes to start a supervisor, or to start it again.
+/// Everything that is needed to start a supervisor, or to start it again.
 pub(crate) struct Launch {
     pub(crate) isolation: Isolation,
     pub(crate) variables: Environment,
-    pub(crate) desk: Desk,
+    pub(crate) request_folder: RequestFolder,
     pub(crate) limits: Limits,
 }
 
@@ -68,7 +69,7 @@ impl Supervisor {
         let mark = format!("{:016x}", fastrand::u64(..));
         let mut filter = None;
         let mut confine: fn() -> io::Result<()> = || Ok(());
-        let (mut command, threads, lifeline) = match &launch.isolation {
+        let (mut command, threads, reaper) = match &launch.isolation {
             Isolation::Bubblewrap(bwrap, mounts) => {
                 let (mut command, pipe) = bwrap.command(mounts)?;
                 filter = pipe;
@@ -76,25 +77,28 @@ impl Supervisor {
                     confine = bubblewrap::close_abstract_sockets;
                 }
                 command.arg("/bin/sh");
-                // Only a backstop between the watchdog's rounds: it counts threads, and spares root.
+                // This limit counts threads and spares root, so it is only a backstop between the watchdog's checks.
                 (command, (u64::from(launch.limits.processes) * 16 + 8192).to_string(), None)
             }
             Isolation::Seatbelt(seatbelt, profile) => {
-                (seatbelt.shell(profile), String::new(), Some(Lifeline::start(&mark)?))
+                (seatbelt.shell(profile), String::new(), Some(Reaper::start(&mark)?))
             }
-            Isolation::None => (process::Command::new("/bin/sh"), String::new(), Some(Lifeline::start(&mark)?)),
+            Isolation::None => (process::Command::new("/bin/sh"), String::new(), Some(Reaper::start(&mark)?)),
         };
-        command.args(["-c", include_str!("supervisor.sh"), "sh"]).arg(&launch.desk.control_inside).arg(threads);
+        command
+            .args(["-c", include_str!("supervisor.sh"), "sh"])
+            .arg(&launch.request_folder.control_inside)
+            .arg(threads);
         command.env_clear().envs(launch.variables.iter()).env(MARK, format!("{mark}-0")).current_dir("/");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
 
-        let (watchdog, mut pipes) = Watchdog::start(command, confine, Family::new(&mark, lifeline), launch.limits)?;
+        let (watchdog, mut pipes) = Watchdog::start(command, confine, ProcessTree::new(&mark, reaper), launch.limits)?;
         drop(filter);
         if !is_ready(&mut pipes.stdout)? {
             drop(watchdog);
-            let mut complaint = Vec::new();
-            pipes.stderr.take(4096).read_to_end(&mut complaint)?;
-            return Err(launch.isolation.blame(&String::from_utf8_lossy(&complaint)));
+            let mut error_output = Vec::new();
+            pipes.stderr.take(4096).read_to_end(&mut error_output)?;
+            return Err(launch.isolation.diagnose(&String::from_utf8_lossy(&error_output)));
         }
         watchdog.arm();
         let replies = BufReader::new(pipe::Receiver::from_owned_fd(pipes.stdout.into())?);
@@ -118,7 +122,7 @@ impl Supervisor {
             self.add_network_card();
         }
         self.last_id += 1;
-        let request = self.launch.desk.write(format!("{}-{}", self.mark, self.last_id), command)?;
+        let request = self.launch.request_folder.write(format!("{}-{}", self.mark, self.last_id), command)?;
         make_fifo(&request.output())?;
         Ok(request)
     }
@@ -132,7 +136,7 @@ impl Supervisor {
         }
     }
 
-    /// Says whether the supervisor was there to take it.
+    /// Returns whether the supervisor was there to take the request.
     pub(crate) fn send(&mut self, request: &Request) -> bool {
         self.unreported = Some(request.id.clone());
         self.requests.write_all(format!("{}\n", request.id).as_bytes()).is_ok()
@@ -158,7 +162,7 @@ impl Supervisor {
 }
 
 fn is_ready(replies: &mut ChildStdout) -> io::Result<bool> {
-    let wait = || rustix::event::poll(&mut [PollFd::new(replies, PollFlags::IN)], Some(&START_PATIENCE));
+    let wait = || rustix::event::poll(&mut [PollFd::new(replies, PollFlags::IN)], Some(&START_TIMEOUT));
     let mut word = [0; 6];
     Ok(rustix::io::retry_on_intr(wait)? > 0 && replies.read_exact(&mut word).is_ok() && word == *b"ready\n")
 }

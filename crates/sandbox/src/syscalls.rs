@@ -1,7 +1,7 @@
 //! The system-call filter for bubblewrap, as a classic BPF program.
 //!
-//! It refuses what reaches past the namespaces, and the parts of the kernel that are attacked most and that tests need
-//! least. `ptrace`, `seccomp` and `personality` stay, because debuggers, browsers and sanitizers use them.
+//! The filter refuses what reaches past the namespaces, and the parts of the kernel that are attacked most and that
+//! tests need least. `ptrace`, `seccomp` and `personality` stay, because debuggers, browsers and sanitizers use them.
 //!
 //! The libraries that compile such filters without a C dependency know one architecture at a time, and kill a 32-bit
 //! program on a 64-bit kernel. So the few instructions are put together here.
@@ -15,7 +15,7 @@ const ARCHITECTURES: [(u32, usize); 5] =
     [(0xC000_003E, 0), (I386, 1), (0xC000_00B7, 2), (0x4000_0028, 3), (0xC000_00F3, 2)];
 const I386: u32 = 0x4000_0003;
 
-/// These answer as on a kernel that was built without them, so that programs take another way.
+/// These calls fail as on a kernel that was built without them, so that programs fall back on another way.
 const ABSENT: [[u32; 4]; 15] = [
     // The kernel's keyring holds the user's keys, and no namespace hides it.
     [248, 286, 217, 309], // add_key
@@ -40,7 +40,7 @@ const SOCKET: [u32; 4] = [41, 359, 198, 281];
 /// i386 has a second way to make a socket, whose arguments a filter cannot read.
 const SOCKETCALL: u32 = 102;
 const SYS_SOCKET: u32 = 1;
-/// These type into a terminal.
+/// These requests type into a terminal.
 const TIOCSTI: u32 = 0x5412;
 const TIOCLINUX: u32 = 0x541C;
 /// Such a socket reaches the host of a virtual machine, from any network namespace.
@@ -63,7 +63,7 @@ const FAIL_WITH: u32 = 0x0005_0000;
 
 type Instruction = [u8; 8];
 
-/// `None` on an architecture whose numbers are not known here.
+/// The filter's program, or `None` on an architecture whose numbers are not known here.
 pub(crate) fn filter() -> Option<Vec<u8>> {
     if !["x86_64", "x86", "aarch64", "arm", "riscv64"].contains(&std::env::consts::ARCH) {
         return None;

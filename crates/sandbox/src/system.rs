@@ -3,16 +3,11 @@
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::credentials::listed;
 use crate::settings;
-use crate::sight::{Sight, real_path_of};
+use crate::system_folders::FOLDERS;
 use crate::tree::children;
+use crate::visibility::{Visibility, real_path_of};
 
-/// Of `/var` only what package managers and libraries read is here. The rest is the data of services.
-const FOLDERS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /sys /usr/local /nix /gnu/store /snap \
-                       /run/current-system /run/opengl-driver /var/lib/dpkg /var/lib/rpm /var/lib/pacman \
-                       /var/lib/alternatives /var/lib/ca-certificates /var/lib/gems /var/lib/ghc /var/lib/texmf \
-                       /var/lib/sss/mc /var/cache/fontconfig /opt/google /opt/microsoft";
 const MAC_FOLDERS: &str = "/System/Library /System/Cryptexes /System/Volumes/Preboot /Library/Apple /Library/Developer \
                            /Library/Frameworks /Library/Java /Library/Fonts /Library/Perl /Library/Ruby \
                            /Library/Preferences /Applications /var/db/timezone /var/db/dyld /var/select \
@@ -20,17 +15,12 @@ const MAC_FOLDERS: &str = "/System/Library /System/Cryptexes /System/Volumes/Pre
 /// Links by which programs reach folders that the sandbox has of its own.
 const LINKS: &str = "/tmp /var/tmp /var/run /var/lock";
 const OWN_FOLDERS: &str = "/proc /dev /run /var/run /var/lock /var/tmp";
-/// Where the system keeps keys. What only its owner may read there is covered, which matters when that is the user.
+/// The folders in which the system keeps keys. Files there that only their owner may read are covered, which matters
+/// when the owner is the user.
 const WITH_KEYS: &str = "/etc /etc/ssh /etc/ssl /etc/pki/tls /etc/apt /etc/nix /etc/NetworkManager";
 const KEY_FOLDERS: &str = "/etc/apt/auth.conf.d /etc/kubernetes /etc/rancher /etc/letsencrypt /etc/wireguard";
 const SETTINGS: &str = "/etc/environment /etc/gitconfig /etc/pip.conf /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc \
                         /etc/nix/nix.conf /etc/maven/settings.xml";
-
-/// Whether this is one of the system's own folders, which some accounts have for a home.
-pub(crate) fn is_system_folder(real: &Path) -> bool {
-    let text = real.to_string_lossy();
-    listed(FOLDERS, &text) || listed("/ /usr/bin /usr/sbin /dev", &text)
-}
 
 /// Whether commands find this path among the system's files, or have a folder of their own in its place.
 pub fn is_system_path(path: &Path) -> bool {
@@ -38,20 +28,20 @@ pub fn is_system_path(path: &Path) -> bool {
     is_listed || (path.starts_with("/opt") && optional_software().iter().any(|top| path.starts_with(top)))
 }
 
-pub(crate) fn show(sight: &mut Sight) {
+pub(crate) fn show(visibility: &mut Visibility) {
     let mac_folders = MAC_FOLDERS.split(' ').filter(|_| cfg!(target_os = "macos"));
     for folder in FOLDERS.split(' ').chain(mac_folders) {
-        sight.show(Path::new(folder));
+        visibility.show(Path::new(folder));
     }
     for link in LINKS.split(' ') {
-        sight.follow(Path::new(link));
+        visibility.follow(Path::new(link));
     }
     for top in optional_software() {
-        sight.show(&top);
+        visibility.show(&top);
     }
-    cover_keys(sight);
+    cover_keys(visibility);
     for file in SETTINGS.split(' ') {
-        settings::take_logins_out(sight, Path::new(file));
+        settings::take_logins_out(visibility, Path::new(file));
     }
 }
 
@@ -76,24 +66,24 @@ fn installed_below(folder: &Path, depth: u8) -> Vec<PathBuf> {
     installed
 }
 
-fn cover_keys(sight: &mut Sight) {
+fn cover_keys(visibility: &mut Visibility) {
     let folders = WITH_KEYS.split(' ').filter_map(|folder| real_path_of(Path::new(folder)));
     for entry in folders.flat_map(std::fs::read_dir).flatten().flatten() {
         let Ok(metadata) = entry.metadata() else { continue };
         let is_private = metadata.permissions().mode() & 0o004 == 0 && metadata.len() > 0;
         if is_private && rustix::fs::access(entry.path(), rustix::fs::Access::READ_OK).is_ok() {
-            sight.cover(entry.path());
+            visibility.cover(entry.path());
         }
     }
     for folder in KEY_FOLDERS.split(' ').filter_map(|folder| real_path_of(Path::new(folder))) {
         if children(&folder).next().is_some() {
-            sight.cover(folder);
+            visibility.cover(folder);
         }
     }
 }
 
 /// Covers the sockets that programs are listening on, since a read-only mount does not stop a connection.
-pub(crate) fn cover_sockets(sight: &mut Sight) {
+pub(crate) fn cover_sockets(visibility: &mut Visibility) {
     let table = fs_err::read("/proc/net/unix").unwrap_or_default();
     let table = String::from_utf8_lossy(&table);
     let mut paths: Vec<&str> = table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..])).collect();
@@ -101,7 +91,7 @@ pub(crate) fn cover_sockets(sight: &mut Sight) {
     paths.dedup();
     for real in paths.into_iter().filter_map(|path| real_path_of(Path::new(path))) {
         if real.metadata().is_ok_and(|it| it.file_type().is_socket()) {
-            sight.cover(real);
+            visibility.cover(real);
         }
     }
 }

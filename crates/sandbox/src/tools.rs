@@ -10,7 +10,7 @@ for folder in $PATH; do for file in "$folder"/*; do [ ! -f "$file" ] || printf '
 
 pub struct Tools {
     env: Environment,
-    /// `None` for the user's own, which are looked up when asked for.
+    /// The image's programs. `None` stands for the user's own, which are looked up when asked for.
     in_image: Option<Vec<PathBuf>>,
 }
 

@@ -9,21 +9,21 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use wildmatch::WildMatch;
 
-use crate::repoint::Repoint;
+use crate::rewrite::PathRewriter;
 
 /// Removes a folder, even one with overlayfs's mode-000 work folders or read-only caches. It need not exist.
 pub fn remove_tree(dir: &Path) -> io::Result<()> {
     match fs_err::remove_dir_all(dir) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            open_up(dir)?;
+            make_writable(dir)?;
             fs_err::remove_dir_all(dir)
         }
         other => other,
     }
 }
 
-fn open_up(root: &Path) -> io::Result<()> {
+fn make_writable(root: &Path) -> io::Result<()> {
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
         if fs_err::symlink_metadata(&path)?.is_dir() {
@@ -36,7 +36,7 @@ fn open_up(root: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// What a folder holds, or nothing if it cannot be read.
+/// The entries of a folder, or none if it cannot be read.
 pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
@@ -135,11 +135,11 @@ pub(crate) fn find(root: &Path, max_entries: u64, matches: &dyn Fn(&Path) -> boo
 /// Copies with modes and times. The standard library clones files where the disk can.
 pub(crate) struct Copier<'a> {
     pub(crate) leave_out: &'a dyn Fn(&Path) -> bool,
-    pub(crate) repoint: Option<&'a Repoint>,
+    pub(crate) rewriter: Option<&'a PathRewriter>,
 }
 
 impl Copier<'_> {
-    /// Says whether `to` was made. What is unreadable, has just vanished or is a socket or pipe is passed over.
+    /// Returns whether `to` was made. Sockets, pipes, and files that are unreadable or have just vanished are skipped.
     pub(crate) fn copy(&self, from: &Path, to: &Path) -> io::Result<bool> {
         if (self.leave_out)(from) {
             return Ok(false);
@@ -158,15 +158,15 @@ impl Copier<'_> {
             }
         } else if metadata.is_symlink() {
             let target = fs_err::read_link(from)?;
-            let target = match self.repoint {
-                Some(repoint) => repoint.link(from, &target),
+            let target = match self.rewriter {
+                Some(rewriter) => rewriter.link(from, &target),
                 None => Some(target),
             };
             let Some(target) = target else { return Ok(false) };
             fs_err::os::unix::fs::symlink(target, to)?;
         } else if !metadata.is_file() {
             return Ok(false);
-        } else if let Some(text) = self.repoint.and_then(|repoint| repoint.file(from, metadata.len())) {
+        } else if let Some(text) = self.rewriter.and_then(|rewriter| rewriter.file(from, metadata.len())) {
             fs_err::write(to, text)?;
             fs_err::set_permissions(to, metadata.permissions())?;
             // With its old time, Python might go on using the bytecode that holds the old path.
@@ -199,4 +199,10 @@ fn keep_times(original: &Metadata, copy: &Path) -> io::Result<()> {
     let time = Timespec { tv_sec: original.mtime(), tv_nsec: original.mtime_nsec() };
     let times = Timestamps { last_access: time, last_modification: time };
     Ok(rustix::fs::utimensat(CWD, copy, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// Creates the parents of a free path, and removes the empty folder that an earlier mount may have left at it.
+pub(crate) fn prepare_path(path: &Path) -> io::Result<()> {
+    let _ = fs_err::remove_dir(path);
+    path.parent().map_or(Ok(()), fs_err::create_dir_all)
 }

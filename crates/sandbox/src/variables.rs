@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use protocol::Environment;
 
 use crate::addresses::{self, WITHHELD};
-use crate::credentials::listed;
-use crate::settings;
+use crate::logins;
+use crate::word_list::list_has;
 
 const DROPPED_PREFIXES: &str = "DEVAGENT_ GIT_ SSH_ GPG_ DBUS_ BASH_FUNC_";
 const DROPPED: &str = "BASH_ENV ENV SHELLOPTS BASHOPTS CDPATH OLDPWD DISPLAY WAYLAND_DISPLAY XAUTHORITY TMUX \
@@ -16,7 +16,7 @@ const KEPT: &str = "GIT_EXEC_PATH GIT_SSL_CAINFO GIT_SSL_CAPATH \
                     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
 /// Parts of the names of variables whose values look random, and are public.
 const PUBLIC: [&str; 8] = ["SHA", "COMMIT", "HASH", "REV", "VERSION", "TOOLCHAIN", "PATH", "HOSTNAME"];
-/// Only checks get these.
+/// Only checks get these variables.
 const COLOURS: &str = "FORCE_COLOR CLICOLOR_FORCE COLORTERM PY_COLORS";
 
 pub(crate) const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY FTP_PROXY ALL_PROXY NO_PROXY";
@@ -26,7 +26,8 @@ const REGISTRIES: &str = "PIP_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX npm_config
 const INSTALLERS: &str = "PIP_ PIPENV_ UV_ PDM_ POETRY_ NPM_ PNPM_ YARN_ BUN_ COREPACK_ CARGO_ CONDA_ MAMBA_ GOPROXY";
 const REGISTRY_PARTS: &str = "INDEX REGISTR LINKS PYPI REPOSITORIES CHANNEL GOPROXY";
 
-/// These keep output plain, and a command from waiting for a person. Tests can depend on them, so a check has the user's.
+/// These variables keep output plain, and stop a command from waiting for a person. Tests can depend on them, so a
+/// check gets the user's values.
 const UNATTENDED: [(&str, &str); 9] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
@@ -90,7 +91,7 @@ pub(crate) fn secret_names(env: &Environment) -> impl Iterator<Item = &str> {
     secret.map(|(name, _)| name).filter(|name| *name != "PWD" && !name.starts_with("DEVAGENT_"))
 }
 
-/// What gives a check the user's own terminal, colours, pager and editor again.
+/// The overrides that give a check the user's own terminal, colours, pager and editor again.
 pub(crate) fn for_checks(env: &Environment) -> Overrides {
     let own_value = |name: &str| {
         let (_, value) = env.iter().find(|(own, _)| *own == name)?;
@@ -100,46 +101,47 @@ pub(crate) fn for_checks(env: &Environment) -> Overrides {
     names.map(|name| (name, own_value(name))).collect()
 }
 
-/// For an image's programs, to which the host's paths mean nothing.
+/// The variables for an image's programs, to which the host's paths mean nothing.
 pub(crate) fn for_image(env: &Environment, has_network: bool) -> Environment {
     let is_wanted = |name: &str| {
         UNATTENDED.iter().chain(&FIXED).any(|(fixed, _)| *fixed == name)
             // The image may have no account for the user, whose name programs then take from these.
-            || listed("TZ CI USER LOGNAME", name)
+            || list_has("TZ CI USER LOGNAME", name)
             || (has_network && env.get(name).is_some_and(|value| names_registry(name, value)))
-            || (has_network && (listed(REGISTRIES, name) || listed(PROXIES, &name.to_ascii_uppercase())))
+            || (has_network && (list_has(REGISTRIES, name) || list_has(PROXIES, &name.to_ascii_uppercase())))
     };
     for_commands(env, has_network).iter().filter(|(name, _)| name.to_str().is_some_and(is_wanted)).collect()
 }
 
-/// For a container engine's client, which must still find its daemon and the user's session.
+/// The variables for a container engine's client, which must still find its daemon and the user's session.
 pub(crate) fn for_engine(env: &Environment) -> Environment {
-    let is_needed =
-        |name: &str| listed("DOCKER_HOST CONTAINER_HOST CONTAINER_SSHKEY SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS", name);
+    let is_needed = |name: &str| {
+        list_has("DOCKER_HOST CONTAINER_HOST CONTAINER_SSHKEY SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS", name)
+    };
     let is_kept = |name: &str, value: &str| is_needed(name) || !secrets::is_secret_variable(name, value);
     env.iter().filter(|(name, value)| is_kept(&name.to_string_lossy(), &value.to_string_lossy())).collect()
 }
 
 fn is_proxy(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    listed(PROXIES, &name) || listed(TOOLS_PROXIES, &name)
+    list_has(PROXIES, &name) || list_has(TOOLS_PROXIES, &name)
 }
 
 fn is_dropped(name: &str, value: &str) -> bool {
-    !listed(KEPT, name)
-        && (listed(DROPPED, name)
-            || listed(COLOURS, name)
+    !list_has(KEPT, name)
+        && (list_has(DROPPED, name)
+            || list_has(COLOURS, name)
             || DROPPED_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
             || secrets::is_secret_variable(name, value)
             || looks_secret(name, value))
 }
 
-/// For a secret whose variable has a name that does not tell.
+/// Recognises a secret by its value, for a variable whose name does not give it away.
 fn looks_secret(name: &str, value: &str) -> bool {
     let is_public = PUBLIC.iter().any(|ending| name.split('_').any(|word| word.ends_with(ending)));
     // Toolchains take flags with hashes in them, as under Nix.
     let is_flags = value.contains(" -");
-    (!is_flags && !is_public && settings::has_token(value)) || settings::has_secret_option(value)
+    (!is_flags && !is_public && logins::has_token(value)) || logins::has_secret_option(value)
 }
 
 /// The values of the variables that are named like secrets, to know them again under another name.
@@ -147,5 +149,5 @@ fn secret_values(env: &Environment) -> Vec<&str> {
     let named = env.iter().filter(|(name, _)| secrets::is_secret_variable(&name.to_string_lossy(), ""));
     let values = named.filter_map(|(_, value)| value.to_str());
     // A plain word or a path would be found in many a harmless value.
-    values.filter(|value| settings::has_token(value)).collect()
+    values.filter(|value| logins::has_token(value)).collect()
 }

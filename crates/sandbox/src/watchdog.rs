@@ -1,7 +1,7 @@
 //! A thread that owns the sandbox's first process and keeps the limits on memory and processes.
 //!
-//! It measures because the kernel's own limits do not fit: cgroups are often out of reach, root ignores
-//! `RLIMIT_NPROC`, and `RLIMIT_AS` breaks runtimes that reserve address space.
+//! The thread measures them itself, because the kernel's own limits do not fit: cgroups are often out of reach, root
+//! ignores `RLIMIT_NPROC`, and `RLIMIT_AS` breaks runtimes that reserve address space.
 
 use std::io;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::command::End;
 use crate::layout::Limits;
-use crate::processes::{Family, Process};
+use crate::processes::{Process, ProcessTree};
 
 const ROUND: Duration = Duration::from_millis(50);
 
@@ -23,12 +23,12 @@ pub(crate) struct Pipes {
 }
 
 struct Watched {
-    family: Family,
+    processes: ProcessTree,
     armed: bool,
     breach: Option<End>,
 }
 
-/// Dropping it kills every process, and waits until they and their mounts are gone.
+/// Dropping the watchdog kills every process, and waits until they and their mounts are gone.
 pub(crate) struct Watchdog {
     watched: Arc<Mutex<Watched>>,
     stop: mpsc::Sender<()>,
@@ -41,10 +41,10 @@ impl Watchdog {
     pub(crate) fn start(
         mut command: Command,
         confine: fn() -> io::Result<()>,
-        family: Family,
+        processes: ProcessTree,
         limits: Limits,
     ) -> io::Result<(Self, Pipes)> {
-        let watched = Arc::new(Mutex::new(Watched { family, armed: false, breach: None }));
+        let watched = Arc::new(Mutex::new(Watched { processes, armed: false, breach: None }));
         let (stop, stopped) = mpsc::channel();
         let (report, started) = mpsc::channel();
         let shared = Arc::clone(&watched);
@@ -53,15 +53,15 @@ impl Watchdog {
                 Ok(child) => child,
                 Err(error) => return drop(report.send(Err(error))),
             };
-            lock(&shared).family.adopt(child.id());
+            lock(&shared).processes.adopt(child.id());
             let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
             let pipes = pipes.map(|((stdin, stdout), stderr)| Pipes { stdin, stdout, stderr });
             let _ = report.send(pipes.ok_or_else(|| io::Error::other("the supervisor has no pipes")));
             while stopped.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
-                lock(&shared).patrol(limits);
+                lock(&shared).enforce_limits(limits);
             }
             // bubblewrap is left to exit by itself, which it does only when the namespace is gone.
-            if !lock(&shared).family.kill_all() {
+            if !lock(&shared).processes.kill_all() {
                 let _ = child.kill();
             }
             let _ = child.wait();
@@ -73,21 +73,21 @@ impl Watchdog {
     /// From now on, each new process counts against the limits.
     pub(crate) fn arm(&self) {
         let mut watched = lock(&self.watched);
-        watched.family.note_helpers();
+        watched.processes.note_helpers();
         watched.armed = true;
     }
 
     #[cfg(target_os = "linux")]
     pub(crate) fn supervisor_pid(&self) -> Option<i32> {
-        lock(&self.watched).family.supervisor_pid()
+        lock(&self.watched).processes.supervisor_pid()
     }
 
     pub(crate) fn add_group(&self, group: i32) {
-        lock(&self.watched).family.add_group(group);
+        lock(&self.watched).processes.add_group(group);
     }
 
     pub(crate) fn kill_command(&self, id: &str) {
-        lock(&self.watched).family.kill_command(id);
+        lock(&self.watched).processes.kill_command(id);
     }
 
     /// The limit that was passed since the last call.
@@ -104,20 +104,20 @@ impl Drop for Watchdog {
 }
 
 impl Watched {
-    fn patrol(&mut self, limits: Limits) {
+    fn enforce_limits(&mut self, limits: Limits) {
         if !self.armed {
             return;
         }
-        let workers = self.family.workers();
-        let over = |weigh: fn(&Process) -> u64| workers.iter().map(weigh).sum::<u64>() > limits.memory_bytes;
-        if workers.len() > limits.processes as usize {
+        let command_processes = self.processes.command_processes();
+        let over = |weigh: fn(&Process) -> u64| command_processes.iter().map(weigh).sum::<u64>() > limits.memory_bytes;
+        if command_processes.len() > limits.processes as usize {
             self.breach = Some(End::TooManyProcesses);
         } else if over(|process| process.resident_bytes) && over(Process::own_bytes) {
             self.breach = Some(End::OutOfMemory);
         } else {
             return;
         }
-        self.family.kill_workers();
+        self.processes.kill_command_processes();
     }
 }
 

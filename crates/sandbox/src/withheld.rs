@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use protocol::Environment;
 
 use crate::layout::Layout;
-use crate::request::is_name;
+use crate::shell::is_name;
 use crate::{Services, tree, variables};
 
 const BEFORE_NAME: &str = "[The sandbox withholds the variable ";
 const AFTER_NAME: &str = ". ";
-/// What programs say, in lower case, of a variable that is not set.
+/// The phrases, in lower case, with which programs report a variable that is not set.
 const COMPLAINTS: &str = "keyerror,not set,n't set,unset,missing,required,undefined,not defined,unbound,not found,\
                           notpresent,not present,not provided,must be,empty,set the,please set,improperlyconfigured";
 /// Test runners quote the source around a failure, with complaints that were never made.
 const SOURCE: [&str; 5] = ["raise ", "throw ", "assert ", "except ", "#"];
 const FILE_BYTES: u64 = 64 << 10;
-const MOST_HINTS: usize = 3;
+const MAX_HINTS: usize = 3;
 
 /// Each variable's name, with the ignored file that defines it, or `None` if it is from the user's shell.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Withheld {
         }
         let complaints = complaints(output);
         let missed = self.0.iter().filter(|(name, _)| complaints.iter().any(|line| names_variable(line, name)));
-        let hints: Vec<String> = missed.take(MOST_HINTS).map(|(name, file)| hint(name, file.as_ref())).collect();
+        let hints: Vec<String> = missed.take(MAX_HINTS).map(|(name, file)| hint(name, file.as_ref())).collect();
         if !hints.is_empty() && !output.ends_with('\n') {
             output.push('\n');
         }

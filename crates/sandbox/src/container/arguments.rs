@@ -17,7 +17,7 @@ pub(super) const ISOLATION: &str = "run --rm --interactive --pull=never --log-dr
 const PIPES: &str = "/run/devagent-pipes";
 /// Hands the supervisor, which is `$0`, to bash if the image has it.
 const BOOT: &str = r#"exec "$(command -v bash || echo /bin/sh)" -c "$0" sh "$@""#;
-/// The least that engines accept.
+/// The smallest limits that engines accept.
 const MIN_MEMORY_BYTES: u64 = 6 << 20;
 const MIN_CPUS: f64 = 0.01;
 
@@ -36,7 +36,7 @@ pub(super) fn run(launch: &Launch, mark: &str) -> io::Result<Command> {
         format!("--tmpfs={PIPES}:mode=1777"),
         format!("--memory={memory}"),
         format!("--memory-swap={memory}"),
-        // Only a backstop between the supervisor's rounds: it counts threads.
+        // This limit counts threads too, so it is only a backstop between the supervisor's checks.
         format!("--pids-limit={}", (u64::from(limits.processes) * 16 + 1024).min(1 << 22)),
     ]);
     command.args(limits.cpus.map(|cpus| format!("--cpus={:.2}", cpus.min(engine.cpus).max(MIN_CPUS))));
@@ -45,7 +45,9 @@ pub(super) fn run(launch: &Launch, mark: &str) -> io::Result<Command> {
         command.arg(format!("--env={proxy}="));
     }
     bind(&launch.mounts, &mut command)?;
-    command.args([&engine.image_id, "-c", BOOT, include_str!("supervisor.sh")]).arg(&launch.desk.control_inside);
+    command
+        .args([&engine.image_id, "-c", BOOT, include_str!("supervisor.sh")])
+        .arg(&launch.request_folder.control_inside);
     command.args([PIPES, mark, &limits.processes.to_string(), &memory.to_string()]);
     Ok(command)
 }

@@ -16,19 +16,19 @@ use crate::image::Image;
 use crate::layout::Layout;
 use crate::variables;
 
-const ANSWER_PATIENCE: Duration = Duration::from_mins(1);
+const ANSWER_TIMEOUT: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub(crate) struct Engine {
     client: Client,
     image: Image,
-    /// Containers are made from this, so that one run never sees two images.
+    /// Containers are made from the id and not the name, so that one run never sees two images.
     pub(super) image_id: String,
     pub(super) cpus: f64,
     /// Whether root in a container is the user outside it.
     is_rootless: bool,
     /// Whether containers run in a virtual machine, to which only plain files are shared.
-    pub(super) is_apart: bool,
+    pub(super) is_in_vm: bool,
 }
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Engine {
             SandboxError::unavailable(format!("`{name}` is not on PATH"), remedy)
         })?;
         let client = Client { name, program, env: variables::for_engine(env) };
-        let info = client.info().map_err(|complaint| client.unreachable(&complaint))?;
+        let info = client.info().map_err(|error_output| client.unreachable(&error_output))?;
         let image = image.ok_or_else(Image::unnamed)?.clone();
         let image_id = client.image_id(&image)?;
         // Either program may be the other under a borrowed name, so both forms are read.
@@ -55,12 +55,12 @@ impl Engine {
             || info["host"]["security"]["rootless"] == true
             || is_desktop;
         let cpus = info["NCPU"].as_f64().or(info["host"]["cpus"].as_f64()).unwrap_or(f64::INFINITY);
-        Ok(Self { client, image, image_id, cpus, is_rootless, is_apart: is_desktop || !cfg!(target_os = "linux") })
+        Ok(Self { client, image, image_id, cpus, is_rootless, is_in_vm: is_desktop || !cfg!(target_os = "linux") })
     }
 
     /// Refuses what this engine cannot do.
     pub(crate) fn check(&self, layout: &Layout) -> Result<(), SandboxError> {
-        if self.is_apart && !(layout.services.ports.is_empty() && layout.services.sockets.is_empty()) {
+        if self.is_in_vm && !(layout.services.ports.is_empty() && layout.services.sockets.is_empty()) {
             return Err(SandboxError::unavailable(
                 format!("{} runs in a virtual machine, which your ports and sockets do not reach", self.client.name),
                 "Take them out of `services` in your settings, or use another kind of sandbox.",
@@ -75,33 +75,33 @@ impl Engine {
         let rest = ["--network=none", &user, &self.image_id, "-c", script];
         self.client
             .ask(&ISOLATION.split(' ').chain(rest).collect::<Vec<_>>())
-            .map_err(|complaint| self.blame(&complaint))
+            .map_err(|error_output| self.diagnose(&error_output))
     }
 
     pub(super) fn command(&self) -> Command {
         self.client.command()
     }
 
-    /// Who a container must run as for its files to be the user's.
+    /// The user that a container must run as, for its files to belong to the user on the host.
     pub(super) fn user(&self) -> String {
         if self.is_rootless { "0:0".into() } else { format!("{}:{}", getuid().as_raw(), getgid().as_raw()) }
     }
 
-    /// It is usually gone already.
+    /// Errors are ignored, because the container is usually gone already.
     pub(super) fn remove(&self, container: &str) {
         let _ = self.client.ask(&["rm", "--force", "--volumes", container]);
     }
 
     /// Reads the cause from what a failed start wrote.
-    pub(super) fn blame(&self, complaint: &str) -> SandboxError {
+    pub(super) fn diagnose(&self, error_output: &str) -> SandboxError {
         let name = self.client.name;
         let image = &self.image;
-        let complaint = complaint.trim();
-        let says = |words: &[&str]| words.iter().any(|it| complaint.to_lowercase().contains(it));
+        let error_output = error_output.trim();
+        let says = |words: &[&str]| words.iter().any(|it| error_output.to_lowercase().contains(it));
         let remedy = if says(&["no space left"]) {
-            return SandboxError::DiskFull(complaint.to_owned());
+            return SandboxError::DiskFull(error_output.to_owned());
         } else if says(&["cannot connect", "failed to connect"]) {
-            return self.client.unreachable(complaint);
+            return self.client.unreachable(error_output);
         } else if says(&["/bin/sh", "the image lacks", "exec format"]) {
             "The image needs a shell at /bin/sh, with cat, grep, mkfifo and rm, built for this processor. Name another \
              with `--sandbox-image`."
@@ -113,7 +113,7 @@ impl Engine {
         } else {
             format!("Check that `{name} run --rm {image} true` works.")
         };
-        let why = if complaint.is_empty() { "it gave no reason" } else { complaint };
+        let why = if error_output.is_empty() { "it gave no reason" } else { error_output };
         SandboxError::unavailable(format!("{name} did not start a container from {image}: {why}"), remedy)
     }
 }
@@ -125,7 +125,7 @@ impl Client {
         command
     }
 
-    /// The answer, or the complaint.
+    /// Runs the client, and returns its output or else its error output.
     fn ask(&self, arguments: &[&str]) -> Result<String, String> {
         let child =
             self.command().args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -133,9 +133,9 @@ impl Client {
         let pid = Pid::from_child(&child);
         let (sender, answer) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait_with_output()));
-        let Ok(output) = answer.recv_timeout(ANSWER_PATIENCE) else {
+        let Ok(output) = answer.recv_timeout(ANSWER_TIMEOUT) else {
             let _ = rustix::process::kill_process(pid, Signal::KILL);
-            return Err(format!("it was silent for {ANSWER_PATIENCE:?}"));
+            return Err(format!("it was silent for {ANSWER_TIMEOUT:?}"));
         };
         let output = output.map_err(|error| error.to_string())?;
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
@@ -147,30 +147,30 @@ impl Client {
         let info: Value = serde_json::from_str(&answer).map_err(|error| format!("`info` gave no JSON ({error})"))?;
         // Some versions of Docker report this with a status of 0.
         match info["ServerErrors"][0].as_str() {
-            Some(complaint) => Err(complaint.to_owned()),
+            Some(error_output) => Err(error_output.to_owned()),
             None => Ok(info),
         }
     }
 
     fn image_id(&self, image: &Image) -> Result<String, SandboxError> {
         let name = self.name;
-        self.ask(&["image", "inspect", "--format", "{{.Id}}", &image.to_string()]).map_err(|complaint| {
+        self.ask(&["image", "inspect", "--format", "{{.Id}}", &image.to_string()]).map_err(|error_output| {
             SandboxError::unavailable(
-                format!("{name} does not have the image {image}: {complaint}"),
+                format!("{name} does not have the image {image}: {error_output}"),
                 format!("If you trust it, run `{name} pull {image}`. Or name another with `--sandbox-image`."),
             )
         })
     }
 
-    fn unreachable(&self, complaint: &str) -> SandboxError {
-        let remedy = match (self.name, complaint.to_lowercase().contains("permission denied")) {
+    fn unreachable(&self, error_output: &str) -> SandboxError {
+        let remedy = match (self.name, error_output.to_lowercase().contains("permission denied")) {
             ("docker", true) => "Run `sudo usermod -aG docker $USER` and log in again, or pass `--sandbox podman`.",
             ("docker", false) => {
                 "Start it (`sudo systemctl start docker`, or open Docker Desktop), or correct DOCKER_HOST."
             }
             _ => "Check that `podman info` works. On a Mac, run `podman machine start`.",
         };
-        SandboxError::unavailable(format!("the {} engine cannot be used: {complaint}", self.name), remedy)
+        SandboxError::unavailable(format!("the {} engine cannot be used: {error_output}", self.name), remedy)
     }
 }
 

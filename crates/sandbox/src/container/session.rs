@@ -11,17 +11,17 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::{Engine, Launch, arguments};
 use crate::capture::Capture;
-use crate::command::{Command, End, Output};
+use crate::command::{Command, End, KILLED, Output};
 use crate::error::SandboxError;
-use crate::request::{Desk, is_name, quote};
-use crate::sandbox::KILLED;
+use crate::request::RequestFolder;
+use crate::shell::{is_name, quote};
 use crate::variables::PROXIES;
 
 /// How often the limits are checked.
 pub(super) const TICK: Duration = Duration::from_millis(100);
 /// How long the container may take to obey before it is replaced.
-pub(super) const PATIENCE: Duration = Duration::from_secs(20);
-const START_PATIENCE: Duration = Duration::from_mins(2);
+pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_mins(2);
 const MAX_REPLY_BYTES: usize = 1 << 16;
 
 pub(super) struct Session {
@@ -40,7 +40,7 @@ impl Session {
     pub(super) fn start(launch: &Launch) -> Result<Self, SandboxError> {
         let mark = format!("{:016x}", fastrand::u64(..));
         let mut client = arguments::run(launch, &mark)?;
-        // Out of the terminal's reach, so that it stays to see the container removed.
+        // The client gets a process group of its own, so that it survives Ctrl-C and can remove the container.
         client.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut this = Self {
             is_limited: false,
@@ -54,8 +54,8 @@ impl Session {
         };
         this.send(&exports(&launch.variables));
         let begun = Instant::now();
-        let Some(ready) = this.reply(&mark, "ready", &|| begun.elapsed() > START_PATIENCE, &mut Capture::new(0)) else {
-            return Err(launch.engine.blame(&this.complaint()));
+        let Some(ready) = this.reply(&mark, "ready", &|| begun.elapsed() > START_TIMEOUT, &mut Capture::new(0)) else {
+            return Err(launch.engine.diagnose(&this.error_output()));
         };
         this.is_limited = !ready.is_empty();
         // A frozen container must not freeze us.
@@ -69,13 +69,13 @@ impl Session {
 
     pub(super) fn run(
         &mut self,
-        desk: &Desk,
+        request_folder: &RequestFolder,
         command: &Command,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Output, SandboxError> {
         let begun = Instant::now();
         self.last_id += 1;
-        let request = desk.write(format!("{}-{}", self.mark, self.last_id), command)?;
+        let request = request_folder.write(format!("{}-{}", self.mark, self.last_id), command)?;
         let mut capture = Capture::new(command.keep_bytes);
         self.send(format!("run {}", request.id).as_bytes());
         let is_over = || begun.elapsed() > command.timeout || is_cancelled();
@@ -99,7 +99,7 @@ impl Session {
         Ok(Output { text: capture.finish(), end, elapsed })
     }
 
-    /// Has the limits checked, if that is due. Says whether the container is still there.
+    /// Asks the supervisor to check the limits, if that is due. Returns whether the container is still there.
     pub(super) fn tick(&mut self) -> bool {
         if self.last_tick.elapsed() >= TICK {
             self.last_tick = Instant::now();
@@ -116,7 +116,7 @@ impl Session {
     fn order(&mut self, order: &str, id: &str, word: &str, capture: &mut Capture) -> Option<String> {
         self.send(order.as_bytes());
         let begun = Instant::now();
-        let reply = self.reply(id, word, &|| begun.elapsed() > PATIENCE, capture);
+        let reply = self.reply(id, word, &|| begun.elapsed() > REPLY_TIMEOUT, capture);
         self.is_lost |= reply.is_none();
         reply
     }
@@ -141,7 +141,7 @@ impl Session {
         }
     }
 
-    /// Waits a tick at most. Says whether more can come.
+    /// Reads output for one tick at most. Returns whether more can come.
     fn read(&mut self) -> bool {
         let Some(output) = self.client.stdout.as_mut() else { return false };
         let wait = Timespec::try_from(TICK).unwrap_or_default();
@@ -158,14 +158,14 @@ impl Session {
         }
     }
 
-    /// Closes the container's input, and waits for the client. Says whether all went well.
-    fn hang_up(&mut self) -> bool {
+    /// Closes the container's input, and waits for the client. Returns whether all went well.
+    fn close_input(&mut self) -> bool {
         self.client.stdin = None;
         let begun = Instant::now();
         loop {
             match self.client.try_wait() {
                 Ok(Some(status)) => return status.success(),
-                Ok(None) if begun.elapsed() < PATIENCE => {}
+                Ok(None) if begun.elapsed() < REPLY_TIMEOUT => {}
                 _ => return false,
             }
             self.unread.clear();
@@ -175,20 +175,20 @@ impl Session {
         }
     }
 
-    fn complaint(&mut self) -> String {
-        self.hang_up();
-        let mut complaint = std::mem::take(&mut self.unread);
+    fn error_output(&mut self) -> String {
+        self.close_input();
+        let mut error_output = std::mem::take(&mut self.unread);
         // One of the engine's helpers may still hold the pipe.
         if let Some(pipe) = self.client.stderr.take().filter(|pipe| rustix::io::ioctl_fionbio(pipe, true).is_ok()) {
-            let _ = pipe.take(4096).read_to_end(&mut complaint);
+            let _ = pipe.take(4096).read_to_end(&mut error_output);
         }
-        String::from_utf8_lossy(&complaint).into_owned()
+        String::from_utf8_lossy(&error_output).into_owned()
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if !self.hang_up() {
+        if !self.close_input() {
             let _ = self.client.kill();
             let _ = self.client.wait();
             self.engine.remove(&arguments::name(&self.mark));

@@ -1,4 +1,4 @@
-//! What a program's own file says of it: whether it can run, and what it starts in its place.
+//! Reads a program's file, to learn whether it can run and which other programs it starts.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,14 @@ use protocol::Environment;
 
 use crate::tree;
 
+/// How much is read of a script that the user wrote.
+pub(super) const OWN_SCRIPT_BYTES: u64 = 64 << 10;
+
 pub(super) fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }
 
-/// Nothing, for a compiled program. A shell also runs a script that has no `#!` line.
+/// The start of a script, or nothing for a compiled program. A shell also runs a script that has no `#!` line.
 pub(super) fn script_text(file: &Path, max_bytes: u64) -> String {
     if tree::read_start(file, 16).contains('\0') { String::new() } else { tree::read_start(file, max_bytes) }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
-use super::neighbours;
-use crate::credentials::listed;
-use crate::personal::usual_place;
-use crate::sight::{Sight, real_path_of};
+use super::user_files;
 use crate::tree::{self, children, name_of};
+use crate::user_folders::usual_place;
+use crate::visibility::{Visibility, real_path_of};
+use crate::word_list::list_has;
 
 /// The extensions of the files that Python imports from.
 const MODULES: &str = "py pyi so zip egg whl";
@@ -67,35 +67,35 @@ pub(super) fn chosen_versions(top: &Path, checkout: &Path, env: &Environment) ->
 }
 
 /// Shows the packages that are installed below a prefix, and the projects that are installed there as editable.
-pub(super) fn show_packages(sight: &mut Sight, prefix: &Path) {
+pub(super) fn show_packages(visibility: &mut Visibility, prefix: &Path) {
     let libraries = children(&prefix.join("lib")).filter(|folder| name_of(folder).starts_with("py"));
     for library in libraries {
         for packages in [library.join("site-packages"), library.join("dist-packages")] {
-            sight.show(&packages);
+            visibility.show(&packages);
             for folder in pointed_to(&packages) {
-                show_import_folder(sight, &folder);
+                show_import_folder(visibility, &folder);
             }
         }
     }
 }
 
 /// Shows a folder that Python imports from.
-pub(super) fn show_import_folder(sight: &mut Sight, folder: &Path) {
+pub(super) fn show_import_folder(visibility: &mut Visibility, folder: &Path) {
     let Some(real) = real_path_of(folder) else { return };
     if real.ends_with("site-packages") || real.ends_with("dist-packages") {
-        let is_new = !sight.shows(&real);
-        if sight.show(folder).is_some() && is_new {
+        let is_new = !visibility.shows(&real);
+        if visibility.show(folder).is_some() && is_new {
             for next in pointed_to(&real) {
-                show_import_folder(sight, &next);
+                show_import_folder(visibility, &next);
             }
         }
-    } else if sight.is_in_checkout(&real) || has_python_code(&real) {
-        neighbours::show_package(sight, folder);
+    } else if visibility.is_in_checkout(&real) || has_python_code(&real) {
+        user_files::show_package(visibility, folder);
     }
 }
 
 fn has_python_code(path: &Path) -> bool {
-    let is_module = |path: &Path| path.extension().is_some_and(|it| listed(MODULES, &it.to_string_lossy()));
+    let is_module = |path: &Path| path.extension().is_some_and(|it| list_has(MODULES, &it.to_string_lossy()));
     is_module(path) || !tree::find(path, 2000, &is_module).is_empty()
 }
 

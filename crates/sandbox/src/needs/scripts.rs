@@ -1,6 +1,6 @@
-//! Knows a login that is written out in a script.
+//! Recognises a login that is written out in a script.
 
-use crate::credentials::listed;
+use crate::word_list::list_has;
 
 /// Options that take a secret in any program.
 const OPTIONS: &str = "--password --passwd --pass --passphrase --token --api-key --secret --http-password";
@@ -26,7 +26,7 @@ pub(super) fn sets_secret(line: &str) -> bool {
     value.len() >= 12 && has_digit(value) && is_written_out(value) && secrets::is_secret_variable(name, value)
 }
 
-/// For a script that the user wrote, where a short password or one in a command's arguments is likely.
+/// A stricter test, for a script that the user wrote, where a short password or one in a command's arguments is likely.
 pub(super) fn holds_login(script: &str) -> bool {
     secrets::holds_credential(script) || script.replace("\\\n", " ").lines().any(has_login)
 }
@@ -38,10 +38,10 @@ fn has_login(line: &str) -> bool {
     let runs_mysql = line.contains("mysql") || line.contains("mariadb");
     let takes_secret = |option: &str, value: &str| {
         let is_short = SHORT_OPTIONS.iter().any(|(program, short)| option == *short && runs(program));
-        let is_pair = listed(LOGIN_OPTIONS, option) && has_password(value) && line.contains("http");
+        let is_pair = list_has(LOGIN_OPTIONS, option) && has_password(value) && line.contains("http");
         // A help text has `--password PASSWORD`.
         let is_placeholder = value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-        is_pair || ((is_short || listed(OPTIONS, option)) && is_written_out(value) && !is_placeholder)
+        is_pair || ((is_short || list_has(OPTIONS, option)) && is_written_out(value) && !is_placeholder)
     };
     let is_login = |word: &&str| {
         let in_address = word.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
@@ -71,7 +71,7 @@ fn is_written_out(value: &str) -> bool {
     value.len() >= 4
         && !value.starts_with(['/', '~', '-', '<', '%', '\\'])
         && !value.contains(['$', '`', '(', '[', '{'])
-        && !listed("true false none null", &value.to_lowercase())
+        && !list_has("true false none null", &value.to_lowercase())
 }
 
 fn has_digit(value: &str) -> bool {

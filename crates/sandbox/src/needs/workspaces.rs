@@ -4,25 +4,25 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
-use super::neighbours;
-use crate::sight::{Sight, real_path_of};
+use super::user_files;
+use crate::visibility::{Visibility, real_path_of};
 use crate::{settings, tree};
 
 /// Cargo wants the targets of a package at the top of a workspace to exist, even if it builds another.
 const TARGETS: &str = "src build.rs benches examples tests";
 
 /// Shows the `go.work` that Go would find above the checkout, and returns the paths that it may name.
-pub(super) fn show_go_work(sight: &mut Sight, checkout: &Path, env: &Environment) -> Vec<PathBuf> {
+pub(super) fn show_go_work(visibility: &mut Visibility, checkout: &Path, env: &Environment) -> Vec<PathBuf> {
     let above = || checkout.ancestors().map(|folder| folder.join("go.work")).find(|file| file.is_file());
     let named = env.get("GOWORK").filter(|value| !["", "auto"].contains(value)).map(PathBuf::from);
     let Some(file) = named.or_else(above).filter(|file| file.is_absolute()) else { return Vec::new() };
     let Some(folder) = file.parent() else { return Vec::new() };
     // Go reads the manifest of a module at the top, though that folder is too broad to be shown.
     for path in [&file, &file.with_extension("work.sum"), &folder.join("go.mod"), &folder.join("go.sum")] {
-        sight.show(path);
+        visibility.show(path);
     }
     if folder.join("vendor/modules.txt").is_file() {
-        sight.show(&folder.join("vendor"));
+        visibility.show(&folder.join("vendor"));
     }
     let text = settings::read(&file);
     let lines = text.lines().filter_map(|line| line.split("//").next());
@@ -32,7 +32,7 @@ pub(super) fn show_go_work(sight: &mut Sight, checkout: &Path, env: &Environment
 
 /// Shows the manifest and the lock file of the Cargo workspace above the checkout, if that has a member in the
 /// checkout. Returns its members and the packages that it names by a path, since Cargo reads them all.
-pub(super) fn show_cargo_workspace(sight: &mut Sight, checkout: &Path) -> Vec<PathBuf> {
+pub(super) fn show_cargo_workspace(visibility: &mut Visibility, checkout: &Path) -> Vec<PathBuf> {
     let manifest_at = |folder: &Path| settings::read(&folder.join("Cargo.toml")).parse::<toml::Table>().ok();
     let mut above = checkout.ancestors().skip(1).filter_map(|folder| Some((folder, manifest_at(folder)?)));
     let Some((top, manifest)) = above.find(|(_, manifest)| manifest.contains_key("workspace")) else {
@@ -42,23 +42,23 @@ pub(super) fn show_cargo_workspace(sight: &mut Sight, checkout: &Path) -> Vec<Pa
     let mut packages: Vec<PathBuf> =
         members.filter_map(toml::Value::as_str).flat_map(|pattern| tree::matching(top, pattern)).collect();
     packages.extend(manifest.values().flat_map(path_values).map(|path| top.join(path)));
-    let is_ours = |real: PathBuf| sight.is_in_checkout(&real) && real.join("Cargo.toml").is_file();
+    let is_ours = |real: PathBuf| visibility.is_in_checkout(&real) && real.join("Cargo.toml").is_file();
     if !packages.iter().filter_map(|path| real_path_of(path)).any(is_ours) {
         return Vec::new();
     }
-    if !sight.shows(top) {
+    if !visibility.shows(top) {
         let lock = top.join("Cargo.lock");
         // Commands get a copy, because Cargo rewrites it for a change that adds a dependency.
-        sight.stand_in(&lock, fs_err::read_to_string(&lock).unwrap_or_default());
+        visibility.stand_in(&lock, fs_err::read_to_string(&lock).unwrap_or_default());
     }
-    sight.show(&top.join("Cargo.toml"));
+    visibility.show(&top.join("Cargo.toml"));
     if manifest.contains_key("package") {
         let declared = packages.iter().filter(|path| path.is_file()).cloned();
         for target in TARGETS.split(' ').map(|name| top.join(name)).chain(declared) {
-            neighbours::show_package(sight, &target);
+            user_files::show_package(visibility, &target);
         }
     }
-    sight.cargo_workspace = Some(top.to_owned());
+    visibility.cargo_workspace = Some(top.to_owned());
     packages
 }
 

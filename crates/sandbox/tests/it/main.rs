@@ -15,5 +15,5 @@ mod network;
 mod piped;
 mod seatbelt;
 mod shell;
-mod sight;
 mod toolchains;
+mod visibility;

@@ -1,4 +1,4 @@
-//! What commands see under bubblewrap or in a container: the policy, as a table of mounts.
+//! Turns the visibility policy into a table of mounts, for bubblewrap or a container.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,27 +6,18 @@ use std::path::{Path, PathBuf};
 use protocol::Environment;
 
 use crate::caches::{CACHES, Cache};
-use crate::disks::Disks;
-use crate::furnish::{self, Furnishing};
-use crate::home::{self, Homes};
+use crate::home::{self, PrivateHomes};
+use crate::host_mounts::HostMounts;
 use crate::layout::{Layout, Substitute};
+use crate::mount_points::{CONTROL, EXCHANGE, HOME, NEW_CACHES, RUNTIME, object_path};
 use crate::mounts::{Mount, Mounts};
-use crate::personal::{self, real_path};
-use crate::sight::{Sight, real_path_of};
+use crate::provision::Provision;
 use crate::state::State;
-use crate::{settings, system, tree};
+use crate::user_folders::{self, real_path};
+use crate::visibility::{Visibility, real_path_of};
+use crate::{settings, system_folders, tree};
 
-// These lie directly in /run because a mount point cannot be renamed, while a folder above it could be.
-pub(crate) const CONTROL: &str = "/run/devagent-control";
-pub(crate) const EXCHANGE: &str = "/run/devagent-exchange";
-pub(crate) const NEW_CACHES: &str = "/run/devagent-caches";
-const HOME: &str = "/run/devagent-home";
-const RUNTIME: &str = "/run/devagent-runtime";
 const NIX_STATE: &str = "/nix/var/nix";
-
-pub(crate) fn object_path(index: usize) -> PathBuf {
-    format!("/run/devagent-objects-{index}").into()
-}
 
 /// How commands get a private version of a folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,23 +26,27 @@ pub(crate) enum Layering {
     Copies,
 }
 
-pub(crate) struct View<'a> {
+pub(crate) struct MountPlan<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) state: &'a State,
     pub(crate) env: &'a Environment,
-    pub(crate) furnishing: &'a Furnishing,
+    pub(crate) provision: &'a Provision,
     pub(crate) layering: Layering,
 }
 
-impl View<'_> {
+impl MountPlan<'_> {
     /// The mounts, and `variables` with those that point into them.
-    pub(crate) fn build(&self, sight: &mut Sight, variables: Environment) -> io::Result<(Mounts, Environment)> {
-        let homes = Homes::make(sight, self.env, self.layout, self.state)?;
-        self.complete(sight);
+    pub(crate) fn build(
+        &self,
+        visibility: &mut Visibility,
+        variables: Environment,
+    ) -> io::Result<(Mounts, Environment)> {
+        let homes = PrivateHomes::make(visibility, self.env, self.layout, self.state)?;
+        self.complete(visibility);
         let mut mounts = Mounts::default();
-        self.reveal(&mut mounts, sight)?;
+        self.reveal(&mut mounts, visibility)?;
         mounts.add("/run", Mount::Empty);
-        // On disk, because a tmpfs would take memory that no process answers for.
+        // These folders are on disk, because a tmpfs would take memory that no process is charged for.
         for (place, name) in [("/tmp", "tmp"), ("/var/tmp", "var-tmp")] {
             if let Ok(place) = Path::new(place).canonicalize() {
                 mounts.add(place, Mount::Writable(self.state.session(name)?));
@@ -59,10 +54,10 @@ impl View<'_> {
         }
         self.own_folders(&mut mounts)?;
         let variables = self.home(&mut mounts, &homes, variables)?;
-        let variables = self.caches(&mut mounts, sight, &homes, variables)?;
+        let variables = self.caches(&mut mounts, visibility, &homes, variables)?;
         self.downloads(&mut mounts)?;
-        self.cargo_workspace(&mut mounts, sight)?;
-        self.cover(&mut mounts, sight)?;
+        self.cargo_workspace(&mut mounts, visibility)?;
+        self.cover(&mut mounts, visibility)?;
         if !self.layout.network {
             self.own_host_name(&mut mounts)?;
         }
@@ -72,7 +67,8 @@ impl View<'_> {
         Ok((mounts, variables.with("TMPDIR", "/tmp")))
     }
 
-    /// The same for a container, which has the image's files in place of the host's. Every mount is a plain bind.
+    /// Builds the mounts of a container, which has the image's files in place of the host's. Every mount is a plain
+    /// bind.
     pub(crate) fn build_on_image(&self, mut variables: Environment) -> io::Result<(Mounts, Environment)> {
         let mut mounts = Mounts::default();
         self.own_folders(&mut mounts)?;
@@ -110,7 +106,7 @@ impl View<'_> {
     }
 
     /// Puts the throwaway folders at the paths of the user's own.
-    fn home(&self, mounts: &mut Mounts, homes: &Homes, mut variables: Environment) -> io::Result<Environment> {
+    fn home(&self, mounts: &mut Mounts, homes: &PrivateHomes, mut variables: Environment) -> io::Result<Environment> {
         for (users, private) in &homes.folders {
             mounts.add(users, Mount::Writable(private.clone()));
         }
@@ -152,22 +148,22 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Adds to the sight what only this kind of sandbox shows, or has to cover.
-    fn complete(&self, sight: &mut Sight) {
+    /// Shows and covers what only this kind of sandbox has to.
+    fn complete(&self, visibility: &mut Visibility) {
         for cache in &CACHES {
-            cache.show(sight, self.env, self.has_overlay_for(cache));
+            cache.show(visibility, self.env, self.has_overlay_for(cache));
             if let Some(place) = cache.place(self.env).filter(|place| place.is_dir()) {
-                sight.follow(&place);
+                visibility.follow(&place);
             }
         }
         if self.layout.network {
-            // It often links into /run.
-            sight.show(Path::new("/etc/resolv.conf"));
+            // This file is often a link into /run.
+            visibility.show(Path::new("/etc/resolv.conf"));
         }
         // The Nix daemon would build and fetch for a command, outside the sandbox. One that restarts makes a new socket.
         for state in [NIX_STATE].into_iter().chain(self.env.get("NIX_STATE_DIR")) {
             if let Some(folder) = real_path_of(&Path::new(state).join("daemon-socket")) {
-                sight.cover(folder);
+                visibility.cover(folder);
             }
         }
     }
@@ -179,32 +175,35 @@ impl View<'_> {
     }
 
     /// A read-only mount does not stop a connection to a socket that is made later, and an overlay does.
-    fn reveal(&self, mounts: &mut Mounts, sight: &Sight) -> io::Result<()> {
-        let home = real_path(self.env, "HOME").filter(|home| !personal::is_common(home));
-        let disks = if self.layering == Layering::Overlays { Disks::find() } else { Disks::default() };
+    fn reveal(&self, mounts: &mut Mounts, visibility: &Visibility) -> io::Result<()> {
+        let home = real_path(self.env, "HOME").filter(|home| !user_folders::is_common(home));
+        let host_mounts = if self.layering == Layering::Overlays { HostMounts::find() } else { HostMounts::default() };
         let empty = self.state.session("empty")?;
         let read_only = |real: &Path| {
             // An overlay cannot have one layer within another.
-            let is_sealed = !system::is_system_folder(real) && !empty.starts_with(real) && disks.take_overlay(real);
+            let is_sealed = !system_folders::is_system_folder(real)
+                && !empty.starts_with(real)
+                && host_mounts.accepts_overlay(real);
             if is_sealed { Mount::Sealed(empty.clone()) } else { Mount::Reveal }
         };
-        for real in sight.outermost() {
+        for real in visibility.outermost() {
             // Toolchains in a home expect to write there.
-            let is_written = home.as_ref().is_some_and(|home| real.starts_with(home)) && disks.take_overlay(real);
+            let is_written =
+                home.as_ref().is_some_and(|home| real.starts_with(home)) && host_mounts.accepts_overlay(real);
             mounts.add(real, if is_written { Mount::Throwaway } else { read_only(real) });
         }
-        for real in sight.named() {
+        for real in visibility.named() {
             mounts.add(real, read_only(real));
         }
-        for (place, target) in sight.links() {
+        for (place, target) in visibility.links() {
             mounts.add(place, Mount::Link(target.clone()));
         }
         Ok(())
     }
 
     /// Cargo writes its lock file and its builds at the top of the workspace that the checkout is a member of.
-    fn cargo_workspace(&self, mounts: &mut Mounts, sight: &Sight) -> io::Result<()> {
-        let Some(top) = sight.cargo_workspace.as_ref().filter(|top| !sight.shows(top)) else { return Ok(()) };
+    fn cargo_workspace(&self, mounts: &mut Mounts, visibility: &Visibility) -> io::Result<()> {
+        let Some(top) = visibility.cargo_workspace.as_ref().filter(|top| !visibility.shows(top)) else { return Ok(()) };
         if mounts.private_folder_of(&top.join("Cargo.lock")).is_none() {
             mounts.add(top, Mount::Writable(self.state.fresh("workspaces", top)?));
         }
@@ -216,8 +215,8 @@ impl View<'_> {
     fn caches(
         &self,
         mounts: &mut Mounts,
-        sight: &Sight,
-        homes: &Homes,
+        visibility: &Visibility,
+        homes: &PrivateHomes,
         mut variables: Environment,
     ) -> io::Result<Environment> {
         let new_caches = self.state.lasting("caches", Path::new(NEW_CACHES))?;
@@ -227,31 +226,32 @@ impl View<'_> {
                 continue;
             };
             let is_usable = |real: &PathBuf| {
-                real.is_dir() && !sight.is_hidden(real) && !(cache.is_single() && sight.is_broad(real))
+                real.is_dir() && !visibility.is_hidden(real) && !(cache.is_single() && visibility.is_broad(real))
             };
             let Some(real) = real_path_of(&place).filter(is_usable) else {
                 if let Some(usual) = self.room_in_home(cache, homes) {
                     mounts.add(&usual, self.private_cache(cache, &usual)?);
                 } else if !cache.variable.is_empty() {
                     // A cache that the tool made for itself would not outlast the sandbox.
-                    cache.forget_projects(&new_caches.join(cache.variable))?;
+                    cache.clear_project_caches(&new_caches.join(cache.variable))?;
                     variables = variables.with(cache.variable, Path::new(NEW_CACHES).join(cache.variable));
                 }
                 continue;
             };
             // Some people make their home their `GOPATH`. It is private and writable already.
-            if personal::is_common(&real) || real_path(self.env, "HOME").is_some_and(|home| home.starts_with(&real)) {
+            if user_folders::is_common(&real) || real_path(self.env, "HOME").is_some_and(|home| home.starts_with(&real))
+            {
                 continue;
             }
             if self.has_overlay_for(cache) {
-                cache.forget_projects(&self.state.lasting("upper", &real)?)?;
-                self.state.white_out_all_but(&real, &sight.below(&real).collect::<Vec<_>>())?;
+                cache.clear_project_caches(&self.state.lasting("upper", &real)?)?;
+                self.state.white_out_all_but(&real, &visibility.below(&real).collect::<Vec<_>>())?;
                 mounts.add(&real, self.overlay(&real)?);
             } else {
                 mounts.add(&real, self.private_cache(cache, &real)?);
                 cache.copy_records(&real, &self.state.lasting("caches", &real)?)?;
-                // A folder around the cache may be in sight, and is now covered here.
-                for part in cache.essentials(&real).filter(|part| sight.shows(&real) && !part.is_symlink()) {
+                // A folder around the cache may be visible, and is now covered here.
+                for part in cache.essentials(&real).filter(|part| visibility.shows(&real) && !part.is_symlink()) {
                     mounts.add(part, Mount::Reveal);
                 }
             }
@@ -260,7 +260,7 @@ impl View<'_> {
     }
 
     /// The place for a `~/.cache` that the user does not have. A variable would mislead tests that set their own `HOME`.
-    fn room_in_home(&self, cache: &Cache, homes: &Homes) -> Option<PathBuf> {
+    fn room_in_home(&self, cache: &Cache, homes: &PrivateHomes) -> Option<PathBuf> {
         let place = real_path(self.env, "HOME")?.join(cache.usual);
         let is_vacant =
             cache.is_shared() && self.env.get(cache.variable).is_none() && place.symlink_metadata().is_err();
@@ -269,11 +269,11 @@ impl View<'_> {
 
     fn private_cache(&self, cache: &Cache, place: &Path) -> io::Result<Mount> {
         let private = self.state.lasting("caches", place)?;
-        cache.forget_projects(&private)?;
+        cache.clear_project_caches(&private)?;
         Ok(Mount::Writable(private))
     }
 
-    /// What installers fetch into the toolchains' caches.
+    /// Mounts the folders that installers fill in the toolchains' caches.
     fn downloads(&self, mounts: &mut Mounts) -> io::Result<()> {
         for Substitute { place, source } in &self.layout.downloads {
             mounts.replace(place, Mount::Writable(source.clone()));
@@ -289,14 +289,14 @@ impl View<'_> {
         Ok(())
     }
 
-    fn cover(&self, mounts: &mut Mounts, sight: &Sight) -> io::Result<()> {
+    fn cover(&self, mounts: &mut Mounts, visibility: &Visibility) -> io::Result<()> {
         let stand_ins = self.state.session("stand-ins")?;
         let empty = stand_ins.join("empty");
         fs_err::write(&empty, "")?;
-        for place in sight.covered() {
+        for place in visibility.covered() {
             mounts.add(place, if place.is_dir() { Mount::HideFolder } else { Mount::HideFile(empty.clone()) });
         }
-        for (index, stand_in) in sight.stand_ins().enumerate() {
+        for (index, stand_in) in visibility.stand_ins().enumerate() {
             // A plain file costs no mount, and its program can change it.
             if let Some((folder, relative)) = mounts.private_folder_of(&stand_in.real) {
                 tree::write_within(folder, relative, &stand_in.text)?;
@@ -311,12 +311,12 @@ impl View<'_> {
 
     fn layers(&self, mounts: &mut Mounts) -> io::Result<()> {
         let mut laid = Vec::new();
-        for layer in &self.furnishing.layers {
+        for layer in &self.provision.layers {
             let entry = self.layout.worktree.join(&layer.relative);
             if layer.place.starts_with(&self.layout.checkout) {
                 fs_err::create_dir_all(&entry)?;
             } else if !entry.is_symlink() {
-                furnish::make_way(&entry)?;
+                tree::prepare_path(&entry)?;
                 fs_err::os::unix::fs::symlink(&layer.source, &entry)?;
             }
             // Two links can lead to one folder.

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::ignored::{self, Ignored};
 use crate::layout::{Layout, Substitute};
-use crate::repoint::Repoint;
+use crate::rewrite::PathRewriter;
 use crate::state::State;
 use crate::tree::{self, Copier, Size};
 
@@ -14,22 +14,22 @@ const GENERATED_FILE_BYTES: u64 = 128 << 20;
 const ALL_GENERATED: Size = Size { bytes: 512 << 20, entries: 20_000 };
 const COPIED_DEPENDENCIES: Size = Size { bytes: 8 << 30, entries: 1_000_000 };
 const COPIED_BULK: Size = Size { bytes: 256 << 20, entries: 20_000 };
-/// Each is a mount, and bubblewrap takes only so many arguments.
+/// Each of these takes a mount, and bubblewrap accepts only so many arguments.
 const MAX_LAYERS: usize = 1000;
 const NAMES_IN_A_NOTE: usize = 8;
 
 /// A folder of which commands get a private version that lasts from one sandbox to the next.
 pub(crate) struct Layer {
     pub(crate) relative: PathBuf,
-    /// Where commands see it, which is outside the checkout if `relative` is a link.
+    /// The path at which commands see the folder. It is outside the checkout if `relative` is a link.
     pub(crate) place: PathBuf,
-    /// What they see there: the place itself, or a substitute for it.
+    /// The folder whose content they see: `place` itself, or a substitute for it.
     pub(crate) source: PathBuf,
     dependencies: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Furnishing {
+pub(crate) struct Provision {
     pub(crate) layers: Vec<Layer>,
     /// The ignored links that lead outside the checkout.
     pub(crate) linked: Vec<PathBuf>,
@@ -39,16 +39,17 @@ pub(crate) struct Furnishing {
     secret: Vec<PathBuf>,
 }
 
-impl Furnishing {
+impl Provision {
     /// Copies generated files in, and finds the layers, which each backend lays in its own way.
-    pub(crate) fn begin(layout: &Layout, hidden: &[PathBuf], repoint: Option<&Repoint>) -> io::Result<Self> {
+    pub(crate) fn begin(layout: &Layout, hidden: &[PathBuf], rewriter: Option<&PathRewriter>) -> io::Result<Self> {
         let mut this = Self::default();
         let mut room = ALL_GENERATED;
         let entries = topmost(&layout.ignored);
         for Substitute { place, source } in layout.substitutes.iter().cloned() {
             let relative = place.strip_prefix(&layout.checkout).ok().filter(|it| is_free(&layout.worktree, it));
-            let relative = relative.map(Path::to_owned);
-            this.layers.extend(relative.map(|relative| Layer { relative, place, source, dependencies: true }));
+            if let Some(relative) = relative.map(Path::to_owned) {
+                this.layers.push(Layer { relative, place, source, dependencies: true });
+            }
         }
         for relative in &entries {
             let source = layout.checkout.join(relative);
@@ -70,10 +71,10 @@ impl Furnishing {
                 Ignored::Secret => this.secret.push(relative),
                 Ignored::Bulk => this.layers.push(Layer::own(relative, source, false)),
                 Ignored::LinkOut => {
-                    this.copy_in(layout, relative, repoint, &mut room)?;
+                    this.copy_in(layout, relative, rewriter, &mut room)?;
                     this.linked.push(source);
                 }
-                _ => this.copy_in(layout, relative, repoint, &mut room)?,
+                _ => this.copy_in(layout, relative, rewriter, &mut room)?,
             }
         }
         this.layers.sort_by_key(|layer| !layer.dependencies);
@@ -86,7 +87,7 @@ impl Furnishing {
         &mut self,
         layout: &Layout,
         path: PathBuf,
-        repoint: Option<&Repoint>,
+        rewriter: Option<&PathRewriter>,
         room: &mut Size,
     ) -> io::Result<()> {
         let from = layout.checkout.join(&path);
@@ -96,17 +97,17 @@ impl Furnishing {
             return Ok(());
         };
         *room = Size { bytes: room.bytes - size.bytes, entries: room.entries - size.entries };
-        make_way(&to)?;
-        if (Copier { leave_out: &ignored::is_unwanted, repoint }).copy(&from, &to)? && !to.is_symlink() {
+        tree::prepare_path(&to)?;
+        if (Copier { leave_out: &ignored::is_unwanted, rewriter }).copy(&from, &to)? && !to.is_symlink() {
             self.generated.push(path);
         }
         Ok(())
     }
 
     /// Makes sure that `state` has a copy of each layer, and gives up the layers that are too large for that.
-    pub(crate) fn copy_layers(&mut self, state: &State, repoint: Option<&Repoint>) -> io::Result<()> {
+    pub(crate) fn copy_layers(&mut self, state: &State, rewriter: Option<&PathRewriter>) -> io::Result<()> {
         for layer in std::mem::take(&mut self.layers) {
-            if layer.copy_once(&state.copy_of(&layer.source), repoint)? {
+            if layer.copy_once(&state.copy_of(&layer.source), rewriter)? {
                 self.layers.push(layer);
             } else {
                 self.too_large.push(layer.relative);
@@ -144,9 +145,9 @@ impl Layer {
         tree::find(&self.source, COPIED_BULK.entries, &ignored::is_unwanted)
     }
 
-    fn copy_once(&self, copy: &Path, repoint: Option<&Repoint>) -> io::Result<bool> {
-        let repoint = repoint.map(|repoint| repoint.for_folder(&self.source, &self.place));
-        let repoint = repoint.as_ref();
+    fn copy_once(&self, copy: &Path, rewriter: Option<&PathRewriter>) -> io::Result<bool> {
+        let rewriter = rewriter.map(|rewriter| rewriter.for_folder(&self.source, &self.place));
+        let rewriter = rewriter.as_ref();
         if copy.is_dir() {
             return Ok(true);
         }
@@ -157,17 +158,11 @@ impl Layer {
         let partial = copy.with_extension("partial");
         tree::remove_tree(&partial)?;
         let leave_out = |path: &Path| !self.dependencies && ignored::is_unwanted(path);
-        Copier { leave_out: &leave_out, repoint }.copy(&self.source, &partial)?;
+        Copier { leave_out: &leave_out, rewriter }.copy(&self.source, &partial)?;
         fs_err::create_dir_all(&partial)?;
         fs_err::rename(&partial, copy)?;
         Ok(true)
     }
-}
-
-/// Creates the parents of a free path, and removes the empty folder that an earlier mount may have left at it.
-pub(crate) fn make_way(path: &Path) -> io::Result<()> {
-    let _ = fs_err::remove_dir(path);
-    path.parent().map_or(Ok(()), fs_err::create_dir_all)
 }
 
 /// The entries that stay inside the checkout and are not within one another.
@@ -207,4 +202,17 @@ fn some_of(paths: &[PathBuf]) -> String {
         0 => names,
         more => format!("{names} and {more} more"),
     }
+}
+
+/// Copies in the ignored files that the user names. The tree's own files stay, and no link in it is followed.
+pub(crate) fn copy_named_files(layout: &Layout) -> io::Result<()> {
+    for file in &layout.services.files {
+        let from = layout.checkout.join(file);
+        let to = layout.worktree.join(file);
+        if from.is_file() && !tree::crosses_link(&layout.worktree, file) && to.symlink_metadata().is_err() {
+            tree::prepare_path(&to)?;
+            fs_err::copy(from, to)?;
+        }
+    }
+    Ok(())
 }

@@ -3,20 +3,20 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::request::quote;
+use crate::shell::quote;
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
-/// What older kernels read of a `#!` line.
+/// The most that older kernels read of a `#!` line.
 const MAX_SHEBANG_BYTES: usize = 127;
 
-pub(crate) struct Repoint {
+pub(crate) struct PathRewriter {
     /// Old and new places. The first is the checkout and the worktree.
     moves: Vec<(PathBuf, PathBuf)>,
     /// A folder that is being copied, and the place from which its relative links are meant.
     meant_for: Option<(PathBuf, PathBuf)>,
 }
 
-impl Repoint {
+impl PathRewriter {
     pub(crate) fn new(checkout: &Path, worktree: &Path) -> Self {
         Self { moves: vec![(checkout.to_owned(), worktree.to_owned())], meant_for: None }
     }
@@ -53,7 +53,7 @@ impl Repoint {
             return None;
         }
         let new = self.text(&old);
-        (new != old).then(|| self.mend_shebang(&new).unwrap_or(new))
+        (new != old).then(|| self.fix_shebang(&new).unwrap_or(new))
     }
 
     pub(crate) fn text(&self, text: &[u8]) -> Vec<u8> {
@@ -61,7 +61,7 @@ impl Repoint {
     }
 
     /// A `#!` line cannot hold a long path or a space. These lines are both a shell script and a Python string.
-    fn mend_shebang(&self, script: &[u8]) -> Option<Vec<u8>> {
+    fn fix_shebang(&self, script: &[u8]) -> Option<Vec<u8>> {
         let (line, body) = script.strip_prefix(b"#!")?.split_at(memchr::memchr(b'\n', script)? - 2);
         let worktree = bytes(&self.moves[0].1);
         let program = line.strip_prefix(worktree)?;
@@ -111,14 +111,14 @@ mod tests {
 
     #[test]
     fn only_whole_paths_are_replaced() {
-        let repoint = Repoint::new(Path::new("/src/app"), Path::new("/new"));
+        let rewriter = PathRewriter::new(Path::new("/src/app"), Path::new("/new"));
         for (text, expected) in [
             ("/src/app", "/new"),
             ("{'p': '/src/app/p'}", "{'p': '/new/p'}"),
             ("/src/app/bin:/src/app2:/usr/src/app", "/new/bin:/src/app2:/usr/src/app"),
             ("file:///src/app -I/src/app/include", "file:///new -I/new/include"),
         ] {
-            assert_eq!(repoint.text(text.as_bytes()), expected.as_bytes(), "{text}");
+            assert_eq!(rewriter.text(text.as_bytes()), expected.as_bytes(), "{text}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What commands may read of the machine. Nothing is in sight until it is shown.
+//! The parts of the machine that commands may read. Nothing is visible until it is shown.
 //!
 //! This is the policy for every kind of sandbox that uses the machine's own programs. Bubblewrap turns it into mounts,
 //! and Seatbelt into rules.
@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use protocol::Environment;
 
 use crate::layout::Layout;
-use crate::needs::LocalFiles;
-use crate::personal::Personal;
+use crate::local_files::LocalFiles;
+use crate::user_folders::UserFolders;
 
 /// A file of which commands get a harmless version.
 #[derive(Clone)]
@@ -21,10 +21,10 @@ pub(crate) struct StandIn {
     pub(crate) text: String,
 }
 
-/// All its paths are real ones, unless they say otherwise.
+/// All paths here are real ones, with no links in them, unless a field says otherwise.
 #[derive(Clone)]
-pub(crate) struct Sight {
-    pub(crate) personal: Personal,
+pub(crate) struct Visibility {
+    pub(crate) user_folders: UserFolders,
     pub(crate) local_files: LocalFiles,
     /// The top of the Cargo workspace that the checkout is a member of.
     pub(crate) cargo_workspace: Option<PathBuf>,
@@ -32,19 +32,19 @@ pub(crate) struct Sight {
     /// Known credentials and devagent's own data, in which nothing is shown unless the user names it.
     hidden: Vec<PathBuf>,
     shown: BTreeSet<PathBuf>,
-    /// What the user asked for by name.
+    /// The paths that the user's settings name.
     named: BTreeSet<PathBuf>,
-    /// What is taken out again from something that is shown.
+    /// The paths that are hidden again within something that is shown.
     covered: BTreeSet<PathBuf>,
     /// The links on the way to what is shown, each with its target as written.
     links: BTreeMap<PathBuf, PathBuf>,
     stand_ins: Vec<StandIn>,
 }
 
-impl Sight {
+impl Visibility {
     pub(crate) fn empty(layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Self {
         Self {
-            personal: Personal::find(env),
+            user_folders: UserFolders::find(env),
             local_files: LocalFiles::new(env, &layout.checkout),
             cargo_workspace: None,
             checkout: layout.checkout.clone(),
@@ -100,7 +100,7 @@ impl Sight {
         self.covered.insert(real);
     }
 
-    /// Gives commands this text in place of a file, which need not be in sight.
+    /// Gives commands this text in place of a file, which need not be visible.
     pub(crate) fn stand_in(&mut self, file: &Path, text: String) {
         if let Some(real) = real_path_of(file).filter(|real| !self.is_in_checkout(real)) {
             self.follow(file);
@@ -108,14 +108,14 @@ impl Sight {
         }
     }
 
-    /// Whether all that it names is still there. Bubblewrap cannot start otherwise.
+    /// Whether every path here still exists. Bubblewrap cannot start otherwise.
     pub(crate) fn still_exists(&self) -> bool {
         let stand_ins = self.stand_ins.iter().map(|it| &it.real);
         self.shown.iter().chain(&self.covered).chain(stand_ins).all(|real| real.exists())
     }
 
     pub(crate) fn is_broad(&self, real: &Path) -> bool {
-        self.checkout.starts_with(real) || self.personal.is_broad(real)
+        self.checkout.starts_with(real) || self.user_folders.is_broad(real)
     }
 
     pub(crate) fn is_hidden(&self, real: &Path) -> bool {
@@ -126,7 +126,7 @@ impl Sight {
     pub(crate) fn shows(&self, real: &Path) -> bool {
         // A home is not shown by a folder around it, such as `/usr`.
         let decides =
-            |folder: &&Path| self.shown.contains(*folder) || self.personal.homes().iter().any(|it| it == folder);
+            |folder: &&Path| self.shown.contains(*folder) || self.user_folders.homes().iter().any(|it| it == folder);
         real.ancestors().find(decides).is_some_and(|folder| self.shown.contains(folder))
     }
 
@@ -153,18 +153,18 @@ impl Sight {
         self.named.iter()
     }
 
-    /// All that must be there at or below a folder: what is shown, links, and files with a stand-in.
+    /// The paths that must exist at or below a folder: shown paths, links, and files with a stand-in.
     pub(crate) fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
         let stand_ins = self.stand_ins().map(|it| &it.real);
         self.shown.iter().chain(self.links.keys()).chain(stand_ins).filter(move |real| real.starts_with(folder))
     }
 
-    /// What would be in sight through a folder around it, and must not be.
+    /// The paths that would be visible through a folder around them, and must not be.
     pub(crate) fn covered(&self) -> BTreeSet<&PathBuf> {
         let is_wanted = |real: &PathBuf| self.named.contains(real) || self.stand_ins.iter().any(|it| it.real == *real);
-        let candidates = self.hidden.iter().chain(&self.covered).chain(self.personal.homes());
-        let is_in_sight = |real: &PathBuf| self.shows(real) || real.parent().is_some_and(|folder| self.shows(folder));
-        candidates.filter(|real| is_in_sight(real) && !is_wanted(real)).collect()
+        let candidates = self.hidden.iter().chain(&self.covered).chain(self.user_folders.homes());
+        let is_visible = |real: &PathBuf| self.shows(real) || real.parent().is_some_and(|folder| self.shows(folder));
+        candidates.filter(|real| is_visible(real) && !is_wanted(real)).collect()
     }
 
     pub(crate) fn links(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {

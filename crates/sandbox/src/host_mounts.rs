@@ -7,9 +7,9 @@ const LAYERED: &str = "ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs tmpfs overlay 
 
 /// Each mount point with its file system, in the order in which they were mounted.
 #[derive(Default)]
-pub(crate) struct Disks(Vec<(PathBuf, String)>);
+pub(crate) struct HostMounts(Vec<(PathBuf, String)>);
 
-impl Disks {
+impl HostMounts {
     pub(crate) fn find() -> Self {
         let table = fs_err::read_to_string("/proc/self/mountinfo").unwrap_or_default();
         let parse = |line: &str| {
@@ -21,10 +21,10 @@ impl Disks {
     }
 
     /// The kernel refuses an overlay on a folder with mounts below it.
-    pub(crate) fn take_overlay(&self, real: &Path) -> bool {
+    pub(crate) fn accepts_overlay(&self, real: &Path) -> bool {
         let has_mounts_below = self.0.iter().any(|(point, _)| point.starts_with(real) && point != real);
         let around = self.0.iter().filter(|(point, _)| real.starts_with(point));
         let disk = around.max_by_key(|(point, _)| point.as_os_str().len());
-        real.is_dir() && !has_mounts_below && disk.is_some_and(|(_, kind)| crate::credentials::listed(LAYERED, kind))
+        real.is_dir() && !has_mounts_below && disk.is_some_and(|(_, kind)| crate::word_list::list_has(LAYERED, kind))
     }
 }

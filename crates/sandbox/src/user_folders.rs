@@ -1,4 +1,4 @@
-//! Knows the folders that hold a person's files of every kind, and so are never shown whole.
+//! The folders that hold a person's files of every kind, and so are never shown whole.
 
 use std::path::{Path, PathBuf};
 
@@ -24,14 +24,14 @@ const COMMON: &str = "/ /home /Users /mnt /media /Volumes /opt /srv /tmp /var /v
 const FIRST_PERSON: u32 = 1000;
 
 #[derive(Clone)]
-pub(crate) struct Personal {
+pub(crate) struct UserFolders {
     /// Real paths of people's homes, and of the user's XDG folders.
     homes: Vec<PathBuf>,
     /// The account's own home, which Java uses whatever `HOME` says.
     pub(crate) account_home: Option<PathBuf>,
 }
 
-impl Personal {
+impl UserFolders {
     pub(crate) fn find(env: &Environment) -> Self {
         let own_id = rustix::process::getuid().as_raw();
         let mut homes = Vec::new();
@@ -50,7 +50,7 @@ impl Personal {
         homes.extend(account_home.clone());
         homes.extend(real_path(env, "HOME"));
         homes.extend(XDG_FOLDERS.iter().filter_map(|(variable, _)| real_path(env, variable)));
-        homes.retain(|home| !crate::system::is_system_folder(home));
+        homes.retain(|home| !crate::system_folders::is_system_folder(home));
         Self { homes, account_home }
     }
 
@@ -88,7 +88,7 @@ pub(crate) fn real_path(env: &Environment, variable: &str) -> Option<PathBuf> {
     Path::new(env.get(variable)?).canonicalize().ok()
 }
 
-/// Where programs look for a path that is usually at `relative` in the home folder.
+/// The place where programs look for a path that is usually at `relative` in the home folder.
 pub(crate) fn usual_place(env: &Environment, relative: &str) -> Option<PathBuf> {
     for (variable, usual) in XDG_FOLDERS {
         if let Some(moved) = env.get(variable)
@@ -106,16 +106,16 @@ mod tests {
 
     #[test]
     fn homes_drives_and_their_shared_folders_are_broad_but_a_toolchain_in_one_is_not() {
-        let personal = Personal { homes: vec!["/data/people/me".into()], account_home: None };
+        let user_folders = UserFolders { homes: vec!["/data/people/me".into()], account_home: None };
         let broad = "/ /data /data/people/me /data/people/me/.local/share /home/other /home/other/.config /mnt/d \
                      /mnt/c/Users/me /mnt/c/Users/me/AppData/Local /media/me/stick /Volumes/Backup /run/user/1000";
         let narrow = "/data/people/me/.pyenv /data/people/me/.local/bin /home/linuxbrew/.linuxbrew /mnt/d/sdk /go \
                       /data/sdk/Library /run/user/1000/fnm_multishells";
         for path in broad.split(' ') {
-            assert!(personal.is_broad(Path::new(path)), "{path}");
+            assert!(user_folders.is_broad(Path::new(path)), "{path}");
         }
         for path in narrow.split(' ') {
-            assert!(!personal.is_broad(Path::new(path)), "{path}");
+            assert!(!user_folders.is_broad(Path::new(path)), "{path}");
         }
     }
 }

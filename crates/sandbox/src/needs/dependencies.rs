@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use protocol::Environment;
 
+use super::user_files::show_package;
 use super::workspaces;
-use crate::credentials::listed;
 use crate::ignored;
 use crate::layout::Layout;
-use crate::sight::{Sight, real_path_of};
-use crate::tree::{self, children, name_of};
+use crate::tree;
+use crate::visibility::{Visibility, real_path_of};
+use crate::word_list::list_has;
 
 /// The files that make a folder a package.
 const MANIFESTS: &str = "Cargo.toml package.json go.mod pyproject.toml setup.py setup.cfg pom.xml build.gradle \
@@ -21,94 +22,42 @@ const LISTS: &str = "go.work pnpm-workspace.yaml Pipfile tox.ini tsconfig.json";
 const ARCHIVES: &str = "whl tgz crate jar gem";
 /// The search for manifests is made at every start, so it is kept to where packages usually lie.
 const MANIFEST_DEPTH: usize = 4;
-const MOST_FOLDERS: usize = 400;
-const MOST_ENTRIES: usize = 50_000;
+const MAX_FOLDERS: usize = 400;
 const MANIFEST_BYTES: u64 = 256 << 10;
 
-/// Shows a folder of the user's, less its git data, its sockets and the files that are named like secrets.
-pub(super) fn show(sight: &mut Sight, path: &Path) {
-    let was_in_sight = real_path_of(path).is_some_and(|real| sight.shows(&real));
-    let Some(real) = sight.show(path).filter(|_| !was_in_sight) else { return };
-    if real.is_file() && is_private(&real) {
-        sight.cover(real);
-        return;
-    }
-    let mut pending = VecDeque::from([(real, false)]);
-    let mut seen = 0;
-    while let Some((folder, holds_secrets)) = pending.pop_front().filter(|_| seen < MOST_ENTRIES) {
-        for child in children(&folder).filter(|child| !child.is_symlink()) {
-            seen += 1;
-            let is_folder = child.is_dir();
-            let is_data = !is_folder && !secrets::is_program(&name_of(&child));
-            if child.ends_with(".git") || is_private(&child) || (holds_secrets && is_data) {
-                sight.cover(child);
-            } else if is_folder && !ignored::holds_dependencies(&child) {
-                let holds_secrets = holds_secrets || secrets::is_named_like_secret(&name_of(&child));
-                pending.push_back((child, holds_secrets));
-            }
-        }
-    }
-}
-
-/// The same for a folder of code, which also comes without the local files that its git ignores.
-pub(super) fn show_package(sight: &mut Sight, path: &Path) {
-    let new = real_path_of(path).filter(|real| !sight.shows(real));
-    show(sight, path);
-    if let Some(real) = new.filter(|real| sight.shows(real)) {
-        for local in sight.local_files.of(&real) {
-            sight.cover(local);
-        }
-    }
-}
-
-/// Whether this is a socket, a pipe, or named like a secret. A folder with such a name may hold code.
-pub(super) fn is_private(path: &Path) -> bool {
-    let Ok(kind) = path.symlink_metadata().map(|it| it.file_type()) else { return false };
-    let name = name_of(path);
-    if kind.is_file() {
-        // Code may be named like local settings, as `credentials.py` is, so there its text decides.
-        let holds_secret = || fs_err::read_to_string(path).is_ok_and(|text| secrets::is_private_file(&name, &text));
-        secrets::is_secret_file(&name) || (secrets::is_local_settings(&name) && holds_secret())
-    } else if kind.is_dir() {
-        name.starts_with('.') && secrets::is_named_like_secret(&name)
-    } else {
-        !kind.is_symlink()
-    }
-}
-
 /// Shows the packages outside the checkout that it depends on, and those that they depend on.
-pub(super) fn show_dependencies(sight: &mut Sight, layout: &Layout, env: &Environment) {
+pub(super) fn show(visibility: &mut Visibility, layout: &Layout, env: &Environment) {
     let mut pending = named_by_manifests(&layout.checkout);
-    pending.extend(workspaces::show_go_work(sight, &layout.checkout, env));
-    pending.extend(workspaces::show_cargo_workspace(sight, &layout.checkout));
+    pending.extend(workspaces::show_go_work(visibility, &layout.checkout, env));
+    pending.extend(workspaces::show_cargo_workspace(visibility, &layout.checkout));
     pending.extend(workspaces::cargo_overrides(&layout.checkout, env));
-    pending.extend(show_hoisted(sight, &layout.checkout));
+    pending.extend(show_hoisted(visibility, &layout.checkout));
     for relative in layout.ignored.iter().filter(|relative| relative.ends_with("node_modules")) {
         pending.extend(linked_packages(&layout.checkout.join(relative)));
     }
     let mut seen = BTreeSet::new();
     while let Some(path) = pending.pop() {
         let Some(real) = real_path_of(&path).filter(|real| !real.starts_with(&layout.checkout)) else { continue };
-        if !is_package(&real) || sight.is_broad(&real) || sight.is_hidden(&real) {
+        if !is_package(&real) || visibility.is_broad(&real) || visibility.is_hidden(&real) {
             continue;
         }
-        show_package(sight, &path);
+        show_package(visibility, &path);
         if seen.insert(real.clone()) {
             pending.extend(named_by_manifests(&real));
             pending.extend(linked_packages(&real.join("node_modules")));
-            pending.extend(show_hoisted(sight, &real));
+            pending.extend(show_hoisted(visibility, &real));
             pending.extend(cargo_workspace_of(&real));
         }
     }
 }
 
 /// Node looks for a package's dependencies in every folder above it. Returns the packages that are linked there.
-fn show_hoisted(sight: &mut Sight, package: &Path) -> Vec<PathBuf> {
+fn show_hoisted(visibility: &mut Visibility, package: &Path) -> Vec<PathBuf> {
     let mut linked = Vec::new();
     if package.join("package.json").is_file() {
         for modules in package.ancestors().skip(1).map(|folder| folder.join("node_modules")) {
-            let is_new = real_path_of(&modules).is_some_and(|real| !sight.shows(&real));
-            if is_new && sight.show(&modules).is_some() {
+            let is_new = real_path_of(&modules).is_some_and(|real| !visibility.shows(&real));
+            if is_new && visibility.show(&modules).is_some() {
                 linked.extend(linked_packages(&modules));
             }
         }
@@ -117,7 +66,7 @@ fn show_hoisted(sight: &mut Sight, package: &Path) -> Vec<PathBuf> {
 }
 
 fn is_package(real: &Path) -> bool {
-    let is_archive = real.extension().is_some_and(|extension| listed(ARCHIVES, &extension.to_string_lossy()));
+    let is_archive = real.extension().is_some_and(|extension| list_has(ARCHIVES, &extension.to_string_lossy()));
     is_archive || MANIFESTS.split(' ').any(|manifest| real.join(manifest).is_file())
 }
 
@@ -134,7 +83,7 @@ fn cargo_workspace_of(package: &Path) -> Option<PathBuf> {
 fn named_by_manifests(top: &Path) -> Vec<PathBuf> {
     let mut paths = paths_in(&top.join(".cargo/config.toml"), top);
     let mut pending = VecDeque::from([(top.to_owned(), 0)]);
-    for _ in 0..MOST_FOLDERS {
+    for _ in 0..MAX_FOLDERS {
         let Some((folder, depth)) = pending.pop_front() else { break };
         for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
             let name = entry.file_name();
@@ -154,7 +103,7 @@ fn named_by_manifests(top: &Path) -> Vec<PathBuf> {
 fn is_manifest(name: &str) -> bool {
     // Most files are no manifest, and this is much quicker than going through the lists.
     let may_be_listed = MANIFESTS.contains(name) || LISTS.contains(name);
-    name.starts_with("requirements") || (may_be_listed && (listed(MANIFESTS, name) || listed(LISTS, name)))
+    name.starts_with("requirements") || (may_be_listed && (list_has(MANIFESTS, name) || list_has(LISTS, name)))
 }
 
 fn paths_in(manifest: &Path, folder: &Path) -> Vec<PathBuf> {
@@ -177,7 +126,7 @@ fn paths_in(manifest: &Path, folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// What `npm link` and a `file:` dependency leave. Links that stay within `node_modules` are passed over.
+/// The links that `npm link` and a `file:` dependency leave. Links that stay within `node_modules` are skipped.
 fn linked_packages(modules: &Path) -> Vec<PathBuf> {
     let mut links = Vec::new();
     for entry in std::fs::read_dir(modules).into_iter().flatten().flatten() {

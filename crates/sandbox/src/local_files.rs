@@ -1,4 +1,5 @@
-//! Finds what git ignores in another package of the user's, apart from its dependencies and what its build made.
+//! Finds the files that git ignores in another package of the user's, apart from its dependencies and what its build
+//! made.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -8,9 +9,9 @@ use std::process::{Command, Stdio};
 
 use protocol::Environment;
 
-use crate::credentials::listed;
 use crate::ignored;
 use crate::tree::{self, children, name_of};
+use crate::word_list::list_has;
 
 const OUTPUT_FOLDERS: &str = "dist lib libs out bin obj pkg es esm cjs umd types typings gen generated __generated__ \
                               include classes prebuilds __pycache__";
@@ -20,8 +21,8 @@ const OUTPUT_EXTENSIONS: &str = "so pyd dylib dll node a o d wasm jar class map 
 const SETTINGS_WORDS: &str = "local private settings config conf env secret secrets credentials keys";
 /// How far an ignored folder is searched for generated code.
 const ENTRIES_SEARCHED: u64 = 200;
-/// Each is a mount, and bubblewrap takes only so many arguments.
-const MOST_HIDDEN: usize = 500;
+/// Each of these takes a mount, and bubblewrap accepts only so many arguments.
+const MAX_HIDDEN: usize = 500;
 
 #[derive(Clone)]
 pub(crate) struct LocalFiles {
@@ -35,7 +36,7 @@ impl LocalFiles {
     }
 
     /// The real paths below a package's real path, the shallowest first.
-    pub(super) fn of(&self, package: &Path) -> Vec<PathBuf> {
+    pub(crate) fn of(&self, package: &Path) -> Vec<PathBuf> {
         let all = self.ignored_in(package);
         // Git may list a folder's files as well as the folder.
         let is_topmost = |path: &&PathBuf| !path.ancestors().skip(1).any(|folder| all.contains(folder));
@@ -52,12 +53,15 @@ impl LocalFiles {
             }
             if path.extension().is_some_and(|extension| extension == "py") {
                 // The bytecode has the same strings.
-                local.extend(Some(path.with_file_name("__pycache__")).filter(|cache| cache.is_dir()));
+                let cache = path.with_file_name("__pycache__");
+                if cache.is_dir() {
+                    local.push(cache);
+                }
             }
             local.push(path);
         }
         local.sort_by_key(|path| path.components().count());
-        local.truncate(MOST_HIDDEN);
+        local.truncate(MAX_HIDDEN);
         local
     }
 
@@ -85,7 +89,8 @@ impl LocalFiles {
     }
 }
 
-/// `None` if git fails, or ignores the package as a whole, as a repository of the home folder's dotfiles does.
+/// The paths that git ignores. `None` if git fails, or ignores the package as a whole, as a repository of the home
+/// folder's dotfiles does.
 fn list(mut git: Command, package: &Path, rules: &str) -> Option<BTreeSet<PathBuf>> {
     git.args(["ls-files", "-z", "--others", "--ignored", "--directory", rules]);
     let output = git.output().ok().filter(|output| output.status.success())?;
@@ -96,22 +101,22 @@ fn list(mut git: Command, package: &Path, rules: &str) -> Option<BTreeSet<PathBu
 }
 
 fn is_output_folder(path: &Path) -> bool {
-    (path.is_dir() && listed(OUTPUT_FOLDERS, &name_of(path))) || ignored::holds_dependencies(path)
+    (path.is_dir() && list_has(OUTPUT_FOLDERS, &name_of(path))) || ignored::holds_dependencies(path)
 }
 
 fn is_built(path: &Path) -> bool {
     let name = name_of(path);
     let is_generated = secrets::is_program(&name) && !is_named_like_settings(path);
-    is_generated || has_output_extension(path) || name.contains(".so.") || listed("package.json py.typed", &name)
+    is_generated || has_output_extension(path) || name.contains(".so.") || list_has("package.json py.typed", &name)
 }
 
 fn has_output_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| listed(OUTPUT_EXTENSIONS, &extension.to_string_lossy()))
+    path.extension().is_some_and(|extension| list_has(OUTPUT_EXTENSIONS, &extension.to_string_lossy()))
 }
 
 fn is_named_like_settings(path: &Path) -> bool {
     let name = name_of(path).to_lowercase();
     // A build writes `config.h`, and a compiler writes `config.js` beside its `config.ts`.
     let is_made = path.extension().is_some_and(|it| it == "h" || (it == "js" && path.with_extension("ts").exists()));
-    !is_made && name.split(['.', '_', '-']).any(|word| listed(SETTINGS_WORDS, word))
+    !is_made && name.split(['.', '_', '-']).any(|word| list_has(SETTINGS_WORDS, word))
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use crate::processes::MARK;
+use crate::shell::MARK;
 
 /// Waits for the end of its input, then kills the process groups on the last line and whatever carries the mark `$1`.
 const SCRIPT: &str = r#"
@@ -18,9 +18,9 @@ for round in 1 2 3; do
 done
 "#;
 
-pub(crate) struct Lifeline(Child);
+pub(crate) struct Reaper(Child);
 
-impl Lifeline {
+impl Reaper {
     pub(crate) fn start(mark: &str) -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, "sh", &format!("{MARK}={mark}-")]).env_clear().current_dir("/").process_group(0);
@@ -29,12 +29,12 @@ impl Lifeline {
 
     pub(crate) fn set_groups(&mut self, groups: &[i32]) {
         let line = groups.iter().map(i32::to_string).collect::<Vec<_>>().join(" ") + "\n";
-        // If a command has killed the shell, only the cover for our own sudden death is lost.
+        // If a command has killed the shell, all that is lost is the clean-up after devagent's own sudden death.
         let _ = self.0.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
     }
 }
 
-impl Drop for Lifeline {
+impl Drop for Reaper {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
