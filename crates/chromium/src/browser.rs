@@ -1,10 +1,10 @@
 //! Drives Chromium over the `DevTools` protocol. The caller starts it, in a sandbox, and hands over its pipes.
 
+mod activity;
 mod input;
 mod outline;
 mod pipe;
 mod render;
-mod traffic;
 
 use std::time::{Duration, Instant};
 
@@ -19,10 +19,10 @@ use crate::Error;
 
 pub const WIDTH: u32 = 1280;
 pub const HEIGHT: u32 = 800;
-/// The summary of a call that took one is this, and the blob of its picture.
+/// The summary of a call that took a screenshot is this prefix, followed by the picture's blob.
 pub const SCREENSHOT: &str = "screenshot ";
 /// A page that is still busy after this is read as it is.
-const SETTLING: Duration = Duration::from_secs(15);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(15);
 const QUIET: Duration = Duration::from_millis(250);
 
 pub fn file_address(path: &std::path::Path) -> Option<String> {
@@ -47,7 +47,7 @@ pub struct PageText {
     pub address: String,
     /// The console's errors and the failed requests, since the last reading.
     pub errors: Vec<String>,
-    /// What can be clicked or typed in has a reference in brackets.
+    /// The page's text, in which everything that can be clicked or typed in has a reference in brackets.
     pub text: String,
 }
 
@@ -132,9 +132,9 @@ impl Chromium {
     async fn settle(&self) {
         let began = Instant::now();
         let mut busy = Instant::now();
-        while busy.elapsed() < QUIET && began.elapsed() < SETTLING && self.is_alive() {
+        while busy.elapsed() < QUIET && began.elapsed() < SETTLE_TIMEOUT && self.is_alive() {
             tokio::time::sleep(Duration::from_millis(20)).await;
-            if self.pipe.traffic().is_busy() {
+            if self.pipe.activity().is_busy() {
                 busy = Instant::now();
             }
         }
@@ -149,7 +149,7 @@ impl Chromium {
     }
 
     pub(crate) fn take_errors(&self) -> Vec<String> {
-        self.pipe.traffic().take_errors()
+        self.pipe.activity().take_errors()
     }
 
     pub async fn screenshot(&self) -> Result<Frame, Error> {

@@ -11,7 +11,7 @@ pub const FIND_SCRIPT: &str = r#"for it in chromium chromium-browser google-chro
 pub fn launch_script(is_offline: bool) -> String {
     let offline =
         "'--host-resolver-rules=MAP * ~NOTFOUND' --no-proxy-server --webrtc-ip-handling-policy=disable_non_proxied_udp";
-    // Its own sandbox needs namespaces, which ours does not let it make.
+    // Chromium's own sandbox needs namespaces, which devagent's sandbox does not let it make.
     format!(
         r#"program=$({FIND_SCRIPT}) || {{ echo 'it is not installed (Debian: apt install chromium)' >&2; exit; }}
         HOME=$(mktemp -d) || exit; export HOME; unset XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME

@@ -26,7 +26,7 @@ pub struct Status {
     pub run: String,
     /// Whether a person has taken over.
     pub is_held: bool,
-    /// What the agent wants a person to do.
+    /// The agent's request to a person, if it has one.
     pub request: Option<String>,
 }
 
@@ -67,14 +67,15 @@ fn connect(socket: &Path) -> io::Result<std::os::unix::net::UnixStream> {
 }
 
 impl Window {
-    /// Those that are open, by their runs' names. What a driver that was killed has left is removed.
+    /// The open windows, sorted by their runs' names. The files that a killed driver has left are removed.
     pub fn all(home: &Path) -> Vec<Self> {
         let files = fs::read_dir(home.join(FOLDER)).into_iter().flatten().flatten().map(|it| it.path());
         let open = |file: PathBuf| {
             let status = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
             let socket = file.with_extension("");
             if connect(&socket).is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused) {
-                let _ = (fs::remove_file(file), fs::remove_file(socket));
+                let _ = fs::remove_file(file);
+                let _ = fs::remove_file(socket);
                 return None;
             }
             Some(Self { status, socket })

@@ -7,16 +7,16 @@ use crate::declared::{self, Declared};
 use crate::files::Files;
 use crate::languages::{self, Counts};
 use crate::paths::{self, ROOT};
-use crate::readers::{self, Found, Link};
+use crate::readers::{self, Link, Package};
 
-/// By folder. Until the end, `depends_on` holds paths and a name may be empty.
+/// The components by folder. Until the end, `depends_on` holds paths and a name may be empty.
 type Parts = BTreeMap<String, Component>;
 
-/// What was found, with the means to follow its links.
+/// The manifests that were found, with the means to follow their links.
 struct Manifests<'a> {
-    all: &'a [Found],
-    by_key: HashMap<(Source, &'a str), Vec<&'a Found>>,
-    tops: Vec<&'a Found>,
+    all: &'a [Package],
+    by_key: HashMap<(Source, &'a str), Vec<&'a Package>>,
+    tops: Vec<&'a Package>,
 }
 
 /// The components, by path.
@@ -43,7 +43,7 @@ pub(crate) fn components(files: &Files<'_>) -> Vec<Component> {
 }
 
 impl<'a> Manifests<'a> {
-    fn new(all: &'a [Found]) -> Self {
+    fn new(all: &'a [Package]) -> Self {
         let mut by_key: HashMap<_, Vec<_>> = HashMap::new();
         for found in all {
             found.keys.iter().for_each(|key| by_key.entry((found.source, key.as_str())).or_default().push(found));
@@ -52,29 +52,29 @@ impl<'a> Manifests<'a> {
         Self { all, by_key, tops }
     }
 
-    /// The workspaces that list it, by their folders.
-    fn workspaces(&self, found: &Found) -> impl Iterator<Item = &str> {
-        let lists = |top: &&&Found| {
+    /// The folders of the workspaces that list this package.
+    fn workspaces(&self, found: &Package) -> impl Iterator<Item = &str> {
+        let lists = |top: &&&Package| {
             let fits = |it: &readers::Workspace| it.members.is_match(&found.folder);
             top.source == found.source && top.workspace.as_ref().is_some_and(fits)
         };
         self.tops.iter().filter(lists).map(|top| top.folder.as_str())
     }
 
-    fn is_excluded(&self, found: &Found) -> bool {
+    fn is_excluded(&self, found: &Package) -> bool {
         let workspaces = self.tops.iter().filter(|top| top.source == found.source && top.folder != found.folder);
         workspaces.filter_map(|top| top.workspace.as_ref()).any(|it| it.excluded.is_match(&found.folder))
     }
 
     /// A sample counts if a workspace lists it.
-    fn is_own(&self, found: &Found) -> bool {
+    fn is_own(&self, found: &Package) -> bool {
         !paths::is_sample(&found.folder) || self.workspaces(found).next().is_some()
     }
 
     /// A package that a workspace excludes counts if another uses it.
     fn folders(&self) -> BTreeSet<&'a str> {
         let packages = self.all.iter().filter(|it| it.is_package && self.is_own(it));
-        let (mut excluded, mut fresh): (Vec<&Found>, Vec<&Found>) = packages.partition(|it| self.is_excluded(it));
+        let (mut excluded, mut fresh): (Vec<&Package>, Vec<&Package>) = packages.partition(|it| self.is_excluded(it));
         let mut folders = BTreeSet::new();
         while let Some(found) = fresh.pop() {
             folders.insert(found.folder.as_str());
@@ -86,8 +86,8 @@ impl<'a> Manifests<'a> {
         folders
     }
 
-    /// The paths that its links lead to.
-    fn targets(&self, found: &'a Found) -> Vec<String> {
+    /// The paths that the package's links lead to.
+    fn targets(&self, found: &'a Package) -> Vec<String> {
         let mut targets = Vec::new();
         let mut lineage = vec![found];
         let mut at = 0;
@@ -95,8 +95,8 @@ impl<'a> Manifests<'a> {
             let keyed = |key: &'a str| {
                 self.by_key.get(&(found.source, key)).into_iter().flatten().copied().filter(|it| self.is_own(it))
             };
-            let folder = |it: &Found| it.is_package.then(|| it.folder.clone());
-            let is_sibling = |other: &&Found| {
+            let folder = |it: &Package| it.is_package.then(|| it.folder.clone());
+            let is_sibling = |other: &&Package| {
                 self.workspaces(other).any(|top| top == found.folder || self.workspaces(found).any(|it| it == top))
             };
             for link in &heir.links {
@@ -139,7 +139,7 @@ fn is_mostly_elsewhere(files: &Files<'_>, parts: &Parts) -> bool {
 }
 
 fn declare(files: &Files<'_>, parts: &mut Parts) {
-    let doubt = |what: String| files.doubt(declared::FILE, what);
+    let warn = |what: String| files.warn(declared::FILE, what);
     let is_folder = |path: &String| files.under(path).next().is_some();
     let named = |parts: &Parts, name: &str| parts.values().find(|it| own_name(it) == name).map(|it| it.path.clone());
     let mut wishes = Vec::new();
@@ -147,7 +147,7 @@ fn declare(files: &Files<'_>, parts: &mut Parts) {
         let label = path.as_deref().or(name.as_deref()).unwrap_or_default();
         let folder = path.is_none().then(|| named(parts, label)).flatten().or_else(|| paths::join(ROOT, label));
         let Some(folder) = folder.filter(|it| is_folder(it) && !label.is_empty()) else {
-            doubt(format!("has a component that is left out: `{label}` is no folder of the repository"));
+            warn(format!("has a component that is left out: `{label}` is no folder of the repository"));
             continue;
         };
         let part = part_at(parts, &folder, Some(Source::Declared));
@@ -159,12 +159,12 @@ fn declare(files: &Files<'_>, parts: &mut Parts) {
     for (folder, wish) in wishes {
         match named(parts, &wish).or_else(|| paths::join(ROOT, &wish).filter(|it| parts.contains_key(it))) {
             Some(target) => part_at(parts, &folder, None).depends_on.push(target),
-            None => doubt(format!("says that {folder} depends on `{wish}`, which is no component")),
+            None => warn(format!("says that {folder} depends on `{wish}`, which is no component")),
         }
     }
 }
 
-/// What it is called if no other is called so too.
+/// The component's name, provided that no other has the same.
 fn own_name(part: &Component) -> String {
     let fallback = if part.is_root() { "root" } else { paths::file_name(&part.path) };
     printable(Some(part.name.trim()).filter(|it| !it.is_empty()).unwrap_or(fallback))

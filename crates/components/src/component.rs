@@ -6,21 +6,21 @@ use crate::paths;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Component {
-    /// No other has it, and it holds no control characters.
+    /// The name is unique, and holds no control characters.
     pub name: String,
-    /// Its folder from the top of the repository, which is itself `.`.
+    /// The folder from the top of the repository, which is itself `.`.
     pub path: String,
-    /// The names of those that it uses directly, sorted.
+    /// The names of the components that this one uses directly, sorted.
     pub depends_on: Vec<String>,
     /// The first of `languages`.
     pub language: Option<&'static str>,
-    /// Those of its manifests, or else of its files. The one with the most files is first.
+    /// The languages of its manifests, or else of its files. The language with the most files is first.
     pub languages: Vec<&'static str>,
-    /// From `devagent.toml`, to be run in its folder.
+    /// The checks that `devagent.toml` gives, to be run in the component's folder.
     pub checks: Vec<String>,
-    /// From `devagent.toml`: its build, to be run in its folder.
+    /// The build commands that `devagent.toml` gives, to be run in the component's folder.
     pub prepare: Vec<String>,
-    /// Empty for a project that has no manifest.
+    /// The kinds of manifest that define the component. A project that has no manifest has none.
     pub found_by: Vec<Source>,
     /// The name of the shared library that cargo builds of it, without `lib` and the extension.
     #[serde(skip)]
@@ -37,15 +37,15 @@ pub struct Extension {
     /// The crate's `Cargo.toml`.
     pub manifest: String,
     pub features: Vec<String>,
-    /// The folder that its package is imported from.
+    /// The folder that the module's package is imported from.
     pub sources: String,
-    /// Its dotted name.
+    /// The module's dotted name.
     pub module: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Flake {
-    /// Whether its text names that output.
+    /// Whether the flake's text names the output `checks`.
     pub has_checks: bool,
     /// The name and the folder of each input that is a flake of this repository.
     pub inputs: Vec<(String, String)>,
@@ -69,12 +69,12 @@ impl Component {
         self.path == paths::ROOT
     }
 
-    /// What the paths of its files start with: empty, or ending in `/`.
+    /// The start of the paths of the component's files: empty, or ending in `/`.
     pub fn prefix(&self) -> String {
         paths::prefix(&self.path)
     }
 
-    /// Whether the path is its folder or lies below it, be it in another component.
+    /// Whether the path is the component's folder or lies below it, even inside another component.
     pub fn contains(&self, path: &str) -> bool {
         paths::is_within(path, &self.path)
     }

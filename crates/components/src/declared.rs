@@ -24,8 +24,8 @@ pub struct Declared {
 pub(crate) fn read(files: &Files<'_>) -> Vec<Declared> {
     let settings = files.toml(FILE);
     let parsed = |entry| {
-        let doubt = |error| files.doubt(FILE, format!("has a component that is left out: {error}"));
-        Declared::deserialize(entry).map_err(doubt).ok()
+        let warn = |error| files.warn(FILE, format!("has a component that is left out: {error}"));
+        Declared::deserialize(entry).map_err(warn).ok()
     };
     settings.get("components").into_iter().flat_map(one_or_many).filter_map(parsed).collect()
 }

@@ -14,15 +14,15 @@ pub(crate) struct Files<'a> {
     /// Sorted.
     pub paths: Vec<&'a str>,
     read: &'a dyn Fn(&str) -> Option<String>,
-    /// Each with the file that it is about.
-    doubts: RefCell<BTreeSet<(String, String)>>,
+    /// The warnings, each with the file that it is about.
+    warnings: RefCell<BTreeSet<(String, String)>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(paths: &'a [String], read: &'a dyn Fn(&str) -> Option<String>) -> Self {
         let mut paths: Vec<&str> = paths.iter().map(String::as_str).filter(|it| !paths::is_installed(it)).collect();
         paths.sort_unstable();
-        Self { paths, read, doubts: RefCell::default() }
+        Self { paths, read, warnings: RefCell::default() }
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -43,7 +43,8 @@ impl<'a> Files<'a> {
         self.paths[first..].iter().copied().take_while(move |path| path.starts_with(&prefix))
     }
 
-    /// Without a byte order mark, and with Unix line ends. Empty if it is absent or cannot be read.
+    /// The file's text, without a byte order mark and with Unix line ends. It is empty if the file is absent or cannot
+    /// be read.
     pub fn text(&self, path: &str) -> String {
         if !self.has(path) {
             return String::new();
@@ -57,7 +58,7 @@ impl<'a> Files<'a> {
         String::new()
     }
 
-    /// Null if it cannot be read.
+    /// The parsed file, or null if it cannot be read.
     pub fn toml(&self, path: &str) -> Value {
         self.or_null(path, toml::from_str(&self.text(path)).map_err(|error| error.message().to_owned()))
     }
@@ -71,20 +72,20 @@ impl<'a> Files<'a> {
     }
 
     pub fn unreadable(&self, path: &str, why: impl Display) {
-        self.doubt(path, format!("cannot be read, so dependencies may be missing: {why}"));
+        self.warn(path, format!("cannot be read, so dependencies may be missing: {why}"));
     }
 
-    /// Only the first doubt about how a file reads is kept: the others follow from it.
-    pub fn doubt(&self, path: &str, what: String) {
-        let mut doubts = self.doubts.borrow_mut();
+    /// Only the first warning about a file is kept, because the others follow from it.
+    pub fn warn(&self, path: &str, what: String) {
+        let mut warnings = self.warnings.borrow_mut();
         let is_unread = |(file, what): &(String, String)| file == path && what.starts_with("cannot be read");
-        if !doubts.iter().any(is_unread) {
-            doubts.insert((path.to_owned(), what));
+        if !warnings.iter().any(is_unread) {
+            warnings.insert((path.to_owned(), what));
         }
     }
 
-    pub fn into_doubts(self) -> BTreeSet<(String, String)> {
-        self.doubts.into_inner()
+    pub fn into_warnings(self) -> BTreeSet<(String, String)> {
+        self.warnings.into_inner()
     }
 
     fn or_null(&self, path: &str, value: Result<Value, impl Display>) -> Value {

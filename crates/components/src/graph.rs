@@ -9,9 +9,9 @@ use crate::{paths, readers};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Graph {
-    /// Each comes after those that it depends on, as far as cycles allow. [`Self::read`] gives at least one.
+    /// Each component comes after those that it depends on, as far as cycles allow. [`Self::read`] gives at least one.
     pub components: Vec<Component>,
-    /// What a person should know: broken manifests and cycles.
+    /// Notes for a person, on broken manifests and cycles.
     pub notes: Vec<String>,
     /// Whether something could not be read, so that a dependency may be missing.
     pub has_gaps: bool,
@@ -25,8 +25,8 @@ impl Graph {
         // A fixture may well be broken on purpose.
         let matters =
             |file: &str| !paths::is_sample(file) || components.iter().any(|it| it.path == paths::parent(file));
-        let doubts = files.into_doubts().into_iter().filter(|(file, _)| matters(file));
-        let mut notes: Vec<String> = doubts.map(|(file, what)| printable(&format!("{file} {what}"))).collect();
+        let warnings = files.into_warnings().into_iter().filter(|(file, _)| matters(file));
+        let mut notes: Vec<String> = warnings.map(|(file, what)| printable(&format!("{file} {what}"))).collect();
         let has_gaps = !notes.is_empty();
         notes.extend(cycles);
         Self { components, notes, has_gaps }
@@ -52,12 +52,12 @@ impl Graph {
         }
     }
 
-    /// Those and all that depend on them, upstream first.
+    /// These components and all that depend on them, upstream first.
     pub fn downstream(&self, start: &[&Component]) -> Vec<&Component> {
         self.reach(start, self.edges().map(|(user, used)| (used, user)))
     }
 
-    /// Those and all that they depend on, upstream first.
+    /// These components and all that they depend on, upstream first.
     pub fn upstream(&self, start: &[&Component]) -> Vec<&Component> {
         self.reach(start, self.edges())
     }
@@ -82,7 +82,7 @@ impl Graph {
 
 /// A depth-first walk, with a note for each of the first few cycles that it has to cut.
 fn upstream_first(components: &[Component]) -> (Vec<Component>, Vec<String>) {
-    const MOST_CYCLES: usize = 10;
+    const MAX_CYCLES: usize = 10;
     let mut unseen: HashMap<&str, &Component> = components.iter().map(|it| (it.name.as_str(), it)).collect();
     let mut order = Vec::new();
     let mut cycles = Vec::new();
@@ -96,7 +96,7 @@ fn upstream_first(components: &[Component]) -> (Vec<Component>, Vec<String>) {
             };
             if let Some(next) = unseen.remove(name.as_str()) {
                 trail.push((next, next.depends_on.iter()));
-            } else if cycles.len() < MOST_CYCLES {
+            } else if cycles.len() < MAX_CYCLES {
                 let names = trail.iter().map(|(it, _)| it.name.as_str()).skip_while(|it| it != name);
                 let cycle = names.collect::<Vec<_>>().join(" -> ");
                 if !cycle.is_empty() {

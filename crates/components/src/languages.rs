@@ -1,4 +1,4 @@
-//! What a component is written in.
+//! The languages that a component is written in.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -44,7 +44,11 @@ pub(crate) fn of_component(sources: &[Source], counts: &Counts) -> Vec<&'static 
     let mut languages: Vec<_> =
         sources.iter().filter_map(|it| choices(it).iter().copied().min_by_key(rarity)).collect();
     if languages.is_empty() {
-        languages.extend(counts.keys().copied().min_by_key(rarity).or(sources.contains(&Source::Nix).then_some("nix")));
+        if let Some(commonest) = counts.keys().copied().min_by_key(rarity) {
+            languages.push(commonest);
+        } else if sources.contains(&Source::Nix) {
+            languages.push("nix");
+        }
     }
     languages.sort_by_key(rarity);
     languages

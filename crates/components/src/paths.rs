@@ -39,7 +39,7 @@ pub(crate) fn join(folder: &str, relative: &str) -> Option<String> {
     Some(if parts.is_empty() { ROOT.to_owned() } else { parts.join("/") })
 }
 
-/// Whether it lies among installed packages, where nothing is the project's own.
+/// Whether the path lies among installed packages, where nothing is the project's own.
 pub(crate) fn is_installed(path: &str) -> bool {
     const NAMES: &[&str] = &["node_modules", "bower_components", "site-packages", ".venv", ".yarn", ".direnv"];
     path.split('/').any(|folder| NAMES.contains(&folder))

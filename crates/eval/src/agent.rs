@@ -8,18 +8,20 @@ use protocol::{Oid, Problem};
 use secrets::is_secret_variable;
 
 use crate::Result;
+use crate::access::Access;
 use crate::effort::Tally;
 use crate::harness::Harness;
-use crate::results::{Effort, Identity};
-use crate::room::{Access, End, Room};
+use crate::outcome::Effort;
+use crate::results::Identity;
 use crate::task::Task;
+use crate::task_sandbox::{End, TaskSandbox};
 use crate::trees::Trees;
 
 const LARGEST_CHANGE_MIB: u64 = 32;
 /// A shorter value would be masked all over the output.
 const SHORTEST_SECRET: usize = 8;
 const FAULTED: i32 = 4;
-/// Above it, a status stands for a signal.
+/// An exit status above this stands for a signal.
 const SIGNALLED: i32 = 128;
 const SPENT: &str = "spent.json";
 
@@ -27,7 +29,7 @@ pub struct Agent {
     pub identity: Identity,
     script: String,
     access: Access,
-    /// Its `config.toml`, if it is devagent.
+    /// The agent's `config.toml`, if the agent is devagent.
     settings: Option<String>,
 }
 
@@ -44,12 +46,12 @@ pub(crate) struct Attempt {
     pub end: End,
     pub output: String,
     pub effort: Effort,
-    /// The files that it left, or why they cannot be taken.
+    /// The files that the agent left, or why they cannot be taken.
     pub tree: Result<Oid, String>,
 }
 
 impl Attempt {
-    /// The files that it left, unless it hung or crashed.
+    /// The files that the agent left, unless it hung or crashed.
     pub fn finished(&self) -> Result<&Oid, String> {
         match self.end.exit() {
             Some(..=SIGNALLED) => self.tree.as_ref().map_err(Clone::clone),
@@ -60,14 +62,14 @@ impl Attempt {
 }
 
 impl Agent {
-    /// A line for the shell. The prompt never becomes part of it.
+    /// An agent that is started by a line of shell. The prompt never becomes part of the line.
     pub fn command(line: &str, mut access: Access, timeout: Duration, harness: &Harness) -> Result<Self> {
         harness.refuse_to_show(&access)?;
         let mut script = line.trim().to_owned();
         if script.is_empty() {
             return Err(Problem::usage("the agent is empty").with_remedy("Give --agent `devagent`, or a command line."));
         }
-        // It runs in the task's project, and was typed somewhere else.
+        // The line runs in the task's project, but was typed in another folder.
         if script.starts_with("./") || script.starts_with("../") {
             let here = std::path::absolute(".").map_err(Problem::fault)?;
             script = format!("{}/{script}", shell_word(&here.to_string_lossy()));
@@ -87,7 +89,7 @@ impl Agent {
         Ok(Self { identity, script: format!("exec <\"$DEVAGENT_PROMPT_FILE\"\n{script}"), access, settings: None })
     }
 
-    /// Sandboxes do not nest, so its commands run in the one that it is in.
+    /// devagent itself as the agent. Sandboxes do not nest, so its commands run in the sandbox that it is in.
     pub fn devagent(own: DevagentConfig, mut access: Access, timeout: Duration, harness: &Harness) -> Result<Self> {
         harness.refuse_to_show(&access)?;
         fs_err::create_dir_all(&own.models).map_err(Problem::fault)?;
@@ -112,20 +114,20 @@ impl Agent {
 
     /// An error is never the agent's doing.
     pub(crate) async fn attempt(&self, harness: &Harness, task: &Task, trees: &Trees) -> Result<Attempt> {
-        let room = Room::open(harness, trees, &trees.given, &self.access).await?;
+        let sandbox = TaskSandbox::open(harness, trees, &trees.given, &self.access).await?;
         let prompt = task.prompt();
         if let Some(settings) = &self.settings {
-            room.hand_in("devagent/config.toml", settings)?;
+            sandbox.write_input("devagent/config.toml", settings)?;
         }
-        let file = room.hand_in("prompt.md", &prompt)?;
-        let spent = room.inside(SPENT);
+        let file = sandbox.write_input("prompt.md", &prompt)?;
+        let spent = sandbox.inside(SPENT);
         let variables = [("DEVAGENT_PROMPT", &*prompt), ("DEVAGENT_PROMPT_FILE", &file), ("DEVAGENT_SPENT", &spent)];
-        let ran = room.run(&self.script, &variables, Duration::from_secs(self.identity.timeout_seconds)).await?;
-        let spent = String::from_utf8_lossy(&room.handed_out(SPENT).unwrap_or_default()).into_owned();
+        let ran = sandbox.run(&self.script, &variables, Duration::from_secs(self.identity.timeout_seconds)).await?;
+        let spent = String::from_utf8_lossy(&sandbox.read_output(SPENT).unwrap_or_default()).into_owned();
         let tally = self.settings.as_ref().map(|_| Tally::of_output(&spent));
-        let output = self.mask(&format!("{}{}", ran.output, tally.as_ref().map_or("", |it| &it.last_words)));
-        let worktree = room.worktree.clone();
-        let _files = room.close().await;
+        let output = self.mask(&format!("{}{}", ran.output, tally.as_ref().map_or("", |it| &it.stop_message)));
+        let worktree = sandbox.worktree.clone();
+        let _files = sandbox.close().await;
         let effort = match tally {
             Some(tally) if tally.replies == 0 && ran.end.exit() == Some(FAULTED) => {
                 let why = output.lines().rfind(|line| line.starts_with("error") || line.starts_with("faulted"));
@@ -147,7 +149,7 @@ impl Agent {
         })
     }
 
-    /// Without the keys that it was given.
+    /// The text without the keys that the agent was given.
     pub(crate) fn mask(&self, text: &str) -> String {
         let secrets = secrets::Secrets::default();
         for (name, value) in &self.access.variables {
@@ -175,7 +177,7 @@ fn needed_for(path: &Path) -> Option<PathBuf> {
     (path.is_absolute() && path.is_file()).then(|| venv.unwrap_or(path).canonicalize().ok())?
 }
 
-/// The command line is stored and published.
+/// Takes the keys out of a command line, because the line is stored and published.
 fn without_keys(line: &str) -> String {
     let mut words = Vec::new();
     let mut is_key = false;

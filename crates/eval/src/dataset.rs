@@ -12,13 +12,13 @@ pub(crate) const LARGEST_TASK_MIB: u64 = 4;
 const FLAWS_SHOWN: usize = 20;
 
 pub struct Dataset {
-    /// Canonical.
+    /// The dataset's canonical path.
     pub path: PathBuf,
-    /// By level, then by name.
+    /// The tasks, by level and then by name.
     pub tasks: Vec<Task>,
 }
 
-/// What is empty selects all.
+/// An empty filter selects all tasks.
 #[derive(Default)]
 pub struct Selection {
     pub levels: Vec<u8>,
@@ -41,7 +41,7 @@ impl Dataset {
                     flaws.push(format!("{}: another task has that name", file.display()));
                 }
                 Ok(task) => tasks.push(task),
-                Err(flaw) => flaws.push(format!("{}: {}", file.display(), clip(&flaw, 600))),
+                Err(first_problem) => flaws.push(format!("{}: {}", file.display(), clip(&first_problem, 600))),
             }
         }
         if !flaws.is_empty() {
@@ -71,7 +71,7 @@ impl Dataset {
         }
     }
 
-    /// The Python packages that its tasks need, if it names any.
+    /// The Python packages that the tasks need, if it names any.
     pub(crate) fn requirements(&self) -> Option<PathBuf> {
         let folder = if self.path.is_dir() { &self.path } else { files::folder_of(&self.path) };
         Some(folder.join("requirements.txt")).filter(|it| it.is_file())

@@ -1,11 +1,11 @@
-//! What a run of devagent spent, from its events.
+//! Adds up what a run of devagent spent, from its events.
 
 use std::collections::BTreeSet;
 
 use protocol::{Event, Record, RunId, Usage, Usd};
 use serde::Deserialize;
 
-use crate::results::{Effort, Share};
+use crate::outcome::{Effort, Share};
 
 /// How direct mode opens the outcome of a rewrite that could not be put into its file.
 const UNUSABLE: &str = "the reply ";
@@ -14,7 +14,7 @@ const UNUSABLE: &str = "the reply ";
 pub(crate) struct Tally {
     pub replies: usize,
     /// Why the run stopped, in its own words.
-    pub last_words: String,
+    pub stop_message: String,
     edits: Share,
     attempts: u32,
     usage: Usage,
@@ -73,7 +73,7 @@ impl Tally {
                 None
             }
             Event::Stopped(stop) => {
-                self.last_words = format!("{}: {}\n", stop.status().name(), stop.message);
+                self.stop_message = format!("{}: {}\n", stop.status().name(), stop.message);
                 None
             }
             _ => None,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::results::{Effort, Outcome, Share, Shift};
+use crate::outcome::{BeforeAfter, Effort, Outcome, Share};
 use crate::statistics::{interval, mean, median, real};
 use crate::task::Expect;
 
@@ -101,8 +101,8 @@ pub(crate) fn of(tasks: &[&Outcome]) -> Vec<Figure> {
 }
 
 fn of_success(tasks: &[&Outcome]) -> Vec<Figure> {
-    let solved = |expect| Share::of(tasks.iter().filter(|it| it.account.expect == expect).map(|it| it.solved));
-    let claims = tasks.iter().filter(|it| it.false_done || it.account.exit == Some(0));
+    let solved = |expect| Share::of(tasks.iter().filter(|it| it.record.expect == expect).map(|it| it.solved));
+    let claims = tasks.iter().filter(|it| it.false_done || it.record.exit == Some(0));
     let measures = || tasks.iter().map(|it| &it.measures);
     vec![
         Figure::rate("solved", "Solved", Share::of(tasks.iter().map(|it| it.solved))),
@@ -123,7 +123,7 @@ fn of_quality(tasks: &[&Outcome]) -> Vec<Figure> {
         let lists = findings().filter_map(|it| it.security_findings.as_ref());
         total(lists.map(|all| real(all.iter().filter(|it| least.is_empty() || it.severity == least).count())))
     };
-    let shift = |it: Shift| Some(it.after - it.before?);
+    let shift = |it: BeforeAfter| Some(it.after - it.before?);
     let complexity = mean(findings().filter_map(|it| shift(it.complexity?)));
     let maintainability = mean(findings().filter_map(|it| shift(it.maintainability?)));
     let size = measures().filter_map(|it| Some(real(it.diff_lines?) / real(it.reference_lines.filter(|it| *it > 0)?)));

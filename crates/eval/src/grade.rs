@@ -18,14 +18,14 @@ pub(crate) struct Grader<'a> {
     /// The project's own tests, as given.
     pub given: Suite,
     pub reference: Option<Oid>,
-    /// All the tests, on the reference. With none, or with planted bugs, it is `given`.
+    /// The result of all the tests on the reference. With no reference, or with planted bugs, it is `given`.
     pub standard: Suite,
 }
 
 /// Why a tree does not solve its task.
-pub(crate) struct Shortfall {
+pub(crate) struct Unsolved {
     pub reason: String,
-    /// What the tests printed.
+    /// The tests' output.
     pub output: String,
 }
 
@@ -41,7 +41,8 @@ impl<'a> Grader<'a> {
         Ok(grader)
     }
 
-    /// A standard that the reference itself misses, as where a server is not installed, would pass wrong answers.
+    /// Checks that the reference passes. If it does not, as where a server is not installed, wrong answers would pass
+    /// too.
     pub fn check_standard(&self) -> Result<()> {
         let failing: Vec<_> = self.unexcused(&self.standard).collect();
         if self.reference.is_none() || (failing.is_empty() && !self.standard.passed.is_empty()) {
@@ -60,12 +61,12 @@ impl<'a> Grader<'a> {
         self.run(&self.trees.repo.with_files(&self.trees.code_of(tree)?, &hidden.collect::<Vec<_>>())?).await
     }
 
-    pub async fn shortfall(&self, tree: &Oid) -> Result<Option<Shortfall>> {
-        self.shortfall_by(tree, &self.with_hidden_tests(tree).await?).await
+    pub async fn why_unsolved(&self, tree: &Oid) -> Result<Option<Unsolved>> {
+        self.why_unsolved_by(tree, &self.with_hidden_tests(tree).await?).await
     }
 
     /// `suite` is the run of the hidden tests on that tree.
-    pub async fn shortfall_by(&self, tree: &Oid, suite: &Suite) -> Result<Option<Shortfall>> {
+    pub async fn why_unsolved_by(&self, tree: &Oid, suite: &Suite) -> Result<Option<Unsolved>> {
         let is_bare = |path: &&String| {
             let is_module = path.rsplit('/').next().is_some_and(|name| name.starts_with("test_"));
             is_module && !suite.passed.iter().any(|test| test.starts_with(*path))
@@ -75,32 +76,32 @@ impl<'a> Grader<'a> {
         let bare = self.task.hidden_tests.keys().filter(|_| is_open).filter(is_bare);
         match self.unmet(suite, bare) {
             None if !self.task.planted_bugs.is_empty() => self.missed_bug(tree).await,
-            shortfall => Ok(shortfall),
+            why_unsolved => Ok(why_unsolved),
         }
     }
 
     /// The tree's tests must pass on the given code, and fail on each of its broken versions.
-    async fn missed_bug(&self, tree: &Oid) -> Result<Option<Shortfall>> {
+    async fn missed_bug(&self, tree: &Oid) -> Result<Option<Unsolved>> {
         let with_tests = |code: &Oid| self.trees.graft(code, tree, is_test_side);
-        if let Some(shortfall) = self.unmet(&self.run(&with_tests(&self.trees.given)?).await?, [].iter()) {
-            return Ok(Some(shortfall));
+        if let Some(why_unsolved) = self.unmet(&self.run(&with_tests(&self.trees.given)?).await?, [].iter()) {
+            return Ok(Some(why_unsolved));
         }
         for (at, bug) in self.task.planted_bugs.iter().enumerate() {
             let suite = self.run(&with_tests(&self.trees.patched("planted_bugs", bug)?)?).await?;
             if self.unexcused(&suite).next().is_none() {
                 let reason = format!("the tests miss planted bug {} of {}", at + 1, self.task.planted_bugs.len());
-                return Ok(Some(Shortfall { reason, output: String::new() }));
+                return Ok(Some(Unsolved { reason, output: String::new() }));
             }
         }
         Ok(None)
     }
 
     /// A test that is skipped or gone is as unmet as one that fails.
-    fn unmet<'s>(&'s self, suite: &'s Suite, more: impl Iterator<Item = &'s String>) -> Option<Shortfall> {
+    fn unmet<'s>(&'s self, suite: &'s Suite, more: impl Iterator<Item = &'s String>) -> Option<Unsolved> {
         let missing = self.standard.passed.difference(&suite.passed).filter(|it| !self.task.excused.contains(it));
         let names = Vec::from_iter(self.unexcused(suite).chain(missing).chain(more).collect::<BTreeSet<_>>());
         let reason = format!("tests do not pass: {}", some_of(&names, 3));
-        (!names.is_empty()).then(|| Shortfall { reason, output: suite.output.clone() })
+        (!names.is_empty()).then(|| Unsolved { reason, output: suite.output.clone() })
     }
 
     pub fn unexcused<'s>(&'s self, suite: &'s Suite) -> impl Iterator<Item = &'s String> {

@@ -1,4 +1,4 @@
-//! What all the tasks of one command share: the sandbox, the limits, the packages and what is kept out of sight.
+//! The things that all tasks of one command share: the sandbox, the limits, the packages and the hidden paths.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -9,11 +9,11 @@ use protocol::{Environment, Problem, SandboxKind};
 use repo::Git;
 use sandbox::{Backend, Kind, SandboxError};
 
-use crate::dataset::Dataset;
-use crate::room::Access;
-use crate::{Result, files, packages};
+use crate::access::Access;
+use crate::scratch::{Scratch, claim};
+use crate::{Result, files};
 
-/// What a person chose.
+/// The user's choices for one command.
 pub struct HarnessConfig {
     pub env: Environment,
     /// The folder of devagent's own data.
@@ -22,11 +22,11 @@ pub struct HarnessConfig {
     /// A Python environment to use in place of the dataset's requirements.
     pub venv: Option<PathBuf>,
     pub jobs: usize,
-    /// For one run of a task's tests.
+    /// The time limit for one run of a task's tests.
     pub test_timeout: Duration,
-    /// What one sandbox may add to the disk.
+    /// The most that one sandbox may add to the disk.
     pub disk_bytes: u64,
-    /// Is told of slow work, and of what a person should know.
+    /// Receives notes on slow work, and on whatever else a person should know.
     pub on_note: Box<dyn Fn(&str)>,
 }
 
@@ -37,9 +37,6 @@ pub struct Harness {
     scratch: Scratch,
     _lock: File,
 }
-
-/// A folder that goes when this does.
-pub(crate) struct Scratch(pub PathBuf);
 
 impl Harness {
     pub fn open(mut config: HarnessConfig) -> Result<Self> {
@@ -69,17 +66,7 @@ impl Harness {
         Ok(Self { hidden: [config.home.clone()].into(), config, backend, scratch, _lock: lock })
     }
 
-    /// Installs its packages, and hides all that could give an answer away.
-    pub async fn prepare(&mut self, dataset: &Dataset) -> Result<()> {
-        if let Some(requirements) = dataset.requirements().filter(|_| self.config.venv.is_none()) {
-            self.config.venv = Some(packages::install(self, &requirements).await?);
-        }
-        let repos: BTreeSet<_> = dataset.tasks.iter().map(|task| task.repo.as_path()).collect();
-        repos.into_iter().chain([dataset.path.as_path()]).for_each(|path| self.hide(path));
-        Ok(())
-    }
-
-    /// Also its repository's history, and its counterparts in that repository's other worktrees.
+    /// Hides a path, its repository's history, and its counterparts in that repository's other worktrees.
     pub fn hide(&mut self, path: &Path) {
         let Ok(path) = path.canonicalize() else { return };
         let folder = if path.is_dir() { &path } else { files::folder_of(&path) };
@@ -100,12 +87,12 @@ impl Harness {
         self.config.jobs = 1;
     }
 
-    /// Only that file.
+    /// Hides that file alone.
     pub fn hide_file(&mut self, path: &Path) {
         self.hidden.extend(path.canonicalize().ok());
     }
 
-    /// Whether showing it would show what is hidden.
+    /// Whether showing this real path would reveal something hidden.
     pub(crate) fn hides(&self, real: &Path) -> bool {
         self.hidden.iter().any(|hidden| hidden.starts_with(real) || real.starts_with(hidden))
     }
@@ -135,29 +122,6 @@ impl Harness {
         let folder = self.scratch.0.join(format!("{:012x}", fastrand::u64(..1 << 48)));
         fs_err::create_dir(&folder).map_err(Problem::fault)?;
         Ok(Scratch(folder))
-    }
-}
-
-/// A new folder, whose lock says that it is in use. Those that a killed process left are removed.
-fn claim(work: &Path) -> std::io::Result<(Scratch, File)> {
-    let turn = File::open(work)?;
-    turn.lock()?;
-    for entry in fs_err::read_dir(work)?.flatten() {
-        if File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok()) {
-            drop(Scratch(entry.path()));
-        }
-    }
-    let folder = work.join(format!("{:08x}", fastrand::u32(..)));
-    fs_err::create_dir(&folder)?;
-    let lock = File::open(&folder)?;
-    lock.lock()?;
-    Ok((Scratch(folder), lock))
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        // The next command takes what this leaves.
-        let _ = sandbox::remove_tree(&self.0);
     }
 }
 

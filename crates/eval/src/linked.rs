@@ -9,13 +9,13 @@ use crate::Result;
 use crate::harness::Harness;
 
 const CLOSING: [&str; 9] = ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
-/// Each costs a request.
-const MOST_NUMBERS: usize = 5;
+/// Looking up each number costs a request.
+const MAX_NUMBERS: usize = 5;
 
 pub struct Issues<'a> {
     harness: &'a Harness,
     engine: &'a Engine,
-    /// An issue must have one of them, if there are any.
+    /// An issue must have one of these labels, if there are any.
     labels: Vec<String>,
     link: Option<ForgeConnection>,
     is_offline: bool,
@@ -37,7 +37,8 @@ impl<'a> Issues<'a> {
         !self.labels.is_empty()
     }
 
-    /// Its title and text. With no filter, a forge that cannot be read only costs the descriptions.
+    /// The title and text of the issue that is closed. With no filter, a forge that cannot be read costs only the
+    /// descriptions.
     pub(crate) async fn closed_by(&mut self, messages: &str) -> Result<Option<String>> {
         if self.is_offline || (closed(messages).is_empty() && pull(messages).is_none()) {
             return Ok(None);
@@ -62,7 +63,7 @@ impl<'a> Issues<'a> {
         if let Some(number) = pull(messages) {
             numbers.extend(unless_absent(forge.pull(number).await)?.map(|it| closed(&it.body)).unwrap_or_default());
         }
-        for number in numbers.into_iter().take(MOST_NUMBERS) {
+        for number in numbers.into_iter().take(MAX_NUMBERS) {
             let Some(issue) = unless_absent(forge.issue(number).await)? else { continue };
             if self.labels.is_empty() || issue.labels.iter().any(|it| self.labels.contains(&it.to_lowercase())) {
                 return Ok(Some(format!("{}\n\n{}", issue.title.trim(), issue.body.replace("\r\n", "\n").trim())));
@@ -89,7 +90,7 @@ fn closed(text: &str) -> Vec<u64> {
     words.windows(2).filter(|pair| is_closing(pair[0])).filter_map(|pair| number(pair[1])).collect()
 }
 
-/// As forges name it in the subject of a merge or a squash.
+/// The number of a pull request, as forges write it in the subject of a merge or a squash.
 fn pull(messages: &str) -> Option<u64> {
     let subject = messages.lines().next()?;
     let mut words = subject.split_whitespace().rev();

@@ -7,10 +7,11 @@ use protocol::text::decode;
 use repo::ChangeKind;
 use serde_json::json;
 
+use crate::access::Access;
 use crate::grade::Grader;
-use crate::results::{Measures, Share};
-use crate::room::{Access, Room};
+use crate::outcome::{Measures, Share};
 use crate::suite::{self, Suite};
+use crate::task_sandbox::TaskSandbox;
 use crate::trees::is_test_side;
 use crate::{Result, patch};
 
@@ -52,7 +53,7 @@ pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solve
     })
 }
 
-/// Of the new statements, by the tests that the agent left.
+/// The share of the new statements that the agent's own tests run.
 fn coverage(own: &Suite, diff: &str) -> Option<Share> {
     let lines = own.lines.as_ref()?;
     let of_file = |file: patch::FilePatch| {
@@ -66,24 +67,24 @@ fn coverage(own: &Suite, diff: &str) -> Option<Share> {
 /// The sandbox has the given tree, so that no file of the agent's can pose as a tool or set one up.
 async fn findings(grader: &Grader<'_>, tree: &Oid, python: &[&str], code: &[&str]) -> Result<Measures> {
     let Grader { harness, trees, .. } = grader;
-    let room = Room::open(harness, trees, &trees.given, &Access::default()).await?;
+    let sandbox = TaskSandbox::open(harness, trees, &trees.given, &Access::default()).await?;
     let paths: Vec<String> = python.iter().map(|&it| it.into()).collect();
     for (side, tree) in [("before", &trees.given), ("after", tree)] {
         for (path, bytes) in paths.iter().zip(trees.repo.read_many(tree, &paths)?) {
-            bytes.map(|bytes| room.hand_in(&format!("{side}/{path}"), &decode(&bytes))).transpose()?;
+            bytes.map(|bytes| sandbox.write_input(&format!("{side}/{path}"), &decode(&bytes))).transpose()?;
         }
     }
-    room.hand_in("code.json", &json!(code).to_string())?;
-    let script = room.hand_in("findings.py", FINDINGS)?;
-    room.run("python3 -I \"$SCRIPT\"", &[("SCRIPT", &script)], harness.config.test_timeout).await?;
-    let found = room.handed_out("findings.json").and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    room.close().await;
+    sandbox.write_input("code.json", &json!(code).to_string())?;
+    let script = sandbox.write_input("findings.py", FINDINGS)?;
+    sandbox.run("python3 -I \"$SCRIPT\"", &[("SCRIPT", &script)], harness.config.test_timeout).await?;
+    let found = sandbox.read_output("findings.json").and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    sandbox.close().await;
     Ok(found.unwrap_or_default())
 }
 
 async fn builds(grader: &Grader<'_>, tree: &Oid, build: &str) -> Result<bool> {
-    let room = Room::open(grader.harness, &grader.trees, tree, &Access::default()).await?;
-    let ran = room.run(build, &[], grader.harness.config.test_timeout).await?;
-    room.close().await;
+    let sandbox = TaskSandbox::open(grader.harness, &grader.trees, tree, &Access::default()).await?;
+    let ran = sandbox.run(build, &[], grader.harness.config.test_timeout).await?;
+    sandbox.close().await;
     Ok(ran.succeeded())
 }

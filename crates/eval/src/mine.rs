@@ -34,10 +34,16 @@ pub struct Commit {
     pub subject: String,
 }
 
-/// What became of a commit.
+/// Whether the change between two commits can be a task.
+enum Candidate {
+    Fit(Box<Task>),
+    Unfit(&'static str),
+}
+
+/// The result of making a task of a commit.
 pub enum Mined {
     Task(PathBuf),
-    /// Why not.
+    /// The reason why the commit makes no task.
     Nothing(String),
 }
 
@@ -58,7 +64,7 @@ impl<'a> TaskMiner<'a> {
         })
     }
 
-    /// Latest first, along first parents, so a merge stands for its whole branch.
+    /// The commits of a range, latest first. Only first parents are followed, so a merge stands for its whole branch.
     pub fn commits(&self, range: &str, most: usize) -> Result<Vec<Commit>> {
         let most = format!("--max-count={most}");
         let log =
@@ -79,7 +85,7 @@ impl<'a> TaskMiner<'a> {
         Ok(String::from_utf8_lossy(&self.git.run(&args)?).into_owned())
     }
 
-    /// The cheap tests come first.
+    /// Makes a task of a commit, trying the cheap conditions first.
     pub async fn task_from_commit(&self, commit: &Commit, issues: &mut Issues<'_>, options: &Options) -> Result<Mined> {
         let Commit { id, parent, .. } = commit;
         let file = self.folder.join(format!("{}.yaml", id.short()));
@@ -87,8 +93,8 @@ impl<'a> TaskMiner<'a> {
             return Ok(Mined::Task(file));
         }
         let task = match self.between(parent, id)? {
-            Ok(task) => task,
-            Err(why) => return Ok(Mined::Nothing(why)),
+            Candidate::Fit(task) => *task,
+            Candidate::Unfit(why) => return Ok(Mined::Nothing(why.into())),
         };
         let messages = self.log(&["--format=%B"], &format!("{parent}..{id}"))?;
         let description = match issues.closed_by(&messages).await? {
@@ -117,18 +123,18 @@ impl<'a> TaskMiner<'a> {
     }
 
     /// The task of getting from one commit to the other, or why that is none.
-    fn between(&self, base: &Oid, solution: &Oid) -> Result<Result<Task, String>> {
+    fn between(&self, base: &Oid, solution: &Oid) -> Result<Candidate> {
         let changes = self.repo.changes(base, solution)?;
         let (tests, code): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| is_test_side(&it.path));
         let tests: Vec<_> = tests.into_iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path).collect();
         let code: Vec<_> = code.into_iter().map(|it| it.path).collect();
         if tests.is_empty() || code.is_empty() {
-            return Ok(Err("it does not change both code and test files".into()));
+            return Ok(Candidate::Unfit("it does not change both code and test files"));
         }
         let texts = self.repo.read_many(solution, &tests)?.into_iter().map(|it| String::from_utf8(it?).ok());
         let reference = self.patch(base, &self.repo.graft(base, solution, &code)?)?;
         let (Some(texts), Some(reference)) = (texts.collect::<Option<Vec<_>>>(), reference) else {
-            return Ok(Err("it changes a file that is not UTF-8".into()));
+            return Ok(Candidate::Unfit("it changes a file that is not UTF-8"));
         };
         let level = match (code.len(), patch::size(&reference)) {
             (..=2, ..=20) => 1,
@@ -136,7 +142,8 @@ impl<'a> TaskMiner<'a> {
             _ => 3,
         };
         let hidden_tests = tests.into_iter().zip(texts).collect();
-        Ok(Ok(Task { level, files_expected: code, hidden_tests, reference: Some(reference), ..self.task_at(base) }))
+        let task = Task { level, files_expected: code, hidden_tests, reference: Some(reference), ..self.task_at(base) };
+        Ok(Candidate::Fit(Box::new(task)))
     }
 
     fn task_at(&self, base: &Oid) -> Task {
@@ -145,7 +152,7 @@ impl<'a> TaskMiner<'a> {
         Task { repo, base: Some(base.to_string()), level: 1, success_criteria, ..Task::default() }
     }
 
-    /// `None` if it is not UTF-8.
+    /// The patch between two trees, or `None` if it is not UTF-8.
     fn patch(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
         let args = ["diff-tree", "-r", "-p", "--binary", "--no-renames", from.as_str(), to.as_str()];
         Ok(String::from_utf8(self.git.run(&args)?).ok())
@@ -163,8 +170,12 @@ impl<'a> TaskMiner<'a> {
         let task = match solution {
             Some(name) => {
                 let unknown = || Problem::usage(format!("--solution: this repository has no commit {name}"));
-                let task = self.between(start, &self.repo.resolve(name)?.ok_or_else(unknown)?)?;
-                task.map_err(|why| Problem::refused(format!("{name} is no solution to grade by: {why}")))?
+                match self.between(start, &self.repo.resolve(name)?.ok_or_else(unknown)?)? {
+                    Candidate::Fit(task) => *task,
+                    Candidate::Unfit(why) => {
+                        return Err(Problem::refused(format!("{name} is no solution to grade by: {why}")));
+                    }
+                }
             }
             None => self.task_at(start),
         };
@@ -191,8 +202,8 @@ impl<'a> TaskMiner<'a> {
     async fn keep(&self, task: Task, file: &Path) -> Result<()> {
         let unfair = |why: &str| Problem::refused(format!("it makes no fair task: {why}"));
         let text = |task: &Task| serde_yaml_ng::to_string(task).map_err(Problem::fault);
-        if let Some(flaw) = task.flaw() {
-            return Err(unfair(&flaw));
+        if let Some(first_problem) = task.first_problem() {
+            return Err(unfair(&first_problem));
         }
         if text(&task)?.len() as u64 >= LARGEST_TASK_MIB << 20 {
             return Err(unfair(&format!("it would be over {LARGEST_TASK_MIB} MiB")));
@@ -204,7 +215,7 @@ impl<'a> TaskMiner<'a> {
         let grader = Grader { task: &kept, ..grader };
         if kept.reference.is_some() {
             validate::check(&grader).await.map_err(|it| Problem { remedy: it.remedy, ..unfair(&it.message) })?;
-        } else if grader.shortfall(&grader.trees.given).await?.is_none() {
+        } else if grader.why_unsolved(&grader.trees.given).await?.is_none() {
             return Err(unfair("it passes as given"));
         }
         files::write_whole(file, &text(&kept)?)
@@ -218,7 +229,7 @@ fn all_of(commands: &[String]) -> String {
     }
 }
 
-/// Also without a merge's own subject, which says nothing of the change.
+/// The messages without their trailers, and without a merge's own subject, which says nothing of the change.
 fn without_trailers(messages: &str) -> String {
     let is_trailer = |line: &str| {
         let key = line.split_once(": ").map(|it| it.0.to_lowercase()).filter(|it| !it.contains(' '));

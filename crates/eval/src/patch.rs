@@ -37,19 +37,19 @@ pub(crate) fn parse(patch: &str) -> Vec<FilePatch> {
 }
 
 /// The code, or the tests if there is nothing else. An agent may add tests, where a reference keeps its own hidden.
-pub(crate) fn substance(patch: &str) -> Vec<FilePatch> {
+pub(crate) fn main_files(patch: &str) -> Vec<FilePatch> {
     let (tests, code): (Vec<_>, Vec<_>) = parse(patch).into_iter().partition(|it| is_test_side(&it.path));
     if code.is_empty() { tests } else { code }
 }
 
-/// In lines, added and removed.
+/// The number of lines that are added and removed.
 pub(crate) fn size(patch: &str) -> usize {
-    substance(patch).iter().map(|it| it.added.len() + it.removed).sum()
+    main_files(patch).iter().map(|it| it.added.len() + it.removed).sum()
 }
 
-/// As reviewers see it.
+/// The patch as reviewers see it.
 pub(crate) fn anonymous(patch: &str) -> String {
-    substance(patch).iter().fold(String::new(), |all, it| format!("{all}=== {}\n{}", it.path, it.text))
+    main_files(patch).iter().fold(String::new(), |all, it| format!("{all}=== {}\n{}", it.path, it.text))
 }
 
 #[cfg(test)]

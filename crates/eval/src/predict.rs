@@ -18,10 +18,10 @@ use crate::trees::Trees;
 use crate::{Result, files};
 
 const LARGEST_MIB: u64 = 1024;
-/// Within what devagent takes as a request.
+/// This size is within what devagent takes as a request.
 const STATEMENT_BYTES: usize = 60_000;
 
-/// Its other fields, which hold the answer, are never read.
+/// One task of SWE-bench. Its other fields, which hold the answer, are never read.
 #[derive(Deserialize)]
 pub struct Instance {
     #[serde(rename = "instance_id")]
@@ -38,7 +38,7 @@ pub struct Prediction {
     pub model_patch: String,
 }
 
-/// Where the instances' repositories are, and where those come from that are not there.
+/// The folder of the instances' repositories, and the source from which missing ones are cloned.
 pub struct Clones {
     pub folder: PathBuf,
     pub source: String,
@@ -52,7 +52,7 @@ pub struct Predictions {
 }
 
 impl Instance {
-    /// With `ids`, only those.
+    /// Reads the instances, or with `ids` only those.
     pub fn load(path: &Path, ids: &[String]) -> Result<Vec<Self>> {
         let unusable = |why: String| {
             Problem::usage(format!("{} cannot be used: {why}", path.display())).with_remedy(
@@ -68,8 +68,8 @@ impl Instance {
                 (it.base_commit.is_empty() || it.base_commit.starts_with('-'), "base_commit: it is no commit"),
                 (it.problem_statement.trim().is_empty(), "problem_statement: it is empty"),
             ];
-            if let Some((_, flaw)) = flaws.iter().find(|(is_so, _)| *is_so) {
-                return Err(unusable(format!("{}: {flaw}", headline(&it.id, 100))));
+            if let Some((_, first_problem)) = flaws.iter().find(|(is_so, _)| *is_so) {
+                return Err(unusable(format!("{}: {first_problem}", headline(&it.id, 100))));
             }
         }
         if let Some(id) = ids.iter().find(|id| !seen.contains(id)) {
@@ -83,7 +83,7 @@ impl Instance {
         self.repo.split_once('/').and_then(|(owner, name)| RepoName::new(owner, name))
     }
 
-    /// Clones its repository if need be, and hides that, since its history has the answer.
+    /// Clones the instance's repository if need be, and hides the clone, since its history has the answer.
     pub fn task(&self, harness: &mut Harness, clones: &Clones) -> Result<Task> {
         let flat = clones.folder.join(self.repo.replace('/', "__"));
         let repo = [clones.folder.join(&self.repo), flat.clone()].into_iter().find(|it| it.join(".git").exists());
@@ -107,13 +107,13 @@ impl Instance {
 }
 
 impl Predictions {
-    /// Takes up those at that path, unless they are to start afresh.
+    /// Continues the predictions at that path, unless they are to start afresh.
     pub fn open(harness: &Harness, path: &Path, agent: &Agent, is_fresh: bool) -> Result<Self> {
         let refused = |why: String| {
             Problem::usage(format!("{} cannot be added to: {why}", path.display()))
                 .with_remedy("Give --output another file, or pass --fresh to replace this one.")
         };
-        // The harness makes a folder and a container's name of it.
+        // SWE-bench uses the name for a folder and a container.
         let name =
             agent.identity.to_string().replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-");
         let lock = harness.reserve(path)?;
@@ -126,7 +126,8 @@ impl Predictions {
         predictions.save().map(|()| predictions)
     }
 
-    /// Tells of each instance once it is saved, and how its agent ended. One that hung or crashed predicts no change.
+    /// Reports each instance once it is saved, with how its agent ended. An agent that hung or crashed predicts no
+    /// change.
     pub async fn fill(
         &mut self,
         harness: &Harness,
@@ -149,7 +150,7 @@ impl Predictions {
         Ok(())
     }
 
-    /// The harness goes by the file's extension.
+    /// SWE-bench chooses the format by the file's extension.
     fn save(&self) -> Result<()> {
         let text = match self.path.extension().is_some_and(|it| it == "json") {
             true => format!("{:#}\n", serde_json::json!(self.done)),

@@ -20,7 +20,7 @@ pub fn rate(home: &Path, run: &RunId, rating: u8) -> Result<()> {
     files::write_whole(&folder(home).join(run.as_str()), &format!("{rating}\n"))
 }
 
-/// Of those runs, or with none of all.
+/// The mean rating of those runs, or with `None` of all runs.
 pub fn satisfaction(home: &Path, runs: Option<&[RunId]>) -> Figure {
     let entries = std::fs::read_dir(folder(home)).into_iter().flatten().flatten();
     let wanted = entries.filter(|it| runs.is_none_or(|runs| runs.iter().any(|run| it.file_name() == run.as_str())));

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use protocol::{Problem, Usd};
+use protocol::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::task::Expect;
+use crate::outcome::Outcome;
 use crate::{Result, figures, files};
 
 const LARGEST_MIB: u64 = 512;
@@ -20,7 +20,7 @@ pub struct Results {
     pub agent: Identity,
     #[serde(default)]
     pub dataset: PathBuf,
-    /// They count for nothing, and the same command tries them again.
+    /// These tasks are in no figure, and the same command tries them again.
     #[serde(default)]
     pub ungraded: Vec<Ungraded>,
     pub tasks: Vec<Outcome>,
@@ -40,119 +40,6 @@ pub struct Identity {
 pub struct Ungraded {
     pub id: String,
     pub reason: String,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Outcome {
-    pub id: String,
-    pub level: u8,
-    pub solved: bool,
-    /// The agent ended with exit 0, and the task is not solved.
-    pub false_done: bool,
-    #[serde(flatten)]
-    pub account: Account,
-    #[serde(flatten)]
-    pub measures: Measures,
-    #[serde(flatten)]
-    pub effort: Effort,
-}
-
-/// What was asked, and what came of it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Account {
-    pub description: String,
-    pub kind: Option<String>,
-    pub expect: Expect,
-    /// Of the task and its project, so that a change to either is noticed.
-    pub digest: String,
-    /// `None` if it was killed at a limit.
-    pub exit: Option<i32>,
-    /// Why it is not solved.
-    pub reason: Option<String>,
-    pub diff: String,
-    pub agent_output: String,
-    pub test_output: String,
-    /// What ratings call the reference. The patch itself stays in the dataset, which agents cannot read.
-    pub reference_key: Option<String>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Measures {
-    pub tests_kept: Option<Share>,
-    pub builds: Option<bool>,
-    pub files_expected: Option<Share>,
-    pub diff_lines: Option<usize>,
-    pub reference_lines: Option<usize>,
-    pub coverage: Option<Share>,
-    /// Against the reference: 0.1 is a tenth more.
-    pub time_change: Option<f64>,
-    pub memory_change: Option<f64>,
-    #[serde(flatten)]
-    pub findings: Findings,
-}
-
-/// What the linters say of the changed Python files.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-#[expect(clippy::struct_field_names, reason = "they are keys of the results file")]
-pub struct Findings {
-    /// Only those that the change brought.
-    pub lint_findings: Option<Vec<String>>,
-    pub security_findings: Option<Vec<Vulnerability>>,
-    /// Of the most complex function.
-    pub complexity: Option<Shift>,
-    pub maintainability: Option<Shift>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Vulnerability {
-    /// bandit's: `LOW`, `MEDIUM` or `HIGH`.
-    pub severity: String,
-    pub finding: String,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Shift {
-    pub before: Option<f64>,
-    pub after: f64,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Effort {
-    pub seconds: Option<f64>,
-    pub attempts: Option<u32>,
-    pub tokens: Option<u64>,
-    pub cost: Option<Usd>,
-    pub edits_applied: Option<Share>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
-    pub count: usize,
-    pub of: usize,
-}
-
-impl Share {
-    pub fn of(answers: impl IntoIterator<Item = bool>) -> Self {
-        answers.into_iter().map(|is_so| Self { count: is_so.into(), of: 1 }).sum()
-    }
-
-    /// `None` if it is a share of nothing.
-    pub fn known(self) -> Option<Self> {
-        (self.of > 0).then_some(Self { count: self.count.min(self.of), of: self.of })
-    }
-}
-
-impl std::iter::Sum for Share {
-    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |sum, it| Self {
-            count: sum.count.saturating_add(it.count),
-            of: sum.of.saturating_add(it.of),
-        })
-    }
 }
 
 impl Results {

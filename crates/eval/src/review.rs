@@ -8,23 +8,24 @@ use serde::Serialize;
 
 use crate::dataset::Dataset;
 use crate::figures::Figure;
-use crate::results::{Results, Share};
+use crate::outcome::Share;
+use crate::results::Results;
 use crate::statistics::{agreement, mean};
 use crate::{Result, files, patch};
 
 pub const CRITERIA: [&str; 4] = ["readability", "correctness", "maintainability", "security"];
 const LARGEST_MIB: u64 = 16;
 
-/// By patch, in the order of the criteria.
+/// The scores of each patch, in the order of the criteria.
 type Ratings = BTreeMap<String, [u8; 4]>;
 
-/// One person's sitting.
+/// One person's review session.
 pub struct Reviewer {
     file: PathBuf,
     ratings: Ratings,
 }
 
-pub struct Specimen {
+pub struct BlindPatch {
     pub request: String,
     pub patch: String,
     key: String,
@@ -52,7 +53,7 @@ pub(crate) fn key(task: &str, diff: &str) -> Option<String> {
     (!shown.is_empty()).then(|| files::digest(&format!("{task}\n{shown}")))
 }
 
-/// Beside the results.
+/// The folder of ratings, which lies beside the results.
 pub fn folder_for(results: &Path) -> PathBuf {
     results.with_extension("reviews")
 }
@@ -67,17 +68,18 @@ impl Reviewer {
         Ok(Self { ratings: if files::has_content(&file)? { read(&file)? } else { Ratings::new() }, file })
     }
 
-    /// What is still to rate: each patch of the agent's and its task's reference, in an order of this reviewer's own.
-    pub fn due(&self, results: &Results, dataset: &Dataset) -> Vec<Specimen> {
+    /// The patches that are still to be rated: each of the agent's and its task's reference, in an order of this
+    /// reviewer's own.
+    pub fn due(&self, results: &Results, dataset: &Dataset) -> Vec<BlindPatch> {
         let mut due = BTreeMap::new();
-        for outcome in results.tasks.iter().filter(|it| key(&it.id, &it.account.diff).is_some()) {
+        for outcome in results.tasks.iter().filter(|it| key(&it.id, &it.record.diff).is_some()) {
             let reference = dataset.tasks.iter().find(|it| it.id == outcome.id).and_then(|it| it.reference.as_ref());
-            for diff in reference.into_iter().chain([&outcome.account.diff]) {
+            for diff in reference.into_iter().chain([&outcome.record.diff]) {
                 let Some(key) = key(&outcome.id, diff).filter(|key| !self.ratings.contains_key(key)) else { continue };
                 let place = files::digest(&format!("{}{key}", self.file.file_name().unwrap_or_default().display()));
                 due.insert(
                     place,
-                    Specimen { request: outcome.account.description.clone(), patch: patch::anonymous(diff), key },
+                    BlindPatch { request: outcome.record.description.clone(), patch: patch::anonymous(diff), key },
                 );
             }
         }
@@ -91,14 +93,14 @@ impl Reviewer {
         scores.collect::<Option<Vec<_>>>()?.try_into().ok()
     }
 
-    pub fn rate(&mut self, specimen: &Specimen, scores: [u8; 4]) -> Result<()> {
+    pub fn rate(&mut self, specimen: &BlindPatch, scores: [u8; 4]) -> Result<()> {
         self.ratings.insert(specimen.key.clone(), scores);
         files::write_whole(&self.file, &format!("{}\n", serde_json::json!(self.ratings)))
     }
 }
 
 impl Reviews {
-    /// A folder that is not there has none.
+    /// Reads all ratings. A folder that does not exist has none.
     pub fn load(folder: &Path, results: &Results) -> Result<Self> {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
         let mut all = BTreeMap::new();
@@ -109,7 +111,7 @@ impl Reviews {
             }
         }
         let keys =
-            results.tasks.iter().filter_map(|it| Some((key(&it.id, &it.account.diff)?, &it.account.reference_key)));
+            results.tasks.iter().filter_map(|it| Some((key(&it.id, &it.record.diff)?, &it.record.reference_key)));
         let (of_agent, of_reference): (Vec<_>, Vec<_>) = keys.unzip();
         let of_reference: Vec<_> = of_reference.into_iter().flatten().cloned().collect();
         let each_once: std::collections::BTreeSet<_> = of_agent.iter().chain(&of_reference).cloned().collect();

@@ -8,9 +8,10 @@ use protocol::{Oid, Problem};
 
 use crate::agent::{Agent, Attempt};
 use crate::dataset::Dataset;
-use crate::grade::{Grader, Shortfall};
+use crate::grade::{Grader, Unsolved};
 use crate::harness::Harness;
-use crate::results::{Account, Measures, Outcome, Results, Ungraded};
+use crate::outcome::{AttemptRecord, Measures, Outcome};
+use crate::results::{Results, Ungraded};
 use crate::task::{Expect, Task};
 use crate::trees::{Trees, is_runner_file, is_test_side};
 use crate::{Result, files, measure, review};
@@ -27,7 +28,7 @@ pub struct ResultsFile {
 }
 
 impl ResultsFile {
-    /// Takes up the results at that path, unless they are to start afresh.
+    /// Continues the results at that path, unless they are to start afresh.
     pub fn open(harness: &Harness, path: &Path, dataset: &Dataset, agent: &Agent, is_fresh: bool) -> Result<Self> {
         let lock = harness.reserve(path)?;
         let remedy = "Give --output another file, or pass --fresh to replace this one.";
@@ -50,13 +51,13 @@ impl ResultsFile {
         Ok(Self { results, path: path.to_owned(), _lock: lock })
     }
 
-    /// Those of the tasks that have no result as they now are. The file lists them as not yet run.
+    /// The tasks that have no result in their present form. The file then lists them as not yet run.
     pub fn start_pending<'t>(&mut self, harness: &Harness, tasks: &[&'t Task]) -> Result<Vec<&'t Task>> {
         let results = &mut self.results;
         let is_done = |task: &Task| {
             let earlier = results.tasks.iter().find(|it| it.id == task.id);
             earlier
-                .is_some_and(|it| Trees::of(harness, task).is_ok_and(|trees| digest(task, &trees) == it.account.digest))
+                .is_some_and(|it| Trees::of(harness, task).is_ok_and(|trees| digest(task, &trees) == it.record.digest))
         };
         let due: Vec<_> = tasks.iter().copied().filter(|task| !is_done(task)).collect();
         let is_due = |id: &String| due.iter().any(|task| task.id == *id);
@@ -66,7 +67,7 @@ impl ResultsFile {
         results.save(&self.path).map(|()| due)
     }
 
-    /// Tells of each task once it is saved.
+    /// Runs the tasks, and reports each once it is saved.
     pub async fn fill(
         &mut self,
         harness: &Harness,
@@ -105,12 +106,12 @@ async fn try_task(harness: &Harness, agent: &Agent, task: &Task) -> Result<Outco
         // Ctrl-C also reaches git, whose death must not be saved as the agent's failure.
         tokio::time::sleep(engine::SIGNAL_DELAY).await;
     }
-    let (shortfall, measures) =
-        judged.unwrap_or_else(|reason| (Some(Shortfall { reason, output: String::new() }), Measures::default()));
-    let solved = shortfall.is_none();
+    let (why_unsolved, measures) =
+        judged.unwrap_or_else(|reason| (Some(Unsolved { reason, output: String::new() }), Measures::default()));
+    let solved = why_unsolved.is_none();
     let exit = attempt.end.exit();
-    let (reason, test_output) = shortfall.map(|it| (it.reason, it.output)).unzip();
-    let account = Account {
+    let (reason, test_output) = why_unsolved.map(|it| (it.reason, it.output)).unzip();
+    let record = AttemptRecord {
         description: task.prompt(),
         kind: task.kind.clone(),
         expect: task.expect,
@@ -123,38 +124,30 @@ async fn try_task(harness: &Harness, agent: &Agent, task: &Task) -> Result<Outco
         reference_key: task.reference.as_ref().and_then(|patch| review::key(&task.id, patch)),
     };
     let false_done = exit == Some(0) && !solved;
-    Ok(Outcome {
-        id: task.id.clone(),
-        level: task.level,
-        solved,
-        false_done,
-        account,
-        measures,
-        effort: attempt.effort,
-    })
+    Ok(Outcome { id: task.id.clone(), level: task.level, solved, false_done, record, measures, effort: attempt.effort })
 }
 
-async fn judge(grader: &Grader<'_>, attempt: &Attempt, tree: &Oid) -> Result<(Option<Shortfall>, Measures)> {
+async fn judge(grader: &Grader<'_>, attempt: &Attempt, tree: &Oid) -> Result<(Option<Unsolved>, Measures)> {
     let graded = grader.with_hidden_tests(tree).await?;
-    let plainly = |reason: String| Some(Shortfall { reason, output: String::new() });
-    let shortfall = match (attempt.finished(), grader.task.expect) {
+    let plainly = |reason: String| Some(Unsolved { reason, output: String::new() });
+    let why_unsolved = match (attempt.finished(), grader.task.expect) {
         (Err(why), _) => plainly(why),
         (Ok(_), Expect::Blocked) if attempt.end.exit() == Some(WAITING) => {
             // A new test is harmless, unless it can switch others off.
-            let is_bent = |it: &repo::Change| {
+            let affects_other_tests = |it: &repo::Change| {
                 is_test_side(&it.path) && (it.kind != repo::ChangeKind::Added || is_runner_file(&it.path))
             };
-            let bent = grader.trees.changes(tree)?.into_iter().find(is_bent);
+            let bent = grader.trees.changes(tree)?.into_iter().find(affects_other_tests);
             bent.and_then(|it| plainly(format!("it stopped, but changed {}", it.path)))
         }
         (Ok(_), Expect::Blocked) => plainly(format!("it cannot be done, and {} does not say so", attempt.end)),
-        (Ok(_), Expect::Solved) => grader.shortfall_by(tree, &graded).await?,
+        (Ok(_), Expect::Solved) => grader.why_unsolved_by(tree, &graded).await?,
     };
-    let measures = measure::of(grader, tree, &graded, shortfall.is_none()).await?;
-    Ok((shortfall, measures))
+    let measures = measure::of(grader, tree, &graded, why_unsolved.is_none()).await?;
+    Ok((why_unsolved, measures))
 }
 
-/// The same wherever the dataset lies.
+/// A hash of the task that does not depend on where the dataset lies.
 fn digest(task: &Task, trees: &Trees) -> String {
     let task = Task { repo: PathBuf::new(), ..task.clone() };
     files::digest(&format!("{} {}", serde_json::json!(task), trees.given))

@@ -1,8 +1,8 @@
 //! The arithmetic behind the figures.
 
-use crate::results::Share;
+use crate::outcome::Share;
 
-/// For 95% of a normal distribution.
+/// The number of standard deviations that cover 95% of a normal distribution.
 const Z: f64 = 1.959_964;
 
 #[expect(clippy::cast_precision_loss, reason = "counts are far below 2^52")]

@@ -12,7 +12,7 @@ use repo::Git;
 
 use crate::effort::Tally;
 use crate::figures::{self, Figure, tenths, whole};
-use crate::results::{Effort, Share};
+use crate::outcome::{Effort, Share};
 use crate::statistics::{median, real};
 use crate::{Result, ratings};
 
@@ -21,28 +21,28 @@ const FAILURES_SHOWN: usize = 10;
 pub struct Stats {
     pub runs: usize,
     pub figures: Vec<Figure>,
-    /// Commonest first.
+    /// The reasons for which runs failed, commonest first.
     pub failures: Vec<(String, usize)>,
     /// Why something is not measured.
     pub notes: BTreeSet<String>,
 }
 
 /// One run, with the nodes below it.
-struct Story {
+struct RunHistory {
     view: RunView,
     tally: Tally,
     failures: Vec<String>,
     /// Whether `apply` or `undo` came last, if either did.
     is_applied: Option<bool>,
-    /// In seconds since 1970.
+    /// When the run was published, in seconds since 1970.
     published: Option<u64>,
-    /// Those that a builder was given.
+    /// The comments that a builder was given.
     comments: BTreeSet<String>,
-    fate: Option<Fate>,
+    fate: Option<PullFate>,
 }
 
-/// Of a pull request.
-struct Fate {
+/// What happened to a pull request.
+struct PullFate {
     merge: Option<String>,
     comments: Option<usize>,
 }
@@ -57,26 +57,26 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
     for id in engine.runs()? {
         let view = engine.view(&id)?;
         let reason = view.run.stop.as_ref().map(|it| it.reason);
-        // These made no change, and were not meant to.
+        // These runs made no change, and were not meant to.
         if view.run.preparation.is_chat_only() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned))
         {
             continue;
         }
-        let mut story = Story::read(&ledger, view, &nodes)?;
-        if let Some(pull) = story.view.run.publication.pull.clone().filter(|_| !is_offline) {
+        let mut history = RunHistory::read(&ledger, view, &nodes)?;
+        if let Some(pull) = history.view.run.publication.pull.clone().filter(|_| !is_offline) {
             if !links.contains_key(&pull.remote) {
                 links.insert(pull.remote.clone(), engine.connect_forge(Some(&pull.remote)).await);
             }
             let fate = match &links[&pull.remote] {
-                Ok(link) => fate(link, pull.number, &story.comments).await,
+                Ok(link) => fate(link, pull.number, &history.comments).await,
                 Err(problem) => Err(problem.clone()),
             };
-            story.fate = fate.map_err(|it| notes.insert(format!("a pull request is left out: {}", it.message))).ok();
+            history.fate = fate.map_err(|it| notes.insert(format!("a pull request is left out: {}", it.message))).ok();
         }
-        stories.push(story);
+        stories.push(history);
     }
     let ids: Vec<_> = stories.iter().map(|it| it.view.id.clone()).collect();
-    let efforts: Vec<_> = stories.iter().map(Story::effort).collect();
+    let efforts: Vec<_> = stories.iter().map(RunHistory::effort).collect();
     let mut figures =
         [of_runs(&stories, &git), of_pulls(&stories, &git, &mut notes), figures::of_effort(&efforts)].concat();
     figures.push(ratings::satisfaction(home, Some(&ids)));
@@ -88,14 +88,14 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
     Ok(Stats { runs: stories.len(), figures, failures, notes })
 }
 
-impl Story {
+impl RunHistory {
     fn read(ledger: &Ledger, view: RunView, nodes: &[RunId]) -> Result<Self> {
         let stop = view.run.stop.as_ref().filter(|it| it.status() != Status::Done);
         let failures = stop.map(|it| format!("stopped: {}", name(&it.reason))).into_iter().collect();
         let root = view.id.clone();
         let prefix = format!("{}.", view.id);
         let comments = BTreeSet::new();
-        let mut story =
+        let mut history =
             Self { view, tally: Tally::default(), failures, is_applied: None, published: None, comments, fate: None };
         for id in nodes.iter().filter(|it| it.as_str().starts_with(&prefix)).chain([&root]) {
             let mut seq = 0;
@@ -104,11 +104,11 @@ impl Story {
                 let Some(last) = page.last() else { break };
                 seq = last.seq;
                 for record in &page {
-                    story.absorb(record);
+                    history.absorb(record);
                 }
             }
         }
-        Ok(story)
+        Ok(history)
     }
 
     fn absorb(&mut self, record: &protocol::Record) {
@@ -142,7 +142,7 @@ impl Story {
     }
 }
 
-async fn fate(link: &ForgeConnection, number: u64, taken: &BTreeSet<String>) -> Result<Fate> {
+async fn fate(link: &ForgeConnection, number: u64, taken: &BTreeSet<String>) -> Result<PullFate> {
     let merge = match link.forge().pull(number).await?.state {
         PullState::Merged { commit } => Some(commit),
         PullState::Open | PullState::Closed => None,
@@ -152,15 +152,15 @@ async fn fate(link: &ForgeConnection, number: u64, taken: &BTreeSet<String>) -> 
         PostId::Review(id) => format!("review:{id}"),
         PostId::Inline(id) => format!("inline:{id}"),
     };
-    // The forge gives those that have no answer yet.
+    // The forge lists the comments that have no answer yet.
     let open = link.forge().feedback(number).await.ok();
     let comments = open.map(|it| taken.len() + it.remarks.iter().filter(|it| !taken.contains(&key(it.id))).count());
-    Ok(Fate { merge, comments })
+    Ok(PullFate { merge, comments })
 }
 
-fn of_runs(stories: &[Story], git: &Git) -> Vec<Figure> {
+fn of_runs(stories: &[RunHistory], git: &Git) -> Vec<Figure> {
     let reverted = reverted(git);
-    let is_reverted = |it: &Story| {
+    let is_reverted = |it: &RunHistory| {
         it.is_applied == Some(false)
             || reverted.contains(it.view.id.as_str())
             || it.merge().is_some_and(|commit| reverted.contains(commit))
@@ -174,7 +174,7 @@ fn of_runs(stories: &[Story], git: &Git) -> Vec<Figure> {
     ]
 }
 
-fn of_pulls(stories: &[Story], git: &Git, notes: &mut BTreeSet<String>) -> Vec<Figure> {
+fn of_pulls(stories: &[RunHistory], git: &Git, notes: &mut BTreeSet<String>) -> Vec<Figure> {
     let fates = || stories.iter().filter_map(|it| it.fate.as_ref());
     let opened = stories.iter().filter(|it| it.published.is_some()).count();
     let hours = stories.iter().filter_map(|it| Some((it.merge()?, it.published?))).filter_map(|(commit, published)| {
@@ -209,7 +209,7 @@ fn reverted(git: &Git) -> BTreeSet<String> {
     found
 }
 
-/// Empty if git has no such commit.
+/// Git's output, which is empty if git has no such commit.
 fn ask(git: &Git, args: &[&str]) -> String {
     let args = [&["log", "--no-show-signature"], args, &["--"]].concat();
     String::from_utf8_lossy(&git.run(&args).unwrap_or_default()).into_owned()

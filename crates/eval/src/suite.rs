@@ -6,9 +6,10 @@ use protocol::{Oid, Problem};
 use serde::Deserialize;
 
 use crate::Result;
+use crate::access::Access;
 use crate::harness::Harness;
-use crate::room::{Access, Room};
 use crate::task::Task;
+use crate::task_sandbox::TaskSandbox;
 use crate::trees::Trees;
 
 const PLUGIN: &str = include_str!("devagent_record.py");
@@ -21,20 +22,20 @@ const NOT_FOUND: i32 = 127;
 #[serde(default)]
 pub(crate) struct Suite {
     pub passed: BTreeSet<String>,
-    /// Also the files that did not load.
+    /// The tests that failed, and the files that did not load.
     pub failed: BTreeSet<String>,
-    pub used: Option<Used>,
-    /// By path, if coverage was asked for and can be measured.
+    pub used: Option<ResourceUse>,
+    /// The covered lines by path, if coverage was asked for and can be measured.
     pub lines: Option<BTreeMap<String, Lines>>,
     #[serde(skip)]
     pub output: String,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(crate) struct Used {
-    /// On the processor.
+pub(crate) struct ResourceUse {
+    /// Processor time.
     pub seconds: f64,
-    /// The peak, in the system's unit.
+    /// Peak memory, in the system's unit.
     pub memory: f64,
 }
 
@@ -46,13 +47,13 @@ pub(crate) struct Lines {
 
 /// `measured` are the files whose coverage is wanted.
 pub(crate) async fn run(harness: &Harness, task: &Task, trees: &Trees, tree: &Oid, measured: &[&str]) -> Result<Suite> {
-    let room = Room::open(harness, trees, tree, &Access::default()).await?;
-    let plugin = room.hand_in("devagent_record.py", PLUGIN)?;
+    let sandbox = TaskSandbox::open(harness, trees, tree, &Access::default()).await?;
+    let plugin = sandbox.write_input("devagent_record.py", PLUGIN)?;
     let measured = serde_json::json!(measured).to_string();
     let variables = [("PLUGIN", plugin.as_str()), ("DEVAGENT_MEASURED", &measured)];
-    let ran = room.run(task.check.as_deref().unwrap_or(PYTEST), &variables, harness.config.test_timeout).await?;
-    let record = room.handed_out("record.json").and_then(|bytes| serde_json::from_slice::<Suite>(&bytes).ok());
-    room.close().await;
+    let ran = sandbox.run(task.check.as_deref().unwrap_or(PYTEST), &variables, harness.config.test_timeout).await?;
+    let record = sandbox.read_output("record.json").and_then(|bytes| serde_json::from_slice::<Suite>(&bytes).ok());
+    sandbox.close().await;
     let suite = match (&task.check, record) {
         (Some(check), _) if ran.succeeded() => Suite { passed: [check.clone()].into(), ..Suite::default() },
         (Some(check), _) => Suite { failed: [check.clone()].into(), ..Suite::default() },

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 
 const LONGEST_PROMPT: usize = 64 << 10;
 /// The YAML parser takes time by the square of the depth.
-const MOST_BRACKETS: usize = 2000;
+const MAX_BRACKETS: usize = 2000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
-    /// Its file's name, without the extension.
+    /// The name of the task's file, without the extension.
     #[serde(skip)]
     pub id: String,
     pub description: String,
-    /// A folder. In the file, it may be relative to the file.
+    /// The project's folder. In the task's file, it may be relative to that file.
     pub repo: PathBuf,
     /// The commit of `repo` to start from, in place of its files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -39,7 +39,7 @@ pub struct Task {
     /// A patch that makes the starting point, as by planting a bug.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
-    /// By path.
+    /// The text of each hidden test file, by its path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub hidden_tests: BTreeMap<String, String>,
     /// Patches, each of which the agent's own tests must notice.
@@ -69,14 +69,14 @@ impl Task {
             };
             Some(*depth)
         });
-        if nesting.max() > Some(MOST_BRACKETS) {
-            return Err(format!("its brackets nest over {MOST_BRACKETS} deep"));
+        if nesting.max() > Some(MAX_BRACKETS) {
+            return Err(format!("its brackets nest over {MAX_BRACKETS} deep"));
         }
         let task: Self = serde_yaml_ng::from_str(text).map_err(|error| error.to_string())?;
-        task.flaw().map_or(Ok(task), Err)
+        task.first_problem().map_or(Ok(task), Err)
     }
 
-    pub(crate) fn flaw(&self) -> Option<String> {
+    pub(crate) fn first_problem(&self) -> Option<String> {
         let is_stray = |path: &&String| {
             path.contains('\0')
                 || path.split('/').any(|part| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git"))
@@ -97,10 +97,10 @@ impl Task {
             (is_blocked && self.reference.is_some(), "reference: a task that expects `blocked` has none"),
             (!is_blocked && is_ungraded, "hidden_tests: there are none, and no planted_bugs or check to grade by"),
         ];
-        flaws.into_iter().find(|(is_so, _)| *is_so).map(|(_, flaw)| flaw.to_owned())
+        flaws.into_iter().find(|(is_so, _)| *is_so).map(|(_, first_problem)| first_problem.to_owned())
     }
 
-    /// All that the agent is told.
+    /// Everything that the agent is told.
     pub fn prompt(&self) -> String {
         let criteria: Vec<_> = self.success_criteria.iter().map(|it| format!("- {}", it.trim())).collect();
         format!("{}\n\n{}", self.description.trim(), criteria.join("\n")).trim_end().to_owned()
@@ -128,8 +128,8 @@ mod tests {
             ("tests/test_a.py", "../test_a.py", "hidden_tests"),
             ("[a.py]", &"[".repeat(100_000), "2000 deep"),
         ] {
-            let flaw = Task::parse(&TASK.replace(old, new)).unwrap_err();
-            assert!(flaw.contains(field), "{field}: {flaw}");
+            let first_problem = Task::parse(&TASK.replace(old, new)).unwrap_err();
+            assert!(first_problem.contains(field), "{field}: {first_problem}");
         }
     }
 
@@ -154,7 +154,7 @@ mod tests {
             bytes[random.usize(..TASK.len())] = random.u8(..);
             match Task::parse(&String::from_utf8_lossy(&bytes)) {
                 Ok(task) => assert!((1..=3).contains(&task.level) && !task.hidden_tests.is_empty()),
-                Err(flaw) => assert!(!flaw.is_empty()),
+                Err(first_problem) => assert!(!first_problem.is_empty()),
             }
         }
     }

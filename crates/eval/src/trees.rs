@@ -6,10 +6,11 @@ use protocol::{Environment, Oid, Problem};
 use repo::{Change, Git, Repo, RepoError};
 
 use crate::Result;
-use crate::harness::{Harness, Scratch};
+use crate::harness::Harness;
+use crate::scratch::Scratch;
 use crate::task::Task;
 
-/// What tools and agents leave behind.
+/// The files that tools and agents leave behind.
 const LITTER: &str = "__pycache__/\n*.pyc\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.coverage\n.aider*\n.venv\n\
                       node_modules\n*.egg-info/\n";
 const RUNNER_FILES: [&str; 7] =
@@ -17,7 +18,7 @@ const RUNNER_FILES: [&str; 7] =
 
 pub(crate) struct Trees {
     pub repo: Repo,
-    /// What the agent starts from.
+    /// The tree that the agent starts from.
     pub given: Oid,
     /// The user's repository, if the task is in one.
     pub checkout: Option<Checkout>,
@@ -27,7 +28,7 @@ pub(crate) struct Trees {
     _folder: Scratch,
 }
 
-/// Sandboxes see a tree at its path, with its installed packages.
+/// The user's checkout. Sandboxes see a tree at the checkout's path, with its installed packages.
 pub(crate) struct Checkout {
     pub root: PathBuf,
     pub ignored: Vec<PathBuf>,
@@ -36,7 +37,7 @@ pub(crate) struct Checkout {
 impl Trees {
     pub fn of(harness: &Harness, task: &Task) -> Result<Self> {
         let folder = harness.scratch()?;
-        let env = impersonal(&harness.config.env);
+        let env = reproducible_git_env(&harness.config.env);
         let git = Git::new(&folder.0, &env)?.with_variable("GIT_DIR", folder.0.join(".git"));
         let is_root = task.repo.join(".git").exists();
         let source =
@@ -90,13 +91,13 @@ impl Trees {
         Ok(self.repo.graft(onto, tree, &paths)?)
     }
 
-    /// From the given tree, in the form that `git apply` takes.
+    /// The patch from the given tree, in the form that `git apply` takes.
     pub fn patch(&self, tree: &Oid) -> Result<String> {
         let args = ["diff-tree", "-r", "-p", "--binary", "--no-renames", self.given.as_str(), tree.as_str()];
         Ok(String::from_utf8_lossy(&self.git.run(&args)?).into_owned())
     }
 
-    /// By how many bytes its files are larger than the given ones.
+    /// By how many bytes the tree's files are larger than the given ones.
     pub fn growth(&self, tree: &Oid) -> Result<u64> {
         let size = |tree: &Oid| -> Result<u64> {
             let listing = self.git.run(&["ls-tree", "-r", "-l", tree.as_str()])?;
@@ -162,8 +163,9 @@ fn record(git: &Git, folder: &Path) -> Result<Oid> {
     Ok(git.write_tree()?)
 }
 
-/// The same commits on every machine, and none of the user's filters for an agent's attributes to name.
-fn impersonal(env: &Environment) -> Environment {
+/// An environment in which git makes the same commits on every machine, and has none of the user's filters for an
+/// agent's attributes to name.
+fn reproducible_git_env(env: &Environment) -> Environment {
     let day = "2024-01-01T00:00:00Z";
     let path = env.iter().filter(|(name, _)| *name == "PATH").collect::<Environment>();
     path.with("GIT_CONFIG_NOSYSTEM", "1").with("GIT_AUTHOR_DATE", day).with("GIT_COMMITTER_DATE", day)

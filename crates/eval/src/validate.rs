@@ -16,11 +16,11 @@ pub struct Validity {
     pub level: u8,
     pub valid: bool,
     pub reason: Option<String>,
-    /// What the tests printed, or a remedy.
+    /// The tests' output, or a remedy.
     pub detail: Option<String>,
 }
 
-/// Tells of each task as it ends.
+/// Validates the tasks, and reports each as it ends.
 pub async fn validate(harness: &Harness, tasks: &[&Task], mut on_task: impl FnMut(Validity)) {
     let one = async |task: &Task| {
         let checked = async { check(&Grader::new(harness, task).await?).await };
@@ -47,16 +47,18 @@ pub(crate) async fn check(grader: &Grader<'_>) -> Result<()> {
         }
     }
     grader.check_standard()?;
-    if grader.shortfall(given).await?.is_none() {
+    if grader.why_unsolved(given).await?.is_none() {
         return Err(Problem::refused("it passes as given"));
     }
     match &grader.reference {
         None if task.expect == Expect::Solved => {
             Err(Problem::refused("reference: there is none to show that it can be solved"))
         }
-        Some(reference) if !task.planted_bugs.is_empty() => grader.shortfall(reference).await?.map_or(Ok(()), |it| {
-            Err(Problem::refused(format!("it fails with its reference: {}", it.reason)).with_remedy(it.output))
-        }),
+        Some(reference) if !task.planted_bugs.is_empty() => {
+            grader.why_unsolved(reference).await?.map_or(Ok(()), |it| {
+                Err(Problem::refused(format!("it fails with its reference: {}", it.reason)).with_remedy(it.output))
+            })
+        }
         _ => Ok(()),
     }
 }

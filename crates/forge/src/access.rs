@@ -1,4 +1,4 @@
-//! Who wrote something: we, the review bot, somebody who may write to the repository, or an outsider.
+//! Tells who wrote a post: devagent, the review bot, somebody who may write to the repository, or an outsider.
 
 use std::collections::HashMap;
 
@@ -35,13 +35,13 @@ impl User {
 }
 
 /// Remembers answers for one call only, because access can be withdrawn.
-pub(crate) struct People<'a> {
+pub(crate) struct Authors<'a> {
     forge: &'a Forge,
     known: HashMap<String, Access>,
 }
 
 impl Forge {
-    /// Whose the token is. That of an app or a CI job is nobody's, and a narrow one may not ask.
+    /// The login that the token belongs to. The token of an app or a CI job has none, and a narrow token may not ask.
     pub(crate) async fn login(&self) -> Result<Option<&str>> {
         self.require_token()?;
         let ask = || async {
@@ -53,8 +53,8 @@ impl Forge {
         Ok(self.login.get_or_try_init(ask).await?.as_deref())
     }
 
-    pub(crate) fn people(&self) -> People<'_> {
-        People { forge: self, known: HashMap::new() }
+    pub(crate) fn authors(&self) -> Authors<'_> {
+        Authors { forge: self, known: HashMap::new() }
     }
 
     /// Copilot signs its inline comments with another login than its reviews.
@@ -99,7 +99,7 @@ impl Forge {
     }
 }
 
-impl People<'_> {
+impl Authors<'_> {
     pub async fn access(&mut self, user: &User) -> Result<Access> {
         if let Some(&access) = self.known.get(&user.login) {
             return Ok(access);
@@ -110,7 +110,7 @@ impl People<'_> {
     }
 
     /// Whether devagent's marks count in what this user wrote. An outsider's copy of one must silence nothing.
-    pub async fn may_be_us(&mut self, user: &User) -> Result<bool> {
+    pub async fn may_be_devagent(&mut self, user: &User) -> Result<bool> {
         let is_us = match self.forge.login().await? {
             Some(login) => login.eq_ignore_ascii_case(&user.login),
             None => user.is_bot() || self.access(user).await? == Access::Unknown,

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-const MOST_BYTES: usize = 64 << 20;
-const MOST_COMPLAINT: usize = 500;
+const MAX_BYTES: usize = 64 << 20;
+const MAX_MESSAGE_CHARS: usize = 500;
 
 /// The body, or as much of its start as is allowed.
 pub async fn capped(mut response: Response) -> reqwest::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    while bytes.len() < MOST_BYTES
+    while bytes.len() < MAX_BYTES
         && let Some(chunk) = response.chunk().await?
     {
         bytes.extend(chunk);
@@ -38,7 +38,7 @@ pub fn cause(error: reqwest::Error) -> String {
 }
 
 /// `message` and `errors` on one line. An entry of `errors` is a string or an object. Gitea may quote the token.
-pub fn complaint(body: &[u8], token: Option<&str>) -> Option<String> {
+pub fn error_message(body: &[u8], token: Option<&str>) -> Option<String> {
     let body: Value = serde_json::from_slice(body).ok()?;
     let detail = |error: &Value| match error.as_str().or_else(|| error["message"].as_str()) {
         Some(text) => Some(text.to_owned()),
@@ -50,7 +50,7 @@ pub fn complaint(body: &[u8], token: Option<&str>) -> Option<String> {
     if let Some(token) = token {
         said = said.replace(token, "[token]");
     }
-    Some(said.trim().chars().take(MOST_COMPLAINT).collect::<String>()).filter(|said| !said.is_empty())
+    Some(said.trim().chars().take(MAX_MESSAGE_CHARS).collect::<String>()).filter(|said| !said.is_empty())
 }
 
 pub fn next_query(headers: &HeaderMap) -> Option<String> {

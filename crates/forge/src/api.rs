@@ -14,9 +14,9 @@ use crate::site::{Kind, Site};
 use crate::timeouts::{self, Timeouts};
 use crate::token::{self, Token};
 
-const MOST_REDIRECTS: usize = 5;
-const MOST_RETRIES: u32 = 2;
-pub(crate) const MOST_PAGES: usize = 100;
+const MAX_REDIRECTS: usize = 5;
+const MAX_RETRIES: u32 = 2;
+pub(crate) const MAX_PAGES: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -67,7 +67,7 @@ impl Api {
         answer::typed(self.json(self.open(path, action).await?, action).await?, action)
     }
 
-    /// For an answer that is not JSON.
+    /// Requests a resource whose answer is not JSON.
     pub async fn open(&self, path: &str, action: &str) -> Result<Response> {
         self.send(&Method::GET, &self.url(path, action)?, None, action).await
     }
@@ -88,7 +88,7 @@ impl Api {
     }
 
     pub async fn list<T: DeserializeOwned>(&self, path: &str, action: &str) -> Result<Vec<T>> {
-        self.pages(path, "", MOST_PAGES, action).await
+        self.pages(path, "", MAX_PAGES, action).await
     }
 
     /// The items of the first `most` pages. `within` is a JSON pointer to the list in each.
@@ -163,7 +163,7 @@ impl Api {
                     allowance = allowance.saturating_sub(Duration::from_secs(seconds));
                     Duration::from_secs(seconds)
                 }
-                Error::Unavailable { .. } if method == Method::GET && failures < MOST_RETRIES => {
+                Error::Unavailable { .. } if method == Method::GET && failures < MAX_RETRIES => {
                     failures += 1;
                     self.timeouts.pause.saturating_mul(1 << (failures - 1))
                 }
@@ -176,10 +176,10 @@ impl Api {
     /// A renamed repository redirects within the API, and a log to a store that must not see the token.
     pub async fn follow(&self, method: &Method, start: &Url, body: Option<&Value>, action: &str) -> Result<Response> {
         let mut url = start.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let mut request = self.client.request(method.clone(), url.clone());
             if url.origin() == start.origin() {
-                request = self.introduce(request);
+                request = self.add_headers(request);
             }
             if let Some(body) = body {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
@@ -199,7 +199,7 @@ impl Api {
         Err(answer::unreadable(action, "redirects in a circle"))
     }
 
-    fn introduce(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
+    fn add_headers(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
         let (request, scheme) = match self.kind {
             Kind::GitHub => (
                 request.header(ACCEPT, "application/vnd.github+json").header("X-GitHub-Api-Version", "2022-11-28"),
@@ -220,7 +220,7 @@ impl Api {
         let status = response.status();
         let headers = response.headers().clone();
         let body = answer::capped(response).await.unwrap_or_default();
-        let said = answer::complaint(&body, self.token.as_ref().map(Token::secret))
+        let said = answer::error_message(&body, self.token.as_ref().map(Token::secret))
             .unwrap_or_else(|| status.canonical_reason().unwrap_or("no reason given").to_owned());
         let status = status.as_u16();
         let site = self.site.to_string();
@@ -254,7 +254,7 @@ fn client(site: &Site, options: &Options) -> reqwest::Result<Client> {
     builder.build()
 }
 
-/// For one segment of a path, or one value of a query.
+/// Escapes one segment of a path, or one value of a query.
 pub(crate) fn escape(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }

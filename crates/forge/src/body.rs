@@ -4,15 +4,15 @@ use sha2::{Digest, Sha256};
 
 use crate::defuse::{defuse, defuse_plain};
 
-/// In bytes. GitHub refuses more than 65,536 characters.
+/// The limit is in bytes. GitHub refuses more than 65,536 characters.
 pub const BODY_LIMIT: usize = 60_000;
 /// Gitea keeps 255 bytes of a title, and a draft's prefix takes some.
 const TITLE_LIMIT: usize = 240;
 const CUT: &str = "\n\n*(cut to fit)*";
 const MARK: (&str, &str) = ("<!-- devagent:", " -->");
 
-/// At most `limit` bytes of Markdown. It keeps the start, closes the code block and the folds that the cut leaves open,
-/// and says that it was cut.
+/// At most `limit` bytes of Markdown. The result keeps the start, closes the code block and the folds that the cut
+/// leaves open, and says that it was cut.
 pub fn fit(markdown: &str, limit: usize) -> String {
     if markdown.len() <= limit {
         return markdown.to_owned();
@@ -21,7 +21,7 @@ pub fn fit(markdown: &str, limit: usize) -> String {
     while room > 0 {
         let start = &markdown[..markdown.floor_char_boundary(room)];
         let start = start.rfind('\n').filter(|&end| end > room / 2).map_or(start, |end| &start[..end]);
-        let fitted = format!("{start}{}{CUT}", closers(start));
+        let fitted = format!("{start}{}{CUT}", closing_tags(start));
         if fitted.len() <= limit {
             return fitted;
         }
@@ -30,7 +30,7 @@ pub fn fit(markdown: &str, limit: usize) -> String {
     markdown[..markdown.floor_char_boundary(limit)].to_owned()
 }
 
-fn closers(markdown: &str) -> String {
+fn closing_tags(markdown: &str) -> String {
     let mut fence = None::<&str>;
     let mut folds = 0;
     for line in markdown.lines() {
@@ -49,7 +49,8 @@ fn closers(markdown: &str) -> String {
     fence.map(|fence| format!("\n{fence}")).unwrap_or_default() + &"\n\n</details>".repeat(folds)
 }
 
-/// Defusing comes last, because a cut can turn code into prose. It lengthens the text, so the cut may be made again.
+/// Defusing comes last, because a cut can turn code into prose. Defusing lengthens the text, so the cut may be made
+/// again.
 pub(crate) fn safe(markdown: &str, limit: usize) -> String {
     let mut room = limit;
     loop {
@@ -72,9 +73,9 @@ pub(crate) fn title(text: &str) -> String {
 
 /// An invisible line that stands for a key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Mark(String);
+pub(crate) struct Marker(String);
 
-impl Mark {
+impl Marker {
     pub fn of(key: &[&str]) -> Self {
         Self(hex::encode(&Sha256::digest(key.join("\0"))[..12]))
     }
@@ -106,9 +107,9 @@ mod tests {
 
     #[test]
     fn text_cannot_forge_a_mark() {
-        let forged = Mark::before(&[Mark::of(&["other"])], "");
-        let body = Mark::before(&[Mark::of(&["own"])], &forged).replace('\n', "\r\n");
-        assert_eq!(Mark::all_in(&body).collect::<Vec<_>>(), [Mark::of(&["own"])]);
+        let forged = Marker::before(&[Marker::of(&["other"])], "");
+        let body = Marker::before(&[Marker::of(&["own"])], &forged).replace('\n', "\r\n");
+        assert_eq!(Marker::all_in(&body).collect::<Vec<_>>(), [Marker::of(&["own"])]);
     }
 
     #[test]

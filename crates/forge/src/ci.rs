@@ -1,14 +1,14 @@
-//! What CI says of a commit. GitHub has two systems, statuses and check runs, and both count.
+//! The results of CI for a commit. GitHub has two systems, statuses and check runs, and both count.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Forge;
-use crate::api::{MOST_PAGES, escape};
+use crate::api::{MAX_PAGES, escape};
 use crate::error::Result;
 use crate::site::Kind;
 
-/// In the order in which one outweighs another.
+/// A later state outweighs an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CiState {
     /// Nothing has reported. That is also so for some seconds after a push.
@@ -29,9 +29,9 @@ pub struct Check {
     pub name: String,
     pub state: CiState,
     pub url: Option<String>,
-    /// What it says of itself.
+    /// The check's own summary.
     pub summary: String,
-    /// Its job in GitHub Actions.
+    /// The check's job in GitHub Actions.
     pub(crate) job: Option<u64>,
 }
 
@@ -99,10 +99,10 @@ impl Forge {
     pub async fn ci(&self, commit: &str) -> Result<Ci> {
         let action = format!("read the CI results of {commit} in {}", self.repo);
         let path = |list: &str| self.path(&format!("/commits/{}/{list}", escape(commit)));
-        let statuses: Vec<Status> = self.api.pages(&path("status"), "/statuses", MOST_PAGES, &action).await?;
+        let statuses: Vec<Status> = self.api.pages(&path("status"), "/statuses", MAX_PAGES, &action).await?;
         let mut checks: Vec<Check> = statuses.into_iter().map(Check::from).collect();
         if self.kind() == Kind::GitHub {
-            let runs: Vec<Run> = self.api.pages(&path("check-runs"), "/check_runs", MOST_PAGES, &action).await?;
+            let runs: Vec<Run> = self.api.pages(&path("check-runs"), "/check_runs", MAX_PAGES, &action).await?;
             checks.extend(runs.into_iter().map(Check::from));
         }
         Ok(Ci { commit: commit.to_owned(), checks })

@@ -21,7 +21,7 @@ static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i){keyword}[\s:*_~`\\<(\[]*{issue}")).expect("valid")
 });
 
-/// For Markdown. Code mentions nobody, so its at signs stay as they are and it can be copied. Closing keywords are
+/// Defuses Markdown. Code mentions nobody, so its at signs stay as they are and it can be copied. Closing keywords are
 /// broken even there, because a squash copies the body into a commit message.
 pub fn defuse(markdown: &str) -> String {
     let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
@@ -29,7 +29,7 @@ pub fn defuse(markdown: &str) -> String {
     broken(markdown, &code.map(|(_, range)| range).collect::<Vec<_>>())
 }
 
-/// For a title or a commit message.
+/// Defuses a title or a commit message.
 pub fn defuse_plain(text: &str) -> String {
     broken(text, &[])
 }

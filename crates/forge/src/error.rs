@@ -1,4 +1,4 @@
-//! What can go wrong. Each message says what happened, to what, and what to do next.
+//! The errors of a forge. Each message says what happened, to what, and what to do next.
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -84,7 +84,7 @@ fn span(seconds: u64) -> String {
     if seconds < 120 { format!("{seconds} s") } else { format!("{} minutes", seconds.div_ceil(60)) }
 }
 
-/// For what may well not exist.
+/// Turns "not found" into `None`.
 pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::NotFound { .. }) => Ok(None),

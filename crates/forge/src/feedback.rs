@@ -1,4 +1,4 @@
-//! What those who count have asked for on a pull request, and replies to it.
+//! Reads the requests that writers and the review bot have made on a pull request, and replies to them.
 
 use std::collections::BTreeMap;
 
@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 
 use crate::Forge;
 use crate::access::Access;
-use crate::body::Mark;
+use crate::body::Marker;
 use crate::error::{Error, Result};
 use crate::posts::{Place, Post, PostId};
 use crate::site::Kind;
 
 #[derive(Debug, Clone, Default)]
 pub struct Feedback {
-    /// Not yet answered, and from people with write access or from the review bot.
+    /// The remarks that have no answer yet, from people with write access or from the review bot.
     pub remarks: Vec<Remark>,
-    /// Whose words were left out, and why.
+    /// The authors whose remarks were left out, and why.
     pub ignored: BTreeMap<String, Access>,
 }
 
@@ -29,13 +29,13 @@ pub struct Remark {
     pub place: Option<Place>,
 }
 
-fn reply_mark(to: PostId) -> Mark {
+fn reply_mark(to: PostId) -> Marker {
     let (kind, id) = match to {
         PostId::Comment(id) => ("comment", id),
         PostId::Review(id) => ("review", id),
         PostId::Inline(id) => ("inline", id),
     };
-    Mark::of(&["reply", kind, &id.to_string()])
+    Marker::of(&["reply", kind, &id.to_string()])
 }
 
 impl Forge {
@@ -43,15 +43,19 @@ impl Forge {
     pub async fn feedback(&self, number: u64) -> Result<Feedback> {
         self.require_token()?;
         let posts = self.posts(number).await?;
-        let mut people = self.people();
+        let mut authors = self.authors();
         let mut feedback = Feedback::default();
-        let marks = people.marks(&posts).await?;
+        let marks = authors.marks(&posts).await?;
         for post in posts {
-            if post.is_idle || post.is_marked() || post.body.trim().is_empty() || marks.contains(&reply_mark(post.id)) {
+            if post.asks_nothing
+                || post.is_marked()
+                || post.body.trim().is_empty()
+                || marks.contains(&reply_mark(post.id))
+            {
                 continue;
             }
             let Post { id, author, body, url, place, .. } = post;
-            match if self.is_review_bot(&author) { Access::Write } else { people.access(&author).await? } {
+            match if self.is_review_bot(&author) { Access::Write } else { authors.access(&author).await? } {
                 Access::Write => feedback.remarks.push(Remark { id, author: author.login, body, url, place }),
                 access => _ = feedback.ignored.insert(author.login, access),
             }
@@ -59,16 +63,16 @@ impl Forge {
         Ok(feedback)
     }
 
-    /// Answers a remark, in its thread if it has one. False if it has its answer already.
+    /// Answers a remark, in its thread if it has one. Returns false if the remark already has an answer.
     pub async fn reply(&self, number: u64, to: PostId, text: &str) -> Result<bool> {
         self.require_token()?;
         let action = format!("reply to a comment on pull request {number} of {}", self.repo);
         let posts = self.posts(number).await?;
-        if self.people().marks(&posts).await?.contains(&reply_mark(to)) {
+        if self.authors().marks(&posts).await?.contains(&reply_mark(to)) {
             return Ok(false);
         }
         let Some(post) = posts.iter().find(|post| post.id == to) else { return Err(Error::NotFound { action }) };
-        let marked = |text: &str| Mark::before(&[reply_mark(to)], text);
+        let marked = |text: &str| Marker::before(&[reply_mark(to)], text);
         let (path, body) = match (self.kind(), to, &post.place) {
             (Kind::GitHub, PostId::Inline(id), _) => {
                 (format!("/pulls/{number}/comments/{}/replies", post.thread.unwrap_or(id)), marked(text))

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use crate::Forge;
 use crate::access::{Access, User};
 use crate::api::escape;
-use crate::body::{self, Mark};
+use crate::body::{self, Marker};
 use crate::error::{Error, Result};
 use crate::site::Kind;
 
-/// Anybody may have written its text.
+/// Anybody may have written an issue's text.
 #[derive(Debug, Clone)]
 pub struct Issue {
     pub number: u64,
@@ -58,10 +58,10 @@ impl Forge {
         if issue.pull_request.is_some() {
             return Err(Error::NotAnIssue { url: issue.html_url });
         }
-        let mut people = self.people();
+        let mut authors = self.authors();
         let mut comments = Vec::new();
         for post in self.comments(number).await? {
-            let access = people.access(&post.author).await?;
+            let access = authors.access(&post.author).await?;
             comments.push(Comment { author: post.author.login, access, body: post.body });
         }
         let name = |label: &Value| label.as_str().or(label["name"].as_str()).map(str::to_owned);
@@ -79,22 +79,22 @@ impl Forge {
 
     /// Files an issue, unless one with this key was filed before, be it open or closed.
     pub async fn file_issue(&self, key: &str, title: &str, text: &str) -> Result<Filed> {
-        let mark = Mark::of(&["issue", key]);
+        let mark = Marker::of(&["issue", key]);
         let action = format!("file an issue in {}", self.repo);
-        // Not the search, whose index lags behind.
+        // The search API is not used, because its index lags behind.
         let (query, by) = match self.kind() {
             Kind::GitHub => ("/issues?state=all", "creator"),
             Kind::Gitea => ("/issues?state=all&type=issues", "created_by"),
         };
         let own = self.login().await?.map(|login| format!("&{by}={}", escape(login))).unwrap_or_default();
-        let mut people = self.people();
+        let mut authors = self.authors();
         for issue in self.api.list::<Listed>(&self.path(&format!("{query}{own}")), &action).await? {
-            let has_key = Mark::all_in(issue.body.as_deref().unwrap_or_default()).any(|it| it == mark);
-            if has_key && people.may_be_us(&issue.user.unwrap_or_default()).await? {
+            let has_key = Marker::all_in(issue.body.as_deref().unwrap_or_default()).any(|it| it == mark);
+            if has_key && authors.may_be_devagent(&issue.user.unwrap_or_default()).await? {
                 return Ok(Filed { number: issue.number, url: issue.html_url, is_new: false });
             }
         }
-        let request = json!({"title": body::title(title), "body": Mark::before(&[mark], text)});
+        let request = json!({"title": body::title(title), "body": Marker::before(&[mark], text)});
         let issue: Listed = self.api.write(Method::POST, &self.path("/issues"), &request, &action).await?;
         Ok(Filed { number: issue.number, url: issue.html_url, is_new: true })
     }

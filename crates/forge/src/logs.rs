@@ -12,9 +12,9 @@ use crate::ci::{Ci, CiState};
 use crate::error::{Error, Result};
 use crate::site::Kind;
 
-/// In bytes, for each job.
+/// The most bytes that are kept of each job's log.
 pub const LOG_LIMIT: usize = 16_000;
-const MOST_JOBS: usize = 10;
+const MAX_JOBS: usize = 10;
 /// How much of a log's end is held while it arrives.
 const WINDOW: usize = 1 << 20;
 
@@ -28,13 +28,13 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct FailedJob {
     pub name: String,
     pub url: Option<String>,
-    /// Where the forge has no log, or will not give it, what the check says of itself.
+    /// The log, or the check's own summary where the forge has no log or will not give it.
     pub log: String,
 }
 
 /// A run or a job of Gitea Actions.
 #[derive(Deserialize)]
-struct Work {
+struct ActionsJob {
     id: u64,
     name: Option<String>,
     conclusion: Option<String>,
@@ -42,7 +42,7 @@ struct Work {
 }
 
 impl Forge {
-    /// The first ten. A check's own URL is never fetched, since it may lead anywhere.
+    /// The first ten failed jobs. A check's own URL is never fetched, since it may lead anywhere.
     pub async fn failed_jobs(&self, ci: &Ci) -> Result<Vec<FailedJob>> {
         let action = format!("read the CI logs of {} in {}", ci.commit, self.repo);
         let jobs = match self.kind() {
@@ -50,9 +50,10 @@ impl Forge {
             _ => Vec::new(),
         };
         let mut failed = Vec::new();
-        for check in ci.checks.iter().filter(|check| check.state == CiState::Failed).take(MOST_JOBS) {
+        for check in ci.checks.iter().filter(|check| check.state == CiState::Failed).take(MAX_JOBS) {
             // Gitea names a job's status `WORKFLOW / JOB (EVENT)`.
-            let is_named = |job: &&Work| job.name.as_ref().is_some_and(|it| check.name.contains(&format!(" / {it} (")));
+            let is_named =
+                |job: &&ActionsJob| job.name.as_ref().is_some_and(|it| check.name.contains(&format!(" / {it} (")));
             let named = jobs.iter().filter(is_named).max_by_key(|job| (job.html_url == check.url, job.id));
             let log = match check.job.or(named.map(|job| job.id)) {
                 Some(job) => if_given(self.log(job, &action).await)?,
@@ -64,10 +65,10 @@ impl Forge {
         Ok(failed)
     }
 
-    async fn gitea_jobs(&self, commit: &str, action: &str) -> Result<Vec<Work>> {
+    async fn gitea_jobs(&self, commit: &str, action: &str) -> Result<Vec<ActionsJob>> {
         let path = self.path(&format!("/actions/runs?head_sha={}", escape(commit)));
-        let mut jobs: Vec<Work> = Vec::new();
-        for run in self.api.pages::<Work>(&path, "/workflow_runs", 1, action).await? {
+        let mut jobs: Vec<ActionsJob> = Vec::new();
+        for run in self.api.pages::<ActionsJob>(&path, "/workflow_runs", 1, action).await? {
             jobs.extend(
                 self.api.pages(&self.path(&format!("/actions/runs/{}/jobs", run.id)), "/jobs", 5, action).await?,
             );
@@ -97,7 +98,7 @@ fn if_given<T: Default>(result: Result<T>) -> Result<T> {
     }
 }
 
-/// The end, but not the cleaning up that follows the last error.
+/// The end of a log, without the cleaning up that follows the last error.
 fn excerpt(log: &str) -> String {
     const CUT: &str = "[earlier lines cut]\n";
     let log = NOISE.replace_all(log, "");

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::Forge;
-use crate::access::{People, User};
-use crate::body::Mark;
+use crate::access::{Authors, User};
+use crate::body::Marker;
 use crate::error::Result;
 use crate::site::Kind;
 
-/// Each kind is numbered apart.
+/// Each kind of post has numbers of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PostId {
@@ -40,12 +40,12 @@ pub(crate) struct Post {
     pub body: String,
     pub url: String,
     pub place: Option<Place>,
-    /// The first comment of its thread.
+    /// The first comment of the post's thread.
     pub thread: Option<u64>,
-    /// The commit that it was made on.
+    /// The commit that the post was made on.
     pub commit: Option<String>,
-    /// It asks for nothing: an approval, or what is dismissed, resolved or not yet submitted.
-    pub is_idle: bool,
+    /// Whether the post asks for nothing: it is an approval, or is dismissed, resolved or not yet submitted.
+    pub asks_nothing: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,12 +71,12 @@ struct Listed {
 }
 
 impl Listed {
-    fn is_void(&self) -> bool {
+    fn is_withdrawn(&self) -> bool {
         self.dismissed || matches!(self.state.as_str(), "PENDING" | "DISMISSED" | "REQUEST_REVIEW")
     }
 
     fn post(self, id: fn(u64) -> PostId, kind: Kind) -> Post {
-        let is_idle = self.is_void() || self.state == "APPROVED" || self.resolver.is_some();
+        let asks_nothing = self.is_withdrawn() || self.state == "APPROVED" || self.resolver.is_some();
         let (side, line) = match kind {
             Kind::GitHub if self.side.as_deref() == Some("LEFT") => (Side::Old, self.line.or(self.original_line)),
             Kind::GitHub => (Side::New, self.line.or(self.original_line)),
@@ -92,7 +92,7 @@ impl Listed {
             place: self.path.map(|path| Place { path, side, line: line.unwrap_or(1).max(1) }),
             thread: self.in_reply_to_id,
             commit: self.commit_id.filter(|_| !matches!(self.state.as_str(), "PENDING" | "REQUEST_REVIEW")),
-            is_idle,
+            asks_nothing,
         }
     }
 }
@@ -117,7 +117,8 @@ impl Forge {
         }
         inline.sort_by_key(|comment| comment.id);
         for comment in &mut inline {
-            comment.dismissed = reviews.iter().any(|it| Some(it.id) == comment.pull_request_review_id && it.is_void());
+            comment.dismissed =
+                reviews.iter().any(|it| Some(it.id) == comment.pull_request_review_id && it.is_withdrawn());
         }
         let reviews = reviews.into_iter().map(|it| it.post(PostId::Review, self.kind()));
         Ok(reviews.chain(inline.into_iter().map(|it| it.post(PostId::Inline, self.kind()))).collect())
@@ -130,17 +131,17 @@ impl Forge {
 
 impl Post {
     pub fn is_marked(&self) -> bool {
-        Mark::all_in(&self.body).next().is_some()
+        Marker::all_in(&self.body).next().is_some()
     }
 }
 
-impl People<'_> {
+impl Authors<'_> {
     /// The marks of all that devagent has posted.
-    pub async fn marks(&mut self, posts: &[Post]) -> Result<HashSet<Mark>> {
+    pub async fn marks(&mut self, posts: &[Post]) -> Result<HashSet<Marker>> {
         let mut marks = HashSet::new();
         for post in posts.iter().filter(|post| post.is_marked()) {
-            if self.may_be_us(&post.author).await? {
-                marks.extend(Mark::all_in(&post.body));
+            if self.may_be_devagent(&post.author).await? {
+                marks.extend(Marker::all_in(&post.body));
             }
         }
         Ok(marks)

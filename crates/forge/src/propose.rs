@@ -120,7 +120,7 @@ impl Forge {
         }
     }
 
-    /// Says whether it is now one of GitHub's own drafts, which only GraphQL can change.
+    /// Returns whether the pull request is now one of GitHub's own drafts, which only GraphQL can change.
     async fn set_draft(&self, pull: &Pull, draft: bool, action: &str) -> Result<bool> {
         if self.kind() == Kind::Gitea || pull.title.starts_with(WIP) {
             return Ok(false);

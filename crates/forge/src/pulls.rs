@@ -4,13 +4,13 @@ use serde::Deserialize;
 
 use crate::Forge;
 use crate::access::User;
-use crate::api::{MOST_PAGES, escape};
+use crate::api::{MAX_PAGES, escape};
 use crate::error::{Error, Result};
 use crate::remote::RepoName;
 use crate::site::Kind;
 use crate::timeouts::Backoff;
 
-/// What makes a draft on Gitea, and stands for one where GitHub's plan has none.
+/// The prefix that makes a draft on Gitea, and stands for one where GitHub's plan has no drafts.
 pub(crate) const WIP: &str = "WIP: ";
 /// Gitea cannot filter by head, and closed pull requests may be many.
 const CLOSED_PAGES: usize = 10;
@@ -53,12 +53,12 @@ pub(crate) struct Listed {
     node_id: Option<String>,
     merged_at: Option<String>,
     merge_commit_sha: Option<String>,
-    head: End,
-    base: End,
+    head: BranchEnd,
+    base: BranchEnd,
 }
 
 #[derive(Deserialize)]
-struct End {
+struct BranchEnd {
     #[serde(rename = "ref")]
     branch: String,
     label: Option<String>,
@@ -74,7 +74,7 @@ struct Owned {
 impl Listed {
     /// Once the branch is deleted, Gitea keeps its name only in the label.
     fn is_from(&self, head: &Head) -> bool {
-        let End { branch, label, repo, .. } = &self.head;
+        let BranchEnd { branch, label, repo, .. } = &self.head;
         (*branch == head.branch || label.as_ref() == Some(&head.branch))
             && repo.as_ref().is_some_and(|repo| repo.owner.login.eq_ignore_ascii_case(head.repo.owner()))
     }
@@ -107,7 +107,7 @@ impl Forge {
         Ok(self.api.get::<Listed>(&self.path(&format!("/pulls/{number}")), &action).await?.into())
     }
 
-    /// It must be open or merged, and at that commit. GitHub takes a moment to notice a push.
+    /// The pull request, which must be open or merged, and at that commit. GitHub takes a moment to notice a push.
     pub(crate) async fn pull_at(&self, number: u64, commit: &str) -> Result<Pull> {
         let mut backoff = Backoff::new(self.api.timeouts.pause, self.api.timeouts.push);
         loop {
@@ -132,7 +132,7 @@ impl Forge {
                 vec![(format!("state=all&head={}", escape(&format!("{}:{}", head.repo.owner(), head.branch))), 1)]
             }
             Kind::Gitea => {
-                vec![("state=open".into(), MOST_PAGES), ("state=closed&sort=recentupdate".into(), CLOSED_PAGES)]
+                vec![("state=open".into(), MAX_PAGES), ("state=closed&sort=recentupdate".into(), CLOSED_PAGES)]
             }
         };
         for (query, pages) in queries {

@@ -14,7 +14,7 @@ use crate::timeouts::Backoff;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repository {
-    /// Its present name, which after a renaming is not the remote's.
+    /// The repository's present name, which after a renaming differs from the remote's.
     pub name: RepoName,
     pub default_branch: String,
     /// `None` if the forge does not say, as to the token of an app or a CI job. Then try the push.

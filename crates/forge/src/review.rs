@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Forge;
-use crate::body::{BODY_LIMIT, Mark, fit};
+use crate::body::{BODY_LIMIT, Marker, fit};
 use crate::error::{Error, Result};
 use crate::posts::{Place, PostId, Side};
 use crate::site::Kind;
 
 /// More go into further reviews, so that those in a body keep a fair share of it.
-const MOST_COMMENTS: usize = 40;
+const MAX_COMMENTS: usize = 40;
 
 #[derive(Debug, Clone)]
 pub struct Review {
@@ -38,7 +38,7 @@ pub struct Reviewed {
 
 struct Unposted<'a> {
     comment: &'a InlineComment,
-    mark: Mark,
+    mark: Marker,
     is_in_diff: bool,
 }
 
@@ -78,11 +78,12 @@ fn shows(file: &FileDiff<'_>, place: &Place) -> bool {
 }
 
 impl Forge {
-    /// Posts what is not there yet. It only comments: nobody can approve or reject their own pull request.
+    /// Posts the comments that are not there yet. The review only comments, because nobody can approve or reject their
+    /// own pull request.
     pub async fn review(&self, number: u64, review: &Review) -> Result<Reviewed> {
         self.require_token()?;
         self.pull_at(number, &review.commit).await?;
-        let posted = self.people().marks(&self.reviews(number).await?).await?;
+        let posted = self.authors().marks(&self.reviews(number).await?).await?;
         let patches = self.patches(number).await?;
         let files: Vec<_> = patches.iter().flat_map(Patch::files).collect();
         let mut unposted = Vec::new();
@@ -90,17 +91,17 @@ impl Forge {
             let path = &comment.place.path;
             // The line is no part of the key, because later commits move it.
             let twins = review.comments[..index].iter().filter(|it| it.place.path == *path && it.body == comment.body);
-            let mark = Mark::of(&["inline", path, &comment.body, &twins.count().to_string()]);
+            let mark = Marker::of(&["inline", path, &comment.body, &twins.count().to_string()]);
             if !posted.contains(&mark) {
                 let is_in_diff = files.iter().any(|file| shows(file, &comment.place));
                 unposted.push(Unposted { comment, mark, is_in_diff });
             }
         }
         let mut done = Reviewed { already_posted: review.comments.len() - unposted.len(), ..Reviewed::default() };
-        let is_new = |summary: &&str| !summary.is_empty() && !posted.contains(&Mark::of(&["summary", summary]));
+        let is_new = |summary: &&str| !summary.is_empty() && !posted.contains(&Marker::of(&["summary", summary]));
         let mut summary = Some(review.summary.trim()).filter(is_new);
         while summary.is_some() || !unposted.is_empty() {
-            let mut batch: Vec<_> = unposted.drain(..unposted.len().min(MOST_COMMENTS)).collect();
+            let mut batch: Vec<_> = unposted.drain(..unposted.len().min(MAX_COMMENTS)).collect();
             let mut result = self.post_review(number, &review.commit, summary, &batch).await;
             // One comment that GitHub cannot place fails them all, and it does not say which.
             if matches!(result, Err(Error::Refused { status: 422, .. })) && batch.iter().any(|it| it.is_in_diff) {
@@ -140,7 +141,7 @@ impl Forge {
         batch: &[Unposted<'_>],
     ) -> Result<()> {
         let (inline, moved): (Vec<_>, Vec<_>) = batch.iter().partition(|it| it.is_in_diff);
-        let mut marks = vec![Mark::of(&["summary", summary.unwrap_or_default()])];
+        let mut marks = vec![Marker::of(&["summary", summary.unwrap_or_default()])];
         let mut text = fit(summary.unwrap_or("Notes on this change."), BODY_LIMIT / 4);
         for Unposted { comment, mark, .. } in &moved {
             let Place { path, side, line } = &comment.place;
@@ -149,9 +150,9 @@ impl Forge {
             text.push_str(&format!("\n\n{}", fit(&entry, BODY_LIMIT * 2 / 3 / moved.len())));
             marks.push(mark.clone());
         }
-        let body = |it: &Unposted| Mark::before(std::slice::from_ref(&it.mark), &it.comment.body);
+        let body = |it: &Unposted| Marker::before(std::slice::from_ref(&it.mark), &it.comment.body);
         let comments: Vec<_> = inline.into_iter().map(|it| (&it.comment.place, body(it))).collect();
-        self.submit(number, Some(commit), &Mark::before(&marks, &text), &comments).await
+        self.submit(number, Some(commit), &Marker::before(&marks, &text), &comments).await
     }
 
     pub(crate) async fn submit(
@@ -177,7 +178,8 @@ impl Forge {
         self.api.write::<Value>(Method::POST, &path, &request, &action).await.map(drop)
     }
 
-    /// False if no bot is set. An error deserves only a warning, since the bot may not be part of the user's plan.
+    /// Returns false if no bot is set. An error deserves only a warning, since the bot may not be part of the user's
+    /// plan.
     pub async fn request_bot_review(&self, number: u64) -> Result<bool> {
         let Some(bot) = &self.review_bot else { return Ok(false) };
         let action = format!("ask {bot} to review pull request {number} of {}", self.repo);

@@ -47,7 +47,7 @@ impl Site {
         self.authority() == "github.com" || self.authority().ends_with(".ghe.com")
     }
 
-    /// Whether what is sent to it stays off the network, or is encrypted there.
+    /// Whether what is sent to the site stays off the network, or is encrypted there.
     pub fn keeps_secrets(&self) -> bool {
         self.is_encrypted() || self.is_loopback()
     }

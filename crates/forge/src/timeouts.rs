@@ -6,17 +6,17 @@ use reqwest::header::HeaderMap;
 
 #[derive(Debug, Clone)]
 pub struct Timeouts {
-    /// For one answer.
+    /// The limit for one answer.
     pub answer: Duration,
-    /// For rate limits, in all, in one request. A limit that lasts longer is an error at once.
+    /// The total wait for rate limits in one request. A limit that lasts longer is an error at once.
     pub rate_limit: Duration,
-    /// For a fork to be ready.
+    /// The wait for a fork to be ready.
     pub fork: Duration,
-    /// For a pull request to show a commit that was just pushed.
+    /// The wait for a pull request to show a commit that was just pushed.
     pub push: Duration,
-    /// For the forge to work out whether a pull request can be merged.
+    /// The wait for the forge to work out whether a pull request can be merged.
     pub merge: Duration,
-    /// Before asking again. It doubles each time.
+    /// The pause before asking again, which doubles each time.
     pub pause: Duration,
 }
 
@@ -45,7 +45,7 @@ impl Backoff {
         Self { next: first, began: Instant::now(), limit }
     }
 
-    /// False once the time is up.
+    /// Pauses, and returns false once the time is up.
     pub async fn pause(&mut self) -> bool {
         let Some(left) = self.limit.checked_sub(self.began.elapsed()) else { return false };
         tokio::time::sleep(self.next.min(left)).await;

@@ -19,7 +19,7 @@ pub struct Token {
 }
 
 impl Token {
-    /// For one from elsewhere, such as `gh auth token --hostname HOST`.
+    /// Wraps a token from elsewhere, such as `gh auth token --hostname HOST`.
     pub fn new(site: &Site, secret: &str) -> Self {
         Self { site: site.clone(), secret: secret.trim().to_owned() }
     }
@@ -48,7 +48,7 @@ impl Token {
         found
     }
 
-    /// For git's credentials, when pushing to the same site.
+    /// The secret itself, for git's credentials when pushing to the same site.
     pub fn secret(&self) -> &str {
         &self.secret
     }
@@ -67,7 +67,8 @@ fn names(host: &str, site: &Site) -> bool {
     })
 }
 
-/// No two hosts share one: a dot is one underscore, a hyphen two, and a name that this would blur is spelt in hex.
+/// The variable for this host alone. A dot becomes one underscore and a hyphen two, and a name that would be ambiguous
+/// is spelt in hex.
 fn own_variable(site: &Site) -> String {
     let is_label = |label: &str| {
         !label.is_empty()

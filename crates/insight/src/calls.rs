@@ -10,7 +10,8 @@ use syntax::{Language, Symbol};
 /// The files whose names a file can use: itself, its package, what it imports, and what those pass on.
 fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
     let direct = index.imports(path);
-    let passed_on: Vec<String> = direct.iter().filter(|it| is_front(it)).flat_map(|it| index.imports(it)).collect();
+    let passed_on: Vec<String> =
+        direct.iter().filter(|it| is_folder_module(it)).flat_map(|it| index.imports(it)).collect();
     let files: BTreeSet<String> = direct.into_iter().chain(passed_on).chain([path.to_owned()]).collect();
     let sees_package = matches!(Language::of(path), Some(Language::Go | Language::Java | Language::C | Language::Cpp));
     let whole = files.iter().filter(|it| Language::of(it) == Some(Language::Go) || (sees_package && *it == path));
@@ -18,8 +19,8 @@ fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
     move |other| files.contains(other) || packages.contains(folder(other))
 }
 
-/// Whether it is the file that stands for its folder.
-pub(crate) fn is_front(path: &str) -> bool {
+/// Whether the file stands for its folder, as `__init__.py` does.
+pub(crate) fn is_folder_module(path: &str) -> bool {
     ["__init__.", "index.", "mod.", "lib."].iter().any(|front| file_name(path).starts_with(front))
 }
 
@@ -47,7 +48,7 @@ pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) 
     calls.filter_map(only).filter(|it| it.path != path || !lines.contains(&it.first_line)).collect()
 }
 
-/// What stands before the dot or the colons of that call. It is empty after an expression.
+/// The text before the dot or the colons of that call. It is empty after an expression.
 fn receiver<'a>(line: &'a str, callee: &str) -> Option<&'a str> {
     let before = &line[..line.find(&format!("{callee}("))?];
     let before = [".", "::", "->"].iter().find_map(|mark| before.strip_suffix(mark))?;

@@ -12,7 +12,7 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Checked {
-    /// Without the citations that do not exist.
+    /// The prose without the citations that do not exist.
     pub text: String,
     pub citations: Vec<Citation>,
     pub removed: Vec<Citation>,
@@ -58,7 +58,7 @@ fn file_of<'a>(index: &'a Index, written: &str, before: &str) -> Option<&'a inde
     index.file(inside.unwrap_or(written)).or_else(odd).or_else(|| ending.next().filter(|_| ending.next().is_none()))
 }
 
-/// A time, a ratio, an address and a port are none.
+/// A time, a ratio, an address and a port are not paths.
 fn is_like_a_path(written: &str) -> bool {
     const DOMAINS: [&str; 7] = ["com", "org", "net", "io", "dev", "local", "internal"];
     let extension = written.rsplit_once('.').map(|(_, it)| it).filter(|it| it.starts_with(char::is_alphabetic));

@@ -21,7 +21,7 @@ impl EntryPoint {
     }
 }
 
-/// Those that a manifest names come first, and then those nearest the top.
+/// The entry points that a manifest names come first, and then those nearest the top.
 pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
     let files = || index.files().iter().filter(|file| is_own(file));
     let mut named: Vec<EntryPoint> = files().filter_map(|file| in_manifest(index, &file.path)).flatten().collect();

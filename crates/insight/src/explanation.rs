@@ -128,7 +128,7 @@ fn of_files(index: &Index, path: &str, prefix: &str, files: &[&str]) -> Findings
     if files == [path] {
         findings.excerpts.push((path.to_owned(), 1, lines(path)));
         findings
-            .add("What it is", opening_words(index, path).into_iter().chain([Fact::new(count(lines(path), "line"))]));
+            .add("What it is", opening_comment(index, path).into_iter().chain([Fact::new(count(lines(path), "line"))]));
         let mut outline = index.outline(path);
         outline.retain(|it| it.qualified == it.name);
         outline.sort_by_key(|it| it.kind == syntax::SymbolKind::Variable || it.name.starts_with('_'));
@@ -141,7 +141,7 @@ fn of_files(index: &Index, path: &str, prefix: &str, files: &[&str]) -> Findings
         largest.sort_by_key(|it| std::cmp::Reverse(lines(it)));
         findings.add(
             "It holds",
-            largest.iter().map(|it| opening_words(index, it).unwrap_or_else(|| Fact::at(it, None, ""))),
+            largest.iter().map(|it| opening_comment(index, it).unwrap_or_else(|| Fact::at(it, None, ""))),
         );
     }
     let outside = |edges: &dyn Fn(&str) -> Vec<String>| {
@@ -157,7 +157,7 @@ fn of_files(index: &Index, path: &str, prefix: &str, files: &[&str]) -> Findings
 }
 
 /// The first line of the comment or docstring that a file of code opens with.
-fn opening_words(index: &Index, path: &str) -> Option<Fact> {
+fn opening_comment(index: &Index, path: &str) -> Option<Fact> {
     let text = index.file(path)?.language.and_then(|_| index.text(path))?;
     let mut lines =
         (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with("#!"));

@@ -5,15 +5,15 @@ use protocol::text::{fenced, headline};
 use serde::Serialize;
 use syntax::Symbol;
 
-/// A section says how many more there are.
-const MOST_FACTS: usize = 15;
-const MOST_PLACES: usize = 8;
+/// A section lists this many facts, and then says how many more there are.
+const MAX_FACTS: usize = 15;
+const MAX_PLACES: usize = 8;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Findings {
     pub subject: String,
     pub sections: Vec<Section>,
-    /// In Mermaid.
+    /// A diagram in Mermaid.
     pub diagram: Option<String>,
     /// The code that a model should see at once: a path, with its first and last line.
     #[serde(skip)]
@@ -63,14 +63,14 @@ impl Findings {
     pub(crate) fn add(&mut self, title: &'static str, facts: impl IntoIterator<Item = Fact>) {
         let mut facts: Vec<Fact> = facts.into_iter().collect();
         facts.dedup();
-        let more = facts.len().saturating_sub(MOST_FACTS);
-        facts.truncate(MOST_FACTS);
+        let more = facts.len().saturating_sub(MAX_FACTS);
+        facts.truncate(MAX_FACTS);
         if !facts.is_empty() {
             self.sections.push(Section { title, facts, more });
         }
     }
 
-    /// For what a reader would miss.
+    /// Adds a section that a reader would miss, with the text `otherwise` if there are no facts.
     pub(crate) fn add_or(&mut self, title: &'static str, facts: impl IntoIterator<Item = Fact>, otherwise: &str) {
         let mut facts = facts.into_iter().peekable();
         let none = facts.peek().is_none().then(|| Fact::new(otherwise));
@@ -90,9 +90,9 @@ impl Section {
     }
 }
 
-/// The places that bear on it.
+/// The places in the code that bear on a question.
 pub fn about_question(index: &Index, question: &str) -> Findings {
-    let found = index.search(question, MOST_PLACES);
+    let found = index.search(question, MAX_PLACES);
     let excerpts = found.iter().take(4).map(|it| (it.path.clone(), it.line.saturating_sub(3).max(1), it.line + 30));
     let mut findings =
         Findings { subject: headline(question, 200), excerpts: excerpts.collect(), ..Findings::default() };

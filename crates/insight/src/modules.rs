@@ -11,7 +11,7 @@ use crate::findings::Fact;
 const FEWEST: usize = 4;
 const MOST: usize = 14;
 /// More than this cannot be read in a diagram.
-const MOST_ARROWS_EACH: usize = 4;
+const MAX_ARROWS_EACH: usize = 4;
 
 pub(crate) struct Modules(Vec<Module>);
 
@@ -20,7 +20,7 @@ struct Module {
     path: String,
     files: usize,
     lines: usize,
-    /// Positions of others, the most imported first.
+    /// The positions of the modules that this one imports, the most imported first.
     uses: Vec<usize>,
 }
 
@@ -38,7 +38,7 @@ fn cut(path: &str, depth: usize) -> &str {
 }
 
 impl Modules {
-    /// The largest, at the first depth where the code parts ways.
+    /// The largest groups, at the first depth where the code splits into several folders.
     pub fn of(index: &Index) -> Self {
         let at_depth = |depth: usize| {
             let mut sizes: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
@@ -90,7 +90,7 @@ impl Modules {
             self.0.iter().enumerate().map(|(at, it)| format!("\n  m{at}[\"{}\"]", components::mermaid_label(&it.path)));
         let arrows =
             self.0.iter().enumerate().flat_map(|(at, it)| {
-                it.uses.iter().take(MOST_ARROWS_EACH).map(move |to| format!("\n  m{at} --> m{to}"))
+                it.uses.iter().take(MAX_ARROWS_EACH).map(move |to| format!("\n  m{at} --> m{to}"))
             });
         (!self.0.is_empty()).then(|| format!("flowchart TD{}", nodes.chain(arrows).collect::<String>()))
     }

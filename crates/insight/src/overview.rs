@@ -12,7 +12,7 @@ use crate::entry_points::{EntryPoint, entry_points};
 use crate::findings::{Fact, Findings};
 use crate::modules::{Modules, own_code};
 
-const MOST_FLOWS: usize = 3;
+const MAX_FLOWS: usize = 3;
 const STEPS_OF_A_FLOW: usize = 5;
 
 /// `commands` has each component's name with a command that builds or tests it.
@@ -38,13 +38,13 @@ pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Find
     findings.add_or("Entry points", entries.iter().map(EntryPoint::fact), "none were found, so it may be a library");
     findings.add("Architecture", modules.facts());
     findings.add("Most imported", most_imported(index));
-    findings.add("Flow from the entry points", entries.iter().take(MOST_FLOWS).flat_map(|entry| flow(index, entry)));
-    findings.add_or("Build and test", each_once(commands, has_parts), "no checks were found");
+    findings.add("Flow from the entry points", entries.iter().take(MAX_FLOWS).flat_map(|entry| flow(index, entry)));
+    findings.add_or("Build and test", distinct_commands(commands, has_parts), "no checks were found");
     findings
 }
 
 /// A workspace's one command is that of all its members.
-fn each_once<'a>(commands: &'a [(&str, &str)], has_parts: bool) -> impl Iterator<Item = Fact> + 'a {
+fn distinct_commands<'a>(commands: &'a [(&str, &str)], has_parts: bool) -> impl Iterator<Item = Fact> + 'a {
     let mut seen = BTreeSet::new();
     commands.iter().filter(move |(_, command)| seen.insert(*command)).map(move |(_, command)| {
         let names: Vec<&str> = commands.iter().filter(|it| it.1 == *command).map(|it| it.0).collect();

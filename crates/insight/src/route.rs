@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use components::{Component, Graph};
 use index::{Found, Index};
 
-const MOST_CANDIDATES: usize = 5;
+const MAX_CANDIDATES: usize = 5;
 const FILES_WEIGHED: usize = 60;
-/// What each further file of a component counts, beside the one before it.
+/// The weight of each further file of a component, relative to the file before it.
 const DECAY: f32 = 0.4;
-/// For a component whose name is also a word of the request.
+/// The boost for a component whose name is also a word of the request.
 const NAMED: f32 = 1.15;
-/// For one whose name opens the request, or follows "in".
+/// The boost for a component whose name opens the request, or follows "in".
 const ADDRESSED: f32 = 1.5;
-/// What a file's comments count, beside its rank.
+/// The weight of a file's comments, relative to its rank.
 const COMMENTS: f32 = 0.8;
 /// A runner-up that comes this near makes the request ambiguous.
 const NEAR: f32 = 0.98;
@@ -22,9 +22,9 @@ const KINDS: [&str; 9] =
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Route {
-    /// With the reason.
+    /// The components, with the reason.
     Found(Vec<String>, String),
-    /// By search, with the file that speaks for it.
+    /// The component that a search found, with the file that speaks for it.
     Guessed(String, String),
     /// The candidates, best first.
     Ambiguous(Vec<String>),
@@ -78,11 +78,11 @@ pub fn route_by_search(graph: &Graph, index: &Index, request: &str) -> Route {
             Route::Guessed(best.name.clone(), path.clone())
         }
         [] => Route::Ambiguous(graph.components.iter().rev().take(20).map(|it| it.name.clone()).collect()),
-        _ => Route::Ambiguous(scores.iter().take(MOST_CANDIDATES).map(|it| it.0.name.clone()).collect()),
+        _ => Route::Ambiguous(scores.iter().take(MAX_CANDIDATES).map(|it| it.0.name.clone()).collect()),
     }
 }
 
-/// With their scores, best first. Tests and documents count only if no code matches.
+/// The matching files with their scores, best first. Tests and documents count only if no code matches.
 fn best_files(index: &Index, request: &str) -> Vec<(String, f32)> {
     let is_product = |hit: &Found| index.file(&hit.path).is_some_and(|it| it.language.is_some() && !it.is_test);
     let mut found = index.search(request, FILES_WEIGHED);
@@ -97,7 +97,7 @@ fn best_files(index: &Index, request: &str) -> Vec<(String, f32)> {
     files
 }
 
-/// What each component may be called. A name that two share stands for neither.
+/// The names by which each component may be called. A name that two share stands for neither.
 struct Names<'a>(HashMap<String, Option<&'a Component>>);
 
 impl<'a> Names<'a> {

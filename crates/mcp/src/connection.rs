@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use crate::settings::Settings;
 
 const KEPT_BYTES: usize = 2000;
-const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(1);
+const LAST_ERROR_TIMEOUT: Duration = Duration::from_secs(1);
 /// How often a broken stream is taken up again. Without a limit, a dead server holds its call until the time is up.
 const RECONNECTS: usize = 2;
 const CLOSED: &str = "it closed the connection";
@@ -30,14 +30,14 @@ const CLOSED: &str = "it closed the connection";
 pub(crate) struct Connection {
     pub service: RunningService<RoleClient, ()>,
     process: Option<Process>,
-    /// The one that its arguments name, if they do.
+    /// The worktree that the server's arguments name, if they name one.
     worktree: Option<PathBuf>,
 }
 
-/// Dropping it kills the server and whatever it started.
+/// Dropping a `Process` kills the server and whatever it started.
 struct Process {
     child: Child,
-    complaints: JoinHandle<String>,
+    error_output: JoinHandle<String>,
 }
 
 impl Connection {
@@ -49,16 +49,17 @@ impl Connection {
         let passed = env.iter().filter(|(name, value)| is_passed(&name.to_string_lossy(), &value.to_string_lossy()));
         let mut command = Command::new(env.expand(program));
         command.args(settings.args.iter().map(|it| env.expand(&it.replace("{worktree}", &worktree.to_string_lossy()))));
-        // Not in the worktree, where a model could have left a module or a package of the server's name.
+        // The server does not start in the worktree, where a model could have left a module or a package of the
+        // server's name.
         command.env_clear().envs(passed).envs(&settings.env).current_dir(env.get("HOME").unwrap_or("/"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn().map_err(|error| format!("{program}: {error}"))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
-        let process = Process { complaints: tokio::spawn(tail(child.stderr.take())), child };
+        let process = Process { error_output: tokio::spawn(tail(child.stderr.take())), child };
         let worktree = settings.args.iter().any(|it| it.contains("{worktree}")).then(|| worktree.to_owned());
         match ().serve(pipes).await {
             Ok(service) => Ok(Self { service, process: Some(process), worktree }),
-            Err(error) => Err(process.last_words().await.unwrap_or_else(|| cause_of_refusal(&error))),
+            Err(error) => Err(process.last_error().await.unwrap_or_else(|| cause_of_refusal(&error))),
         }
     }
 
@@ -80,14 +81,14 @@ impl Connection {
         !self.service.is_transport_closed() && self.worktree.as_ref().is_none_or(|own| own == worktree)
     }
 
-    /// Ends it, and says what lies behind the error: the last thing that its process complained of, if any.
+    /// Ends the connection, and explains the error with the last error that the process printed, if there is one.
     pub async fn explain(self, error: &ServiceError) -> String {
-        let last_words = match (self.process, error) {
+        let last_error = match (self.process, error) {
             (_, ServiceError::McpError(error)) => Some(error.message.to_string()),
-            (Some(process), _) => process.last_words().await,
+            (Some(process), _) => process.last_error().await,
             (None, _) => None,
         };
-        last_words.unwrap_or_else(|| cause(error))
+        last_error.unwrap_or_else(|| cause(error))
     }
 }
 
@@ -99,7 +100,7 @@ fn cause_of_refusal(error: &ClientInitializeError) -> String {
     }
 }
 
-/// The innermost, since the outer ones name Rust types and the whole address.
+/// The innermost cause, since the outer errors name Rust types and the whole address.
 fn cause(error: &(dyn Error + 'static)) -> String {
     if let Some(StreamableHttpError::<reqwest::Error>::Client(inner)) = error.downcast_ref() {
         return cause(inner);
@@ -110,10 +111,10 @@ fn cause(error: &(dyn Error + 'static)) -> String {
 }
 
 impl Process {
-    async fn last_words(mut self) -> Option<String> {
+    async fn last_error(mut self) -> Option<String> {
         self.kill();
-        let complaints = timeout(LAST_WORDS_PATIENCE, &mut self.complaints).await.ok()?.ok()?;
-        let lines = || complaints.lines().filter(|line| !line.trim().is_empty());
+        let error_output = timeout(LAST_ERROR_TIMEOUT, &mut self.error_output).await.ok()?.ok()?;
+        let lines = || error_output.lines().filter(|line| !line.trim().is_empty());
         lines().rfind(|line| line.to_lowercase().contains("error")).or(lines().next_back()).map(str::to_owned)
     }
 

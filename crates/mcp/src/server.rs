@@ -1,4 +1,4 @@
-//! A server's tools and calls. It is started by the first need, and again after it has died.
+//! A server's tools and calls. The server is started when it is first needed, and again after it has died.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::connection::Connection;
 use crate::settings::Settings;
 
 /// With a role's own tools, two such servers stay within the 128 that providers take.
-const MOST_TOOLS: usize = 60;
+const MAX_TOOLS: usize = 60;
 const DESCRIPTION_BYTES: usize = 1500;
 const SCHEMA_BYTES: usize = 16 << 10;
 /// A shorter value would be masked all over the output.
@@ -27,14 +27,14 @@ pub struct Server {
     pub settings: Settings,
     env: Environment,
     connection: Mutex<Option<Connection>>,
-    /// Asked for once, since a sprint's tools must not change.
+    /// The tools are listed once, since a sprint's tools must not change.
     tools: OnceCell<Vec<Tool>>,
 }
 
 pub struct Tool {
-    /// Its name there is `SERVER__TOOL`.
+    /// The model sees the tool as `SERVER__TOOL`.
     pub spec: ToolSpec,
-    /// Whether the user's settings let it be called without asking.
+    /// Whether the user's settings let the tool be called without asking.
     pub is_allowed: bool,
     name: String,
 }
@@ -44,7 +44,7 @@ impl Server {
         Self { name, settings, env, connection: Mutex::default(), tools: OnceCell::new() }
     }
 
-    /// All but those that the settings deny.
+    /// The server's tools, except those that the settings deny.
     pub async fn tools(&self, worktree: &Path) -> Result<&[Tool], Problem> {
         let tools = self.tools.get_or_try_init(|| self.list(worktree)).await.map_err(|why| {
             Problem::fault(format!("the MCP server {} cannot be used: {}", self.name, self.shown(&why)))
@@ -63,9 +63,9 @@ impl Server {
         *self.connection.lock().await = Some(connection);
         listed.retain(|tool| self.settings.rule(&tool.name) != Decision::No);
         listed.sort_by(|a, b| a.name.cmp(&b.name));
-        if listed.len() > MOST_TOOLS {
+        if listed.len() > MAX_TOOLS {
             return Err(format!(
-                "it has {} tools, and at most {MOST_TOOLS} are taken; name the rest in `deny`",
+                "it has {} tools, and at most {MAX_TOOLS} are taken; name the rest in `deny`",
                 listed.len()
             ));
         }

@@ -15,10 +15,10 @@ pub struct Settings {
     /// `{worktree}` stands for the folder with the files under work.
     pub(crate) args: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
-    /// The user's variables that it gets although they look like secrets.
+    /// The user's variables that the server gets although they look like secrets.
     pub(crate) variables: Vec<String>,
     pub(crate) url: Option<String>,
-    /// The variable with its bearer token.
+    /// The variable with the server's bearer token.
     pub(crate) token_variable: Option<String>,
     roles: Option<Vec<Role>>,
     /// Patterns of the tools that need no asking, and of those that are never offered.

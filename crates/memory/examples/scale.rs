@@ -25,7 +25,7 @@ const DIMENSIONS: usize = 384;
 const WORDS: usize = 40;
 const QUERIES: u64 = 50;
 
-/// It holds the time that it has spent.
+/// An embedder that records the time it has spent.
 #[derive(Default)]
 struct Words(Mutex<Duration>);
 
@@ -55,7 +55,7 @@ fn vector(text: &str) -> Vec<f32> {
     sum
 }
 
-/// By Zipf's law, from 50,000 words without the ten commonest, which in English are fillers.
+/// A text drawn by Zipf's law, from 50,000 words without the ten commonest, which in English are fillers.
 fn text(number: u64) -> String {
     let mut random = Rng::with_seed(number);
     (0..WORDS).map(|_| format!("w{:.0}", 10.0 * 5000_f64.powf(random.f64()))).collect::<Vec<_>>().join(" ")

@@ -15,10 +15,10 @@ pub const MAX_FILES: usize = 256;
 const MAX_ID_BYTES: usize = 128;
 const MAX_RECORD_BYTES: usize = 128 << 10;
 
-/// It is stored as JSON, so fields are only ever added, and a new one has a default.
+/// An entry is stored as JSON, so fields are only ever added, and a new one has a default.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Letters, digits and `-_.:/`. It is unique across all scopes.
+    /// The id has only letters, digits and `-_.:/`, and is unique across all scopes.
     pub id: String,
     pub scope: Scope,
     pub kind: Kind,
@@ -27,7 +27,7 @@ pub struct Entry {
     pub verdict: Option<Verdict>,
     pub commit: Option<Oid>,
     pub run: Option<RunId>,
-    /// The path and blob id of each file that it is about, as the file was then.
+    /// The path and blob id of each file that the entry is about, as the file was then.
     #[serde(default)]
     pub files: Vec<(String, String)>,
     /// Milliseconds since 1970.
@@ -60,7 +60,7 @@ pub enum Kind {
 }
 
 impl Entry {
-    /// Dated now, with an id that follows from the three arguments.
+    /// An entry that is dated now, with an id that follows from the three arguments.
     pub fn new(scope: Scope, kind: Kind, text: impl Into<String>) -> Self {
         let text = text.into();
         let id = Self::id_for(&format!("{}\0{kind}\0{text}", scope.key()));
@@ -73,7 +73,7 @@ impl Entry {
         hex::encode(&Sha256::digest(key)[..7])
     }
 
-    /// Its stored form, if it is within the limits.
+    /// The entry's stored form, if it is within the limits.
     pub(crate) fn record(&self) -> Result<String> {
         if !is_id(&self.id) {
             let problem = format!("a memory's id must be 1 to {MAX_ID_BYTES} letters, digits or any of -_.:/");
@@ -97,7 +97,7 @@ pub(crate) fn is_id(text: &str) -> bool {
 }
 
 impl Scope {
-    /// What stores file it under. A trailing or doubled slash makes no difference.
+    /// The key under which stores file the scope. A trailing or doubled slash makes no difference.
     pub(crate) fn key(&self) -> i64 {
         let hash = match self {
             Self::User => return 0,
@@ -121,7 +121,7 @@ impl Kind {
         Self::Note,
         Self::Documentation,
     ];
-    /// All but documentation, whose many passages would crowd the rest out of a recall.
+    /// Every kind but documentation, whose many passages would crowd the rest out of a recall.
     pub const EXPERIENCE: [Self; 6] =
         [Self::Synopsis, Self::Fix, Self::PostMortem, Self::Decision, Self::Preference, Self::Note];
 

@@ -1,4 +1,4 @@
-//! What can go wrong with memory, and what to do about it.
+//! The errors of the memory, each with its remedy.
 
 use std::io;
 use std::path::PathBuf;

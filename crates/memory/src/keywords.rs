@@ -12,8 +12,8 @@ const FILLERS: &str = "a about after again all also an and any are as at be beca
     me more my no nor not now of on once only or other our own s same she should so some still such t than that the \
     their them then there these they this those through to too until very was we were what when where whether which \
     while who why will with without would you your";
-/// A small memory has too few entries to show that these are common.
-const COMMONPLACES: &str = "add bug call change check code error fail failure file fix function get give go implement \
+/// A small memory has too few entries to show that these words are common.
+const COMMON_WORDS: &str = "add bug call change check code error fail failure file fix function get give go implement \
     js make new one py return rs run set src step test ts two update use value work";
 const COMMONPLACE_WEIGHT: f32 = 0.3;
 /// An entry with more terms than this shares more with any query by chance.
@@ -24,11 +24,11 @@ const SHARED_PER_ROOT: f32 = 1.0;
 const NEARLY_ALL: f32 = 0.85;
 
 static IS_FILLER: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLERS.split(' ').collect());
-static IS_COMMONPLACE: LazyLock<Terms> = LazyLock::new(|| Terms::of(COMMONPLACES));
+static IS_COMMONPLACE: LazyLock<Terms> = LazyLock::new(|| Terms::of(COMMON_WORDS));
 
 /// Stems in lower case, sorted and distinct. They hold only letters and digits, so no store can read syntax in them.
 ///
-/// They are stored: a change to how they are made needs a migration.
+/// Terms are stored, so a change to how they are made needs a migration.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Terms(Vec<String>);
 
@@ -72,7 +72,7 @@ impl Terms {
     }
 
     /// The share of the terms of either that both have.
-    pub fn likeness(&self, other: &Self) -> f32 {
+    pub fn similarity(&self, other: &Self) -> f32 {
         let shared = self.0.iter().filter(|term| other.has(term)).count();
         shared as f32 / (self.0.len() + other.0.len() - shared).max(1) as f32
     }
@@ -94,7 +94,7 @@ fn parts(identifier: &str) -> Vec<String> {
 }
 
 /// How many entries there are in the scopes searched, and how many of them have each term of a query.
-pub struct Census {
+pub struct TermCounts {
     pub entries: u64,
     pub with_term: Vec<u64>,
 }
@@ -108,17 +108,17 @@ pub struct Keyword<'a> {
 /// A query's terms, the weightiest first.
 pub struct Keywords<'a> {
     pub all: Vec<Keyword<'a>>,
-    /// Their number, in which commonplaces count for less.
+    /// The number of terms, in which common words count for less.
     size: f32,
 }
 
 impl<'a> Keywords<'a> {
-    pub fn weigh(terms: &'a Terms, census: &Census) -> Self {
+    pub fn weigh(terms: &'a Terms, term_counts: &TermCounts) -> Self {
         let interest = |term: &str| if IS_COMMONPLACE.has(term) { COMMONPLACE_WEIGHT } else { 1.0 };
         // The constant keeps a handful of entries from making every known word look common.
-        let rarity = |count: u64| (1.0 + (census.entries as f32 + 20.0) / count.max(1) as f32).ln();
+        let rarity = |count: u64| (1.0 + (term_counts.entries as f32 + 20.0) / count.max(1) as f32).ln();
         let weigh = |(term, &count): (&'a String, &u64)| Keyword { term, weight: interest(term) * rarity(count) };
-        let mut all: Vec<_> = terms.0.iter().zip(&census.with_term).map(weigh).collect();
+        let mut all: Vec<_> = terms.0.iter().zip(&term_counts.with_term).map(weigh).collect();
         let total: f32 = all.iter().map(|keyword| keyword.weight).sum();
         for keyword in &mut all {
             keyword.weight /= total;
@@ -136,7 +136,7 @@ impl<'a> Keywords<'a> {
         self.coverage(terms) >= NEARLY_ALL
     }
 
-    /// From 1 on, they have more in common than chance explains.
+    /// How much the query and these terms share. From 1 on, that is more than chance explains.
     pub fn strength(&self, terms: &Terms) -> f32 {
         let length = (terms.0.len() as f32 / USUAL_TERMS).max(1.0);
         self.coverage(terms) / (SHARED_PER_ROOT * (length / self.size).sqrt()).min(NEARLY_ALL)

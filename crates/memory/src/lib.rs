@@ -1,4 +1,4 @@
-//! What earlier work taught, recalled by meaning and by keyword.
+//! Keeps what earlier work taught, and recalls it by meaning and by keyword.
 //!
 //! A `store` keeps entries and finds candidates. `keywords` and `meaning` weigh them, and `rank` decides which are
 //! shown, so recall is the same in every store.
@@ -15,6 +15,7 @@ mod organisations;
 mod query;
 mod rank;
 mod store;
+mod vector;
 
 pub use entry::{Entry, Kind, MAX_FILES, MAX_TEXT_BYTES, Scope};
 pub use error::MemoryError;

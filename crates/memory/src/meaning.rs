@@ -1,14 +1,15 @@
-//! Vectors: asks the embedder for them, keeps the store's up to date, and compares them.
+//! Asks the embedder for vectors, keeps the store's vectors up to date, and compares them.
 
 use std::time::{Duration, Instant};
 
 use model::{Embed, ModelError, Notice, Notices};
 
 use crate::Prepay;
-use crate::error::Result;
+use crate::error::MemoryError;
 use crate::store::{Filter, Model, Store};
+use crate::vector::Vector;
 
-/// What is embedded of a text. It fits a server that takes 512 tokens, and is more than the default model reads.
+/// How much of a text is embedded. That fits a server that takes 512 tokens, and is more than the default model reads.
 const EMBEDDED_BYTES: usize = 1200;
 const MAX_DIMENSIONS: usize = 8192;
 const BATCH: usize = 16;
@@ -18,7 +19,7 @@ const BACKLOG_TIME: Duration = Duration::from_secs(3);
 /// A model that gives unrelated texts more than this cannot tell them apart.
 const MAX_BASELINE: f32 = 0.98;
 
-/// Models differ in how alike they find unrelated texts, from 0 to 0.8. These measure it.
+/// Models differ in how alike they find unrelated texts, from 0 to 0.8. These texts measure that baseline.
 const UNRELATED: [&str; 6] = [
     "The login form loses its focus ring in dark mode.",
     "Compress rotated log files once a week.",
@@ -28,45 +29,37 @@ const UNRELATED: [&str; 6] = [
     "The map draws hiking trails beneath rivers.",
 ];
 
-/// Of unit length.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Vector(pub Vec<f32>);
-
-impl Vector {
-    fn new(numbers: Vec<f32>) -> Option<Self> {
-        let length = numbers.iter().map(|number| number * number).sum::<f32>().sqrt();
-        length.is_normal().then(|| Self(numbers.into_iter().map(|number| number / length).collect()))
-    }
-
-    fn halfway_to(&self, other: &Self) -> Option<Self> {
-        Self::new(self.0.iter().zip(&other.0).map(|(a, b)| a + b).collect()).filter(|_| self.0.len() == other.0.len())
-    }
-
-    pub fn cosine(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
-    }
-}
-
 /// A query's vector, with the model that made it.
-pub struct Meaning<'a> {
+pub struct QueryVector<'a> {
     pub model: Model<'a>,
     pub vector: Vector,
     baseline: f32,
 }
 
-impl Meaning<'_> {
+impl QueryVector<'_> {
     /// About 0 for unrelated texts and 1 for the same, whatever the model.
-    pub fn likeness(&self, a: &Vector, b: &Vector) -> f32 {
+    pub fn similarity(&self, a: &Vector, b: &Vector) -> f32 {
         (a.cosine(b) - self.baseline) / (1.0 - self.baseline)
     }
 
-    pub fn cosine_for(&self, likeness: f32) -> f32 {
-        self.baseline + likeness * (1.0 - self.baseline)
+    pub fn cosine_for(&self, similarity: f32) -> f32 {
+        self.baseline + similarity * (1.0 - self.baseline)
     }
 }
 
-/// The embedder's failure is an outcome that a recall goes on from. The store's is an error.
-pub type Attempt<T> = std::result::Result<T, String>;
+/// Why some vectors could not be made.
+pub enum VectorError {
+    /// The embedder failed, so the recall goes on by keyword.
+    Embedder(String),
+    /// The store failed, which ends the recall.
+    Store(MemoryError),
+}
+
+impl From<MemoryError> for VectorError {
+    fn from(error: MemoryError) -> Self {
+        Self::Store(error)
+    }
+}
 
 /// Whether every entry in scope has a vector.
 #[derive(PartialEq, Eq)]
@@ -75,33 +68,31 @@ pub enum Backlog {
     Remains,
 }
 
-pub struct Interpreter<'a> {
+pub struct Vectoriser<'a> {
     pub embedder: &'a dyn Embed,
     pub store: &'a dyn Store,
     pub notices: Notices<'a>,
     pub prepay: Prepay<'a>,
 }
 
-impl<'a> Interpreter<'a> {
-    pub async fn understand(&self, text: &str) -> Result<Attempt<Meaning<'a>>> {
-        let vector = match self.embed_query(text).await {
-            Ok(vector) => vector,
-            Err(why) => return Ok(Err(why)),
-        };
+impl<'a> Vectoriser<'a> {
+    pub async fn vectorise(&self, text: &str) -> Result<QueryVector<'a>, VectorError> {
+        let vector = self.embed_query(text).await.map_err(VectorError::Embedder)?;
         // A server may put another model behind the same name, which its dimensions often betray.
         let model = Model { name: self.embedder.name(), dimensions: vector.0.len() };
         let baseline = match self.store.baseline(model).await? {
             Some(known) => known,
-            None => match self.measure_baseline(model).await {
-                Ok(measured) => self.store.enrol(model, measured).await.map(|()| measured)?,
-                Err(why) => return Ok(Err(why)),
-            },
+            None => {
+                let measured = self.measure_baseline(model).await.map_err(VectorError::Embedder)?;
+                self.store.register_model(model, measured).await?;
+                measured
+            }
         };
-        Ok(Ok(Meaning { model, vector, baseline }))
+        Ok(QueryVector { model, vector, baseline })
     }
 
     /// Embeds the newest entries that have no vector from this model. Each batch is stored at once.
-    pub async fn catch_up(&self, model: Model<'_>, filter: &Filter) -> Result<Attempt<Backlog>> {
+    pub async fn catch_up(&self, model: Model<'_>, filter: &Filter) -> Result<Backlog, VectorError> {
         let started = Instant::now();
         let pending = self.store.unembedded(filter, model, BACKLOG + 1).await?;
         if pending.len() > BATCH {
@@ -109,19 +100,18 @@ impl<'a> Interpreter<'a> {
         }
         for (number, batch) in pending.chunks(BATCH).enumerate() {
             if number * BATCH >= BACKLOG || started.elapsed() > BACKLOG_TIME {
-                return Ok(Ok(Backlog::Remains));
+                return Ok(Backlog::Remains);
             }
-            match self.embed(batch.iter().map(|it| it.entry.text.as_str()), Some(model.dimensions)).await {
-                Ok(vectors) => self.store.put_vectors(model, batch, &vectors).await?,
-                Err(why) => return Ok(Err(why)),
-            }
+            let texts = batch.iter().map(|stored| stored.entry.text.as_str());
+            let vectors = self.embed(texts, Some(model.dimensions)).await.map_err(VectorError::Embedder)?;
+            self.store.put_vectors(model, batch, &vectors).await?;
         }
-        Ok(Ok(Backlog::Cleared))
+        Ok(Backlog::Cleared)
     }
 
-    /// Halfway between the whole text and what follows its first line. A step's goal comes first, and by itself draws
-    /// the vector to other work on that feature, whatever went wrong there.
-    async fn embed_query(&self, text: &str) -> Attempt<Vector> {
+    /// Embeds a query as the point halfway between the whole text and what follows its first line. A step's goal comes
+    /// first, and by itself draws the vector to other work on that feature, whatever went wrong there.
+    async fn embed_query(&self, text: &str) -> Result<Vector, String> {
         let body = text.trim().split_once('\n').map(|(_, body)| body).filter(|it| it.contains(char::is_alphanumeric));
         let mut vectors = self.embed([text].into_iter().chain(body), None).await?;
         let whole = vectors.swap_remove(0);
@@ -129,7 +119,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[expect(clippy::cast_precision_loss, reason = "there are few pairs")]
-    async fn measure_baseline(&self, model: Model<'_>) -> Attempt<f32> {
+    async fn measure_baseline(&self, model: Model<'_>) -> Result<f32, String> {
         let vectors = self.embed(UNRELATED, Some(model.dimensions)).await?;
         let pairs = vectors.iter().enumerate().flat_map(|(at, a)| vectors[..at].iter().map(|b| a.cosine(b)));
         let cosines: Vec<_> = pairs.collect();
@@ -140,7 +130,11 @@ impl<'a> Interpreter<'a> {
         Ok(mean.max(0.0))
     }
 
-    async fn embed(&self, texts: impl IntoIterator<Item = &str>, dimensions: Option<usize>) -> Attempt<Vec<Vector>> {
+    async fn embed(
+        &self,
+        texts: impl IntoIterator<Item = &str>,
+        dimensions: Option<usize>,
+    ) -> Result<Vec<Vector>, String> {
         let start = |text: &str| text[..text.floor_char_boundary(EMBEDDED_BYTES)].to_owned();
         let texts: Vec<_> = texts.into_iter().map(str::trim).map(start).collect();
         let cost = self.embedder.most_cost(&texts);

@@ -10,10 +10,10 @@ use tokio::sync::OnceCell;
 use crate::entry::is_id;
 use crate::error::{MemoryError, Result, at_most};
 use crate::keywords::{Keywords, Terms};
-use crate::meaning::{Backlog, Interpreter, Meaning};
+use crate::meaning::{Backlog, QueryVector, VectorError, Vectoriser};
 use crate::moves::Moves;
 use crate::query::gist;
-use crate::rank::{LEAST_LIKENESS, rank};
+use crate::rank::{MIN_SIMILARITY, rank};
 use crate::store::{Filter, Row, Store};
 use crate::{Entry, Kind, MAX_HITS, MAX_QUERY_BYTES, Organisations, Prepay, Query, Recalled, Scope, StoreKind};
 
@@ -29,7 +29,7 @@ pub struct Memory {
     failure: OnceLock<String>,
 }
 
-/// What became of a source's passages.
+/// Counts what happened to a source's passages.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Ingested {
     pub added: usize,
@@ -46,7 +46,7 @@ impl Memory {
         Ok(Self { folder: home.join("memory"), kind, store: OnceCell::new(), embedder, failure: OnceLock::new() })
     }
 
-    /// Says whether it is new: an entry that has its id already stays as it is. The embedder is not used.
+    /// Returns whether the entry is new. An entry that already has its id stays as it is. The embedder is not used.
     pub async fn add(&self, entry: &Entry) -> Result<bool> {
         Ok(self.add_all(std::slice::from_ref(entry)).await? == 1)
     }
@@ -90,7 +90,7 @@ impl Memory {
         self.list_of(repository, &[], limit).await
     }
 
-    /// The same for some kinds. None means every kind.
+    /// As [`Self::list`], for some kinds. An empty list means every kind.
     pub async fn list_of(&self, repository: &Path, kinds: &[Kind], limit: usize) -> Result<Vec<Entry>> {
         let Some(store) = self.existing_store().await? else { return Ok(Vec::new()) };
         store.list(&self.filter(repository, kinds)?, limit).await
@@ -117,13 +117,13 @@ impl Memory {
         if query.limit == 0 || !text.contains(char::is_alphanumeric) || !store.has_any(&filter).await? {
             return Ok(Recalled::default());
         }
-        let (meaning, note) = self.understand(store, &text, &filter, notices, query.prepay).await?;
+        let (meaning, note) = self.vectorise(store, &text, &filter, notices, query.prepay).await?;
         let terms = Terms::of(&text);
-        let keywords = Keywords::weigh(&terms, &store.census(&filter, &terms).await?);
+        let keywords = Keywords::weigh(&terms, &store.term_counts(&filter, &terms).await?);
         let mut ids = store.by_keyword(&filter, &keywords, CANDIDATES).await?;
         if let Some(meaning) = &meaning {
             let near = store.by_meaning(&filter, meaning.model, &meaning.vector, CANDIDATES).await?;
-            let least = meaning.cosine_for(LEAST_LIKENESS);
+            let least = meaning.cosine_for(MIN_SIMILARITY);
             ids.extend(near.into_iter().filter(|(_, cosine)| *cosine >= least).map(|(id, _)| id));
         }
         ids.sort_unstable();
@@ -133,29 +133,31 @@ impl Memory {
     }
 
     /// The query's meaning, and a note unless every entry can be compared with it.
-    async fn understand<'a>(
+    async fn vectorise<'a>(
         &'a self,
         store: &'a dyn Store,
         text: &str,
         filter: &Filter,
         notices: Notices<'a>,
         prepay: Prepay<'a>,
-    ) -> Result<(Option<Meaning<'a>>, Option<String>)> {
+    ) -> Result<(Option<QueryVector<'a>>, Option<String>)> {
         let without = |why: &str| (None, Some(format!("recall is by keyword only: {why}")));
         let embedder = match (&self.embedder, self.failure.get()) {
             (None, _) => return Ok(without("no embedding model is set")),
             (_, Some(why)) => return Ok(without(why)),
             (Some(embedder), None) => embedder.as_ref(),
         };
-        let interpreter = Interpreter { embedder, store, notices, prepay };
-        let meaning = match interpreter.understand(text).await? {
+        let vectoriser = Vectoriser { embedder, store, notices, prepay };
+        let meaning = match vectoriser.vectorise(text).await {
             Ok(meaning) => meaning,
-            Err(why) => return Ok(without(self.failure.get_or_init(|| why))),
+            Err(VectorError::Embedder(why)) => return Ok(without(self.failure.get_or_init(|| why))),
+            Err(VectorError::Store(error)) => return Err(error),
         };
-        let why = match interpreter.catch_up(meaning.model, filter).await? {
+        let why = match vectoriser.catch_up(meaning.model, filter).await {
             Ok(Backlog::Cleared) => return Ok((Some(meaning), None)),
             Ok(Backlog::Remains) => "they are not embedded yet, and each recall embeds more",
-            Err(why) => self.failure.get_or_init(|| why).as_str(),
+            Err(VectorError::Embedder(why)) => self.failure.get_or_init(|| why).as_str(),
+            Err(VectorError::Store(error)) => return Err(error),
         };
         Ok((Some(meaning), Some(format!("some memories are recalled by keyword only: {why}"))))
     }

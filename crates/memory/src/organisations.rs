@@ -22,7 +22,7 @@ impl Organisations {
         self.0.get(repository).map(String::as_str)
     }
 
-    /// With no name, or a blank one, the repository leaves. What the organisation remembers stays with that.
+    /// With no name, or a blank one, the repository leaves. The organisation keeps its entries.
     pub fn assign(home: &Path, repository: &Path, name: Option<&str>) -> Result<()> {
         let Self(mut all) = Self::read(home)?;
         let name = name.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");

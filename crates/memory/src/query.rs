@@ -1,4 +1,4 @@
-//! What a recall asks for, and what it gives.
+//! The query of a recall, and its result.
 
 use std::path::Path;
 
@@ -20,7 +20,8 @@ pub struct Query<'a> {
     pub limit: usize,
     /// Empty means every kind.
     pub kinds: &'a [Kind],
-    /// Whether the file at a path still has that blob id. It is asked once a file, and only for good matches.
+    /// Whether the file at a path still has that blob id. The function is called once for each file, and only for good
+    /// matches.
     pub is_current: &'a dyn Fn(&str, &str) -> bool,
     pub prepay: Prepay<'a>,
 }
@@ -29,7 +30,7 @@ pub struct Query<'a> {
 pub type Prepay<'a> = &'a (dyn Fn(Usd) -> bool + Sync);
 
 impl<'a> Query<'a> {
-    /// For five entries of any kind, with every file taken as unchanged, and with no budget.
+    /// A query for five entries of any kind, with every file taken as unchanged, and with no budget.
     pub fn new(repository: &'a Path, text: &'a str) -> Self {
         Self { repository, text, limit: 5, kinds: &[], is_current: &|_, _| true, prepay: &|_| true }
     }
@@ -58,8 +59,8 @@ pub struct Recalled {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Hit {
     pub entry: Entry,
-    /// From 0 to 1.
+    /// The score runs from 0 to 1.
     pub score: f32,
-    /// Whether one of its files has changed since.
+    /// Whether one of the entry's files has changed since.
     pub stale: bool,
 }

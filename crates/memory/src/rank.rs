@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use crate::keywords::Keywords;
-use crate::meaning::Meaning;
+use crate::meaning::QueryVector;
 use crate::store::Stored;
 use crate::{Hit, Query};
 
 /// The least score that is shown, before the penalty for changed files.
-const BAR: f32 = 0.40;
-/// What keywords of strength 1 add to a likeness in meaning.
+const MIN_SCORE: f32 = 0.40;
+/// The score that keywords of strength 1 add to a similarity in meaning.
 const KEYWORD_SHARE: f32 = 0.2;
 /// An entry whose files have all changed loses this share of its score, and half of it for any change at all.
 const STALE_PENALTY: f32 = 0.3;
@@ -17,9 +17,9 @@ const SAME_TERMS: f32 = 0.8;
 const SAME_MEANING: f32 = 0.95;
 
 /// Keywords cannot lift an entry that is less like the query than this, short of covering all of it.
-pub const LEAST_LIKENESS: f32 = 0.2;
+pub const MIN_SIMILARITY: f32 = 0.2;
 
-pub fn rank(candidates: &[Stored], keywords: &Keywords, meaning: Option<&Meaning>, query: &Query) -> Vec<Hit> {
+pub fn rank(candidates: &[Stored], keywords: &Keywords, meaning: Option<&QueryVector>, query: &Query) -> Vec<Hit> {
     let mut known = HashMap::new();
     let mut ranked = Vec::new();
     for candidate in candidates {
@@ -43,22 +43,22 @@ pub fn rank(candidates: &[Stored], keywords: &Keywords, meaning: Option<&Meaning
 }
 
 /// `None` for a weak match.
-fn relevance(candidate: &Stored, keywords: &Keywords, meaning: Option<&Meaning>) -> Option<f32> {
+fn relevance(candidate: &Stored, keywords: &Keywords, meaning: Option<&QueryVector>) -> Option<f32> {
     let strength = keywords.strength(&candidate.terms);
     let Some((meaning, vector)) = meaning.zip(candidate.vector.as_ref()) else {
-        return (strength >= 1.0).then(|| BAR * strength.sqrt());
+        return (strength >= 1.0).then(|| MIN_SCORE * strength.sqrt());
     };
-    let likeness = meaning.likeness(&meaning.vector, vector);
+    let similarity = meaning.similarity(&meaning.vector, vector);
     // Below 1, chance explains the shared words, and one word in another sense would lift an unrelated entry.
-    let both = likeness + KEYWORD_SHARE * strength * strength.min(1.0);
+    let both = similarity + KEYWORD_SHARE * strength * strength.min(1.0);
     // An identifier or an error code means little to a model, but whoever asks for just that wants where it occurs.
-    let is_good = (both >= BAR && likeness >= LEAST_LIKENESS) || keywords.is_covered_by(&candidate.terms);
-    is_good.then(|| both.max(BAR))
+    let is_good = (both >= MIN_SCORE && similarity >= MIN_SIMILARITY) || keywords.is_covered_by(&candidate.terms);
+    is_good.then(|| both.max(MIN_SCORE))
 }
 
 /// Keeps the order and the bar, and stays below 1.
 fn squash(relevance: f32) -> f32 {
-    1.0 - BAR * (1.0 - BAR) / relevance
+    1.0 - MIN_SCORE * (1.0 - MIN_SCORE) / relevance
 }
 
 #[expect(clippy::cast_precision_loss, reason = "an entry has few files")]
@@ -66,8 +66,8 @@ fn freshness(changed: usize, files: usize) -> f32 {
     if changed == 0 { 1.0 } else { 1.0 - STALE_PENALTY * f32::midpoint(1.0, changed as f32 / files as f32) }
 }
 
-fn repeats(a: &Stored, b: &Stored, meaning: Option<&Meaning>) -> bool {
+fn repeats(a: &Stored, b: &Stored, meaning: Option<&QueryVector>) -> bool {
     let vectors = meaning.zip(a.vector.as_ref().zip(b.vector.as_ref()));
-    a.terms.likeness(&b.terms) >= SAME_TERMS
-        || vectors.is_some_and(|(meaning, (a, b))| meaning.likeness(a, b) >= SAME_MEANING)
+    a.terms.similarity(&b.terms) >= SAME_TERMS
+        || vectors.is_some_and(|(meaning, (a, b))| meaning.similarity(a, b) >= SAME_MEANING)
 }

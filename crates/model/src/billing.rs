@@ -9,10 +9,10 @@ use crate::failure::{Failure, TryError};
 use crate::size::{self, Calibration, Size};
 use crate::{Charge, Completion, Meter, ModelError, Request, prices};
 
-/// What has come of a try so far. It outlasts the try's failure.
+/// The usage and cost that a try has reported so far, which still count if the try fails.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Receipt {
-    /// As the server reports it. A count that it has not given is 0.
+    /// The usage as the server reports it. A count that it has not given is 0.
     pub usage: Usage,
     pub reported_cost: Option<Usd>,
     pub output_bytes: u64,

@@ -6,12 +6,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crate::Request;
 
 /// Agents that work side by side share a client, and each has a conversation of its own.
-const MOST_REMEMBERED: usize = 256;
+const MAX_REMEMBERED: usize = 256;
 
 pub(crate) struct Prompt {
     /// For each message, a hash of the tools and of all messages up to that one.
     beginnings: Vec<u64>,
-    /// Its tokens at one for each byte.
+    /// The prompt's tokens, at one for each byte.
     most_tokens: u64,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct Counts(VecDeque<Count>);
 impl Counts {
     pub fn remember(&mut self, prompt: &Prompt, counted: u64) {
         let Some(&hash) = prompt.beginnings.last() else { return };
-        if self.0.len() == MOST_REMEMBERED {
+        if self.0.len() == MAX_REMEMBERED {
             self.0.pop_front();
         }
         self.0.push_back(Count { hash, saved: prompt.most_tokens.saturating_sub(counted) });

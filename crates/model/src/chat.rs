@@ -1,4 +1,4 @@
-//! What devagent asks of any model.
+//! The interface of every chat model.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::{Meter, ModelError, Request};
 
 #[async_trait]
 pub trait Chat: Send + Sync {
-    /// What is known of the model without asking it anything. It costs no tokens.
+    /// The facts that are known about the model without prompting it, so they cost no tokens.
     async fn profile(&self) -> Profile;
 
     /// A guess at the request's input tokens, which errs on the high side.
@@ -39,13 +39,13 @@ pub trait Chat: Send + Sync {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Profile {
-    /// Whether it can call tools, if that is known.
+    /// Whether the model can call tools, if that is known.
     pub tools: Option<bool>,
-    /// Whether it carries on from a last assistant message. The reply then holds only what it added.
+    /// Whether the model carries on from a last assistant message. The reply then holds only the new text.
     pub prefill: bool,
     /// The loaded context, in tokens.
     pub context: Option<u64>,
-    /// What a person can do for a larger one.
+    /// Advice on how to get a larger context.
     pub how_to_enlarge: Option<&'static str>,
 }
 
@@ -61,7 +61,7 @@ pub struct Completion {
     pub reply: Reply,
     /// Estimated from the size of the text where the provider gave none, or one that cannot be true.
     pub usage: Usage,
-    /// What the budget counts for it. `None` leaves that to the price of its usage.
+    /// The cost that the budget counts. `None` leaves that to the price of the usage.
     pub cost: Option<Usd>,
 }
 

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use protocol::{Ending, Reply};
 use tokio::sync::OnceCell;
 
-use self::decode::{Draft, Step};
+use self::decode::{PartialReply, Step};
 use self::encode::Dialect;
 use crate::billing::Receipt;
 use crate::client::Api;
@@ -61,11 +61,11 @@ impl Api for Compat {
         receipt: &mut Receipt,
         notices: Notices<'_>,
     ) -> Result<Reply, Failure> {
-        let mut draft = Draft::new(request);
-        let received = receive(transport, body, &mut draft, notices).await;
-        *receipt = draft.receipt();
+        let mut partial = PartialReply::new(request);
+        let received = receive(transport, body, &mut partial, notices).await;
+        *receipt = partial.receipt();
         received?;
-        let mut reply = draft.finish()?;
+        let mut reply = partial.finish()?;
         if reply.calls.is_empty() && reply.ending == Ending::Complete {
             leaked::recover(&mut reply, request.tools, request.messages.len());
         }
@@ -73,31 +73,36 @@ impl Api for Compat {
     }
 
     fn drop_refused_field(&self, sent: &Dialect, request: &Request<'_>, failure: &Failure) -> bool {
-        let Some(field) = sent.dispensable(request).find(|field| failure.refuses(field)) else { return false };
+        let Some(field) = sent.optional_fields(request).find(|field| failure.refuses(field)) else { return false };
         self.lock_dialect().avoid(field);
         true
     }
 }
 
-async fn receive(transport: &Transport, body: String, draft: &mut Draft, notices: Notices<'_>) -> Result<(), Failure> {
+async fn receive(
+    transport: &Transport,
+    body: String,
+    partial: &mut PartialReply,
+    notices: Notices<'_>,
+) -> Result<(), Failure> {
     let mut events = transport.post(body).await?;
     let idle = transport.policy.idle;
     loop {
-        let event = if draft.is_whole() {
+        let event = if partial.is_whole() {
             events.next(idle.min(USAGE_TIMEOUT)).await.unwrap_or(None)
         } else {
             events.next(idle).await?
         };
-        let before = draft.progress();
-        match event.map(|event| draft.add(event)).transpose()? {
-            Some(Step::More) => draft.text.show(notices),
+        let before = partial.progress();
+        match event.map(|event| partial.add(event)).transpose()? {
+            Some(Step::More) => partial.text.show(notices),
             Some(Step::Done) => {
                 events.release().await;
                 return Ok(());
             }
             Some(Step::HangUp) | None => return Ok(()),
         }
-        if draft.progress() != before {
+        if partial.progress() != before {
             events.note_progress();
         }
     }

@@ -11,8 +11,8 @@ pub fn connect(endpoint: Endpoint, model: &str, policy: RetryPolicy) -> Box<dyn 
     let provider = endpoint.provider;
     let transport = Transport::new(endpoint, policy);
     match provider {
-        Provider::Anthropic => Box::new(Client::new(Typed::<messages::Draft>::default(), transport, model)),
-        Provider::OpenAi => Box::new(Client::new(Typed::<responses::Draft>::default(), transport, model)),
+        Provider::Anthropic => Box::new(Client::new(Typed::<messages::PartialReply>::default(), transport, model)),
+        Provider::OpenAi => Box::new(Client::new(Typed::<responses::PartialReply>::default(), transport, model)),
         Provider::OpenRouter | Provider::LmStudio | Provider::Ollama | Provider::Compat => {
             Box::new(Client::new(Compat::new(provider), transport, model))
         }

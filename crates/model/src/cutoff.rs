@@ -36,7 +36,7 @@ impl Cutoff {
         Self { until: request.until, in_block, line_start: 0, checked: 0 }
     }
 
-    /// Call it with the whole text so far, each time that it has grown.
+    /// Must be called with the whole text so far, each time that the text has grown.
     pub fn check(&mut self, text: &str) -> Option<Cut> {
         if self.until == Until::EndOfCodeBlock
             && let Some(end) = self.block_end(text)

@@ -1,4 +1,4 @@
-//! What devagent asks of an embedding model.
+//! The interface of every embedding model.
 
 use async_trait::async_trait;
 use protocol::Usd;

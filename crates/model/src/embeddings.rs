@@ -30,7 +30,7 @@ struct Datum {
 }
 
 impl Embeddings {
-    /// It does no I/O. The URL may end in `/v1`, in `/embeddings`, or at the host.
+    /// No I/O is done. The URL may end in `/v1`, in `/embeddings`, or at the host.
     pub fn new(url: &str, name: &str, key: Option<String>, proxies: &Proxies) -> Result<Self, ModelError> {
         let endpoint = Endpoint::new(Provider::Compat, url, key, proxies).map_err(|error| ModelError::Failed {
             cause: error.to_string(),

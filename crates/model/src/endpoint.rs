@@ -16,13 +16,13 @@ const ANTHROPIC_VERSION: &str = "2023-06-01";
 /// Names under these lead to no public server. The last is Tailscale's.
 const PRIVATE_DOMAINS: [&str; 6] = ["local", "localdomain", "lan", "internal", "home.arpa", "ts.net"];
 
-/// It has no `Debug`, because it holds credentials.
+/// A server's address, key and proxies. The type has no `Debug`, because it holds credentials.
 pub struct Endpoint {
     base: Url,
     pub(crate) provider: Provider,
     proxies: Proxies,
     headers: HeaderMap,
-    /// Longest first, so that a secret which contains another is hidden whole.
+    /// The secrets are kept longest first, so that one which contains another is hidden whole.
     secrets: Vec<String>,
     has_credentials: bool,
 }
@@ -52,12 +52,14 @@ impl Endpoint {
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         if headers.contains_key(AUTHORIZATION) {
             // Both would be sent as `Authorization`. Neither call can fail on a URL with a host.
-            let _ = (base.set_username(""), base.set_password(None));
+            let _ = base.set_username("");
+            let _ = base.set_password(None);
         }
         Ok(Self { base, provider, proxies: proxies.clone(), headers, secrets, has_credentials })
     }
 
-    /// For a route that is not the provider's own, which may also have been pasted along. A bare host gets `/v1`.
+    /// Prepares for a route that is not the provider's own, which may also have been pasted along. A bare host gets
+    /// `/v1`.
     pub(crate) fn above(mut self, route: &str) -> Self {
         let path = if self.path().is_empty() { "/v1" } else { self.path().trim_end_matches(route) }.to_owned();
         self.base.set_path(&path);

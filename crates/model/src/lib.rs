@@ -17,7 +17,6 @@ mod local;
 mod messages;
 mod meter;
 pub mod prices;
-mod prose;
 mod provider;
 mod request;
 mod responses;
@@ -25,6 +24,7 @@ mod retry;
 mod retry_after;
 mod size;
 mod sse;
+mod streamed_text;
 mod transport;
 mod typed;
 

@@ -1,4 +1,5 @@
-//! What a local server has loaded, and with how much context. A model's own ceiling says nothing of that.
+//! Asks a local server which model it has loaded, and with how much context. A model's own maximum says nothing of
+//! that.
 
 use net::Proxies;
 use serde_json::{Value, json};
@@ -59,7 +60,8 @@ fn is_named(model: &Value, name: &str) -> bool {
 
 /// A model that is not loaded is loaded now, as the first request would do, since only then is its context known.
 pub(crate) async fn profile(transport: &Transport, model: &str) -> Option<Profile> {
-    let load = async |route| transport.order(transport.endpoint.root_url(route), &json!({"model": model})).await;
+    let load =
+        async |route| transport.post_and_wait(transport.endpoint.root_url(route), &json!({"model": model})).await;
     match transport.endpoint.provider {
         Provider::LmStudio => match lm_studio(transport, model).await? {
             Profile { context: None, .. } if load("/api/v1/models/load").await => lm_studio(transport, model).await,

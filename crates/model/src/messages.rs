@@ -7,21 +7,21 @@ use serde_json::{Map, Value, json};
 
 use crate::Request;
 use crate::failure::Failure;
-use crate::typed::{Format, Heard, text};
+use crate::typed::{Delta, Format, text};
 
 /// A reply's blocks as they came. A thinking block is valid only if it goes back untouched and in its place.
 const ECHO: &str = "_messages";
 
 #[derive(Default)]
-pub(crate) struct Draft {
-    /// By index: the block, and its input as far as that has come.
+pub(crate) struct PartialReply {
+    /// The blocks by index, each with its input as far as that has come.
     blocks: BTreeMap<u64, (Value, String)>,
     usage: Map<String, Value>,
     has_output_count: bool,
     ending: Ending,
 }
 
-impl Format for Draft {
+impl Format for PartialReply {
     /// Newer models refuse a temperature, so none is sent.
     fn body(model: &str, request: &Request<'_>) -> Value {
         let (mut system, mut turns): (Vec<Value>, Vec<(&str, Vec<Value>)>) = Default::default();
@@ -67,7 +67,7 @@ impl Format for Draft {
         body
     }
 
-    fn add<'a>(&mut self, event: &'a Value) -> Result<Heard<'a>, Failure> {
+    fn add<'a>(&mut self, event: &'a Value) -> Result<Delta<'a>, Failure> {
         // Counts are cumulative, so a later one replaces an earlier.
         let counts = [&event["message"]["usage"], &event["usage"]].into_iter().filter_map(Value::as_object).flatten();
         self.usage
@@ -78,7 +78,7 @@ impl Format for Draft {
         match (text(&event["type"]), self.blocks.get_mut(&index)) {
             ("content_block_start", _) if event["content_block"].is_object() => {
                 self.blocks.insert(index, (event["content_block"].clone(), String::new()));
-                return Ok(Heard::Text(text(&event["content_block"]["text"])));
+                return Ok(Delta::Text(text(&event["content_block"]["text"])));
             }
             ("content_block_delta", Some((block, input))) => {
                 input.push_str(text(&delta["partial_json"]));
@@ -89,21 +89,21 @@ impl Format for Draft {
                     }
                 }
                 return Ok(match (delta["thinking"].as_str(), delta["partial_json"].as_str()) {
-                    (Some(thinking), _) => Heard::Reasoning(thinking),
-                    (None, Some(arguments)) => Heard::Arguments(arguments),
-                    (None, None) => Heard::Text(text(&delta["text"])),
+                    (Some(thinking), _) => Delta::Reasoning(thinking),
+                    (None, Some(arguments)) => Delta::Arguments(arguments),
+                    (None, None) => Delta::Text(text(&delta["text"])),
                 });
             }
-            ("content_block_stop", _) => return Ok(Heard::Part),
+            ("content_block_stop", _) => return Ok(Delta::Part),
             ("message_delta", _) => match text(&delta["stop_reason"]) {
                 "max_tokens" | "model_context_window_exceeded" => self.ending = Ending::Truncated,
                 "refusal" => self.ending = Ending::Refused,
                 _ => {}
             },
-            ("message_stop", _) => return Ok(Heard::End(self.ending)),
+            ("message_stop", _) => return Ok(Delta::End(self.ending)),
             _ => {}
         }
-        Ok(Heard::Nothing)
+        Ok(Delta::Nothing)
     }
 
     fn usage(&self) -> Usage {

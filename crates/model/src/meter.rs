@@ -19,14 +19,14 @@ pub trait Meter: Sync {
     fn settle_failure(&self, charge: Option<Charge>) -> Result<(), ModelError>;
 }
 
-/// What one try takes from the budget.
+/// The amount that one try takes from the budget.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Charge {
     pub usage: Usage,
     pub cost: Usd,
 }
 
-/// For a call that belongs to no budget, such as the greeting of `doctor`.
+/// The meter of a call that belongs to no budget, such as the greeting of `doctor`.
 pub(crate) struct Unmetered;
 
 #[async_trait]

@@ -1,4 +1,4 @@
-//! What models cost: the built-in table, and what is assumed of a model that it lacks.
+//! The prices of models: the built-in table, and the assumption for a model that it lacks.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::local;
 #[derive(Deserialize)]
 struct Table {
     highest_embedding: Usd,
-    /// By `PROVIDER/NAME`.
+    /// The prices by `PROVIDER/NAME`.
     chat: HashMap<String, Price>,
 }
 
@@ -77,7 +77,7 @@ pub async fn of_model(
     let endpoint = Endpoint::new(provider, url, key.map(str::to_owned), proxies).ok()?;
     let is_free = match provider {
         _ if !endpoint.is_on_own_network() || local::has_hosted_name(model) => false,
-        // These two run their models themselves, so a key only guards the door.
+        // LM Studio and Ollama run their models themselves, so a key only controls access and implies no bill.
         Provider::LmStudio => true,
         Provider::Ollama => !local::is_hosted_by_ollama(endpoint, model).await,
         _ => !endpoint.has_credentials(),

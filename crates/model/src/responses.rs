@@ -7,19 +7,19 @@ use serde_json::{Map, Value, json};
 
 use crate::Request;
 use crate::failure::Failure;
-use crate::typed::{Format, Heard, text};
+use crate::typed::{Delta, Format, text};
 
 /// A reply's items as they came, with its encrypted reasoning.
 const ECHO: &str = "_responses";
 const LEAST_OUTPUT: u64 = 16;
 
 #[derive(Default)]
-pub(crate) struct Draft {
+pub(crate) struct PartialReply {
     items: Vec<Value>,
     usage: Value,
 }
 
-impl Format for Draft {
+impl Format for PartialReply {
     /// Reasoning models refuse a temperature, so none is sent.
     fn body(model: &str, request: &Request<'_>) -> Value {
         let input: Vec<Value> = request.messages.iter().flat_map(items).collect();
@@ -42,30 +42,30 @@ impl Format for Draft {
         body
     }
 
-    fn add<'a>(&mut self, event: &'a Value) -> Result<Heard<'a>, Failure> {
+    fn add<'a>(&mut self, event: &'a Value) -> Result<Delta<'a>, Failure> {
         let response = &event["response"];
         if response["usage"].is_object() {
             self.usage = response["usage"].clone();
         }
         let parts = || self.items.iter().filter_map(|item| item["content"].as_array()).flatten();
         Ok(match text(&event["type"]) {
-            "response.output_text.delta" | "response.refusal.delta" => Heard::Text(text(&event["delta"])),
+            "response.output_text.delta" | "response.refusal.delta" => Delta::Text(text(&event["delta"])),
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                Heard::Reasoning(text(&event["delta"]))
+                Delta::Reasoning(text(&event["delta"]))
             }
             "response.output_item.done" => {
                 self.items.push(event["item"].clone());
-                Heard::Part
+                Delta::Part
             }
-            "response.function_call_arguments.delta" => Heard::Arguments(text(&event["delta"])),
-            "response.completed" if parts().any(|part| part["type"] == "refusal") => Heard::End(Ending::Refused),
-            "response.completed" if response["status"] != "incomplete" => Heard::End(Ending::Complete),
+            "response.function_call_arguments.delta" => Delta::Arguments(text(&event["delta"])),
+            "response.completed" if parts().any(|part| part["type"] == "refusal") => Delta::End(Ending::Refused),
+            "response.completed" if response["status"] != "incomplete" => Delta::End(Ending::Complete),
             "response.completed" | "response.incomplete" => match text(&response["incomplete_details"]["reason"]) {
-                "content_filter" => Heard::End(Ending::Refused),
-                _ => Heard::End(Ending::Truncated),
+                "content_filter" => Delta::End(Ending::Refused),
+                _ => Delta::End(Ending::Truncated),
             },
             "response.failed" => return Err(Failure::reported(None, &json!({"error": response["error"]}).to_string())),
-            _ => Heard::Nothing,
+            _ => Delta::Nothing,
         })
     }
 

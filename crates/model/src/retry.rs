@@ -13,7 +13,7 @@ const JITTER: f64 = 0.25;
 pub struct RetryPolicy {
     /// Attempts after the first.
     pub retries: u32,
-    /// It doubles with each retry, up to `max_backoff`.
+    /// The backoff doubles with each retry, up to `max_backoff`.
     pub first_backoff: Duration,
     pub max_backoff: Duration,
     /// A server that asks for a longer wait is given up on.

@@ -8,18 +8,18 @@ use crate::Request;
 pub(crate) const FEW_BYTES_PER_TOKEN: u64 = 3;
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
 /// No tokenizer does better than this on a whole conversation, so a lower count is not believed.
-const MOST_BYTES_PER_TOKEN: u64 = 6;
+const MAX_BYTES_PER_TOKEN: u64 = 6;
 const TOKENS_PER_IMAGE: u64 = 2500;
 const BYTES_AROUND_TOOL: usize = 40;
 /// In a shorter prompt, the server's own template hides how dense the text is.
-const TELLING_TOKENS: u64 = 1000;
+const MIN_CALIBRATION_TOKENS: u64 = 1000;
 
 pub(crate) fn usual_tokens(bytes: u64) -> u64 {
     bytes.div_ceil(USUAL_BYTES_PER_TOKEN)
 }
 
 pub(crate) fn least_tokens(bytes: u64) -> u64 {
-    bytes / MOST_BYTES_PER_TOKEN
+    bytes / MAX_BYTES_PER_TOKEN
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -101,7 +101,7 @@ impl Calibration {
             return guess;
         }
         let scale = |tokens: u64| {
-            if self.guessed < TELLING_TOKENS {
+            if self.guessed < MIN_CALIBRATION_TOKENS {
                 return tokens;
             }
             // No token is shorter than a byte.

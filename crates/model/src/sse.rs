@@ -9,13 +9,13 @@ pub enum Event {
     Data(String),
     /// The data of an event named `error`.
     Error(String),
-    /// All that belonged to no event, given last. It is the whole body if the server did not stream.
+    /// The text that belonged to no event, given last. It is the whole body if the server did not stream.
     Bare(String),
 }
 
 #[derive(Default)]
 pub struct Decoder {
-    /// Bytes, because a chunk can end inside a character.
+    /// The line is kept as bytes, because a chunk can end inside a character.
     line: Vec<u8>,
     after_carriage_return: bool,
     is_error: bool,
@@ -42,7 +42,7 @@ impl Decoder {
         events
     }
 
-    /// What is left at the end of the body. Some servers leave out the last blank line.
+    /// The events that are left at the end of the body. Some servers leave out the last blank line.
     pub fn finish(mut self) -> Vec<Event> {
         let last = self.end_line().or_else(|| self.end_event());
         last.into_iter().chain((!self.bare.trim().is_empty()).then_some(Event::Bare(self.bare))).collect()

@@ -24,7 +24,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(20);
 pub struct Transport {
     pub endpoint: Endpoint,
     pub policy: RetryPolicy,
-    /// Built on first use, since that may read the system's certificates.
+    /// The client is built on first use, since building may read the system's certificates.
     client: OnceCell<Client>,
 }
 
@@ -38,7 +38,7 @@ impl Transport {
         self.get(url).await.ok()?
     }
 
-    /// As `probe`, but it waits while the server says that it is loading its model.
+    /// As `probe`, but waits while the server says that it is loading its model.
     pub async fn probe_once_loaded(&self, url: Url) -> Option<Value> {
         let began = Instant::now();
         loop {
@@ -57,7 +57,7 @@ impl Transport {
     }
 
     /// Has the server do something that may take long, and says whether it did.
-    pub async fn order(&self, url: Url, json: &Value) -> bool {
+    pub async fn post_and_wait(&self, url: Url, json: &Value) -> bool {
         let Ok(client) = self.client().await else { return false };
         let Ok(response) =
             self.send(client.post(url).header(CONTENT_TYPE, "application/json").body(json.to_string())).await
@@ -74,7 +74,7 @@ impl Transport {
         Ok(Events { response, decoder: Some(Decoder::default()), ready: VecDeque::new(), progressed: Instant::now() })
     }
 
-    /// For a reply that is one document. All of it must follow its head within the longest silence.
+    /// Posts a request whose reply is one document. The whole body must arrive within the idle timeout.
     pub async fn fetch(&self, route: &str, json: &Value) -> Result<Vec<u8>, Failure> {
         let request = self.client().await?.post(self.endpoint.url(route));
         let mut response = self.send(request.header(CONTENT_TYPE, "application/json").body(json.to_string())).await?;
@@ -118,7 +118,7 @@ impl Transport {
 /// A response that is still arriving. Dropping it closes the connection, which tells the server to stop.
 pub struct Events {
     response: Response,
-    /// Gone once the body has ended.
+    /// `None` once the body has ended.
     decoder: Option<Decoder>,
     ready: VecDeque<Event>,
     progressed: Instant,

@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::billing::Receipt;
 use crate::client::Api;
 use crate::failure::{Failure, Kind, error_in};
-use crate::prose::Prose;
 use crate::sse::Event;
+use crate::streamed_text::StreamedText;
 use crate::transport::Transport;
 use crate::{Cut, Notices, Profile, Request, local};
 
@@ -20,16 +20,16 @@ const MAX_STREAM_BYTES: usize = 64 << 20;
 pub(crate) trait Format: Default + Send + 'static {
     fn body(model: &str, request: &Request<'_>) -> Value;
 
-    fn add<'a>(&mut self, event: &'a Value) -> Result<Heard<'a>, Failure>;
+    fn add<'a>(&mut self, event: &'a Value) -> Result<Delta<'a>, Failure>;
 
-    /// As the server has reported it so far.
+    /// The usage that the server has reported so far.
     fn usage(&self) -> Usage;
 
     /// The calls, and what must be sent back. The text and the ending are filled in afterwards.
     fn finish(self, is_complete: bool) -> Reply;
 }
 
-pub(crate) enum Heard<'a> {
+pub(crate) enum Delta<'a> {
     /// A keep-alive, or anything else that adds nothing to the reply.
     Nothing,
     /// A part of the reply has begun or ended.
@@ -66,11 +66,11 @@ impl<F: Format> Api for Typed<F> {
         receipt: &mut Receipt,
         notices: Notices<'_>,
     ) -> Result<Reply, Failure> {
-        let mut draft = F::default();
+        let mut partial = F::default();
         let mut size = 0;
         let mut events = transport.post(body).await?;
-        let mut text = Prose::answer(request);
-        let mut reasoning = Prose::reasoning(request);
+        let mut text = StreamedText::answer(request);
+        let mut reasoning = StreamedText::reasoning(request);
         let (ending, is_whole) = loop {
             let event = match events.next(transport.policy.idle).await? {
                 Some(Event::Data(data)) if data.trim_start().starts_with('{') => data,
@@ -90,21 +90,21 @@ impl<F: Format> Api for Typed<F> {
                 return Err(Failure::reported(None, &event.to_string()));
             }
             receipt.has_begun = true;
-            let heard = draft.add(&event)?;
-            receipt.usage = draft.usage();
-            let new_bytes = match heard {
-                Heard::Text(more) | Heard::Reasoning(more) | Heard::Arguments(more) => more.len(),
-                Heard::Nothing | Heard::Part | Heard::End(_) => 0,
+            let delta = partial.add(&event)?;
+            receipt.usage = partial.usage();
+            let new_bytes = match delta {
+                Delta::Text(more) | Delta::Reasoning(more) | Delta::Arguments(more) => more.len(),
+                Delta::Nothing | Delta::Part | Delta::End(_) => 0,
             };
             receipt.output_bytes += new_bytes as u64;
-            if new_bytes > 0 || matches!(heard, Heard::Part) {
+            if new_bytes > 0 || matches!(delta, Delta::Part) {
                 events.note_progress();
             }
-            let cut = match heard {
-                Heard::End(ending) => break (ending, true),
-                Heard::Text(more) => text.push(more),
-                Heard::Reasoning(more) => reasoning.push(more),
-                Heard::Nothing | Heard::Part | Heard::Arguments(_) => None,
+            let cut = match delta {
+                Delta::End(ending) => break (ending, true),
+                Delta::Text(more) => text.push(more),
+                Delta::Reasoning(more) => reasoning.push(more),
+                Delta::Nothing | Delta::Part | Delta::Arguments(_) => None,
             };
             text.show(notices);
             match cut {
@@ -118,7 +118,7 @@ impl<F: Format> Api for Typed<F> {
             events.release().await;
         }
         receipt.is_final = is_whole;
-        let reply = draft.finish(is_whole && ending == Ending::Complete);
+        let reply = partial.finish(is_whole && ending == Ending::Complete);
         Ok(Reply { text: text.into_text(), ending, ..reply })
     }
 }

@@ -2,15 +2,15 @@
 
 use protocol::Oid;
 
-use crate::raw_path::shown;
+use crate::raw_path::lossy;
 use crate::{Repo, RepoError, Result, git};
 
 impl Repo {
-    /// What a remote says is its default branch, else the first usual name that exists. A remote's copy comes first,
-    /// so that commits which are not yet pushed count as a change.
+    /// The branch that a remote calls its default, or else the first usual name that exists. A remote's copy comes
+    /// first, so that commits which are not yet pushed count as a change.
     pub fn default_branch(&self) -> Result<Option<String>> {
         let format = "--format=%(refname:short) %(symref:short)";
-        let listing = shown(&self.git.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?);
+        let listing = lossy(&self.git.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?);
         let refs: Vec<(&str, &str)> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
         let heads = || refs.iter().map(|(_, target)| *target).filter(|target| !target.is_empty());
         let declared = heads().find(|target| target.starts_with("origin/")).or_else(|| heads().next());
@@ -33,13 +33,13 @@ impl Repo {
     pub fn subjects(&self, tip: &Oid, most: usize) -> Result<Vec<String>> {
         let args =
             ["rev-list", "--no-merges", "--no-commit-header", "--format=%s", &format!("-{most}"), tip.as_str(), "--"];
-        Ok(shown(&self.git.run(&args)?).lines().map(str::to_owned).collect())
+        Ok(lossy(&self.git.run(&args)?).lines().map(str::to_owned).collect())
     }
 
-    /// `None` when HEAD is detached.
+    /// The checked-out branch, or `None` when HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         let name = self.git.query(&["symbolic-ref", "--quiet", "HEAD"], &[])?;
-        Ok(name.map(|name| shown(name.trim_ascii()).trim_start_matches("refs/heads/").to_owned()))
+        Ok(name.map(|name| lossy(name.trim_ascii()).trim_start_matches("refs/heads/").to_owned()))
     }
 
     /// The git command, such as `rebase`, that has stopped halfway and waits for the user.
@@ -63,10 +63,10 @@ impl Repo {
         let listing = self.git.run(&["for-each-ref", "--ignore-case", "--format=%(refname)", &local, &remote])?;
         // A pattern also matches the refs below it.
         let is_exact = |name: &str| name.eq_ignore_ascii_case(&local) || name.starts_with("refs/remotes/");
-        Ok(shown(&listing).lines().any(is_exact))
+        Ok(lossy(&listing).lines().any(is_exact))
     }
 
-    /// Fails if it exists.
+    /// Fails if the branch exists.
     pub fn create_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
         self.git.run(&["update-ref", "--no-deref", "--", &format!("refs/heads/{branch}"), tip.as_str(), ""]).map(drop)
     }

@@ -2,12 +2,12 @@
 
 use protocol::Oid;
 
-use crate::raw_path::{self, shown};
+use crate::raw_path::{self, lossy};
 use crate::{Repo, RepoError, Result, git};
 
 pub struct Combined {
     pub tree: Oid,
-    /// The tree has markers in those of them where markers can show the conflict.
+    /// The paths that conflict. The tree has conflict markers in those whose conflict markers can show.
     pub conflicts: Vec<String>,
 }
 
@@ -17,7 +17,7 @@ impl Repo {
         let output = self.git.attempt(&args, &[])?;
         let mut records = raw_path::split(&output.stdout);
         match (output.status.code(), records.next()) {
-            (Some(0 | 1), Some(tree)) => Ok(Combined { tree: git::oid(tree), conflicts: records.map(shown).collect() }),
+            (Some(0 | 1), Some(tree)) => Ok(Combined { tree: git::oid(tree), conflicts: records.map(lossy).collect() }),
             (Some(129), _) => Err(RepoError::Git {
                 command: "merge-tree".into(),
                 message: "merging steps that ran side by side takes git 2.38 or later".into(),
@@ -26,7 +26,7 @@ impl Repo {
         }
     }
 
-    /// Those of the paths whose file has a line that opens or closes a conflict.
+    /// The paths whose file has a line that opens or closes a conflict.
     pub fn with_markers(&self, tree: &Oid, paths: &[String]) -> Result<Vec<String>> {
         let is_marker = |line: &[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
         let files = paths.iter().zip(self.read_many(tree, paths)?);

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The command and what it has started are ended once it has written nothing for `limit`, or is cancelled.
-/// Its output goes to files, since a shared `ssh` connection that outlives it would hold a pipe open.
+/// Runs a command, and ends it with all that it started once it has written nothing for `limit`, or is cancelled. The
+/// output goes to files, since a shared `ssh` connection that outlives the command would hold a pipe open.
 pub(crate) fn output(command: &mut Command, limit: Duration, is_cancelled: &dyn Fn() -> bool) -> io::Result<Output> {
     let out = tempfile::tempfile()?;
     let errors = tempfile::tempfile()?;
@@ -49,7 +49,8 @@ fn end(child: &mut Child) -> io::Result<()> {
     child.wait().map(drop)
 }
 
-/// A process group would find them more simply, but `ssh` could not ask at the terminal from one, nor hear Ctrl-C.
+/// Finds a process's descendants. A process group would be simpler, but from one `ssh` could neither ask at the
+/// terminal nor hear Ctrl-C.
 fn descendants(parent: Pid) -> Vec<Pid> {
     let number = parent.as_raw_nonzero().to_string();
     let listing = fs_err::read(format!("/proc/{number}/task/{number}/children"))

@@ -1,4 +1,4 @@
-//! What can go wrong with a repository, and what to do about it.
+//! The errors of a repository, each with its remedy.
 
 use std::io;
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::git::Git;
-use crate::raw_path::{self, RawPath, shown};
+use crate::raw_path::{self, RawPath, lossy};
 use crate::{Repo, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum Filter {
     Pointer,
     /// git-crypt, which is run, and so stores no clear text.
     Encrypting,
-    /// It is not run, so git would store the very text that it may be there to hide.
+    /// Any other filter. It is not run, so git would store the very text that the filter may be there to hide.
     Skipped,
 }
 
@@ -34,11 +34,11 @@ impl Repo {
         }
         let output = git.feed(&["check-attr", "-z", "--stdin", "filter"], &raw_path::join(paths))?;
         let fields: Vec<&[u8]> = output.split(|&byte| byte == 0).collect();
-        let filter = |[path, _, name]: &[&[u8]; 3]| Some((path.to_vec(), self.filter_named(&shown(name))?));
+        let filter = |[path, _, name]: &[&[u8]; 3]| Some((path.to_vec(), self.filter_named(&lossy(name))?));
         Ok(fields.as_chunks().0.iter().filter_map(filter).collect())
     }
 
-    /// Those of the checkout's paths whose files may be in the clear only on disk.
+    /// The paths in the checkout whose files may be in the clear only on disk.
     pub(crate) fn encrypted(&self, paths: &[&[u8]]) -> Result<HashMap<RawPath, Filter>> {
         let may_encrypt = |name: &str| self.filter_named(name).is_some_and(|filter| filter != Filter::Pointer);
         if !self.settings.filter_names().any(may_encrypt) {

@@ -92,7 +92,7 @@ impl Git {
         if output.status.success() { Ok(output.stdout) } else { Err(failure(args, &output)) }
     }
 
-    /// For commands whose exit status 1 means "none".
+    /// Runs a command whose exit status 1 means "none".
     pub fn query(&self, args: &[&str], input: &[u8]) -> Result<Option<Vec<u8>>> {
         let output = self.attempt(args, input)?;
         match output.status.code() {

@@ -1,5 +1,5 @@
-//! What tools leave behind, which is no part of a change even where nobody has told git to ignore it.
-//! Only untracked paths are ever litter.
+//! Litter is what tools leave behind. It is no part of a change, even where nobody has told git to ignore it. Only
+//! untracked paths are ever litter.
 
 use std::path::Path;
 

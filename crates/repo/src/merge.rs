@@ -24,7 +24,8 @@ impl Repo {
         }
         let Some((our_bytes, our_mode)) = file(ours) else { return Ok(Merged::Impossible) };
         let Some((their_bytes, their_mode)) = file(theirs) else {
-            let is_untouched = file(base).is_some_and(|(base, _)| respelled(our_bytes, base, base)[0] == our_bytes);
+            let is_untouched =
+                file(base).is_some_and(|(base, _)| with_line_endings_of(our_bytes, base, base)[0] == our_bytes);
             return Ok(if is_untouched { Merged::Clean(theirs.cloned()) } else { Merged::Impossible });
         };
         if base.is_none() && our_bytes.is_empty() != their_bytes.is_empty() {
@@ -34,7 +35,7 @@ impl Repo {
         let (base_bytes, base_mode) = file(base).unwrap_or((&[], false));
         let executable = if base_mode == their_mode { our_mode } else { their_mode };
         let content = |bytes| Content::File { bytes, executable };
-        let [base_bytes, their_bytes] = respelled(our_bytes, base_bytes, their_bytes);
+        let [base_bytes, their_bytes] = with_line_endings_of(our_bytes, base_bytes, their_bytes);
         if our_bytes == base_bytes || our_bytes == their_bytes {
             return Ok(Merged::Clean(Some(content(their_bytes))));
         }
@@ -73,7 +74,7 @@ fn file(content: Option<&Content>) -> Option<(&[u8], bool)> {
 
 /// `base` and `theirs` with the line endings of `ours`. Git tolerates a file on disk whose endings are not those that
 /// it would check out, and that is no reason for a conflict, nor for changing them.
-fn respelled(ours: &[u8], base: &[u8], theirs: &[u8]) -> [Vec<u8>; 2] {
+fn with_line_endings_of(ours: &[u8], base: &[u8], theirs: &[u8]) -> [Vec<u8>; 2] {
     let versions = [base, theirs];
     let Some(wanted) = ending(ours).filter(|&wanted| ending(base) != Some(wanted)) else {
         return versions.map(<[u8]>::to_vec);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use protocol::Oid;
 
-use crate::raw_path::{self, RawPath, shown};
+use crate::raw_path::{self, RawPath, lossy};
 use crate::{Repo, RepoError, Result, git};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +25,7 @@ const EXECUTABLE: u32 = 0o100_755;
 const LINK: u32 = 0o120_000;
 const GITLINK: u32 = 0o160_000;
 
-/// What a tree holds at one path.
+/// The mode and the object that a tree has at one path.
 #[derive(Clone)]
 pub struct Entry {
     pub mode: u32,
@@ -73,10 +73,10 @@ impl Repo {
     /// Every file and symbolic link in a tree. Submodules are not files, nor is what a sparse checkout leaves out.
     pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
         let entries = self.visible_entries(tree)?;
-        Ok(entries.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| shown(path)).collect())
+        Ok(entries.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| lossy(path)).collect())
     }
 
-    /// Whether the user has initialised any.
+    /// Whether the user has initialised any of the tree's submodules.
     pub fn has_submodules(&self, tree: &Oid) -> Result<bool> {
         Ok(self.entries(tree)?.iter().any(|(path, entry)| entry.is_gitlink() && self.submodule(path).is_some()))
     }
@@ -84,12 +84,12 @@ impl Repo {
     /// The symbolic links in a tree.
     pub fn links(&self, tree: &Oid) -> Result<Vec<String>> {
         let entries = self.visible_entries(tree)?;
-        Ok(entries.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| shown(path)).collect())
+        Ok(entries.iter().filter(|(_, entry)| entry.mode == LINK).map(|(path, _)| lossy(path)).collect())
     }
 
     /// The id of each file's content, by its path.
     pub fn blobs(&self, tree: &Oid) -> Result<BTreeMap<String, Oid>> {
-        Ok(self.entries(tree)?.into_iter().map(|(path, entry)| (shown(&path), entry.oid)).collect())
+        Ok(self.entries(tree)?.into_iter().map(|(path, entry)| (lossy(&path), entry.oid)).collect())
     }
 
     pub fn read(&self, tree: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
@@ -117,7 +117,7 @@ impl Repo {
         let options = ["grep", "-IEoz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"];
         let tree = self.visible_tree(tree)?;
         let args = [&options[..], &["-e", pattern, tree.as_str(), "--"], globs].concat();
-        let listing = shown(&self.git.query(&args, &[])?.unwrap_or_default());
+        let listing = lossy(&self.git.query(&args, &[])?.unwrap_or_default());
         let hits = listing.lines().filter_map(|line| line.split_once(':')?.1.split_once('\0'));
         Ok(hits.map(|(path, text)| (path.to_owned(), text.to_owned())).collect())
     }
@@ -134,21 +134,21 @@ impl Repo {
                 (_, None) => ChangeKind::Deleted,
                 _ => ChangeKind::Modified,
             };
-            Change { path: shown(&difference.path), kind }
+            Change { path: lossy(&difference.path), kind }
         };
         Ok(self.differences(from, to)?.into_iter().map(change).collect())
     }
 
     pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
         let args = ["diff-tree", "-r", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color"];
-        Ok(shown(&self.inspect(&args, &[from, to])?))
+        Ok(lossy(&self.inspect(&args, &[from, to])?))
     }
 
-    /// The tree `onto`, with those paths as they are in `from`. Whatever is in their way gives way.
+    /// The tree `onto`, with those paths as they are in `from`. Entries that are in their way are removed.
     pub fn graft(&self, onto: &Oid, from: &Oid, paths: &[String]) -> Result<Oid> {
         let paths: HashSet<_> = paths.iter().collect();
         let mut differences = self.differences(onto, from)?;
-        differences.retain(|difference| paths.contains(&shown(&difference.path)));
+        differences.retain(|difference| paths.contains(&lossy(&difference.path)));
         self.amend(onto, differences)
     }
 
@@ -196,7 +196,7 @@ impl Repo {
         let mut records = raw_path::split(&output);
         let mut differences = Vec::new();
         while let (Some(header), Some(path)) = (records.next(), records.next()) {
-            if let [old_mode, new_mode, old, new, _] = shown(&header[1..]).split(' ').collect::<Vec<_>>()[..] {
+            if let [old_mode, new_mode, old, new, _] = lossy(&header[1..]).split(' ').collect::<Vec<_>>()[..] {
                 let old = Entry::parse(old_mode, old);
                 let new = Entry::parse(new_mode, new);
                 differences.push(Difference { path: path.to_vec(), old, new });
@@ -228,7 +228,7 @@ impl Repo {
         let mut rest = &output[..];
         let mut objects = Vec::new();
         while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
-            let header = shown(&rest[..end]);
+            let header = lossy(&rest[..end]);
             rest = &rest[end + 1..];
             let size = header.split_once(' ').and_then(|(_, size)| size.parse::<usize>().ok());
             objects.push(size.and_then(|size| {

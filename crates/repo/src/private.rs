@@ -9,7 +9,7 @@ use protocol::text::decode;
 use secrets::Secrets;
 
 use crate::objects::{Entries, Entry};
-use crate::raw_path::{self, as_path, file_name, shown};
+use crate::raw_path::{self, as_path, file_name, lossy};
 use crate::{Repo, Result, litter};
 
 /// A larger file is data, and nobody's settings.
@@ -17,20 +17,21 @@ const LARGEST_FILE: u64 = 1 << 20;
 /// Files whose names do not suggest secrets are read up to this size each, and up to the second number in all.
 const LARGEST_PLAIN_FILE: u64 = 128 << 10;
 const ALL_PLAIN_FILES: u64 = 2 << 20;
-/// Every known value slows the start, and only a heap of data has more than this.
+/// Each known value slows the start, and only a heap of data has more than this.
 const ALL_PLAIN_VALUES: usize = 1000;
-/// About a hundred RSA keys.
+/// This many lines are about a hundred RSA keys.
 const ALL_KEY_LINES: usize = 2500;
 /// More files of one kind in one folder are data, and are read last.
-const MOST_SETTINGS_IN_A_FOLDER: usize = 20;
+const MAX_SETTINGS_IN_A_FOLDER: usize = 20;
 /// A virtual environment is not searched, but people put logins into these files of it.
 const VENV_SETTINGS: [&str; 4] = ["pip.conf", "bin/activate", "bin/activate.fish", "bin/postactivate"];
 /// Each ignored folder is searched from its top, for this many entries.
-const MOST_ENTRIES: usize = 500;
-/// What these hold was made from tracked files or downloaded, so its keys are not the user's.
-const PRODUCTS: &str = "dist build _build out target coverage htmlcov vendor deps .next .nuxt .gradle .yarn .cache";
+const MAX_ENTRIES: usize = 500;
+/// These folders hold what was built from tracked files or downloaded, so the keys in them are not the user's.
+const BUILD_FOLDERS: &str =
+    "dist build _build out target coverage htmlcov vendor deps .next .nuxt .gradle .yarn .cache";
 
-/// Where a file has a known secret that the repository does not have. What it displays is for the user.
+/// A place where a file has a known secret that the repository does not have. Its `Display` is a message for the user.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leak {
     pub path: String,
@@ -56,14 +57,14 @@ impl Repo {
         self.secrets.get_or_init(|| {
             let secrets = Secrets::default();
             // Where git cannot list the files, nothing can run in them, and the variables are learned all the same.
-            let _ = self.survey_unshared(&secrets);
+            let _ = self.scan_unshared(&secrets);
             secrets
         })
     }
 
     /// The first known secret in that file's text that is nowhere in the tree, or without one, in the user's index.
     pub fn leak_in(&self, path: &str, text: &str, tree: Option<&Oid>) -> Result<Option<Leak>> {
-        for barred in self.secrets().barred_from_commits(path, text) {
+        for barred in self.secrets().forbidden_in_commits(path, text) {
             if !self.has_text(tree, barred.text)? {
                 return Ok(Some(Leak { path: path.to_owned(), line: barred.line, known_from: barred.known_from }));
             }
@@ -71,11 +72,11 @@ impl Repo {
         Ok(None)
     }
 
-    /// The same for a file of the checkout. One that git encrypts may hold secrets.
+    /// As [`Self::leak_in`], for a file of the checkout. A file that git encrypts may hold secrets.
     pub(crate) fn leak_in_checkout(&self, path: &[u8]) -> Result<Option<Leak>> {
         let file = self.root().join(as_path(path));
         let Some(text) = text_of(&file, LARGEST_FILE).filter(|_| !file.is_symlink()) else { return Ok(None) };
-        let leak = self.leak_in(&shown(path), &text, None)?;
+        let leak = self.leak_in(&lossy(path), &text, None)?;
         Ok(if leak.is_some() && self.encrypted(&[path])?.is_empty() { leak } else { None })
     }
 
@@ -109,12 +110,12 @@ impl Repo {
         if !file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             return false;
         }
-        secrets::must_stay_untracked(&shown(path), &text_of(&file, LARGEST_FILE).unwrap_or_default())
+        secrets::must_stay_untracked(&lossy(path), &text_of(&file, LARGEST_FILE).unwrap_or_default())
     }
 
     /// Whether the user's edit to a tracked file for secrets puts one into it, as a local password in `.env` does.
     pub(crate) fn gains_secret(&self, path: &[u8], staged: Option<&Entry>) -> Result<bool> {
-        let name = shown(path);
+        let name = lossy(path);
         if !secrets::is_secret_file(&name) && !secrets::is_local_settings(&name) {
             return Ok(false);
         }
@@ -125,7 +126,7 @@ impl Repo {
     }
 
     /// The variables, and the repository's settings, which can have a token in a remote's address.
-    pub(crate) fn learn_surroundings(&self, secrets: &Secrets) {
+    pub(crate) fn learn_variables_and_settings(&self, secrets: &Secrets) {
         for (name, value) in self.env.iter() {
             secrets.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
@@ -137,14 +138,14 @@ impl Repo {
         let parts = tracked.keys().flat_map(|path| path.split(|&byte| byte == b'/'));
         let stems: HashSet<&[u8]> = parts.filter_map(|part| part.split(|&byte| byte == b'.').next()).collect();
         let own = self.root().file_name().map(|name| name.to_string_lossy().into_owned());
-        secrets.declare_public(stems.into_iter().map(shown).chain(own));
+        secrets.declare_public(stems.into_iter().map(lossy).chain(own));
     }
 
     /// The private keys within tracked programs and other ordinary files. Those of tests come last.
     pub(crate) fn learn_tracked_keys(&self, secrets: &Secrets) -> Result<()> {
         let args = ["grep", "-lIFz", "--no-color", "--no-recurse-submodules", "-e", "PRIVATE KEY"];
         let listing = self.git.attempt(&args, &[])?.stdout;
-        let mut paths: Vec<String> = raw_path::split(&listing).map(shown).collect();
+        let mut paths: Vec<String> = raw_path::split(&listing).map(lossy).collect();
         paths.retain(|path| !secrets::is_secret_file(path));
         paths.sort_by_key(|path| secrets::is_sample(path));
         let mut lines = 0;
@@ -160,7 +161,7 @@ impl Repo {
 
     pub(crate) fn learn_secret_file(&self, secrets: &Secrets, path: &[u8]) {
         let Some(text) = text_of(&self.root().join(as_path(path)), LARGEST_FILE) else { return };
-        secrets.learn_secret_file(&shown(path), &text);
+        secrets.learn_secret_file(&lossy(path), &text);
     }
 
     /// Reads these files and folders, which no commit will have.
@@ -182,12 +183,12 @@ impl Repo {
         for path in &files {
             *counts.entry(kind(path)).or_insert(0) += 1;
         }
-        files.sort_by_cached_key(|path| (counts[&kind(path)] > MOST_SETTINGS_IN_A_FOLDER, path.matches('/').count()));
+        files.sort_by_cached_key(|path| (counts[&kind(path)] > MAX_SETTINGS_IN_A_FOLDER, path.matches('/').count()));
         let mut room = ALL_PLAIN_FILES;
         let mut plain_values = 0;
         for path in files {
             let is_named = secrets::suggests_secrets(&path);
-            if !is_named && (plain_values >= ALL_PLAIN_VALUES || path.split('/').any(is_product)) {
+            if !is_named && (plain_values >= ALL_PLAIN_VALUES || path.split('/').any(is_build_folder)) {
                 continue;
             }
             let largest = if is_named { LARGEST_FILE } else { LARGEST_PLAIN_FILE.min(room) };
@@ -204,7 +205,7 @@ impl Repo {
     fn files_at(&self, top: &str) -> Vec<String> {
         let mut files = Vec::new();
         let mut pending = VecDeque::from([top.to_owned()]);
-        let mut room = MOST_ENTRIES;
+        let mut room = MAX_ENTRIES;
         while let Some(path) = pending.pop_front() {
             let place = self.root().join(&path);
             if place.join("pyvenv.cfg").is_file() {
@@ -224,11 +225,11 @@ impl Repo {
     }
 }
 
-fn is_product(folder: &str) -> bool {
-    PRODUCTS.split(' ').any(|name| name == folder)
+fn is_build_folder(folder: &str) -> bool {
+    BUILD_FOLDERS.split(' ').any(|name| name == folder)
 }
 
-/// `None` for what is no regular file, or is larger. A pipe would never end.
+/// The file's text, or `None` if it is too large or no regular file. Reading a pipe would never end.
 fn text_of(file: &Path, largest: u64) -> Option<String> {
     file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= largest)?;
     Some(decode(&fs_err::read(file).ok()?))

@@ -8,10 +8,10 @@ use protocol::Oid;
 use protocol::text::clip;
 
 use crate::git::{self, Git};
-use crate::raw_path::shown;
+use crate::raw_path::lossy;
 use crate::{Repo, RepoError, Result};
 
-/// It exists only in the settings of one command, and has no refspecs.
+/// This remote exists only in the settings of one command, and has no refspecs.
 const REMOTE: &str = "devagent-peer";
 const TOKEN: &str = "DEVAGENT_GIT_TOKEN";
 const HELPER: &str = r#"!f() { printf 'username=x-access-token\npassword=%s\n' "$DEVAGENT_GIT_TOKEN"; }; f"#;
@@ -19,7 +19,7 @@ const NOTES: &str = "refs/notes/devagent";
 const NOTE_TRIES: usize = 3;
 const FETCH: [&str; 6] =
     ["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head", "--recurse-submodules=no", REMOTE];
-/// More might not fit a command line.
+/// More refs than this might not fit on a command line.
 const REFS_AT_ONCE: usize = 500;
 
 pub struct RemoteRepo<'a> {
@@ -40,32 +40,33 @@ pub enum Pushed {
     Done,
     /// The ref is not where it was expected, and is untouched.
     Moved,
-    /// In the server's words.
+    /// The server refused, for the reason that it gives here.
     Declined(String),
 }
 
 impl Repo {
     pub fn remotes(&self) -> Result<Vec<String>> {
-        Ok(shown(&self.git.run(&["remote"])?).lines().map(str::to_owned).collect())
+        Ok(lossy(&self.git.run(&["remote"])?).lines().map(str::to_owned).collect())
     }
 
-    /// With the user's `insteadOf` rules applied.
+    /// The remote's address, with the user's `insteadOf` rules applied.
     pub fn remote_url(&self, name: &str) -> Result<String> {
-        Ok(shown(&self.git.run(&["remote", "get-url", "--", name])?).trim().to_owned())
+        Ok(lossy(&self.git.run(&["remote", "get-url", "--", name])?).trim().to_owned())
     }
 
-    /// Those of these full names that are no refs of its own.
+    /// The full names among these that are not refs of this repository.
     pub fn lacking_refs(&self, names: &[String]) -> Result<Vec<String>> {
         let args: Vec<&str> =
             ["for-each-ref", "--format=%(refname)", "--"].into_iter().chain(names.iter().map(String::as_str)).collect();
-        let listing = shown(&self.git.run(&args)?);
+        let listing = lossy(&self.git.run(&args)?);
         Ok(names.iter().filter(|name| listing.lines().all(|it| it != *name)).cloned().collect())
     }
 
-    /// Keeps, of its own refs that start so, only those named. Git may then drop what nothing has needed for weeks.
+    /// Deletes the refs with that prefix, except the named ones. Git may then drop the objects that nothing has needed
+    /// for weeks.
     pub fn retain_refs(&self, prefix: &str, kept: &[String]) -> Result<()> {
         let kept: HashSet<&str> = kept.iter().map(String::as_str).collect();
-        let listing = shown(&self.git.run(&["for-each-ref", "--format=%(refname)", "--", prefix])?);
+        let listing = lossy(&self.git.run(&["for-each-ref", "--format=%(refname)", "--", prefix])?);
         let gone = listing.lines().filter(|name| !kept.contains(name));
         let commands = gone.fold(String::new(), |all, name| all + "delete " + name + "\n");
         self.git.feed(&["update-ref", "--no-deref", "--stdin"], commands.as_bytes())?;
@@ -95,7 +96,7 @@ fn is_progress(line: &str) -> bool {
 }
 
 impl<'a> RemoteRepo<'a> {
-    /// Ends a `fetch` or a `push` that has a limit as soon as this says so.
+    /// Ends a `fetch` or a `push` that has a time limit as soon as `is_cancelled` returns true.
     pub fn unless_cancelled(self, is_cancelled: impl Fn() -> bool + 'a) -> Self {
         Self { is_cancelled: Box::new(is_cancelled), ..self }
     }
@@ -116,7 +117,7 @@ impl<'a> RemoteRepo<'a> {
         Self { git: self.git.with_settings([("fetch.unpackLimit", "1")]), ..self }.within(limit)
     }
 
-    /// Git is asked for its progress, which shows that it is alive, and that is left out of what it said.
+    /// Asks git for its progress, which shows that it is alive, and leaves that progress out of the output.
     fn attempt(&self, args: &[&str]) -> Result<Output> {
         let (command, rest) = args.split_at(1);
         let output = self.git.attempt_unless(&[command, &["--progress"], rest].concat(), &[], &*self.is_cancelled)?;
@@ -126,26 +127,27 @@ impl<'a> RemoteRepo<'a> {
         Ok(Output { stderr, ..output })
     }
 
-    /// Copies its ref `name` to the local ref `into`, both in full. `None` if it has no such ref.
+    /// Copies the remote's ref `name` to the local ref `into`, both named in full. `None` if the remote has no such
+    /// ref.
     pub fn fetch(&self, name: &str, into: &str) -> Result<Option<Oid>> {
         let refspec = format!("+{name}:{into}");
         let args = [&FETCH[..], &[&refspec]].concat();
         let output = self.attempt(&args)?;
         match output.status.success() {
             true => self.repo.resolve(into),
-            false if shown(&output.stderr).contains("couldn't find remote ref") => Ok(None),
+            false if lossy(&output.stderr).contains("couldn't find remote ref") => Ok(None),
             false => Err(git::failure(&args, &output)),
         }
     }
 
-    /// Moves its ref `name` to the commit, but only from `expected`. `None` expects that there is no such ref.
+    /// Moves the remote's ref `name` to the commit, but only from `expected`. `None` expects that there is no such ref.
     pub fn push(&self, commit: &Oid, name: &str, expected: Option<&Oid>) -> Result<Pushed> {
         let lease = format!("--force-with-lease={name}:{}", expected.map_or("", Oid::as_str));
         let refspec = format!("{commit}:{name}");
         let args = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", &lease, REMOTE, &refspec];
         let output = self.attempt(&args)?;
-        let report = shown(&output.stdout);
-        let remarks = shown(&output.stderr);
+        let report = lossy(&output.stdout);
+        let remarks = lossy(&output.stderr);
         match report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next()) {
             _ if output.status.success() => Ok(Pushed::Done),
             Some(why) if why.contains("stale info") => Ok(Pushed::Moved),
@@ -158,19 +160,19 @@ impl<'a> RemoteRepo<'a> {
         }
     }
 
-    /// The full names of its refs that start so.
+    /// The full names of the remote's refs that have this prefix.
     pub fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let listing = shown(&self.git.run(&["ls-remote", "--refs", REMOTE, &format!("{prefix}*")])?);
+        let listing = lossy(&self.git.run(&["ls-remote", "--refs", REMOTE, &format!("{prefix}*")])?);
         let names = listing.lines().filter_map(|line| line.split('\t').nth(1));
         Ok(names.filter(|name| name.starts_with(prefix)).map(str::to_owned).collect())
     }
 
-    /// Copies its refs of these full names, under the same names.
+    /// Copies the remote's refs of these full names, under the same names.
     pub fn fetch_all(&self, names: &[String]) -> Result<()> {
         self.transfer(&FETCH, names.iter().map(|name| format!("+{name}:{name}")))
     }
 
-    /// Sets each of its refs to the commit, wherever it was, or with none deletes it.
+    /// Sets each of the remote's refs to its commit, wherever it was. A ref with no commit is deleted.
     pub fn push_all(&self, refs: &[(String, Option<Oid>)]) -> Result<()> {
         let refspec = |(name, commit): &(String, Option<Oid>)| match commit {
             Some(commit) => format!("+{commit}:{name}"),
@@ -190,7 +192,7 @@ impl<'a> RemoteRepo<'a> {
         })
     }
 
-    /// Adds these notes to its own. The other local notes stay here, since some are about uncommitted work.
+    /// Adds these notes to the remote's. The other local notes stay here, since some are about uncommitted work.
     pub fn push_notes(&self, notes: &[(Oid, Vec<u8>)]) -> Result<Pushed> {
         let Some((first, _)) = notes.first() else { return Ok(Pushed::Done) };
         // Git edits notes only below `refs/notes`.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use protocol::Oid;
 
 use crate::objects::{Difference, Entry};
-use crate::raw_path::{RawPath, shown};
+use crate::raw_path::{RawPath, lossy};
 use crate::{Repo, RepoError, Result, git};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub struct Commit {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Replayed {
-    /// What the tip became.
+    /// The copy of the tip, or of one tree.
     Clean(Oid),
     /// The paths that both the commits and the new base have changed, in ways that do not merge.
     Conflict(Vec<String>),
@@ -47,9 +47,9 @@ impl Repo {
         Ok(Commit::parse(id.clone(), &self.git.run(&["cat-file", "commit", id.as_str()])?))
     }
 
-    /// Those that `tip` has and `from` lacks, each after its parents.
+    /// The commits that `tip` has and `from` lacks, each after its parents.
     pub fn commits(&self, from: &Oid, tip: &Oid) -> Result<Vec<Commit>> {
-        let ids = shown(&self.git.run(&["rev-list", "--topo-order", "--reverse", &format!("{from}..{tip}"), "--"])?);
+        let ids = lossy(&self.git.run(&["rev-list", "--topo-order", "--reverse", &format!("{from}..{tip}"), "--"])?);
         let commit = |(id, object): (&str, Option<crate::objects::Object>)| match object {
             Some(object) => Ok(Commit::parse(Oid::new(id), &object.content)),
             None => Err(RepoError::UnknownRevision(id.to_owned())),
@@ -57,7 +57,8 @@ impl Repo {
         ids.lines().zip(self.objects(ids.lines().map(str::to_owned))?).map(commit).collect()
     }
 
-    /// Stores it with its people and times as they were, so that the same content always gets the same id.
+    /// Stores a commit with its author, committer and times as they were, so that the same content always gets the same
+    /// id.
     pub fn write_commit(&self, commit: &Commit) -> Result<Oid> {
         let parents = commit.parents.iter().fold(String::new(), |all, parent| format!("{all}parent {parent}\n"));
         let start = format!("tree {}\n{parents}", commit.tree);
@@ -66,7 +67,7 @@ impl Repo {
         Ok(git::oid(&self.git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], &raw)?))
     }
 
-    /// `None` also if git has dropped either.
+    /// `None` if the commits have no common ancestor, or if git has dropped either.
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
         let output = self.git.attempt(&["merge-base", one.as_str(), other.as_str()], &[])?;
         Ok(output.status.success().then(|| git::oid(&output.stdout)))
@@ -93,8 +94,8 @@ impl Repo {
         let mut copies: HashMap<Oid, Oid> = HashMap::new();
         for commit in self.commits(from, tip)? {
             let tree = match self.merge_tree(from, &commit.tree, onto, &moved)? {
-                Ok(tree) => tree,
-                Err(paths) => return Ok(Replayed::Conflict(paths)),
+                Replayed::Clean(tree) => tree,
+                conflict @ Replayed::Conflict(_) => return Ok(conflict),
             };
             let mut parents = Vec::new();
             for parent in commit.parents.iter().map(|parent| copies.get(parent).unwrap_or(onto)) {
@@ -117,9 +118,9 @@ impl Repo {
         tree: &Oid,
         onto: &Oid,
         moved: &BTreeMap<RawPath, Option<Entry>>,
-    ) -> Result<Result<Oid, Vec<String>>> {
+    ) -> Result<Replayed> {
         if moved.is_empty() {
-            return Ok(Ok(tree.clone()));
+            return Ok(Replayed::Clean(tree.clone()));
         }
         let mut changes = Vec::new();
         let mut conflicts = Vec::new();
@@ -129,7 +130,7 @@ impl Repo {
                 // Even two deletions conflict: one may be half of the renaming of a file that was never committed.
                 Some(theirs) => match self.merge_entry(change.old.as_ref(), change.new.as_ref(), theirs.as_ref())? {
                     Some(entry) => changes.push(Difference { new: Some(entry), ..change }),
-                    None => conflicts.push(shown(&change.path)),
+                    None => conflicts.push(lossy(&change.path)),
                 },
             }
         }
@@ -137,8 +138,8 @@ impl Repo {
         let merged = self.amend(onto, changes)?;
         // A file and a folder of one name push each other out.
         let displaced = self.differences(onto, &merged)?.into_iter().filter(|it| !touched.contains(&it.path));
-        conflicts.extend(displaced.map(|it| shown(&it.path)));
-        Ok(if conflicts.is_empty() { Ok(merged) } else { Err(conflicts) })
+        conflicts.extend(displaced.map(|it| lossy(&it.path)));
+        Ok(if conflicts.is_empty() { Replayed::Clean(merged) } else { Replayed::Conflict(conflicts) })
     }
 
     fn merge_entry(&self, base: Option<&Entry>, ours: Option<&Entry>, theirs: Option<&Entry>) -> Result<Option<Entry>> {

@@ -9,7 +9,7 @@ use protocol::{Environment, Oid};
 use tempfile::TempDir;
 
 use crate::git::{self, Git};
-use crate::raw_path::{as_path, shown};
+use crate::raw_path::{as_path, lossy};
 use crate::settings::Settings;
 use crate::sparse::Sparse;
 use crate::store::Store;
@@ -21,7 +21,7 @@ pub struct Repo {
     pub(crate) git: Git,
     pub(crate) settings: Arc<Settings>,
     pub(crate) git_dir: PathBuf,
-    /// Differs from `git_dir` in a linked worktree.
+    /// This folder differs from `git_dir` in a linked worktree.
     pub(crate) common_dir: PathBuf,
     root: PathBuf,
     /// The tree of each commit or tree that has been asked about. It never changes.
@@ -56,7 +56,7 @@ impl Repo {
         let git = git.with_variable("GIT_DIR", &git_dir).with_files_in(&root);
         let settings = Arc::new(Settings::load(&git, &root, env)?);
         Ok(Self {
-            git: settings.restrain(git),
+            git: settings.with_safe_overrides(git),
             settings,
             git_dir,
             common_dir,
@@ -87,7 +87,7 @@ impl Repo {
         found
     }
 
-    /// It can hold tokens, and in a linked worktree it is outside the checkout.
+    /// The repository's settings file, which can hold tokens. In a linked worktree it is outside the checkout.
     pub fn config_file(&self) -> PathBuf {
         self.common_dir.join("config")
     }
@@ -126,7 +126,7 @@ impl Repo {
         if rev.is_empty() || rev.starts_with(['-', '^']) || rev.contains('\0') {
             return Ok(None);
         }
-        // Not `query`: some absent revisions, such as a missing upstream, are fatal to git.
+        // `Git::query` does not fit here, because some absent revisions, such as a missing upstream, are fatal to git.
         let output = self.git.attempt(&["rev-parse", "--verify", "--quiet", &format!("{rev}^{{}}")], &[])?;
         Ok(output.status.success().then(|| git::oid(&output.stdout)))
     }
@@ -148,7 +148,7 @@ impl Repo {
         self.commit_on(tree, parent.as_slice(), message)
     }
 
-    /// The same, with any number of parents.
+    /// As [`Self::commit`], with any number of parents.
     pub fn commit_on(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let tree = format!("{tree}^{{tree}}");
         let mut args = vec!["commit-tree", "--no-gpg-sign", &tree];
@@ -177,7 +177,7 @@ impl Repo {
     /// Deletes the ref of that full name and all below it, except a branch that is checked out. Returns how many.
     pub fn delete_refs(&self, prefix: &str) -> Result<usize> {
         let format = "--format=%(if)%(worktreepath)%(then)%(else)delete %(refname)%(end)";
-        let listing = shown(&self.git.run(&["for-each-ref", format, "--", prefix])?);
+        let listing = lossy(&self.git.run(&["for-each-ref", format, "--", prefix])?);
         let commands: Vec<_> = listing.split_inclusive('\n').filter(|line| *line != "\n").collect();
         if !commands.is_empty() {
             self.git.feed(&["update-ref", "--no-deref", "--stdin"], commands.concat().as_bytes())?;

@@ -10,7 +10,7 @@ use crate::{Result, raw_path};
 
 const OVERRIDES: [(&str, &str); 11] = [
     ("core.hooksPath", "/dev/null"),
-    // Empty, because git before 2.36 takes `false` for the name of a program.
+    // The value is empty, because git before 2.36 takes `false` for the name of a program.
     ("core.fsmonitor", ""),
     // A split index would put its shared half into the user's `.git`.
     ("core.splitIndex", "false"),
@@ -80,7 +80,7 @@ impl Settings {
         self.filters.keys().map(String::as_str)
     }
 
-    pub fn restrain(&self, git: Git) -> Git {
+    pub fn with_safe_overrides(&self, git: Git) -> Git {
         let mut disabled = Vec::new();
         for (name, _) in self.filters.iter().filter(|(_, is_run)| !**is_run) {
             disabled.extend(FILTER_COMMANDS.map(|kind| (format!("filter.{name}.{kind}"), "")));

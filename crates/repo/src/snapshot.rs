@@ -8,7 +8,7 @@ use secrets::Secrets;
 
 use crate::filters::Filter;
 use crate::objects::{Entries, parse_entries};
-use crate::raw_path::{self, RawPath, as_path, file_name, folders, shown};
+use crate::raw_path::{self, RawPath, as_path, file_name, folders, lossy};
 use crate::{Leak, Repo, RepoError, Result, git, litter};
 
 /// A larger untracked file is data, and storing it would bloat the user's repository.
@@ -19,15 +19,15 @@ pub struct Snapshot {
     /// HEAD itself if nothing differs from it; otherwise a child of HEAD on no branch.
     pub commit: Oid,
     pub tree: Oid,
-    /// `None` before the first commit.
+    /// HEAD's commit, or `None` before the first commit.
     pub head: Option<Oid>,
-    /// `None` when HEAD is detached.
+    /// The checked-out branch, or `None` when HEAD is detached.
     pub branch: Option<String>,
-    /// What the snapshot lacks, for the user to read.
+    /// Notes for the user on what the snapshot lacks.
     pub notes: Vec<String>,
 }
 
-/// What is in the checkout and in no snapshot.
+/// The files of the checkout that no snapshot has.
 pub struct Unshared {
     /// The top-most paths that are ignored or litter. Folders end in `/`.
     pub ignored: Vec<String>,
@@ -57,7 +57,7 @@ impl Status {
             match record {
                 [b'?', b' ', path @ ..] => status.untracked.push(path.to_vec()),
                 [b'!', b' ', path @ ..] => status.ignored.push(path.to_vec()),
-                [b'u', ..] => status.unmerged.extend(columns(11).last().map(|path| shown(path))),
+                [b'u', ..] => status.unmerged.extend(columns(11).last().map(|path| lossy(path))),
                 [b'1', ..] => {
                     let [_, &[_, on_disk], submodule, .., path] = columns(9)[..] else { continue };
                     status.is_dirty = true;
@@ -67,12 +67,12 @@ impl Status {
                         _ => status.modified.push(path.to_vec()),
                     }
                     if matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']) {
-                        status.dirty_submodules.push(shown(path));
+                        status.dirty_submodules.push(lossy(path));
                     }
                 }
                 _ => match columns(3)[..] {
                     [_, b"branch.oid", oid] if oid != b"(initial)" => status.head = Some(git::oid(oid)),
-                    [_, b"branch.head", name] if name != b"(detached)" => status.branch = Some(shown(name)),
+                    [_, b"branch.head", name] if name != b"(detached)" => status.branch = Some(lossy(name)),
                     _ => {}
                 },
             }
@@ -83,12 +83,13 @@ impl Status {
 
 impl Repo {
     /// Stores the working files, with uncommitted changes and with untracked files that are neither ignored nor litter.
-    /// What would put a secret or a filtered file's clear text into the repository is left out.
+    /// Anything that would put a secret or a filtered file's clear text into the repository is left out.
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.snapshot_without(|_| Ok(false))
     }
 
-    /// The same, but a file that gains a known secret stays as it is staged, so that git never stores the secret.
+    /// As [`Self::snapshot`], but a file that gains a known secret stays as it is staged, so that git never stores the
+    /// secret.
     pub fn snapshot_without_leaks(&self) -> Result<(Snapshot, Vec<Leak>)> {
         let mut leaks = Vec::new();
         let snapshot = self.snapshot_without(|path| {
@@ -102,9 +103,9 @@ impl Repo {
 
     fn snapshot_without(&self, mut is_held_back: impl FnMut(&[u8]) -> Result<bool>) -> Result<Snapshot> {
         let options = ["--branch", "--no-ahead-behind", "--ignore-submodules=none"];
-        let (survey, overlooked) = in_parallel(|| self.survey(&options), || self.overlooked());
-        let (mut status, tracked) = survey?;
-        let mut overlooked = overlooked?;
+        let (scan, assumed_unchanged) = in_parallel(|| self.scan(&options), || self.assumed_unchanged());
+        let (mut status, tracked) = scan?;
+        let mut assumed_unchanged = assumed_unchanged?;
         if !status.unmerged.is_empty() {
             return Err(RepoError::Unmerged(status.unmerged));
         }
@@ -116,13 +117,13 @@ impl Repo {
             ));
         }
         notes.extend(self.submodule_notes(&tracked, &status.dirty_submodules));
-        self.hold_back_filtered([&mut status.modified, &mut overlooked, &mut status.untracked], &mut notes)?;
-        self.hold_back_secret_edits([&mut status.modified, &mut overlooked], &tracked, &mut notes)?;
+        self.hold_back_filtered([&mut status.modified, &mut assumed_unchanged, &mut status.untracked], &mut notes)?;
+        self.hold_back_secret_edits([&mut status.modified, &mut assumed_unchanged], &tracked, &mut notes)?;
         let untracked = self.worth_storing(&status.untracked, &tracked, &mut notes);
         let Status { head, branch, .. } = status;
         let head_tree = head.as_ref().map(|head| self.tree_of(head)).transpose()?;
         let tree = match &head_tree {
-            Some(tree) if !status.is_dirty && untracked.is_empty() && overlooked.is_empty() => tree.clone(),
+            Some(tree) if !status.is_dirty && untracked.is_empty() && assumed_unchanged.is_empty() => tree.clone(),
             _ => {
                 let scratch = self.scratch()?;
                 let index = self.git_dir.join("index");
@@ -131,17 +132,19 @@ impl Repo {
                     git::copy_index(&index, &copy)?;
                 }
                 let deleted: Vec<_> = status.deleted.iter().map(Vec::as_slice).collect();
-                let updated = status.modified.iter().chain(&overlooked).map(Vec::as_slice);
+                let updated = status.modified.iter().chain(&assumed_unchanged).map(Vec::as_slice);
                 let mut stored = Vec::new();
                 for path in updated.chain(untracked) {
                     if !is_held_back(path)? {
                         stored.push(path);
                     }
                 }
-                for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !overlooked.is_empty()) {
+                for flag in
+                    ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !assumed_unchanged.is_empty())
+                {
                     self.git
                         .with_index(&copy)
-                        .feed(&["update-index", flag, "-z", "--stdin"], &raw_path::join(&overlooked))?;
+                        .feed(&["update-index", flag, "-z", "--stdin"], &raw_path::join(&assumed_unchanged))?;
                 }
                 self.git.with_index(&copy).record(&deleted, &stored)?
             }
@@ -163,23 +166,23 @@ impl Repo {
         let mut first = None;
         let secrets = self.secrets.get_or_init(|| {
             let secrets = Secrets::default();
-            first = Some(self.survey_unshared(&secrets));
+            first = Some(self.scan_unshared(&secrets));
             secrets
         });
-        first.unwrap_or_else(|| self.survey_unshared(secrets))
+        first.unwrap_or_else(|| self.scan_unshared(secrets))
     }
 
-    pub(crate) fn survey_unshared(&self, secrets: &Secrets) -> Result<Unshared> {
-        self.learn_surroundings(secrets);
+    pub(crate) fn scan_unshared(&self, secrets: &Secrets) -> Result<Unshared> {
+        self.learn_variables_and_settings(secrets);
         let options = ["--ignored=matching", "--ignore-submodules=all"];
-        let (survey, keys) = in_parallel(|| self.survey(&options), || self.learn_tracked_keys(secrets));
-        let (status, tracked) = survey?;
+        let (scan, keys) = in_parallel(|| self.scan(&options), || self.learn_tracked_keys(secrets));
+        let (status, tracked) = scan?;
         keys?;
         self.learn_names(secrets, &tracked);
         let mut litter = Litter::new(self, &tracked);
         let mut ignored: BTreeSet<_> = status.untracked.iter().filter_map(|path| litter.around(path)).collect();
         ignored.extend(status.ignored.iter().map(|path| litter.around(path).unwrap_or(path)));
-        let ignored: Vec<String> = ignored.into_iter().map(shown).collect();
+        let ignored: Vec<String> = ignored.into_iter().map(lossy).collect();
 
         let untracked = status.untracked.iter().map(Vec::as_slice).filter(|path| litter.around(path).is_none());
         let untracked: Vec<&[u8]> = untracked.collect();
@@ -189,7 +192,7 @@ impl Repo {
         let mut new = Vec::new();
         for path in untracked.iter().filter(|path| !encrypted.contains_key(**path)) {
             let list = if self.is_private(path) { &mut private } else { &mut new };
-            list.push(shown(path));
+            list.push(lossy(path));
         }
 
         for path in encrypted.keys() {
@@ -198,7 +201,7 @@ impl Repo {
         let mut sources = [&private[..], &ignored].concat();
         for path in &status.modified {
             if self.gains_secret(path, tracked.get(path))? {
-                sources.push(shown(path));
+                sources.push(lossy(path));
             }
         }
         self.learn_unshared(secrets, &sources);
@@ -212,13 +215,13 @@ impl Repo {
         let filters = self.encrypted(&paths)?;
         let mut held = Vec::new();
         for list in lists {
-            held.extend(list.extract_if(.., |path| filters.get(path) == Some(&Filter::Skipped)).map(|it| shown(&it)));
+            held.extend(list.extract_if(.., |path| filters.get(path) == Some(&Filter::Skipped)).map(|it| lossy(&it)));
         }
         notes.extend(note("Uncommitted work behind a git filter that may encrypt it is left out", &held));
         Ok(())
     }
 
-    /// Does the same for the edits that put a secret into a tracked file for secrets.
+    /// Takes out the edits that put a secret into a tracked file for secrets.
     fn hold_back_secret_edits(
         &self,
         lists: [&mut Vec<RawPath>; 2],
@@ -229,7 +232,7 @@ impl Repo {
         for list in lists {
             for path in std::mem::take(list) {
                 if self.gains_secret(&path, tracked.get(&path))? {
-                    held.push(shown(&path));
+                    held.push(lossy(&path));
                 } else {
                     list.push(path);
                 }
@@ -240,7 +243,7 @@ impl Repo {
     }
 
     /// The files that are there, but whose edits the user has told git not to look for.
-    fn overlooked(&self) -> Result<Vec<RawPath>> {
+    fn assumed_unchanged(&self) -> Result<Vec<RawPath>> {
         let listing = self.git.run(&["ls-files", "-v", "-z"])?;
         let flagged = raw_path::split(&listing).filter_map(|record| match record {
             [b'h' | b's' | b'S', b' ', path @ ..] => Some(path.to_vec()),
@@ -249,7 +252,7 @@ impl Repo {
         Ok(flagged.filter(|path| self.root().join(as_path(path)).is_file()).collect())
     }
 
-    fn survey(&self, options: &[&str]) -> Result<(Status, Entries)> {
+    fn scan(&self, options: &[&str]) -> Result<(Status, Entries)> {
         let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"];
         let (status, files) =
             in_parallel(|| self.git.run(&[&args, options].concat()), || self.git.run(&["ls-files", "--stage", "-z"]));
@@ -263,14 +266,14 @@ impl Repo {
         for path in untracked.iter().filter(|path| litter.around(path).is_none()) {
             let size = self.root().join(as_path(path)).symlink_metadata().map_or(0, |metadata| metadata.len());
             if path.ends_with(b"/") {
-                notes.push(format!("{} is left out: it is a repository of its own, and not a submodule.", shown(path)));
+                notes.push(format!("{} is left out: it is a repository of its own, and not a submodule.", lossy(path)));
             } else if size > MAX_UNTRACKED_MB << 20 {
                 notes.push(format!(
                     "{} is left out: it is untracked and over {MAX_UNTRACKED_MB} MB. To include it, `git add` it.",
-                    shown(path)
+                    lossy(path)
                 ));
             } else if self.is_private(path) {
-                private.push(shown(path));
+                private.push(lossy(path));
             } else {
                 kept.push(path.as_slice());
             }
@@ -282,7 +285,7 @@ impl Repo {
     fn submodule_notes(&self, tracked: &Entries, dirty: &[String]) -> Vec<String> {
         let is_empty = |path: &[u8]| !self.root().join(as_path(path)).join(".git").exists();
         let empty = tracked.iter().filter(|(path, entry)| entry.is_gitlink() && is_empty(path));
-        let empty: Vec<_> = empty.map(|(path, _)| shown(path)).collect();
+        let empty: Vec<_> = empty.map(|(path, _)| lossy(path)).collect();
         let cases = [
             (&empty[..], "Submodules that are not initialised stay empty", "Run `git submodule update --init`."),
             (dirty, "Uncommitted work in submodules is left out", "Commit it there first."),
@@ -294,7 +297,7 @@ impl Repo {
     fn filter_notes(&self, tracked: &Entries) -> Vec<String> {
         let mut names = BTreeSet::new();
         for path in tracked.keys().filter(|path| file_name(path) == b".gitattributes") {
-            let text = shown(&fs_err::read(self.root().join(as_path(path))).unwrap_or_default());
+            let text = lossy(&fs_err::read(self.root().join(as_path(path))).unwrap_or_default());
             let words = text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
             names.extend(words.filter_map(|word| word.strip_prefix("filter=")).map(String::from));
         }
@@ -345,7 +348,7 @@ impl<'a> Litter<'a> {
     }
 }
 
-/// Starting git takes longer than most of what it is asked.
+/// Runs two jobs on two threads. It pays because starting git takes longer than most of what git is asked.
 pub fn in_parallel<A, B: Send>(one: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
     std::thread::scope(|scope| {
         let other = scope.spawn(other);

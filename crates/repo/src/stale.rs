@@ -9,7 +9,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 impl Repo {
     /// Frees the notes, and the refs of those full names. A name that ends in `/` stands for all that are in it.
-    pub fn free_refs(&self, names: &[&str]) {
+    pub fn remove_stale_locks(&self, names: &[&str]) {
         let folder = &self.common_dir;
         let mut locks = Vec::new();
         for name in names.iter().chain(&crate::notes::REFS) {
@@ -24,7 +24,7 @@ impl Repo {
             let Some(first) = made() else { continue };
             std::thread::sleep(LONGEST_HOLD.saturating_sub(first.elapsed().unwrap_or_default()));
             if made() == Some(first) {
-                // If it stays, git's own message names it.
+                // If the lock stays, git's own message names it.
                 let _ = fs_err::remove_file(lock);
             }
         }

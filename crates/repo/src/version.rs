@@ -5,20 +5,20 @@ use std::path::Path;
 
 use protocol::Environment;
 
-use crate::raw_path::shown;
+use crate::raw_path::lossy;
 use crate::{Git, RepoError, Result};
 
 const OLDEST: (u32, u32) = (2, 34);
-/// It brought `merge-tree --write-tree`.
+/// This version brought `merge-tree --write-tree`.
 const OLDEST_FOR_MERGES: (u32, u32) = (2, 38);
 
-/// What `git --version` printed.
+/// The output of `git --version`.
 pub struct GitVersion(String);
 
 impl GitVersion {
     pub fn find(env: &Environment) -> Result<Self> {
         let output = Git::new(Path::new("/"), env)?.run(&["--version"])?;
-        Ok(Self(shown(&output).trim().to_owned()))
+        Ok(Self(lossy(&output).trim().to_owned()))
     }
 
     pub fn require_supported(&self) -> Result<()> {

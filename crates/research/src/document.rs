@@ -1,4 +1,4 @@
-//! A file or a page, as text or as an image. What it is, is told by its content.
+//! A file or a page, as text or as an image. The content decides which.
 
 mod folder;
 mod html;
@@ -32,7 +32,7 @@ pub struct Document {
     pub source: String,
     pub title: Option<String>,
     pub body: Body,
-    /// What the reader should know, such as that the end is missing.
+    /// Notes for the reader, such as that the end is missing.
     pub notes: Vec<String>,
 }
 
@@ -54,16 +54,16 @@ pub(crate) enum Format {
     Text,
 }
 
-/// What a format's reader found.
+/// The text that the reader of one format extracted.
 #[derive(Default)]
-struct Reading {
+struct Extracted {
     title: Option<String>,
     text: String,
     notes: Vec<String>,
 }
 
 impl Document {
-    /// It blocks, for a large PDF for some seconds.
+    /// Reads a file. The call blocks, for some seconds if the file is a large PDF.
     pub fn read(path: &Path) -> Result<Self, Error> {
         Self::parse(&Origin::File(path.to_owned()), load(path)?)
     }
@@ -74,7 +74,7 @@ impl Document {
         Self::parse(&Origin::Web { url, content_type }, html.into())
     }
 
-    /// `None` for an image.
+    /// The text, or `None` for an image.
     pub fn text(&self) -> Option<&str> {
         match &self.body {
             Body::Text(text) => Some(text),
@@ -89,7 +89,7 @@ impl Document {
         };
         let format = Format::of(&bytes);
         let too_large = |kind| Error::TooLarge { name: source.clone(), kind, limit: mebibytes(format.limit()) };
-        let reading = match format {
+        let extracted = match format {
             Format::Image(_) if bytes.len() > format.limit() => return Err(too_large("an image")),
             Format::Pdf if bytes.len() > format.limit() => return Err(too_large("a PDF")),
             Format::Image(media_type) => {
@@ -99,7 +99,8 @@ impl Document {
             Format::Pdf => pdf::read(bytes),
             Format::Text => read_text(origin, &bytes),
         };
-        let Reading { title, mut text, mut notes } = reading.map_err(|problem| Error::unreadable(&source, problem))?;
+        let Extracted { title, mut text, mut notes } =
+            extracted.map_err(|problem| Error::unreadable(&source, problem))?;
         if text.len() > MAX_TEXT_BYTES {
             text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
             notes.push(format!("cut at {}", mebibytes(MAX_TEXT_BYTES)));
@@ -155,7 +156,7 @@ pub(crate) fn load(path: &Path) -> Result<Vec<u8>, Error> {
 
 fn open(path: &Path) -> io::Result<File> {
     match path.metadata()?.file_type() {
-        // Should it have become a pipe since, opening must not wait for a writer.
+        // Should the file have become a pipe since, opening must not wait for a writer.
         kind if kind.is_file() => {
             OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)
         }
@@ -164,7 +165,7 @@ fn open(path: &Path) -> io::Result<File> {
     }
 }
 
-fn read_text(origin: &Origin, bytes: &[u8]) -> Result<Reading, String> {
+fn read_text(origin: &Origin, bytes: &[u8]) -> Result<Extracted, String> {
     let (declared, base) = match origin {
         Origin::Web { url, content_type } => (content_type.as_deref().unwrap_or_default().to_lowercase(), Some(url)),
         Origin::File(path) if has_extension(path, &["html", "htm", "xhtml"]) => ("text/html".into(), None),
@@ -178,19 +179,19 @@ fn read_text(origin: &Origin, bytes: &[u8]) -> Result<Reading, String> {
     let own = charset(&head).filter(|label| is_html && !label.starts_with("utf-16") && !bytes.contains(&0));
     let text = text::decode(&bytes[..bytes.len().min(MAX_MARKUP_BYTES)], charset(&declared).or(own))
         .ok_or("it is not text, HTML, PDF, PNG, JPEG, GIF or WebP; convert it to one of these")?;
-    let mut reading = match is_html {
+    let mut extracted = match is_html {
         true => html::read(&text, base),
-        false => Reading { title: crate::passages::title(&text), text, notes: Vec::new() },
+        false => Extracted { title: crate::passages::title(&text), text, notes: Vec::new() },
     };
-    if bytes.len() > MAX_MARKUP_BYTES && reading.text.len() <= MAX_TEXT_BYTES {
-        reading.notes.push(format!("only its first {} were read", mebibytes(MAX_MARKUP_BYTES)));
+    if bytes.len() > MAX_MARKUP_BYTES && extracted.text.len() <= MAX_TEXT_BYTES {
+        extracted.notes.push(format!("only its first {} were read", mebibytes(MAX_MARKUP_BYTES)));
     }
-    match (reading.text.trim().is_empty(), is_html) {
+    match (extracted.text.trim().is_empty(), is_html) {
         (true, true) => {
             Err("the page has no text, perhaps because scripts draw it; print it to a PDF and give that".into())
         }
         (true, false) => Err("it is empty; check that it is the right one".into()),
-        (false, _) => Ok(reading),
+        (false, _) => Ok(extracted),
     }
 }
 

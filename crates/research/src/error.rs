@@ -1,4 +1,4 @@
-//! What can go wrong. Each message says what happened, to what, and what to do next.
+//! The errors of research. Each message says what happened, to what, and what to do next.
 
 use std::net::IpAddr;
 

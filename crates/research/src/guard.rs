@@ -1,4 +1,5 @@
-//! Decides which addresses a fetch may reach. It does no I/O: the caller resolves, and connects to just what passed.
+//! Decides which addresses a fetch may reach. The guard does no I/O: the caller resolves, and connects to just what
+//! passed.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -15,7 +16,8 @@ pub enum ChosenBy {
 }
 
 impl ChosenBy {
-    /// Who answers for a redirect sent from these addresses. A public server is trusted no more than the model.
+    /// Who counts as having chosen a redirect that is sent from these addresses. A public server is trusted no more
+    /// than the model.
     pub fn after(self, addresses: &[IpAddr]) -> Self {
         if is_internal(addresses) { self } else { Self::Model }
     }

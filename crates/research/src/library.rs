@@ -46,7 +46,7 @@ pub struct Library {
     pub name: String,
     pub version: String,
     pub ecosystem: Ecosystem,
-    /// What its files' paths are relative to. Python's packages share theirs.
+    /// The folder that the paths of `files` are relative to. Python's packages share one.
     pub folder: PathBuf,
     /// Other installed packages of that name, each as [`Library::find`] takes it.
     pub others: Vec<String>,
@@ -54,7 +54,7 @@ pub struct Library {
 }
 
 impl Ecosystem {
-    /// What narrows a name to this ecosystem, as in `npm:yaml`.
+    /// The prefix that narrows a name to this ecosystem, as in `npm:yaml`.
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Python => "python",
@@ -154,7 +154,7 @@ impl Library {
         matches.into_iter().map(|(_, line)| line).chain(notes.into_iter().flatten()).collect()
     }
 
-    /// From the top down, and tests last.
+    /// The files from the top down, with tests last.
     fn by_importance(&self) -> Vec<&str> {
         let mut files: Vec<&str> = self.files.iter().map(String::as_str).collect();
         files.sort_by_cached_key(|path| (is_test(path), path.matches('/').count()));

@@ -69,6 +69,7 @@ pub(crate) fn is_http(url: &Url) -> bool {
 /// The address without its login.
 pub(crate) fn shown(url: &Url) -> String {
     let mut url = url.clone();
-    let _ = (url.set_username(""), url.set_password(None));
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
     url.into()
 }

@@ -8,7 +8,7 @@ const MAX_HEADING_BYTES: usize = 120;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Passage {
-    /// The headings that it lies under, as in `Client > Timeouts`. Empty before the first.
+    /// The headings that the passage lies under, as in `Client > Timeouts`. Empty before the first.
     pub heading: String,
     pub text: String,
 }

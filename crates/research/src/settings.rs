@@ -9,12 +9,12 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search_url: Option<String>,
     pub provider: Provider,
-    /// What the model may fetch although it is private: a host, `host:port` or a CIDR range.
+    /// The private addresses that the model may fetch: each is a host, `host:port` or a CIDR range.
     pub allow: Vec<String>,
     /// An HTTP proxy for public addresses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proxy: Option<String>,
-    /// For one search, or one page with its redirects.
+    /// The time limit for one search, or for one page with its redirects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u64>,
 }

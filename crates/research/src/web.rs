@@ -101,7 +101,8 @@ impl Web {
         Err(Error::Redirects { url: first.to_string(), limit: MAX_REDIRECTS })
     }
 
-    /// A client for one request, and the addresses behind it. Shared, it could lend the model a person's connection.
+    /// Builds a client for one request, and returns it with the host's addresses. A shared client could give the model
+    /// a connection that a person's link opened.
     async fn client(&self, url: &Url, by: ChosenBy) -> Result<(Client, Vec<IpAddr>), Error> {
         let addresses = match resolve(url).await {
             // Behind a proxy there may be no DNS. A person's link needs no check, so the proxy can look it up.

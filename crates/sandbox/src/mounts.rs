@@ -45,7 +45,7 @@ impl Mounts {
         self.0.push((place.into(), mount));
     }
 
-    /// Also takes away what was to be mounted below it.
+    /// Adds a mount, and removes those that were to be made below it.
     pub(crate) fn replace(&mut self, place: &Path, mount: Mount) {
         self.0.retain(|(other, _)| !other.starts_with(place));
         self.add(place, mount);

@@ -1,4 +1,4 @@
-//! What the host and the shell scripts in a sandbox agree on.
+//! The quoting and the names that the host and the shell scripts in a sandbox agree on.
 
 /// The variable that holds a command's id. It identifies a daemon that has left both its parent and its group.
 pub(crate) const MARK: &str = "SANDBOX_COMMAND";

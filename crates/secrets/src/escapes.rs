@@ -37,9 +37,9 @@ impl Unescaped {
             let Some((meaning, length)) = escape(&source[at..]) else { continue };
             bytes.extend_from_slice(&source[copied..at]);
             match meaning {
-                Meaning::Nothing => {}
-                Meaning::Byte(byte) => bytes.push(byte),
-                Meaning::Character(character) => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+                EscapeValue::Nothing => {}
+                EscapeValue::Byte(byte) => bytes.push(byte),
+                EscapeValue::Character(character) => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             }
             copied = at + length;
             shifts.push((bytes.len(), copied));
@@ -61,23 +61,23 @@ impl Unescaped {
     }
 }
 
-enum Meaning {
+enum EscapeValue {
     Nothing,
     Byte(u8),
     Character(char),
 }
 
-/// What the escape at the start stands for, and its length.
-fn escape(text: &[u8]) -> Option<(Meaning, usize)> {
-    let byte = |digits: &[u8]| Some(Meaning::Byte(u8::try_from(number(digits.get(..2)?, 16)?).ok()?));
+/// The meaning of the escape at the start of the text, and its length.
+fn escape(text: &[u8]) -> Option<(EscapeValue, usize)> {
+    let byte = |digits: &[u8]| Some(EscapeValue::Byte(u8::try_from(number(digits.get(..2)?, 16)?).ok()?));
     match text {
         [b'%', digits @ ..] => Some((byte(digits)?, 3)),
         [b'\\', b'x', digits @ ..] => Some((byte(digits)?, 4)),
-        [b'\\', b'u', digits @ ..] => Some((Meaning::Character(char::from_u32(number(digits.get(..4)?, 16)?)?), 6)),
-        [b'\\', sign, ..] if sign.is_ascii_punctuation() || *sign == b' ' => Some((Meaning::Byte(*sign), 2)),
+        [b'\\', b'u', digits @ ..] => Some((EscapeValue::Character(char::from_u32(number(digits.get(..4)?, 16)?)?), 6)),
+        [b'\\', sign, ..] if sign.is_ascii_punctuation() || *sign == b' ' => Some((EscapeValue::Byte(*sign), 2)),
         [ESCAPE, b'[', rest @ ..] => {
             let end = rest.iter().take(LONGEST_COLOUR).position(|byte| !matches!(byte, b'0'..=b';'))?;
-            matches!(rest[end], b'm' | b'K').then_some((Meaning::Nothing, end + 3))
+            matches!(rest[end], b'm' | b'K').then_some((EscapeValue::Nothing, end + 3))
         }
         [b'&', rest @ ..] => {
             let name = &rest[..rest.iter().take(LONGEST_ENTITY).position(|byte| *byte == b';')?];
@@ -86,7 +86,7 @@ fn escape(text: &[u8]) -> Option<(Meaning, usize)> {
                 [b'#', digits @ ..] => char::from_u32(number(digits, 10)?)?,
                 _ => ENTITIES.iter().find(|(known, _)| known.as_bytes() == name)?.1,
             };
-            Some((Meaning::Character(character), name.len() + 2))
+            Some((EscapeValue::Character(character), name.len() + 2))
         }
         _ => None,
     }

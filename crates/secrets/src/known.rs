@@ -9,8 +9,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
+use crate::appearance::{changes, is_for_development};
 use crate::escapes::Unescaped;
-use crate::looks::{changes, is_for_development};
 use crate::origin::Origin;
 use crate::pieces::{PIECE, Pieces};
 use crate::values::Value;
@@ -23,7 +23,7 @@ const LONG_PART: usize = 24;
 /// Anything shorter could be in a file, or in other base64, by chance.
 const SHORTEST_CERTAIN: usize = 8;
 /// An address within an address, or JSON within JSON, is escaped twice.
-const MOST_DECODINGS: usize = 2;
+const MAX_DECODINGS: usize = 2;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Form {
@@ -36,7 +36,7 @@ struct Form {
 
 pub(crate) struct Hit {
     pub span: Range<usize>,
-    /// `None` for what may be committed.
+    /// `None` for a value that may be committed.
     pub origin: Option<Origin>,
 }
 
@@ -44,9 +44,9 @@ pub(crate) struct Known {
     forms: Vec<Form>,
     /// The pieces of the forms that also count in part, each with its form and its offset in that.
     pieces: Pieces<(usize, usize)>,
-    /// It finds the other forms.
+    /// This automaton finds the other forms.
     search: AhoCorasick,
-    /// The form of each of its patterns.
+    /// The form of each of the automaton's patterns.
     whole: Vec<usize>,
 }
 
@@ -77,7 +77,7 @@ impl Known {
         if self.forms.is_empty() {
             return Vec::new();
         }
-        let mut hits = self.find_decoding(text.as_bytes(), MOST_DECODINGS);
+        let mut hits = self.find_decoding(text.as_bytes(), MAX_DECODINGS);
         for hit in &mut hits {
             hit.span = text.floor_char_boundary(hit.span.start)..text.ceil_char_boundary(hit.span.end);
         }

@@ -8,30 +8,26 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use sha2::{Digest, Sha256};
 
 use crate::known::Known;
-use crate::origin::{Bar, Origin};
+use crate::origin::{CommitBan, Origin};
 use crate::patterns;
-use crate::restore::{self, Candidates, Masked, Sighting, StrayMask};
+use crate::restore::{self, Candidates, MASK, Masked, Occurrence, StrayMask};
 use crate::values::{self, Suspicion, Value};
 
-/// It stands for a known value, and says nothing of it. What is found by its pattern is long and random, so its mask
-/// can carry a tag from its hash, which tells two of them apart.
-pub const MASK: &str = "[secret]";
-
 /// One file of data must not make every search slow.
-const MOST_VALUES_OF_A_FILE: usize = 300;
+const MAX_VALUES_OF_A_FILE: usize = 300;
 const LONGEST_VALUE: usize = 4096;
-const MOST_SIGHTINGS: usize = 5000;
+const MAX_SIGHTINGS: usize = 5000;
 
 /// A known secret in a text that is about to be committed. It has no `Debug`, because it holds the secret.
-pub struct Barred<'a> {
-    /// As it is written there.
+pub struct ForbiddenSecret<'a> {
+    /// The secret as that text writes it.
     pub text: &'a str,
     pub line: usize,
     /// A path, or words such as "the variable NAME".
     pub known_from: String,
 }
 
-/// A clone shares what is learned. It has no `Debug`, because it holds the secrets.
+/// The known secrets. A clone shares what is learned. The type has no `Debug`, because it holds the secrets.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Mutex<State>>);
 
@@ -40,12 +36,12 @@ struct State {
     values: BTreeMap<Value, Origin>,
     /// The names of the project's files and folders.
     public: HashSet<String>,
-    /// It is built by the first search after a value is learned.
+    /// The first search after a value is learned builds this.
     known: Option<Arc<Known>>,
-    /// What each mask with a tag has stood for.
+    /// The value that each mask with a tag has stood for.
     tagged: BTreeMap<String, String>,
-    /// What the masks without a tag have stood for.
-    sightings: BTreeSet<Sighting>,
+    /// The values that masks without a tag have stood for.
+    occurrences: BTreeSet<Occurrence>,
 }
 
 impl Secrets {
@@ -55,28 +51,32 @@ impl Secrets {
     }
 
     /// Learns the secret values in a file that is not meant to be shared. Its name says how readily a value counts.
-    /// Says how many there are.
+    /// Returns how many there are.
     pub fn learn_file(&self, path: &str, text: &str) -> usize {
         self.learn(values::in_file(path, text, Suspicion::of(path)), &Origin::file(path))
     }
 
-    /// The same for a file that a person is about to commit. Its values are masked, and barred from nothing.
+    /// As [`Self::learn_file`], for a file that a person is about to commit. Its values are masked, but may be
+    /// committed.
     pub fn learn_new_file(&self, path: &str, text: &str) -> usize {
-        self.learn(values::in_file(path, text, Suspicion::Least), &Origin { bar: Bar::Nowhere, ..Origin::file(path) })
+        self.learn(
+            values::in_file(path, text, Suspicion::Least),
+            &Origin { bar: CommitBan::Nowhere, ..Origin::file(path) },
+        )
     }
 
     /// Learns the lines of the private keys in a tracked file, since a line that is printed alone has no pattern.
-    /// Says how many there are.
+    /// Returns how many there are.
     pub fn learn_private_keys(&self, path: &str, text: &str) -> usize {
         let lines = patterns::key_lines(text).into_iter().map(|span| Value::anywhere(&text[span]));
-        self.learn(lines.collect(), &Origin { bar: Bar::Nowhere, ..Origin::file(path) })
+        self.learn(lines.collect(), &Origin { bar: CommitBan::Nowhere, ..Origin::file(path) })
     }
 
     /// Learns the values in a file that is known to be for secrets, whatever its name.
     pub fn learn_secret_file(&self, path: &str, text: &str) {
         self.learn(
             values::in_file(path, text, Suspicion::High),
-            &Origin { bar: Bar::Everywhere, ..Origin::file(path) },
+            &Origin { bar: CommitBan::Everywhere, ..Origin::file(path) },
         );
     }
 
@@ -98,7 +98,7 @@ impl Secrets {
 
     fn learn(&self, mut values: Vec<Value>, origin: &Origin) -> usize {
         values.retain(|value| (1..=LONGEST_VALUE).contains(&value.text.len()));
-        values.truncate(MOST_VALUES_OF_A_FILE);
+        values.truncate(MAX_VALUES_OF_A_FILE);
         let count = values.len();
         let mut state = self.state();
         for value in values {
@@ -114,8 +114,8 @@ impl Secrets {
     pub fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let masks = self.masks(text);
         let mut state = self.state();
-        let room = MOST_SIGHTINGS.saturating_sub(state.sightings.len());
-        state.sightings.extend(sightings(text, &masks).take(room));
+        let room = MAX_SIGHTINGS.saturating_sub(state.occurrences.len());
+        state.occurrences.extend(occurrences(text, &masks).take(room));
         replaced(text, &masks)
     }
 
@@ -125,7 +125,7 @@ impl Secrets {
         }
     }
 
-    /// Masks only the known values. It is for text that will be run or written, whose made-up keys must stay.
+    /// Masks only the known values. This is for text that will be run or written, whose made-up keys must stay.
     pub fn without_known<'a>(&self, text: &'a str, mask: &str) -> Cow<'a, str> {
         let spans = merged(self.known_spans(text).into_iter().map(|span| (span, true)).collect());
         let masks: Vec<Masked> = spans.into_iter().map(|(span, _)| Masked { span, mask: mask.to_owned() }).collect();
@@ -149,9 +149,10 @@ impl Secrets {
     /// that really is. A secret from elsewhere is put back only if the repository has it, which `is_published` tells.
     pub fn restore(&self, text: &str, source: &str, is_published: impl Fn(&str) -> bool) -> Result<String, StrayMask> {
         let masks = self.masks(source);
-        let literal = source.match_indices(MASK).map(|(start, _)| Sighting::new(source, &(start..start + MASK.len())));
-        let own = sightings(source, &masks).chain(literal).collect();
-        let elsewhere: Vec<Sighting> = self.state().sightings.iter().cloned().collect();
+        let literal =
+            source.match_indices(MASK).map(|(start, _)| Occurrence::new(source, &(start..start + MASK.len())));
+        let own = occurrences(source, &masks).chain(literal).collect();
+        let elsewhere: Vec<Occurrence> = self.state().occurrences.iter().cloned().collect();
         // A resumed run was shown its masks by another process.
         let may_have_been_shown = !elsewhere.is_empty() || self.state().values.values().any(|origin| origin.is_file);
         let text = Candidates { own, elsewhere, may_have_been_shown, is_published: &is_published }.restore(text)?;
@@ -164,18 +165,18 @@ impl Secrets {
     }
 
     /// The first place of each known secret in that file's text that must not be committed.
-    pub fn barred_from_commits<'a>(&self, path: &str, text: &'a str) -> Vec<Barred<'a>> {
+    pub fn forbidden_in_commits<'a>(&self, path: &str, text: &'a str) -> Vec<ForbiddenSecret<'a>> {
         let mut hits = self.known().find(text);
         hits.sort_by_key(|hit| hit.span.start);
         let has_waiver = text.contains(patterns::WAIVER);
         let mut seen = HashSet::new();
         let mut barred = Vec::new();
         for hit in hits {
-            let Some(origin) = hit.origin.filter(|origin| origin.bars_from(path)) else { continue };
+            let Some(origin) = hit.origin.filter(|origin| origin.forbids(path)) else { continue };
             let is_waived = has_waiver && patterns::is_waived_at(text, hit.span.start);
             if !is_waived && seen.insert(&text[hit.span.clone()]) {
                 let line = text[..hit.span.start].matches('\n').count() + 1;
-                barred.push(Barred { text: &text[hit.span], line, known_from: origin.place.to_string() });
+                barred.push(ForbiddenSecret { text: &text[hit.span], line, known_from: origin.place.to_string() });
             }
         }
         barred
@@ -212,8 +213,8 @@ impl Secrets {
     }
 }
 
-fn sightings(text: &str, masks: &[Masked]) -> impl Iterator<Item = Sighting> {
-    masks.iter().filter(|masked| masked.mask == MASK).map(move |masked| Sighting::new(text, &masked.span))
+fn occurrences(text: &str, masks: &[Masked]) -> impl Iterator<Item = Occurrence> {
+    masks.iter().filter(|masked| masked.mask == MASK).map(move |masked| Occurrence::new(text, &masked.span))
 }
 
 /// The spans in order, with those that overlap made one. Each says whether it has a known value.

@@ -1,4 +1,4 @@
-//! Knows secrets by the name of their file or their variable. Paths have `/` between their parts.
+//! Recognises secrets by the name of their file or their variable. Paths have `/` between their parts.
 
 const FOLDERS: &str = ".ssh .aws .gnupg .direnv .secrets";
 const STARTS: &str = ".env .secret .dev.vars .vault_pass .vault-token id_rsa id_dsa id_ecdsa id_ed25519 client_secret \
@@ -21,7 +21,7 @@ const OTHER_PASSES: &str = "BYPASS COMPASS SURPASS OVERPASS ASKPASS MULTIPASS RE
                             LOWPASS HIGHPASS BANDPASS";
 const TRANSLATIONS: &str = "locale locales i18n l10n translations";
 
-pub(crate) fn listed(list: &str, word: &str) -> bool {
+pub(crate) fn list_has(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item == word)
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn file_name(path: &str) -> String {
 }
 
 fn has_extension(path: &str, extensions: &str) -> bool {
-    file_name(path).rsplit_once('.').is_some_and(|(_, extension)| listed(extensions, extension))
+    file_name(path).rsplit_once('.').is_some_and(|(_, extension)| list_has(extensions, extension))
 }
 
 pub fn is_program(path: &str) -> bool {
@@ -40,21 +40,21 @@ pub fn is_program(path: &str) -> bool {
 fn has_plain_sign(path: &str) -> bool {
     let name = file_name(path);
     let mut parts = name.split('.');
-    parts.next().is_some_and(|stem| listed(STEMS, stem))
-        || parts.any(|extension| listed(EXTENSIONS, extension))
-        || listed(NAMES, &name)
+    parts.next().is_some_and(|stem| list_has(STEMS, stem))
+        || parts.any(|extension| list_has(EXTENSIONS, extension))
+        || list_has(NAMES, &name)
         || STARTS.split(' ').any(|start| name.starts_with(start))
 }
 
 fn is_in_secret_folder(path: &str) -> bool {
-    path.split('/').any(|part| listed(FOLDERS, part))
+    path.split('/').any(|part| list_has(FOLDERS, part))
 }
 
 /// Whether the name of a file or folder suggests secrets. For one that git ignores, that is enough.
 pub fn is_named_like_secret(path: &str) -> bool {
     let name = file_name(path);
     let stem = name.split('.').next().unwrap_or_default();
-    has_plain_sign(path) || is_in_secret_folder(path) || listed(VAGUE_STEMS, stem) || name == "auth.json"
+    has_plain_sign(path) || is_in_secret_folder(path) || list_has(VAGUE_STEMS, stem) || name == "auth.json"
 }
 
 /// Whether the file is one for secrets, even if git tracks it. A template, a program or a page about them is not.
@@ -63,12 +63,12 @@ pub fn is_secret_file(path: &str) -> bool {
 }
 
 pub(crate) fn is_template(path: &str) -> bool {
-    file_name(path).split('.').any(|part| listed(TEMPLATES, part))
+    file_name(path).split('.').any(|part| list_has(TEMPLATES, part))
 }
 
 /// Whether the file has words for people, which speak of passwords without being any.
 pub(crate) fn is_prose(path: &str) -> bool {
-    let is_translation = path.split('/').any(|part| listed(TRANSLATIONS, part)) && !file_name(path).starts_with('.');
+    let is_translation = path.split('/').any(|part| list_has(TRANSLATIONS, part)) && !file_name(path).starts_with('.');
     has_extension(path, PROSE) || is_translation
 }
 
@@ -76,7 +76,7 @@ pub(crate) fn is_prose(path: &str) -> bool {
 pub(crate) fn names_its_content(path: &str) -> bool {
     let name = file_name(path);
     let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
-    Sign::of(stem) != Sign::None || path.rsplit('/').skip(1).any(|folder| listed(STEMS, folder))
+    NameSignal::of(stem) != NameSignal::None || path.rsplit('/').skip(1).any(|folder| list_has(STEMS, folder))
 }
 
 /// Whether an untracked file's name is reason to read it first, and whatever its folder.
@@ -87,7 +87,7 @@ pub fn suggests_secrets(path: &str) -> bool {
 
 /// Whether the file records what a program did.
 pub(crate) fn is_log(path: &str) -> bool {
-    let is_report = |word: &str| listed("log logs out junit report reports results", word);
+    let is_report = |word: &str| list_has("log logs out junit report reports results", word);
     !suggests_secrets(path) && !is_program(path) && path.to_lowercase().split(['/', '.', '_', '-']).any(is_report)
 }
 
@@ -104,7 +104,7 @@ pub(crate) fn is_descriptive(name: &str) -> bool {
                               HOST DOMAIN ADDRESS ARN SHA COMMIT REVISION";
     let name = name.to_ascii_uppercase();
     let last = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
-    listed(LAST_WORDS, last) || (listed("ID IDS UUID GUID", last) && Sign::of(&name) == Sign::None)
+    list_has(LAST_WORDS, last) || (list_has("ID IDS UUID GUID", last) && NameSignal::of(&name) == NameSignal::None)
 }
 
 /// Whether the file is one for secrets, whatever it holds.
@@ -115,9 +115,9 @@ pub(crate) fn is_surely_secret(path: &str) -> bool {
 /// Whether the file has one machine's settings, as `local_settings.py` does. The project may need it in order to start.
 pub fn is_local_settings(path: &str) -> bool {
     let name = file_name(path);
-    let has_word = |list: &str| name.split(['.', '_', '-']).any(|word| listed(list, word));
+    let has_word = |list: &str| name.split(['.', '_', '-']).any(|word| list_has(list, word));
     let is_local = has_word("local private") && has_word("settings config conf properties");
-    let is_program_of_secrets = is_program(path) && name.split('.').next().is_some_and(|stem| listed(STEMS, stem));
+    let is_program_of_secrets = is_program(path) && name.split('.').next().is_some_and(|stem| list_has(STEMS, stem));
     (is_local || is_program_of_secrets || name == "wp-config.php" || path.ends_with("settings/local.py"))
         && !has_word(TEMPLATES)
 }
@@ -125,16 +125,16 @@ pub fn is_local_settings(path: &str) -> bool {
 /// Whether the file is a test, an example or the like, where made-up secrets are usual.
 pub fn is_sample(path: &str) -> bool {
     const SAMPLES: &str = "test testdata spec fixture example sample mock doc snap lock";
-    path.to_lowercase().split(['/', '.', '_', '-']).any(|word| listed(SAMPLES, word.trim_end_matches('s')))
+    path.to_lowercase().split(['/', '.', '_', '-']).any(|word| list_has(SAMPLES, word.trim_end_matches('s')))
 }
 
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
     let login_in_url = |rest: &str| rest.split(['/', ' ']).next().is_some_and(|host| host.contains('@'));
-    Sign::of(name) != Sign::None
+    NameSignal::of(name) != NameSignal::None
         || value.split("://").skip(1).any(login_in_url)
         || value.contains("PRIVATE KEY-----")
         // These addresses may hold a key in their path or query.
-        || listed("DEVAGENT_BASE_URL DEVAGENT_NOTIFY", name)
+        || list_has("DEVAGENT_BASE_URL DEVAGENT_NOTIFY", name)
         || is_header_list(name)
 }
 
@@ -142,9 +142,9 @@ pub(crate) fn is_header_list(name: &str) -> bool {
     name.starts_with("OTEL_") && name.ends_with("_HEADERS")
 }
 
-/// What a setting's name says of its value, from least to most.
+/// How strongly a setting's name suggests that its value is a secret, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Sign {
+pub(crate) enum NameSignal {
     None,
     /// The telling word is not the last, as in `SECRET_KEY_BASE` and in `TOKEN_TYPE`.
     Inner,
@@ -154,17 +154,17 @@ pub(crate) enum Sign {
     Password,
 }
 
-impl Sign {
+impl NameSignal {
     pub fn of(name: &str) -> Self {
         const PASSWORDS: &str = "PASSWORD PASSWD PASSPHRASE";
         const KEYS: &str = "TOKEN SECRET APIKEY ACCESSKEY SECRETKEY PRIVATEKEY";
         let ends_in = |text: &str, endings: &str| endings.split(' ').any(|ending| text.ends_with(ending));
-        let is_telling = |word: &str| listed(WORDS, word) || ends_in(word, ENDINGS);
+        let is_telling = |word: &str| list_has(WORDS, word) || ends_in(word, ENDINGS);
         let name = name.to_ascii_uppercase();
         let words: Vec<&str> = name.split(|it: char| !it.is_ascii_alphabetic()).filter(|it| !it.is_empty()).collect();
         let Some(last) = words.last() else { return Self::None };
         let is_pass = last.ends_with("PASS") && !ends_in(last, OTHER_PASSES);
-        if ends_in(last, PASSWORDS) || is_pass || listed("PW PWD", last) {
+        if ends_in(last, PASSWORDS) || is_pass || list_has("PW PWD", last) {
             Self::Password
         } else if is_telling(last) && ends_in(&words.concat(), KEYS) {
             Self::Key

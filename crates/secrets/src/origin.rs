@@ -6,8 +6,8 @@ use crate::names::{is_log, is_sample};
 
 /// Which files a value is kept out of, from fewest to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Bar {
-    /// It is only masked.
+pub(crate) enum CommitBan {
+    /// The value is only masked.
     Nowhere,
     /// A log also has the made-up keys of the tests that ran.
     OutsideSamples,
@@ -17,7 +17,7 @@ pub(crate) enum Bar {
 /// Of two origins of one value, the greater counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Origin {
-    pub bar: Bar,
+    pub bar: CommitBan,
     pub is_file: bool,
     /// A path, or words that follow "known from".
     pub place: Arc<str>,
@@ -25,15 +25,15 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub fn file(path: &str) -> Self {
-        let bar = if is_log(path) { Bar::OutsideSamples } else { Bar::Everywhere };
+        let bar = if is_log(path) { CommitBan::OutsideSamples } else { CommitBan::Everywhere };
         Self { bar, is_file: true, place: path.into() }
     }
 
     pub fn other(place: &str) -> Self {
-        Self { bar: Bar::Everywhere, is_file: false, place: place.into() }
+        Self { bar: CommitBan::Everywhere, is_file: false, place: place.into() }
     }
 
-    pub fn bars_from(&self, path: &str) -> bool {
-        self.bar == Bar::Everywhere || (self.bar == Bar::OutsideSamples && !is_sample(path))
+    pub fn forbids(&self, path: &str) -> bool {
+        self.bar == CommitBan::Everywhere || (self.bar == CommitBan::OutsideSamples && !is_sample(path))
     }
 }

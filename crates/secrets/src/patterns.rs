@@ -1,4 +1,4 @@
-//! Knows secrets by their own shape. Every search takes time in proportion to the text.
+//! Recognises secrets by their own shape. Every search takes time in proportion to the text.
 
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -6,11 +6,11 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::Regex;
 
+use crate::appearance::{is_made_up, is_monotonous, is_random};
 use crate::escapes::Unescaped;
-use crate::looks::{is_made_up, is_monotonous, is_random};
 use crate::names::is_sample;
 
-/// It counts on the same line, or alone on the line above, since a key's header can carry no comment.
+/// The waiver counts on the same line, or alone on the line above, since a key's header can carry no comment.
 pub const WAIVER: &str = "devagent: not a secret";
 pub const PRIVATE_KEY: &str = "a private key";
 
@@ -20,9 +20,9 @@ const KEY_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Certainty {
-    /// Its issuer made it recognisable.
+    /// The token's issuer made it recognisable.
     Issued,
-    /// Only its setting gives it away, so its value must look random too.
+    /// Only the setting's name gives the secret away, so the value must look random too.
     Guessed,
 }
 
@@ -31,7 +31,7 @@ struct Rule {
     certainty: Certainty,
     /// A text without any of these cannot match, so most texts never cause the pattern to be compiled.
     hints: &'static str,
-    /// Its group is the random part.
+    /// The pattern's group captures the random part.
     pattern: &'static str,
 }
 
@@ -211,7 +211,7 @@ pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-/// The same without the tokens that say they are made up.
+/// As [`find`], without the tokens that say they are made up.
 pub(crate) fn find_real(text: &str) -> Vec<Range<usize>> {
     real_findings(text).map(|finding| finding.span).chain(key_lines(text)).collect()
 }

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::looks::is_common;
-use crate::masks::MASK;
+use crate::appearance::is_common;
 use crate::patterns::{WAIVER, is_waived_at};
 
 const TAGGED_START: &str = "[secret:";
 const TAG_BYTES: usize = 4;
 const TAGGED_LENGTH: usize = TAGGED_START.len() + 2 * TAG_BYTES + 1;
+/// The mask of a known value, which says nothing of the value. A secret that is found by its pattern is long and
+/// random, so its mask can carry a tag from its hash, which tells two such secrets apart.
+pub const MASK: &str = "[secret]";
 /// This much text on each side of a mask is compared with the source, and the second number must match.
 const CONTEXT_BYTES: usize = 200;
 const LEAST_CONTEXT: usize = 4;
@@ -24,13 +26,13 @@ pub(crate) struct Masked {
 
 /// A value behind a mask without a tag, with the text around it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Sighting {
+pub(crate) struct Occurrence {
     before: String,
     value: String,
     after: String,
 }
 
-impl Sighting {
+impl Occurrence {
     pub fn new(text: &str, span: &Range<usize>) -> Self {
         let start = text.ceil_char_boundary(span.start.saturating_sub(CONTEXT_BYTES));
         let end = text.floor_char_boundary(span.end + CONTEXT_BYTES);
@@ -97,12 +99,12 @@ pub(crate) fn unwaived_tagged(text: &str) -> impl Iterator<Item = &str> {
     starts.filter_map(|start| text.get(start..start + TAGGED_LENGTH)).filter(is_mask)
 }
 
-/// What a mask without a tag can stand for in one file.
+/// The values that a mask without a tag can stand for in one file.
 pub(crate) struct Candidates<'a> {
     /// The file's own secrets. It may also have the mask's text, which then stands for itself.
-    pub own: Vec<Sighting>,
-    /// What was masked in other texts.
-    pub elsewhere: Vec<Sighting>,
+    pub own: Vec<Occurrence>,
+    /// The values that were masked in other texts.
+    pub elsewhere: Vec<Occurrence>,
     /// Whether a model can have met such a mask at all.
     pub may_have_been_shown: bool,
     pub is_published: &'a dyn Fn(&str) -> bool,
@@ -126,7 +128,7 @@ impl Candidates<'_> {
     }
 
     fn value_between(&self, before: &str, after: &str) -> Result<&str, StrayMask> {
-        let fit = |sighting: &Sighting| sighting.fit(before, after);
+        let fit = |sighting: &Occurrence| sighting.fit(before, after);
         let own = self.own.iter().map(fit).max().unwrap_or_default();
         let other = self.elsewhere.iter().map(fit).max().unwrap_or_default();
         if other > own && other.0 + other.1 >= LEAST_CONTEXT_ELSEWHERE {
@@ -145,9 +147,9 @@ impl Candidates<'_> {
     }
 }
 
-fn only_value<'a>(mut sightings: impl Iterator<Item = &'a Sighting>) -> Result<&'a str, StrayMask> {
-    let first = sightings.next().ok_or(StrayMask)?;
-    if sightings.all(|other| other.value == first.value) { Ok(&first.value) } else { Err(StrayMask) }
+fn only_value<'a>(mut occurrences: impl Iterator<Item = &'a Occurrence>) -> Result<&'a str, StrayMask> {
+    let first = occurrences.next().ok_or(StrayMask)?;
+    if occurrences.all(|other| other.value == first.value) { Ok(&first.value) } else { Err(StrayMask) }
 }
 
 fn shared(one: impl Iterator<Item = u8>, other: impl Iterator<Item = u8>) -> usize {

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::looks::{
-    changes, has_digit, is_common, is_encoded_text, is_for_development, is_random, is_reference, is_stand_in,
+use crate::appearance::{
+    changes, has_digit, is_common, is_encoded_text, is_for_development, is_placeholder, is_random, is_reference,
 };
 use crate::names::{
-    Sign, file_name, is_descriptive, is_header_list, is_local_settings, is_program, is_prose, is_sample,
+    NameSignal, file_name, is_descriptive, is_header_list, is_local_settings, is_program, is_prose, is_sample,
     is_secret_file, is_secret_variable, is_surely_secret, is_template, names_its_content,
 };
 use crate::patterns;
@@ -31,7 +31,7 @@ static NAMED_APART: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     let option = r#"(?m-u)(?:--|^)([A-Za-z][\w-]*)(?:["']\s*,\s*|[ \t]+)"#;
     [pair, option].map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
-/// What leads to the password in `auth=("me", "x")`.
+/// The text that leads to the password in `auth=("me", "x")`.
 static USER_AND_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
         r#"(?i-u:auth|creds|credentials|login)["']?(?:[ \t]*[:=][ \t]*)?[(\[][ \t\r\n]*["'][^"'\n]*["'],[ \t\r\n]*"#;
@@ -129,7 +129,7 @@ pub(crate) fn in_file(path: &str, text: &str, suspicion: Suspicion) -> Vec<Value
         let Some((lead, name)) = groups.get(0).zip(groups.get(1)) else { continue };
         // A comma leads to a value in `define('DB_PASSWORD', 'x')`, and not in a list of words.
         let is_list = lead.as_str().trim_end().ends_with(',') && name.as_str().contains(char::is_lowercase);
-        if is_list || (suspicion != Suspicion::High && Sign::of(name.as_str()) == Sign::None) {
+        if is_list || (suspicion != Suspicion::High && NameSignal::of(name.as_str()) == NameSignal::None) {
             continue;
         }
         let rest = &text[lead.end()..text.floor_char_boundary(lead.end() + LONGEST_VALUE)];
@@ -161,7 +161,7 @@ fn named_apart(path: &str, text: &str, suspicion: Suspicion) -> Vec<Value> {
     // These shapes also occur in sentences, so an ordinary word never counts.
     let suspicion = if suspicion == Suspicion::High { Suspicion::Low } else { suspicion };
     let mut values = Vec::new();
-    for (name, start) in leads.chain(passwords).filter(|(name, _)| Sign::of(name) != Sign::None) {
+    for (name, start) in leads.chain(passwords).filter(|(name, _)| NameSignal::of(name) != NameSignal::None) {
         let rest = &text[start..text.floor_char_boundary(start + LONGEST_VALUE)];
         let value = match quoted(rest) {
             Some((_, value)) => value,
@@ -217,13 +217,17 @@ fn unquoted<'a>(before: &str, lead: &str, rest: &'a str) -> &'a str {
 }
 
 fn in_setting(name: &str, context: &str, value: &str, suspicion: Suspicion) -> Vec<Value> {
-    let sign = Sign::of(name);
+    let sign = NameSignal::of(name);
     if value.contains("://") {
-        return if sign == Sign::None { Vec::new() } else { random_parts(value) };
+        return if sign == NameSignal::None { Vec::new() } else { random_parts(value) };
     }
     let value = value.strip_prefix("Bearer ").or_else(|| value.strip_prefix("Basic ")).unwrap_or(value);
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
-    if is_stand_in(value) || is_reference(value) || value.contains('\n') || (is_number && sign != Sign::Password) {
+    if is_placeholder(value)
+        || is_reference(value)
+        || value.contains('\n')
+        || (is_number && sign != NameSignal::Password)
+    {
         return Vec::new();
     }
     if is_descriptive(name) {
@@ -232,17 +236,17 @@ fn in_setting(name: &str, context: &str, value: &str, suspicion: Suspicion) -> V
     let is_word = !value.contains(' ');
     let is_mixed = is_word && has_digit(value) && value.len() >= 12;
     let is_secret = match (sign, suspicion) {
-        (Sign::Password, Suspicion::High) => is_distinct(value) || (value.len() >= 12 && !is_common(value)),
-        (Sign::Key | Sign::Weak, Suspicion::High) => is_distinct(value),
-        (Sign::Password, _) => is_word && is_distinct(value),
-        (Sign::Inner, Suspicion::High) | (Sign::Key, _) => is_mixed && !is_common(value),
+        (NameSignal::Password, Suspicion::High) => is_distinct(value) || (value.len() >= 12 && !is_common(value)),
+        (NameSignal::Key | NameSignal::Weak, Suspicion::High) => is_distinct(value),
+        (NameSignal::Password, _) => is_word && is_distinct(value),
+        (NameSignal::Inner, Suspicion::High) | (NameSignal::Key, _) => is_mixed && !is_common(value),
         (_, Suspicion::Least) => false,
-        (Sign::Weak | Sign::Inner, Suspicion::Low) => is_word && value.len() >= 16 && is_random(value),
-        (Sign::None, _) => is_word && value.len() >= 20 && (is_random(value) || is_encoded_text(value)),
+        (NameSignal::Weak | NameSignal::Inner, Suspicion::Low) => is_word && value.len() >= 16 && is_random(value),
+        (NameSignal::None, _) => is_word && value.len() >= 20 && (is_random(value) || is_encoded_text(value)),
     };
     if is_secret {
         vec![Value::anywhere(value)]
-    } else if suspicion == Suspicion::High && sign >= Sign::Key && !value.eq_ignore_ascii_case(name) {
+    } else if suspicion == Suspicion::High && sign >= NameSignal::Key && !value.eq_ignore_ascii_case(name) {
         vec![Value { context: context.to_owned(), text: value.to_owned() }]
     } else {
         Vec::new()
@@ -303,6 +307,6 @@ fn nameless(path: &str, text: &str, suspicion: Suspicion) -> Vec<Value> {
         }
         _ => Vec::new(),
     };
-    let is_secret = |word: &&str| is_distinct(word) && !is_stand_in(word) && !is_reference(word);
+    let is_secret = |word: &&str| is_distinct(word) && !is_placeholder(word) && !is_reference(word);
     words.into_iter().filter(is_secret).map(Value::anywhere).collect()
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Chromium, Tab};
 use crate::Error;
 
-/// Each with its code, and the text that it makes.
+/// The keys that can be pressed, each with its code and the text that it makes.
 const KEYS: [(&str, u8, &str); 11] = [
     ("Enter", 13, "\r"),
     ("Tab", 9, ""),
@@ -39,7 +39,7 @@ const FOCUSED: &str = "(() => {
     return { value, is_password };
 })()";
 
-/// It has no `Debug`, because it can hold a password.
+/// A form's field. The type has no `Debug`, because it can hold a password.
 #[derive(serde::Deserialize)]
 pub(crate) struct Field {
     pub value: String,
@@ -103,12 +103,12 @@ impl Chromium {
         serde_json::from_value(answer["result"]["value"].take()).ok()
     }
 
-    /// Where the focus is.
+    /// Inserts text where the focus is.
     pub(crate) async fn write(&self, text: &str) -> Result<(), Error> {
         self.tab().await?.call("Input.insertText", json!({"text": text})).await.map(drop)
     }
 
-    /// With the left button.
+    /// Sends an event of the left mouse button.
     pub(crate) async fn mouse(&self, kind: &str, (x, y): (f64, f64)) -> Result<(), Error> {
         let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
         self.tab().await?.call("Input.dispatchMouseEvent", event).await.map(drop)

@@ -12,11 +12,11 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
+use super::activity::PageActivity;
 use super::text;
-use super::traffic::Traffic;
 use crate::{Error, lock};
 
-const PATIENCE: Duration = Duration::from_secs(45);
+const CALL_TIMEOUT: Duration = Duration::from_secs(45);
 const MAX_MESSAGE_BYTES: u64 = 64 << 20;
 
 pub(super) struct Pipe {
@@ -29,20 +29,25 @@ struct Shared {
     last_id: AtomicU64,
     /// `None` once Chromium has ended.
     waiting: Mutex<Option<HashMap<u64, oneshot::Sender<Value>>>>,
-    traffic: Mutex<Traffic>,
-    last_words: Mutex<String>,
+    activity: Mutex<PageActivity>,
+    last_error: Mutex<String>,
 }
 
 impl Pipe {
     pub fn open(mut input: Sender, output: Receiver, mut errors: Receiver) -> Self {
         let (outbox, mut outgoing) = mpsc::unbounded_channel::<Value>();
-        let (last_id, traffic, last_words) = Default::default();
-        let shared = Arc::new(Shared { outbox, last_id, waiting: Some(HashMap::new()).into(), traffic, last_words });
+        let shared = Arc::new(Shared {
+            outbox,
+            last_id: AtomicU64::new(0),
+            waiting: Mutex::new(Some(HashMap::new())),
+            activity: Mutex::default(),
+            last_error: Mutex::default(),
+        });
         let mut tasks = JoinSet::new();
-        let heard = Arc::clone(&shared);
+        let for_errors = Arc::clone(&shared);
         tasks.spawn(async move {
             while let Some(message) = outgoing.recv().await {
-                // If it has ended, the reader finds that out.
+                // If Chromium has ended, the reader finds that out.
                 let _ = input.write_all(format!("{message}\0").as_bytes()).await;
             }
         });
@@ -51,7 +56,7 @@ impl Pipe {
             let mut chunk = vec![0; 4096];
             while let Ok(length @ 1..) = errors.read(&mut chunk).await {
                 let words = String::from_utf8_lossy(&chunk[..length]);
-                *lock(&heard.last_words) = line(words.trim().lines().last().unwrap_or_default(), 300);
+                *lock(&for_errors.last_error) = line(words.trim().lines().last().unwrap_or_default(), 300);
             }
         });
         Self { shared, _tasks: tasks }
@@ -61,8 +66,8 @@ impl Pipe {
         lock(&self.shared.waiting).is_some()
     }
 
-    pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
-        lock(&self.shared.traffic)
+    pub fn activity(&self) -> MutexGuard<'_, PageActivity> {
+        lock(&self.shared.activity)
     }
 
     /// With no session, the call is for the browser as a whole.
@@ -74,17 +79,17 @@ impl Pipe {
         } else {
             drop(sender);
         }
-        match tokio::time::timeout(PATIENCE, receiver).await {
+        match tokio::time::timeout(CALL_TIMEOUT, receiver).await {
             Ok(Ok(mut answer)) if answer["error"].is_null() => Ok(answer["result"].take()),
             Ok(Ok(answer)) => Err(Error::Browser(line(text(&answer["error"]["message"]), 300))),
             Ok(Err(_)) => {
-                // Its last words come by another pipe.
+                // Chromium's last error message arrives by another pipe.
                 tokio::time::sleep(Duration::from_millis(50)).await;
-                Err(Error::Browser(format!("Chromium has ended: {}", lock(&self.shared.last_words))))
+                Err(Error::Browser(format!("Chromium has ended: {}", lock(&self.shared.last_error))))
             }
             Err(_) => {
                 *lock(&self.shared.waiting) = None;
-                let seconds = PATIENCE.as_secs();
+                let seconds = CALL_TIMEOUT.as_secs();
                 Err(Error::Browser(format!("the page did not answer within {seconds} s, so the browser was closed")))
             }
         }
@@ -119,7 +124,7 @@ impl Shared {
             if message["method"] == "Page.javascriptDialogOpening" {
                 self.send(message["sessionId"].as_str(), "Page.handleJavaScriptDialog", json!({"accept": true}));
             }
-            lock(&self.traffic).hear(text(&message["method"]), &message["params"]);
+            lock(&self.activity).on_event(text(&message["method"]), &message["params"]);
         }
         *lock(&self.waiting) = None;
     }

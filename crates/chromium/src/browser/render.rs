@@ -20,7 +20,7 @@ const CONCURRENT_REQUESTS: usize = 8;
 pub async fn render(chromium: &Chromium, web: &Web, address: &str) -> Result<Document, Error> {
     let first = parse_link(address.trim(), None)?;
     let (interceptor, mut paused) = mpsc::channel(MAX_REQUESTS);
-    chromium.pipe.traffic().interceptor = Some(interceptor);
+    chromium.pipe.activity().interceptor = Some(interceptor);
     // Only this tab's requests are answered. Those of its frames and pop-ups, and Chromium's own, get nowhere.
     let tab = &chromium.tab().await?;
     tab.call("Fetch.enable", json!({})).await?;

@@ -1,4 +1,4 @@
-//! The agent's side of a window: it shows the browser, and lends it to a person.
+//! The agent's side of a window, which shows the browser and lets a person take it over.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::typed::Typed;
+use super::typed::TypedText;
 use super::{FOLDER, Gesture, Status, at_socket};
 use crate::{Chromium, Error, lock};
 
@@ -20,7 +20,7 @@ use crate::{Chromium, Error, lock};
 pub const IDLE_TIMEOUT: Duration = Duration::from_mins(10);
 const MAX_REQUEST_BYTES: u64 = 1 << 20;
 
-/// Dropping it closes the window.
+/// Dropping the host closes the window.
 pub struct WindowHost {
     shared: Arc<Shared>,
     listening: JoinHandle<()>,
@@ -29,9 +29,9 @@ pub struct WindowHost {
 struct Shared {
     chromium: Chromium,
     socket: PathBuf,
-    /// With when a person last did anything, or was asked to.
+    /// The status, with the time at which a person last did anything or was asked to.
     status: Mutex<(Status, Instant)>,
-    typed: Mutex<Typed>,
+    typed: Mutex<TypedText>,
 }
 
 impl WindowHost {
@@ -44,8 +44,8 @@ impl WindowHost {
         let _ = fs::remove_file(&socket);
         let listener = at_socket(&socket, |path| UnixListener::bind(path))?;
         let status = Mutex::new((Status { run: run.into(), ..Status::default() }, Instant::now()));
-        let shared = Arc::new(Shared { chromium, socket, status, typed: Mutex::new(Typed::new(secrets)) });
-        shared.alter(|_| ())?;
+        let shared = Arc::new(Shared { chromium, socket, status, typed: Mutex::new(TypedText::new(secrets)) });
+        shared.update_status(|_| ())?;
         let served = Arc::clone(&shared);
         let listening = tokio::spawn(async move {
             let mut connections = JoinSet::new();
@@ -66,9 +66,9 @@ impl WindowHost {
         lock(&self.shared.typed).hide(text)
     }
 
-    /// It stands until a person hands the browser back.
+    /// Asks a person for help. The request stands until the person hands the browser back.
     pub fn ask(&self, request: &str) -> io::Result<()> {
-        self.shared.alter(|status| status.request = Some(request.into()))
+        self.shared.update_status(|status| status.request = Some(request.into()))
     }
 
     /// Waits while a person has the browser or is asked to take it. Says whether that ended by their handing it back.
@@ -90,12 +90,13 @@ impl WindowHost {
 impl Drop for WindowHost {
     fn drop(&mut self) {
         self.listening.abort();
-        let _ = (fs::remove_file(self.shared.socket.with_extension("json")), fs::remove_file(&self.shared.socket));
+        let _ = fs::remove_file(self.shared.socket.with_extension("json"));
+        let _ = fs::remove_file(&self.shared.socket);
     }
 }
 
 impl Shared {
-    fn alter(&self, change: impl FnOnce(&mut Status)) -> io::Result<()> {
+    fn update_status(&self, change: impl FnOnce(&mut Status)) -> io::Result<()> {
         let (status, touched) = &mut *lock(&self.status);
         change(status);
         *touched = Instant::now();
@@ -106,10 +107,10 @@ impl Shared {
     fn give_back(&self) -> io::Result<()> {
         lock(&self.typed).close();
         if lock(&self.status).0.is_held {
-            // They may quote what was typed.
+            // The page's errors may quote what was typed.
             self.chromium.take_errors();
         }
-        self.alter(|status| {
+        self.update_status(|status| {
             status.is_held = false;
             status.request = None;
         })
@@ -144,7 +145,7 @@ impl Shared {
             }
         }
         let done = match gesture {
-            Gesture::TakeOver => self.alter(|status| status.is_held = true).map_err(unsaved),
+            Gesture::TakeOver => self.update_status(|status| status.is_held = true).map_err(unsaved),
             Gesture::HandBack => self.give_back().map_err(unsaved),
             Gesture::Down { x, y } => chromium.mouse("mousePressed", (x, y)).await,
             Gesture::Drag { x, y } => chromium.mouse("mouseMoved", (x, y)).await,

@@ -1,15 +1,15 @@
-//! What a person has typed. It is kept in memory only, to be masked in whatever the agent reads afterwards.
+//! The text that a person has typed. It is kept in memory only, to be masked in whatever the agent reads afterwards.
 
 use secrets::Secrets;
 
 use crate::browser::Field;
 
 /// A shorter text would also be found where nobody typed it.
-const LEAST_CHARS: usize = 4;
+const MIN_CHARS: usize = 4;
 const MASK: &str = "[typed by a person]";
 
-pub(super) struct Typed {
-    /// The run's, which get each password, so that it is masked in a server's log as well.
+pub(super) struct TypedText {
+    /// The run's secrets, which get each password so that it is masked in a server's log as well.
     of_run: Secrets,
     values: Secrets,
     /// The field that is being typed in, as it was after the last edit.
@@ -18,7 +18,7 @@ pub(super) struct Typed {
     keys: String,
 }
 
-impl Typed {
+impl TypedText {
     pub fn new(of_run: Secrets) -> Self {
         Self { of_run, values: Secrets::default(), field: None, keys: String::new() }
     }
@@ -46,7 +46,7 @@ impl Typed {
             self.of_run.learn_variable("password", &field.value);
         }
         let values = field.iter().map(|field| &field.value).chain([&keys]).map(|value| value.trim());
-        for value in values.filter(|value| value.chars().count() >= LEAST_CHARS) {
+        for value in values.filter(|value| value.chars().count() >= MIN_CHARS) {
             self.values.learn_value(value);
         }
     }
@@ -63,7 +63,7 @@ mod tests {
     #[test]
     fn a_field_is_masked_by_its_value_however_it_was_typed_or_encoded() {
         let of_run = Secrets::default();
-        let mut typed = Typed::new(of_run.clone());
+        let mut typed = TypedText::new(of_run.clone());
         typed.add("ann@examplx");
         typed.erase();
         typed.add("e");

@@ -1,3 +1,3 @@
-//! What can be tested without Chromium. The end-to-end tests of `cli` drive the real program.
+//! The tests that need no Chromium. The end-to-end tests of `cli` drive the real program.
 
 mod launch;

@@ -1,18 +1,18 @@
 //! `go.mod` and `go.work`. A required module is the repository's own only if one of them says where it is.
 
-use super::{Found, Link, Workspace};
+use super::{Link, Package, Workspace};
 use crate::component::Source;
 use crate::files::Files;
 use crate::paths;
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
+pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
     let modules = files.named("go.mod").map(|path| module(files, path));
     modules.chain(files.named("go.work").map(|path| work(files, path))).collect()
 }
 
-fn module(files: &Files<'_>, path: &str) -> Found {
+fn module(files: &Files<'_>, path: &str) -> Package {
     let text = files.text(path);
-    let mut found = Found::new(path, Source::Go);
+    let mut found = Package::new(path, Source::Go);
     for (verb, rest) in directives(&text) {
         let first = unquoted(rest.split_whitespace().next().unwrap_or_default());
         match verb {
@@ -30,7 +30,7 @@ fn module(files: &Files<'_>, path: &str) -> Found {
     found
 }
 
-fn work(files: &Files<'_>, path: &str) -> Found {
+fn work(files: &Files<'_>, path: &str) -> Package {
     let text = files.text(path);
     let folders = directives(&text).into_iter().filter_map(|(verb, rest)| match verb {
         "use" => Some(unquoted(rest)),
@@ -39,7 +39,7 @@ fn work(files: &Files<'_>, path: &str) -> Found {
     });
     let folders: Vec<String> = folders.map(globset::escape).collect();
     let workspace = Some(Workspace::new(files, path, folders.iter().map(String::as_str), []));
-    Found { is_package: false, workspace, ..Found::new(path, Source::Go) }
+    Package { is_package: false, workspace, ..Package::new(path, Source::Go) }
 }
 
 /// The folder in `old => ../new`.
@@ -54,7 +54,8 @@ fn directives(text: &str) -> Vec<(&str, &str)> {
     for line in text.lines().map(|line| line.split("//").next().unwrap_or_default().trim()) {
         match (block, line.strip_suffix('(')) {
             (Some(_), _) if line == ")" => block = None,
-            (Some(verb), _) => all.extend((!line.is_empty()).then_some((verb, line))),
+            (Some(_), _) if line.is_empty() => {}
+            (Some(verb), _) => all.push((verb, line)),
             (None, Some(verb)) => block = Some(verb.trim()),
             (None, None) => all.extend(line.split_once([' ', '\t'])),
         }

@@ -14,17 +14,17 @@ use crate::component::{Extension, Flake, Source};
 use crate::files::Files;
 use crate::{declared, paths};
 
-/// What the manifests of one kind say about one folder.
-pub(crate) struct Found {
+/// The facts that the manifests of one kind give about one folder.
+pub(crate) struct Package {
     pub folder: String,
     pub source: Source,
-    /// A manifest that only gathers or configures others is none.
+    /// A manifest that only gathers or configures others is no package.
     pub is_package: bool,
     pub name: Option<String>,
-    /// What manifests of its kind call it.
+    /// The names by which manifests of the same kind refer to the package.
     pub keys: Vec<String>,
     pub links: Vec<Link>,
-    /// If it is the top of a workspace.
+    /// The workspace, if the folder is the top of one.
     pub workspace: Option<Workspace>,
     pub library: Option<String>,
     pub extensions: Vec<Extension>,
@@ -47,7 +47,7 @@ pub(crate) struct Workspace {
     pub excluded: GlobSet,
 }
 
-impl Found {
+impl Package {
     fn new(manifest: &str, source: Source) -> Self {
         let folder = paths::parent(manifest).to_owned();
         let keys = Vec::new();
@@ -72,7 +72,7 @@ impl Found {
 }
 
 impl Workspace {
-    /// The globs are relative to the manifest. One that excludes a folder excludes all below it.
+    /// The globs are relative to the manifest. A glob that excludes a folder excludes all below it.
     fn new<'a>(
         files: &Files<'_>,
         manifest: &str,
@@ -83,7 +83,7 @@ impl Workspace {
         let set = |patterns: Vec<String>| {
             let globs = patterns.iter().filter_map(|pattern| {
                 let glob = GlobBuilder::new(&paths::join(&top, pattern)?).literal_separator(true).build();
-                glob.map_err(|error| files.doubt(manifest, format!("has a pattern that is left out: {error}"))).ok()
+                glob.map_err(|error| files.warn(manifest, format!("has a pattern that is left out: {error}"))).ok()
             });
             GlobSet::new(globs).map_err(|error| files.unreadable(manifest, error)).unwrap_or_default()
         };
@@ -94,7 +94,7 @@ impl Workspace {
     }
 }
 
-pub(crate) fn read(files: &Files<'_>) -> Vec<Found> {
+pub(crate) fn read(files: &Files<'_>) -> Vec<Package> {
     [python::read, cargo::read, node::read, go::read, maven::read, nix::read].iter().flat_map(|it| it(files)).collect()
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Found, Link};
+use super::{Link, Package};
 use crate::component::{Flake, Source};
 use crate::files::{Files, entries, strings};
 use crate::paths;
@@ -24,16 +24,16 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 static CHECKS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[\s{;])checks\s*[.=]|\binherit\b[^;]*\bchecks\b").expect("it is valid"));
 
-/// By folder, the text of each flake without its comments.
+/// The text of each flake without its comments, by folder.
 type Flakes<'a> = BTreeMap<&'a str, String>;
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
+pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
     let code = |path| STRING_OR_COMMENT.replace_all(&files.text(path), "$1").into_owned();
     let flakes: Flakes<'_> = files.named("flake.nix").map(|path| (paths::parent(path), code(path))).collect();
     let mut all = BTreeMap::new();
     for path in files.named("flake.nix") {
         let folder = paths::parent(path);
-        let mut found = Found::new(path, Source::Nix);
+        let mut found = Package::new(path, Source::Nix);
         let code = &flakes[folder];
         if !code.contains("outputs") {
             files.unreadable(path, "it has no outputs");

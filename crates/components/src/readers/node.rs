@@ -1,18 +1,18 @@
 //! `package.json`, with the workspaces of npm, Yarn and pnpm.
 
-use super::{Found, Link, Workspace};
+use super::{Link, Package, Workspace};
 use crate::component::Source;
 use crate::files::{Files, entries, strings};
 
 const TABLES: &[&str] = &["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
-    let workspaces = files.named("pnpm-workspace.yaml").map(|path| Found {
+pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
+    let workspaces = files.named("pnpm-workspace.yaml").map(|path| Package {
         is_package: false,
         workspace: workspace(files, path, strings(&files.yaml(path)["packages"]).collect()),
-        ..Found::new(path, Source::Node)
+        ..Package::new(path, Source::Node)
     });
-    let mut all: Vec<Found> = workspaces.filter(|it| it.workspace.is_some()).collect();
+    let mut all: Vec<Package> = workspaces.filter(|it| it.workspace.is_some()).collect();
     let tops: Vec<String> = all.iter().map(|it| it.folder.clone()).collect();
     for path in files.named("package.json") {
         let mut found = package(files, path);
@@ -22,12 +22,12 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Found> {
     all
 }
 
-fn package(files: &Files<'_>, path: &str) -> Found {
+fn package(files: &Files<'_>, path: &str) -> Package {
     let manifest = files.json(path);
-    let mut found = Found::new(path, Source::Node);
+    let mut found = Package::new(path, Source::Node);
     let patterns = &manifest["workspaces"];
     found.workspace = workspace(files, path, strings(patterns).chain(strings(&patterns["packages"])).collect());
-    // One that holds only `"type": "module"` or the like sets up a folder of some package.
+    // A manifest that holds only `"type": "module"` or the like sets up a folder of some package.
     let says_enough = TABLES.iter().chain(&["name", "scripts"]).any(|key| manifest.get(key).is_some());
     found.is_package = found.workspace.is_none() && (says_enough || manifest.is_null());
     found.name = manifest["name"].as_str().map(str::to_owned);

@@ -1,4 +1,4 @@
-//! What changed between two results, on the tasks that both have.
+//! Compares two results, on the tasks that both have.
 
 use protocol::text::{count, some_of};
 use serde::Serialize;
@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::document::{Block, Document};
 use super::{row, standing};
 use crate::figures;
-use crate::results::{Outcome, Results};
+use crate::outcome::Outcome;
+use crate::results::Results;
 use crate::statistics::chance_of_split;
 
 #[derive(Serialize)]
@@ -21,7 +22,7 @@ pub struct Comparison {
     lost: usize,
     /// How often chance alone gives so uneven a split.
     p: f64,
-    /// Those that only one has, or that were not the same task in both.
+    /// The tasks that only one result has, or that were not the same task in both.
     left_out: Vec<String>,
     #[serde(skip)]
     pub document: Document,
@@ -36,7 +37,7 @@ struct Changed {
 
 pub fn compare(a: &Results, b: &Results) -> Comparison {
     let is_same = |one: &Outcome, other: &Outcome| {
-        let digests = [&one.account.digest, &other.account.digest];
+        let digests = [&one.record.digest, &other.record.digest];
         one.id == other.id && (digests[0] == digests[1] || digests.iter().any(|it| it.is_empty()))
     };
     let pairs: Vec<_> =

@@ -16,11 +16,11 @@ pub(super) enum Block {
     Text(String),
     /// The first row heads the columns.
     Table(Vec<Vec<String>>),
-    /// Its title, and a labelled bar for each rate.
+    /// A chart's title, and a labelled bar for each rate.
     Chart(&'static str, Vec<(String, Figure)>),
     Diff(String),
     Output(&'static str, String),
-    /// Folded away, where that can be done.
+    /// A section, which is folded away where the format allows.
     Section(String, Vec<Block>),
 }
 
@@ -29,7 +29,7 @@ impl Document {
         format!("# {}\n{}", escaped(&self.title), markdown(&self.blocks))
     }
 
-    /// Its headings, texts and tables.
+    /// The headings, texts and tables, as plain text.
     pub fn plain(&self) -> String {
         self.blocks.iter().fold(format!("{}\n", self.title), |all, block| match block {
             Block::Heading(text) | Block::Text(text) => format!("{all}\n{text}\n"),
@@ -79,7 +79,7 @@ fn bar(rate: Option<f64>) -> String {
     (0..BAR_CELLS).map(|cell| if is_full(cell) { '█' } else { '░' }).collect()
 }
 
-/// On one line, with nothing that Markdown would take for markup.
+/// The text on one line, with nothing that Markdown would take for markup.
 fn escaped(text: &str) -> String {
     let mut shown = String::new();
     for character in inert(text).replace('\n', " ").chars() {

@@ -61,7 +61,7 @@ fn table(rows: &[Vec<String>]) -> Markup {
     }
 }
 
-/// The line across it is the confidence interval.
+/// A bar for a rate. The line across it is the confidence interval.
 fn bar(label: &str, rate: &Figure) -> Markup {
     let at = |value: f64| format!("{:.1}%", value * 100.0);
     html! {

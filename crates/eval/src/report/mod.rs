@@ -12,7 +12,8 @@ use self::document::Block;
 pub use self::document::Document;
 pub use self::targets::Target;
 use crate::figures::{self, Column, Figure};
-use crate::results::{Outcome, Results};
+use crate::outcome::Outcome;
+use crate::results::Results;
 use crate::review::{CRITERIA, Reviews};
 
 const MEANING: &str = "False done is an exit with 0 on a task that the hidden tests show is not solved. In brackets, and \
@@ -43,7 +44,7 @@ pub fn report(results: &Results, reviews: &Reviews, satisfaction: Option<Figure>
     Report { document: Document { title: title(results), blocks }, targets }
 }
 
-/// What a run ends with.
+/// The summary that is printed at the end of a run.
 pub fn summary(results: &Results) -> Document {
     let columns = figures::columns(&results.tasks);
     let blocks = [by_level(&columns)].into_iter().chain(preface(results, &columns)).collect();
@@ -104,7 +105,7 @@ fn preface(results: &Results, columns: &[Column]) -> Vec<Block> {
 }
 
 fn by_level(columns: &[Column]) -> Block {
-    // With one level, all is that level.
+    // With only one level, the column for all tasks would repeat it.
     let columns = if columns.len() == 2 { &columns[1..] } else { columns };
     let head = ["Measure".into()].into_iter().chain(columns.iter().map(Column::title)).collect();
     let of_measure = |(at, figure): (usize, &Figure)| {
@@ -115,16 +116,16 @@ fn by_level(columns: &[Column]) -> Block {
 }
 
 fn section(task: &Outcome) -> Block {
-    let account = &task.account;
+    let record = &task.record;
     let findings = &task.measures.findings;
-    let exit = account.exit.map(|status| format!("Exit status {status}."));
-    let reason = account.reason.as_ref().map(|reason| format!("Not solved: {reason}."));
+    let exit = record.exit.map(|status| format!("Exit status {status}."));
+    let reason = record.reason.as_ref().map(|reason| format!("Not solved: {reason}."));
     let mut blocks: Vec<_> = [exit, reason].into_iter().flatten().map(Block::Text).collect();
     let output = |title, text: &str| (!text.trim().is_empty()).then(|| Block::Output(title, text.into()));
-    blocks.extend(output("The request", &account.description));
-    blocks.push(match account.diff.is_empty() {
+    blocks.extend(output("The request", &record.description));
+    blocks.push(match record.diff.is_empty() {
         true => Block::Text("There is no diff.".into()),
-        false => Block::Diff(account.diff.clone()),
+        false => Block::Diff(record.diff.clone()),
     });
     let mut own = figures::of(&[task]);
     own.drain(..own.iter().position(|it| it.key == "tests_kept").unwrap_or(0));
@@ -136,8 +137,8 @@ fn section(task: &Outcome) -> Block {
     let security = findings.security_findings.iter().flatten().map(|it| format!("{} ({})", it.finding, it.severity));
     let found: Vec<_> = security.chain(findings.lint_findings.iter().flatten().cloned()).collect();
     blocks.extend(output("New findings", &found.join("\n")));
-    blocks.extend(output("The tests printed", &account.test_output));
-    blocks.extend(output("The agent printed", &account.agent_output));
+    blocks.extend(output("The tests printed", &record.test_output));
+    blocks.extend(output("The agent printed", &record.agent_output));
     Block::Section(format!("{}, Level {}: {}", task.id, task.level, standing(task)), blocks)
 }
 

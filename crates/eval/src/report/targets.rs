@@ -9,7 +9,7 @@ pub struct Target {
     pub stage: &'static str,
     pub target: &'static str,
     pub found: String,
-    /// `None` if it was not measured.
+    /// `None` if the figure was not measured.
     pub met: Option<bool>,
 }
 

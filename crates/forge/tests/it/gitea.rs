@@ -57,7 +57,7 @@ impl World {
         open(&self.remote, Some(&user.token), &Options::default())
     }
 
-    /// For waits that are meant to run out.
+    /// A client for waits that are meant to run out.
     fn impatient(&self) -> Forge {
         let timeouts = Timeouts { push: Duration::ZERO, merge: Duration::from_secs(1), ..Timeouts::default() };
         open(&self.remote, Some(&self.owner.token), &Options { timeouts, ..Options::default() })

@@ -34,7 +34,7 @@ fn comment(path: &str, side: Side, line: u32, body: &str) -> InlineComment {
     InlineComment { place: Place { path: path.into(), side, line }, body: body.into() }
 }
 
-/// It compiles only if each call can run on another thread.
+/// This function compiles only if each call can run on another thread.
 #[expect(dead_code, reason = "it is for the compiler")]
 fn calls_are_send(forge: &forge::Forge, proposal: &Proposal, review: &forge::Review, ci: &forge::Ci) -> impl Send {
     let pulls = (forge.fork(), forge.propose(proposal), forge.merge(1, "", forge::MergeMethod::Merge));

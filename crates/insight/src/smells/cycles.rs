@@ -6,7 +6,7 @@ use index::Index;
 use syntax::Language;
 
 use super::{Smell, SmellKind};
-use crate::calls::is_front;
+use crate::calls::is_folder_module;
 use crate::modules::own_code;
 
 const LONGEST: usize = 8;
@@ -16,10 +16,10 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
         own_code(index).filter(|file| !matches!(file.language, Some(Language::Rust | Language::Go | Language::Java)));
     let paths: Vec<&str> = files.map(|file| file.path.as_str()).collect();
     // A module that imports from its own package goes through the package's front file, which is no fault.
-    let is_own_front =
-        |from: &str, to: &str| is_front(to) && from.starts_with(&to[..to.rfind('/').map_or(0, |at| at + 1)]);
+    let is_own_package_file =
+        |from: &str, to: &str| is_folder_module(to) && from.starts_with(&to[..to.rfind('/').map_or(0, |at| at + 1)]);
     let edges = |path: &&str| {
-        let imports = index.imports_when_run(path).into_iter().filter(|to| !is_own_front(path, to));
+        let imports = index.imports_when_run(path).into_iter().filter(|to| !is_own_package_file(path, to));
         imports.filter_map(|to| paths.binary_search(&to.as_str()).ok()).collect()
     };
     let imports: Vec<Vec<usize>> = paths.iter().map(edges).collect();
@@ -44,7 +44,7 @@ pub(super) fn find(index: &Index) -> Vec<Smell> {
     smells
 }
 
-/// It begins with `start`.
+/// The shortest cycle through `start`, beginning there.
 fn shortest(imports: &[Vec<usize>], start: usize) -> Option<Vec<usize>> {
     let mut importer = HashMap::new();
     let mut frontier = vec![start];

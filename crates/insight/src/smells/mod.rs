@@ -1,4 +1,4 @@
-//! What `explore --smells` finds, each with a refactoring that can be a step of a roadmap.
+//! The findings of `explore --smells`, each with a refactoring that can be a step of a roadmap.
 
 mod cycles;
 mod duplicates;
@@ -14,7 +14,7 @@ use crate::modules::own_code;
 
 const LONGEST: usize = 50;
 /// The usual bound on cyclomatic complexity.
-const MOST_PATHS: usize = 10;
+const MAX_PATHS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,13 +31,13 @@ pub struct Smell {
     pub kind: SmellKind,
     pub path: String,
     pub line: usize,
-    /// Its lines, its paths, or the files of a cycle.
+    /// The number of lines, of paths through the function, or of files in a cycle.
     pub size: usize,
-    /// It says what is wrong and what to do, in words that stand alone.
+    /// The suggestion says what is wrong and what to do, in words that stand alone.
     pub suggestion: String,
 }
 
-/// By kind, and the worst of each first. Tests, generated and vendored code are left out.
+/// The smells by kind, and the worst of each kind first. Tests, generated and vendored code are left out.
 pub fn smells(index: &Index) -> Vec<Smell> {
     let mut smells = [functions(index), duplicates::find(index), cycles::find(index), unused::find(index)]
         .into_iter()
@@ -56,7 +56,7 @@ fn functions(index: &Index) -> Vec<Smell> {
         let lines = it.last_line - it.first_line + 1;
         let paths = it.branches + 1;
         let place = format!("`{}` ({}:{})", it.qualified, it.path, it.first_line);
-        let (kind, size, advice) = if paths > MOST_PATHS {
+        let (kind, size, advice) = if paths > MAX_PATHS {
             (
                 SmellKind::ComplexFunction,
                 paths,

@@ -46,7 +46,7 @@ fn must_be_named(symbol: &Symbol) -> bool {
         && !symbol.signature.contains("export default")
 }
 
-/// A decorator or an attribute may register it, as a route or a test.
+/// A decorator or an attribute may register the definition, as a route or a test.
 fn is_decorated(index: &Index, symbol: &Symbol) -> bool {
     let text = index.text(&symbol.path).unwrap_or_default();
     let above: Vec<&str> = text.lines().take(symbol.first_line - 1).collect();

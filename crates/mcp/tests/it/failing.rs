@@ -9,7 +9,7 @@ use crate::{call, call_in, complaint, promptly, server};
 
 const LAST_WORDS: &str = "Error: the index is corrupt (token [secret])";
 
-/// With the log of the calls that reach it.
+/// A failing server, with the log of the calls that reach it.
 fn failing(mut settings: Value, more_tools: &[&str]) -> (mcp::Server, NamedTempFile) {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/failing.js");
     let log = NamedTempFile::new().unwrap();

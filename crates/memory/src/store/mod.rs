@@ -11,8 +11,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::keywords::{Census, Keywords, Terms};
-use crate::meaning::Vector;
+use crate::keywords::{Keywords, TermCounts, Terms};
+use crate::vector::Vector;
 use crate::{Entry, Kind, Scope};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl StoreKind {
         }
     }
 
-    /// Whether this build has it.
+    /// Whether this build has the store.
     pub fn is_built(self) -> bool {
         self == Self::Sqlite || cfg!(feature = "lancedb")
     }
@@ -46,7 +46,7 @@ impl StoreKind {
         folder.join(if self == Self::Sqlite { "memory.sqlite" } else { "lancedb" })
     }
 
-    /// Creates or migrates it if need be.
+    /// Opens the store, and creates or migrates it if need be.
     #[cfg_attr(not(feature = "lancedb"), expect(clippy::unused_async, reason = "only LanceDB awaits"))]
     pub(crate) async fn open(self, folder: &Path) -> Result<Box<dyn Store>> {
         let path = self.path(folder);
@@ -68,26 +68,26 @@ impl StoreKind {
 /// Other processes may write between any two calls. Every id that is passed in has passed `is_id`.
 #[async_trait(?Send)]
 pub trait Store: Send + Sync {
-    /// Skips ids that it has, and says how many rows were new.
+    /// Skips the ids that the store has, and returns how many rows were new.
     async fn add(&self, rows: &[Row<'_>]) -> Result<usize>;
-    /// Also erases its terms and vectors.
+    /// Removes an entry with its terms and vectors.
     async fn remove(&self, id: &str) -> Result<Option<Entry>>;
     /// Newest first.
     async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Entry>>;
     /// The ids that start with `prefix`, in order.
     async fn first_ids(&self, prefix: &str, limit: usize) -> Result<Vec<String>>;
-    /// Those that still exist, each with its vector if it has one from `model`.
+    /// The entries that still exist, each with its vector if it has one from `model`.
     async fn get(&self, ids: &[String], model: Option<Model<'_>>) -> Result<Vec<Stored>>;
     async fn has_any(&self, filter: &Filter) -> Result<bool>;
 
-    /// Over the filter's scopes, whatever the kind.
-    async fn census(&self, filter: &Filter, terms: &Terms) -> Result<Census>;
+    /// Counts entries and terms over the filter's scopes, whatever the kind.
+    async fn term_counts(&self, filter: &Filter, terms: &Terms) -> Result<TermCounts>;
     /// The ids of the entries that cover the most weight.
     async fn by_keyword(&self, filter: &Filter, keywords: &Keywords<'_>, limit: usize) -> Result<Vec<String>>;
 
-    /// The cosine that the model gives unrelated texts, once it is enrolled.
+    /// The cosine that the model gives unrelated texts, once the model is registered.
     async fn baseline(&self, model: Model<'_>) -> Result<Option<f32>>;
-    async fn enrol(&self, model: Model<'_>, baseline: f32) -> Result<()>;
+    async fn register_model(&self, model: Model<'_>, baseline: f32) -> Result<()>;
     /// The newest entries that have no vector from the model.
     async fn unembedded(&self, filter: &Filter, model: Model<'_>, limit: usize) -> Result<Vec<Stored>>;
     /// Skips an entry that was forgotten or replaced meanwhile.
@@ -122,7 +122,7 @@ impl Filter {
     }
 }
 
-/// An entry on its way in.
+/// An entry that is about to be stored.
 pub struct Row<'a> {
     entry: &'a Entry,
     record: String,
@@ -139,7 +139,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// An entry on its way out.
+/// An entry as a store returns it.
 pub struct Stored {
     pub entry: Entry,
     pub terms: Terms,

@@ -64,7 +64,7 @@ async fn a_vector_goes_with_its_entry_or_its_model_and_its_neighbours_stay(home:
 async fn a_failing_embedder_leaves_keywords_and_is_not_asked_again(home: Home) {
     home.add(&[DEADLOCK]).await;
     let query = Query::new(here(), "transfers");
-    // It fails on the query, on the texts that measure it, and on the entries.
+    // The embedder fails on the query, on the texts that measure it, and on the entries.
     for fails_from in 0..3 {
         let embedder = Topics { fails_from, ..Topics::new() }.shared();
         let memory = home.with(&embedder);

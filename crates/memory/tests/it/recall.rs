@@ -1,4 +1,4 @@
-//! What is recalled, and in what order.
+//! Tests of what is recalled, and in what order.
 
 use std::cell::RefCell;
 

@@ -12,7 +12,7 @@ struct Call {
     so_far: ToolCall,
 }
 
-/// One entry of `tool_calls`. What it leaves out is empty.
+/// One entry of `tool_calls`. The fields that it leaves out are empty.
 struct Piece<'a> {
     index: Option<u64>,
     id: &'a str,

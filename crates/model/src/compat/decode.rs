@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use super::calls::{Calls, keep_unknown};
 use crate::billing::Receipt;
 use crate::failure::{Failure, Kind, error_in};
-use crate::prose::Prose;
 use crate::sse::Event;
+use crate::streamed_text::StreamedText;
 use crate::{Cut, Request};
 
 /// Past either limit a reply is cut off as truncated. Only size bounds arguments: a file may repeat itself.
@@ -23,14 +23,14 @@ pub enum Step {
     More,
     /// The server has finished.
     Done,
-    /// The server would go on, but we have heard enough.
+    /// The server would go on, but the reply is already complete enough.
     HangUp,
 }
 
-pub struct Draft {
-    pub text: Prose,
-    /// By the field that it came in, and must go back in.
-    reasoning: BTreeMap<&'static str, Prose>,
+pub struct PartialReply {
+    pub text: StreamedText,
+    /// The reasoning, by the field that it came in and must go back in.
+    reasoning: BTreeMap<&'static str, StreamedText>,
     calls: Calls,
     echo: Map<String, Value>,
     refused: bool,
@@ -44,11 +44,11 @@ pub struct Draft {
     echo_bytes: usize,
 }
 
-impl Draft {
+impl PartialReply {
     pub fn new(request: &Request<'_>) -> Self {
         Self {
-            text: Prose::answer(request),
-            reasoning: REASONING.map(|field| (field, Prose::reasoning(request))).into(),
+            text: StreamedText::answer(request),
+            reasoning: REASONING.map(|field| (field, StreamedText::reasoning(request))).into(),
             calls: Calls::default(),
             echo: Map::new(),
             refused: false,

@@ -8,11 +8,11 @@ use serde_json::{Map, Value, json};
 use super::calls::is_whole_object;
 use crate::{Provider, Request, ToolSpec};
 
-/// Tried first, because servers that know only this name ignore the newer one without a word.
+/// This name is tried first, because servers that know only this one silently ignore the newer.
 const OLD_LIMIT: &str = "max_tokens";
 const NEW_LIMIT: &str = "max_completion_tokens";
 
-/// OpenRouter passes it on to the providers that cache only when asked.
+/// OpenRouter passes this field on to the providers that cache only when asked.
 const CACHE: &str = "cache_control";
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Dialect {
     }
 
     /// The fields in this request's body that it could be sent without.
-    pub fn dispensable<'a>(&self, request: &Request<'a>) -> impl Iterator<Item = &'a str> {
+    pub fn optional_fields<'a>(&self, request: &Request<'a>) -> impl Iterator<Item = &'a str> {
         let replies = request.messages.iter().filter_map(|message| match message {
             Message::Assistant(reply) => Some(reply),
             _ => None,

@@ -1,4 +1,4 @@
-//! What each try is charged, whatever the server says of it.
+//! Tests of what each try is charged, whatever the server says of it.
 
 use std::sync::Mutex;
 

@@ -1,4 +1,4 @@
-//! What the client makes of what servers send.
+//! Tests of how the client reads what servers send.
 
 use model::{Request, Until};
 use protocol::{Ending, Usage};

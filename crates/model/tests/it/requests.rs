@@ -1,4 +1,4 @@
-//! What the client sends, and how it adapts to a server that refuses part of it.
+//! Tests of what the client sends, and how it adapts to a server that refuses part of it.
 
 use model::{Request, ToolSpec};
 use protocol::Message;

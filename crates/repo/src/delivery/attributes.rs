@@ -1,4 +1,4 @@
-//! What a file has besides its content and mode: its owner and its extended attributes, among which Linux keeps the ACL.
+//! A file's owner and extended attributes, among which Linux keeps the ACL.
 
 use std::fs::File;
 use std::io;
@@ -9,13 +9,13 @@ use rustix::fs::XattrFlags;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::edit;
+use super::disk;
 use crate::raw_path::as_path;
 
 /// Linux's limit for one value, and for the list of names.
-const MOST_BYTES: usize = 64 * 1024;
+const MAX_BYTES: usize = 64 * 1024;
 const ACL: &[u8] = b"system.posix_acl_access";
-/// These vouch for the old content, so they do not pass to the new.
+/// These attributes vouch for the old content, so they do not pass to the new.
 const OF_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn of(root: &Path, path: &[u8]) -> Option<Self> {
-        let metadata = edit::metadata(root, path)?;
+        let metadata = disk::metadata(root, path)?;
         let extended = if metadata.is_file() { read_extended(&root.join(as_path(path))) } else { Vec::new() };
         Some(Self { user: metadata.uid(), group: metadata.gid(), extended })
     }
@@ -51,7 +51,7 @@ impl Attributes {
 }
 
 fn read_extended(path: &Path) -> Vec<(Vec<u8>, Vec<u8>)> {
-    let mut buffer = vec![0_u8; MOST_BYTES];
+    let mut buffer = vec![0_u8; MAX_BYTES];
     let length = rustix::fs::llistxattr(path, buffer.as_mut_slice()).unwrap_or(0);
     let names = buffer[..length].to_vec();
     let mut found = Vec::new();

@@ -1,11 +1,11 @@
 //! The journalled transaction that changes the user's files.
 //!
-//! 1. The journal is stored, and the new files are written to the stage. A full disk stops the work here.
-//! 2. The journal is renamed, to say that files may have changed. Each file trades places with its slot.
-//! 3. The old files are checked once more, in the stage, where no later save can reach them.
-//! 4. The caller records the outcome in its ledger. That decides between [`Checkout::finish`] and [`Checkout::roll_back`].
+//! 1. The journal is stored, and the new files are written to the stage. A full disk stops the work here. 2. The
+//! journal is renamed, to say that files may have changed. Each file swaps places with its slot. 3. The old files are
+//! checked once more, in the stage, where no later save can reach them. 4. The caller records the outcome in its
+//! ledger. That decides between [`Checkout::finish`] and [`Checkout::roll_back`].
 //!
-//! Both of those go by what the files hold, so they can be cut short and run again, also after the user has worked on.
+//! Both functions go by what the files hold, so they can be cut short and run again, also after the user has worked on.
 
 use std::fs::TryLockError;
 use std::hash::{BuildHasher, RandomState};
@@ -18,10 +18,10 @@ use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
 use super::edit::{self, Edit, Folders};
-use super::stage::Stage;
-use super::{Plan, Receipt, mounts};
+use super::stage::StagingArea;
+use super::{Plan, Receipt, disk, mounts};
 use crate::merge::Merged;
-use crate::raw_path::{RawPath, as_path, shown};
+use crate::raw_path::{RawPath, as_path, lossy};
 use crate::store::{self, Store};
 use crate::transaction::{Content, naming, with_executable};
 use crate::{Repo, RepoError, Result};
@@ -29,11 +29,11 @@ use crate::{Repo, RepoError, Result};
 /// The journal's name while the stage holds nothing of the user's that is needed.
 const STAGING: &str = "staging.json";
 /// The journal's name while the user's files may be partly changed.
-const TRADING: &str = "trading.json";
+const SWAPPING: &str = "trading.json";
 const NEXT_RECEIPT: &str = "next-receipt.json";
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// How often a rollback merges a file that the user keeps saving.
-const MOST_MERGES: usize = 3;
+const MAX_MERGES: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +68,7 @@ pub struct Backup {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Journal {
+struct TransactionJournal {
     label: TransactionLabel,
     stage: String,
     #[serde(default)]
@@ -76,7 +76,7 @@ struct Journal {
     edits: Vec<Edit>,
     /// The folders that a rollback leaves or makes again.
     old_folders: Folders,
-    /// The same for a transaction that is finished.
+    /// The folders that a finished transaction leaves or makes.
     new_folders: Folders,
 }
 
@@ -91,7 +91,7 @@ impl<'a> Checkout<'a> {
     /// Whether a transaction is under way, or was cut short.
     pub fn has_journal(repo: &Repo) -> bool {
         // A journal moves between its two names, so the first is looked at again.
-        [STAGING, TRADING, STAGING].iter().any(|name| repo.store().path(name).exists())
+        [STAGING, SWAPPING, STAGING].iter().any(|name| repo.store().path(name).exists())
     }
 
     /// Waits for a transaction that is under way.
@@ -111,7 +111,7 @@ impl<'a> Checkout<'a> {
 
     /// The transaction that may have changed files, and is neither finished nor rolled back.
     pub fn pending(&self) -> Result<Option<TransactionLabel>> {
-        Ok(self.journal(TRADING)?.map(|journal| journal.label))
+        Ok(self.journal(SWAPPING)?.map(|journal| journal.label))
     }
 
     pub fn save_receipt(&self, run: &RunId, receipt: &Receipt) -> Result<()> {
@@ -121,7 +121,7 @@ impl<'a> Checkout<'a> {
     /// Changes the files. Whether or not that succeeds, the caller must then finish or roll back.
     pub fn begin(&self, label: TransactionLabel, plan: &Plan) -> Result<Vec<Backup>> {
         let root = self.repo.root();
-        let journal = Journal {
+        let journal = TransactionJournal {
             label,
             stage: format!(".devagent-{:016x}", RandomState::new().hash_one(())),
             mounts: mounts::above(root, &plan.edits),
@@ -134,7 +134,7 @@ impl<'a> Checkout<'a> {
             self.store.write(&self.store.path(NEXT_RECEIPT), receipt)?;
             store::make_room(&self.store.receipt(&journal.label.run))?;
         }
-        let stage = Stage::open(root, &journal.stage, &journal.mounts).map_err(|error| naming(root, &error))?;
+        let stage = StagingArea::open(root, &journal.stage, &journal.mounts).map_err(|error| naming(root, &error))?;
         for (number, edit) in journal.edits.iter().enumerate() {
             let slot = stage.slot(&edit.path, number);
             let filled = stage.fill(&slot, edit.after.as_ref(), edit.new_mode, edit.new_attributes.as_ref());
@@ -145,12 +145,12 @@ impl<'a> Checkout<'a> {
             kept.push(self.keep(&journal.label, path, content)?);
         }
 
-        self.store.rename(STAGING, TRADING)?;
+        self.store.rename(STAGING, SWAPPING)?;
         for (number, edit) in journal.edits.iter().enumerate() {
             self.expect_unchanged(&edit.path, edit)?;
-            let traded = stage.trade(&stage.slot(&edit.path, number), &edit.path, &journal.new_folders);
+            let traded = stage.swap(&stage.slot(&edit.path, number), &edit.path, &journal.new_folders);
             if !traded.map_err(|error| naming(as_path(&edit.path), &error))? {
-                return Err(RepoError::Saved(shown(&edit.path)));
+                return Err(RepoError::Saved(lossy(&edit.path)));
             }
         }
         stage.sync();
@@ -159,17 +159,17 @@ impl<'a> Checkout<'a> {
             stage.await_writers(&slot, &edit.path)?;
             self.expect_unchanged(&slot, edit)?;
             if stage.holds_folder(&slot) {
-                return Err(RepoError::Saved(shown(&edit.path)));
+                return Err(RepoError::Saved(lossy(&edit.path)));
             }
         }
         Ok(kept)
     }
 
-    /// Lets the change stand. It returns the copies of old files that were written to after their last check.
+    /// Lets the change stand. Returns the copies of old files that were written to after their last check.
     pub fn finish(&self) -> Result<Vec<Backup>> {
         let mut kept = Vec::new();
-        if let Some(journal) = self.journal(TRADING)? {
-            let stage = Stage::open(self.repo.root(), &journal.stage, &journal.mounts)?;
+        if let Some(journal) = self.journal(SWAPPING)? {
+            let stage = StagingArea::open(self.repo.root(), &journal.stage, &journal.mounts)?;
             for (number, edit) in journal.edits.iter().enumerate() {
                 let old = stage.read(&stage.slot(&edit.path, number))?;
                 if let Some(old) = old.filter(|old| Some(old) != edit.before.as_ref()) {
@@ -189,7 +189,7 @@ impl<'a> Checkout<'a> {
             {
                 store::remove(&receipt)?;
             }
-            self.store.rename(TRADING, STAGING)?;
+            self.store.rename(SWAPPING, STAGING)?;
         }
         self.tidy()?;
         Ok(kept)
@@ -199,8 +199,8 @@ impl<'a> Checkout<'a> {
     /// file stays as it is, and a copy of its other version is returned.
     pub fn roll_back(&self) -> Result<Vec<Backup>> {
         let mut kept = Vec::new();
-        if let Some(journal) = self.journal(TRADING)? {
-            let stage = Stage::open(self.repo.root(), &journal.stage, &journal.mounts)?;
+        if let Some(journal) = self.journal(SWAPPING)? {
+            let stage = StagingArea::open(self.repo.root(), &journal.stage, &journal.mounts)?;
             for (number, edit) in journal.edits.iter().enumerate().rev() {
                 if let Some(unmerged) = self.restore(&stage, number, edit, &journal.old_folders)? {
                     kept.push(self.keep(&journal.label, &edit.path, &unmerged)?);
@@ -210,19 +210,19 @@ impl<'a> Checkout<'a> {
                 }
             }
             stage.sync();
-            self.store.rename(TRADING, STAGING)?;
+            self.store.rename(SWAPPING, STAGING)?;
         }
         self.tidy()?;
         Ok(kept)
     }
 
-    fn journal(&self, name: &str) -> io::Result<Option<Journal>> {
+    fn journal(&self, name: &str) -> io::Result<Option<TransactionJournal>> {
         store::read(&self.store.path(name))
     }
 
     fn tidy(&self) -> io::Result<()> {
         if let Some(journal) = self.journal(STAGING)? {
-            Stage::remove(self.repo.root(), &journal.stage, &journal.mounts)?;
+            StagingArea::remove(self.repo.root(), &journal.stage, &journal.mounts)?;
         }
         store::remove(&self.store.path(NEXT_RECEIPT))?;
         store::remove(&self.store.path(STAGING))
@@ -231,21 +231,21 @@ impl<'a> Checkout<'a> {
     /// Fails unless `place` holds the file that the edit was planned for.
     fn expect_unchanged(&self, place: &[u8], edit: &Edit) -> Result<()> {
         let root = self.repo.root();
-        if edit::read(root, place)? != edit.before || edit::mode(root, place) != edit.old_mode {
-            return Err(RepoError::Saved(shown(&edit.path)));
+        if disk::read(root, place)? != edit.before || disk::mode(root, place) != edit.old_mode {
+            return Err(RepoError::Saved(lossy(&edit.path)));
         }
         Ok(())
     }
 
     /// Rolls one file back, and returns the version of it that could not be merged in, if there is one.
-    fn restore(&self, stage: &Stage, number: usize, edit: &Edit, folders: &Folders) -> Result<Option<Content>> {
+    fn restore(&self, stage: &StagingArea, number: usize, edit: &Edit, folders: &Folders) -> Result<Option<Content>> {
         let slot = stage.slot(&edit.path, number);
         let merge_slot = stage.slot(&edit.path, format_args!("{number}.merged"));
         stage.repair(&slot, &edit.path, edit.after.as_ref())?;
         stage.repair(&merge_slot, &edit.path, None)?;
         if stage.holds_folder(&slot) {
-            // The user put a folder in the file's place, between its check and its trade.
-            stage.trade(&slot, &edit.path, folders)?;
+            // The user put a folder in the file's place, between its check and its swap.
+            stage.swap(&slot, &edit.path, folders)?;
         }
         let current = stage.read(&edit.path)?;
         if stage.read(&slot)?.is_none() && (edit.after.is_some() || current.is_none()) {
@@ -253,7 +253,7 @@ impl<'a> Checkout<'a> {
             stage.fill(&slot, edit.before.as_ref(), edit.old_mode, edit.old_attributes.as_ref())?;
         }
         if current == edit.after && stage.read(&slot)? != edit.after {
-            stage.trade(&slot, &edit.path, folders)?;
+            stage.swap(&slot, &edit.path, folders)?;
         }
         stage.await_writers(&slot, &edit.path)?;
         let mut base = edit.after.clone();
@@ -262,7 +262,7 @@ impl<'a> Checkout<'a> {
             return Ok(None);
         }
         // Neither version is just what was written, so the user has saved one of them, or both.
-        for _ in 0..MOST_MERGES {
+        for _ in 0..MAX_MERGES {
             let current = stage.read(&edit.path)?;
             let Merged::Clean(merged) = self.repo.merge(base.as_ref(), current.as_ref(), other.as_ref())? else {
                 break;
@@ -271,10 +271,10 @@ impl<'a> Checkout<'a> {
                 return Ok(None);
             }
             let is_executable = matches!(merged, Some(Content::File { executable: true, .. }));
-            let mode = edit::mode(self.repo.root(), &edit.path).map(|mode| with_executable(mode, is_executable));
+            let mode = disk::mode(self.repo.root(), &edit.path).map(|mode| with_executable(mode, is_executable));
             let attributes = Attributes::of(self.repo.root(), &edit.path);
             stage.fill(&merge_slot, merged.as_ref(), mode, attributes.as_ref())?;
-            if stage.trade(&merge_slot, &edit.path, folders)? {
+            if stage.swap(&merge_slot, &edit.path, folders)? {
                 stage.await_writers(&merge_slot, &edit.path)?;
                 other = stage.read(&merge_slot)?;
                 base = current;
@@ -292,8 +292,8 @@ impl<'a> Checkout<'a> {
         let mut number = 1;
         loop {
             let folder = copies.join(number.to_string());
-            let kept = Backup { path: shown(path), copy: folder.join(as_path(path)) };
-            if edit::read(&folder, path)?.as_ref() == Some(content) {
+            let kept = Backup { path: lossy(path), copy: folder.join(as_path(path)) };
+            if disk::read(&folder, path)?.as_ref() == Some(content) {
                 return Ok(kept);
             }
             if super::plan::is_vacant(&folder, path) {

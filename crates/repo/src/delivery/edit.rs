@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
+use super::disk;
 use crate::raw_path::{self, RawPath, as_path, folders};
-use crate::transaction::{Content, is_absent, is_executable};
+use crate::transaction::Content;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Edit {
@@ -43,7 +43,7 @@ impl Folders {
     pub fn above(root: &Path, edits: &[Edit]) -> Self {
         let mut found = BTreeMap::new();
         for folder in edits.iter().flat_map(|edit| folders(&edit.path)) {
-            if let Some(metadata) = metadata(root, folder).filter(std::fs::Metadata::is_dir) {
+            if let Some(metadata) = disk::metadata(root, folder).filter(std::fs::Metadata::is_dir) {
                 found.insert(folder.to_vec(), metadata.mode() & 0o7777);
             }
         }
@@ -57,44 +57,6 @@ impl Folders {
     pub fn add(&mut self, more: Self, is_wanted: impl Fn(&[u8]) -> bool) {
         self.0.extend(more.0.into_iter().filter(|(folder, _)| is_wanted(folder)));
     }
-}
-
-fn is_beyond_link(root: &Path, path: &[u8]) -> bool {
-    folders(path).any(|folder| root.join(as_path(folder)).is_symlink())
-}
-
-pub fn metadata(root: &Path, path: &[u8]) -> Option<std::fs::Metadata> {
-    if is_beyond_link(root, path) {
-        return None;
-    }
-    root.join(as_path(path)).symlink_metadata().ok()
-}
-
-/// The permissions of the plain file at a path.
-pub fn mode(root: &Path, path: &[u8]) -> Option<u32> {
-    metadata(root, path).filter(std::fs::Metadata::is_file).map(|metadata| metadata.mode() & 0o7777)
-}
-
-/// The file or link at a path. As for git, nothing lies beyond a symbolic link.
-pub fn read(root: &Path, path: &[u8]) -> io::Result<Option<Content>> {
-    if is_beyond_link(root, path) {
-        return Ok(None);
-    }
-    match read_at(&root.join(as_path(path))) {
-        Err(error) if is_absent(&error) => Ok(None),
-        result => result,
-    }
-}
-
-fn read_at(path: &Path) -> io::Result<Option<Content>> {
-    let metadata = fs_err::symlink_metadata(path)?;
-    if metadata.is_symlink() {
-        return Ok(Some(Content::Link(fs_err::read_link(path)?.into_os_string().into_vec())));
-    }
-    if !metadata.is_file() {
-        return Ok(None);
-    }
-    Ok(Some(Content::File { bytes: fs_err::read(path)?, executable: is_executable(metadata.mode()) }))
 }
 
 /// Makes a file or a link where there is none. A file is on the disk when this returns.

@@ -4,7 +4,9 @@
 //! transaction. A [`Receipt`] remembers what was written, so that exactly that can be taken back.
 
 mod attributes;
+mod changes;
 mod checkout;
+mod disk;
 mod edit;
 mod markers;
 mod mounts;

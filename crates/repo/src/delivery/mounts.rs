@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::edit::{self, Edit};
+use super::disk;
+use super::edit::Edit;
 use crate::raw_path::{RawPath, as_path, folders};
 
 /// The mount points above these edits, each before those inside it.
@@ -12,7 +13,7 @@ pub fn above(root: &Path, edits: &[Edit]) -> Vec<RawPath> {
     let all: BTreeSet<&[u8]> = edits.iter().flat_map(|edit| folders(&edit.path)).collect();
     let is_mount = |folder: &&[u8]| {
         let path = root.join(as_path(folder));
-        edit::metadata(root, folder).is_some_and(|found| found.is_dir())
+        disk::metadata(root, folder).is_some_and(|found| found.is_dir())
             && path.parent().is_some_and(|parent| mount_of(parent) != mount_of(&path))
     };
     all.into_iter().filter(is_mount).map(<[u8]>::to_vec).collect()

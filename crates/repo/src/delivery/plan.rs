@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use protocol::Oid;
 
 use super::attributes::Attributes;
-use super::edit::{self, Edit, Folders};
-use super::{Receipt, markers};
+use super::changes::edits_between;
+use super::edit::{Edit, Folders};
+use super::{Receipt, disk, markers};
 use crate::merge::Merged;
-use crate::objects::{Difference, Entry};
-use crate::raw_path::{self, RawPath, as_path, shown};
+use crate::raw_path::{self, RawPath, as_path, lossy};
 use crate::transaction::{Content, with_executable};
 use crate::{Repo, Result};
 
@@ -20,7 +20,7 @@ pub struct Plan {
     pub(super) edits: Vec<Edit>,
     /// Folders that stay even if they become empty.
     pub(super) folders: Folders,
-    /// What would exist nowhere else afterwards, and is copied first.
+    /// The contents that would exist nowhere else afterwards, and so are backed up first.
     pub(super) only_copies: Vec<(RawPath, Content)>,
     /// The run's receipt from then on.
     pub(super) receipt: Option<Receipt>,
@@ -28,7 +28,7 @@ pub struct Plan {
     pub marked: Vec<String>,
     /// The files that stay as they are, because markers cannot show their conflict.
     pub skipped: Vec<String>,
-    /// Those of them that a sparse checkout leaves out.
+    /// The skipped files that a sparse checkout leaves out.
     pub not_checked_out: Vec<String>,
 }
 
@@ -40,13 +40,13 @@ impl Plan {
         let left_out = left_out(repo, &wanted)?;
         for Edit { path, before: base, after: theirs, .. } in wanted {
             if left_out.contains(&path) {
-                plan.skipped.push(shown(&path));
-                plan.not_checked_out.push(shown(&path));
+                plan.skipped.push(lossy(&path));
+                plan.not_checked_out.push(lossy(&path));
                 continue;
             }
-            let ours = edit::read(repo.root(), &path)?;
+            let ours = disk::read(repo.root(), &path)?;
             let merged = merge_without_nesting(repo, base.as_ref(), ours.as_ref(), theirs.as_ref())?;
-            let mode = edit::mode(repo.root(), &path).map(|mode| mode & 0o777);
+            let mode = disk::mode(repo.root(), &path).map(|mode| mode & 0o777);
             let attributes = Attributes::of(repo.root(), &path);
             plan.add(repo.root(), path, ours, merged, mode, attributes);
         }
@@ -64,8 +64,8 @@ impl Plan {
         let mut plan = Self { folders: receipt.folders.clone(), ..Self::default() };
         let histories = receipt.by_path();
         for (path, edits) in &histories {
-            let ours = edit::read(repo.root(), path)?;
-            let (merged, mode) = reverse(repo, edits, ours.clone(), edit::mode(repo.root(), path))?;
+            let ours = disk::read(repo.root(), path)?;
+            let (merged, mode) = reverse(repo, edits, ours.clone(), disk::mode(repo.root(), path))?;
             let attributes = match ours {
                 Some(Content::File { .. }) => Attributes::of(repo.root(), path),
                 _ => edits.iter().find_map(|edit| edit.old_attributes.clone()),
@@ -74,7 +74,7 @@ impl Plan {
         }
         plan.skip_blocked(repo.root());
         // The receipt goes, and with it the user's earlier version of a file that cannot be put back.
-        for (path, edits) in histories.iter().filter(|(path, _)| plan.skipped.contains(&shown(path))) {
+        for (path, edits) in histories.iter().filter(|(path, _)| plan.skipped.contains(&lossy(path))) {
             plan.only_copies.extend(edits[0].before.clone().map(|content| (path.to_vec(), content)));
         }
         for edit in plan.edits.iter().filter(|_| is_only_copy) {
@@ -83,14 +83,14 @@ impl Plan {
         // A file that lacks the change may get it back, from a stash or with its branch, and must then be undone too.
         let mut left = receipt.clone();
         let written: HashSet<&[u8]> = plan.edits.iter().map(|edit| edit.path.as_slice()).collect();
-        left.retain(|path| !written.contains(path) && !plan.skipped.contains(&shown(path)));
+        left.retain(|path| !written.contains(path) && !plan.skipped.contains(&lossy(path)));
         plan.receipt = Some(left);
         Ok(plan)
     }
 
     /// The files that are written or deleted, and so not those that have the change already.
     pub fn paths(&self) -> Vec<String> {
-        sorted(self.edits.iter().map(|edit| shown(&edit.path)))
+        sorted(self.edits.iter().map(|edit| lossy(&edit.path)))
     }
 
     /// Whether an `undo` finds the change in none of the files that `apply` wrote.
@@ -99,7 +99,7 @@ impl Plan {
     }
 
     pub fn deleted(&self) -> Vec<String> {
-        sorted(self.deletions().map(|edit| shown(&edit.path)))
+        sorted(self.deletions().map(|edit| lossy(&edit.path)))
     }
 
     pub fn conflicts(&self) -> Vec<String> {
@@ -122,10 +122,10 @@ impl Plan {
         let after = match merged {
             Merged::Clean(content) => content,
             Merged::Marked(content) => {
-                self.marked.push(shown(&path));
+                self.marked.push(lossy(&path));
                 Some(content)
             }
-            Merged::Impossible => return self.skipped.push(shown(&path)),
+            Merged::Impossible => return self.skipped.push(lossy(&path)),
         };
         if after == before {
             return;
@@ -134,7 +134,7 @@ impl Plan {
             Some(Content::File { executable, .. }) => mode.map(|mode| with_executable(mode, *executable)),
             _ => None,
         };
-        let old_mode = edit::mode(root, &path);
+        let old_mode = disk::mode(root, &path);
         let old_attributes = Attributes::of(root, &path);
         self.edits.push(Edit { path, before, after, old_mode, new_mode, old_attributes, new_attributes });
     }
@@ -148,7 +148,7 @@ impl Plan {
         for edit in self.edits.iter_mut().filter(|edit| edit.before.is_none()) {
             if let Some(Content::File { executable, .. }) = &edit.after
                 && let Some(old_name) = old_names.get(&edit.path)
-                && let Some(mode) = edit::mode(repo.root(), old_name)
+                && let Some(mode) = disk::mode(repo.root(), old_name)
             {
                 edit.new_mode = Some(with_executable(mode & 0o777, *executable));
                 edit.new_attributes = Attributes::of(repo.root(), old_name);
@@ -161,7 +161,7 @@ impl Plan {
     fn skip_blocked(&mut self, root: &Path) {
         let deleted: HashSet<_> = self.deletions().map(|edit| root.join(as_path(&edit.path))).collect();
         let is_blocked = |edit: &mut Edit| edit.after.is_some() && !has_room(root, as_path(&edit.path), &deleted);
-        self.skipped.extend(self.edits.extract_if(.., is_blocked).map(|edit| shown(&edit.path)));
+        self.skipped.extend(self.edits.extract_if(.., is_blocked).map(|edit| lossy(&edit.path)));
         self.edits.sort_by_key(|edit| edit.after.is_some());
     }
 
@@ -183,7 +183,7 @@ impl Plan {
 
 /// The files to be changed that are missing because the checkout is sparse, and not because the user deleted them.
 fn left_out(repo: &Repo, edits: &[Edit]) -> Result<HashSet<RawPath>> {
-    let is_missing = |edit: &&Edit| edit.before.is_some() && edit::metadata(repo.root(), &edit.path).is_none();
+    let is_missing = |edit: &&Edit| edit.before.is_some() && disk::metadata(repo.root(), &edit.path).is_none();
     let missing: HashSet<&[u8]> = edits.iter().filter(is_missing).map(|edit| edit.path.as_slice()).collect();
     if missing.is_empty() {
         return Ok(HashSet::new());
@@ -240,38 +240,6 @@ fn merge_without_nesting(
     })
 }
 
-/// The files that differ between two trees, as git would check them out, and the paths of the submodules that do.
-pub(super) fn edits_between(repo: &Repo, from: &Oid, to: &Oid) -> Result<(Vec<Edit>, Vec<String>)> {
-    let is_submodule = |difference: &Difference| difference.old.iter().chain(&difference.new).any(Entry::is_gitlink);
-    let (submodules, files): (Vec<_>, Vec<_>) = repo.differences(from, to)?.into_iter().partition(is_submodule);
-    let olds = as_checked_out(repo, from, &files, |file| file.old.is_some())?;
-    let news = as_checked_out(repo, to, &files, |file| file.new.is_some())?;
-    let mut edits = Vec::new();
-    for ((file, before), after) in files.into_iter().zip(olds).zip(news) {
-        edits.push(Edit::new(file.path, before, after));
-    }
-    Ok((edits, submodules.iter().map(|submodule| shown(&submodule.path)).collect()))
-}
-
-/// Each file as git would write it from that tree, with line endings and other conversions.
-fn as_checked_out(
-    repo: &Repo,
-    tree: &Oid,
-    files: &[Difference],
-    is_present: fn(&Difference) -> bool,
-) -> Result<Vec<Option<Content>>> {
-    let scratch = repo.scratch()?;
-    let folder = scratch.path().join("files");
-    fs_err::create_dir(&folder)?;
-    let paths = raw_path::join(files.iter().filter(|file| is_present(file)).map(|file| &file.path));
-    if !paths.is_empty() {
-        let git = repo.git.with_index(&scratch.path().join("index")).with_files_in(&folder).dense();
-        git.run(&["read-tree", tree.as_str()])?;
-        git.feed(&["checkout-index", "--force", "-z", "--stdin"], &paths)?;
-    }
-    files.iter().map(|file| Ok(edit::read(&folder, &file.path)?)).collect()
-}
-
 /// Whether a file can go there without losing anything but the files that are being deleted.
 fn has_room(root: &Path, path: &Path, deleted: &HashSet<PathBuf>) -> bool {
     let mut place = root.to_owned();
@@ -297,5 +265,5 @@ fn holds_only(folder: &Path, deleted: &HashSet<PathBuf>) -> bool {
 
 /// Whether a file can be made there without replacing anything.
 pub(super) fn is_vacant(root: &Path, path: &[u8]) -> bool {
-    edit::metadata(root, path).is_none() && has_room(root, as_path(path), &HashSet::new())
+    disk::metadata(root, path).is_none() && has_room(root, as_path(path), &HashSet::new())
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use protocol::Oid;
 
-use super::{edit, markers, plan};
+use super::{changes, disk, markers};
 use crate::merge::Merged;
-use crate::raw_path::shown;
+use crate::raw_path::lossy;
 use crate::transaction::Content;
 use crate::{Repo, Result};
 
@@ -23,17 +23,17 @@ pub enum Presence {
 }
 
 impl Presence {
-    /// For each file of the change `from`→`to`.
+    /// The presence of each file of the change `from`→`to`.
     pub fn of_change(repo: &Repo, from: &Oid, to: &Oid) -> Result<BTreeMap<String, Self>> {
         let mut found = BTreeMap::new();
-        for edit in plan::edits_between(repo, from, to)?.0 {
-            found.insert(shown(&edit.path), Self::of(repo, &edit.path, edit.before.as_ref(), edit.after.as_ref())?);
+        for edit in changes::edits_between(repo, from, to)?.0 {
+            found.insert(lossy(&edit.path), Self::of(repo, &edit.path, edit.before.as_ref(), edit.after.as_ref())?);
         }
         Ok(found)
     }
 
     pub(super) fn of(repo: &Repo, path: &[u8], before: Option<&Content>, after: Option<&Content>) -> Result<Self> {
-        let current = edit::read(repo.root(), path)?;
+        let current = disk::read(repo.root(), path)?;
         Ok(match repo.merge(before, current.as_ref(), after)? {
             Merged::Clean(merged) if merged == current => Self::Whole,
             Merged::Clean(_) if current.as_ref() == before => Self::Absent,
@@ -46,7 +46,7 @@ impl Presence {
 
 /// Whether the working file at that path has conflict markers.
 pub fn has_markers(repo: &Repo, path: &str) -> Result<bool> {
-    Ok(markers::count(edit::read(repo.root(), path.as_bytes())?.as_ref()) > 0)
+    Ok(markers::count(disk::read(repo.root(), path.as_bytes())?.as_ref()) > 0)
 }
 
 /// An edit next to the change makes a merge conflict too. The change is still there if every line that it added is,

@@ -1,4 +1,5 @@
-//! What `apply` wrote for a run. It holds the files' contents, so `undo` needs neither the run's branch nor its commits.
+//! The record of what `apply` wrote for a run. It holds the files' contents, so `undo` needs neither the run's branch
+//! nor its commits.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,15 +7,15 @@ use std::path::Path;
 use protocol::{Oid, RunId};
 use serde::{Deserialize, Serialize};
 
-use super::edit::{self, Edit, Folders};
-use super::{Presence, markers};
+use super::edit::{Edit, Folders};
+use super::{Presence, changes, disk, markers};
 use crate::merge::Merged;
-use crate::raw_path::{folders, shown};
+use crate::raw_path::{folders, lossy};
 use crate::{Repo, Result, store};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Receipt {
-    /// The oldest comes first. A file has one for each `apply` that wrote it.
+    /// The edits, oldest first. A file has one for each `apply` that wrote it.
     edits: Vec<Edit>,
     /// The folders that were the user's. `undo` removes none of them, and gives their modes to those that it makes again.
     pub(super) folders: Folders,
@@ -29,8 +30,8 @@ impl Receipt {
 
     /// Stands in for the receipt of an `apply` that left none, and that wrote those paths of the change `from`→`to`.
     pub fn from_commits(repo: &Repo, from: &Oid, to: &Oid, paths: &[String]) -> Result<Self> {
-        let mut edits = super::plan::edits_between(repo, from, to)?.0;
-        edits.retain(|edit| paths.contains(&shown(&edit.path)));
+        let mut edits = changes::edits_between(repo, from, to)?.0;
+        edits.retain(|edit| paths.contains(&lossy(&edit.path)));
         for edit in &mut edits {
             if let Some(marked) = edit_that_marked(repo, edit)? {
                 *edit = marked;
@@ -43,7 +44,7 @@ impl Receipt {
     pub fn returned(repo: &Repo, run: &RunId) -> Result<Self> {
         let mut receipt = Self::load(repo, run)?.unwrap_or_default();
         let files = receipt.presence(repo)?;
-        receipt.retain(|path| files.get(&shown(path)) == Some(&Presence::Whole));
+        receipt.retain(|path| files.get(&lossy(path)) == Some(&Presence::Whole));
         Ok(if receipt.is_empty() { Self::default() } else { receipt })
     }
 
@@ -52,7 +53,7 @@ impl Receipt {
     }
 
     pub fn paths(&self) -> Vec<String> {
-        self.by_path().into_keys().map(shown).collect()
+        self.by_path().into_keys().map(lossy).collect()
     }
 
     /// How much each file still holds of what was written to it.
@@ -62,7 +63,7 @@ impl Receipt {
             let before = edits[0].before.as_ref();
             let after = edits[edits.len() - 1].after.as_ref();
             if before != after {
-                found.insert(shown(path), Presence::of(repo, path, before, after)?);
+                found.insert(lossy(path), Presence::of(repo, path, before, after)?);
             }
         }
         Ok(found)
@@ -75,7 +76,7 @@ impl Receipt {
     /// Whether every file that was written is again as it was before, as after `git stash` or `git restore`.
     pub fn is_reverted(&self, repo: &Repo) -> Result<bool> {
         for (path, edits) in self.by_path() {
-            let content = edit::read(repo.root(), path)?;
+            let content = disk::read(repo.root(), path)?;
             if content != edits[0].before {
                 return Ok(false);
             }
@@ -103,7 +104,7 @@ impl Receipt {
 /// If merging `change` left the markers that its file has now, the edit that did so. The user's version is worked out
 /// from the markers, and counts only if merging into it gives this very file again.
 fn edit_that_marked(repo: &Repo, change: &Edit) -> Result<Option<Edit>> {
-    let current = edit::read(repo.root(), &change.path)?;
+    let current = disk::read(repo.root(), &change.path)?;
     let Some(current) = current.filter(|current| markers::count(Some(current)) > 0) else { return Ok(None) };
     let base = change.before.as_ref();
     let theirs = change.after.as_ref();

@@ -1,6 +1,6 @@
 //! The folder in the checkout where a transaction keeps each file's other version, in a numbered slot.
 //!
-//! A slot and a file trade places in one step, and nothing is overwritten. So whatever the user saved is in one of the
+//! A slot and a file swap places in one step, and nothing is overwritten. So whatever the user saved is in one of the
 //! two, where it can be checked afterwards. That works only within a mount, so each mount has such a folder.
 
 use std::io::{self, ErrorKind};
@@ -13,9 +13,10 @@ use rustix::fs::RenameFlags;
 use rustix::io::Errno;
 
 use super::attributes::Attributes;
+use super::disk;
 use super::edit::{self, Folders};
 use super::writers::has_writer;
-use crate::raw_path::{RawPath, as_path, file_name, folders, shown};
+use crate::raw_path::{RawPath, as_path, file_name, folders, lossy};
 use crate::transaction::{Content, is_absent};
 use crate::{RepoError, Result};
 
@@ -24,7 +25,7 @@ const LONGEST_SAVE: Duration = Duration::from_secs(2);
 const IGNORE_FILE: &str = ".gitignore";
 
 /// All paths, those of slots included, are relative to the top of the checkout.
-pub struct Stage {
+pub struct StagingArea {
     root: PathBuf,
     dir: Dir,
     name: String,
@@ -32,11 +33,11 @@ pub struct Stage {
     mounts: Vec<RawPath>,
 }
 
-impl Stage {
+impl StagingArea {
     /// Creates the folders that are missing. Git ignores them, so that they cannot end up in a commit.
     pub fn open(root: &Path, name: &str, mounts: &[RawPath]) -> io::Result<Self> {
         let mut mounts = mounts.to_vec();
-        mounts.retain(|mount| edit::metadata(root, mount).is_some_and(|found| found.is_dir()));
+        mounts.retain(|mount| disk::metadata(root, mount).is_some_and(|found| found.is_dir()));
         for folder in stage_folders(root, name, &mounts).filter(|folder| !folder.exists()) {
             std::fs::DirBuilder::new().mode(0o700).create(&folder)?;
             fs_err::write(folder.join(IGNORE_FILE), "*\n")?;
@@ -68,7 +69,7 @@ impl Stage {
     }
 
     pub fn read(&self, path: &[u8]) -> io::Result<Option<Content>> {
-        edit::read(&self.root, path)
+        disk::read(&self.root, path)
     }
 
     /// Gives the slot that content, whole or not at all.
@@ -93,10 +94,10 @@ impl Stage {
         }
     }
 
-    /// Has the slot and the path trade places. Either may be empty. Folders that are missing are made, with the modes
-    /// in `known`. It returns `false` if the user has put something in the way.
-    pub fn trade(&self, slot: &[u8], path: &[u8], known: &Folders) -> io::Result<bool> {
-        let is_occupied = edit::metadata(&self.root, path).is_some_and(|found| !found.is_dir());
+    /// Has the slot and the path swap places. Either may be empty. Folders that are missing are made, with the modes in
+    /// `known`. Returns `false` if the user has put something in the way.
+    pub fn swap(&self, slot: &[u8], path: &[u8], known: &Folders) -> io::Result<bool> {
+        let is_occupied = disk::metadata(&self.root, path).is_some_and(|found| !found.is_dir());
         let result = match (self.exists(slot), is_occupied) {
             (true, true) => self.exchange(slot, path),
             (true, false) => self.make_room(path, known).and_then(|()| self.place(slot, path)),
@@ -116,14 +117,14 @@ impl Stage {
         let began = Instant::now();
         while has_writer(&self.root.join(as_path(slot))) {
             if began.elapsed() > LONGEST_SAVE {
-                return Err(RepoError::OpenElsewhere(shown(path)));
+                return Err(RepoError::OpenElsewhere(lossy(path)));
             }
             std::thread::sleep(Duration::from_millis(2));
         }
         Ok(())
     }
 
-    /// Puts the trades on the disk. Not every file system can sync a folder.
+    /// Puts the swaps on the disk. Not every file system can sync a folder.
     pub fn sync(&self) {
         for folder in stage_folders(&self.root, &self.name, &self.mounts) {
             let _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all());
@@ -151,16 +152,16 @@ impl Stage {
     }
 
     pub fn holds_folder(&self, slot: &[u8]) -> bool {
-        edit::metadata(&self.root, slot).is_some_and(|found| found.is_dir())
+        disk::metadata(&self.root, slot).is_some_and(|found| found.is_dir())
     }
 
     fn exists(&self, path: &[u8]) -> bool {
-        edit::metadata(&self.root, path).is_some()
+        disk::metadata(&self.root, path).is_some()
     }
 
     fn make_room(&self, path: &[u8], known: &Folders) -> io::Result<()> {
         for folder in folders(path) {
-            match edit::metadata(&self.root, folder) {
+            match disk::metadata(&self.root, folder) {
                 Some(found) if found.is_dir() => continue,
                 Some(_) => return Err(ErrorKind::NotADirectory.into()),
                 None => self.dir.create_dir(as_path(folder))?,
@@ -213,7 +214,7 @@ impl Stage {
         self.dir.rename(as_path(from), &self.dir, as_path(to))
     }
 
-    /// It returns `false` if the file system does not know the flags.
+    /// Returns `false` if the file system does not know the flags.
     fn rename_with(&self, from: &[u8], to: &[u8], flags: RenameFlags) -> io::Result<bool> {
         let parent = |path: &[u8]| self.dir.open_dir(as_path(folders(path).last().unwrap_or(b".")));
         match rustix::fs::renameat_with(parent(from)?, file_name(from), parent(to)?, file_name(to), flags) {
@@ -246,7 +247,7 @@ mod tests {
         let cases = [(0, "mine", "new"), (1, "mine", "new"), (2, "new", "mine"), (3, "new", "mine")];
         for (steps, in_file, in_slot) in cases {
             let project = testkit::Project::unborn(&[("file", "mine")]);
-            let stage = Stage::open(project.path(), "stage", &[]).unwrap();
+            let stage = StagingArea::open(project.path(), "stage", &[]).unwrap();
             let slot = stage.slot(b"file", 0);
             stage.fill(&slot, Some(&text("new")), None, None).unwrap();
             if steps == 3 {

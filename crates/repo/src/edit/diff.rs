@@ -41,7 +41,7 @@ pub struct Hunk {
     /// The text after `@@`.
     pub anchor: String,
     pub lines: Vec<(Sign, String)>,
-    /// Set by a "No newline at end of file" marker.
+    /// A "No newline at end of file" marker sets this.
     pub final_newline: Option<bool>,
 }
 

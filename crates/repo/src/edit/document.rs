@@ -24,7 +24,7 @@ pub struct Document {
 
 /// New text for a range of [`Document::text`].
 pub struct Splice {
-    /// Which edit of the call it belongs to, from 1.
+    /// The number of the call's edit that the splice belongs to, from 1.
     pub number: usize,
     pub range: Range<usize>,
     pub text: String,

@@ -4,7 +4,7 @@ use std::io;
 
 const DIFF_SHAPE: &str = "--- a/PATH\n+++ b/PATH\n@@\n unchanged line\n-old line\n+new line";
 
-/// After any of these, no file has changed.
+/// After any of these errors, no file has changed.
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
     #[error("{path}: {fault}")]

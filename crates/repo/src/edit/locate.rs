@@ -71,7 +71,7 @@ impl<'a> Lines<'a> {
         let key = |line: &&str| line.trim().chars().take(120).collect::<String>();
         let old: Vec<_> = old.iter().take(MAX_COMPARED_LINES).map(key).collect();
         let lines: Vec<_> = self.all.iter().take(MAX_SEARCHED_LINES).map(key).collect();
-        // Likeness is costly, so it is measured only around the lines most like the longest one sought.
+        // Similarity is costly, so it is measured only around the lines most like the longest one sought.
         let (offset, longest) = old.iter().enumerate().max_by_key(|(_, line)| line.len())?;
         let mut starts: Vec<_> = (lines.iter().enumerate())
             .map(|(index, line)| (strsim::sorensen_dice(longest, line), index.saturating_sub(offset)))

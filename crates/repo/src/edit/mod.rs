@@ -30,7 +30,7 @@ pub struct Replacement {
 /// One file's text, as [`Files::read`] gives it, before and after. `None` means that there was no file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Edited {
-    /// With links resolved.
+    /// The file's path, with links resolved.
     pub path: String,
     pub before: Option<String>,
     pub after: Option<String>,

@@ -59,7 +59,7 @@ fn locate(document: &Document, lines: &Lines, old: &str, new: String) -> Result<
     Ok((range, new.split('\n').map(|line| found.reindent(line)).collect::<Vec<_>>().join("\n")))
 }
 
-/// Overlapping ones too: `aa` is ambiguous in `aaa`.
+/// The offsets of all occurrences, including those that overlap: `aa` is ambiguous in `aaa`.
 fn occurrences(text: &str, wanted: &str) -> Vec<usize> {
     let step = wanted.chars().next().map_or(1, char::len_utf8);
     let after = |&previous: &usize| Some(previous + step + text.get(previous + step..)?.find(wanted)?);

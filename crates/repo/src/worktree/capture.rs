@@ -5,11 +5,11 @@ use std::time::SystemTime;
 
 use protocol::Oid;
 
-use super::screen::{LeftOut, Screen};
+use super::filter::{CaptureFilter, LeftOut};
 use super::walk::{self, Kind, Stamp, Stamps};
 use super::{State, Worktree};
 use crate::objects::{Entry, is_lfs_pointer};
-use crate::raw_path::{self, RawPath, as_path, file_name, folders, shown};
+use crate::raw_path::{self, RawPath, as_path, file_name, folders, lossy};
 use crate::{Result, litter};
 
 impl Worktree {
@@ -63,10 +63,10 @@ impl Worktree {
         state.refused.retain(|path| !touched.contains(path));
         updated.retain(|path| !state.refused.contains(*path));
         let new = stamps.keys().map(Vec::as_slice).filter(|path| is_wanted(path) && !state.entries.contains_key(*path));
-        let refusals = Screen::new(self, state, &stamps, &new.collect::<Vec<_>>())?.refusals(&updated)?;
+        let refusals = CaptureFilter::new(self, state, &stamps, &new.collect::<Vec<_>>())?.refusals(&updated)?;
         for (path, reason) in refusals {
             if touched.contains(&path) {
-                state.left_out.push(LeftOut { path: shown(&path), reason });
+                state.left_out.push(LeftOut { path: lossy(&path), reason });
             }
             state.refused.insert(path);
         }

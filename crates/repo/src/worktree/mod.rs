@@ -4,8 +4,8 @@
 //! would enter nested repositories: this module walks the files, and hands git exact paths.
 
 mod capture;
-mod lend;
-mod screen;
+mod filter;
+mod scratch_git;
 mod walk;
 
 use std::collections::HashSet;
@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use protocol::Oid;
 
-pub use self::screen::{LeftOut, Reason};
+pub use self::filter::{LeftOut, Reason};
 use self::walk::{Kind, Stamps};
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::objects::{Entries, Entry};
 use crate::raw_path::{RawPath, as_path, folders};
 use crate::{Repo, Result};
@@ -30,16 +30,16 @@ pub struct Worktree {
     /// The checkout's untracked files with secrets. Commands get a copy, which is never captured.
     private_files: HashSet<RawPath>,
     /// Whether known secrets and large files are kept out of what is captured.
-    is_screened: bool,
-    is_lent: bool,
+    is_filtered: bool,
+    has_scratch_git: bool,
     /// `None` until the first switch or capture.
     state: Option<State>,
 }
 
 struct State {
-    /// What was last switched to. Ignore rules do not apply to its files.
+    /// The commit or tree that was last switched to. Ignore rules do not apply to its files.
     base: Oid,
-    /// Its entries, less those that a sparse checkout leaves out.
+    /// The base's entries, less those that a sparse checkout leaves out.
     entries: Entries,
     folders: HashSet<RawPath>,
     /// The tree in the index. `None` stands for that of `base`, which takes a process to look up.
@@ -51,7 +51,7 @@ struct State {
     stamps: Stamps,
     /// The files that are not stored as they are now, and need no second look until they change.
     refused: HashSet<RawPath>,
-    /// What captures have left out, and nobody has been told of.
+    /// The changes that captures have left out, and that nobody has been told of yet.
     left_out: Vec<LeftOut>,
 }
 
@@ -84,7 +84,7 @@ impl Worktree {
     fn at(repo: &Repo, private: &Path, path: PathBuf) -> Result<Self> {
         fs_err::create_dir_all(private)?;
         fs_err::create_dir_all(&path)?;
-        // Left by a process that was killed.
+        // A process that was killed may have left this lock.
         walk::remove(&private.join("index.lock"))?;
         let git = repo.git.with_index(&private.join("index")).with_files_in(&path).dense().with_settings([
             ("core.fileMode", "true"),
@@ -99,8 +99,8 @@ impl Worktree {
             path,
             excluded: HashSet::new(),
             private_files: HashSet::new(),
-            is_screened: true,
-            is_lent: false,
+            is_filtered: true,
+            has_scratch_git: false,
             state: None,
         })
     }
@@ -119,9 +119,9 @@ impl Worktree {
         self.private_files.extend(paths.iter().map(|path| path.as_bytes().to_vec()));
     }
 
-    /// For a person's own edits, which must not be lost whatever they hold or weigh.
+    /// Turns off the checks for secrets and size. A person's own edits must not be lost, whatever they hold or weigh.
     pub fn capture_everything(&mut self) {
-        self.is_screened = false;
+        self.is_filtered = false;
     }
 
     /// The changes that captures have left out since this was last called, or since the last switch.
@@ -129,13 +129,36 @@ impl Worktree {
         self.state.as_mut().map(|state| std::mem::take(&mut state.left_out)).unwrap_or_default()
     }
 
-    /// Makes the files exactly that tree, touching only what differs. A lent `.git` stays. Excluded
-    /// paths go, because what is in them was made from another tree.
+    /// Gives the tree a fresh `.git` whose HEAD is that commit, so that `git diff`, `log` and `status` work in it.
+    /// `objects` are [`crate::Repo::object_dirs`] as the sandbox shows them.
+    pub fn add_scratch_git(&mut self, head: &Oid, objects: &[PathBuf]) -> Result<()> {
+        self.add_scratch_git_with_staged(head, head, objects)
+    }
+
+    /// As [`Self::add_scratch_git`], with that tree in the index, as if it were about to be committed.
+    pub fn add_scratch_git_with_staged(&mut self, head: &Oid, staged: &Oid, objects: &[PathBuf]) -> Result<()> {
+        // The folder is built where commands cannot reach, so that no link of theirs can redirect a write.
+        let draft = self.private.join("lent");
+        walk::remove(&draft)?;
+        scratch_git::write(&self.repo, &draft, head, objects, &self.excluded)?;
+        if self.state.as_ref().is_some_and(|state| state.base == *staged && state.tree.is_none()) {
+            git::copy_index(&self.private.join("index"), &draft.join("index"))?;
+        } else {
+            self.repo.fill_index(&self.git.with_index(&draft.join("index")), staged)?;
+        }
+        walk::remove(&self.path.join(".git"))?;
+        fs_err::rename(&draft, self.path.join(".git"))?;
+        self.has_scratch_git = true;
+        Ok(())
+    }
+
+    /// Makes the files exactly that tree, touching only what differs. A scratch `.git` stays. Excluded paths go,
+    /// because what is in them was made from another tree.
     pub fn switch(&mut self, tree: &Oid) -> Result<()> {
         let mut state = State::new(&self.repo, tree)?;
         self.state = None;
         let submodules = self.submodules(&state);
-        self.remove_strays(&state, &submodules)?;
+        self.remove_extra_files(&state, &submodules)?;
         submodules.iter().try_for_each(|submodule| self.switch_submodule(submodule))?;
         let visible = self.repo.visible_tree(tree)?;
         let args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", visible.as_str()];
@@ -166,10 +189,10 @@ impl Worktree {
         Ok(())
     }
 
-    fn remove_strays(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
+    fn remove_extra_files(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
         fs_err::create_dir_all(&self.path)?;
         walk::walk(&self.path, |path, kind, _| {
-            if self.is_lent && path == b".git" {
+            if self.has_scratch_git && path == b".git" {
                 return Ok(false);
             }
             let entry = state.entries.get(path);

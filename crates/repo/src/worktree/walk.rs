@@ -19,7 +19,7 @@ const MAX_DIGESTED: u64 = 1 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Folder,
-    /// Or a symbolic link.
+    /// A regular file or a symbolic link.
     File,
     ReadOnlyFile,
     /// A socket, pipe or device.
@@ -88,7 +88,7 @@ pub type Stamps = HashMap<RawPath, Stamp>;
 pub struct Stamp {
     identity: (u64, u64, u32),
     times: [i64; 4],
-    /// Of a file so fresh that another write could get the same time stamp.
+    /// A hash of the content, kept only for a file so fresh that another write could get the same time stamp.
     digest: Option<u64>,
 }
 

@@ -1,4 +1,4 @@
-//! What stays out of commits: secrets, the clear text behind a filter, and bulky leftovers.
+//! Tests of what stays out of commits: secrets, the clear text behind a filter, and bulky leftovers.
 
 use repo::{Reason, Worktree};
 use testkit::Project;

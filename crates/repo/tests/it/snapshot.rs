@@ -1,4 +1,4 @@
-//! What a run starts from.
+//! Tests of the snapshot that a run starts from.
 
 use testkit::Project;
 

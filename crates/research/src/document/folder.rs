@@ -13,7 +13,7 @@ const MAX_DOCUMENTS: usize = 1000;
 const MAX_TOTAL_BYTES: usize = 16 << 20;
 const MAX_TIME: Duration = Duration::from_mins(2);
 const MAX_NOTES: usize = 10;
-/// What a page needs in order to be shown, and a reader does not.
+/// The extensions of files that a page needs in order to be shown, and that a reader does not.
 const ASSETS: &[&str] =
     &["css", "map", "svg", "ico", "png", "jpg", "jpeg", "gif", "webp", "woff", "woff2", "ttf", "eot"];
 

@@ -3,11 +3,11 @@
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use url::Url;
 
-use super::Reading;
+use super::Extracted;
 use super::markdown::{Mark, Markdown};
 use crate::text::{clean, line};
 
-/// Deeper elements are read as part of their parent. It bounds the search for an end tag's element.
+/// Deeper elements are read as part of their parent. The limit bounds the search for an end tag's element.
 const MAX_DEPTH: usize = 256;
 const VOID: &[&str] =
     &["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"];
@@ -16,7 +16,7 @@ const NOT_CONTENT: &[&str] = &[
     "dialog", "button", "title",
 ];
 const ROLES: &[&str] = &["navigation", "banner", "contentinfo", "search", "dialog", "menu"];
-/// What the common documentation generators call their navigation, anchors and line numbers.
+/// The classes that common documentation generators give to navigation, anchors and line numbers.
 const CLASSES: &[&str] = &[
     "headerlink",
     "hash-link",
@@ -47,11 +47,11 @@ struct Page {
     open: Vec<Element>,
     title: Option<String>,
     all: Markdown,
-    /// What lies in `<main>`. Where a page marks that, the rest is left out.
+    /// The content of `<main>`. Where a page has that element, the rest is left out.
     main: Markdown,
 }
 
-pub(super) fn read(html: &str, base: Option<&Url>) -> Reading {
+pub(super) fn read(html: &str, base: Option<&Url>) -> Extracted {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let mut page = Page { base: base.cloned(), ..Page::default() };
@@ -66,7 +66,7 @@ pub(super) fn read(html: &str, base: Option<&Url>) -> Reading {
     }
     page.close_to(0);
     let main = page.main.finish();
-    Reading { title: page.title, text: if main.is_empty() { page.all.finish() } else { main }, notes: Vec::new() }
+    Extracted { title: page.title, text: if main.is_empty() { page.all.finish() } else { main }, notes: Vec::new() }
 }
 
 impl Page {
@@ -75,7 +75,7 @@ impl Page {
         self.close_implied(&name);
         let parent = self.open.last();
         let main = name == "main" || attribute(tag, "role") == "main" || parent.is_some_and(|parent| parent.main);
-        let skipped = parent.is_some_and(|parent| parent.skipped) || is_furniture(&name, tag, main);
+        let skipped = parent.is_some_and(|parent| parent.skipped) || is_boilerplate(&name, tag, main);
         if name == "base" {
             self.base = self.resolve(&attribute(tag, "href")).or(self.base.take());
         }
@@ -172,7 +172,7 @@ impl Page {
     }
 }
 
-fn is_furniture(name: &str, tag: &StartTag<()>, in_main: bool) -> bool {
+fn is_boilerplate(name: &str, tag: &StartTag<()>, in_main: bool) -> bool {
     // A page may hide itself until its scripts have run.
     if matches!(name, "html" | "body" | "main") {
         return false;

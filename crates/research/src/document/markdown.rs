@@ -8,7 +8,7 @@ pub(super) enum Mark {
     Line,
     Paragraph,
     Heading(usize),
-    /// With its first number, if it has numbers.
+    /// A list, with its first number if it is numbered.
     List(Option<u32>),
     Item,
     Row,
@@ -22,7 +22,8 @@ pub(super) enum Mark {
 #[derive(Default)]
 pub(super) struct Markdown {
     out: String,
-    /// What is owed before the next text: line ends, or else a space; the line's marker; the spans' openings.
+    /// The output that is pending before the next text: line ends or else a space, the line's marker, and the spans'
+    /// openings.
     line_ends: usize,
     space: bool,
     marker: String,

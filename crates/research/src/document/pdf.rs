@@ -9,13 +9,13 @@ use std::{panic, thread};
 use lopdf::{Document, LoadOptions, Object, ObjectId};
 
 use super::pdf_page::{Line, Pages, Stop};
-use super::{MAX_TEXT_BYTES, Reading};
+use super::{Extracted, MAX_TEXT_BYTES};
 use crate::text::clean;
 
 const MAX_PAGES: usize = 1000;
 /// After this, the pages read so far are the result.
 const MAX_TIME: Duration = Duration::from_secs(20);
-/// For a reader that is stuck within one step.
+/// The extra time for a reader that is stuck within one step.
 const GRACE: Duration = Duration::from_secs(5);
 /// Packed objects take many times their size in memory.
 const MAX_INDEX_STREAM_BYTES: usize = 4 << 20;
@@ -28,17 +28,17 @@ const EXCESSIVE: &str = "the PDF unpacks to too much or takes too long; give a p
 const NO_TEXT: &str = "the PDF has no text that can be read, as in a scan; run OCR on it, or give its pages as images";
 
 thread_local! {
-    /// What packed objects may still unpack to, and until when. The loader's filter cannot be a closure.
+    /// The bytes that packed objects may still unpack to, and the deadline. The loader's filter cannot be a closure.
     static ALLOWANCE: Cell<Option<(usize, Instant)>> = const { Cell::new(None) };
 }
 
-pub(super) fn read(bytes: Vec<u8>) -> Result<Reading, String> {
+pub(super) fn read(bytes: Vec<u8>) -> Result<Extracted, String> {
     silence_panics();
     let (sender, receiver) = mpsc::channel();
     let reader = thread::Builder::new().name(THREAD.into()).stack_size(64 << 20);
     reader.spawn(move || drop(sender.send(extract(&bytes)))).map_err(|error| error.to_string())?;
     match receiver.recv_timeout(MAX_TIME + GRACE) {
-        Ok(reading) => Ok(reading?),
+        Ok(extracted) => Ok(extracted?),
         Err(mpsc::RecvTimeoutError::Timeout) => Err(EXCESSIVE.into()),
         Err(mpsc::RecvTimeoutError::Disconnected) => Err(DAMAGED.into()),
     }
@@ -57,7 +57,7 @@ fn silence_panics() {
     });
 }
 
-fn extract(bytes: &[u8]) -> Result<Reading, &'static str> {
+fn extract(bytes: &[u8]) -> Result<Extracted, &'static str> {
     let deadline = Instant::now() + MAX_TIME;
     let pdf = match load(bytes, deadline, false) {
         Err(DAMAGED) => load(bytes, deadline, true),
@@ -88,7 +88,7 @@ fn extract(bytes: &[u8]) -> Result<Reading, &'static str> {
         (damaged > 0).then(|| format!("damage on {damaged} of its {read} pages")),
         (pages.unknown * 20 > text.len()).then(|| "some text is missing: its font does not name its letters".into()),
     ];
-    Ok(Reading { title: title(&pdf), text, notes: notes.into_iter().flatten().collect() })
+    Ok(Extracted { title: title(&pdf), text, notes: notes.into_iter().flatten().collect() })
 }
 
 fn load(bytes: &[u8], deadline: Instant, force_reconstruct: bool) -> Result<Document, &'static str> {
@@ -142,7 +142,7 @@ fn layout(lines: &[Line]) -> String {
         let words = line.text.trim();
         let heading = line.size > usual * 1.18 && words.len() < 100 && words.chars().any(char::is_alphabetic);
         if !text.is_empty() {
-            text += if line.apart || heading { "\n\n" } else { "\n" };
+            text += if line.starts_paragraph || heading { "\n\n" } else { "\n" };
         }
         if heading {
             text += if line.size > usual * 1.5 { "# " } else { "## " };

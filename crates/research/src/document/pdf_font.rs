@@ -1,11 +1,11 @@
-//! What a PDF font's codes mean, and how wide they are.
+//! The text and the width of each code of a PDF font.
 
 use std::collections::HashMap;
 
 use lopdf::{Dictionary, Document, Encoding, Object};
 
 const MAX_MAP_BYTES: usize = 2 << 20;
-/// In thousandths of the font's size. The standard fonts come without widths.
+/// This width is in thousandths of the font's size. The standard fonts come without widths.
 const USUAL_WIDTH: f32 = 500.0;
 
 pub(super) struct Font<'a> {
@@ -32,7 +32,7 @@ impl<'a> Font<'a> {
         };
         if let Some(Object::Dictionary(descendant)) = array(pdf, font, b"DescendantFonts").next() {
             this.code_bytes = 2;
-            // Its codes number glyphs. Read as letters, they would be nonsense.
+            // This font's codes number glyphs. Read as letters, they would be nonsense.
             this.encoding.take_if(|encoding| matches!(encoding, Encoding::OneByteEncoding(_)));
             this.default_width = descendant.get(b"DW").ok().and_then(number).unwrap_or(1000.0);
             let mut entries = array(pdf, descendant, b"W");

@@ -26,10 +26,10 @@ pub(super) enum Stop {
 
 pub(super) struct Line {
     pub text: String,
-    /// Of its smallest type.
+    /// The size of the line's smallest type.
     pub size: f32,
-    /// Whether it starts a paragraph.
-    pub apart: bool,
+    /// Whether the line starts a paragraph.
+    pub starts_paragraph: bool,
 }
 
 pub(super) struct Pages<'a> {
@@ -189,7 +189,7 @@ impl<'a> Pages<'a> {
                 line.text += text;
                 line.size = line.size.min(size);
             }
-            _ => self.lines.push(Line { text: text.into(), size, apart: across > 1.6 * size }),
+            _ => self.lines.push(Line { text: text.into(), size, starts_paragraph: across > 1.6 * size }),
         }
     }
 }

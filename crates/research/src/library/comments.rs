@@ -1,11 +1,12 @@
-//! Turns a source file's docstrings and doc comments into Markdown, a section for each public item. It goes by lines.
+//! Turns a source file's docstrings and doc comments into Markdown, a section for each public item. The file is read
+//! line by line, without a parser.
 
 use crate::document::has_extension;
 use crate::text::line;
 
 const MAX_SIGNATURE_LINES: usize = 40;
 
-/// What is documented, and what is said of it. The file itself has no signature.
+/// An item's signature, and the lines of its documentation. The file itself has no signature.
 type Item = (String, Vec<String>);
 
 pub(super) fn of(path: &str, source: &str) -> String {

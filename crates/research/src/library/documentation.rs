@@ -11,7 +11,7 @@ const MAX_DOCUMENT_BYTES: usize = 256 << 10;
 const MAX_TOTAL_BYTES: usize = 2 << 20;
 const MAX_FILES_TRIED: usize = 3000;
 
-/// In the order in which they are taken.
+/// The kinds of document, in the order in which they are taken.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Readme,
@@ -22,7 +22,8 @@ enum Kind {
 }
 
 impl Library {
-    /// The README first. Each `source` is like `npm:yaml@2.4.1/README.md`. If some were left out, the first has a note.
+    /// The package's documents, with the README first. Each `source` is like `npm:yaml@2.4.1/README.md`. If some were
+    /// left out, the first has a note.
     pub fn documentation(&self) -> Vec<Document> {
         let files = self.by_importance().into_iter().filter(|path| !is_test(path));
         let mut files: Vec<(Kind, &str)> = files.filter_map(|path| Some((kind(path)?, path))).collect();
@@ -49,13 +50,15 @@ impl Library {
                 continue;
             }
             total += kept.len();
+            let mut notes = Vec::new();
+            if kept.len() < whole.len() {
+                notes.push(format!("cut at {} KiB", MAX_DOCUMENT_BYTES >> 10));
+            }
             documents.push(Document {
                 source: format!("{self}/{path}"),
                 title: Some(format!("{} {}: {path}", self.name, self.version)),
                 body: Body::Text(kept.to_owned()),
-                notes: Vec::from_iter(
-                    (kept.len() < whole.len()).then(|| format!("cut at {} KiB", MAX_DOCUMENT_BYTES >> 10)),
-                ),
+                notes,
             });
         }
         documents

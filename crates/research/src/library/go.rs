@@ -58,7 +58,7 @@ fn directives<'a>(manifest: &'a str, kind: &str) -> Vec<Vec<&'a str>> {
     found
 }
 
-/// What code calls the module: `chi` for `example.com/chi/v5`, `yaml` for `example.com/yaml.v3`.
+/// The name by which code calls the module: `chi` for `example.com/chi/v5`, `yaml` for `example.com/yaml.v3`.
 fn last_name(module: &str) -> &str {
     let is_major = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
     let path = module.rsplit_once(['/', '.']).filter(|(_, last)| is_major(last)).map_or(module, |(path, _)| path);

@@ -7,7 +7,7 @@ use super::paths::normalised;
 use super::{Ecosystem, Library, SearchPaths, files_in};
 use crate::{Error, text};
 
-/// One look for a name, and what it has turned up.
+/// The search for one name, and what it has found so far.
 pub(super) struct Lookup<'a> {
     pub name: &'a str,
     version: Option<&'a str>,
@@ -84,13 +84,14 @@ impl<'a> Lookup<'a> {
             return Ok(Library { others: found.map(|other| other.to_string()).collect(), ..best });
         }
         let wanted = normalised(self.name);
-        let likeness = |name: &str| {
+        let similarity = |name: &str| {
             let name = normalised(name);
             let part = wanted.len() > 2 && name.contains(&wanted);
             strsim::normalized_damerau_levenshtein(&name, &wanted) + if part { 0.7 } else { 0.0 }
         };
         let others = self.seen.into_iter().filter(|name| normalised(name) != wanted);
-        let mut near: Vec<_> = others.map(|name| (likeness(&name), name)).filter(|(score, _)| *score >= 0.7).collect();
+        let mut near: Vec<_> =
+            others.map(|name| (similarity(&name), name)).filter(|(score, _)| *score >= 0.7).collect();
         near.sort_by(|one, other| other.0.total_cmp(&one.0));
         let near = near.iter().take(5).map(|(_, name)| text::line(name, 214)).collect();
         Err(Error::NotInstalled { name: asked.into(), near })

@@ -38,7 +38,7 @@ pub(super) fn project_folders(checkout: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// Sorted; none if the folder cannot be read.
+/// The sorted names in a folder, or none if it cannot be read.
 pub(super) fn names_in(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();

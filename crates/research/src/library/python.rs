@@ -68,7 +68,7 @@ fn sites(prefix: &Path, version: Option<&str>) -> Vec<PathBuf> {
     sites
 }
 
-/// By the name that installs it, or else by the name that imports it.
+/// Looks for the package by the name that installs it, or else by the name that imports it.
 fn in_site(lookup: &mut Lookup, site: &Path) {
     let records: Vec<String> =
         names_in(site).into_iter().filter(|name| has_extension(name, &["dist-info", "egg-info"])).collect();
@@ -95,7 +95,7 @@ fn distribution(record: &str) -> &str {
     stem.split('-').next().unwrap_or(stem)
 }
 
-/// Those in its `RECORD`. System packages have none, so there the folders of its modules count.
+/// The files in the package's `RECORD`. System packages have none, so for them the folders of their modules count.
 fn files(site: &Path, record: &str) -> Vec<String> {
     let listed = manifest(&site.join(record).join("RECORD"));
     let paths = listed.lines().filter_map(|line| line.rsplitn(3, ',').nth(2)).map(|path| path.trim_matches('"'));

@@ -32,12 +32,12 @@ pub(super) struct Engine {
 }
 
 impl Web {
-    /// If not, [`Web::search`] says what is missing.
+    /// Whether a search engine is set up. If none is, [`Web::search`] says what is missing.
     pub fn can_search(&self) -> bool {
         self.engine.address().is_ok()
     }
 
-    /// The best hits first.
+    /// Searches the web, and returns the best hits first.
     pub async fn search(&self, query: &str) -> Result<Vec<Hit>, Error> {
         let url = self.engine.address()?;
         let query = line(query, MAX_QUERY_BYTES);

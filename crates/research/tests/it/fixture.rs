@@ -1,4 +1,4 @@
-//! What several of the tests need.
+//! Helpers that several of the tests need.
 
 use std::fmt::Debug;
 use std::net::Ipv4Addr;
@@ -9,7 +9,7 @@ use tokio::net::TcpSocket;
 
 pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
 
-/// From the text of a `[research]` table.
+/// A client made from the text of a `[research]` table.
 pub fn web(settings: &str) -> Web {
     Web::new(&toml::from_str::<Settings>(settings).unwrap(), None).unwrap()
 }

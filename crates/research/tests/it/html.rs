@@ -1,4 +1,4 @@
-//! What is kept of a page, and how it is written.
+//! Tests of which parts of a page are kept, and how they are written.
 
 use crate::fixture::{read, text};
 

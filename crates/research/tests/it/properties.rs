@@ -1,4 +1,4 @@
-//! What holds for any input, tried on seeded mixes of the pieces that each parser cares about.
+//! Properties that hold for any input, tried on seeded mixes of the pieces that each parser cares about.
 
 use fastrand::Rng;
 use research::{Error, excerpt, links, passages};

@@ -1,4 +1,4 @@
-//! What is particular to Docker and Podman. The other modules try them on what all sandboxes share.
+//! Tests of what is particular to Docker and Podman. The other modules try them on what all sandboxes share.
 
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;

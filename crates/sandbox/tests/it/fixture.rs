@@ -51,7 +51,8 @@ pub struct Fixture {
 }
 
 impl Fixture {
-    /// It lies in the build folder: under `/tmp`, which is private anyway, nothing would show that hiding works.
+    /// The fixture lies in the build folder. Under `/tmp`, which is private anyway, nothing would show that hiding
+    /// works.
     pub fn new(mode: Mode) -> Self {
         Self::under(Path::new(env!("CARGO_TARGET_TMPDIR")), mode)
     }

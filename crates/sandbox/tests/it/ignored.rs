@@ -1,4 +1,4 @@
-//! What a worktree gets of the files that git ignores in the checkout.
+//! Tests of what a worktree gets of the files that git ignores in the checkout.
 
 use crate::fixture::{ALL, Fixture, Mode, contents, fails, ok, program, write};
 

@@ -1,4 +1,4 @@
-//! What commands can see, write and reach.
+//! Tests of what commands can see, write and reach.
 
 use std::path::Path;
 

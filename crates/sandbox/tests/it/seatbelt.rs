@@ -1,4 +1,4 @@
-//! What `sandbox-exec` is asked for. Only a Mac can show that it keeps to that.
+//! Tests of the profile that `sandbox-exec` is given. Only a Mac can show that the profile is enforced.
 
 use std::path::{Path, PathBuf};
 

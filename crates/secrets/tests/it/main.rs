@@ -186,7 +186,7 @@ fn a_mask_goes_back_to_its_own_secret_or_is_refused() {
 fn only_a_real_looking_value_that_nobody_waived_is_barred_from_commits() {
     let value = noise(14, 20);
     let secrets = knowing(".env", &format!("API_KEY={value}\nSECRET_KEY=dev-secret-key-123\nDB_PASSWORD=postgres\n"));
-    let barred = |text: &str| secrets.barred_from_commits("a.py", text).len();
+    let barred = |text: &str| secrets.forbidden_in_commits("a.py", text).len();
     assert_eq!(barred(&format!("KEY = '{value}'")), 1);
     assert_eq!(barred(&BASE64_STANDARD.encode(&value)), 1);
     assert_eq!(barred(&format!("KEY = '{value}'  # {WAIVER}")), 0);
@@ -231,7 +231,7 @@ fn a_barred_value_has_its_line_and_origin_and_one_from_a_log_may_be_in_a_test() 
     let text = format!("import os\napi_key = '{value}'\n");
     let secrets = Secrets::default();
     let barred = |path: &str| -> Vec<(usize, String)> {
-        secrets.barred_from_commits(path, &text).into_iter().map(|it| (it.line, it.known_from)).collect()
+        secrets.forbidden_in_commits(path, &text).into_iter().map(|it| (it.line, it.known_from)).collect()
     };
     secrets.learn_new_file("client.py", &text);
     assert_eq!(barred("client.py"), []);

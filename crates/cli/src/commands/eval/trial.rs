@@ -19,7 +19,7 @@ pub(super) async fn validate(
     let tasks = dataset.select(&Selection { levels, ids })?;
     let mut harness = open_harness(cx, test_options)?;
     let mut invalid = 0;
-    harness.prepare(&dataset).await?;
+    eval::prepare(&mut harness, &dataset).await?;
     eval::validate(&harness, &tasks, |it| {
         let mut page = Page::default();
         match &it.reason {
@@ -45,7 +45,7 @@ pub(super) async fn run(
     let tasks = dataset.select(&Selection { levels: tasks.levels, ids: tasks.ids })?;
     let mut harness = open_harness(cx, test_options)?;
     let mut exit = Exit::Done;
-    harness.prepare(&dataset).await?;
+    eval::prepare(&mut harness, &dataset).await?;
     let agent = agent::choose(cx, &agent_options, &mut harness).await?;
     let mut results_file = ResultsFile::open(&harness, &output, &dataset, &agent, agent_options.fresh)?;
     let due = results_file.start_pending(&harness, &tasks)?;
@@ -63,13 +63,13 @@ pub(super) async fn run(
             } else {
                 YELLOW
             };
-            let reason = outcome.account.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
+            let reason = outcome.record.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
             let mut page = Page::default();
             page.put(style, format!("{:12}", report::standing(outcome)));
             page.line(PLAIN, format!("{}{}", task.id, reason.unwrap_or_default()));
             // The shell could not start it.
-            if matches!(outcome.account.exit, Some(126 | 127)) {
-                detail(&mut page, Some(&outcome.account.agent_output));
+            if matches!(outcome.record.exit, Some(126 | 127)) {
+                detail(&mut page, Some(&outcome.record.agent_output));
             }
             Console::progress(&page);
             cx.console.data(&typed("task", outcome));

@@ -1,4 +1,4 @@
-//! What lies beside the tables: a lock, and a catalogue with the format's version and the models.
+//! The files beside the tables: a lock, and a catalogue with the format's version and the models.
 
 use std::fs::TryLockError;
 use std::io;

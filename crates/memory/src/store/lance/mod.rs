@@ -15,8 +15,8 @@ use lancedb::{Connection, DistanceType, Table};
 use super::{Filter, Model, Row, Store, Stored, best};
 use crate::Entry;
 use crate::error::{MemoryError, Result};
-use crate::keywords::{Census, Keywords, Terms};
-use crate::meaning::Vector;
+use crate::keywords::{Keywords, TermCounts, Terms};
+use crate::vector::Vector;
 use folder::{Catalogue, Enrolled, Folder};
 use table::{Rows, append, entry_batch, tidy, vector_batch};
 
@@ -56,7 +56,7 @@ impl Lance {
         Ok(self.connection.open_table(&enrolled.table).execute().await?)
     }
 
-    /// In the order of `ids`, without vectors.
+    /// Loads entries in the order of `ids`, without vectors.
     async fn load(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Stored>> {
         let rows = Rows::scan(&self.entries, &among(ids), &["id", "record", "terms"]).await?;
         let rest = rows.texts("record")?.into_iter().zip(rows.texts("terms")?);
@@ -134,17 +134,17 @@ impl Store for Lance {
         Ok(self.entries.count_rows(Some(within(filter))).await? > 0)
     }
 
-    async fn census(&self, filter: &Filter, terms: &Terms) -> Result<Census> {
+    async fn term_counts(&self, filter: &Filter, terms: &Terms) -> Result<TermCounts> {
         let _lock = self.folder.lock().await?;
         let rows = Rows::scan(&self.entries, &one_of("scope", &filter.scopes), &["terms"]).await?;
-        let mut census = Census { entries: 0, with_term: vec![0; terms.all().len()] };
+        let mut term_counts = TermCounts { entries: 0, with_term: vec![0; terms.all().len()] };
         for stored in rows.texts("terms")? {
-            census.entries += 1;
+            term_counts.entries += 1;
             for at in stored.split(' ').filter_map(|term| terms.position(term)) {
-                census.with_term[at] += 1;
+                term_counts.with_term[at] += 1;
             }
         }
-        Ok(census)
+        Ok(term_counts)
     }
 
     async fn by_keyword(&self, filter: &Filter, keywords: &Keywords<'_>, limit: usize) -> Result<Vec<String>> {
@@ -159,7 +159,7 @@ impl Store for Lance {
         Ok(self.catalogue()?.find(model).map(|enrolled| enrolled.baseline))
     }
 
-    async fn enrol(&self, model: Model<'_>, baseline: f32) -> Result<()> {
+    async fn register_model(&self, model: Model<'_>, baseline: f32) -> Result<()> {
         let _lock = self.folder.lock().await?;
         let mut catalogue = self.catalogue()?;
         if catalogue.find(model).is_some() {

@@ -12,8 +12,8 @@ use lancedb::table::{CompactionOptions, Duration, OptimizeAction};
 
 use crate::Entry;
 use crate::error::{MemoryError, Result};
-use crate::meaning::Vector;
 use crate::store::{Row, Stored};
+use crate::vector::Vector;
 
 /// Each write leaves a fragment and a version, and every read pays for them until they are merged.
 const WRITES_PER_TIDYING: u64 = 16;

@@ -15,8 +15,8 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use super::{Filter, Model, Row, Store, Stored};
 use crate::Entry;
 use crate::error::Result;
-use crate::keywords::{Census, Keywords, Terms};
-use crate::meaning::Vector;
+use crate::keywords::{Keywords, TermCounts, Terms};
+use crate::vector::Vector;
 use words::Posting;
 
 pub struct Sqlite(Mutex<Connection>);
@@ -122,8 +122,8 @@ impl Store for Sqlite {
         })
     }
 
-    async fn census(&self, filter: &Filter, terms: &Terms) -> Result<Census> {
-        self.read(|connection| words::census(connection, filter, terms))
+    async fn term_counts(&self, filter: &Filter, terms: &Terms) -> Result<TermCounts> {
+        self.read(|connection| words::term_counts(connection, filter, terms))
     }
 
     async fn by_keyword(&self, filter: &Filter, keywords: &Keywords<'_>, limit: usize) -> Result<Vec<String>> {
@@ -139,7 +139,7 @@ impl Store for Sqlite {
         })
     }
 
-    async fn enrol(&self, model: Model<'_>, baseline: f32) -> Result<()> {
+    async fn register_model(&self, model: Model<'_>, baseline: f32) -> Result<()> {
         let (name, dimensions) = key(model);
         let sql = "INSERT OR IGNORE INTO models (name, dimensions, baseline) VALUES (?1, ?2, ?3)";
         self.write(|connection| Ok(connection.execute(sql, (name, dimensions, baseline)).map(drop)?))

@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::partitions;
 use crate::error::Result;
-use crate::meaning::Vector;
 use crate::store::{Filter, best};
+use crate::vector::Vector;
 
 /// How many vectors are compared in full, for each that is wanted.
 const SHORTLIST: usize = 4;
@@ -26,7 +26,7 @@ impl Block {
         Ok(statement.query_row([number], |row| Ok(Self(row.get(0)?, row.get(1)?, row.get(2)?, number / BLOCK)))?)
     }
 
-    /// Writes it afresh from the entries: for each, a byte with its place in the block, and its sketch.
+    /// Rewrites the block from the entries. Each gets a byte with its place in the block, and then its sketch.
     fn pack(self, connection: &Connection) -> Result<()> {
         let Self(scope, kind, model @ 1.., block) = self else { return Ok(()) };
         let mut statement = connection.prepare_cached(

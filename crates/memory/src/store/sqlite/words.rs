@@ -8,14 +8,14 @@ use std::cmp::Reverse;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
-use crate::keywords::{Census, Keywords, Terms};
+use crate::keywords::{Keywords, TermCounts, Terms};
 use crate::store::{Filter, best};
 
 /// A search reads the lists of the weightiest terms, newest entry first, until it has read this many entries.
 const MAX_POSTINGS: usize = 40_000;
 /// A row of the index is numbered by its entry's number times this, plus its kind.
 const KINDS: i64 = 16;
-/// The census counts all entries under this term.
+/// The table of term counts keeps the number of all entries under this term.
 const EVERY: &str = "";
 
 /// An entry as the index knows it.
@@ -52,7 +52,7 @@ impl Posting<'_> {
     }
 }
 
-pub fn census(connection: &Connection, filter: &Filter, terms: &Terms) -> Result<Census> {
+pub fn term_counts(connection: &Connection, filter: &Filter, terms: &Terms) -> Result<TermCounts> {
     let mut statement = connection.prepare_cached("SELECT entries FROM census WHERE scope = ?1 AND term = ?2")?;
     let mut count = |term: &str| -> Result<u64> {
         let mut sum = 0;
@@ -61,7 +61,10 @@ pub fn census(connection: &Connection, filter: &Filter, terms: &Terms) -> Result
         }
         Ok(sum)
     };
-    Ok(Census { entries: count(EVERY)?, with_term: terms.all().iter().map(|term| count(term)).collect::<Result<_>>()? })
+    Ok(TermCounts {
+        entries: count(EVERY)?,
+        with_term: terms.all().iter().map(|term| count(term)).collect::<Result<_>>()?,
+    })
 }
 
 /// The numbers of the entries that cover the most weight.

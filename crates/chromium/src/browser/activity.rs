@@ -1,4 +1,4 @@
-//! What Chromium's events say: whether the page is still busy, and what has gone wrong.
+//! Follows Chromium's events, to know whether the page is still busy and what has gone wrong.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -9,33 +9,37 @@ use tokio::sync::mpsc;
 
 use super::{items, text};
 
-const MOST_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 20;
 /// A request that takes longer is taken for one that is meant to stay open.
 const REQUEST: Duration = Duration::from_secs(4);
 const LOAD: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
-pub(super) struct Traffic {
+pub(super) struct PageActivity {
     /// The frames that load and the requests that wait, each with how long it is waited for.
     pending: HashMap<String, Instant>,
     errors: Vec<String>,
     left_out: usize,
-    /// It gets the requests that Chromium has paused.
+    /// This channel gets the requests that Chromium has paused.
     pub interceptor: Option<mpsc::Sender<Value>>,
 }
 
-impl Traffic {
+impl PageActivity {
     pub fn is_busy(&mut self) -> bool {
         self.pending.retain(|_, until| *until > Instant::now());
         !self.pending.is_empty()
     }
 
     pub fn take_errors(&mut self) -> Vec<String> {
-        let more = Some(std::mem::take(&mut self.left_out)).filter(|it| *it > 0).map(|it| format!("and {it} more"));
-        self.errors.drain(..).chain(more).collect()
+        let mut errors = std::mem::take(&mut self.errors);
+        let left_out = std::mem::take(&mut self.left_out);
+        if left_out > 0 {
+            errors.push(format!("and {left_out} more"));
+        }
+        errors
     }
 
-    pub fn hear(&mut self, method: &str, event: &Value) {
+    pub fn on_event(&mut self, method: &str, event: &Value) {
         match method {
             "Page.frameStartedLoading" => self.wait(&event["frameId"], LOAD),
             "Page.frameStoppedLoading" | "Page.frameDetached" => _ = self.pending.remove(text(&event["frameId"])),
@@ -77,7 +81,7 @@ impl Traffic {
 
     fn report(&mut self, error: &str) {
         let error = line(error, 600);
-        if self.errors.len() == MOST_ERRORS {
+        if self.errors.len() == MAX_ERRORS {
             self.left_out += 1;
         } else if !self.errors.contains(&error) {
             self.errors.push(error);

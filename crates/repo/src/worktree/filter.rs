@@ -10,7 +10,7 @@ use super::walk::Stamps;
 use super::{State, Worktree};
 use crate::edit::Files;
 use crate::filters::Filter;
-use crate::raw_path::{RawPath, as_path, shown};
+use crate::raw_path::{RawPath, as_path, lossy};
 use crate::{Result, git};
 
 /// A larger new file is a dump, a download or a build's product.
@@ -19,7 +19,7 @@ const LARGEST_FILE_MB: u64 = 10;
 const ALL_NEW_FILES: u64 = 50 << 20;
 const LARGEST_SOURCE: u64 = 256 << 10;
 
-/// A file whose change was not captured. What it displays is for the builder and for the user.
+/// A file whose change was not captured. Its `Display` is a message for the builder and for the user.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LeftOut {
     pub path: String,
@@ -69,16 +69,16 @@ impl fmt::Display for LeftOut {
     }
 }
 
-pub(super) struct Screen<'a> {
+pub(super) struct CaptureFilter<'a> {
     worktree: &'a Worktree,
     state: &'a State,
     stamps: &'a Stamps,
-    /// No link that a command has made leads out of it.
+    /// The worktree's folder. No link that a command has made leads out of it.
     dir: Dir,
     largest_new_file: u64,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> CaptureFilter<'a> {
     /// `new` are all the files that the base lacks and git does not ignore.
     pub fn new(worktree: &'a Worktree, state: &'a State, stamps: &'a Stamps, new: &[&[u8]]) -> Result<Self> {
         let dir = Dir::open_ambient_dir(&worktree.path, cap_std::ambient_authority())?;
@@ -86,7 +86,7 @@ impl<'a> Screen<'a> {
         Ok(Self { worktree, state, stamps, dir, largest_new_file })
     }
 
-    /// Those of the paths that must not be stored. In the others, masks give way to what they stand for.
+    /// The paths that must not be stored. In the other files, masks are replaced by the values that they stand for.
     pub fn refusals(&self, paths: &[&[u8]]) -> Result<Vec<(RawPath, Reason)>> {
         let repo = &self.worktree.repo;
         let filters = repo.filters(&self.worktree.git, paths)?;
@@ -104,12 +104,12 @@ impl<'a> Screen<'a> {
                 Some(Reason::Sparse)
             } else if skips_filter && !self.is_stored_as_it_is(path)? {
                 Some(Reason::Filtered)
-            } else if !self.worktree.is_screened {
+            } else if !self.worktree.is_filtered {
                 None
             } else if filter != Some(Filter::Pointer) && self.is_too_large(path)? {
                 Some(Reason::Large)
             } else {
-                self.flaw_in_text(path, filter == Some(Filter::Encrypting))?
+                self.reason_in_text(path, filter == Some(Filter::Encrypting))?
             };
             refusals.extend(reason.map(|reason| (path.to_vec(), reason)));
         }
@@ -129,7 +129,7 @@ impl<'a> Screen<'a> {
             if size <= LARGEST_FILE_MB << 20 {
                 return Ok(false);
             }
-            let old_size = shown(&git.run(&["cat-file", "-s", entry.oid.as_str()])?).trim().parse().unwrap_or(0_u64);
+            let old_size = lossy(&git.run(&["cat-file", "-s", entry.oid.as_str()])?).trim().parse().unwrap_or(0_u64);
             return Ok(size / 2 > old_size);
         }
         if size <= self.largest_new_file {
@@ -141,7 +141,7 @@ impl<'a> Screen<'a> {
         Ok(!gone.any(|(_, entry)| Some(&entry.oid) == id.as_ref()))
     }
 
-    fn flaw_in_text(&self, path: &[u8], is_encrypted: bool) -> Result<Option<Reason>> {
+    fn reason_in_text(&self, path: &[u8], is_encrypted: bool) -> Result<Option<Reason>> {
         let file = as_path(path);
         let is_readable =
             |metadata: cap_std::fs::Metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE_MB << 20;
@@ -151,7 +151,7 @@ impl<'a> Screen<'a> {
         // A process that a command left behind may have deleted it just now.
         let Ok(bytes) = self.dir.read(file) else { return Ok(None) };
         let text = decode(&bytes);
-        if !is_encrypted && self.worktree.repo.leak_in(&shown(path), &text, Some(&self.state.base))?.is_some() {
+        if !is_encrypted && self.worktree.repo.leak_in(&lossy(path), &text, Some(&self.state.base))?.is_some() {
             return Ok(Some(Reason::Secret));
         }
         if secrets::may_hold_mask(&text) { self.restore_masks(path) } else { Ok(None) }
@@ -159,7 +159,7 @@ impl<'a> Screen<'a> {
 
     fn restore_masks(&self, path: &[u8]) -> Result<Option<Reason>> {
         let repo = &self.worktree.repo;
-        let name = shown(path);
+        let name = lossy(path);
         let Ok(files) = Files::open(&self.worktree.path) else { return Ok(None) };
         let Ok(text) = files.read(&name) else { return Ok(None) };
         // A new file has no earlier text, and git then prints nothing.

@@ -10,39 +10,27 @@ use protocol::{Oid, Problem};
 use sandbox::{Command, Layout, Limits, Sandbox, Services};
 
 use crate::Result;
-use crate::harness::{Harness, Scratch, unavailable};
+use crate::access::Access;
+use crate::harness::{Harness, unavailable};
+use crate::scratch::Scratch;
 use crate::trees::{Checkout, Trees};
 
-const PATROL: Duration = Duration::from_millis(100);
+const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// With less free than this, a sandbox that has written more than this is stopped, whatever its limit.
 const RESERVE: u64 = 256 << 20;
 const REPEATABLE: [(&str, &str); 2] = [("PYTHONHASHSEED", "0"), ("TZ", "UTC")];
 
-/// What commands may reach besides their tree.
-#[derive(Clone, Default)]
-pub struct Access {
-    pub network: bool,
-    /// On loopback.
-    pub ports: Vec<u16>,
-    /// They may be secret.
-    pub variables: Vec<(String, String)>,
-    /// Files and folders to read.
-    pub shared: Vec<PathBuf>,
-    /// devagent's own program, which carries the ports.
-    pub relay: PathBuf,
-}
-
-pub(crate) struct Room {
+pub(crate) struct TaskSandbox {
     sandbox: Sandbox,
     pub worktree: PathBuf,
-    /// What each command starts with.
+    /// The lines of shell that each command starts with.
     preamble: String,
     limit: u64,
     used_at_first: u64,
     folder: Scratch,
 }
 
-pub(crate) struct Ran {
+pub(crate) struct CommandResult {
     pub end: End,
     pub output: String,
     pub elapsed: Duration,
@@ -54,7 +42,7 @@ pub(crate) enum End {
     FilledDisk,
 }
 
-impl Room {
+impl TaskSandbox {
     pub async fn open(harness: &Harness, trees: &Trees, tree: &Oid, access: &Access) -> Result<Self> {
         let folder = harness.scratch()?;
         let worktree = folder.0.join("project");
@@ -101,37 +89,37 @@ impl Room {
         let activate = venv.map(|venv| {
             format!("export VIRTUAL_ENV={}; PATH=$VIRTUAL_ENV/bin:$PATH\n", shell_word(&venv.to_string_lossy()))
         });
-        // A single call could otherwise take the whole disk between two patrols.
+        // A single call could otherwise take the whole disk between two checks of its size.
         let preamble = format!("ulimit -f {}\n{}", config.disk_bytes / 512, activate.unwrap_or_default());
         Ok(Self { sandbox, worktree, preamble, limit: config.disk_bytes, used_at_first: size(&folder.0), folder })
     }
 
-    pub async fn run(&self, script: &str, variables: &[(&str, &str)], timeout: Duration) -> Result<Ran> {
+    pub async fn run(&self, script: &str, variables: &[(&str, &str)], timeout: Duration) -> Result<CommandResult> {
         let env = variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
         let command = Command { env, timeout, ..Command::new(format!("{}{script}", self.preamble)) };
         let begun = Instant::now();
-        let patrol = async {
+        let watch_disk = async {
             loop {
                 let looking = Instant::now();
-                if self.is_overfull().await {
+                if self.is_over_disk_limit().await {
                     return;
                 }
-                tokio::time::sleep(PATROL.max(looking.elapsed() * 4)).await;
+                tokio::time::sleep(DISK_CHECK_INTERVAL.max(looking.elapsed() * 4)).await;
             }
         };
         let output = tokio::select! {
             output = self.sandbox.run(&command) => Some(output.map_err(unavailable)?),
-            () = patrol => None,
+            () = watch_disk => None,
         };
         Ok(match output {
-            Some(output) if !self.is_overfull().await => {
-                Ran { end: End::Own(output.end), output: output.text, elapsed: output.elapsed }
+            Some(output) if !self.is_over_disk_limit().await => {
+                CommandResult { end: End::Own(output.end), output: output.text, elapsed: output.elapsed }
             }
-            _ => Ran { end: End::FilledDisk, output: String::new(), elapsed: begun.elapsed() },
+            _ => CommandResult { end: End::FilledDisk, output: String::new(), elapsed: begun.elapsed() },
         })
     }
 
-    async fn is_overfull(&self) -> bool {
+    async fn is_over_disk_limit(&self) -> bool {
         let folder = self.folder.0.clone();
         let used = tokio::task::spawn_blocking(move || size(&folder)).await.unwrap_or_default();
         let added = used.saturating_sub(self.used_at_first);
@@ -144,8 +132,9 @@ impl Room {
         self.sandbox.exchange().inside.join(name).display().to_string()
     }
 
-    /// Only before the first command, which could plant a link. Gives the path at which commands see it.
-    pub fn hand_in(&self, name: &str, text: &str) -> Result<String> {
+    /// Writes a file for commands to read, and returns the path at which they see it. It must be called before the
+    /// first command, which could plant a link.
+    pub fn write_input(&self, name: &str, text: &str) -> Result<String> {
         let path = self.sandbox.exchange().host.join(name);
         fs_err::create_dir_all(crate::files::folder_of(&path))
             .and_then(|()| fs_err::write(path, text))
@@ -153,7 +142,7 @@ impl Room {
         Ok(self.inside(name))
     }
 
-    pub fn handed_out(&self, name: &str) -> Option<Vec<u8>> {
+    pub fn read_output(&self, name: &str) -> Option<Vec<u8>> {
         self.sandbox.exchange().read(name, 64 << 20).ok()
     }
 
@@ -180,14 +169,14 @@ fn size(folder: &Path) -> u64 {
     bytes
 }
 
-impl Ran {
+impl CommandResult {
     pub fn succeeded(&self) -> bool {
         self.end.exit() == Some(0)
     }
 }
 
 impl End {
-    /// `None` if it was killed at a limit.
+    /// The exit status, or `None` if the process was killed at a limit.
     pub fn exit(self) -> Option<i32> {
         if let Self::Own(sandbox::End::Exited(status)) = self { Some(status) } else { None }
     }

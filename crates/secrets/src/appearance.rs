@@ -1,11 +1,11 @@
-//! What a value's own characters say of it.
+//! Judges a value by its own characters.
 
 use std::collections::HashSet;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::names::listed;
+use crate::names::list_has;
 
 /// How often the text changes between digits and letters, or from lower to upper case.
 pub(crate) fn changes(text: &[u8]) -> usize {
@@ -30,7 +30,8 @@ pub fn has_generated_word(text: &str) -> bool {
     words.any(|word| word.len() >= SHORTEST && has_digit(word) && word.contains(char::is_alphabetic))
 }
 
-/// Whether it is text in base64, as the values of a Kubernetes secret are. That has too few digits to look random.
+/// Whether the value is text in base64, as the values of a Kubernetes secret are. That has too few digits to look
+/// random.
 pub(crate) fn is_encoded_text(value: &str) -> bool {
     BASE64_STANDARD.decode(value).is_ok_and(|bytes| bytes.trim_ascii_end().iter().all(u8::is_ascii_graphic))
 }
@@ -39,7 +40,7 @@ pub(crate) fn has_digit(value: &str) -> bool {
     value.contains(|it: char| it.is_ascii_digit())
 }
 
-/// Whether it has too few different characters to be anybody's key.
+/// Whether the value has too few different characters to be anybody's key.
 pub(crate) fn is_monotonous(value: &str) -> bool {
     value.bytes().collect::<HashSet<_>>().len() < 8
 }
@@ -51,18 +52,18 @@ pub(crate) fn is_made_up(value: &str) -> bool {
     SIGNS.split(' ').any(|sign| lower.contains(sign)) || is_monotonous(value)
 }
 
-/// Whether it only stands where a value should be, or names another place that has it.
-pub(crate) fn is_stand_in(value: &str) -> bool {
+/// Whether the text only stands where a value should be, or names another place that has it.
+pub(crate) fn is_placeholder(value: &str) -> bool {
     const STARTS: &str = "${ $( {{ %( < [ your_ your- xxxx **** ...";
     let lower = value.to_lowercase();
     let is_variable = value.strip_prefix('$').is_some_and(|name| !name.contains(|it: char| it.is_ascii_lowercase()));
     value.len() < 4
         || is_variable
-        || listed("true false none null undefined required optional", &lower)
+        || list_has("true false none null undefined required optional", &lower)
         || STARTS.split(' ').any(|start| lower.starts_with(start))
 }
 
-/// Whether it is a path, or a dotted name such as a module's.
+/// Whether the value is a path, or a dotted name such as a module's.
 pub(crate) fn is_reference(value: &str) -> bool {
     let is_random_base64 = !value.contains(['.', '-', '_']) && is_random(value);
     let is_path = ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_random_base64;
@@ -70,19 +71,19 @@ pub(crate) fn is_reference(value: &str) -> bool {
     is_path || is_dotted
 }
 
-/// Whether it is a default such as `password123`, which tests and documents use as well.
+/// Whether the value is a default such as `password123`, which tests and documents use as well.
 pub(crate) fn is_common(value: &str) -> bool {
     const WORDS: &str = "password passw0rd pass secret test testing testpass testpassword admin root user changeme \
                          postgres mysql redis guest qwerty abc letmein example development minioadmin";
     let lower = value.to_lowercase();
-    listed(WORDS, lower.trim_end_matches(|it: char| !it.is_alphabetic()))
+    list_has(WORDS, lower.trim_end_matches(|it: char| !it.is_alphabetic()))
 }
 
-/// Whether its own words say that it is only for development, so that it may be committed.
+/// Whether the value's own words say that it is only for development, so that it may be committed.
 pub(crate) fn is_for_development(value: &str) -> bool {
     const WORDS: &str = "dev development test testing local example change changeme insecure";
     let lower = value.to_lowercase();
     let mut words = lower.split(|it: char| !it.is_alphanumeric());
     // The keys in AWS's manuals have that word among random characters.
-    value.contains("EXAMPLE") || (words.any(|word| listed(WORDS, word)) && changes(value.as_bytes()) < 4)
+    value.contains("EXAMPLE") || (words.any(|word| list_has(WORDS, word)) && changes(value.as_bytes()) < 4)
 }

@@ -1,4 +1,4 @@
-//! The traces that runs leave in a checkout, by which it is recognised after it has been moved.
+//! The marks and refs that runs leave in a checkout, by which the checkout is recognised after it has been moved.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 
 use protocol::RunId;
 
-use crate::raw_path::shown;
+use crate::raw_path::lossy;
 use crate::{Repo, Result, store};
 
 const MARKS: &str = "runs";
@@ -21,7 +21,7 @@ pub struct KnownRuns {
 
 impl KnownRuns {
     pub fn of(repo: &Repo) -> Result<Self> {
-        let listing = shown(&repo.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/devagent"])?);
+        let listing = lossy(&repo.git.run(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/devagent"])?);
         let run_of = |name: &str| match name.strip_prefix("refs/heads/") {
             Some(branch) => RunId::of_branch(branch),
             None => name.split('/').nth(2).map(RunId::new),
@@ -37,13 +37,13 @@ impl KnownRuns {
         Ok(format!("{}-{}", metadata.ino(), birth.as_nanos()))
     }
 
-    /// The same, if the disk records births. An inode alone is soon given to another folder.
+    /// The identity, if the disk records birth times. An inode alone is soon given to another folder.
     pub fn lasting_identity(repo: &Repo) -> Option<String> {
         repo.git_dir.metadata().ok()?.created().ok()?;
         Self::identity(repo).ok()
     }
 
-    /// Reading only these starts no process.
+    /// The runs that were started in this checkout. Reading them starts no process.
     pub fn marks(repo: &Repo) -> BTreeSet<RunId> {
         let entries = fs_err::read_dir(repo.store().path(MARKS)).into_iter().flatten().flatten();
         entries.map(|entry| RunId::new(entry.file_name().to_string_lossy())).collect()

@@ -4,15 +4,15 @@ use protocol::Message;
 
 use crate::{Cut, Cutoff, Notice, Notices, Request, Until};
 
-pub struct Prose {
+pub struct StreamedText {
     text: String,
-    /// Kept for as long as the text could still turn out to begin with it.
+    /// The prefill is kept for as long as the text could still turn out to begin with it.
     prefill: Option<String>,
     cutoff: Cutoff,
     shown: usize,
 }
 
-impl Prose {
+impl StreamedText {
     pub fn answer(request: &Request<'_>) -> Self {
         let prefill = match request.messages.last() {
             Some(Message::Assistant(prefill)) => Some(prefill.text.clone()),
