@@ -47,32 +47,33 @@ impl Capture {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use testkit::{property_config, text_of};
+
     use super::*;
 
     #[test]
     fn any_text_in_any_chunks_keeps_its_true_ends_within_the_caps() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..2000 {
-            let text: String =
-                (0..random.usize(..400)).map(|_| ['a', 'é', '€', '🦀', '\n'][random.usize(..5)]).collect();
-            let keep = random.usize(..600);
+        let texts = text_of(&["a", "é", "€", "🦀", "\n"], 400);
+        proptest!(property_config(2000), |(text in texts, keep in 0..600_usize, chunk_bytes in 1..50_usize)| {
             let mut capture = Capture::new(keep);
-            for chunk in text.as_bytes().chunks(random.usize(1..50)) {
+            for chunk in text.as_bytes().chunks(chunk_bytes) {
                 capture.push(chunk);
-                assert!(capture.kept.len() <= 2 * keep + 20);
+                prop_assert!(capture.kept.len() <= 2 * keep + 20);
             }
             let kept = capture.finish();
             if text.len() <= keep && text.lines().count() <= MIN_LINES {
-                assert_eq!(kept, text);
-                continue;
+                prop_assert_eq!(kept, text);
+                return Ok(());
             }
             let (head, rest) = kept.split_once("\n[...").unwrap();
             let (notice, tail) = rest.split_once("...]\n").unwrap();
-            assert!(text.starts_with(head) && text.ends_with(tail), "{kept}");
-            assert!(head.len() + tail.len() <= keep.min(text.len()));
-            assert!(kept.lines().count() <= MIN_LINES + 1);
-            assert!(notice.contains(&format!("{} bytes in {} lines", text.len(), text.lines().count())));
-        }
+            prop_assert!(text.starts_with(head) && text.ends_with(tail), "{}", kept);
+            prop_assert!(head.len() + tail.len() <= keep.min(text.len()));
+            prop_assert!(kept.lines().count() <= MIN_LINES + 1);
+            let totals = format!("{} bytes in {} lines", text.len(), text.lines().count());
+            prop_assert!(notice.contains(&totals));
+        });
     }
 
     #[test]

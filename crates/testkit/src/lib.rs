@@ -19,7 +19,7 @@ pub use gitea::{Gitea, GiteaUser};
 pub use github::{GitHub, Reply, Request};
 pub use phoenix::Phoenix;
 pub use project::Project;
-pub use property::property_config;
+pub use property::{property_config, text_of};
 pub use scripted::{ScriptedModel, Turn};
 pub use searx::Searx;
 pub use site::Site;

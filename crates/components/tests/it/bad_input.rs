@@ -1,5 +1,9 @@
 use std::collections::HashSet;
 
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use testkit::property_config;
+
 use crate::manifests::{CARGO, DECLARED, GO, MAVEN, NODE, PYTHON};
 use crate::{check, nix, outline, read};
 
@@ -53,22 +57,26 @@ fn mangled_manifests_always_give_a_sound_graph() {
     const SCRAPS: &[&str] = &["\"", "'", "[", "]", "{", "*", "..", "/", "\\", "\n", "é", "!", "\u{1b}", "<", ":", "@"];
     let lock = nix::lock(true);
     let flakes = [nix::FLAKES, &[("flake.lock", &lock)]].concat();
-    let mut random = fastrand::Rng::with_seed(7);
-    for files in [CARGO, PYTHON, NODE, GO, MAVEN, DECLARED, &flakes].iter().cycle().take(700) {
-        let mut texts: Vec<String> = files.iter().map(|it| it.1.to_owned()).collect();
-        for _ in 0..4 {
-            let text = &mut texts[random.usize(..files.len())];
-            let start = text.floor_char_boundary(random.usize(..=text.len()));
-            let end = text.floor_char_boundary(start + random.usize(..3));
-            text.replace_range(start..end, SCRAPS[random.usize(..SCRAPS.len())]);
-        }
-        let graph = read(&files.iter().zip(&texts).map(|(it, text)| (it.0, text.as_str())).collect::<Vec<_>>());
-        let names: HashSet<&String> = graph.components.iter().map(|it| &it.name).collect();
-        assert!(!names.is_empty() && names.len() == graph.components.len(), "{texts:?}");
-        for component in &graph.components {
-            assert!(component.depends_on.iter().all(|it| names.contains(it) && *it != component.name), "{texts:?}");
-            assert!(!component.name.is_empty() && !component.name.contains(char::is_control), "{texts:?}");
-            assert!(files.iter().any(|(path, _)| component.contains(path)), "{texts:?}");
-        }
+    for files in [CARGO, PYTHON, NODE, GO, MAVEN, DECLARED, &flakes] {
+        let damage = prop::collection::vec((0..files.len(), any::<Index>(), 0..3_usize, select(SCRAPS)), 4);
+        proptest!(property_config(100), |(damage in damage)| {
+            let mut texts: Vec<String> = files.iter().map(|(_, text)| (*text).to_owned()).collect();
+            for (file, place, length, scrap) in damage {
+                let text = &mut texts[file];
+                let start = text.floor_char_boundary(place.index(text.len() + 1));
+                let end = text.floor_char_boundary(start + length);
+                text.replace_range(start..end, scrap);
+            }
+            let mangled: Vec<_> = files.iter().zip(&texts).map(|((path, _), text)| (*path, text.as_str())).collect();
+            let graph = read(&mangled);
+            let names: HashSet<&String> = graph.components.iter().map(|component| &component.name).collect();
+            prop_assert!(!names.is_empty() && names.len() == graph.components.len(), "{:?}", texts);
+            for component in &graph.components {
+                let is_sound = |name: &String| names.contains(name) && *name != component.name;
+                prop_assert!(component.depends_on.iter().all(is_sound), "{:?}", texts);
+                prop_assert!(!component.name.is_empty() && !component.name.contains(char::is_control), "{:?}", texts);
+                prop_assert!(files.iter().any(|(path, _)| component.contains(path)), "{:?}", texts);
+            }
+        });
     }
 }

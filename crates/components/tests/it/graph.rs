@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use testkit::property_config;
+
 use crate::manifests::CARGO;
 use crate::read;
 
@@ -31,27 +34,28 @@ fn names_are_inert_in_a_chart() {
 
 #[test]
 fn random_graphs_come_upstream_first_and_a_change_reaches_exactly_its_users() {
-    let mut random = fastrand::Rng::with_seed(6);
-    for _ in 0..100 {
-        let mut names: Vec<usize> = (0..8).collect();
-        random.shuffle(&mut names);
-        let uses: Vec<Vec<usize>> = (0..8).map(|at| (0..at).filter(|_| random.u8(..4) == 0).collect()).collect();
+    let names = Just((0..8).collect::<Vec<usize>>()).prop_shuffle();
+    let edges = prop::array::uniform8(prop::array::uniform8(prop::bool::weighted(0.25)));
+    proptest!(property_config(100), |(names in names, edges in edges, changed in 0..8_usize)| {
+        // A module uses only earlier ones, so there is no cycle.
+        let uses: Vec<Vec<usize>> = (0..8).map(|at| (0..at).filter(|&used| edges[at][used]).collect()).collect();
+        let name = |at: usize| format!("m{}", names[at]);
         let module = |at: usize| {
-            let rules = uses[at].iter().map(|it| format!("replace x => ../m{}\n", names[*it]));
-            (format!("m{}/go.mod", names[at]), format!("module m{}\n{}", names[at], rules.collect::<Vec<_>>().concat()))
+            let rules: Vec<_> = uses[at].iter().map(|&used| format!("replace x => ../{}\n", name(used))).collect();
+            (format!("{}/go.mod", name(at)), format!("module {}\n{}", name(at), rules.concat()))
         };
         let files: Vec<(String, String)> = (0..8).map(module).collect();
         let graph = read(&files.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
-        let place = |at: usize| graph.components.iter().position(|it| it.name == format!("m{}", names[at])).unwrap();
-        let mut reached = vec![random.usize(..8)];
+        let place = |at: usize| graph.components.iter().position(|component| component.name == name(at)).unwrap();
+        let mut reached = vec![changed];
         for (at, used) in uses.iter().enumerate() {
-            assert!(used.iter().all(|it| place(*it) < place(at)));
-            if used.iter().any(|it| reached.contains(it)) {
+            prop_assert!(used.iter().all(|&used| place(used) < place(at)));
+            if used.iter().any(|used| reached.contains(used)) {
                 reached.push(at);
             }
         }
-        let affected = graph.affected(&[format!("m{}/a.go", names[reached[0]])]);
+        let affected = graph.affected(&[format!("{}/a.go", name(changed))]);
         reached.sort_by_key(|at| place(*at));
-        assert_eq!(affected, reached.iter().map(|at| &graph.components[place(*at)]).collect::<Vec<_>>());
-    }
+        prop_assert_eq!(affected, reached.iter().map(|at| &graph.components[place(*at)]).collect::<Vec<_>>());
+    });
 }

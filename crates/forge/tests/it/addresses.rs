@@ -1,8 +1,11 @@
 //! Remotes, references to issues, and whose token is whose.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use forge::{Error, Forge, IssueRef, Kind, Options, Remote, Site, Token};
+use proptest::prelude::*;
+use testkit::{property_config, text_of};
 
 use crate::{fails, jumble};
 
@@ -56,17 +59,16 @@ fn issues_are_named_by_number_or_url() {
 fn whatever_is_read_as_a_remote_survives_a_round_trip() {
     let starts = ["https://", "http://u:p@", "ssh://git@", "git@", ""];
     let pieces = ["a.test", "[::1]", ":", ":22", "/", "/o", "/r", "/r.x", "..", "@", "é", "%2f", "?", "#", "\\", " "];
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut read = 0;
-    for _ in 0..40_000 {
-        let text = jumble(&mut random, &starts, 1) + &jumble(&mut random, &pieces, 7);
-        let Ok(remote) = Remote::parse(&text) else { continue };
-        let issue = IssueRef { remote, number: random.u64(1..) };
-        assert_eq!(IssueRef::parse(&issue.to_string(), None).unwrap(), issue, "{text}");
-        assert!(!issue.remote.site.authority().contains('@'), "{text}");
-        read += 1;
-    }
-    assert!(read > 100, "{read}");
+    let read = Cell::new(0);
+    proptest!(property_config(40_000), |(start in text_of(&starts, 1), rest in text_of(&pieces, 7), number in 1_u64..)| {
+        if let Ok(remote) = Remote::parse(&(start + &rest)) {
+            let issue = IssueRef { remote, number };
+            prop_assert_eq!(&IssueRef::parse(&issue.to_string(), None).unwrap(), &issue);
+            prop_assert!(!issue.remote.site.authority().contains('@'));
+            read.set(read.get() + 1);
+        }
+    });
+    assert!(read.get() > 100, "{read:?}");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Defusing text, and fitting it to a limit.
 
 use forge::{defuse, defuse_plain, fit};
-
-use crate::jumble;
+use proptest::prelude::*;
+use testkit::{property_config, text_of};
 
 #[test]
 fn mentions_and_closing_keywords_are_broken_and_nothing_else() {
@@ -27,15 +27,13 @@ fn mentions_and_closing_keywords_are_broken_and_nothing_else() {
 #[test]
 fn defusing_only_adds_breaks_and_once_is_enough() {
     let pieces = [" @ann", " fixes #1", "@", "close", "#2", " ", "\n", "`", "```", "é", "ſ", "&#64;", "o/r", ":", "*"];
-    let mut random = fastrand::Rng::with_seed(3);
-    for _ in 0..3000 {
-        let text = jumble(&mut random, &pieces, 12);
+    proptest!(property_config(3000), |(text in text_of(&pieces, 12))| {
         let markdown = defuse(&text);
-        let plain = defuse_plain(&text);
-        assert_eq!(markdown.replace('\u{200b}', ""), text);
-        assert_eq!(defuse(&markdown), markdown);
-        assert!(!markdown.contains(" fixes #1") && !plain.contains(" @ann"), "{text:?}");
-    }
+        prop_assert_eq!(&markdown.replace('\u{200b}', ""), &text);
+        prop_assert_eq!(&defuse(&markdown), &markdown);
+        prop_assert!(!markdown.contains(" fixes #1"));
+        prop_assert!(!defuse_plain(&text).contains(" @ann"));
+    });
 }
 
 #[test]
@@ -48,12 +46,9 @@ fn a_cut_closes_what_it_leaves_open() {
 #[test]
 fn a_fitted_text_is_within_any_limit() {
     let pieces = ["word ", "\n", "```", "~~~~", "<details>", "</details>", "日本語", "🦀", "  "];
-    let mut random = fastrand::Rng::with_seed(4);
-    for _ in 0..3000 {
-        let text = jumble(&mut random, &pieces, 60);
-        let limit = random.usize(..300);
+    proptest!(property_config(3000), |(text in text_of(&pieces, 60), limit in 0..300_usize)| {
         let fitted = fit(&text, limit);
-        assert!(fitted.len() <= limit, "{text:?} in {limit}");
-        assert_eq!(fitted == text, text.len() <= limit, "{text:?} in {limit}");
-    }
+        prop_assert!(fitted.len() <= limit);
+        prop_assert_eq!(fitted == text, text.len() <= limit);
+    });
 }

@@ -3,7 +3,9 @@
 use components::Graph;
 use index::Index;
 use insight::{Findings, SmellKind, check_citations, explanation, overview, smells};
+use proptest::prelude::*;
 use tempfile::TempDir;
+use testkit::{property_config, text_of};
 
 const SHOP: [(&str, &str); 8] = [
     ("README.md", "# Shop\n\n[![badge](x)](y)\n\nSells hats over the\ncounter.\n"),
@@ -111,12 +113,10 @@ fn only_citations_that_exist_stay() {
 fn what_is_left_of_any_prose_cites_nothing_wrong() {
     let (index, _, _folder) = indexed(&SHOP);
     let pieces = ["shop/", "tax.py", "my fx.py", ":", "#L", "1", "7", "-", " ", "é", ".", "`", "\n", "://"];
-    let mut random = fastrand::Rng::with_seed(6);
-    for _ in 0..3000 {
-        let prose: String = (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
+    proptest!(property_config(3000), |(prose in text_of(&pieces, 11))| {
         let again = check_citations(&index, &check_citations(&index, &prose).text);
-        assert_eq!(again.removed, [], "{prose:?}");
-    }
+        prop_assert_eq!(again.removed, []);
+    });
 }
 
 #[test]
