@@ -7,16 +7,16 @@ use crate::declared::{self, Declared};
 use crate::files::Files;
 use crate::languages::{self, Counts};
 use crate::paths::{self, ROOT};
-use crate::readers::{self, Link, Package};
+use crate::readers::{self, Link, ManifestFacts};
 
 /// The components by folder. Until the end, `depends_on` holds paths and a name may be empty.
 type Parts = BTreeMap<String, Component>;
 
 /// The manifests that were found, with the means to follow their links.
 struct Manifests<'a> {
-    all: &'a [Package],
-    by_key: HashMap<(Source, &'a str), Vec<&'a Package>>,
-    tops: Vec<&'a Package>,
+    all: &'a [ManifestFacts],
+    by_key: HashMap<(Source, &'a str), Vec<&'a ManifestFacts>>,
+    tops: Vec<&'a ManifestFacts>,
 }
 
 /// The components, by path.
@@ -43,7 +43,7 @@ pub(crate) fn components(files: &Files<'_>) -> Vec<Component> {
 }
 
 impl<'a> Manifests<'a> {
-    fn new(all: &'a [Package]) -> Self {
+    fn new(all: &'a [ManifestFacts]) -> Self {
         let mut by_key: HashMap<_, Vec<_>> = HashMap::new();
         for found in all {
             found.keys.iter().for_each(|key| by_key.entry((found.source, key.as_str())).or_default().push(found));
@@ -53,28 +53,29 @@ impl<'a> Manifests<'a> {
     }
 
     /// The folders of the workspaces that list this package.
-    fn workspaces(&self, found: &Package) -> impl Iterator<Item = &str> {
-        let lists = |top: &&&Package| {
+    fn workspaces(&self, found: &ManifestFacts) -> impl Iterator<Item = &str> {
+        let lists = |top: &&&ManifestFacts| {
             let fits = |it: &readers::Workspace| it.members.is_match(&found.folder);
             top.source == found.source && top.workspace.as_ref().is_some_and(fits)
         };
         self.tops.iter().filter(lists).map(|top| top.folder.as_str())
     }
 
-    fn is_excluded(&self, found: &Package) -> bool {
+    fn is_excluded(&self, found: &ManifestFacts) -> bool {
         let workspaces = self.tops.iter().filter(|top| top.source == found.source && top.folder != found.folder);
         workspaces.filter_map(|top| top.workspace.as_ref()).any(|it| it.excluded.is_match(&found.folder))
     }
 
     /// A sample counts if a workspace lists it.
-    fn is_own(&self, found: &Package) -> bool {
+    fn is_own(&self, found: &ManifestFacts) -> bool {
         !paths::is_sample(&found.folder) || self.workspaces(found).next().is_some()
     }
 
     /// A package that a workspace excludes counts if another uses it.
     fn folders(&self) -> BTreeSet<&'a str> {
         let packages = self.all.iter().filter(|it| it.is_package && self.is_own(it));
-        let (mut excluded, mut fresh): (Vec<&Package>, Vec<&Package>) = packages.partition(|it| self.is_excluded(it));
+        let (mut excluded, mut fresh): (Vec<&ManifestFacts>, Vec<&ManifestFacts>) =
+            packages.partition(|it| self.is_excluded(it));
         let mut folders = BTreeSet::new();
         while let Some(found) = fresh.pop() {
             folders.insert(found.folder.as_str());
@@ -87,7 +88,7 @@ impl<'a> Manifests<'a> {
     }
 
     /// The paths that the package's links lead to.
-    fn targets(&self, found: &'a Package) -> Vec<String> {
+    fn targets(&self, found: &'a ManifestFacts) -> Vec<String> {
         let mut targets = Vec::new();
         let mut lineage = vec![found];
         let mut at = 0;
@@ -95,8 +96,8 @@ impl<'a> Manifests<'a> {
             let keyed = |key: &'a str| {
                 self.by_key.get(&(found.source, key)).into_iter().flatten().copied().filter(|it| self.is_own(it))
             };
-            let folder = |it: &Package| it.is_package.then(|| it.folder.clone());
-            let is_sibling = |other: &&Package| {
+            let folder = |it: &ManifestFacts| it.is_package.then(|| it.folder.clone());
+            let is_sibling = |other: &&ManifestFacts| {
                 self.workspaces(other).any(|top| top == found.folder || self.workspaces(found).any(|it| it == top))
             };
             for link in &heir.links {

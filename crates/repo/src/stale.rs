@@ -9,7 +9,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 impl Repo {
     /// Frees the notes, and the refs of those full names. A name that ends in `/` stands for all that are in it.
-    pub fn remove_stale_locks(&self, names: &[&str]) {
+    pub fn free_refs(&self, names: &[&str]) {
         let folder = &self.common_dir;
         let mut locks = Vec::new();
         for name in names.iter().chain(&crate::notes::REFS) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Link, Package, Workspace};
+use super::{Link, ManifestFacts, Workspace};
 use crate::component::Source;
 use crate::files::{Files, entries, strings};
 use crate::paths;
@@ -12,16 +12,16 @@ use crate::paths;
 const TABLES: &[&str] =
     &["dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies", "build_dependencies"];
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     let manifests: BTreeMap<&str, Value> =
         files.named("Cargo.toml").map(|path| (paths::parent(path), files.toml(path))).collect();
     files.named("Cargo.toml").map(|path| package(files, path, &manifests)).collect()
 }
 
-fn package(files: &Files<'_>, path: &str, manifests: &BTreeMap<&str, Value>) -> Package {
+fn package(files: &Files<'_>, path: &str, manifests: &BTreeMap<&str, Value>) -> ManifestFacts {
     let folder = paths::parent(path);
     let manifest = &manifests[folder];
-    let mut found = Package::new(path, Source::Cargo);
+    let mut found = ManifestFacts::new(path, Source::Cargo);
     if let Some(workspace) = manifest.get("workspace") {
         found.workspace =
             Some(Workspace::new(files, path, strings(&workspace["members"]), strings(&workspace["exclude"])));

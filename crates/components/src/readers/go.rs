@@ -1,18 +1,18 @@
 //! `go.mod` and `go.work`. A required module is the repository's own only if one of them says where it is.
 
-use super::{Link, Package, Workspace};
+use super::{Link, ManifestFacts, Workspace};
 use crate::component::Source;
 use crate::files::Files;
 use crate::paths;
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     let modules = files.named("go.mod").map(|path| module(files, path));
     modules.chain(files.named("go.work").map(|path| work(files, path))).collect()
 }
 
-fn module(files: &Files<'_>, path: &str) -> Package {
+fn module(files: &Files<'_>, path: &str) -> ManifestFacts {
     let text = files.text(path);
-    let mut found = Package::new(path, Source::Go);
+    let mut found = ManifestFacts::new(path, Source::Go);
     for (verb, rest) in directives(&text) {
         let first = unquoted(rest.split_whitespace().next().unwrap_or_default());
         match verb {
@@ -30,7 +30,7 @@ fn module(files: &Files<'_>, path: &str) -> Package {
     found
 }
 
-fn work(files: &Files<'_>, path: &str) -> Package {
+fn work(files: &Files<'_>, path: &str) -> ManifestFacts {
     let text = files.text(path);
     let folders = directives(&text).into_iter().filter_map(|(verb, rest)| match verb {
         "use" => Some(unquoted(rest)),
@@ -39,7 +39,7 @@ fn work(files: &Files<'_>, path: &str) -> Package {
     });
     let folders: Vec<String> = folders.map(globset::escape).collect();
     let workspace = Some(Workspace::new(files, path, folders.iter().map(String::as_str), []));
-    Package { is_package: false, workspace, ..Package::new(path, Source::Go) }
+    ManifestFacts { is_package: false, workspace, ..ManifestFacts::new(path, Source::Go) }
 }
 
 /// The folder in `old => ../new`.

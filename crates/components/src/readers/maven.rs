@@ -3,7 +3,7 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::{Link, Package, Workspace};
+use super::{Link, ManifestFacts, Workspace};
 use crate::component::Source;
 use crate::files::Files;
 
@@ -15,12 +15,12 @@ struct Element {
     artifact: String,
 }
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     files.named("pom.xml").map(|path| pom(files, path)).collect()
 }
 
-fn pom(files: &Files<'_>, path: &str) -> Package {
-    let mut found = Package::new(path, Source::Maven);
+fn pom(files: &Files<'_>, path: &str) -> ManifestFacts {
+    let mut found = ManifestFacts::new(path, Source::Maven);
     let mut modules = Vec::new();
     let mut inherited_group = String::new();
     let walked = walk(&files.text(path), |element, above| {

@@ -15,7 +15,7 @@ use crate::files::Files;
 use crate::{declared, paths};
 
 /// The facts that the manifests of one kind give about one folder.
-pub(crate) struct Package {
+pub(crate) struct ManifestFacts {
     pub folder: String,
     pub source: Source,
     /// A manifest that only gathers or configures others is no package.
@@ -47,7 +47,7 @@ pub(crate) struct Workspace {
     pub excluded: GlobSet,
 }
 
-impl Package {
+impl ManifestFacts {
     fn new(manifest: &str, source: Source) -> Self {
         let folder = paths::parent(manifest).to_owned();
         let keys = Vec::new();
@@ -94,7 +94,7 @@ impl Workspace {
     }
 }
 
-pub(crate) fn read(files: &Files<'_>) -> Vec<Package> {
+pub(crate) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     [python::read, cargo::read, node::read, go::read, maven::read, nix::read].iter().flat_map(|it| it(files)).collect()
 }
 

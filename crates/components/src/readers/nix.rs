@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Link, Package};
+use super::{Link, ManifestFacts};
 use crate::component::{Flake, Source};
 use crate::files::{Files, entries, strings};
 use crate::paths;
@@ -27,13 +27,13 @@ static CHECKS: LazyLock<Regex> =
 /// The text of each flake without its comments, by folder.
 type Flakes<'a> = BTreeMap<&'a str, String>;
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     let code = |path| STRING_OR_COMMENT.replace_all(&files.text(path), "$1").into_owned();
     let flakes: Flakes<'_> = files.named("flake.nix").map(|path| (paths::parent(path), code(path))).collect();
     let mut all = BTreeMap::new();
     for path in files.named("flake.nix") {
         let folder = paths::parent(path);
-        let mut found = Package::new(path, Source::Nix);
+        let mut found = ManifestFacts::new(path, Source::Nix);
         let code = &flakes[folder];
         if !code.contains("outputs") {
             files.unreadable(path, "it has no outputs");

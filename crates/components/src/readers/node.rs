@@ -1,18 +1,18 @@
 //! `package.json`, with the workspaces of npm, Yarn and pnpm.
 
-use super::{Link, Package, Workspace};
+use super::{Link, ManifestFacts, Workspace};
 use crate::component::Source;
 use crate::files::{Files, entries, strings};
 
 const TABLES: &[&str] = &["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
-    let workspaces = files.named("pnpm-workspace.yaml").map(|path| Package {
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
+    let workspaces = files.named("pnpm-workspace.yaml").map(|path| ManifestFacts {
         is_package: false,
         workspace: workspace(files, path, strings(&files.yaml(path)["packages"]).collect()),
-        ..Package::new(path, Source::Node)
+        ..ManifestFacts::new(path, Source::Node)
     });
-    let mut all: Vec<Package> = workspaces.filter(|it| it.workspace.is_some()).collect();
+    let mut all: Vec<ManifestFacts> = workspaces.filter(|it| it.workspace.is_some()).collect();
     let tops: Vec<String> = all.iter().map(|it| it.folder.clone()).collect();
     for path in files.named("package.json") {
         let mut found = package(files, path);
@@ -22,9 +22,9 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
     all
 }
 
-fn package(files: &Files<'_>, path: &str) -> Package {
+fn package(files: &Files<'_>, path: &str) -> ManifestFacts {
     let manifest = files.json(path);
-    let mut found = Package::new(path, Source::Node);
+    let mut found = ManifestFacts::new(path, Source::Node);
     let patterns = &manifest["workspaces"];
     found.workspace = workspace(files, path, strings(patterns).chain(strings(&patterns["packages"])).collect());
     // A manifest that holds only `"type": "module"` or the like sets up a folder of some package.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Link, Package, Workspace};
+use super::{Link, ManifestFacts, Workspace};
 use crate::component::Source;
 use crate::files::{Files, entries, one_or_many, strings};
 use crate::paths;
@@ -21,9 +21,9 @@ static REQUIRES: LazyLock<Regex> = LazyLock::new(|| {
 static CARGO_MANIFEST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"["']([^"'\n]*Cargo\.toml)["']"#).expect("it is valid"));
 
-pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
-    let mut all: BTreeMap<&str, Package> = BTreeMap::new();
-    let blank = |path| Package { is_package: false, ..Package::new(path, Source::Python) };
+pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
+    let mut all: BTreeMap<&str, ManifestFacts> = BTreeMap::new();
+    let blank = |path| ManifestFacts { is_package: false, ..ManifestFacts::new(path, Source::Python) };
     for path in files.named("pyproject.toml") {
         pyproject(files, path, all.entry(paths::parent(path)).or_insert_with(|| blank(path)));
     }
@@ -40,7 +40,7 @@ pub(super) fn read(files: &Files<'_>) -> Vec<Package> {
         // A list makes a project only of a folder with code that is not in one already.
         let folder = home_of(path);
         let is_inside = paths::ancestors(folder).any(|it| all.get(it).is_some_and(|found| found.is_package));
-        let found = all.entry(folder).or_insert_with(|| Package { folder: folder.to_owned(), ..blank(path) });
+        let found = all.entry(folder).or_insert_with(|| ManifestFacts { folder: folder.to_owned(), ..blank(path) });
         let has_code = files.under(folder).any(|file| file.rsplit_once('.').is_some_and(|(_, it)| it == "py"));
         found.is_package |= !is_inside && has_code && found.workspace.is_none();
         files.text(path).lines().for_each(|line| requirement(line, found));
@@ -62,7 +62,7 @@ fn home_of(list: &str) -> &str {
     if paths::file_name(folder) == "requirements" { paths::parent(folder) } else { folder }
 }
 
-fn pyproject(files: &Files<'_>, path: &str, found: &mut Package) {
+fn pyproject(files: &Files<'_>, path: &str, found: &mut ManifestFacts) {
     let manifest = files.toml(path);
     let project = &manifest["project"];
     let tool = &manifest["tool"];
@@ -105,12 +105,12 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut Package) {
     found.links.extend(found.extensions.iter().map(|it| Link::Path(it.manifest.clone())));
 }
 
-fn link_paths(sources: &Value, found: &mut Package) {
+fn link_paths(sources: &Value, found: &mut ManifestFacts) {
     one_or_many(sources).iter().filter_map(|it| it["path"].as_str()).for_each(|path| found.link_to(path));
 }
 
 /// `setup.py` is a program, so only what it spells out is seen.
-fn setup(text: &str, found: &mut Package) {
+fn setup(text: &str, found: &mut ManifestFacts) {
     found.is_package |= text.contains("setup(") || text.contains("[options]");
     let name = NAME.captures(text).and_then(|it| it.get(1).or(it.get(2)));
     found.name = found.name.take().or(name.map(|it| it.as_str().to_owned()));
@@ -121,7 +121,7 @@ fn setup(text: &str, found: &mut Package) {
 }
 
 /// `name>=1`, `name @ file:../x`, `-e ../x[extra]` and their like.
-fn requirement(line: &str, found: &mut Package) {
+fn requirement(line: &str, found: &mut ManifestFacts) {
     let line = line.split(['#', ';']).next().unwrap_or_default().trim();
     let editable = line.strip_prefix("--editable").or_else(|| line.strip_prefix("-e"));
     let line = editable.unwrap_or(line).trim_start_matches([' ', '\t', '=']);

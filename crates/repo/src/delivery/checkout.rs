@@ -1,11 +1,11 @@
 //! The journalled transaction that changes the user's files.
 //!
-//! 1. The journal is stored, and the new files are written to the stage. A full disk stops the work here. 2. The
-//! journal is renamed, to say that files may have changed. Each file swaps places with its slot. 3. The old files are
-//! checked once more, in the stage, where no later save can reach them. 4. The caller records the outcome in its
-//! ledger. That decides between [`Checkout::finish`] and [`Checkout::roll_back`].
+//! 1. The journal is stored, and the new files are written to the stage. A full disk stops the work here.
+//! 2. The journal is renamed, to say that files may have changed. Each file swaps places with its slot.
+//! 3. The old files are checked once more, in the stage, where no later save can reach them.
+//! 4. The caller records the outcome in its ledger. That decides between [`Checkout::finish`] and [`Checkout::roll_back`].
 //!
-//! Both functions go by what the files hold, so they can be cut short and run again, also after the user has worked on.
+//! Both functions go by what the files hold, so they can be cut short and run again, even after more edits.
 
 use std::fs::TryLockError;
 use std::hash::{BuildHasher, RandomState};

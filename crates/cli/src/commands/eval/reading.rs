@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use app::Exit;
-use eval::review::{CRITERIA, Reviewer, Reviews, Specimen, folder_for};
+use eval::review::{BlindPatch, CRITERIA, Reviewer, Reviews, folder_for};
 use eval::{Dataset, Results, ratings, report};
 use protocol::Problem;
 use protocol::text::count;
@@ -63,13 +63,13 @@ pub(super) async fn review(cx: &Context, Review { results: path, reviewer, datas
     let mut reviewer = Reviewer::open(&folder, &name)?;
     let due = reviewer.due(&results, &dataset);
     let mut left = 0;
-    for (at, specimen) in due.iter().enumerate() {
-        show(specimen, at, due.len());
+    for (at, patch_to_rate) in due.iter().enumerate() {
+        show(patch_to_rate, at, due.len());
         let Some(scores) = scores().await? else {
             left = due.len() - at;
             break;
         };
-        reviewer.rate(specimen, scores)?;
+        reviewer.rate(patch_to_rate, scores)?;
     }
     // The means would tell this reviewer what the others think.
     let rated = due.len() - left;
@@ -78,10 +78,10 @@ pub(super) async fn review(cx: &Context, Review { results: path, reviewer, datas
     Ok(Exit::Done)
 }
 
-fn show(specimen: &Specimen, at: usize, of: usize) {
+fn show(patch_to_rate: &BlindPatch, at: usize, of: usize) {
     let mut page = Page::default();
-    page.line(BOLD, format!("\nPatch {} of {of}", at + 1)).line(PLAIN, format!("\n{}\n", specimen.request));
-    render::unified(&mut page, &specimen.patch);
+    page.line(BOLD, format!("\nPatch {} of {of}", at + 1)).line(PLAIN, format!("\n{}\n", patch_to_rate.request));
+    render::unified(&mut page, &patch_to_rate.patch);
     Console::progress(&page);
 }
 
