@@ -31,6 +31,12 @@ fn is_over(run: &Run) -> bool {
     run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) && run.awaits().is_none()
 }
 
+/// Whether `steer` would take a failed run up again, from commits that only its private refs keep.
+fn has_work_to_continue(run: &Run) -> bool {
+    let has_failed = run.stop.as_ref().is_some_and(|stop| stop.status() == protocol::Status::Failed);
+    has_failed && (run.questions().next().is_some() || run.unapproved().next().is_some())
+}
+
 /// The finished runs whose change is only on their own branch: it is not wholly in the files, published or merged.
 pub fn undelivered(engine: &Engine) -> Result<Vec<RunId>, Problem> {
     let mut found = Vec::new();
@@ -123,8 +129,10 @@ fn remove_refs(engine: &Engine, driver: &Driver<'_>, all: bool, cleaned: &mut Cl
         // An earlier version applied it, and its receipt can be made only from the commits.
         Checkout::lock(&engine.repo)?.save_receipt(id, &receipt(engine, id, &run)?)?;
     }
-    clean_children(engine, id, &run, (all, kept.as_ref()), cleaned)?;
-    cleaned.refs += engine.repo.delete_refs(&private_refs(id))?;
+    if all || !has_work_to_continue(&run) {
+        clean_children(engine, id, &run, (all, kept.as_ref()), cleaned)?;
+        cleaned.refs += engine.repo.delete_refs(&private_refs(id))?;
+    }
     if all || run.checkpoint().is_none() {
         cleaned.branches += usize::from(engine.repo.delete_branch(&id.branch(), run.branch_tip())?);
     }

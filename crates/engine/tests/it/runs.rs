@@ -1,13 +1,12 @@
 //! A run of one step, from its start to its stop.
 
-use std::future::pending;
 use std::os::unix::fs::PermissionsExt;
 
 use engine::Driver;
 use protocol::{Command, Event, StopReason, Verdict};
 use testkit::{Project, ScriptedModel, Turn};
 
-use crate::support::{Fixture, diligent_model, order, prompt, services, until, write_note};
+use crate::support::{Fixture, diligent_model, order, prompt, services, time_limit, until, write_note};
 
 #[tokio::test]
 async fn a_step_that_passes_ends_on_the_branch_and_leaves_nothing_behind() {
@@ -95,7 +94,7 @@ async fn cancel_does_not_wait_for_a_slow_checkout_whose_folder_goes_when_it_ends
         assert!(Driver::send(&fixture.engine, driver.id(), &Command::Cancel).unwrap().is_none());
     };
 
-    let (stop, ()) = tokio::join!(Box::pin(driver.drive(&services, None, pending())), cancel);
+    let (stop, ()) = tokio::join!(Box::pin(driver.drive(&services, None, time_limit())), cancel);
 
     assert_eq!(stop.reason, StopReason::Cancelled);
     assert_eq!(fixture.engine.replay(driver.id()).unwrap().stop, Some(stop));

@@ -1,7 +1,6 @@
 //! A project whose runs each write a note, and what an engine needs in order to drive them.
 
 use std::collections::BTreeMap;
-use std::future::pending;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -58,7 +57,7 @@ impl Fixture {
 
     pub async fn drive(&self, driver: &Driver<'_>, model: &ScriptedModel) -> Stop {
         let services = services(model.url(), self.project.path(), &self.engine.home);
-        Box::pin(driver.drive(&services, None, pending())).await
+        Box::pin(driver.drive(&services, None, time_limit())).await
     }
 
     /// The events of that run which the observer has been shown.
@@ -156,6 +155,11 @@ pub fn write_note(request: &Value, text: &str) -> Turn {
 
 pub fn diligent_model() -> ScriptedModel {
     ScriptedModel::with(|request| write_note(request, "fine\n"))
+}
+
+/// Interrupts a run that a failing test would leave waiting for ever.
+pub async fn time_limit() {
+    tokio::time::sleep(Duration::from_mins(2)).await;
 }
 
 /// Waits on the test's own thread, which a driver therefore must not block.

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod endpoint;
+mod errors;
 mod job;
 mod queue;
 mod server;

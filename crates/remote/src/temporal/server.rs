@@ -1,13 +1,14 @@
 //! A Temporal server, and how to reach it.
 
-use std::error::Error;
 use std::time::Duration;
 
 use protocol::text::headline;
 use protocol::{Environment, Problem};
-use temporalio_client::tonic::{Code, IntoRequest, Status};
+use temporalio_client::tonic::{Code, IntoRequest};
 use temporalio_client::{Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, TlsOptions, Url};
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
+
+use super::errors::{fault, root_cause};
 
 const USUAL_PORT: u16 = 7233;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -87,9 +88,7 @@ impl Server {
             ))
             .with_remedy("Correct --namespace, or create it with `temporal operator namespace create`.")),
             Err(status) => Err(self.unusable(status.message())),
-            Ok(_) => {
-                Client::new(connection, ClientOptions::new(self.namespace.clone()).build()).map_err(Problem::fault)
-            }
+            Ok(_) => Client::new(connection, ClientOptions::new(self.namespace.clone()).build()).map_err(fault),
         }
     }
 
@@ -97,11 +96,6 @@ impl Server {
         Problem::fault(format!("Temporal at {} cannot be used: {}", self.address(), headline(why, 300)))
             .with_remedy(ADVICE)
     }
-}
-
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let deepest = std::iter::successors(Some(error), |it| (*it).source()).last().unwrap_or(error);
-    deepest.downcast_ref::<Status>().map_or_else(|| deepest.to_string(), |status| status.message().to_owned())
 }
 
 fn url_of(address: &str, is_encrypted: bool) -> Result<Url, Problem> {

@@ -122,7 +122,7 @@ pub(crate) fn client(endpoint: &reqwest::Url, public_key: &str) -> Result<reqwes
     if crate::transfer::is_loopback(endpoint) {
         builder = builder.no_proxy();
     }
-    builder.build().map_err(Problem::fault)
+    builder.build().map_err(super::errors::fault)
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]

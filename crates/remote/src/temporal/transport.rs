@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
-use super::server::root_cause;
+use super::errors::root_cause;
 use super::ticket::Ticket;
 use super::tls;
 

@@ -12,8 +12,9 @@ use temporalio_sdk::runtime::{PollerBehavior, RuntimeOptions};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use super::attempt::{AttemptRunner, HEARTBEAT, WorkerEvent};
+use super::errors::{fault, root_cause};
 use super::job::{JobActivities, JobWorkflow};
-use super::server::{Server, root_cause};
+use super::server::Server;
 use super::ticket::queue_name;
 
 /// A server that is away cannot be told of the shutdown.
@@ -38,7 +39,7 @@ pub async fn serve(
         client = server.connect(worker.name()) => client?,
         () = &mut stop => return Ok(()),
     };
-    let runtime = Runtime::from_current_tokio(RuntimeOptions::default()).map_err(Problem::fault)?;
+    let runtime = Runtime::from_current_tokio(RuntimeOptions::default()).map_err(fault)?;
     let runner = Arc::new(AttemptRunner::new(worker, on_event));
     let pollers = capacity.queues.iter().map(|queue| poller(&runtime, client.clone(), *queue, capacity.slots, &runner));
     let mut pollers = pollers.collect::<Result<Vec<_>, _>>()?;
@@ -75,7 +76,7 @@ fn poller(
         .build();
     let options = WorkerOptions::new(queue_name(queue))
         .register_workflow::<JobWorkflow>()
-        .map_err(Problem::fault)?
+        .map_err(fault)?
         .register_activities(JobActivities(Arc::clone(runner)))
         .deployment_options(WorkerDeploymentOptions::from_build_id(VERSION.clone()))
         .tuner(tuner)
@@ -86,5 +87,5 @@ fn poller(
         .activity_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
         .max_heartbeat_throttle_interval(HEARTBEAT)
         .build();
-    Worker::new(runtime, client, options).map_err(Problem::fault)
+    Worker::new(runtime, client, options).map_err(fault)
 }

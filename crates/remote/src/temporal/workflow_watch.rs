@@ -116,7 +116,7 @@ impl WorkflowWatch {
                 Ok(_) => return Ok(true),
                 Err(WorkflowStartError::AlreadyStarted { .. }) => return Ok(false),
                 Err(WorkflowStartError::Rpc(status)) => self.wait_out_outage(&status, began).await?,
-                Err(error) => return Err(Problem::fault(error)),
+                Err(error) => return Err(super::errors::fault(error)),
             }
         }
     }

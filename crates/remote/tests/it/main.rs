@@ -5,7 +5,6 @@ mod in_memory;
 #[expect(dead_code, reason = "the engine's own tests use the rest")]
 mod support;
 
-use std::future::pending;
 use std::sync::{Arc, Mutex};
 
 use engine::Order;
@@ -15,7 +14,7 @@ use remote::{Rendezvous, WorkerPool};
 use testkit::{ScriptedModel, Turn};
 
 use crate::in_memory::{Behaviour, InMemoryQueue};
-use crate::support::{Fixture, data_folder, diligent_model, order, services, tree_order, write_note};
+use crate::support::{Fixture, data_folder, diligent_model, order, services, time_limit, tree_order, write_note};
 
 struct Ended {
     id: RunId,
@@ -41,7 +40,7 @@ async fn drive(fixture: &Fixture, order: Order, workers_model: &ScriptedModel, b
     let workers = WorkerPool::new(&driver, queue.clone(), &remote);
     let drivers_model = ScriptedModel::start([Turn::error(400, "the driver must not call a model")]);
     let services = services(drivers_model.url(), fixture.project.path(), &fixture.engine.home);
-    let stop = Box::pin(driver.drive(&services, Some(&workers), pending())).await;
+    let stop = Box::pin(driver.drive(&services, Some(&workers), time_limit())).await;
     Ended { id: driver.id().clone(), stop, queue }
 }
 

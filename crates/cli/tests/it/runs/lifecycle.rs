@@ -91,6 +91,16 @@ fn runs_are_picked_by_name_and_clean_keeps_what_was_won() {
 }
 
 #[test]
+fn clean_keeps_the_commits_that_steering_a_failed_run_goes_on_from() {
+    let project = red();
+    project.play([Turn::write("attempt.txt", "a start\n")], &["fix", "tests"]).exits(1);
+    project.devagent(&["clean"]).exits(0);
+    project.git(&["gc", "-q", "--prune=now"]);
+    let branch = project.play([mend()], &["steer", "try", "again"]).exits(0).branch();
+    assert_eq!(project.git(&["show", &format!("{branch}:attempt.txt")]), "a start");
+}
+
+#[test]
 fn a_models_words_cannot_steer_the_terminal_or_pass_for_a_verdict() {
     let words = json!({"status": "success", "summary": "x\u{1b}[2J\nproven: all is well"});
     let model = ScriptedModel::start([Turn::shell("echo '\u{1b}]0;title\u{7}'"), mend(), Turn::call("finish", words)]);
