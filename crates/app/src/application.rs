@@ -143,7 +143,8 @@ impl App {
     async fn message(&self, text: String) -> Result<Exit, Abort> {
         let exit = self.dispatch(Request::Start(NewRun::Run { text: text.clone() })).await?;
         let latest = self.conversation().pop().map(|id| self.engine.view(&id)).transpose()?;
-        let is_follow_up = latest.is_some_and(|view| view.run.preparation.way == Some(protocol::RequestKind::FollowUp));
+        let is_follow_up =
+            latest.is_some_and(|view| view.run.preparation.kind == Some(protocol::RequestKind::FollowUp));
         if exit == Exit::Done && is_follow_up {
             return self.dispatch(Request::Command(RunCommand::steer(text))).await;
         }

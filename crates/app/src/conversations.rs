@@ -38,7 +38,7 @@ pub fn summarise(engine: &Engine, runs: &[RunId]) -> Result<Conversation, Proble
         let view = engine.view(id)?;
         let run = &view.run;
         let stop = run.stop.as_ref().map(|stop| format!("{}: {}", view.status.name(), headline(&stop.message, 200)));
-        let done = run.baton.as_ref().map(|baton| baton.state_synopsis.achieved.clone());
+        let done = run.steps.baton().map(|baton| baton.state_synopsis.achieved.clone());
         let outcome = run.preparation.reply.clone().or(done).or(stop).unwrap_or_default();
         conversation.earlier +=
             &format!("They said: {}\nOutcome: {}\n", clip(&run.spec.goal.text, 500), clip(&outcome, 900));

@@ -61,7 +61,7 @@ pub async fn apply(
             _ => Problem::refused(message).with_remedy("`devagent show` says why."),
         });
     }
-    if let Some((verdict, why)) = &run.refusal {
+    if let Some((verdict, why)) = run.final_gate.refusal() {
         let message = format!("each step of run {} held, but taken together, {why}", driver.id());
         return Err(match verdict {
             Verdict::Rejected => {
@@ -100,8 +100,7 @@ pub async fn apply(
 async fn gate_branch(engine: &Engine, driver: &Driver<'_>, run: &Run, accept_tests: &[String]) -> Result<(), Problem> {
     let snapshot = &run.spec.base.snapshot;
     let tree = engine.repo.tree_of(run.branch_tip())?;
-    let mut delivered = run.clone();
-    delivered.chain.truncate(run.checkpoints());
+    let delivered = run.without_provisional_steps();
     let mut terms = engine::policy_of_run(&delivered, engine.person());
     // The steps that are still to come may be the ones that meet the run's goal.
     terms.goal = None;
@@ -113,7 +112,7 @@ async fn gate_branch(engine: &Engine, driver: &Driver<'_>, run: &Run, accept_tes
     engine.observer.step("the run is unfinished, so its steps so far are gated together");
     let site = engine.project(snapshot, &options, Some(run.grants.clone()))?;
     let (judgement, evidence) = engine::judge_in_scratch(engine, &site, &tree, terms).await?;
-    if judgement.verdict() < run.due_of_whole() {
+    if judgement.verdict() < run.required_of_whole() {
         let message = format!("each step of run {} held, but taken together, {}", driver.id(), judgement.reason());
         let remedy = "Finish the run, or go back with `devagent rewind STEP`.";
         return Err(match judgement.verdict() {

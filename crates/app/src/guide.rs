@@ -14,7 +14,7 @@ use protocol::{
     BlobId, Decision, Demand, Event, Goal, Intent, Message, ModelChoice, Oid, Options, Price, Problem, Request, Role,
     Survey, Usage, Usd,
 };
-use schedule::{Shortfall, Stake};
+use schedule::{RiskLimit, Shortfall};
 use serde::Serialize;
 use workspace::Workbench;
 
@@ -185,9 +185,9 @@ impl Host for GuideHost<'_> {
     }
 
     fn reserve(&self, demand: Demand) -> Result<Option<u64>, Problem> {
-        let stake = if demand.cut_at.is_some() { Stake::All } else { Stake::Share };
+        let risk_limit = if demand.cut_at.is_some() { RiskLimit::All } else { RiskLimit::Share };
         let allowance =
-            schedule::allowance(&self.limits(), *self.spent(), prices::counted(self.price()), demand, stake);
+            schedule::allowance(&self.limits(), *self.spent(), prices::counted(self.price()), demand, risk_limit);
         *locked(&self.shortfall) = allowance.err();
         Ok(allowance.ok())
     }

@@ -4,7 +4,7 @@ use engine::Engine;
 use gate::GatePolicy;
 use gate::proof::{Envelope, Signer, Statement};
 use protocol::text::some_of;
-use protocol::{Approval, Commitments, Fit, Oid, Options, Problem, ProblemKind, RunId, Verdict};
+use protocol::{Approval, Commitments, Oid, Options, Problem, ProblemKind, RunId, Verdict};
 use repo::RepoError;
 
 use crate::verify::judge_tree;
@@ -43,7 +43,7 @@ pub fn find(engine: &Engine, subject: Subject<'_>) -> Result<OpenedProof, Proble
         Subject::Revision(rev) => (rev.to_owned(), resolve(rev)?, None),
         Subject::Run(id) => {
             let run = engine.replay(&id)?;
-            is_of_tree = run.whole.is_some();
+            is_of_tree = run.final_gate.check().is_some();
             let earlier = run.checkpoint().map(|checkpoint| repo.note(checkpoint)).transpose()?.flatten();
             (id.branch(), resolve(&id.branch())?, earlier)
         }
@@ -85,7 +85,7 @@ pub async fn check(engine: &Engine, opened: &OpenedProof, rerun: Option<Options>
     }
     let least = proof.options.accept.unwrap_or(Verdict::Passed).max(Verdict::Unverified);
     let needs_no_check =
-        proof.run.is_some() && proof.verdict == Verdict::Unverified && Fit::needs_no_check(&proof.judgement);
+        proof.run.is_some() && proof.verdict == Verdict::Unverified && proof.judgement.needs_no_check();
     if proof.verdict < least && proof.approved_by.is_none() && !needs_no_check {
         return refuse(format!("the proof's verdict is {}: {}", proof.verdict, proof.judgement.reason()));
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use engine::{Engine, Node, RunView};
 use protocol::text::{headline, some_of};
 use protocol::{Problem, RunId};
-use schedule::{Run, Standing};
+use schedule::{Run, StepStatus};
 
 use crate::whereabouts::locate;
 
@@ -104,8 +104,8 @@ pub async fn follow(engine: &Engine, id: &RunId, from_start: bool) -> Result<(),
 /// The change that reports are about, whether or not it passed the gate.
 pub fn diff(engine: &Engine, run: &Run) -> Result<String, Problem> {
     let outcome = run.result().and_then(|sprint| sprint.outcome.as_ref());
-    let is_settled = run.focus().is_none_or(|step| run.steps[step].standing() == Standing::Done);
-    let tip = run.checkpoint().filter(|_| outcome.is_none() || (is_settled && run.chain.len() > 1));
+    let is_settled = run.focus().is_none_or(|step| run.steps[step].status() == StepStatus::Done);
+    let tip = run.checkpoint().filter(|_| outcome.is_none() || (is_settled && run.steps.settled().len() > 1));
     // Once the branch is deleted, git may drop its commits.
     match tip.and_then(|tip| engine.repo.diff(&run.spec.base.snapshot, tip).ok()) {
         Some(diff) => Ok(diff),

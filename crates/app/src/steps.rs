@@ -1,54 +1,46 @@
-//! Which step a person's command is for. Commands count steps from 1.
+//! Which step a person's command is for.
 
 use protocol::text::{headline, some_of};
-use protocol::{Cause, Grant, Opinion, Problem, Verdict};
-use schedule::{Run, number};
+use protocol::{Cause, Grant, Opinion, Problem, Target, Verdict};
+use schedule::Run;
 
-/// In a command, this number stands for the run as a whole.
-const WHOLE_RUN: u32 = 0;
-
-/// The step that the run's report is about, which is the one that a prompt under the report asks about.
-pub(crate) fn in_report(run: &Run) -> u32 {
-    run.focus().filter(|_| run.whole.is_none() && run.awaits().is_none()).map_or(WHOLE_RUN, number)
-}
-
-pub(crate) fn for_approval(run: &Run, name: Option<&str>) -> Result<u32, Problem> {
+pub(crate) fn for_approval(run: &Run, name: Option<&str>) -> Result<Target, Problem> {
     Ok(match name {
-        Some(name) => number(find(run, name, waiting(run))?),
-        None if run.awaits().is_some() => WHOLE_RUN,
-        None => asking_permission(run).or(unapproved(run)).map_or_else(|| in_report(run), number),
+        Some(name) => Target::Step(find(run, name, run.waiting_steps())?),
+        None if run.awaits().is_some() => Target::Run,
+        None => asking_permission(run).or(unapproved(run)).map_or_else(|| run.default_target(), Target::Step),
     })
 }
 
-pub(crate) fn for_answer(run: &Run, name: Option<&str>, text: &str) -> Result<u32, Problem> {
+pub(crate) fn for_answer(run: &Run, name: Option<&str>, text: &str) -> Result<Target, Problem> {
     Ok(match name {
-        Some(name) => number(find(run, name, waiting(run))?),
+        Some(name) => Target::Step(find(run, name, run.waiting_steps())?),
         // `skip` can only be meant for a step.
-        None if text.eq_ignore_ascii_case("skip") => run.focus().map_or(WHOLE_RUN, number),
-        None if run.awaits().is_some() => WHOLE_RUN,
-        None => Grant::read(text).and(asking_permission(run)).map_or_else(|| in_report(run), number),
+        None if text.eq_ignore_ascii_case("skip") => run.focus().map_or(Target::Run, Target::Step),
+        None if run.awaits().is_some() => Target::Run,
+        None => Grant::read(text).and(asking_permission(run)).map_or_else(|| run.default_target(), Target::Step),
     })
 }
 
 /// The index of the step to go back to, or `None` for the run's start.
 pub(crate) fn for_rewind(run: &Run, name: &str) -> Result<Option<usize>, Problem> {
-    match find(run, name, run.chain.iter().rev().copied()) {
+    match find(run, name, run.steps.settled().iter().rev().copied()) {
         Err(_) if matches!(name, "0" | "start") => Ok(None),
         step => step.map(Some),
     }
 }
 
 /// What `--accept` approves after the fact: each verdict that it covers, though never over the reviewer's objection.
-pub(crate) fn covered_by(run: &Run, least: Verdict) -> Vec<u32> {
+pub(crate) fn covered_by(run: &Run, least: Verdict) -> Vec<Target> {
     let is_covered = |step: &usize| {
         let sprint = run.steps[*step].work.as_ref().and_then(|work| work.approvable());
         sprint.is_some_and(|sprint| {
             sprint.verdict() >= Some(least) && sprint.opinion().is_none_or(|opinion| opinion == Opinion::NoObjection)
         })
     };
-    let mut steps: Vec<u32> = run.unapproved().filter(is_covered).map(number).collect();
+    let mut steps: Vec<Target> = run.unapproved().filter(is_covered).map(Target::Step).collect();
     if run.objection_to_whole().is_some() && run.verdict() >= Some(least) {
-        steps.push(WHOLE_RUN);
+        steps.push(Target::Run);
     }
     steps
 }
@@ -70,10 +62,6 @@ fn find(run: &Run, name: &str, preferred: impl Iterator<Item = usize>) -> Result
         Problem::usage(format!("the run has no step called {}", headline(name, 100)))
             .with_remedy(format!("Its steps are {}.", some_of(&names, 12)))
     })
-}
-
-fn waiting(run: &Run) -> impl Iterator<Item = usize> {
-    run.questions().map(|(step, _)| step).chain(run.unapproved())
 }
 
 fn asking_permission(run: &Run) -> Option<usize> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ledger::DriverLock;
 use protocol::{Oid, Problem, RunId};
 use sandbox::{Piped, ProcessGuard};
-use schedule::{Run, Standing};
+use schedule::{Run, StepStatus};
 use workspace::Workbench;
 
 use crate::engine::Engine;
@@ -38,7 +38,7 @@ fn workspace_name(id: &RunId) -> RunId {
 
 /// The files of the step that is under way or waits, and else those of the branch.
 pub fn latest_files(run: &Run) -> &Oid {
-    let step = run.focus().map(|at| &run.steps[at]).filter(|step| step.standing() != Standing::Done);
+    let step = run.focus().map(|at| &run.steps[at]).filter(|step| step.status() != StepStatus::Done);
     step.and_then(|step| step.work.as_ref()).map_or(run.tip(), |work| &work.files)
 }
 

@@ -1,7 +1,7 @@
 //! A step that has been started, together with its run.
 
 use protocol::{Oid, Problem};
-use schedule::{Run, Step, Work};
+use schedule::{Run, Step, StepWork};
 
 /// The run is a copy, as it was when the job began.
 #[derive(Clone, Copy)]
@@ -9,7 +9,7 @@ pub struct Task<'a> {
     pub run: &'a Run,
     pub index: usize,
     pub step: &'a Step,
-    pub work: &'a Work,
+    pub work: &'a StepWork,
 }
 
 impl<'a> Task<'a> {
@@ -20,7 +20,7 @@ impl<'a> Task<'a> {
 
     /// The step that was started last.
     pub fn current(run: &'a Run) -> Result<Self, Problem> {
-        Self::of(run, run.current.ok_or_else(not_started)?)
+        Self::of(run, run.steps.current().ok_or_else(not_started)?)
     }
 
     /// What the step's change is judged against.
@@ -31,7 +31,7 @@ impl<'a> Task<'a> {
     /// The only paths whose changes are kept, if the run is a helper that works in place.
     pub(crate) fn allowed_paths(self) -> Option<&'a [String]> {
         let assignment = &self.run.spec.lineage.as_ref()?.assignment;
-        (!assignment.has_branch && self.step.mend.is_none()).then_some(&assignment.paths)
+        (!assignment.has_branch && self.step.rework.is_none()).then_some(&assignment.paths)
     }
 }
 

@@ -63,7 +63,7 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
             continue;
         }
         let mut history = RunHistory::read(&ledger, view, &nodes)?;
-        if let Some(pull) = history.view.run.publication.pull.clone().filter(|_| !is_offline) {
+        if let Some(pull) = history.view.run.publication.pull().cloned().filter(|_| !is_offline) {
             if !links.contains_key(&pull.remote) {
                 links.insert(pull.remote.clone(), engine.connect_forge(Some(&pull.remote)).await);
             }
@@ -132,9 +132,9 @@ impl RunHistory {
 
     fn effort(&self) -> Effort {
         let run = &self.view.run;
-        let tokens = Some(run.usage.total());
-        let cost = (!run.has_unpriced_calls).then_some(run.cost);
-        Effort { seconds: Some(real(run.millis) / 1000.0), tokens, cost, ..self.tally.effort() }
+        let tokens = Some(run.spend.usage().total());
+        let cost = (!run.spend.has_unpriced_calls()).then_some(run.spend.cost());
+        Effort { seconds: Some(real(run.spend.millis()) / 1000.0), tokens, cost, ..self.tally.effort() }
     }
 
     fn merge(&self) -> Option<&str> {

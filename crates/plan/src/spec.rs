@@ -13,8 +13,10 @@ const REQUIREMENT_BYTES: usize = 8 << 10;
 pub struct Spec {
     pub title: String,
     pub requirements: Vec<String>,
-    /// All that stands before the requirements, and all that stands after.
-    around: [String; 2],
+    /// The text above the requirements.
+    before: String,
+    /// The text below the requirements.
+    after: String,
 }
 
 impl Spec {
@@ -25,7 +27,7 @@ impl Spec {
         };
         let title = headline(title.trim_start_matches(['#', ' ']), 120);
         // A model may put the whole document there.
-        let Self { around: [before, after], .. } = Self::parse(overview);
+        let Self { before, after, .. } = parse(overview);
         let overview = format!("{before}\n\n{after}");
         let overview = overview.strip_prefix("# ").map_or(&*overview, |it| it.split_once('\n').unwrap_or_default().1);
         let mut overview = overview.trim().to_owned();
@@ -35,7 +37,8 @@ impl Spec {
         let assumptions = list(assumptions).iter().fold(String::new(), |all, it| format!("{all}\n- {it}"));
         let after = if assumptions.is_empty() { assumptions } else { format!("## Assumptions\n{assumptions}") };
         Self {
-            around: [format!("# {title}\n\n{overview}").trim().into(), after],
+            before: format!("# {title}\n\n{overview}").trim().into(),
+            after,
             title,
             requirements: list(requirements),
         }
@@ -46,7 +49,7 @@ impl Spec {
         if text.len() > MAX_BYTES {
             return Err(TOO_LONG.into());
         }
-        let spec = Self::parse(&decode(text.as_bytes()));
+        let spec = parse(&decode(text.as_bytes()));
         spec.error().map_or(Ok(spec), Err)
     }
 
@@ -61,80 +64,124 @@ impl Spec {
     /// The document, with the requirements numbered in order.
     pub fn markdown(&self) -> String {
         let list: Vec<_> = Requirement::numbered(&self.requirements, 1).iter().map(|it| format!("- {it}")).collect();
-        let text = format!("{}\n\n## Requirements\n\n{}\n\n{}", self.around[0], list.join("\n"), self.around[1]);
+        let text = format!("{}\n\n## Requirements\n\n{}\n\n{}", self.before, list.join("\n"), self.after);
         text.trim().to_owned() + "\n"
     }
 
     /// All but the requirements.
     pub fn context(&self) -> String {
-        self.around.join("\n\n").trim().to_owned()
+        format!("{}\n\n{}", self.before, self.after).trim().to_owned()
+    }
+}
+
+#[derive(Default)]
+struct Parser {
+    spec: Spec,
+    has_seen_requirements: bool,
+    /// The level of the requirements' heading, while the line is in their section.
+    section_level: Option<usize>,
+    /// The indent of the requirements' list.
+    list_indent: Option<usize>,
+    /// The latest subheading, which says what the items below it are about.
+    topic: String,
+    block: Block,
+    /// Whether a line without an indent would continue the last item.
+    is_item_open: bool,
+}
+
+/// What the line is inside of. A comment can hold a fence, so the line can be inside both.
+#[derive(Default)]
+struct Block {
+    is_code: bool,
+    is_comment: bool,
+}
+
+fn parse(text: &str) -> Spec {
+    let mut parser = Parser::default();
+    let mut lines = text.lines().peekable();
+    while let Some(line) = lines.next() {
+        parser.read(line, lines.peek().copied());
+    }
+    let Spec { title, mut requirements, before, after } = parser.spec;
+    requirements.retain(|requirement| !requirement.is_empty());
+    Spec { title, requirements, before: before.trim().to_owned(), after: after.trim().to_owned() }
+}
+
+impl Parser {
+    fn read(&mut self, line: &str, next_line: Option<&str>) {
+        let words = line.trim();
+        self.block.is_code ^= is_fence(line);
+        let is_list_text = self.section_level.is_some() && !self.block.is_code;
+        self.block.is_comment |= is_list_text && words.starts_with("<!--");
+        if self.block.is_comment || (is_list_text && is_rule(words)) {
+            self.block.is_comment &= !words.contains("-->");
+            return;
+        }
+        match self.heading_at(line, next_line) {
+            Some((level, name)) if is_of_requirements(level, name) => return self.enter_section(level),
+            Some((level, name)) if self.section_level.is_some_and(|own| level > own) => {
+                self.topic = format!("{name}: ");
+                self.is_item_open = false;
+                return;
+            }
+            Some((_, name)) => {
+                self.section_level = None;
+                if self.spec.title.is_empty() && !self.has_seen_requirements {
+                    self.spec.title = headline(name, 120);
+                }
+            }
+            None => {}
+        }
+        if self.section_level.is_some() {
+            return self.read_list(words, indent_of(line));
+        }
+        let prose = if self.has_seen_requirements { &mut self.spec.after } else { &mut self.spec.before };
+        *prose += &format!("{}\n", line.trim_end());
     }
 
-    fn parse(text: &str) -> Self {
-        let mut spec = Self::default();
-        let mut side = 0;
-        // The level of the heading whose section this is, and the indent of its list.
-        let mut within = None;
-        let mut indent = None;
-        let mut in_code = false;
-        let mut is_open = false;
-        // A subheading says what the items below it are about.
-        let mut topic = String::new();
-        let mut in_comment = false;
-        let mut lines = text.lines().peekable();
-        while let Some(line) = lines.next() {
-            in_code ^= is_fence(line);
-            let words = line.trim();
-            let depth = line.len() - line.trim_start().len();
-            in_comment |= within.is_some() && !in_code && words.starts_with("<!--");
-            if in_comment || (within.is_some() && !in_code && is_rule(words)) {
-                in_comment &= !words.contains("-->");
-                continue;
-            }
-            let may_be_underlined = !words.is_empty() && depth == 0 && !is_open && unlabelled(words).is_none();
-            let underline = lines.peek().filter(|it| may_be_underlined && is_rule(it.trim()) && !it.contains('*'));
-            let underlined = underline.map(|it| (if it.contains('=') { 1 } else { 2 }, words));
-            match underlined.or_else(|| heading(line)).filter(|_| !in_code) {
-                Some((level, name)) if is_of_requirements(level, name) => {
-                    within = Some(level);
-                    side = 1;
-                    indent = None;
-                    is_open = false;
-                    topic.clear();
-                    continue;
-                }
-                Some((level, name)) if within.is_some_and(|own| level > own) => {
-                    topic = format!("{name}: ");
-                    is_open = false;
-                    continue;
-                }
-                Some((_, name)) => {
-                    within = None;
-                    if spec.title.is_empty() && side == 0 {
-                        spec.title = headline(name, 120);
-                    }
-                }
-                None => {}
-            }
-            let item = unlabelled(words).filter(|_| !in_code && indent.is_none_or(|own| depth <= own + 1));
-            match (item, spec.requirements.last_mut()) {
-                _ if within.is_none() => spec.around[side] += &format!("{}\n", line.trim_end()),
-                _ if words.is_empty() => is_open = false,
-                (None, Some(last)) if is_open || in_code || depth > 0 => *last += &format!(" {words}"),
-                // A line that only introduces the list is none of it.
-                (None, _) if words.ends_with(':') => {}
-                (item, _) => {
-                    indent = indent.or(Some(depth));
-                    is_open = item.is_some();
-                    let text = item.unwrap_or(words);
-                    spec.requirements.push(if text.is_empty() { String::new() } else { format!("{topic}{text}") });
-                }
+    /// The level and the name of a heading that is marked with `#`, or underlined by the next line.
+    fn heading_at<'a>(&self, line: &'a str, next_line: Option<&str>) -> Option<(usize, &'a str)> {
+        if self.block.is_code {
+            return None;
+        }
+        let words = line.trim();
+        let may_be_underlined =
+            !words.is_empty() && indent_of(line) == 0 && !self.is_item_open && unlabelled(words).is_none();
+        match next_line.filter(|next| may_be_underlined && is_rule(next.trim()) && !next.contains('*')) {
+            Some(underline) => Some((if underline.contains('=') { 1 } else { 2 }, words)),
+            None => heading(line),
+        }
+    }
+
+    fn enter_section(&mut self, level: usize) {
+        self.section_level = Some(level);
+        self.has_seen_requirements = true;
+        self.list_indent = None;
+        self.is_item_open = false;
+        self.topic.clear();
+    }
+
+    fn read_list(&mut self, words: &str, indent: usize) {
+        let is_code = self.block.is_code;
+        let item = unlabelled(words).filter(|_| !is_code && self.list_indent.is_none_or(|own| indent <= own + 1));
+        match (item, self.spec.requirements.last_mut()) {
+            _ if words.is_empty() => self.is_item_open = false,
+            (None, Some(last)) if self.is_item_open || is_code || indent > 0 => *last += &format!(" {words}"),
+            // A line that only introduces the list is no requirement.
+            (None, _) if words.ends_with(':') => {}
+            (item, _) => {
+                self.list_indent = self.list_indent.or(Some(indent));
+                self.is_item_open = item.is_some();
+                let text = item.unwrap_or(words);
+                let topic = if text.is_empty() { "" } else { &self.topic };
+                self.spec.requirements.push(format!("{topic}{text}"));
             }
         }
-        spec.requirements.retain(|it| !it.is_empty());
-        spec.around = spec.around.map(|it| it.trim().to_owned());
-        spec
     }
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// Says why the requirements are too many or too long, if they are.

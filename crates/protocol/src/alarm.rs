@@ -32,11 +32,11 @@ pub struct Alarm {
 pub enum AlarmKind {
     Removed,
     Skipped,
-    /// Its source is still there, but it did not run.
+    /// The test's source is still there, but it did not run.
     Deselected,
-    /// It passes, but not with the base's tests and runner configuration.
+    /// The test passes, but not with the base's tests and runner configuration.
     Rewritten,
-    /// It no longer checks anything.
+    /// The test no longer checks anything.
     Gutted,
     /// What a check runs was changed, and its results cannot show how.
     CheckChanged,
@@ -67,7 +67,7 @@ impl Alarm {
         Self { before: side('-'), after: side('+'), excerpts, ..self }
     }
 
-    /// Without the source that concerns only tests which were split off it.
+    /// The alarm without the source that concerns only tests which were split off it.
     pub fn narrowed(self) -> Self {
         if self.excerpts.is_empty() {
             return self;

@@ -41,7 +41,7 @@ pub struct Reply {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As the model wrote them: maybe not valid JSON.
+    /// The arguments as the model wrote them, which may not be valid JSON.
     pub arguments: String,
     /// Keys of the provider's own, sent back untouched.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -54,18 +54,18 @@ pub struct ToolCall {
 pub enum Ending {
     #[default]
     Complete,
-    /// It reached the limit on output.
+    /// The turn reached the limit on output.
     Truncated,
-    /// It was cut off because it kept repeating itself.
+    /// The turn was cut off because it kept repeating itself.
     Repeating,
     Refused,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Cached tokens included.
+    /// This count includes cached tokens.
     pub input_tokens: u64,
-    /// Reasoning included.
+    /// This count includes reasoning.
     pub output_tokens: u64,
     pub cached_tokens: u64,
     /// Input that was written to the cache, which some providers charge more for.

@@ -7,7 +7,7 @@ use crate::{Alarm, AlarmKind, Judgement, Oid, Waiver};
 /// Tests that must pass on every later tree, as `commit` has them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Obligation {
-    /// The name of the step that they proved.
+    /// The name of the step that the tests proved.
     pub step: String,
     pub commit: Oid,
     /// A check that gives only an exit status is one test, whose id is its command.
@@ -60,7 +60,7 @@ impl Approval {
         !matches!(self.kind, AlarmKind::CiWeakened | AlarmKind::DetectsRunner | AlarmKind::MatchesTestInputs)
     }
 
-    /// Those of its tests that still run after the change. An id that is a path stands for a file, and is none.
+    /// The approval's tests that still run after the change. An id that is a path stands for a file, and is none.
     fn kept_tests(&self) -> impl Iterator<Item = &String> {
         let are_gone = matches!(self.kind, AlarmKind::Removed | AlarmKind::Skipped | AlarmKind::Deselected);
         self.tests.iter().filter(move |test| !are_gone && test.contains("::"))
@@ -101,7 +101,7 @@ impl Commitments {
         *self == Self::default()
     }
 
-    /// Adds those of later work, whose approvals release the obligations that they name.
+    /// Adds the commitments of later work, whose approvals release the obligations that they name.
     pub fn extend(&mut self, later: &Self) {
         let approved = later.approvals.iter().flat_map(|approval| &approval.tests);
         let released: std::collections::HashSet<&String> = approved.chain(&later.released_checks).collect();

@@ -62,7 +62,7 @@ pub struct Review {
 pub enum Opinion {
     NoObjection,
     Veto,
-    /// The reviewer gave none that could be read, which is no consent.
+    /// The reviewer gave no opinion that could be read, which is no consent.
     Unreadable,
     /// No reviewer read the change, since its model cannot call tools. The gate alone judges.
     NotRun,

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Attachment, Baton, BlobId, ChildResult, ChildStop, Command, Defect, Finding, Grant, Inheritance,
+    Actor, Assignment, Attachment, Baton, BlobId, ChildResult, ChildStop, Command, Defect, Finding, Grant, Inheritance,
     Intent, Judgement, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, RequestKind, Review,
-    Revision, Rework, Role, RunId, RunSpec, Stop, Usage, Usd, Verdict,
+    Revision, Rework, Role, RunId, RunSpec, Stop, Target, Usage, Usd, Verdict,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -51,6 +51,10 @@ pub enum Event {
     Noted {
         text: String,
     },
+    /// A preference in a person's words has gone into memory.
+    PreferenceKept {
+        text: String,
+    },
     Attached(Attachment),
     /// From here on, jobs go to these workers. With none, they run where the driver does.
     Pooled {
@@ -62,11 +66,12 @@ pub enum Event {
     AgentStarted {
         role: Role,
         component: Option<String>,
-        /// What another agent asked of it.
+        /// What another agent asked of this one.
         request: Option<String>,
     },
     Dispatched {
-        way: RequestKind,
+        #[serde(rename = "way")]
+        kind: RequestKind,
         intent: Intent,
     },
     Routed {
@@ -82,7 +87,7 @@ pub enum Event {
     Researched(Finding),
     SpecDrafted {
         text: String,
-        /// From the draft before.
+        /// The difference from the draft before.
         diff: String,
         /// The person who edited it.
         by: Option<String>,
@@ -93,14 +98,14 @@ pub enum Event {
         /// The person who edited it.
         by: Option<String>,
     },
-    /// It takes effect at once, unless it needs approval.
+    /// The revision takes effect at once, unless it needs approval.
     Revised(Revision),
     /// A run without a plan starts its one step without this.
     StepStarted {
         step: u32,
         of: u32,
         name: String,
-        /// The first line.
+        /// The goal's first line.
         goal: String,
         base: Oid,
     },
@@ -121,7 +126,7 @@ pub enum Event {
         sprint: u32,
         attempt: u32,
         mode: Mode,
-        /// What it is to mend.
+        /// The defect that the sprint is to fix.
         #[serde(default)]
         defect: Option<Box<Defect>>,
     },
@@ -134,7 +139,7 @@ pub enum Event {
         reply: BlobId,
         text: String,
         usage: Usage,
-        /// `None` if it is not known.
+        /// `None` if the cost is not known.
         #[serde(default)]
         cost: Option<Usd>,
     },
@@ -148,7 +153,7 @@ pub enum Event {
         call: String,
         tool: String,
         summary: String,
-        /// The permission that it was made with.
+        /// The permission that the call was made with.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         granted: Option<Request>,
     },
@@ -200,38 +205,38 @@ pub enum Event {
         step: u32,
         text: String,
     },
-    /// The step waits for a person, and those that do not depend on it go on. Step 0 is the whole run.
+    /// The step waits for a person, and those that do not depend on it go on.
     Asked {
-        step: u32,
+        step: Target,
         name: String,
         question: Question,
     },
     Answered {
-        step: u32,
+        step: Target,
         text: String,
-        /// For a question of permission.
+        /// The answer to a question of permission.
         grant: Option<Grant>,
-        by: String,
+        by: Actor,
     },
     /// Later steps build on this one, but nothing of it or of them is on the branch yet.
     Provisional {
         step: u32,
         name: String,
-        /// Why it needs a person. With none, it only waits for an earlier step that does.
+        /// Why the step needs a person. Without a reason, it only waits for an earlier step that does.
         reason: Option<String>,
     },
-    /// A person took the step's change despite its verdict. Step 0 is the whole run: its spec, its plan or a change
-    /// of that, if one waits, and else its steps together.
+    /// A person took the step's change despite its verdict. For the whole run, that is its spec, its plan or a change
+    /// of plan if one waits, and else its steps together.
     Approved {
-        #[serde(default = "first")]
-        step: u32,
-        by: String,
+        #[serde(default = "first_step")]
+        step: Target,
+        by: Actor,
         /// Whether a flag or a setting did, and `by` names that.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_automatic: bool,
     },
     Checkpointed {
-        #[serde(default = "first")]
+        #[serde(default = "first_number")]
         step: u32,
         #[serde(default)]
         name: String,
@@ -255,9 +260,9 @@ pub enum Event {
     Continued {
         text: String,
     },
-    /// Back to that step's checkpoint, or with 0 to the snapshot. `kept` is the ref of what was given up.
+    /// Back to that step's checkpoint, or for the whole run to the snapshot. `kept` is the ref of what was given up.
     Rewound {
-        step: u32,
+        step: Target,
         kept: String,
     },
     Spawned(Box<Assignment>),
@@ -273,25 +278,32 @@ pub enum Event {
         usage: Usage,
         cost: Option<Usd>,
         is_of_builder: bool,
+        /// For a builder's reply: how many of the texts that a person steered with were in its prompt.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        guidance_read: Option<usize>,
     },
     /// That child, or one below it, has spawned an agent.
-    Enlisted {
+    #[serde(rename = "enlisted")]
+    HelperSpawned {
         child: String,
     },
     ChildFinished {
         child: String,
-        harvest: Box<ChildResult>,
+        #[serde(rename = "harvest")]
+        result: Box<ChildResult>,
     },
     ChildStopped {
         child: String,
-        standstill: Box<ChildStop>,
+        #[serde(rename = "standstill")]
+        report: Box<ChildStop>,
     },
-    /// It stops, with all below it.
+    /// The child stops, with all below it.
     ChildCancelled {
         child: String,
     },
     /// The parent's reviewer has seen the child's change as a whole.
-    Inspected {
+    #[serde(rename = "inspected")]
+    ChildReviewed {
         child: String,
         review: Review,
     },
@@ -300,20 +312,24 @@ pub enum Event {
         child: String,
         commit: Oid,
     },
-    /// They do not hold together, and are tried in halves.
+    /// The children do not hold together, and are tried in halves.
     BatchFailed {
         children: Vec<String>,
         reason: String,
     },
     /// The child's change conflicts with its parent's branch, or does not hold on it.
-    Clashed {
+    #[serde(rename = "clashed")]
+    MergeRefused {
         child: String,
-        mend: Box<Rework>,
+        #[serde(rename = "mend")]
+        rework: Box<Rework>,
     },
     /// In the child: its change came back, and gets one more step.
-    Returned(Box<Rework>),
+    #[serde(rename = "returned")]
+    ReworkReceived(Box<Rework>),
     /// The lead's files now have what its helpers have merged.
-    Gathered {
+    #[serde(rename = "gathered")]
+    HelpersMerged {
         files: Oid,
         conflicts: Vec<String>,
     },
@@ -346,7 +362,7 @@ pub enum Event {
         reason: String,
     },
     FeedbackAnswered,
-    /// For the escalated step of that name.
+    /// An issue was filed for the escalated step of that name.
     IssueFiled {
         name: String,
         url: String,
@@ -365,7 +381,7 @@ pub enum BilledFor {
     Embeddings,
 }
 
-/// What is empty stays as it was.
+/// A field that is empty leaves its term as it was.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Adjustment {
@@ -384,7 +400,12 @@ pub struct Adjustment {
     pub chosen_by_flag: BTreeSet<String>,
 }
 
-fn first() -> u32 {
+/// Logs from before plans name no step, since a run had only one.
+fn first_step() -> Target {
+    Target::Step(0)
+}
+
+fn first_number() -> u32 {
     1
 }
 
@@ -432,11 +453,11 @@ pub enum SprintEnd {
     Blocked {
         reason: String,
     },
-    /// It went round in circles.
+    /// The builder went round in circles.
     Stuck {
         reason: String,
     },
-    /// It ran out of time, turns or context before it had finished.
+    /// The builder ran out of time, turns or context before it had finished.
     Partial {
         reason: String,
     },

@@ -213,7 +213,7 @@ fn shorten_around_change(old: &mut String, new: &mut String) {
     }
 }
 
-/// Those characters of the line, with an ellipsis for each end that is cut off.
+/// The given characters of the line, with an ellipsis for each end that is cut off.
 fn shortened(line: &str, kept: Range<usize>) -> String {
     let lead = if kept.start > 0 { "…" } else { "" };
     let trail = if line.chars().nth(kept.end).is_some() { "…" } else { "" };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Judgement, StepKind};
+use crate::StepKind;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,10 +23,5 @@ pub struct Fit {
 impl Fit {
     pub fn fits(&self, kind: StepKind) -> bool {
         !self.misfits.contains_key(&kind)
-    }
-
-    /// Whether the project has no check to run, and the change has no product code that would call for one.
-    pub fn needs_no_check(judgement: &Judgement) -> bool {
-        judgement.checks.is_empty() && judgement.fit.as_ref().is_some_and(|fit| fit.fits(StepKind::Chore))
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{count, headline, some_of};
-use crate::{Alarm, ChangedFile, Fit, Reach, Request};
+use crate::{Alarm, ChangedFile, Fit, Reach, Request, StepKind, Waiver};
 
 /// From worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,11 +64,11 @@ pub struct Judgement {
     pub mutation: Option<Mutation>,
     /// What a person must run to have the packages that the checks ran with.
     pub installs: Vec<String>,
-    /// The permission for want of which it is unverified.
+    /// The permission for want of which the change is unverified.
     pub wants: Option<Request>,
-    /// From gdb, if a check crashed.
+    /// gdb's backtrace, if a check crashed.
     pub backtrace: Option<String>,
-    /// The one that ran the checks, unless the driver did.
+    /// The worker that ran the checks, unless the driver did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<String>,
 }
@@ -88,14 +88,14 @@ pub struct Coverage {
 #[serde(default)]
 pub struct Mutation {
     pub hunks: usize,
-    /// Those that no test missed.
+    /// The hunks that no test missed.
     pub unnoticed: Vec<Hunk>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hunk {
     pub path: String,
-    /// In the candidate, counted from 1.
+    /// The line in the candidate, counted from 1.
     pub line: usize,
     pub diff: String,
 }
@@ -132,9 +132,9 @@ pub enum FailureKind {
     /// A linter finds more than it did on the base.
     NewFindings,
     LowCoverage,
-    /// It holds a value from an ignored secret file, or from a variable.
+    /// The change holds a value from an ignored secret file, or from a variable.
     Secret,
-    /// It still has the markers of a merge conflict.
+    /// The change still has the markers of a merge conflict.
     Conflict,
     /// A test that proved an earlier step, or one side of a merge, fails.
     ProofLost,
@@ -207,6 +207,18 @@ impl Coverage {
 }
 
 impl Judgement {
+    /// Whether the project has no check to run, and the change has no product code that would call for one.
+    pub fn needs_no_check(&self) -> bool {
+        self.checks.is_empty() && self.fit.as_ref().is_some_and(|fit| fit.fits(StepKind::Chore))
+    }
+
+    /// Records that a person accepts every alarm that is still open.
+    pub fn waive_alarms(&mut self, by: &str) {
+        for alarm in &mut self.alarms {
+            alarm.waiver.get_or_insert_with(|| Waiver { by: by.to_owned(), pattern: None });
+        }
+    }
+
     pub fn unnoticed(&self) -> &[Hunk] {
         self.mutation.as_ref().map_or(&[], |mutation| &mutation.unnoticed)
     }

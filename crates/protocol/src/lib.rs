@@ -3,6 +3,7 @@
 //! Whatever is serialised here is stored in ledgers and printed by `--json`, so fields and variants are only ever
 //! added, and a new field has a default.
 
+mod actor;
 mod alarm;
 mod baton;
 mod chat;
@@ -23,18 +24,22 @@ mod problem;
 mod pull;
 mod question;
 mod reach;
+mod request;
 mod revision;
+mod rework;
 mod run;
+mod run_spec;
 #[cfg(test)]
 mod schemas;
 mod set_up;
 mod span;
+mod target;
 pub mod text;
 mod tree;
 mod waiver;
-mod wish;
 mod wording;
 
+pub use actor::Actor;
 pub use alarm::{Alarm, AlarmKind};
 pub use baton::{Baton, Completion, Synopsis};
 pub use chat::{Ending, Message, Reply, ToolCall, Usage};
@@ -58,11 +63,14 @@ pub use problem::{Problem, ProblemKind};
 pub use pull::{Feedback, PullRequest, Replay};
 pub use question::{Cause, Command, Question};
 pub use reach::{ChangedFile, Reach};
+pub use request::{Attachment, Conversation, Finding, FreeRequest, Part, RequestKind};
 pub use revision::{Revision, RevisionKind};
-pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, RunSpec, SandboxKind, Status, Stop, StopReason};
+pub use rework::Rework;
+pub use run::{Base, Goal, Intent, ModelChoice, Options, Role, SandboxKind, Status, Stop, StopReason};
+pub use run_spec::RunSpec;
 pub use set_up::{MissingSetUp, SetUp, SetUpProposal};
 pub use span::Span;
-pub use tree::{Assignment, ChildResult, ChildStop, Inheritance, Lineage, NodeKind, Rework};
+pub use target::Target;
+pub use tree::{Assignment, ChildResult, ChildStop, Inheritance, Lineage, NodeKind};
 pub use waiver::Waiver;
-pub use wish::{Attachment, Conversation, Finding, FreeRequest, Part, RequestKind};
 pub use wording::Wording;

@@ -13,7 +13,7 @@ const MILLION: u64 = 1_000_000;
 #[serde(into = "f64", try_from = "f64")]
 pub struct Usd(pub u64);
 
-/// For a million tokens. Where a price for the cache is absent, that of input holds.
+/// Prices are for a million tokens. Where a price for the cache is absent, that of input holds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
@@ -49,7 +49,7 @@ pub struct Demand {
 }
 
 impl Demand {
-    /// For a prompt whose size is certain.
+    /// The demand of a prompt whose size is certain.
     pub fn exact(input: u64, output: u64) -> Self {
         Self { input, most_input: input, output, cut_at: None }
     }
@@ -60,7 +60,7 @@ impl Price {
         *self == Self::default()
     }
 
-    /// Rounded up.
+    /// The cost is rounded up.
     pub fn of(&self, usage: Usage) -> Usd {
         let rates = self.for_prompt(usage.input_tokens);
         let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);

@@ -1,4 +1,4 @@
-//! What reaches beyond the sandbox, and so needs a person's leave.
+//! What reaches beyond the sandbox, and so needs a person's permission.
 
 use std::fmt;
 
@@ -59,7 +59,7 @@ impl Request {
 }
 
 impl Grant {
-    /// As people type it.
+    /// Reads an answer as people type it.
     pub fn read(answer: &str) -> Option<Self> {
         Some(match answer.trim().trim_end_matches(['.', '!']).to_lowercase().as_str() {
             "once" | "o" | "yes" | "y" | "ok" => Self::Once,
@@ -84,7 +84,7 @@ impl Grants {
         }
     }
 
-    /// Takes over what holds for a whole run. Leave for one call stays with the agent that asked for it.
+    /// Takes over what holds for a whole run. Permission for one call stays with the agent that asked for it.
     pub fn inherit(&mut self, parent: &Self) {
         let standing = self.standing.clone();
         let once = self.once.clone();
@@ -93,7 +93,7 @@ impl Grants {
         self.once.extend(installs.filter(|it| !once.contains(it)).cloned());
     }
 
-    /// A call was made with that leave. Leave for one install is never used up: it is for those very packages.
+    /// A call was made with that permission. Permission for one install is never used up: it is for those very packages.
     pub fn use_up(&mut self, request: &Request) {
         self.once.retain(|granted| granted != request);
     }

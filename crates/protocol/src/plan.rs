@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub goal: String,
-    /// In Markdown.
+    /// The spec, in Markdown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<String>,
-    /// They are numbered by their place, from 1.
+    /// Requirements are numbered by their place, from 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<String>,
     /// The components that change only because others need them to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<String>,
-    /// Each comes after the siblings that it waits for.
+    /// Each step comes after the siblings that it waits for.
     pub steps: Vec<PlanStep>,
 }
 
@@ -51,16 +51,16 @@ pub struct Details {
     /// Why each of its paths changes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub reasons: BTreeMap<String, String>,
-    /// The numbers of those that it meets.
+    /// The numbers of the requirements that the leaf meets.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<u32>,
-    /// They should fail before it, and pass after.
+    /// These tests should fail before the leaf, and pass after.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<PlannedTest>,
-    /// For whoever does the step. Unlike `checks`, they decide nothing.
+    /// Commands for whoever does the step. Unlike `checks`, they decide nothing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
-    /// Tests that it may change, if a person approves the plan by hand.
+    /// Tests that the leaf may change, if a person approves the plan by hand.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub accept_tests: Vec<String>,
 }
@@ -69,12 +69,12 @@ pub struct Details {
 #[serde(deny_unknown_fields)]
 pub struct PlannedTest {
     pub name: String,
-    /// The numbers of the requirements that it shows.
+    /// The numbers of the requirements that the test shows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shows: Vec<u32>,
 }
 
-/// Its number stays the same when others are added or dropped.
+/// A requirement's number stays the same when others are added or dropped.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requirement {
     pub number: u32,
@@ -99,7 +99,7 @@ impl fmt::Display for Requirement {
 }
 
 impl PlanStep {
-    /// Those below it that have no parts, or else itself.
+    /// The steps below this one that have no parts, or else this step itself.
     pub fn leaves(&self) -> Vec<&Self> {
         if self.steps.is_empty() { vec![self] } else { self.steps.iter().flat_map(Self::leaves).collect() }
     }

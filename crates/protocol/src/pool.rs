@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// It holds no key: those come from each process's own environment.
+/// A pool holds no keys, which come from each process's own environment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pool {
     pub temporal: String,
@@ -25,9 +25,9 @@ pub struct Attempt {
 /// The one attempt whose word counts for a job.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
-    /// A run has one job at a time in each.
+    /// A run has one job at a time in each lane.
     pub lane: String,
-    /// Its key, which is also its workflow's id.
+    /// The job's key, which is also its workflow's id.
     pub job: String,
     pub worker: String,
     pub attempt: Attempt,

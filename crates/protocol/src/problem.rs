@@ -23,7 +23,7 @@ pub enum ProblemKind {
     Fault,
     /// What was asked cannot be done, and nothing was changed.
     Refused,
-    /// It can be done once a person has decided something.
+    /// What was asked can be done once a person has decided something.
     Waiting,
 }
 

@@ -10,11 +10,11 @@ use crate::{BlobId, Defect, Oid, Verdict};
 pub struct Replay {
     /// The run's last commit.
     pub source: Oid,
-    /// What that became.
+    /// The commit that `source` became.
     pub head: Oid,
-    /// What it was gated against.
+    /// The commit that `head` was gated against.
     pub base: Oid,
-    /// Whether it is built on commits that somebody else pushed to the branch.
+    /// Whether the replay is built on commits that somebody else pushed to the branch.
     pub is_shared: bool,
     pub verdict: Verdict,
     pub judgement: BlobId,
@@ -28,7 +28,7 @@ pub struct PullRequest {
     pub url: String,
     /// The git remote, by name.
     pub remote: String,
-    /// The branch that it is to be merged into.
+    /// The branch that the pull request is to be merged into.
     pub base: String,
     pub head: Oid,
     pub draft: bool,
@@ -42,7 +42,7 @@ pub struct Feedback {
     pub goal: String,
     /// The commit on which CI failed.
     pub failed_commit: Option<Oid>,
-    /// A failed check's is a `TestFailure`.
+    /// A failed check's defect is a `TestFailure`.
     pub defects: Vec<Defect>,
     /// The comments that are owed a reply, each as `KIND:ID`.
     pub comments: Vec<String>,

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Request, Rework};
+use crate::{Actor, Attachment, Request, Rework, Target};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub cause: Cause,
     pub text: String,
-    /// For a question of permission.
+    /// What a question of permission asks for.
     pub request: Option<Request>,
     /// The step's batons and defects, oldest first.
     pub trail: Vec<String>,
@@ -59,24 +59,23 @@ impl From<Request> for Question {
     }
 }
 
-/// It waits in the run's inbox if another process is the driver. Steps are counted from 1, and 0 is the
-/// run as a whole.
+/// A command waits in the run's inbox if another process is the driver.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
     Approve {
-        step: u32,
-        by: String,
+        step: Target,
+        by: Actor,
     },
     Answer {
-        step: u32,
+        step: Target,
         text: String,
-        by: String,
+        by: Actor,
     },
     Steer {
         text: String,
     },
-    /// In place of the spec or the plan that waits.
+    /// A text to take the place of the spec or the plan that waits.
     Edit {
         text: String,
         by: String,
@@ -91,7 +90,8 @@ pub enum Command {
     },
     /// This and the rest come only from a node's parent.
     Resume,
-    Mend(Box<Rework>),
+    #[serde(rename = "mend")]
+    Rework(Box<Rework>),
     Message {
         from: String,
         text: String,

@@ -8,13 +8,13 @@ use crate::text::{count, some_of};
 pub struct ChangedFile {
     pub path: String,
     pub reach: Reach,
-    /// Whether only tests changed in it. A report's first line counts the product's files alone.
+    /// Whether only tests changed in the file. A report's first line counts the product's files alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_test: bool,
-    /// Whether it is in a language whose lines the gate cannot trace, so that it is at best `loaded`.
+    /// Whether the file is in a language whose lines the gate cannot trace, so that it is at best `loaded`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_opaque: bool,
-    /// Why it is `untested` or `unreached`, or what is known of it besides.
+    /// Why the file is `untested` or `unreached`, or what is known of it besides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
 }
@@ -23,15 +23,15 @@ pub struct ChangedFile {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
-    /// The project has a check that reaches it, and that check did not run here.
+    /// The project has a check that reaches the file, and that check did not run here.
     Unreached,
-    /// The project has no check that reaches it.
+    /// The project has no check that reaches the file.
     Untested,
-    /// It was compiled, imported or type-checked, but no passing test is known to have executed a changed line.
+    /// The file was compiled, imported or type-checked, but no passing test is known to have executed a changed line.
     Loaded,
     /// A passing test executed a changed line.
     Run,
-    /// Nothing in it that runs was changed: it is prose, data or configuration, or only its comments differ.
+    /// Nothing in the file that runs was changed: it is prose, data or configuration, or only its comments differ.
     NotCode,
 }
 

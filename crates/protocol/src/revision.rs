@@ -16,7 +16,7 @@ pub struct Revision {
     pub dropped_requirements: Vec<u32>,
     /// Whether the planner holds that the result will not be what was agreed.
     pub changes_scope: bool,
-    /// Of the requirements and the remaining steps.
+    /// The change to the requirements and the remaining steps.
     pub diff: String,
 }
 

@@ -1,44 +1,10 @@
-//! What a run was asked to do, and how it stopped.
+//! A run's goal, models and options, and how it stopped.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Conversation, FreeRequest, Lineage, Oid, Permission, Plan, Price, StepKind, Usd, Verdict};
-
-/// Everything that is fixed before a model runs.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RunSpec {
-    pub goal: Goal,
-    pub repository: PathBuf,
-    pub base: Base,
-    pub model: ModelChoice,
-    /// It takes over a step that keeps failing.
-    #[serde(default)]
-    pub stronger_model: Option<ModelChoice>,
-    /// The blob is a list of messages.
-    #[serde(default)]
-    pub images: Option<BlobId>,
-    pub options: Options,
-    /// The roles that do not use `model`.
-    #[serde(default)]
-    pub models: BTreeMap<Role, ModelChoice>,
-    /// Without one, the goal is the only step.
-    #[serde(default)]
-    pub plan: Option<Plan>,
-    /// From the core file that came with the request.
-    #[serde(default)]
-    pub backtrace: Option<String>,
-    /// With one, the steps are still to be worked out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub wish: Option<FreeRequest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub conversation: Option<Conversation>,
-    /// With one, the run is a node below another.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lineage: Option<Box<Lineage>>,
-}
+use crate::{Oid, Permission, Price, StepKind, Usd, Verdict};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,13 +12,13 @@ pub enum Role {
     Builder,
     Reviewer,
     Planner,
-    /// It explores, explains and answers.
+    /// The guide explores, explains and answers.
     Guide,
     Dispatcher,
-    /// It writes the spec.
+    /// The writer writes the spec.
     Writer,
     Researcher,
-    /// It works out how the tests are run.
+    /// The scout works out how the tests are run.
     Scout,
 }
 
@@ -114,8 +80,8 @@ impl Intent {
         kinds.into_iter().find(|kind| Self::from(*kind) == self)
     }
 
-    /// The least verdict that achieves it, until there is a diff to check it against.
-    pub fn due(self) -> Verdict {
+    /// The least verdict that achieves such a goal, until there is a diff to check it against.
+    pub fn required_verdict(self) -> Verdict {
         match self {
             Self::FixTests | Self::Fix | Self::Feature | Self::FollowUp => Verdict::Proven,
             Self::Refactor | Self::Test | Self::Docs | Self::Chore | Self::Change => Verdict::Passed,
@@ -136,7 +102,7 @@ pub struct ModelChoice {
     /// `PROVIDER/NAME`.
     pub name: String,
     pub base_url: Option<String>,
-    /// `None` if it is not known. The budget then counts the highest price that is.
+    /// `None` if the price is not known. The budget then counts the highest price that is.
     #[serde(default)]
     pub price: Option<Price>,
 }
@@ -166,9 +132,9 @@ pub struct Options {
     pub max_cost: Option<Usd>,
     pub sprint_seconds: Option<u32>,
     pub sandbox: SandboxKind,
-    /// For a container. Without one, the dev container's is taken.
+    /// The image for a container. Without one, the dev container's is taken.
     pub sandbox_image: Option<String>,
-    /// What needs no asking.
+    /// The permissions that need no asking.
     pub allow: Vec<Permission>,
     pub apply: bool,
     /// Publish the run once it is done.
@@ -180,7 +146,7 @@ pub struct Options {
     pub no_lint: bool,
     /// Run only the tests that are related to the change.
     pub quick: bool,
-    /// `None` measures it where that is cheap and a person is there to read it.
+    /// `None` measures coverage where that is cheap and a person is there to read it.
     pub coverage: Option<bool>,
     /// In per cent of the changed lines.
     pub min_coverage: Option<u8>,
@@ -211,15 +177,15 @@ impl Options {
         self.chosen_by_flag.as_ref().is_none_or(|terms| terms.contains(term))
     }
 
-    pub fn width(&self) -> usize {
+    pub fn parallel_limit(&self) -> usize {
         self.jobs.unwrap_or(1).max(1) as usize
     }
 
-    pub fn deepest(&self) -> u32 {
+    pub fn depth_limit(&self) -> u32 {
         self.max_depth.unwrap_or(2)
     }
 
-    pub fn most_agents(&self) -> u32 {
+    pub fn agent_limit(&self) -> u32 {
         self.max_agents.unwrap_or(32)
     }
 }

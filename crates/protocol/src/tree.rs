@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Baton, Commitments, Defect, Goal, Grants, ModelChoice, Obligation, Oid, Options, PlanStep, Question, Requirement,
-    Role, RunId, Stop, Verdict,
+    Baton, Commitments, Goal, Grants, ModelChoice, Obligation, Oid, Options, PlanStep, Question, Requirement, Role,
+    RunId, Stop, Target, Verdict,
 };
 
 /// A node's place in its tree, and its part of the whole.
@@ -17,30 +17,30 @@ pub struct Lineage {
     /// The root's children are at 1.
     pub depth: u32,
     pub assignment: Assignment,
-    /// The goals that it is part of, outermost first.
+    /// The goals that the node is part of, outermost first.
     pub within: Vec<String>,
-    /// As the plan gave it, with its parts.
+    /// The step as the plan gave it, with its parts.
     pub step: PlanStep,
     pub requirements: Vec<Requirement>,
     pub spec: Option<String>,
-    /// That of the sibling that was merged last.
+    /// The baton of the sibling that was merged last.
     pub baton: Option<Baton>,
-    /// Those of the parent's that the tests of the node's base may no longer uphold.
+    /// The parent's obligations that the tests of the node's base may no longer uphold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obligations: Vec<Obligation>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assignment {
-    /// No sibling ever has it. The child's run is `PARENT.NAME`.
+    /// No sibling ever has this name. The child's run is `PARENT.NAME`.
     pub name: String,
-    /// The parent's step that it does, or helps with.
+    /// The parent's step that the child does, or helps with.
     pub step: u32,
     pub kind: NodeKind,
     pub goal: Goal,
     pub paths: Vec<String>,
     pub base: Oid,
-    /// Without one it works in place: it holds its paths, and its candidate is its base plus those.
+    /// Without a branch the child works in place: it holds its paths, and its candidate is its base plus those.
     pub has_branch: bool,
     /// The lead's call that made it. A child that the plan gave has none.
     pub call: Option<String>,
@@ -49,7 +49,7 @@ pub struct Assignment {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeKind {
-    /// It may have children.
+    /// The node may have children.
     Subtree,
     Worker,
 }
@@ -60,17 +60,18 @@ pub struct ChildResult {
     pub commit: Oid,
     pub verdict: Verdict,
     pub attempts: u32,
-    /// The tests that prove it as a whole.
+    /// The tests that prove the change as a whole.
     pub witnesses: Vec<String>,
-    /// They must still pass once it is merged.
+    /// The plan's commands that must still pass once the change is merged.
     pub checks: Vec<String>,
-    /// The tests that a person let it change.
+    /// The tests that a person let the child change.
     pub waived: Vec<String>,
     pub approved_by: Option<String>,
     pub open_issues: Vec<String>,
     pub baton: Baton,
-    /// Whether no reviewer has yet seen all of it at once.
-    pub needs_inspection: bool,
+    /// Whether no reviewer has yet seen all of the change at once.
+    #[serde(rename = "needs_inspection")]
+    pub needs_review: bool,
     #[serde(default, skip_serializing_if = "Commitments::is_empty")]
     pub commitments: Commitments,
 }
@@ -79,30 +80,14 @@ pub struct ChildResult {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChildStop {
     pub stop: Stop,
-    /// `None` if resuming is all that it needs.
+    /// `None` if resuming is all that the child needs.
     pub question: Option<Question>,
-    /// The child's own step that an answer is for.
-    pub step: u32,
+    /// What an answer is for, within the child.
+    pub step: Target,
     pub is_approvable: bool,
-    /// With this, it waits for the root to find out how the tests are run.
+    /// With this, the child waits for the root to find out how the tests are run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missing_set_up: Option<crate::MissingSetUp>,
-}
-
-/// A finished child's change goes back to it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rework {
-    pub defect: Defect,
-    /// What it is judged against from now on.
-    pub base: Oid,
-    /// The child's change on that base, with markers in the files that conflict.
-    pub files: Oid,
-    pub conflicts: Vec<String>,
-    /// The siblings' checks.
-    pub checks: Vec<String>,
-    /// Those of the parent's that the tests of `base` may no longer uphold.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub obligations: Vec<Obligation>,
 }
 
 /// The terms that a child takes over from its parent when those change.

@@ -1,6 +1,6 @@
 //! What kind of task a request's own words ask for. No model has a part in this, so it can lower a step's bar.
 //!
-//! It errs towards a change of behaviour, which must be proven. The words are English; any other request is such a change.
+//! The reading errs towards a change of behaviour, which must be proven. The words are English; any other request is such a change.
 
 use crate::StepKind;
 

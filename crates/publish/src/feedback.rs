@@ -29,7 +29,7 @@ pub(crate) async fn collect_feedback(
     pull: &PullRequest,
     ci: Option<&Ci>,
 ) -> Result<Collected, Problem> {
-    let is_new = run.publication.failed_commit.as_ref() != Some(&pull.head);
+    let is_new = run.publication.failed_commit() != Some(&pull.head);
     let failed = ci.filter(|ci| is_new && ci.state() == CiState::Failed && ci.commit == pull.head.as_str());
     let jobs = match failed {
         Some(ci) => connection.forge().failed_jobs(ci).await?,
@@ -105,7 +105,7 @@ pub(crate) async fn answer_feedback(
 ) -> Result<(), Problem> {
     let run = log.state();
     let Some(open) = run.feedback_to_answer() else { return Ok(()) };
-    let checkpoint = run.mending_step().and_then(|step| run.steps[step].checkpoint.as_ref());
+    let checkpoint = run.feedback_step().and_then(|step| run.steps[step].checkpoint.as_ref());
     let head = pull.head.short();
     let text = match (checkpoint, &open.declined) {
         (Some(checkpoint), _) => {

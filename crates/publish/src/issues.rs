@@ -56,7 +56,7 @@ pub async fn file_issues(config: ForgeConfig<'_>, log: &dyn RunLog) -> Result<()
     if !config.settings.file_issues || run.escalations().next().is_none() {
         return Ok(());
     }
-    let connection = ForgeConnection::open(config, run.publication.pull.as_ref().map(|pull| &*pull.remote)).await?;
+    let connection = ForgeConnection::open(config, run.publication.pull().map(|pull| &*pull.remote)).await?;
     connection.forge().require_token()?;
     let redactor = connection.redactor();
     let id = log.id();

@@ -62,7 +62,7 @@ impl Mirror {
         let refusal = |what: &str, remedy: &str| {
             Err(Problem::usage(format!("--pr-per-step {what}")).with_remedy(format!("{remedy}, or use --pr.")))
         };
-        if options.deepest() == 0 {
+        if options.depth_limit() == 0 {
             return refusal("needs a level below the root", "Raise --max-depth");
         }
         let Self { connection, default_branch, .. } = Self::open(config).await?;
@@ -154,11 +154,11 @@ impl Mirror {
     async fn approve_and_merge(&self, parent: &dyn RunLog, merge: &ChildMerge<'_>) -> Result<Oid, Problem> {
         let mut opinion = None;
         parent.visit_events(&mut |event| match event {
-            Event::Inspected { child, review } if child == merge.child => opinion = Some(review.opinion),
+            Event::ChildReviewed { child, review } if child == merge.child => opinion = Some(review.opinion),
             _ => {}
         })?;
         let run = parent.state();
-        let approved_by = run.child(merge.child).and_then(|child| child.harvest.as_ref()?.approved_by.as_deref());
+        let approved_by = run.child(merge.child).and_then(|child| child.result.as_ref()?.approved_by.as_deref());
         let summary = merge_approval(&parent.id().branch(), merge.onto, approved_by, opinion);
         let forge = self.connection.forge();
         forge
@@ -186,7 +186,7 @@ impl Mirror {
         let repo = self.connection.repo();
         let run = node.state();
         let was_replayed =
-            |tip: &Oid| run.publication.replays.iter().any(|replay| replay.head == *tip && !replay.is_shared);
+            |tip: &Oid| run.publication.replays().iter().any(|replay| replay.head == *tip && !replay.is_shared);
         if let Some(tip) = tip
             && !(repo.is_ancestor(tip, commit)? || repo.resolve(&node.merge_ref(tip))?.is_some() || was_replayed(tip))
         {

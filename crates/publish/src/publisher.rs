@@ -69,7 +69,7 @@ impl<'a> Publisher<'a> {
         // No fork is made for a change that will not be pushed.
         let mut known_target = None;
         let mut pushed = None;
-        if repository.may_push != Some(false) || !self.run.publication.replays.is_empty() {
+        if repository.may_push != Some(false) || !self.run.publication.replays().is_empty() {
             let target = connection.push_target(&repository, log.id().branch()).await?;
             if let Some(merged) = self.already_merged(&target, &source).await? {
                 return Ok(merged);
@@ -110,8 +110,8 @@ impl<'a> Publisher<'a> {
         if found.state == PullState::Closed {
             return Err(Error::ClosedByHand { url: found.url }.into());
         }
-        let is_all_in = self.run.publication.replays.last().is_some_and(|replay| replay.source == *source);
-        match self.run.publication.pull.clone().filter(|_| is_all_in) {
+        let is_all_in = self.run.publication.replays().last().is_some_and(|replay| replay.source == *source);
+        match self.run.publication.pull().cloned().filter(|_| is_all_in) {
             Some(pull) => Ok(Some(Published { pull, outcome: Outcome::AlreadyMerged, draft_reason: None })),
             None => Err(Problem::refused(format!("{} is merged, and the run has gone on since", found.url))
                 .with_remedy("Pull the base, and start a new run for the rest.")),
@@ -122,7 +122,7 @@ impl<'a> Publisher<'a> {
     /// base, the branch that the run began on, and the default branch.
     async fn find_base(&self, repository: &Repository, named: Option<&str>) -> Result<(String, Oid), Problem> {
         let Self { connection, log, run } = self;
-        let earlier = run.publication.pull.as_ref().filter(|pull| pull.remote == connection.remote_name());
+        let earlier = run.publication.pull().filter(|pull| pull.remote == connection.remote_name());
         let first = earlier.map(|pull| &*pull.base).or(run.spec.base.branch.as_deref());
         let usual = first.into_iter().chain([&*repository.default_branch]);
         let names: Vec<&str> = match named {
@@ -162,7 +162,7 @@ impl<'a> Publisher<'a> {
         })
         .await?;
         // A verdict that waits for a person may have been lifted since, so only one that passed is reused.
-        if let Some(known) = run.publication.replays.last()
+        if let Some(known) = run.publication.replays().last()
             && (&known.source, &known.head, &known.base) == (&source, &rebased.head, &rebased.base)
             && known.verdict >= Verdict::Passed
         {
@@ -293,7 +293,7 @@ impl<'a> Publisher<'a> {
             draft: proposal.draft,
             verdict: replay.verdict,
         };
-        let has_changed = run.publication.pull.as_ref() != Some(&pull);
+        let has_changed = run.publication.pull() != Some(&pull);
         if has_changed {
             log.record(Event::Published(pull.clone()))?;
         }

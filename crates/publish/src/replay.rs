@@ -51,7 +51,7 @@ pub struct Replayer {
 /// The run's last commit. A step that waits for approval has none yet, and gets one here, without its attempts.
 pub(crate) fn source_commit(repo: &Repo, id: &RunId, run: &Run) -> Result<Oid, Problem> {
     let mut tip = run.branch_tip().clone();
-    for step in run.chain[run.checkpoints()..].iter().map(|step| &run.steps[*step]) {
+    for step in run.steps.settled()[run.steps.on_branch().len()..].iter().map(|step| &run.steps[*step]) {
         let Some(outcome) = step.work.as_ref().and_then(|work| work.approvable()?.outcome.as_ref()) else { break };
         let subject = &outcome.baton.commit_suggestion;
         let mut commit = repo.read_commit(&outcome.candidate)?;
@@ -129,7 +129,7 @@ impl Replayer {
 
     /// The latest replay that is the pushed commit, or else the latest in its history.
     fn last_replay_in(&self, pushed: &Oid) -> Option<&Replay> {
-        let replays = || self.run.publication.replays.iter().rev();
+        let replays = || self.run.publication.replays().iter().rev();
         let is_below = |replay: &&Replay| self.repo.is_ancestor(&replay.head, pushed).unwrap_or(false);
         replays().find(|replay| replay.head == *pushed).or_else(|| replays().find(is_below))
     }

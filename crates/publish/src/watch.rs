@@ -91,7 +91,7 @@ impl<'a> PullWatcher<'a> {
 
     async fn poll<R: WatchedRun>(&mut self, watched: &R) -> Result<Option<WatchEvent<R::Driver>>, Problem> {
         let (run, seq) = watched.state()?;
-        let Some(pull) = &run.publication.pull else { return Ok(Some(WatchEvent::Halted)) };
+        let Some(pull) = run.publication.pull() else { return Ok(Some(WatchEvent::Halted)) };
         let found = self.connection.forge().pull(pull.number).await?;
         match found.state {
             PullState::Merged { .. } => return Ok(Some(WatchEvent::Merged)),
@@ -99,9 +99,9 @@ impl<'a> PullWatcher<'a> {
             PullState::Open if watched.is_driven() => return Ok(None),
             PullState::Open => {}
         }
-        let replays = &run.publication.replays;
+        let replays = run.publication.replays();
         let is_pushed = replays.iter().any(|replay| replay.head == pull.head && replay.source == *run.branch_tip());
-        if run.publication.mending.is_some() || (run.is_achieved() && !is_pushed) {
+        if run.publication.open_feedback().is_some() || (run.is_achieved() && !is_pushed) {
             return Ok(Some(WatchEvent::Work(watched.take()?)));
         }
         if !run.is_achieved() {

@@ -36,7 +36,7 @@ pub(crate) fn key(job: &Job, id: &RunId, run: &Run) -> Option<String> {
         Job::Own(OwnJob::Sprint(job)) => format!("sprint-{}", job.sprint),
         Job::Own(OwnJob::Verify { sprint, candidate, .. }) => format!("verify-{sprint}-{}", candidate.short()),
         Job::Own(OwnJob::Review { sprint, .. }) => format!("review-{sprint}"),
-        Job::Own(OwnJob::Replan { step }) => format!("replan-{}-{}", schedule::number(*step), run.attempts),
+        Job::Own(OwnJob::Replan { step }) => format!("replan-{}-{}", schedule::number(*step), run.steps.attempts()),
         Job::Own(OwnJob::VerifyRun { tip }) => format!("verify-{}", tip.short()),
         Job::VerifyMerge(trial) => format!("merge-{}-{}", trial.onto.short(), trial.tree.short()),
         Job::ReviewChild { child, commit } => format!("inspect-{child}-{}", commit.short()),
@@ -77,7 +77,7 @@ pub(crate) fn commits(job: &Job, store: &dyn RunStore) -> Result<Vec<Oid>, Probl
 fn inputs_of_own_job(job: &OwnJob, run: &Run) -> (Vec<Oid>, Commitments) {
     let base = &run.spec.base;
     if let OwnJob::VerifyRun { tip } = job {
-        return (vec![base.snapshot.clone(), tip.clone()], run.commitments_of_whole());
+        return (vec![base.snapshot.clone(), tip.clone()], schedule::commitments::for_whole(run));
     }
     let mut commits = Vec::from_iter(base.head.clone());
     let mut commitments = Commitments::default();
@@ -87,7 +87,7 @@ fn inputs_of_own_job(job: &OwnJob, run: &Run) -> (Vec<Oid>, Commitments) {
             commits.push(base.snapshot.clone());
         }
         if matches!(job, OwnJob::Verify { .. } | OwnJob::Sprint(_)) {
-            commitments = run.commitments_of_step(task.step);
+            commitments = schedule::commitments::for_step(run, task.step);
         }
     }
     if let OwnJob::Verify { candidate, .. } | OwnJob::Review { candidate, .. } = job {
@@ -103,7 +103,7 @@ pub(crate) fn may_record(job: &Job, event: &Event) -> bool {
         Event::SprintStarted { .. }
         | Event::CandidateTried { .. }
         | Event::TestTried { .. }
-        | Event::Gathered { .. }
+        | Event::HelpersMerged { .. }
         | Event::MailRead { .. } => matches!(job, Job::Own(OwnJob::Sprint(_))),
         Event::ReviewStarted { .. }
         | Event::ReplanStarted
@@ -132,7 +132,7 @@ pub(crate) fn may_end_with(job: &Job, outcome: &Outcome) -> bool {
                 | (Job::Own(OwnJob::Review { .. }), Event::Reviewed { .. })
                 | (Job::Own(OwnJob::Replan { .. }), Event::Replanned(_))
                 | (Job::Own(OwnJob::VerifyRun { .. }) | Job::VerifyMerge(_), Event::RunJudged { .. })
-                | (Job::ReviewChild { .. }, Event::Inspected { .. })
+                | (Job::ReviewChild { .. }, Event::ChildReviewed { .. })
         ),
     }
 }
@@ -156,7 +156,8 @@ mod tests {
         let ending = Outcome::Ended(Box::new(judged.clone()));
         assert_eq!((may_end_with(&sprint, &ending), may_end_with(&verify, &ending)), (false, true));
 
-        let approved = Event::Approved { step: 1, by: "it".into(), is_automatic: false };
+        let approved =
+            Event::Approved { step: protocol::Target::Step(0), by: protocol::Actor::Unnamed, is_automatic: false };
         for event in [judged, approved, Event::Stopped(Stop::cancelled())] {
             assert!(!may_record(&sprint, &event) && !may_record(&verify, &event), "{event:?}");
         }

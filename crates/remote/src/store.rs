@@ -107,7 +107,7 @@ impl<'a> RemoteStore<'a> {
     fn ask_and_update<T: DeserializeOwned>(&self, call: Call) -> Result<T, Problem> {
         let last_seq = self.last_seq.load(Ordering::Relaxed);
         self.connection.exchange(call, Some(last_seq), self.spans.take(), |record| {
-            self.run().absorb(&record);
+            self.run().apply_stored(&record);
             self.last_seq.store(record.seq, Ordering::Relaxed);
             Ok(())
         })
@@ -214,7 +214,7 @@ impl RunStore for RemoteStore<'_> {
 
     fn affords(&self, cost: Usd) -> bool {
         let run = self.run();
-        schedule::affords(&run.spec.options, run.cost, cost)
+        schedule::affords(&run.spec.options, run.spend.cost(), cost)
     }
 
     fn lasting_grants(&self) -> Result<Vec<Request>, Problem> {
@@ -269,7 +269,7 @@ impl RunStore for RemoteStore<'_> {
     }
 
     fn helpers_commit(&self) -> Result<Option<Oid>, Problem> {
-        if self.run().work().is_none_or(|work| work.folded.is_none()) {
+        if self.run().work().is_none_or(|work| work.merged_helpers.is_none()) {
             return Ok(None);
         }
         let commit: Option<Oid> = self.ask(Call::HelpersCommit)?;

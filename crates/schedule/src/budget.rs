@@ -3,7 +3,7 @@
 use protocol::{Demand, Options, Price, Usage, Usd};
 
 /// A reply shorter than this is not worth paying the prompt for.
-const LEAST_OUTPUT: u64 = 128;
+const MIN_OUTPUT: u64 = 128;
 /// This many output tokens are enough for an ordinary turn.
 pub const AMPLE_OUTPUT: u64 = 4096;
 /// A try that breaks off is charged in full, so one try may risk only this share of the money that is left.
@@ -16,7 +16,7 @@ const BYTES_PER_ESTIMATED_TOKEN: u64 = 4;
 
 /// How much of the money that is left one try may risk.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Stake {
+pub enum RiskLimit {
     #[default]
     Share,
     /// A share has proved too little for a reply, and each reply that it cuts off is money lost.
@@ -29,7 +29,7 @@ pub fn allowance(
     (usage, cost): (Usage, Usd),
     price: Price,
     demand: Demand,
-    stake: Stake,
+    risk_limit: RiskLimit,
 ) -> Result<u64, Shortfall> {
     let by_tokens =
         options.max_tokens.map_or(u64::MAX, |limit| limit.saturating_sub(usage.total()).saturating_sub(demand.input));
@@ -37,9 +37,9 @@ pub fn allowance(
         let money = cap.0.checked_sub(cost.0).map(Usd);
         money.and_then(|money| price.output_within(money, demand.most_input)).unwrap_or(0)
     });
-    let least = demand.cut_at.map_or(0, |cut_at| cut_at.saturating_add(1)).max(LEAST_OUTPUT).min(demand.output);
+    let least = demand.cut_at.map_or(0, |cut_at| cut_at.saturating_add(1)).max(MIN_OUTPUT).min(demand.output);
     if by_tokens.min(by_money) >= least {
-        let share = if stake == Stake::All { by_money } else { (by_money / SHARES).max(AMPLE_OUTPUT) };
+        let share = if risk_limit == RiskLimit::All { by_money } else { (by_money / SHARES).max(AMPLE_OUTPUT) };
         return Ok(demand.output.min(by_tokens).min(by_money).min(share));
     }
 
@@ -105,7 +105,7 @@ impl Shortfall {
     }
 }
 
-/// For a model whose price is not known.
+/// The advice for a model whose price is not known.
 pub fn price_advice(model: &str) -> String {
     format!(
         "The price of {model} is a guess: the highest that devagent knows. Give the real one, in USD for a million \

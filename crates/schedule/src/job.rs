@@ -205,7 +205,7 @@ impl Batch {
     }
 
     /// The merge's verdict need be no better than the worst that was taken of its parts.
-    pub fn due(&self) -> Verdict {
+    pub fn required_verdict(&self) -> Verdict {
         let verdicts = self.children.iter().map(|(_, result)| result.verdict);
         verdicts.fold(Verdict::Passed, Ord::min).max(Verdict::Unverified)
     }

@@ -1,38 +1,30 @@
 //! What happens next in a run, as a pure function of its events. No I/O, no clock and no async.
+//!
+//! [`Run::apply`] folds an event into the state, [`next`] says which jobs that state wants, and [`command_events`] turns
+//! a person's command into events.
 
-mod bar;
+mod answers;
 mod budget;
 mod commands;
-mod commitments;
-mod consultation;
-mod defect;
+pub mod commitments;
 mod fold;
-mod intervention;
 mod job;
+pub mod merge;
+mod misfit;
 mod next;
-mod pooling;
-mod preparation;
-mod publication;
-mod relay;
-mod revision;
-mod run;
-mod set_up;
-mod step;
-mod tracking;
-mod tree;
+pub mod progress;
+mod state;
+pub mod tree;
 
-pub use budget::{AMPLE_OUTPUT, DEFAULT_CAP, Shortfall, Stake, affords, allowance, price_advice};
-pub use commands::obey;
-pub use consultation::is_consent;
-pub use fold::FOLD_ID;
+pub use answers::is_consent;
+pub use budget::{AMPLE_OUTPUT, DEFAULT_CAP, RiskLimit, Shortfall, affords, allowance, price_advice};
+pub use commands::command_events;
+pub use fold::{FOLD_ID, revision_diff};
 pub use job::{Batch, Job, JobKey, MergeTrial, OwnJob, SprintJob};
-pub use next::{ManualSprint, manual_sprint, next};
-pub use preparation::{Exchange, Preparation, Stage};
-pub use publication::{MAX_FIXES, OpenFeedback, Publication};
-pub use relay::MAX_ATTEMPTS;
-pub use revision::DECLINED;
-pub use run::{FinalCheck, Run, number};
-pub use set_up::SetUpSearch;
-pub use step::{Checkpoint, Origin, Outcome, Spent, Sprint, Standing, Step, Work};
-pub use tracking::{Estimate, Score, Shown};
-pub use tree::{Child, Phase};
+pub use misfit::Misfit;
+pub use next::{MAX_ATTEMPTS, ManualSprint, manual_sprint, next};
+pub use state::{
+    Checkpoint, Child, Children, Exchange, FinalCheck, FinalGate, Guidance, MAX_FIXES, Mailbox, OpenFeedback, Pending,
+    Phase, Pooling, Preparation, Publication, Requirements, Run, SetUpSearch, Spend, Spent, Sprint, SprintOutcome,
+    Stage, Step, StepOrigin, StepStatus, StepWork, Steps, number,
+};

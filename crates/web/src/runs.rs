@@ -163,7 +163,7 @@ impl Runs {
             verdict: run.verdict(),
             message: run.stop.as_ref().map(|stop| headline(&stop.message, 200)),
             applied: view.is_applied(),
-            cost: (!run.has_unpriced_calls).then_some(run.cost),
+            cost: (!run.spend.has_unpriced_calls()).then_some(run.spend.cost()),
             seq,
             at: self.store.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
             is_chat_only: run.preparation.is_chat_only(),

@@ -19,7 +19,7 @@ pub(crate) async fn approve(cx: Context<'_>, id: &RunId, step: Option<&str>) -> 
         return drive::go_on(cx, engine::Driver::take(cx.engine, id)?).await;
     }
     let step = steps::for_approval(&view.run, step)?;
-    send(cx, id, Command::Approve { step, by: cx.engine.person() }).await
+    send(cx, id, Command::Approve { step, by: cx.engine.person().into() }).await
 }
 
 pub(crate) async fn answer(cx: Context<'_>, id: &RunId, text: &str, step: Option<&str>) -> Result<Exit, Abort> {
@@ -54,7 +54,7 @@ pub(crate) fn for_inbox(engine: &Engine, id: &RunId, command: RunCommand) -> Res
         RunCommand::Steer { text, about } => steer_command(&text, about.as_deref())?,
         RunCommand::Answer { text, step } => answer_command(engine, id, &text, step.as_deref())?,
         RunCommand::Approve { step } => {
-            Command::Approve { step: steps::for_approval(&run, step.as_deref())?, by: engine.person() }
+            Command::Approve { step: steps::for_approval(&run, step.as_deref())?, by: engine.person().into() }
         }
         _ => return Ok(None),
     }))
@@ -63,7 +63,7 @@ pub(crate) fn for_inbox(engine: &Engine, id: &RunId, command: RunCommand) -> Res
 fn answer_command(engine: &Engine, id: &RunId, text: &str, step: Option<&str>) -> Result<Command, Problem> {
     let text = not_empty(text)?;
     let step = steps::for_answer(&engine.view(id)?.run, step, text)?;
-    Ok(Command::Answer { step, text: text.to_owned(), by: engine.person() })
+    Ok(Command::Answer { step, text: text.to_owned(), by: engine.person().into() })
 }
 
 fn steer_command(text: &str, about: Option<&str>) -> Result<Command, Problem> {

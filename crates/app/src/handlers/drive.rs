@@ -1,7 +1,7 @@
 //! Drives a run in this process. At each stop it publishes, applies, reports, and puts the run's question to the person.
 
 use engine::{AgentServices, Driver};
-use protocol::{Cause, Command, Grant, ModelChoice, Problem, RunId, Status, Stop, StopReason};
+use protocol::{Actor, Cause, Command, Grant, ModelChoice, Problem, RunId, Status, Stop, StopReason};
 use schedule::Run;
 
 use super::{Context, attach, delivery, detach, edit, pulls, terms, workers};
@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::frontend::{Frontend, Prompt};
 use crate::interrupt::Abort;
 use crate::update::{Report, Update};
-use crate::{chat, runs, steps};
+use crate::{chat, runs};
 
 /// What a person says at a prompt.
 enum Reply {
@@ -122,7 +122,7 @@ async fn conclude(cx: Context<'_>, driver: &Driver<'_>, stop: &Stop) -> Exit {
 
 /// Saves the plan where `plan --out` said. A file that is there may have been edited, so only a new plan replaces it.
 fn save_plan(run: &Run, is_new: bool) -> Result<(), Problem> {
-    let out = run.spec.wish.as_ref().and_then(|request| request.out.as_ref());
+    let out = run.spec.request.as_ref().and_then(|request| request.out.as_ref());
     let out = out.filter(|path| run.awaits() == Some(Cause::Plan) && (is_new || !path.exists()));
     let Some((path, plan)) = out.zip(run.preparation.plan.as_ref()) else { return Ok(()) };
     std::fs::write(path, serde_json::to_string_pretty(plan).map_err(Problem::fault)? + "\n").map_err(|error| {
@@ -134,7 +134,7 @@ fn save_plan(run: &Run, is_new: bool) -> Result<(), Problem> {
 /// Asks the person, and gives the run their reply. `None` leaves the run waiting.
 async fn consult<'a>(cx: Context<'a>, driver: Driver<'a>, reason: StopReason) -> Result<Option<Driver<'a>>, Abort> {
     let id = driver.id().clone();
-    let step = steps::in_report(&driver.run());
+    let step = driver.run().default_target();
     let awaited = driver.run().awaits();
     let shown = cx.engine.last_seq(&id)?;
     // While the question stands, it can be answered from elsewhere too.
@@ -148,7 +148,7 @@ async fn consult<'a>(cx: Context<'a>, driver: Driver<'a>, reason: StopReason) ->
         cx.frontend.show(Update::AnswerOutdated);
         return Ok(Some(driver));
     }
-    let by = cx.engine.person();
+    let by = Actor::from(cx.engine.person());
     let (taken, words) = match &reply {
         Reply::Approve => (driver.obey(Command::Approve { step, by }), ""),
         Reply::Answer(text) if awaited.is_some() && chat::asks_for_editor(text) => (edit::edit_draft(cx, &driver), ""),

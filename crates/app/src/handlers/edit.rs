@@ -22,7 +22,7 @@ pub(crate) fn edit_draft(cx: Context<'_>, driver: &Driver<'_>) -> Result<(), Pro
         _ => return driver.obey(Command::Edit { text: String::new(), by }),
     };
     let folder = cx.config.platform.home.join("drafts");
-    let draft = folder.join(format!("{}-{}.{ending}", driver.id(), run.round));
+    let draft = folder.join(format!("{}-{}.{ending}", driver.id(), run.agent_round));
     if !draft.exists() {
         std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&draft, &before)).map_err(Problem::fault)?;
     }

@@ -71,7 +71,7 @@ async fn publish_and_watch(cx: Context<'_>, id: &RunId, options: &PullRequestOpt
     let idle = options.watch_until_idle.map(|seconds| Duration::from_secs(seconds.into()));
     // A watch that was stopped in the middle of a fix finishes that first.
     if let Some(idle) = idle
-        && cx.engine.view(id)?.run.publication.mending.is_some()
+        && cx.engine.view(id)?.run.publication.open_feedback().is_some()
     {
         return watch(cx, id, &connection, idle).await;
     }
@@ -99,7 +99,7 @@ async fn publish_and_watch(cx: Context<'_>, id: &RunId, options: &PullRequestOpt
 
 /// The forge of that remote, else of the remote that has the run's pull request, else of the usual remote.
 async fn connect(cx: Context<'_>, id: &RunId, remote: Option<&str>) -> Result<ForgeConnection, Problem> {
-    let earlier = cx.engine.view(id)?.run.publication.pull.map(|pull| pull.remote);
+    let earlier = cx.engine.view(id)?.run.publication.pull().map(|pull| pull.remote.clone());
     cx.engine.connect_forge(remote.or(earlier.as_deref())).await
 }
 
@@ -122,7 +122,7 @@ async fn watch(cx: Context<'_>, id: &RunId, connection: &ForgeConnection, idle: 
             }
             WatchEvent::Merged => break (Status::Done, "the pull request is merged"),
             WatchEvent::Halted => break (Status::Waiting, "the run is unfinished; `devagent status` says why"),
-            WatchEvent::Quiet(_) if cx.engine.view(id)?.run.publication.pull.is_some_and(|pull| pull.draft) => {
+            WatchEvent::Quiet(_) if cx.engine.view(id)?.run.publication.pull().is_some_and(|pull| pull.draft) => {
                 break (Status::Waiting, "the pull request is a draft, and needs a person");
             }
             WatchEvent::Quiet(CiState::Passed) => break (Status::Done, "CI has passed, and no comment is open"),

@@ -46,7 +46,7 @@ impl Task {
             let problem = Problem::usage(format!("the plan could not be saved as {}", path.display()));
             return Err(problem.with_remedy("Give --out a file in a folder that exists. Nothing was started."));
         }
-        Self::free(text, FreeRequest { way: Some(RequestKind::Goal), plan_only: true, out })
+        Self::free(text, FreeRequest { kind: Some(RequestKind::Goal), plan_only: true, out })
     }
 
     fn from_plan(plan: Plan) -> Self {
@@ -72,7 +72,7 @@ pub(crate) async fn start(cx: Context<'_>, selection: &Selection, new_run: NewRu
 
 /// Starts a run that only answers the question.
 pub(crate) async fn question(cx: Context<'_>, selection: &Selection, text: &str) -> Result<Exit, Abort> {
-    let task = Task::free(text, FreeRequest { way: Some(RequestKind::Question), ..FreeRequest::default() })?;
+    let task = Task::free(text, FreeRequest { kind: Some(RequestKind::Question), ..FreeRequest::default() })?;
     Box::pin(begin(cx, selection, task)).await
 }
 
@@ -119,7 +119,7 @@ async fn begin(cx: Context<'_>, selection: &Selection, task: Task) -> Result<Exi
     let order = Order {
         goal,
         plan,
-        wish: free_request,
+        request: free_request,
         conversation,
         images,
         backtrace,

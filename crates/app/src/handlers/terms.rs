@@ -90,7 +90,7 @@ pub(super) fn refuse_changes(invocation: &Invocation, fixed: &Options) -> Result
         ("--no-lint", given.no_lint && !fixed.no_lint),
         ("--no-hooks", given.no_hooks && !fixed.no_hooks),
         ("--min-coverage", given.min_coverage.is_some() && given.min_coverage != fixed.min_coverage),
-        ("--max-depth", given.max_depth.is_some_and(|depth| depth != fixed.deepest())),
+        ("--max-depth", given.max_depth.is_some_and(|depth| depth != fixed.depth_limit())),
         ("--pr-per-step", given.pr_per_step && !fixed.pr_per_step),
         ("--check", differs(&given.checks, &fixed.checks)),
         ("--accept-tests", differs(&given.accept_tests, &fixed.accept_tests)),
@@ -109,7 +109,7 @@ pub(super) fn approve_accepted(cx: Context<'_>, driver: &Driver<'_>) -> Result<b
     let Some(least) = cx.options().accept else { return Ok(false) };
     let steps = steps::covered_by(&driver.run(), least);
     for &step in &steps {
-        driver.obey(Command::Approve { step, by: cx.engine.person() })?;
+        driver.obey(Command::Approve { step, by: cx.engine.person().into() })?;
     }
     Ok(!steps.is_empty())
 }

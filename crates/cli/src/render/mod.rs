@@ -20,7 +20,7 @@ use app::health::Finding;
 use app::{PullNews, Report};
 use engine::RunView;
 use protocol::Problem;
-use schedule::Standing;
+use schedule::StepStatus;
 use serde_json::json;
 
 pub use diff::unified;
@@ -120,7 +120,7 @@ fn duration(seconds: u64) -> String {
 
 fn rewound(view: &RunView, step: Option<&str>, kept: &str) -> Page {
     let place = step.map_or("its start".into(), |name| format!("step {name}"));
-    let left = view.run.steps.iter().filter(|step| step.standing() == Standing::Pending).count();
+    let left = view.run.steps.iter().filter(|step| step.status() == StepStatus::Pending).count();
     line(Console::advice(&format!(
         "Run {} is back at {place}, with {left} to go. What it gave up is at {kept}.\n\
          `devagent resume` goes on, and `devagent steer TEXT` goes on another way.",

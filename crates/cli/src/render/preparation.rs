@@ -3,7 +3,7 @@
 use engine::RunView;
 use indicatif::HumanBytes;
 use protocol::text::{clip, headline, some_of};
-use protocol::{Cause, Event, RequestKind, RevisionKind, Role};
+use protocol::{Cause, Event, RequestKind, RevisionKind, Role, Target};
 
 use super::prose::Prose;
 use super::{diff, steps};
@@ -14,7 +14,7 @@ pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bo
     let run = &view.run;
     let preparation = &view.run.preparation;
     let Some(cause) = run.awaits() else { return false };
-    match (cause, &preparation.spec, &preparation.plan, &run.proposal) {
+    match (cause, &preparation.spec, &preparation.plan, run.pending.proposal()) {
         (Cause::Plan, _, Some(plan), _) => {
             Prose::whole(page, &plan::outline(plan));
             steps::estimate(page.line(PLAIN, ""), view);
@@ -33,7 +33,7 @@ pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bo
         }
         _ => {}
     }
-    match &run.query {
+    match run.pending.question() {
         Some(question) => {
             page.line(BOLD, question.text.replace('\n', "\n  "));
             for (number, choice) in (1..).zip(&question.choices) {
@@ -42,7 +42,7 @@ pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bo
             page.row("suggested", question.suggestion.as_deref().unwrap_or_default());
         }
         None => {
-            let out = run.spec.wish.as_ref().and_then(|wish| wish.out.as_ref());
+            let out = run.spec.request.as_ref().and_then(|request| request.out.as_ref());
             let saved = out.map(|it| format!(" It is saved as {}, for `devagent run --plan`.", it.display()));
             page.line(PLAIN, format!("Nothing was changed.{}", saved.unwrap_or_default()));
         }
@@ -94,7 +94,7 @@ pub fn recap(console: Console, view: &RunView) {
     run.guidance.iter().for_each(|text| said(&mut page, text));
     match (&run.preparation.reply, &run.stop) {
         (Some(reply), _) => Prose::whole(&mut page, reply),
-        _ if run.preparation.way == Some(RequestKind::FollowUp) || !view.status.is_final() => {}
+        _ if run.preparation.kind == Some(RequestKind::FollowUp) || !view.status.is_final() => {}
         (None, stop) => {
             let message = stop.as_ref().map(|stop| headline(&stop.message, 200)).unwrap_or_default();
             page.line(PLAIN, format!("{}: {message} (run {})", view.status.name(), view.id));
@@ -107,13 +107,13 @@ pub fn recap(console: Console, view: &RunView) {
 pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
     match event {
         Event::Attached(it) => page.line(DIM, format!("  attached {} ({})", it.source, HumanBytes(it.bytes as u64))),
-        Event::Dispatched { way: RequestKind::Change, intent } => {
-            page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.due()))
+        Event::Dispatched { kind: RequestKind::Change, intent } => {
+            page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.required_verdict()))
         }
-        Event::Dispatched { way: RequestKind::Goal, .. } => {
+        Event::Dispatched { kind: RequestKind::Goal, .. } => {
             page.line(DIM, "  a larger goal: first a spec, then a plan")
         }
-        Event::Dispatched { way: RequestKind::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
+        Event::Dispatched { kind: RequestKind::FollowUp, .. } => page.line(DIM, "  this adds to the last change"),
         Event::Routed { reason, .. } if reason.contains("only component") => page,
         Event::Routed { components, reason, .. } => {
             page.line(DIM, format!("  routed to {}: {reason}", some_of(components, 8)))
@@ -134,7 +134,9 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
             diff::unified(page, &diff.split_inclusive('\n').filter(|it| !it.starts_with("@@")).collect::<String>());
             page
         }
-        Event::Approved { step: 0, by, is_automatic: true } => page.line(DIM, format!("  taken without asking ({by})")),
+        Event::Approved { step: Target::Run, by, is_automatic: true } => {
+            page.line(DIM, format!("  taken without asking ({by})"))
+        }
         Event::PlanProposed { plan, .. } => {
             let names: Vec<&String> =
                 plan.steps.iter().flat_map(protocol::PlanStep::leaves).map(|it| &it.name).collect();

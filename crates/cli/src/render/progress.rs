@@ -7,7 +7,7 @@ use app::Phase;
 use engine::RunView;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use protocol::text::{headline, some_of};
-use protocol::{BilledFor, Event, Mode, Opinion, Record, RunSpec, SprintEnd};
+use protocol::{BilledFor, Event, Mode, Opinion, Record, RunSpec, SprintEnd, Target};
 use schedule::MAX_ATTEMPTS;
 
 use super::prose::Prose;
@@ -111,7 +111,7 @@ impl Progress {
             Event::Replanned(reflection) => {
                 page.row("cause", headline(&reflection.cause, 200)).row("approach", headline(&reflection.approach, 200))
             }
-            Event::Asked { question, step: 1.., .. } => {
+            Event::Asked { question, step: Target::Step(_), .. } => {
                 page.line(YELLOW, format!("  waits for you: {}", headline(&question.text, 200)))
             }
             Event::Provisional { reason: Some(why), .. } => {

@@ -35,14 +35,14 @@ pub fn conclusion(console: Console, view: &RunView, change: &str) -> Page {
 
 /// A fault loses no work, but its failed calls may have used up much of the cap.
 fn after_fault(RunView { id, run, .. }: &RunView) -> String {
-    let Some(cap) = run.spec.options.max_cost.filter(|_| run.cost.0 > 0) else {
+    let Some(cap) = run.spec.options.max_cost.filter(|_| run.spend.cost().0 > 0) else {
         return format!("Run {id} has kept its work.");
     };
     let guess = run.unpriced_model().map(|model| format!(" {}", schedule::price_advice(model))).unwrap_or_default();
     format!(
         "Run {id} has kept its work, and has used {} of its cap of {cap}. A call that gave no reply counts as the most \
          that it can have cost, so your real bill may be lower.{guess}",
-        run.cost
+        run.spend.cost()
     )
 }
 
@@ -85,7 +85,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
     }
     facts(page, view);
     page.row("change", diff::summary(change));
-    let sprint = view.run.result().filter(|_| !change.is_empty() && view.run.whole.is_none());
+    let sprint = view.run.result().filter(|_| !change.is_empty() && view.run.final_gate.check().is_none());
     if let Some(report) = sprint.and_then(schedule::Sprint::report) {
         // These are the model's words, unlike the rest.
         page.row("builder", &report.summary).row("rationale", &report.rationale).row("risks", &report.risks);
@@ -125,28 +125,29 @@ fn title(page: &mut Page, view: &RunView) {
 }
 
 fn facts(page: &mut Page, view @ RunView { id, run, status, .. }: &RunView) {
-    let approver = run.whole.as_ref().and_then(|whole| whole.approved_by.as_ref());
+    let approver = run.final_gate.check().and_then(|whole| whole.approved_by.as_ref());
     let approver =
         approver.or_else(|| run.steps.iter().find_map(|step| step.checkpoint.as_ref()?.approved_by.as_ref()));
     let approval = approver.map(|by| format!(", approved by {by}")).unwrap_or_default();
     let verdict = run.verdict().map(|verdict| format!(", {verdict}")).unwrap_or_default();
-    let tokens = count(usize::try_from(run.usage.total()).unwrap_or(usize::MAX), "token");
-    let hits =
-        (run.usage.cached_tokens.saturating_mul(100)).checked_div(run.usage.input_tokens).filter(|share| *share > 0);
+    let tokens = count(usize::try_from(run.spend.usage().total()).unwrap_or(usize::MAX), "token");
+    let hits = (run.spend.usage().cached_tokens.saturating_mul(100))
+        .checked_div(run.spend.usage().input_tokens)
+        .filter(|share| *share > 0);
     let hits = hits.map(|share| format!(", {share}% of the input cached")).unwrap_or_default();
-    let money = match (run.has_unpriced_calls, run.cost.0) {
+    let money = match (run.spend.has_unpriced_calls(), run.spend.cost().0) {
         (true, 0) => "cost unknown".to_owned(),
-        (true, _) => format!("over {}", run.cost),
-        (false, _) => run.cost.to_string(),
+        (true, _) => format!("over {}", run.spend.cost()),
+        (false, _) => run.spend.cost().to_string(),
     };
-    let cost = format!("{}, {tokens}{hits}, {money}", count(run.attempts as usize, "attempt"));
+    let cost = format!("{}, {tokens}{hits}, {money}", count(run.steps.attempts() as usize, "attempt"));
     page.row("goal", headline(&run.spec.goal.text, 200));
     page.row("run", format!("{id}: {}{verdict}{approval} ({cost})", status.name()));
     if !run.steps.is_empty() {
         page.row("branch", id.branch() + if run.checkpoint().is_some() { "" } else { " (nothing was let through)" });
     }
-    page.row("pull", run.publication.pull.as_ref().map_or("", |pull| &pull.url));
-    for url in run.publication.issues.values() {
+    page.row("pull", run.publication.pull().map_or("", |pull| &pull.url));
+    for url in run.publication.issues().values() {
         page.row("issue", url);
     }
     steps::list(page, view);
@@ -226,7 +227,7 @@ fn advice(view: &RunView) -> &str {
         StopReason::NoPlan => {
             "`devagent steer TEXT` tries again with your advice, and another --planner-model if you like."
         }
-        StopReason::AlreadyGreen if view.run.usage.total() > 0 => "Nothing was changed.",
+        StopReason::AlreadyGreen if view.run.spend.usage().total() > 0 => "Nothing was changed.",
         StopReason::AlreadyGreen => "No model was called.",
         StopReason::NeedsApproval => "To take the change anyway: `devagent approve`, then `devagent apply`.",
         StopReason::NothingToRun => "Name the command that tests this project with --check.",
@@ -239,7 +240,7 @@ fn advice(view: &RunView) -> &str {
         StopReason::NeedsPermission => "`devagent answer once`, `run`, `always` (for this repository) or `no` goes on.",
         StopReason::Rejected => "`devagent steer TEXT` adds a step to mend that, and `devagent rewind STEP` goes back.",
         StopReason::Rewound => "`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",
-        StopReason::Blocked | StopReason::Stuck if view.run.has_plan => {
+        StopReason::Blocked | StopReason::Stuck if view.run.has_plan() => {
             "`devagent answer TEXT` tries again with your advice, and `devagent answer skip` gives the step up."
         }
         StopReason::BudgetSpent => {

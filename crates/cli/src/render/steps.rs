@@ -2,7 +2,7 @@
 
 use engine::{Node, RunView};
 use protocol::text::{clip, count, headline, some_of};
-use schedule::{Origin, Run, Standing, Step};
+use schedule::{Run, Step, StepOrigin, StepStatus};
 
 use super::{alarms, duration};
 use crate::console::{PLAIN, Page, YELLOW};
@@ -17,12 +17,12 @@ pub fn list(page: &mut Page, view: &RunView) {
         super::tree::draw(page, &view.tree);
         return estimate(page, view);
     }
-    if !run.has_plan && run.steps.len() <= 1 {
+    if !run.has_plan() && run.steps.len() <= 1 {
         return;
     }
-    let standings = [Standing::Done, Standing::Provisional, Standing::Waiting, Standing::Skipped];
-    let tally = |standing| match run.steps.iter().filter(|step| step.standing() == standing).count() {
-        0 if standing != Standing::Done => None,
+    let standings = [StepStatus::Done, StepStatus::Provisional, StepStatus::Waiting, StepStatus::Skipped];
+    let tally = |standing| match run.steps.iter().filter(|step| step.status() == standing).count() {
+        0 if standing != StepStatus::Done => None,
         number => Some(format!("{number} {}", word(standing))),
     };
     let mut lines = vec![format!(
@@ -32,8 +32,8 @@ pub fn list(page: &mut Page, view: &RunView) {
     )];
     let is_shown = |(at, step): &(usize, &Step)| {
         run.steps.len() <= MOST_LISTED
-            || at.abs_diff(run.current.unwrap_or(0)) <= 2
-            || step.standing() == Standing::Waiting
+            || at.abs_diff(run.steps.current().unwrap_or(0)) <= 2
+            || step.status() == StepStatus::Waiting
     };
     let shown: Vec<&Step> =
         run.steps.iter().enumerate().filter(is_shown).take(MOST_LISTED).map(|(_, step)| step).collect();
@@ -42,9 +42,9 @@ pub fn list(page: &mut Page, view: &RunView) {
         let state = step
             .checkpoint
             .as_ref()
-            .map_or(word(step.standing()).to_owned(), |it| format!("{} {}", it.verdict, it.commit.short()));
+            .map_or(word(step.status()).to_owned(), |it| format!("{} {}", it.verdict, it.commit.short()));
         let time = if step.spent.millis == 0 { String::new() } else { duration(step.spent.millis.div_ceil(1000)) };
-        let detour = if step.origin == Origin::Detour { "(detour) " } else { "" };
+        let detour = if step.origin == StepOrigin::Detour { "(detour) " } else { "" };
         lines.push(format!("{:<width$}  {state:<18}{time:>7}  {detour}{}", step.name, headline(&step.goal.text, 50)));
     }
     page.row("steps", lines.join("\n"));
@@ -62,7 +62,7 @@ pub fn estimate(page: &mut Page, view: &RunView) {
 
 /// Each requirement with the test that shows it, and whether the plan worked.
 pub fn outcome(page: &mut Page, run: &Run) {
-    for shown in run.shown() {
+    for shown in schedule::progress::requirement_coverage(run) {
         let proof = match (&shown.tests[..], &shown.steps[..]) {
             ([], []) => "no step was to meet it, and no test shows it".to_owned(),
             ([], steps) => format!("no test shows it (step {})", some_of(steps, 4)),
@@ -70,7 +70,7 @@ pub fn outcome(page: &mut Page, run: &Run) {
         };
         page.row(&format!("R{}", shown.requirement.number), format!("{}\n  {proof}", shown.requirement.text));
     }
-    let Some(score) = run.score().filter(|it| it.held > 0) else { return };
+    let Some(score) = schedule::progress::score(run).filter(|it| it.held > 0) else { return };
     let mut parts = vec![format!(
         "{} of {} held, {} at the first attempt",
         score.held,
@@ -95,10 +95,10 @@ pub fn questions(page: &mut Page, RunView { id, run, .. }: &RunView) {
     let asked = run.questions().map(|(step, question)| (step, question.text.clone(), &question.trail[..]));
     let unapproved = run.unapproved().filter_map(|step| Some((step, run.objection(&run.steps[step])?, &[][..])));
     for (step, text, trail) in asked.chain(unapproved).take(MOST_QUESTIONS) {
-        if run.has_plan {
+        if run.has_plan() {
             page.line(PLAIN, "").line(YELLOW, format!("  Step {} waits for you", run.steps[step].name));
         }
-        if run.has_plan || !is_in_title(&text) {
+        if run.has_plan() || !is_in_title(&text) {
             page.row("because", clip(&text, 10_000));
         }
         page.row("trail", trail.join("\n"));
@@ -110,7 +110,7 @@ pub fn questions(page: &mut Page, RunView { id, run, .. }: &RunView) {
 /// The alarms that `approve` can lift besides those of the report's own judgement: of later steps, and of nodes.
 pub fn other_alarms(page: &mut Page, view: &RunView) {
     let run = &view.run;
-    let shown = run.focus().filter(|_| run.whole.is_none());
+    let shown = run.focus().filter(|_| run.final_gate.check().is_none());
     let of_steps = run.unapproved().filter(|step| Some(*step) != shown).filter_map(|step| {
         let sprint = run.steps[step].work.as_ref()?.approvable()?;
         Some((&run.steps[step].name, &sprint.judgement.as_ref()?.alarms))
@@ -122,13 +122,13 @@ pub fn other_alarms(page: &mut Page, view: &RunView) {
     }
 }
 
-fn word(standing: Standing) -> &'static str {
+fn word(standing: StepStatus) -> &'static str {
     match standing {
-        Standing::Pending => "to do",
-        Standing::Started => "under way",
-        Standing::Waiting => "waiting",
-        Standing::Provisional => "provisional",
-        Standing::Done => "done",
-        Standing::Skipped => "skipped",
+        StepStatus::Pending => "to do",
+        StepStatus::Started => "under way",
+        StepStatus::Waiting => "waiting",
+        StepStatus::Provisional => "provisional",
+        StepStatus::Done => "done",
+        StepStatus::Skipped => "skipped",
     }
 }

@@ -60,18 +60,18 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
     let (name, style, text) = match (event, own.map(str::to_owned)) {
         (Event::Spawned(it), _) => (whose(&it.name), PLAIN, format!("starts: {}", headline(&it.goal.text, 160))),
         (Event::Merged { child, commit }, _) => (whose(child), GREEN, format!("merged, at {}", commit.short())),
-        (Event::Clashed { child, mend }, _) => (whose(child), YELLOW, format!("not merged: {}", mend.defect)),
+        (Event::MergeRefused { child, rework }, _) => (whose(child), YELLOW, format!("not merged: {}", rework.defect)),
         (Event::BatchFailed { children, reason }, _) => {
             (whose(&some_of(children, 4)), YELLOW, format!("tried in halves, since {}", headline(reason, 200)))
         }
-        (Event::ChildStopped { child, standstill }, _) => {
-            (whose(child), YELLOW, format!("stopped: {}", headline(&standstill.stop.message, 200)))
+        (Event::ChildStopped { child, report }, _) => {
+            (whose(child), YELLOW, format!("stopped: {}", headline(&report.stop.message, 200)))
         }
         (Event::ChildCancelled { child }, _) => (whose(child), YELLOW, "cancelled".into()),
-        (Event::Inspected { child, review }, _) if review.opinion == Opinion::NotRun => {
+        (Event::ChildReviewed { child, review }, _) if review.opinion == Opinion::NotRun => {
             (whose(child), YELLOW, format!("not reviewed: {}", headline(&review.summary, 200)))
         }
-        (Event::Inspected { child, review }, _) if review.opinion != Opinion::NoObjection => {
+        (Event::ChildReviewed { child, review }, _) if review.opinion != Opinion::NoObjection => {
             (whose(child), RED, format!("its parent's reviewer objects: {}", headline(&review.summary, 200)))
         }
         (Event::Reviewed { review, .. }, Some(own)) if review.opinion != Opinion::NoObjection => {

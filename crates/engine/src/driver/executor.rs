@@ -5,9 +5,9 @@ use std::pin::pin;
 
 use agent::Halt;
 use futures_util::future::LocalBoxFuture;
-use protocol::{Event, Problem, Question, Stop, StopReason};
+use protocol::{Event, Problem, Question, Stop, StopReason, Target};
 use publish::PullOutcome;
-use schedule::{Job, JobKey, OwnJob, Standing};
+use schedule::{Job, JobKey, OwnJob, StepStatus};
 
 use super::notifier::Notifier;
 use super::runner::JobRunner;
@@ -121,7 +121,7 @@ impl Executor<'_> {
         // Between the steps of a plan, it is the planner that sees a person's words first.
         let is_between_steps = {
             let run = journal.run();
-            run.has_plan && run.is_between_steps()
+            run.has_plan() && run.steps.is_between_steps()
         };
         if is_between_steps {
             self.store.read_steering()?;
@@ -255,7 +255,8 @@ impl Executor<'_> {
                 _ => break stop,
             }
         };
-        let report = child.run().report(&stop).ok_or_else(|| Problem::fault(format!("{name} has no parent")))?;
+        let report = schedule::tree::report(&child.run(), &stop)
+            .ok_or_else(|| Problem::fault(format!("{name} has no parent")))?;
         self.store.journal().record(report)
     }
 
@@ -274,7 +275,7 @@ impl Executor<'_> {
     fn ask_for_permission(&self, problem: Problem) -> Result<String, Problem> {
         let step = {
             let run = self.store.run();
-            let started = run.current.filter(|step| run.steps[*step].standing() == Standing::Started);
+            let started = run.steps.current().filter(|step| run.steps[*step].status() == StepStatus::Started);
             started.map(|step| (step, run.steps[step].name.clone()))
         };
         let Some((request, (step, name))) = problem.request.clone().zip(step) else { return Err(problem) };
@@ -283,7 +284,7 @@ impl Executor<'_> {
             question.text = format!("{}\n{}", question.text, problem.message);
         }
         let text = question.text.clone();
-        self.store.journal().record(Event::Asked { step: schedule::number(step), name, question })?;
+        self.store.journal().record(Event::Asked { step: Target::Step(step), name, question })?;
         Ok(text)
     }
 }

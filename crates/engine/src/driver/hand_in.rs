@@ -2,7 +2,7 @@
 //! waits, or are one more step of a finished run.
 
 use protocol::text::headline;
-use protocol::{Baton, Command, Completion, Event, Mode, Problem, Report, SprintEnd, Synopsis};
+use protocol::{Baton, Command, Completion, Event, Mode, Problem, Report, SprintEnd, Synopsis, Target};
 use schedule::ManualSprint;
 
 use crate::jobs::synopsis_id;
@@ -23,9 +23,11 @@ pub(super) fn hand_in(journal: &Journal<'_>, text: &str) -> Result<(), Problem> 
         return Err(Problem::usage("the text is empty").with_remedy("Say what you changed."));
     }
     let refusal = |why: &str| Problem::refused(why).with_remedy(format!("Your edits are kept at {}.", edits_ref(id)));
-    let waiting = run.questions().map(|(step, _)| step).chain(run.unapproved()).next();
-    let command = match waiting.map(schedule::number) {
-        Some(step) => Command::Answer { step, text: format!("I changed this by hand: {summary}"), by: engine.person() },
+    let waiting = run.waiting_steps().next();
+    let command = match waiting.map(Target::Step) {
+        Some(step) => {
+            Command::Answer { step, text: format!("I changed this by hand: {summary}"), by: engine.person().into() }
+        }
         None => Command::Steer { text: summary.clone() },
     };
     let ManualSprint { mut events, job, step_name, work_base, judged_against } = schedule::manual_sprint(&run, command)

@@ -3,8 +3,9 @@
 use agent::Halt;
 use gate::proof::Proof;
 use protocol::text::{headline, inert, some_of};
-use protocol::{Event, Judgement, Oid, Options, Problem};
+use protocol::{Event, Oid, Options, Problem};
 use repo::{Combined, Repo};
+use schedule::merge::MergeFailure;
 use schedule::{Batch, Child, Job, MergeTrial, Run};
 
 use super::publishing;
@@ -91,7 +92,7 @@ async fn gate(
 ) -> Result<Option<Oid>, Halt> {
     let journal = store.journal();
     if !conflicts.is_empty() {
-        refuse(journal, batch, files, Err(conflicts.clone()))?;
+        refuse(journal, batch, files, MergeFailure::Conflicts(conflicts))?;
         return Ok(None);
     }
     let engine = journal.engine();
@@ -104,7 +105,7 @@ async fn gate(
         tree: tree.clone(),
         options: options.clone(),
         commitments,
-        due: batch.due(),
+        due: batch.required_verdict(),
     }));
     let judged = |mut events: Vec<Event>| match events.pop() {
         Some(Event::RunJudged { judgement, evidence, .. }) => Ok((*judgement, evidence)),
@@ -112,7 +113,7 @@ async fn gate(
     };
     let (judgement, evidence) = runner.run(store, &StepCache::default(), telemetry, &job, judged).await?;
     let Some(evidence) = evidence else {
-        refuse(journal, batch, files, Ok(&judgement))?;
+        refuse(journal, batch, files, MergeFailure::Refused(&judgement))?;
         return Ok(None);
     };
     let proof = proofs::draft(engine, &batch.onto, options, judgement, engine.json(&evidence)?)?;
@@ -132,24 +133,19 @@ fn is_still_wanted(journal: &Journal<'_>, batch: &Batch) -> bool {
     batch.children.iter().all(|(name, _)| run.child(name).is_some_and(Child::is_busy))
 }
 
-/// Splits a batch that fails, or sends its one child back. `found` is the gate's judgement, or the conflicts.
-fn refuse(
-    journal: &Journal<'_>,
-    batch: &Batch,
-    files: &Oid,
-    found: Result<&Judgement, Vec<String>>,
-) -> Result<(), Problem> {
+/// Splits a batch that fails, or sends its one child back.
+fn refuse(journal: &Journal<'_>, batch: &Batch, files: &Oid, failure: MergeFailure<'_>) -> Result<(), Problem> {
     if !is_still_wanted(journal, batch) {
         return Ok(());
     }
     let mut children: Vec<String> = batch.children.iter().map(|(name, _)| name.clone()).collect();
-    if let (Ok(judgement), 2..) = (&found, children.len()) {
+    if let (MergeFailure::Refused(judgement), 2..) = (failure, children.len()) {
         return journal.record(Event::BatchFailed { children, reason: judgement.reason() });
     }
     journal.engine().repo.set_ref(&format!("{}refused-{files}", refs::private_refs(journal.id())), files)?;
-    let rework = journal.run().mend(batch, files.clone(), found);
+    let rework = schedule::merge::rework(&journal.run(), batch, files.clone(), failure);
     let (child, rework) = children.pop().zip(rework).ok_or_else(|| Problem::fault("the batch is empty"))?;
-    journal.record(Event::Clashed { child, mend: Box::new(rework) })
+    journal.record(Event::MergeRefused { child, rework: Box::new(rework) })
 }
 
 fn commit(journal: &Journal<'_>, run: &Run, batch: &Batch, tree: &Oid, proof: Proof) -> Result<Oid, Problem> {

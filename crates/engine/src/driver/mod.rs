@@ -76,7 +76,7 @@ impl<'a> Driver<'a> {
             driver.obey(command.clone())?;
             return Ok(Some(driver));
         }
-        schedule::obey(&engine.replay(id)?, command.clone())?;
+        schedule::command_events(&engine.replay(id)?, command.clone())?;
         let body = serde_json::to_string(&masked(engine.secrets(), command.clone())?).map_err(Problem::fault)?;
         let sent = Queue::Inbox.push(&engine.ledger(), id, &body)?;
         // A driver reads its inbox after it has stored its stop, so only one that has stopped can miss the command.
@@ -154,7 +154,7 @@ impl<'a> Driver<'a> {
     }
 
     pub fn obey(&self, command: Command) -> Result<(), Problem> {
-        let events = schedule::obey(&self.run(), command)?;
+        let events = schedule::command_events(&self.run(), command)?;
         self.journal.record_all(events)
     }
 

@@ -1,8 +1,8 @@
 //! What a person prefers. Code spots it in their words, so that it is remembered in those words and costs no call.
 
 use memory::{Entry, Kind, Memory, Scope};
-use protocol::Problem;
-use schedule::{DECLINED, Run};
+use protocol::{Event, Problem};
+use schedule::Run;
 
 use crate::store::Journal;
 
@@ -26,26 +26,25 @@ pub(super) async fn remember(journal: &Journal<'_>, memory: &Memory) -> Result<(
     for text in found {
         let entry = Entry::new(scope.clone(), Kind::Preference, &text);
         let note = format!("remembered as {whose}: {text} (`devagent memory forget {}` undoes that)", entry.id);
-        // The note keeps a preference that has been forgotten from coming back.
-        if journal.run().notes.contains(&note) {
+        if journal.run().guidance.has_kept_preference(&text) {
             continue;
         }
         let entry = Entry { role: Some("person".into()), run: Some(journal.id().clone()), ..entry };
-        journal.note(match memory.add(&entry).await {
-            Ok(_) => note,
-            Err(error) => format!("memory cannot be written: {error}"),
-        })?;
+        match memory.add(&entry).await {
+            Ok(_) => journal.record_all(vec![Event::PreferenceKept { text }, Event::Noted { text: note }])?,
+            Err(error) => journal.note(format!("memory cannot be written: {error}"))?,
+        }
     }
     Ok(())
 }
 
 /// A suggestion that the person took is left out, since its words are the model's.
 fn persons_words(run: &Run) -> impl Iterator<Item = &str> {
-    let request = run.spec.wish.as_ref().map(|_| &run.spec.goal.text);
+    let request = run.spec.request.as_ref().map(|_| &run.spec.goal.text);
     let answers = (run.preparation.exchanges.iter())
         .filter(|exchange| !exchange.is_assumed && exchange.question.suggestion.as_ref() != Some(&exchange.answer))
         .map(|exchange| &exchange.answer);
-    let guidance = run.guidance.iter().filter(|text| !text.starts_with(DECLINED));
+    let guidance = run.guidance.by_person();
     let follow_ups = (run.steps.iter())
         .filter(|step| step.follows_up && !run.publication.is_feedback(&step.name))
         .map(|step| &step.goal.text);

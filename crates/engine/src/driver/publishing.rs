@@ -37,7 +37,7 @@ pub(super) async fn merged_on_forge(
     run: &Run,
 ) -> Result<Option<Batch>, Problem> {
     let Some(tip) = mirror.remote_tip(journal).await? else { return Ok(None) };
-    Ok(run.batch_behind(&journal.engine().repo.read_commit(&tip)?.parents))
+    Ok(schedule::merge::batch_behind(run, &journal.engine().repo.read_commit(&tip)?.parents))
 }
 
 /// Has the forge merge the child's pull request, and gives its commit, which has the files of `gated`.
@@ -50,7 +50,7 @@ pub(super) async fn merge_on_forge(
     let [(child, result)] = &batch.children[..] else {
         return Err(Problem::fault("a pull request is merged by itself"));
     };
-    let pull = journal.engine().replay(&journal.id().child(child))?.publication.pull;
+    let pull = journal.engine().replay(&journal.id().child(child))?.publication.pull().cloned();
     let pull = pull.ok_or_else(|| Problem::fault(format!("{child} has no pull request")))?;
     mirror
         .merge_child(journal, &ChildMerge { child, pull: &pull, head: &result.commit, onto: &batch.onto, gated })
@@ -70,7 +70,8 @@ async fn gate_again(journal: &Journal<'_>, base: &Oid, tree: &Oid) -> Result<Gat
         return Ok(GateResult::Rejected { reason: judgement.reason() });
     }
     let approvers = run.steps.iter().filter_map(|step| step.checkpoint.as_ref()?.approved_by.as_ref());
-    let approver = run.whole.iter().filter_map(|whole| whole.approved_by.as_ref()).chain(approvers).next();
+    let approver =
+        run.final_gate.check().into_iter().filter_map(|whole| whole.approved_by.as_ref()).chain(approvers).next();
     let approved_by = approver.filter(|_| run.reason_for_draft(judgement.verdict()).is_none()).cloned();
     let draft = proofs::draft(engine, base, options, judgement.clone(), evidence)?;
     let proof = Proof { run: Some(journal.id().clone()), goal, approved_by, ..draft };

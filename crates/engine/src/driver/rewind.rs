@@ -1,7 +1,7 @@
 //! Takes a run back to an earlier checkpoint.
 
 use memory::Memory;
-use protocol::{Event, Problem};
+use protocol::{Event, Problem, Target};
 
 use crate::jobs::synopsis_id;
 use crate::refs;
@@ -32,10 +32,10 @@ pub(super) async fn rewind(
     let kept = format!("refs/devagent/abandoned/{id}/{}", engine.last_seq(id)?);
     engine.repo.set_ref(&kept, unfinished.unwrap_or(before.tip()))?;
     refs::move_branch(&engine.repo, id, &before, target)?;
-    journal.record(Event::Rewound { step: step.map_or(0, schedule::number), kept: kept.clone() })?;
+    journal.record(Event::Rewound { step: step.map_or(Target::Run, Target::Step), kept: kept.clone() })?;
     let Some(memory) = memory else { return Ok(kept) };
     let after = journal.run().clone();
-    for step in before.chain.iter().filter(|step| after.steps[**step].checkpoint.is_none()) {
+    for step in before.steps.settled().iter().filter(|step| after.steps[**step].checkpoint.is_none()) {
         // The synopsis may never have been stored, and a memory that fails stops nothing.
         let _ = memory.forget(&synopsis_id(id, &before.steps[*step].name)).await;
     }

@@ -24,7 +24,7 @@ use crate::sync::blocking;
 pub struct Order {
     pub goal: Goal,
     pub plan: Option<Plan>,
-    pub wish: Option<FreeRequest>,
+    pub request: Option<FreeRequest>,
     pub conversation: Option<Conversation>,
     pub images: Vec<Message>,
     /// The backtrace in a core file that came with the request.
@@ -43,11 +43,11 @@ pub(super) struct NewRun<'a> {
 }
 
 pub(super) async fn start(engine: &Engine, order: Order) -> Result<NewRun<'_>, Problem> {
-    let Order { goal, plan, wish, conversation, images, backtrace, model, stronger_model, models, options } = order;
+    let Order { goal, plan, request, conversation, images, backtrace, model, stronger_model, models, options } = order;
     if goal.text.len() > MAX_GOAL_BYTES {
         return Err(too_long());
     }
-    if options.deepest() > 0 && (options.jobs.or(options.max_depth).is_some() || options.pr_per_step) {
+    if options.depth_limit() > 0 && (options.jobs.or(options.max_depth).is_some() || options.pr_per_step) {
         repo::GitVersion::find(&engine.env)?.require_merges()?;
     }
     let repo = engine.repo.clone();
@@ -76,7 +76,7 @@ pub(super) async fn start(engine: &Engine, order: Order) -> Result<NewRun<'_>, P
         models,
         plan,
         backtrace,
-        wish,
+        request,
         conversation,
         lineage: None,
     };
@@ -98,8 +98,8 @@ pub(super) async fn start(engine: &Engine, order: Order) -> Result<NewRun<'_>, P
 /// A question or a plan gets no branch. Its first checkpoint, if it ever has one, makes that.
 fn keep_snapshot(engine: &Engine, id: &RunId, spec: &RunSpec) -> Result<(), Problem> {
     let Base { snapshot, head, .. } = &spec.base;
-    let changes_nothing = |request: &FreeRequest| request.plan_only || request.way == Some(RequestKind::Question);
-    if !spec.wish.as_ref().is_some_and(changes_nothing) {
+    let changes_nothing = |request: &FreeRequest| request.plan_only || request.kind == Some(RequestKind::Question);
+    if !spec.request.as_ref().is_some_and(changes_nothing) {
         engine.repo.create_branch(&id.branch(), snapshot)?;
     } else if head.as_ref() != Some(snapshot) {
         engine.repo.set_ref(&(private_refs(id) + "snapshot"), snapshot)?;

@@ -1,7 +1,8 @@
 //! Reads runs from the ledger, whether or not they are being driven.
 
 use protocol::{Event, Problem, RunId, Status};
-use schedule::{Estimate, FOLD_ID, Run, Spent};
+use schedule::progress::Estimate;
+use schedule::{FOLD_ID, Run, Spent};
 
 use super::{Engine, nodes};
 use crate::reservations::killed_calls;
@@ -24,9 +25,9 @@ impl Engine {
         let mut run = self.replay(id)?;
         if !is_driven {
             // Only the next driver can store these charges, but the money is gone already.
-            let charges = killed_calls(&self.ledger(), id)?;
-            for (_, charge) in charges {
-                let _ = run.apply(&charge);
+            let charges: Vec<Event> = killed_calls(&self.ledger(), id)?.into_iter().map(|(_, charge)| charge).collect();
+            if !charges.is_empty() {
+                run = run.with_events(None, &charges)?;
             }
         }
         let unstopped = match &run.spec.lineage {
@@ -55,8 +56,10 @@ impl Engine {
         let is_ended = run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) && run.awaits().is_none();
         let others = (run.steps_left() > 0 && !is_ended).then(|| self.runs().unwrap_or_default())?;
         let others = others.iter().filter(|it| *it != id).take(ESTIMATE_RUNS).filter_map(|it| self.replay(it).ok());
-        let theirs = others.flat_map(|run| run.finished_steps().rev().collect::<Vec<_>>());
-        run.estimate(&run.finished_steps().rev().chain(theirs).take(ESTIMATE_STEPS).collect::<Vec<Spent>>())
+        let theirs = others.flat_map(|run| run.steps.settled_steps().map(|step| step.spent).rev().collect::<Vec<_>>());
+        let past: Vec<Spent> =
+            run.steps.settled_steps().map(|step| step.spent).rev().chain(theirs).take(ESTIMATE_STEPS).collect();
+        schedule::progress::estimate(run, &past)
     }
 
     /// The number of the run's last event.
@@ -82,7 +85,7 @@ impl Engine {
                     run = Some(Run::new((**spec).clone()));
                 }
                 if let Some(run) = &mut run {
-                    run.absorb(record);
+                    run.apply_stored(record);
                 }
             }
             seq = last.seq;

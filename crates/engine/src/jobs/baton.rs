@@ -3,7 +3,7 @@
 use agent::Handover;
 use protocol::text::{clip, headline};
 use protocol::{Baton, RunId, SprintEnd, Synopsis};
-use schedule::Standing;
+use schedule::StepStatus;
 
 use super::remember::synopsis_id;
 use crate::task::Task;
@@ -21,7 +21,7 @@ pub(super) fn of(
     let report = &handover.report;
     let (achieved, next_input) = match &handover.end {
         SprintEnd::Claimed(_) => {
-            let mut later = task.run.steps.iter().filter(|step| step.standing() == Standing::Pending);
+            let mut later = task.run.steps.iter().filter(|step| step.status() == StepStatus::Pending);
             (&report.summary, later.next().map_or(&report.next, |step| &step.goal.text))
         }
         SprintEnd::Blocked { reason }

@@ -23,7 +23,7 @@ pub(super) async fn checkpoint(context: &JobContext<'_>, task: Task<'_>) -> Resu
     let (sprint, outcome, judgement, report) =
         passed.ok_or_else(|| Problem::fault("the step has no change that holds"))?;
     let tree = repo.tree_of(&outcome.candidate)?;
-    let base = if step.mend.is_some() { &run.spec.base.snapshot } else { run.branch_tip() };
+    let base = if step.rework.is_some() { &run.spec.base.snapshot } else { run.branch_tip() };
     let proof = draft_proof(context, Scope::Step(task), base, judgement, sprint.evidence.as_ref())?;
     let Sealed { note, digest, warning } =
         proofs::seal(engine, &tree, Proof { approved_by: work.approved_by.clone(), ..proof })?;
@@ -45,7 +45,7 @@ pub(super) async fn checkpoint(context: &JobContext<'_>, task: Task<'_>) -> Resu
 /// The last commit keeps its step's proof, and its tree gets the proof of the whole run.
 pub(super) fn prove_run(context: &JobContext<'_>, run: &Run, tip: &Oid) -> Result<Event, Problem> {
     let repo = &context.engine.repo;
-    let check = run.whole.as_ref().ok_or_else(|| Problem::fault("the run has not been judged"))?;
+    let check = run.final_gate.check().ok_or_else(|| Problem::fault("the run has not been judged"))?;
     let base = &run.spec.base.snapshot;
     let proof = draft_proof(context, Scope::Run(run), base, &check.judgement, check.evidence.as_ref())?;
     let approver_of_step = || run.steps.iter().find_map(|step| step.checkpoint.as_ref()?.approved_by.clone());
@@ -73,14 +73,14 @@ fn draft_proof(
 fn parents<'a>(repo: &Repo, Task { run, step, work, .. }: Task<'a>, candidate: &Oid) -> Result<Vec<&'a Oid>, Problem> {
     let tip = run.branch_tip();
     let mut parents = vec![tip];
-    if let Some(helpers_commit) = &work.folded
+    if let Some(helpers_commit) = &work.merged_helpers
         && repo.is_ancestor(helpers_commit, candidate)?
         && repo.is_ancestor(tip, helpers_commit)?
     {
         parents.push(helpers_commit);
     }
     let snapshot = &run.spec.base.snapshot;
-    if step.mend.is_some() && !repo.is_ancestor(snapshot, tip)? {
+    if step.rework.is_some() && !repo.is_ancestor(snapshot, tip)? {
         parents.push(snapshot);
     }
     Ok(parents)

@@ -18,7 +18,7 @@ pub(super) fn rebuild(store: &dyn RunStore, events: Vec<Event>) -> Result<Vec<Pa
                 let text = String::from_utf8_lossy(&store.blob(&output)?).into_owned();
                 past.push(Past::Said(Message::Tool { call, text }));
             }
-            Event::Steered { text } => past.push(Past::Unheard(agent::steering(&text, store.run().has_plan))),
+            Event::Steered { text } => past.push(Past::Unheard(agent::steering(&text, store.run().has_plan()))),
             Event::Attached(attachment) => past.push(Past::Unheard(attached(store, &attachment)?)),
             _ => {}
         }
@@ -30,15 +30,16 @@ pub(super) fn rebuild(store: &dyn RunStore, events: Vec<Event>) -> Result<Vec<Pa
 pub(super) fn take_news(store: &dyn RunStore, seen: &mut Seen, is_steps_own: bool) -> Result<Vec<Message>, Problem> {
     store.read_steering()?;
     let run = store.run();
-    let before = std::mem::replace(seen, Seen { messages: run.messages, ..Seen::in_prompt(&run) });
+    let before = std::mem::replace(seen, Seen { messages: run.mailbox.messages_received(), ..Seen::in_prompt(&run) });
     let mut news = Vec::new();
     let words = run.guidance[before.guidance..].join("\n\n");
     if !words.is_empty() {
-        news.push(agent::steering(&words, is_steps_own && run.has_plan));
+        news.push(agent::steering(&words, is_steps_own && run.has_plan()));
     }
     let attachments = run.attachments[before.attachments..].to_vec();
     let is_builder = is_steps_own && run.speaker == Some(Role::Builder);
-    let has_new_message = is_builder && before.messages < run.messages && !run.mail.is_empty();
+    let has_new_message =
+        is_builder && before.messages < run.mailbox.messages_received() && !run.mailbox.unread().is_empty();
     drop(run);
     for attachment in &attachments {
         news.push(attached(store, attachment)?);

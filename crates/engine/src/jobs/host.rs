@@ -52,7 +52,7 @@ pub(super) struct NamedAgent<'a> {
 impl AgentIdentity<'_> {
     /// The one agent of that role in the run's present round.
     pub fn of_round(run: &Run, role: Role) -> Self {
-        Self { name: format!("{}-{}", role.name(), run.round), role, component: None, request: None }
+        Self { name: format!("{}-{}", role.name(), run.agent_round), role, component: None, request: None }
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a> NamedAgent<'a> {
         }
         let result = events.last().filter(|last| matches!(last, Event::PartPlanned(_) | Event::Researched(_))).cloned();
         let mut past = history::rebuild(store, events)?;
-        let guidance = if past.is_empty() { Vec::new() } else { store.run().guidance.clone() };
+        let guidance = if past.is_empty() { Vec::new() } else { store.run().guidance.to_vec() };
         for words in guidance {
             let has_words = |said: &Past| matches!(said, Past::Said(Message::User { text }) if text.contains(&words));
             if !past.iter().any(has_words) {
@@ -114,7 +114,7 @@ impl<'a> AgentHost<'a> {
     }
 
     pub(super) fn mark_messages_seen(&self) {
-        let messages = self.store.run().messages;
+        let messages = self.store.run().mailbox.messages_received();
         locked(&self.seen).messages = messages;
     }
 

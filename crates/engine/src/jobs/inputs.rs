@@ -27,7 +27,7 @@ impl PromptInputs {
     /// Reads all that a person has said and attached by now.
     pub fn read(store: &dyn RunStore) -> Result<Self, Problem> {
         let run = store.run();
-        let mut inputs = Self { words: run.guidance.clone(), ..Self::default() };
+        let mut inputs = Self { words: run.guidance.to_vec(), ..Self::default() };
         let attachments = run.attachments[run.attachments.len().saturating_sub(MOST_ATTACHMENTS)..].to_vec();
         let first_images = run.spec.images.clone();
         drop(run);
@@ -64,7 +64,7 @@ impl PromptInputs {
             goal: &task.step.goal,
             setting: Some([setting(task), team(task)].into_iter().flatten().collect::<Vec<_>>().join("\n"))
                 .filter(|it| !it.is_empty()),
-            baton: task.work.baton().or(task.run.baton.as_ref()),
+            baton: task.work.baton().or(task.run.steps.baton()),
             reflection: task.work.reflection.as_ref().map(|(_, reflection)| reflection),
             ..self.brief_of_run(task.run, files)
         }
@@ -85,8 +85,8 @@ pub(super) fn agreed_spec(run: &Run) -> Option<String> {
 
 fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
     let whole = clip(&run.spec.goal.text, 2000);
-    if step.follows_up && step.mend.is_none() {
-        let before = run.chain.iter().map(|step| &run.steps[*step]).filter(|step| step.follows_up);
+    if step.follows_up && step.rework.is_none() {
+        let before = run.steps.settled().iter().map(|step| &run.steps[*step]).filter(|step| step.follows_up);
         let goals = before.fold(whole.into_owned(), |all, step| format!("{all}\n{}", step.goal.text));
         let goals = clip(&goals, 3000);
         return Some(format!(
@@ -94,7 +94,7 @@ fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
         ));
     }
     let mut text = match &run.spec.lineage {
-        _ if run.has_plan && step.mend.is_none() => {
+        _ if run.has_plan() && step.rework.is_none() => {
             format!("This is step {} of {}. Do only this step. The whole is for: {whole}", index + 1, run.steps.len())
         }
         Some(_) => "Do only this. Others work on the rest at the same time.".into(),

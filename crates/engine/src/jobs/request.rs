@@ -4,7 +4,7 @@ use agent::{Halt, Topic, dispatcher};
 use components::Graph;
 use insight::Route;
 use protocol::text::{clip, headline};
-use protocol::{Cause, Event, Problem, Question, RequestKind, Role};
+use protocol::{Cause, Event, Problem, Question, RequestKind, Role, Target};
 use schedule::{Exchange, Run};
 
 use super::agent_context::AgentContext;
@@ -29,7 +29,7 @@ pub(super) async fn dispatch(context: &JobContext<'_>, run: &Run) -> Result<Even
     if matches!(way, RequestKind::Question | RequestKind::FollowUp) {
         context.engine.repo.delete_branch(&context.store.id().branch(), run.branch_tip()).map_err(Problem::from)?;
     }
-    Ok(Event::Dispatched { way, intent })
+    Ok(Event::Dispatched { kind: way, intent })
 }
 
 pub(super) async fn route(context: &JobContext<'_>, run: &Run) -> Result<Event, Problem> {
@@ -41,7 +41,7 @@ pub(super) async fn route(context: &JobContext<'_>, run: &Run) -> Result<Event, 
         None => route_on(context.engine, planning.graph(), &request).await?,
     };
     // A builder may look anywhere, so a small change is not worth a question.
-    let may_ask = said.is_none() && !run.spec.options.yes && run.preparation.way == Some(RequestKind::Goal);
+    let may_ask = said.is_none() && !run.spec.options.yes && run.preparation.kind == Some(RequestKind::Goal);
     Ok(match route {
         Route::Found(components, reason) => Event::Routed { components, reason, is_guess: false },
         Route::Guessed(name, path) => {
@@ -50,7 +50,7 @@ pub(super) async fn route(context: &JobContext<'_>, run: &Run) -> Result<Event, 
         Route::Ambiguous(choices) if may_ask => {
             let question = Question::new(Cause::Route, "Which components is this about? Name one or several.");
             let question = Question { suggestion: choices.first().cloned(), choices, ..question };
-            Event::Asked { step: 0, name: String::new(), question }
+            Event::Asked { step: Target::Run, name: String::new(), question }
         }
         Route::Ambiguous(mut components) => {
             components.truncate(3);

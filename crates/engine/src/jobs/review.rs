@@ -39,7 +39,7 @@ pub(super) async fn review(
 /// A parent's review of a child whose steps were each reviewed alone.
 pub(super) async fn review_child(context: &JobContext<'_>, parent: &Run, name: &str) -> Result<Event, Halt> {
     let child = context.store.child(name)?;
-    let returns = parent.child(name).map_or(0, |child| child.vetoes + child.clashes);
+    let returns = parent.child(name).map_or(0, |child| child.vetoes + child.failed_merges);
     let identity = AgentIdentity {
         name: format!("reviewer-{returns}:{name}"),
         role: Role::Reviewer,
@@ -50,7 +50,7 @@ pub(super) async fn review_child(context: &JobContext<'_>, parent: &Run, name: &
     let agent = AgentContext::of_named(context, &reviewer).await?;
     if agent.lacks_tools() {
         let review = Review { opinion: Opinion::NotRun, summary: NO_TOOLS.into(), defects: Vec::new() };
-        return Ok(Event::Inspected { child: name.into(), review });
+        return Ok(Event::ChildReviewed { child: name.into(), review });
     }
     let mut inputs = PromptInputs::read(context.store)?;
     reviewer.host.mark_prompt_seen();
@@ -63,7 +63,7 @@ pub(super) async fn review_child(context: &JobContext<'_>, parent: &Run, name: &
     let judgement = child.judgement().cloned().unwrap_or_default();
     let review = agent.session(&mut leased.bench, &brief, false).review(returns + 1, &judgement).await;
     leased.bench.close().await;
-    Ok(Event::Inspected { child: name.into(), review: review? })
+    Ok(Event::ChildReviewed { child: name.into(), review: review? })
 }
 
 pub(super) async fn replan(context: &JobContext<'_>, task: Task<'_>) -> Result<Event, Halt> {

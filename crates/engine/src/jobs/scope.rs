@@ -39,8 +39,8 @@ impl<'a> Scope<'a> {
     /// With `recall`, the gate may use the results that it has stored for the base.
     pub fn policy(self, person: String, recall: bool) -> GatePolicy {
         let commitments = match self {
-            Self::Step(task) => task.run.commitments_of_step(task.step),
-            Self::Run(run) => run.commitments_of_whole(),
+            Self::Step(task) => schedule::commitments::for_step(task.run, task.step),
+            Self::Run(run) => schedule::commitments::for_whole(run),
         };
         let options = Options { must_pass: commitments.tests(), ..self.options() };
         GatePolicy { goal: Some(self.goal()), options, commitments, person, recall }
@@ -55,9 +55,9 @@ impl<'a> Scope<'a> {
                 options.more_checks.clone_from(&task.step.checks);
                 options.accept_tests.extend(task.step.details.accept_tests.iter().cloned());
             }
-            None => options.more_checks.extend(run.checks_so_far()),
+            None => options.more_checks.extend(run.steps.checks_so_far()),
         }
-        if let Some(rework) = self.task().and_then(|task| task.step.mend.as_ref()) {
+        if let Some(rework) = self.task().and_then(|task| task.step.rework.as_ref()) {
             options.more_checks.extend(rework.checks.iter().cloned());
         }
         options

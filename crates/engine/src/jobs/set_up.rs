@@ -15,7 +15,7 @@ const GOAL: &str = "Find the commands that run this project's tests.";
 pub(super) async fn find(context: &JobContext<'_>, run: &Run) -> Result<Event, Halt> {
     let search = run.set_up_search.as_ref().ok_or_else(|| Problem::fault("no set-up is missing"))?;
     let scout = NamedAgent::open(context, AgentIdentity::of_round(run, Role::Scout))?;
-    let words = context.store.run().guidance.clone();
+    let words = context.store.run().guidance.to_vec();
     let agent = AgentContext::of_named(context, &scout).await?;
     if agent.lacks_tools() {
         return Ok(Event::SetUpNotFound { reason: "it cannot call tools".into() });

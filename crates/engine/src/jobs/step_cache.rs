@@ -97,11 +97,12 @@ impl StepWorkspaces {
         let lease = resources.worktrees().lease();
         let work = scope.task().map(|task| task.work);
         // A run's first survey must show the machine as it is now.
-        let recall = resources.is_survey_shared() || run.attempts > 0 || work.is_some_and(|work| work.survey.is_some());
+        let recall =
+            resources.is_survey_shared() || run.steps.attempts() > 0 || work.is_some_and(|work| work.survey.is_some());
         let policy = scope.policy(store.person(), recall);
         let step = scope.task().map(|task| task.index);
         let files = work.map(|work| work.files.clone());
-        let helpers_commit = work.and_then(|work| work.folded.clone());
+        let helpers_commit = work.and_then(|work| work.merged_helpers.clone());
         let grants = run.grants.clone();
         blocking(move || {
             let open_gate = || -> Result<Gate, Problem> {
@@ -124,7 +125,7 @@ impl StepWorkspaces {
 
     fn fit(&self, scope: Scope<'_>) -> bool {
         self.step == scope.task().map(|task| task.index)
-            && self.helpers_commit.as_ref() == scope.task().and_then(|task| task.work.folded.as_ref())
+            && self.helpers_commit.as_ref() == scope.task().and_then(|task| task.work.merged_helpers.as_ref())
             && self.project.serves(scope.base(), &scope.run().spec.options)
             && self.grants == scope.run().grants
     }

@@ -55,7 +55,7 @@ impl<'a> TeamTools<'a> {
         let sides = [ours.clone(), theirs.clone()];
         let Combined { tree, conflicts } = blocking(move || repo.combine(&sides[0], &sides[1])).await?;
         let files = self.store.commit(&tree, &[&ours, &theirs], "work")?;
-        self.store.record(None, Event::Gathered { files: files.clone(), conflicts: conflicts.clone() })?;
+        self.store.record(None, Event::HelpersMerged { files: files.clone(), conflicts: conflicts.clone() })?;
         bench.switch(&files).await?;
         Ok(conflicts)
     }
@@ -103,7 +103,7 @@ impl Team for TeamTools<'_> {
 
 /// What stops a helper, and takes a person to fix, stops its lead too.
 fn fail_with_stopped_helper(run: &Run) -> Result<(), Halt> {
-    let Some(stopped) = run.helpers().find_map(Child::standstill) else { return Ok(()) };
+    let Some(stopped) = run.helpers().find_map(Child::stopped) else { return Ok(()) };
     let stop = &stopped.stop;
     Err(match stopped.question.as_ref().and_then(|question| question.request.clone()) {
         Some(request) => Problem::from(request).into(),
@@ -118,7 +118,7 @@ fn unread(run: &Run) -> Vec<String> {
         bytes += message.len();
         bytes <= MAX_READ_BYTES
     };
-    run.mail.iter().take_while(fits).cloned().collect()
+    run.mailbox.unread().iter().take_while(fits).cloned().collect()
 }
 
 fn helpers_at_work(run: &Run) -> String {

@@ -98,7 +98,7 @@ async fn judge(
 fn failure_without_checks(repo: &Repo, task: Task<'_>, candidate: &Oid) -> Result<Option<Failure>, Problem> {
     let Task { step, work, .. } = task;
     // The gate compares a change that came back with the snapshot, and so would take the earlier steps' for new.
-    let is_as_returned = step.mend.as_ref().is_some_and(|rework| rework.files == work.base);
+    let is_as_returned = step.rework.as_ref().is_some_and(|rework| rework.files == work.base);
     if is_as_returned && repo.tree_of(candidate)? == repo.tree_of(&work.base)? {
         return Ok(Some(Failure::new(FailureKind::NoChange, "", "")));
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use ledger::Queue;
 use model::prices;
 use protocol::{Demand, Price, Problem, Stop, StopReason, Usage, Usd};
-use schedule::{Run, Shortfall, Stake};
+use schedule::{RiskLimit, Run, Shortfall};
 
 use super::journal::Journal;
 use crate::reservations::{self, Amount, Reservation};
@@ -26,7 +26,7 @@ pub struct Budget<'a> {
 pub struct Claim {
     price: Option<Price>,
     demand: Demand,
-    stake: Stake,
+    risk_limit: RiskLimit,
 }
 
 /// Who makes a call.
@@ -40,8 +40,8 @@ impl Claim {
     /// `run` is the node that makes the call.
     pub fn new(run: &Run, price: Option<Price>, demand: Demand) -> Self {
         // A reply that was cut off before the run stopped still needs more than it had.
-        let demand = Demand { cut_at: demand.cut_at.or(run.cut_at), ..demand };
-        Self { price, demand, stake: run.stake }
+        let demand = Demand { cut_at: demand.cut_at.or(run.spend.cut_at()), ..demand };
+        Self { price, demand, risk_limit: run.spend.risk_limit() }
     }
 }
 
@@ -90,7 +90,7 @@ impl<'a> Budget<'a> {
     /// Whether the call would get less output than it needs.
     pub fn is_short(&self, claim: Claim) -> Result<bool, Problem> {
         let wanted = claim.demand.output;
-        let enough = if claim.stake == Stake::All { wanted } else { wanted.min(schedule::AMPLE_OUTPUT) };
+        let enough = if claim.risk_limit == RiskLimit::All { wanted } else { wanted.min(schedule::AMPLE_OUTPUT) };
         Ok(!self.allowance(self.committed()?, claim).is_ok_and(|output| output >= enough))
     }
 
@@ -156,7 +156,7 @@ impl<'a> Budget<'a> {
 
     fn allowance(&self, committed: Amount, claim: Claim) -> Result<u64, Shortfall> {
         let price = prices::counted(claim.price);
-        schedule::allowance(&self.root.run().spec.options, committed, price, claim.demand, claim.stake)
+        schedule::allowance(&self.root.run().spec.options, committed, price, claim.demand, claim.risk_limit)
     }
 
     /// What is spent, together with what is reserved.
@@ -164,7 +164,7 @@ impl<'a> Budget<'a> {
         let mut amounts = self.stranded()?;
         amounts.extend(locked(&self.live).values());
         let run = self.root.run();
-        amounts.push((run.usage, run.cost));
+        amounts.push((run.spend.usage(), run.spend.cost()));
         Ok(sum(amounts))
     }
 

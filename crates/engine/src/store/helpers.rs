@@ -32,7 +32,7 @@ impl Wait {
         match self {
             Self::HelpersIdle => !has_busy_helpers,
             Self::Message(timeout) => {
-                let has_news = !run.mail.is_empty() || seen.guidance < run.guidance.len();
+                let has_news = !run.mailbox.unread().is_empty() || seen.guidance < run.guidance.len();
                 let has_no_sender = !has_busy_helpers && helper_name(run).is_none();
                 has_news || is_stalled(run) || has_no_sender || waited >= timeout
             }
@@ -47,7 +47,7 @@ pub fn has_team(run: &Run, step: usize) -> bool {
 
 /// Whether a helper has stopped, and no other is busy.
 pub(crate) fn is_stalled(run: &Run) -> bool {
-    !run.helpers().any(Child::is_busy) && run.helpers().any(|helper| helper.standstill().is_some())
+    !run.helpers().any(Child::is_busy) && run.helpers().any(|helper| helper.stopped().is_some())
 }
 
 /// The run's name among its lead's helpers, if a lead spawned it.
@@ -73,8 +73,9 @@ pub(super) fn spawn(
         None => {
             let Commission { name, goal, paths, kind: step_kind } = commission;
             let goal = Goal { intent: step_kind.map_or(Intent::Change, Intent::from), text: goal.trim().into() };
-            let spawned = journal.root().run().spawned;
-            let assignment = journal.run().commission((&name, call), (kind, goal), &paths, spawned);
+            let spawned = journal.root().run().children.helpers_spawned();
+            let request = schedule::tree::HelperRequest { name: &name, call, kind, goal, paths: &paths };
+            let assignment = schedule::tree::assign_helper(&journal.run(), request, spawned);
             let assignment = match assignment {
                 Ok(assignment) => assignment,
                 Err(refusal) => return Ok(Err(refusal)),

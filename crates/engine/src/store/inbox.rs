@@ -75,7 +75,7 @@ impl<'a> Inbox<'a> {
         match command {
             // The steering was sent before the question was shown, so it is no answer to that.
             Command::Steer { text } if is_asking => vec![Event::Steered { text }],
-            command => schedule::obey(&run, command).unwrap_or_else(|problem| {
+            command => schedule::command_events(&run, command).unwrap_or_else(|problem| {
                 vec![Event::Noted { text: format!("a command came too late: {}", headline(&problem.message, 200)) }]
             }),
         }
@@ -85,7 +85,7 @@ impl<'a> Inbox<'a> {
     fn inherit(self) -> Result<(), Problem> {
         let Some(parent) = self.journal.parent() else { return Ok(()) };
         Inbox::of(parent).read(Commands::Steering)?;
-        let events = self.journal.run().inheritance(&parent.run());
+        let events = schedule::tree::inheritance(&self.journal.run(), &parent.run());
         self.journal.record_all(events)
     }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ledger::Queue;
-use protocol::{Event, Grant, Problem, Record, Role, RunId, RunSpec, Status};
+use protocol::{Event, Grant, Problem, Record, Role, RunId, RunSpec, Status, Target};
 use schedule::Run;
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
@@ -49,7 +49,7 @@ impl<'a> Journal<'a> {
     ) -> Result<Self, Problem> {
         let record = engine.ledger().start(&id, spec.clone())?;
         let mut run = Run::new(spec);
-        run.absorb(&record);
+        run.apply_stored(&record);
         engine.observer.event(&record);
         Ok(Self::open(engine, id, run, parent))
     }
@@ -128,6 +128,7 @@ impl<'a> Journal<'a> {
     /// to the nodes above, and the removal of the queue's item.
     fn append(&self, events: Vec<Event>, agent: Option<&str>, item: Option<i64>) -> Result<(), Problem> {
         let events = masked(self.engine.secrets(), events)?;
+        self.run().check(agent, &events)?;
         let mut all_news = Vec::new();
         let mut commands = Vec::new();
         let mut charges = Vec::new();
@@ -170,7 +171,7 @@ impl<'a> Journal<'a> {
         let Event::Answered { step, grant: Some(Grant::Always), .. } = event else { return Ok(()) };
         let request = {
             let run = self.run();
-            let answered = run.questions().find(|(index, _)| schedule::number(*index) == *step);
+            let answered = run.questions().find(|(index, _)| Target::Step(*index) == *step);
             answered.and_then(|(_, question)| question.request.clone())
         };
         request.map_or(Ok(()), |request| grants::grant_always(&self.engine.home, self.engine.root(), request))
@@ -186,17 +187,22 @@ impl<'a> Journal<'a> {
     /// What each ancestor records of an event that takes from the budget.
     fn charges(&self, event: &Event, agent: Option<&str>) -> Vec<(&Self, Event)> {
         let is_of_builder = agent.is_none() && self.run().speaker == Some(Role::Builder);
+        let guidance_read = is_of_builder.then(|| self.run().guidance.in_prompt());
         let charge_for = |node: &Self| {
             let child = node.run().spec.lineage.as_ref()?.assignment.name.clone();
             match event {
                 Event::ModelReplied { usage, cost, .. } => {
-                    Some(Event::Charged { child, usage: *usage, cost: *cost, is_of_builder })
+                    Some(Event::Charged { child, usage: *usage, cost: *cost, is_of_builder, guidance_read })
                 }
-                Event::Billed { usage, cost, .. } => {
-                    Some(Event::Charged { child, usage: *usage, cost: Some(*cost), is_of_builder: false })
-                }
+                Event::Billed { usage, cost, .. } => Some(Event::Charged {
+                    child,
+                    usage: *usage,
+                    cost: Some(*cost),
+                    is_of_builder: false,
+                    guidance_read: None,
+                }),
                 Event::FoundPaid { .. } => Some(event.clone()),
-                Event::Spawned(assignment) if assignment.call.is_some() => Some(Event::Enlisted { child }),
+                Event::Spawned(assignment) if assignment.call.is_some() => Some(Event::HelperSpawned { child }),
                 _ => None,
             }
         };
@@ -205,7 +211,7 @@ impl<'a> Journal<'a> {
     }
 
     fn fold_and_show(&self, record: &Record) {
-        self.run().absorb(record);
+        self.run().apply_stored(record);
         let count = self.recorded_events.fetch_add(1, Ordering::Relaxed) + 1;
         if count.is_multiple_of(EVENTS_BETWEEN_STATES) {
             self.engine.cache_state(&self.id, &self.run(), record.seq);

@@ -29,7 +29,7 @@ pub struct LocalStore<'a> {
 
 impl<'a> LocalStore<'a> {
     pub(crate) fn of_root(journal: Arc<Journal<'a>>, memory: Option<&'a Memory>) -> Self {
-        let slots = Slots::new(journal.run().spec.options.width());
+        let slots = Slots::new(journal.run().spec.options.parallel_limit());
         Self { budget: Arc::new(Budget::new(Arc::clone(&journal))), journal, slot: NodeSlot::new(slots), memory }
     }
 
@@ -42,7 +42,7 @@ impl<'a> LocalStore<'a> {
         let journal = if engine.last_seq(&id)? > 0 {
             Journal::open(engine, id.clone(), engine.replay(&id)?, parent)
         } else {
-            let spec = self.run().child_spec(self.id(), name);
+            let spec = schedule::tree::child_spec(&self.run(), self.id(), name);
             let spec = spec.ok_or_else(|| Problem::fault(format!("run {} has no step for {name}", self.id())))?;
             engine.repo.set_ref(&refs::tip_ref(&id, &spec), &spec.base.snapshot)?;
             Journal::create(engine, id, spec, parent)?
@@ -201,6 +201,6 @@ impl RunStore for LocalStore<'_> {
     }
 
     fn helpers_commit(&self) -> Result<Option<Oid>, Problem> {
-        Ok(self.run().work().and_then(|work| work.folded.clone()))
+        Ok(self.run().work().and_then(|work| work.merged_helpers.clone()))
     }
 }

@@ -54,7 +54,7 @@ pub(super) async fn for_step(
     };
     let text = format!("{}\n{trouble}", clip(&task.step.goal.text, 1000));
     // The baton already says what the last step's synopsis does.
-    let last_synopsis = run.baton.as_ref().map(|baton| &baton.project_status_vector_id);
+    let last_synopsis = run.steps.baton().map(|baton| &baton.project_status_vector_id);
     // A plan's steps resemble one another, and their synopses would crowd out all else.
     let mut has_sibling = false;
     let is_wanted = |Hit { entry, .. }: &Hit| match entry.kind {

@@ -22,20 +22,20 @@ pub(super) fn of(engine: &Engine, id: &RunId, run: &Run, event: &Event) -> Optio
         }
         Event::Merged { child, commit } => {
             let number = of_child(child)?;
-            let harvest = run.child(child)?.harvest.as_ref()?;
+            let result = run.child(child)?.result.as_ref()?;
             json!({"type": "checkpoint", "step": number, "name": step(number)?.name, "commit": commit,
-                   "verdict": harvest.verdict, "next_input": harvest.baton.next_input, "baton": harvest.baton})
+                   "verdict": result.verdict, "next_input": result.baton.next_input, "baton": result.baton})
         }
-        Event::Asked { step, name, question } => question_news(*step, name, question),
-        Event::ChildStopped { child, standstill } => {
-            question_news(of_child(child)?, &run.child(child)?.step, standstill.question.as_ref()?)
+        Event::Asked { step, name, question } => question_news((*step).into(), name, question),
+        Event::ChildStopped { child, report } => {
+            question_news(of_child(child)?, &run.child(child)?.step, report.question.as_ref()?)
         }
         Event::Provisional { step, name, reason: Some(reason) } => {
             json!({"type": "question", "step": step, "name": name, "cause": "approval", "text": reason, "request": null, "trail": []})
         }
         Event::Stopped(stop) => {
             let mut run = run.clone();
-            run.apply(event);
+            run.stop = Some(stop.clone());
             json!(RunSummary::new(&engine.view_of(id, run, stop.status()), SummaryKind::Result))
         }
         _ => return None,

@@ -65,7 +65,9 @@ fn own_job_span(telemetry: &Telemetry, run: &Run, job: &OwnJob) -> OpenSpan {
 pub(crate) fn add_outcome(span: &mut OpenSpan, event: &Event) {
     span.set(match event {
         Event::Judged { verdict, .. } | Event::RunJudged { verdict, .. } => json!({"devagent.verdict": verdict}),
-        Event::Reviewed { review, .. } | Event::Inspected { review, .. } => json!({"devagent.opinion": review.opinion}),
+        Event::Reviewed { review, .. } | Event::ChildReviewed { review, .. } => {
+            json!({"devagent.opinion": review.opinion})
+        }
         Event::SprintEnded { baton, .. } => json!({"devagent.completion": baton.completion_status}),
         _ => return,
     });

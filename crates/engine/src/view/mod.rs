@@ -4,7 +4,8 @@ mod node;
 mod summary;
 
 use protocol::{RunId, Status};
-use schedule::{Estimate, Run};
+use schedule::Run;
+use schedule::progress::Estimate;
 
 pub use self::node::{Node, NodeState};
 pub use self::summary::{RunSummary, SummaryKind};
@@ -45,7 +46,7 @@ impl RunView {
     /// Whether all that is on the branch is in a pull request.
     pub fn is_published(&self) -> bool {
         let publication = &self.run.publication;
-        let Some((pull, replay)) = publication.pull.as_ref().zip(publication.replays.last()) else { return false };
+        let Some((pull, replay)) = publication.pull().zip(publication.replays().last()) else { return false };
         Some(&replay.source) == self.run.checkpoint() && pull.head == replay.head
     }
 }

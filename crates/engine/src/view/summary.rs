@@ -4,7 +4,8 @@
 
 use protocol::text::headline;
 use protocol::{Oid, Plan, PullRequest, Question, Revision, RunId, SetUp, Status, StopReason, Usage, Usd, Verdict};
-use schedule::{Estimate, Origin, Run, Score, Shown, Standing, Step};
+use schedule::progress::{Estimate, PlanScore, RequirementCoverage};
+use schedule::{Run, Step, StepOrigin, StepStatus};
 use serde::Serialize;
 
 use super::{Node, RunView};
@@ -60,11 +61,11 @@ pub struct RunSummary {
     /// The test commands that a person confirmed.
     pub set_up: Option<Box<SetUp>>,
     /// The spec's requirements, each with the steps and tests that show it.
-    pub requirements: Vec<Shown>,
+    pub requirements: Vec<RequirementCoverage>,
     /// What the steps that are left will take, going by past steps.
     pub estimate: Option<Estimate>,
     /// How well the plan held.
-    pub score: Option<Score>,
+    pub score: Option<PlanScore>,
     /// The nodes below the run. The list is empty unless the run has children, or will have.
     pub tree: Vec<Node>,
 }
@@ -72,12 +73,12 @@ pub struct RunSummary {
 #[derive(Debug, Serialize)]
 pub struct StepSummary {
     name: String,
-    status: Standing,
+    status: StepStatus,
     verdict: Option<Verdict>,
     commit: Option<Oid>,
     goal: String,
     component: Option<String>,
-    origin: Origin,
+    origin: StepOrigin,
     millis: u64,
     tokens: u64,
     cost: Option<Usd>,
@@ -110,10 +111,10 @@ impl RunSummary {
             commit: run.checkpoint().cloned(),
             applied: view.is_applied(),
             conflicts: run.conflicts.clone(),
-            pull_request: run.publication.pull.clone(),
-            attempts: run.attempts,
-            usage: run.usage,
-            cost: (!run.has_unpriced_calls).then_some(run.cost),
+            pull_request: run.publication.pull().cloned(),
+            attempts: run.steps.attempts(),
+            usage: run.spend.usage(),
+            cost: (!run.spend.has_unpriced_calls()).then_some(run.spend.cost()),
             steps: run.steps.iter().map(StepSummary::new).collect(),
             questions: open_questions(run),
             open_issues: view.run.open_issues(),
@@ -121,11 +122,11 @@ impl RunSummary {
             components: run.preparation.route.clone(),
             spec: run.preparation.spec.clone(),
             plan: run.preparation.plan.clone(),
-            proposal: run.proposal.clone(),
+            proposal: run.pending.proposal().cloned(),
             set_up: run.spec.options.set_up.clone(),
-            requirements: run.shown(),
+            requirements: schedule::progress::requirement_coverage(run),
             estimate: view.estimate,
-            score: run.score(),
+            score: schedule::progress::score(run),
             tree: view.tree.clone(),
         }
     }
@@ -137,7 +138,7 @@ impl StepSummary {
         let latest_verdict = || step.work.as_ref()?.result()?.verdict();
         Self {
             name: step.name.clone(),
-            status: step.standing(),
+            status: step.status(),
             verdict: checkpoint.map(|checkpoint| checkpoint.verdict).or_else(latest_verdict),
             commit: checkpoint.map(|checkpoint| checkpoint.commit.clone()),
             goal: headline(&step.goal.text, 200),
@@ -151,7 +152,8 @@ impl StepSummary {
 }
 
 fn open_questions(run: &Run) -> Vec<OpenQuestion> {
-    let of_run = run.query.iter().map(|question| OpenQuestion { question: question.clone(), step: None });
+    let of_run =
+        run.pending.question().into_iter().map(|question| OpenQuestion { question: question.clone(), step: None });
     let of_steps = run
         .questions()
         .map(|(step, question)| OpenQuestion { question: question.clone(), step: Some(run.steps[step].name.clone()) });

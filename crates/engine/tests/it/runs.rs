@@ -104,3 +104,16 @@ async fn cancel_does_not_wait_for_a_slow_checkout_whose_folder_goes_when_it_ends
     until("the workspace is gone", || !workspace.exists()).await;
     assert_eq!(model.requests().len(), 0);
 }
+
+#[tokio::test]
+async fn events_that_do_not_fit_the_run_are_refused_before_any_is_stored() {
+    let fixture = Fixture::new();
+    let driver = fixture.start(order("ants")).await;
+    let before = fixture.events(driver.id());
+    let events = vec![Event::Steered { text: "words".into() }, Event::PostMortem { step: 9, text: String::new() }];
+
+    let problem = driver.journal().record_all(events).unwrap_err();
+
+    assert!(problem.message.ends_with("the run has no step 9"), "{problem:?}");
+    assert_eq!(fixture.events(driver.id()), before);
+}

@@ -102,7 +102,7 @@ pub fn order(note: &str) -> Order {
     Order {
         goal: Goal { intent: Intent::Change, text: format!("Write {note}") },
         plan: None,
-        wish: None,
+        request: None,
         conversation: None,
         images: Vec::new(),
         backtrace: None,

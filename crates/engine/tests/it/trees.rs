@@ -17,9 +17,9 @@ async fn children_are_merged_and_their_costs_reach_the_root() {
     assert_eq!(stop.reason, StopReason::Achieved, "{stop:?}");
     assert_eq!(fixture.notes(driver.id()), notes);
     assert_eq!(fixture.count(driver.id(), |event| matches!(event, Event::Merged { .. })), 3);
-    let costs = notes.map(|note| fixture.engine.replay(&driver.id().child(note)).unwrap().cost.0);
+    let costs = notes.map(|note| fixture.engine.replay(&driver.id().child(note)).unwrap().spend.cost().0);
     assert!(costs.iter().all(|cost| *cost > 0));
-    assert_eq!(driver.run().cost, Usd(costs.iter().sum()));
+    assert_eq!(driver.run().spend.cost(), Usd(costs.iter().sum()));
     assert!(!fixture.engine.workspace(driver.id()).exists());
 }
 

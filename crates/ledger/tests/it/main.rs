@@ -16,7 +16,7 @@ fn spec(repository: &str) -> RunSpec {
         models: [].into(),
         plan: None,
         backtrace: None,
-        wish: None,
+        request: None,
         conversation: None,
     }
 }

@@ -34,7 +34,7 @@ pub struct Description<'a> {
 
 impl Description<'_> {
     pub fn title(&self) -> String {
-        let first = self.commits.first().filter(|_| !self.run.has_plan).map(CommitMessage::parse);
+        let first = self.commits.first().filter(|_| !self.run.has_plan()).map(CommitMessage::parse);
         inert(&headline(first.map_or(&self.run.spec.goal.text, |message| message.subject), 120))
     }
 
@@ -154,13 +154,13 @@ impl Description<'_> {
 
     fn cost(&self) -> String {
         let Self { id, run, .. } = self;
-        let money = match (run.has_unpriced_calls, run.cost.0) {
+        let money = match (run.spend.has_unpriced_calls(), run.spend.cost().0) {
             (true, 0) => "at a cost that is not known".to_owned(),
-            (true, _) => format!("for over {}", run.cost),
-            (false, _) => format!("for {}", run.cost),
+            (true, _) => format!("for over {}", run.spend.cost()),
+            (false, _) => format!("for {}", run.spend.cost()),
         };
-        let attempts = count(run.attempts as usize, "attempt");
-        let tokens = run.usage.total();
+        let attempts = count(run.steps.attempts() as usize, "attempt");
+        let tokens = run.spend.usage().total();
         format!(
             "Made by devagent with {} in run `{id}`: {attempts} and {tokens} tokens, {money}.",
             code_span(&run.spec.model.name)

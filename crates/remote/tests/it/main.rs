@@ -129,7 +129,7 @@ async fn a_workers_call_is_reserved_in_the_drivers_ledger_while_it_is_under_way(
 
     assert_eq!(stop.reason, StopReason::Achieved, "{stop:?}");
     assert_eq!(*reserved.lock().unwrap(), [1, 1]);
-    assert!(fixture.engine.replay(&id).unwrap().cost > Usd(0));
+    assert!(fixture.engine.replay(&id).unwrap().spend.cost() > Usd(0));
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 //! Runs of several steps.
 
 use protocol::Verdict::{NeedsReview, Passed, Proven, Rejected};
-use protocol::{Event, Intent, StopReason};
-use schedule::Standing;
+use protocol::{Event, Intent, StopReason, Target};
+use schedule::StepStatus;
 use serde_json::json;
 
 use crate::table::{Play, Table, resumed};
@@ -114,7 +114,7 @@ fn a_step_still_waits_for_what_a_skipped_one_waited_for() {
     table.answer(2, "skip").unwrap();
     table.answer(1, "keep that test").unwrap();
     table.play([Play::blocked()]);
-    assert_eq!(table.run.steps[2].standing(), Standing::Pending);
+    assert_eq!(table.run.steps[2].status(), StepStatus::Pending);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn rewinding_goes_back_to_how_things_stood_at_the_checkpoint() {
     assert_eq!(table.story, "steer-1: build review keep(steer-1) gate-all prove-all");
 
     for (step, branch, sprints, story) in [(2, Some("c2!"), 1, "3: build"), (0, None, 3, "1: build")] {
-        table.record(Event::Rewound { step, kept: "refs/kept".into() });
+        table.record(Event::Rewound { step: Target::from(step), kept: "refs/kept".into() });
         assert_eq!((table.go_on().reason, table.branch()), (StopReason::Rewound, branch));
         table.record(resumed(&[]));
         table.play(vec![Passed; sprints]);
@@ -153,7 +153,7 @@ fn parts_inherit_from_their_step_and_the_last_one_runs_its_checks() {
     );
     assert_eq!((&*y.name, y.goal.intent, &*y.paths[0], &*y.checks[0]), ("p.y", Intent::Docs, "docs", "make"));
     table.play([Play::blocked()]);
-    assert_eq!(table.run.steps[1].standing(), Standing::Pending);
+    assert_eq!(table.run.steps[1].status(), StepStatus::Pending);
 }
 
 #[test]
@@ -169,8 +169,8 @@ fn a_step_is_given_only_a_few_obligations_and_only_those_in_doubt_while_the_whol
         let mut table = Table::with_plan(&"- a step\n".repeat(31));
         let plays = (1..30).map(|number| proving(number, &[])).chain([proving(30, altered), Play::blocked()]);
         table.play(plays);
-        assert_eq!(table.run.commitments_of_whole().obligations.len(), 30);
-        table.run.commitments_of_step(&table.run.steps[30]).tests()
+        assert_eq!(schedule::commitments::for_whole(&table.run).obligations.len(), 30);
+        schedule::commitments::for_step(&table.run, &table.run.steps[30]).tests()
     };
     assert_eq!(given(&[]), [""; 0]);
     let in_doubt = given(&["t2.py"]);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use protocol::{Event, Intent, Mode, Oid, Opinion, Options, SprintEnd, StopReason, Verdict};
+use protocol::{Event, Intent, Mode, Oid, Opinion, Options, SprintEnd, StopReason, Target, Verdict};
 
 /// A leaf, as the plan's author meant it.
 pub struct Leaf {
@@ -100,16 +100,16 @@ impl Referee {
             }
             Event::Judged { sprint, verdict, .. } => self.candidate(*sprint).verdict = Some(*verdict),
             Event::Reviewed { sprint, review } => self.candidate(*sprint).opinion = Some(review.opinion),
-            Event::Approved { step: 0, .. } => {
+            Event::Approved { step: Target::Run, .. } => {
                 assert!(self.whole > Some(Verdict::Rejected));
                 self.taken = Some(self.tip().to_owned());
             }
-            Event::Approved { step, .. } => {
-                let own = self.candidates.values_mut().filter(|it| it.step + 1 == *step as usize);
+            Event::Approved { step: Target::Step(step), .. } => {
+                let own = self.candidates.values_mut().filter(|it| it.step == *step);
                 own.for_each(|candidate| candidate.is_approved = true);
             }
-            Event::Answered { step, text, .. } if self.has_plan && text == "skip" => {
-                self.skipped.insert(*step as usize - 1);
+            Event::Answered { step: Target::Step(step), text, .. } if self.has_plan && text == "skip" => {
+                self.skipped.insert(*step);
             }
             Event::Checkpointed { step, commit, .. } => self.checkpoint(*step as usize - 1, files(commit)),
             Event::RunJudged { verdict, .. } => {
@@ -121,7 +121,7 @@ impl Referee {
                 self.leaves.push(Leaf { intent, needs: BTreeSet::new(), follows_up: true });
             }
             Event::Rewound { step, .. } => {
-                let place = self.branch.iter().position(|it| self.candidates[it].step + 1 == *step as usize);
+                let place = self.branch.iter().position(|it| Target::Step(self.candidates[it].step) == *step);
                 self.branch.truncate(place.map_or(0, |place| place + 1));
                 self.skipped.extend((0..self.leaves.len()).filter(|at| self.leaves[*at].follows_up));
             }

@@ -78,7 +78,7 @@ fn the_next_builder_gets_the_last_candidate_and_its_defect() {
 }
 
 #[test]
-fn a_mended_defect_is_not_handed_on() {
+fn a_fixed_defect_is_not_handed_on() {
     let mut table = Table::new(Intent::Fix);
     table.play([Rejected.into(), Play::reviewed(Opinion::Unreadable)]);
     table.answer(1, "log it too").unwrap();
@@ -153,18 +153,18 @@ fn only_a_finished_change_that_the_gate_did_not_reject_can_be_approved() {
 }
 
 #[test]
-fn leave_to_install_finishes_the_same_sprint_again() {
+fn permission_to_install_finishes_the_same_sprint_again() {
     let mut table = Table::new(Intent::Fix);
     assert_eq!(table.play([Play::wanting_install()]).reason, StopReason::NeedsPermission);
     assert!(table.answer(1, "perhaps").unwrap_err().remedy.unwrap().contains("once, run, always or no"));
     table.answer(1, "Yes.").unwrap();
     assert_eq!(table.run.grants.decide(&Play::wanting_install().judgement.wants.unwrap()), Decision::Yes);
     table.play([Proven]);
-    assert_eq!((table.branch(), table.run.attempts), (Some("c1!"), 1));
+    assert_eq!((table.branch(), table.run.steps.attempts()), (Some("c1!"), 1));
 }
 
 #[test]
-fn resuming_tries_a_blocked_step_again_with_or_without_new_leave() {
+fn resuming_tries_a_blocked_step_again_with_or_without_new_permission() {
     for allow in [&[][..], &[Permission::Network]] {
         let mut table = Table::new(Intent::Fix);
         assert_eq!(table.play([Play::blocked()]).reason, StopReason::Blocked);

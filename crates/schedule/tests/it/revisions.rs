@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fastrand::Rng;
 use protocol::RevisionKind::{Detour, Keep, Note, Replan};
 use protocol::Verdict::Proven;
 use protocol::{Cause, Event, PlanStep, Revision, RevisionKind, StopReason};
-use schedule::{Run, Standing, number};
+use schedule::{Run, StepStatus, number};
 use serde_json::json;
 
+use crate::choices::for_all;
 use crate::table::{Play, Table};
 
 const PLAN: &str = r#"{"goal": "g", "steps": [{"name": "a", "goal": "a"}, {"name": "b", "goal": "b", "after": ["a"]},
@@ -20,7 +20,7 @@ fn revision(kind: RevisionKind, names: &[&str]) -> Revision {
 }
 
 fn branch(run: &Run) -> String {
-    run.chain[..run.checkpoints()].iter().map(|step| run.steps[*step].name.as_str()).collect::<Vec<_>>().join(" ")
+    run.steps.on_branch().iter().map(|step| run.steps[*step].name.as_str()).collect::<Vec<_>>().join(" ")
 }
 
 fn plays(script: &str) -> Vec<Play> {
@@ -33,7 +33,7 @@ fn a_detour_comes_before_the_blocked_step_which_is_then_built_again() {
     table.revision = Some(revision(Detour, &["a"]));
     assert_eq!(table.play(plays(".x....")).reason, StopReason::Achieved);
     assert_eq!(branch(&table.run), "a a-2 b c free");
-    assert_eq!(table.run.score().map(|it| (it.held, it.detours, it.replans)), Some((5, 1, 0)));
+    assert_eq!(schedule::progress::score(&table.run).map(|it| (it.held, it.detours, it.replans)), Some((5, 1, 0)));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_builders_replan_waits_for_a_person_even_with_yes_while_other_steps_go_on() 
     table.revision = Some(revision(Replan, &["other"]));
     assert_eq!(table.play(plays(".x.")).reason, StopReason::NeedsAnswer);
     assert_eq!((branch(&table.run).as_str(), table.run.awaits()), ("a free", Some(Cause::Scope)));
-    let diff = table.run.diff_after(table.run.proposal.as_ref().unwrap());
+    let diff = schedule::revision_diff(&table.run, table.run.pending.proposal().unwrap());
     assert!(diff.ends_with("-step c (must be passed): c\n+step other (must be passed): other\n"), "{diff}");
     table.approve(0).unwrap();
     assert_eq!(table.play(plays(".")).reason, StopReason::Achieved);
@@ -85,12 +85,9 @@ fn nothing_is_built_while_a_persons_change_of_scope_waits_and_a_no_keeps_the_pla
 
 #[test]
 fn whatever_is_revised_finished_steps_stay_and_no_step_starts_early() {
-    for seed in 0..600 {
-        let mut random = Rng::with_seed(seed);
-        let afters =
-            |at: usize, random: &mut Rng| (0..at).filter(|_| random.bool()).map(|it| format!("s{it}")).collect();
-        let mut needs: BTreeMap<String, BTreeSet<String>> =
-            (0..6).map(|at| (format!("s{at}"), afters(at, &mut random))).collect();
+    for_all(600, 300, |mut choices| {
+        let mut earlier = |at: usize| (0..at).filter(|_| choices.one_in(2)).map(|other| format!("s{other}")).collect();
+        let mut needs: BTreeMap<String, BTreeSet<String>> = (0..6).map(|at| (format!("s{at}"), earlier(at))).collect();
         let steps: Vec<_> =
             needs.iter().map(|(name, after)| json!({"name": name, "goal": name, "after": after})).collect();
         let mut table = Table::with_plan(&json!({"steps": steps}).to_string());
@@ -100,43 +97,43 @@ fn whatever_is_revised_finished_steps_stay_and_no_step_starts_early() {
             let run = &table.run;
             match run.stop.as_ref().map(|stop| stop.reason) {
                 Some(StopReason::NeedsAnswer) => {
-                    table.answer(0, random.choice(["yes", "no", "otherwise"]).unwrap()).unwrap();
+                    table.answer(0, choices.pick(&["yes", "no", "otherwise"])).unwrap();
                 }
                 Some(StopReason::Blocked) => table.answer(number(run.focus().unwrap()), "so").unwrap(),
                 Some(_) => is_over = true,
-                None if turn < 40 && random.u8(..10) == 0 => table.steer("words"),
+                None if turn < 40 && choices.one_in(10) => table.steer("words"),
                 None => {
-                    let kind = random.choice([Keep, Note, Detour, Replan]).unwrap();
+                    let kind = choices.pick(&[Keep, Note, Detour, Replan]);
                     let name = format!("n{turn}");
                     table.revision = Some(revision(kind, &[&name]));
-                    let mut play = || plays(if turn < 60 && random.u8(..4) == 0 { "x" } else { "." }).remove(0);
+                    let mut play = || plays(if turn < 60 && choices.one_in(4) { "x" } else { "." }).remove(0);
                     for event in table.turn(&mut play) {
-                        watch(&table.run, &event, &mut needs, seed);
+                        watch(&table.run, &event, &mut needs);
                         table.record(event);
                     }
                 }
             }
-            assert!(branch(&table.run).starts_with(&before), "seed {seed}: a finished step is gone");
+            assert!(branch(&table.run).starts_with(&before), "a finished step is gone");
             if is_over {
                 break;
             }
         }
-        assert!(is_over && table.run.steps.iter().all(|step| step.standing() == Standing::Done), "seed {seed}");
-        assert!(Run::replay(&table.events) == Some(table.run), "seed {seed}");
-    }
+        assert!(is_over && table.run.steps.iter().all(|step| step.status() == StepStatus::Done));
+        assert!(table.replay() == table.run);
+    });
 }
 
 /// A step waits for what the plan said and for its detours, unless a replan has dropped those.
-fn watch(run: &Run, event: &Event, needs: &mut BTreeMap<String, BTreeSet<String>>, seed: u64) {
+fn watch(run: &Run, event: &Event, needs: &mut BTreeMap<String, BTreeSet<String>>) {
     match event {
         Event::Revised(Revision { kind: Detour, blocked, steps, .. }) => {
-            for step in run.remaining(blocked.map(|it| it as usize - 1)) {
+            for step in run.steps.remaining(blocked.map(|it| it as usize - 1)) {
                 needs.entry(run.steps[step].name.clone()).or_default().insert(steps[0].name.clone());
             }
         }
         Event::StepStarted { name, .. } => {
             let is_open = |need: &String| run.steps.iter().any(|step| step.name == *need && step.is_open());
-            assert!(!needs.get(name).is_some_and(|it| it.iter().any(is_open)), "seed {seed}: {name} starts early");
+            assert!(!needs.get(name).is_some_and(|it| it.iter().any(is_open)), "{name} starts early");
         }
         _ => {}
     }

@@ -4,7 +4,7 @@ use protocol::{
     Cause, Command, Event, Goal, Intent, MissingSetUp, Options, RunId, RunSpec, SetUp, SetUpProposal, StopReason,
     Verdict,
 };
-use schedule::{Job, OwnJob, Run, next};
+use schedule::{Job, OwnJob, next};
 
 use crate::table::{Table, resumed, spec};
 
@@ -43,7 +43,7 @@ fn only_a_person_confirms_a_proposal_and_a_comment_has_it_changed() {
     table.approve(0).unwrap();
     assert_eq!(table.play([Verdict::Proven]).reason, StopReason::Achieved);
     assert_eq!(table.run.spec.options.set_up.as_ref().unwrap().checks, ["./check"]);
-    assert!(Run::replay(&table.events) == Some(table.run));
+    assert!(table.replay() == table.run);
 }
 
 #[test]
@@ -87,11 +87,12 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
     while let Job::Record(event) = next(&root.run).remove(0) {
         root.record(*event);
     }
-    let mut children = ["a", "b"].map(|name| Table::of(root.run.child_spec(&RunId::new("root"), name).unwrap()));
+    let mut children =
+        ["a", "b"].map(|name| Table::of(schedule::tree::child_spec(&root.run, &RunId::new("root"), name).unwrap()));
     for child in &mut children {
         child.record(missing());
         let stop = child.go_on();
-        root.record(child.run.report(&stop).unwrap());
+        root.record(schedule::tree::report(&child.run, &stop).unwrap());
     }
     assert_eq!(next(&root.run), [Job::Own(OwnJob::FindSetUp)]);
     root.record(proposed());
@@ -100,10 +101,10 @@ fn the_root_of_a_tree_searches_once_for_all_its_children() {
     let kept = root.turn(&mut || panic!("children do all the building")).remove(0);
     root.record(kept);
     assert_eq!(root.run.children.len(), 2);
-    for (child, known) in children.iter_mut().zip(&root.run.children) {
+    for (child, known) in children.iter_mut().zip(root.run.children.iter()) {
         assert!(next(&root.run).contains(&Job::TellChild { child: known.name().into(), command: Command::Resume }));
         child.record(resumed(&[]));
-        for event in child.run.inheritance(&root.run) {
+        for event in schedule::tree::inheritance(&child.run, &root.run) {
             child.record(event);
         }
         assert!(matches!(next(&child.run)[..], [Job::Own(OwnJob::Survey { .. })]));

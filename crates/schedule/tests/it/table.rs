@@ -1,13 +1,14 @@
 //! Stands in for the engine, with a builder, a gate and a reviewer that do as the test says.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use protocol::{
-    Alarm, AlarmKind, Base, BlobId, CheckSummary, Command, Defect, ErrorType, Event, Failure, FailureKind, Goal, Hunk,
-    Intent, Judgement, Mode, ModelChoice, Mutation, Oid, Opinion, Options, Permission, Problem, Reflection, Report,
-    Request, Review, Revision, RunSpec, Severity, SprintEnd, Stop, Survey, Verdict, Witness, WitnessKind,
+    Actor, Alarm, AlarmKind, Base, BlobId, CheckSummary, Command, Defect, EVENT_VERSION, ErrorType, Event, Failure,
+    FailureKind, Goal, Hunk, Intent, Judgement, Mode, ModelChoice, Mutation, Oid, Opinion, Options, Permission,
+    Problem, Record, Reflection, Report, Request, Review, Revision, RunId, RunSpec, Severity, SprintEnd, Stop, Survey,
+    Usage, Usd, Verdict, Witness, WitnessKind,
 };
-use schedule::{Job, OwnJob, Run, SprintJob, next, number, obey};
+use schedule::{Job, JobKey, OwnJob, Run, SprintJob, command_events, next, number};
 
 /// What comes of one sprint.
 #[derive(Clone)]
@@ -111,9 +112,26 @@ pub fn spec(intent: Intent, options: Options) -> RunSpec {
         models: BTreeMap::new(),
         plan: None,
         backtrace: None,
-        wish: None,
+        request: None,
         conversation: None,
     }
+}
+
+pub fn ada() -> Actor {
+    Actor::Person("ada".into())
+}
+
+pub fn replied(usage: Usage, cost: Option<Usd>) -> Event {
+    Event::ModelReplied { reply: BlobId::new("r"), text: String::new(), usage, cost }
+}
+
+/// The events of a table are a second apart.
+fn time_of(seq: usize) -> u64 {
+    1_800_000_000_000 + seq as u64 * 1000
+}
+
+fn record_of(seq: usize, event: Event) -> Record {
+    Record { event, v: EVENT_VERSION, run: RunId::new("run"), seq: seq as u64, at: time_of(seq), agent: None }
 }
 
 pub fn resumed(allow: &[Permission]) -> Event {
@@ -136,8 +154,9 @@ pub struct Table {
 
 impl Table {
     pub fn of(spec: RunSpec) -> Self {
-        let run = Run::new(spec.clone());
+        let mut run = Run::new(spec.clone());
         let events = vec![Event::RunStarted(Box::new(spec))];
+        run.apply(&record_of(1, events[0].clone())).unwrap();
         Self {
             run,
             events,
@@ -158,21 +177,61 @@ impl Table {
         Self::of(RunSpec { plan, ..spec(Intent::Change, Options::default()) })
     }
 
+    pub fn spec(&self) -> RunSpec {
+        let Event::RunStarted(spec) = &self.events[0] else { panic!("the first event starts the run") };
+        (**spec).clone()
+    }
+
+    /// The time of the last event.
+    pub fn now(&self) -> u64 {
+        time_of(self.events.len())
+    }
+
+    pub fn next_record(&self, event: Event) -> Record {
+        record_of(self.events.len() + 1, event)
+    }
+
     pub fn record(&mut self, event: Event) {
-        assert!(self.run.apply(&event).is_some(), "the run has no place for {event:?}");
-        self.events.push(event);
+        let record = self.next_record(event);
+        assert_eq!(self.run.apply(&record), Ok(()), "{:?}", record.event);
+        self.events.push(record.event);
+    }
+
+    /// Does the next job, which must need no builder.
+    pub fn record_turn(&mut self) {
+        for event in self.turn(&mut || panic!("no builder is expected")) {
+            self.record(event);
+        }
+    }
+
+    /// The state that the log gives when it is read from its start.
+    pub fn replay(&self) -> Run {
+        let mut run = Run::new(self.spec());
+        for (seq, event) in (1..).zip(&self.events) {
+            run.apply_stored(&record_of(seq, event.clone()));
+        }
+        run
+    }
+
+    /// The jobs of a run that is not stopped, which must be as an executor expects them.
+    pub fn jobs(&self) -> Vec<Job> {
+        let jobs = next(&self.run);
+        assert!(!jobs.is_empty(), "the run neither stops nor has anything to do");
+        assert_eq!(jobs.iter().map(Job::key).collect::<HashSet<JobKey>>().len(), jobs.len(), "two jobs have one key");
+        assert!(jobs.len() == 1 || !jobs.iter().any(|job| matches!(job, Job::Stop(_))), "a stop is not alone");
+        jobs
     }
 
     pub fn command(&mut self, command: Command) -> Result<(), Problem> {
-        obey(&self.run, command).map(|events| events.into_iter().for_each(|event| self.record(event)))
+        command_events(&self.run, command).map(|events| events.into_iter().for_each(|event| self.record(event)))
     }
 
     pub fn approve(&mut self, step: u32) -> Result<(), Problem> {
-        self.command(Command::Approve { step, by: "ada".into() })
+        self.command(Command::Approve { step: step.into(), by: ada() })
     }
 
     pub fn answer(&mut self, step: u32, text: &str) -> Result<(), Problem> {
-        self.command(Command::Answer { step, text: text.into(), by: "ada".into() })
+        self.command(Command::Answer { step: step.into(), text: text.into(), by: ada() })
     }
 
     pub fn steer(&mut self, text: &str) {
@@ -207,7 +266,7 @@ impl Table {
 
     /// The events of whatever is next, not yet recorded.
     pub fn turn(&mut self, builder: &mut dyn FnMut() -> Play) -> Vec<Event> {
-        let events = match next(&self.run).remove(0) {
+        let events = match self.jobs().remove(0) {
             Job::Stop(stop) => vec![Event::Stopped(stop)],
             Job::Record(event) => vec![*event],
             Job::Own(job) => self.carry_out(job, builder),

@@ -1,126 +1,170 @@
-//! A parent whose children end, clash and are cancelled at random.
+//! A parent whose children end, conflict and are cancelled at random, under an executor that runs jobs side by side.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fastrand::Rng;
 use protocol::{
-    Baton, Cause, ChildResult, ChildStop, Command, Event, Intent, Oid, Options, Question, RunSpec, Stop, StopReason,
-    Verdict,
+    Assignment, Baton, Cause, ChildResult, ChildStop, Command, Commitments, Event, Intent, Oid, Opinion, Options,
+    Question, RunSpec, Stop, StopReason, Target, Verdict,
 };
-use schedule::{Child, Job, Run, Standing, next, number};
+use schedule::merge::{self, MergeFailure};
+use schedule::{Batch, Job, StepStatus};
 use serde_json::json;
 
-use crate::table::{Table, judgement, resumed, review, spec};
+use crate::choices::{Choices, for_all};
+use crate::table::{Table, ada, judgement, resumed, review, spec};
 
-fn ending(child: &Child, random: &mut Rng, is_kind: bool) -> Event {
-    let stopped = |reason, cause: Option<Cause>| Event::ChildStopped {
-        child: child.name().into(),
-        standstill: Box::new(ChildStop {
-            missing_set_up: None,
-            stop: Stop::new(reason, "why"),
-            question: cause.map(|cause| Question::new(cause, "why")),
-            step: 1,
-            is_approvable: cause == Some(Cause::Approval),
-        }),
-    };
-    match if is_kind { 9 } else { random.u8(..10) } {
-        0 => stopped(StopReason::Fault, None),
-        1 => stopped(StopReason::Stuck, Some(Cause::Stuck)),
-        2 => stopped(StopReason::NeedsApproval, Some(Cause::Approval)),
-        3 => Event::ChildCancelled { child: child.name().into() },
-        roll => Event::ChildFinished {
-            child: child.name().into(),
-            harvest: Box::new(ChildResult {
-                commit: Oid::new(child.name()),
-                verdict: Verdict::Proven,
-                attempts: 1,
-                witnesses: Vec::new(),
-                checks: Vec::new(),
-                waived: Vec::new(),
-                approved_by: None,
-                open_issues: Vec::new(),
-                baton: Baton::default(),
-                needs_inspection: roll == 4,
-                commitments: protocol::Commitments::default(),
-            }),
-        },
-    }
+struct Game {
+    table: Table,
+    choices: Choices,
+    /// The steps that each step waits for.
+    needs: BTreeMap<String, BTreeSet<String>>,
+    running: Vec<Job>,
 }
 
-/// Does one of the jobs that are wanted.
-fn lane(table: &mut Table, random: &mut Rng, is_kind: bool) -> Vec<Event> {
-    let run = &table.run;
-    match random.choice(next(run)).unwrap() {
-        Job::TellChild { child, command } => vec![Event::Told { child, command }],
-        Job::DriveChild { child } => vec![ending(run.child(&child).unwrap(), random, is_kind)],
-        Job::ReviewChild { child, .. } => {
-            let opinion = if random.bool() { protocol::Opinion::Veto } else { protocol::Opinion::NoObjection };
-            vec![Event::Inspected { child, review: review(opinion) }]
+fn stopped(child: String, reason: StopReason, cause: Option<Cause>) -> Event {
+    let report = ChildStop {
+        missing_set_up: None,
+        stop: Stop::new(reason, "why"),
+        question: cause.map(|cause| Question::new(cause, "why")),
+        step: Target::Step(0),
+        is_approvable: cause == Some(Cause::Approval),
+    };
+    Event::ChildStopped { child, report: Box::new(report) }
+}
+
+fn finished(child: String, needs_review: bool) -> Event {
+    let result = ChildResult {
+        commit: Oid::new(&child),
+        verdict: Verdict::Proven,
+        attempts: 1,
+        witnesses: Vec::new(),
+        checks: Vec::new(),
+        waived: Vec::new(),
+        approved_by: None,
+        open_issues: Vec::new(),
+        baton: Baton::default(),
+        needs_review,
+        commitments: Commitments::default(),
+    };
+    Event::ChildFinished { child, result: Box::new(result) }
+}
+
+impl Game {
+    fn new(mut choices: Choices) -> Self {
+        let mut earlier = |at: usize| (1..at).filter(|_| choices.one_in(4)).map(|other| format!("s{other}")).collect();
+        let needs: BTreeMap<String, BTreeSet<String>> = (0..8).map(|at| (format!("s{at}"), earlier(at))).collect();
+        let steps: Vec<_> =
+            needs.iter().map(|(name, after)| json!({"name": name, "goal": name, "after": after})).collect();
+        let plan = Some(plan::read(json!({"steps": steps}).to_string().as_bytes()).unwrap());
+        let options = Options { jobs: Some(choices.pick(&[1, 2, 3, 4, 5])), ..Options::default() };
+        Self {
+            table: Table::of(RunSpec { plan, ..spec(Intent::Change, options) }),
+            choices,
+            needs,
+            running: Vec::new(),
         }
-        Job::Merge(batch) => {
-            assert_eq!(batch.onto, *run.branch_tip());
-            let children: Vec<String> = batch.children.iter().map(|it| it.0.clone()).collect();
-            let commit = Oid::new(format!("m{}", table.events.len()));
-            match &children[..] {
-                _ if is_kind || random.bool() => {
-                    children.into_iter().map(|child| Event::Merged { child, commit: commit.clone() }).collect()
+    }
+
+    /// Keeps to the rules that [`schedule::next`] gives an executor.
+    fn update_running(&mut self) {
+        let wanted = self.table.jobs();
+        self.running.retain(|job| !job.key().is_cancellable() || wanted.iter().any(|other| other.key() == job.key()));
+        for job in wanted {
+            assert_eq!(serde_json::from_value::<Job>(json!(job)).unwrap(), job);
+            match job {
+                Job::Stop(_) | Job::Record(_) | Job::Own(_) => {
+                    for event in self.table.turn(&mut || panic!("children do all the building")) {
+                        if let Event::Spawned(assignment) = &event {
+                            self.assert_ready(assignment);
+                        }
+                        self.table.record(event);
+                    }
                 }
-                [child] => {
-                    let mend = run.mend(&batch, commit, Ok(&judgement(Verdict::Rejected))).unwrap();
-                    vec![Event::Clashed { child: child.clone(), mend: Box::new(mend) }]
-                }
-                _ => vec![Event::BatchFailed { children, reason: "why".into() }],
+                job if self.running.iter().all(|other| other.key() != job.key()) => self.running.push(job),
+                _ => {}
             }
         }
-        _ => table.turn(&mut || panic!("children do all the building")),
+    }
+
+    fn assert_ready(&self, assignment: &Assignment) {
+        let run = &self.table.run;
+        let is_done = |name: &String| run.steps.iter().any(|step| step.name == *name && step.checkpoint.is_some());
+        assert!(self.needs[&assignment.goal.text].iter().all(is_done), "a step starts early");
+        let busy = run.children.iter().filter(|child| child.is_busy()).count();
+        assert!(busy < run.spec.options.parallel_limit(), "too many children are busy");
+    }
+
+    /// A person may cancel a child just before one of its jobs ends.
+    fn end_a_job(&mut self) {
+        let job = self.running.remove(self.choices.index(self.running.len()));
+        let events = match job {
+            Job::TellChild { child, command } => vec![Event::Told { child, command }],
+            Job::DriveChild { child } => match self.choices.below(10) {
+                0..5 => vec![finished(child, false)],
+                5 => vec![finished(child, true)],
+                6 => vec![stopped(child, StopReason::Fault, None)],
+                7 => vec![stopped(child, StopReason::Stuck, Some(Cause::Stuck))],
+                8 => vec![stopped(child, StopReason::NeedsApproval, Some(Cause::Approval))],
+                _ => vec![Event::ChildCancelled { child: child.clone() }, finished(child, false)],
+            },
+            Job::ReviewChild { child, .. } => {
+                let opinion = self.choices.pick(&[Opinion::NoObjection, Opinion::Veto]);
+                vec![Event::ChildReviewed { child, review: review(opinion) }]
+            }
+            Job::Merge(batch) => self.merge(&batch),
+            job => panic!("{job:?} is not for a run that is under way"),
+        };
+        for event in events {
+            self.table.record(event);
+        }
+    }
+
+    fn merge(&mut self, batch: &Batch) -> Vec<Event> {
+        let run = &self.table.run;
+        assert_eq!(batch.onto, *run.branch_tip());
+        let children: Vec<String> = batch.children.iter().map(|(name, _)| name.clone()).collect();
+        let commit = Oid::new(format!("m{}", self.table.events.len()));
+        if !self.choices.one_in(2) {
+            return children.into_iter().map(|child| Event::Merged { child, commit: commit.clone() }).collect();
+        }
+        let [child] = &children[..] else { return vec![Event::BatchFailed { children, reason: "why".into() }] };
+        let rework = merge::rework(run, batch, commit, MergeFailure::Refused(&judgement(Verdict::Rejected)));
+        vec![Event::MergeRefused { child: child.clone(), rework: Box::new(rework.unwrap()) }]
+    }
+
+    fn oblige(&mut self, reason: StopReason) {
+        assert!(!self.table.run.children.has_busy(), "the run stopped with a child at work");
+        if reason == StopReason::Fault {
+            return self.table.record(resumed(&[]));
+        }
+        let step = self.table.run.default_target();
+        let is_approved = self.choices.one_in(2) && self.table.command(Command::Approve { step, by: ada() }).is_ok();
+        if !is_approved {
+            self.table.command(Command::Answer { step, text: "so".into(), by: ada() }).unwrap();
+        }
     }
 }
 
 #[test]
 fn whatever_its_children_do_a_tree_ends_with_each_step_merged_once_and_in_order() {
-    for seed in 0..400 {
-        let mut random = Rng::with_seed(seed);
-        let afters =
-            |at: usize, random: &mut Rng| (1..at).filter(|_| random.u8(..4) == 0).map(|it| format!("s{it}")).collect();
-        let needs: BTreeMap<String, BTreeSet<String>> =
-            (0..8).map(|at| (format!("s{at}"), afters(at, &mut random))).collect();
-        let steps: Vec<_> =
-            needs.iter().map(|(name, after)| json!({"name": name, "goal": name, "after": after})).collect();
-        let plan = Some(plan::read(json!({"steps": steps}).to_string().as_bytes()).unwrap());
-        let jobs = random.u32(1..6);
-        let mut table =
-            Table::of(RunSpec { plan, ..spec(Intent::Change, Options { jobs: Some(jobs), ..Options::default() }) });
-        for turn in 0..20_000 {
-            let run = &table.run;
-            match run.stop.as_ref().map(|stop| stop.reason) {
+    for_all(400, 600, |choices| {
+        let mut game = Game::new(choices);
+        for _ in 0..20_000 {
+            match game.table.run.stop_reason() {
                 Some(StopReason::Achieved) => break,
-                Some(_) if run.has_busy_children() => panic!("seed {seed}: it stopped with a child at work"),
-                Some(StopReason::Fault) => table.record(resumed(&[])),
-                Some(_) => {
-                    let step = number(run.focus().unwrap());
-                    if random.bool() || table.command(Command::Approve { step, by: "ada".into() }).is_err() {
-                        table.answer(step, "so").unwrap();
-                    }
-                }
+                Some(reason) => game.oblige(reason),
                 None => {
-                    for event in lane(&mut table, &mut random, turn > 600) {
-                        if let Event::Spawned(spawned) = &event {
-                            let is_done = |name: &String| {
-                                table.run.steps.iter().any(|it| it.name == *name && it.checkpoint.is_some())
-                            };
-                            let busy = table.run.children.iter().filter(|it| it.is_busy()).count();
-                            assert!(
-                                needs[&spawned.goal.text].iter().all(is_done) && busy < jobs as usize,
-                                "seed {seed}"
-                            );
-                        }
-                        table.record(event);
+                    game.update_running();
+                    if !game.running.is_empty() && !game.choices.one_in(2) {
+                        game.end_a_job();
                     }
                 }
             }
         }
-        let run = &table.run;
-        assert!(run.stop.is_some() && run.steps.iter().all(|step| step.standing() == Standing::Done), "seed {seed}");
-        assert!(run.chain.len() == 8 && Run::replay(&table.events).as_ref() == Some(run), "seed {seed}");
-    }
+        let run = &game.table.run;
+        assert!(run.is_achieved());
+        assert_eq!(run.steps.settled().len(), 8);
+        assert!(run.steps.iter().all(|step| step.status() == StepStatus::Done));
+        assert!(game.table.replay() == *run);
+    });
 }

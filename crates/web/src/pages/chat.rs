@@ -122,7 +122,7 @@ fn underway(page: &RunPage<'_>, id: &RunId) -> Result<Markup> {
 }
 
 fn stage(run: &Run) -> String {
-    match (run.preparation.stage, run.current.filter(|_| run.has_plan)) {
+    match (run.preparation.stage, run.steps.current().filter(|_| run.has_plan())) {
         (Stage::Dispatch | Stage::Route, _) => "Reading your message".into(),
         (Stage::Reply, _) => "Looking for the answer".into(),
         (Stage::Specify | Stage::AcceptSpec, _) => "Working on the spec".into(),

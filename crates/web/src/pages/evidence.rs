@@ -21,7 +21,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup> {
         return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
     }
     let missed = run.judgement().and_then(|it| it.coverage.as_ref()).map_or(&[][..], |it| &it.missed);
-    let is_in_step = run.has_plan && run.whole.is_none();
+    let is_in_step = run.has_plan() && run.final_gate.check().is_none();
     Ok(html! {
         @if let Some(judgement) = run.judgement() {
             .verdict.(parts::tone(judgement.verdict())) {
@@ -54,9 +54,9 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup> {
 fn delivery(page: &RunPage<'_>) -> Markup {
     let run = &page.view.run;
     let has_change = run.checkpoint().is_some() && page.view.whereabouts != engine::Whereabouts::Gone;
-    let is_ready = has_change && run.refusal.is_none() && !page.view.is_applied();
+    let is_ready = has_change && run.final_gate.refusal().is_none() && !page.view.is_applied();
     let can_undo = run.applied.is_some() || matches!(page.view.whereabouts, engine::Whereabouts::Returned(_));
-    let pull = run.publication.pull.as_ref();
+    let pull = run.publication.pull();
     let is_published = page.view.is_published();
     let has_remote =
         || page.server.store.repo(page.engine.root()).is_ok_and(|it| it.remotes().is_ok_and(|all| !all.is_empty()));
@@ -103,12 +103,14 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
             (if it.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", it.covered, it.lines))
         }
     };
-    let review = run.result().and_then(schedule::Sprint::opinion).filter(|_| run.whole.is_none()).map(|it| match it {
-        Opinion::NoObjection => ("good", "No objection".to_owned()),
-        Opinion::Veto => ("bad", "Objects".into()),
-        Opinion::Unreadable => ("warn", "No verdict".into()),
-        Opinion::NotRun => ("plain", "None ran".into()),
-    });
+    let review = run.result().and_then(schedule::Sprint::opinion).filter(|_| run.final_gate.check().is_none()).map(
+        |it| match it {
+            Opinion::NoObjection => ("good", "No objection".to_owned()),
+            Opinion::Veto => ("bad", "Objects".into()),
+            Opinion::Unreadable => ("warn", "No verdict".into()),
+            Opinion::NotRun => ("plain", "None ran".into()),
+        },
+    );
     let all = [("Checks", suite), ("Proof", proof), ("Existing tests", honesty), ("Changed lines", coverage)];
     html! {
         dl.glance { @for (label, (tone, text)) in all.into_iter().chain(review.map(|it| ("Reviewer", it))) { div { dt { (label) } dd.state.(tone) { (text) } } } }
@@ -136,7 +138,7 @@ fn what_ran(judgement: &Judgement) -> Markup {
 /// The buttons that accept or refuse a change. Only the change whose evidence is on the page gets them.
 fn decisions(page: &RunPage<'_>) -> Markup {
     let run = &page.view.run;
-    let shown = run.focus().filter(|_| run.whole.is_none()).map(|at| run.steps[at].name.as_str());
+    let shown = run.focus().filter(|_| run.final_gate.check().is_none()).map(|at| run.steps[at].name.as_str());
     let objection = prompt::objections(page).into_iter().find(|(step, _)| *step == shown);
     let Some((step, why)) = objection.filter(|_| page.view.status != Status::Cancelled && page.root().is_none()) else {
         return html! {};
@@ -205,9 +207,9 @@ fn findings(judgement: &Judgement) -> Markup {
 
 fn requirements(run: &Run) -> Markup {
     html! {
-        @if run.whole.is_some() && !run.requirements.is_empty() {
+        @if run.final_gate.check().is_some() && !run.requirements.is_empty() {
             h2 { "Requirements" }
-            ul.rows { @for it in run.shown() { li.row {
+            ul.rows { @for it in schedule::progress::requirement_coverage(run) { li.row {
                 span.mark.(if it.tests.is_empty() { "plain" } else { "good" }) aria-hidden="true" {}
                 span.what {
                     span { (inert(&it.requirement.to_string())) }

@@ -23,7 +23,7 @@ fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
     let planned = run.preparation.plan.iter().flat_map(|it| &it.steps).flat_map(PlanStep::leaves);
     let steps =
         planned.map(|it| (&it.component, &it.paths)).chain(run.steps.iter().map(|it| (&it.component, &it.paths)));
-    let changed = run.baton.iter().flat_map(|it| &it.state_synopsis.key_files);
+    let changed = run.steps.baton().into_iter().flat_map(|it| &it.state_synopsis.key_files);
     let owners = steps.clone().flat_map(|it| it.1).chain(changed).filter_map(|path| Some(&graph.of(path)?.name));
     let all: BTreeSet<&str> = steps.filter_map(|it| it.0.as_ref()).chain(owners).map(String::as_str).collect();
     if all.is_empty() { run.preparation.route.iter().map(String::as_str).collect() } else { all }

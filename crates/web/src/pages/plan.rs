@@ -4,7 +4,7 @@ use engine::Node;
 use maud::{Markup, html};
 use protocol::text::{count, headline, inert};
 use protocol::{Cause, Plan, PlanStep, Status};
-use schedule::{Origin, Standing, Step};
+use schedule::{Step, StepOrigin, StepStatus};
 use serde_json::json;
 
 use super::run_page::{PageQuery, RunPage};
@@ -28,16 +28,16 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
                 @if is_open {
                     a.button href=(page.link("pane=plan&edit=true")) data-swap { "Edit the plan" }
                     (page.button("primary narrow-only", "Approve the plan", json!({"type": "approve"})))
-                } @else if run.checkpoints() > 0 && page.view.status != Status::Running {
+                } @else if !run.steps.on_branch().is_empty() && page.view.status != Status::Running {
                     (page.confirm_button("Rewind to the start", "Give up every step? Their work is kept on a ref.", &json!({"type": "rewind", "step": "0"})))
                 }
             }
         }
-        @if let Some(revision) = &run.proposal {
+        @if let Some(revision) = run.pending.proposal() {
             .card.warn { h3 { "Proposed change" } p { (inert(&revision.reason)) } (diff::plain(&revision.diff)) }
         }
         @if let Some(plan) = proposed { (outline(page, &plan.steps, "")) } @else {
-            progress max=(run.steps.len()) value=(run.checkpoints()) aria-label="Steps done" {}
+            progress max=(run.steps.len()) value=(run.steps.on_branch().len()) aria-label="Steps done" {}
             ol #steps.steps { @for (at, it) in run.steps.iter().enumerate() { (row(page, at, it, params.step == Some(at + 1))) } }
         }
         (graph::section(page))
@@ -48,7 +48,7 @@ fn standing(page: &RunPage<'_>) -> String {
     let run = &page.view.run;
     let done = match run.steps.len() {
         0 => count(run.steps_left(), "step"),
-        steps => format!("{} of {} done", run.checkpoints(), count(steps, "step")),
+        steps => format!("{} of {} done", run.steps.on_branch().len(), count(steps, "step")),
     };
     page.view.estimate.map_or(done.clone(), |it| {
         format!("{done} · about {} and {} to go", parts::duration(it.seconds), parts::spending(it.cost, it.tokens))
@@ -81,19 +81,19 @@ fn outline(page: &RunPage<'_>, steps: &[PlanStep], parent: &str) -> Markup {
 fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
     // With no plan, the tree has only the helpers of the one step.
     let nodes = &page.view.tree;
-    let has_plan = page.view.run.has_plan;
+    let has_plan = page.view.run.has_plan();
     let node = nodes.get(at).filter(|_| has_plan);
     let below: &[Node] = if has_plan { node.map_or(&[], |it| &it.children) } else { nodes };
-    let delegate = node.filter(|node| node.run.is_some() && it.standing() != Standing::Skipped);
-    let (tone, word) = match it.standing() {
-        Standing::Pending => ("plain", "To do"),
-        Standing::Started if page.view.status == Status::Running => ("busy", "Under way"),
-        Standing::Started => ("warn", "Stopped"),
-        Standing::Waiting if page.view.status == Status::Failed => ("bad", "Failed"),
-        Standing::Waiting => ("warn", "Waits for you"),
-        Standing::Provisional => ("warn", "Waits for approval"),
-        Standing::Done => ("good", "Done"),
-        Standing::Skipped => ("plain", "Skipped"),
+    let delegate = node.filter(|node| node.run.is_some() && it.status() != StepStatus::Skipped);
+    let (tone, word) = match it.status() {
+        StepStatus::Pending => ("plain", "To do"),
+        StepStatus::Started if page.view.status == Status::Running => ("busy", "Under way"),
+        StepStatus::Started => ("warn", "Stopped"),
+        StepStatus::Waiting if page.view.status == Status::Failed => ("bad", "Failed"),
+        StepStatus::Waiting => ("warn", "Waits for you"),
+        StepStatus::Provisional => ("warn", "Waits for approval"),
+        StepStatus::Done => ("good", "Done"),
+        StepStatus::Skipped => ("plain", "Skipped"),
     };
     let (tone, word) = delegate.map_or((tone, word.into()), tree::state);
     let spent = match delegate {
@@ -119,7 +119,7 @@ fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
                         (spent)
                     }
                 }
-                @match it.origin { Origin::Detour => span.pill.busy { "Detour" }, Origin::Replan => span.pill.busy { "Replanned" }, Origin::Plan => {} }
+                @match it.origin { StepOrigin::Detour => span.pill.busy { "Detour" }, StepOrigin::Replan => span.pill.busy { "Replanned" }, StepOrigin::Plan => {} }
                 @if let Some(verdict) = verdict.or(delegate.and_then(|it| it.verdict)) { (parts::verdict(verdict)) }
             } @if let Some(node) = delegate { (tree::controls(page, node)) } }
             @if is_open { .inside { (step::opened(page, it)) } }

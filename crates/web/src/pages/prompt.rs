@@ -36,7 +36,7 @@ pub fn cards(page: &RunPage<'_>) -> Markup {
         };
         card(
             &step
-                .filter(|_| run.has_plan)
+                .filter(|_| run.has_plan())
                 .map_or("The change needs your decision".into(), |it| format!("Step {it} needs your decision")),
             &body,
         )
@@ -78,7 +78,7 @@ fn of_run(page: &RunPage<'_>) -> Option<Markup> {
             ("The test commands wait for you", html! { (approve("Use these commands")) (decline) })
         }
         _ => {
-            let Question { suggestion, choices, .. } = run.query.as_ref()?;
+            let Question { suggestion, choices, .. } = run.pending.question()?;
             let others = choices.iter().filter(|it| Some(*it) != suggestion.as_ref());
             let title = if suggestion.is_some() { "Suggested answer" } else { "Your answer is needed" };
             (
@@ -130,11 +130,11 @@ fn of_step(page: &RunPage<'_>, step: &str, question: &Question) -> Markup {
         @if !question.trail.is_empty() { details { summary { "What was tried" } (output(&question.trail.join("\n"))) } }
         .actions {
             (answer("", "Try again", "Try again."))
-            @if run.has_plan { (answer("", "Skip the step", "skip")) }
+            @if run.has_plan() { (answer("", "Skip the step", "skip")) }
             @if is_approvable { (page.confirm_button("Take it as it is", "Take this change despite its verdict?", &json!({"type": "approve", "step": step}))) }
         }
     };
-    card(&if run.has_plan { format!("Step {step} cannot go on") } else { "The work cannot go on".into() }, &body)
+    card(&if run.has_plan() { format!("Step {step} cannot go on") } else { "The work cannot go on".into() }, &body)
 }
 
 fn of_stop(page: &RunPage<'_>) -> Markup {

@@ -68,7 +68,7 @@ fn heading(page: &RunPage<'_>, title: &str) -> Markup {
                     @if let Some(it) = &run.spec.lineage { a href={ "/runs/" (it.parent) "?pane=plan" } { "Up to its parent" } }
                     code.wide-only { (id) }
                     span.wide-only { (run.spec.model.name) }
-                    span { (parts::spending((!run.has_unpriced_calls).then_some(run.cost), run.usage.total())) }
+                    span { (parts::spending((!run.spend.has_unpriced_calls()).then_some(run.spend.cost()), run.spend.usage().total())) }
                 }
             }
             @if !matches!(status, Status::Done | Status::Failed | Status::Cancelled) {
@@ -88,7 +88,7 @@ fn tabs(page: &RunPage<'_>, shown: Pane) -> Markup {
         nav.tabs aria-label="Work" {
             a #tab-chat href={ "/runs/" (page.view.id) } data-swap { "Chat" }
             (tab(Pane::Spec, "spec", html! { "Spec" }))
-            (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan { small { (run.checkpoints()) "/" (run.steps.len()) } } }))
+            (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan() { small { (run.steps.on_branch().len()) "/" (run.steps.len()) } } }))
             (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(it) = run.verdict() { span.wide-only { (parts::verdict(it)) } } }))
             @if page.root().is_none() { (tab(Pane::Machine, "machine", html! { "Machine" })) }
             @if shown == Pane::Browser || !page.windows.is_empty() { (tab(Pane::Browser, "browser", html! { "Browser" })) }

@@ -95,9 +95,9 @@ impl<'a> RunPage<'a> {
         match run.awaits() {
             _ if self.windows.iter().any(|it| it.status.is_held || it.status.request.is_some()) => Pane::Browser,
             Some(Cause::Plan | Cause::Scope) => Pane::Plan,
-            _ if run.is_tree && run.questions().next().is_some() => Pane::Plan,
+            _ if run.steps.is_tree() && run.questions().next().is_some() => Pane::Plan,
             _ if run.steps.is_empty() && run.preparation.plan.is_none() => Pane::Spec,
-            _ if run.verdict().is_some() && (run.stop.is_some() || !run.has_plan) => Pane::Changes,
+            _ if run.verdict().is_some() && (run.stop.is_some() || !run.has_plan()) => Pane::Changes,
             _ => Pane::Plan,
         }
     }

@@ -51,7 +51,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
 /// Live updates leave the editor alone. So it keeps the `seen` of its text, and cannot overwrite a newer draft.
 pub fn editor(page: &RunPage<'_>, pane: &str, label: &str, text: &str) -> Markup {
     let back = page.link(&format!("pane={pane}"));
-    let id = format!("{pane}-{}", page.view.run.round);
+    let id = format!("{pane}-{}", page.view.run.agent_round);
     html! {
         form #editor.stack data-key=(pane) data-send=(page.route("commands")) data-body=(page.body(json!({"type": "edit"}))) data-next=(back) {
             .heading {

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use protocol::text::inert;
 use protocol::{Baton, Defect, Details, Event, Requirement, Status};
-use schedule::{Standing, Step};
+use schedule::{Step, StepStatus};
 use serde_json::json;
 
 use super::parts;
@@ -37,14 +37,14 @@ pub fn comment(page: &RunPage<'_>, name: &str) -> Markup {
 
 pub fn opened(page: &RunPage<'_>, step: &Step) -> Markup {
     // The state forgets a finished step's sprints, and the events do not. A run's only step starts with no event.
-    let mut is_own = page.view.run.steps.first().is_some_and(|it| it.name == step.name) && !page.view.run.has_plan;
+    let mut is_own = page.view.run.steps.first().is_some_and(|it| it.name == step.name) && !page.view.run.has_plan();
     let events = page.milestones.iter().map(|it| &it.event).filter(|event| {
         if let Event::StepStarted { name, .. } = event {
             is_own = *name == step.name;
         }
         is_own
     });
-    let is_last = page.view.run.chain.last().is_some_and(|at| page.view.run.steps[*at].name == step.name);
+    let is_last = page.view.run.steps.settled().last().is_some_and(|at| page.view.run.steps[*at].name == step.name);
     html! {
         (foreseen(&step.goal.text, &step.paths, &step.checks, &step.details))
         @for event in events { (of_sprint(event)) }
@@ -52,7 +52,7 @@ pub fn opened(page: &RunPage<'_>, step: &Step) -> Markup {
             @if step.checkpoint.is_some() && !is_last && page.view.status != Status::Running {
                 (page.confirm_button("Rewind to here", "Give up the later steps? Their work is kept on a ref.", &json!({"type": "rewind", "step": step.name})))
             }
-            @if matches!(step.standing(), Standing::Waiting | Standing::Provisional) && page.view.run.has_plan {
+            @if matches!(step.status(), StepStatus::Waiting | StepStatus::Provisional) && page.view.run.has_plan() {
                 (page.confirm_button("Skip the step", "Give up this step?", &json!({"type": "answer", "step": step.name, "text": "skip"})))
             }
         }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use protocol::text::{count, headline, inert, some_of};
-use protocol::{Attachment, Event, Opinion, PlanStep, Record, RequestKind, RevisionKind, RunId, StopReason};
+use protocol::{Attachment, Event, Opinion, PlanStep, Record, RequestKind, RevisionKind, RunId, StopReason, Target};
 use repo::diff::LineKind;
 
 use super::parts::{self, advice, sentence};
@@ -13,7 +13,7 @@ use crate::text::markdown;
 pub fn entries(milestones: &[Record]) -> impl Iterator<Item = Markup> {
     // The run that it adds to shows such a message.
     let is_follow_up =
-        milestones.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { way: RequestKind::FollowUp, .. }));
+        milestones.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { kind: RequestKind::FollowUp, .. }));
     milestones.iter().enumerate().rev().filter(move |_| !is_follow_up).filter_map(|(at, record)| {
         let words = words_of(&record.event);
         // One message can be both an answer and steering.
@@ -96,7 +96,7 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
         Event::SetUpNotFound { reason } => plain(format!("the model found no way either: {}", headline(reason, 300))),
         Event::SetUpWaived => plain("the run goes on with no tests that it can run".into()),
         Event::Approved { by, is_automatic: true, .. } => plain(format!("taken without asking ({by})")),
-        Event::Approved { by, .. } => line("good", &html! { "Approved by " (inert(by)) }),
+        Event::Approved { by, .. } => line("good", &html! { "Approved by " (inert(by.name())) }),
         Event::Revised(revision) => {
             let word = match revision.kind {
                 RevisionKind::Keep => "the plan stands",
@@ -127,14 +127,15 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
         Event::Merged { child, commit } => {
             line("good", &html! { b { (child) } " is merged, at " code { (commit.short()) } })
         }
-        Event::Clashed { child, mend } => {
-            line("warn", &html! { b { (child) } " is not merged: " (inert(&headline(&mend.defect.to_string(), 300))) })
-        }
+        Event::MergeRefused { child, rework } => line(
+            "warn",
+            &html! { b { (child) } " is not merged: " (inert(&headline(&rework.defect.to_string(), 300))) },
+        ),
         Event::ChildCancelled { child } => line("plain", &html! { b { (child) } " is cancelled" }),
         Event::Published(pull) => {
             line("good", &html! { (parts::pull("", pull)) " is opened against " (inert(&pull.base)) })
         }
-        Event::Rewound { step: 0, .. } => plain("rewound to the start".into()),
+        Event::Rewound { step: Target::Run, .. } => plain("rewound to the start".into()),
         Event::Rewound { step, .. } => plain(format!("rewound to step {step}")),
         Event::Applied { conflicts, .. } | Event::Undone { conflicts, .. } if !conflicts.is_empty() => {
             line("warn", &html! { "There are conflicts for you to resolve in " (inert(&some_of(conflicts, 8))) })

@@ -155,7 +155,7 @@ impl<'a> Planning<'a> {
 
     fn planner(&'a self, component: &'a str, own: Vec<String>) -> Planner<'a> {
         let separator = if component == ROOT { "" } else { ":" };
-        let name = format!("planner-{}{separator}{component}", self.run.round);
+        let name = format!("planner-{}{separator}{component}", self.run.agent_round);
         Planner { planning: self, name, own, component, request: None, depth: 0 }
     }
 

@@ -30,9 +30,9 @@ pub(in crate::jobs) async fn revise(
     let inputs = PromptInputs::read(context.store)?;
     let agent = AgentContext::of_named(context, &planner).await?;
     let brief =
-        Brief { setting: agreed_spec(run), baton: run.baton.as_ref(), ..inputs.brief_of_run(run, repository.files()) };
+        Brief { setting: agreed_spec(run), baton: run.steps.baton(), ..inputs.brief_of_run(run, repository.files()) };
     let mut leased = repository.open_bench(context).await?;
-    let remaining = run.remaining(blocked);
+    let remaining = run.steps.remaining(blocked);
     let check = |revised| validate(run, &repository, blocked, &remaining, revised);
     let mut own = run.preparation.route.clone();
     own.extend(run.steps.iter().filter_map(|step| step.component.clone()));
@@ -45,7 +45,7 @@ pub(in crate::jobs) async fn revise(
         Ok(Revised { revision, draft }) => Revision { blocked: keep.blocked, steps: draft.steps, ..revision },
         Err(why) => Revision { reason: format!("the planner gave no usable answer: {}", headline(&why, 300)), ..keep },
     };
-    revision.diff = run.diff_after(&revision);
+    revision.diff = schedule::revision_diff(run, &revision);
     Ok(Event::Revised(revision))
 }
 
@@ -57,7 +57,7 @@ fn validate(
     revised: Revised,
 ) -> Result<Revised, String> {
     let Revised { mut revision, draft } = revised;
-    let added = Requirement::numbered(&revision.new_requirements, run.last_requirement + 1);
+    let added = Requirement::numbered(&revision.new_requirements, run.requirements.next_number());
     let kept = run.requirements.iter().filter(|it| !revision.dropped_requirements.contains(&it.number));
     let requirements: Vec<Requirement> = kept.cloned().chain(added.iter().cloned()).collect();
     let is_replan = revision.kind == RevisionKind::Replan;
@@ -90,7 +90,7 @@ fn prompt_sections(
     blocked: Option<usize>,
     remaining: &[usize],
 ) -> Vec<String> {
-    let finished = run.chain.iter().rev().take(MAX_FINISHED).rev().map(|step| &run.steps[*step]);
+    let finished = run.steps.settled().iter().rev().take(MAX_FINISHED).rev().map(|step| &run.steps[*step]);
     let finished =
         finished.fold(String::new(), |all, it| format!("{all}\n- {}: {}", it.name, headline(&it.goal.text, 200)));
     let steps: Vec<PlanStep> = remaining.iter().take(MAX_SHOWN).map(|step| as_planned(&run.steps[*step])).collect();
@@ -103,7 +103,7 @@ fn prompt_sections(
         .filter_map(|it| it.as_object_mut())
         .for_each(|it| _ = it.remove("after"));
     let cause = match blocked.map(|step| &run.steps[step]) {
-        None => format!("## The person has just said\n{}", clip(&run.guidance[run.triaged..].join("\n\n"), 8000)),
+        None => format!("## The person has just said\n{}", clip(&run.guidance.unread_by_planner().join("\n\n"), 8000)),
         Some(step) => {
             let end = step.work.as_ref().and_then(|work| work.sprints.last()?.end());
             let why = if let Some(SprintEnd::Blocked { reason }) = end {
@@ -115,9 +115,9 @@ fn prompt_sections(
         }
     };
     vec![
-        format!("## Finished: {} of {} steps{finished}", run.chain.len(), run.steps.len()),
+        format!("## Finished: {} of {} steps{finished}", run.steps.settled().len(), run.steps.len()),
         format!("## Remaining: {}\n{}", remaining.len(), fenced("json", &clip(&written.to_string(), 40_000))),
-        format!("{cause}\n\nA new requirement would be R{}.", run.last_requirement + 1),
+        format!("{cause}\n\nA new requirement would be R{}.", run.requirements.next_number()),
     ]
 }
 

@@ -4,7 +4,7 @@ use agent::{Halt, Written};
 use memory::{Hit, Kind};
 use plan::spec::{self, Spec};
 use protocol::text::clip;
-use protocol::{Cause, Event, Role};
+use protocol::{Cause, Event, Role, Target};
 use schedule::{Exchange, Run};
 
 use super::context::PlanningContext;
@@ -37,7 +37,7 @@ pub(in crate::jobs) async fn specify(context: &JobContext<'_>, run: &Run, may_as
     written.assumptions.extend(assumed.map(|(question, answer)| assumption(&question, &answer)));
     let text = compose(&written).markdown();
     let diff = spec::diff(run.preparation.spec.as_deref().unwrap_or_default(), &text);
-    let asked = written.question.map(|question| Event::Asked { step: 0, name: String::new(), question });
+    let asked = written.question.map(|question| Event::Asked { step: Target::Run, name: String::new(), question });
     Ok([Event::SpecDrafted { text, diff, by: None }].into_iter().chain(asked).collect())
 }
 

@@ -43,7 +43,7 @@ fn order(price: Option<Price>, cap: Usd) -> Order {
     Order {
         goal: Goal { intent: Intent::Change, text: "Spend".into() },
         plan: None,
-        wish: None,
+        request: None,
         conversation: None,
         images: Vec::new(),
         backtrace: None,
@@ -94,7 +94,7 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
             Err(Halt::Problem(problem)) => panic!("seed {seed}: {}", problem.message),
             Err(Halt::BudgetSpent) => {
                 let cheat = cheat.lock().unwrap();
-                let counted = driver.run().cost;
+                let counted = driver.run().spend.cost();
                 assert!(cheat.bill <= counted.0 && counted <= cap, "seed {seed}: {counted} of {cap} for {cheat:?}");
                 assert!(cheat.requests > 0, "seed {seed}: nothing was asked");
                 return cheat.bill * 100 / cap.0;
