@@ -14,5 +14,8 @@ fn bash_completes_a_command_and_each_command_has_a_page() {
     project.devagent(&["manual", "--man", "man1"]).exits(0);
     assert!(project.read("man1/devagent.1").contains("Exit codes"));
     assert!(project.read("man1/devagent-eval-run.1").contains("dataset"));
+    assert!(project.read("man1/devagent-fix.1").contains("temporal"));
+    assert!(!project.read("man1/devagent-undo.1").contains("temporal"));
+    assert!(!project.devagent(&["undo", "--help"]).exits(0).stdout.contains("--temporal"));
     project.devagent(&["manual", "--man", "completions"]).exits(4).says("cannot be written");
 }
