@@ -30,7 +30,7 @@ pub enum EvalCommand {
     Mine(Mine),
     /// Make a task of a run that failed
     Save(Save),
-    /// Write an agent's predictions for SWE-test_options instances, for that benchmark's harness to grade
+    /// Write an agent's predictions for SWE-bench instances, for that benchmark's harness to grade
     Predict(Predict),
     /// Show the figures of this repository's real runs
     Stats {
