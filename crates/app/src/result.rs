@@ -4,12 +4,31 @@ use engine::RunView;
 pub use engine::{RunSummary, SummaryKind};
 use protocol::{Base, Baton, Judgement, Oid, ProblemKind, Report, Review, RunId, Status, Verdict};
 use schedule::Sprint;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::verify::Verification;
 
+/// A line of `devagent --json` that says how a command ended, or where a run stands.
+#[derive(JsonSchema)]
+#[schemars(untagged, title = "devagent's result")]
+#[expect(dead_code, reason = "it only lists the forms, for the schema")]
+enum ResultLine<'a> {
+    Summary(&'a RunSummary),
+    Details(&'a RunDetails<'a>),
+    Verify(&'a VerifyResult<'a>),
+    Short(&'a ShortResult),
+}
+
+/// The JSON Schema of all these forms, which is published as `docs/schemas/result.schema.json`.
+pub fn schema() -> Value {
+    SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<ResultLine<'_>>().into()
+}
+
 /// The result of a command that has no run to sum up: it failed before there was one, or left it to another driver.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShortResult {
     #[serde(rename = "type")]
     kind: SummaryKind,
@@ -46,7 +65,7 @@ impl ShortResult {
 }
 
 /// The result of `verify`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct VerifyResult<'a> {
     #[serde(flatten)]
     result: ShortResult,
@@ -70,7 +89,7 @@ impl<'a> VerifyResult<'a> {
 }
 
 /// What `show` prints: where the run stands, with its evidence and its diff.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RunDetails<'a> {
     #[serde(flatten)]
     summary: RunSummary,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{count, some_of};
@@ -12,7 +13,7 @@ use crate::{Excerpt, Waiver};
 pub(crate) const MOST_NAMES: usize = 3;
 
 /// Base tests that were bent in one way, in one file or by one edit.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Alarm {
     pub kind: AlarmKind,
     /// The file of the tests. If they are in several, it is the file whose edit bent them.
@@ -27,7 +28,7 @@ pub struct Alarm {
     pub excerpts: Vec<Excerpt>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AlarmKind {
     Removed,

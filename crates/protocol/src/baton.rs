@@ -1,10 +1,10 @@
 //! What one sprint leaves for the next.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What a builder hands to the next sprint, which sees nothing else of its conversation.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Baton {
     /// The version of this format.
     pub synopsis_version: u32,
@@ -22,8 +22,7 @@ pub struct Baton {
 }
 
 /// How the sprint ended. Success is only the builder's claim.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Completion {
     Success,
@@ -33,8 +32,7 @@ pub enum Completion {
 }
 
 /// Where the work stands, in at most 120 words.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Synopsis {
     pub achieved: String,
     pub key_files: Vec<String>,

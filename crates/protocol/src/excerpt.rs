@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp};
 
@@ -16,7 +17,7 @@ const CONTEXT_CHARS: usize = 50;
 /// A line of a file, after its number.
 pub type NumberedLine<'a> = (usize, &'a str);
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Excerpt {
     pub path: String,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
@@ -9,7 +10,7 @@ use crate::Usage;
 const MILLION: u64 = 1_000_000;
 
 /// Whole millionths of a US dollar, so that sums are exact. It is written as a number of dollars.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "f64", try_from = "f64")]
 pub struct Usd(pub u64);
 

@@ -1,5 +1,6 @@
 //! What a run has published, and what came back from the forge.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{BlobId, Defect, Oid, Verdict};
@@ -22,7 +23,7 @@ pub struct Replay {
     pub proof: Option<BlobId>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,

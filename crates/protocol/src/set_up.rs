@@ -1,9 +1,10 @@
 //! How a project's tests are run, where devagent could not tell by itself and a model had to work it out.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The commands that would otherwise stand in `devagent.toml`, under the same names.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SetUp {
     pub checks: Vec<String>,

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use protocol::{PlanStep, Requirement, Usd};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::state::{Run, Spent, StepOrigin, is_same_test};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Estimate {
     pub steps_left: usize,
     pub seconds: u64,
@@ -20,7 +21,7 @@ pub struct Estimate {
 }
 
 /// How well the plan worked.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct PlanScore {
     pub steps: usize,
     pub held: usize,
@@ -32,7 +33,7 @@ pub struct PlanScore {
     pub files_foreseen: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct RequirementCoverage {
     #[serde(flatten)]
     pub requirement: Requirement,

@@ -3,9 +3,10 @@
 use protocol::text::headline;
 use protocol::{PlanStep, RunId, Status, Usd, Verdict};
 use schedule::Spent;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Node {
     pub name: String,
     pub goal: String,
@@ -26,7 +27,7 @@ pub struct Node {
     pub alarms: Vec<protocol::Alarm>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeState {
     #[default]

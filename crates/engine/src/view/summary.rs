@@ -6,11 +6,12 @@ use protocol::text::headline;
 use protocol::{Oid, Plan, PullRequest, Question, Revision, RunId, SetUp, Status, StopReason, Usage, Usd, Verdict};
 use schedule::progress::{Estimate, PlanScore, RequirementCoverage};
 use schedule::{Run, Step, StepOrigin, StepStatus};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Node, RunView};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SummaryKind {
     /// The end of a command that acted on the run.
@@ -20,7 +21,7 @@ pub enum SummaryKind {
 }
 
 /// Where a run stands.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RunSummary {
     #[serde(rename = "type")]
     pub kind: SummaryKind,
@@ -70,7 +71,7 @@ pub struct RunSummary {
     pub tree: Vec<Node>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct StepSummary {
     name: String,
     status: StepStatus,
@@ -85,7 +86,7 @@ pub struct StepSummary {
 }
 
 /// A question that waits for a person.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct OpenQuestion {
     #[serde(flatten)]
     question: Question,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use plan::FlatStep;
 use protocol::text::words;
 use protocol::{Commitments, Details, Goal, Oid, PlanStep, Question, Rework, Usage, Usd, Verdict};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::work::StepWork;
@@ -62,7 +63,7 @@ pub struct Delegation {
     pub(super) question: Option<Question>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StepOrigin {
     Plan,
@@ -70,7 +71,7 @@ pub enum StepOrigin {
     Replan,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     Pending,

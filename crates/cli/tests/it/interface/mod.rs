@@ -4,6 +4,7 @@ mod bad_input;
 mod chat;
 mod log;
 mod manual;
+mod results;
 mod search;
 pub mod serve;
 mod understand;
