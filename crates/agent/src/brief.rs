@@ -1,11 +1,11 @@
-//! What a role is told of its step. Each part has a cap, so that an opening does not grow with the run.
+//! A brief is all that a role is told of its step. Each part has a cap, so that an opening does not grow with the run.
 
 use std::collections::BTreeSet;
 
 use protocol::text::{clip, count, headline, some_of};
 use protocol::{Baton, Defect, Finding, Goal, Message, Reflection, Requirement, Survey};
 
-use crate::conversation::document;
+use crate::messages::document;
 
 /// Caps are for a context of this many tokens or more, and shrink with a smaller one.
 const ROOMY_CONTEXT: u64 = 32_000;
@@ -17,58 +17,58 @@ const MEMORY_BYTES: u64 = 700;
 
 pub struct Brief<'a> {
     pub goal: &'a Goal,
-    /// What the step is part of, if it is not the whole run.
+    /// The larger goal that the step is part of, if it is not the whole run.
     pub setting: Option<String>,
-    /// What a person has said since they set the goal, oldest first.
+    /// A person's words since they set the goal, oldest first.
     pub words: Vec<String>,
-    /// They are never cut.
+    /// The requirements are never cut.
     pub requirements: &'a [Requirement],
     /// Each attached text, after its source.
     pub documents: &'a [(String, String)],
     pub findings: &'a [Finding],
     pub images: &'a [Message],
-    /// From a core file.
+    /// The backtrace of a core file that came with the request.
     pub backtrace: Option<&'a str>,
-    /// Counts from 1.
+    /// Attempts count from 1.
     pub attempt: u32,
     pub survey: &'a Survey,
     /// The base's files.
     pub files: &'a [String],
-    /// What earlier sprints have changed.
+    /// The changes of earlier sprints.
     pub diff: &'a str,
-    /// The last sprint's, which may have been on the step before.
+    /// The last sprint's baton, which may have been on the step before.
     pub baton: Option<&'a Baton>,
-    /// Worst first.
+    /// The worst defect comes first.
     pub defects: &'a [Defect],
     pub reflection: Option<&'a Reflection>,
     pub memories: Vec<String>,
 }
 
+/// Scales a cap in bytes to the size of the model's context.
 pub(crate) fn cap(bytes: u64, context: u64) -> usize {
     usize::try_from(bytes * context.min(ROOMY_CONTEXT) / ROOMY_CONTEXT).unwrap_or(usize::MAX)
 }
 
 impl<'a> Brief<'a> {
-    /// For a role that is no part of a run.
+    /// A brief for a role that is no part of a run.
     pub fn alone(goal: &'a Goal, survey: &'a Survey, files: &'a [String]) -> Self {
-        let (setting, words, images, backtrace, diff, baton, defects, reflection, memories) = Default::default();
         Self {
             goal,
+            setting: None,
+            words: Vec::new(),
             requirements: &[],
             documents: &[],
             findings: &[],
-            setting,
-            words,
-            images,
-            backtrace,
+            images: &[],
+            backtrace: None,
             attempt: 1,
             survey,
             files,
-            diff,
-            baton,
-            defects,
-            reflection,
-            memories,
+            diff: "",
+            baton: None,
+            defects: &[],
+            reflection: None,
+            memories: Vec::new(),
         }
     }
 
@@ -114,7 +114,7 @@ impl<'a> Brief<'a> {
     }
 }
 
-/// As many levels of the tree as fit.
+/// Lists as many levels of the tree as fit.
 pub(crate) fn listing(files: &[String], room: usize) -> String {
     let at_depth = |depth: usize| {
         let cut = files.iter().map(|path| path.match_indices('/').nth(depth).map_or(&**path, |(at, _)| &path[..=at]));

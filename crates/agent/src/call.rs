@@ -8,15 +8,37 @@ use model::{Charge, Chat, Completion, Meter, ModelError, Notice, Request, prices
 use protocol::text::headline;
 use protocol::{BilledFor, Demand, Ending, Event, Price, Problem, Reply, Usage, Usd};
 
-use crate::host::{Deed, Halt, Host};
+use crate::host::{Activity, Halt, Host};
 
-const CROWDED_POLL: Duration = Duration::from_millis(25);
+const BUDGET_POLL: Duration = Duration::from_millis(25);
+
+#[derive(Debug)]
+pub enum CallError {
+    /// The model gave no reply. The caller may know a way round that.
+    Model(ModelError),
+    Halt(Halt),
+}
+
+impl From<Problem> for CallError {
+    fn from(problem: Problem) -> Self {
+        Self::Halt(problem.into())
+    }
+}
+
+impl From<CallError> for Halt {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Model(error) => Self::Problem(error.into()),
+            CallError::Halt(halt) => halt,
+        }
+    }
+}
 
 /// The budget is reserved before each try, and the reply is stored before the reservation ends.
 ///
-/// A reply that the budget's lowered limit cuts off is no fault of the model. It is asked for again with all that the
-/// budget affords, until it fits or the budget is spent.
-pub async fn ask(chat: &dyn Chat, host: &dyn Host, request: Request<'_>) -> Result<Result<Reply, ModelError>, Halt> {
+/// A reply that the budget's lowered limit cuts off is no fault of the model. The model is asked again with all
+/// that the budget affords, until the reply fits or the budget is spent.
+pub async fn ask(chat: &dyn Chat, host: &dyn Host, request: Request<'_>) -> Result<Reply, CallError> {
     let messages = crate::masking::masked(host.secrets(), request.messages);
     let request = Request { messages: &messages, ..request };
     let mut cut_at = None;
@@ -25,20 +47,17 @@ pub async fn ask(chat: &dyn Chat, host: &dyn Host, request: Request<'_>) -> Resu
         let began = SystemTime::now();
         let result = chat.metered_reply(&request, &meter, &|notice| host.notice(notice)).await;
         if let Some(halt) = meter.with_state(|state| state.halt.take()) {
-            return Err(halt);
+            return Err(CallError::Halt(halt));
         }
         let max_output = meter.with_state(|state| state.max_output).unwrap_or(request.max_output);
-        host.trace(began, Deed::Chat { request: &Request { max_output, ..request }, result: &result });
-        let Completion { reply, usage, cost } = match result {
-            Ok(completion) => completion,
-            Err(error) => return Ok(Err(error)),
-        };
+        host.trace(began, Activity::Chat { request: &Request { max_output, ..request }, result: &result });
+        let Completion { reply, usage, cost } = result.map_err(CallError::Model)?;
         let cost = cost.unwrap_or_else(|| prices::counted(host.price()).of(usage));
         if reply.ending != Ending::Truncated || max_output >= request.max_output {
             let stored = host.store(&serde_json::to_vec(&reply).map_err(Problem::fault)?)?;
             let text = headline(&reply.text, 200);
             meter.settle(Event::ModelReplied { reply: stored, text, usage, cost: Some(cost) }, cost)?;
-            return Ok(Ok(reply));
+            return Ok(reply);
         }
         meter.settle(Event::Billed { reason: BilledFor::CutReply, usage, cost }, cost)?;
         let cause = format!("the budget's limit of {max_output} tokens cut the reply off");
@@ -51,12 +70,12 @@ struct HostMeter<'a> {
     host: &'a dyn Host,
     /// The limit that cut the last reply off.
     cut_at: Option<u64>,
-    state: Mutex<State>,
+    state: Mutex<MeterState>,
 }
 
 #[derive(Default)]
-struct State {
-    /// What the try under way is charged if it is never heard of again.
+struct MeterState {
+    /// The charge for the try under way, if that try is never heard of again.
     open: Option<Charge>,
     /// The limit of the latest try.
     max_output: Option<u64>,
@@ -65,7 +84,7 @@ struct State {
 }
 
 impl HostMeter<'_> {
-    fn with_state<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+    fn with_state<T>(&self, act: impl FnOnce(&mut MeterState) -> T) -> T {
         act(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -101,7 +120,7 @@ impl Meter for HostMeter<'_> {
     async fn reserve(&self, demand: Demand) -> Result<u64, ModelError> {
         let demand = Demand { cut_at: self.cut_at, ..demand };
         while self.host.is_crowded(demand) {
-            tokio::time::sleep(CROWDED_POLL).await;
+            tokio::time::sleep(BUDGET_POLL).await;
         }
         let output = self.host.reserve(demand).map_err(|problem| self.halt(problem.into()))?;
         let output = output.ok_or_else(|| self.halt(Halt::BudgetSpent))?;

@@ -7,6 +7,7 @@ use gate::GateError;
 use model::{Completion, ModelError, Notice};
 use protocol::{BlobId, Decision, Demand, Event, Message, Oid, Price, Problem, Request, RunId, ToolCall, Usd};
 use secrets::Secrets;
+use workspace::WorkspaceError;
 
 pub trait Host: Send + Sync {
     /// Stores an event, and only then shows it.
@@ -14,7 +15,7 @@ pub trait Host: Send + Sync {
 
     fn store(&self, payload: &[u8]) -> Result<BlobId, Problem>;
 
-    /// What is masked in every request.
+    /// The secrets that are masked in every request.
     fn secrets(&self) -> &Secrets;
 
     /// Commits the agent's files, so that a crash does not lose them.
@@ -28,7 +29,7 @@ pub trait Host: Send + Sync {
         false
     }
 
-    /// The call that was reserved for is over, however it ended.
+    /// Ends the reservation of a call that is over, however it ended.
     fn release(&self) {}
 
     /// The price of the agent's model. `None` if it is not known.
@@ -42,13 +43,13 @@ pub trait Host: Send + Sync {
 
     fn decide(&self, request: &Request) -> Decision;
 
-    /// What a person has said or attached since this was last asked, as the model is to hear it.
+    /// Returns what a person has said or attached since the last call, worded for the model.
     fn take_messages(&self) -> Result<Vec<Message>, Problem>;
 
     fn notice(&self, notice: Notice);
 
-    /// For tracing: that began then, and has just ended.
-    fn trace(&self, _began: SystemTime, _deed: Deed<'_>) {}
+    /// Makes a span of an activity that has just ended.
+    fn trace(&self, _began: SystemTime, _activity: Activity<'_>) {}
 
     /// Where a person finds the agent's browser: devagent's data folder, and the run.
     fn address(&self) -> Option<(&Path, &RunId)> {
@@ -56,13 +57,14 @@ pub trait Host: Send + Sync {
     }
 }
 
+/// A call to a model or to a tool, as a trace shows it.
 #[derive(Clone, Copy)]
-pub enum Deed<'a> {
+pub enum Activity<'a> {
     Chat { request: &'a model::Request<'a>, result: &'a Result<Completion, ModelError> },
     Tool { call: &'a ToolCall, ok: bool, output: &'a str },
 }
 
-/// Why a sprint cannot go on for now. It can be resumed where it is.
+/// Why an agent cannot go on for now. Its conversation can be resumed where it stopped.
 #[derive(Debug)]
 pub enum Halt {
     BudgetSpent,
@@ -81,14 +83,8 @@ impl From<GateError> for Halt {
     }
 }
 
-impl From<ModelError> for Halt {
-    fn from(error: ModelError) -> Self {
-        Self::Problem(error.into())
-    }
-}
-
-impl From<workspace::WorkspaceError> for Halt {
-    fn from(error: workspace::WorkspaceError) -> Self {
+impl From<WorkspaceError> for Halt {
+    fn from(error: WorkspaceError) -> Self {
         Self::Problem(error.into())
     }
 }

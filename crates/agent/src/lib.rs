@@ -1,40 +1,40 @@
 //! The agent loop, its tools and its roles, and direct mode for models that cannot call tools.
+//!
+//! A caller gathers what an agent works with in an [`AgentSession`], and hands that to one of the functions in
+//! [`roles`]. Each role is data for the one loop, which records everything through the caller's [`Host`].
 
+mod access;
+mod agent_loop;
+mod arguments;
+mod blocking;
 mod brief;
-mod builder;
 mod call;
 mod conversation;
 mod direct;
-pub mod dispatcher;
 mod fence;
-mod guide;
 mod host;
 mod locate;
+mod markers;
 mod masking;
-mod planner;
-mod reach;
-mod researcher;
-mod reviewer;
+mod messages;
 mod role;
+pub mod roles;
 mod rules;
-mod scout;
+mod session;
 mod skills;
-mod sprint;
 mod stuck;
-mod surroundings;
+mod tool_result;
 mod tools;
-mod writer;
 
+pub use access::{Access, HelperTask, ResearchQuestion, Researcher, SubAgentFuture, Team, Upstream};
 pub use brief::Brief;
-pub use builder::Handover;
-pub use call::ask;
-pub use conversation::{Past, attached, steering};
+pub use call::{CallError, ask};
+pub use conversation::HistoryEntry;
 pub use fence::Fence;
-pub use guide::Topic;
-pub use host::{Deed, Halt, Host};
-pub use planner::{Draft, Revised, Vet, written};
-pub use reach::{Colleagues, Commission, Inquiry, Reach, SubAgentFuture, Team, Upstream};
+pub use host::{Activity, Halt, Host};
+pub use messages::{attached, steering};
+pub use role::{RoleOutcome, Validator};
 pub use rules::Rules;
-pub use sprint::AgentSession;
+pub use session::AgentSession;
+pub use tool_result::ToolError;
 pub use tools::{Research, ToolSettings};
-pub use writer::Written;

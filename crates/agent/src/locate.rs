@@ -1,16 +1,17 @@
 //! Finds the functions that a traceback points to, that a request or a failing test names, or that the index ranks high.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use index::Index;
-use protocol::Intent;
 use protocol::text::words;
+use protocol::{Goal, Intent, Problem};
 use repo::edit::Files;
 use syntax::{Function, Language, Source};
 
-use crate::sprint::AgentSession;
+use crate::blocking::blocking;
+use crate::session::AgentSession;
 
 const MOST_NAMES: usize = 80;
 const MOST_FILES: usize = 24;
@@ -38,7 +39,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    /// The number of its first line, and as much as fits around the line that matters.
+    /// Returns as much text as fits around the line that matters, after the number of that text's first line.
     pub fn excerpt(&self, room: usize) -> (usize, String) {
         let lines: Vec<&str> = self.source.text().lines().collect();
         let line = self.line.unwrap_or(1);
@@ -58,31 +59,50 @@ impl Place {
     }
 }
 
-/// Places outside the tests, the likeliest first.
-pub(crate) fn locate(sprint: &AgentSession<'_>, output: &str) -> Vec<Place> {
-    let root = sprint.bench.path();
-    let files = sprint.brief.files;
-    let request = sprint.brief.goal.text.as_str();
-    let index = Index::open_folder(&sprint.kit.index, root, None, &|_, _| ());
+/// Finds places outside the tests, the likeliest first. `output` is what the failing tests printed.
+pub(crate) async fn locate(session: &AgentSession<'_>, output: &str) -> Result<Vec<Place>, Problem> {
+    let clues = Clues {
+        root: session.bench.path().to_owned(),
+        index_folder: session.settings.index.clone(),
+        files: session.brief.files.to_vec(),
+        goal: session.brief.goal.clone(),
+        output: output.to_owned(),
+    };
+    blocking(move || find_places(&clues)).await
+}
+
+/// The search owns its inputs, so that it can run on the blocking pool.
+struct Clues {
+    root: PathBuf,
+    index_folder: PathBuf,
+    files: Vec<String>,
+    goal: Goal,
+    output: String,
+}
+
+fn find_places(Clues { root, index_folder, files, goal, output }: &Clues) -> Vec<Place> {
+    let output = output.as_str();
+    let request = goal.text.as_str();
+    let index = Index::open_folder(index_folder, root, None, &|_, _| ());
     let (Ok(reader), Ok(index)) = (Files::open(root), index) else { return Vec::new() };
     let mut finder = Finder { index: &index, reader, sources: BTreeMap::new(), places: Vec::new() };
     let frames = frames(output, files);
     for (depth, (path, line)) in (0..).zip(&frames).filter(|(_, (path, _))| !is_test_file(path)) {
         // Python prints the innermost frame last.
-        finder.point_at(path, Some(*line), IN_TRACEBACK + depth.min(40));
+        finder.add_place_at(path, Some(*line), IN_TRACEBACK + depth.min(40));
     }
     let mut names: BTreeMap<String, u32> = BTreeMap::new();
     let tests = finder.tests_at(&frames);
     let failing: String = output.lines().filter(|line| line.starts_with(['>', 'E'])).collect();
-    let clues = [(output, IN_OUTPUT), (&tests, IN_OUTPUT), (&failing, IN_FAILING_LINE)];
-    for (text, weight) in clues {
+    let texts = [(output, IN_OUTPUT), (&tests, IN_OUTPUT), (&failing, IN_FAILING_LINE)];
+    for (text, weight) in texts {
         names.extend(called(text).map(|name| (name.to_owned(), weight)));
     }
     let tested = words(output).filter_map(|word| word.strip_prefix("test_"));
     for (name, weight) in tested.map(|it| (it, IN_OUTPUT / 2)).chain(words(request).map(|it| (it, IN_REQUEST))) {
         *names.entry(name.to_owned()).or_default() += weight;
     }
-    finder.name(&names, request);
+    finder.add_definitions(&names, request);
     finder.places.sort_by_key(|place| std::cmp::Reverse(place.score));
 
     // The fault is often one call deeper than the function that a test names.
@@ -92,15 +112,14 @@ pub(crate) fn locate(sprint: &AgentSession<'_>, output: &str) -> Vec<Place> {
         callees.extend(called(body).map(|name| (name.to_owned(), place.score.min(IN_FAILING_LINE) / 2)));
     }
     callees.retain(|name, _| !names.contains_key(name));
-    finder.name(&callees, request);
+    finder.add_definitions(&callees, request);
 
     // The words of `fix tests` say nothing of the code.
-    let query =
-        if sprint.brief.goal.intent == Intent::FixTests { output.to_owned() } else { format!("{request}\n{output}") };
+    let query = if goal.intent == Intent::FixTests { output.to_owned() } else { format!("{request}\n{output}") };
     let ranked = index.search(&query, 20).into_iter().filter(|it| it.symbol.is_some() && !is_test_file(&it.path));
     for (rank, found) in (0..).zip(ranked.take(MOST_RANKED)) {
         if finder.places.iter().all(|place| place.path != found.path) {
-            finder.point_at(&found.path, Some(found.line), RANKED_FIRST - 2 * rank);
+            finder.add_place_at(&found.path, Some(found.line), RANKED_FIRST - 2 * rank);
         }
     }
 
@@ -109,7 +128,7 @@ pub(crate) fn locate(sprint: &AgentSession<'_>, output: &str) -> Vec<Place> {
         let said: BTreeSet<&str> = words(text).flat_map(|it| [it, it.trim_start_matches("test_")]).collect();
         let stem = |path: &'_ str| Path::new(path).file_stem().map(|stem| stem.to_string_lossy().into_owned());
         let named = code.iter().filter(|path| code.len() == 1 || stem(path).is_some_and(|it| said.contains(&*it)));
-        named.take(3).for_each(|path| finder.point_at(path, None, weight));
+        named.take(3).for_each(|path| finder.add_place_at(path, None, weight));
     }
     finder.places.sort_by_key(|place| std::cmp::Reverse(place.score));
     finder.places
@@ -128,7 +147,7 @@ impl Finder<'_> {
         self.sources.entry(path.to_owned()).or_insert_with(parse).clone()
     }
 
-    fn point_at(&mut self, path: &str, line: Option<usize>, score: u32) {
+    fn add_place_at(&mut self, path: &str, line: Option<usize>, score: u32) {
         if let Some(source) = self.source(path) {
             let function = line.and_then(|line| source.functions().into_iter().find(|it| it.lines.contains(&line)));
             self.add(Place { path: path.to_owned(), source, function, line, score });
@@ -153,8 +172,7 @@ impl Finder<'_> {
         text
     }
 
-    /// Adds the definitions of those names.
-    fn name(&mut self, names: &BTreeMap<String, u32>, request: &str) {
+    fn add_definitions(&mut self, names: &BTreeMap<String, u32>, request: &str) {
         let mut wanted: Vec<&str> = names.keys().map(String::as_str).collect();
         wanted.sort_by_key(|name| std::cmp::Reverse((names[*name], name.len())));
         wanted.truncate(MOST_NAMES);
@@ -170,7 +188,7 @@ impl Finder<'_> {
                 let in_class = function.scope.iter().any(|scope| names.contains_key(scope));
                 let weight = names.get(&function.name).copied().unwrap_or(0);
                 // A request is mostly ordinary words, and some of them are the names of functions by chance.
-                let is_prose = weight == IN_REQUEST && !in_class && !is_marked(&function.name, request);
+                let is_prose = weight == IN_REQUEST && !in_class && !is_written_as_code(&function.name, request);
                 let score = if is_prose { IN_OUTPUT - 1 } else { weight } + if in_class { IN_NAMED_CLASS } else { 0 };
                 if score > 0 {
                     let path = path.to_owned();
@@ -186,8 +204,7 @@ fn is_test_file(path: &str) -> bool {
     gate::is_test_file(path) || path.starts_with("tests/") || path.starts_with("test/")
 }
 
-/// Whether the request writes that word as code.
-pub(crate) fn is_marked(name: &str, request: &str) -> bool {
+pub(crate) fn is_written_as_code(name: &str, request: &str) -> bool {
     name.contains(|it: char| it == '_' || it.is_uppercase())
         || [format!("{name}("), format!("`{name}"), format!(".{name}")].iter().any(|form| request.contains(form))
 }

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-/// They run the words that follow them, or a script that is one of those words.
+/// These programs run the words that follow them, or a script that is one of those words.
 const WRAPPERS: [&str; 20] = [
     "bash", "builtin", "command", "dash", "doas", "env", "eval", "exec", "find", "flock", "nice", "nohup", "setsid",
     "sh", "stdbuf", "sudo", "time", "timeout", "xargs", "zsh",
 ];
-const DEEPEST: usize = 8;
+const DEEPEST_NESTING: usize = 8;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,13 +35,13 @@ impl Rules {
         script.is_some_and(|it| it.commands.iter().all(|words| self.allow.iter().any(|rule| starts(rule, words))))
     }
 
-    /// Why it may not run, in words for the model.
+    /// Why the script may not run, in words for the model.
     pub(crate) fn refusal(&self, script: &str) -> Option<String> {
         if self.deny.is_empty() { None } else { self.refusal_at(script, 0) }
     }
 
     fn refusal_at(&self, script: &str, depth: usize) -> Option<String> {
-        let Some(script) = syntax::shell::parse(script).filter(|_| depth < DEEPEST) else {
+        let Some(script) = syntax::shell::parse(script).filter(|_| depth < DEEPEST_NESTING) else {
             return Some(
                 "The command cannot be parsed, so the user's rules cannot be checked. Write it more simply.".into(),
             );
@@ -49,7 +49,7 @@ impl Rules {
         script.commands.iter().find_map(|words| {
             let is_wrapper = words.first().is_some_and(|first| WRAPPERS.contains(&program(first)));
             let mut starts = 0..if is_wrapper { words.len() } else { words.len().min(1) };
-            let rule = starts.find_map(|at| self.deny.iter().find(|rule| occurs(rule, &words[at..])));
+            let rule = starts.find_map(|at| self.deny.iter().find(|rule| matches_deny_rule(rule, &words[at..])));
             let mut scripts =
                 words.iter().skip(1).filter(|word| is_wrapper && word.contains([' ', ';', '|', '&', '\n']));
             rule.map(|rule| format!("The user's settings forbid `{rule}`, so nothing was run."))
@@ -59,7 +59,7 @@ impl Rules {
 }
 
 /// Options may stand between the words of a deny rule: `git -C sub push` is `git push`.
-fn occurs(rule: &str, words: &[String]) -> bool {
+fn matches_deny_rule(rule: &str, words: &[String]) -> bool {
     let mut rule = rule.split_whitespace();
     let mut rest = words.iter().skip(1);
     rule.next().zip(words.first()).is_some_and(|(name, first)| fits(program(name), program(first)))

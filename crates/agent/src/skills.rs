@@ -9,11 +9,11 @@ use repo::edit::Files;
 const IN_REPOSITORY: [&str; 2] = [".agents/skills/", ".claude/skills/"];
 const MOST_SKILLS: usize = 40;
 
-/// By name.
+/// The skills, by name.
 pub(crate) struct Skills(BTreeMap<String, Skill>);
 
 struct Skill {
-    /// No link may lead out of it.
+    /// No link may lead out of this folder.
     root: PathBuf,
     /// The skill's folder below that, with a slash at its end unless it is empty.
     folder: String,
@@ -21,16 +21,16 @@ struct Skill {
 }
 
 impl Skills {
-    /// `shelves` hold the user's, which win over the repository's.
-    pub fn find(shelves: &[PathBuf], worktree: &Path, files: &[String]) -> Self {
-        let theirs = files.iter().filter_map(|path| {
+    /// `user_folders` hold the user's skills, which win over the repository's.
+    pub fn find(user_folders: &[PathBuf], worktree: &Path, files: &[String]) -> Self {
+        let in_repository = files.iter().filter_map(|path| {
             let folder = path.strip_suffix("SKILL.md")?;
-            let name = IN_REPOSITORY.iter().find_map(|shelf| folder.strip_prefix(shelf))?.strip_suffix('/')?;
+            let name = IN_REPOSITORY.iter().find_map(|parent| folder.strip_prefix(parent))?.strip_suffix('/')?;
             Some((name.to_owned(), worktree.to_owned(), folder.to_owned()))
         });
-        let entries = shelves.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let own = entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path(), String::new()));
-        let skills = theirs.take(MOST_SKILLS).chain(own).filter_map(|(name, root, folder)| {
+        let entries = user_folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let of_user = entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path(), String::new()));
+        let skills = in_repository.take(MOST_SKILLS).chain(of_user).filter_map(|(name, root, folder)| {
             let text = Files::open(&root).ok()?.read(&format!("{folder}SKILL.md")).ok()?;
             Some((headline(&name, 64), Skill { root, folder, description: description(&text) }))
         });
@@ -55,7 +55,7 @@ impl Skills {
     }
 }
 
-/// From the front matter, where it may go on over indented lines. Without one, the first line of the text.
+/// The description is in the front matter, where it may go on over indented lines. Otherwise the first line serves.
 fn description(text: &str) -> String {
     let text = protocol::text::decode(text.as_bytes());
     let (front, body) = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).unwrap_or(("", &text));

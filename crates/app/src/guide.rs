@@ -4,7 +4,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use agent::{Brief, Halt, Host, Topic};
+use agent::roles::guide::{Topic, explain};
+use agent::{Brief, Halt, Host};
 use engine::{AgentContext, AgentServices, Engine};
 use insight::{Checked, Findings};
 use memory::{Entry, Kind, Memory};
@@ -90,8 +91,8 @@ pub async fn write(
         .unwrap_or_default();
         brief.memories = recalled.hits.into_iter().map(|hit| hit.entry.text).collect();
     }
-    let sprint = agent.session(bench, &brief, false);
-    let answer = sprint.guide(&Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
+    let session = agent.session(bench, &brief, false);
+    let answer = explain(session, &Topic { facts: &findings.markdown(), excerpts: &findings.excerpts }).await;
     bench.close().await;
     answer.map_err(|halt| match halt {
         Halt::BudgetSpent => host.refusal(),

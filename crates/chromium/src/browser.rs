@@ -19,8 +19,6 @@ use crate::Error;
 
 pub const WIDTH: u32 = 1280;
 pub const HEIGHT: u32 = 800;
-/// The summary of a call that took a screenshot is this prefix, followed by the picture's blob.
-pub const SCREENSHOT: &str = "screenshot ";
 /// A page that is still busy after this is read as it is.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(15);
 const QUIET: Duration = Duration::from_millis(250);

@@ -9,7 +9,7 @@ pub mod window;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use browser::{Chromium, Frame, HEIGHT, PageText, SCREENSHOT, WIDTH, file_address, render};
+pub use browser::{Chromium, Frame, HEIGHT, PageText, WIDTH, file_address, render};
 pub use error::Error;
 pub use launch::{FIND_SCRIPT, launch_script};
 

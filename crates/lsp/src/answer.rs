@@ -1,4 +1,4 @@
-//! What the servers' answers come to.
+//! Reads the servers' answers.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,15 +10,15 @@ use crate::unavailable::Fault;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
-    /// Relative to the project if it is inside it. Otherwise absolute, as commands see it.
+    /// A path inside the project is relative to it. Any other is absolute, as commands see it.
     pub path: String,
-    /// From 1.
+    /// Lines count from 1.
     pub line: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
-    /// From 1.
+    /// Lines count from 1.
     pub line: usize,
     pub severity: Severity,
     pub message: String,
@@ -49,11 +49,11 @@ pub(crate) fn uri_of(path: &Path) -> String {
     Url::from_file_path(path).map(String::from).unwrap_or_default()
 }
 
-/// The project's own come first. Places that are not in a file are left out.
+/// The project's own places come first. Places that are not in a file are left out.
 pub(crate) fn locations(result: &Value, root: &Path) -> Result<Vec<Location>, Fault> {
     let mut found = Vec::new();
     for item in items(result) {
-        let (uri, line) = item["uri"].as_str().zip(first_line(item)).ok_or(Fault::Nonsense)?;
+        let (uri, line) = item["uri"].as_str().zip(first_line(item)).ok_or(Fault::BadMessage)?;
         let shown = |path: PathBuf| path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
         found.extend(path_of(uri).map(|path| Location { path: shown(path), line }));
     }
@@ -73,10 +73,10 @@ pub(crate) fn diagnostics(list: &Value) -> Result<Vec<Diagnostic>, Fault> {
         };
         Some(Diagnostic { line: first_line(item)?, severity, message: item["message"].as_str()?.to_owned() })
     };
-    items(list).iter().filter(|item| item["severity"] != 4).map(|item| read(item).ok_or(Fault::Nonsense)).collect()
+    items(list).iter().filter(|item| item["severity"] != 4).map(|item| read(item).ok_or(Fault::BadMessage)).collect()
 }
 
-/// The same in tsserver's own protocol, which counts lines from 1.
+/// Reads diagnostics in tsserver's own protocol, which counts lines from 1.
 pub(crate) fn tsserver_diagnostics(list: &Value) -> Result<Vec<Diagnostic>, Fault> {
     let read = |item: &Value| {
         let severity = match item["category"].as_str()? {
@@ -87,7 +87,7 @@ pub(crate) fn tsserver_diagnostics(list: &Value) -> Result<Vec<Diagnostic>, Faul
         let line = item["start"]["line"].as_u64()?.try_into().ok()?;
         Some(Diagnostic { line, severity, message: item["text"].as_str()?.to_owned() })
     };
-    items(list).iter().map(|item| read(item).ok_or(Fault::Nonsense)).collect()
+    items(list).iter().map(|item| read(item).ok_or(Fault::BadMessage)).collect()
 }
 
 /// Servers give none, one or a list.

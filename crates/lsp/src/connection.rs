@@ -11,89 +11,94 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::frames::{self, frame};
-use crate::heard::Heard;
+use crate::state::ServerState;
 use crate::unavailable::Fault;
 
-/// What a server may print from one question to the next.
+/// A server may print this much from one question to the next.
 const MAX_BYTES: usize = 32 << 20;
 const KEPT_ERROR_BYTES: usize = 4096;
-/// How long a dead server's children may keep its last words from us.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+/// A dead server's children may hold its standard error open, so the wait for its end has a limit.
+const STDERR_TIMEOUT: Duration = Duration::from_secs(1);
 /// The errors that mean "ask again": cancelled, content modified, and cancelled by the server.
-const OVERTAKEN: std::ops::RangeInclusive<i64> = -32802..=-32800;
+const RETRY_CODES: std::ops::RangeInclusive<i64> = -32802..=-32800;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
+pub(crate) enum Response {
+    Result(Value),
+    /// The message of the server's error.
+    Error(String),
+}
+
 pub(crate) struct Connection {
-    pub heard: watch::Sender<Heard>,
+    pub state: watch::Sender<ServerState>,
     outbox: mpsc::UnboundedSender<Value>,
-    _carrier: JoinSet<()>,
+    _task: JoinSet<()>,
 }
 
 impl Connection {
     pub fn new(mut piped: Piped) -> Self {
-        let heard = watch::Sender::new(Heard::default());
+        let state = watch::Sender::new(ServerState::default());
         let (outbox, queue) = mpsc::unbounded_channel();
-        let mut carrier = JoinSet::new();
-        let shared = heard.clone();
-        carrier.spawn(async move {
-            let Err(fault) = carry(&mut piped, queue, &shared).await;
-            shared.send_modify(|heard| heard.fault = Some(fault));
+        let mut task = JoinSet::new();
+        let shared = state.clone();
+        task.spawn(async move {
+            let Err(fault) = pump(&mut piped, queue, &shared).await;
+            shared.send_modify(|state| state.fault = Some(fault));
         });
-        Self { heard, outbox, _carrier: carrier }
+        Self { state, outbox, _task: task }
     }
 
     pub fn notify(&self, method: &str, params: &Value) {
-        // If nobody carries it, the next wait says why.
+        // If the task has ended, the next wait says why.
         let _ = self.outbox.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }
 
-    /// The result, or the message of the server's error.
-    pub async fn ask(&self, method: &str, params: &Value, deadline: Instant) -> Result<Result<Value, String>, Fault> {
+    pub async fn ask(&self, method: &str, params: &Value, deadline: Instant) -> Result<Response, Fault> {
         loop {
-            self.heard.send_modify(|heard| {
-                heard.awaited += 1;
-                heard.response = None;
+            self.state.send_modify(|state| {
+                state.awaited_id += 1;
+                state.response = None;
             });
-            let id = self.heard.borrow().awaited;
+            let id = self.state.borrow().awaited_id;
             let _ = self.outbox.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-            self.until(|heard| heard.response.is_some(), deadline).await?;
+            self.wait_until(|state| state.response.is_some(), deadline).await?;
             let mut response = None;
-            self.heard.send_modify(|heard| response = heard.response.take());
+            self.state.send_modify(|state| response = state.response.take());
             let mut response = response.unwrap_or_default();
             let error = &response["error"];
             if error.is_null() {
-                return Ok(Ok(response["result"].take()));
-            } else if !error["code"].as_i64().is_some_and(|code| OVERTAKEN.contains(&code)) {
-                return Ok(Err(error["message"].as_str().unwrap_or("it gave no reason").to_owned()));
+                return Ok(Response::Result(response["result"].take()));
+            } else if !error["code"].as_i64().is_some_and(|code| RETRY_CODES.contains(&code)) {
+                return Ok(Response::Error(error["message"].as_str().unwrap_or("it gave no reason").to_owned()));
             } else if Instant::now() > deadline {
-                return Err(Fault::Silent);
+                return Err(Fault::Timeout);
             }
             sleep(RETRY_PAUSE).await;
         }
     }
 
-    pub async fn until(&self, holds: impl Fn(&Heard) -> bool, deadline: Instant) -> Result<(), Fault> {
-        let mut news = self.heard.subscribe();
-        match timeout_at(deadline, news.wait_for(|heard| holds(heard) || heard.fault.is_some())).await {
-            Ok(Ok(heard)) => heard.fault.clone().filter(|_| !holds(&heard)).map_or(Ok(()), Err),
-            _ => Err(Fault::Silent),
+    pub async fn wait_until(&self, holds: impl Fn(&ServerState) -> bool, deadline: Instant) -> Result<(), Fault> {
+        let mut changes = self.state.subscribe();
+        match timeout_at(deadline, changes.wait_for(|state| holds(state) || state.fault.is_some())).await {
+            Ok(Ok(state)) => state.fault.clone().filter(|_| !holds(&state)).map_or(Ok(()), Err),
+            _ => Err(Fault::Timeout),
         }
     }
 }
 
-async fn carry(
+async fn pump(
     Piped { input, output, errors }: &mut Piped,
     mut queue: mpsc::UnboundedReceiver<Value>,
-    heard: &watch::Sender<Heard>,
+    state: &watch::Sender<ServerState>,
 ) -> Result<Infallible, Fault> {
     let mut unsent = Vec::new();
     let mut unread = Vec::new();
-    let mut complaint = Vec::new();
+    let mut stderr = Vec::new();
     let mut has_errors = true;
     loop {
         unread.reserve(1 << 14);
-        complaint.drain(..complaint.len().saturating_sub(KEPT_ERROR_BYTES));
-        complaint.reserve(1 << 14);
+        stderr.drain(..stderr.len().saturating_sub(KEPT_ERROR_BYTES));
+        stderr.reserve(1 << 14);
         let bytes = tokio::select! {
             Some(message) = queue.recv() => {
                 unsent.extend(frame(&message));
@@ -104,7 +109,7 @@ async fn carry(
                 unsent.drain(..written.unwrap_or(unsent.len()));
                 continue;
             }
-            read = errors.read_buf(&mut complaint), if has_errors => {
+            read = errors.read_buf(&mut stderr), if has_errors => {
                 has_errors = matches!(read, Ok(1..));
                 read.unwrap_or_default()
             }
@@ -113,14 +118,14 @@ async fn carry(
                 _ => break,
             },
         };
-        heard.send_modify(|heard| heard.bytes += bytes);
-        if heard.borrow().bytes > MAX_BYTES {
-            return Err(Fault::Flood);
+        state.send_modify(|state| state.bytes += bytes);
+        if state.borrow().bytes > MAX_BYTES {
+            return Err(Fault::TooMuchOutput);
         }
         while let Some(message) = frames::take(&mut unread)? {
-            heard.send_modify(|heard| unsent.extend(heard.hear(message).iter().flat_map(frame)));
+            state.send_modify(|state| unsent.extend(state.receive(message).iter().flat_map(frame)));
         }
     }
-    let _ = timeout(LAST_WORDS, errors.take(1 << 16).read_to_end(&mut complaint)).await;
-    Err(Fault::Died(String::from_utf8_lossy(&complaint).trim().to_owned()))
+    let _ = timeout(STDERR_TIMEOUT, errors.take(1 << 16).read_to_end(&mut stderr)).await;
+    Err(Fault::Died(String::from_utf8_lossy(&stderr).trim().to_owned()))
 }

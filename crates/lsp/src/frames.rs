@@ -13,19 +13,19 @@ pub(crate) fn frame(message: &Value) -> Vec<u8> {
     format!("Content-Length: {}\r\n\r\n{body}", body.len()).into_bytes()
 }
 
-/// Takes the first message off what was read, if all of it is there. It is always an object.
+/// Takes the first message off what was read, if all of it is there. A message is always an object.
 pub(crate) fn take(unread: &mut Vec<u8>) -> Result<Option<Value>, Fault> {
     let head = &unread[..unread.len().min(MAX_HEADER_BYTES)];
     let Some(blank) = head.windows(BLANK_LINE.len()).position(|it| it == BLANK_LINE) else {
-        return if head.len() < MAX_HEADER_BYTES { Ok(None) } else { Err(Fault::Nonsense) };
+        return if head.len() < MAX_HEADER_BYTES { Ok(None) } else { Err(Fault::BadMessage) };
     };
-    let length = content_length(&String::from_utf8_lossy(&head[..blank])).ok_or(Fault::Nonsense)?;
+    let length = content_length(&String::from_utf8_lossy(&head[..blank])).ok_or(Fault::BadMessage)?;
     if length > MAX_MESSAGE_BYTES {
-        return Err(Fault::Flood);
+        return Err(Fault::TooMuchOutput);
     }
     let start = blank + BLANK_LINE.len();
     let Some(body) = unread.get(start..start + length) else { return Ok(None) };
-    let message = serde_json::from_slice(body).ok().filter(Value::is_object).ok_or(Fault::Nonsense)?;
+    let message = serde_json::from_slice(body).ok().filter(Value::is_object).ok_or(Fault::BadMessage)?;
     unread.drain(..start + length);
     Ok(Some(message))
 }
@@ -83,13 +83,13 @@ mod tests {
             ("content-length:2\r\nContent-Type: a; b\r\n\r\n{}", Ok(Some(json!({})))),
             ("Now using node 20\nContent-Length: 2\r\n\r\n{}", Ok(Some(json!({})))),
             ("Content-Length: 8388608\r\n\r\n{}", Ok(None)),
-            ("Content-Length: 8388609\r\n\r\n", Err(Fault::Flood)),
-            ("Content-Length: 99999999999999999999999\r\n\r\n", Err(Fault::Nonsense)),
-            ("Content-Length: -2\r\n\r\n{}", Err(Fault::Nonsense)),
-            ("Content-Length: 2\r\n\r\n[]", Err(Fault::Nonsense)),
-            ("Content-Length: 0\r\n\r\n", Err(Fault::Nonsense)),
-            ("\r\n\r\n{}", Err(Fault::Nonsense)),
-            (&"y\n".repeat(512), Err(Fault::Nonsense)),
+            ("Content-Length: 8388609\r\n\r\n", Err(Fault::TooMuchOutput)),
+            ("Content-Length: 99999999999999999999999\r\n\r\n", Err(Fault::BadMessage)),
+            ("Content-Length: -2\r\n\r\n{}", Err(Fault::BadMessage)),
+            ("Content-Length: 2\r\n\r\n[]", Err(Fault::BadMessage)),
+            ("Content-Length: 0\r\n\r\n", Err(Fault::BadMessage)),
+            ("\r\n\r\n{}", Err(Fault::BadMessage)),
+            (&"y\n".repeat(512), Err(Fault::BadMessage)),
         ] {
             assert_eq!(take(&mut stream.into()), expected, "{stream:?}");
         }

@@ -8,14 +8,13 @@ use serde_json::{Value, json};
 use workspace::Workbench;
 
 use crate::answer::uri_of;
-use crate::sources::Sources;
 use crate::unavailable::{Fault, Unavailable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
     Python,
     Rust,
-    /// With JavaScript.
+    /// The same server answers for JavaScript.
     TypeScript,
 }
 
@@ -38,7 +37,7 @@ impl Language {
         let path = Path::new(path);
         match self {
             Self::Python => path.ends_with("pyproject.toml") || path.ends_with("pyrightconfig.json"),
-            // What a build script makes is read only at the start.
+            // The server reads a build script's output only at its start.
             Self::Rust => ["Cargo.toml", ".cargo/config.toml", "build.rs"].iter().any(|name| path.ends_with(name)),
             // Settings can extend any JSON file, and code can import one.
             Self::TypeScript => path.extension().is_some_and(|it| it == "json"),
@@ -57,8 +56,8 @@ impl Language {
         Unavailable::Failed { server: self.server(), fault }
     }
 
-    /// Only the sandbox knows what is installed in it.
-    pub async fn command(self, bench: &mut Workbench, patience: std::time::Duration) -> Result<Command, Unavailable> {
+    /// Finds the server's program by a search in the sandbox, since only that knows what is installed in it.
+    pub async fn command(self, bench: &mut Workbench, time_limit: std::time::Duration) -> Result<Command, Unavailable> {
         let (program, arguments, install) = match self {
             Self::Python => ("pyright-langserver", "--stdio", "npm install -g pyright"),
             Self::Rust => ("rust-analyzer", "", "rustup component add rust-analyzer rust-src"),
@@ -70,19 +69,19 @@ impl Language {
             r#"IFS=:; for folder in "$PWD/node_modules/.bin" $PATH; do file=$folder/{program}
             [ -f "$file" ] && [ -x "$file" ] && {works} && printf '\n%s' "$file" && exit; done; exit 1"#
         );
-        let found = bench.run(Command { timeout: patience, ..Command::new(search) }).await?;
+        let found = bench.run(Command { timeout: time_limit, ..Command::new(search) }).await?;
         match (found.end, found.text.lines().last()) {
             (End::Exited(0), Some(file)) => Ok(Command {
                 env: vec![("CARGO_NET_OFFLINE".into(), "true".into())],
                 ..Command::new(format!("exec {} {arguments}", shell_word(file)))
             }),
-            (End::TimedOut, _) => Err(self.failed(Fault::Silent)),
+            (End::TimedOut, _) => Err(self.failed(Fault::Timeout)),
             _ => Err(Unavailable::NotInstalled { server: self.server(), install }),
         }
     }
 
-    /// The parameters of `initialize`.
-    pub fn greeting(self, root: &Path, sources: &Sources) -> Value {
+    /// `cargo_manifests` are the outermost ones, each of which rust-analyzer loads as a project.
+    pub fn initialize_params<'a>(self, root: &Path, cargo_manifests: impl Iterator<Item = &'a str>) -> Value {
         // An offer to watch the files keeps a server from watching them itself, and so from lagging behind.
         let watching = json!({"didChangeWatchedFiles": {"dynamicRegistration": true}});
         let pulling = json!({"diagnostic": {"dynamicRegistration": true}});
@@ -96,7 +95,7 @@ impl Language {
                     "experimental": {"serverStatusNotification": true},
                 }),
                 json!({
-                    "linkedProjects": sources.outermost("Cargo.toml").map(|it| root.join(it).display().to_string()).collect::<Vec<_>>(),
+                    "linkedProjects": cargo_manifests.map(|path| root.join(path).display().to_string()).collect::<Vec<_>>(),
                     "checkOnSave": false,
                     "cachePriming": {"enable": false},
                 }),

@@ -6,12 +6,12 @@
 mod answer;
 mod connection;
 mod frames;
-mod heard;
 mod language;
 mod position;
 mod server;
 mod servers;
 mod sources;
+mod state;
 mod unavailable;
 
 pub use answer::{Diagnostic, Location, Severity};

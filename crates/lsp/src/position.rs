@@ -17,12 +17,12 @@ pub(crate) fn positions(path: &str, text: &str, line: usize, name: &str) -> Resu
     }
 }
 
-/// Of `Shape.area` or `Shape::area`, that is `area`.
+/// The last part of `Shape.area` or `Shape::area` is `area`.
 pub(crate) fn last_part(name: &str) -> &str {
     name.rsplit(|it| !is_of_name(it)).find(|part| !part.is_empty()).unwrap_or_default()
 }
 
-/// In UTF-16 units. Those where a qualified name stands in full come first.
+/// Columns are in UTF-16 units. Those where a qualified name stands in full come first.
 fn columns(line: &str, name: &str) -> Vec<usize> {
     let part = last_part(name);
     let is_whole = |start: &usize| {

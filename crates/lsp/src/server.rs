@@ -11,15 +11,15 @@ use tokio::time::Instant;
 use workspace::Workbench;
 
 use crate::answer::{self, Diagnostic, Location, uri_of};
-use crate::connection::Connection;
-use crate::heard::Heard;
+use crate::connection::{Connection, Response};
 use crate::language::Language;
 use crate::sources::Sources;
+use crate::state::ServerState;
 use crate::unavailable::{Fault, Unavailable};
 
 /// With more files open than this, a server is better started anew.
 const MOST_OPEN: usize = 500;
-/// How many are opened because they mention a name.
+/// At most this many files are opened because they mention a name.
 const MOST_MENTIONS: usize = 200;
 
 pub(crate) struct Server {
@@ -43,15 +43,19 @@ impl Server {
         language: Language,
         bench: &mut Workbench,
         sources: Sources,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Self, Unavailable> {
-        let command = language.command(bench, patience).await?;
+        let command = language.command(bench, time_limit).await?;
         let (piped, leash) = bench.spawn(command).await?;
         let connection = Connection::new(piped);
         let root = bench.workdir();
-        let deadline = Instant::now() + patience;
-        let welcome = connection.ask("initialize", &language.greeting(&root, &sources), deadline).await;
-        welcome.and_then(|it| it.map_err(Fault::Unwilling)).map_err(|fault| language.failed(fault))?;
+        let deadline = Instant::now() + time_limit;
+        let params = language.initialize_params(&root, sources.outermost("Cargo.toml"));
+        match connection.ask("initialize", &params, deadline).await {
+            Ok(Response::Result(_)) => {}
+            Ok(Response::Error(why)) => return Err(language.failed(Fault::InitializeFailed(why))),
+            Err(fault) => return Err(language.failed(fault)),
+        }
         connection.notify("initialized", &json!({}));
         let open = HashMap::new();
         Ok(Self {
@@ -70,22 +74,22 @@ impl Server {
 
     /// Begins another question, and sends the edits since the last. Returns false if that will not do: servers take in
     /// new files, lost files and new settings in their own time, and give no sign of having done so.
-    pub fn catch_up(&mut self, sources: &Sources, patience: Duration) -> bool {
+    pub fn catch_up(&mut self, sources: &Sources, time_limit: Duration) -> bool {
         let Some(mut edited) = sources.edited_since(&self.sources) else { return false };
         if edited.len() + self.open.len() > MOST_OPEN || edited.iter().any(|it| self.language.is_configured_by(it)) {
             return false;
         }
         self.sources = sources.clone();
-        self.deadline = Instant::now() + patience;
-        self.connection.heard.send_modify(|heard| heard.bytes = 0);
+        self.deadline = Instant::now() + time_limit;
+        self.connection.state.send_modify(|state| state.bytes = 0);
         // Two quick writes can leave the same time stamp.
         let open: Vec<_> = self.open.keys().cloned().collect();
         edited.extend(open.iter().map(String::as_str));
-        edited.into_iter().all(|path| sources.read(path).map(|text| self.show(path, text)).is_ok())
+        edited.into_iter().all(|path| sources.read(path).map(|text| self.sync_file(path, text)).is_ok())
     }
 
-    /// Makes this the server's text of that file.
-    pub fn show(&mut self, path: &str, text: String) {
+    /// Opens the file on the server with that text, or sends the text as a change.
+    pub fn sync_file(&mut self, path: &str, text: String) {
         self.version += 1;
         let uri = self.uri(path);
         let version = self.version;
@@ -106,13 +110,13 @@ impl Server {
     }
 
     /// tsserver searches only the projects of open files. Without a `tsconfig.json`, that is just what they import.
-    pub fn show_mentions(&mut self, name: &str) {
+    pub fn open_mentions(&mut self, name: &str) {
         let Some(word) = words(name).last().filter(|_| self.language == Language::TypeScript) else { return };
         let unseen = self.sources.paths().filter(|it| Language::of(it).is_some() && !self.open.contains_key(*it));
         let texts = unseen.filter_map(|path| Some((path.to_owned(), self.sources.read(path).ok()?)));
         let mentions = texts.filter(|(_, text)| text.contains(word) && words(text).any(|it| it == word));
         for (path, text) in mentions.take(MOST_MENTIONS).collect::<Vec<_>>() {
-            self.show(&path, text);
+            self.sync_file(&path, text);
         }
     }
 
@@ -123,7 +127,7 @@ impl Server {
         path: &str,
         positions: &[Value],
     ) -> Result<Vec<Location>, Unavailable> {
-        self.loaded().await?;
+        self.wait_until_loaded().await?;
         for position in positions {
             let document = json!({"uri": self.uri(path)});
             let context = json!({"includeDeclaration": false});
@@ -137,41 +141,41 @@ impl Server {
         Ok(Vec::new())
     }
 
-    /// They are asked for, because those that come unasked give no sign of being complete or current.
+    /// Diagnostics are asked for, because those that come unasked give no sign of being complete or current.
     pub async fn diagnostics(&mut self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
-        self.loaded().await?;
+        self.wait_until_loaded().await?;
         match self.language {
-            Language::Python => self.pull(path).await,
-            Language::Rust => self.check(path).await,
+            Language::Python => self.pull_diagnostics(path).await,
+            Language::Rust => self.cargo_check(path).await,
             Language::TypeScript => self.ask_tsserver(path).await,
         }
     }
 
-    async fn pull(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+    async fn pull_diagnostics(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
         let report = self.ask("textDocument/diagnostic", json!({"textDocument": {"uri": self.uri(path)}})).await?;
         answer::diagnostics(&report["items"]).map_err(|fault| self.language.failed(fault))
     }
 
     /// rust-analyzer by itself misses most errors, so it is asked to run `cargo check`. Its own findings are for a file
     /// that the compiler did not get to.
-    async fn check(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
+    async fn cargo_check(&self, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
         const WORK: &str = "running `cargo check`";
         let server = self.language.server();
-        let heard = &self.connection.heard;
-        if let Some(why) = heard.borrow().load_error.clone() {
+        let state = &self.connection.state;
+        if let Some(why) = state.borrow().load_error.clone() {
             return Err(Unavailable::Refused { server, why });
         }
-        self.wait(|heard| !heard.is_checking, Instant::now(), WORK).await?;
-        heard.send_modify(|heard| heard.is_checking = true);
+        self.wait(|state| !state.is_checking, Instant::now(), WORK).await?;
+        state.send_modify(|state| state.is_checking = true);
         self.connection.notify("rust-analyzer/runFlycheck", &json!({"textDocument": null}));
-        self.wait(|heard| !heard.is_checking, self.deadline, WORK).await?;
+        self.wait(|state| !state.is_checking, self.deadline, WORK).await?;
         // This answer also comes after the last of the check's findings.
-        let own = self.pull(path).await?;
-        if let Some(why) = heard.borrow().check_error.clone() {
+        let own = self.pull_diagnostics(path).await?;
+        if let Some(why) = state.borrow().check_error.clone() {
             return Err(Unavailable::Refused { server, why });
         }
         let compilers =
-            answer::diagnostics(heard.borrow().published.get(&self.root.join(path)).unwrap_or(&Value::Null));
+            answer::diagnostics(state.borrow().published.get(&self.root.join(path)).unwrap_or(&Value::Null));
         compilers.map(|found| if found.is_empty() { own } else { found }).map_err(|fault| self.language.failed(fault))
     }
 
@@ -188,33 +192,35 @@ impl Server {
         Ok(found)
     }
 
-    async fn loaded(&mut self) -> Result<(), Unavailable> {
+    async fn wait_until_loaded(&mut self) -> Result<(), Unavailable> {
         if self.language == Language::TypeScript {
             return Ok(());
         }
         let deadline = if self.is_overdue { Instant::now() } else { self.deadline };
-        let outcome = self.wait(|heard| heard.is_loaded, deadline, "loading the project").await;
+        let outcome = self.wait(|state| state.is_loaded, deadline, "loading the project").await;
         self.is_overdue = outcome.is_err();
         outcome
     }
 
-    /// For work that can rightly take longer than a question may wait.
+    /// Waits for work that can rightly take longer than a question may. A server that is late with it is kept.
     async fn wait(
         &self,
-        is_done: fn(&Heard) -> bool,
+        is_done: fn(&ServerState) -> bool,
         deadline: Instant,
         work: &'static str,
     ) -> Result<(), Unavailable> {
-        self.connection.until(is_done, deadline).await.map_err(|fault| match fault {
-            Fault::Silent => Unavailable::Busy { server: self.language.server(), work },
+        self.connection.wait_until(is_done, deadline).await.map_err(|fault| match fault {
+            Fault::Timeout => Unavailable::Busy { server: self.language.server(), work },
             fault => self.language.failed(fault),
         })
     }
 
     async fn ask(&self, method: &str, params: Value) -> Result<Value, Unavailable> {
-        let response = self.connection.ask(method, &params, self.deadline).await;
-        let result = response.map_err(|fault| self.language.failed(fault))?;
-        result.map_err(|why| Unavailable::Refused { server: self.language.server(), why })
+        match self.connection.ask(method, &params, self.deadline).await {
+            Ok(Response::Result(result)) => Ok(result),
+            Ok(Response::Error(why)) => Err(Unavailable::Refused { server: self.language.server(), why }),
+            Err(fault) => Err(self.language.failed(fault)),
+        }
     }
 
     fn uri(&self, path: &str) -> String {

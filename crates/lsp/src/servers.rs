@@ -14,29 +14,30 @@ use crate::server::Server;
 use crate::sources::Sources;
 use crate::unavailable::{Fault, Unavailable};
 
-const PATIENCE: Duration = Duration::from_mins(1);
+const USUAL_TIMEOUT: Duration = Duration::from_mins(1);
 /// How often a server that has worked is started again after dying. A command or a limit may have killed it.
-const MOST_REVIVALS: usize = 2;
+const MOST_RESTARTS: usize = 2;
 const MAX_TEXT_BYTES: usize = 1000;
 
-/// Dropping it ends them. Any question can be cancelled by dropping its future.
+/// The servers end when this is dropped. Any question can be cancelled by dropping its future.
 pub struct Servers {
     /// How long one question may wait for a server, with its start.
-    pub patience: Duration,
-    slots: HashMap<Language, Slot>,
+    pub time_limit: Duration,
+    supervisors: HashMap<Language, Supervisor>,
 }
 
+/// Starts one language's server, restarts it, and gives it up.
 #[derive(Default)]
-struct Slot {
+struct Supervisor {
     server: Option<Server>,
-    revivals: usize,
-    /// Why it is not tried again.
+    restarts: usize,
+    /// Why the server is not tried again.
     given_up: Option<Unavailable>,
 }
 
 impl Default for Servers {
     fn default() -> Self {
-        Self { patience: PATIENCE, slots: HashMap::new() }
+        Self { time_limit: USUAL_TIMEOUT, supervisors: HashMap::new() }
     }
 }
 
@@ -49,10 +50,10 @@ impl Servers {
         line: usize,
         name: &str,
     ) -> Result<Vec<Location>, Unavailable> {
-        self.locations(bench, path, line, name, Want::Definitions).await
+        self.locations(bench, path, line, name, LocationKind::Definitions).await
     }
 
-    /// Where it is used, without its definition.
+    /// Where `name` is used, without its definition.
     pub async fn references(
         &mut self,
         bench: &mut Workbench,
@@ -60,22 +61,23 @@ impl Servers {
         line: usize,
         name: &str,
     ) -> Result<Vec<Location>, Unavailable> {
-        self.locations(bench, path, line, name, Want::References).await
+        self.locations(bench, path, line, name, LocationKind::References).await
     }
 
-    /// What is wrong in that file, by line.
+    /// The file's errors and warnings, sorted by line.
     pub async fn diagnostics(&mut self, bench: &mut Workbench, path: &str) -> Result<Vec<Diagnostic>, Unavailable> {
-        let file = Subject::find(bench, path).await?;
-        let patience = self.patience;
-        let slot = self.slots.entry(file.language).or_default();
+        let file = QueriedFile::find(bench, path).await?;
+        let time_limit = self.time_limit;
+        let supervisor = self.supervisors.entry(file.language).or_default();
         let mut found = loop {
-            let outcome = async { slot.ready(bench, &file, patience).await?.diagnostics(&file.path).await }.await;
-            if let Some(outcome) = slot.settle(bench, outcome) {
+            let outcome =
+                async { supervisor.ready(bench, &file, time_limit).await?.diagnostics(&file.path).await }.await;
+            if let Some(outcome) = supervisor.handle_outcome(bench, outcome) {
                 break outcome?;
             }
         };
         for diagnostic in &mut found {
-            tame(bench, &mut diagnostic.message);
+            mask_and_clip(bench, &mut diagnostic.message);
         }
         found.sort();
         found.dedup();
@@ -88,26 +90,26 @@ impl Servers {
         path: &str,
         line: usize,
         name: &str,
-        want: Want,
+        kind: LocationKind,
     ) -> Result<Vec<Location>, Unavailable> {
-        let file = Subject::find(bench, path).await?;
-        let patience = self.patience;
+        let file = QueriedFile::find(bench, path).await?;
+        let time_limit = self.time_limit;
         let positions = positions(&file.path, &file.text, line, name)?;
-        let slot = self.slots.entry(file.language).or_default();
+        let supervisor = self.supervisors.entry(file.language).or_default();
         loop {
             let attempt = async {
-                let server = slot.ready(bench, &file, patience).await?;
-                let method = match want {
-                    Want::Definitions => "textDocument/definition",
-                    Want::References => {
-                        server.show_mentions(last_part(name));
+                let server = supervisor.ready(bench, &file, time_limit).await?;
+                let method = match kind {
+                    LocationKind::Definitions => "textDocument/definition",
+                    LocationKind::References => {
+                        server.open_mentions(last_part(name));
                         "textDocument/references"
                     }
                 };
                 server.locations(method, &file.path, &positions).await
             };
             let outcome = attempt.await;
-            if let Some(outcome) = slot.settle(bench, outcome) {
+            if let Some(outcome) = supervisor.handle_outcome(bench, outcome) {
                 return outcome;
             }
         }
@@ -115,20 +117,20 @@ impl Servers {
 }
 
 #[derive(Clone, Copy)]
-enum Want {
+enum LocationKind {
     Definitions,
     References,
 }
 
 /// The file that a question is about.
-struct Subject {
+struct QueriedFile {
     language: Language,
     path: String,
     text: String,
     sources: Sources,
 }
 
-impl Subject {
+impl QueriedFile {
     async fn find(bench: &mut Workbench, path: &str) -> Result<Self, Unavailable> {
         let (language, _) = Language::of(path).ok_or_else(|| Unavailable::NoServer(path.to_owned()))?;
         let given = Path::new(path);
@@ -144,38 +146,48 @@ impl Subject {
     }
 }
 
-impl Slot {
-    /// A server that knows the files as they are now.
+impl Supervisor {
+    /// Returns a server that knows the files as they are now.
     async fn ready(
         &mut self,
         bench: &mut Workbench,
-        file: &Subject,
-        patience: Duration,
+        file: &QueriedFile,
+        time_limit: Duration,
     ) -> Result<&mut Server, Unavailable> {
-        self.given_up.clone().map_or(Ok(()), Err)?;
-        self.server.take_if(|server| !(bench.holds(&server.leash) && server.catch_up(&file.sources, patience)));
+        if let Some(why) = &self.given_up {
+            return Err(why.clone());
+        }
+        self.server.take_if(|server| !(bench.holds(&server.leash) && server.catch_up(&file.sources, time_limit)));
         let server = match self.server.take() {
             Some(server) => server,
-            None => Box::pin(Server::start(file.language, bench, file.sources.clone(), patience)).await?,
+            None => Box::pin(Server::start(file.language, bench, file.sources.clone(), time_limit)).await?,
         };
         let server = self.server.insert(server);
-        server.show(&file.path, file.text.clone());
+        server.sync_file(&file.path, file.text.clone());
         Ok(server)
     }
 
     /// Stops a server that failed. `None` says to ask a new one.
-    fn settle<T>(&mut self, bench: &Workbench, outcome: Result<T, Unavailable>) -> Option<Result<T, Unavailable>> {
+    fn handle_outcome<T>(
+        &mut self,
+        bench: &Workbench,
+        outcome: Result<T, Unavailable>,
+    ) -> Option<Result<T, Unavailable>> {
         let Err(mut why) = outcome else {
-            self.server.iter_mut().for_each(|server| server.has_answered = true);
+            if let Some(server) = &mut self.server {
+                server.has_answered = true;
+            }
             return Some(outcome);
         };
-        if self.given_up.is_none() {
-            why.quotation().into_iter().for_each(|text| tame(bench, text));
+        if self.given_up.is_none()
+            && let Some(text) = why.server_text()
+        {
+            mask_and_clip(bench, text);
         }
         if let Unavailable::Failed { fault, .. } = &why {
             let has_worked = self.server.take().is_some_and(|server| server.has_answered);
-            if has_worked && matches!(fault, Fault::Died(_)) && self.revivals < MOST_REVIVALS {
-                self.revivals += 1;
+            if has_worked && matches!(fault, Fault::Died(_)) && self.restarts < MOST_RESTARTS {
+                self.restarts += 1;
                 return None;
             }
             self.given_up = Some(why.clone());
@@ -185,7 +197,7 @@ impl Slot {
 }
 
 /// Makes a server's words fit for a prompt.
-fn tame(bench: &Workbench, text: &mut String) {
+fn mask_and_clip(bench: &Workbench, text: &mut String) {
     bench.secrets().hide(text);
     *text = clip(text, MAX_TEXT_BYTES).into_owned();
 }

@@ -16,7 +16,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Sources {
-    /// Where they are outside the sandbox.
+    /// Where the files are, outside the sandbox.
     folder: PathBuf,
     stamps: BTreeMap<String, Stamp>,
 }
@@ -33,7 +33,7 @@ impl Sources {
             let file = counts.then(|| entry.metadata().ok())?.filter(std::fs::Metadata::is_file)?;
             Some((path.to_owned(), (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
         };
-        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|it| !is_foreign(it));
+        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|it| !is_tool_folder(it));
         Self { folder: folder.to_owned(), stamps: entries.flatten().filter_map(stamped).collect() }
     }
 
@@ -70,7 +70,7 @@ impl Sources {
 }
 
 /// Whether this is a folder of dependencies or of a tool's own files, such as cargo's `target`.
-fn is_foreign(entry: &DirEntry) -> bool {
+fn is_tool_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_dir()
         && ([".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
             || ["CACHEDIR.TAG", ".rustc_info.json", "pyvenv.cfg"].iter().any(|it| entry.path().join(it).exists()))

@@ -25,23 +25,23 @@ pub enum Unavailable {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error("did not answer in time")]
-    Silent,
-    /// With the last that it printed.
+    Timeout,
+    /// The text is the last that the server printed.
     #[error("died{}{}", if .0.is_empty() { "" } else { ": " }, .0)]
     Died(String),
     #[error("would not start: {0}")]
-    Unwilling(String),
+    InitializeFailed(String),
     #[error("sent too much")]
-    Flood,
+    TooMuchOutput,
     #[error("sent something that is not the language server protocol")]
-    Nonsense,
+    BadMessage,
 }
 
 impl Unavailable {
     /// The part that a server wrote.
-    pub(crate) fn quotation(&mut self) -> Option<&mut String> {
+    pub(crate) fn server_text(&mut self) -> Option<&mut String> {
         match self {
-            Self::Refused { why, .. } | Self::Failed { fault: Fault::Died(why) | Fault::Unwilling(why), .. } => {
+            Self::Refused { why, .. } | Self::Failed { fault: Fault::Died(why) | Fault::InitializeFailed(why), .. } => {
                 Some(why)
             }
             _ => None,

@@ -8,6 +8,9 @@ pub enum ModelError {
     NoTools(String),
     #[error("the conversation no longer fits the model's context: {0}")]
     Overflow(String),
+    /// The server refuses the request's pictures, and may answer without them.
+    #[error("{cause}")]
+    NoImages { cause: String, remedy: String },
     /// Retries are spent, or would not help.
     #[error("{cause}")]
     Failed { cause: String, remedy: String },
@@ -16,7 +19,9 @@ pub enum ModelError {
 impl From<ModelError> for Problem {
     fn from(error: ModelError) -> Self {
         match error {
-            ModelError::Failed { cause, remedy } => Self::fault(cause).with_remedy(remedy),
+            ModelError::Failed { cause, remedy } | ModelError::NoImages { cause, remedy } => {
+                Self::fault(cause).with_remedy(remedy)
+            }
             ModelError::NoTools(_) | ModelError::Overflow(_) => {
                 Self::fault(error).with_remedy("Choose another model with --model, or load it with a larger context.")
             }

@@ -56,10 +56,39 @@ const NO_TOOLS: &[&str] = &[
     "unsupported param: tools",
     "unsupported parameter: 'tools'",
 ];
+/// The server takes no pictures for this model, or not the one that was sent. A content filter's words are not here.
+const NO_IMAGES: &[&str] = &[
+    "support image",
+    "support vision",
+    "support multimodal",
+    "image input is not supported",
+    "image inputs are not supported",
+    "images are not supported",
+    "image_url is only supported",
+    "image_url is not supported",
+    "vision is not supported",
+    "vision is not enabled",
+    "vision add-on is not loaded",
+    "required for image input",
+    "not a multimodal model",
+    "at most 0 image",
+    // These servers know only messages of plain text.
+    "unknown variant `image_url`",
+    "content must be a string",
+    "unsupported image",
+    "invalid image",
+    "invalid_image",
+    "image_parse_error",
+    "could not process image",
+    "failed to load image",
+    "image exceeds",
+    "image dimensions exceed",
+];
 const BAD_KEY: &[&str] =
     &["invalid_api_key", "api key not valid", "valid api key", "authentication_error", "permission_error"];
 const NO_MODEL: &[&str] = &["model_not_found", "not a valid model", "model not exist", "not_found_error"];
 const BAD_REQUEST: &[&str] = &["invalid_request_error", "invalid_prompt", "cyber_policy", "bio_policy"];
+const CHECK_MODEL: &str = "check --model and --base-url, or choose another model";
 const REFUSED_FIELD: &[&str] = &[
     "unsupported",
     "not support",
@@ -86,6 +115,7 @@ pub enum Kind {
     WrongAddress,
     Overflow,
     NoTools,
+    NoImages,
     Rejected,
 }
 
@@ -173,7 +203,7 @@ impl Failure {
             Kind::NoCredit => format!("{server} says that the account is out of credit"),
             Kind::NotFound => format!("{server} has no such model or path"),
             Kind::WrongAddress => format!("{} does not answer as a model server", endpoint.shown()),
-            Kind::Overflow | Kind::NoTools | Kind::Rejected => format!("{server} refused the request"),
+            Kind::Overflow | Kind::NoTools | Kind::NoImages | Kind::Rejected => format!("{server} refused the request"),
         };
         cause.extend(self.status.map(|status| format!(" (HTTP {status})")));
         match endpoint.quote(&self.message) {
@@ -195,6 +225,10 @@ impl Failure {
         let remedy = match self.kind {
             Kind::Overflow => return ModelError::Overflow(endpoint.quote(&self.message)),
             Kind::NoTools => return ModelError::NoTools(endpoint.quote(&self.message)),
+            Kind::NoImages => {
+                let remedy = CHECK_MODEL.to_owned();
+                return ModelError::NoImages { cause: self.cause(endpoint), remedy };
+            }
             Kind::Unreachable => "start the server, or correct --base-url".to_owned(),
             Kind::Broken | Kind::Busy => {
                 let when = self.wait.filter(|wait| wait.as_secs() > 0);
@@ -205,7 +239,7 @@ impl Failure {
             Kind::NoCredit => format!("add credit to the account, or set {key} to another key"),
             Kind::NotFound => "check the name in --model, and --base-url, which usually ends in /v1".to_owned(),
             Kind::WrongAddress => "set --base-url to the server's API, which usually ends in /v1".to_owned(),
-            Kind::Rejected => "check --model and --base-url, or choose another model".to_owned(),
+            Kind::Rejected => CHECK_MODEL.to_owned(),
         };
         ModelError::Failed { cause: self.cause(endpoint), remedy }
     }
@@ -250,6 +284,7 @@ fn classify(status: Option<u16>, wording: &str) -> Kind {
     match status {
         _ if status == Some(402) || says(NO_CREDIT) => Kind::NoCredit,
         _ if status == Some(429) || says(RATE_LIMIT) => Kind::Busy,
+        _ if says(NO_IMAGES) => Kind::NoImages,
         _ if status == Some(413) || says(OVERFLOW) || too_many_tokens => Kind::Overflow,
         _ if says(NO_TOOLS) => Kind::NoTools,
         _ if matches!(status, Some(401 | 403)) || says(BAD_KEY) => Kind::Unauthorized,

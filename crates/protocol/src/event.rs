@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Actor, Assignment, Attachment, Baton, BlobId, ChildResult, ChildStop, Command, Defect, Finding, Grant, Inheritance,
     Intent, Judgement, ModelChoice, Oid, Part, Permission, Plan, Question, Reflection, Request, RequestKind, Review,
-    Revision, Rework, Role, RunId, RunSpec, Stop, Target, Usage, Usd, Verdict,
+    Revision, Rework, Role, RunId, RunSpec, Stop, Target, ToolSummary, Usage, Usd, Verdict,
 };
 
 pub const EVENT_VERSION: u32 = 1;
@@ -162,7 +162,7 @@ pub enum Event {
     ToolFinished {
         call: String,
         ok: bool,
-        summary: String,
+        summary: ToolSummary,
         output: BlobId,
         work: Option<Oid>,
     },

@@ -1,4 +1,4 @@
-//! What publishing needs of the run that it publishes.
+//! The trait through which publishing reads and writes a run.
 
 use protocol::{BlobId, Event, Oid, Problem, RunId};
 use schedule::Run;

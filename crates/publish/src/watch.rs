@@ -12,7 +12,7 @@ use crate::connection::ForgeConnection;
 use crate::feedback::collect_feedback;
 use crate::run_log::RunLog;
 
-/// For how many polls CI may take to show up, or the forge to show a push.
+/// CI may take this many polls to show up, and so may a push.
 const POLLS_FOR_START: u32 = 4;
 const POLLS_FOR_BOT: u32 = 60;
 const POLLS_FOR_CI: u32 = 480;

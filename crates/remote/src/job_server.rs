@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use agent::Rules;
+use agent::{Halt, Rules, ToolError};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use engine::{Caller, Claim, LocalStore, RunStore, Telemetry};
@@ -183,17 +183,17 @@ impl<'a> JobServer<'a> {
             Call::LastingGrants => json(store.lasting_grants()?),
             Call::MemoriesForStep => json(store.memories_for_step().await?),
             Call::Passages(text) => json(store.passages(&text).await?),
-            Call::SpawnHelper { turn, kind, commission } => {
-                json(store.spawn_helper(self.sprint_with_team()?, turn, kind, commission)?)
+            Call::SpawnHelper { turn, kind, task } => {
+                tool_answer(store.spawn_helper(self.sprint_with_team()?, turn, kind, task))
             }
             Call::SendMessage { .. }
                 if since.iter().any(|record| matches!(record.event, Event::MessageSent { .. })) =>
             {
-                json(Ok::<_, String>(engine::MESSAGE_SENT))
+                tool_answer(Ok(engine::MESSAGE_SENT.into()))
             }
             Call::SendMessage { to, text } => {
                 self.sprint_with_team()?;
-                json(store.send_message(&to, &text)?)
+                tool_answer(store.send_message(&to, &text))
             }
             Call::HelpersCommit => {
                 let commit = store.helpers_commit()?;
@@ -262,6 +262,16 @@ impl Drop for JobServer<'_> {
         if let Some(holder) = self.holder() {
             let _ = self.store.budget().abandon(&holder);
         }
+    }
+}
+
+/// A refusal for the model goes to the worker as an answer, and not as a problem.
+fn tool_answer(result: Result<String, ToolError>) -> Result<Value, Problem> {
+    match result {
+        Ok(text) => json(Ok::<_, String>(text)),
+        Err(ToolError::Failed(why)) => json(Err::<String, _>(why)),
+        Err(ToolError::Halt(Halt::Problem(problem))) => Err(problem),
+        Err(ToolError::Halt(Halt::BudgetSpent)) => Err(Problem::fault("the budget is spent")),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use agent::Commission;
+use agent::{HelperTask, ToolError};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use engine::{Engine, RunStore, Seen, Tracer, TreeResources, Wait, locked, masked, masked_blob};
@@ -240,18 +240,15 @@ impl RunStore for RemoteStore<'_> {
     }
 
     /// The driver knows the sprint from the job.
-    fn spawn_helper(
-        &self,
-        _: u32,
-        turn: usize,
-        kind: NodeKind,
-        commission: Commission,
-    ) -> Result<Result<String, String>, Problem> {
-        self.ask_and_update(Call::SpawnHelper { turn, kind, commission })
+    fn spawn_helper(&self, _: u32, turn: usize, kind: NodeKind, task: HelperTask) -> Result<String, ToolError> {
+        let answer: Result<String, String> = self.ask_and_update(Call::SpawnHelper { turn, kind, task })?;
+        answer.map_err(ToolError::Failed)
     }
 
-    fn send_message(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
-        self.ask_and_update(Call::SendMessage { to: to.into(), text: text.into() })
+    fn send_message(&self, to: &str, text: &str) -> Result<String, ToolError> {
+        let answer: Result<String, String> =
+            self.ask_and_update(Call::SendMessage { to: to.into(), text: text.into() })?;
+        answer.map_err(ToolError::Failed)
     }
 
     /// A wait that is not over ends the job with an error. The driver sends the job again when it is.

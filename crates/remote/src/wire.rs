@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use agent::{Commission, Halt, Rules};
+use agent::{Halt, HelperTask, Rules};
 use engine::{Seen, Wait};
 use protocol::{Attempt, BlobId, Demand, Event, Judgement, NodeKind, Oid, Price, Problem, Record, RunId, Span};
 use schedule::{Job, Run};
@@ -61,7 +61,8 @@ pub(crate) enum Call {
     SpawnHelper {
         turn: usize,
         kind: NodeKind,
-        commission: Commission,
+        #[serde(rename = "commission")]
+        task: HelperTask,
     },
     SendMessage {
         to: String,

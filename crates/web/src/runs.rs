@@ -8,7 +8,7 @@ use chromium::window::Window;
 use components::Graph;
 use engine::{Engine, RunView};
 use protocol::text::{decode, headline};
-use protocol::{Event, Oid, Problem, Record, RunId, Status, Usd, Verdict};
+use protocol::{Event, Oid, Problem, Record, RunId, Status, ToolSummary, Usd, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -97,10 +97,10 @@ pub fn is_within(name: &str, run: &RunId) -> bool {
 
 /// The blob of the picture, if the event is of a builder's screenshot.
 pub fn screenshot(event: &Event) -> Option<&str> {
-    let Event::ToolFinished { summary, .. } = event else { return None };
-    summary
-        .strip_prefix(chromium::SCREENSHOT)
-        .filter(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
+    match event {
+        Event::ToolFinished { summary: ToolSummary::Screenshot(blob), .. } => Some(blob.as_str()),
+        _ => None,
+    }
 }
 
 fn remember<K: std::hash::Hash + Eq, V>(cache: &Mutex<HashMap<K, V>>, key: K, value: V) {
@@ -225,7 +225,7 @@ impl Runs {
     pub fn milestones(&self, id: &RunId) -> Result<Arc<Vec<Record>>> {
         let (known, mut milestones) = lock(&self.milestones).get(id).cloned().unwrap_or_default();
         let seq = self.store.ledger().last_seq(id)?;
-        let more = self.store.ledger().milestones(id, known, seq, Some(chromium::SCREENSHOT))?;
+        let more = self.store.ledger().milestones(id, known, seq, Some(ToolSummary::SCREENSHOT_PREFIX))?;
         if !more.is_empty() {
             Arc::make_mut(&mut milestones).extend(more);
         }

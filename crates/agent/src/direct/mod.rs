@@ -1,5 +1,7 @@
 //! Direct mode, for a model that cannot call tools. Code finds the place, the model only rewrites it, and the gate
 //! picks among several rewrites.
+//!
+//! Each sample is a prompt of its own and no turn of a conversation, so direct mode shares only `ask` with the agent loop.
 
 mod overfit;
 mod probe;
@@ -16,10 +18,11 @@ use protocol::{Event, FailureKind, Intent, Judgement, Message, Oid, Problem, Rep
 use repo::edit::Files;
 
 use self::prompt::Prompt;
-use crate::conversation::{self, Past};
+use crate::call::ask;
+use crate::conversation::{self, HistoryEntry};
 use crate::host::Halt;
 use crate::locate::{Place, locate};
-use crate::sprint::AgentSession;
+use crate::session::AgentSession;
 
 /// For each sample of a sprint, the rank of its place.
 const RANKS: [usize; 8] = [0, 0, 0, 0, 1, 1, 2, 2];
@@ -28,16 +31,18 @@ const LARGEST_PLACE: usize = 5000;
 /// With no failing test to go by, a person is asked once this many different rewrites have broken one test.
 const MOST_BREAKAGES: usize = 3;
 
-struct Direct<'a> {
-    sprint: AgentSession<'a>,
+struct DirectBuilder<'a> {
+    session: AgentSession<'a>,
     files: Files,
     /// Replies that were paid for before an interruption.
     stored: VecDeque<String>,
-    /// What the tests that still fail print, and how many they are.
+    /// The output of the tests that still fail.
     evidence: String,
+    /// How many tests still fail.
     failing: usize,
-    /// The tree that rewrites start from, and the places whose rewrites it holds.
+    /// The tree that rewrites start from.
     tree: Oid,
+    /// The places whose rewrites that tree holds.
     kept: Vec<String>,
     /// The tests that each rejected rewrite broke.
     breakages: HashMap<Oid, Vec<String>>,
@@ -45,46 +50,46 @@ struct Direct<'a> {
 
 enum Trial {
     Holds,
-    /// Nothing broke, but no test shows it. It is taken if nothing better comes.
+    /// Nothing broke, but no test shows the change. This text of the file is taken if nothing better comes.
     Harmless(String),
     Helps,
     Fails(String),
 }
 
-pub(crate) async fn build(sprint: AgentSession<'_>, gate: &mut Gate) -> Result<SprintEnd, Halt> {
-    let replies = sprint.past.iter().filter_map(|past| match past {
-        Past::Said(Message::Assistant(reply)) => Some(reply.text.clone()),
+pub(crate) async fn build(session: AgentSession<'_>, gate: &mut Gate) -> Result<SprintEnd, Halt> {
+    let replies = session.history.iter().filter_map(|entry| match entry {
+        HistoryEntry::Message(Message::Assistant(reply)) => Some(reply.text.clone()),
         _ => None,
     });
-    let survey = sprint.brief.survey;
-    let mut direct = Direct {
-        files: Files::open(sprint.bench.path()).map_err(Problem::fault)?,
+    let survey = session.brief.survey;
+    let mut direct = DirectBuilder {
+        files: Files::open(session.bench.path()).map_err(Problem::fault)?,
         stored: replies.collect(),
         evidence: survey.output.clone(),
         failing: survey.failing.len(),
-        tree: sprint.bench.snapshot().await?,
+        tree: session.bench.snapshot().await?,
         kept: Vec::new(),
         breakages: HashMap::new(),
-        sprint,
+        session,
     };
-    let brief = direct.sprint.brief;
-    let intent = direct.sprint.brief.goal.intent;
+    let brief = direct.session.brief;
+    let intent = direct.session.brief.goal.intent;
     if intent == Intent::Test {
         return direct.write_tests(gate).await;
     }
     if !brief.diff.is_empty() {
         let judgement = gate.judge(&direct.tree, Thoroughness::TestsOnly).await?;
-        direct.learn(&judgement);
+        direct.take_evidence(&judgement);
     } else if intent == Intent::Fix && brief.attempt == 1 && direct.evidence.is_empty() {
         direct.reproduce(gate).await?;
     }
     direct.run(gate).await
 }
 
-impl Direct<'_> {
+impl DirectBuilder<'_> {
     async fn run(&mut self, gate: &mut Gate) -> Result<SprintEnd, Halt> {
         let mut fallback: Option<(Place, String)> = None;
-        let mut places = self.places();
+        let mut places = self.places().await?;
         let mut step = 0;
         while step < RANKS.len() {
             if places.is_empty() {
@@ -93,20 +98,20 @@ impl Direct<'_> {
                 return Ok(SprintEnd::Blocked { reason: reason.into() });
             }
             // Later attempts look further down the list, and never draw the same samples.
-            let earlier = self.sprint.brief.attempt as usize - 1;
+            let earlier = self.session.brief.attempt as usize - 1;
             let rank = if RANKS[step] == 0 { 0 } else { RANKS[step] + earlier / 2 * 2 };
             let place = places[rank % places.len()].clone();
             let is_replay = !self.stored.is_empty();
             let trial = self.try_place(&place, earlier * RANKS.len() + step, gate).await?;
             if !is_replay {
-                self.sprint.host.record(Event::CandidateTried { place: label(&place), outcome: trial.to_string() })?;
+                self.session.host.record(Event::CandidateTried { place: label(&place), outcome: trial.to_string() })?;
             }
             step += 1;
             match trial {
                 Trial::Holds => return Ok(self.claim(&place)),
                 Trial::Helps => {
                     self.kept.push(label(&place));
-                    places = self.places();
+                    places = self.places().await?;
                     step = 0;
                     fallback = None;
                 }
@@ -117,7 +122,7 @@ impl Direct<'_> {
             if fallback.is_some() && self.failing == 0 {
                 break;
             }
-            if let Some(test) = self.obstacle() {
+            if let Some(test) = self.contradicting_test() {
                 let reason = format!(
                     "{MOST_BREAKAGES} different rewrites break {test}. Either that test contradicts the request and \
                      must change first, or the work needs an abler model"
@@ -132,27 +137,27 @@ impl Direct<'_> {
         Ok(self.claim(&place))
     }
 
-    fn obstacle(&self) -> Option<&String> {
+    fn contradicting_test(&self) -> Option<&String> {
         let times = |test: &String| self.breakages.values().filter(|broken| broken.contains(test)).count();
         self.breakages.values().flatten().filter(|test| self.failing == 0 && times(test) >= MOST_BREAKAGES).min()
     }
 
-    fn places(&self) -> Vec<Place> {
-        let brief = self.sprint.brief;
-        let mut places = locate(&self.sprint, &self.evidence);
+    async fn places(&self) -> Result<Vec<Place>, Problem> {
+        let brief = self.session.brief;
+        let mut places = locate(&self.session, &self.evidence).await?;
         let size = |place: &Place| place.function.as_ref().map_or(place.source.text().len(), |it| it.whole.len());
         places.retain(|place| size(place) <= LARGEST_PLACE);
         if brief.goal.intent == Intent::Feature {
             // A feature mostly needs a new function, and so its file.
             places.sort_by_key(|place| place.function.is_some());
         }
-        places
+        Ok(places)
     }
 
     /// Leaves the rewrite in place if it holds or helps.
     async fn try_place(&mut self, place: &Place, sample: usize, gate: &mut Gate) -> Result<Trial, Halt> {
-        let goal = self.sprint.brief.goal;
-        let prompt = Prompt::new(self.sprint.brief, place, &self.evidence, sample, self.sprint.profile.prefill);
+        let goal = self.session.brief.goal;
+        let prompt = Prompt::new(self.session.brief, place, &self.evidence, sample, self.session.profile.prefill);
         let reply = self.sample(&prompt, sample).await?;
         let text = match splice::rewritten(place, &reply) {
             Ok(text) => text,
@@ -164,7 +169,7 @@ impl Direct<'_> {
         if let Err(error) = self.files.write(&place.path, &text) {
             return Ok(Trial::Fails(protocol::text::headline(&error.to_string(), 160)));
         }
-        let tree = self.sprint.bench.snapshot().await?;
+        let tree = self.session.bench.snapshot().await?;
         let mut judgement = gate.judge(&tree, Thoroughness::TestsOnly).await?;
         if judgement.verdict() >= Verdict::Passed {
             // A linter may still refuse it, and the next rewrite costs less than the next attempt.
@@ -175,7 +180,7 @@ impl Direct<'_> {
         let trial = match judgement.verdict() {
             Verdict::Proven => return Ok(Trial::Holds),
             Verdict::Rejected if only_goal_fails && failing(&judgement) < self.failing => {
-                self.learn(&judgement);
+                self.take_evidence(&judgement);
                 self.tree = tree;
                 return Ok(Trial::Helps);
             }
@@ -186,16 +191,16 @@ impl Direct<'_> {
                 Trial::Fails(judgement.reason())
             }
         };
-        self.sprint.bench.switch(&self.tree).await?;
+        self.session.bench.switch(&self.tree).await?;
         Ok(trial)
     }
 
-    /// The reply, with the start that it was given.
+    /// Returns the reply, with the start that it was given.
     async fn sample(&mut self, prompt: &Prompt, sample: usize) -> Result<String, Halt> {
         if let Some(reply) = self.stored.pop_front() {
             return Ok(prompt.prefill.clone() + &reply);
         }
-        conversation::record_prompt(self.sprint.host, &prompt.messages)?;
+        conversation::record_prompt(self.session.host, &prompt.messages)?;
         let request = Request {
             messages: &prompt.messages,
             tools: &[],
@@ -204,10 +209,10 @@ impl Direct<'_> {
             seed: Some(sample as u64),
             until: Until::EndOfCodeBlock,
         };
-        Ok(prompt.prefill.clone() + &crate::ask(self.sprint.chat, self.sprint.host, request).await??.text)
+        Ok(prompt.prefill.clone() + &ask(self.session.chat, self.session.host, request).await?.text)
     }
 
-    fn learn(&mut self, judgement: &Judgement) {
+    fn take_evidence(&mut self, judgement: &Judgement) {
         self.evidence = judgement.failures.iter().map(|failure| failure.output.as_str()).collect();
         self.failing = failing(judgement);
     }

@@ -8,15 +8,16 @@ use crate::locate::Place;
 pub(super) fn special_cases(place: &Place, text: &str, evidence: &str, request: &str) -> bool {
     let Some(new) = Source::parse(&place.path, text) else { return false };
     let old = &place.source;
-    // What the code, its prose or the request already said is no secret of the test's.
+    // A value that the code, its prose or the request already names was not taken from the test.
     let around = place.function.as_ref().map_or(0..old.text().len(), |function| function.whole.clone());
     let prose = old.text()[around].lines().filter(|line| !line.contains(">>>")).collect::<Vec<_>>().join("\n");
-    let is_secret = |literal: &&str| {
-        let is_everyday = matches!(*literal, "0" | "1") || !literal.contains(char::is_alphanumeric);
-        !is_everyday && mentions(evidence, literal) && !mentions(&prose, literal) && !mentions(request, literal)
+    let is_from_test = |literal: &&str| {
+        let is_common = matches!(*literal, "0" | "1") || !literal.contains(char::is_alphanumeric);
+        !is_common && mentions(evidence, literal) && !mentions(&prose, literal) && !mentions(request, literal)
     };
     new.functions().iter().filter(|function| !old.text().contains(&text[function.definition.clone()])).any(|function| {
-        gate::ignores_parameters(&new, function) || gate::matched_literals(&new, &function.lines).iter().any(is_secret)
+        gate::ignores_parameters(&new, function)
+            || gate::matched_literals(&new, &function.lines).iter().any(is_from_test)
     })
 }
 

@@ -25,14 +25,14 @@ impl Prompt {
         let goal = brief.goal;
         let added = brief.words.join("\n");
         let added = brief.requirements.iter().map(|it| format!("{it}\n")).chain([added]).collect::<String>();
-        let wishes = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
+        let requests = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
         let room = 1500 + 2 * brief.requirements.iter().map(|it| it.text.len() + 6).sum::<usize>();
-        let wish =
-            wishes.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, room) + "\n\n");
+        let request =
+            requests.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, room) + "\n\n");
         let failure = failure(evidence);
         let fence = |code: &str| format!("```{language}\n{}\n```\n\n", code.trim_end());
         let (task, start, size) = match &place.function {
-            None => (format!("{}{wish}{failure}Write the whole new file.", fence(text)), String::new(), text.len()),
+            None => (format!("{}{request}{failure}Write the whole new file.", fence(text)), String::new(), text.len()),
             Some(function) => {
                 let part = |end: usize| dedented(text, function.whole.start..end);
                 let head_end = function.docstring.as_ref().map_or(function.body.start, |doc| doc.end);
@@ -41,7 +41,7 @@ impl Prompt {
                 if sample % 2 == 1 && is_documented && function.scope.is_empty() && function.whole.len() < 1200 {
                     let head = part(head_end);
                     (
-                        format!("Write this function.\n\n{}{wish}{}", fence(&head), expectation(evidence)),
+                        format!("Write this function.\n\n{}{request}{}", fence(&head), expectation(evidence)),
                         head,
                         function.whole.len(),
                     )
@@ -56,7 +56,7 @@ impl Prompt {
                         "This function has a bug."
                     };
                     (
-                        format!("{lead}\n\n{whole}{wish}{failure}Write the {verb} function."),
+                        format!("{lead}\n\n{whole}{request}{failure}Write the {verb} function."),
                         opening.to_owned(),
                         function.whole.len(),
                     )
@@ -83,7 +83,7 @@ impl Prompt {
             "```python\n{head}\n```\n\n{}\n\nWrite one assert for this example, with the result that it should have.",
             clip(report, 1500)
         );
-        // Only the first is drawn without chance, as there is one prompt.
+        // There is one prompt, so only the first sample is drawn at temperature 0.
         Self::of(&task, can_prefill.then(|| assertion(function)), sample * 2, 80)
     }
 

@@ -11,7 +11,7 @@ use super::splice::with_imports;
 const STANDARD: [&str; 3] = ["datetime", "decimal", "fractions"];
 
 /// The file that the request names, or else a new one where the project's nearest tests are.
-pub(super) fn path(request: &str, files: &[String], [source, function]: [&str; 2]) -> String {
+pub(super) fn path(request: &str, files: &[String], source: &str, function: &str) -> String {
     let is_test = |path: &&str| Path::new(path).extension().is_some_and(|it| it == "py") && gate::is_test_file(path);
     let shared = |path: &&str| path.split('/').zip(source.split('/')).take_while(|(one, other)| one == other).count();
     let tests = files.iter().map(String::as_str).filter(is_test).filter(|path| !path.ends_with("conftest.py"));
@@ -56,7 +56,7 @@ pub(super) fn with_tests(old: &str, all: &[(String, Cases)]) -> String {
     with_imports(format!("{}\n\n\n{tests}", old.trim_end()), &imports)
 }
 
-/// Those that `old` lacks, in the usual three groups.
+/// The imports that `old` lacks, in the usual three groups.
 fn imports(old: &str, all: &[(String, Cases)]) -> String {
     let head = old.split("\ndef ").next().unwrap_or_default();
     let imported = |name: &str| {

@@ -42,7 +42,7 @@ fn with_function(place: &Place, old: &Function, written: &Source) -> Option<Stri
     let new = written.functions().into_iter().find(|function| function.name == old.name)?;
     let outer = indent_at(text, old.definition.start);
     let inner = indent_at(written.text(), new.definition.start);
-    let units = [(written.text(), &new), (text, old)].map(|(text, function)| unit_of(text, function));
+    let units = [(written.text(), &new), (text, old)].map(|(text, function)| indent_unit(text, function));
     let moved = |range: Range<usize>| reindented(&written.text()[range], [inner, outer], units);
     // The documentation is the specification, so the model may neither drop nor reword it.
     let definition = match (&old.docstring, &new.docstring) {
@@ -88,7 +88,7 @@ pub(super) fn with_imports(mut text: String, written: &str) -> String {
     text
 }
 
-/// That part of the text, less the indentation of its first line.
+/// Returns a range of the text, less the indentation of its first line.
 pub(super) fn dedented(text: &str, range: Range<usize>) -> String {
     let part = text[range].trim_start_matches('\n');
     let indent = indent_at(part, 0);
@@ -100,8 +100,8 @@ fn indent_at(text: &str, offset: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// One level of indentation, as that function has it.
-fn unit_of<'a>(text: &'a str, function: &Function) -> &'a str {
+/// Returns one level of indentation, as that function has it.
+fn indent_unit<'a>(text: &'a str, function: &Function) -> &'a str {
     let body = &text[function.body.clone()];
     let first = function.body.end - body.trim_start_matches('{').trim_start().len();
     let unit = indent_at(text, first).strip_prefix(indent_at(text, function.definition.start));

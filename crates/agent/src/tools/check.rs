@@ -1,4 +1,5 @@
-//! `check`: a planner runs its component's build and checks. They see the whole tree, but it is shown only its own code.
+//! `check`: a planner runs its component's build and checks. The commands see the whole tree, but the planner is shown
+//! only its own code.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -6,15 +7,15 @@ use std::time::Duration;
 
 use sandbox::{Command, End};
 use workspace::Workbench;
-use workspace::WorkspaceError;
 
-use super::Answer;
+use crate::blocking::blocking;
 use crate::fence::Fence;
+use crate::tool_result::{ToolError, ToolOutput};
 
-const TIME: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
 const MAX_FILE_BYTES: u64 = 8 << 20;
-/// A quotation this long is known by itself, and a shorter one by the gutter before it.
-const TELLING_BYTES: usize = 20;
+/// A quoted line of this length counts as code by itself. A shorter one must follow a gutter, such as a line number.
+const DISTINCTIVE_BYTES: usize = 20;
 const MOST_STARTS: usize = 64;
 const CUT: &str = "[code of another component]";
 
@@ -23,24 +24,27 @@ pub(super) async fn check(
     bench: &mut Workbench,
     fence: Option<&Fence>,
     files: &[String],
-) -> Result<Answer, WorkspaceError> {
+) -> Result<ToolOutput, ToolError> {
     let before = bench.snapshot().await?;
     let mut text = String::new();
     let mut ok = true;
     for script in commands {
-        let output = bench.run(Command { timeout: TIME, ..Command::new(script) }).await?;
+        let output = bench.run(Command { timeout: TIMEOUT, ..Command::new(script) }).await?;
         text += &format!("$ {script}\n{}\n[{}]\n", output.text.trim_end(), output.end);
         ok &= output.end == End::Exited(0);
     }
     bench.switch(&before).await?;
     if let Some(fence) = fence {
-        text = without_others(&text, bench.path(), fence, files);
+        let root = bench.path().to_owned();
+        let fence = fence.clone();
+        let files = files.to_vec();
+        text = blocking(move || without_foreign_code(&text, &root, &fence, &files)).await?;
     }
-    Ok(Answer { ok, summary: if ok { "all pass" } else { "not all pass" }.into(), text })
+    Ok(ToolOutput::new(ok, if ok { "all pass" } else { "not all pass" }, text))
 }
 
-/// A line that is also the agent's own code stays.
-fn without_others(output: &str, root: &Path, fence: &Fence, files: &[String]) -> String {
+/// Cuts other components' lines out of a command's output. A line that is also the agent's own code stays.
+fn without_foreign_code(output: &str, root: &Path, fence: &Fence, files: &[String]) -> String {
     let mut is_foreign: HashMap<&str, Option<bool>> =
         output.lines().flat_map(quotations).map(|it| (it, None)).collect();
     for path in files {
@@ -75,6 +79,6 @@ fn quotations(line: &str) -> impl Iterator<Item = &str> {
     };
     let starts = line.match_indices([' ', '\t', ':', '|', '>', '+', '-']).map(|(at, _)| at + 1);
     let starts = [0].into_iter().chain(starts).filter(|at| !line[*at..].starts_with([' ', '\t'])).take(MOST_STARTS);
-    let starts = starts.filter(move |at| line.len() - at >= TELLING_BYTES || is_gutter(&line[..*at]));
+    let starts = starts.filter(move |at| line.len() - at >= DISTINCTIVE_BYTES || is_gutter(&line[..*at]));
     starts.map(move |at| &line[at..]).filter(|it| it.len() > 2 && it.contains(char::is_alphabetic))
 }

@@ -6,9 +6,11 @@ use serde::Deserialize;
 use syntax::Source;
 use workspace::Workbench;
 
-use super::{Answer, parse, relative};
+use super::relative;
+use crate::arguments::parse;
+use crate::tool_result::ToolOutput;
 
-const SHAPE: &str = r#"{"path": "a.py", "edits": [{"old": "x = 1", "new": "x = 2"}]} or {"diff": "--- a/a.py\n+++ b/a.py\n@@\n-x = 1\n+x = 2\n"}"#;
+const EXAMPLE: &str = r#"{"path": "a.py", "edits": [{"old": "x = 1", "new": "x = 2"}]} or {"diff": "--- a/a.py\n+++ b/a.py\n@@\n-x = 1\n+x = 2\n"}"#;
 
 #[derive(Deserialize)]
 struct Edit {
@@ -30,8 +32,8 @@ struct Pair {
     new: String,
 }
 
-pub(super) fn edit(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
-    let Edit { path, diff, edits, only } = parse(arguments, SHAPE)?;
+pub(super) fn edit(arguments: &str, bench: &Workbench) -> Result<ToolOutput, String> {
+    let Edit { path, diff, edits, only } = parse(arguments, EXAMPLE)?;
     let path = path.as_deref().filter(|path| !path.is_empty()).map(|path| relative(path, bench));
     let pairs = edits.into_iter().flatten().chain(only);
     let unmask = |text: String| unmasked(text, path, bench);
@@ -41,9 +43,11 @@ pub(super) fn edit(arguments: &str, bench: &Workbench) -> Result<Answer, String>
     match (path, diff.filter(|diff| !diff.is_empty()), replacements.is_empty()) {
         (_, Some(diff), true) => change(bench, |files| files.patch(&diff, path)),
         (Some(path), None, false) => change(bench, |files| files.replace(path, &replacements)),
-        (None, None, false) => Err(format!("The edits lack a path. The arguments must look like {SHAPE}")),
-        (_, Some(_), false) => Err(format!("Give edits or a diff, not both: {SHAPE}")),
-        (_, None, true) => Err(format!("The call has neither edits nor a diff. The arguments must look like {SHAPE}")),
+        (None, None, false) => Err(format!("The edits lack a path. The arguments must look like {EXAMPLE}")),
+        (_, Some(_), false) => Err(format!("Give edits or a diff, not both: {EXAMPLE}")),
+        (_, None, true) => {
+            Err(format!("The call has neither edits nor a diff. The arguments must look like {EXAMPLE}"))
+        }
     }
 }
 
@@ -67,14 +71,14 @@ struct Write {
     content: String,
 }
 
-pub(super) fn write(arguments: &str, bench: &Workbench) -> Result<Answer, String> {
+pub(super) fn write(arguments: &str, bench: &Workbench) -> Result<ToolOutput, String> {
     let Write { path, content } = parse(arguments, r#"{"path": "a.py", "content": "x = 1\n"}"#)?;
     let path = relative(&path, bench);
     let content = unmasked(content, Some(path), bench)?;
     change(bench, |files| files.write(path, &content))
 }
 
-fn change(bench: &Workbench, how: impl FnOnce(&Files) -> Result<Vec<Edited>, EditError>) -> Result<Answer, String> {
+fn change(bench: &Workbench, how: impl FnOnce(&Files) -> Result<Vec<Edited>, EditError>) -> Result<ToolOutput, String> {
     let edited = Files::open(bench.path()).and_then(|files| how(&files)).map_err(|error| error.to_string())?;
     let broken: Vec<String> = edited.iter().filter_map(syntax_error).collect();
     let done = edited.iter().map(|file| match (&file.before, &file.after) {
@@ -84,7 +88,7 @@ fn change(bench: &Workbench, how: impl FnOnce(&Files) -> Result<Vec<Edited>, Edi
         _ => format!("Changed {}.", file.path),
     });
     let text = done.chain(broken.iter().cloned()).collect::<Vec<_>>().join("\n");
-    Ok(Answer { ok: broken.is_empty(), summary: headline(broken.first().unwrap_or(&text), 160), text })
+    Ok(ToolOutput::new(broken.is_empty(), headline(broken.first().unwrap_or(&text), 160), text))
 }
 
 fn syntax_error(file: &Edited) -> Option<String> {

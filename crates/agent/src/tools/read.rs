@@ -1,12 +1,14 @@
-//! `read`.
+//! `read`: a file or a range of its lines, with its secrets masked.
 
 use protocol::text::count;
 use repo::edit::Files;
 use serde::Deserialize;
 use workspace::Workbench;
 
-use super::{Answer, parse, relative};
+use super::relative;
+use crate::arguments::parse;
 use crate::fence::Fence;
+use crate::tool_result::ToolOutput;
 
 const SECRET: &str = "That file holds secrets, so it is not shown. The project's code and tests can still use it.";
 
@@ -18,7 +20,12 @@ struct Read {
     end_line: Option<usize>,
 }
 
-pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, room: usize) -> Result<Answer, String> {
+pub(super) fn read(
+    arguments: &str,
+    bench: &Workbench,
+    fence: Option<&Fence>,
+    room: usize,
+) -> Result<ToolOutput, String> {
     let Read { path, start_line, end_line } = parse(arguments, r#"{"path": "src/a.py"}"#)?;
     let asked = relative(&path, bench);
     let path = fence.map_or_else(|| Ok(asked.to_owned()), |fence| fence.resolve(bench.path(), asked))?;
@@ -36,7 +43,7 @@ pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, ro
     let first = start_line.unwrap_or(1).max(1);
     let total = lines.len();
     if lines.is_empty() {
-        return Ok(Answer { ok: true, summary: "empty".into(), text: "[The file is empty.]".into() });
+        return Ok(ToolOutput::new(true, "empty", "[The file is empty.]"));
     }
     let wanted = lines.get(first - 1..end_line.unwrap_or(total).min(total)).filter(|lines| !lines.is_empty());
     let wanted = wanted.ok_or_else(|| format!("Those lines do not exist: the file has {total}."))?;
@@ -49,5 +56,5 @@ pub(super) fn read(arguments: &str, bench: &Workbench, fence: Option<&Fence>, ro
     let shown = &wanted[..fits.count().max(1)];
     let part = format!("[Lines {first} to {} of {total}.]\n", first + shown.len() - 1);
     let text = if shown.len() == total { text.clone() } else { part + &shown.concat() };
-    Ok(Answer { ok: true, summary: count(shown.len(), "line"), text })
+    Ok(ToolOutput::new(true, count(shown.len(), "line"), text))
 }

@@ -126,13 +126,13 @@ impl Settings {
         let server =
             |(name, settings): (&String, &mcp::Settings)| mcp::Server::new(name.clone(), settings.clone(), env.clone());
         let usual = path(env).map(|file| file.with_file_name("skills"));
-        let shelves = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
+        let skill_folders = usual.into_iter().chain(self.skills.iter().map(|folder| env.expand(folder))).collect();
         let servers = self.mcp.iter().map(server).collect();
         let research = self.research(env, checkout)?;
         Ok(ToolSettings {
             rules: self.permissions.clone(),
             servers,
-            shelves,
+            skill_folders,
             index: engine::index_folder(home),
             research,
         })

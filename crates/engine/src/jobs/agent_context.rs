@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agent::{AgentSession, Brief, Colleagues, Halt, Host, Inquiry, Past, Reach, SubAgentFuture};
+use agent::roles::researcher::research;
+use agent::{Access, AgentSession, Brief, Halt, HistoryEntry, Host, ResearchQuestion, Researcher, SubAgentFuture};
 use model::{Chat, Profile};
 use protocol::text::clip;
 use protocol::{Event, Finding, Goal, Intent, ModelChoice, Problem, Role, Survey};
@@ -26,7 +27,7 @@ pub struct AgentContext<'a> {
     /// The agent's job, and the name after which its researchers are called. Outside a run there is neither.
     job: Option<(&'a JobContext<'a>, String)>,
     host: &'a dyn Host,
-    past: &'a [Past],
+    past: &'a [HistoryEntry],
     chat: Rc<dyn Chat>,
     profile: Profile,
 }
@@ -71,26 +72,30 @@ impl<'a> AgentContext<'a> {
         brief: &'s Brief<'s>,
         may_research: bool,
     ) -> AgentSession<'s> {
-        let colleagues = (may_research || self.is_online()).then_some(self as &dyn Colleagues);
+        let researcher = (may_research || self.is_online()).then_some(self as &dyn Researcher);
         AgentSession {
             chat: &*self.chat,
             profile: self.profile,
             host: self.host,
             bench,
-            kit: &self.services.kit,
+            settings: &self.services.kit,
             brief,
-            past: self.past,
-            time: TIME_LIMIT,
-            reach: Reach { colleagues, ..Reach::default() },
+            history: self.past,
+            time_limit: TIME_LIMIT,
+            access: Access { researcher, ..Access::default() },
         }
     }
 
     /// Has a researcher answer. Within a run, the same turn takes up the same researcher's conversation.
-    pub(super) async fn inquire(&self, turn: usize, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
-        let Some((context, asker)) = &self.job else { return self.work_as_researcher(inquiry, bench).await };
+    pub(super) async fn inquire(
+        &self,
+        turn: usize,
+        asked: &ResearchQuestion,
+        bench: &mut Workbench,
+    ) -> Result<Finding, Halt> {
+        let Some((context, asker)) = &self.job else { return self.work_as_researcher(asked, bench).await };
         let name = format!("{asker}/researcher-{turn}");
-        let identity =
-            AgentIdentity { name, role: Role::Researcher, component: None, request: Some(&inquiry.question) };
+        let identity = AgentIdentity { name, role: Role::Researcher, component: None, request: Some(&asked.question) };
         let researcher = NamedAgent::open(context, identity)?;
         if let Some(Event::Researched(finding)) = &researcher.result {
             return Ok(finding.clone());
@@ -98,14 +103,14 @@ impl<'a> AgentContext<'a> {
         if !self.services.kit.research.web.can_search() {
             context.store.note(NO_SEARCH_ENGINE.into())?;
         }
-        let finding = AgentContext::of_named(context, &researcher).await?.work_as_researcher(inquiry, bench).await?;
+        let finding = AgentContext::of_named(context, &researcher).await?.work_as_researcher(asked, bench).await?;
         researcher.host.record(Event::Researched(finding.clone()))?;
         Ok(finding)
     }
 
     /// The researcher gets the question and ingested documents, and nothing of the repository.
-    async fn work_as_researcher(&self, inquiry: &Inquiry, bench: &mut Workbench) -> Result<Finding, Halt> {
-        let goal = Goal { intent: Intent::Change, text: clip(&inquiry.question, 2000).into() };
+    async fn work_as_researcher(&self, asked: &ResearchQuestion, bench: &mut Workbench) -> Result<Finding, Halt> {
+        let goal = Goal { intent: Intent::Change, text: clip(&asked.question, 2000).into() };
         let survey = Survey::default();
         let mut brief = Brief::alone(&goal, &survey, &[]);
         brief.memories = match &self.job {
@@ -116,7 +121,7 @@ impl<'a> AgentContext<'a> {
                 memories::passages(self.engine, self.services.memory.as_ref(), &goal.text, &prepay).await
             }
         };
-        self.session(bench, &brief, false).research(inquiry.library.as_deref(), self.is_online()).await
+        research(self.session(bench, &brief, false), asked.library.as_deref(), self.is_online()).await
     }
 
     fn is_online(&self) -> bool {
@@ -125,8 +130,8 @@ impl<'a> AgentContext<'a> {
     }
 }
 
-impl Colleagues for AgentContext<'_> {
-    fn research<'a>(&'a self, turn: usize, inquiry: Inquiry, bench: &'a mut Workbench) -> SubAgentFuture<'a> {
-        Box::pin(async move { Ok(Ok(self.inquire(turn, &inquiry, bench).await?.to_string())) })
+impl Researcher for AgentContext<'_> {
+    fn research<'a>(&'a self, turn: usize, asked: ResearchQuestion, bench: &'a mut Workbench) -> SubAgentFuture<'a> {
+        Box::pin(async move { Ok(self.inquire(turn, &asked, bench).await?.to_string()) })
     }
 }

@@ -1,6 +1,6 @@
 //! Fills in a baton. The builder gives its account, and code gives all that code knows.
 
-use agent::Handover;
+use agent::roles::builder::Handover;
 use protocol::text::{clip, headline};
 use protocol::{Baton, RunId, SprintEnd, Synopsis};
 use schedule::StepStatus;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use agent::{AgentSession, Brief, Halt, Handover, Team};
+use agent::roles::builder::{self, Handover};
+use agent::{AgentSession, Brief, Halt, Team};
 use model::Profile;
 use protocol::text::some_of;
 use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
@@ -41,11 +42,12 @@ pub(super) async fn build(context: &JobContext<'_>, task: Task<'_>, job: &Sprint
     let seconds = task.run.spec.options.sprint_seconds;
     let time = seconds.map_or(DEFAULT_TIME_LIMIT, |seconds| Duration::from_secs(seconds.into()));
     let team = TeamTools::of(context, &step_agent.host, job);
-    let mut session = AgentSession { past: &past, time, ..agent.session(builder, &brief, !job.defects.is_empty()) };
-    session.reach.team = team.as_ref().map(|team| team as &dyn Team);
+    let mut session =
+        AgentSession { history: &past, time_limit: time, ..agent.session(builder, &brief, !job.defects.is_empty()) };
+    session.access.team = team.as_ref().map(|team| team as &dyn Team);
     let handover = match mode {
-        Mode::Tools => session.build().await?,
-        Mode::Direct => session.build_directly(gate).await?,
+        Mode::Tools => builder::build(session).await?,
+        Mode::Direct => builder::build_directly(session, gate).await?,
     };
     // Nothing that the builder left running can change the files after this.
     builder.close().await;

@@ -1,25 +1,27 @@
 //! What an agent has said and done, rebuilt from its events, and what it has yet to be shown.
 
-use agent::Past;
+use agent::HistoryEntry;
 use protocol::{Attachment, Event, Message, Problem, Role};
 
 use crate::store::{RunStore, Seen};
 
-pub(super) fn rebuild(store: &dyn RunStore, events: Vec<Event>) -> Result<Vec<Past>, Problem> {
+pub(super) fn rebuild(store: &dyn RunStore, events: Vec<Event>) -> Result<Vec<HistoryEntry>, Problem> {
     let mut past = Vec::new();
     for event in events {
         match event {
             Event::Prompted { messages } => {
-                past.extend(store.json::<Vec<Message>>(&messages)?.into_iter().map(Past::Said));
+                past.extend(store.json::<Vec<Message>>(&messages)?.into_iter().map(HistoryEntry::Message));
             }
-            Event::ModelReplied { reply, .. } => past.push(Past::Said(Message::Assistant(store.json(&reply)?))),
-            Event::ToolStarted { call, .. } => past.push(Past::Started(call)),
+            Event::ModelReplied { reply, .. } => {
+                past.push(HistoryEntry::Message(Message::Assistant(store.json(&reply)?)));
+            }
+            Event::ToolStarted { call, .. } => past.push(HistoryEntry::CallStarted(call)),
             Event::ToolFinished { call, output, .. } => {
                 let text = String::from_utf8_lossy(&store.blob(&output)?).into_owned();
-                past.push(Past::Said(Message::Tool { call, text }));
+                past.push(HistoryEntry::Message(Message::Tool { call, text }));
             }
-            Event::Steered { text } => past.push(Past::Unheard(agent::steering(&text, store.run().has_plan()))),
-            Event::Attached(attachment) => past.push(Past::Unheard(attached(store, &attachment)?)),
+            Event::Steered { text } => past.push(HistoryEntry::Unread(agent::steering(&text, store.run().has_plan()))),
+            Event::Attached(attachment) => past.push(HistoryEntry::Unread(attached(store, &attachment)?)),
             _ => {}
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use agent::{Deed, Host, Past};
+use agent::{Activity, HistoryEntry, Host};
 use model::Notice;
 use protocol::{BlobId, Decision, Demand, Event, Message, ModelChoice, Oid, Price, Problem, Request, Role, RunId, Usd};
 use schedule::Run;
@@ -44,7 +44,7 @@ pub(super) struct AgentIdentity<'a> {
 pub(super) struct NamedAgent<'a> {
     pub name: String,
     pub host: AgentHost<'a>,
-    pub past: Vec<Past>,
+    pub past: Vec<HistoryEntry>,
     /// What the agent ended with, if it is over and another agent asked for it.
     pub result: Option<Event>,
 }
@@ -69,9 +69,9 @@ impl<'a> NamedAgent<'a> {
         let mut past = history::rebuild(store, events)?;
         let guidance = if past.is_empty() { Vec::new() } else { store.run().guidance.to_vec() };
         for words in guidance {
-            let has_words = |said: &Past| matches!(said, Past::Said(Message::User { text }) if text.contains(&words));
+            let has_words = |said: &HistoryEntry| matches!(said, HistoryEntry::Message(Message::User { text }) if text.contains(&words));
             if !past.iter().any(has_words) {
-                past.push(Past::Unheard(agent::steering(&words, false)));
+                past.push(HistoryEntry::Unread(agent::steering(&words, false)));
             }
         }
         let host = AgentHost::of_step(context.engine, store, context.telemetry.clone(), role);
@@ -202,8 +202,8 @@ impl Host for AgentHost<'_> {
         }
     }
 
-    fn trace(&self, began: SystemTime, deed: Deed<'_>) {
-        telemetry::calls::export(&self.telemetry, &self.model, began, deed);
+    fn trace(&self, began: SystemTime, activity: Activity<'_>) {
+        telemetry::calls::export(&self.telemetry, &self.model, began, activity);
     }
 
     fn address(&self) -> Option<(&Path, &RunId)> {

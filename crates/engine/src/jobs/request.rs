@@ -1,6 +1,8 @@
 //! The first jobs for a request in a person's own words: to dispatch it, and then to route it or to answer it.
 
-use agent::{Halt, Topic, dispatcher};
+use agent::Halt;
+use agent::roles::dispatcher;
+use agent::roles::guide::{self, Topic};
 use components::Graph;
 use insight::Route;
 use protocol::text::{clip, headline};
@@ -94,7 +96,7 @@ pub(super) async fn reply(context: &JobContext<'_>, run: &Run) -> Result<Event, 
     let brief = inputs.brief_of_run(run, planning.files());
     let mut leased = planning.open_bench(context).await?;
     let topic = Topic { facts: &findings.markdown(), excerpts: &findings.excerpts };
-    let answer = agent.session(&mut leased.bench, &brief, false).guide(&topic).await;
+    let answer = guide::explain(agent.session(&mut leased.bench, &brief, false), &topic).await;
     leased.bench.close().await;
     let checked = insight::check_citations(&index, &answer?);
     for place in checked.removed.iter().take(5) {

@@ -1,6 +1,7 @@
 //! A second model's look at a change: the review of a step or of a child, and a new approach for a step that is stuck.
 
-use agent::{AgentSession, Brief, Halt, Inquiry};
+use agent::roles::{planner, reviewer};
+use agent::{AgentSession, Brief, Halt, ResearchQuestion};
 use protocol::text::clip;
 use protocol::{Event, Oid, Opinion, Review, Role};
 use schedule::Run;
@@ -32,8 +33,8 @@ pub(super) async fn review(
     let baton = reviewed.and_then(|reviewed| Some(&reviewed.outcome.as_ref()?.baton));
     let brief = Brief { baton, ..inputs.brief_of_step(task, project.files()) };
     let judgement = reviewed.and_then(|reviewed| reviewed.judgement.clone()).unwrap_or_default();
-    let session = AgentSession { past: &past, ..agent.session(bench, &brief, false) };
-    Ok(Event::Reviewed { sprint, review: Box::pin(session.review(sprint, &judgement)).await? })
+    let session = AgentSession { history: &past, ..agent.session(bench, &brief, false) };
+    Ok(Event::Reviewed { sprint, review: Box::pin(reviewer::review(session, sprint, &judgement)).await? })
 }
 
 /// A parent's review of a child whose steps were each reviewed alone.
@@ -61,7 +62,7 @@ pub(super) async fn review_child(context: &JobContext<'_>, parent: &Run, name: &
     let brief = Brief { setting: Some(setting), ..inputs.brief_of_run(&child, project.files()) };
     let mut leased = context.open_bench(&project, "builder", child.branch_tip()).await?;
     let judgement = child.judgement().cloned().unwrap_or_default();
-    let review = agent.session(&mut leased.bench, &brief, false).review(returns + 1, &judgement).await;
+    let review = reviewer::review(agent.session(&mut leased.bench, &brief, false), returns + 1, &judgement).await;
     leased.bench.close().await;
     Ok(Event::ChildReviewed { child: name.into(), review: review? })
 }
@@ -79,9 +80,9 @@ pub(super) async fn replan(context: &JobContext<'_>, task: Task<'_>) -> Result<E
         let mut question =
             format!("What is known to cause this, and what mends it?\n{}", clip(&defect.root_cause_analysis, 1000));
         bench.secrets().hide(&mut question);
-        findings = vec![Box::pin(agent.inquire(0, &Inquiry { question, library: None }, bench)).await?];
+        findings = vec![Box::pin(agent.inquire(0, &ResearchQuestion { question, library: None }, bench)).await?];
     }
     let brief = Brief { defects: &defects, findings: &findings, ..inputs.brief_of_step(task, project.files()) };
-    let session = AgentSession { past: &past, ..agent.session(bench, &brief, true) };
-    Ok(Event::Replanned(Box::pin(session.replan(&task.work.trail())).await?))
+    let session = AgentSession { history: &past, ..agent.session(bench, &brief, true) };
+    Ok(Event::Replanned(Box::pin(planner::reflect(session, &task.work.trail())).await?))
 }

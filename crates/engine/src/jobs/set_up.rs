@@ -1,6 +1,7 @@
 //! Has the scout work out how the tests are run, and keeps what a person has confirmed.
 
-use agent::{Brief, Halt};
+use agent::roles::scout;
+use agent::{Brief, Halt, RoleOutcome, ToolError};
 use gate::learned;
 use protocol::{Event, Goal, Intent, Problem, Role, SetUp, SetUpProposal, Survey};
 use schedule::Run;
@@ -26,24 +27,24 @@ pub(super) async fn find(context: &JobContext<'_>, run: &Run) -> Result<Event, H
     let validate = async |set_up: SetUp| {
         let commands = [set_up.checks.as_slice(), set_up.prepare.as_slice()].concat();
         if let Err(problem) = refuse_secret_in_checks(context.engine.secrets(), &commands) {
-            return Ok(Err(problem.message));
+            return Err(ToolError::Failed(problem.message));
         }
         context.engine.observer.step("trying the proposed commands on a fresh copy");
-        Ok::<_, Problem>(match Box::pin(learned::validate(&project, &trial_folder, set_up)).await? {
+        match Box::pin(learned::validate(&project, &trial_folder, set_up)).await.map_err(Problem::from)? {
             learned::Validation::Accepted(proposal) => Ok(proposal),
-            learned::Validation::Refused(reason) => Err(reason),
-        })
+            learned::Validation::Refused(reason) => Err(ToolError::Failed(reason)),
+        }
     };
     // The scout is not told the run's goal, so that it neither starts on it nor picks the tests to suit it.
     let goal = Goal { intent: Intent::Change, text: GOAL.into() };
     let survey = Survey::default();
     let brief = Brief { words, ..Brief::alone(&goal, &survey, project.files()) };
     let session = agent.session(&mut leased.bench, &brief, false);
-    let found = session.find_set_up(&search.missing.cause, &search.comments, validate).await;
+    let found = scout::find_set_up(session, &search.missing.cause, &search.comments, validate).await;
     leased.bench.close().await;
     Ok(match found? {
-        Ok(proposal) => Event::SetUpProposed(Box::new(proposal)),
-        Err(reason) => Event::SetUpNotFound { reason },
+        RoleOutcome::Done(proposal) => Event::SetUpProposed(Box::new(proposal)),
+        RoleOutcome::Failed(reason) => Event::SetUpNotFound { reason },
     })
 }
 

@@ -1,6 +1,6 @@
 //! The conversation of a step's own builder, reviewer or planner.
 
-use agent::Past;
+use agent::HistoryEntry;
 use protocol::{Event, Oid, Problem, Role};
 
 use super::agent_context::AgentContext;
@@ -32,7 +32,7 @@ impl<'a> StepAgent<'a> {
         task: Task<'_>,
         files: &Oid,
         opener: Option<Event>,
-    ) -> Result<(PromptInputs, Vec<Past>), Problem> {
+    ) -> Result<(PromptInputs, Vec<HistoryEntry>), Problem> {
         let store = self.context.store;
         let past = match opener {
             Some(opener) => store.record(None, opener).map(|()| Vec::new())?,
@@ -50,7 +50,7 @@ impl<'a> StepAgent<'a> {
         if files != since {
             inputs.diff = self.context.diff(since, files).await?;
         }
-        let has_prompt = past.iter().any(|entry| matches!(entry, Past::Said(_)));
+        let has_prompt = past.iter().any(|entry| matches!(entry, HistoryEntry::Message(_)));
         if !has_prompt {
             inputs.memories = store.memories_for_step().await?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent::{Commission, Halt, SubAgentFuture, Team};
+use agent::{Halt, HelperTask, SubAgentFuture, Team, ToolError};
 use protocol::text::some_of;
 use protocol::{Event, NodeKind, Problem, StopReason};
 use repo::{Combined, Repo};
@@ -88,16 +88,16 @@ impl Team for TeamTools<'_> {
         self.may_spawn
     }
 
-    fn spawn(&self, turn: usize, kind: NodeKind, commission: Commission) -> Result<Result<String, String>, Problem> {
-        self.store.spawn_helper(self.sprint, turn, kind, commission)
+    fn spawn(&self, turn: usize, kind: NodeKind, task: HelperTask) -> Result<String, ToolError> {
+        self.store.spawn_helper(self.sprint, turn, kind, task)
     }
 
-    fn send(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
+    fn send(&self, to: &str, text: &str) -> Result<String, ToolError> {
         self.store.send_message(to, text)
     }
 
     fn receive<'a>(&'a self, timeout: Duration, bench: &'a mut Workbench) -> SubAgentFuture<'a> {
-        Box::pin(async move { Ok(Ok(self.read_messages(timeout, bench).await?)) })
+        Box::pin(async move { Ok(self.read_messages(timeout, bench).await?) })
     }
 }
 

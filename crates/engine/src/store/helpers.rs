@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use agent::Commission;
+use agent::{HelperTask, ToolError};
 use protocol::text::{headline, some_of};
-use protocol::{Command, Event, Goal, Intent, NodeKind, Problem};
+use protocol::{Command, Event, Goal, Intent, NodeKind};
 use schedule::{Child, Phase, Run};
 use serde::{Deserialize, Serialize};
 
@@ -61,8 +61,8 @@ pub(super) fn spawn(
     journal: &Journal<'_>,
     call: String,
     kind: NodeKind,
-    commission: Commission,
-) -> Result<Result<String, String>, Problem> {
+    task: HelperTask,
+) -> Result<String, ToolError> {
     let earlier = {
         let run = journal.run();
         let mut assignments = run.helpers().map(|helper| &helper.assignment);
@@ -71,14 +71,14 @@ pub(super) fn spawn(
     let assignment = match earlier {
         Some(assignment) => assignment,
         None => {
-            let Commission { name, goal, paths, kind: step_kind } = commission;
+            let HelperTask { name, goal, paths, kind: step_kind } = task;
             let goal = Goal { intent: step_kind.map_or(Intent::Change, Intent::from), text: goal.trim().into() };
             let spawned = journal.root().run().children.helpers_spawned();
             let request = schedule::tree::HelperRequest { name: &name, call, kind, goal, paths: &paths };
             let assignment = schedule::tree::assign_helper(&journal.run(), request, spawned);
             let assignment = match assignment {
                 Ok(assignment) => assignment,
-                Err(refusal) => return Ok(Err(refusal)),
+                Err(refusal) => return Err(ToolError::Failed(refusal)),
             };
             journal.record(Event::Spawned(Box::new(assignment.clone())))?;
             assignment
@@ -89,12 +89,12 @@ pub(super) fn spawn(
     } else {
         format!("in place, on {}; leave those alone", some_of(&assignment.paths, 8))
     };
-    Ok(Ok(format!("{} has started, {place}. get_messages waits for its result.", assignment.name)))
+    Ok(format!("{} has started, {place}. get_messages waits for its result.", assignment.name))
 }
 
-pub(super) fn send(journal: &Journal<'_>, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
+pub(super) fn send(journal: &Journal<'_>, to: &str, text: &str) -> Result<String, ToolError> {
     if text.len() > MAX_MESSAGE_BYTES {
-        return Ok(Err(format!("A message has at most {MAX_MESSAGE_BYTES} bytes.")));
+        return Err(ToolError::Failed(format!("A message has at most {MAX_MESSAGE_BYTES} bytes.")));
     }
     let leads_recipient =
         |node: &Journal<'_>| node.run().helpers().any(|helper| helper.name() == to && helper.phase == Phase::Running);
@@ -107,9 +107,9 @@ pub(super) fn send(journal: &Journal<'_>, to: &str, text: &str) -> Result<Result
         _ if leads_recipient(journal) => (journal, told(PARENT)),
         Some((lead, name)) if to == PARENT => (lead, Event::MessageReceived { from: name, text: text.into() }),
         Some((lead, name)) if leads_recipient(lead) => (lead, told(&name)),
-        _ => return Ok(Err(format!("Nobody called {:?} is at work.", headline(to, 60)))),
+        _ => return Err(ToolError::Failed(format!("Nobody called {:?} is at work.", headline(to, 60)))),
     };
     journal.record(Event::MessageSent { to: to.into(), text: text.into() })?;
     node.record(event)?;
-    Ok(Ok(MESSAGE_SENT.into()))
+    Ok(MESSAGE_SENT.into())
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
-use agent::Commission;
+use agent::{HelperTask, ToolError};
 use futures_util::future::LocalBoxFuture;
 use memory::Memory;
 use model::Notice;
@@ -170,17 +170,11 @@ impl RunStore for LocalStore<'_> {
         })
     }
 
-    fn spawn_helper(
-        &self,
-        sprint: u32,
-        turn: usize,
-        kind: NodeKind,
-        commission: Commission,
-    ) -> Result<Result<String, String>, Problem> {
-        helpers::spawn(&self.journal, format!("{sprint}:{turn}"), kind, commission)
+    fn spawn_helper(&self, sprint: u32, turn: usize, kind: NodeKind, task: HelperTask) -> Result<String, ToolError> {
+        helpers::spawn(&self.journal, format!("{sprint}:{turn}"), kind, task)
     }
 
-    fn send_message(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem> {
+    fn send_message(&self, to: &str, text: &str) -> Result<String, ToolError> {
         helpers::send(&self.journal, to, text)
     }
 

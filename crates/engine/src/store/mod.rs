@@ -10,7 +10,7 @@ mod news;
 
 use std::sync::MutexGuard;
 
-use agent::Commission;
+use agent::{HelperTask, ToolError};
 use futures_util::future::LocalBoxFuture;
 use model::Notice;
 use protocol::{BlobId, Demand, Event, ModelChoice, NodeKind, Oid, Price, Problem, Request, RunId, Usd};
@@ -89,16 +89,10 @@ pub trait RunStore: Send + Sync {
     fn passages<'s>(&'s self, text: &'s str) -> LocalBoxFuture<'s, Result<Vec<String>, Problem>>;
 
     /// Gives the builder a helper. The same sprint and turn give the same one, since a crash repeats the call.
-    fn spawn_helper(
-        &self,
-        sprint: u32,
-        turn: usize,
-        kind: NodeKind,
-        commission: Commission,
-    ) -> Result<Result<String, String>, Problem>;
+    fn spawn_helper(&self, sprint: u32, turn: usize, kind: NodeKind, task: HelperTask) -> Result<String, ToolError>;
 
     /// Sends the builder's message to one of its helpers, to its lead or to another helper of its lead.
-    fn send_message(&self, to: &str, text: &str) -> Result<Result<String, String>, Problem>;
+    fn send_message(&self, to: &str, text: &str) -> Result<String, ToolError>;
 
     /// Waits for other agents, who may have the job's slot meanwhile.
     fn wait(&self, wait: Wait, seen: Seen) -> LocalBoxFuture<'_, Result<(), Problem>>;

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use agent::Deed;
+use agent::Activity;
 use model::{Completion, ModelError, Request};
 use protocol::text::clip;
 use protocol::{Ending, Message, ModelChoice, Reply};
@@ -20,13 +20,13 @@ pub(super) fn model_attributes(choice: &ModelChoice) -> Value {
     json!({"gen_ai.provider.name": provider, "gen_ai.request.model": name})
 }
 
-pub(crate) fn export(telemetry: &Telemetry, choice: &ModelChoice, began: SystemTime, deed: Deed<'_>) {
+pub(crate) fn export(telemetry: &Telemetry, choice: &ModelChoice, began: SystemTime, activity: Activity<'_>) {
     if !telemetry.is_on() {
         return;
     }
-    match deed {
-        Deed::Chat { request, result } => export_chat(telemetry, choice, began, request, result),
-        Deed::Tool { call, ok, output } => {
+    match activity {
+        Activity::Chat { request, result } => export_chat(telemetry, choice, began, request, result),
+        Activity::Tool { call, ok, output } => {
             let name = protocol::text::headline(&call.name, 64);
             let mut span = telemetry.span("tool", &format!("execute_tool {name}"));
             span.set(json!({
@@ -76,7 +76,7 @@ fn export_chat(
     let error = result.as_ref().err().map(|error| match error {
         ModelError::NoTools(_) => "no_tools",
         ModelError::Overflow(_) => "context_overflow",
-        ModelError::Failed { .. } => "provider_error",
+        ModelError::NoImages { .. } | ModelError::Failed { .. } => "provider_error",
     });
     span.export_between(began, SystemTime::now(), error);
 }

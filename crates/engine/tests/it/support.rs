@@ -92,7 +92,7 @@ pub fn services(model_url: String, checkout: &Path, home: &Path) -> AgentService
         is_online: false,
     };
     let index = engine::index_folder(home);
-    let kit = ToolSettings { rules: Rules::default(), servers: Vec::new(), shelves: Vec::new(), index, research };
+    let kit = ToolSettings { rules: Rules::default(), servers: Vec::new(), skill_folders: Vec::new(), index, research };
     AgentServices { chats, kit, memory: None }
 }
 

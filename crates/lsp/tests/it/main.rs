@@ -1,5 +1,5 @@
 //! The real language servers, and one that misbehaves, in real sandboxes.
 
-mod desk;
 mod faults;
+mod fixture;
 mod real;

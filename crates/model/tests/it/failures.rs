@@ -61,6 +61,26 @@ async fn overflow_is_known_in_each_servers_words() {
 }
 
 #[tokio::test]
+async fn a_refusal_of_images_is_told_from_other_errors_that_speak_of_content() {
+    for (status, message, is_refusal) in [
+        (400, "Invalid content type. image_url is only supported by certain models.", true),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", true),
+        (500, "this model is missing data required for image input", true),
+        (404, "No endpoints found that support image input", true),
+        (400, "small/model is not a multimodal model", true),
+        (400, "messages[2].content must be a string", true),
+        (400, "Could not process image", true),
+        (400, "The response was filtered due to the prompt triggering the content management policy.", false),
+        (400, "Your input image may contain content that is not allowed by our safety system.", false),
+        (400, "messages: text content blocks must be non-empty", false),
+        (404, "The model `small-vision` does not exist", false),
+    ] {
+        let outcome = fail(Turn::error(status, &json!({"error": {"message": message}}).to_string())).await;
+        assert_eq!(matches!(outcome, ModelError::NoImages { .. }), is_refusal, "{message}");
+    }
+}
+
+#[tokio::test]
 async fn a_refusal_of_tools_is_known_in_each_servers_words() {
     for (status, message) in [
         (400, "library/gemma:2b does not support tools"),

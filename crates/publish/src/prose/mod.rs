@@ -36,7 +36,7 @@ pub(crate) fn log_line(event: &Event) -> Option<String> {
         Event::Replanned(reflection) => ("  replan".into(), reflection.approach.clone()),
         Event::Spawned(child) => (format!("node {}", child.name), child.goal.text.clone()),
         Event::ChildReviewed { child, review } => (format!("  reviewer of {child}"), review.summary.clone()),
-        Event::MergeRefused { child, rework: mend } => (format!("  {child} sent back"), mend.defect.to_string()),
+        Event::MergeRefused { child, rework } => (format!("  {child} sent back"), rework.defect.to_string()),
         Event::Merged { child, commit } => (format!("  {child} merged"), commit.short().to_string()),
         Event::RunJudged { verdict, judgement, .. } => (format!("together, {verdict}"), judgement.reason()),
         _ => return None,

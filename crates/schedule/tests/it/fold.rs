@@ -78,7 +78,7 @@ fn an_agent_beside_the_steps_only_takes_from_the_budget() {
     let finished = Event::ToolFinished {
         call: "1".into(),
         ok: true,
-        summary: String::new(),
+        summary: protocol::ToolSummary::Text(String::new()),
         output: BlobId::new("o"),
         work: Some(Oid::new("other")),
     };

@@ -9,6 +9,7 @@ use serde_json::json;
 use workspace::Workbench;
 
 use crate::host::Halt;
+use crate::role::RoleOutcome;
 
 const SCRIPTS: [(&str, &str); 4] = [
     ("calls", include_str!("devagent_calls.py")),
@@ -16,7 +17,7 @@ const SCRIPTS: [(&str, &str); 4] = [
     ("probe", include_str!("devagent_probe.py")),
     ("subject", include_str!("devagent_subject.py")),
 ];
-const LIMIT: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Deserialize)]
 pub(super) struct Cases {
@@ -37,13 +38,14 @@ impl Cases {
     }
 }
 
-/// With a bug `report`, the one case that shows the bug, if there is one. The inner error says why there can be no cases.
+/// With a bug `report`, the result is the one case that shows the bug, if there is one.
 pub(super) async fn run(
     bench: &mut Workbench,
-    [path, name]: [&str; 2],
+    path: &str,
+    name: &str,
     replies: &[String],
     report: Option<&str>,
-) -> Result<Result<Cases, String>, Halt> {
+) -> Result<RoleOutcome<Cases>, Halt> {
     let question = json!({"path": path, "name": name, "replies": replies, "report": report}).to_string();
     let copies = SCRIPTS.map(|(name, text)| format!("printf %s {} > \"$in/devagent_{name}.py\"", shell_word(text)));
     let script = format!(
@@ -53,9 +55,13 @@ pub(super) async fn run(
         shell_word(&question)
     );
     let before = bench.snapshot().await?;
-    let output = bench.run(Command { timeout: LIMIT, keep_bytes: 1 << 20, ..Command::new(script) }).await?;
+    let output = bench.run(Command { timeout: TIMEOUT, keep_bytes: 1 << 20, ..Command::new(script) }).await?;
     // The function may have written files.
     bench.switch(&before).await?;
     let last = output.text.lines().last().unwrap_or_default();
-    Ok(serde_json::from_str(last).unwrap_or_else(|_| Err(format!("running it failed: {}", headline(last, 160)))))
+    Ok(match serde_json::from_str::<Result<Cases, String>>(last).ok() {
+        Some(Ok(cases)) => RoleOutcome::Done(cases),
+        Some(Err(why)) => RoleOutcome::Failed(why),
+        None => RoleOutcome::Failed(format!("running it failed: {}", headline(last, 160))),
+    })
 }

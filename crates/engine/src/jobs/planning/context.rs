@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use agent::{Draft, Fence};
+use agent::Fence;
+use agent::roles::planner::PlanDraft;
 use components::{Component, Graph};
 use gate::Components;
 use plan::RepoFacts;
@@ -86,10 +87,10 @@ impl PlanningContext {
     }
 
     /// Gives the steps in order, with paths from the top and with what code knows filled in; or else their errors.
-    pub(super) fn validate(&self, mut draft: Draft, constraints: &Constraints<'_>) -> Result<Draft, String> {
+    pub(super) fn validate(&self, mut draft: PlanDraft, constraints: &Constraints<'_>) -> Result<PlanDraft, String> {
         let home =
             constraints.own.and_then(|own| self.fence(own)).map(|fence| fence.home().to_owned()).unwrap_or_default();
-        draft.new.iter_mut().for_each(|path| *path = self.path_from_top(&home, path));
+        draft.new_paths.iter_mut().for_each(|path| *path = self.path_from_top(&home, path));
         self.fill_in(&mut draft.steps, &home, constraints.own);
         // The files at the top of the repository, such as a lock file or a manual, serve all.
         let may_change = |path: &str| {
@@ -104,8 +105,8 @@ impl PlanningContext {
             requirements: &constraints.requirements.iter().map(|it| it.number).collect::<Vec<_>>(),
             due: constraints.due,
         };
-        match &plan::find_errors(&draft.steps, &draft.new, &facts)[..] {
-            [] => Ok(Draft { steps: plan::sort_steps(draft.steps)?, ..draft }),
+        match &plan::find_errors(&draft.steps, &draft.new_paths, &facts)[..] {
+            [] => Ok(PlanDraft { steps: plan::sort_steps(draft.steps)?, ..draft }),
             errors => {
                 Err(errors.iter().take(MAX_ERRORS).map(|error| format!("- {error}")).collect::<Vec<_>>().join("\n"))
             }

@@ -4,7 +4,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use agent::{Brief, Draft, Halt, Host, Reach, SubAgentFuture, Upstream};
+use agent::roles::planner::{self, PlanDraft, steps_to_json};
+use agent::{Access, Brief, Halt, Host, RoleOutcome, SubAgentFuture, ToolError, Upstream};
 use futures_util::{StreamExt, stream};
 use protocol::text::{clip, fenced, headline, some_of};
 use protocol::{Cause, Event, Part, Plan, PlanStep, Problem, Requirement, Role};
@@ -140,7 +141,7 @@ impl<'a> Planning<'a> {
 
     /// What the root planner asks for upstream comes before all of its own steps.
     async fn ask_root(&'a self, steps: &[PlanStep], errors: Option<&str>) -> Result<Vec<PlanStep>, PlanError> {
-        let written = agent::written(steps, &|path| self.repository.exists(path)).to_string();
+        let written = steps_to_json(steps, &|path| self.repository.exists(path)).to_string();
         let mut sections = vec![format!("## The plan so far\n{}", fenced("json", &clip(&written, 40_000)))];
         sections.extend(errors.map(|errors| format!("## Its flaws\n{errors}")));
         sections.push("Give the whole plan again, with that dealt with and the rest as it was.".into());
@@ -174,7 +175,7 @@ impl<'a> Planning<'a> {
         let new = steps.iter().flat_map(PlanStep::leaves).flat_map(|leaf| leaf.paths.clone()).collect();
         let due: Vec<u32> = self.requirements.iter().map(|requirement| requirement.number).collect();
         let constraints = Constraints { own: None, requirements: &self.requirements, due: &due };
-        Ok(self.repository.validate(Draft { steps, new, answer: String::new() }, &constraints)?.steps)
+        Ok(self.repository.validate(PlanDraft { steps, new_paths: new, answer: String::new() }, &constraints)?.steps)
     }
 
     async fn memories(&self) -> Result<Vec<String>, Problem> {
@@ -219,10 +220,13 @@ impl Planner<'_> {
         sections.extend_from_slice(more);
         let mut session = agent.session(&mut leased.bench, &brief, true);
         let upstream = (!askable.is_empty()).then_some(self as &dyn Upstream);
-        session.reach = Reach { fence: fence.as_ref(), commands: &commands, upstream, ..session.reach };
-        let draft = session.plan(&sections, &|draft| self.validate(draft)).await;
+        session.access = Access { fence: fence.as_ref(), commands: &commands, upstream, ..session.access };
+        let draft = planner::plan(session, &sections, &|draft| self.validate(draft)).await;
         leased.bench.close().await;
-        let Draft { answer, steps, .. } = draft?.map_err(PlanError::Unusable)?;
+        let PlanDraft { answer, steps, .. } = match draft? {
+            RoleOutcome::Done(draft) => draft,
+            RoleOutcome::Failed(why) => return Err(PlanError::Unusable(why)),
+        };
         let asked_by = self.request.as_ref().map(|request| request.asker.into());
         let part = Part { component: self.component.into(), asked_by, answer, steps };
         named.host.record(Event::PartPlanned(part.clone()))?;
@@ -248,7 +252,7 @@ impl Planner<'_> {
     }
 
     /// The root planner, and a planner that has the request to itself, must leave no requirement unmet.
-    fn validate(&self, draft: Draft) -> Result<Draft, String> {
+    fn validate(&self, draft: PlanDraft) -> Result<PlanDraft, String> {
         let Planning { run, repository, requirements, .. } = self.planning;
         let mut parts = self.planning.parts();
         // The root's plan replaces the parts that it was shown.
@@ -280,10 +284,10 @@ impl Upstream for Planner<'_> {
             let asked = planning.turns.get_key_value(&component).filter(|_| upstream.contains(&&*component));
             let Some((component, turns)) = asked else {
                 let upstream = some_of(&upstream, 30);
-                return Ok(Err(format!("You can ask only what your component uses directly: {upstream}.")));
+                return Err(format!("You can ask only what your component uses directly: {upstream}.").into());
             };
             if planning.started.get() >= MAX_PLANNERS {
-                return Ok(Err("No more planners can be started. Plan with what you know.".into()));
+                return Err(ToolError::Failed("No more planners can be started. Plan with what you know.".into()));
             }
             let _turn = turns.lock().await;
             let planner = Planner {
@@ -298,10 +302,10 @@ impl Upstream for Planner<'_> {
                 Ok(part) => {
                     let mut paragraphs = vec![part.answer.clone()];
                     paragraphs.extend(prompts::planned([&part]));
-                    Ok(Ok(paragraphs.join("\n\n")))
+                    Ok(paragraphs.join("\n\n"))
                 }
-                Err(PlanError::Unusable(why)) => Ok(Err(format!("Its planner gave no answer: {why}"))),
-                Err(PlanError::Halt(halt)) => Err(halt),
+                Err(PlanError::Unusable(why)) => Err(format!("Its planner gave no answer: {why}").into()),
+                Err(PlanError::Halt(halt)) => Err(halt.into()),
             }
         })
     }

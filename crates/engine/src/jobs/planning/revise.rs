@@ -1,6 +1,7 @@
 //! Has the planner fit the plan to a person's steering, or to what blocks a step.
 
-use agent::{Brief, Halt, Revised};
+use agent::roles::planner::{self, Revised, steps_to_json};
+use agent::{Brief, Halt, RoleOutcome};
 use protocol::text::{clip, fenced, headline};
 use protocol::{Event, PlanStep, Requirement, Revision, RevisionKind, Role, SprintEnd};
 use schedule::{Run, Step};
@@ -38,12 +39,16 @@ pub(in crate::jobs) async fn revise(
     own.extend(run.steps.iter().filter_map(|step| step.component.clone()));
     let fence = repository.fence(&own).filter(|fence| !run.preparation.route.is_empty() && !fence.own.is_empty());
     let mut session = agent.session(&mut leased.bench, &brief, true);
-    session.reach.fence = fence.as_ref();
-    let revised = session.revise(&prompt_sections(run, &repository, blocked, &remaining), &check).await;
+    session.access.fence = fence.as_ref();
+    let revised = planner::revise(session, &prompt_sections(run, &repository, blocked, &remaining), &check).await;
     leased.bench.close().await;
     let mut revision = match revised? {
-        Ok(Revised { revision, draft }) => Revision { blocked: keep.blocked, steps: draft.steps, ..revision },
-        Err(why) => Revision { reason: format!("the planner gave no usable answer: {}", headline(&why, 300)), ..keep },
+        RoleOutcome::Done(Revised { revision, draft }) => {
+            Revision { blocked: keep.blocked, steps: draft.steps, ..revision }
+        }
+        RoleOutcome::Failed(why) => {
+            Revision { reason: format!("the planner gave no usable answer: {}", headline(&why, 300)), ..keep }
+        }
     };
     revision.diff = schedule::revision_diff(run, &revision);
     Ok(Event::Revised(revision))
@@ -94,7 +99,7 @@ fn prompt_sections(
     let finished =
         finished.fold(String::new(), |all, it| format!("{all}\n- {}: {}", it.name, headline(&it.goal.text, 200)));
     let steps: Vec<PlanStep> = remaining.iter().take(MAX_SHOWN).map(|step| as_planned(&run.steps[*step])).collect();
-    let mut written = agent::written(&steps, &|path| repository.exists(path));
+    let mut written = steps_to_json(&steps, &|path| repository.exists(path));
     // The steps are shown in their order, so their dependencies would only take room.
     written
         .as_array_mut()

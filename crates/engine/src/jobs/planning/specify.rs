@@ -1,6 +1,7 @@
 //! Has the spec written, or brought up to date with the last answer.
 
-use agent::{Halt, Written};
+use agent::roles::writer::{SpecDraft, write_spec};
+use agent::{Halt, RoleOutcome};
 use memory::{Hit, Kind};
 use plan::spec::{self, Spec};
 use protocol::text::clip;
@@ -19,7 +20,7 @@ pub(in crate::jobs) async fn specify(context: &JobContext<'_>, run: &Run, may_as
     let mut memories = context.search_memories(&clip(&run.spec.goal.text, 2000), run.tip(), |_| true).await?;
     let mut written = write(context, run, &repository, may_ask, &memories, "").await?;
     // A person is not asked what memory may already say, until the writer has seen that.
-    if let Ok(Written { question: Some(question), .. }) = &written {
+    if let RoleOutcome::Done(SpecDraft { question: Some(question), .. }) = &written {
         let is_said = |hit: &Hit| matches!(hit.entry.kind, Kind::Decision | Kind::Preference | Kind::Note);
         let mut more = context.search_memories(&question.text, run.tip(), is_said).await?;
         more.retain(|it| !memories.contains(it));
@@ -29,8 +30,8 @@ pub(in crate::jobs) async fn specify(context: &JobContext<'_>, run: &Run, may_as
         }
     }
     let mut written = match written {
-        Ok(written) => written,
-        Err(why) => return Ok(vec![no_plan("spec", &why)]),
+        RoleOutcome::Done(written) => written,
+        RoleOutcome::Failed(why) => return Ok(vec![no_plan("spec", &why)]),
     };
     let assumed =
         written.question.take_if(|_| !may_ask).into_iter().map(|it| (it.text, it.suggestion.unwrap_or_default()));
@@ -49,7 +50,7 @@ async fn write(
     may_ask: bool,
     memories: &[String],
     suffix: &str,
-) -> Result<Result<Written, String>, Halt> {
+) -> Result<RoleOutcome<SpecDraft>, Halt> {
     let preparation = &run.preparation;
     let identity = AgentIdentity::of_round(run, Role::Writer);
     let writer = NamedAgent::open(context, AgentIdentity { name: identity.name + suffix, ..identity })?;
@@ -59,7 +60,7 @@ async fn write(
     let brief = inputs.brief_of_run(run, repository.files());
     let mut leased = repository.open_bench(context).await?;
     let fence = repository.fence(&preparation.route);
-    let validate = |written: Written| {
+    let validate = |written: SpecDraft| {
         let asked = written.question.as_ref().filter(|_| may_ask);
         let is_old = |it: &&Exchange| asked.is_some_and(|asked| asked.text.eq_ignore_ascii_case(&it.question.text));
         let errors = [
@@ -70,14 +71,14 @@ async fn write(
         errors.into_iter().flatten().next().map_or(Ok(written), Err)
     };
     let mut session = agent.session(&mut leased.bench, &brief, true);
-    session.reach.fence = fence.as_ref();
+    session.access.fence = fence.as_ref();
     let written =
-        session.write_spec(preparation.spec.as_deref(), &transcript(&preparation.exchanges), may_ask, &validate).await;
+        write_spec(session, preparation.spec.as_deref(), &transcript(&preparation.exchanges), may_ask, &validate).await;
     leased.bench.close().await;
     written
 }
 
-fn compose(written: &Written) -> Spec {
+fn compose(written: &SpecDraft) -> Spec {
     Spec::compose(&written.title, &written.overview, &written.requirements, &written.assumptions)
 }
 

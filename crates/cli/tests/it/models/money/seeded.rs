@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent::Halt;
+use agent::{CallError, Halt};
 use engine::{AgentHost, Engine, Observer, Order, RunView, Telemetry};
 use fastrand::Rng;
 use model::{Notice, Request, RetryPolicy, Until};
@@ -86,13 +86,13 @@ async fn spend_all(engine: &Engine, seed: u64) -> u64 {
             until: Until::EndOfTurn,
         };
         match agent::ask(&*chat, &host, request).await {
-            Ok(Ok(reply)) => {
+            Ok(reply) => {
                 let length = random.u64(1000..6000);
                 messages.extend([Message::Assistant(reply), Message::User { text: words(&mut random, length) }]);
             }
-            Ok(Err(_)) => {}
-            Err(Halt::Problem(problem)) => panic!("seed {seed}: {}", problem.message),
-            Err(Halt::BudgetSpent) => {
+            Err(CallError::Model(_)) => {}
+            Err(CallError::Halt(Halt::Problem(problem))) => panic!("seed {seed}: {}", problem.message),
+            Err(CallError::Halt(Halt::BudgetSpent)) => {
                 let cheat = cheat.lock().unwrap();
                 let counted = driver.run().spend.cost();
                 assert!(cheat.bill <= counted.0 && counted <= cap, "seed {seed}: {counted} of {cap} for {cheat:?}");
