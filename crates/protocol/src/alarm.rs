@@ -10,7 +10,7 @@ use crate::text::{count, some_of};
 use crate::{Excerpt, Waiver};
 
 /// How many tests an alarm's sentence names.
-pub(crate) const MOST_NAMES: usize = 3;
+pub(crate) const MAX_NAMES: usize = 3;
 
 /// Base tests that were bent in one way, in one file or by one edit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -136,7 +136,7 @@ impl fmt::Display for Alarm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.statement())?;
         if self.is_about_tests() {
-            write!(f, ": {}", some_of(&self.tests, MOST_NAMES))?;
+            write!(f, ": {}", some_of(&self.tests, MAX_NAMES))?;
         }
         Ok(())
     }

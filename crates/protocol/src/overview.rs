@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use crate::alarm::MOST_NAMES;
+use crate::alarm::MAX_NAMES;
 use crate::text::{count, some_of};
 use crate::{Alarm, ChangedFile, Excerpt, Reach};
 
 /// Of the files that need no attention, only this many are named.
-const MOST_QUIET_FILES: usize = 8;
+const MAX_QUIET_FILES: usize = 8;
 
 /// All that a person must see of one alarm. An approval covers every test in it, so none is left out.
 pub struct AlarmItem<'a> {
@@ -33,7 +33,7 @@ impl<'a> AlarmItem<'a> {
             let tests = unnamed_tests(alarm, &all);
             let (excerpts, repeated): (Vec<_>, Vec<_>) =
                 all.into_iter().partition(|excerpt| seen.insert((excerpt.title(), excerpt.diff.clone())));
-            let heading = if alarm.tests.len() <= MOST_NAMES { alarm.to_string() } else { alarm.statement() };
+            let heading = if alarm.tests.len() <= MAX_NAMES { alarm.to_string() } else { alarm.statement() };
             let shown_above = repeated.iter().map(Excerpt::title).collect();
             items.push(Self { alarm, heading, tests, excerpts, shown_above });
         }
@@ -42,7 +42,7 @@ impl<'a> AlarmItem<'a> {
 }
 
 fn unnamed_tests(alarm: &Alarm, excerpts: &[Excerpt]) -> Vec<String> {
-    if alarm.tests.len() <= MOST_NAMES {
+    if alarm.tests.len() <= MAX_NAMES {
         return Vec::new();
     }
     let titles: HashSet<String> = excerpts.iter().map(Excerpt::title).collect();
@@ -55,7 +55,7 @@ fn unnamed_tests(alarm: &Alarm, excerpts: &[Excerpt]) -> Vec<String> {
     let mut lines = Vec::new();
     for (file, functions) in files {
         let names = functions.into_iter().map(|(function, cases)| {
-            if cases.len() <= MOST_NAMES {
+            if cases.len() <= MAX_NAMES {
                 cases.join(", ")
             } else {
                 format!("{function} ({})", count(cases.len(), "case"))
@@ -88,7 +88,7 @@ impl<'a> FileGroup<'a> {
 
     /// Every file that needs attention is named.
     pub fn names(&self) -> String {
-        some_of(&self.paths, if needs_attention(self.reach) { usize::MAX } else { MOST_QUIET_FILES })
+        some_of(&self.paths, if needs_attention(self.reach) { usize::MAX } else { MAX_QUIET_FILES })
     }
 }
 
