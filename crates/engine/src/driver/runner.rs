@@ -4,6 +4,7 @@ use agent::Halt;
 use futures_util::future::LocalBoxFuture;
 use protocol::{Event, Problem};
 use schedule::Job;
+use tracing::Instrument;
 
 use crate::jobs::{self, JobContext, StepCache, TreeResources};
 use crate::services::AgentServices;
@@ -47,10 +48,16 @@ impl JobRunner<'_> {
         let Self { services, resources, workers } = self;
         let engine = store.journal().engine();
         let context = JobContext { engine, store, services, resources, step_cache, telemetry: span.below() };
-        let events = match workers.filter(|workers| workers.takes(store, job)) {
-            Some(workers) => workers.run(store, services, &context.telemetry, job).await.map(|event| vec![event]),
-            None => Box::pin(jobs::run(&context, job)).await,
+        let work = async {
+            tracing::debug!("started");
+            let events = match workers.filter(|workers| workers.takes(store, job)) {
+                Some(workers) => workers.run(store, services, &context.telemetry, job).await.map(|event| vec![event]),
+                None => Box::pin(jobs::run(&context, job)).await,
+            };
+            tracing::debug!(is_ok = events.is_ok(), "ended");
+            events
         };
+        let events = work.instrument(tracing::debug_span!("job", run = %store.id(), kind = telemetry::jobs::kind_of(job))).await;
         for event in events.iter().flatten() {
             telemetry::jobs::add_outcome(&mut span, event);
         }

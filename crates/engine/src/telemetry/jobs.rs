@@ -29,14 +29,23 @@ pub(crate) fn step_span(telemetry: &Telemetry, run: &Run, step: usize) -> OpenSp
 pub(crate) fn job_span(telemetry: &Telemetry, run: &Run, job: &Job) -> OpenSpan {
     match job {
         Job::Own(job) => own_job_span(telemetry, run, job),
-        Job::ReviewChild { .. } => telemetry.span("review", "review"),
-        Job::VerifyMerge(_) => telemetry.span("merge", "merge"),
+        Job::ReviewChild { .. } | Job::VerifyMerge(_) => telemetry.span(kind_of(job), kind_of(job)),
         _ => OpenSpan::default(),
     }
 }
 
-fn own_job_span(telemetry: &Telemetry, run: &Run, job: &OwnJob) -> OpenSpan {
-    let (kind, role) = match job {
+/// The word for the job in traces and in the diagnostic log.
+pub(crate) fn kind_of(job: &Job) -> &'static str {
+    match job {
+        Job::Own(job) => kind_and_role(job).0,
+        Job::ReviewChild { .. } => "review",
+        Job::VerifyMerge(_) => "merge",
+        _ => "other",
+    }
+}
+
+fn kind_and_role(job: &OwnJob) -> (&'static str, Option<Role>) {
+    match job {
         OwnJob::Dispatch => ("dispatch", Some(Role::Dispatcher)),
         OwnJob::Reply => ("reply", Some(Role::Guide)),
         OwnJob::Specify { .. } => ("specify", Some(Role::Writer)),
@@ -50,7 +59,11 @@ fn own_job_span(telemetry: &Telemetry, run: &Run, job: &OwnJob) -> OpenSpan {
         OwnJob::Verify { .. } | OwnJob::VerifyRun { .. } => ("verify", None),
         OwnJob::PostMortem { .. } => ("post-mortem", None),
         OwnJob::Checkpoint { .. } | OwnJob::ProveRun { .. } => ("checkpoint", None),
-    };
+    }
+}
+
+fn own_job_span(telemetry: &Telemetry, run: &Run, job: &OwnJob) -> OpenSpan {
+    let (kind, role) = kind_and_role(job);
     let Some(role) = role else { return telemetry.span(kind, kind) };
     let mut span = telemetry.span(kind, &format!("invoke_agent {}", role.name()));
     span.set(json!({"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": role.name()}));
