@@ -25,7 +25,7 @@ fn the_gate_picks_among_rewrites_and_the_documentation_stays() {
     assert_eq!((ran.events("candidate_tried").len(), project.read("calc.py")), (3, mended()));
     let requests = model.requests();
     assert!(requests[1].get("tools").is_none());
-    assert_snapshot("direct.md", &format!("{}\n\n---\n\n{}\n", said(&requests[1], "user"), said(&requests[2], "user")));
+    assert_snapshot("direct", &format!("{}\n\n---\n\n{}\n", said(&requests[1], "user"), said(&requests[2], "user")));
 }
 
 #[test]

@@ -1,19 +1,15 @@
 //! What the model is sent.
 
-use std::path::Path;
-
 use testkit::Turn;
 
 use crate::support::driver::{Driver, claiming, said};
 use crate::support::samples::{edit, red};
 
-/// Run with `UPDATE_SNAPSHOTS=1` to accept a change.
+/// Run with `INSTA_UPDATE=always` to accept a change.
 pub fn assert_snapshot(name: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots").join(name);
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        std::fs::write(&path, text).unwrap();
-    }
-    assert_eq!(text, std::fs::read_to_string(path).unwrap());
+    insta::with_settings!({snapshot_path => "../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, text);
+    });
 }
 
 #[test]
@@ -23,7 +19,7 @@ fn the_opening_has_the_goal_the_failure_the_code_and_the_guide() {
     project.write("AGENTS.md", "Use four spaces.\n");
     project.with(&model, &["fix", "tests", "--check", "pytest"]).exits(0);
     let request = &model.requests()[0];
-    assert_snapshot("builder.md", &format!("{}\n\n---\n\n{}\n", said(request, "system"), said(request, "user")));
+    assert_snapshot("builder", &format!("{}\n\n---\n\n{}\n", said(request, "system"), said(request, "user")));
     assert!(request.to_string().len() - said(request, "user").len() < 6000);
 }
 

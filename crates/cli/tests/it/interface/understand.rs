@@ -21,7 +21,7 @@ fn the_guide_can_only_read_and_its_citations_are_checked() {
     let requests = model.requests();
     assert_eq!(said(&requests[3], "tool").matches("The tools are: read, search, finish.").count(), 2);
     assert_snapshot(
-        "guide.md",
+        "guide",
         &format!("{}\n\n---\n\n{}\n", said(&requests[0], "system"), said(&requests[0], "user")),
     );
     assert_eq!(project.fingerprint(), before);

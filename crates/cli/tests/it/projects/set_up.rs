@@ -47,7 +47,7 @@ fn a_validated_set_up_is_confirmed_once_and_then_serves_every_command() {
     // The list of guesses is the gate's, and is tested there.
     let tried = &asked.events("set_up_missing")[0]["cause"];
     let opening = said(&requests[0], "user").replace(tried.as_str().unwrap(), "GUESSES");
-    assert_snapshot("scout.md", &format!("{}\n\n---\n\n{opening}\n", said(&requests[0], "system")));
+    assert_snapshot("scout", &format!("{}\n\n---\n\n{opening}\n", said(&requests[0], "system")));
 
     project.with(&model, &["resume"]).exits(3).says("`devagent approve");
     let remembered = project.home().join(".local/share/devagent/set-ups");

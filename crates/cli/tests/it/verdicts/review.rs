@@ -28,7 +28,7 @@ fn the_reviewer_sees_the_goal_the_diff_and_the_gate_but_not_the_conversation() {
     project.reviewed(&model, &[FIX, &["--reviewer-model", "compat/careful"]].concat()).ends(0, "proven");
     let requests = model.requests();
     let text = format!("{}\n\n---\n\n{}\n", said(&requests[2], "system"), said(&requests[2], "user"));
-    assert_snapshot("reviewer.md", &text);
+    assert_snapshot("reviewer", &text);
     assert!(!requests[2].to_string().contains("private thought"));
     assert!(said(&requests[3], "tool").contains("The tools are: read, search, finish."));
     assert_eq!(
@@ -81,7 +81,7 @@ fn an_approving_reviewer_lifts_nothing() {
     red().reviewed(&model, FIX).ends(1, "rejected");
     assert!(openings(&model, "reviewer").is_empty());
     let planner = model.requests().into_iter().find(|it| role(it) == "planner").unwrap();
-    assert_snapshot("planner.md", &format!("{}\n\n---\n\n{}\n", said(&planner, "system"), said(&planner, "user")));
+    assert_snapshot("planner", &format!("{}\n\n---\n\n{}\n", said(&planner, "system"), said(&planner, "user")));
 }
 
 #[test]
