@@ -57,7 +57,8 @@ impl JobRunner<'_> {
             tracing::debug!(is_ok = events.is_ok(), "ended");
             events
         };
-        let events = work.instrument(tracing::debug_span!("job", run = %store.id(), kind = telemetry::jobs::kind_of(job))).await;
+        let events =
+            work.instrument(tracing::debug_span!("job", run = %store.id(), kind = telemetry::jobs::kind_of(job))).await;
         for event in events.iter().flatten() {
             telemetry::jobs::add_outcome(&mut span, event);
         }

@@ -20,10 +20,7 @@ fn the_guide_can_only_read_and_its_citations_are_checked() {
     assert!(ran.stdout.contains("test_calc.py:5  test_add"), "{ran}");
     let requests = model.requests();
     assert_eq!(said(&requests[3], "tool").matches("The tools are: read, search, finish.").count(), 2);
-    assert_snapshot(
-        "guide",
-        &format!("{}\n\n---\n\n{}\n", said(&requests[0], "system"), said(&requests[0], "user")),
-    );
+    assert_snapshot("guide", &format!("{}\n\n---\n\n{}\n", said(&requests[0], "system"), said(&requests[0], "user")));
     assert_eq!(project.fingerprint(), before);
     project.devagent(&["status"]).says("no runs yet");
 }
