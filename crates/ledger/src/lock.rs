@@ -29,7 +29,7 @@ impl DriverLock {
                     let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
                     return Ok(Self { _file: file, path });
                 }
-                // It was pruned after it had been opened.
+                // The file was pruned after it had been opened.
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
@@ -56,7 +56,7 @@ impl DriverLock {
         names(folder).any(|run| Self::is_held(folder, &run))
     }
 
-    /// Leaves no file behind. Only for a name that nobody will lock again.
+    /// Leaves no file behind. This is only for a name that nobody will lock again.
     pub fn discard(&self) {
         let _ = fs_err::remove_file(&self.path);
     }

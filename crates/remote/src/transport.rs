@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::membership::Rendezvous;
 use crate::wire::{Answer, Call, Envelope};
 
-/// It carries the calls of one attempt at one job.
+/// A transport carries the calls of one attempt at one job.
 pub trait Transport: Send + Sync {
     fn attempt(&self) -> Attempt;
 

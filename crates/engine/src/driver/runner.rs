@@ -26,7 +26,7 @@ pub trait Workers {
     ) -> LocalBoxFuture<'a, Result<Event, Halt>>;
 }
 
-/// It is the same for all the nodes of a tree.
+/// All the nodes of a tree have the same runner.
 #[derive(Clone, Copy)]
 pub(super) struct JobRunner<'a> {
     pub services: &'a AgentServices<'a>,

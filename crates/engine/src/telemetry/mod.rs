@@ -28,7 +28,7 @@ pub struct Telemetry {
 
 struct Trace {
     tracer: Arc<dyn Tracer>,
-    /// Its secrets are masked in what spans quote.
+    /// The repository's secrets are masked in what spans quote.
     repo: Repo,
     /// The root of the tree, after which the trace is named.
     root: RunId,

@@ -23,7 +23,7 @@ pub enum WorkerEvent<'a> {
         job: &'a str,
         attempt: u32,
     },
-    /// With a problem, the driver was given no outcome.
+    /// An attempt that ends with a problem has given the driver no outcome.
     Ended {
         job: &'a str,
         took: Duration,

@@ -1,4 +1,4 @@
-//! The driver's endpoint. It hands each call of a worker that has joined the run to the server of the job that it names.
+//! The driver's endpoint, which hands each call of a worker that has joined the run to the server of the job that it names.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
@@ -25,7 +25,7 @@ const MAX_BODY_BYTES: usize = 256 << 20;
 /// A restarted driver needs a moment to come to each of its jobs again.
 const WARMING_UP: Duration = Duration::from_secs(30);
 
-/// With these, the tickets that are out stay good for a restarted driver.
+/// A restarted driver takes the same key and address, so that the tickets that are out stay good.
 #[derive(Serialize, Deserialize)]
 struct SavedEndpoint {
     #[serde(default)]
