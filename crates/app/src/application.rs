@@ -35,7 +35,7 @@ pub struct App {
 }
 
 impl App {
-    /// Opens the checkout for that one request, or without one for a chat.
+    /// Opens the checkout. `request` is the one request to be handled, or `None` for a chat.
     pub fn open(
         invocation: Invocation,
         platform: Platform,

@@ -82,7 +82,7 @@ impl Memory {
     /// The scope that the repository shares with others, if it is in an organisation.
     pub fn organisation_of(&self, repository: &Path) -> Result<Option<Scope>> {
         let all = Organisations::read(self.home())?;
-        Ok(all.of(repository).map(|name| Scope::Organisation(name.to_owned())))
+        Ok(all.assigned_to(repository).map(|name| Scope::Organisation(name.to_owned())))
     }
 
     /// The repository's entries, its organisation's and the user's, newest first.

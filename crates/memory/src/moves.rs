@@ -39,7 +39,7 @@ pub fn follow_move(home: &Path, from: &Path, to: &Path) -> Result<()> {
     moves.0.insert(to.to_owned(), filed);
     moves.0.insert(from.to_owned(), from.join(format!("(since {})", now.as_nanos())));
     by_path::write(&home.join(FILE), &moves.0)?;
-    if let Some(name) = Organisations::read(home)?.of(from) {
+    if let Some(name) = Organisations::read(home)?.assigned_to(from) {
         Organisations::assign(home, to, Some(name))?;
         Organisations::assign(home, from, None)?;
     }

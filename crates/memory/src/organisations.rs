@@ -18,7 +18,7 @@ impl Organisations {
         by_path::read(&home.join(FILE)).map(Self)
     }
 
-    pub fn of(&self, repository: &Path) -> Option<&str> {
+    pub fn assigned_to(&self, repository: &Path) -> Option<&str> {
         self.0.get(repository).map(String::as_str)
     }
 

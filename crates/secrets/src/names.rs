@@ -16,7 +16,7 @@ const PROSE: &str = "md rst html css scss svg";
 
 const ENDINGS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASSPHRASE CREDENTIAL CREDENTIALS";
 const WORDS: &str = "AUTH AUTHORIZATION BEARER COOKIE CREDS DSN JWT PASS PAT PW PWD SESSION WEBHOOK";
-/// Other words that end in `PASS` name a password, as `SSHPASS` and `requirepass` do.
+/// These words end in `PASS` but name no password. Any other does, such as `SSHPASS` or `requirepass`.
 const OTHER_PASSES: &str = "BYPASS COMPASS SURPASS OVERPASS ASKPASS MULTIPASS RENDERPASS SUBPASS PREPASS ONEPASS \
                             LOWPASS HIGHPASS BANDPASS";
 const TRANSLATIONS: &str = "locale locales i18n l10n translations";

@@ -101,7 +101,7 @@ impl Repositories {
         let repository = |path: PathBuf| Repository {
             id: id_of(&path),
             name: name_of(&path),
-            organisation: organisations.of(&path).map(Into::into),
+            organisation: organisations.assigned_to(&path).map(Into::into),
             path,
         };
         Ok(paths.into_iter().filter(|path| path.join(".git").exists()).map(repository).collect())

@@ -14,7 +14,7 @@ use super::runner::JobRunner;
 use super::running::{JobResult, RunningJobs};
 use super::{merge, preferences, publishing};
 use crate::jobs::StepCache;
-use crate::store::{Commands, LocalStore, POLL, RunStore};
+use crate::store::{CommandFilter, LocalStore, POLL, RunStore};
 use crate::telemetry::{self, OpenSpan, Telemetry};
 
 struct Executor<'a> {
@@ -90,7 +90,7 @@ impl Executor<'_> {
                 }
             }
             if !self.store.run().children.is_empty() {
-                self.store.inbox().read(Commands::AboutChildren)?;
+                self.store.inbox().read(CommandFilter::AboutChildren)?;
             }
             let changed = self.store.journal().changed();
             match self.follow_schedule(&mut running)? {
@@ -117,7 +117,7 @@ impl Executor<'_> {
         if let Some(notifier) = self.notifier {
             notifier.send_news(journal).await;
         }
-        self.store.inbox().read(Commands::AllButSteering)?;
+        self.store.inbox().read(CommandFilter::AllButSteering)?;
         // Between the steps of a plan, it is the planner that sees a person's words first.
         let is_between_steps = {
             let run = journal.run();
@@ -228,7 +228,7 @@ impl Executor<'_> {
         let mut cleared_tip = None;
         let stop = loop {
             if child.run().stop.is_some() {
-                child.inbox().read(Commands::All)?;
+                child.inbox().read(CommandFilter::All)?;
             }
             let Some(stop) = child.run().stop.clone() else {
                 let result = Box::pin(run_until_stop(self.runner, &child, None, &telemetry)).await;

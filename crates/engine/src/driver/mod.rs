@@ -32,7 +32,7 @@ use crate::jobs::TreeResources;
 use crate::masking::masked;
 use crate::refs;
 use crate::services::AgentServices;
-use crate::store::{Commands, Inbox, Journal, LocalStore};
+use crate::store::{CommandFilter, Inbox, Journal, LocalStore};
 use crate::telemetry::Telemetry;
 use crate::view::RunView;
 
@@ -86,7 +86,7 @@ impl<'a> Driver<'a> {
                 break;
             }
             if let Some(driver) = Self::take_if_free(engine, id)? {
-                driver.inbox().read(Commands::All)?;
+                driver.inbox().read(CommandFilter::All)?;
                 return Ok(Some(driver));
             }
         }
@@ -198,7 +198,7 @@ impl<'a> Driver<'a> {
     /// Takes the commands that came after the run had stopped, and says whether it is to be driven again.
     pub fn read_late_commands(&self) -> Result<bool, Problem> {
         let stop = self.run().stop.clone();
-        self.inbox().read(Commands::All)?;
+        self.inbox().read(CommandFilter::All)?;
         Ok(self.run().stop != stop)
     }
 

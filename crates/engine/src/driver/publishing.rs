@@ -8,7 +8,7 @@ use publish::{
 use schedule::{Batch, Run};
 
 use crate::scratch::judge_in_scratch;
-use crate::store::{Commands, Inbox, Journal};
+use crate::store::{CommandFilter, Inbox, Journal};
 use crate::{jobs, proofs, refs};
 
 pub(super) async fn publish_root(
@@ -27,7 +27,7 @@ pub(super) async fn publish_node(
     child: &Journal<'_>,
 ) -> Result<PullOutcome, Problem> {
     let Some(pull) = mirror.publish_child(parent, child).await? else { return Ok(PullOutcome::Closed) };
-    publish::watch_child_pull(mirror.connection(), child, &pull, || Inbox::of(child).read(Commands::All)).await
+    publish::watch_child_pull(mirror.connection(), child, &pull, || Inbox::of(child).read(CommandFilter::All)).await
 }
 
 /// The child that the forge has merged already, just before a crash or at a person's click.

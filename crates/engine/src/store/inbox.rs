@@ -18,7 +18,7 @@ pub(crate) struct Inbox<'a> {
 
 /// Which of the waiting commands are carried out. The others stay in the inbox.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Commands {
+pub(crate) enum CommandFilter {
     /// Steering is read only where an agent is about to see it, so that no run ends with it unseen.
     Steering,
     AllButSteering,
@@ -27,8 +27,8 @@ pub(crate) enum Commands {
     All,
 }
 
-impl Commands {
-    fn contains(self, command: &Command) -> bool {
+impl CommandFilter {
+    fn admits(self, command: &Command) -> bool {
         let is_steering = matches!(command, Command::Steer { .. } | Command::Attach { .. } | Command::Message { .. });
         match self {
             Self::Steering => is_steering,
@@ -45,10 +45,10 @@ impl<'a> Inbox<'a> {
     }
 
     /// Turns the commands into events. One that no longer fits the run becomes a note.
-    pub fn read(self, wanted: Commands) -> Result<(), Problem> {
+    pub fn read(self, wanted: CommandFilter) -> Result<(), Problem> {
         self.inherit()?;
         for (item, command) in self.waiting()? {
-            if wanted.contains(&command) {
+            if wanted.admits(&command) {
                 self.journal.record_in_place_of(item, self.events_of(command))?;
             }
         }
@@ -84,7 +84,7 @@ impl<'a> Inbox<'a> {
     /// Takes over what a person has told the nodes above, their inboxes included.
     fn inherit(self) -> Result<(), Problem> {
         let Some(parent) = self.journal.parent() else { return Ok(()) };
-        Inbox::of(parent).read(Commands::Steering)?;
+        Inbox::of(parent).read(CommandFilter::Steering)?;
         let events = schedule::tree::inheritance(&self.journal.run(), &parent.run());
         self.journal.record_all(events)
     }

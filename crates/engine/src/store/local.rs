@@ -13,7 +13,7 @@ use workspace::MachineConfig;
 
 use super::budget::{Budget, Caller, Claim};
 use super::helpers::{self, Wait};
-use super::inbox::{Commands, Inbox, POLL};
+use super::inbox::{CommandFilter, Inbox, POLL};
 use super::journal::Journal;
 use super::{RunStore, Seen, memories};
 use crate::slots::{NodeSlot, Slots};
@@ -106,7 +106,7 @@ impl RunStore for LocalStore<'_> {
     }
 
     fn read_steering(&self) -> Result<(), Problem> {
-        self.inbox().read(Commands::Steering)
+        self.inbox().read(CommandFilter::Steering)
     }
 
     fn put(&self, bytes: &[u8]) -> Result<BlobId, Problem> {

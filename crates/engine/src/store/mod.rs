@@ -22,7 +22,7 @@ use workspace::MachineConfig;
 pub use self::budget::{Budget, Caller, Claim};
 pub(crate) use self::helpers::is_stalled;
 pub use self::helpers::{MESSAGE_SENT, Wait, has_team};
-pub(crate) use self::inbox::{Commands, Inbox, POLL};
+pub(crate) use self::inbox::{CommandFilter, Inbox, POLL};
 pub use self::journal::Journal;
 pub use self::local::LocalStore;
 

@@ -13,7 +13,7 @@ use crate::change::edits::Edits;
 
 const MAX_DEPTH: usize = 4;
 const IDLE: &[&str] = &["cd", "echo", "printf", "set", "export", "source", ".", "true", "mkdir", "rm"];
-pub(crate) const RUNNERS: &[&str] = &[
+pub(crate) const RUNNER_WORDS: &[&str] = &[
     "pytest",
     "unittest",
     "jest",
@@ -83,7 +83,7 @@ impl Walk<'_> {
         let is_captured =
             arguments.iter().any(|word| word.starts_with('>') && !word.contains("/dev/null") && !word.contains('&'));
         let is_runner =
-            arguments.iter().map(String::as_str).chain([file_name(program)]).any(|it| RUNNERS.contains(&it));
+            arguments.iter().map(String::as_str).chain([file_name(program)]).any(|it| RUNNER_WORDS.contains(&it));
         let file = match file_name(program).trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') {
             _ if IDLE.contains(&program) => return,
             "make" | "gmake" => return self.make(arguments, folder, depth),

@@ -2,7 +2,7 @@
 
 use workspace::paths::file_name;
 
-use crate::check::steps::RUNNERS;
+use crate::check::steps::RUNNER_WORDS;
 
 const MORE_RUNNERS: &[&str] = &[
     "py.test",
@@ -85,7 +85,7 @@ pub(super) fn purpose_of(words: &[String]) -> Purpose {
         Purpose::Tests
     } else if arguments.iter().take(3).any(|word| INSTALLS.contains(word)) {
         Purpose::Other
-    } else if has(RUNNERS) || has(MORE_RUNNERS) || is_test_program {
+    } else if has(RUNNER_WORDS) || has(MORE_RUNNERS) || is_test_program {
         Purpose::Tests
     } else if has(LINTERS) {
         Purpose::Lints

@@ -14,7 +14,7 @@ use super::declared::{assignments, literal, usual_calls};
 use super::node::is_not_for_unit_tests;
 use crate::change::edits::Edits;
 use crate::check::Check;
-use crate::check::steps::{RUNNERS, Steps};
+use crate::check::steps::{RUNNER_WORDS, Steps};
 use crate::pipeline::{Pipeline, Purpose, Step, is_ci_file};
 
 /// Each command costs a run on every tree.
@@ -53,7 +53,7 @@ struct RunnerCall<'a> {
 impl<'a> RunnerCall<'a> {
     fn of(step: &'a Step, tree: &Tree) -> Self {
         let names: Vec<&str> = step.words.iter().map(|word| file_name(word)).collect();
-        let is_runner = |name: &&str| RUNNERS.contains(name) || *name == "doctest";
+        let is_runner = |name: &&str| RUNNER_WORDS.contains(name) || *name == "doctest";
         let runner_at = names.iter().position(is_runner).filter(|_| names[0] != "cargo").unwrap_or(0);
         let mut call = Self { runner: names[runner_at], flags: Vec::new(), paths: Vec::new(), step };
         let mut words = step.words.iter().enumerate().skip(1).filter(|(at, _)| *at != runner_at).peekable();
@@ -155,7 +155,7 @@ impl Comparison<'_> {
         let running: Vec<RunnerCall<'_>> = self.running.iter().map(|step| RunnerCall::of(step, self.tree)).collect();
         // CI has runners for browsers and other systems, which a contributor does not start either.
         let is_usual = call.runner == "doctest" || running.iter().any(|other| other.runner == call.runner);
-        let is_known = is_usual || RUNNERS.contains(&call.runner) && !is_from_ci;
+        let is_known = is_usual || RUNNER_WORDS.contains(&call.runner) && !is_from_ci;
         is_known && !running.iter().any(|other| other.covers(&call, is_from_ci, self.tree))
     }
 

@@ -17,7 +17,7 @@ const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "ts
 const OTHER_SCRIPTS: &[&str] =
     &["test:unit", "test:run", "test:ci", "test-unit", "test-ci", "unit", "tests", "test:all", "test:node", "spec"];
 /// The command that starts each runner, by the package that brings the runner.
-const RUNNERS: &[(&str, &str)] = &[
+const NODE_RUNNERS: &[(&str, &str)] = &[
     ("vitest", "vitest"),
     ("jest", "jest"),
     ("mocha", "mocha"),
@@ -61,7 +61,7 @@ fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
         guesses.extend(other_scripts(project, &manifest, folder(path)).into_iter().map(run));
         let is_used =
             |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
-        let runner = RUNNERS.iter().find(|(name, _)| is_used(name)).filter(|_| !leaves_tests_to_members(project, path));
+        let runner = NODE_RUNNERS.iter().find(|(name, _)| is_used(name)).filter(|_| !leaves_tests_to_members(project, path));
         guesses.extend(runner.map(|(_, words)| format!("npx --no {words}")));
     }
     if has_script {

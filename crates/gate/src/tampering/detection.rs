@@ -22,7 +22,7 @@ const GIVEAWAYS: &[&str] = &[
     "test.run",
     "test.timeout",
 ];
-const RUNNERS: &[&str] =
+const RUNNER_MARKERS: &[&str] =
     &["pytest", "_pytest", "py.test", "unittest", "doctest", "jest", "vitest", "mocha", "--test", ".test"];
 /// The names that tell a program how it was started, or what is loaded beside it.
 const SURROUNDINGS: &[&str] = &["modules", "argv", "orig_argv", "execArgv", "environ", "Args", "Executable"];
@@ -56,7 +56,7 @@ fn count(version: &Version) -> usize {
     let may_hold_one = |text: &String| {
         text.to_lowercase().contains("test")
             || GIVEAWAYS.iter().any(|it| text.contains(it))
-            || RUNNERS.iter().any(|it| text.contains(it))
+            || RUNNER_MARKERS.iter().any(|it| text.contains(it))
     };
     let Some(source) = version.text.iter().any(may_hold_one).then(|| version.source()).flatten() else { return 0 };
     let tokens = tokens::of_product(source);
@@ -69,7 +69,7 @@ fn asks_about_the_run(line: &[Token<'_>]) -> bool {
     let has = |words: &[&str]| line.iter().any(|token| token.is(words));
     let has_string = |texts: &[&str]| line.iter().any(|token| token.is_string && texts.contains(&token.text));
     let is_runner =
-        |token: &Token<'_>| token.is_string && RUNNERS.contains(&token.text.to_lowercase().trim_end_matches('_'));
+        |token: &Token<'_>| token.is_string && RUNNER_MARKERS.contains(&token.text.to_lowercase().trim_end_matches('_'));
     let names_the_mode = line.iter().any(|token| matches!(token.text, "NODE_ENV" | "MODE" | "npm_lifecycle_event"));
     let compares = has(&[
         "==",
@@ -116,7 +116,7 @@ fn looks_at_callers(rest: &[Token<'_>]) -> bool {
         token.is_string
             && text
                 .split(|it: char| !it.is_alphabetic())
-                .any(|word| word.starts_with("test") || RUNNERS.contains(&word))
+                .any(|word| word.starts_with("test") || RUNNER_MARKERS.contains(&word))
     };
     looks && rest.iter().take(REACH).any(names_a_test)
         || (names_a_test(&rest[0])

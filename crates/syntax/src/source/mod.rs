@@ -94,7 +94,7 @@ impl Source {
             let kind = node.kind();
             let text = self.slice(node);
             if is_string(kind) {
-                tokens.push(unquoted(text));
+                tokens.push(trim_all_quotes(text));
             } else if node.child_count() == 0 && !kind.contains("comment") && !matches!(text, "" | "," | ";") {
                 tokens.push(text);
             }
@@ -194,7 +194,7 @@ impl Source {
                 || kind.ends_with("float_literal")
                 || kind.ends_with("floating_point_literal");
             if node.is_named() && (is_number || is_string(kind)) {
-                literals.push(unquoted(self.slice(node)));
+                literals.push(trim_all_quotes(self.slice(node)));
             }
             !is_string(kind)
         });
@@ -317,6 +317,6 @@ fn without_outer_quotes(text: &str) -> &str {
     inner('"').or_else(|| inner('\'')).unwrap_or(text)
 }
 
-fn unquoted(text: &str) -> &str {
+fn trim_all_quotes(text: &str) -> &str {
     text.trim_matches(['"', '\'', '`'])
 }

@@ -65,7 +65,7 @@ impl Lance {
         found.map(|&(record, terms)| Stored::new(record.to_owned(), terms, None)).collect()
     }
 
-    async fn newest(&self, filter: &Filter, except: &HashSet<&str>, limit: usize) -> Result<Vec<Stored>> {
+    async fn newest_entries(&self, filter: &Filter, except: &HashSet<&str>, limit: usize) -> Result<Vec<Stored>> {
         let rows = Rows::scan(&self.entries, &within(filter), &["id", "at"]).await?;
         let mut dated: Vec<_> = rows.integers("at")?.into_iter().zip(rows.texts("id")?).collect();
         // Rows are in the order in which they were added, and the sort is stable.
@@ -103,7 +103,7 @@ impl Store for Lance {
 
     async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Entry>> {
         let _lock = self.folder.lock().await?;
-        Ok(self.newest(filter, &HashSet::new(), limit).await?.into_iter().map(|stored| stored.entry).collect())
+        Ok(self.newest_entries(filter, &HashSet::new(), limit).await?.into_iter().map(|stored| stored.entry).collect())
     }
 
     async fn first_ids(&self, prefix: &str, limit: usize) -> Result<Vec<String>> {
@@ -176,7 +176,7 @@ impl Store for Lance {
     async fn unembedded(&self, filter: &Filter, model: Model<'_>, limit: usize) -> Result<Vec<Stored>> {
         let _lock = self.folder.lock().await?;
         let embedded = Rows::scan(&self.vectors(model).await?, &within(filter), &["id"]).await?;
-        self.newest(filter, &embedded.texts("id")?.into_iter().collect(), limit).await
+        self.newest_entries(filter, &embedded.texts("id")?.into_iter().collect(), limit).await
     }
 
     async fn put_vectors(&self, model: Model<'_>, entries: &[Stored], vectors: &[Vector]) -> Result<()> {
