@@ -41,7 +41,7 @@ pub fn start(verbosity: u8, env: &Environment) -> Result<(), Problem> {
     }
     // Libraries log whole requests, so only devagent's own crates are heard.
     let own_code = filter_fn(|metadata| metadata.file().is_some_and(|file| file.starts_with("crates/")));
-    let lines = tracing_subscriber::fmt::layer().with_writer(move || MaskedWriter(secrets.clone()));
+    let lines = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(move || MaskedWriter(secrets.clone()));
     tracing_subscriber::registry().with(wanted).with(own_code).with(lines).init();
     tracing::debug!(version = env!("CARGO_PKG_VERSION"), "started");
     Ok(())

@@ -15,7 +15,7 @@ fn the_log_names_each_command_and_masks_secrets() {
 
     project.write("notes.py", "x = 2\n");
     let logged = Ran::of(project.command(&arguments).arg("-v").env("SERVICE_API_KEY", key));
-    let commands: Vec<&str> = logged.stderr.lines().filter(|line| line.contains("ran in the sandbox")).collect();
+    let commands: Vec<&str> = logged.stderr.lines().filter(|line| line.contains("ran a check")).collect();
     assert!(commands.iter().any(|line| line.contains("test -n [secret]")), "{logged}");
     assert!(commands.iter().all(|line| !line.contains(key)) && !logged.stderr.contains("running git"), "{logged}");
     assert_eq!(logged.result()["type"], "result");
