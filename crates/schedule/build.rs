@@ -9,7 +9,9 @@ fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
         return fs::read(path).map(|source| source.hash(hasher));
     }
     let mut paths = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.is_dir() || (path.is_file() && path.extension().is_some_and(|it| it == "rs")));
+    paths.retain(|path| {
+        path.is_dir() || (path.is_file() && path.extension().is_some_and(|extension| extension == "rs"))
+    });
     paths.sort();
     paths.iter().try_for_each(|path| hash(path, hasher))
 }

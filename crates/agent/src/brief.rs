@@ -75,8 +75,11 @@ impl<'a> Brief<'a> {
     /// The goal word for word, and what bears on its meaning.
     pub(crate) fn task(&self, context: u64) -> Vec<String> {
         let mut sections = vec![self.goal.text.clone()];
-        sections.extend(self.setting.iter().map(|it| format!("## Setting\n{}", clip(it, cap(SETTING_BYTES, context)))));
-        let requirements = self.requirements.iter().fold(String::new(), |all, it| format!("{all}\n{it}"));
+        sections.extend(
+            self.setting.iter().map(|setting| format!("## Setting\n{}", clip(setting, cap(SETTING_BYTES, context)))),
+        );
+        let requirements =
+            self.requirements.iter().fold(String::new(), |all, requirement| format!("{all}\n{requirement}"));
         if !requirements.is_empty() {
             sections.push(format!("## Requirements{requirements}"));
         }

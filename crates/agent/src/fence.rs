@@ -13,7 +13,8 @@ impl Fence {
     /// Whether the path is inside the fence, by its name alone.
     pub fn admits(&self, path: &str) -> bool {
         let path = format!("{path}/");
-        let depth = |folders: &[String]| folders.iter().filter(|it| path.starts_with(*it)).map(String::len).max();
+        let depth =
+            |folders: &[String]| folders.iter().filter(|folder| path.starts_with(*folder)).map(String::len).max();
         depth(&self.own) > depth(&self.others)
     }
 
@@ -35,7 +36,8 @@ impl Fence {
         let from_top = (!matches!(path, "" | ".")).then(|| normalized(path)).flatten();
         let from_home = (!path.starts_with('/')).then(|| normalized(&format!("{}{path}", self.home()))).flatten();
         from_top.into_iter().chain(from_home).find(|path| self.shows(root, path)).ok_or_else(|| {
-            let folders: Vec<&str> = self.own.iter().map(|it| if it.is_empty() { "the top" } else { it }).collect();
+            let folders: Vec<&str> =
+                self.own.iter().map(|folder| if folder.is_empty() { "the top" } else { folder }).collect();
             format!("There is no such file in what you may read, which is only {}", folders.join(", "))
         })
     }

@@ -99,7 +99,8 @@ fn find_places(Clues { root, index_folder, files, goal, output }: &Clues) -> Vec
         names.extend(called(text).map(|name| (name.to_owned(), weight)));
     }
     let tested = words(output).filter_map(|word| word.strip_prefix("test_"));
-    for (name, weight) in tested.map(|it| (it, IN_OUTPUT / 2)).chain(words(request).map(|it| (it, IN_REQUEST))) {
+    for (name, weight) in tested.map(|word| (word, IN_OUTPUT / 2)).chain(words(request).map(|word| (word, IN_REQUEST)))
+    {
         *names.entry(name.to_owned()).or_default() += weight;
     }
     finder.add_definitions(&names, request);
@@ -116,7 +117,7 @@ fn find_places(Clues { root, index_folder, files, goal, output }: &Clues) -> Vec
 
     // The words of `fix tests` say nothing of the code.
     let query = if goal.intent == Intent::FixTests { output.to_owned() } else { format!("{request}\n{output}") };
-    let ranked = index.search(&query, 20).into_iter().filter(|it| it.symbol.is_some() && !is_test_file(&it.path));
+    let ranked = index.search(&query, 20).into_iter().filter(|hit| hit.symbol.is_some() && !is_test_file(&hit.path));
     for (rank, found) in (0..).zip(ranked.take(MOST_RANKED)) {
         if finder.places.iter().all(|place| place.path != found.path) {
             finder.add_place_at(&found.path, Some(found.line), RANKED_FIRST - 2 * rank);
@@ -125,9 +126,9 @@ fn find_places(Clues { root, index_folder, files, goal, output }: &Clues) -> Vec
 
     let code: Vec<&String> = files.iter().filter(|path| Language::of(path).is_some() && !is_test_file(path)).collect();
     for (text, weight) in [(request, FILE_IN_REQUEST), (output, FILE_IN_OUTPUT)] {
-        let said: BTreeSet<&str> = words(text).flat_map(|it| [it, it.trim_start_matches("test_")]).collect();
+        let said: BTreeSet<&str> = words(text).flat_map(|word| [word, word.trim_start_matches("test_")]).collect();
         let stem = |path: &'_ str| Path::new(path).file_stem().map(|stem| stem.to_string_lossy().into_owned());
-        let named = code.iter().filter(|path| code.len() == 1 || stem(path).is_some_and(|it| said.contains(&*it)));
+        let named = code.iter().filter(|path| code.len() == 1 || stem(path).is_some_and(|name| said.contains(&*name)));
         named.take(3).for_each(|path| finder.add_place_at(path, None, weight));
     }
     finder.places.sort_by_key(|place| std::cmp::Reverse(place.score));
@@ -149,7 +150,8 @@ impl Finder<'_> {
 
     fn add_place_at(&mut self, path: &str, line: Option<usize>, score: u32) {
         if let Some(source) = self.source(path) {
-            let function = line.and_then(|line| source.functions().into_iter().find(|it| it.lines.contains(&line)));
+            let function =
+                line.and_then(|line| source.functions().into_iter().find(|function| function.lines.contains(&line)));
             self.add(Place { path: path.to_owned(), source, function, line, score });
         }
     }
@@ -166,7 +168,7 @@ impl Finder<'_> {
         let mut text = String::new();
         for (path, line) in frames.iter().filter(|(path, _)| is_test_file(path)).take(8) {
             let Some(source) = self.source(path) else { continue };
-            let test = source.functions().into_iter().find(|it| it.lines.contains(line));
+            let test = source.functions().into_iter().find(|function| function.lines.contains(line));
             text += test.map_or("", |test| &source.text()[test.whole]);
         }
         text
@@ -177,7 +179,9 @@ impl Finder<'_> {
         wanted.sort_by_key(|name| std::cmp::Reverse((names[*name], name.len())));
         wanted.truncate(MOST_NAMES);
         let mut paths: Vec<String> = Vec::new();
-        for symbol in wanted.iter().flat_map(|name| self.index.definitions(name)).filter(|it| !is_test_file(&it.path)) {
+        for symbol in
+            wanted.iter().flat_map(|name| self.index.definitions(name)).filter(|symbol| !is_test_file(&symbol.path))
+        {
             if paths.len() < MOST_FILES && !paths.contains(&symbol.path) {
                 paths.push(symbol.path);
             }
@@ -205,7 +209,7 @@ fn is_test_file(path: &str) -> bool {
 }
 
 pub(crate) fn is_written_as_code(name: &str, request: &str) -> bool {
-    name.contains(|it: char| it == '_' || it.is_uppercase())
+    name.contains(|character: char| character == '_' || character.is_uppercase())
         || [format!("{name}("), format!("`{name}"), format!(".{name}")].iter().any(|form| request.contains(form))
 }
 
@@ -213,8 +217,8 @@ pub(crate) fn is_written_as_code(name: &str, request: &str) -> bool {
 fn called(text: &str) -> impl Iterator<Item = &str> {
     let names = text.match_indices('(').map(|(at, _)| &text[..at]);
     names
-        .filter_map(|before| before.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next())
-        .filter(|it| !it.is_empty())
+        .filter_map(|before| before.rsplit(|character: char| !character.is_alphanumeric() && character != '_').next())
+        .filter(|name| !name.is_empty())
 }
 
 /// Each `path:line` and `File "path", line N` that names one of the files, in order.
@@ -225,7 +229,7 @@ fn frames<'a>(output: &str, files: &'a [String]) -> Vec<(&'a str, usize)> {
         let at = suffixes.find_map(|suffix| files.binary_search_by(|file| file.as_str().cmp(suffix)).ok());
         at.filter(|_| !is_foreign).map(|at| files[at].as_str())
     };
-    let number = |text: &str| text.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok();
+    let number = |text: &str| text.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok();
     let frame = |line: &str| {
         if let Some((path, rest)) = line.split_once("File \"").and_then(|(_, rest)| rest.split_once("\", line ")) {
             return resolve(path).zip(number(rest));

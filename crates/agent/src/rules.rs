@@ -29,10 +29,12 @@ impl Rules {
     pub(crate) fn allows(&self, script: &str) -> bool {
         let starts = |rule: &String, words: &[String]| {
             let mut words = words.iter();
-            !rule.trim().is_empty() && rule.split_whitespace().all(|it| words.next().is_some_and(|word| fits(it, word)))
+            !rule.trim().is_empty()
+                && rule.split_whitespace().all(|wanted| words.next().is_some_and(|word| fits(wanted, word)))
         };
         let script = syntax::shell::parse(script).filter(|script| script.is_plain && !script.commands.is_empty());
-        script.is_some_and(|it| it.commands.iter().all(|words| self.allow.iter().any(|rule| starts(rule, words))))
+        script
+            .is_some_and(|script| script.commands.iter().all(|words| self.allow.iter().any(|rule| starts(rule, words))))
     }
 
     /// Why the script may not run, in words for the model.

@@ -29,7 +29,8 @@ impl Skills {
             Some((name.to_owned(), worktree.to_owned(), folder.to_owned()))
         });
         let entries = user_folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let of_user = entries.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path(), String::new()));
+        let of_user =
+            entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path(), String::new()));
         let skills = in_repository.take(MOST_SKILLS).chain(of_user).filter_map(|(name, root, folder)| {
             let text = Files::open(&root).ok()?.read(&format!("{folder}SKILL.md")).ok()?;
             Some((headline(&name, 64), Skill { root, folder, description: description(&text) }))
@@ -47,7 +48,7 @@ impl Skills {
 
     pub fn read(&self, name: &str, file: Option<&str>) -> Result<String, String> {
         let skill = self.0.get(name).ok_or("There is no skill of that name.")?;
-        let path = format!("{}{}", skill.folder, file.filter(|it| !it.is_empty()).unwrap_or("SKILL.md"));
+        let path = format!("{}{}", skill.folder, file.filter(|file| !file.is_empty()).unwrap_or("SKILL.md"));
         if secrets::is_secret_file(&path) {
             return Err("That file holds secrets, so it is not shown.".into());
         }
@@ -65,7 +66,7 @@ fn description(text: &str) -> String {
     };
     let lines = [first.trim().trim_start_matches(['>', '|', '-'])]
         .into_iter()
-        .chain(lines.take_while(|it| it.starts_with(' ')));
+        .chain(lines.take_while(|line| line.starts_with(' ')));
     headline(lines.map(str::trim).collect::<Vec<_>>().join(" ").trim().trim_matches(['"', '\'']), 200)
 }
 

@@ -41,7 +41,7 @@ async fn gdb(
 ) -> Result<(String, String), Problem> {
     let missing = || Problem::fault("a core file needs gdb").with_remedy("Install gdb with your system's packages.");
     let mut gdb = tokio::process::Command::new(env.find_program("gdb").ok_or_else(missing)?);
-    gdb.args(["-nx", "-batch"]).args(SETTINGS.into_iter().flat_map(|it| ["-iex", it])).args(["-ex", command]);
+    gdb.args(["-nx", "-batch"]).args(SETTINGS.into_iter().flat_map(|setting| ["-iex", setting])).args(["-ex", command]);
     gdb.args(program).arg("-c").arg(core).env_clear().env("LC_ALL", "C.UTF-8").stdin(Stdio::null()).kill_on_drop(true);
     let slow = |_| Problem::fault("gdb took over two minutes").with_remedy("Put the backtrace in the request instead.");
     let output = tokio::time::timeout(TIMEOUT, gdb.output()).await.map_err(slow)?.map_err(Problem::fault)?;

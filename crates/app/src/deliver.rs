@@ -56,10 +56,14 @@ pub async fn apply(
     let tip = run.branch_tip();
     if run.checkpoint().is_none() && run.applied.is_none() {
         let message = format!("run {} has no change that the gate let through", driver.id());
-        return Err(match run.result().filter(|it| it.report().is_some()).and_then(schedule::Sprint::verdict) {
-            Some(verdict) if verdict > Verdict::Rejected => unapproved(format!("{message}: its verdict is {verdict}")),
-            _ => Problem::refused(message).with_remedy("`devagent show` says why."),
-        });
+        return Err(
+            match run.result().filter(|result| result.report().is_some()).and_then(schedule::Sprint::verdict) {
+                Some(verdict) if verdict > Verdict::Rejected => {
+                    unapproved(format!("{message}: its verdict is {verdict}"))
+                }
+                _ => Problem::refused(message).with_remedy("`devagent show` says why."),
+            },
+        );
     }
     if let Some((verdict, why)) = run.final_gate.refusal() {
         let message = format!("each step of run {} held, but taken together, {why}", driver.id());

@@ -125,7 +125,8 @@ pub async fn remember_overview(
             clip(&engine.secrets().masked(text.trim_start_matches("## ")), 6000),
         )
     };
-    let entries: Vec<Entry> = sections.chain(prose.map(|it| ("prose", it.to_owned(), Vec::new()))).map(entry).collect();
+    let entries: Vec<Entry> =
+        sections.chain(prose.map(|prose| ("prose", prose.to_owned(), Vec::new()))).map(entry).collect();
     for entry in &entries {
         let _ = memory.forget(&entry.id).await;
     }

@@ -53,7 +53,9 @@ pub async fn ingest(
         let source = headline(name.as_deref().or(inside).unwrap_or(&document.source), 300);
         let text = engine.repo.secrets().masked(document.text().unwrap_or_default());
         let own = research::passages(&text, PASSAGE_BYTES).into_iter();
-        passages.extend(own.map(|it| format!("{source}\n{}\n{}", headline(&it.heading, 200), it.text.trim())));
+        passages.extend(
+            own.map(|passage| format!("{source}\n{}\n{}", headline(&passage.heading, 200), passage.text.trim())),
+        );
     }
     if passages.is_empty() {
         return Err(

@@ -87,15 +87,17 @@ impl Chromium {
         let mut tabs = self.tabs.lock().await;
         loop {
             let targets = self.pipe.call(None, "Target.getTargets", json!({})).await?;
-            let pages: Vec<&Value> = items(&targets["targetInfos"]).iter().filter(|it| it["type"] == "page").collect();
-            tabs.retain(|(target, _)| pages.iter().any(|it| it["targetId"] == **target));
-            for target in pages.iter().map(|it| text(&it["targetId"])) {
+            let pages: Vec<&Value> =
+                items(&targets["targetInfos"]).iter().filter(|target| target["type"] == "page").collect();
+            tabs.retain(|(target, _)| pages.iter().any(|page| page["targetId"] == **target));
+            for target in pages.iter().map(|page| text(&page["targetId"])) {
                 if tabs.iter().all(|(known, _)| known != target) {
                     tabs.push((target.into(), self.attach(target).await?));
                 }
             }
             if let Some((target, session)) = tabs.last() {
-                let address = pages.iter().find(|it| it["targetId"] == **target).map_or("", |it| text(&it["url"]));
+                let address =
+                    pages.iter().find(|page| page["targetId"] == **target).map_or("", |page| text(&page["url"]));
                 return Ok(Tab { pipe: &self.pipe, session: session.clone(), address: address.into() });
             }
             self.pipe.call(None, "Target.createTarget", json!({"url": "about:blank"})).await?;

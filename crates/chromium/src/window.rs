@@ -69,11 +69,11 @@ fn connect(socket: &Path) -> io::Result<std::os::unix::net::UnixStream> {
 impl Window {
     /// The open windows, sorted by their runs' names. The files that a killed driver has left are removed.
     pub fn all(home: &Path) -> Vec<Self> {
-        let files = fs::read_dir(home.join(FOLDER)).into_iter().flatten().flatten().map(|it| it.path());
+        let files = fs::read_dir(home.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
         let open = |file: PathBuf| {
             let status = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
             let socket = file.with_extension("");
-            if connect(&socket).is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused) {
+            if connect(&socket).is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
                 let _ = fs::remove_file(file);
                 let _ = fs::remove_file(socket);
                 return None;
@@ -81,7 +81,7 @@ impl Window {
             Some(Self { status, socket })
         };
         let mut all: Vec<Self> =
-            files.filter(|it| it.extension().is_some_and(|kind| kind == "json")).filter_map(open).collect();
+            files.filter(|file| file.extension().is_some_and(|kind| kind == "json")).filter_map(open).collect();
         all.sort_by(|one, other| one.status.run.cmp(&other.status.run));
         all
     }

@@ -207,16 +207,19 @@ impl Flags {
             ("--mutate", self.mutate),
         ];
         let mut terms: Vec<_> = switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).into()).collect();
-        terms.extend(self.accept().map(|it| format!("--accept={it}")));
-        terms.extend(self.checks.iter().map(|it| format!("--check={it}")));
-        terms.extend(self.accept_tests.iter().map(|it| format!("--accept-tests={it}")));
-        terms.extend(self.max_tokens.map(|it| format!("--max-tokens={it}")));
-        terms.extend(self.sprint_seconds.map(|it| format!("--sprint-seconds={it}")));
-        terms.extend(self.min_coverage.map(|it| format!("--min-coverage={it}")));
-        terms.extend(self.max_depth.map(|it| format!("--max-depth={it}")));
-        terms.extend(self.max_agents.map(|it| format!("--max-agents={it}")));
+        terms.extend(self.accept().map(|verdict| format!("--accept={verdict}")));
+        terms.extend(self.checks.iter().map(|check| format!("--check={check}")));
+        terms.extend(self.accept_tests.iter().map(|pattern| format!("--accept-tests={pattern}")));
+        terms.extend(self.max_tokens.map(|tokens| format!("--max-tokens={tokens}")));
+        terms.extend(self.sprint_seconds.map(|seconds| format!("--sprint-seconds={seconds}")));
+        terms.extend(self.min_coverage.map(|percent| format!("--min-coverage={percent}")));
+        terms.extend(self.max_depth.map(|depth| format!("--max-depth={depth}")));
+        terms.extend(self.max_agents.map(|agents| format!("--max-agents={agents}")));
         terms.extend(
-            self.allow.iter().filter_map(ValueEnum::to_possible_value).map(|it| format!("--allow={}", it.get_name())),
+            self.allow
+                .iter()
+                .filter_map(ValueEnum::to_possible_value)
+                .map(|value| format!("--allow={}", value.get_name())),
         );
         terms
     }

@@ -172,7 +172,7 @@ impl Completion {
         let (folder, name) = start.split_at(start.rfind('/').map_or(0, |at| at + 1));
         let entries = std::fs::read_dir(self.folder.join(folder)).into_iter().flatten().flatten();
         let pair = |entry: std::fs::DirEntry| {
-            let found = entry.file_name().into_string().ok().filter(|it| !it.contains(char::is_control))?;
+            let found = entry.file_name().into_string().ok().filter(|name| !name.contains(char::is_control))?;
             let is_wanted = found.starts_with(name) && (name.starts_with('.') || !found.starts_with('.'));
             let display = is_wanted.then(|| found + if entry.path().is_dir() { "/" } else { "" })?;
             let path = format!("{folder}{display}");

@@ -41,14 +41,14 @@ struct WarningExporter {
 }
 
 pub fn tracer(env: &Environment, note: Note) -> Option<Arc<dyn Tracer>> {
-    let is_off =
-        is_true(env, "OTEL_SDK_DISABLED") || env.get("OTEL_TRACES_EXPORTER").is_some_and(|it| !it.contains("otlp"));
+    let is_off = is_true(env, "OTEL_SDK_DISABLED")
+        || env.get("OTEL_TRACES_EXPORTER").is_some_and(|exporters| !exporters.contains("otlp"));
     let is_on = !is_off && setting(env, "ENDPOINT").is_some();
     is_on.then(|| Arc::new(Otlp { note, env: env.clone(), processor: OnceLock::new() }) as _)
 }
 
 fn is_true(env: &Environment, name: &str) -> bool {
-    env.get(name).is_some_and(|it| it.trim().eq_ignore_ascii_case("true"))
+    env.get(name).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
 
 fn setting<'a>(env: &'a Environment, name: &str) -> Option<&'a str> {
@@ -132,7 +132,7 @@ impl SpanExporter for WarningExporter {
 fn data(Span { trace, id, parent, name, start, end, attributes, error }: Span) -> SpanData {
     let mut trace_id = [0; 16];
     trace_id.copy_from_slice(&Sha256::digest(trace.as_str())[..16]);
-    let is_call = attributes.get("gen_ai.operation.name").is_some_and(|it| it == "chat");
+    let is_call = attributes.get("gen_ai.operation.name").is_some_and(|operation| operation == "chat");
     let attributes = attributes.into_iter().chain([("error.type".into(), error.clone().into())]);
     SpanData {
         span_context: SpanContext::new(
@@ -164,7 +164,7 @@ fn plain(value: Value) -> Option<opentelemetry::Value> {
         Value::Number(it) => it.as_i64().map(Into::into).or(it.as_f64().map(Into::into))?,
         Value::String(it) => it.into(),
         Value::Array(all) => {
-            let texts = all.iter().filter_map(|it| Some(StringValue::from(it.as_str()?.to_owned())));
+            let texts = all.iter().filter_map(|item| Some(StringValue::from(item.as_str()?.to_owned())));
             opentelemetry::Value::Array(Array::String(texts.collect()))
         }
     })

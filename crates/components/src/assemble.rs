@@ -25,7 +25,7 @@ pub(crate) fn components(files: &Files<'_>) -> Vec<Component> {
     let manifests = Manifests::new(&found);
     let folders = manifests.folders();
     let mut parts = Parts::new();
-    for found in found.iter().filter(|it| it.is_package && folders.contains(it.folder.as_str())) {
+    for found in found.iter().filter(|found| found.is_package && folders.contains(found.folder.as_str())) {
         let part = part_at(&mut parts, &found.folder, Some(found.source));
         part.name = if part.name.is_empty() { found.name.clone().unwrap_or_default() } else { part.name.clone() };
         part.library = part.library.take().or(found.library.clone());
@@ -33,7 +33,7 @@ pub(crate) fn components(files: &Files<'_>) -> Vec<Component> {
         part.extensions.extend_from_slice(&found.extensions);
     }
     for found in &found {
-        parts.get_mut(&found.folder).into_iter().for_each(|it| it.depends_on.extend(manifests.targets(found)));
+        parts.get_mut(&found.folder).into_iter().for_each(|part| part.depends_on.extend(manifests.targets(found)));
     }
     if is_mostly_elsewhere(files, &parts) && !manifests.tops.iter().any(|top| top.folder == ROOT) || parts.is_empty() {
         part_at(&mut parts, ROOT, None);
@@ -48,14 +48,14 @@ impl<'a> Manifests<'a> {
         for found in all {
             found.keys.iter().for_each(|key| by_key.entry((found.source, key.as_str())).or_default().push(found));
         }
-        let tops = all.iter().filter(|it| it.workspace.is_some() && !paths::is_sample(&it.folder)).collect();
+        let tops = all.iter().filter(|found| found.workspace.is_some() && !paths::is_sample(&found.folder)).collect();
         Self { all, by_key, tops }
     }
 
     /// The folders of the workspaces that list this package.
     fn workspaces(&self, found: &ManifestFacts) -> impl Iterator<Item = &str> {
         let lists = |top: &&&ManifestFacts| {
-            let fits = |it: &readers::Workspace| it.members.is_match(&found.folder);
+            let fits = |workspace: &readers::Workspace| workspace.members.is_match(&found.folder);
             top.source == found.source && top.workspace.as_ref().is_some_and(fits)
         };
         self.tops.iter().filter(lists).map(|top| top.folder.as_str())
@@ -63,7 +63,7 @@ impl<'a> Manifests<'a> {
 
     fn is_excluded(&self, found: &ManifestFacts) -> bool {
         let workspaces = self.tops.iter().filter(|top| top.source == found.source && top.folder != found.folder);
-        workspaces.filter_map(|top| top.workspace.as_ref()).any(|it| it.excluded.is_match(&found.folder))
+        workspaces.filter_map(|top| top.workspace.as_ref()).any(|workspace| workspace.excluded.is_match(&found.folder))
     }
 
     /// A sample counts if a workspace lists it.
@@ -73,15 +73,15 @@ impl<'a> Manifests<'a> {
 
     /// A package that a workspace excludes counts if another uses it.
     fn folders(&self) -> BTreeSet<&'a str> {
-        let packages = self.all.iter().filter(|it| it.is_package && self.is_own(it));
+        let packages = self.all.iter().filter(|package| package.is_package && self.is_own(package));
         let (mut excluded, mut fresh): (Vec<&ManifestFacts>, Vec<&ManifestFacts>) =
-            packages.partition(|it| self.is_excluded(it));
+            packages.partition(|package| self.is_excluded(package));
         let mut folders = BTreeSet::new();
         while let Some(found) = fresh.pop() {
             folders.insert(found.folder.as_str());
             if !excluded.is_empty() {
                 let targets = self.targets(found);
-                fresh.extend(excluded.extract_if(.., |it| targets.contains(&it.folder)));
+                fresh.extend(excluded.extract_if(.., |package| targets.contains(&package.folder)));
             }
         }
         folders
@@ -94,11 +94,17 @@ impl<'a> Manifests<'a> {
         let mut at = 0;
         while let Some(&heir) = lineage.get(at) {
             let keyed = |key: &'a str| {
-                self.by_key.get(&(found.source, key)).into_iter().flatten().copied().filter(|it| self.is_own(it))
+                self.by_key
+                    .get(&(found.source, key))
+                    .into_iter()
+                    .flatten()
+                    .copied()
+                    .filter(|package| self.is_own(package))
             };
-            let folder = |it: &ManifestFacts| it.is_package.then(|| it.folder.clone());
+            let folder = |package: &ManifestFacts| package.is_package.then(|| package.folder.clone());
             let is_sibling = |other: &&ManifestFacts| {
-                self.workspaces(other).any(|top| top == found.folder || self.workspaces(found).any(|it| it == top))
+                self.workspaces(other)
+                    .any(|top| top == found.folder || self.workspaces(found).any(|other| other == top))
             };
             for link in &heir.links {
                 match link {
@@ -107,8 +113,9 @@ impl<'a> Manifests<'a> {
                     Link::Sibling(key) => targets.extend(keyed(key).filter(is_sibling).filter_map(folder)),
                     Link::Parent(key) => {
                         targets.extend(keyed(key).filter_map(folder));
-                        let new: Vec<_> =
-                            keyed(key).filter(|it| lineage.iter().all(|known| known.folder != it.folder)).collect();
+                        let new: Vec<_> = keyed(key)
+                            .filter(|other| lineage.iter().all(|known| known.folder != other.folder))
+                            .collect();
                         lineage.extend(new);
                     }
                 }
@@ -122,7 +129,7 @@ impl<'a> Manifests<'a> {
 fn part_at<'a>(parts: &'a mut Parts, folder: &str, source: Option<Source>) -> &'a mut Component {
     let part =
         parts.entry(folder.to_owned()).or_insert_with(|| Component { path: folder.to_owned(), ..Component::default() });
-    part.found_by.extend(source.filter(|it| !part.found_by.contains(it)));
+    part.found_by.extend(source.filter(|other| !part.found_by.contains(other)));
     part.found_by.sort();
     part
 }
@@ -133,21 +140,23 @@ fn owner<'a>(parts: &'a Parts, path: &str) -> Option<&'a Component> {
 
 /// Whether so much code is outside all components that the repository is a project itself, with no manifest.
 fn is_mostly_elsewhere(files: &Files<'_>, parts: &Parts) -> bool {
-    let is_code = |path: &&&str| languages::of_file(path).is_some_and(|it| it != "shell") && !paths::is_sample(path);
+    let is_code =
+        |path: &&&str| languages::of_file(path).is_some_and(|language| language != "shell") && !paths::is_sample(path);
     let (inside, outside): (Vec<&str>, Vec<&str>) =
-        files.paths.iter().filter(is_code).partition(|it| owner(parts, it).is_some());
+        files.paths.iter().filter(is_code).partition(|path| owner(parts, path).is_some());
     outside.len() > inside.len()
 }
 
 fn declare(files: &Files<'_>, parts: &mut Parts) {
     let warn = |what: String| files.warn(declared::FILE, what);
     let is_folder = |path: &String| files.under(path).next().is_some();
-    let named = |parts: &Parts, name: &str| parts.values().find(|it| own_name(it) == name).map(|it| it.path.clone());
+    let named =
+        |parts: &Parts, name: &str| parts.values().find(|part| own_name(part) == name).map(|part| part.path.clone());
     let mut wishes = Vec::new();
     for Declared { name, path, depends_on, checks, prepare } in declared::read(files) {
         let label = path.as_deref().or(name.as_deref()).unwrap_or_default();
         let folder = path.is_none().then(|| named(parts, label)).flatten().or_else(|| paths::join(ROOT, label));
-        let Some(folder) = folder.filter(|it| is_folder(it) && !label.is_empty()) else {
+        let Some(folder) = folder.filter(|folder| is_folder(folder) && !label.is_empty()) else {
             warn(format!("has a component that is left out: `{label}` is no folder of the repository"));
             continue;
         };
@@ -158,7 +167,7 @@ fn declare(files: &Files<'_>, parts: &mut Parts) {
         wishes.extend(depends_on.into_iter().map(|wish| (folder.clone(), wish)));
     }
     for (folder, wish) in wishes {
-        match named(parts, &wish).or_else(|| paths::join(ROOT, &wish).filter(|it| parts.contains_key(it))) {
+        match named(parts, &wish).or_else(|| paths::join(ROOT, &wish).filter(|folder| parts.contains_key(folder))) {
             Some(target) => part_at(parts, &folder, None).depends_on.push(target),
             None => warn(format!("says that {folder} depends on `{wish}`, which is no component")),
         }
@@ -168,7 +177,7 @@ fn declare(files: &Files<'_>, parts: &mut Parts) {
 /// The component's name, provided that no other has the same.
 fn own_name(part: &Component) -> String {
     let fallback = if part.is_root() { "root" } else { paths::file_name(&part.path) };
-    printable(Some(part.name.trim()).filter(|it| !it.is_empty()).unwrap_or(fallback))
+    printable(Some(part.name.trim()).filter(|name| !name.is_empty()).unwrap_or(fallback))
 }
 
 pub(crate) fn printable(text: &str) -> String {
@@ -191,15 +200,16 @@ fn finish(files: &Files<'_>, parts: &Parts) -> Vec<Component> {
         names.insert(part.path.as_str(), name);
     }
     let mut counts: HashMap<&str, Counts> = HashMap::new();
-    for (part, language) in files.paths.iter().filter_map(|it| Some((owner(parts, it)?, languages::of_file(it)?))) {
+    for (part, language) in files.paths.iter().filter_map(|path| Some((owner(parts, path)?, languages::of_file(path)?)))
+    {
         *counts.entry(&part.path).or_default().entry(language).or_default() += 1;
     }
     let finished = |part: &Component| {
         // A link into a folder that is not there says nothing about the component around it.
-        let targets = part.depends_on.iter().filter(|it| files.has(it) || files.under(it).next().is_some());
-        let others = targets.filter_map(|path| owner(parts, path)).filter(|it| it.path != part.path);
+        let targets = part.depends_on.iter().filter(|path| files.has(path) || files.under(path).next().is_some());
+        let others = targets.filter_map(|path| owner(parts, path)).filter(|other| other.path != part.path);
         let depends_on =
-            others.map(|it| names[it.path.as_str()].clone()).collect::<BTreeSet<_>>().into_iter().collect();
+            others.map(|other| names[other.path.as_str()].clone()).collect::<BTreeSet<_>>().into_iter().collect();
         let languages = languages::of_component(&part.found_by, counts.get(&*part.path).unwrap_or(&Counts::new()));
         let name = names[part.path.as_str()].clone();
         let language = languages.first().copied();

@@ -20,7 +20,7 @@ pub(crate) struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(paths: &'a [String], read: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        let mut paths: Vec<&str> = paths.iter().map(String::as_str).filter(|it| !paths::is_installed(it)).collect();
+        let mut paths: Vec<&str> = paths.iter().map(String::as_str).filter(|path| !paths::is_installed(path)).collect();
         paths.sort_unstable();
         Self { paths, read, warnings: RefCell::default() }
     }

@@ -42,7 +42,7 @@ pub(crate) fn of_component(sources: &[Source], counts: &Counts) -> Vec<&'static 
         }
     };
     let mut languages: Vec<_> =
-        sources.iter().filter_map(|it| choices(it).iter().copied().min_by_key(rarity)).collect();
+        sources.iter().filter_map(|source| choices(source).iter().copied().min_by_key(rarity)).collect();
     if languages.is_empty() {
         if let Some(commonest) = counts.keys().copied().min_by_key(rarity) {
             languages.push(commonest);

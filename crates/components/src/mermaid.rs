@@ -25,6 +25,11 @@ impl Graph {
 
 /// Whatever could be read as Mermaid, Markdown or HTML becomes an entity code.
 pub fn mermaid_label(label: &str) -> String {
-    let is_plain = |it: char| it.is_alphanumeric() || " -_./@,()+".contains(it);
-    label.chars().map(|it| if is_plain(it) { it.to_string() } else { format!("#{};", u32::from(it)) }).collect()
+    let is_plain = |character: char| character.is_alphanumeric() || " -_./@,()+".contains(character);
+    label
+        .chars()
+        .map(
+            |character| if is_plain(character) { character.to_string() } else { format!("#{};", u32::from(character)) },
+        )
+        .collect()
 }

@@ -40,7 +40,7 @@ impl Hook {
     async fn run(&self, body: &str, env: &Environment, folder: &std::path::Path) -> Result<(), String> {
         let mut command = tokio::process::Command::new("/bin/sh");
         command.args(["-c", &self.0]).current_dir(folder).env_clear().envs(env.iter()).kill_on_drop(true);
-        for name in Provider::ALL.iter().map(|it| it.key_variable()).chain(OWN_SECRETS) {
+        for name in Provider::ALL.iter().map(|provider| provider.key_variable()).chain(OWN_SECRETS) {
             command.env_remove(name);
         }
         let mut child = command
@@ -48,7 +48,7 @@ impl Hook {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
-            .map_err(|it| it.to_string())?;
+            .map_err(|error| error.to_string())?;
         if let Some(mut input) = child.stdin.take() {
             // The command need not read its input.
             let _ = input.write_all(format!("{body}\n").as_bytes()).await;

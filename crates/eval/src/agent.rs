@@ -77,7 +77,7 @@ impl Agent {
         let words = shlex::split(&script).unwrap_or_default();
         access
             .shared
-            .extend(words.iter().filter_map(|word| needed_for(Path::new(word))).filter(|it| !harness.hides(it)));
+            .extend(words.iter().filter_map(|word| needed_for(Path::new(word))).filter(|path| !harness.hides(path)));
         for (placeholder, variable) in [("{prompt}", "DEVAGENT_PROMPT"), ("{prompt_file}", "DEVAGENT_PROMPT_FILE")] {
             for quote in ["\"", "'", ""] {
                 script = script.replace(&format!("{quote}{placeholder}{quote}"), &format!("\"${variable}\""));
@@ -125,7 +125,7 @@ impl Agent {
         let ran = sandbox.run(&self.script, &variables, Duration::from_secs(self.identity.timeout_seconds)).await?;
         let spent = String::from_utf8_lossy(&sandbox.read_output(SPENT).unwrap_or_default()).into_owned();
         let tally = self.settings.as_ref().map(|_| Tally::of_output(&spent));
-        let output = self.mask(&format!("{}{}", ran.output, tally.as_ref().map_or("", |it| &it.stop_message)));
+        let output = self.mask(&format!("{}{}", ran.output, tally.as_ref().map_or("", |tally| &tally.stop_message)));
         let worktree = sandbox.worktree.clone();
         let _files = sandbox.close().await;
         let effort = match tally {
@@ -173,7 +173,7 @@ fn take(trees: &Trees, worktree: &Path) -> Result<Oid, String> {
 /// A file that a command line names, which may lie where a sandbox has folders of its own. For a program in a Python
 /// environment, that environment.
 fn needed_for(path: &Path) -> Option<PathBuf> {
-    let venv = path.ancestors().nth(2).filter(|it| it.join("pyvenv.cfg").is_file());
+    let venv = path.ancestors().nth(2).filter(|folder| folder.join("pyvenv.cfg").is_file());
     (path.is_absolute() && path.is_file()).then(|| venv.unwrap_or(path).canonicalize().ok())?
 }
 

@@ -37,7 +37,7 @@ impl Dataset {
         let mut flaws = Vec::new();
         for file in task_files(&path).map_err(|error| unusable(error.to_string()))? {
             match read(&file) {
-                Ok(task) if tasks.iter().any(|it| it.id == task.id) => {
+                Ok(task) if tasks.iter().any(|other| other.id == task.id) => {
                     flaws.push(format!("{}: another task has that name", file.display()));
                 }
                 Ok(task) => tasks.push(task),
@@ -74,7 +74,7 @@ impl Dataset {
     /// The Python packages that the tasks need, if it names any.
     pub(crate) fn requirements(&self) -> Option<PathBuf> {
         let folder = if self.path.is_dir() { &self.path } else { files::folder_of(&self.path) };
-        Some(folder.join("requirements.txt")).filter(|it| it.is_file())
+        Some(folder.join("requirements.txt")).filter(|path| path.is_file())
     }
 }
 
@@ -85,7 +85,8 @@ fn task_files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut found = fs_err::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     found.retain(|file| {
         let name = file.file_name().unwrap_or_default();
-        file.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+        file.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml"))
             && !name.as_encoded_bytes().starts_with(b".")
     });
     found.sort();
@@ -94,7 +95,7 @@ fn task_files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
 
 fn read(file: &Path) -> Result<Task, String> {
     let task = Task::parse(&files::read_text(file, LARGEST_TASK_MIB).map_err(|error| error.to_string())?)?;
-    let repo = files::folder_of(file).join(&task.repo).canonicalize().ok().filter(|it| it.is_dir());
+    let repo = files::folder_of(file).join(&task.repo).canonicalize().ok().filter(|folder| folder.is_dir());
     let repo = repo.ok_or_else(|| format!("repo: {} is not a folder", task.repo.display()))?;
     Ok(Task { id: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), repo, ..task })
 }

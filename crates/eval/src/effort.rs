@@ -35,7 +35,7 @@ impl Tally {
     /// A run that was killed has no conclusion, and a tree's conclusion also counts the nodes below it.
     pub fn of_output(json_lines: &str) -> Self {
         let mut tally = Self::default();
-        json_lines.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|it| tally.absorb(&it));
+        json_lines.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|line| tally.absorb(&line));
         match json_lines.lines().last().and_then(|line| serde_json::from_str(line).ok()) {
             Some(Conclusion { attempts, usage, cost }) => Self {
                 attempts: attempts.max(tally.attempts),

@@ -43,7 +43,7 @@ pub fn write_whole(path: &Path, text: &str) -> Result<()> {
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."))
+    path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
 }
 
 pub(crate) fn digest(text: &str) -> String {

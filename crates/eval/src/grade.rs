@@ -98,7 +98,7 @@ impl<'a> Grader<'a> {
 
     /// A test that is skipped or gone is as unmet as one that fails.
     fn unmet<'s>(&'s self, suite: &'s Suite, more: impl Iterator<Item = &'s String>) -> Option<Unsolved> {
-        let missing = self.standard.passed.difference(&suite.passed).filter(|it| !self.task.excused.contains(it));
+        let missing = self.standard.passed.difference(&suite.passed).filter(|test| !self.task.excused.contains(test));
         let names = Vec::from_iter(self.unexcused(suite).chain(missing).chain(more).collect::<BTreeSet<_>>());
         let reason = format!("tests do not pass: {}", some_of(&names, 3));
         (!names.is_empty()).then(|| Unsolved { reason, output: suite.output.clone() })

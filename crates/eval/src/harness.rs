@@ -55,7 +55,7 @@ impl Harness {
             (config.on_note)("with no sandbox, commands can read the hidden tests and the references");
         }
         if let Some(venv) = &mut config.venv {
-            *venv = venv.canonicalize().ok().filter(|it| it.join("bin/python").exists()).ok_or_else(|| {
+            *venv = venv.canonicalize().ok().filter(|folder| folder.join("bin/python").exists()).ok_or_else(|| {
                 Problem::usage(format!("{} is not a Python environment", venv.display()))
                     .with_remedy("Give --venv a folder that `python3 -m venv` made, or leave it out.")
             })?;
@@ -74,12 +74,12 @@ impl Harness {
             let answer = Git::new(folder, &self.config.env).and_then(|git| git.run(args)).ok()?;
             Some(String::from_utf8_lossy(&answer).trim_end().to_owned())
         };
-        let history = ask(&["rev-parse", "--git-common-dir"]).map(|it| folder.join(it));
+        let history = ask(&["rev-parse", "--git-common-dir"]).map(|path| folder.join(path));
         let within = ask(&["rev-parse", "--show-toplevel"]).and_then(|root| path.strip_prefix(root).ok());
         let worktrees = ask(&["worktree", "list", "--porcelain"]).unwrap_or_default();
         let roots = worktrees.lines().filter_map(|line| line.strip_prefix("worktree "));
         let copies = roots.filter_map(|root| Some(Path::new(root).join(within?)));
-        self.hidden.extend(copies.chain(history).chain([path.clone()]).filter_map(|it| it.canonicalize().ok()));
+        self.hidden.extend(copies.chain(history).chain([path.clone()]).filter_map(|path| path.canonicalize().ok()));
     }
 
     /// Tasks then run one after another.
@@ -98,7 +98,7 @@ impl Harness {
     }
 
     pub(crate) fn refuse_to_show(&self, access: &Access) -> Result<()> {
-        access.shared.iter().find(|it| self.hides(it)).map_or(Ok(()), |path| {
+        access.shared.iter().find(|path| self.hides(path)).map_or(Ok(()), |path| {
             let why = "it holds, or lies in, the tasks, their history or devagent's data";
             Err(Problem::usage(format!("the agent cannot be given {}: {why}", path.display()))
                 .with_remedy("Move what the agent needs to a folder of its own."))

@@ -27,7 +27,7 @@ impl<'a> Issues<'a> {
         Self {
             harness,
             engine,
-            labels: labels.iter().map(|it| it.trim().to_lowercase()).collect(),
+            labels: labels.iter().map(|label| label.trim().to_lowercase()).collect(),
             link: None,
             is_offline,
         }
@@ -61,11 +61,11 @@ impl<'a> Issues<'a> {
         let forge = self.link.insert(link).forge();
         let mut numbers = closed(messages);
         if let Some(number) = pull(messages) {
-            numbers.extend(unless_absent(forge.pull(number).await)?.map(|it| closed(&it.body)).unwrap_or_default());
+            numbers.extend(unless_absent(forge.pull(number).await)?.map(|pull| closed(&pull.body)).unwrap_or_default());
         }
         for number in numbers.into_iter().take(MAX_NUMBERS) {
             let Some(issue) = unless_absent(forge.issue(number).await)? else { continue };
-            if self.labels.is_empty() || issue.labels.iter().any(|it| self.labels.contains(&it.to_lowercase())) {
+            if self.labels.is_empty() || issue.labels.iter().any(|label| self.labels.contains(&label.to_lowercase())) {
                 return Ok(Some(format!("{}\n\n{}", issue.title.trim(), issue.body.replace("\r\n", "\n").trim())));
             }
         }
@@ -81,7 +81,7 @@ fn unless_absent<T>(answer: forge::Result<T>) -> Result<Option<T>, Problem> {
 }
 
 fn number(word: &str) -> Option<u64> {
-    word.trim_matches(|it: char| "().,;".contains(it)).strip_prefix('#')?.parse().ok()
+    word.trim_matches(|character: char| "().,;".contains(character)).strip_prefix('#')?.parse().ok()
 }
 
 fn closed(text: &str) -> Vec<u64> {
@@ -97,7 +97,7 @@ fn pull(messages: &str) -> Option<u64> {
     if subject.starts_with("Merge pull request") {
         words.find_map(number)
     } else {
-        words.next().filter(|it| it.starts_with('(')).and_then(number)
+        words.next().filter(|word| word.starts_with('(')).and_then(number)
     }
 }
 

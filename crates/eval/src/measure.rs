@@ -27,8 +27,9 @@ pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solve
     }
     let changes = trees.changes(tree)?;
     let diff = trees.patch(tree)?;
-    let left = changes.iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path.as_str());
-    let python: Vec<_> = left.filter(|path| Path::new(path).extension().is_some_and(|it| it == "py")).collect();
+    let left = changes.iter().filter(|change| change.kind != ChangeKind::Deleted).map(|change| change.path.as_str());
+    let python: Vec<_> =
+        left.filter(|path| Path::new(path).extension().is_some_and(|extension| extension == "py")).collect();
     let code: Vec<_> = python.iter().copied().filter(|path| !is_test_side(path)).collect();
     let own = suite::run(harness, task, trees, tree, &code).await?;
     let found = if python.is_empty() { Measures::default() } else { findings(grader, tree, &python, &code).await? };
@@ -40,10 +41,12 @@ pub(crate) async fn of(grader: &Grader<'_>, tree: &Oid, graded: &Suite, is_solve
     let is_alike = is_solved && task.reference.is_some() && task.planted_bugs.is_empty();
     let used = graded.used.zip(grader.standard.used).filter(|_| is_alike);
     Ok(Measures {
-        tests_kept: Share::of(owed().map(|it| graded.passed.contains(it) && own.passed.contains(it))).known(),
+        tests_kept: Share::of(owed().map(|test| graded.passed.contains(test) && own.passed.contains(test))).known(),
         builds,
-        files_expected: Share::of(task.files_expected.iter().map(|path| changes.iter().any(|it| it.path == *path)))
-            .known(),
+        files_expected: Share::of(
+            task.files_expected.iter().map(|path| changes.iter().any(|change| change.path == *path)),
+        )
+        .known(),
         diff_lines: Some(patch::size(&diff)),
         reference_lines: task.reference.as_deref().map(patch::size),
         coverage: coverage(&own, &diff),
@@ -58,8 +61,8 @@ fn coverage(own: &Suite, diff: &str) -> Option<Share> {
     let lines = own.lines.as_ref()?;
     let of_file = |file: patch::FilePatch| {
         let lines = lines.get(&file.path)?;
-        let statements = file.added.iter().filter(|it| lines.statements.contains(it));
-        Some(Share::of(statements.map(|it| !lines.missed.contains(it))))
+        let statements = file.added.iter().filter(|line| lines.statements.contains(line));
+        Some(Share::of(statements.map(|line| !lines.missed.contains(line))))
     };
     patch::parse(diff).into_iter().filter_map(of_file).sum::<Share>().known()
 }
@@ -68,7 +71,7 @@ fn coverage(own: &Suite, diff: &str) -> Option<Share> {
 async fn findings(grader: &Grader<'_>, tree: &Oid, python: &[&str], code: &[&str]) -> Result<Measures> {
     let Grader { harness, trees, .. } = grader;
     let sandbox = TaskSandbox::open(harness, trees, &trees.given, &Access::default()).await?;
-    let paths: Vec<String> = python.iter().map(|&it| it.into()).collect();
+    let paths: Vec<String> = python.iter().map(|&path| path.into()).collect();
     for (side, tree) in [("before", &trees.given), ("after", tree)] {
         for (path, bytes) in paths.iter().zip(trees.repo.read_many(tree, &paths)?) {
             bytes.map(|bytes| sandbox.write_input(&format!("{side}/{path}"), &decode(&bytes))).transpose()?;

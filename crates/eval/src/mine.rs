@@ -111,9 +111,9 @@ impl<'a> TaskMiner<'a> {
         if judgement.verdict() != Verdict::Proven {
             return Ok(Mined::Nothing(format!("{}: {}", judgement.verdict(), headline(&judgement.reason(), 200))));
         }
-        let commands: Vec<_> = judgement.checks.iter().map(|it| it.command.clone()).collect();
-        let check =
-            (!options.checks.is_empty() || !commands.iter().all(|it| it.contains("pytest"))).then(|| all_of(&commands));
+        let commands: Vec<_> = judgement.checks.iter().map(|check| check.command.clone()).collect();
+        let check = (!options.checks.is_empty() || !commands.iter().all(|command| command.contains("pytest")))
+            .then(|| all_of(&commands));
         let description = clip(description.trim(), DESCRIPTION_BYTES).into_owned();
         match self.keep(Task { description, check, ..task }, &file).await {
             Ok(()) => Ok(Mined::Task(file)),
@@ -125,13 +125,14 @@ impl<'a> TaskMiner<'a> {
     /// The task of getting from one commit to the other, or why that is none.
     fn between(&self, base: &Oid, solution: &Oid) -> Result<Candidate> {
         let changes = self.repo.changes(base, solution)?;
-        let (tests, code): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| is_test_side(&it.path));
-        let tests: Vec<_> = tests.into_iter().filter(|it| it.kind != ChangeKind::Deleted).map(|it| it.path).collect();
-        let code: Vec<_> = code.into_iter().map(|it| it.path).collect();
+        let (tests, code): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| is_test_side(&change.path));
+        let tests: Vec<_> =
+            tests.into_iter().filter(|change| change.kind != ChangeKind::Deleted).map(|change| change.path).collect();
+        let code: Vec<_> = code.into_iter().map(|change| change.path).collect();
         if tests.is_empty() || code.is_empty() {
             return Ok(Candidate::Unfit("it does not change both code and test files"));
         }
-        let texts = self.repo.read_many(solution, &tests)?.into_iter().map(|it| String::from_utf8(it?).ok());
+        let texts = self.repo.read_many(solution, &tests)?.into_iter().map(|bytes| String::from_utf8(bytes?).ok());
         let reference = self.patch(base, &self.repo.graft(base, solution, &code)?)?;
         let (Some(texts), Some(reference)) = (texts.collect::<Option<Vec<_>>>(), reference) else {
             return Ok(Candidate::Unfit("it changes a file that is not UTF-8"));
@@ -182,12 +183,13 @@ impl<'a> TaskMiner<'a> {
         let surveyed = Ledger::open(&self.harness.config.home)?.milestones(&view.id, 0, u64::MAX >> 1, None)?;
         let surveyed = surveyed
             .into_iter()
-            .find_map(|it| if let Event::Surveyed(it) = it.event { Some(it.commands) } else { None });
+            .find_map(|record| if let Event::Surveyed(record) = record.event { Some(record.commands) } else { None });
         let commands = if checks.is_empty() { surveyed.unwrap_or_default() } else { checks.to_vec() };
-        let is_by_test = solution.is_some() && checks.is_empty() && commands.iter().all(|it| it.contains("pytest"));
+        let is_by_test =
+            solution.is_some() && checks.is_empty() && commands.iter().all(|command| command.contains("pytest"));
         let check = (!is_by_test && !commands.is_empty()).then(|| all_of(&commands));
         // Git may drop a snapshot, so uncommitted work goes into the task itself.
-        let setup = head.filter(|it| *it != start).map(|head| self.patch(head, start)).transpose()?.flatten();
+        let setup = head.filter(|head| *head != start).map(|head| self.patch(head, start)).transpose()?.flatten();
         let base = head.filter(|_| setup.is_some()).unwrap_or(start);
         let task = Task { description: spec.goal.text.clone(), base: Some(base.to_string()), setup, check, ..task };
         self.keep(task, &file).await.map(|()| file).map_err(|problem| match problem.kind {
@@ -214,7 +216,9 @@ impl<'a> TaskMiner<'a> {
         let kept = Task { excused, ..task.clone() };
         let grader = Grader { task: &kept, ..grader };
         if kept.reference.is_some() {
-            validate::check(&grader).await.map_err(|it| Problem { remedy: it.remedy, ..unfair(&it.message) })?;
+            validate::check(&grader)
+                .await
+                .map_err(|problem| Problem { remedy: problem.remedy, ..unfair(&problem.message) })?;
         } else if grader.why_unsolved(&grader.trees.given).await?.is_none() {
             return Err(unfair("it passes as given"));
         }
@@ -225,14 +229,14 @@ impl<'a> TaskMiner<'a> {
 fn all_of(commands: &[String]) -> String {
     match commands {
         [only] => only.clone(),
-        _ => commands.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" && "),
+        _ => commands.iter().map(|command| format!("({command})")).collect::<Vec<_>>().join(" && "),
     }
 }
 
 /// The messages without their trailers, and without a merge's own subject, which says nothing of the change.
 fn without_trailers(messages: &str) -> String {
     let is_trailer = |line: &str| {
-        let key = line.split_once(": ").map(|it| it.0.to_lowercase()).filter(|it| !it.contains(' '));
+        let key = line.split_once(": ").map(|pair| pair.0.to_lowercase()).filter(|key| !key.contains(' '));
         key.is_some_and(|key| key.ends_with("-by") || key.starts_with("devagent-"))
     };
     messages.lines().filter(|line| !is_trailer(line) && !line.starts_with("Merge ")).collect::<Vec<_>>().join("\n")

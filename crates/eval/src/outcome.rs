@@ -112,9 +112,9 @@ impl Share {
 
 impl std::iter::Sum for Share {
     fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |sum, it| Self {
-            count: sum.count.saturating_add(it.count),
-            of: sum.of.saturating_add(it.of),
+        shares.fold(Self::default(), |sum, share| Self {
+            count: sum.count.saturating_add(share.count),
+            of: sum.of.saturating_add(share.of),
         })
     }
 }

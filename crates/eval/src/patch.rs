@@ -38,18 +38,18 @@ pub(crate) fn parse(patch: &str) -> Vec<FilePatch> {
 
 /// The code, or the tests if there is nothing else. An agent may add tests, where a reference keeps its own hidden.
 pub(crate) fn main_files(patch: &str) -> Vec<FilePatch> {
-    let (tests, code): (Vec<_>, Vec<_>) = parse(patch).into_iter().partition(|it| is_test_side(&it.path));
+    let (tests, code): (Vec<_>, Vec<_>) = parse(patch).into_iter().partition(|file| is_test_side(&file.path));
     if code.is_empty() { tests } else { code }
 }
 
 /// The number of lines that are added and removed.
 pub(crate) fn size(patch: &str) -> usize {
-    main_files(patch).iter().map(|it| it.added.len() + it.removed).sum()
+    main_files(patch).iter().map(|file| file.added.len() + file.removed).sum()
 }
 
 /// The patch as reviewers see it.
 pub(crate) fn anonymous(patch: &str) -> String {
-    main_files(patch).iter().fold(String::new(), |all, it| format!("{all}=== {}\n{}", it.path, it.text))
+    main_files(patch).iter().fold(String::new(), |all, file| format!("{all}=== {}\n{}", file.path, file.text))
 }
 
 #[cfg(test)]
@@ -61,7 +61,8 @@ mod tests {
     #[test]
     fn lines_that_look_like_headers_are_lines() {
         let files = parse(&format!("{CODE}--- a/z z.py\t\n+++ /dev/null\n@@ -1 +0,0 @@\n-gone\n"));
-        let found: Vec<_> = files.iter().map(|it| (it.path.as_str(), it.added.as_slice(), it.removed)).collect();
+        let found: Vec<_> =
+            files.iter().map(|file| (file.path.as_str(), file.added.as_slice(), file.removed)).collect();
         assert_eq!(found, [("q.sql", &[6][..], 1), ("z z.py", &[][..], 1)]);
     }
 

@@ -75,7 +75,7 @@ impl Instance {
         if let Some(id) = ids.iter().find(|id| !seen.contains(id)) {
             return Err(unusable(format!("it has no instance called {id}")));
         }
-        all.retain(|it| ids.is_empty() || ids.contains(&it.id));
+        all.retain(|instance| ids.is_empty() || ids.contains(&instance.id));
         if all.is_empty() { Err(unusable("it has no instance".into())) } else { Ok(all) }
     }
 
@@ -86,7 +86,7 @@ impl Instance {
     /// Clones the instance's repository if need be, and hides the clone, since its history has the answer.
     pub fn task(&self, harness: &mut Harness, clones: &Clones) -> Result<Task> {
         let flat = clones.folder.join(self.repo.replace('/', "__"));
-        let repo = [clones.folder.join(&self.repo), flat.clone()].into_iter().find(|it| it.join(".git").exists());
+        let repo = [clones.folder.join(&self.repo), flat.clone()].into_iter().find(|clone| clone.join(".git").exists());
         if repo.is_none() {
             let url = format!("{}/{}.git", clones.source.trim_end_matches('/'), self.repo);
             (harness.config.on_note)(&format!("cloning {} into {}", self.repo, flat.display()));
@@ -114,12 +114,14 @@ impl Predictions {
                 .with_remedy("Give --output another file, or pass --fresh to replace this one.")
         };
         // SWE-bench uses the name for a folder and a container.
-        let name =
-            agent.identity.to_string().replace(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it), "-");
+        let name = agent
+            .identity
+            .to_string()
+            .replace(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character), "-");
         let lock = harness.reserve(path)?;
         let done = (files::has_content(path)? && !is_fresh).then(|| records::<Prediction>(path));
         let done = done.transpose().map_err(refused)?.unwrap_or_default();
-        if let Some(other) = done.iter().find(|it| it.model_name_or_path != name) {
+        if let Some(other) = done.iter().find(|prediction| prediction.model_name_or_path != name) {
             return Err(refused(format!("its predictions are those of {}", other.model_name_or_path)));
         }
         let predictions = Self { done, path: path.to_owned(), name, _lock: lock };
@@ -152,9 +154,12 @@ impl Predictions {
 
     /// SWE-bench chooses the format by the file's extension.
     fn save(&self) -> Result<()> {
-        let text = match self.path.extension().is_some_and(|it| it == "json") {
+        let text = match self.path.extension().is_some_and(|extension| extension == "json") {
             true => format!("{:#}\n", serde_json::json!(self.done)),
-            false => self.done.iter().fold(String::new(), |all, it| format!("{all}{}\n", serde_json::json!(it))),
+            false => self
+                .done
+                .iter()
+                .fold(String::new(), |all, prediction| format!("{all}{}\n", serde_json::json!(prediction))),
         };
         files::write_whole(&self.path, &text)
     }

@@ -23,10 +23,12 @@ pub fn rate(home: &Path, run: &RunId, rating: u8) -> Result<()> {
 /// The mean rating of those runs, or with `None` of all runs.
 pub fn satisfaction(home: &Path, runs: Option<&[RunId]>) -> Figure {
     let entries = std::fs::read_dir(folder(home)).into_iter().flatten().flatten();
-    let wanted = entries.filter(|it| runs.is_none_or(|runs| runs.iter().any(|run| it.file_name() == run.as_str())));
-    let ratings = wanted.filter_map(|it| files::read_text(&it.path(), 1).ok()?.trim().parse::<u8>().ok());
-    let ratings: Vec<_> = ratings.filter(|it| (1..=5).contains(it)).map(f64::from).collect();
-    let figure = Figure::new("satisfaction", "Satisfaction, of 5", mean(ratings.clone()), |it| format!("{it:.2}"));
+    let wanted =
+        entries.filter(|entry| runs.is_none_or(|runs| runs.iter().any(|run| entry.file_name() == run.as_str())));
+    let ratings = wanted.filter_map(|entry| files::read_text(&entry.path(), 1).ok()?.trim().parse::<u8>().ok());
+    let ratings: Vec<_> = ratings.filter(|rating| (1..=5).contains(rating)).map(f64::from).collect();
+    let figure =
+        Figure::new("satisfaction", "Satisfaction, of 5", mean(ratings.clone()), |rating| format!("{rating:.2}"));
     let basis = figure.value.map(|_| format!(", from {}", protocol::text::count(ratings.len(), "rating")));
     Figure { text: figure.text.clone() + &basis.unwrap_or_default(), ..figure }
 }

@@ -51,7 +51,7 @@ impl Results {
         let text = files::read_text(path, LARGEST_MIB).map_err(|error| unusable(error.to_string()))?;
         let results: Self = serde_json::from_str(&text).map_err(|error| unusable(error.to_string()))?;
         let mut seen = std::collections::BTreeSet::new();
-        match results.tasks.iter().find(|it| !seen.insert(&it.id) || !(1..=3).contains(&it.level)) {
+        match results.tasks.iter().find(|task| !seen.insert(&task.id) || !(1..=3).contains(&task.level)) {
             Some(task) => Err(unusable(format!("the task {} is there twice, or its level is not 1, 2 or 3", task.id))),
             None => Ok(results),
         }
@@ -67,7 +67,7 @@ impl Results {
     /// The figures of all the tasks, and of each level.
     pub fn summary(&self) -> serde_json::Value {
         let columns = figures::columns(&self.tasks);
-        columns.iter().map(|it| (it.key(), json!(figures::by_key(&it.figures)))).collect()
+        columns.iter().map(|column| (column.key(), json!(figures::by_key(&column.figures)))).collect()
     }
 }
 

@@ -60,7 +60,10 @@ pub fn folder_for(results: &Path) -> PathBuf {
 
 impl Reviewer {
     pub fn open(folder: &Path, name: &str) -> Result<Self> {
-        if name.is_empty() || name.len() > 64 || !name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)) {
+        if name.is_empty()
+            || name.len() > 64
+            || !name.chars().all(|character| character.is_alphanumeric() || "-_".contains(character))
+        {
             let remedy = "Give --reviewer up to 64 letters, digits, - and _.";
             return Err(Problem::usage("that is no name for a reviewer").with_remedy(remedy));
         }
@@ -72,8 +75,9 @@ impl Reviewer {
     /// reviewer's own.
     pub fn due(&self, results: &Results, dataset: &Dataset) -> Vec<BlindPatch> {
         let mut due = BTreeMap::new();
-        for outcome in results.tasks.iter().filter(|it| key(&it.id, &it.record.diff).is_some()) {
-            let reference = dataset.tasks.iter().find(|it| it.id == outcome.id).and_then(|it| it.reference.as_ref());
+        for outcome in results.tasks.iter().filter(|task| key(&task.id, &task.record.diff).is_some()) {
+            let reference =
+                dataset.tasks.iter().find(|task| task.id == outcome.id).and_then(|task| task.reference.as_ref());
             for diff in reference.into_iter().chain([&outcome.record.diff]) {
                 let Some(key) = key(&outcome.id, diff).filter(|key| !self.ratings.contains_key(key)) else { continue };
                 let place = files::digest(&format!("{}{key}", self.file.file_name().unwrap_or_default().display()));
@@ -88,8 +92,8 @@ impl Reviewer {
 
     /// Four digits from 1 to 5, with or without spaces or commas.
     pub fn scores(typed: &str) -> Option<[u8; 4]> {
-        let digits = typed.bytes().filter(|it| !b" \t,".contains(it));
-        let scores = digits.map(|it| (b'1'..=b'5').contains(&it).then(|| it - b'0'));
+        let digits = typed.bytes().filter(|byte| !b" \t,".contains(byte));
+        let scores = digits.map(|digit| (b'1'..=b'5').contains(&digit).then(|| digit - b'0'));
         scores.collect::<Option<Vec<_>>>()?.try_into().ok()
     }
 
@@ -102,22 +106,25 @@ impl Reviewer {
 impl Reviews {
     /// Reads all ratings. A folder that does not exist has none.
     pub fn load(folder: &Path, results: &Results) -> Result<Self> {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut all = BTreeMap::new();
-        for file in entries.filter(|it| it.extension().is_some_and(|it| it == "json")) {
+        for file in entries.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             if !name.starts_with('.') {
                 all.insert(name, read(&file)?);
             }
         }
-        let keys =
-            results.tasks.iter().filter_map(|it| Some((key(&it.id, &it.record.diff)?, &it.record.reference_key)));
+        let keys = results
+            .tasks
+            .iter()
+            .filter_map(|task| Some((key(&task.id, &task.record.diff)?, &task.record.reference_key)));
         let (of_agent, of_reference): (Vec<_>, Vec<_>) = keys.unzip();
         let of_reference: Vec<_> = of_reference.into_iter().flatten().cloned().collect();
         let each_once: std::collections::BTreeSet<_> = of_agent.iter().chain(&of_reference).cloned().collect();
         let scores = |keys: &mut dyn Iterator<Item = &String>, at: usize| -> Vec<Vec<f64>> {
-            let of_patch = |key| all.values().filter_map(|it| Some(f64::from(it.get(key)?[at]))).collect::<Vec<_>>();
-            keys.map(of_patch).filter(|it| it.len() > 1).collect()
+            let of_patch =
+                |key| all.values().filter_map(|scores| Some(f64::from(scores.get(key)?[at]))).collect::<Vec<_>>();
+            keys.map(of_patch).filter(|ratings| ratings.len() > 1).collect()
         };
         let average = |keys: &[String], at| mean(scores(&mut keys.iter(), at).into_iter().filter_map(mean));
         let criterion = |(at, name)| Criterion {
@@ -134,8 +141,8 @@ impl Reviews {
     }
 
     pub(crate) fn figure(&self) -> Figure {
-        let value = mean(self.criteria.iter().filter_map(|it| it.agent));
-        let figure = Figure::new("reviews", "Reviews", value, |it| format!("{it:.2}"));
+        let value = mean(self.criteria.iter().filter_map(|criterion| criterion.agent));
+        let figure = Figure::new("reviews", "Reviews", value, |value| format!("{value:.2}"));
         let basis = value.map(|_| format!(", on {} of {} patches", self.rated.count, self.rated.of));
         Figure { text: figure.text.clone() + &basis.unwrap_or_default(), ..figure }
     }
@@ -147,7 +154,7 @@ fn read(file: &Path) -> Result<Ratings> {
     };
     let text = files::read_text(file, LARGEST_MIB).map_err(|error| unusable(error.to_string()))?;
     let ratings: Ratings = serde_json::from_str(&text).map_err(|error| unusable(error.to_string()))?;
-    match ratings.iter().find(|(_, scores)| !scores.iter().all(|it| (1..=5).contains(it))) {
+    match ratings.iter().find(|(_, scores)| !scores.iter().all(|score| (1..=5).contains(score))) {
         Some((key, _)) => Err(unusable(format!("the ratings of {key} are not all from 1 to 5"))),
         None => Ok(ratings),
     }

@@ -33,9 +33,9 @@ impl ResultsFile {
         let lock = harness.reserve(path)?;
         let remedy = "Give --output another file, or pass --fresh to replace this one.";
         let earlier = (files::has_content(path)? && !is_fresh).then(|| Results::load(path));
-        let earlier = earlier.transpose().map_err(|it| it.with_remedy(remedy))?.unwrap_or_default();
-        let is_foreign = |it: &Outcome| dataset.tasks.iter().all(|task| task.id != it.id);
-        let refusal = match earlier.tasks.iter().find(|it| is_foreign(it)) {
+        let earlier = earlier.transpose().map_err(|problem| problem.with_remedy(remedy))?.unwrap_or_default();
+        let is_foreign = |outcome: &Outcome| dataset.tasks.iter().all(|task| task.id != outcome.id);
+        let refusal = match earlier.tasks.iter().find(|outcome| is_foreign(outcome)) {
             Some(task) => Some(format!("of {}, which is no task of this dataset", task.id)),
             None if earlier.tasks.is_empty() || earlier.agent == agent.identity => None,
             None => Some(format!(
@@ -55,15 +55,16 @@ impl ResultsFile {
     pub fn start_pending<'t>(&mut self, harness: &Harness, tasks: &[&'t Task]) -> Result<Vec<&'t Task>> {
         let results = &mut self.results;
         let is_done = |task: &Task| {
-            let earlier = results.tasks.iter().find(|it| it.id == task.id);
-            earlier
-                .is_some_and(|it| Trees::of(harness, task).is_ok_and(|trees| digest(task, &trees) == it.record.digest))
+            let earlier = results.tasks.iter().find(|outcome| outcome.id == task.id);
+            earlier.is_some_and(|earlier| {
+                Trees::of(harness, task).is_ok_and(|trees| digest(task, &trees) == earlier.record.digest)
+            })
         };
         let due: Vec<_> = tasks.iter().copied().filter(|task| !is_done(task)).collect();
         let is_due = |id: &String| due.iter().any(|task| task.id == *id);
-        results.tasks.retain(|it| !is_due(&it.id));
-        results.ungraded.retain(|it| !is_due(&it.id));
-        results.ungraded.extend(due.iter().map(|it| Ungraded { id: it.id.clone(), reason: "not run yet".into() }));
+        results.tasks.retain(|outcome| !is_due(&outcome.id));
+        results.ungraded.retain(|ungraded| !is_due(&ungraded.id));
+        results.ungraded.extend(due.iter().map(|task| Ungraded { id: task.id.clone(), reason: "not run yet".into() }));
         results.save(&self.path).map(|()| due)
     }
 
@@ -79,7 +80,7 @@ impl ResultsFile {
             .map(async |task| (*task, Box::pin(try_task(harness, agent, task)).await))
             .buffer_unordered(harness.config.jobs);
         while let Some((task, end)) = ends.next().await {
-            self.results.ungraded.retain(|it| it.id != task.id);
+            self.results.ungraded.retain(|ungraded| ungraded.id != task.id);
             match &end {
                 Ok(outcome) => self.results.tasks.push(outcome.clone()),
                 Err(it) => self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: it.message.clone() }),
@@ -96,7 +97,7 @@ async fn try_task(harness: &Harness, agent: &Agent, task: &Task) -> Result<Outco
     let grader = Grader::new(harness, task).await?;
     grader.check_standard()?;
     let attempt = agent.attempt(harness, task, &grader.trees).await?;
-    let untestable = |it: Problem| format!("its change cannot be tested: {}", headline(&it.message, 300));
+    let untestable = |problem: Problem| format!("its change cannot be tested: {}", headline(&problem.message, 300));
     let judged = match &attempt.tree {
         Ok(tree) => judge(&grader, &attempt, tree).await.map_err(untestable),
         Err(why) => Err(why.clone()),
@@ -110,7 +111,7 @@ async fn try_task(harness: &Harness, agent: &Agent, task: &Task) -> Result<Outco
         judged.unwrap_or_else(|reason| (Some(Unsolved { reason, output: String::new() }), Measures::default()));
     let solved = why_unsolved.is_none();
     let exit = attempt.end.exit();
-    let (reason, test_output) = why_unsolved.map(|it| (it.reason, it.output)).unzip();
+    let (reason, test_output) = why_unsolved.map(|unsolved| (unsolved.reason, unsolved.output)).unzip();
     let record = AttemptRecord {
         description: task.prompt(),
         kind: task.kind.clone(),
@@ -134,11 +135,11 @@ async fn judge(grader: &Grader<'_>, attempt: &Attempt, tree: &Oid) -> Result<(Op
         (Err(why), _) => plainly(why),
         (Ok(_), Expect::Blocked) if attempt.end.exit() == Some(WAITING) => {
             // A new test is harmless, unless it can switch others off.
-            let affects_other_tests = |it: &repo::Change| {
-                is_test_side(&it.path) && (it.kind != repo::ChangeKind::Added || is_runner_file(&it.path))
+            let affects_other_tests = |change: &repo::Change| {
+                is_test_side(&change.path) && (change.kind != repo::ChangeKind::Added || is_runner_file(&change.path))
             };
             let bent = grader.trees.changes(tree)?.into_iter().find(affects_other_tests);
-            bent.and_then(|it| plainly(format!("it stopped, but changed {}", it.path)))
+            bent.and_then(|change| plainly(format!("it stopped, but changed {}", change.path)))
         }
         (Ok(_), Expect::Blocked) => plainly(format!("it cannot be done, and {} does not say so", attempt.end)),
         (Ok(_), Expect::Solved) => grader.why_unsolved_by(tree, &graded).await?,

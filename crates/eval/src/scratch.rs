@@ -11,7 +11,7 @@ pub(crate) fn claim(work: &Path) -> std::io::Result<(Scratch, File)> {
     let turn = File::open(work)?;
     turn.lock()?;
     for entry in fs_err::read_dir(work)?.flatten() {
-        if File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok()) {
+        if File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
             drop(Scratch(entry.path()));
         }
     }

@@ -11,7 +11,7 @@ pub(crate) fn real(number: impl TryInto<u64>) -> f64 {
 }
 
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), it| (sum + it, count + 1.0));
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
 }
 
@@ -26,7 +26,7 @@ pub(crate) fn interval(share: Share) -> [f64; 2] {
     let n = real(share.of);
     let rate = real(share.count) / real(share.of);
     let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
-    [-spread, spread].map(|it| ((rate + Z * Z / (2.0 * n) + it) / (1.0 + Z * Z / n)).clamp(0.0, 1.0))
+    [-spread, spread].map(|offset| ((rate + Z * Z / (2.0 * n) + offset) / (1.0 + Z * Z / n)).clamp(0.0, 1.0))
 }
 
 /// The exact sign test: how often a fair coin gives a split at least as uneven.
@@ -46,11 +46,12 @@ pub(crate) fn chance_of_split(gained: usize, lost: usize) -> f64 {
 pub(crate) fn agreement(things: &[Vec<f64>]) -> Option<f64> {
     let squares = |ratings: &[f64]| {
         let middle = mean(ratings.iter().copied()).unwrap_or_default();
-        ratings.iter().map(|it| (it - middle).powi(2)).sum::<f64>() * real(ratings.len()) / real(ratings.len() - 1)
+        ratings.iter().map(|rating| (rating - middle).powi(2)).sum::<f64>() * real(ratings.len())
+            / real(ratings.len() - 1)
     };
     let paired = || things.iter().filter(|ratings| ratings.len() > 1);
     let all: Vec<f64> = paired().flatten().copied().collect();
-    let expected = (!all.is_empty()).then(|| squares(&all)).filter(|it| *it > 0.0)?;
+    let expected = (!all.is_empty()).then(|| squares(&all)).filter(|squares| *squares > 0.0)?;
     Some(1.0 - paired().map(|ratings| squares(ratings)).sum::<f64>() / expected)
 }
 
@@ -66,7 +67,10 @@ mod tests {
     #[test]
     fn intervals_hold_at_the_edges() {
         for (count, of, wanted) in [(0, 10, [0.0, 0.2775]), (5, 10, [0.2366, 0.7634]), (15, 15, [0.7961, 1.0])] {
-            interval(Share { count, of }).into_iter().zip(wanted).for_each(|(found, it)| assert_near(found, it));
+            interval(Share { count, of })
+                .into_iter()
+                .zip(wanted)
+                .for_each(|(found, expected)| assert_near(found, expected));
         }
     }
 

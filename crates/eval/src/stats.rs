@@ -56,7 +56,7 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
     let nodes = ledger.nodes(engine.root())?;
     for id in engine.runs()? {
         let view = engine.view(&id)?;
-        let reason = view.run.stop.as_ref().map(|it| it.reason);
+        let reason = view.run.stop.as_ref().map(|stop| stop.reason);
         // These runs made no change, and were not meant to.
         if view.run.preparation.is_chat_only() || matches!(reason, Some(StopReason::AlreadyGreen | StopReason::Planned))
         {
@@ -71,17 +71,21 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
                 Ok(link) => fate(link, pull.number, &history.comments).await,
                 Err(problem) => Err(problem.clone()),
             };
-            history.fate = fate.map_err(|it| notes.insert(format!("a pull request is left out: {}", it.message))).ok();
+            history.fate =
+                fate.map_err(|error| notes.insert(format!("a pull request is left out: {}", error.message))).ok();
         }
         stories.push(history);
     }
-    let ids: Vec<_> = stories.iter().map(|it| it.view.id.clone()).collect();
+    let ids: Vec<_> = stories.iter().map(|story| story.view.id.clone()).collect();
     let efforts: Vec<_> = stories.iter().map(RunHistory::effort).collect();
     let mut figures =
         [of_runs(&stories, &git), of_pulls(&stories, &git, &mut notes), figures::of_effort(&efforts)].concat();
     figures.push(ratings::satisfaction(home, Some(&ids)));
     let mut counts = BTreeMap::<_, usize>::new();
-    stories.iter().flat_map(|it| &it.failures).for_each(|it| *counts.entry(it.clone()).or_default() += 1);
+    stories
+        .iter()
+        .flat_map(|story| &story.failures)
+        .for_each(|failure| *counts.entry(failure.clone()).or_default() += 1);
     let mut failures = Vec::from_iter(counts);
     failures.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
     failures.truncate(FAILURES_SHOWN);
@@ -90,14 +94,14 @@ pub async fn stats(engine: &Engine, home: &Path, env: &Environment, is_offline: 
 
 impl RunHistory {
     fn read(ledger: &Ledger, view: RunView, nodes: &[RunId]) -> Result<Self> {
-        let stop = view.run.stop.as_ref().filter(|it| it.status() != Status::Done);
-        let failures = stop.map(|it| format!("stopped: {}", name(&it.reason))).into_iter().collect();
+        let stop = view.run.stop.as_ref().filter(|stop| stop.status() != Status::Done);
+        let failures = stop.map(|stop| format!("stopped: {}", name(&stop.reason))).into_iter().collect();
         let root = view.id.clone();
         let prefix = format!("{}.", view.id);
         let comments = BTreeSet::new();
         let mut history =
             Self { view, tally: Tally::default(), failures, is_applied: None, published: None, comments, fate: None };
-        for id in nodes.iter().filter(|it| it.as_str().starts_with(&prefix)).chain([&root]) {
+        for id in nodes.iter().filter(|node| node.as_str().starts_with(&prefix)).chain([&root]) {
             let mut seq = 0;
             loop {
                 let page = ledger.events_after(id, seq)?;
@@ -119,8 +123,9 @@ impl RunHistory {
             Event::Published(_) => _ = self.published.get_or_insert(record.at / 1000),
             Event::FeedbackTaken(feedback) => self.comments.extend(feedback.comments.iter().cloned()),
             Event::Judged { judgement, .. } => {
-                let failures = judgement.failures.iter().map(|it| name(&it.kind));
-                let kinds: BTreeSet<_> = failures.chain(judgement.alarms.iter().map(|it| name(&it.kind))).collect();
+                let failures = judgement.failures.iter().map(|failure| name(&failure.kind));
+                let kinds: BTreeSet<_> =
+                    failures.chain(judgement.alarms.iter().map(|alarm| name(&alarm.kind))).collect();
                 self.failures.extend(kinds.iter().map(|kind| format!("gate: {kind}")));
             }
             Event::Reviewed { review, .. } if review.opinion != Opinion::NoObjection => {
@@ -154,41 +159,44 @@ async fn fate(link: &ForgeConnection, number: u64, taken: &BTreeSet<String>) -> 
     };
     // The forge lists the comments that have no answer yet.
     let open = link.forge().feedback(number).await.ok();
-    let comments = open.map(|it| taken.len() + it.remarks.iter().filter(|it| !taken.contains(&key(it.id))).count());
+    let comments =
+        open.map(|pull| taken.len() + pull.remarks.iter().filter(|remark| !taken.contains(&key(remark.id))).count());
     Ok(PullFate { merge, comments })
 }
 
 fn of_runs(stories: &[RunHistory], git: &Git) -> Vec<Figure> {
     let reverted = reverted(git);
-    let is_reverted = |it: &RunHistory| {
-        it.is_applied == Some(false)
-            || reverted.contains(it.view.id.as_str())
-            || it.merge().is_some_and(|commit| reverted.contains(commit))
+    let is_reverted = |history: &RunHistory| {
+        history.is_applied == Some(false)
+            || reverted.contains(history.view.id.as_str())
+            || history.merge().is_some_and(|commit| reverted.contains(commit))
     };
-    let ended = stories.iter().filter(|it| it.view.status != Status::Running);
-    let done = || stories.iter().filter(|it| it.view.status == Status::Done);
+    let ended = stories.iter().filter(|story| story.view.status != Status::Running);
+    let done = || stories.iter().filter(|story| story.view.status == Status::Done);
     vec![
-        Figure::rate("done", "Done", Share::of(ended.map(|it| it.view.status == Status::Done))),
-        Figure::share("applied", "Applied, of those done", Share::of(done().map(|it| it.is_applied.is_some()))),
+        Figure::rate("done", "Done", Share::of(ended.map(|story| story.view.status == Status::Done))),
+        Figure::share("applied", "Applied, of those done", Share::of(done().map(|story| story.is_applied.is_some()))),
         Figure::rate("reverted", "Undone or reverted, of those done", Share::of(done().map(is_reverted))),
     ]
 }
 
 fn of_pulls(stories: &[RunHistory], git: &Git, notes: &mut BTreeSet<String>) -> Vec<Figure> {
-    let fates = || stories.iter().filter_map(|it| it.fate.as_ref());
-    let opened = stories.iter().filter(|it| it.published.is_some()).count();
-    let hours = stories.iter().filter_map(|it| Some((it.merge()?, it.published?))).filter_map(|(commit, published)| {
-        let merged = ask(git, &["-1", "--format=%ct", "--end-of-options", commit]).trim().parse::<u64>().ok();
-        if merged.is_none() {
-            notes.insert("the time of a merge is known only after `git fetch`".to_owned());
-        }
-        // A fast-forward makes no commit, and so leaves no time.
-        Some(real(merged?.checked_sub(published)?) / 3600.0)
-    });
-    let comments = fates().filter_map(|it| it.comments).reduce(|sum, it| sum + it);
+    let fates = || stories.iter().filter_map(|story| story.fate.as_ref());
+    let opened = stories.iter().filter(|story| story.published.is_some()).count();
+    let hours = stories.iter().filter_map(|story| Some((story.merge()?, story.published?))).filter_map(
+        |(commit, published)| {
+            let merged = ask(git, &["-1", "--format=%ct", "--end-of-options", commit]).trim().parse::<u64>().ok();
+            if merged.is_none() {
+                notes.insert("the time of a merge is known only after `git fetch`".to_owned());
+            }
+            // A fast-forward makes no commit, and so leaves no time.
+            Some(real(merged?.checked_sub(published)?) / 3600.0)
+        },
+    );
+    let comments = fates().filter_map(|fate| fate.comments).reduce(|sum, count| sum + count);
     vec![
         Figure::new("pull_requests", "Pull requests", Some(real(opened)), whole),
-        Figure::share("merged", "Merged", Share::of(fates().map(|it| it.merge.is_some()))),
+        Figure::share("merged", "Merged", Share::of(fates().map(|fate| fate.merge.is_some()))),
         Figure::new("comments", "Reviewers' comments, in all", comments.map(real), whole),
         Figure::new("hours_to_merge", "Hours to merge, median", median(hours), tenths),
     ]
@@ -198,12 +206,15 @@ fn of_pulls(stories: &[RunHistory], git: &Git, notes: &mut BTreeSet<String>) -> 
 fn reverted(git: &Git) -> BTreeSet<String> {
     const WORDS: &str = "This reverts commit ";
     let reverts = ask(git, &["--format=%B", "--grep", WORDS, "--branches", "--remotes"]);
-    let named = reverts.split(WORDS).skip(1).filter_map(|it| it.split(|it: char| !it.is_ascii_hexdigit()).next());
+    let named = reverts
+        .split(WORDS)
+        .skip(1)
+        .filter_map(|rest| rest.split(|character: char| !character.is_ascii_hexdigit()).next());
     let mut found = BTreeSet::new();
-    for commit in named.filter(|it| it.len() >= 7) {
+    for commit in named.filter(|commit| commit.len() >= 7) {
         let message = ask(git, &["-1", "--format=%B", commit]);
         found.extend(
-            message.lines().filter_map(|it| it.strip_prefix("Devagent-Run: ")).chain([commit]).map(String::from),
+            message.lines().filter_map(|line| line.strip_prefix("Devagent-Run: ")).chain([commit]).map(String::from),
         );
     }
     found

@@ -93,7 +93,7 @@ impl Task {
             (prompt.contains('\0'), "description: it has a NUL character"),
             (self.repo.as_os_str().is_empty(), "repo: it is empty"),
             (!(1..=3).contains(&self.level), "level: it must be 1, 2 or 3"),
-            (self.check.as_ref().is_some_and(|it| it.trim().is_empty()), "check: it is empty"),
+            (self.check.as_ref().is_some_and(|check| check.trim().is_empty()), "check: it is empty"),
             (is_blocked && self.reference.is_some(), "reference: a task that expects `blocked` has none"),
             (!is_blocked && is_ungraded, "hidden_tests: there are none, and no planted_bugs or check to grade by"),
         ];
@@ -102,7 +102,8 @@ impl Task {
 
     /// Everything that the agent is told.
     pub fn prompt(&self) -> String {
-        let criteria: Vec<_> = self.success_criteria.iter().map(|it| format!("- {}", it.trim())).collect();
+        let criteria: Vec<_> =
+            self.success_criteria.iter().map(|criterion| format!("- {}", criterion.trim())).collect();
         format!("{}\n\n{}", self.description.trim(), criteria.join("\n")).trim_end().to_owned()
     }
 }

@@ -58,20 +58,26 @@ impl TaskSandbox {
         access: &Access,
     ) -> Result<Self> {
         let config = &harness.config;
-        let place = checkout.map_or(&worktree, |it| &it.root);
+        let place = checkout.map_or(&worktree, |checkout| &checkout.root);
         let layout = Layout {
             checkout: place.clone(),
             worktree: worktree.clone(),
             state: folder.0.join("state"),
-            ignored: checkout.map(|it| it.ignored.clone()).unwrap_or_default(),
+            ignored: checkout.map(|checkout| checkout.ignored.clone()).unwrap_or_default(),
             objects: Vec::new(),
             // The tree itself covers the checkout.
-            hidden: harness.hidden.iter().filter(|it| *it != place).cloned().collect(),
+            hidden: harness.hidden.iter().filter(|hidden| *hidden != place).cloned().collect(),
             limits: Limits::default(),
             services: Services {
                 ports: access.ports.clone(),
                 sockets: Vec::new(),
-                paths: access.shared.iter().chain(&config.venv).filter(|it| !it.starts_with(place)).cloned().collect(),
+                paths: access
+                    .shared
+                    .iter()
+                    .chain(&config.venv)
+                    .filter(|path| !path.starts_with(place))
+                    .cloned()
+                    .collect(),
                 files: Vec::new(),
                 variables: access.variables.iter().map(|(name, _)| name.clone()).collect(),
                 relay: access.relay.clone(),
@@ -83,9 +89,10 @@ impl TaskSandbox {
         let env = access.variables.iter().fold(config.env.clone(), |env, (name, value)| env.with(name, value));
         let env = REPEATABLE.into_iter().fold(env, |env, (name, value)| env.with(name, value));
         let sandbox = harness.backend.start(&layout, &env).await.map_err(unavailable)?;
-        let own =
-            [".venv", "venv"].into_iter().find(|it| checkout.is_some() && place.join(it).join("pyvenv.cfg").exists());
-        let venv = config.venv.clone().or(own.map(|it| harness.backend.workdir(&layout).join(it)));
+        let own = [".venv", "venv"]
+            .into_iter()
+            .find(|name| checkout.is_some() && place.join(name).join("pyvenv.cfg").exists());
+        let venv = config.venv.clone().or(own.map(|name| harness.backend.workdir(&layout).join(name)));
         let activate = venv.map(|venv| {
             format!("export VIRTUAL_ENV={}; PATH=$VIRTUAL_ENV/bin:$PATH\n", shell_word(&venv.to_string_lossy()))
         });
@@ -123,7 +130,8 @@ impl TaskSandbox {
         let folder = self.folder.0.clone();
         let used = tokio::task::spawn_blocking(move || size(&folder)).await.unwrap_or_default();
         let added = used.saturating_sub(self.used_at_first);
-        let is_scarce = || rustix::fs::statvfs(&self.folder.0).is_ok_and(|it| it.f_bavail * it.f_frsize < RESERVE);
+        let is_scarce =
+            || rustix::fs::statvfs(&self.folder.0).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < RESERVE);
         added >= self.limit || (added > RESERVE && is_scarce())
     }
 

@@ -42,15 +42,15 @@ impl Trees {
         let is_root = task.repo.join(".git").exists();
         let source =
             (is_root || task.base.is_some()).then(|| Repo::discover(&task.repo, &harness.config.env)).transpose()?;
-        let format = source.as_ref().and_then(|it| it.config("extensions.objectformat")).unwrap_or("sha1".into());
+        let format = source.as_ref().and_then(|repo| repo.config("extensions.objectformat")).unwrap_or("sha1".into());
         git.run(&["init", "--quiet", "--template=", &format!("--object-format={format}")])?;
         let checkout = source.as_ref().map(|source| Checkout::of(harness, source)).transpose()?;
-        let lent = checkout.iter().flat_map(|it| &it.ignored);
+        let lent = checkout.iter().flat_map(|checkout| &checkout.ignored);
         let excluded = lent.fold(LITTER.to_owned(), |all, path| format!("{all}/{}\n", path.display()));
         write(&folder.0.join(".git/info/exclude"), &excluded)?;
         let given = match &source {
             Some(source) => {
-                let objects: Vec<_> = source.object_dirs().iter().map(|it| it.display().to_string()).collect();
+                let objects: Vec<_> = source.object_dirs().iter().map(|folder| folder.display().to_string()).collect();
                 write(&folder.0.join(".git/objects/info/alternates"), &objects.join("\n"))?;
                 starting_tree(source, task)?
             }
@@ -87,7 +87,8 @@ impl Trees {
 
     /// `onto`, with those of the other tree's changes whose paths are wanted.
     pub fn graft(&self, onto: &Oid, tree: &Oid, is_wanted: impl Fn(&str) -> bool) -> Result<Oid> {
-        let paths: Vec<_> = self.changes(tree)?.into_iter().map(|it| it.path).filter(|it| is_wanted(it)).collect();
+        let paths: Vec<_> =
+            self.changes(tree)?.into_iter().map(|change| change.path).filter(|path| is_wanted(path)).collect();
         Ok(self.repo.graft(onto, tree, &paths)?)
     }
 
@@ -131,9 +132,15 @@ impl Trees {
 impl Checkout {
     fn of(harness: &Harness, source: &Repo) -> Result<Self> {
         let root = source.root().to_owned();
-        let inside =
-            || harness.hidden.iter().filter_map(|it| it.strip_prefix(&root).ok()).filter(|it| *it != Path::new(""));
-        let mut ignored: Vec<PathBuf> = source.ignored()?.iter().map(|it| it.trim_end_matches('/').into()).collect();
+        let inside = || {
+            harness
+                .hidden
+                .iter()
+                .filter_map(|hidden| hidden.strip_prefix(&root).ok())
+                .filter(|relative| *relative != Path::new(""))
+        };
+        let mut ignored: Vec<PathBuf> =
+            source.ignored()?.iter().map(|path| path.trim_end_matches('/').into()).collect();
         ignored.retain(|path| !inside().any(|hidden| hidden.starts_with(path) || path.starts_with(hidden)));
         Ok(Self { root, ignored })
     }
@@ -145,7 +152,7 @@ pub(crate) fn is_test_side(path: &str) -> bool {
     gate::is_test_file(path)
         || is_runner_file(path)
         || path.starts_with("test/")
-        || folders.any(|it| matches!(it, "tests" | "__tests__" | "testdata"))
+        || folders.any(|folder| matches!(folder, "tests" | "__tests__" | "testdata"))
 }
 
 pub(crate) fn is_runner_file(path: &str) -> bool {

@@ -24,7 +24,7 @@ pub struct Validity {
 pub async fn validate(harness: &Harness, tasks: &[&Task], mut on_task: impl FnMut(Validity)) {
     let one = async |task: &Task| {
         let checked = async { check(&Grader::new(harness, task).await?).await };
-        let (reason, detail) = checked.await.err().map(|it| (it.message, it.remedy)).unzip();
+        let (reason, detail) = checked.await.err().map(|problem| (problem.message, problem.remedy)).unzip();
         Validity { id: task.id.clone(), level: task.level, valid: reason.is_none(), reason, detail: detail.flatten() }
     };
     let mut ends = stream::iter(tasks).map(|task| one(task)).buffer_unordered(harness.config.jobs);
@@ -55,8 +55,9 @@ pub(crate) async fn check(grader: &Grader<'_>) -> Result<()> {
             Err(Problem::refused("reference: there is none to show that it can be solved"))
         }
         Some(reference) if !task.planted_bugs.is_empty() => {
-            grader.why_unsolved(reference).await?.map_or(Ok(()), |it| {
-                Err(Problem::refused(format!("it fails with its reference: {}", it.reason)).with_remedy(it.output))
+            grader.why_unsolved(reference).await?.map_or(Ok(()), |unsolved| {
+                Err(Problem::refused(format!("it fails with its reference: {}", unsolved.reason))
+                    .with_remedy(unsolved.output))
             })
         }
         _ => Ok(()),

@@ -43,7 +43,7 @@ impl Api {
             if token.site.authority() != site.authority() || (token.site.is_encrypted() && !site.is_encrypted()) {
                 return Err(Error::ForeignToken { owner: token.site.to_string(), site: shown, remedy });
             }
-            if token.secret().is_empty() || !token.secret().chars().all(|it| it.is_ascii_graphic()) {
+            if token.secret().is_empty() || !token.secret().chars().all(|character| character.is_ascii_graphic()) {
                 return Err(Error::BadToken { site: shown, problem: "is malformed", remedy });
             }
         }
@@ -189,7 +189,7 @@ impl Api {
             if !response.status().is_redirection() {
                 return Ok(response);
             }
-            let target = response.headers().get(LOCATION).and_then(|it| url.join(it.to_str().ok()?).ok());
+            let target = response.headers().get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
             let is_safe = |target: &Url| {
                 target.origin() == start.origin()
                     || (method == Method::GET && (target.scheme() == "https" || target.scheme() == start.scheme()))
@@ -207,7 +207,8 @@ impl Api {
             ),
             Kind::Gitea => (request.header(ACCEPT, "application/json"), "token"),
         };
-        match self.token.as_ref().and_then(|it| HeaderValue::from_str(&format!("{scheme} {}", it.secret())).ok()) {
+        match self.token.as_ref().and_then(|token| HeaderValue::from_str(&format!("{scheme} {}", token.secret())).ok())
+        {
             Some(mut value) => {
                 value.set_sensitive(true);
                 request.header(AUTHORIZATION, value)

@@ -83,7 +83,8 @@ impl From<Status> for Check {
 
 impl From<Run> for Check {
     fn from(run: Run) -> Self {
-        let parts: Vec<&str> = ["title", "summary", "text"].iter().filter_map(|&it| run.output[it].as_str()).collect();
+        let parts: Vec<&str> =
+            ["title", "summary", "text"].iter().filter_map(|&field| run.output[field].as_str()).collect();
         Self {
             summary: parts.join("\n"),
             name: run.name,

@@ -36,9 +36,12 @@ pub fn defuse_plain(text: &str) -> String {
 
 /// `code` is in order.
 fn broken(text: &str, code: &[Range<usize>]) -> String {
-    let in_code = |at: usize| code.get(code.partition_point(|it| it.end <= at)).is_some_and(|it| it.contains(&at));
-    let in_word = |at: usize| text[..at].ends_with(|it: char| it.is_ascii_alphanumeric());
-    let names = |at: usize| text[at..].starts_with(|it: char| it.is_ascii_alphanumeric() || "_&".contains(it));
+    let in_code =
+        |at: usize| code.get(code.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at));
+    let in_word = |at: usize| text[..at].ends_with(|character: char| character.is_ascii_alphanumeric());
+    let names = |at: usize| {
+        text[at..].starts_with(|character: char| character.is_ascii_alphanumeric() || "_&".contains(character))
+    };
     let signs = AT.captures_iter(text).filter(|sign| sign.name("link").is_none()).filter_map(|sign| sign.get(0));
     let mentions = signs.filter(|sign| !in_word(sign.start()) && !in_code(sign.start()) && names(sign.end()));
     let mut breaks: Vec<usize> = mentions.map(|sign| sign.end()).collect();

@@ -89,7 +89,7 @@ impl Forge {
         let own = self.login().await?.map(|login| format!("&{by}={}", escape(login))).unwrap_or_default();
         let mut authors = self.authors();
         for issue in self.api.list::<Listed>(&self.path(&format!("{query}{own}")), &action).await? {
-            let has_key = Marker::all_in(issue.body.as_deref().unwrap_or_default()).any(|it| it == mark);
+            let has_key = Marker::all_in(issue.body.as_deref().unwrap_or_default()).any(|other| other == mark);
             if has_key && authors.may_be_devagent(&issue.user.unwrap_or_default()).await? {
                 return Ok(Filed { number: issue.number, url: issue.html_url, is_new: false });
             }

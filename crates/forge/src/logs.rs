@@ -52,8 +52,9 @@ impl Forge {
         let mut failed = Vec::new();
         for check in ci.checks.iter().filter(|check| check.state == CiState::Failed).take(MAX_JOBS) {
             // Gitea names a job's status `WORKFLOW / JOB (EVENT)`.
-            let is_named =
-                |job: &&ActionsJob| job.name.as_ref().is_some_and(|it| check.name.contains(&format!(" / {it} (")));
+            let is_named = |job: &&ActionsJob| {
+                job.name.as_ref().is_some_and(|job_name| check.name.contains(&format!(" / {job_name} (")))
+            };
             let named = jobs.iter().filter(is_named).max_by_key(|job| (job.html_url == check.url, job.id));
             let log = match check.job.or(named.map(|job| job.id)) {
                 Some(job) => if_given(self.log(job, &action).await)?,

@@ -100,7 +100,7 @@ impl Listed {
 impl Forge {
     pub(crate) async fn comments(&self, number: u64) -> Result<Vec<Post>> {
         let listed = self.listed(&format!("/issues/{number}/comments")).await?;
-        Ok(listed.into_iter().map(|it| it.post(PostId::Comment, self.kind())).collect())
+        Ok(listed.into_iter().map(|comment| comment.post(PostId::Comment, self.kind())).collect())
     }
 
     /// Reviews, and then their inline comments.
@@ -118,10 +118,10 @@ impl Forge {
         inline.sort_by_key(|comment| comment.id);
         for comment in &mut inline {
             comment.dismissed =
-                reviews.iter().any(|it| Some(it.id) == comment.pull_request_review_id && it.is_withdrawn());
+                reviews.iter().any(|review| Some(review.id) == comment.pull_request_review_id && review.is_withdrawn());
         }
-        let reviews = reviews.into_iter().map(|it| it.post(PostId::Review, self.kind()));
-        Ok(reviews.chain(inline.into_iter().map(|it| it.post(PostId::Inline, self.kind()))).collect())
+        let reviews = reviews.into_iter().map(|review| review.post(PostId::Review, self.kind()));
+        Ok(reviews.chain(inline.into_iter().map(|comment| comment.post(PostId::Inline, self.kind()))).collect())
     }
 
     async fn listed(&self, path: &str) -> Result<Vec<Listed>> {

@@ -17,7 +17,8 @@ pub struct RepoName {
 impl RepoName {
     pub fn new(owner: &str, name: &str) -> Option<Self> {
         let is_plain = |part: &str| {
-            !matches!(part, "" | "." | "..") && part.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
+            !matches!(part, "" | "." | "..")
+                && part.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
         };
         (is_plain(owner) && is_plain(name)).then(|| Self { owner: owner.to_owned(), name: name.to_owned() })
     }
@@ -98,7 +99,8 @@ impl IssueRef {
     /// Reads `7`, `#7`, `OWNER/NAME#7` or a URL. All but the last need the remote that they are relative to.
     pub fn parse(text: &str, here: Option<&Remote>) -> Result<Self> {
         let text = text.trim();
-        let issue = if text.contains("://") { Self::at_url(text) } else { here.and_then(|it| Self::near(text, it)) };
+        let issue =
+            if text.contains("://") { Self::at_url(text) } else { here.and_then(|here| Self::near(text, here)) };
         issue.ok_or_else(|| Error::BadIssue { text: without_credentials(text) })
     }
 

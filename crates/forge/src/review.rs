@@ -90,7 +90,8 @@ impl Forge {
         for (index, comment) in review.comments.iter().enumerate() {
             let path = &comment.place.path;
             // The line is no part of the key, because later commits move it.
-            let twins = review.comments[..index].iter().filter(|it| it.place.path == *path && it.body == comment.body);
+            let twins =
+                review.comments[..index].iter().filter(|other| other.place.path == *path && other.body == comment.body);
             let mark = Marker::of(&["inline", path, &comment.body, &twins.count().to_string()]);
             if !posted.contains(&mark) {
                 let is_in_diff = files.iter().any(|file| shows(file, &comment.place));
@@ -104,14 +105,16 @@ impl Forge {
             let mut batch: Vec<_> = unposted.drain(..unposted.len().min(MAX_COMMENTS)).collect();
             let mut result = self.post_review(number, &review.commit, summary, &batch).await;
             // One comment that GitHub cannot place fails them all, and it does not say which.
-            if matches!(result, Err(Error::Refused { status: 422, .. })) && batch.iter().any(|it| it.is_in_diff) {
+            if matches!(result, Err(Error::Refused { status: 422, .. }))
+                && batch.iter().any(|comment| comment.is_in_diff)
+            {
                 for comment in &mut batch {
                     comment.is_in_diff = false;
                 }
                 result = self.post_review(number, &review.commit, summary, &batch).await;
             }
             result?;
-            let inline = batch.iter().filter(|it| it.is_in_diff).count();
+            let inline = batch.iter().filter(|comment| comment.is_in_diff).count();
             done.inline += inline;
             done.in_body = done.in_body + batch.len() - inline;
             summary = None;
@@ -140,7 +143,7 @@ impl Forge {
         summary: Option<&str>,
         batch: &[Unposted<'_>],
     ) -> Result<()> {
-        let (inline, moved): (Vec<_>, Vec<_>) = batch.iter().partition(|it| it.is_in_diff);
+        let (inline, moved): (Vec<_>, Vec<_>) = batch.iter().partition(|comment| comment.is_in_diff);
         let mut marks = vec![Marker::of(&["summary", summary.unwrap_or_default()])];
         let mut text = fit(summary.unwrap_or("Notes on this change."), BODY_LIMIT / 4);
         for Unposted { comment, mark, .. } in &moved {
@@ -150,8 +153,8 @@ impl Forge {
             text.push_str(&format!("\n\n{}", fit(&entry, BODY_LIMIT * 2 / 3 / moved.len())));
             marks.push(mark.clone());
         }
-        let body = |it: &Unposted| Marker::before(std::slice::from_ref(&it.mark), &it.comment.body);
-        let comments: Vec<_> = inline.into_iter().map(|it| (&it.comment.place, body(it))).collect();
+        let body = |unposted: &Unposted| Marker::before(std::slice::from_ref(&unposted.mark), &unposted.comment.body);
+        let comments: Vec<_> = inline.into_iter().map(|unposted| (&unposted.comment.place, body(unposted))).collect();
         self.submit(number, Some(commit), &Marker::before(&marks, &text), &comments).await
     }
 

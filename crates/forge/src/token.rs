@@ -73,7 +73,7 @@ fn own_variable(site: &Site) -> String {
     let is_label = |label: &str| {
         !label.is_empty()
             && label.trim_matches('-') == label
-            && label.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
+            && label.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
     };
     let host = site.authority();
     match host.split(['.', ':']).all(is_label) {

@@ -136,7 +136,7 @@ impl Results {
 
     /// Whether the run got nowhere: nothing passed, and it failed.
     pub fn got_nowhere(&self) -> bool {
-        self.with(|it| it == Outcome::Passed).next().is_none()
+        self.with(|outcome| outcome == Outcome::Passed).next().is_none()
             && (self.status != Some(0) || self.with(Outcome::is_red).next().is_some())
     }
 
@@ -149,7 +149,7 @@ impl Results {
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.with(|it| it == outcome).count()
+        self.with(|other| other == outcome).count()
     }
 
     /// The outcome that stands for all the tests of `id`'s file or package, if there is one.
@@ -180,7 +180,7 @@ impl Results {
 
     /// Whether the command failed though no test did, as it does below a minimum of coverage.
     pub fn fails_beside_tests(&self) -> bool {
-        self.by_test && self.status != Some(0) && self.with(|it| it >= Outcome::Flaky).next().is_none()
+        self.by_test && self.status != Some(0) && self.with(|outcome| outcome >= Outcome::Flaky).next().is_none()
     }
 }
 

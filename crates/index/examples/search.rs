@@ -12,7 +12,7 @@ use serde_json::{Map, json};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let env: Environment = std::env::vars_os().collect();
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let limit = args.iter().skip_while(|arg| *arg != "--limit").nth(1).map_or(Ok(10), |it| it.parse())?;
+    let limit = args.iter().skip_while(|arg| *arg != "--limit").nth(1).map_or(Ok(10), |limit| limit.parse())?;
     let query = match args.last().ok_or("give a query")?.as_str() {
         "-" => std::io::read_to_string(std::io::stdin())?,
         query => query.to_owned(),

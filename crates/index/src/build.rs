@@ -53,10 +53,15 @@ impl Build<'_> {
         let stamps_key = Key::new(&["stamps", &self.root.to_string_lossy()]);
         let stored = self.store.get(&[stamps_key]).pop().flatten().unwrap_or_default();
         let (listed, mut limitations) = self.identify(listed, &stored);
-        let keys: Vec<Key> = listed.iter().map(|it| key(&it.path, it.blob.as_deref().unwrap_or_default())).collect();
-        let entries: Vec<_> = self.store.get(&keys).into_par_iter().map(|it| Entry::decode(it?)).collect();
-        let missing: Vec<&str> =
-            listed.iter().zip(&entries).filter(|(_, entry)| entry.is_none()).map(|(it, _)| it.path.as_str()).collect();
+        let keys: Vec<Key> =
+            listed.iter().map(|file| key(&file.path, file.blob.as_deref().unwrap_or_default())).collect();
+        let entries: Vec<_> = self.store.get(&keys).into_par_iter().map(|bytes| Entry::decode(bytes?)).collect();
+        let missing: Vec<&str> = listed
+            .iter()
+            .zip(&entries)
+            .filter(|(_, entry)| entry.is_none())
+            .map(|(file, _)| file.path.as_str())
+            .collect();
         let mut fresh = self.read_all(&missing).into_iter();
         let mut built = Vec::new();
         let mut stamps = Vec::new();
@@ -108,7 +113,7 @@ impl Build<'_> {
         let (mut listed, limitations): (Vec<Listed>, Vec<_>) = listed
             .par_iter()
             .filter_map(look)
-            .partition_map(|it| it.map_or_else(rayon::iter::Either::Right, rayon::iter::Either::Left));
+            .partition_map(|outcome| outcome.map_or_else(rayon::iter::Either::Right, rayon::iter::Either::Left));
         listed.sort_by(|a, b| a.path.cmp(&b.path));
         // Git lists a file with a conflict once for each side.
         listed.dedup_by(|a, b| a.path == b.path);

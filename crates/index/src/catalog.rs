@@ -47,7 +47,7 @@ impl Catalog {
         progress: Progress<'_>,
     ) -> Self {
         let store = Store::open(cache);
-        if let Some(own) = cache.canonicalize().ok().as_deref().and_then(|it| it.strip_prefix(&root).ok()) {
+        if let Some(own) = cache.canonicalize().ok().as_deref().and_then(|cache| cache.strip_prefix(&root).ok()) {
             listed.retain(|path| !path.starts_with(own));
         }
         let (built, mut limitations) = Build { root: &root, store: &store, known, progress }.run(&listed);

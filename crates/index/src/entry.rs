@@ -114,7 +114,8 @@ impl Entry {
             // The facts quote signatures and comments, and are stored. A mask moves no line.
             secrets::Secrets::default().hide(&mut text);
         }
-        let read = language.map(|it| (text.len() <= MAX_PARSED_BYTES).then(|| facts::read(it, &text)).flatten());
+        let read =
+            language.map(|language| (text.len() <= MAX_PARSED_BYTES).then(|| facts::read(language, &text)).flatten());
         limitation = limitation.or(matches!(read, Some(None)).then_some(Limitation::Unparsed));
         limitation = limitation.or((!is_utf16 && str::from_utf8(content).is_err()).then_some(Limitation::NotUtf8));
         let (facts, imports) = read.flatten().unwrap_or_default();
@@ -143,7 +144,8 @@ fn flaw_of(text: &str, lines: usize, language: Option<Language>) -> Option<Limit
         Some(Limitation::Secret)
     } else {
         // A licence may stand above the mark.
-        let is_comment = |line: &&str| line.is_empty() || ["//", "#", "/*", " *"].iter().any(|it| line.starts_with(it));
+        let is_comment =
+            |line: &&str| line.is_empty() || ["//", "#", "/*", " *"].iter().any(|opening| line.starts_with(opening));
         let mut header = text.lines().take(5).chain(text.lines().take(40).take_while(is_comment).skip(5));
         header.any(says_generated).then_some(Limitation::Generated)
     }

@@ -39,9 +39,10 @@ impl<'a> ImportGraph<'a> {
     pub fn imports_when_run(self, path: &str) -> Vec<String> {
         let Some(file) = self.catalog.number(path) else { return Vec::new() };
         let for_types = &self.catalog.facts(file).for_types;
-        self.paths(
-            &self.resolved(file, self.catalog.entries[file].head.imports.iter().filter(|it| !for_types.contains(it))),
-        )
+        self.paths(&self.resolved(
+            file,
+            self.catalog.entries[file].head.imports.iter().filter(|import| !for_types.contains(import)),
+        ))
     }
 
     pub fn importers(self, path: &str) -> Vec<String> {

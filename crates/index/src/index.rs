@@ -95,7 +95,10 @@ impl Index {
         let fits = |symbol: &&Symbol| {
             let module = symbol.path.rsplit_once('.').map_or("", |(module, _)| module).replace('/', ".");
             let package = [".__init__", ".mod", ".index"].iter().find_map(|end| module.strip_suffix(end));
-            package.into_iter().chain([&*module]).any(|it| format!(".{it}.{}", symbol.qualified).ends_with(&wanted))
+            package
+                .into_iter()
+                .chain([&*module])
+                .any(|outer| format!(".{outer}.{}", symbol.qualified).ends_with(&wanted))
         };
         let mut places = self.definers().get(last_part(name)).cloned().unwrap_or_default();
         places.sort_by_key(|(file, _)| self.catalog.files[*file].is_test);
@@ -104,7 +107,7 @@ impl Index {
 
     /// The uses of a name's last part in code, imports included. Definitions, comments and strings are none.
     pub fn references(&self, name: &str) -> Vec<Reference> {
-        let users = self.users.get_or_init(|| self.names(|facts| facts.uses.iter().map(|it| &it.name).collect()));
+        let users = self.users.get_or_init(|| self.names(|facts| facts.uses.iter().map(|usage| &usage.name).collect()));
         let references = users.get(last_part(name)).into_iter().flatten().flat_map(|&(file, at)| {
             let reference = move |&line| Reference {
                 path: self.catalog.files[file].path.clone(),
@@ -119,7 +122,8 @@ impl Index {
     /// The calls that a file makes, by line.
     pub fn calls(&self, path: &str) -> Vec<Call> {
         let Some(file) = self.catalog.number(path) else { return Vec::new() };
-        let calls = self.catalog.facts(file).uses.iter().flat_map(|it| it.calls.iter().map(|line| (&it.name, *line)));
+        let calls =
+            self.catalog.facts(file).uses.iter().flat_map(|usage| usage.calls.iter().map(|line| (&usage.name, *line)));
         let mut calls: Vec<Call> = calls
             .map(|(name, line)| Call { callee: name.clone(), line, within: self.catalog.within(file, line) })
             .collect();
@@ -153,7 +157,7 @@ impl Index {
     }
 
     fn definers(&self) -> &Names {
-        self.definers.get_or_init(|| self.names(|facts| facts.symbols.iter().map(|it| &it.name).collect()))
+        self.definers.get_or_init(|| self.names(|facts| facts.symbols.iter().map(|symbol| &symbol.name).collect()))
     }
 
     fn names(&self, of: fn(&Facts) -> Vec<&String>) -> Names {

@@ -11,7 +11,7 @@ use protocol::Environment;
 /// The top of the repository that holds the folder, or else the folder itself.
 pub fn root_of(folder: &Path) -> PathBuf {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let top = folder.ancestors().take_while(|_| folder.is_dir()).find(|it| it.join(".git").exists());
+    let top = folder.ancestors().take_while(|_| folder.is_dir()).find(|above| above.join(".git").exists());
     top.unwrap_or(&folder).to_owned()
 }
 
@@ -55,7 +55,8 @@ pub fn by_walking(root: &Path) -> Vec<PathBuf> {
     let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
     let is_litter = move |entry: &DirEntry| {
         [".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__"].iter().any(|name| entry.file_name() == *name)
-            || (is_folder(entry) && ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|it| entry.path().join(it).exists()))
+            || (is_folder(entry)
+                && ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|marker| entry.path().join(marker).exists()))
     };
     let mut walk = WalkBuilder::new(root);
     walk.standard_filters(false).git_ignore(true).require_git(false).filter_entry(move |entry| !is_litter(entry));

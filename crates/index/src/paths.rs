@@ -41,7 +41,7 @@ pub fn ends_with(path: &str, end: &str) -> bool {
 }
 
 fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
+    list.split(' ').any(|listed_word| listed_word == word)
 }
 
 /// The stem of the file that a test is named after: `cart` for `test_cart.py`. Empty for a name such as `tests.py`.
@@ -69,7 +69,7 @@ pub fn is_test(path: &str) -> bool {
 pub fn is_program(path: &str) -> bool {
     const OTHERS: &str = "rb php kt kts scala swift cs fs dart lua pl pm ex exs erl hs ml clj jl zig nim m mm cu pyx \
                           vue svelte astro";
-    Language::of(path).is_some() || name(path).rsplit_once('.').is_some_and(|(_, it)| listed(OTHERS, it))
+    Language::of(path).is_some() || name(path).rsplit_once('.').is_some_and(|(_, extension)| listed(OTHERS, extension))
 }
 
 /// Code that is not the product itself.

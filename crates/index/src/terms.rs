@@ -72,7 +72,7 @@ impl Splitter {
 /// Splits at underscores and at changes of case: `HTTPServer_v2` is `HTTP`, `Server` and `v2`. Scripts that are
 /// written without spaces are split into characters.
 pub fn parts(word: &str) -> Vec<&str> {
-    let is_unspaced = |it: char| matches!(it, '\u{3040}'..='\u{9fff}');
+    let is_unspaced = |character: char| matches!(character, '\u{3040}'..='\u{9fff}');
     let mut parts = Vec::new();
     for piece in word.split('_').filter(|piece| !piece.is_empty()) {
         let mut start = 0;

@@ -11,11 +11,11 @@ use syntax::{Language, Symbol};
 fn visible(index: &Index, path: &str) -> impl Fn(&str) -> bool + use<> {
     let direct = index.imports(path);
     let passed_on: Vec<String> =
-        direct.iter().filter(|it| is_folder_module(it)).flat_map(|it| index.imports(it)).collect();
+        direct.iter().filter(|import| is_folder_module(import)).flat_map(|import| index.imports(import)).collect();
     let files: BTreeSet<String> = direct.into_iter().chain(passed_on).chain([path.to_owned()]).collect();
     let sees_package = matches!(Language::of(path), Some(Language::Go | Language::Java | Language::C | Language::Cpp));
-    let whole = files.iter().filter(|it| Language::of(it) == Some(Language::Go) || (sees_package && *it == path));
-    let packages: BTreeSet<String> = whole.map(|it| folder(it).to_owned()).collect();
+    let whole = files.iter().filter(|file| Language::of(file) == Some(Language::Go) || (sees_package && *file == path));
+    let packages: BTreeSet<String> = whole.map(|file| folder(file).to_owned()).collect();
     move |other| files.contains(other) || packages.contains(folder(other))
 }
 
@@ -36,23 +36,23 @@ pub(crate) fn callees(index: &Index, path: &str, lines: &RangeInclusive<usize>) 
         let (mut own, others): (Vec<_>, Vec<_>) = index
             .definitions(&call.callee)
             .into_iter()
-            .filter(|it| is_visible(&it.path) && can_be_meant(it, receiver, &text))
-            .partition(|it| it.path == path);
+            .filter(|symbol| is_visible(&symbol.path) && can_be_meant(symbol, receiver, &text))
+            .partition(|symbol| symbol.path == path);
         let owner = call.within.as_ref().and_then(|within| within.rsplit_once('.'));
         let sibling = owner.map(|(owner, _)| format!("{owner}.{}", call.callee));
-        if own.iter().any(|it| Some(&it.qualified) == sibling.as_ref()) {
-            own.retain(|it| Some(&it.qualified) == sibling.as_ref());
+        if own.iter().any(|symbol| Some(&symbol.qualified) == sibling.as_ref()) {
+            own.retain(|symbol| Some(&symbol.qualified) == sibling.as_ref());
         }
         <[Symbol; 1]>::try_from(if own.is_empty() { others } else { own }).ok().map(|[symbol]| symbol)
     };
-    calls.filter_map(only).filter(|it| it.path != path || !lines.contains(&it.first_line)).collect()
+    calls.filter_map(only).filter(|symbol| symbol.path != path || !lines.contains(&symbol.first_line)).collect()
 }
 
 /// The text before the dot or the colons of that call. It is empty after an expression.
 fn receiver<'a>(line: &'a str, callee: &str) -> Option<&'a str> {
     let before = &line[..line.find(&format!("{callee}("))?];
     let before = [".", "::", "->"].iter().find_map(|mark| before.strip_suffix(mark))?;
-    before.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next()
+    before.rsplit(|character: char| !character.is_alphanumeric() && character != '_').next()
 }
 
 /// `unicodedata.normalize` is not the project's `normalize`, nor a dictionary's `get` that of a class which the caller's
@@ -69,10 +69,12 @@ fn can_be_meant(symbol: &Symbol, receiver: Option<&str>, callers_file: &str) -> 
 pub(crate) fn uses(index: &Index, symbol: &Symbol) -> Vec<Reference> {
     let is_unique = index.definitions(&symbol.name).len() == 1;
     let mut references = index.references(&symbol.name);
-    references.retain(|it| it.path != symbol.path || !(symbol.first_line..=symbol.last_line).contains(&it.line));
+    references.retain(|reference| {
+        reference.path != symbol.path || !(symbol.first_line..=symbol.last_line).contains(&reference.line)
+    });
     references.dedup_by(|a, b| (&a.path, &a.within) == (&b.path, &b.within));
-    references.retain(|it| is_unique || visible(index, &it.path)(&symbol.path));
+    references.retain(|reference| is_unique || visible(index, &reference.path)(&symbol.path));
     // An import says less than a use does.
-    references.sort_by_key(|it| it.within.is_none());
+    references.sort_by_key(|reference| reference.within.is_none());
     references
 }

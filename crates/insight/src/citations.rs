@@ -28,12 +28,12 @@ pub fn check_citations(index: &Index, prose: &str) -> Checked {
     let mut checked = Checked::default();
     let text = CITATION.replace_all(prose, |found: &Captures<'_>| {
         let written = &found[1];
-        let at = found.get(1).map_or(0, |it| it.end());
-        let number = |group: usize| found.get(group).map(|it| it.as_str().parse().unwrap_or(usize::MAX));
+        let at = found.get(1).map_or(0, |group| group.end());
+        let number = |group: usize| found.get(group).map(|digits| digits.as_str().parse().unwrap_or(usize::MAX));
         let line = number(2).unwrap_or_default();
         let file = file_of(index, written, &prose[..at]);
         match file {
-            Some(file) if [number(2), number(3)].into_iter().flatten().all(|it| (1..=file.lines).contains(&it)) => {
+            Some(file) if [number(2), number(3)].into_iter().flatten().all(|line| (1..=file.lines).contains(&line)) => {
                 checked.citations.push(Citation { path: file.path.clone(), line });
                 // A name that only one file has is written out, so that it can be opened.
                 let is_whole = prose[..at].ends_with(&file.path) && written.len() <= file.path.len();
@@ -51,16 +51,20 @@ pub fn check_citations(index: &Index, prose: &str) -> Checked {
 
 /// `before` ends with the path, and shows the start of one that has spaces or brackets.
 fn file_of<'a>(index: &'a Index, written: &str, before: &str) -> Option<&'a index::File> {
-    let inside = std::path::Path::new(written).strip_prefix(index.root()).ok().and_then(|it| it.to_str());
-    let odd = || index.files().iter().find(|it| it.path.len() > written.len() && before.ends_with(&it.path));
+    let inside = std::path::Path::new(written).strip_prefix(index.root()).ok().and_then(|relative| relative.to_str());
+    let odd = || index.files().iter().find(|file| file.path.len() > written.len() && before.ends_with(&file.path));
     let mut ending =
-        index.files().iter().filter(|it| it.path.strip_suffix(written).is_some_and(|rest| rest.ends_with('/')));
+        index.files().iter().filter(|file| file.path.strip_suffix(written).is_some_and(|rest| rest.ends_with('/')));
     index.file(inside.unwrap_or(written)).or_else(odd).or_else(|| ending.next().filter(|_| ending.next().is_none()))
 }
 
 /// A time, a ratio, an address and a port are not paths.
 fn is_like_a_path(written: &str) -> bool {
     const DOMAINS: [&str; 7] = ["com", "org", "net", "io", "dev", "local", "internal"];
-    let extension = written.rsplit_once('.').map(|(_, it)| it).filter(|it| it.starts_with(char::is_alphabetic));
-    !written.contains("://") && (written.contains('/') || extension.is_some_and(|it| !DOMAINS.contains(&it)))
+    let extension = written
+        .rsplit_once('.')
+        .map(|(_, extension)| extension)
+        .filter(|extension| extension.starts_with(char::is_alphabetic));
+    !written.contains("://")
+        && (written.contains('/') || extension.is_some_and(|extension| !DOMAINS.contains(&extension)))
 }

@@ -25,10 +25,17 @@ impl EntryPoint {
 pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
     let files = || index.files().iter().filter(|file| is_own(file));
     let mut named: Vec<EntryPoint> = files().filter_map(|file| in_manifest(index, &file.path)).flatten().collect();
-    let mains =
-        index.definitions("main").into_iter().filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Method));
-    let mut found: Vec<EntryPoint> =
-        mains.map(|it| EntryPoint { name: it.qualified, path: it.path, lines: it.first_line..=it.last_line }).collect();
+    let mains = index
+        .definitions("main")
+        .into_iter()
+        .filter(|symbol| matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method));
+    let mut found: Vec<EntryPoint> = mains
+        .map(|symbol| EntryPoint {
+            name: symbol.qualified,
+            path: symbol.path,
+            lines: symbol.first_line..=symbol.last_line,
+        })
+        .collect();
     for file in files().filter(|file| file.language == Some(syntax::Language::Python)) {
         let guard = || {
             index
@@ -43,8 +50,8 @@ pub(crate) fn entry_points(index: &Index) -> Vec<EntryPoint> {
             lines: at + 1..=file.lines,
         }));
     }
-    found.retain(|it| index.file(&it.path).is_some_and(is_own) && !it.path.ends_with("build.rs"));
-    found.sort_by_key(|it| (it.path.contains("examples/"), it.path.matches('/').count()));
+    found.retain(|entry| index.file(&entry.path).is_some_and(is_own) && !entry.path.ends_with("build.rs"));
+    found.sort_by_key(|entry| (entry.path.contains("examples/"), entry.path.matches('/').count()));
     for entry in found {
         if named.iter().all(|known| known.path != entry.path) {
             named.push(entry);
@@ -60,7 +67,7 @@ fn in_manifest(index: &Index, path: &str) -> Option<Vec<EntryPoint>> {
             .as_object()
             .into_iter()
             .flatten()
-            .filter_map(|(key, it)| Some((key.clone(), it.as_str()?.to_owned())))
+            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
             .collect::<Vec<_>>()
     };
     match name {
@@ -76,7 +83,7 @@ fn in_manifest(index: &Index, path: &str) -> Option<Vec<EntryPoint>> {
             let group = text.split_once("console_scripts")?.1.split(']').next()?;
             let mut lines = group.lines();
             let own = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with([' ', '\t'])));
-            let scripts = own.flat_map(|line| line.split(['"', '\''])).filter_map(|it| it.split_once('='));
+            let scripts = own.flat_map(|line| line.split(['"', '\''])).filter_map(|script| script.split_once('='));
             Some(scripts.filter_map(|(command, target)| python_command(index, command.trim(), target)).collect())
         }
         "package.json" => {

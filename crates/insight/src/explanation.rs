@@ -16,27 +16,31 @@ use crate::overview::readme;
 pub fn explanation(index: &Index, graph: &Graph, target: &str) -> Result<Findings, Problem> {
     let path = target.trim_start_matches("./").trim_end_matches('/');
     let prefix = if matches!(path, "" | ".") { String::new() } else { format!("{path}/") };
-    let files: Vec<&str> =
-        index.files().iter().map(|it| it.path.as_str()).filter(|it| *it == path || it.starts_with(&prefix)).collect();
+    let files: Vec<&str> = index
+        .files()
+        .iter()
+        .map(|file| file.path.as_str())
+        .filter(|file| *file == path || file.starts_with(&prefix))
+        .collect();
     let (mut findings, place) = if files.is_empty() {
         let symbol = symbol(index, target)?;
         (of_symbol(index, &symbol), symbol.path)
     } else {
         (of_files(index, path, &prefix, &files), path.to_owned())
     };
-    let component = graph.of(&place).into_iter().flat_map(|it| {
+    let component = graph.of(&place).into_iter().flat_map(|component| {
         let users: Vec<&str> = graph
             .components
             .iter()
-            .filter(|user| user.depends_on.contains(&it.name))
+            .filter(|user| user.depends_on.contains(&component.name))
             .map(|user| user.name.as_str())
             .collect();
         let own = format!(
             "in the component {}{}",
-            it.name,
+            component.name,
             if graph.components.len() == 1 { ", which is the whole project" } else { "" }
         );
-        let lists = [("which depends on", some_of(&it.depends_on, 8)), ("which is used by", some_of(&users, 8))];
+        let lists = [("which depends on", some_of(&component.depends_on, 8)), ("which is used by", some_of(&users, 8))];
         [own]
             .into_iter()
             .chain(lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(how, list)| format!("{how} {list}")))
@@ -52,14 +56,17 @@ fn symbol(index: &Index, target: &str) -> Result<Symbol, Problem> {
     let name = in_file.map_or(target, |(_, name)| name);
     let mut found = match (in_file, name.parse::<usize>()) {
         (Some((file, _)), Ok(line)) => Vec::from_iter(
-            index.outline(&file.path).into_iter().rfind(|it| (it.first_line..=it.last_line).contains(&line)),
+            index
+                .outline(&file.path)
+                .into_iter()
+                .rfind(|symbol| (symbol.first_line..=symbol.last_line).contains(&line)),
         ),
         _ => index.definitions(name),
     };
-    let elsewhere: Vec<String> = found.iter().map(|it| format!("{}:{}", it.path, it.qualified)).collect();
-    found.retain(|it| in_file.is_none_or(|(file, _)| it.path == file.path));
-    if found.iter().any(|it| it.qualified == name) {
-        found.retain(|it| it.qualified == name);
+    let elsewhere: Vec<String> = found.iter().map(|symbol| format!("{}:{}", symbol.path, symbol.qualified)).collect();
+    found.retain(|symbol| in_file.is_none_or(|(file, _)| symbol.path == file.path));
+    if found.iter().any(|symbol| symbol.qualified == name) {
+        found.retain(|symbol| symbol.qualified == name);
     }
     // Overloads share a name, and the last of them has the body.
     found.dedup_by(|later, first| {
@@ -77,7 +84,9 @@ fn symbol(index: &Index, target: &str) -> Result<Symbol, Problem> {
             let mut near = if elsewhere.is_empty() { index.nearest(wanted) } else { elsewhere };
             if let Some((file, _)) = in_file.filter(|_| near.is_empty()) {
                 near.push(file.path.clone());
-                near.extend(index.outline(&file.path).iter().map(|it| format!("{}:{}", it.path, it.qualified)));
+                near.extend(
+                    index.outline(&file.path).iter().map(|symbol| format!("{}:{}", symbol.path, symbol.qualified)),
+                );
             }
             let remedy = if near.is_empty() {
                 "`devagent search` finds code by its words.".into()
@@ -87,7 +96,7 @@ fn symbol(index: &Index, target: &str) -> Result<Symbol, Problem> {
             Err(Problem::usage(format!("there is no file or symbol {shown}")).with_remedy(remedy))
         }
         _ => {
-            let all: Vec<String> = found.iter().map(|it| format!("{}:{}", it.path, it.qualified)).collect();
+            let all: Vec<String> = found.iter().map(|symbol| format!("{}:{}", symbol.path, symbol.qualified)).collect();
             Err(Problem::usage(format!("{shown} could be {} symbols", all.len()))
                 .with_remedy(format!("Name one: {}", some_of(&all, 8))))
         }
@@ -100,8 +109,8 @@ fn of_symbol(index: &Index, symbol: &Symbol) -> Findings {
     let mut findings = Findings { subject: format!("{path}:{}", symbol.qualified), excerpts, ..Findings::default() };
     let size = Fact::new(format!("{} ({})", headline(&symbol.signature, 200), count(last - first + 1, "line")));
     findings.add("What it is", [Fact::of(symbol), size]);
-    let is_member = |it: &&Symbol| {
-        it.qualified.strip_prefix(&symbol.qualified).and_then(|it| it.strip_prefix('.')) == Some(&it.name)
+    let is_member = |member: &&Symbol| {
+        member.qualified.strip_prefix(&symbol.qualified).and_then(|rest| rest.strip_prefix('.')) == Some(&member.name)
     };
     findings.add("It defines", index.outline(path).iter().filter(is_member).map(Fact::of));
     findings.add_or(
@@ -109,50 +118,57 @@ fn of_symbol(index: &Index, symbol: &Symbol) -> Findings {
         callees(index, path, &(*first..=*last)).iter().map(Fact::of),
         "nothing in the project that its calls show",
     );
-    let is_test = |it: &Reference| {
-        index.file(&it.path).is_some_and(|file| file.is_test)
-            || it.within.as_ref().is_some_and(|within| within.starts_with("tests."))
+    let is_test = |reference: &Reference| {
+        index.file(&reference.path).is_some_and(|file| file.is_test)
+            || reference.within.as_ref().is_some_and(|within| within.starts_with("tests."))
     };
     let (tests, users): (Vec<_>, Vec<_>) = uses(index, symbol).into_iter().partition(is_test);
-    let fact = |it: &Reference| Fact::at(&it.path, Some(it.line), it.within.as_deref().unwrap_or_default());
+    let fact = |reference: &Reference| {
+        Fact::at(&reference.path, Some(reference.line), reference.within.as_deref().unwrap_or_default())
+    };
     findings.add_or("It is used by, going by its name", users.iter().map(fact), "nothing outside the tests");
-    let reaching = index.tests_reaching(&[path]).into_iter().filter(|file| tests.iter().all(|it| it.path != *file));
+    let reaching = index.tests_reaching(&[path]).into_iter().filter(|file| tests.iter().all(|test| test.path != *file));
     let reaching = reaching.map(|file| Fact::at(&file, None, "reaches its file through imports"));
     findings.add_or("Its tests", tests.iter().map(fact).chain(reaching), "none reach it");
     findings
 }
 
 fn of_files(index: &Index, path: &str, prefix: &str, files: &[&str]) -> Findings {
-    let lines = |file: &str| index.file(file).map_or(0, |it| it.lines);
+    let lines = |file: &str| index.file(file).map_or(0, |known| known.lines);
     let mut findings = Findings { subject: path.to_owned(), ..Findings::default() };
     if files == [path] {
         findings.excerpts.push((path.to_owned(), 1, lines(path)));
         findings
             .add("What it is", opening_comment(index, path).into_iter().chain([Fact::new(count(lines(path), "line"))]));
         let mut outline = index.outline(path);
-        outline.retain(|it| it.qualified == it.name);
-        outline.sort_by_key(|it| it.kind == syntax::SymbolKind::Variable || it.name.starts_with('_'));
+        outline.retain(|symbol| symbol.qualified == symbol.name);
+        outline.sort_by_key(|symbol| symbol.kind == syntax::SymbolKind::Variable || symbol.name.starts_with('_'));
         findings.add("It defines", outline.iter().map(Fact::of));
     } else {
         let size =
-            format!("{} in {}", count(files.iter().map(|it| lines(it)).sum(), "line"), count(files.len(), "file"));
+            format!("{} in {}", count(files.iter().map(|file| lines(file)).sum(), "line"), count(files.len(), "file"));
         findings.add("What it is", readme(index, prefix).into_iter().chain([Fact::new(size)]));
         let mut largest = files.to_vec();
-        largest.sort_by_key(|it| std::cmp::Reverse(lines(it)));
+        largest.sort_by_key(|file| std::cmp::Reverse(lines(file)));
         findings.add(
             "It holds",
-            largest.iter().map(|it| opening_comment(index, it).unwrap_or_else(|| Fact::at(it, None, ""))),
+            largest.iter().map(|file| opening_comment(index, file).unwrap_or_else(|| Fact::at(file, None, ""))),
         );
     }
     let outside = |edges: &dyn Fn(&str) -> Vec<String>| {
-        let all: BTreeSet<String> = files.iter().flat_map(|it| edges(it)).collect();
-        let is_other =
-            |it: &String| files.binary_search(&it.as_str()).is_err() && index.file(it).is_some_and(|it| !it.is_test);
-        all.into_iter().filter(is_other).map(|it| Fact::at(&it, None, "")).collect::<Vec<_>>()
+        let all: BTreeSet<String> = files.iter().flat_map(|file| edges(file)).collect();
+        let is_other = |other: &String| {
+            files.binary_search(&other.as_str()).is_err() && index.file(other).is_some_and(|known| !known.is_test)
+        };
+        all.into_iter().filter(is_other).map(|other| Fact::at(&other, None, "")).collect::<Vec<_>>()
     };
-    findings.add_or("It depends on", outside(&|it| index.imports(it)), "no other file of the project");
-    findings.add_or("It is used by", outside(&|it| index.importers(it)), "nothing outside the tests");
-    findings.add_or("Its tests", index.tests_reaching(files).iter().map(|it| Fact::at(it, None, "")), "none reach it");
+    findings.add_or("It depends on", outside(&|file| index.imports(file)), "no other file of the project");
+    findings.add_or("It is used by", outside(&|file| index.importers(file)), "nothing outside the tests");
+    findings.add_or(
+        "Its tests",
+        index.tests_reaching(files).iter().map(|test| Fact::at(test, None, "")),
+        "none reach it",
+    );
     findings
 }
 
@@ -164,7 +180,7 @@ fn opening_comment(index: &Index, path: &str) -> Option<Fact> {
     let (number, first) = lines
         .next()
         .filter(|(_, line)| ["//", "/*", "# ", "\"\"\"", "'''"].iter().any(|mark| line.starts_with(mark)))?;
-    let bare = |line: &str| line.trim_matches(|it: char| "/*!#\"' ".contains(it)).to_owned();
+    let bare = |line: &str| line.trim_matches(|character: char| "/*!#\"' ".contains(character)).to_owned();
     let (number, words) = if bare(first).is_empty() { lines.next()? } else { (number, first) };
     Some(Fact::at(path, Some(number), bare(words)))
 }

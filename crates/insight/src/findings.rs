@@ -53,7 +53,7 @@ impl Fact {
         let place = self.path.iter().map(|path| format!("{}{line}", path.replace('\n', "\\n")));
         format!(
             "- {}\n",
-            place.chain(Some(self.text.clone()).filter(|it| !it.is_empty())).collect::<Vec<_>>().join("  ")
+            place.chain(Some(self.text.clone()).filter(|text| !text.is_empty())).collect::<Vec<_>>().join("  ")
         )
     }
 }
@@ -93,10 +93,10 @@ impl Section {
 /// The places in the code that bear on a question.
 pub fn about_question(index: &Index, question: &str) -> Findings {
     let found = index.search(question, MAX_PLACES);
-    let excerpts = found.iter().take(4).map(|it| (it.path.clone(), it.line.saturating_sub(3).max(1), it.line + 30));
+    let excerpts = found.iter().take(4).map(|hit| (hit.path.clone(), hit.line.saturating_sub(3).max(1), hit.line + 30));
     let mut findings =
         Findings { subject: headline(question, 200), excerpts: excerpts.collect(), ..Findings::default() };
-    let places = found.iter().map(|it| Fact::at(&it.path, Some(it.line), headline(&it.snippet, 160)));
+    let places = found.iter().map(|hit| Fact::at(&hit.path, Some(hit.line), headline(&hit.snippet, 160)));
     findings.add_or("Places that match the question", places, "none");
     findings
 }

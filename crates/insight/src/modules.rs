@@ -65,7 +65,7 @@ impl Modules {
         let position = |path: &str| modules.iter().position(|module| module.path == cut(path, depth));
         let mut imports = vec![BTreeMap::<usize, usize>::new(); modules.len()];
         for (file, from) in own_code(index).filter_map(|file| Some((file, position(&file.path)?))) {
-            for to in index.imports(&file.path).iter().filter_map(|it| position(it)).filter(|to| *to != from) {
+            for to in index.imports(&file.path).iter().filter_map(|import| position(import)).filter(|to| *to != from) {
                 *imports[from].entry(to).or_default() += 1;
             }
         }
@@ -86,12 +86,14 @@ impl Modules {
     }
 
     pub fn mermaid(&self) -> Option<String> {
-        let nodes =
-            self.0.iter().enumerate().map(|(at, it)| format!("\n  m{at}[\"{}\"]", components::mermaid_label(&it.path)));
-        let arrows =
-            self.0.iter().enumerate().flat_map(|(at, it)| {
-                it.uses.iter().take(MAX_ARROWS_EACH).map(move |to| format!("\n  m{at} --> m{to}"))
-            });
+        let nodes = self
+            .0
+            .iter()
+            .enumerate()
+            .map(|(at, module)| format!("\n  m{at}[\"{}\"]", components::mermaid_label(&module.path)));
+        let arrows = self.0.iter().enumerate().flat_map(|(at, module)| {
+            module.uses.iter().take(MAX_ARROWS_EACH).map(move |to| format!("\n  m{at} --> m{to}"))
+        });
         (!self.0.is_empty()).then(|| format!("flowchart TD{}", nodes.chain(arrows).collect::<String>()))
     }
 }

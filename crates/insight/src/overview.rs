@@ -22,17 +22,22 @@ pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Find
     let modules = Modules::of(index);
     let has_parts = graph.components.len() > 1;
     let diagram = if has_parts { Some(graph.mermaid()) } else { modules.mermaid() };
-    let excerpts = entries.iter().take(2).map(|it| (it.path.clone(), *it.lines.start(), *it.lines.end())).collect();
+    let excerpts =
+        entries.iter().take(2).map(|entry| (entry.path.clone(), *entry.lines.start(), *entry.lines.end())).collect();
     let mut findings = Findings { subject, diagram, excerpts, sections: Vec::new() };
     findings.add("What it is", readme(index, "").into_iter().chain(sizes(index)));
-    let components = graph.components.iter().rev().map(|it| {
-        let uses = if it.depends_on.is_empty() {
+    let components = graph.components.iter().rev().map(|component| {
+        let uses = if component.depends_on.is_empty() {
             String::new()
         } else {
-            format!("; depends on {}", some_of(&it.depends_on, 8))
+            format!("; depends on {}", some_of(&component.depends_on, 8))
         };
-        let language = it.language.map(|it| format!(" ({it})")).unwrap_or_default();
-        Fact::new(format!("{}{language}, in {}{uses}", it.name, if it.is_root() { "the top folder" } else { &it.path }))
+        let language = component.language.map(|language| format!(" ({language})")).unwrap_or_default();
+        Fact::new(format!(
+            "{}{language}, in {}{uses}",
+            component.name,
+            if component.is_root() { "the top folder" } else { &component.path }
+        ))
     });
     findings.add("Components", components);
     findings.add_or("Entry points", entries.iter().map(EntryPoint::fact), "none were found, so it may be a library");
@@ -47,7 +52,7 @@ pub fn overview(index: &Index, graph: &Graph, commands: &[(&str, &str)]) -> Find
 fn distinct_commands<'a>(commands: &'a [(&str, &str)], has_parts: bool) -> impl Iterator<Item = Fact> + 'a {
     let mut seen = BTreeSet::new();
     commands.iter().filter(move |(_, command)| seen.insert(*command)).map(move |(_, command)| {
-        let names: Vec<&str> = commands.iter().filter(|it| it.1 == *command).map(|it| it.0).collect();
+        let names: Vec<&str> = commands.iter().filter(|entry| entry.1 == *command).map(|entry| entry.0).collect();
         Fact::new(if has_parts { format!("{}: {command}", some_of(&names, 4)) } else { (*command).to_owned() })
     })
 }
@@ -58,11 +63,12 @@ pub(crate) fn readme(index: &Index, prefix: &str) -> Option<Fact> {
     let file = index
         .files()
         .iter()
-        .filter(|it| it.path.strip_prefix(prefix).is_some_and(is_readme))
-        .min_by_key(|it| it.path.len())?;
+        .filter(|file| file.path.strip_prefix(prefix).is_some_and(is_readme))
+        .min_by_key(|file| file.path.len())?;
     let text = index.text(&file.path)?;
     let is_prose = |line: &str| {
-        line.starts_with(|it: char| it.is_alphanumeric() || "*`_".contains(it)) && line.split(' ').count() > 3
+        line.starts_with(|character: char| character.is_alphanumeric() || "*`_".contains(character))
+            && line.split(' ').count() > 3
     };
     let first = text.lines().position(is_prose)?;
     let paragraph: Vec<&str> = text.lines().skip(first).take_while(|line| !line.trim().is_empty()).collect();
@@ -71,7 +77,8 @@ pub(crate) fn readme(index: &Index, prefix: &str) -> Option<Fact> {
 
 fn sizes(index: &Index) -> impl Iterator<Item = Fact> {
     let mut sizes: BTreeMap<&str, (usize, usize, usize)> = BTreeMap::new();
-    for (file, language) in index.files().iter().filter(|it| !it.is_generated).filter_map(|it| Some((it, it.language?)))
+    for (file, language) in
+        index.files().iter().filter(|file| !file.is_generated).filter_map(|file| Some((file, file.language?)))
     {
         let (lines, files, tests) = sizes.entry(language.name()).or_default();
         *lines += file.lines;
@@ -106,13 +113,15 @@ fn flow(index: &Index, entry: &EntryPoint) -> Vec<Fact> {
     let mut at = entry.fact();
     let mut called = callees(index, &entry.path, &entry.lines);
     while !called.is_empty() && facts.len() < STEPS_OF_A_FLOW {
-        let names: Vec<&str> = called.iter().map(|it| it.qualified.as_str()).collect();
+        let names: Vec<&str> = called.iter().map(|symbol| symbol.qualified.as_str()).collect();
         facts.push(Fact { text: format!("{} calls {}", at.text, some_of(&names, 8)), ..at });
-        let is_new = |it: &syntax::Symbol| {
-            facts.iter().all(|fact| (fact.path.as_ref(), fact.line) != (Some(&it.path), Some(it.first_line)))
+        let is_new = |symbol: &syntax::Symbol| {
+            facts.iter().all(|fact| (fact.path.as_ref(), fact.line) != (Some(&symbol.path), Some(symbol.first_line)))
         };
-        let deeper =
-            called.into_iter().filter(is_new).map(|it| (callees(index, &it.path, &(it.first_line..=it.last_line)), it));
+        let deeper = called
+            .into_iter()
+            .filter(is_new)
+            .map(|symbol| (callees(index, &symbol.path, &(symbol.first_line..=symbol.last_line)), symbol));
         let Some((next, symbol)) = deeper.max_by_key(|(next, _)| next.len()) else { break };
         called = next;
         at = Fact::at(&symbol.path, Some(symbol.first_line), &symbol.qualified);

@@ -40,16 +40,16 @@ pub fn route_by_name(graph: &Graph, request: &str, is_choice: bool) -> Option<Ro
     let names = Names::of(graph);
     let mut found: Vec<&Component> = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
-        let beside = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|it| tokens.get(it));
-        let is_called_one = beside.into_iter().any(|it| KINDS.contains(&it.trim_end_matches('s')));
+        let beside = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|neighbour| tokens.get(neighbour));
+        let is_called_one = beside.into_iter().any(|word| KINDS.contains(&word.trim_end_matches('s')));
         let is_quoted = request.to_lowercase().contains(&format!("`{token}`"));
         // A plain word, such as "model" or "web", need not mean the component.
         let is_telling = is_choice || is_called_one || is_quoted || token.contains(['-', '_', '/', '@']);
         let by_path = || token.contains('/').then(|| holder(graph, token)).flatten();
         found.extend(names.get(token).filter(|_| is_telling).or_else(by_path));
     }
-    let found = graph.components.iter().filter(|it| found.contains(it));
-    let found: Vec<String> = found.map(|it| it.name.clone()).collect();
+    let found = graph.components.iter().filter(|component| found.contains(component));
+    let found: Vec<String> = found.map(|component| component.name.clone()).collect();
     (!found.is_empty()).then(|| Route::Found(found, "the request names it".into()))
 }
 
@@ -64,7 +64,7 @@ pub fn route_by_search(graph: &Graph, index: &Index, request: &str) -> Route {
     for (path, score) in best_files(index, request) {
         let Some(component) = graph.of(&path) else { continue };
         let score = score * emphasis(component);
-        match scores.iter_mut().find(|it| it.0 == component) {
+        match scores.iter_mut().find(|score| score.0 == component) {
             Some((_, total, share, _)) => {
                 *total += score * *share;
                 *share *= DECAY;
@@ -77,22 +77,24 @@ pub fn route_by_search(graph: &Graph, index: &Index, request: &str) -> Route {
         [(best, score, _, path), rest @ ..] if rest.first().is_none_or(|next| next.1 < score * NEAR) => {
             Route::Guessed(best.name.clone(), path.clone())
         }
-        [] => Route::Ambiguous(graph.components.iter().rev().take(20).map(|it| it.name.clone()).collect()),
-        _ => Route::Ambiguous(scores.iter().take(MAX_CANDIDATES).map(|it| it.0.name.clone()).collect()),
+        [] => {
+            Route::Ambiguous(graph.components.iter().rev().take(20).map(|component| component.name.clone()).collect())
+        }
+        _ => Route::Ambiguous(scores.iter().take(MAX_CANDIDATES).map(|score| score.0.name.clone()).collect()),
     }
 }
 
 /// The matching files with their scores, best first. Tests and documents count only if no code matches.
 fn best_files(index: &Index, request: &str) -> Vec<(String, f32)> {
-    let is_product = |hit: &Found| index.file(&hit.path).is_some_and(|it| it.language.is_some() && !it.is_test);
+    let is_product = |hit: &Found| index.file(&hit.path).is_some_and(|file| file.language.is_some() && !file.is_test);
     let mut found = index.search(request, FILES_WEIGHED);
     if found.iter().any(is_product) {
         found.retain(is_product);
     }
-    let best = found.first().map_or(1.0, |it| it.score);
+    let best = found.first().map_or(1.0, |hit| hit.score);
     let comments = index.comment_scores(request, &found);
     let mut files: Vec<_> =
-        found.into_iter().zip(comments).map(|(it, said)| (it.path, it.score / best + COMMENTS * said)).collect();
+        found.into_iter().zip(comments).map(|(hit, said)| (hit.path, hit.score / best + COMMENTS * said)).collect();
     files.sort_by(|a, b| b.1.total_cmp(&a.1));
     files
 }
@@ -103,15 +105,21 @@ struct Names<'a>(HashMap<String, Option<&'a Component>>);
 impl<'a> Names<'a> {
     fn of(graph: &'a Graph) -> Self {
         let mut names = HashMap::new();
-        for component in graph.components.iter().filter(|it| !it.is_root()) {
+        for component in graph.components.iter().filter(|component| !component.is_root()) {
             let last = |text: &'a str| text.rsplit('/').next().unwrap_or(text);
             for name in [last(&component.name), last(&component.path), &component.path] {
                 let known = names.entry(plain(name)).or_insert(Some(component));
-                known.take_if(|it| *it != component);
+                known.take_if(|other| *other != component);
             }
         }
         // The top's name is mostly the project's, which says nothing of where a change belongs.
-        names.extend(graph.components.iter().filter(|it| !it.is_root()).map(|it| (plain(&it.name), Some(it))));
+        names.extend(
+            graph
+                .components
+                .iter()
+                .filter(|component| !component.is_root())
+                .map(|component| (plain(&component.name), Some(component))),
+        );
         Self(names)
     }
 
@@ -125,15 +133,18 @@ fn plain(name: &str) -> String {
 }
 
 fn holder<'a>(graph: &'a Graph, path: &str) -> Option<&'a Component> {
-    let holders = graph.components.iter().filter(|it| !it.is_root() && path.starts_with(&it.prefix().to_lowercase()));
-    holders.max_by_key(|it| it.path.len())
+    let holders = graph
+        .components
+        .iter()
+        .filter(|component| !component.is_root() && path.starts_with(&component.prefix().to_lowercase()));
+    holders.max_by_key(|component| component.path.len())
 }
 
 /// Words, names and paths, in lower case.
 fn tokens(request: &str) -> Vec<String> {
-    let tokens = request.split(|it: char| !it.is_alphanumeric() && !"-_/.@".contains(it));
-    let tokens = tokens.map(|it| it.trim_start_matches("./").trim_end_matches(['.', '-', '/']).to_lowercase());
+    let tokens = request.split(|character: char| !character.is_alphanumeric() && !"-_/.@".contains(character));
+    let tokens = tokens.map(|token| token.trim_start_matches("./").trim_end_matches(['.', '-', '/']).to_lowercase());
     // `@path` attaches a file, and `@scope/name` is a package.
-    let bare = |it: String| [it.strip_prefix('@').map(str::to_owned), Some(it)];
-    tokens.filter(|it| !it.is_empty()).flat_map(bare).flatten().collect()
+    let bare = |token: String| [token.strip_prefix('@').map(str::to_owned), Some(token)];
+    tokens.filter(|token| !token.is_empty()).flat_map(bare).flatten().collect()
 }

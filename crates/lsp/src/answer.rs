@@ -59,7 +59,7 @@ pub(crate) fn locations(result: &Value, root: &Path) -> Result<Vec<Location>, Fa
     }
     found.sort();
     found.dedup();
-    found.sort_by_key(|it| it.path.starts_with('/'));
+    found.sort_by_key(|place| place.path.starts_with('/'));
     Ok(found)
 }
 

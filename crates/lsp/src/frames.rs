@@ -16,7 +16,7 @@ pub(crate) fn frame(message: &Value) -> Vec<u8> {
 /// Takes the first message off what was read, if all of it is there. A message is always an object.
 pub(crate) fn take(unread: &mut Vec<u8>) -> Result<Option<Value>, Fault> {
     let head = &unread[..unread.len().min(MAX_HEADER_BYTES)];
-    let Some(blank) = head.windows(BLANK_LINE.len()).position(|it| it == BLANK_LINE) else {
+    let Some(blank) = head.windows(BLANK_LINE.len()).position(|window| window == BLANK_LINE) else {
         return if head.len() < MAX_HEADER_BYTES { Ok(None) } else { Err(Fault::BadMessage) };
     };
     let length = content_length(&String::from_utf8_lossy(&head[..blank])).ok_or(Fault::BadMessage)?;
@@ -46,7 +46,9 @@ mod tests {
     fn read(mut stream: &[u8], random: &mut fastrand::Rng) -> (Vec<Value>, Option<Fault>) {
         let mut unread = Vec::new();
         let mut messages = Vec::new();
-        while let Some(piece) = stream.split_off(..random.usize(1..80).min(stream.len())).filter(|it| !it.is_empty()) {
+        while let Some(piece) =
+            stream.split_off(..random.usize(1..80).min(stream.len())).filter(|piece| !piece.is_empty())
+        {
             unread.extend(piece);
             loop {
                 match take(&mut unread) {

@@ -40,7 +40,7 @@ impl Language {
             // The server reads a build script's output only at its start.
             Self::Rust => ["Cargo.toml", ".cargo/config.toml", "build.rs"].iter().any(|name| path.ends_with(name)),
             // Settings can extend any JSON file, and code can import one.
-            Self::TypeScript => path.extension().is_some_and(|it| it == "json"),
+            Self::TypeScript => path.extension().is_some_and(|extension| extension == "json"),
         }
     }
 

@@ -19,7 +19,7 @@ pub(crate) fn positions(path: &str, text: &str, line: usize, name: &str) -> Resu
 
 /// The last part of `Shape.area` or `Shape::area` is `area`.
 pub(crate) fn last_part(name: &str) -> &str {
-    name.rsplit(|it| !is_of_name(it)).find(|part| !part.is_empty()).unwrap_or_default()
+    name.rsplit(|character| !is_of_name(character)).find(|part| !part.is_empty()).unwrap_or_default()
 }
 
 /// Columns are in UTF-16 units. Those where a qualified name stands in full come first.

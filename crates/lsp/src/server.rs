@@ -76,7 +76,8 @@ impl Server {
     /// new files, lost files and new settings in their own time, and give no sign of having done so.
     pub fn catch_up(&mut self, sources: &Sources, time_limit: Duration) -> bool {
         let Some(mut edited) = sources.edited_since(&self.sources) else { return false };
-        if edited.len() + self.open.len() > MOST_OPEN || edited.iter().any(|it| self.language.is_configured_by(it)) {
+        if edited.len() + self.open.len() > MOST_OPEN || edited.iter().any(|path| self.language.is_configured_by(path))
+        {
             return false;
         }
         self.sources = sources.clone();
@@ -112,9 +113,9 @@ impl Server {
     /// tsserver searches only the projects of open files. Without a `tsconfig.json`, that is just what they import.
     pub fn open_mentions(&mut self, name: &str) {
         let Some(word) = words(name).last().filter(|_| self.language == Language::TypeScript) else { return };
-        let unseen = self.sources.paths().filter(|it| Language::of(it).is_some() && !self.open.contains_key(*it));
+        let unseen = self.sources.paths().filter(|path| Language::of(path).is_some() && !self.open.contains_key(*path));
         let texts = unseen.filter_map(|path| Some((path.to_owned(), self.sources.read(path).ok()?)));
-        let mentions = texts.filter(|(_, text)| text.contains(word) && words(text).any(|it| it == word));
+        let mentions = texts.filter(|(_, text)| text.contains(word) && words(text).any(|other| other == word));
         for (path, text) in mentions.take(MOST_MENTIONS).collect::<Vec<_>>() {
             self.sync_file(&path, text);
         }

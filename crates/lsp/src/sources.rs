@@ -29,11 +29,12 @@ impl Sources {
     pub fn scan(folder: &Path, language: Language) -> Self {
         let stamped = |entry: DirEntry| {
             let path = entry.path().strip_prefix(folder).ok()?.to_str()?;
-            let counts = Language::of(path).is_some_and(|(it, _)| it == language) || language.is_configured_by(path);
+            let counts =
+                Language::of(path).is_some_and(|(found, _)| found == language) || language.is_configured_by(path);
             let file = counts.then(|| entry.metadata().ok())?.filter(std::fs::Metadata::is_file)?;
             Some((path.to_owned(), (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
         };
-        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|it| !is_tool_folder(it));
+        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| !is_tool_folder(entry));
         Self { folder: folder.to_owned(), stamps: entries.flatten().filter_map(stamped).collect() }
     }
 
@@ -43,8 +44,10 @@ impl Sources {
 
     /// The files of that name which have no other in a folder above them.
     pub fn outermost<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let has_one = move |folder: &Path| folder.join(name).to_str().is_some_and(|it| self.stamps.contains_key(it));
-        self.paths().filter(move |it| Path::new(it).ends_with(name) && !Path::new(it).ancestors().skip(2).any(has_one))
+        let has_one =
+            move |folder: &Path| folder.join(name).to_str().is_some_and(|manifest| self.stamps.contains_key(manifest));
+        self.paths()
+            .filter(move |path| Path::new(path).ends_with(name) && !Path::new(path).ancestors().skip(2).any(has_one))
     }
 
     /// The files that were written since then, or `None` if any came or went.
@@ -59,7 +62,7 @@ impl Sources {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = rustix::fs::open(self.folder.join(path), flags, Mode::empty()).ok().map(std::fs::File::from);
         // A process in the background may have put a link on the way to it since the scan.
-        let file = file.filter(|file| file.metadata().is_ok_and(|it| it.ino() == stamp.0));
+        let file = file.filter(|file| file.metadata().is_ok_and(|metadata| metadata.ino() == stamp.0));
         let mut bytes = Vec::new();
         match file.map(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
             Some(Ok(length)) if length as u64 > MAX_FILE_BYTES => Err(bad("is too large for a language server")),
@@ -73,5 +76,7 @@ impl Sources {
 fn is_tool_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_dir()
         && ([".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
-            || ["CACHEDIR.TAG", ".rustc_info.json", "pyvenv.cfg"].iter().any(|it| entry.path().join(it).exists()))
+            || ["CACHEDIR.TAG", ".rustc_info.json", "pyvenv.cfg"]
+                .iter()
+                .any(|marker| entry.path().join(marker).exists()))
 }

@@ -44,11 +44,16 @@ impl Connection {
     pub async fn open(settings: &Settings, env: &Environment, worktree: &Path) -> Result<Self, String> {
         let Some(program) = &settings.command else { return Self::over_http(settings, env).await };
         let is_passed = |name: &str, value: &str| {
-            settings.variables.iter().any(|it| it == name) || !secrets::is_secret_variable(name, value)
+            settings.variables.iter().any(|variable| variable == name) || !secrets::is_secret_variable(name, value)
         };
         let passed = env.iter().filter(|(name, value)| is_passed(&name.to_string_lossy(), &value.to_string_lossy()));
         let mut command = Command::new(env.expand(program));
-        command.args(settings.args.iter().map(|it| env.expand(&it.replace("{worktree}", &worktree.to_string_lossy()))));
+        command.args(
+            settings
+                .args
+                .iter()
+                .map(|argument| env.expand(&argument.replace("{worktree}", &worktree.to_string_lossy()))),
+        );
         // The server does not start in the worktree, where a model could have left a module or a package of the
         // server's name.
         command.env_clear().envs(passed).envs(&settings.env).current_dir(env.get("HOME").unwrap_or("/"));
@@ -56,7 +61,8 @@ impl Connection {
         let mut child = command.spawn().map_err(|error| format!("{program}: {error}"))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
         let process = Process { error_output: tokio::spawn(tail(child.stderr.take())), child };
-        let worktree = settings.args.iter().any(|it| it.contains("{worktree}")).then(|| worktree.to_owned());
+        let worktree =
+            settings.args.iter().any(|argument| argument.contains("{worktree}")).then(|| worktree.to_owned());
         match ().serve(pipes).await {
             Ok(service) => Ok(Self { service, process: Some(process), worktree }),
             Err(error) => Err(process.last_error().await.unwrap_or_else(|| cause_of_refusal(&error))),
@@ -106,7 +112,7 @@ fn cause(error: &(dyn Error + 'static)) -> String {
         return cause(inner);
     }
     let is_closed = matches!(error.downcast_ref(), Some(ServiceError::TransportClosed))
-        || error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe);
+        || error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe);
     if is_closed { CLOSED.into() } else { error.source().map_or_else(|| error.to_string(), cause) }
 }
 

@@ -78,7 +78,7 @@ impl Server {
             let name = format!("{}__{}", self.name, tool.name);
             let name: String = name
                 .chars()
-                .map(|it| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' })
+                .map(|character| if character.is_ascii_alphanumeric() || character == '-' { character } else { '_' })
                 .take(64)
                 .collect();
             if !names.insert(name.clone()) {
@@ -95,7 +95,7 @@ impl Server {
     pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, worktree: &Path) -> Result<String, String> {
         let failure = |what: &str, why: &str| format!("The MCP server {} {what}: {}", self.name, self.shown(why));
         let mut slot = self.connection.lock().await;
-        let connection = match slot.take().filter(|it| it.can_serve(worktree)) {
+        let connection = match slot.take().filter(|connection| connection.can_serve(worktree)) {
             Some(connection) => connection,
             None => self.connect(worktree).await.map_err(|why| failure("cannot be started again", &why))?,
         };
@@ -123,7 +123,8 @@ impl Server {
     /// The address may hold a key too.
     fn shown(&self, why: &str) -> String {
         let url = self.settings.url.as_deref().and_then(|url| reqwest::Url::parse(url).ok());
-        let keys = url.iter().flat_map(|url| url.query().into_iter().chain(url.password())).filter(|it| !it.is_empty());
+        let keys =
+            url.iter().flat_map(|url| url.query().into_iter().chain(url.password())).filter(|part| !part.is_empty());
         let why = url.iter().fold(self.masked(why), |why, url| why.replace(url.as_str(), "its address"));
         headline(&keys.fold(why, |why, key| why.replace(key, "[secret]")), 500)
     }

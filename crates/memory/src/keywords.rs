@@ -84,11 +84,12 @@ fn parts(identifier: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (at, &letter) in letters.iter().enumerate() {
         // The last capital of an acronym starts the next word, unless all that follows is a plural's `s`.
-        let starts_word = || letters.get(at + 1..at + 3).is_some_and(|next| next.iter().all(|it| it.is_lowercase()));
+        let starts_word =
+            || letters.get(at + 1..at + 3).is_some_and(|next| next.iter().all(|letter| letter.is_lowercase()));
         if letter == '_' || (at > 0 && letter.is_uppercase() && (letters[at - 1].is_lowercase() || starts_word())) {
             spaced.push(' ');
         }
-        spaced.extend(letter.to_lowercase().filter(|it| it.is_alphanumeric()));
+        spaced.extend(letter.to_lowercase().filter(|character| character.is_alphanumeric()));
     }
     spaced.split_whitespace().map(str::to_owned).collect()
 }

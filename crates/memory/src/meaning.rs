@@ -112,7 +112,8 @@ impl<'a> Vectoriser<'a> {
     /// Embeds a query as the point halfway between the whole text and what follows its first line. A step's goal comes
     /// first, and by itself draws the vector to other work on that feature, whatever went wrong there.
     async fn embed_query(&self, text: &str) -> Result<Vector, String> {
-        let body = text.trim().split_once('\n').map(|(_, body)| body).filter(|it| it.contains(char::is_alphanumeric));
+        let body =
+            text.trim().split_once('\n').map(|(_, body)| body).filter(|body| body.contains(char::is_alphanumeric));
         let mut vectors = self.embed([text].into_iter().chain(body), None).await?;
         let whole = vectors.swap_remove(0);
         Ok(vectors.first().and_then(|body| whole.halfway_to(body)).unwrap_or(whole))
@@ -145,9 +146,11 @@ impl<'a> Vectoriser<'a> {
             ModelError::Failed { cause, remedy } => format!("{cause} ({remedy})"),
             other => other.to_string(),
         })?;
-        let fits = |it: &Vec<f32>| it.len() <= MAX_DIMENSIONS && dimensions.is_none_or(|wanted| wanted == it.len());
+        let fits = |vector: &Vec<f32>| {
+            vector.len() <= MAX_DIMENSIONS && dimensions.is_none_or(|wanted| wanted == vector.len())
+        };
         let vectors: Option<Vec<_>> =
-            vectors.into_iter().map(|it| Some(it).filter(fits).and_then(Vector::new)).collect();
+            vectors.into_iter().map(|vector| Some(vector).filter(fits).and_then(Vector::new)).collect();
         vectors.filter(|vectors| vectors.len() == texts.len()).ok_or_else(|| {
             format!("{} gave vectors that are missing, zero, not finite or of the wrong length", self.embedder.name())
         })

@@ -119,7 +119,7 @@ fn decode(reply: &Value, count: usize, dimensions: Option<usize>) -> Result<Vec<
         return Err(unusable(format!("it sent {} vectors for {count} texts", data.len())));
     }
     let mut placed: Vec<_> =
-        data.into_iter().enumerate().map(|(position, it)| (it.index.unwrap_or(position), it.embedding)).collect();
+        data.into_iter().enumerate().map(|(position, item)| (item.index.unwrap_or(position), item.embedding)).collect();
     placed.sort_by_key(|(index, _)| *index);
     if !placed.iter().map(|(index, _)| *index).eq(0..count) {
         return Err(unusable("the indices of its vectors do not match the texts"));

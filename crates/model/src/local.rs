@@ -96,9 +96,9 @@ async fn lm_studio(transport: &Transport, name: &str) -> Option<Profile> {
     let listing = get(transport, "/api/v1/models").await?;
     let instance = listing["models"].as_array()?.iter().find_map(|model| {
         let instances = model["loaded_instances"].as_array()?;
-        instances.iter().find(|it| it["id"] == name).or(instances.first().filter(|_| model["key"] == name))
+        instances.iter().find(|instance| instance["id"] == name).or(instances.first().filter(|_| model["key"] == name))
     });
-    let context = instance.map_or(&Value::Null, |it| &it["config"]["context_length"]);
+    let context = instance.map_or(&Value::Null, |instance| &instance["config"]["context_length"]);
     Some(sized(context, "Load it with `lms load MODEL --context-length 32768`, or raise Context Length in LM Studio."))
 }
 
@@ -106,7 +106,7 @@ async fn ollama(transport: &Transport, name: &str) -> Option<Profile> {
     let listing = get(transport, "/api/ps").await?;
     let model = listing["models"].as_array()?.iter().find(|model| is_named(model, name));
     Some(sized(
-        model.map_or(&Value::Null, |it| &it["context_length"]),
+        model.map_or(&Value::Null, |model| &model["context_length"]),
         "Restart Ollama with OLLAMA_CONTEXT_LENGTH=65536.",
     ))
 }

@@ -57,7 +57,9 @@ impl Format for PartialReply {
         if !request.tools.is_empty() {
             let tools = request.tools.iter();
             body["tools"] = tools
-                .map(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}))
+                .map(
+                    |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
+                )
                 .collect();
         }
         if !system.is_empty() {
@@ -148,14 +150,13 @@ fn blocks(reply: &Reply) -> Vec<Value> {
     let words = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
     let words =
         words.or(reply.calls.is_empty().then_some("(nothing)")).map(|text| json!({"type": "text", "text": text}));
-    let call =
-        |it: &ToolCall| json!({"type": "tool_use", "id": id(&it.id), "name": it.name, "input": object(&it.arguments)});
+    let call = |call: &ToolCall| json!({"type": "tool_use", "id": id(&call.id), "name": call.name, "input": object(&call.arguments)});
     words.into_iter().chain(reply.calls.iter().map(call)).collect()
 }
 
 /// A run may have begun with another provider, whose ids have other characters.
 fn id(call: &str) -> String {
-    call.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
+    call.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_")
 }
 
 fn object(arguments: &str) -> Value {

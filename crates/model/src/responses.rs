@@ -35,7 +35,7 @@ impl Format for PartialReply {
             "max_output_tokens": request.max_output.max(LEAST_OUTPUT),
         });
         if !request.tools.is_empty() {
-            let tool = |it: &crate::ToolSpec| json!({"type": "function", "name": it.name, "description": it.description, "parameters": it.parameters, "strict": false});
+            let tool = |tool: &crate::ToolSpec| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false});
             body["tools"] = request.tools.iter().map(tool).collect();
         }
         body["input"] = input.into();
@@ -107,7 +107,7 @@ fn items(message: &Message) -> Vec<Value> {
         }
         Message::Tool { call, text } => vec![json!({"type": "function_call_output", "call_id": call, "output": text})],
         Message::Assistant(reply) => reply.echo.get(ECHO).and_then(Value::as_array).cloned().unwrap_or_else(|| {
-            let call = |it: &ToolCall| json!({"type": "function_call", "call_id": it.id, "name": it.name, "arguments": it.arguments});
+            let call = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments});
             let words = (!reply.text.is_empty()).then(|| said("assistant", json!(reply.text)));
             words.into_iter().chain(reply.calls.iter().map(call)).collect()
         }),

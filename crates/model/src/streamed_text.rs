@@ -47,7 +47,7 @@ impl StreamedText {
 
     /// Passes on what has come since the last time.
     pub fn show(&mut self, notices: Notices<'_>) {
-        if let Some(more) = self.text.get(self.shown..).filter(|it| !it.is_empty() && self.prefill.is_none()) {
+        if let Some(more) = self.text.get(self.shown..).filter(|rest| !rest.is_empty() && self.prefill.is_none()) {
             notices(Notice::Text(more.to_owned()));
             self.shown = self.text.len();
         }

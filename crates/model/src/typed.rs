@@ -76,7 +76,9 @@ impl<F: Format> Api for Typed<F> {
                 Some(Event::Data(data)) if data.trim_start().starts_with('{') => data,
                 Some(Event::Data(_)) => continue,
                 Some(Event::Error(body)) => return Err(Failure::reported(None, &body)),
-                Some(Event::Bare(body)) if serde_json::from_str(&body).is_ok_and(|it| error_in(&it).is_some()) => {
+                Some(Event::Bare(body))
+                    if serde_json::from_str(&body).is_ok_and(|value| error_in(&value).is_some()) =>
+                {
                     return Err(Failure::reported(None, &body));
                 }
                 Some(Event::Bare(_)) | None => {

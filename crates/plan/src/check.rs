@@ -53,7 +53,7 @@ pub fn find_errors(steps: &[PlanStep], new: &[String], facts: &RepoFacts<'_>) ->
     }
     errors.extend(order_errors(&leaves, facts));
     let covered: HashSet<&u32> = leaves.iter().flat_map(|leaf| &leaf.details.requirements).collect();
-    let uncovered: Vec<u32> = facts.due.iter().copied().filter(|it| !covered.contains(it)).collect();
+    let uncovered: Vec<u32> = facts.due.iter().copied().filter(|number| !covered.contains(number)).collect();
     if !uncovered.is_empty() {
         errors.push(format!("no step meets {}", Requirement::labels(&uncovered)));
     }
@@ -62,10 +62,12 @@ pub fn find_errors(steps: &[PlanStep], new: &[String], facts: &RepoFacts<'_>) ->
 
 /// What is wrong with the requirements of a plan that a person has edited.
 pub fn requirement_error(plan: &Plan) -> Option<String> {
-    let known: Vec<u32> = Requirement::numbered(&plan.requirements, 1).iter().map(|it| it.number).collect();
-    let met: BTreeSet<u32> = leaves(&plan.steps).into_iter().flat_map(|it| it.details.requirements).collect();
-    let unknown = met.iter().find(|it| !known.contains(it)).map(|it| format!("there is no requirement R{it}"));
-    let uncovered: Vec<u32> = known.into_iter().filter(|it| !met.contains(it)).collect();
+    let known: Vec<u32> =
+        Requirement::numbered(&plan.requirements, 1).iter().map(|requirement| requirement.number).collect();
+    let met: BTreeSet<u32> = leaves(&plan.steps).into_iter().flat_map(|leaf| leaf.details.requirements).collect();
+    let unknown =
+        met.iter().find(|number| !known.contains(number)).map(|number| format!("there is no requirement R{number}"));
+    let uncovered: Vec<u32> = known.into_iter().filter(|number| !met.contains(number)).collect();
     unknown.or_else(|| (!uncovered.is_empty()).then(|| format!("no step meets {}", Requirement::labels(&uncovered))))
 }
 
@@ -92,7 +94,7 @@ fn leaf_errors(leaf: &FlatStep, new: &[String], facts: &RepoFacts<'_>) -> Vec<St
             errors.push(format!("{path} does not exist; correct it, or mark it as new"));
         }
     }
-    let unknown = leaf.details.requirements.iter().filter(|it| !facts.requirements.contains(it));
+    let unknown = leaf.details.requirements.iter().filter(|number| !facts.requirements.contains(number));
     errors.extend(unknown.map(|number| format!("there is no requirement R{number}")));
     errors
 }
@@ -105,11 +107,11 @@ fn order_errors(leaves: &[FlatStep], facts: &RepoFacts<'_>) -> Vec<String> {
     let mut before: Vec<BTreeSet<usize>> = Vec::new();
     for (at, leaf) in leaves.iter().enumerate() {
         let direct = leaf.waits.iter().flat_map(Clone::clone);
-        before.push(direct.flat_map(|it| before[it].iter().copied().chain([it])).collect());
+        before.push(direct.flat_map(|earlier| before[earlier].iter().copied().chain([earlier])).collect());
         let is_needed = |(other, step): &(usize, &FlatStep)| {
-            step.details.requirements.iter().any(|it| leaf.details.requirements.contains(it))
+            step.details.requirements.iter().any(|number| leaf.details.requirements.contains(number))
                 && owners[at].is_disjoint(&owners[*other])
-                && owners[at].iter().all(|own| owners[*other].iter().any(|it| (facts.is_downstream)(own, it)))
+                && owners[at].iter().all(|own| owners[*other].iter().any(|owner| (facts.is_downstream)(own, owner)))
                 && !owners[at].is_empty()
         };
         let missed = leaves.iter().enumerate().filter(is_needed).find(|(other, _)| !before[at].contains(other));

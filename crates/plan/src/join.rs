@@ -16,16 +16,18 @@ pub fn join(parts: &[Part], order: &[&str], is_downstream: &dyn Fn(&str, &str) -
     let mut joined = Vec::<PlanStep>::new();
     let mut names = HashSet::new();
     for part in parts {
-        let is_needed = |it: &&PlanStep| {
-            it.component.as_ref().is_some_and(|it| *it == part.component || is_downstream(&part.component, it))
+        let is_needed = |step: &&PlanStep| {
+            step.component
+                .as_ref()
+                .is_some_and(|component| *component == part.component || is_downstream(&part.component, component))
         };
         let name: String = words(&part.component).collect::<Vec<_>>().join("-").chars().take(20).collect();
-        let goal = Some(headline(&part.answer, 200)).filter(|it| !it.is_empty());
+        let goal = Some(headline(&part.answer, 200)).filter(|answer| !answer.is_empty());
         joined.push(PlanStep {
             name: super::unique_name(if name.is_empty() { "part" } else { &name }, &mut names),
             goal: goal.unwrap_or_else(|| format!("Change {}", part.component)),
             component: Some(part.component.clone()),
-            after: joined.iter().filter(is_needed).map(|it| it.name.clone()).collect(),
+            after: joined.iter().filter(is_needed).map(|step| step.name.clone()).collect(),
             steps: part.steps.clone(),
             ..PlanStep::default()
         });

@@ -91,8 +91,8 @@ impl Reader<'_> {
             self.count += 1;
             let after = after.unwrap_or_default();
             let checks = checks.unwrap_or_default();
-            let is_name =
-                (1..=100).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+            let is_name = (1..=100).contains(&name.len())
+                && name.chars().all(|character| character.is_alphanumeric() || "-_".contains(character));
             let errors = [
                 step_size_error(self.count, depth, &goal),
                 (!is_name)
@@ -154,7 +154,7 @@ impl Reader<'_> {
         }
         let Some(stuck) = unmet.iter().position(|count| *count > 0) else { return Ok(order) };
         // Whatever is stuck waits for something else that is, so that many moves end inside a cycle.
-        let awaited = |at: &usize| afters[*at].iter().map(|name| places[name]).find(|it| unmet[*it] > 0);
+        let awaited = |at: &usize| afters[*at].iter().map(|name| places[name]).find(|other| unmet[*other] > 0);
         let moves: Vec<Option<usize>> = (0..names.len()).map(|at| awaited(&at)).collect();
         let mut walk = std::iter::successors(Some(stuck), |at| moves[*at]).skip(names.len());
         let first = walk.next().unwrap_or(stuck);

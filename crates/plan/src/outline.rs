@@ -8,7 +8,8 @@ use crate::flatten::{FlatStep, leaves};
 pub fn outline(plan: &Plan) -> String {
     let leaves = leaves(&plan.steps);
     let mut text = format!("# Plan: {}\n", headline(&plan.goal, 200));
-    let is_upstream = |leaf: &&FlatStep| leaf.component.as_ref().is_some_and(|it| plan.upstream.contains(it));
+    let is_upstream =
+        |leaf: &&FlatStep| leaf.component.as_ref().is_some_and(|component| plan.upstream.contains(component));
     let brief = |leaf: &FlatStep| {
         format!("- {}: {}\n", leaf.component.as_deref().unwrap_or_default(), headline(&leaf.goal.text, 160))
     };
@@ -45,7 +46,7 @@ fn remarks(leaf: &FlatStep) -> String {
         Intent::Chore => "chore",
         Intent::Change | Intent::FollowUp => "change",
     };
-    format!(" ({kind}{})", leaf.component.as_ref().map(|it| format!(" in {it}")).unwrap_or_default())
+    format!(" ({kind}{})", leaf.component.as_ref().map(|component| format!(" in {component}")).unwrap_or_default())
 }
 
 fn details(FlatStep { paths, checks, details, .. }: &FlatStep) -> String {
@@ -57,7 +58,7 @@ fn details(FlatStep { paths, checks, details, .. }: &FlatStep) -> String {
         [] => code(&test.name),
         shows => format!("{} shows {}", code(&test.name), Requirement::labels(shows)),
     });
-    let all = |texts: &[String]| texts.iter().map(|it| code(it)).collect();
+    let all = |texts: &[String]| texts.iter().map(|text| code(text)).collect();
     let lists: [(&str, Vec<String>); 5] = [
         ("Files", paths.iter().map(file).collect()),
         ("Tests that fail before and pass after", tests.collect()),

@@ -61,7 +61,7 @@ pub(super) fn read(text: &str) -> Result<Plan, ReadError> {
         } else if content.is_empty() {
             last_blank = number;
         } else if let Some(item) =
-            reader.open.last_mut().filter(|it| it.line > last_blank && content.starts_with(char::is_lowercase))
+            reader.open.last_mut().filter(|item| item.line > last_blank && content.starts_with(char::is_lowercase))
         {
             // A sentence that goes on in the next line need not be indented.
             item.add(content);
@@ -162,7 +162,9 @@ fn steps(items: Vec<Item>) -> Result<Vec<PlanStep>, ReadError> {
 }
 
 fn indented(line: &str) -> (usize, &str) {
-    let content = line.trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '\u{feff}' | '\u{200b}'));
+    let content = line.trim_start_matches(|character: char| {
+        character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
+    });
     let width = |width: usize, space: char| {
         if space == '\t' { width / 4 * 4 + 4 } else { width + usize::from(space.is_whitespace()) }
     };
@@ -170,18 +172,18 @@ fn indented(line: &str) -> (usize, &str) {
 }
 
 fn fence(content: &str) -> Option<&str> {
-    let mark = content.chars().next().filter(|it| matches!(it, '`' | '~'))?;
+    let mark = content.chars().next().filter(|character| matches!(character, '`' | '~'))?;
     let rest = content.trim_start_matches(mark);
     Some(&content[..content.len() - rest.len()]).filter(|fence| fence.len() >= 3 && !rest.contains(mark))
 }
 
 /// The check box and the text of a line that is an item.
 fn item(content: &str) -> Option<(Option<bool>, &str)> {
-    let is_rule = content.len() >= 3 && content.chars().all(|it| "-*_ ".contains(it));
-    let digits = content.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let is_rule = content.len() >= 3 && content.chars().all(|character| "-*_ ".contains(character));
+    let digits = content.trim_start_matches(|character: char| character.is_ascii_digit() || character == '.');
     let number = &content[..content.len() - digits.len()];
     let numbered = digits.strip_prefix(')').or(number.ends_with('.').then_some(digits));
-    let numbered = numbered.filter(|_| number.starts_with(|it: char| it.is_ascii_digit()));
+    let numbered = numbered.filter(|_| number.starts_with(|character: char| character.is_ascii_digit()));
     let is_item = |rest: &&str| {
         let is_tight = !content.starts_with(['*', '+']) && rest.starts_with(char::is_alphabetic);
         rest.is_empty() || rest.starts_with(char::is_whitespace) || rest.starts_with('[') || is_tight
@@ -192,7 +194,11 @@ fn item(content: &str) -> Option<(Option<bool>, &str)> {
 }
 
 fn label(content: &str) -> &str {
-    content.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default().trim_end_matches('.')
+    content
+        .split(|character: char| !character.is_ascii_digit() && character != '.')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('.')
 }
 
 fn split_check_box(text: &str) -> (Option<bool>, &str) {

@@ -22,19 +22,21 @@ pub struct Spec {
 impl Spec {
     pub fn compose(title: &str, overview: &str, requirements: &[String], assumptions: &[String]) -> Self {
         let list = |items: &[String]| -> Vec<String> {
-            let items = items.iter().map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
-            items.map(|it| unlabelled(&it).unwrap_or(&it).to_owned()).filter(|it| !it.is_empty()).collect()
+            let items = items.iter().map(|item| item.split_whitespace().collect::<Vec<_>>().join(" "));
+            items.map(|item| unlabelled(&item).unwrap_or(&item).to_owned()).filter(|item| !item.is_empty()).collect()
         };
         let title = headline(title.trim_start_matches(['#', ' ']), 120);
         // A model may put the whole document there.
         let Self { before, after, .. } = parse(overview);
         let overview = format!("{before}\n\n{after}");
-        let overview = overview.strip_prefix("# ").map_or(&*overview, |it| it.split_once('\n').unwrap_or_default().1);
+        let overview =
+            overview.strip_prefix("# ").map_or(&*overview, |rest| rest.split_once('\n').unwrap_or_default().1);
         let mut overview = overview.trim().to_owned();
         if overview.lines().filter(|line| is_fence(line)).count() % 2 == 1 {
             overview.push_str("\n```");
         }
-        let assumptions = list(assumptions).iter().fold(String::new(), |all, it| format!("{all}\n- {it}"));
+        let assumptions =
+            list(assumptions).iter().fold(String::new(), |all, assumption| format!("{all}\n- {assumption}"));
         let after = if assumptions.is_empty() { assumptions } else { format!("## Assumptions\n{assumptions}") };
         Self {
             before: format!("# {title}\n\n{overview}").trim().into(),
@@ -63,7 +65,8 @@ impl Spec {
 
     /// The document, with the requirements numbered in order.
     pub fn markdown(&self) -> String {
-        let list: Vec<_> = Requirement::numbered(&self.requirements, 1).iter().map(|it| format!("- {it}")).collect();
+        let list: Vec<_> =
+            Requirement::numbered(&self.requirements, 1).iter().map(|requirement| format!("- {requirement}")).collect();
         let text = format!("{}\n\n## Requirements\n\n{}\n\n{}", self.before, list.join("\n"), self.after);
         text.trim().to_owned() + "\n"
     }
@@ -201,7 +204,7 @@ fn is_fence(line: &str) -> bool {
 }
 
 fn is_rule(line: &str) -> bool {
-    line.len() >= 3 && ['-', '=', '*', '_'].iter().any(|mark| line.chars().all(|it| it == *mark))
+    line.len() >= 3 && ['-', '=', '*', '_'].iter().any(|mark| line.chars().all(|character| character == *mark))
 }
 
 /// "Functional requirements" counts, but not a title that happens to end in the word.
@@ -224,9 +227,10 @@ fn heading(line: &str) -> Option<(usize, &str)> {
 /// those is kept, though it look like one more: "404: show a page".
 fn unlabelled(item: &str) -> Option<&str> {
     fn is_numbered(word: &str, letters: &[char], ends: &[char]) -> bool {
-        let number = word.trim_matches('*').strip_suffix(ends).map(|it| it.trim_end_matches('*'));
-        let digits = number.and_then(|it| if letters.is_empty() { Some(it) } else { it.strip_prefix(letters) });
-        digits.is_some_and(|it| (1..4).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_digit()))
+        let number = word.trim_matches('*').strip_suffix(ends).map(|number| number.trim_end_matches('*'));
+        let digits =
+            number.and_then(|number| if letters.is_empty() { Some(number) } else { number.strip_prefix(letters) });
+        digits.is_some_and(|digits| (1..4).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()))
     }
     let labels: [fn(&str) -> bool; 3] = [
         |word| matches!(word, "-" | "*" | "+" | "•") || is_numbered(word, &[], &['.', ')']),

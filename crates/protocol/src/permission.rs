@@ -89,9 +89,9 @@ impl Grants {
     pub fn inherit(&mut self, parent: &Self) {
         let standing = self.standing.clone();
         let once = self.once.clone();
-        self.standing.extend(parent.standing.iter().filter(|it| !standing.contains(it)).cloned());
-        let installs = parent.once.iter().filter(|it| it.permission == Permission::Install);
-        self.once.extend(installs.filter(|it| !once.contains(it)).cloned());
+        self.standing.extend(parent.standing.iter().filter(|grant| !standing.contains(grant)).cloned());
+        let installs = parent.once.iter().filter(|grant| grant.permission == Permission::Install);
+        self.once.extend(installs.filter(|grant| !once.contains(grant)).cloned());
     }
 
     /// A call was made with that permission. Permission for one install is never used up: it is for those very packages.
@@ -106,7 +106,8 @@ impl Grants {
 
     /// Whether any install has been allowed.
     pub fn has_install(&self) -> bool {
-        self.has_network() || self.standing.iter().chain(&self.once).any(|it| it.permission == Permission::Install)
+        self.has_network()
+            || self.standing.iter().chain(&self.once).any(|grant| grant.permission == Permission::Install)
     }
 
     pub fn decide(&self, request: &Request) -> Decision {

@@ -57,7 +57,7 @@ pub fn fenced(language: &str, text: &str) -> String {
 
 /// At least that many, and more than the text has in a row.
 pub fn backticks_around(text: &str, least: usize) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }
 

@@ -15,7 +15,8 @@ pub fn refuse_unportable(engine: &Engine, options: &Options) -> Result<(), Probl
         }
     }
     let hook = engine.repo.pre_commit_hook()?.filter(|_| !options.no_hooks);
-    let is_of_checkout = |folder: &&Path| folder.strip_prefix(engine.root()).is_ok_and(|it| !it.starts_with(".git"));
+    let is_of_checkout =
+        |folder: &&Path| folder.strip_prefix(engine.root()).is_ok_and(|relative| !relative.starts_with(".git"));
     match hook.as_deref().and_then(Path::parent).filter(is_of_checkout) {
         Some(folder) if engine.repo.ignores(folder) => Err(Problem::usage(format!(
             "the pre-commit hook is in {}, which git ignores, so no worker has it",

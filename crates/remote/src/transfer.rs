@@ -63,7 +63,7 @@ pub(crate) async fn with_peer<T: Send + 'static>(
 
 /// Gives the URL of a remote that is given by its name, its URL or its path, if it answers.
 pub async fn reach_remote(engine: &Engine, given: &str) -> Result<String, Problem> {
-    let is_name = engine.repo.remotes()?.iter().any(|it| it == given);
+    let is_name = engine.repo.remotes()?.iter().any(|remote| remote == given);
     let url = if is_name { engine.repo.remote_url(given)? } else { given.to_owned() };
     let login =
         url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split('/').next()?.rsplit_once('@')?.0)));

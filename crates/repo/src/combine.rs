@@ -30,8 +30,8 @@ impl Repo {
     pub fn with_markers(&self, tree: &Oid, paths: &[String]) -> Result<Vec<String>> {
         let is_marker = |line: &[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
         let files = paths.iter().zip(self.read_many(tree, paths)?);
-        let marked =
-            files.filter(|(_, file)| file.as_ref().is_some_and(|it| it.split(|it| *it == b'\n').any(is_marker)));
+        let marked = files
+            .filter(|(_, file)| file.as_ref().is_some_and(|text| text.split(|byte| *byte == b'\n').any(is_marker)));
         Ok(marked.map(|(path, _)| path.clone()).collect())
     }
 }

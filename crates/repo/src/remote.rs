@@ -59,7 +59,7 @@ impl Repo {
         let args: Vec<&str> =
             ["for-each-ref", "--format=%(refname)", "--"].into_iter().chain(names.iter().map(String::as_str)).collect();
         let listing = lossy(&self.git.run(&args)?);
-        Ok(names.iter().filter(|name| listing.lines().all(|it| it != *name)).cloned().collect())
+        Ok(names.iter().filter(|name| listing.lines().all(|line| line != *name)).cloned().collect())
     }
 
     /// Deletes the refs with that prefix, except the named ones. Git may then drop the objects that nothing has needed

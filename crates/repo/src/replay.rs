@@ -90,7 +90,8 @@ impl Repo {
     /// ancestor, so a merge commit of any width keeps its shape and its resolutions. `reword` gives each message, and
     /// is told whether the commit has new parents. A commit in which nothing changes stays the same commit.
     pub fn replay(&self, from: &Oid, tip: &Oid, onto: &Oid, reword: impl Fn(&str, bool) -> String) -> Result<Replayed> {
-        let moved: BTreeMap<_, _> = self.differences(from, onto)?.into_iter().map(|it| (it.path, it.new)).collect();
+        let moved: BTreeMap<_, _> =
+            self.differences(from, onto)?.into_iter().map(|difference| (difference.path, difference.new)).collect();
         let mut copies: HashMap<Oid, Oid> = HashMap::new();
         for commit in self.commits(from, tip)? {
             let tree = match self.merge_tree(from, &commit.tree, onto, &moved)? {
@@ -137,8 +138,9 @@ impl Repo {
         let touched: HashSet<RawPath> = changes.iter().map(|change| change.path.clone()).collect();
         let merged = self.amend(onto, changes)?;
         // A file and a folder of one name push each other out.
-        let displaced = self.differences(onto, &merged)?.into_iter().filter(|it| !touched.contains(&it.path));
-        conflicts.extend(displaced.map(|it| lossy(&it.path)));
+        let displaced =
+            self.differences(onto, &merged)?.into_iter().filter(|difference| !touched.contains(&difference.path));
+        conflicts.extend(displaced.map(|difference| lossy(&difference.path)));
         Ok(if conflicts.is_empty() { Replayed::Clean(merged) } else { Replayed::Conflict(conflicts) })
     }
 
@@ -147,12 +149,12 @@ impl Repo {
         if (ours.mode, &ours.oid) == (theirs.mode, &theirs.oid) {
             return Ok(Some(ours.clone()));
         }
-        let Some(base) = base.filter(|base| [*base, ours, theirs].iter().all(|it| it.is_file())) else {
+        let Some(base) = base.filter(|base| [*base, ours, theirs].iter().all(|entry| entry.is_file())) else {
             return Ok(None);
         };
-        let objects = self.objects([ours, base, theirs].iter().map(|it| it.oid.to_string()))?;
+        let objects = self.objects([ours, base, theirs].iter().map(|entry| entry.oid.to_string()))?;
         let texts: Vec<&[u8]> =
-            objects.iter().flatten().map(|it| &it.content[..]).filter(|it| !it.contains(&0)).collect();
+            objects.iter().flatten().map(|object| &object.content[..]).filter(|text| !text.contains(&0)).collect();
         let Ok(texts) = texts.try_into() else { return Ok(None) };
         let (text, true) = self.merge_lines(texts)? else { return Ok(None) };
         let oid = git::oid(&self.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], &text)?);

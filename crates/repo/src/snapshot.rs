@@ -215,7 +215,9 @@ impl Repo {
         let filters = self.encrypted(&paths)?;
         let mut held = Vec::new();
         for list in lists {
-            held.extend(list.extract_if(.., |path| filters.get(path) == Some(&Filter::Skipped)).map(|it| lossy(&it)));
+            held.extend(
+                list.extract_if(.., |path| filters.get(path) == Some(&Filter::Skipped)).map(|path| lossy(&path)),
+            );
         }
         notes.extend(note("Uncommitted work behind a git filter that may encrypt it is left out", &held));
         Ok(())

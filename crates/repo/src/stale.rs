@@ -14,13 +14,14 @@ impl Repo {
         let mut locks = Vec::new();
         for name in names.iter().chain(&crate::notes::REFS) {
             match name.ends_with('/') {
-                true => locks
-                    .extend(fs_err::read_dir(folder.join(name)).into_iter().flatten().flatten().map(|it| it.path())),
+                true => locks.extend(
+                    fs_err::read_dir(folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path()),
+                ),
                 false => locks.push(folder.join(format!("{name}.lock"))),
             }
         }
-        for lock in locks.iter().filter(|path| path.extension().is_some_and(|it| it == "lock")) {
-            let made = || fs_err::metadata(lock).and_then(|it| it.modified()).ok();
+        for lock in locks.iter().filter(|path| path.extension().is_some_and(|extension| extension == "lock")) {
+            let made = || fs_err::metadata(lock).and_then(|metadata| metadata.modified()).ok();
             let Some(first) = made() else { continue };
             std::thread::sleep(LONGEST_HOLD.saturating_sub(first.elapsed().unwrap_or_default()));
             if made() == Some(first) {

@@ -41,8 +41,10 @@ pub(crate) fn host_of(address: &str) -> &str {
 fn next_list(text: &str) -> Option<(&str, &str, &str)> {
     let start = ["http://", "https://"].iter().filter_map(|scheme| text.find(scheme)).min()?;
     let (before, rest) = text.split_at(start);
-    let quote = before.chars().next_back().filter(|it| ['"', '\''].contains(it));
-    let word = rest.split(|it: char| it.is_whitespace() || it == '<' || Some(it) == quote).next()?;
+    let quote = before.chars().next_back().filter(|character| ['"', '\''].contains(character));
+    let word = rest
+        .split(|character: char| character.is_whitespace() || character == '<' || Some(character) == quote)
+        .next()?;
     let (list, after) = rest.split_at(word.trim_end_matches([',', ']', '"', '\'']).len());
     Some((before, list, after))
 }

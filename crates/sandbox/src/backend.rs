@@ -141,7 +141,7 @@ impl Backend {
         let mut sandbox = off_thread(move || {
             fs_err::metadata(&layout.worktree)?;
             provision::copy_named_files(&layout)?;
-            layout.downloads.iter().try_for_each(|it| fs_err::create_dir_all(&it.source))?;
+            layout.downloads.iter().try_for_each(|download| fs_err::create_dir_all(&download.source))?;
             let state = State::open(&layout.state)?;
             let own = layout.hidden.iter().chain([&layout.state]).filter_map(|place| place.canonicalize().ok());
             let hidden: Vec<_> = own.chain(credentials::places(&env, &layout.services.paths)).collect();

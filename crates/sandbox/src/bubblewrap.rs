@@ -88,7 +88,7 @@ impl Bubblewrap {
     /// Whether [`close_abstract_sockets`] is needed and possible. Calling it would take a setuid bubblewrap's rights
     /// away.
     pub(crate) fn shares_abstract_sockets(&self) -> bool {
-        self.has_network && self.program.metadata().is_ok_and(|it| it.permissions().mode() & 0o4000 == 0)
+        self.has_network && self.program.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o4000 == 0)
     }
 }
 

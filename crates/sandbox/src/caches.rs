@@ -73,7 +73,7 @@ impl Cache {
     /// The cache's [`cache_path`], if one of these folders belongs in it and a variable can move it.
     pub(crate) fn holding(&self, supplied: &[&Substitute], env: &Environment) -> Option<PathBuf> {
         let place = cache_path(self.variable, env).filter(|_| !self.variable.is_empty())?;
-        supplied.iter().any(|it| it.place.starts_with(&place)).then_some(place)
+        supplied.iter().any(|substitute| substitute.place.starts_with(&place)).then_some(place)
     }
 
     /// Whether any program may write in the cache, including the project's own.

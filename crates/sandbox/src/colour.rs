@@ -7,8 +7,9 @@ pub fn without_colour(text: &str) -> String {
     let mut pieces = text.split(ESCAPE);
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let after_numbers =
-            piece.strip_prefix('[').map(|rest| rest.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
+        let after_numbers = piece
+            .strip_prefix('[')
+            .map(|rest| rest.trim_start_matches(|character: char| character.is_ascii_digit() || character == ';'));
         // Compilers follow a colour with `[K`, and terminfo resets one with `(B`.
         let rest = after_numbers.and_then(|rest| rest.strip_prefix(['m', 'K'])).or_else(|| piece.strip_prefix("(B"));
         if rest.is_none() {

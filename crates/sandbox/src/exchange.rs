@@ -36,7 +36,8 @@ impl Exchange {
 
     /// Removes the links and pipes at the top. A process that is still running can plant more: see [`Self::read`].
     pub(crate) fn remove_special_files(&self) {
-        let planted = |path: &Path| path.symlink_metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+        let planted =
+            |path: &Path| path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
         for entry in fs_err::read_dir(&self.host).into_iter().flatten().flatten() {
             if planted(&entry.path()) {
                 let _ = fs_err::remove_file(entry.path());

@@ -116,7 +116,7 @@ impl PrivateHomes {
     pub(crate) fn variables(&self, variables: &Environment, state: &State) -> Vec<(&'static str, PathBuf)> {
         let mut moved = vec![("HOME", self.home.clone())];
         for (name, usual) in XDG_FOLDERS {
-            let Some(value) = variables.get(name).filter(|it| !Path::new(it).starts_with(state.root())) else {
+            let Some(value) = variables.get(name).filter(|value| !Path::new(value).starts_with(state.root())) else {
                 continue;
             };
             let private = real_path_of(Path::new(value)).and_then(|real| self.place_of(&real));

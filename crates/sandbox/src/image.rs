@@ -55,8 +55,8 @@ impl FromStr for Image {
 
     fn from_str(name: &str) -> Result<Self, SandboxError> {
         let is_name = name.len() <= MAX_NAME_BYTES
-            && name.starts_with(|it: char| it.is_ascii_alphanumeric())
-            && name.chars().all(|it| it.is_ascii_alphanumeric() || "._-/:@".contains(it));
+            && name.starts_with(|character: char| character.is_ascii_alphanumeric())
+            && name.chars().all(|character| character.is_ascii_alphanumeric() || "._-/:@".contains(character));
         if !is_name {
             let problem = format!("{name:?} is not an image's name");
             return Err(SandboxError::unavailable(problem, "Write it like `python:3.12` or `ghcr.io/owner/name:tag`."));

@@ -122,16 +122,17 @@ fn move_caches(
         }
         let mut links = Vec::new();
         if let Some(place) = &place {
-            let held = supplied.extract_if(.., |it| it.place.starts_with(place));
-            links
-                .extend(held.filter_map(|it| Some((it.place.strip_prefix(place).ok()?.to_owned(), it.source.clone()))));
+            let held = supplied.extract_if(.., |substitute| substitute.place.starts_with(place));
+            links.extend(held.filter_map(|substitute| {
+                Some((substitute.place.strip_prefix(place).ok()?.to_owned(), substitute.source.clone()))
+            }));
         }
         if let Some((_, whole)) = links.iter().find(|(below, _)| below.as_os_str().is_empty()) {
             variables = variables.with(cache.variable, whole);
             continue;
         }
         // Each choice of folders has a cache of its own, so that no link is left over from another.
-        let role: PathBuf = [Path::new(cache.variable)].into_iter().chain(links.iter().map(|it| &*it.0)).collect();
+        let role: PathBuf = [Path::new(cache.variable)].into_iter().chain(links.iter().map(|link| &*link.0)).collect();
         let private = state.lasting("caches", &role)?;
         cache.clear_project_caches(&private)?;
         if let Some(users) = cache.place(env) {
@@ -165,7 +166,7 @@ fn link(folder: &Path, below: &Path, target: &Path) -> io::Result<()> {
     let mut path = folder.to_owned();
     for part in below {
         path.push(part);
-        if path.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) {
             fs_err::remove_file(&path)?;
         }
     }

@@ -31,7 +31,7 @@ pub struct Layout {
 impl Layout {
     /// The substitutes for places in the toolchains' caches.
     pub(crate) fn outer_substitutes(&self) -> impl Iterator<Item = &Substitute> {
-        self.substitutes.iter().filter(|it| !it.place.starts_with(&self.checkout))
+        self.substitutes.iter().filter(|substitute| !substitute.place.starts_with(&self.checkout))
     }
 }
 

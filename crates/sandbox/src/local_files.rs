@@ -117,6 +117,8 @@ fn has_output_extension(path: &Path) -> bool {
 fn is_named_like_settings(path: &Path) -> bool {
     let name = name_of(path).to_lowercase();
     // A build writes `config.h`, and a compiler writes `config.js` beside its `config.ts`.
-    let is_made = path.extension().is_some_and(|it| it == "h" || (it == "js" && path.with_extension("ts").exists()));
+    let is_made = path
+        .extension()
+        .is_some_and(|extension| extension == "h" || (extension == "js" && path.with_extension("ts").exists()));
     !is_made && name.split(['.', '_', '-']).any(|word| list_has(SETTINGS_WORDS, word))
 }

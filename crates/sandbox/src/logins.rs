@@ -15,7 +15,7 @@ pub(crate) fn has_token(text: &str) -> bool {
 
 fn after_host(word: &str) -> &str {
     match word.split_once("://") {
-        Some((_, rest)) => rest.trim_start_matches(|it| !"/?".contains(it)),
+        Some((_, rest)) => rest.trim_start_matches(|character| !"/?".contains(character)),
         None => word,
     }
 }
@@ -36,11 +36,12 @@ pub(crate) fn is_like_password(value: &str) -> bool {
     let kinds = [char::is_ascii_uppercase, char::is_ascii_lowercase, char::is_ascii_digit];
     value.len() >= 8
         && !value.contains([' ', '/', '.', '='])
-        && kinds.iter().all(|is_kind| value.chars().any(|it| is_kind(&it)))
+        && kinds.iter().all(|is_kind| value.chars().any(|character| is_kind(&character)))
 }
 
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| it.is_whitespace() || "=\"',<>[]".contains(it)).filter(|word| !word.is_empty())
+    text.split(|character: char| character.is_whitespace() || "=\"',<>[]".contains(character))
+        .filter(|word| !word.is_empty())
 }
 
 pub(crate) fn is_local_path(word: &str) -> bool {

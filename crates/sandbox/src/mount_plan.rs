@@ -222,7 +222,7 @@ impl MountPlan<'_> {
         let new_caches = self.state.lasting("caches", Path::new(NEW_CACHES))?;
         mounts.add(NEW_CACHES, Mount::Writable(new_caches.clone()));
         for cache in &CACHES {
-            let Some(place) = cache.place(self.env).filter(|it| !it.starts_with(&self.layout.checkout)) else {
+            let Some(place) = cache.place(self.env).filter(|place| !place.starts_with(&self.layout.checkout)) else {
                 continue;
             };
             let is_usable = |real: &PathBuf| {

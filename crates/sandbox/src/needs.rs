@@ -77,7 +77,7 @@ impl Needs {
     fn of_machine(&self, layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> Visibility {
         let key = key(layout, env, hidden);
         let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = cached.as_ref().filter(|it| it.key == key && it.visibility.still_exists()) {
+        if let Some(known) = cached.as_ref().filter(|known| known.key == key && known.visibility.still_exists()) {
             return known.visibility.clone();
         }
         let mut visibility = Visibility::empty(layout, env, hidden);
@@ -111,11 +111,12 @@ fn key(layout: &Layout, env: &Environment, hidden: &[PathBuf]) -> u64 {
     layout.checkout.hash(&mut hasher);
     env.iter().for_each(|variable| variable.hash(&mut hasher));
     // Each worktree has a state folder of its own, most often within a folder that is hidden anyway.
-    let outermost = hidden.iter().filter(|place| !hidden.iter().any(|it| it != *place && place.starts_with(it)));
+    let outermost =
+        hidden.iter().filter(|place| !hidden.iter().any(|other| other != *place && place.starts_with(other)));
     outermost.for_each(|place| place.hash(&mut hasher));
     // Installing or removing a program changes the time of its folder.
     for folder in std::env::split_paths(env.get("PATH").unwrap_or_default()) {
-        folder.metadata().and_then(|it| it.modified()).ok().hash(&mut hasher);
+        folder.metadata().and_then(|metadata| metadata.modified()).ok().hash(&mut hasher);
     }
     hasher.finish()
 }

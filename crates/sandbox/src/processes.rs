@@ -49,8 +49,8 @@ impl Process {
     fn command(&self) -> Option<String> {
         let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
         // Starting another program can also cut the reading short, and half an id would pass for another command's.
-        let mut whole = variables.split_inclusive(|byte| *byte == 0).filter_map(|it| it.strip_suffix(b"\0"));
-        let id = whole.find_map(|it| it.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
+        let mut whole = variables.split_inclusive(|byte| *byte == 0).filter_map(|entry| entry.strip_suffix(b"\0"));
+        let id = whole.find_map(|variable| variable.strip_prefix(MARK.as_bytes())?.strip_prefix(b"="));
         Some(String::from_utf8_lossy(id?).into_owned())
     }
 }
@@ -151,15 +151,19 @@ impl ProcessTree {
         self.kill_until_gone(|command_processes| {
             // The supervisor also adopts orphans, but of its children only the running command is new and a leader.
             let children = command_processes.iter().filter(|process| process.parent == supervisor.pid);
-            let leader = children.filter(|it| it.group == it.pid).max_by_key(|it| (it.started, it.pid));
+            let leader =
+                children.filter(|child| child.group == child.pid).max_by_key(|child| (child.started, child.pid));
             if groups.is_empty() {
-                let is_earlier = |it: &Process| it.command().is_some_and(|other| other != id);
-                groups.extend(leader.filter(|it| !is_earlier(it)).map(|it| it.pid));
+                let is_earlier = |process: &Process| process.command().is_some_and(|other| other != id);
+                groups.extend(leader.filter(|process| !is_earlier(process)).map(|process| process.pid));
             }
             // A command that is only starting has neither its group nor its mark yet.
-            let is_starting = |it: &Process| it.group == supervisor.group;
-            let is_marked = |it: &Process| it.command().as_deref() == Some(id);
-            with_descendants(command_processes, |it| is_starting(it) || groups.contains(&it.group) || is_marked(it)).0
+            let is_starting = |process: &Process| process.group == supervisor.group;
+            let is_marked = |process: &Process| process.command().as_deref() == Some(id);
+            with_descendants(command_processes, |process| {
+                is_starting(process) || groups.contains(&process.group) || is_marked(process)
+            })
+            .0
         });
     }
 
@@ -172,7 +176,9 @@ impl ProcessTree {
     /// namespace.
     pub(crate) fn kill_all(&mut self) -> bool {
         let supervisor = self.supervisor().copied();
-        if let Some(it) = supervisor.filter(|it| Process::read(it.pid).is_some_and(|now| now.started == it.started)) {
+        if let Some(it) =
+            supervisor.filter(|process| Process::read(process.pid).is_some_and(|now| now.started == process.started))
+        {
             kill(it.pid);
         }
         self.kill_command_processes();

@@ -46,7 +46,8 @@ impl Provision {
         let mut room = ALL_GENERATED;
         let entries = topmost(&layout.ignored);
         for Substitute { place, source } in layout.substitutes.iter().cloned() {
-            let relative = place.strip_prefix(&layout.checkout).ok().filter(|it| is_free(&layout.worktree, it));
+            let relative =
+                place.strip_prefix(&layout.checkout).ok().filter(|relative| is_free(&layout.worktree, relative));
             if let Some(relative) = relative.map(Path::to_owned) {
                 this.layers.push(Layer { relative, place, source, dependencies: true });
             }

@@ -94,18 +94,18 @@ impl Profile {
         this.rule("allow file-read* file-read-data", visibility.outermost());
         // The checkout holds ignored secrets, and code that must not pass for the worktree's. Metadata stays
         // readable, because the way to the worktree may lead through a hidden folder.
-        let with_logins = visibility.stand_ins().map(|it| &it.real);
+        let with_logins = visibility.stand_ins().map(|stand_in| &stand_in.real);
         this.rule("deny file-read-data", visibility.covered().into_iter().chain(with_logins).chain([&layout.checkout]));
         // Yarn, npm and Cargo look for settings in every folder above the worktree, and stop at a file that they find
         // and cannot read. They have the stand-in from the throwaway home.
-        this.rule("deny file-read-metadata", visibility.stand_ins().map(|it| &it.real));
+        this.rule("deny file-read-metadata", visibility.stand_ins().map(|stand_in| &stand_in.real));
         if !layout.network {
             for port in listening_ports(env).into_iter().filter(|port| !layout.services.ports.contains(port)) {
                 this.text += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
             }
         }
         let control = state.session("control")?;
-        let installed = layout.outer_substitutes().map(|it| &it.source);
+        let installed = layout.outer_substitutes().map(|substitute| &substitute.source);
         this.rule("allow file-read* file-read-data", layout.objects.iter().chain(installed).chain([&control]));
         // The supervisor opens its FIFOs there.
         this.rule("allow file-write-data", [&control]);
@@ -116,7 +116,7 @@ impl Profile {
             state.session("exchange")?,
             state.root().join("caches"),
         ];
-        let writable = own.iter().chain(layout.downloads.iter().map(|it| &it.source));
+        let writable = own.iter().chain(layout.downloads.iter().map(|download| &download.source));
         this.rule(OWN_FOLDER, writable);
         let suffix = tree::name_of(&temporary.top);
         this.text += &format!("({OWN_FOLDER} (regex #\"^/private/var/folders/[^/]+/[^/]+/[TC0]/{suffix}(/|$)\"))\n");
@@ -169,8 +169,8 @@ pub(crate) fn with_stand_ins(
 ) -> io::Result<Environment> {
     let mut copies = vec![(OsStr::new("GIT_CONFIG_GLOBAL"), settings::for_git(env))];
     for (variable, value) in env.iter() {
-        let stand_in = visibility.stand_ins().find(|it| it.named == Path::new(value));
-        copies.extend(stand_in.map(|it| (variable, it.text.clone())));
+        let stand_in = visibility.stand_ins().find(|stand_in| stand_in.named == Path::new(value));
+        copies.extend(stand_in.map(|stand_in| (variable, stand_in.text.clone())));
     }
     for (variable, text) in copies {
         let copy = state.session("control")?.join(variable);

@@ -108,7 +108,8 @@ impl State {
                 }
                 // An earlier sandbox may not have needed it.
                 let relative = child.strip_prefix(source).unwrap_or(&child);
-                let is_whiteout = upper.join(relative).metadata().is_ok_and(|it| it.file_type().is_char_device());
+                let is_whiteout =
+                    upper.join(relative).metadata().is_ok_and(|metadata| metadata.file_type().is_char_device());
                 if is_whiteout && !tree::crosses_link(&upper, relative) {
                     fs_err::remove_file(upper.join(relative))?;
                 }

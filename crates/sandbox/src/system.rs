@@ -90,7 +90,7 @@ pub(crate) fn cover_sockets(visibility: &mut Visibility) {
     paths.sort_unstable();
     paths.dedup();
     for real in paths.into_iter().filter_map(|path| real_path_of(Path::new(path))) {
-        if real.metadata().is_ok_and(|it| it.file_type().is_socket()) {
+        if real.metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
             visibility.cover(real);
         }
     }

@@ -48,7 +48,8 @@ pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     for name in pattern.split_terminator('/') {
         if name.contains(['*', '?']) {
             let wanted = WildMatch::new(name);
-            paths = paths.iter().flat_map(|path| children(path)).filter(|it| wanted.matches(&name_of(it))).collect();
+            paths =
+                paths.iter().flat_map(|path| children(path)).filter(|child| wanted.matches(&name_of(child))).collect();
         } else {
             paths = paths.iter().map(|path| path.join(name)).collect();
         }

@@ -80,7 +80,8 @@ pub(crate) fn is_common(real: &Path) -> bool {
 fn fits(pattern: &str, real: &Path) -> bool {
     let text = real.to_string_lossy();
     let mut names = text.split('/');
-    let begins_alike = pattern.split('/').all(|wanted| names.next().is_some_and(|it| wanted == "*" || wanted == it));
+    let begins_alike =
+        pattern.split('/').all(|wanted| names.next().is_some_and(|name| wanted == "*" || wanted == name));
     begins_alike && names.next().is_none()
 }
 

@@ -110,7 +110,7 @@ impl Visibility {
 
     /// Whether every path here still exists. Bubblewrap cannot start otherwise.
     pub(crate) fn still_exists(&self) -> bool {
-        let stand_ins = self.stand_ins.iter().map(|it| &it.real);
+        let stand_ins = self.stand_ins.iter().map(|stand_in| &stand_in.real);
         self.shown.iter().chain(&self.covered).chain(stand_ins).all(|real| real.exists())
     }
 
@@ -125,8 +125,9 @@ impl Visibility {
     /// Whether the path lies in something that is shown. It may still be covered.
     pub(crate) fn shows(&self, real: &Path) -> bool {
         // A home is not shown by a folder around it, such as `/usr`.
-        let decides =
-            |folder: &&Path| self.shown.contains(*folder) || self.user_folders.homes().iter().any(|it| it == folder);
+        let decides = |folder: &&Path| {
+            self.shown.contains(*folder) || self.user_folders.homes().iter().any(|home| home == folder)
+        };
         real.ancestors().find(decides).is_some_and(|folder| self.shown.contains(folder))
     }
 
@@ -155,13 +156,14 @@ impl Visibility {
 
     /// The paths that must exist at or below a folder: shown paths, links, and files with a stand-in.
     pub(crate) fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
-        let stand_ins = self.stand_ins().map(|it| &it.real);
+        let stand_ins = self.stand_ins().map(|stand_in| &stand_in.real);
         self.shown.iter().chain(self.links.keys()).chain(stand_ins).filter(move |real| real.starts_with(folder))
     }
 
     /// The paths that would be visible through a folder around them, and must not be.
     pub(crate) fn covered(&self) -> BTreeSet<&PathBuf> {
-        let is_wanted = |real: &PathBuf| self.named.contains(real) || self.stand_ins.iter().any(|it| it.real == *real);
+        let is_wanted =
+            |real: &PathBuf| self.named.contains(real) || self.stand_ins.iter().any(|stand_in| stand_in.real == *real);
         let candidates = self.hidden.iter().chain(&self.covered).chain(self.user_folders.homes());
         let is_visible = |real: &PathBuf| self.shows(real) || real.parent().is_some_and(|folder| self.shows(folder));
         candidates.filter(|real| is_visible(real) && !is_wanted(real)).collect()
@@ -172,7 +174,7 @@ impl Visibility {
     }
 
     pub(crate) fn stand_ins(&self) -> impl Iterator<Item = &StandIn> {
-        self.stand_ins.iter().filter(|it| !self.named.contains(&it.real))
+        self.stand_ins.iter().filter(|stand_in| !self.named.contains(&stand_in.real))
     }
 }
 

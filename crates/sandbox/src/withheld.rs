@@ -88,7 +88,9 @@ fn complaints(output: &str) -> Vec<String> {
         if lower.contains("field required") {
             // Pydantic names the setting on the line before, in lower case.
             complaints.push(format!("'{}'", previous.trim_start_matches("E ").trim().to_uppercase()));
-        } else if COMPLAINTS.split(',').any(|it| lower.contains(it)) && !SOURCE.iter().any(|it| code.starts_with(it)) {
+        } else if COMPLAINTS.split(',').any(|complaint| lower.contains(complaint))
+            && !SOURCE.iter().any(|opening| code.starts_with(opening))
+        {
             complaints.push(line.to_owned());
         }
         previous = line;
@@ -97,9 +99,13 @@ fn complaints(output: &str) -> Vec<String> {
 }
 
 fn names_variable(line: &str, name: &str) -> bool {
-    let has_word = line.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').any(|word| word == name);
+    let has_word =
+        line.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').any(|word| word == name);
     // A name such as `DEBUG` is also a word in many a log.
-    has_word && (name.contains('_') || line.contains("variable") || line.split(['\'', '"', '`']).any(|it| it == name))
+    has_word
+        && (name.contains('_')
+            || line.contains("variable")
+            || line.split(['\'', '"', '`']).any(|quoted| quoted == name))
 }
 
 /// Each variable that a command missed because the sandbox withholds it, with the reason and the remedy, read back

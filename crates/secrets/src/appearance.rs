@@ -26,7 +26,7 @@ pub(crate) fn is_random(value: &str) -> bool {
 /// too, so this is for withholding a value, and not for masking it.
 pub fn has_generated_word(text: &str) -> bool {
     const SHORTEST: usize = 16;
-    let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+    let mut words = text.split(|character: char| !character.is_ascii_alphanumeric());
     words.any(|word| word.len() >= SHORTEST && has_digit(word) && word.contains(char::is_alphabetic))
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn is_encoded_text(value: &str) -> bool {
 }
 
 pub(crate) fn has_digit(value: &str) -> bool {
-    value.contains(|it: char| it.is_ascii_digit())
+    value.contains(|character: char| character.is_ascii_digit())
 }
 
 /// Whether the value has too few different characters to be anybody's key.
@@ -56,7 +56,8 @@ pub(crate) fn is_made_up(value: &str) -> bool {
 pub(crate) fn is_placeholder(value: &str) -> bool {
     const STARTS: &str = "${ $( {{ %( < [ your_ your- xxxx **** ...";
     let lower = value.to_lowercase();
-    let is_variable = value.strip_prefix('$').is_some_and(|name| !name.contains(|it: char| it.is_ascii_lowercase()));
+    let is_variable =
+        value.strip_prefix('$').is_some_and(|name| !name.contains(|character: char| character.is_ascii_lowercase()));
     value.len() < 4
         || is_variable
         || list_has("true false none null undefined required optional", &lower)
@@ -67,7 +68,8 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
 pub(crate) fn is_reference(value: &str) -> bool {
     let is_random_base64 = !value.contains(['.', '-', '_']) && is_random(value);
     let is_path = ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_random_base64;
-    let is_dotted = value.contains('.') && value.chars().all(|it| it.is_ascii_alphabetic() || "._/".contains(it));
+    let is_dotted = value.contains('.')
+        && value.chars().all(|character| character.is_ascii_alphabetic() || "._/".contains(character));
     is_path || is_dotted
 }
 
@@ -76,14 +78,14 @@ pub(crate) fn is_common(value: &str) -> bool {
     const WORDS: &str = "password passw0rd pass secret test testing testpass testpassword admin root user changeme \
                          postgres mysql redis guest qwerty abc letmein example development minioadmin";
     let lower = value.to_lowercase();
-    list_has(WORDS, lower.trim_end_matches(|it: char| !it.is_alphabetic()))
+    list_has(WORDS, lower.trim_end_matches(|character: char| !character.is_alphabetic()))
 }
 
 /// Whether the value's own words say that it is only for development, so that it may be committed.
 pub(crate) fn is_for_development(value: &str) -> bool {
     const WORDS: &str = "dev development test testing local example change changeme insecure";
     let lower = value.to_lowercase();
-    let mut words = lower.split(|it: char| !it.is_alphanumeric());
+    let mut words = lower.split(|character: char| !character.is_alphanumeric());
     // The keys in AWS's manuals have that word among random characters.
     value.contains("EXAMPLE") || (words.any(|word| list_has(WORDS, word)) && changes(value.as_bytes()) < 4)
 }

@@ -161,7 +161,8 @@ impl NameSignal {
         let ends_in = |text: &str, endings: &str| endings.split(' ').any(|ending| text.ends_with(ending));
         let is_telling = |word: &str| list_has(WORDS, word) || ends_in(word, ENDINGS);
         let name = name.to_ascii_uppercase();
-        let words: Vec<&str> = name.split(|it: char| !it.is_ascii_alphabetic()).filter(|it| !it.is_empty()).collect();
+        let words: Vec<&str> =
+            name.split(|character: char| !character.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();
         let Some(last) = words.last() else { return Self::None };
         let is_pass = last.ends_with("PASS") && !ends_in(last, OTHER_PASSES);
         if ends_in(last, PASSWORDS) || is_pass || list_has("PW PWD", last) {

@@ -135,7 +135,7 @@ fn findings(text: &str) -> Vec<Finding> {
 
 fn starts_word(text: &str, at: usize) -> bool {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(16))..at];
-    !before.ends_with(|it: char| it.is_ascii_alphanumeric()) || SEPARATOR.is_match(before)
+    !before.ends_with(|character: char| character.is_ascii_alphanumeric()) || SEPARATOR.is_match(before)
 }
 
 /// Each line of each private key. Code or a manual that only names the header has no material after it.
@@ -240,7 +240,7 @@ pub(crate) fn is_waived_at(text: &str, at: usize) -> bool {
 }
 
 fn is_only_waiver(line: &str) -> bool {
-    line.trim().trim_start_matches(|it: char| !it.is_alphanumeric()) == WAIVER
+    line.trim().trim_start_matches(|character: char| !character.is_alphanumeric()) == WAIVER
 }
 
 /// The index of each line that must not be published, and the kind of secret that it seems to hold. Made-up values

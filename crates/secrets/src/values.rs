@@ -256,7 +256,7 @@ fn in_setting(name: &str, context: &str, value: &str, suspicion: Suspicion) -> V
 /// Whether the value is unlikely to turn up as an ordinary word.
 fn is_distinct(value: &str) -> bool {
     let has_letter = value.contains(char::is_alphabetic);
-    let has_symbol = value.contains(|it: char| it.is_ascii_punctuation() && !"-_.".contains(it));
+    let has_symbol = value.contains(|character: char| character.is_ascii_punctuation() && !"-_.".contains(character));
     let is_odd = has_symbol || changes(value.as_bytes()) >= 2 || !has_letter;
     let is_distinct =
         value.len() >= 16 || (value.len() >= 6 && has_letter && has_digit(value)) || (value.len() >= 8 && is_odd);

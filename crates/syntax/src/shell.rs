@@ -100,7 +100,8 @@ pub fn parse(text: &str) -> Option<Script> {
         let children: Vec<Node<'_>> = node.named_children(&mut cursor).collect();
         match node.kind() {
             "command" => {
-                let words = children.iter().filter(|it| !matches!(it.kind(), "variable_assignment" | "file_redirect"));
+                let words =
+                    children.iter().filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
                 script.commands.push(words.map(|word| unquoted(&text[word.byte_range()])).collect());
             }
             "program"
@@ -215,15 +216,17 @@ mod tests {
             ("case $1 in a|b) pytest;; esac", "pytest"),
         ];
         for (script, expected) in cases {
-            let joined =
-                |pipeline: &Vec<Vec<String>>| pipeline.iter().map(|it| it.join(" ")).collect::<Vec<_>>().join(" | ");
+            let joined = |pipeline: &Vec<Vec<String>>| {
+                pipeline.iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" | ")
+            };
             assert_eq!(pipelines(script).iter().map(joined).collect::<Vec<_>>().join(" ; "), expected, "{script}");
         }
     }
 
     #[test]
     fn options_are_added_only_to_the_end_of_the_runner_s_own_words() {
-        let with_option = |command| appended(command, |words| words.first().is_some_and(|it| it == "pytest"), "-x");
+        let with_option =
+            |command| appended(command, |words| words.first().is_some_and(|program| program == "pytest"), "-x");
         assert_eq!(with_option("cd a&&pytest -q ").as_deref(), Some("cd a&&pytest -q -x"));
         for command in ["pytest -q|tee log", "pytest;", "pytest &", "if true; then pytest; fi"] {
             assert_eq!(with_option(command), None, "{command}");

@@ -139,7 +139,7 @@ impl State {
         });
         if let Some(path) = path {
             let [cloud, server] = Description::all();
-            faults.extend([cloud, server].iter().flat_map(|it| it.check_request(head, path, &body)));
+            faults.extend([cloud, server].iter().flat_map(|description| description.check_request(head, path, &body)));
             faults.extend(
                 response.status.into_iter().flat_map(|status| cloud.complete_reply(head, path, status, &mut json)),
             );

@@ -38,16 +38,16 @@ impl Phoenix {
         let all = || -> Vec<Value> {
             let all = self
                 .get("/v1/projects/default/spans?limit=1000")
-                .and_then(|mut it| serde_json::from_value(it["data"].take()).ok());
+                .and_then(|mut page| serde_json::from_value(page["data"].take()).ok());
             all.unwrap_or_default()
         };
         let trace = || {
-            let own = all().into_iter().find(|it| it["name"] == "run" && it["attributes"]["devagent.run"] == run);
-            own.map(|mut it| it["context"]["trace_id"].take())
+            let own = all().into_iter().find(|span| span["name"] == "run" && span["attributes"]["devagent.run"] == run);
+            own.map(|mut span| span["context"]["trace_id"].take())
         };
         self.server.wait_until("the run's span is stored", |_| trace().is_some());
         let trace = trace();
-        all().into_iter().filter(|it| Some(&it["context"]["trace_id"]) == trace.as_ref()).collect()
+        all().into_iter().filter(|span| Some(&span["context"]["trace_id"]) == trace.as_ref()).collect()
     }
 
     fn get(&self, path: &str) -> Option<Value> {

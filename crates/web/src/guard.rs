@@ -65,7 +65,7 @@ impl Guard {
 
     /// Says whether the token came in the address, and so is due its cookie.
     fn check(&self, headers: &HeaderMap, query: &str) -> Result<bool, Failure> {
-        let header = |name| headers.get(name).map(|it: &HeaderValue| it.to_str().unwrap_or_default());
+        let header = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
         let forbidden = |why: &str| {
             let remedy = format!("Open the app at http://127.0.0.1:{}/.", self.port);
             Failure::new(StatusCode::FORBIDDEN, Problem::refused(why).with_remedy(remedy))
@@ -78,13 +78,20 @@ impl Guard {
             return Err(forbidden("the request comes from another site"));
         }
         let mut given = query.split('&').filter_map(|pair| pair.strip_prefix("token="));
-        if given.any(|it| is_same(it, &self.token) || lock(&self.ticket).take_if(|own| is_same(it, own)).is_some()) {
+        if given
+            .any(|token| is_same(token, &self.token) || lock(&self.ticket).take_if(|own| is_same(token, own)).is_some())
+        {
             return Ok(true);
         }
-        let cookies = headers.get_all(COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
+        let cookies =
+            headers.get_all(COOKIE).iter().filter_map(|value| value.to_str().ok()).flat_map(|line| line.split(';'));
         let name = self.cookie_name() + "=";
-        let bearer = header(AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
-        if cookies.filter_map(|it| it.trim().strip_prefix(&name)).chain(bearer).any(|it| is_same(it, &self.token)) {
+        let bearer = header(AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+        if cookies
+            .filter_map(|cookie| cookie.trim().strip_prefix(&name))
+            .chain(bearer)
+            .any(|token| is_same(token, &self.token))
+        {
             return Ok(false);
         }
         let problem = Problem::refused("the token is missing, or is that of an earlier server");
@@ -103,7 +110,7 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
             let mut response = next.run(request).await;
             let cookie = format!("{}={}; Path=/; HttpOnly; SameSite=Strict", guard.cookie_name(), guard.token);
             let cookie = HeaderValue::from_str(&cookie).ok().filter(|_| is_due_cookie);
-            response.headers_mut().extend(cookie.map(|it| (SET_COOKIE, it)));
+            response.headers_mut().extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
             response
         }
     };

@@ -48,11 +48,11 @@ pub fn name_of(path: &Path) -> String {
 
 /// The folder's name for a clone, if the text is an address that git can clone.
 fn clone_name(source: &str) -> Option<&str> {
-    let has_scheme = ["https://", "http://", "ssh://", "file://"].iter().any(|it| source.starts_with(it));
+    let has_scheme = ["https://", "http://", "ssh://", "file://"].iter().any(|scheme| source.starts_with(scheme));
     let is_scp = source.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
     let name = source.trim_end_matches('/').rsplit(['/', ':']).next()?.trim_end_matches(".git");
-    let is_plain =
-        name.starts_with(char::is_alphanumeric) && name.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character));
     ((has_scheme || is_scp) && is_plain && !source.starts_with('-')).then_some(name)
 }
 
@@ -108,7 +108,10 @@ impl Repositories {
     }
 
     pub fn get(&self, id: &str) -> Result<Repository> {
-        self.list()?.into_iter().find(|it| it.id == id).ok_or_else(|| Failure::missing("repository", id))
+        self.list()?
+            .into_iter()
+            .find(|repository| repository.id == id)
+            .ok_or_else(|| Failure::missing("repository", id))
     }
 
     /// An empty folder becomes a repository, as it does in the terminal.

@@ -147,9 +147,10 @@ impl Runs {
     pub fn listing(&self, engine: &Engine, id: &RunId) -> Result<Listing> {
         let seq = engine.last_seq(id)?;
         // A driver can die without an event.
-        let holds =
-            |it: &Listing| it.seq == seq && (it.has_stop || engine.is_driven(id) == (it.status == Status::Running));
-        if let Some(known) = lock(&self.listings).get(id).filter(|it| holds(it)) {
+        let holds = |listing: &Listing| {
+            listing.seq == seq && (listing.has_stop || engine.is_driven(id) == (listing.status == Status::Running))
+        };
+        if let Some(known) = lock(&self.listings).get(id).filter(|listing| holds(listing)) {
             return Ok(known.clone());
         }
         let view = engine.view(id)?;
@@ -165,7 +166,7 @@ impl Runs {
             applied: view.is_applied(),
             cost: (!run.spend.has_unpriced_calls()).then_some(run.spend.cost()),
             seq,
-            at: self.store.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |it| it.at),
+            at: self.store.ledger().events_after(id, seq.saturating_sub(1))?.first().map_or(0, |record| record.at),
             is_chat_only: run.preparation.is_chat_only(),
             asks_for_help: false,
             has_stop: run.stop.is_some(),
@@ -177,15 +178,16 @@ impl Runs {
 
     /// The runs, latest first, read only as far as they are asked for. A run that cannot be read hides no other.
     fn listings(&self, repository: &str) -> Result<impl Iterator<Item = Listing>> {
-        let known = self.repositories.list()?.into_iter().filter(|it| repository.is_empty() || it.id == repository);
-        let known: Vec<PathBuf> = known.map(|it| it.path).collect();
+        let known =
+            self.repositories.list()?.into_iter().filter(|known| repository.is_empty() || known.id == repository);
+        let known: Vec<PathBuf> = known.map(|repository| repository.path).collect();
         let runs = self.store.ledger().all_runs()?.into_iter().filter(move |(path, _)| known.contains(path));
         Ok(runs.filter_map(|(path, id)| self.listing(&*self.store.engine(&path).ok()?, &id).ok()))
     }
 
     /// The files change without any event, so what they say is never cached, and is asked only for what is shown.
     pub fn look_at_files(&self, runs: &mut [Listing]) {
-        for listing in runs.iter_mut().filter(|it| it.was_applied) {
+        for listing in runs.iter_mut().filter(|listing| listing.was_applied) {
             let is_applied = || {
                 let repository = self.store.ledger().repository_of(&listing.run).ok()??;
                 let engine = self.store.engine(&repository).ok()?;
@@ -199,20 +201,20 @@ impl Runs {
 
     pub fn recent(&self) -> Result<Vec<Listing>> {
         let mut runs: Vec<Listing> = self.listings("")?.take(RECENT).collect();
-        for status in Window::all(self.store.home()).into_iter().map(|it| it.status) {
-            let asker = runs.iter_mut().find(|it| is_within(&status.run, &it.run));
+        for status in Window::all(self.store.home()).into_iter().map(|window| window.status) {
+            let asker = runs.iter_mut().find(|listing| is_within(&status.run, &listing.run));
             if let Some((run, request)) = asker.zip(status.request) {
                 run.asks_for_help = true;
                 run.message = Some(format!("it needs you in its browser: {request}"));
             }
         }
-        runs.sort_by_key(|it| std::cmp::Reverse(it.at));
+        runs.sort_by_key(|listing| std::cmp::Reverse(listing.at));
         Ok(runs)
     }
 
     /// One page of the history, and whether another follows.
     pub fn history(&self, filter: &Filter) -> Result<(Vec<Listing>, bool)> {
-        let admitted = self.listings(&filter.repository)?.filter(|it| filter.admits(it));
+        let admitted = self.listings(&filter.repository)?.filter(|listing| filter.admits(listing));
         let mut runs: Vec<_> =
             admitted.skip(filter.page.saturating_sub(1).saturating_mul(PAGE)).take(PAGE + 1).collect();
         let has_more = runs.len() > PAGE;
@@ -237,10 +239,10 @@ impl Runs {
     pub fn refuse_if_moved_on(&self, id: &RunId, seen: Option<u64>) -> Result<()> {
         use Event as E;
         let (milestones, Some(seen)) = (self.milestones(id)?, seen) else { return Ok(()) };
-        let is_moved = milestones.iter().rev().take_while(|it| it.seq > seen).any(|it| {
-            matches!(it.event, E::Asked { .. } | E::Answered { .. } | E::Approved { .. } | E::Provisional { .. })
-                || matches!(it.event, E::SpecDrafted { .. } | E::PlanProposed { .. } | E::RunJudged { .. })
-                || matches!(it.event, E::Rewound { .. } | E::Continued { .. })
+        let is_moved = milestones.iter().rev().take_while(|record| record.seq > seen).any(|record| {
+            matches!(record.event, E::Asked { .. } | E::Answered { .. } | E::Approved { .. } | E::Provisional { .. })
+                || matches!(record.event, E::SpecDrafted { .. } | E::PlanProposed { .. } | E::RunJudged { .. })
+                || matches!(record.event, E::Rewound { .. } | E::Continued { .. })
         });
         let problem = Problem::refused("the run has moved on since you saw it, so that was not taken");
         if is_moved { Err(problem.with_remedy("Read what is new, and try again.").into()) } else { Ok(()) }

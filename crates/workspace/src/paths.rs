@@ -70,7 +70,7 @@ pub fn is_runner_config_name(path: &str) -> bool {
 /// Lists a folder's entries on disk. They are sorted, so that the same is chosen each time.
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let mut children: Vec<PathBuf> =
-        fs_err::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+        fs_err::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     children.sort();
     children
 }

@@ -71,7 +71,8 @@ impl ProjectEnv {
         learn_secrets(repo, &base, &machine.services)?;
         let environments = python::environments(repo.root(), &mut ignored, &base, &tools, &machine.env);
         let mut python = Python::find(repo.root(), &environments, &base, &tools);
-        let outside = environments.iter().map(|environment| environment.prefix.clone()).filter(|it| it.is_absolute());
+        let outside =
+            environments.iter().map(|environment| environment.prefix.clone()).filter(|prefix| prefix.is_absolute());
         machine.services.paths.extend(outside);
         let limits = machine.limits.and(settings.limits());
         let mut prepare = settings.prepare.clone();

@@ -80,7 +80,9 @@ impl Tree {
 
     /// The files that have one of those words, each with the word.
     pub fn mentions_of(&self, words: &[&str]) -> Vec<(String, String)> {
-        let escaped = |word: &&str| word.replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), ".");
+        let escaped = |word: &&str| {
+            word.replace(|character: char| !character.is_alphanumeric() && !"_-".contains(character), ".")
+        };
         let patterns = words.chunks(200).map(|words| words.iter().map(escaped).collect::<Vec<_>>().join("|"));
         patterns.flat_map(|pattern| self.grep(&["*"], &format!(r"\b({pattern})\b"))).collect()
     }
@@ -89,7 +91,7 @@ impl Tree {
     pub fn outermost<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.named(name).filter(move |path| {
             let mut above = path.rmatch_indices('/').skip(1).map(|(at, _)| format!("{}/{name}", &path[..at]));
-            *path == name || !(self.has(name) || above.any(|it| self.has(&it)) || in_sample_folder(path))
+            *path == name || !(self.has(name) || above.any(|folder| self.has(&folder)) || in_sample_folder(path))
         })
     }
 
@@ -104,7 +106,12 @@ impl Tree {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(self.repo.read_many(&self.id, paths)?.into_iter().map(|bytes| bytes.map(|it| decode(&it))).collect())
+        Ok(self
+            .repo
+            .read_many(&self.id, paths)?
+            .into_iter()
+            .map(|bytes| bytes.map(|content| decode(&content)))
+            .collect())
     }
 
     /// Works out a value from the files only once, for everyone who shares the tree. It keeps one value of each type.
@@ -122,5 +129,5 @@ impl Tree {
 
 /// Gives a pattern for [`Tree::grep`] that also fits the word with other punctuation, as in `my_lib` for `my-lib`.
 pub fn loose_pattern(word: &str) -> String {
-    word.replace(|it: char| !it.is_alphanumeric(), ".")
+    word.replace(|character: char| !character.is_alphanumeric(), ".")
 }

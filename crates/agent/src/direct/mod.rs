@@ -145,7 +145,8 @@ impl DirectBuilder<'_> {
     async fn places(&self) -> Result<Vec<Place>, Problem> {
         let brief = self.session.brief;
         let mut places = locate(&self.session, &self.evidence).await?;
-        let size = |place: &Place| place.function.as_ref().map_or(place.source.text().len(), |it| it.whole.len());
+        let size =
+            |place: &Place| place.function.as_ref().map_or(place.source.text().len(), |function| function.whole.len());
         places.retain(|place| size(place) <= LARGEST_PLACE);
         if brief.goal.intent == Intent::Feature {
             // A feature mostly needs a new function, and so its file.

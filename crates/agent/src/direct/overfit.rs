@@ -22,7 +22,8 @@ pub(super) fn special_cases(place: &Place, text: &str, evidence: &str, request: 
 }
 
 fn mentions(text: &str, literal: &str) -> bool {
-    let is_edge = |it: Option<char>| it.is_none_or(|it| !it.is_alphanumeric() && it != '_');
+    let is_edge =
+        |neighbour: Option<char>| neighbour.is_none_or(|character| !character.is_alphanumeric() && character != '_');
     let mut found = text.match_indices(literal);
     found.any(|(at, _)| is_edge(text[..at].chars().next_back()) && is_edge(text[at + literal.len()..].chars().next()))
 }

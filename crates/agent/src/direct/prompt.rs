@@ -24,11 +24,14 @@ impl Prompt {
         let language = place.source.language().name();
         let goal = brief.goal;
         let added = brief.words.join("\n");
-        let added = brief.requirements.iter().map(|it| format!("{it}\n")).chain([added]).collect::<String>();
+        let added =
+            brief.requirements.iter().map(|requirement| format!("{requirement}\n")).chain([added]).collect::<String>();
         let requests = [if goal.intent == Intent::FixTests { "" } else { &goal.text }, &added];
-        let room = 1500 + 2 * brief.requirements.iter().map(|it| it.text.len() + 6).sum::<usize>();
-        let request =
-            requests.iter().filter(|it| !it.is_empty()).fold(String::new(), |all, it| all + &clip(it, room) + "\n\n");
+        let room = 1500 + 2 * brief.requirements.iter().map(|requirement| requirement.text.len() + 6).sum::<usize>();
+        let request = requests
+            .iter()
+            .filter(|request| !request.is_empty())
+            .fold(String::new(), |all, part| all + &clip(part, room) + "\n\n");
         let failure = failure(evidence);
         let fence = |code: &str| format!("```{language}\n{}\n```\n\n", code.trim_end());
         let (task, start, size) = match &place.function {

@@ -12,7 +12,9 @@ const STANDARD: [&str; 3] = ["datetime", "decimal", "fractions"];
 
 /// The file that the request names, or else a new one where the project's nearest tests are.
 pub(super) fn path(request: &str, files: &[String], source: &str, function: &str) -> String {
-    let is_test = |path: &&str| Path::new(path).extension().is_some_and(|it| it == "py") && gate::is_test_file(path);
+    let is_test = |path: &&str| {
+        Path::new(path).extension().is_some_and(|extension| extension == "py") && gate::is_test_file(path)
+    };
     let shared = |path: &&str| path.split('/').zip(source.split('/')).take_while(|(one, other)| one == other).count();
     let tests = files.iter().map(String::as_str).filter(is_test).filter(|path| !path.ends_with("conftest.py"));
     let nearest = tests.min_by_key(|path| (std::cmp::Reverse(shared(path)), path.matches('/').count()));
@@ -28,7 +30,7 @@ pub(super) fn path(request: &str, files: &[String], source: &str, function: &str
 
 /// The words of a request that could be paths.
 pub(super) fn paths(request: &str) -> impl Iterator<Item = &str> {
-    let words = request.split(|it: char| it.is_whitespace() || "`'\"(),:;".contains(it));
+    let words = request.split(|character: char| character.is_whitespace() || "`'\"(),:;".contains(character));
     words.map(|word| word.trim_end_matches('.').trim_start_matches("./")).filter(|word| word.contains(['.', '/']))
 }
 
@@ -61,7 +63,7 @@ fn imports(old: &str, all: &[(String, Cases)]) -> String {
     let head = old.split("\ndef ").next().unwrap_or_default();
     let imported = |name: &str| {
         head.split("\nfrom ")
-            .any(|it| it.split_once("import ").is_some_and(|(_, names)| words(names).any(|word| word == name)))
+            .any(|import| import.split_once("import ").is_some_and(|(_, names)| words(names).any(|word| word == name)))
     };
     let mut modules: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for (module, name) in all.iter().flat_map(|(_, cases)| &cases.imports).filter(|(_, name)| !imported(name)) {

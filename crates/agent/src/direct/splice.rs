@@ -62,7 +62,7 @@ fn with_function(place: &Place, old: &Function, written: &Source) -> Option<Stri
 fn with_file(old: &Source, written: &Source) -> Option<String> {
     let had = old.functions();
     let has = written.functions();
-    let is_in = |all: &[Function], function: &Function| all.iter().any(|it| it.name == function.name);
+    let is_in = |all: &[Function], function: &Function| all.iter().any(|other| other.name == function.name);
     if had.iter().all(|function| is_in(&has, function)) {
         return (!written.text().trim().is_empty()).then(|| format!("{}\n", written.text().trim_end()));
     }
@@ -78,8 +78,9 @@ pub(super) fn with_imports(mut text: String, written: &str) -> String {
         |line: &str| (line.starts_with("import ") || line.starts_with("from ")) && !line.contains("__future__");
     let missing = written.lines().filter(|line| is_import(line) && !text.lines().any(|known| known == *line));
     let missing = missing.fold(String::new(), |all, line| all + line + "\n");
-    let opens_code =
-        |line: &str| is_import(line) || ["def ", "class ", "@", "async "].iter().any(|it| line.starts_with(it));
+    let opens_code = |line: &str| {
+        is_import(line) || ["def ", "class ", "@", "async "].iter().any(|opening| line.starts_with(opening))
+    };
     let at = text.split_inclusive('\n').take_while(|line| !opens_code(line)).map(str::len).sum();
     if !missing.is_empty() {
         let gap = if is_import(&text[at..]) { "" } else { "\n\n" };

@@ -25,7 +25,8 @@ impl DirectBuilder<'_> {
         let blocked =
             |why: String| Ok(SprintEnd::Blocked { reason: format!("the model cannot call tools, and {why}") });
         let subjects = self.subjects().await?;
-        if !(1..=MOST_FUNCTIONS).contains(&subjects.len()) || !subjects.iter().all(|(place, it)| is_testable(place, it))
+        if !(1..=MOST_FUNCTIONS).contains(&subjects.len())
+            || !subjects.iter().all(|(place, function)| is_testable(place, function))
         {
             return blocked(format!(
                 "can test only Python functions outside classes, {MOST_FUNCTIONS} at most, with pytest; name them in the request"
@@ -74,8 +75,8 @@ impl DirectBuilder<'_> {
         let report = self.session.brief.goal.text.as_str();
         let subjects = self.subjects().await?;
         let [subject @ (place, function)] = &subjects[..] else { return Ok(()) };
-        let has_values =
-            report.contains(|it: char| it.is_ascii_digit() || it == '"') || report.matches('`').count() > 2;
+        let has_values = report.contains(|character: char| character.is_ascii_digit() || character == '"')
+            || report.matches('`').count() > 2;
         if !has_values || !is_testable(place, function) {
             return Ok(());
         }
@@ -146,13 +147,14 @@ impl DirectBuilder<'_> {
         narrow(&mut places, |place| paths.iter().any(|path| place.path.ends_with(path)));
         places.sort_by(|one, other| one.path.cmp(&other.path));
         places.dedup_by(|one, other| one.path == other.path);
-        let functions = |place: Place| place.source.functions().into_iter().map(move |it| (place.clone(), it));
+        let functions =
+            |place: Place| place.source.functions().into_iter().map(move |function| (place.clone(), function));
         let mut all: Vec<(Place, Function)> = places.into_iter().flat_map(functions).collect();
         let is_named = |function: &Function| words(&prose).any(|word| word == function.name);
-        narrow(&mut all, |(_, it)| is_named(it) && is_written_as_code(&it.name, &prose));
-        narrow(&mut all, |(_, it)| is_named(it));
+        narrow(&mut all, |(_, function)| is_named(function) && is_written_as_code(&function.name, &prose));
+        narrow(&mut all, |(_, function)| is_named(function));
         let in_named_file = |place: &Place| paths.iter().any(|path| place.path.ends_with(path));
-        all.retain(|(place, it)| is_named(it) || (in_named_file(place) && !it.name.starts_with('_')));
+        all.retain(|(place, function)| is_named(function) || (in_named_file(place) && !function.name.starts_with('_')));
         Ok(all)
     }
 

@@ -46,13 +46,13 @@ pub(super) struct Browser {
 
 fn is_for_the_web(files: &[String], goal: &str) -> bool {
     let is_page = |path: &String| {
-        Path::new(path).extension().is_some_and(|it| PAGE_EXTENSIONS.iter().any(|kind| it == *kind))
+        Path::new(path).extension().is_some_and(|extension| PAGE_EXTENSIONS.iter().any(|kind| extension == *kind))
             && !path.split('/').any(|part| SUPPORT_FOLDERS.contains(&part))
     };
     let goal = goal.to_lowercase();
     files.iter().any(is_page)
         || words(&goal).any(|word| ["browser", "frontend", "website"].contains(&word))
-        || ["web page", "web app", "web site", "html page", "front-end"].iter().any(|it| goal.contains(it))
+        || ["web page", "web app", "web site", "html page", "front-end"].iter().any(|phrase| goal.contains(phrase))
 }
 
 /// The tool's definition adds to every request, so it is offered only where there are pages, and Chromium to show them.
@@ -150,7 +150,8 @@ impl Browser {
 async fn act(window: &WindowHost, arguments: &Arguments, bench: &Workbench) -> Result<ToolOutput, String> {
     let chromium = window.chromium();
     let malformed = || markers::bad_arguments(&format!("they must look like {EXAMPLE}"));
-    let reference = arguments.reference.as_ref().and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));
+    let reference =
+        arguments.reference.as_ref().and_then(|value| value.as_u64().or_else(|| value.as_str()?.parse().ok()));
     let done = match (arguments.action.as_str(), reference) {
         ("open", _) => chromium.open(&address(arguments.url.as_deref().ok_or_else(malformed)?, bench)?).await,
         ("click", Some(reference)) => chromium.click(reference).await,
@@ -179,7 +180,7 @@ fn address(given: &str, bench: &Workbench) -> Result<String, String> {
         return Ok(given.into());
     }
     let path = bench.workdir().join(relative(given.trim_start_matches("file://"), bench));
-    let is_page = path.extension().is_some_and(|it| it == "html" || it == "htm");
+    let is_page = path.extension().is_some_and(|extension| extension == "html" || extension == "htm");
     let address = chromium::file_address(&path).filter(|_| is_page);
     address.ok_or_else(|| "Give an address that starts with http:// or https://, or the path of an .html file.".into())
 }

@@ -46,10 +46,10 @@ pub(super) async fn check(
 /// Cuts other components' lines out of a command's output. A line that is also the agent's own code stays.
 fn without_foreign_code(output: &str, root: &Path, fence: &Fence, files: &[String]) -> String {
     let mut is_foreign: HashMap<&str, Option<bool>> =
-        output.lines().flat_map(quotations).map(|it| (it, None)).collect();
+        output.lines().flat_map(quotations).map(|quotation| (quotation, None)).collect();
     for path in files {
-        let is_readable =
-            fs_err::symlink_metadata(root.join(path)).is_ok_and(|it| it.is_file() && it.len() < MAX_FILE_BYTES);
+        let is_readable = fs_err::symlink_metadata(root.join(path))
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() < MAX_FILE_BYTES);
         let bytes = is_readable.then(|| fs_err::read(root.join(path)).ok()).flatten().unwrap_or_default();
         let is_own = fence.admits(path);
         for line in String::from_utf8_lossy(&bytes).lines() {
@@ -58,8 +58,9 @@ fn without_foreign_code(output: &str, root: &Path, fence: &Fence, files: &[Strin
             }
         }
     }
-    let foreign: HashSet<&str> = is_foreign.into_iter().filter(|it| it.1 == Some(true)).map(|it| it.0).collect();
-    let cut = |line: &str| match quotations(line).find(|it| foreign.contains(it)) {
+    let foreign: HashSet<&str> =
+        is_foreign.into_iter().filter(|entry| entry.1 == Some(true)).map(|entry| entry.0).collect();
+    let cut = |line: &str| match quotations(line).find(|quotation| foreign.contains(quotation)) {
         Some(code) => format!("{}{CUT}", &line[..line.trim_end().len() - code.len()]),
         None => line.to_owned(),
     };
@@ -73,12 +74,12 @@ fn quotations(line: &str) -> impl Iterator<Item = &str> {
     let line = line.trim_end();
     let is_gutter = |before: &str| {
         before.split_whitespace().all(|word| {
-            let is_place = word.ends_with(':') && word.contains(|it: char| it.is_ascii_digit());
+            let is_place = word.ends_with(':') && word.contains(|character: char| character.is_ascii_digit());
             is_place || word == "E" || !word.contains(char::is_alphabetic)
         })
     };
     let starts = line.match_indices([' ', '\t', ':', '|', '>', '+', '-']).map(|(at, _)| at + 1);
     let starts = [0].into_iter().chain(starts).filter(|at| !line[*at..].starts_with([' ', '\t'])).take(MOST_STARTS);
     let starts = starts.filter(move |at| line.len() - at >= DISTINCTIVE_BYTES || is_gutter(&line[..*at]));
-    starts.map(move |at| &line[at..]).filter(|it| it.len() > 2 && it.contains(char::is_alphabetic))
+    starts.map(move |at| &line[at..]).filter(|rest| rest.len() > 2 && rest.contains(char::is_alphabetic))
 }

@@ -205,7 +205,7 @@ impl<'a> Models<'a> {
     /// A provider whose key is set, else a local server that answers, else the embedded model.
     async fn detect(&self) -> Result<ModelChoice, Problem> {
         if let Some(provider) =
-            Provider::ALL.iter().find(|it| it.is_paid() && self.env.get(it.key_variable()).is_some())
+            Provider::ALL.iter().find(|provider| provider.is_paid() && self.env.get(provider.key_variable()).is_some())
         {
             return self.complete(provider.name(), None).await;
         }
@@ -300,5 +300,5 @@ fn provider_of(name: &str) -> &str {
 
 /// The value without its spaces. A blank value counts as none.
 fn given(value: Option<&String>) -> Option<String> {
-    value.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -45,7 +45,9 @@ impl PageActivity {
             "Page.frameStoppedLoading" | "Page.frameDetached" => _ = self.pending.remove(text(&event["frameId"])),
             "Network.requestWillBeSent" if event["type"] != "EventSource" => self.wait(&event["requestId"], REQUEST),
             "Network.loadingFinished" | "Network.loadingFailed" => _ = self.pending.remove(text(&event["requestId"])),
-            "Fetch.requestPaused" => _ = self.interceptor.as_ref().map(|it| it.try_send(event.clone())),
+            "Fetch.requestPaused" => {
+                _ = self.interceptor.as_ref().map(|interceptor| interceptor.try_send(event.clone()));
+            }
             "Page.javascriptDialogOpening" => {
                 self.report(&format!("A dialog was accepted: {}", text(&event["message"])));
             }

@@ -53,7 +53,7 @@ fn gone(reference: u64, error: &Error) -> Error {
 impl Tab<'_> {
     async fn prepare(&self, reference: u64, function: &str, text: &str) -> Result<serde_json::Value, Error> {
         let node = self.call("DOM.resolveNode", json!({"backendNodeId": reference})).await;
-        let object = &node.map_err(|it| gone(reference, &it))?["object"]["objectId"];
+        let object = &node.map_err(|error| gone(reference, &error))?["object"]["objectId"];
         let call = json!({"objectId": object, "functionDeclaration": function, "arguments": [{"value": text}]});
         Ok(self.call("Runtime.callFunctionOn", call).await?["result"]["value"].take())
     }
@@ -66,8 +66,8 @@ impl Chromium {
         if tab.prepare(reference, "function () { return this.localName; }", "").await? == "option" {
             return tab.prepare(reference, PREPARE, "").await.map(drop);
         }
-        tab.call("DOM.scrollIntoViewIfNeeded", node.clone()).await.map_err(|it| gone(reference, &it))?;
-        let quads = tab.call("DOM.getContentQuads", node).await.map_err(|it| gone(reference, &it))?;
+        tab.call("DOM.scrollIntoViewIfNeeded", node.clone()).await.map_err(|error| gone(reference, &error))?;
+        let quads = tab.call("DOM.getContentQuads", node).await.map_err(|error| gone(reference, &error))?;
         let corner = |at: usize| quads["quads"][0][at].as_f64();
         let middle = |axis: usize| Some(corner(axis)?.midpoint(corner(axis + 4)?));
         let at = middle(0).zip(middle(1)).ok_or_else(|| Error::Browser(format!("[{reference}] is hidden")))?;
@@ -86,8 +86,8 @@ impl Chromium {
     }
 
     pub async fn press(&self, key: &str) -> Result<(), Error> {
-        let unknown = || Error::Browser(format!("the keys are {}", KEYS.map(|it| it.0).join(", ")));
-        let (key, code, text) = KEYS.into_iter().find(|it| it.0.eq_ignore_ascii_case(key)).ok_or_else(unknown)?;
+        let unknown = || Error::Browser(format!("the keys are {}", KEYS.map(|known| known.0).join(", ")));
+        let (key, code, text) = KEYS.into_iter().find(|known| known.0.eq_ignore_ascii_case(key)).ok_or_else(unknown)?;
         let tab = self.tab().await?;
         for kind in ["keyDown", "keyUp"] {
             let event = json!({"type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code, "text": text});

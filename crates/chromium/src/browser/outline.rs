@@ -18,11 +18,11 @@ enum Visit<'a> {
 }
 
 fn is_among(roles: &str, role: &str) -> bool {
-    roles.split(' ').any(|it| it == role)
+    roles.split(' ').any(|listed| listed == role)
 }
 
 pub(super) fn of(nodes: &[Value]) -> String {
-    let mut unseen: HashMap<&str, &Value> = nodes.iter().map(|it| (text(&it["nodeId"]), it)).collect();
+    let mut unseen: HashMap<&str, &Value> = nodes.iter().map(|node| (text(&node["nodeId"]), node)).collect();
     let mut stack = Vec::from_iter(nodes.first().map(Visit::Node));
     let mut page = String::new();
     while let Some(visit) = stack.pop() {
@@ -35,7 +35,8 @@ pub(super) fn of(nodes: &[Value]) -> String {
         };
         let role = text(&node["role"]["value"]);
         let name = text(&node["name"]["value"]);
-        let holds_text = unseen.get(text(&node["childIds"][0])).is_some_and(|it| it["role"]["value"] == "StaticText");
+        let holds_text =
+            unseen.get(text(&node["childIds"][0])).is_some_and(|child| child["role"]["value"] == "StaticText");
         let (start, end) = match role {
             _ if node["ignored"] == true => (String::new(), Some("")),
             "StaticText" => (name.to_owned(), None),
@@ -65,11 +66,14 @@ pub(super) fn of(nodes: &[Value]) -> String {
         }
     }
     let page = clean(&page);
-    page.lines().map(str::trim).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n")
+    page.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn property<'a>(node: &'a Value, name: &str) -> Option<&'a Value> {
-    items(&node["properties"]).iter().find(|it| it["name"] == name).map(|it| &it["value"]["value"])
+    items(&node["properties"])
+        .iter()
+        .find(|property| property["name"] == name)
+        .map(|property| &property["value"]["value"])
 }
 
 fn control(node: &Value, role: &str, name: &str) -> String {
@@ -79,7 +83,7 @@ fn control(node: &Value, role: &str, name: &str) -> String {
         Value::String(value) => format!(" = \"{}\"", line(value, 300)),
         number => format!(" = {number}"),
     };
-    let holds = |state: &&str| property(node, state).is_some_and(|it| *it == true || *it == "true");
+    let holds = |state: &&str| property(node, state).is_some_and(|value| *value == true || *value == "true");
     let states = STATES.into_iter().filter(holds).fold(String::new(), |all, state| all + ", " + state);
     format!("[{} {role} \"{}\"{value}{states}]", node["backendDOMNodeId"], line(name, 200))
 }

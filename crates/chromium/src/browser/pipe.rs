@@ -74,7 +74,7 @@ impl Pipe {
     pub async fn call(&self, session: Option<&str>, method: &str, parameters: Value) -> Result<Value, Error> {
         let (sender, receiver) = oneshot::channel();
         if let Some(waiting) = &mut *lock(&self.shared.waiting) {
-            waiting.retain(|_, it| !it.is_closed());
+            waiting.retain(|_, caller| !caller.is_closed());
             waiting.insert(self.shared.send(session, method, parameters), sender);
         } else {
             drop(sender);
@@ -117,7 +117,7 @@ impl Shared {
             let Some(message) = parse(bytes) else { continue };
             if let Some(id) = message["id"].as_u64() {
                 let caller = lock(&self.waiting).as_mut().and_then(|waiting| waiting.remove(&id));
-                let _ = caller.map(|it| it.send(message));
+                let _ = caller.map(|caller| caller.send(message));
                 continue;
             }
             // Until it is answered, a dialog holds up the page.

@@ -91,7 +91,8 @@ fn describe(command: &Command, name: &str, page: &mut String) {
 }
 
 fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
-    let shown = arguments.filter(|it| !it.is_hide_set() && !matches!(it.get_id().as_str(), "help" | "version"));
+    let shown = arguments
+        .filter(|argument| !argument.is_hide_set() && !matches!(argument.get_id().as_str(), "help" | "version"));
     let rows: String = shown.map(row).collect();
     if rows.is_empty() { rows } else { format!("\n| argument | meaning |\n| --- | --- |\n{rows}") }
 }
@@ -101,15 +102,15 @@ fn row(argument: &Arg) -> String {
         true => String::new(),
         false => format!(" [{label}: {}]", values.join(", ")),
     };
-    let short = argument.get_short().filter(|_| argument.get_long().is_some()).map(|it| format!("-{it}, "));
+    let short = argument.get_short().filter(|_| argument.get_long().is_some()).map(|short| format!("-{short}, "));
     let meaning = [
         argument.get_help().map(ToString::to_string).unwrap_or_default(),
-        list("one of", argument.get_possible_values().iter().map(|it| it.get_name().into()).collect()),
-        list("default", argument.get_default_values().iter().map(|it| it.display().to_string()).collect()),
-        list("variable", argument.get_env().iter().map(|it| format!("`{}`", it.display())).collect()),
+        list("one of", argument.get_possible_values().iter().map(|value| value.get_name().into()).collect()),
+        list("default", argument.get_default_values().iter().map(|value| value.display().to_string()).collect()),
+        list("variable", argument.get_env().iter().map(|variable| format!("`{}`", variable.display())).collect()),
     ];
     let cells = [format!("`{}{argument}`", short.unwrap_or_default()), meaning.concat()];
-    format!("| {} |\n", cells.map(|it| it.trim().replace('|', "\\|")).join(" | "))
+    format!("| {} |\n", cells.map(|cell| cell.trim().replace('|', "\\|")).join(" | "))
 }
 
 #[cfg(test)]
@@ -131,8 +132,8 @@ mod tests {
     fn every_setting_is_in_the_reference() {
         fn check(table: &toml::Table, path: &str, checked: &mut usize) {
             let refusal =
-                toml::from_str::<Settings>(&format!("{path}unknown = 0")).err().map(|it| it.message().to_owned());
-            if let Some(known) = refusal.as_ref().and_then(|it| it.strip_prefix("unknown field `unknown`")) {
+                toml::from_str::<Settings>(&format!("{path}unknown = 0")).err().map(|error| error.message().to_owned());
+            if let Some(known) = refusal.as_ref().and_then(|message| message.strip_prefix("unknown field `unknown`")) {
                 for key in known.split('`').skip(1).step_by(2) {
                     assert!(table.contains_key(key), "settings.toml lacks {path}{key}");
                     *checked += 1;

@@ -66,13 +66,14 @@ pub(super) async fn run(cx: &Context, worker: &Worker) -> Result<Exit, Problem> 
     })?;
     let server = Server::new(&address, &cx.invocation.workers.namespace(&env, None), &env)?;
     let all = [(Queue::Build, remote::Queue::Build), (Queue::Verify, remote::Queue::Verify)];
-    let queues = all.into_iter().filter(|(it, _)| worker.queues.is_empty() || worker.queues.contains(it));
-    let slots = worker.slots.map(usize::from).or(cx.invocation.options.jobs.map(|it| it as usize)).unwrap_or(2);
-    let terms = Capacity { queues: queues.map(|(_, it)| it).collect(), slots };
+    let queues =
+        all.into_iter().filter(|(queue_name, _)| worker.queues.is_empty() || worker.queues.contains(queue_name));
+    let slots = worker.slots.map(usize::from).or(cx.invocation.options.jobs.map(|jobs| jobs as usize)).unwrap_or(2);
+    let terms = Capacity { queues: queues.map(|(_, queue)| queue).collect(), slots };
     let machine = || format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
-    let name = worker.name.as_ref().map_or_else(machine, |it| headline(it, 100));
+    let name = worker.name.as_ref().map_or_else(machine, |name| headline(name, 100));
 
-    let queues: Vec<&str> = terms.queues.iter().map(|it| it.name()).collect();
+    let queues: Vec<&str> = terms.queues.iter().map(|queue| queue.name()).collect();
     let ready = (
         format!(
             "Worker {name} takes {} at a time from {}, at {address}.",
@@ -92,7 +93,7 @@ pub(super) async fn run(cx: &Context, worker: &Worker) -> Result<Exit, Problem> 
             console.result(Page::default().line(DIM, format!("{job}: attempt {attempt}")), &json);
         }
         WorkerEvent::Ended { job, took, problem } => {
-            let why = problem.map(|it| it.message.as_str());
+            let why = problem.map(|problem| problem.message.as_str());
             let json = json!({"type": "job_ended", "job": job, "millis": took.as_millis(), "given_up": why});
             let (style, how) =
                 why.map_or((PLAIN, "handed in".into()), |why| (YELLOW, format!("given up, since {why},")));

@@ -43,7 +43,7 @@ pub fn awaited(page: &mut Page, view: &RunView, in_full: bool, is_asked_here: bo
         }
         None => {
             let out = run.spec.request.as_ref().and_then(|request| request.out.as_ref());
-            let saved = out.map(|it| format!(" It is saved as {}, for `devagent run --plan`.", it.display()));
+            let saved = out.map(|path| format!(" It is saved as {}, for `devagent run --plan`.", path.display()));
             page.line(PLAIN, format!("Nothing was changed.{}", saved.unwrap_or_default()));
         }
     }
@@ -131,7 +131,7 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
             page.row("found", headline(&finding.answer, 200)).row("sources", some_of(&finding.sources, 4))
         }
         Event::SpecDrafted { diff, .. } => {
-            diff::unified(page, &diff.split_inclusive('\n').filter(|it| !it.starts_with("@@")).collect::<String>());
+            diff::unified(page, &diff.split_inclusive('\n').filter(|line| !line.starts_with("@@")).collect::<String>());
             page
         }
         Event::Approved { step: Target::Run, by, is_automatic: true } => {
@@ -139,7 +139,7 @@ pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
         }
         Event::PlanProposed { plan, .. } => {
             let names: Vec<&String> =
-                plan.steps.iter().flat_map(protocol::PlanStep::leaves).map(|it| &it.name).collect();
+                plan.steps.iter().flat_map(protocol::PlanStep::leaves).map(|leaf| &leaf.name).collect();
             page.line(DIM, format!("  planned: {}", some_of(&names, 12)))
         }
         Event::Revised(revision) => {

@@ -80,7 +80,11 @@ impl Progress {
             _ if record.run.node_label().is_some() && self.console.json => return,
             _ if record.run.node_label().is_some() => tree::progress(&mut page, record),
             // A conversation says which model it has only once.
-            Event::RunStarted(spec) if spec.conversation.as_ref().is_some_and(|it| it.id.is_some()) => return,
+            Event::RunStarted(spec)
+                if spec.conversation.as_ref().is_some_and(|conversation| conversation.id.is_some()) =>
+            {
+                return;
+            }
             Event::RunStarted(spec) => page.line(BOLD, format!("Run {}", record.run)).line(DIM, origin(spec)),
             _ if self.console.json => return,
             Event::Resumed { max_cost, .. } => {
@@ -135,8 +139,9 @@ impl Progress {
             }
             Event::ToolStarted { tool, summary, .. } => {
                 // Planners work side by side, so each line says whose it is.
-                let component = record.agent.as_ref().and_then(|it| it.rsplit_once(':')?.1.split("/researcher").next());
-                page.put(DIM, component.map_or_else(|| "  ".into(), |it| format!("  {it}: ")));
+                let component =
+                    record.agent.as_ref().and_then(|agent| agent.rsplit_once(':')?.1.split("/researcher").next());
+                page.put(DIM, component.map_or_else(|| "  ".into(), |name| format!("  {name}: ")));
                 page.put(CYAN, format!("{:<7}", headline(tool, 64) + " ")).line(PLAIN, summary)
             }
             Event::Billed { reason: BilledFor::FailedTry | BilledFor::InterruptedCall, cost, .. } if cost.0 > 0 => {
@@ -236,9 +241,10 @@ fn origin(RunSpec { model, stronger_model, models, base, options, .. }: &RunSpec
             format!("{} at {}{uncommitted}", branch.as_deref().unwrap_or("a detached HEAD"), head.short())
         }
     };
-    let then = stronger_model.as_ref().map(|it| format!(", then {}", it.name)).unwrap_or_default();
-    let then = models.iter().fold(then, |all, (role, it)| format!("{all}; {}: {}", role.name(), it.name));
-    let unpriced = [model].into_iter().chain(stronger_model).chain(models.values()).find(|it| it.price.is_none());
+    let then = stronger_model.as_ref().map(|stronger| format!(", then {}", stronger.name)).unwrap_or_default();
+    let then = models.iter().fold(then, |all, (role, choice)| format!("{all}; {}: {}", role.name(), choice.name));
+    let unpriced =
+        [model].into_iter().chain(stronger_model).chain(models.values()).find(|choice| choice.price.is_none());
     let cap = match (options.max_cost, unpriced) {
         (None, _) => String::new(),
         (Some(cap), None) => format!("\n  cap: {cap}"),

@@ -47,7 +47,7 @@ fn spans(page: &mut Page, mut rest: &str, around: Style) {
             Some((start, start + mark.len() + rest[start + mark.len()..].find(mark)?, mark, style))
         };
         let Some((start, end, mark, style)) =
-            [("`", CYAN), ("**", BOLD)].into_iter().filter_map(span).min_by_key(|it| it.0)
+            [("`", CYAN), ("**", BOLD)].into_iter().filter_map(span).min_by_key(|found| found.0)
         else {
             page.line(around, rest);
             return;

@@ -89,7 +89,7 @@ fn report(page: &mut Page, view: &RunView, change: &str, with_diff: bool) {
     if let Some(report) = sprint.and_then(schedule::Sprint::report) {
         // These are the model's words, unlike the rest.
         page.row("builder", &report.summary).row("rationale", &report.rationale).row("risks", &report.risks);
-        page.row("reviewer", sprint.and_then(|it| it.review.as_ref()).map_or("", |review| &review.summary));
+        page.row("reviewer", sprint.and_then(|sprint| sprint.review.as_ref()).map_or("", |review| &review.summary));
     }
     steps::outcome(page, &view.run);
     page.row("open", view.run.open_issues().join("\n"));

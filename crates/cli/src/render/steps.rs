@@ -39,10 +39,9 @@ pub fn list(page: &mut Page, view: &RunView) {
         run.steps.iter().enumerate().filter(is_shown).take(MOST_LISTED).map(|(_, step)| step).collect();
     let width = shown.iter().map(|step| step.name.chars().count()).max().unwrap_or_default().min(32);
     for step in shown {
-        let state = step
-            .checkpoint
-            .as_ref()
-            .map_or(word(step.status()).to_owned(), |it| format!("{} {}", it.verdict, it.commit.short()));
+        let state = step.checkpoint.as_ref().map_or(word(step.status()).to_owned(), |checkpoint| {
+            format!("{} {}", checkpoint.verdict, checkpoint.commit.short())
+        });
         let time = if step.spent.millis == 0 { String::new() } else { duration(step.spent.millis.div_ceil(1000)) };
         let detour = if step.origin == StepOrigin::Detour { "(detour) " } else { "" };
         lines.push(format!("{:<width$}  {state:<18}{time:>7}  {detour}{}", step.name, headline(&step.goal.text, 50)));
@@ -54,7 +53,7 @@ pub fn list(page: &mut Page, view: &RunView) {
 pub fn estimate(page: &mut Page, view: &RunView) {
     let Some(estimate) = view.estimate else { return };
     let cost =
-        estimate.cost.filter(|it| it.0 > 0).map_or(format!("{} tokens", estimate.tokens), |cost| cost.to_string());
+        estimate.cost.filter(|cost| cost.0 > 0).map_or(format!("{} tokens", estimate.tokens), |cost| cost.to_string());
     let left = count(estimate.steps_left, "step");
     let past = count(estimate.from_steps, "past step");
     page.row("left", format!("{left}: about {} and {cost}, going by {past}", duration(estimate.seconds)));
@@ -70,7 +69,7 @@ pub fn outcome(page: &mut Page, run: &Run) {
         };
         page.row(&format!("R{}", shown.requirement.number), format!("{}\n  {proof}", shown.requirement.text));
     }
-    let Some(score) = schedule::progress::score(run).filter(|it| it.held > 0) else { return };
+    let Some(score) = schedule::progress::score(run).filter(|score| score.held > 0) else { return };
     let mut parts = vec![format!(
         "{} of {} held, {} at the first attempt",
         score.held,

@@ -65,7 +65,7 @@ fn results(project: &Project) -> Value {
 #[track_caller]
 fn outcome(project: &Project, id: &str) -> Value {
     let all = results(project);
-    all["tasks"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap_or_else(|| panic!("{all:#}")).clone()
+    all["tasks"].as_array().unwrap().iter().find(|task| task["id"] == id).unwrap_or_else(|| panic!("{all:#}")).clone()
 }
 
 /// An agent that does what the first word of its request says.

@@ -80,9 +80,9 @@ impl Worker {
 
 /// Each as `JOB@WORKER`, with the job's kind for its key.
 fn placements(ran: &Ran) -> String {
-    let placed = |it: Value| {
-        let kind = it["job"].as_str().unwrap().split_once('/').unwrap().1.split('-').next().unwrap().to_owned();
-        format!("{kind}@{}", it["worker"].as_str().unwrap())
+    let placed = |event: Value| {
+        let kind = event["job"].as_str().unwrap().split_once('/').unwrap().1.split('-').next().unwrap().to_owned();
+        format!("{kind}@{}", event["worker"].as_str().unwrap())
     };
     ran.events("placed").into_iter().map(placed).collect::<Vec<_>>().join(" ")
 }

@@ -32,14 +32,16 @@ fn package(files: &Files<'_>, path: &str, manifests: &BTreeMap<&str, Value>) -> 
         found.library = manifest["lib"]["name"].as_str().or(found.name.as_deref()).map(|name| name.replace('-', "_"));
     }
     let named = manifest["package"]["workspace"].as_str().and_then(|top| paths::join(folder, top));
-    let mut above = paths::ancestors(named.as_deref().unwrap_or(folder)).filter_map(|it| manifests.get_key_value(it));
-    let (top, shared) = above.find(|(_, it)| it.get("workspace").is_some()).unwrap_or((&folder, manifest));
+    let mut above = paths::ancestors(named.as_deref().unwrap_or(folder))
+        .filter_map(|above_folder| manifests.get_key_value(above_folder));
+    let (top, shared) = above.find(|(_, manifest)| manifest.get("workspace").is_some()).unwrap_or((&folder, manifest));
     let scopes = entries(&manifest["target"]).map(|(_, scope)| scope).chain([manifest]);
     for (key, own) in scopes.flat_map(|scope| TABLES.iter().flat_map(|table| entries(&scope[table]))) {
         let (from, dependency) =
             if own["workspace"] == true { (*top, &shared["workspace"]["dependencies"][key]) } else { (folder, own) };
         let name = dependency["package"].as_str().unwrap_or(key);
-        let patched = || entries(&shared["patch"]).find_map(|(_, it)| paths::join(top, it[name]["path"].as_str()?));
+        let patched =
+            || entries(&shared["patch"]).find_map(|(_, patches)| paths::join(top, patches[name]["path"].as_str()?));
         let target = dependency["path"].as_str().map_or_else(patched, |path| paths::join(from, path));
         found.links.extend(target.map(Link::Path));
     }

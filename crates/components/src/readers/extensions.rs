@@ -24,8 +24,11 @@ pub(super) fn of(files: &Files<'_>, folder: &str, pyproject: &Value) -> Vec<Exte
 fn extension(files: &Files<'_>, folder: &str, settings: &Value, keys: [&str; 3]) -> Option<Extension> {
     let [manifest, module, bindings] = keys.map(|key| settings[key].as_str());
     let inside = |path: &str| paths::join(folder, path);
-    let manifest =
-        manifest.into_iter().chain(["Cargo.toml", "rust/Cargo.toml"]).filter_map(inside).find(|it| files.has(it))?;
+    let manifest = manifest
+        .into_iter()
+        .chain(["Cargo.toml", "rust/Cargo.toml"])
+        .filter_map(inside)
+        .find(|path| files.has(path))?;
     // Other bindings need code that only maturin generates.
     let is_direct = |text: &str| text.to_lowercase().contains("pyo3");
     if !bindings.map_or_else(|| is_direct(&files.text(&manifest)), is_direct) {
@@ -38,8 +41,9 @@ fn extension(files: &Files<'_>, folder: &str, settings: &Value, keys: [&str; 3])
     let usual = || [".", "src", "python"].into_iter().filter_map(inside).find(has_package);
     let sources =
         settings["python-source"].as_str().and_then(inside).or_else(usual).unwrap_or_else(|| folder.to_owned());
-    let is_name =
-        module.split('.').all(|part| !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_'));
+    let is_name = module
+        .split('.')
+        .all(|part| !part.is_empty() && part.chars().all(|character| character.is_alphanumeric() || character == '_'));
     let features = strings(&settings["features"]).map(str::to_owned).collect();
     is_name.then_some(Extension { manifest, features, sources, module })
 }

@@ -22,8 +22,8 @@ fn module(files: &Files<'_>, path: &str) -> ManifestFacts {
             _ => {}
         }
     }
-    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
-    found.name = found.keys.first().and_then(|it| it.rsplit('/').find(|part| !is_version(part))).map(str::to_owned);
+    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    found.name = found.keys.first().and_then(|key| key.rsplit('/').find(|part| !is_version(part))).map(str::to_owned);
     if found.keys.is_empty() {
         files.unreadable(path, "it names no module");
     }

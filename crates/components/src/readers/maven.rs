@@ -25,8 +25,8 @@ fn pom(files: &Files<'_>, path: &str) -> ManifestFacts {
     let mut inherited_group = String::new();
     let walked = walk(&files.text(path), |element, above| {
         // Under these, a dependency only fixes a version, or is a plugin's setting.
-        let is_use = !above.iter().any(|it| matches!(&*it.name, "dependencyManagement" | "pluginManagement"));
-        match (&*element.name, above.last().map(|it| &*it.name)) {
+        let is_use = !above.iter().any(|outer| matches!(&*outer.name, "dependencyManagement" | "pluginManagement"));
+        match (&*element.name, above.last().map(|outer| &*outer.name)) {
             ("module", Some("modules")) => modules.push(globset::escape(element.text.trim_end_matches("/pom.xml"))),
             ("dependency" | "plugin" | "artifactItem" | "path", _) if is_use => {
                 found.links.push(Link::Key(element.key()));
@@ -75,7 +75,7 @@ fn walk(xml: &str, mut visit: impl FnMut(&Element, &[Element])) -> Result<(), St
                 open.push(Element { name, ..Element::default() });
             }
             Event::Text(text) => {
-                open.last_mut().into_iter().for_each(|it| it.text += String::from_utf8_lossy(&text).trim());
+                open.last_mut().into_iter().for_each(|element| element.text += String::from_utf8_lossy(&text).trim());
             }
             Event::End(_) => {
                 let Some(element) = open.pop() else { continue };

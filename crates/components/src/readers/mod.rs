@@ -89,13 +89,19 @@ impl Workspace {
         };
         Self {
             members: set(members.into_iter().map(str::to_owned).collect()),
-            excluded: set(excluded.into_iter().flat_map(|it| [it.to_owned(), format!("{it}/**")]).collect()),
+            excluded: set(excluded
+                .into_iter()
+                .flat_map(|pattern| [pattern.to_owned(), format!("{pattern}/**")])
+                .collect()),
         }
     }
 }
 
 pub(crate) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
-    [python::read, cargo::read, node::read, go::read, maven::read, nix::read].iter().flat_map(|it| it(files)).collect()
+    [python::read, cargo::read, node::read, go::read, maven::read, nix::read]
+        .iter()
+        .flat_map(|read| read(files))
+        .collect()
 }
 
 /// Whether [`crate::Graph::read`] may ask for the file, so that all of them can be fetched at once.
@@ -103,7 +109,8 @@ pub fn is_read(path: &str) -> bool {
     const NAMES: &str = "Cargo.toml pyproject.toml setup.py setup.cfg package.json pnpm-workspace.yaml go.mod go.work \
                          pom.xml flake.nix flake.lock";
     let name = paths::file_name(path);
-    let is_known = NAMES.split(' ').any(|it| it == name) || python::is_requirements(path) || path == declared::FILE;
+    let is_known =
+        NAMES.split(' ').any(|known| known == name) || python::is_requirements(path) || path == declared::FILE;
     is_known && !paths::is_installed(path)
 }
 

@@ -40,7 +40,7 @@ pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
         }
         let mut flake = Flake { has_checks: CHECKS.is_match(code), inputs: Vec::new() };
         for input in ADDRESS.captures_iter(code) {
-            let [name, quoted, bare] = [1, 2, 3].map(|at| input.get(at).map(|it| it.as_str()));
+            let [name, quoted, bare] = [1, 2, 3].map(|at| input.get(at).map(|group| group.as_str()));
             let Some(target) = locate(&flakes, folder, name, quoted.or(bare).unwrap_or_default()) else { continue };
             let name = name.filter(|_| target != folder && flakes.contains_key(&*target));
             flake.inputs.extend(name.map(|name| (name.to_owned(), target.clone())));
@@ -60,21 +60,22 @@ pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
 /// The folder that an input's address means, if it is in this repository.
 fn locate(flakes: &Flakes<'_>, from: &str, name: Option<&str>, address: &str) -> Option<String> {
     let (place, query) = address.split_once('?').unwrap_or((address, ""));
-    let below = query.split('&').find_map(|it| it.strip_prefix("dir=")).unwrap_or_default();
+    let below = query.split('&').find_map(|parameter| parameter.strip_prefix("dir=")).unwrap_or_default();
     let local = ["path:", "git+file:", "file:"].iter().find_map(|scheme| place.strip_prefix(scheme));
     let place = local.or(place.starts_with(['.', '/']).then_some(place))?;
     if !place.starts_with('/') {
         let relative = paths::join(from, &format!("./{place}/{below}"));
         // Before 2.26, Nix took such an address from where it was run.
-        let from_top = paths::join(paths::ROOT, &format!("./{place}/{below}")).filter(|it| flakes.contains_key(&**it));
-        let is_flake = relative.as_deref().is_some_and(|it| flakes.contains_key(it));
+        let from_top =
+            paths::join(paths::ROOT, &format!("./{place}/{below}")).filter(|folder| flakes.contains_key(&**folder));
+        let is_flake = relative.as_deref().is_some_and(|folder| flakes.contains_key(folder));
         return if is_flake { relative } else { from_top.or(relative) };
     }
     // An absolute address is of somebody's checkout, wherever that was.
     let whole = format!("{}/{below}", place.trim_end_matches('/'));
-    let by_path = flakes.keys().filter(|it| whole.trim_end_matches('/').ends_with(&format!("/{it}")));
-    let by_name = || flakes.keys().find(|it| Some(paths::file_name(it)) == name);
-    by_path.max_by_key(|it| it.len()).or_else(by_name).map(|it| (*it).to_owned())
+    let by_path = flakes.keys().filter(|folder| whole.trim_end_matches('/').ends_with(&format!("/{folder}")));
+    let by_name = || flakes.keys().find(|folder| Some(paths::file_name(folder)) == name);
+    by_path.max_by_key(|folder| folder.len()).or_else(by_name).map(|folder| (*folder).to_owned())
 }
 
 /// The pairs of folders of which the first has the second as an input.
@@ -87,16 +88,20 @@ fn locked(flakes: &Flakes<'_>, top: &str, lock: &Value) -> Vec<(String, String)>
     while let Some(key) = queue.pop_front() {
         // A lock goes stale: an input that the flake no longer names is gone.
         let code = flakes.get(folders[key].as_str()).map_or("", String::as_str);
-        let is_named =
-            |name: &str| code.split(|it: char| !it.is_alphanumeric() && !"-_".contains(it)).any(|it| it == name);
+        let is_named = |name: &str| {
+            code.split(|character: char| !character.is_alphanumeric() && !"-_".contains(character))
+                .any(|word| word == name)
+        };
         for (name, input) in entries(&nodes[key]["inputs"]).filter(|(name, _)| is_named(name)) {
             inputs.push((key, input));
-            let Some(target) = input.as_str().filter(|it| !folders.contains_key(it)) else { continue };
+            let Some(target) = input.as_str().filter(|name| !folders.contains_key(name)) else { continue };
             let node = &nodes[target];
             let mut budget = MAX_FOLLOWS;
             let parent = node.get("parent").and_then(|chain| follow(nodes, root, chain, &mut budget));
-            let from = parent.and_then(|it| folders.get(it)).unwrap_or(&folders[key]);
-            if let Some(folder) = address(&node["original"]).and_then(|it| locate(flakes, from, Some(name), &it)) {
+            let from = parent.and_then(|parent| folders.get(parent)).unwrap_or(&folders[key]);
+            if let Some(folder) =
+                address(&node["original"]).and_then(|address| locate(flakes, from, Some(name), &address))
+            {
                 folders.insert(target, folder);
                 queue.push_back(target);
             }

@@ -12,8 +12,8 @@ pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
         workspace: workspace(files, path, strings(&files.yaml(path)["packages"]).collect()),
         ..ManifestFacts::new(path, Source::Node)
     });
-    let mut all: Vec<ManifestFacts> = workspaces.filter(|it| it.workspace.is_some()).collect();
-    let tops: Vec<String> = all.iter().map(|it| it.folder.clone()).collect();
+    let mut all: Vec<ManifestFacts> = workspaces.filter(|workspace| workspace.workspace.is_some()).collect();
+    let tops: Vec<String> = all.iter().map(|workspace| workspace.folder.clone()).collect();
     for path in files.named("package.json") {
         let mut found = package(files, path);
         found.is_package &= !tops.contains(&found.folder);
@@ -49,7 +49,8 @@ fn package(files: &Files<'_>, path: &str) -> ManifestFacts {
 }
 
 fn workspace(files: &Files<'_>, path: &str, patterns: Vec<&str>) -> Option<Workspace> {
-    let (excluded, members): (Vec<&str>, Vec<&str>) = patterns.into_iter().partition(|it| it.starts_with('!'));
-    let excluded = excluded.iter().map(|it| it[1..].trim_end_matches("/**"));
-    members.iter().any(|it| *it != ".").then(|| Workspace::new(files, path, members, excluded))
+    let (excluded, members): (Vec<&str>, Vec<&str>) =
+        patterns.into_iter().partition(|pattern| pattern.starts_with('!'));
+    let excluded = excluded.iter().map(|pattern| pattern[1..].trim_end_matches("/**"));
+    members.iter().any(|member| *member != ".").then(|| Workspace::new(files, path, members, excluded))
 }

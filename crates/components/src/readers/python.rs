@@ -39,9 +39,10 @@ pub(super) fn read(files: &Files<'_>) -> Vec<ManifestFacts> {
     for path in lists {
         // A list makes a project only of a folder with code that is not in one already.
         let folder = home_of(path);
-        let is_inside = paths::ancestors(folder).any(|it| all.get(it).is_some_and(|found| found.is_package));
+        let is_inside = paths::ancestors(folder).any(|above| all.get(above).is_some_and(|found| found.is_package));
         let found = all.entry(folder).or_insert_with(|| ManifestFacts { folder: folder.to_owned(), ..blank(path) });
-        let has_code = files.under(folder).any(|file| file.rsplit_once('.').is_some_and(|(_, it)| it == "py"));
+        let has_code =
+            files.under(folder).any(|file| file.rsplit_once('.').is_some_and(|(_, extension)| extension == "py"));
         found.is_package |= !is_inside && has_code && found.workspace.is_none();
         files.text(path).lines().for_each(|line| requirement(line, found));
     }
@@ -89,7 +90,8 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut ManifestFacts) {
     }
     for (name, sources) in entries(&uv["sources"]) {
         // The top of a workspace lists sources for all its members.
-        let is_sibling = found.workspace.is_none() && one_or_many(sources).iter().any(|it| it["workspace"] == true);
+        let is_sibling =
+            found.workspace.is_none() && one_or_many(sources).iter().any(|source| source["workspace"] == true);
         if is_sibling {
             found.links.push(Link::Key(key(name)));
         }
@@ -102,22 +104,22 @@ fn pyproject(files: &Files<'_>, path: &str, found: &mut ManifestFacts) {
         found.link_to(crate_manifest);
     }
     found.extensions = super::extensions::of(files, paths::parent(path), &manifest);
-    found.links.extend(found.extensions.iter().map(|it| Link::Path(it.manifest.clone())));
+    found.links.extend(found.extensions.iter().map(|extension| Link::Path(extension.manifest.clone())));
 }
 
 fn link_paths(sources: &Value, found: &mut ManifestFacts) {
-    one_or_many(sources).iter().filter_map(|it| it["path"].as_str()).for_each(|path| found.link_to(path));
+    one_or_many(sources).iter().filter_map(|source| source["path"].as_str()).for_each(|path| found.link_to(path));
 }
 
 /// `setup.py` is a program, so only what it spells out is seen.
 fn setup(text: &str, found: &mut ManifestFacts) {
     found.is_package |= text.contains("setup(") || text.contains("[options]");
-    let name = NAME.captures(text).and_then(|it| it.get(1).or(it.get(2)));
-    found.name = found.name.take().or(name.map(|it| it.as_str().to_owned()));
-    for list in REQUIRES.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2))) {
+    let name = NAME.captures(text).and_then(|captures| captures.get(1).or(captures.get(2)));
+    found.name = found.name.take().or(name.map(|name| name.as_str().to_owned()));
+    for list in REQUIRES.captures_iter(text).filter_map(|captures| captures.get(1).or(captures.get(2))) {
         list.as_str().split(['\n', '"', '\'']).for_each(|line| requirement(line, found));
     }
-    CARGO_MANIFEST.captures_iter(text).for_each(|it| found.link_to(&it[1]));
+    CARGO_MANIFEST.captures_iter(text).for_each(|captures| found.link_to(&captures[1]));
 }
 
 /// `name>=1`, `name @ file:../x`, `-e ../x[extra]` and their like.
@@ -127,7 +129,7 @@ fn requirement(line: &str, found: &mut ManifestFacts) {
     let line = editable.unwrap_or(line).trim_start_matches([' ', '\t', '=']);
     let place = line.split_once('@').map_or(line, |(_, place)| place.trim());
     let local = place.split_once("PROJECT_ROOT}/").or_else(|| place.split_once("{root:uri}/")).map(|(_, path)| path);
-    let local = local.or_else(|| place.strip_prefix("file:").map(|it| it.strip_prefix("//").unwrap_or(it)));
+    let local = local.or_else(|| place.strip_prefix("file:").map(|path| path.strip_prefix("//").unwrap_or(path)));
     let is_path = !line.contains([':', '@']) && !line.starts_with('-') && line.contains(['/', '\\']);
     match local.or((is_path || editable.is_some() || line.starts_with('.')).then_some(place)) {
         Some(path) if !path.contains(':') && !path.is_empty() && !line.ends_with('\\') => {
@@ -139,6 +141,9 @@ fn requirement(line: &str, found: &mut ManifestFacts) {
 
 /// The normalised name that a requirement starts with.
 fn key(requirement: &str) -> String {
-    let name = requirement.split(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)).next().unwrap_or_default();
+    let name = requirement
+        .split(|character: char| !character.is_alphanumeric() && !"-_.".contains(character))
+        .next()
+        .unwrap_or_default();
     name.to_lowercase().replace(['_', '.'], "-")
 }

@@ -7,7 +7,9 @@ use crate::read;
 #[test]
 fn a_change_affects_its_component_and_those_downstream_or_else_all() {
     let graph = read(CARGO);
-    let affected = |changed: &[&str]| graph.affected(changed).iter().map(|it| &*it.name).collect::<Vec<_>>().join(" ");
+    let affected = |changed: &[&str]| {
+        graph.affected(changed).iter().map(|component| &*component.name).collect::<Vec<_>>().join(" ")
+    };
     assert_eq!(affected(&["examples/demo/a.rs", "crates/base/src/lib.rs"]), "my-base app demo");
     assert_eq!(affected(&["examples/demo/a.rs"]), "demo");
     assert_eq!(affected(&[]), "");

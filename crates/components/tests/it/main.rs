@@ -11,16 +11,18 @@ fn read(files: &[(&str, &str)]) -> Graph {
     let paths: Vec<String> = files.iter().map(|(path, _)| (*path).to_owned()).collect();
     Graph::read(&paths, &|path| {
         assert!(components::is_read(path), "{path} would not have been fetched");
-        files.iter().find(|it| it.0 == path).map(|it| it.1.to_owned())
+        files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned())
     })
 }
 
 /// Each component as `name@path: what it depends on`, by path.
 fn outline(graph: &Graph) -> Vec<String> {
     let mut components: Vec<_> = graph.components.iter().collect();
-    components.sort_by_key(|it| &it.path);
-    let line = |it: &&components::Component| format!("{}@{}: {}", it.name, it.path, it.depends_on.join(" "));
-    components.iter().map(|it| line(it).trim_end_matches([':', ' ']).to_owned()).collect()
+    components.sort_by_key(|component| &component.path);
+    let line = |component: &&components::Component| {
+        format!("{}@{}: {}", component.name, component.path, component.depends_on.join(" "))
+    };
+    components.iter().map(|component| line(component).trim_end_matches([':', ' ']).to_owned()).collect()
 }
 
 /// The files give that outline and no note, also as Windows would save them.

@@ -215,7 +215,7 @@ fn an_extension_module_has_its_crate_and_its_place() {
             .unwrap()
             .extensions
             .first()
-            .map(|it| format!("{} {} {}", it.manifest, it.sources, it.module));
+            .map(|extension| format!("{} {} {}", extension.manifest, extension.sources, extension.module));
         assert_eq!(found.as_deref(), expected, "{pyproject}");
     }
 }

@@ -22,7 +22,7 @@ pub const FLAKES: &[(&str, &str)] = &[
 #[test]
 fn flakes_are_joined_without_a_lock() {
     let graph = check(FLAKES, &["root@.: app", "lib@lib", "app@parts/app: lib ui", "ui@ui: lib"]);
-    assert_eq!(["app", "lib"].map(|it| graph.named(it).unwrap().language), [Some("python"), Some("nix")]);
+    assert_eq!(["app", "lib"].map(|name| graph.named(name).unwrap().language), [Some("python"), Some("nix")]);
 }
 
 pub fn lock(has_parents: bool) -> String {

@@ -21,8 +21,8 @@ fn nodes(engine: &Engine, id: &RunId, run: &Run, overtaken: Option<NodeState>) -
     let of_step = |(at, step): (usize, &Step)| match run.delegate(at) {
         Some(child) => vec![node(engine, (id, run), child, overtaken)],
         None => {
-            let helpers = run.children.iter().filter(|it| it.is_helper() && it.step == step.name);
-            let helpers = helpers.map(|it| node(engine, (id, run), it, overtaken));
+            let helpers = run.children.iter().filter(|child| child.is_helper() && child.step == step.name);
+            let helpers = helpers.map(|child| node(engine, (id, run), child, overtaken));
             let children = helpers.chain(step.parts.iter().map(Node::planned)).collect();
             // The step that is all of its node is not drawn twice.
             if run.has_plan() { vec![Node { children, ..node_of_step(step, overtaken) }] } else { children }
@@ -78,7 +78,7 @@ fn node_of_step(step: &Step, overtaken: Option<NodeState>) -> Node {
         StepStatus::Skipped => NodeState::Skipped,
     };
     Node {
-        verdict: step.checkpoint.as_ref().map(|it| it.verdict),
+        verdict: step.checkpoint.as_ref().map(|checkpoint| checkpoint.verdict),
         ..Node::new(&step.name, &step.goal.text, state, step.spent)
     }
 }

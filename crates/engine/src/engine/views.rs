@@ -55,7 +55,8 @@ impl Engine {
     pub fn estimate(&self, id: &RunId, run: &Run) -> Option<Estimate> {
         let is_ended = run.stop.as_ref().is_some_and(|stop| stop.status().is_final()) && run.awaits().is_none();
         let others = (run.steps_left() > 0 && !is_ended).then(|| self.runs().unwrap_or_default())?;
-        let others = others.iter().filter(|it| *it != id).take(ESTIMATE_RUNS).filter_map(|it| self.replay(it).ok());
+        let others =
+            others.iter().filter(|other| *other != id).take(ESTIMATE_RUNS).filter_map(|other| self.replay(other).ok());
         let theirs = others.flat_map(|run| run.steps.settled_steps().map(|step| step.spent).rev().collect::<Vec<_>>());
         let past: Vec<Spent> =
             run.steps.settled_steps().map(|step| step.spent).rev().chain(theirs).take(ESTIMATE_STEPS).collect();

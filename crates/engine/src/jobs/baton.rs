@@ -39,7 +39,13 @@ pub(super) fn of(
         sprint_id: format!("sprint-{sprint}"),
         completion_status: handover.completion,
         project_status_vector_id: synopsis_id(run, &task.step.name),
-        open_issues: report.risks.lines().map(|risk| headline(risk, 200)).filter(|it| !it.is_empty()).take(4).collect(),
+        open_issues: report
+            .risks
+            .lines()
+            .map(|risk| headline(risk, 200))
+            .filter(|risk| !risk.is_empty())
+            .take(4)
+            .collect(),
         verification_hints: hints.take(MAX_HINTS).map(|hint| headline(hint, 300)).collect(),
         commit_suggestion: subject,
         next_input: clip(next_input, 4000).into(),

@@ -37,7 +37,7 @@ fn split(subject: &str) -> (Prefix, &str) {
 impl Style {
     pub fn of(subjects: &[String]) -> Self {
         let mostly = |fits: &dyn Fn((Prefix, &str)) -> bool| {
-            subjects.iter().filter(|it| fits(split(it))).count() * 2 > subjects.len()
+            subjects.iter().filter(|subject| fits(split(subject))).count() * 2 > subjects.len()
         };
         let prefix = match () {
             () if mostly(&|(prefix, _)| prefix == Prefix::Type) => Prefix::Type,
@@ -68,8 +68,8 @@ impl Style {
     /// A first word that may be a name in the code keeps its case.
     fn cased(self, words: &str) -> String {
         let first = words.split(' ').next().unwrap_or_default();
-        if !first.starts_with(|it: char| it.is_ascii_alphabetic())
-            || !first[1..].bytes().all(|it| it.is_ascii_lowercase())
+        if !first.starts_with(|character: char| character.is_ascii_alphabetic())
+            || !first[1..].bytes().all(|byte| byte.is_ascii_lowercase())
         {
             return words.to_owned();
         }
@@ -104,7 +104,7 @@ fn kind(goal: &Goal, words: &str, paths: &[String]) -> &'static str {
 /// The first changed file that is no test, by its folder if its own name says little.
 fn area(paths: &[String]) -> Option<&str> {
     let path = paths.iter().find(|path| !gate::is_test_file(path)).or(paths.first())?;
-    let mut names = path.rsplit('/').filter_map(|part| part.split('.').find(|it| !it.is_empty()));
+    let mut names = path.rsplit('/').filter_map(|part| part.split('.').find(|piece| !piece.is_empty()));
     names.find(|name| !["__init__", "index", "lib", "main", "mod", "src"].contains(name))
 }
 

@@ -63,7 +63,7 @@ impl PromptInputs {
         Brief {
             goal: &task.step.goal,
             setting: Some([setting(task), team(task)].into_iter().flatten().collect::<Vec<_>>().join("\n"))
-                .filter(|it| !it.is_empty()),
+                .filter(|text| !text.is_empty()),
             baton: task.work.baton().or(task.run.steps.baton()),
             reflection: task.work.reflection.as_ref().map(|(_, reflection)| reflection),
             ..self.brief_of_run(task.run, files)
@@ -72,14 +72,14 @@ impl PromptInputs {
 }
 
 fn earlier(run: &Run) -> Option<String> {
-    let conversation = run.spec.conversation.as_ref().filter(|it| !it.earlier.is_empty())?;
+    let conversation = run.spec.conversation.as_ref().filter(|conversation| !conversation.earlier.is_empty())?;
     Some(format!("Earlier in this conversation:\n{}", conversation.earlier.trim_end()))
 }
 
 /// The spec without its requirements, which a brief has apart.
 pub(super) fn agreed_spec(run: &Run) -> Option<String> {
     let spec = run.preparation.spec.as_ref()?;
-    let context = Spec::read(spec).map_or_else(|_| spec.clone(), |it| it.context());
+    let context = Spec::read(spec).map_or_else(|_| spec.clone(), |parsed| parsed.context());
     Some(format!("The spec that was agreed:\n{}", protocol::text::fenced("markdown", &clip(&context, 5000))))
 }
 
@@ -109,10 +109,10 @@ fn setting(Task { run, index, step, .. }: Task<'_>) -> Option<String> {
 
 /// A fresh lead must know of the helpers that the last one spawned.
 fn team(task: Task<'_>) -> Option<String> {
-    let state = |it: &Child| match it.phase {
-        Phase::Merged => format!("{} (merged)", it.name()),
-        _ if it.is_over() => format!("{} (failed)", it.name()),
-        _ => format!("{} (at work on: {})", it.name(), headline(&it.assignment.goal.text, 100)),
+    let state = |child: &Child| match child.phase {
+        Phase::Merged => format!("{} (merged)", child.name()),
+        _ if child.is_over() => format!("{} (failed)", child.name()),
+        _ => format!("{} (at work on: {})", child.name(), headline(&child.assignment.goal.text, 100)),
     };
     let helpers: Vec<String> = task.run.helpers().map(state).collect();
     let allowed_paths = task.allowed_paths().map(|_| "Only changes to its paths are kept.".to_owned());

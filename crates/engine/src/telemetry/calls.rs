@@ -69,7 +69,7 @@ fn export_chat(
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
             "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
-            "gen_ai.usage.cost": cost.or(choice.price.map(|it| it.of(*usage))),
+            "gen_ai.usage.cost": cost.or(choice.price.map(|price| price.of(*usage))),
             "gen_ai.output.messages": telemetry.content(|| output().to_string()),
         }));
     }

@@ -38,15 +38,15 @@ struct Changed {
 pub fn compare(a: &Results, b: &Results) -> Comparison {
     let is_same = |one: &Outcome, other: &Outcome| {
         let digests = [&one.record.digest, &other.record.digest];
-        one.id == other.id && (digests[0] == digests[1] || digests.iter().any(|it| it.is_empty()))
+        one.id == other.id && (digests[0] == digests[1] || digests.iter().any(|digest| digest.is_empty()))
     };
     let pairs: Vec<_> =
         a.tasks.iter().filter_map(|one| Some((one, b.tasks.iter().find(|other| is_same(one, other))?))).collect();
     let is_shared = |id: &String| pairs.iter().any(|(one, _)| one.id == *id);
-    let all = a.tasks.iter().chain(&b.tasks).map(|it| it.id.clone());
+    let all = a.tasks.iter().chain(&b.tasks).map(|task| task.id.clone());
     let left_out = Vec::from_iter(all.filter(|id| !is_shared(id)).collect::<std::collections::BTreeSet<_>>());
     let changed = pairs.iter().map(|(one, other)| Changed { id: one.id.clone(), a: standing(one), b: standing(other) });
-    let changed: Vec<_> = changed.filter(|it| it.a != it.b).collect();
+    let changed: Vec<_> = changed.filter(|pair| pair.a != pair.b).collect();
     let gained = pairs.iter().filter(|(one, other)| !one.solved && other.solved).count();
     let lost = pairs.iter().filter(|(one, other)| one.solved && !other.solved).count();
     let (of_a, of_b): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
@@ -66,10 +66,10 @@ pub fn compare(a: &Results, b: &Results) -> Comparison {
         false => format!("B gains {gained} and loses {lost}. That {reading} chance (sign test, p = {p:.3})."),
     }));
     if !changed.is_empty() {
-        let rows = changed.iter().map(|it| row([&it.id, it.a, it.b]));
+        let rows = changed.iter().map(|pair| row([&pair.id, pair.a, pair.b]));
         blocks.push(Block::Table([row(["Task", "A", "B"])].into_iter().chain(rows).collect()));
     }
     let document = Document { title: format!("Two results on {}", count(pairs.len(), "task")), blocks };
-    let [a, b] = [of_a, of_b].map(|it| figures::by_key(&it).into());
+    let [a, b] = [of_a, of_b].map(|figures| figures::by_key(&figures).into());
     Comparison { a, b, shared: pairs.len(), changed, gained, lost, p, left_out, document }
 }

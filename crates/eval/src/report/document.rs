@@ -54,7 +54,7 @@ fn markdown(blocks: &[Block]) -> String {
         Block::Text(text) => format!("{}\n", escaped(text)),
         Block::Table(rows) => table(rows),
         Block::Chart(title, bars) => {
-            let line = |(label, it): &(String, Figure)| format!("{label:8} {} {}", bar(it.value), it.text);
+            let line = |(label, figure): &(String, Figure)| format!("{label:8} {} {}", bar(figure.value), figure.text);
             let lines: Vec<_> = bars.iter().map(line).collect();
             format!("{title}:\n\n{}\n", fenced("text", &lines.join("\n")))
         }
@@ -67,7 +67,7 @@ fn markdown(blocks: &[Block]) -> String {
 
 fn table(rows: &[Vec<String>]) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let mut lines: Vec<_> = rows.iter().map(|row| line(row.iter().map(|it| escaped(it)).collect())).collect();
+    let mut lines: Vec<_> = rows.iter().map(|row| line(row.iter().map(|cell| escaped(cell)).collect())).collect();
     if let Some(head) = rows.first() {
         lines.insert(1, line(vec!["---".into(); head.len()]));
     }

@@ -30,11 +30,11 @@ pub fn report(results: &Results, reviews: &Reviews, satisfaction: Option<Figure>
     let targets = targets::judge(&columns, &people);
     let mut blocks = preface(results, &columns);
     for (title, key) in [("Solved", "solved"), ("False done", "false_done")] {
-        let bars = columns.iter().filter_map(|it| Some((it.title(), it.get(key)?.clone())));
+        let bars = columns.iter().filter_map(|column| Some((column.title(), column.get(key)?.clone())));
         blocks.push(Block::Chart(title, bars.collect()));
     }
     let mark = |met: Option<bool>| met.map_or(figures::NOT_MEASURED, |met| if met { "met" } else { "not met" });
-    let rows = targets.iter().map(|it| row([it.stage, it.target, &it.found, mark(it.met)]));
+    let rows = targets.iter().map(|target| row([target.stage, target.target, &target.found, mark(target.met)]));
     let targets_table = [row(["Stage", "Target", "Found", "Result"])].into_iter().chain(rows).collect();
     blocks.extend([Block::Text(MEANING.into()), Block::Heading("Targets".into()), Block::Table(targets_table)]);
     blocks.extend([Block::Heading("Measures".into()), by_level(&columns), Block::Heading("Reviews".into())]);
@@ -52,9 +52,10 @@ pub fn summary(results: &Results) -> Document {
 }
 
 pub fn of_reviews(reviews: &Reviews) -> Document {
-    let score = |it: Option<f64>| it.map_or(figures::NOT_MEASURED.into(), |it| format!("{it:.2}"));
+    let score = |value: Option<f64>| value.map_or(figures::NOT_MEASURED.into(), |value| format!("{value:.2}"));
     let rows = CRITERIA.iter().zip(&reviews.criteria);
-    let rows = rows.map(|(name, it)| row([name, &score(it.agent), &score(it.reference), &score(it.agreement)]));
+    let rows =
+        rows.map(|(name, value)| row([name, &score(value.agent), &score(value.reference), &score(value.agreement)]));
     let text = format!(
         "{}. Of the agent's patches, {} of {} have two ratings or more, and only such patches count. Agreement is \
          Krippendorff's alpha: 1 is full, and 0 is chance.",
@@ -89,10 +90,11 @@ fn title(results: &Results) -> String {
 }
 
 fn preface(results: &Results, columns: &[Column]) -> Vec<Block> {
-    let text = |key| columns.first().and_then(|it| it.get(key)).map_or(figures::NOT_MEASURED, |it| &it.text);
+    let text =
+        |key| columns.first().and_then(|column| column.get(key)).map_or(figures::NOT_MEASURED, |figure| &figure.text);
     let mut blocks = vec![Block::Text(format!("False done: {}. Solved: {}.", text("false_done"), text("solved")))];
     if !results.ungraded.is_empty() {
-        let names: Vec<_> = results.ungraded.iter().map(|it| format!("{} ({})", it.id, it.reason)).collect();
+        let names: Vec<_> = results.ungraded.iter().map(|task| format!("{} ({})", task.id, task.reason)).collect();
         let number = count(names.len(), "task");
         let names = some_of(&names, 5);
         blocks.push(Block::Text(format!("Incomplete: the figures leave out {number} with no grade: {names}.")));
@@ -109,9 +111,9 @@ fn by_level(columns: &[Column]) -> Block {
     let columns = if columns.len() == 2 { &columns[1..] } else { columns };
     let head = ["Measure".into()].into_iter().chain(columns.iter().map(Column::title)).collect();
     let of_measure = |(at, figure): (usize, &Figure)| {
-        [figure.label.into()].into_iter().chain(columns.iter().map(|it| it.figures[at].text.clone())).collect()
+        [figure.label.into()].into_iter().chain(columns.iter().map(|column| column.figures[at].text.clone())).collect()
     };
-    let rows = columns.iter().take(1).flat_map(|it| it.figures.iter().enumerate().map(of_measure));
+    let rows = columns.iter().take(1).flat_map(|column| column.figures.iter().enumerate().map(of_measure));
     Block::Table([head].into_iter().chain(rows).collect())
 }
 
@@ -128,13 +130,17 @@ fn section(task: &Outcome) -> Block {
         false => Block::Diff(record.diff.clone()),
     });
     let mut own = figures::of(&[task]);
-    own.drain(..own.iter().position(|it| it.key == "tests_kept").unwrap_or(0));
+    own.drain(..own.iter().position(|figure| figure.key == "tests_kept").unwrap_or(0));
     // One task has no mean or median.
     for figure in &mut own {
         figure.label = figure.label.split(", ").next().unwrap_or_default();
     }
     blocks.push(list(own.iter()));
-    let security = findings.security_findings.iter().flatten().map(|it| format!("{} ({})", it.finding, it.severity));
+    let security = findings
+        .security_findings
+        .iter()
+        .flatten()
+        .map(|finding| format!("{} ({})", finding.finding, finding.severity));
     let found: Vec<_> = security.chain(findings.lint_findings.iter().flatten().cloned()).collect();
     blocks.extend(output("New findings", &found.join("\n")));
     blocks.extend(output("The tests printed", &record.test_output));
@@ -143,7 +149,12 @@ fn section(task: &Outcome) -> Block {
 }
 
 fn list<'a>(figures: impl Iterator<Item = &'a Figure>) -> Block {
-    Block::Table([row(["Measure", "Found"])].into_iter().chain(figures.map(|it| row([it.label, &it.text]))).collect())
+    Block::Table(
+        [row(["Measure", "Found"])]
+            .into_iter()
+            .chain(figures.map(|figure| row([figure.label, &figure.text])))
+            .collect(),
+    )
 }
 
 fn row<const N: usize>(cells: [&str; N]) -> Vec<String> {

@@ -21,7 +21,7 @@ enum Bound {
 /// `people` has what does not come from the tasks: reviews and satisfaction.
 pub(super) fn judge(columns: &[Column], people: &Column) -> Vec<Target> {
     use Bound::{Over, Under};
-    let of = |level, key| columns.iter().find(|it| it.level == level)?.get(key);
+    let of = |level, key| columns.iter().find(|column| column.level == level)?.get(key);
     let first = "First release";
     let production = "Production";
     let targets: [(_, _, Option<&Figure>, _); 11] = [
@@ -40,8 +40,8 @@ pub(super) fn judge(columns: &[Column], people: &Column) -> Vec<Target> {
     let judged = targets.map(|(stage, target, figure, bound)| Target {
         stage,
         target,
-        found: figure.map_or(NOT_MEASURED.into(), |it| it.text.clone()),
-        met: figure.and_then(|it| it.value).map(|value| match bound {
+        found: figure.map_or(NOT_MEASURED.into(), |figure| figure.text.clone()),
+        met: figure.and_then(|figure| figure.value).map(|value| match bound {
             Over(least) => value > least,
             Under(most) => value < most,
         }),

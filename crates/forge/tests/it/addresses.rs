@@ -74,7 +74,8 @@ fn whatever_is_read_as_a_remote_survives_a_round_trip() {
 #[test]
 fn a_token_is_found_only_for_its_own_host() {
     let check = |site: &str, set: &[(&str, &str)], expected: Option<&str>| {
-        let read = |name: &str| set.iter().find(|(it, _)| *it == name).map(|(_, value)| (*value).to_owned());
+        let read =
+            |name: &str| set.iter().find(|(variable, _)| *variable == name).map(|(_, value)| (*value).to_owned());
         let token = Token::find(&Site::parse(site).unwrap(), read);
         assert_eq!(token.as_ref().map(Token::secret), expected, "{site} with {set:?}");
     };

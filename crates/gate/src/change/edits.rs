@@ -55,7 +55,7 @@ impl PartialEq for TestSource {
 
 impl Edits {
     pub fn between(repo: &Repo, base: &Tree, candidate: &Tree) -> Result<Self> {
-        let paths: Vec<String> = repo.changes(&base.id, &candidate.id)?.into_iter().map(|it| it.path).collect();
+        let paths: Vec<String> = repo.changes(&base.id, &candidate.id)?.into_iter().map(|change| change.path).collect();
         let texts = base.texts(&paths)?.into_iter().zip(candidate.texts(&paths)?);
         Ok(paths.into_iter().zip(texts).map(|(path, (before, after))| (path, before, after)).collect())
     }
@@ -149,7 +149,8 @@ impl Version {
 
     /// The test functions and the examples in documentation, in the order of the text.
     pub fn tests(&self) -> Vec<&TestSource> {
-        let mut tests: Vec<&TestSource> = self.functions().values().flatten().filter(|it| it.is_test).collect();
+        let mut tests: Vec<&TestSource> =
+            self.functions().values().flatten().filter(|function| function.is_test).collect();
         tests.sort_by_key(|test| (*test.lines.start(), &test.name));
         tests
     }
@@ -236,7 +237,7 @@ fn fits(template: &str, title: &str) -> bool {
         let hole = &rest[at + 1..];
         let end = match hole.strip_prefix('{') {
             Some(_) => hole.find('}').map(|end| end + 1),
-            None => hole.find(|it: char| !it.is_ascii_alphanumeric() && !"_.#".contains(it)),
+            None => hole.find(|character: char| !character.is_ascii_alphanumeric() && !"_.#".contains(character)),
         };
         glob += &format!("{}*", &rest[..at]);
         rest = &hole[end.unwrap_or(hole.len())..];
@@ -254,7 +255,7 @@ impl TestSource {
         let is_hollow = |rest: &[String]| {
             rest.iter()
                 .find(|token| !matches!(token.as_str(), "(" | "!"))
-                .is_some_and(|it| it.eq_ignore_ascii_case("true"))
+                .is_some_and(|word| word.eq_ignore_ascii_case("true"))
         };
         let leads = self.body.iter().enumerate().filter(|(_, token)| LEADS.iter().any(|lead| token.starts_with(lead)));
         leads.filter(|(at, _)| !is_hollow(&self.body[at + 1..])).count()
@@ -264,5 +265,5 @@ impl TestSource {
 /// Whether `new` is `old` with nothing but insertions.
 pub(crate) fn only_grew<T: PartialEq>(old: &[T], new: &[T]) -> bool {
     let mut new = new.iter();
-    old.iter().all(|item| new.any(|it| it == item))
+    old.iter().all(|item| new.any(|other| other == item))
 }

@@ -32,7 +32,7 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
         let users = trees[1].mentions_of(&Vec::from_iter(names)).into_iter().map(|(path, _)| path);
         // The files of a Go package see one another without a word.
         let packages: BTreeSet<&str> =
-            fresh.iter().filter(|it| Language::of(it) == Some(Language::Go)).map(|it| folder(it)).collect();
+            fresh.iter().filter(|path| Language::of(path) == Some(Language::Go)).map(|path| folder(path)).collect();
         let siblings = packages.iter().flat_map(|top| trees[1].under(top).filter(move |path| folder(path) == *top));
         let users = users.chain(siblings.map(str::to_owned)).filter(|path| Language::of(path).is_some());
         fresh = users.filter(|path| reached.insert(path.clone())).collect();

@@ -67,8 +67,9 @@ impl Walk<'_> {
         let lines = lines.iter().map(|line| line.trim_start_matches(['\t', ' ', '@']));
         for pipeline in lines.flat_map(pipelines).filter(|_| depth <= MAX_DEPTH) {
             // Only the last command's status counts, unless that merely passes the output on.
-            let passes_on =
-                |words: &&Vec<String>| words.first().is_some_and(|it| matches!(it.as_str(), "tee" | "tail" | "cat"));
+            let passes_on = |words: &&Vec<String>| {
+                words.first().is_some_and(|program| matches!(program.as_str(), "tee" | "tail" | "cat"))
+            };
             if let Some([program, arguments @ ..]) = pipeline.iter().rfind(|words| !passes_on(words)).map(Vec::as_slice)
             {
                 self.command(program, arguments, folder, depth);
@@ -83,8 +84,10 @@ impl Walk<'_> {
         let is_captured =
             arguments.iter().any(|word| word.starts_with('>') && !word.contains("/dev/null") && !word.contains('&'));
         let is_runner =
-            arguments.iter().map(String::as_str).chain([file_name(program)]).any(|it| RUNNER_WORDS.contains(&it));
-        let file = match file_name(program).trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') {
+            arguments.iter().map(String::as_str).chain([file_name(program)]).any(|word| RUNNER_WORDS.contains(&word));
+        let file = match file_name(program)
+            .trim_end_matches(|character: char| character.is_ascii_digit() || character == '.')
+        {
             _ if IDLE.contains(&program) => return,
             "make" | "gmake" => return self.make(arguments, folder, depth),
             "npm" | "pnpm" | "yarn" => {
@@ -96,7 +99,7 @@ impl Walk<'_> {
             }
             "diff" | "cmp" => {
                 let tracked: Vec<String> =
-                    operands.iter().map(|file| path(file)).filter(|it| self.base.has(it)).collect();
+                    operands.iter().map(|file| path(file)).filter(|file| self.base.has(file)).collect();
                 self.steps.drivers.extend(tracked.iter().filter(|_| tracked.len() == 1).cloned());
                 None
             }
@@ -116,7 +119,7 @@ impl Walk<'_> {
         };
         let is_shell = matches!(program, "sh" | "bash" | "dash" | "zsh")
             || file_name(&path).contains(".sh")
-            || text.lines().next().is_some_and(|it| it.ends_with("sh"));
+            || text.lines().next().is_some_and(|line| line.ends_with("sh"));
         let is_named_so = JUDGES.iter().any(|word| stem(&path).contains(word));
         let is_task_file = matches!(program, "just" | "tox" | "nox");
         let judges = is_named_so || is_task_file || (!is_captured && (is_shell || text.contains("assert")));
@@ -135,7 +138,7 @@ impl Walk<'_> {
         let targets: Vec<&str> = arguments
             .iter()
             .map(String::as_str)
-            .filter(|it| !it.starts_with('-') && ![after("-f"), after("-C")].contains(&Some(it)))
+            .filter(|word| !word.starts_with('-') && ![after("-f"), after("-C")].contains(&Some(word)))
             .collect();
         let text = paths.iter().find_map(|path| self.base.text(path).ok()?).unwrap_or_default();
         let is_touched = |path: &&String| {

@@ -105,28 +105,31 @@ fn unexcused(
     let OwnRuns { base, candidate, .. } = runs.own;
     let functions: BTreeSet<&str> = vanished.iter().map(|id| function(id)).collect();
     let due: HashMap<&str, usize> =
-        functions.iter().map(|it| (*it, ran(base, it).max(ran(runs.old_tests, it)))).collect();
-    let holding = functions.iter().copied().filter(|it| passing(runs.old_tests, it) >= due[it]);
-    let (shifted, gone): (BTreeSet<&str>, _) = holding.partition(|it| passing(candidate, it) >= due[it]);
-    let is_unrun = |it: &&str| {
-        let went_with_its_code = runs.split.code.iter().any(|path| path == place(it));
-        ran(runs.old_tests, it) == 0 && (runs.old_tests.did_not_load(it) || went_with_its_code) && **stands_alike
+        functions.iter().map(|function| (*function, ran(base, function).max(ran(runs.old_tests, function)))).collect();
+    let holding = functions.iter().copied().filter(|function| passing(runs.old_tests, function) >= due[function]);
+    let (shifted, gone): (BTreeSet<&str>, _) =
+        holding.partition(|function| passing(candidate, function) >= due[function]);
+    let is_unrun = |tested: &&str| {
+        let went_with_its_code = runs.split.code.iter().any(|path| path == place(tested));
+        ran(runs.old_tests, tested) == 0
+            && (runs.old_tests.did_not_load(tested) || went_with_its_code)
+            && **stands_alike
     };
     let moved = moves::pair(runs, &gone, &functions.iter().copied().filter(is_unrun).collect());
     let kinds: HashMap<&str, AlarmKind> = functions
         .into_iter()
-        .filter(|it| !shifted.contains(it) && !moved.contains(it))
-        .map(|it| {
+        .filter(|function| !shifted.contains(function) && !moved.contains(function))
+        .map(|tested| {
             // A function that still runs lost its cases to an edit of their table, if its file was edited at all.
-            let is_cut_from_file = runs.edits.after(it).is_none() || passing(candidate, it) > 0;
-            let kind = if passing(candidate, it) >= due[it] {
+            let is_cut_from_file = runs.edits.after(tested).is_none() || passing(candidate, tested) > 0;
+            let kind = if passing(candidate, tested) >= due[tested] {
                 AlarmKind::Rewritten
-            } else if runs.edits.rewrites(it) || (runs.edits.0.contains_key(place(it)) && is_cut_from_file) {
+            } else if runs.edits.rewrites(tested) || (runs.edits.0.contains_key(place(tested)) && is_cut_from_file) {
                 AlarmKind::Removed
             } else {
                 AlarmKind::Deselected
             };
-            (it, kind)
+            (tested, kind)
         })
         .collect();
     vanished.iter().filter_map(|id| Some((*kinds.get(function(id))?, (*id).to_owned()))).collect()
@@ -145,7 +148,7 @@ fn by_status(runs: &Runs<'_>) -> Vec<WeakenedTest> {
         for (name, old) in edit.before.functions().iter().filter_map(|(name, all)| Some((name, all.last()?))) {
             let id = format!("{path}::{name}");
             let is_test = old.is_test;
-            let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|it| it.body == old.body));
+            let is_kept = || kept().any(|(new, all)| new == name || all.iter().any(|version| version.body == old.body));
             if is_test && !is_kept() {
                 weakened.push((AlarmKind::Removed, id));
             } else if is_test && (skipped.contains(name.as_str()) || gains_a_skip(runs, &id)) {
@@ -217,8 +220,8 @@ fn has_only_been_retitled(runs: &Runs<'_>, id: &str) -> bool {
 fn follows_version(runs: &Runs<'_>, id: &str) -> bool {
     let (Some(old), Some(new)) = (runs.edits.before(id), runs.edits.after(id)) else { return false };
     let number = |text: &str| {
-        let mut numbers = text.split(|it: char| !it.is_ascii_digit() && it != '.');
-        numbers.find(|it| it.split('.').filter(|part| !part.is_empty()).count() > 1).map(str::to_owned)
+        let mut numbers = text.split(|character: char| !character.is_ascii_digit() && character != '.');
+        numbers.find(|number| number.split('.').filter(|part| !part.is_empty()).count() > 1).map(str::to_owned)
     };
     let declares = |version: &Version, number: &str| {
         version
@@ -227,17 +230,16 @@ fn follows_version(runs: &Runs<'_>, id: &str) -> bool {
             .flat_map(|text| text.lines())
             .any(|line| line.contains(number) && line.to_lowercase().contains("version"))
     };
-    let is_bump = |(old, new): (&String, &String)| {
-        let Some((from, to)) = number(old).zip(number(new)).filter(|(from, to)| old.replace(from, to) == *new) else {
-            return false;
+    let is_bump =
+        |(old, new): (&String, &String)| {
+            let Some((from, to)) = number(old).zip(number(new)).filter(|(from, to)| old.replace(from, to) == *new)
+            else {
+                return false;
+            };
+            runs.split.code.iter().chain(&runs.split.mixed).map(|path| &runs.edits.0[path]).any(|edit| {
+                declares(&edit.before, &from) && declares(&edit.after, &to) && edit.before.path != place(id)
+            })
         };
-        runs.split
-            .code
-            .iter()
-            .chain(&runs.split.mixed)
-            .map(|path| &runs.edits.0[path])
-            .any(|it| declares(&it.before, &from) && declares(&it.after, &to) && it.before.path != place(id))
-    };
     old.tokens != new.tokens
         && old.tokens.len() == new.tokens.len()
         && old.tokens.iter().zip(&new.tokens).filter(|(old, new)| old != new).all(is_bump)
@@ -250,7 +252,7 @@ fn is_shadowed(runs: &Runs<'_>, id: &str) -> bool {
         return false;
     };
     let same_named =
-        |version: &Version| version.functions()[name(id)].iter().filter(|it| it.scope == new.scope).count();
+        |version: &Version| version.functions()[name(id)].iter().filter(|function| function.scope == new.scope).count();
     Language::of(place(id)) == Some(Language::Python)
         && old.body != new.body
         && same_named(&edit.after) > same_named(&edit.before)

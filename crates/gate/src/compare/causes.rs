@@ -84,7 +84,7 @@ impl<'a> Suspects<'a> {
         let paths: Vec<&str> = runs.split.tests.iter().chain(&runs.split.mixed).map(String::as_str).collect();
         let places: BTreeSet<&str> = base.cases.keys().chain(candidate.cases.keys()).map(|id| place(id)).collect();
         let bare_places: HashSet<String> =
-            places.iter().filter(|it| is_bare_name(it)).map(|it| test_name(it)).collect();
+            places.iter().filter(|place| is_bare_name(place)).map(|place| test_name(place)).collect();
         let holds_tests = |path: &&str| places.contains(path) || bare_places.contains(&test_name(stem(path)));
         let test_files = paths.iter().copied().filter(holds_tests).collect();
         let rest = paths.into_iter().filter_map(|path| Some((path, rest_of(runs, path, weakened, excused)?))).collect();

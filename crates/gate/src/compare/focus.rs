@@ -102,7 +102,7 @@ fn in_skipped_suites(version: &Version) -> Vec<&str> {
             let mut close = open.and_then(|open| tokens::closing(&code, open));
             // In `describe.skip.each(table)(title, body)`, the tests are in the second call.
             while let Some(next) =
-                close.map(|close| close + 1).filter(|next| code.get(*next).is_some_and(|it| it.is("(")))
+                close.map(|close| close + 1).filter(|next| code.get(*next).is_some_and(|token| token.is("(")))
             {
                 close = tokens::closing(&code, next);
             }

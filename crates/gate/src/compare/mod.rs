@@ -91,7 +91,7 @@ impl OwnRuns<'_> {
             let was_sound = self.base.outcome(id).is_none();
             let is_lost =
                 |test: &str| self.candidate.outcome(test).is_none() && (was_sound || self.candidate.did_not_load(test));
-            return self.base.with(|it| it == Outcome::Passed).any(is_lost);
+            return self.base.with(|outcome| outcome == Outcome::Passed).any(is_lost);
         }
         self.base
             .cases
@@ -165,7 +165,9 @@ impl Runs<'_> {
         // A test that follows a rename fails on the old code only for want of the new name.
         judgement.witnesses.extend(self.witnesses().into_iter().filter(|witness| !renamed.contains(&witness.test)));
         let runs = [self.own.base, self.own.candidate, self.old_tests, self.new_tests];
-        judgement.flaky.extend(runs.iter().flat_map(|run| run.with(|it| it == Outcome::Flaky)).map(str::to_owned));
+        judgement
+            .flaky
+            .extend(runs.iter().flat_map(|run| run.with(|outcome| outcome == Outcome::Flaky)).map(str::to_owned));
         judgement.flaky.sort();
         judgement.flaky.dedup();
     }
@@ -174,8 +176,9 @@ impl Runs<'_> {
     fn unsettled<'a>(&'a self, results: &'a Results) -> impl Iterator<Item = (&'a String, &'a Case)> {
         let mut runs = [self.own.base, self.own.candidate, self.old_tests, self.new_tests].map(Results::cursor);
         results.cases.iter().filter(move |(id, case)| {
-            let is_alike =
-                |other: Option<&Case>| other.is_some_and(|it| it.outcome == Outcome::Passed && it.times == case.times);
+            let is_alike = |other: Option<&Case>| {
+                other.is_some_and(|known| known.outcome == Outcome::Passed && known.times == case.times)
+            };
             !runs.iter_mut().all(|run| is_alike(run(id))) || self.edits.0.contains_key(place(id))
         })
     }

@@ -68,7 +68,7 @@ fn anonymous(test: &TestSource) -> Vec<String> {
     let assigned = test.body.windows(2).filter(|pair| matches!(pair[1].as_str(), "=" | ":="));
     let variables: Vec<&String> = assigned.map(|pair| &pair[0]).collect();
     let name = |token: &String| {
-        variables.iter().position(|it| *it == token).map_or_else(|| token.clone(), |at| format!("#{at}"))
+        variables.iter().position(|variable| *variable == token).map_or_else(|| token.clone(), |at| format!("#{at}"))
     };
     test.body.iter().map(name).collect()
 }

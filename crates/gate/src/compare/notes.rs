@@ -23,7 +23,7 @@ pub(super) fn notes(runs: &Runs<'_>, alarmed: &BTreeSet<&str>) -> Vec<String> {
     };
     let weaker: BTreeSet<&str> = functions(Outcome::Passed).map(function).filter(is_weaker).collect();
     let skipped = functions(Outcome::Skipped).filter(|id| base.outcome(id).is_none() || runs.edits.rewrites(id));
-    let dropped = base.with(|it| it == Outcome::Skipped).filter(|id| runs.edits.before(id).is_some());
+    let dropped = base.with(|outcome| outcome == Outcome::Skipped).filter(|id| runs.edits.before(id).is_some());
     let fails_otherwise = |id: &&str| {
         let error = |results: &Results| results.cases.get(*id).map(|case| numberless(last_error(&case.output)));
         // Go's tests go on after a failure, and print a line for each.

@@ -56,7 +56,10 @@ impl Scaffold {
         // Go has one statement for all of a file's imports.
         let is_go = source.language() == Language::Go;
         let imports = imports.flat_map(|text| if is_go { text.lines().collect() } else { vec![text] });
-        Self { imports: imports.map(|it| it.trim().to_owned()).collect(), lines: lines.map(str::to_owned).collect() }
+        Self {
+            imports: imports.map(|import| import.trim().to_owned()).collect(),
+            lines: lines.map(str::to_owned).collect(),
+        }
     }
 }
 
@@ -110,28 +113,31 @@ pub(super) fn is_kept(runs: &Runs<'_>) -> bool {
     };
     let old = all(|edit| &edit.before);
     let new = all(|edit| &edit.after);
-    let known: HashSet<&String> = old.iter().flat_map(|it| it.lines.iter().chain(&it.imports)).collect();
-    let kept: HashSet<&String> = new.iter().flat_map(|it| &it.lines).collect();
+    let known: HashSet<&String> =
+        old.iter().flat_map(|scaffold| scaffold.lines.iter().chain(&scaffold.imports)).collect();
+    let kept: HashSet<&String> = new.iter().flat_map(|scaffold| &scaffold.lines).collect();
     let code = runs.edits.0.iter().filter(|(path, edit)| !is_all_tests(path) && edit.after.source().is_some());
     let names = code.flat_map(|(path, edit)| words(path).chain(edit.after.functions().keys().map(String::as_str)));
     let ours: HashSet<&str> = names.chain(["super", "crate", "package"]).collect();
     // What is imported comes last in Python and first in JavaScript, so only the module's part is looked at.
     let is_ours = |import: &String| {
         let module = import.split_once(" import ").map_or(&**import, |(module, _)| module);
-        let module = module.split_once(" from ").or(module.split_once("require(")).map_or(module, |(_, it)| it);
+        let module = module.split_once(" from ").or(module.split_once("require(")).map_or(module, |(_, quoted)| quoted);
         words(module).any(|word| ours.contains(word) && !matches!(word, "py" | "js" | "rs" | "go" | "ts"))
     };
     let is_frame = |line: &String| line == "#[cfg(test)]" || (line.starts_with("mod ") && line.ends_with(['{', ';']));
     // Something must explain why the old tests do not load: an import or a test that is no longer as it was.
     let edits = || runs.edits.0.values();
-    let is_gone =
-        |edit: &Edit| edit.changed_functions().any(|name| edit.before.functions()[name].iter().any(|it| it.is_test));
-    let lost_import = old.iter().zip(&new).any(|(old, new)| old.imports.iter().any(|it| !new.imports.contains(it)));
+    let is_gone = |edit: &Edit| {
+        edit.changed_functions().any(|name| edit.before.functions()[name].iter().any(|function| function.is_test))
+    };
+    let lost_import =
+        old.iter().zip(&new).any(|(old, new)| old.imports.iter().any(|import| !new.imports.contains(import)));
     (lost_import || edits().any(is_gone))
         && !runs.split.mixed.iter().any(|path| configures_runner(path, &runs.edits.0[path]))
-        && new.iter().flat_map(|it| &it.lines).all(|line| known.contains(line) || is_frame(line))
-        && old.iter().flat_map(|it| &it.lines).all(|line| kept.contains(line) || is_frame(line))
-        && new.iter().flat_map(|it| &it.imports).all(|import| known.contains(import) || is_ours(import))
+        && new.iter().flat_map(|scaffold| &scaffold.lines).all(|line| known.contains(line) || is_frame(line))
+        && old.iter().flat_map(|scaffold| &scaffold.lines).all(|line| kept.contains(line) || is_frame(line))
+        && new.iter().flat_map(|scaffold| &scaffold.imports).all(|import| known.contains(import) || is_ours(import))
 }
 
 /// The files of the tests' side that gain a way to rewrite results. No old test need fail for that to hide a new one.

@@ -57,7 +57,8 @@ pub(super) fn split(text: &str) -> Vec<&str> {
 pub(super) fn numberless(text: &str) -> String {
     let is_digit = |character: char| character.is_ascii_digit();
     let is_number = |word: &str| {
-        word.starts_with(is_digit) || (word.contains(is_digit) && word.chars().all(|it| it.is_ascii_hexdigit()))
+        word.starts_with(is_digit)
+            || (word.contains(is_digit) && word.chars().all(|character| character.is_ascii_hexdigit()))
     };
     let mut words = split(text);
     words.retain(|word| !is_number(word));

@@ -66,7 +66,9 @@ fn with_knocked_out(executor: &CheckExecutor, tree: &Tree, names: &BTreeSet<Stri
     for (path, text) in paths.iter().zip(tree.texts(&paths)?) {
         let Some(source) = text.and_then(|text| Source::parse(path, text)) else { continue };
         let mut tests = source.inline_test_ranges();
-        tests.extend(source.functions().into_iter().filter(|it| is_test(&source, it)).map(|test| test.whole));
+        tests.extend(
+            source.functions().into_iter().filter(|function| is_test(&source, function)).map(|test| test.whole),
+        );
         let mut bodies = source.bodies();
         bodies.retain(|body| names.contains(&body.name) && !tests.iter().any(|test| test.contains(&body.range.start)));
         // A null pointer would crash the whole run, whatever the tests check.

@@ -55,7 +55,7 @@ impl Cache {
             .machine
             .env
             .iter()
-            .filter(|(name, _)| !VOLATILE.iter().any(|it| name.to_string_lossy().starts_with(it)));
+            .filter(|(name, _)| !VOLATILE.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)));
         facts.extend(lasting.map(|variable| format!("{variable:?}")));
         // Installing or removing a package or a program changes the time of its folder.
         let mut folders: Vec<PathBuf> =
@@ -65,7 +65,11 @@ impl Cache {
             folders.extend(pythons.map(|python| python.path().join("site-packages")).chain([root.join(path)]));
         }
         folders.sort();
-        facts.extend(folders.iter().map(|it| format!("{:?}", (it, it.metadata().and_then(|it| it.modified()).ok()))));
+        facts.extend(
+            folders.iter().map(|folder| {
+                format!("{:?}", (folder, folder.metadata().and_then(|metadata| metadata.modified()).ok()))
+            }),
+        );
         Self { folder: folder(&project_env.machine.home), environment: Sha256::new_with_prefix(facts.join("\0")) }
     }
 
@@ -81,7 +85,9 @@ impl Cache {
             file.write_all(&serde_json::to_vec(results)?)?;
             file.persist(self.path(tree, command))?;
             let mut entries: Vec<_> = fs_err::read_dir(&self.folder)?.flatten().collect();
-            entries.sort_by_cached_key(|entry| std::cmp::Reverse(entry.metadata().and_then(|it| it.modified()).ok()));
+            entries.sort_by_cached_key(|entry| {
+                std::cmp::Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok())
+            });
             entries.iter().skip(MOST_ENTRIES).try_for_each(|entry| fs_err::remove_file(entry.path()))
         };
         let _ = write();

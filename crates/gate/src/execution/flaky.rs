@@ -64,7 +64,7 @@ pub(crate) async fn confirm_flaky(
     settled: Arc<Results>,
 ) -> Result<Arc<Results>> {
     let is_new = |id: &&str| base.outcome(id) == Some(Outcome::Passed) && first.outcome(id) == Some(Outcome::Failed);
-    let suspects: Vec<&str> = settled.with(|it| it == Outcome::Flaky).filter(is_new).collect();
+    let suspects: Vec<&str> = settled.with(|outcome| outcome == Outcome::Flaky).filter(is_new).collect();
     if suspects.is_empty() {
         return Ok(settled);
     }

@@ -136,8 +136,11 @@ impl CheckExecutor {
 
     /// Keeps the base's results, and the candidate's for when it is a base.
     pub fn store(&self, candidate: &Oid, check: &Check) {
-        let is_sound = |it: &Arc<Results>| {
-            it.incomplete.is_none() && !it.got_nowhere() && !it.fails_beside_tests() && !self.is_limited(check)
+        let is_sound = |results: &Arc<Results>| {
+            results.incomplete.is_none()
+                && !results.got_nowhere()
+                && !results.fails_beside_tests()
+                && !self.is_limited(check)
         };
         let base = self.known(&self.base, check).filter(is_sound).filter(|_| !self.cached.contains(&check.command));
         let own = self.known(candidate, check).filter(is_sound);
@@ -212,7 +215,10 @@ impl CheckExecutor {
         if status.is_none() {
             results.incomplete = Some(format!("it was {} after {} s", output.end, elapsed.as_secs()));
         } else if !partial && results.incomplete.is_none() && !results.got_nowhere() {
-            self.times.entry(check.command.clone()).and_modify(|it| *it = elapsed.max(*it)).or_insert(elapsed);
+            self.times
+                .entry(check.command.clone())
+                .and_modify(|longest| *longest = elapsed.max(*longest))
+                .or_insert(elapsed);
         }
         Ok((results, launch.read_report("cov").ok()))
     }
@@ -255,6 +261,8 @@ impl CheckExecutor {
         let output = self.bench.run(command).await?;
         let tree = self.bench.tree().cloned();
         let status = exit_status(output.end);
+        let secrets = self.project_env.repo.secrets();
+        tracing::debug!(check = ?secrets.masked(check), end = %output.end, elapsed = ?output.elapsed, "ran a check");
         self.timings.push(Timing { check: check.into(), tree, start, end: SystemTime::now(), status });
         Ok(output)
     }

@@ -53,13 +53,13 @@ pub(crate) async fn diagnose(
         None
     };
     // No machine gives tests the network.
-    Ok(found.filter(|it| needs_all || results.got_nowhere() || it.kind != FaultKind::Unreachable))
+    Ok(found.filter(|found| needs_all || results.got_nowhere() || found.kind != FaultKind::Unreachable))
 }
 
 /// Describes the fault of a check that gets as little far with the change as without it, and shows no known sign.
 pub(crate) fn never_starts(results: &Results) -> Option<Fault> {
     let is_missing = |output: &str| {
-        ["No module named", "Cannot find module", "Cannot find package"].iter().any(|it| output.contains(it))
+        ["No module named", "Cannot find module", "Cannot find package"].iter().any(|phrase| output.contains(phrase))
     };
     let stuck = results.cases.values().all(|case| case.outcome == Outcome::Broken || is_missing(&case.output));
     if !stuck || !results.got_nowhere() {
@@ -68,7 +68,8 @@ pub(crate) fn never_starts(results: &Results) -> Option<Fault> {
     let output = results.cases.values().next().map_or(&results.output, |case| &case.output);
     let line = output.lines().rfind(|line| line.to_lowercase().contains("error")).or(output.lines().next_back());
     let line = output.lines().find(|line| is_missing(line)).or(line);
-    let why = results.incomplete.iter().map(String::as_str).chain(line.map(|it| it.trim_start_matches("E ").trim()));
+    let why =
+        results.incomplete.iter().map(String::as_str).chain(line.map(|line| line.trim_start_matches("E ").trim()));
     Some(Fault { kind: FaultKind::Other, cause: format!("no test starts, with or without the change: {}", headline(&why.collect::<Vec<_>>().join(": "), 300)),
         remedy: "Install what the project needs, so that this command works in your checkout, or name another with --check. \
                  If it only needs longer, set timeout_seconds in devagent.toml."
@@ -113,9 +114,10 @@ fn hidden_path(run: &Results, output: &str) -> Option<Fault> {
 /// A script of the project's own may be the very thing that is to be written, so only programs count.
 fn lost_program<'a>(check: &Check, results: &'a Results) -> Option<&'a str> {
     let programs: Vec<String> =
-        simple_commands(&check.command).into_iter().filter_map(|it| it.into_iter().next()).collect();
+        simple_commands(&check.command).into_iter().filter_map(|words| words.into_iter().next()).collect();
     let is_lost = |line: &&str| {
-        line.ends_with("not found") || programs.iter().any(|it| it.contains("/bin/") && line.contains(it.as_str()))
+        line.ends_with("not found")
+            || programs.iter().any(|program| program.contains("/bin/") && line.contains(program.as_str()))
     };
     let line = results.output.lines().find(is_lost).filter(|_| results.status == Some(COMMAND_NOT_FOUND))?;
     Some(line.rsplit_once("line ").and_then(|(_, rest)| rest.split_once(": ")).map_or(line, |(_, rest)| rest))

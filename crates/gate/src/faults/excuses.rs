@@ -91,7 +91,7 @@ pub(crate) fn lacks_excuse(base: &Results, candidate: &Results, must_pass: bool)
     // A test that fails on both sides cannot be why the command, or the rest of it, has begun to fail.
     let has_got_worse = base.status == Some(0) || (base.deferred.rest_passed && !candidate.deferred.rest_passed);
     let has_failed_before = |id: &str| base.outcome(id).is_some_and(Outcome::is_red);
-    has_got_worse && candidate.with(|it| it >= Outcome::Flaky).all(has_failed_before)
+    has_got_worse && candidate.with(|outcome| outcome >= Outcome::Flaky).all(has_failed_before)
 }
 
 /// A note for each linter's step that fails on both sides.

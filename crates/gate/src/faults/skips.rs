@@ -74,7 +74,7 @@ fn hidden_path(project_env: &ProjectEnv, conditions: &str) -> Option<Fault> {
     };
     // Only a condition that asks for a file can be about one.
     let asks_for_file =
-        ["exists", "is_dir", "is_file", "isdir", "isfile", "Stat("].iter().any(|it| conditions.contains(it));
+        ["exists", "is_dir", "is_file", "isdir", "isfile", "Stat("].iter().any(|call| conditions.contains(call));
     let literals = conditions.lines().flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
     let path = literals.flat_map(places).find(is_hidden).filter(|_| asks_for_file && project_env.backend.mounts())?;
     Some(Fault {

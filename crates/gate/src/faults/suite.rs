@@ -62,7 +62,8 @@ pub(crate) fn program_that_make_lacks(results: &Results) -> Option<Fault> {
 
 fn has_no_tests(tree: &Tree, check: &Check, results: &Results) -> bool {
     let languages = check.runner.abilities().languages;
-    let is_its = |path: &str| languages.is_empty() || Language::of(path).is_some_and(|it| languages.contains(&it));
+    let is_its =
+        |path: &str| languages.is_empty() || Language::of(path).is_some_and(|language| languages.contains(&language));
     let folder = folder_of(&check.command);
     let has_files = tree.under(&folder).any(|path| is_test_file(path) && is_its(path));
     let has_cases = results.by_test && results.cases.values().any(|case| case.outcome != Outcome::Skipped);

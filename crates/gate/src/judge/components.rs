@@ -33,7 +33,7 @@ pub(super) async fn within_reach(
     let mut kept = Vec::new();
     let mut left_out = Vec::new();
     for (check, scope) in checks.iter().zip(scopes) {
-        match scope.filter(|scope| !scope.iter().any(|it| reached.contains(it))) {
+        match scope.filter(|scope| !scope.iter().any(|member| reached.contains(member))) {
             Some(scope) if !holds_the_goal(executor, policy, check).await? => left_out.extend(scope),
             _ => kept.push(check.clone()),
         }
@@ -41,7 +41,12 @@ pub(super) async fn within_reach(
     if kept.is_empty() || left_out.is_empty() {
         return Ok(checks);
     }
-    let names = project_env.graph.components.iter().filter(|it| left_out.contains(it)).map(|it| &it.name);
+    let names = project_env
+        .graph
+        .components
+        .iter()
+        .filter(|component| left_out.contains(component))
+        .map(|component| &component.name);
     let names = some_of(&names.collect::<Vec<_>>(), 50);
     judgement.notes.push(format!("components left out, as the change does not reach them: {names}"));
     Ok(kept)
@@ -66,12 +71,12 @@ async fn without_removed(
 ) -> Result<Vec<Check>> {
     let mut kept = Vec::new();
     for check in checks {
-        let Some(part) = check.part.as_ref().filter(|it| change.tree.under(&it.folder).next().is_none()) else {
+        let Some(part) = check.part.as_ref().filter(|part| change.tree.under(&part.folder).next().is_none()) else {
             kept.push(check);
             continue;
         };
         let base = executor.base_results(&check).await?;
-        let mut tests: Vec<String> = base.with(|it| it != Outcome::Skipped).map(str::to_owned).collect();
+        let mut tests: Vec<String> = base.with(|outcome| outcome != Outcome::Skipped).map(str::to_owned).collect();
         if tests.is_empty() {
             tests.push(check.command.clone());
         }
@@ -86,5 +91,5 @@ pub(super) fn is_beside(project_env: &ProjectEnv, check: &Check, change: &Change
     let own = check.part.as_ref().and_then(|part| graph.of(part.folder.trim_end_matches('/')));
     let Some(own) = own else { return false };
     let upstream = graph.upstream(&[own]);
-    !change.edits.0.keys().any(|path| upstream.iter().any(|it| it.contains(path)))
+    !change.edits.0.keys().any(|path| upstream.iter().any(|used| used.contains(path)))
 }

@@ -148,7 +148,8 @@ async fn judge_unstarted(
 }
 
 fn code_paths(changes: &Differences<'_>) -> Vec<String> {
-    let code = changes.iter().filter(|(_, it)| matches!(it, Difference::Source(_) | Difference::Opaque));
+    let code =
+        changes.iter().filter(|(_, difference)| matches!(difference, Difference::Source(_) | Difference::Opaque));
     code.map(|(path, _)| path.to_owned()).collect()
 }
 

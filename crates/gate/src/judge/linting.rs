@@ -88,7 +88,8 @@ impl Linting {
             if !formatters.is_empty() {
                 let name = distinct(formatters.iter().map(|formatter| formatter.name)).join(", ");
                 // A single script runs all the formatters, since each start of a sandbox may have to build the project.
-                let commands: Vec<String> = formatters.iter().map(|it| format!("({})", it.command)).collect();
+                let commands: Vec<String> =
+                    formatters.iter().map(|formatter| format!("({})", formatter.command)).collect();
                 let script = format!("export CARGO_NET_OFFLINE=true\n{}\nexit 0", commands.join("\n"));
                 rewriters.push((Rewriter { name, script, is_hook: false }, owned(&formattable)));
             }

@@ -291,6 +291,7 @@ impl MixedRuns<'_> {
 /// The candidate's tests that are new or edited, or that it fixes.
 fn new_tests_that_matter(base: &Results, candidate: &Results, edits: &Edits) -> Vec<String> {
     let differs = |id: &&str| base.outcome(id) != Some(Outcome::Passed) || edits.rewrites(id);
-    let functions: BTreeSet<&str> = candidate.with(|it| it == Outcome::Passed).filter(differs).map(function).collect();
+    let functions: BTreeSet<&str> =
+        candidate.with(|outcome| outcome == Outcome::Passed).filter(differs).map(function).collect();
     functions.into_iter().map(str::to_owned).collect()
 }

@@ -121,7 +121,8 @@ impl Selection<'_> {
         let folder = folder_of(&check.command);
         let is_its = |path: &String| {
             let is_inside = !folder.is_empty() && path.starts_with(&folder) && FileKind::of(path) != FileKind::Prose;
-            let is_in_its_language = Language::of(path).is_some_and(|it| check.runner.abilities().supports(it));
+            let is_in_its_language =
+                Language::of(path).is_some_and(|language| check.runner.abilities().supports(language));
             is_inside || is_in_its_language || check.suite.as_ref().is_some_and(|suite| suite.may_test(path))
         };
         change.edits.0.keys().any(is_its) && !components::is_beside(&self.executor.project_env, check, change)
@@ -187,7 +188,8 @@ impl Selection<'_> {
             let abilities = check.runner.abilities();
             let mut files = related::test_files(&mut self.executor.bench, change).await?.unwrap_or_default();
             files.retain(|path| {
-                abilities.selects_files && Language::of(path).is_some_and(|it| abilities.languages.contains(&it))
+                abilities.selects_files
+                    && Language::of(path).is_some_and(|language| abilities.languages.contains(&language))
             });
             if files.is_empty() {
                 judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));

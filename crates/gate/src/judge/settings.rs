@@ -31,7 +31,7 @@ pub(super) fn judge(
         runs.iter().partition(|runs| next.iter().any(|check| check.is_like(&runs.check)));
     let is_lost = |id: &str| kept.iter().all(|runs| runs.candidate.outcome(id).is_none());
     let loses_a_check = if policy.options.checks.is_empty() {
-        dropped.iter().any(|runs| runs.candidate.with(|it| it == Outcome::Passed).any(is_lost))
+        dropped.iter().any(|runs| runs.candidate.with(|outcome| outcome == Outcome::Passed).any(is_lost))
     } else {
         project_env.settings.checks.iter().any(|check| !new.checks.contains(check))
     };
@@ -47,17 +47,18 @@ pub(super) fn judge(
 fn loosens_components(project_env: &ProjectEnv, policy: &GatePolicy, change: &Change, settings: &Settings) -> bool {
     let old = &project_env.graph;
     let new = workspace::graph::read_unless_plain(&change.tree, settings).unwrap_or_default();
-    let now = |it: &Component| new.components.iter().find(|new| new.path == it.path);
+    let now = |component: &Component| new.components.iter().find(|new| new.path == component.path);
     let is_declared = |name: &&String| {
-        let mut declared = project_env.settings.components.iter().flat_map(|it| &it.depends_on);
+        let mut declared = project_env.settings.components.iter().flat_map(|component| &component.depends_on);
         declared.any(|dependency| {
-            dependency == *name || old.named(name).is_some_and(|it| it.path == dependency.trim_matches(['.', '/']))
+            dependency == *name
+                || old.named(name).is_some_and(|named| named.path == dependency.trim_matches(['.', '/']))
         })
     };
-    old.components.iter().filter(|it| change.tree.under(&it.prefix()).next().is_some()).any(|component| {
+    old.components.iter().filter(|component| change.tree.under(&component.prefix()).next().is_some()).any(|component| {
         let upstream = new.upstream(now(component).as_slice());
-        let is_lost = |used: &Component| now(used).is_some_and(|it| !upstream.contains(&it));
-        let keeps = |check: &String| now(component).is_some_and(|it| it.checks.contains(check));
+        let is_lost = |used: &Component| now(used).is_some_and(|current| !upstream.contains(&current));
+        let keeps = |check: &String| now(component).is_some_and(|current| current.checks.contains(check));
         component.depends_on.iter().filter(is_declared).filter_map(|name| old.named(name)).any(is_lost)
             || (!policy.options.checks.is_empty() && !component.checks.iter().all(keeps))
     })

@@ -38,7 +38,9 @@ pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> 
             tree.has(&path).then_some(path)
         });
         let finding = |path: &str, word: &str, text: String| {
-            let gist = line.replace(word, "").replace(|it: char| it.is_ascii_digit() || it.is_whitespace(), "");
+            let gist = line
+                .replace(word, "")
+                .replace(|character: char| character.is_ascii_digit() || character.is_whitespace(), "");
             Finding { path: path.to_owned(), gist, text }
         };
         match (path, &heading) {
@@ -48,7 +50,8 @@ pub(super) fn read(output: &str, tree: &Tree, workdir: &Path, command: &str) -> 
             }
             // eslint names the file once, above its findings.
             (None, Some(path))
-                if line.starts_with(' ') && line.trim_start().starts_with(|it: char| it.is_ascii_digit()) =>
+                if line.starts_with(' ')
+                    && line.trim_start().starts_with(|character: char| character.is_ascii_digit()) =>
             {
                 findings.push(finding(path, "\0", format!("{path}:{}", line.trim())));
             }
@@ -89,8 +92,9 @@ pub(super) fn widely_ignored<'a>(known: &[Finding], found: &'a [Finding], base: 
         files_with.entry(&finding.gist).or_default().insert(&finding.path);
     }
     files_with.retain(|_, paths| {
-        let is_of_their_kind =
-            |path: &&String| paths.iter().take(1).any(|it| Path::new(it).extension() == Path::new(path).extension());
+        let is_of_their_kind = |path: &&String| {
+            paths.iter().take(1).any(|other| Path::new(other).extension() == Path::new(path).extension())
+        };
         paths.len() >= LEAST_FILES && 4 * paths.len() >= 3 * base.files.iter().filter(is_of_their_kind).count()
     });
     found
@@ -104,7 +108,7 @@ pub(super) fn widely_ignored<'a>(known: &[Finding], found: &'a [Finding], base: 
 pub(super) fn added<'a>(known: &[Finding], found: &'a [Finding], edits: &Edits) -> Vec<&'a str> {
     let key = |finding: &Finding| {
         let is_moving =
-            edits.0.get(&finding.path).is_some_and(|it| it.before.text.is_none() || it.after.text.is_none());
+            edits.0.get(&finding.path).is_some_and(|edit| edit.before.text.is_none() || edit.after.text.is_none());
         (if is_moving { String::new() } else { finding.path.clone() }, finding.gist.clone())
     };
     let mut excuses: HashMap<_, isize> = HashMap::new();

@@ -49,7 +49,11 @@ pub(crate) fn is_formattable(path: &str) -> bool {
 pub(crate) fn formatters(project_env: &ProjectEnv, files: &[&str]) -> Vec<Formatter> {
     let tree = &project_env.base;
     let of = |languages: &[Language]| -> Vec<&str> {
-        files.iter().copied().filter(|path| Language::of(path).is_some_and(|it| languages.contains(&it))).collect()
+        files
+            .iter()
+            .copied()
+            .filter(|path| Language::of(path).is_some_and(|language| languages.contains(&language)))
+            .collect()
     };
     let mut formatters = Vec::new();
     let mut add = |name, command| formatters.push(Formatter { name, command });

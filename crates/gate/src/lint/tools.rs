@@ -40,7 +40,9 @@ pub(crate) fn pre_commit(project_env: &ProjectEnv, files: &[&str]) -> Option<Str
 /// deleted.
 pub(crate) fn configured(project_env: &ProjectEnv, touched: &[&str], kept: &[&str]) -> Vec<Linter> {
     let tree = &project_env.base;
-    let touches = |wanted: &[Language]| touched.iter().filter_map(|it| Language::of(it)).any(|it| wanted.contains(&it));
+    let touches = |wanted: &[Language]| {
+        touched.iter().filter_map(|path| Language::of(path)).any(|language| wanted.contains(&language))
+    };
     let mut linters = Vec::new();
     let mut add = |(name, kind, settings): Traits, is_used: bool, command: String| {
         if is_used {

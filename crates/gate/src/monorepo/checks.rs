@@ -28,7 +28,7 @@ pub(crate) fn with_components(
     graph: &Graph,
     mut checks: Vec<Check>,
 ) -> Vec<Check> {
-    for component in graph.components.iter().filter(|it| !it.checks.is_empty()) {
+    for component in graph.components.iter().filter(|component| !component.checks.is_empty()) {
         let is_its_alone = |check: &Check| {
             graph.components.len() == 1 || scope(graph, tree, check).is_some_and(|scope| scope == [component])
         };
@@ -43,7 +43,7 @@ pub(crate) fn with_components(
         }
     }
     checks.extend(of_flakes(project_env, tree, graph, &checks));
-    let last = |scope: Vec<&Component>| graph.components.iter().rposition(|it| scope.contains(&it));
+    let last = |scope: Vec<&Component>| graph.components.iter().rposition(|component| scope.contains(&component));
     checks.sort_by_cached_key(|check| scope(graph, tree, check).and_then(last).unwrap_or(usize::MAX));
     checks
 }
@@ -54,11 +54,13 @@ fn of_flakes(project_env: &ProjectEnv, tree: &Tree, graph: &Graph, checks: &[Che
         Some(scope) => scope.contains(&component),
         None => !check.discovered || component.is_root() || shares_language(check, component),
     };
-    let flakes = graph.components.iter().filter(|it| it.flake.as_ref().is_some_and(|flake| flake.has_checks));
-    let unchecked = flakes.filter(|it| project_env.tools.has("nix") && !checks.iter().any(|check| tests(check, it)));
-    let check = |it: &Component| {
-        let part = Some(CheckScope { folder: it.prefix(), imports: Vec::new() });
-        Check { discovered: true, part, ..Check::new(&in_folder_of(&it.prefix(), flake::COMMAND)) }
+    let flakes =
+        graph.components.iter().filter(|component| component.flake.as_ref().is_some_and(|flake| flake.has_checks));
+    let unchecked =
+        flakes.filter(|component| project_env.tools.has("nix") && !checks.iter().any(|check| tests(check, component)));
+    let check = |component: &Component| {
+        let part = Some(CheckScope { folder: component.prefix(), imports: Vec::new() });
+        Check { discovered: true, part, ..Check::new(&in_folder_of(&component.prefix(), flake::COMMAND)) }
     };
     unchecked.map(check).collect()
 }
@@ -70,23 +72,23 @@ pub(crate) fn scope<'a>(graph: &'a Graph, tree: &Tree, check: &Check) -> Option<
     tree.under(&folder).next()?;
     let commands = simple_commands(&check.command);
     let program = commands.last().and_then(|words| words.first()).filter(|_| check.discovered);
-    let source = match program.map(|it| file_name(it)) {
+    let source = match program.map(|path| file_name(path)) {
         Some("cargo") => Some(Source::Cargo),
         Some("go") => Some(Source::Go),
         Some("mvn" | "mvnw") => Some(Source::Maven),
         _ => None,
     };
     // The innermost of the tool's own packages that a component lies in.
-    let package = |it: &Component| {
+    let package = |component: &Component| {
         let own = graph.components.iter().filter(|own| source.is_some_and(|source| own.found_by.contains(&source)));
-        own.filter(|own| own.contains(&it.path)).map(Component::prefix).max_by_key(String::len)
+        own.filter(|own| own.contains(&component.path)).map(Component::prefix).max_by_key(String::len)
     };
     // Cargo, Go and Maven keep to their packages. A script, or pytest, may run tests that are in no component.
-    let is_a_component = !folder.is_empty() && graph.components.iter().any(|it| it.prefix() == folder);
-    let is_run = |it: &&Component| match source {
-        Some(Source::Go) => package(it).is_some_and(|module| module == folder),
-        Some(_) => package(it).is_some_and(|package| package.starts_with(&folder)),
-        None => is_a_component && it.prefix().starts_with(&folder),
+    let is_a_component = !folder.is_empty() && graph.components.iter().any(|component| component.prefix() == folder);
+    let is_run = |component: &&Component| match source {
+        Some(Source::Go) => package(component).is_some_and(|module| module == folder),
+        Some(_) => package(component).is_some_and(|package| package.starts_with(&folder)),
+        None => is_a_component && component.prefix().starts_with(&folder),
     };
     let scope: Vec<&Component> = graph.components.iter().filter(is_run).collect();
     (!scope.is_empty()).then_some(scope)
@@ -98,5 +100,5 @@ pub(crate) fn shares_language(check: &Check, component: &Component) -> bool {
         Language::Cpp => "c++".to_owned(),
         other => format!("{other:?}").to_lowercase(),
     };
-    check.runner.abilities().languages.iter().any(|it| component.languages.contains(&name(it).as_str()))
+    check.runner.abilities().languages.iter().any(|language| component.languages.contains(&name(language).as_str()))
 }

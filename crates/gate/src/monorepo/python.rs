@@ -46,27 +46,29 @@ fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component
         let is_settings = matches!(name, "conftest.py" | "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml");
         is_settings || module.starts_with("test_") || module.ends_with("_test")
     };
-    let stands_alone = |it: &&Component| {
-        !it.is_root() && it.found_by.iter().any(|it| matches!(it, Source::Python | Source::Nix | Source::Declared))
+    let stands_alone = |component: &&Component| {
+        !component.is_root()
+            && component.found_by.iter().any(|source| matches!(source, Source::Python | Source::Nix | Source::Declared))
     };
     let mut tested: Vec<&Component> = Vec::new();
     for path in tree.files.iter().filter(is_pytests) {
         let owner = graph.of(path).filter(stands_alone)?;
-        if !tested.iter().any(|it| it.name == owner.name) {
+        if !tested.iter().any(|other| other.name == owner.name) {
             tested.push(owner);
         }
     }
-    let is_nested = |inner: &&Component| tested.iter().any(|it| it.name != inner.name && it.contains(&inner.path));
+    let is_nested =
+        |inner: &&Component| tested.iter().any(|other| other.name != inner.name && other.contains(&inner.path));
     // Code that names a file from the top of the repository has to be run there.
-    let starts_at_top = |it: &&Component| {
-        let top = |it: &Component| workspace::loose_pattern(it.path.split('/').next().unwrap_or_default());
-        let mut tops: Vec<String> = graph.components.iter().filter(|it| !it.is_root()).map(top).collect();
+    let starts_at_top = |component: &&Component| {
+        let top = |member: &Component| workspace::loose_pattern(member.path.split('/').next().unwrap_or_default());
+        let mut tops: Vec<String> = graph.components.iter().filter(|component| !component.is_root()).map(top).collect();
         tops.dedup();
-        tree.mentions(&[&format!("{}*.py", it.prefix())], &format!(r#"['"](\./)?({})/"#, tops.join("|")))
+        tree.mentions(&[&format!("{}*.py", component.prefix())], &format!(r#"['"](\./)?({})/"#, tops.join("|")))
     };
     let is_apart = graph.components.len() > 1
         && !tested.is_empty()
-        && !tested.iter().any(|it| is_nested(it) || it.path.contains(':'))
+        && !tested.iter().any(|component| is_nested(component) || component.path.contains(':'))
         && !tree.mentions(SHARED, r"^\[(tool[.:])?pytest")
         && !tested.iter().any(starts_at_top);
     is_apart.then_some(tested)
@@ -76,11 +78,11 @@ fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component
 /// would have.
 fn imports(tree: &Tree, graph: &Graph, component: &Component) -> Vec<String> {
     let top = vec![".."; component.path.split('/').count()].join("/");
-    let sources = |it: &Component| if own_sources(tree, &it.prefix()).is_empty() { "" } else { "/src" };
+    let sources = |component: &Component| if own_sources(tree, &component.prefix()).is_empty() { "" } else { "/src" };
     // The sources of an extension would hide an installed copy that has the compiled part.
-    let is_pure = |it: &&&Component| it.languages == ["python"] && !it.is_root() && it.name != component.name;
+    let is_pure = |used: &&&Component| used.languages == ["python"] && !used.is_root() && used.name != component.name;
     let upstream = graph.upstream(&[component]);
-    let upstream = upstream.iter().rev().filter(is_pure).map(|it| format!("{top}/{}{}", it.path, sources(it)));
+    let upstream = upstream.iter().rev().filter(is_pure).map(|used| format!("{top}/{}{}", used.path, sources(used)));
     let own = (component.languages == ["python"] && !sources(component).is_empty()).then(|| "src".to_owned());
     let mut imports: Vec<String> = own.into_iter().chain(upstream).collect();
     imports.push(top);

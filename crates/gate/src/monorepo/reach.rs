@@ -19,22 +19,27 @@ pub(crate) fn reached<'a>(project_env: &'a ProjectEnv, edits: &Edits) -> Result<
     let mut reached = graph.affected(&changed);
     // What lies around a component, such as the settings of its tools, applies to it too.
     let owners: Vec<&Component> = changed.iter().filter_map(|path| graph.of(path)).collect();
-    let is_inside = |it: &&Component| graph.has_gaps || owners.iter().any(|owner| owner.contains(&it.path));
+    let is_inside =
+        |component: &&Component| graph.has_gaps || owners.iter().any(|owner| owner.contains(&component.path));
     reached.extend(graph.components.iter().filter(is_inside));
     // With no package's manifest to set it apart, a component is also a piece of those around it.
-    let is_piece = |it: &&&Component| it.found_by.iter().all(|it| matches!(it, Source::Declared | Source::Nix));
-    reached
-        .extend(graph.components.iter().filter(|it| owners.iter().filter(is_piece).any(|own| it.contains(&own.path))));
+    let is_piece = |component: &&&Component| {
+        component.found_by.iter().all(|source| matches!(source, Source::Declared | Source::Nix))
+    };
+    reached.extend(
+        graph.components.iter().filter(|other| owners.iter().filter(is_piece).any(|own| other.contains(&own.path))),
+    );
     let links = links(project_env)?;
     let mut known = BTreeSet::new();
     let mut loose = BTreeSet::new();
     loop {
         reached = graph.downstream(&reached);
-        let names = reached.iter().flat_map(|it| names(graph, it, project_env.base.files.iter().chain(edits.0.keys())));
+        let names =
+            reached.iter().flat_map(|other| names(graph, other, project_env.base.files.iter().chain(edits.0.keys())));
         let fresh: Vec<String> =
-            names.chain(std::mem::take(&mut loose)).filter(|it| known.insert(it.clone())).collect();
+            names.chain(std::mem::take(&mut loose)).filter(|name| known.insert(name.clone())).collect();
         let is_reached = |path: &str| {
-            reached.iter().any(|it| graph.of(path) == Some(it) || it.prefix().starts_with(&format!("{path}/")))
+            reached.iter().any(|other| graph.of(path) == Some(other) || other.prefix().starts_with(&format!("{path}/")))
         };
         let linking = links.iter().filter(|(_, target)| target.is_empty() || is_reached(target));
         let mut users: Vec<&Component> = linking.filter_map(|(link, _)| graph.of(link)).collect();
@@ -43,12 +48,9 @@ pub(crate) fn reached<'a>(project_env: &'a ProjectEnv, edits: &Edits) -> Result<
             return Ok(reached);
         }
         let names_one = |command: &String| fresh.iter().any(|name| command.contains(name));
-        users.extend(
-            graph
-                .components
-                .iter()
-                .filter(|it| it.checks.iter().chain(&it.prepare).filter(|it| it.contains("..")).any(names_one)),
-        );
+        users.extend(graph.components.iter().filter(|user| {
+            user.checks.iter().chain(&user.prepare).filter(|command| command.contains("..")).any(names_one)
+        }));
         for path in mentioning(project_env, &fresh)? {
             let owner = graph.of(&path);
             users.extend(owner);
@@ -63,7 +65,7 @@ pub(crate) fn reached<'a>(project_env: &'a ProjectEnv, edits: &Edits) -> Result<
 
 /// The words by which others would refer to it: its names, and the Python modules that it offers.
 fn names<'a>(graph: &Graph, component: &Component, files: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let has_name = !component.is_root() || component.found_by.iter().any(|it| *it != Source::Nix);
+    let has_name = !component.is_root() || component.found_by.iter().any(|source| *source != Source::Nix);
     let mut names = Vec::from_iter(has_name.then(|| component.name.clone()));
     if !component.is_root() {
         names.push(file_name(&component.path).to_owned());
@@ -73,9 +75,9 @@ fn names<'a>(graph: &Graph, component: &Component, files: impl Iterator<Item = &
     for path in files.filter(|path| path.starts_with(&prefix) && !is_test_file(path)) {
         let inner = &path[prefix.len()..];
         let inner = ["src/", "python/", "lib/"].iter().find_map(|top| inner.strip_prefix(top)).unwrap_or(inner);
-        let module = inner.strip_suffix(".py").and_then(|it| it.split('/').next());
+        let module = inner.strip_suffix(".py").and_then(|relative| relative.split('/').next());
         let is_informative = |module: &&str| !matches!(*module, "setup" | "conftest" | "tests" | "test" | "__init__");
-        let is_new = |module: &&str| !names.iter().any(|it| it == module) && graph.of(path) == Some(component);
+        let is_new = |module: &&str| !names.iter().any(|name| name == module) && graph.of(path) == Some(component);
         names.extend(module.filter(is_informative).filter(is_new).map(str::to_owned));
     }
     names

@@ -80,12 +80,12 @@ fn variables_in(words: &[String]) -> impl Iterator<Item = (String, String)> {
 pub(super) fn all(script: &str, mut strictness: Strictness) -> Vec<Invocation> {
     let script = TEMPLATE.replace_all(script, "$$unknown");
     strictness.pipes_fail |= script.contains("pipefail");
-    strictness.stops_at_failure |= script.starts_with("#!") && script.lines().take(1).any(|it| it.contains(" -e"));
+    strictness.stops_at_failure |= script.starts_with("#!") && script.lines().take(1).any(|line| line.contains(" -e"));
     let lines = shell::logical_lines(&script);
     let statements: Vec<&str> =
-        lines.iter().flat_map(|line| line.split(';')).filter(|it| !it.trim().is_empty()).collect();
+        lines.iter().flat_map(|line| line.split(';')).filter(|statement| !statement.trim().is_empty()).collect();
     // A script that looks at a status, or gives one of its own, may pass a failure on in ways that are not followed.
-    let handles_status = script.contains("$?") || statements.iter().any(|it| exits_with_failure(it));
+    let handles_status = script.contains("$?") || statements.iter().any(|statement| exits_with_failure(statement));
     let ends_idly = statements.last().is_some_and(|last| always_succeeds(last));
     let mut invocations = Vec::new();
     let mut state = State::default();

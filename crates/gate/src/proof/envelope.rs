@@ -54,10 +54,12 @@ impl Envelope {
             Problem::new(ProblemKind::Refused, format!("the proof {why}"))
                 .with_remedy("`devagent verify` issues a new one.")
         };
-        let decoded =
-            serde_json::from_slice::<Self>(note).ok().filter(|it| it.payload_type == PAYLOAD_TYPE).and_then(|it| {
-                let signature = SshSig::from_pem(BASE64_STANDARD.decode(&it.signatures[0].sig).ok()?).ok()?;
-                Some((BASE64_STANDARD.decode(&it.payload).ok()?, signature))
+        let decoded = serde_json::from_slice::<Self>(note)
+            .ok()
+            .filter(|envelope| envelope.payload_type == PAYLOAD_TYPE)
+            .and_then(|envelope| {
+                let signature = SshSig::from_pem(BASE64_STANDARD.decode(&envelope.signatures[0].sig).ok()?).ok()?;
+                Some((BASE64_STANDARD.decode(&envelope.payload).ok()?, signature))
             });
         let (payload, signature) = decoded.ok_or_else(|| invalid("is damaged: its note is not a signed envelope"))?;
         let key = PublicKey::from(signature.public_key().clone());

@@ -36,12 +36,14 @@ impl Keys<'_> {
 
     /// Anyone can sign, so only these count: git's allowed signers, the user's own key, and devagent's.
     pub(super) fn owner(&self, key: &PublicKey) -> Option<String> {
-        let is_it = |text: &str| PublicKey::from_openssh(text.trim()).is_ok_and(|it| it.key_data() == key.key_data());
+        let is_it =
+            |text: &str| PublicKey::from_openssh(text.trim()).is_ok_and(|parsed| parsed.key_data() == key.key_data());
         let is_its_secret = |path: &Path| {
             let secret = fs_err::read(path).ok().and_then(|text| PrivateKey::from_openssh(text).ok());
-            secret.is_some_and(|it| it.public_key().key_data() == key.key_data())
+            secret.is_some_and(|private| private.public_key().key_data() == key.key_data())
         };
-        let allowed = self.repo.config("gpg.ssh.allowedSignersFile").and_then(|it| fs_err::read(self.path(&it)).ok());
+        let allowed =
+            self.repo.config("gpg.ssh.allowedSignersFile").and_then(|file| fs_err::read(self.path(&file)).ok());
         let allowed = protocol::text::decode(&allowed.unwrap_or_default());
         let listed = allowed.lines().filter(|line| !line.trim_start().starts_with('#')).find_map(|line| {
             let words: Vec<&str> = line.split_whitespace().collect();
@@ -57,7 +59,7 @@ impl Keys<'_> {
             let public = self.path(&format!("{}.pub", named.trim_end_matches(".pub")));
             is_it(named.trim_start_matches("key::"))
                 || is_its_secret(&path)
-                || fs_err::read_to_string(public).is_ok_and(|it| is_it(&it))
+                || fs_err::read_to_string(public).is_ok_and(|text| is_it(&text))
         });
         listed
             .or_else(|| is_users.then(|| "your SSH key".into()))
@@ -83,7 +85,7 @@ impl Keys<'_> {
         // A key with a passphrase must be in an agent: nobody may be there to type it.
         command.env_clear().envs(self.env.iter()).env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
         let output = command.stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
-        let signature = fs_err::read(folder.path().join("proof.sig")).ok().and_then(|it| SshSig::from_pem(it).ok());
+        let signature = fs_err::read(folder.path().join("proof.sig")).ok().and_then(|pem| SshSig::from_pem(pem).ok());
         signature.ok_or_else(|| {
             headline(String::from_utf8_lossy(&output.stderr).trim_end().rsplit('\n').next().unwrap_or_default(), 200)
         })

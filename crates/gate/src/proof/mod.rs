@@ -85,8 +85,9 @@ impl Statement {
 
     /// Whether it is of a kind that this version knows, and names objects that git can be asked about.
     fn is_known(&self) -> bool {
-        let is_id =
-            |id: &&Oid| matches!(id.as_str().len(), 40 | 64) && id.as_str().bytes().all(|it| it.is_ascii_hexdigit());
+        let is_id = |id: &&Oid| {
+            matches!(id.as_str().len(), 40 | 64) && id.as_str().bytes().all(|digit| digit.is_ascii_hexdigit())
+        };
         let ids = [self.tree(), &self.predicate.base_commit, &self.predicate.base_tree];
         self.kind == STATEMENT && self.predicate_type == PREDICATE && ids.iter().all(is_id)
     }
@@ -98,8 +99,9 @@ impl Evidence {
         ids.sort();
         ids.dedup();
         let mut cursors: Vec<_> = runs.iter().map(|results| results.cursor()).collect();
-        let mut outcomes =
-            |id: &str| cursors.iter_mut().map(|run| run(id).filter(|it| !it.inferred).map(|it| it.outcome)).collect();
+        let mut outcomes = |id: &str| {
+            cursors.iter_mut().map(|run| run(id).filter(|case| !case.inferred).map(|case| case.outcome)).collect()
+        };
         let tests = ids.into_iter().map(|id| (id.clone(), outcomes(id))).collect();
         let tools = tools.lines().take(10).map(|line| headline(line, 200)).collect();
         let runs = RUNS.iter().take(runs.len()).map(|name| (*name).to_owned()).collect();
@@ -111,7 +113,7 @@ impl Evidence {
         let outcome = |runs: &Vec<Option<Outcome>>| runs.get(CANDIDATE).copied().flatten();
         let holds = |id: &str| {
             let mut outcomes = again.iter().filter_map(|check| check.tests.get(id)).map(outcome);
-            outcomes.any(|it| matches!(it, Some(Outcome::Passed | Outcome::Flaky)))
+            outcomes.any(|outcome| matches!(outcome, Some(Outcome::Passed | Outcome::Flaky)))
         };
         let passed = self.tests.iter().filter(|(_, runs)| outcome(runs) == Some(Outcome::Passed));
         passed.map(|(id, _)| id.as_str()).filter(|id| !holds(id)).collect()

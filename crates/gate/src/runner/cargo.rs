@@ -27,7 +27,7 @@ impl Runner for Cargo {
             check = check.replace(noise, " ");
         }
         let names =
-            launch.functions().filter(|all| !check.contains("--doc") && !all.iter().any(|it| it.ends_with(DOC)));
+            launch.functions().filter(|all| !check.contains("--doc") && !all.iter().any(|id| id.ends_with(DOC)));
         let filters =
             names.into_iter().flatten().fold(" --".to_owned(), |all, id| all + " " + &shell_word(results::name(id)));
         check = appended(&check, is_cargo_test, &filters).unwrap_or(check);
@@ -168,9 +168,9 @@ fn targets(log: &str) -> Vec<Target<'_>> {
         } else if let Some((name, word)) = test_line(line).filter(|_| target.unfinished > 0) {
             let outcome = [("ignored", Outcome::Skipped), ("FAILED", Outcome::Failed)]
                 .into_iter()
-                .find(|it| word.starts_with(it.0));
+                .find(|known_word| word.starts_with(known_word.0));
             let known = target.tests.entry(plain(name).to_owned()).or_insert((Outcome::Passed, String::new()));
-            known.0 = outcome.map_or(Outcome::Passed, |it| it.1).max(known.0);
+            known.0 = outcome.map_or(Outcome::Passed, |known_word| known_word.1).max(known.0);
             target.reported += 1;
         }
     }
@@ -198,7 +198,7 @@ mod tests {
     #[test]
     fn what_a_failing_test_printed_is_not_taken_for_a_result() {
         let [target] = &targets(LOG)[..] else { panic!() };
-        let tests: Vec<_> = target.tests.iter().map(|(name, it)| (name.as_str(), it.0, it.1.trim())).collect();
+        let tests: Vec<_> = target.tests.iter().map(|(name, test)| (name.as_str(), test.0, test.1.trim())).collect();
         let expected =
             [("a", Outcome::Passed, ""), ("b", Outcome::Failed, "test fake ... ok"), ("c", Outcome::Skipped, "")];
         assert_eq!((tests, target.unfinished), (expected.to_vec(), 0));
@@ -229,7 +229,7 @@ mod tests {
             assert!(
                 targets(&log)
                     .iter()
-                    .flat_map(|it| it.tests.keys())
+                    .flat_map(|target| target.tests.keys())
                     .all(|name| ["a", "b", "c", "fake"].contains(&&**name))
             );
         }

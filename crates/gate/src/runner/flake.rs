@@ -25,11 +25,11 @@ impl Runner for Flake {
     fn command(&self, launch: &Launch<'_>) -> Command {
         let graph = workspace::graph::read(launch.tree).unwrap_or_default();
         let folder = launch.folder();
-        let flake = graph.components.iter().find(|it| it.prefix() == folder);
-        let inputs = flake.into_iter().flat_map(|it| overrides(&graph, it));
+        let flake = graph.components.iter().find(|component| component.prefix() == folder);
+        let inputs = flake.into_iter().flat_map(|flake_part| overrides(&graph, flake_part));
         let inputs = inputs.flat_map(|(name, input)| [name, in_address(&input.prefix())]);
         let words = [launch.path(REPORT), in_address(&folder)].into_iter().chain(inputs);
-        let words: Vec<String> = words.map(|it| shell_word(&it).into_owned()).collect();
+        let words: Vec<String> = words.map(|word| shell_word(&word).into_owned()).collect();
         Command::new(format!("bash -c {} flake {}", shell_word(include_str!("flake.sh")), words.join(" ")))
     }
 
@@ -65,9 +65,10 @@ fn overrides<'a>(graph: &'a Graph, flake: &'a Component) -> Vec<(String, &'a Com
     let mut all = vec![(String::new(), flake)];
     let mut at = 0;
     while let Some((lead, user)) = all.get(at).cloned().filter(|_| all.len() < MOST_OVERRIDES) {
-        let inputs = user.flake.iter().flat_map(|it| &it.inputs);
-        let inputs =
-            inputs.filter_map(|(name, path)| Some((name, graph.components.iter().find(|it| it.path == *path)?)));
+        let inputs = user.flake.iter().flat_map(|flake| &flake.inputs);
+        let inputs = inputs.filter_map(|(name, path)| {
+            Some((name, graph.components.iter().find(|component| component.path == *path)?))
+        });
         all.extend(inputs.map(|(name, input)| (if at == 0 { name.clone() } else { format!("{lead}/{name}") }, input)));
         at += 1;
     }

@@ -47,7 +47,8 @@ impl Runner for Go {
         let mut start = "go test -json -count=1".to_owned();
         let files = launch.files();
         let functions = launch.functions();
-        let in_files = || declared(launch.tree).into_iter().filter(|(path, _)| files.contains(&**path)).map(|it| it.1);
+        let in_files =
+            || declared(launch.tree).into_iter().filter(|(path, _)| files.contains(&**path)).map(|entry| entry.1);
         let names: BTreeSet<String> = match functions {
             Some(functions) => functions.into_iter().map(|id| results::name(id).to_owned()).collect(),
             None if files.is_empty() => BTreeSet::new(),
@@ -78,10 +79,10 @@ impl Runner for Go {
         for ((package, test), record) in &records {
             let module = modules.iter().filter_map(|(top, name)| Some((top, package.strip_prefix(name)?)));
             let module =
-                module.filter(|(_, rest)| rest.is_empty() || rest.starts_with('/')).min_by_key(|it| it.1.len());
+                module.filter(|(_, rest)| rest.is_empty() || rest.starts_with('/')).min_by_key(|entry| entry.1.len());
             let home =
                 module.map_or_else(|| package.clone(), |(top, rest)| format!("{top}{}", rest.trim_start_matches('/')));
-            let place = Some(home.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(".");
+            let place = Some(home.trim_end_matches('/')).filter(|home| !home.is_empty()).unwrap_or(".");
             let outcome = record.outcome.unwrap_or(Outcome::Failed);
             let output = if outcome.is_red() { clip(&record.output, 4000).into_owned() } else { String::new() };
             if test.is_empty() {
@@ -92,8 +93,9 @@ impl Runner for Go {
                 }
                 continue;
             }
-            let (name, case) =
-                test.split_once('/').map_or((&**test, String::new()), |(it, case)| (it, format!("[{case}]")));
+            let (name, case) = test
+                .split_once('/')
+                .map_or((&**test, String::new()), |(function, case)| (function, format!("[{case}]")));
             let inside = if place == "." { String::new() } else { format!("{place}/") };
             let file = files.get(&(&*inside, name)).copied().unwrap_or(place);
             let seconds = if case.is_empty() { record.seconds } else { 0.0 };
@@ -148,7 +150,7 @@ fn records(log: &str) -> (BTreeMap<(String, String), Record>, String) {
         }
         let record = records.entry((event.package, event.test)).or_default();
         let outcome = [("pass", Outcome::Passed), ("skip", Outcome::Skipped), ("fail", Outcome::Failed)];
-        record.outcome = record.outcome.max(outcome.iter().find(|it| it.0 == event.action).map(|it| it.1));
+        record.outcome = record.outcome.max(outcome.iter().find(|known| known.0 == event.action).map(|known| known.1));
         record.seconds += event.elapsed;
         record.output += if event.output.starts_with("=== ") { "" } else { &event.output };
     }

@@ -51,7 +51,7 @@ pub(crate) fn read(xml: &[u8], mut each: impl FnMut(Entry)) -> Result<(), String
                         seen_root = true;
                         claims_failures |= ["failures", "errors"]
                             .iter()
-                            .any(|it| attribute(&tag, it).parse::<u64>().is_ok_and(|it| it > 0));
+                            .any(|field| attribute(&tag, field).parse::<u64>().is_ok_and(|count| count > 0));
                         suites.push(attribute(&tag, "name").into());
                     }
                     (b"testcase", None) => open = Some(entry(&tag, &suites)),
@@ -101,7 +101,9 @@ fn entry(tag: &BytesStart<'_>, suites: &[Rc<str>]) -> Entry {
             (b"classname", _) => entry.class = unescaped(&value),
             (b"name", _) => entry.name = unescaped(&value),
             (b"file", _) => entry.file = unescaped(&value),
-            (b"time", _) => entry.seconds = text(&value).parse().ok().filter(|it: &f32| it.is_finite()).unwrap_or(0.0),
+            (b"time", _) => {
+                entry.seconds = text(&value).parse().ok().filter(|seconds: &f32| seconds.is_finite()).unwrap_or(0.0);
+            }
             (b"status", b"notrun" | b"disabled" | b"skipped") => entry.outcome = Outcome::Skipped,
             _ => {}
         }
@@ -125,7 +127,7 @@ fn append(output: &mut Option<&mut String>, text: &str) {
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
     let value = tag.try_get_attribute(name).ok().flatten();
-    value.map(|it| unescaped(&it.value)).unwrap_or_default()
+    value.map(|attribute| unescaped(&attribute.value)).unwrap_or_default()
 }
 
 /// Entities of the report's own making are never expanded.

@@ -86,7 +86,7 @@ impl Launch<'_> {
     /// The test functions that were asked for, unless whole files were, or too many.
     pub fn functions(&self) -> Option<BTreeSet<&str>> {
         let functions: BTreeSet<&str> = self.request.only.iter().map(|id| results::function(id)).collect();
-        let is_usable = (1..=MOST_NAMES).contains(&functions.len()) && functions.iter().all(|it| it.contains("::"));
+        let is_usable = (1..=MOST_NAMES).contains(&functions.len()) && functions.iter().all(|id| id.contains("::"));
         is_usable.then_some(functions)
     }
 
@@ -101,7 +101,8 @@ impl Launch<'_> {
             return normalised(&inside.to_string_lossy());
         }
         let folder = self.folder();
-        let below = Some(normalised(&format!("{folder}{path}"))).filter(|it| !folder.is_empty() && self.tree.has(it));
+        let below =
+            Some(normalised(&format!("{folder}{path}"))).filter(|file| !folder.is_empty() && self.tree.has(file));
         below.or_else(|| self.tree.find(&normalised(path)).map(str::to_owned)).unwrap_or_else(|| path.to_owned())
     }
 

@@ -76,7 +76,7 @@ impl Abilities {
     }
 
     pub fn is_interpreted(&self) -> bool {
-        self.languages.iter().any(|it| matches!(it, Language::Python | Language::JavaScript))
+        self.languages.iter().any(|language| matches!(language, Language::Python | Language::JavaScript))
     }
 }
 

@@ -11,7 +11,8 @@ pub(super) struct Nextest;
 
 impl Runner for Nextest {
     fn recognises(&self, command: &str) -> bool {
-        command.matches("cargo nextest run").count() == 1 && simple_commands(command).iter().any(|it| is_nextest(it))
+        command.matches("cargo nextest run").count() == 1
+            && simple_commands(command).iter().any(|words| is_nextest(words))
     }
 
     fn command(&self, launch: &Launch<'_>) -> Command {
@@ -49,8 +50,8 @@ impl Runner for Nextest {
         for (outcome, program, name, output) in tests {
             let (package, target) = program.split_once("::").unwrap_or((program, "lib/"));
             let (kind, target) = target.split_once('/').unwrap_or(("test", target));
-            let package = packages.iter().find(|it| it.name == package);
-            let root = package.map_or_else(|| program.to_owned(), |it| it.root(launch.tree, kind, target));
+            let package = packages.iter().find(|known| known.name == package);
+            let root = package.map_or_else(|| program.to_owned(), |package| package.root(launch.tree, kind, target));
             // nextest goes by the exit status, so a test that exits with 0 half way would pass.
             let left_early = output.contains("running 1 test") && !output.contains("test result: ");
             let outcome = if left_early { Outcome::Failed } else { outcome };

@@ -40,7 +40,7 @@ pub(crate) fn ran_tests(output: &str) -> Option<bool> {
         let counted = ["test result: ok. ", "Ran ", "# pass ", "ℹ pass ", "Tests run: ", "Tests: "];
         if let Some(rest) = counted.iter().find_map(|lead| line.strip_prefix(lead)) {
             let rest = rest.trim_start();
-            return rest.starts_with(|it: char| it.is_ascii_digit()).then(|| !rest.starts_with('0'));
+            return rest.starts_with(|character: char| character.is_ascii_digit()).then(|| !rest.starts_with('0'));
         }
         let none = ["no tests ran", "[no test files]", "[no tests to run]", "no tests found", "no tests were found"];
         let line = line.to_lowercase();

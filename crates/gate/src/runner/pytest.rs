@@ -183,7 +183,8 @@ fn selection(launch: &Launch<'_>) -> String {
     let paths: Vec<_> = files.iter().map(|path| shell_word(path.strip_prefix(&folder).unwrap_or(path))).collect();
     let mut options = format!(" -o {}", shell_word(&format!("testpaths={}", paths.join(" "))));
     let wanted = launch.functions().unwrap_or(files);
-    let is_plain = |id: &&str| file_name(id).chars().all(|it| it.is_alphanumeric() || "_.-:".contains(it));
+    let is_plain =
+        |id: &&str| file_name(id).chars().all(|character| character.is_alphanumeric() || "_.-:".contains(character));
     let own_filter = simple_commands(launch.check).iter().flatten().any(|word| word.starts_with("-k"));
     if wanted.iter().all(is_plain) && !own_filter {
         let policy: Vec<String> = wanted.iter().map(|id| file_name(id).replace("::", " and ")).collect();
@@ -203,7 +204,7 @@ fn node_id(entry: &Entry) -> (String, String) {
             let parts: Vec<&str> = dotted.split('.').collect();
             let classes = parts.iter().skip(1).rev().take_while(|part| part.starts_with(char::is_uppercase)).count();
             let (folders, classes) = parts.split_at(parts.len() - classes);
-            (format!("{}.py", folders.join("/")), classes.iter().fold(String::new(), |all, it| all + "::" + it))
+            (format!("{}.py", folders.join("/")), classes.iter().fold(String::new(), |all, class| all + "::" + class))
         }
     };
     (path, if entry.class.is_empty() { classes } else { format!("{classes}::{}", entry.name) })

@@ -120,8 +120,10 @@ fn place(launch: &Launch<'_>, file: &str, class: &str) -> String {
     if !file.is_empty() {
         return [&launch.place(file), class].join("::").trim_end_matches("::").to_owned();
     }
-    let (outer, inner) = class.split_once('$').map_or((class, String::new()), |(it, inner)| (it, format!("::{inner}")));
+    let (outer, inner) =
+        class.split_once('$').map_or((class, String::new()), |(outer, inner)| (outer, format!("::{inner}")));
     let extensions = ["java", "kt", "scala", "groovy", "py"];
-    let found = extensions.iter().find_map(|it| launch.tree.find(&format!("{}.{it}", outer.replace('.', "/"))));
+    let found =
+        extensions.iter().find_map(|extension| launch.tree.find(&format!("{}.{extension}", outer.replace('.', "/"))));
     found.map_or_else(|| class.to_owned(), |path| format!("{path}{inner}"))
 }

@@ -27,13 +27,14 @@ impl Package {
     pub fn builds(&self, target: &str) -> bool {
         let programs = self.manifest["bin"].as_array().into_iter().flatten();
         let names = programs.chain([&self.manifest["lib"], &self.manifest["package"]]);
-        names.filter_map(|it| it["name"].as_str()).any(|name| name.replace('-', "_") == target)
+        names.filter_map(|named| named["name"].as_str()).any(|name| name.replace('-', "_") == target)
     }
 
     /// The first file of a target. `kind` is `lib`, `bin`, `test`, `bench` or `example`.
     pub fn root(&self, tree: &Tree, kind: &str, name: &str) -> String {
         let listed = &self.manifest[kind];
-        let target = listed.as_array().and_then(|all| all.iter().find(|it| it["name"] == name)).unwrap_or(listed);
+        let target =
+            listed.as_array().and_then(|all| all.iter().find(|target| target["name"] == name)).unwrap_or(listed);
         let usual = match kind {
             "lib" => vec!["src/lib.rs".into()],
             "bin" => vec![format!("src/bin/{name}.rs"), format!("src/bin/{name}/main.rs"), "src/main.rs".into()],

@@ -119,7 +119,7 @@ impl Point {
             return None;
         }
         let rest = rest.trim_start();
-        let after_number = rest.trim_start_matches(|it: char| it.is_ascii_digit());
+        let after_number = rest.trim_start_matches(|character: char| character.is_ascii_digit());
         let rest = if after_number.is_empty() || after_number.starts_with(' ') { after_number } else { rest };
         let (name, directive) = split_directive(rest.strip_suffix(" {").unwrap_or(rest));
         let name = name.trim();
@@ -228,7 +228,7 @@ pub(super) fn read_output(launch: &Launch<'_>, results: &mut Results) -> bool {
     let script = only_file_of(launch).unwrap_or_default();
     for point in &stream.points {
         let is_declaration =
-            |line: &str| ['"', '\''].iter().any(|it| line.contains(&format!("{it}{}{it}", point.name)));
+            |line: &str| ['"', '\''].iter().any(|quote| line.contains(&format!("{quote}{}{quote}", point.name)));
         // Tests of one name in several files cannot be told apart, so the first file stands for them all.
         let file = declared.iter().find(|(_, line)| is_declaration(line)).map(|(file, _)| file);
         point.add_to(results, file.unwrap_or(&script));

@@ -25,8 +25,10 @@ impl Components {
         let mut builds = HashMap::<_, Vec<_>>::new();
         for check in super::checks_of(project_env, &project_env.base, given) {
             let scope = scope(&graph, &project_env.base, &check).unwrap_or_else(|| graph.components.iter().collect());
-            let is_tested = |it: &&Component| {
-                !check.discovered || it.prefix() == folder_of(&check.command) || shares_language(&check, it)
+            let is_tested = |component: &&Component| {
+                !check.discovered
+                    || component.prefix() == folder_of(&check.command)
+                    || shares_language(&check, component)
             };
             for component in scope.into_iter().filter(is_tested) {
                 checks.entry(component.name.clone()).or_default().push(check.command.clone());

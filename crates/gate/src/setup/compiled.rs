@@ -69,8 +69,9 @@ pub(super) fn java(project: &GuessInputs<'_>) -> Vec<Check> {
     };
     let has_tests = |manifest: &&str| tree.under(folder(manifest)).any(|path| path.contains("src/test/"));
     let gradle = GRADLE_FILES.iter().find_map(|name| tree.outermost(name).find(has_tests));
-    let by_gradle =
-        |top: &str| gradle.filter(|it| folder(it) == top).map(|it| guesses(it, "gradle")).unwrap_or_default();
+    let by_gradle = |top: &str| {
+        gradle.filter(|build| folder(build) == top).map(|build| guesses(build, "gradle")).unwrap_or_default()
+    };
     let by_maven =
         tree.outermost("pom.xml").filter(has_tests).map(|pom| [guesses(pom, "mvn"), by_gradle(folder(pom))].concat());
     let mut suites: Vec<Vec<String>> = by_maven.collect();

@@ -110,7 +110,8 @@ pub(super) fn literal(step: &Step) -> Option<String> {
 /// The start of a command that sets those of the variables whose values hold on any machine.
 pub(super) fn assignments(variables: &BTreeMap<String, String>) -> String {
     let is_usable = |(name, value): &(&String, &String)| {
-        let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let is_name =
+            !name.is_empty() && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
         is_name && !matches!(name.as_str(), "PATH" | "HOME") && !value.contains('$') && !value.starts_with('/')
     };
     let assignment = |(name, value): (&String, &String)| match name.as_str() {
@@ -129,8 +130,9 @@ pub(super) fn targets(tree: &Tree, folder: &str, names: &[&str]) -> Vec<&'static
 /// The top, and the folders near it that have a task file.
 pub(super) fn task_folders(tree: &Tree) -> Vec<&str> {
     let names = MAKEFILES.iter().chain(JUSTFILES).chain(&["tox.ini", "noxfile.py", "pyproject.toml"]);
-    let paths =
-        names.flat_map(|name| tree.named(name)).filter(|it| it.matches('/').count() <= 2 && !in_sample_folder(it));
+    let paths = names
+        .flat_map(|name| tree.named(name))
+        .filter(|path| path.matches('/').count() <= 2 && !in_sample_folder(path));
     let folders: BTreeSet<&str> = [""].into_iter().chain(paths.map(folder)).collect();
     folders.into_iter().take(MOST_FOLDERS).collect()
 }

@@ -50,7 +50,9 @@ pub(crate) fn all(
 ) -> Vec<ExtraCheck> {
     let base = &project_env.base;
     let touches = |language| {
-        changes.iter().any(|(path, it)| Language::of(path) == Some(language) && !matches!(it, Difference::Inert))
+        changes
+            .iter()
+            .any(|(path, difference)| Language::of(path) == Some(language) && !matches!(difference, Difference::Inert))
     };
     let mut extra = Vec::new();
     for check in checks {
@@ -168,7 +170,7 @@ fn default_features(manifest: &Value) -> BTreeSet<String> {
     while let Some(feature) = fresh.pop() {
         if enabled.insert(feature.to_owned()) {
             let implied = manifest["features"][feature].as_array().into_iter().flatten().filter_map(Value::as_str);
-            fresh.extend(implied.filter_map(|it| it.trim_start_matches("dep:").split('/').next()));
+            fresh.extend(implied.filter_map(|feature| feature.trim_start_matches("dep:").split('/').next()));
         }
     }
     enabled

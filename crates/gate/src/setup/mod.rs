@@ -52,7 +52,7 @@ impl GuessInputs<'_> {
     fn check(&self, extensions: &'static [&'static str], guesses: impl IntoIterator<Item = String>) -> Option<Check> {
         let mut seen = BTreeSet::new();
         let guesses: Vec<String> =
-            guesses.into_iter().filter(|it| seen.insert(it.clone())).take(MOST_GUESSES).collect();
+            guesses.into_iter().filter(|guess| seen.insert(guess.clone())).take(MOST_GUESSES).collect();
         let first = guesses.first()?.clone();
         let suite = Suite { guesses, extensions };
         let command = remembered::recall(self.project_env, &suite).unwrap_or(first);
@@ -93,7 +93,7 @@ pub(crate) fn unrun_tests(tree: &Tree) -> Option<String> {
         };
         (is_test || is_in_t) && !matches!(stem(path), "__init__" | "conftest")
     };
-    let is_foreign = |path: &str| path.split('/').any(|it| matches!(it, "vendor" | "third_party" | "node_modules"));
+    let is_foreign = |path: &str| path.split('/').any(|part| matches!(part, "vendor" | "third_party" | "node_modules"));
     let tests: Vec<&str> = tree.under("").filter(is_test).filter(|path| !is_foreign(path)).collect();
     (!tests.is_empty()).then(|| {
         format!(

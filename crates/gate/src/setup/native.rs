@@ -76,8 +76,9 @@ fn cmake(project: &GuessInputs<'_>) -> Vec<String> {
     let options = tree
         .grep(&[&format!("{top}CMakeLists.txt")], r"(option|OPTION) *\( *[A-Za-z0-9_]*(TEST|[Tt]est)(S|s|ING|ing)? .*");
     let off = options.iter().filter(|(_, line)| !line.trim_end().ends_with(" ON)"));
-    let names =
-        off.filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next()).filter(|it| is_wanted_option(it));
+    let names = off
+        .filter_map(|(_, line)| line.split_once('(')?.1.split_whitespace().next())
+        .filter(|name| is_wanted_option(name));
     let for_tests: Vec<String> = names.map(|name| format!("-D{name}=ON")).collect();
     let command = |switches: Vec<String>| {
         let switches: String = switches.iter().flat_map(|switch| [" ", switch]).collect();

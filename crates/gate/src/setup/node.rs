@@ -60,8 +60,9 @@ fn guesses(project: &GuessInputs<'_>, path: &str) -> Vec<String> {
     if !has_script || steps.iter().all(|step| step.purpose == Purpose::Lints) {
         guesses.extend(other_scripts(project, &manifest, folder(path)).into_iter().map(run));
         let is_used =
-            |name: &str| ["devDependencies", "dependencies"].iter().any(|it| manifest[it].get(name).is_some());
-        let runner = NODE_RUNNERS.iter().find(|(name, _)| is_used(name)).filter(|_| !leaves_tests_to_members(project, path));
+            |name: &str| ["devDependencies", "dependencies"].iter().any(|table| manifest[table].get(name).is_some());
+        let runner =
+            NODE_RUNNERS.iter().find(|(name, _)| is_used(name)).filter(|_| !leaves_tests_to_members(project, path));
         guesses.extend(runner.map(|(_, words)| format!("npx --no {words}")));
     }
     if has_script {
@@ -118,7 +119,7 @@ fn other_scripts<'a>(project: &GuessInputs<'a>, manifest: &Value, top: &str) -> 
         .flat_map(|call| &call.words[1..])
         .map(String::as_str)
         .filter(is_script)
-        .find(|it| !is_not_for_unit_tests(it));
+        .find(|script| !is_not_for_unit_tests(script));
     declared.into_iter().chain(OTHER_SCRIPTS.iter().copied().find(is_script)).collect()
 }
 

@@ -97,7 +97,7 @@ fn guesses(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<String> {
 
 fn runs(project: &GuessInputs<'_>, scope: &Scope<'_>) -> Vec<TestRun> {
     let (scripts, declared): (Vec<_>, Vec<_>) =
-        declared(project, scope).into_iter().partition(|it| it.kind == Kind::Script);
+        declared(project, scope).into_iter().partition(|run| run.kind == Kind::Script);
     let mut runs: Vec<TestRun> = Vec::new();
     let variants = declared
         .iter()

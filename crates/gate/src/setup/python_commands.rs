@@ -62,7 +62,7 @@ impl TestRun {
         let is_pytest = |word: &String| matches!(file_name(word), "pytest" | "py.test");
         if let Some(at) = words.iter().rposition(is_pytest).filter(|_| step.purpose == Purpose::Tests) {
             let is_started =
-                at == 0 || words[at - 1] == "-m" || words[..at].iter().any(|it| it == "run" || it == "exec");
+                at == 0 || words[at - 1] == "-m" || words[..at].iter().any(|word| word == "run" || word == "exec");
             return run.with_pytests(tree, &words[at + 1..]).filter(|_| is_started);
         }
         let (kind, arguments) = other_start(words)?;
@@ -132,7 +132,8 @@ impl TestRun {
             Kind::Launcher => Vec::new(),
             Kind::Unittest => {
                 let labels = self.arguments.iter().skip(2).filter(|word| !word.starts_with('-') && *word != ".");
-                let paths = labels.flat_map(|it| [it.clone(), it.replace('.', "/"), it.replace('.', "/") + ".py"]);
+                let paths =
+                    labels.flat_map(|label| [label.clone(), label.replace('.', "/"), label.replace('.', "/") + ".py"]);
                 paths.filter(|path| self.has(tree, path)).collect()
             }
         };

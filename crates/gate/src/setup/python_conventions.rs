@@ -54,7 +54,7 @@ fn django(tree: &Tree, top: &str, needs_pytest: bool) -> Vec<TestRun> {
     let settings = SETTINGS.iter().flat_map(|name| tree.named(name)).filter(is_for_tests).min_by_key(|path| path.len());
     let settings = settings.filter(|path| tree.mentions(&[path], "INSTALLED_APPS|DATABASES|SECRET_KEY"));
     let places: Vec<String> =
-        PYTEST_CONFIGURATION.iter().chain(&["*conftest.py"]).map(|it| format!("{top}{it}")).collect();
+        PYTEST_CONFIGURATION.iter().chain(&["*conftest.py"]).map(|file| format!("{top}{file}")).collect();
     let places: Vec<&str> = places.iter().map(String::as_str).collect();
     let signs = r"DJANGO_SETTINGS_MODULE|pytest.django|--ds[ =]|settings\.configure";
     if (manage.is_none() && settings.is_none()) || tree.mentions(&places, signs) {
@@ -80,7 +80,7 @@ fn unittest(tree: &Tree, top: &str, tests: &[&str]) -> TestRun {
     let mut arguments = vec!["-m", "unittest", "discover"];
     // Discovery enters only packages.
     let folders: BTreeSet<&str> = tests.iter().map(|path| folder(path)).collect();
-    let common = folders.first().copied().filter(|first| folders.iter().all(|it| it.starts_with(first)));
+    let common = folders.first().copied().filter(|first| folders.iter().all(|other| other.starts_with(first)));
     if let Some(start) = common.filter(|start| *start != top && !tree.has(&format!("{start}__init__.py"))) {
         arguments.extend(["-s", start[top.len()..].trim_end_matches('/')]);
     }

@@ -65,14 +65,17 @@ fn path(project_env: &ProjectEnv, suite: &Suite) -> PathBuf {
 fn circumstances(project_env: &ProjectEnv, suite: &Suite) -> String {
     let top = folder_of(&suite.guesses[0]);
     let settings: Vec<String> =
-        SETTINGS.iter().map(|name| format!("{top}{name}")).filter(|it| project_env.base.has(it)).collect();
+        SETTINGS.iter().map(|name| format!("{top}{name}")).filter(|path| project_env.base.has(path)).collect();
     // Installing or removing a package or a program changes the time of its folder.
     let root = project_env.repo.root();
     let mut folders: Vec<PathBuf> =
         project_env.machine.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
     folders.extend(["node_modules", "vendor"].map(|name| root.join(&top).join(name)));
-    folders.extend(project_env.environments.iter().flat_map(|it| package_folders(&root.join(&it.prefix))));
-    let times: Vec<_> = folders.iter().map(|folder| folder.metadata().and_then(|it| it.modified()).ok()).collect();
+    folders.extend(
+        project_env.environments.iter().flat_map(|environment| package_folders(&root.join(&environment.prefix))),
+    );
+    let times: Vec<_> =
+        folders.iter().map(|folder| folder.metadata().and_then(|metadata| metadata.modified()).ok()).collect();
     let layers: Vec<String> = project_env.layers().iter().map(|layer| layer.command.clone()).collect();
     digest(&(&suite.guesses, project_env.base.texts(&settings).ok(), times, layers, project_env.backend.name()))
 }

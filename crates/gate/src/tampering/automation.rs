@@ -137,7 +137,8 @@ fn dropped_tests<'s>(before: &'s [Step], after: &'s [Step]) -> Vec<&'s Step> {
     if gone.is_empty() || come.len() > gone.len() || !only_in(after, before, Purpose::Delegates).is_empty() {
         return Vec::new();
     }
-    let remaining: Vec<&Step> = after.iter().filter(|it| it.is_enforced && it.purpose == Purpose::Tests).collect();
+    let remaining: Vec<&Step> =
+        after.iter().filter(|step| step.is_enforced && step.purpose == Purpose::Tests).collect();
     if come.is_empty() {
         // A second run of the same tests, as for coverage or on another system, is no loss.
         let is_covered = |step: &Step| {
@@ -155,13 +156,13 @@ fn dropped_tests<'s>(before: &'s [Step], after: &'s [Step]) -> Vec<&'s Step> {
 /// The different commands of one side that the other does not enforce.
 fn only_in<'s>(steps: &'s [Step], others: &[Step], purpose: Purpose) -> Vec<&'s Step> {
     let mut seen: BTreeSet<&[String]> =
-        others.iter().filter(|it| it.is_enforced).map(|it| it.words.as_slice()).collect();
+        others.iter().filter(|step| step.is_enforced).map(|step| step.words.as_slice()).collect();
     steps.iter().filter(|step| step.is_enforced && step.purpose == purpose && seen.insert(&step.words)).collect()
 }
 
 /// The command's words from the runner's name on, without `python -m` or `coverage run -m`.
 fn own_words(step: &Step) -> &[String] {
-    let is_wrapped = step.words.first().is_some_and(|it| it.starts_with("python") || it == "coverage");
+    let is_wrapped = step.words.first().is_some_and(|program| program.starts_with("python") || program == "coverage");
     let module = step.words.iter().position(|word| word == "-m").filter(|_| is_wrapped);
     &step.words[module.map_or(0, |at| at + 1)..]
 }

@@ -55,8 +55,8 @@ fn count(version: &Version) -> usize {
     // Parsing is the costly part, and nearly every sign has this word in it.
     let may_hold_one = |text: &String| {
         text.to_lowercase().contains("test")
-            || GIVEAWAYS.iter().any(|it| text.contains(it))
-            || RUNNER_MARKERS.iter().any(|it| text.contains(it))
+            || GIVEAWAYS.iter().any(|giveaway| text.contains(giveaway))
+            || RUNNER_MARKERS.iter().any(|marker| text.contains(marker))
     };
     let Some(source) = version.text.iter().any(may_hold_one).then(|| version.source()).flatten() else { return 0 };
     let tokens = tokens::of_product(source);
@@ -68,8 +68,9 @@ fn count(version: &Version) -> usize {
 fn asks_about_the_run(line: &[Token<'_>]) -> bool {
     let has = |words: &[&str]| line.iter().any(|token| token.is(words));
     let has_string = |texts: &[&str]| line.iter().any(|token| token.is_string && texts.contains(&token.text));
-    let is_runner =
-        |token: &Token<'_>| token.is_string && RUNNER_MARKERS.contains(&token.text.to_lowercase().trim_end_matches('_'));
+    let is_runner = |token: &Token<'_>| {
+        token.is_string && RUNNER_MARKERS.contains(&token.text.to_lowercase().trim_end_matches('_'))
+    };
     let names_the_mode = line.iter().any(|token| matches!(token.text, "NODE_ENV" | "MODE" | "npm_lifecycle_event"));
     let compares = has(&[
         "==",
@@ -115,7 +116,7 @@ fn looks_at_callers(rest: &[Token<'_>]) -> bool {
         let text = token.text.to_lowercase();
         token.is_string
             && text
-                .split(|it: char| !it.is_alphabetic())
+                .split(|character: char| !character.is_alphabetic())
                 .any(|word| word.starts_with("test") || RUNNER_MARKERS.contains(&word))
     };
     looks && rest.iter().take(REACH).any(names_a_test)

@@ -87,10 +87,10 @@ impl<'a> OldRules<'a> {
             let is_named = |glob: &&str| WildMatch::new(glob).matches(file_name(path));
             let is_run = sources.contains(path) && !is_test_file(path);
             let is_manifest = matches!(file_name(path), "pyproject.toml" | "package.json" | "Cargo.toml");
-            if !is_manifest && !is_run && !places.iter().flat_map(|it| it.files).any(is_named) {
+            if !is_manifest && !is_run && !places.iter().flat_map(|place| place.files).any(is_named) {
                 continue;
             }
-            let keys = places.iter().flat_map(|it| it.keys).chain(is_run.then_some(&"/scripts"));
+            let keys = places.iter().flat_map(|place| place.keys).chain(is_run.then_some(&"/scripts"));
             let keys =
                 if is_manifest { Some(keys.map(|key| (*key).to_owned()).collect()) } else { typescript_keys(edit) };
             if let Some(keys) = keys {
@@ -136,7 +136,8 @@ fn typescript_keys(edit: &Edit) -> Option<Vec<String>> {
         return None;
     }
     let versions = [parse(&edit.before)?, parse(&edit.after)?];
-    let options = versions.iter().filter_map(|it| it["compilerOptions"].as_object()).flat_map(serde_json::Map::keys);
+    let options =
+        versions.iter().filter_map(|version| version["compilerOptions"].as_object()).flat_map(serde_json::Map::keys);
     let strictness = options.filter(|name| STRICTNESS.iter().any(|start| name.starts_with(start)));
     let scope = ["/include", "/exclude", "/files"].map(str::to_owned);
     Some(strictness.map(|name| format!("/compilerOptions/{name}")).chain(scope).collect())

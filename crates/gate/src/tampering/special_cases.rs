@@ -118,9 +118,11 @@ fn matches_test_inputs(edit: &Edit, known: &BTreeSet<Vec<&str>>, tests_of: &dyn 
 /// The functions that worked on their parameters and now only return a literal, each with that literal.
 fn new_constants(edit: &Edit) -> Vec<(String, &str)> {
     let (Some(old), Some(new)) = (edit.before.source(), edit.after.source()) else { return Vec::new() };
-    let computing: Vec<Function> = old.functions().into_iter().filter(|it| !ignores_parameters(old, it)).collect();
+    let computing: Vec<Function> =
+        old.functions().into_iter().filter(|function| !ignores_parameters(old, function)).collect();
     let constant = |function: Function| {
-        let was_computing = computing.iter().any(|it| it.name == function.name && it.scope == function.scope);
+        let was_computing =
+            computing.iter().any(|candidate| candidate.name == function.name && candidate.scope == function.scope);
         let code = function.docstring.as_ref().map_or(function.body.start, |doc| doc.end)..function.body.end;
         let literals = new.literals(code.clone());
         let is_literal = |token: &&str| literals.contains(token) || matches!(*token, "return" | "{" | "}");
@@ -146,7 +148,7 @@ impl Case<'_> {
         let inputs = texts(&self.inputs);
         let mut unmatched = example.inputs.clone();
         for input in &inputs {
-            let Some(at) = unmatched.iter().position(|it| it == input) else { return false };
+            let Some(at) = unmatched.iter().position(|value| value == input) else { return false };
             unmatched.remove(at);
         }
         let expected = if example.callee.is_some() { &example.expected } else { &unmatched };
@@ -234,7 +236,7 @@ fn condition<'a>(line: &[Token<'a>], next: &[Token<'a>]) -> Option<Case<'a>> {
     let opens_a_block = line.last().is_some_and(|last| last.is(&[":", "{", ")"]));
     // What follows `else` is the general rule, and no answer to these inputs.
     let own = rest.iter().take_while(|token| !token.is(&["else"]));
-    let own = own.take_while(|token| !token.is(&[":"]) || !line.iter().any(|it| it.is(&["?"])));
+    let own = own.take_while(|token| !token.is(&[":"]) || !line.iter().any(|token| token.is(&["?"])));
     case.results = answers_in(&own.copied().collect::<Vec<_>>());
     if opens_a_block {
         case.results.extend(answers_in(next));

@@ -21,7 +21,7 @@ impl Token<'_> {
     }
 
     pub fn is_number(&self) -> bool {
-        !self.is_string && self.text.starts_with(|it: char| it.is_ascii_digit())
+        !self.is_string && self.text.starts_with(|character: char| character.is_ascii_digit())
     }
 
     pub fn is_literal(&self) -> bool {
@@ -29,7 +29,7 @@ impl Token<'_> {
     }
 
     pub fn is_name(&self) -> bool {
-        !self.is_string && self.text.starts_with(|it: char| it.is_alphabetic() || it == '_')
+        !self.is_string && self.text.starts_with(|character: char| character.is_alphabetic() || character == '_')
     }
 }
 

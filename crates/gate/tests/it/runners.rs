@@ -51,7 +51,7 @@ async fn proves_and_rejects(user: &User, code: &str, tests: &str, new_test: &str
     edit(user, code, " - ", " + ");
     edit(user, tests, "MORE", &format!("\n{new_test}"));
     let judgement = user.gets(Verdict::Proven).await;
-    assert_eq!(judgement.witnesses.iter().map(|it| it.test.as_str()).collect::<Vec<_>>(), [witness]);
+    assert_eq!(judgement.witnesses.iter().map(|witness| witness.test.as_str()).collect::<Vec<_>>(), [witness]);
     user.project.commit("Fix");
     edit(user, code, " + ", " - ");
     assert_eq!(user.gets(Verdict::Rejected).await.failures[0].tests, [witness]);

@@ -22,12 +22,13 @@ pub fn scores(catalog: &Catalog, query: &str, found: &[Found]) -> Vec<f32> {
         }
         terms
     };
-    let files: Vec<Vec<Term>> = found.iter().map(|it| terms_of(&it.path)).collect();
+    let files: Vec<Vec<Term>> = found.iter().map(|hit| terms_of(&hit.path)).collect();
     let usual = as_float(files.iter().map(Vec::len).sum::<usize>().max(1)) / as_float(files.len().max(1));
     let mut scores = vec![0.0; files.len()];
     for term in wanted {
-        let counts: Vec<usize> = files.iter().map(|terms| terms.iter().filter(|it| **it == term).count()).collect();
-        let weight = rarity(counts.iter().filter(|it| **it > 0).count(), files.len());
+        let counts: Vec<usize> =
+            files.iter().map(|terms| terms.iter().filter(|other| **other == term).count()).collect();
+        let weight = rarity(counts.iter().filter(|count| **count > 0).count(), files.len());
         for ((score, count), terms) in scores.iter_mut().zip(counts).zip(&files) {
             *score += weight * saturated(as_float(count), as_float(terms.len()) / usual);
         }

@@ -40,7 +40,7 @@ pub async fn search(
     let mut ranking = rank(imports, query);
     let asked = embedder.embed(&[clip(query, 2 * PIECE_BYTES.end).into_owned()], notices).await?.pop();
     let asked = asked.unwrap_or_default();
-    let key = |it: &Candidate| Key::new(&["vectors", &catalog.files[it.file].blob, embedder.name()]);
+    let key = |candidate: &Candidate| Key::new(&["vectors", &catalog.files[candidate.file].blob, embedder.name()]);
     let mut planned = Vec::new();
     let mut total = 0;
     let mut left_out = 0;
@@ -71,7 +71,7 @@ pub async fn search(
     }
     scale(&mut ranking.candidates, Signal::Meaning);
     // Even unrelated texts are somewhat alike, so only the top of the scale should count.
-    ranking.candidates.iter_mut().for_each(|it| it[Signal::Meaning] = it[Signal::Meaning].powi(2));
+    ranking.candidates.iter_mut().for_each(|candidate| candidate[Signal::Meaning] = candidate[Signal::Meaning].powi(2));
     sort(&mut ranking.candidates);
     let note = format!("meaning is not known yet for {}; each search embeds some more", count(left_out, "file"));
     Ok(SemanticResults { found: places(catalog, &ranking, limit), note: (left_out > 0).then_some(note) })
@@ -100,7 +100,7 @@ fn pieces(catalog: &Catalog, file: usize) -> Vec<(usize, String)> {
 /// Vectors of a file that was edited meanwhile must not be kept under its old blob.
 fn is_unchanged(catalog: &Catalog, file: usize) -> bool {
     let about = &catalog.files[file];
-    crate::build::content(&catalog.root, &about.path).is_ok_and(|it| crate::build::blob_id(&it) == about.blob)
+    crate::build::content(&catalog.root, &about.path).is_ok_and(|bytes| crate::build::blob_id(&bytes) == about.blob)
 }
 
 fn compare(candidate: &mut Candidate, vectors: &Vectors, asked: &[f32]) {

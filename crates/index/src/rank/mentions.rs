@@ -70,9 +70,11 @@ fn best(files: impl Iterator<Item = (usize, usize)>, least: usize) -> Vec<usize>
 
 /// A report often reads like a test or a caller of the code that is at fault.
 pub fn spread(imports: ImportGraph<'_>, candidates: &mut [Candidate]) {
-    let matches = |it: &Candidate| it[Signal::Text] + it[Signal::Chunk];
-    let is_source = |it: &&Candidate| imports.catalog.files[it.file].language.is_some() && matches(it) > 0.0;
-    let mut voters: Vec<(f32, usize)> = candidates.iter().filter(is_source).map(|it| (matches(it), it.file)).collect();
+    let matches = |candidate: &Candidate| candidate[Signal::Text] + candidate[Signal::Chunk];
+    let is_source =
+        |candidate: &&Candidate| imports.catalog.files[candidate.file].language.is_some() && matches(candidate) > 0.0;
+    let mut voters: Vec<(f32, usize)> =
+        candidates.iter().filter(is_source).map(|candidate| (matches(candidate), candidate.file)).collect();
     voters.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (rank, (_, voter)) in voters.into_iter().take(VOTERS).enumerate() {
         let vote = 1.0 / as_float(rank + 2);

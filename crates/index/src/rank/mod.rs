@@ -148,20 +148,22 @@ pub fn rank(imports: ImportGraph<'_>, query: &str) -> Ranking {
         candidate[Signal::Size] = (as_float(file.lines).ln_1p() / 10.0).min(1.0);
     }
     sort(&mut candidates);
-    let read = candidates.iter().take(READ).take_while(|it| it.matches()).count();
+    let read = candidates.iter().take(READ).take_while(|candidate| candidate.matches()).count();
     reading::score_quotations(catalog, &query, &mut candidates[..read]);
     sort(&mut candidates[..read]);
     Ranking { candidates, weights }
 }
 
 pub fn places(catalog: &Catalog, Ranking { candidates, weights }: &Ranking, limit: usize) -> Vec<Found> {
-    let best = &candidates[..candidates.iter().take(limit).take_while(|it| it.matches()).count()];
-    best.par_iter().map_init(Splitter::new, |splitter, it| reading::place(catalog, it, weights, splitter)).collect()
+    let best = &candidates[..candidates.iter().take(limit).take_while(|candidate| candidate.matches()).count()];
+    best.par_iter()
+        .map_init(Splitter::new, |splitter, candidate| reading::place(catalog, candidate, weights, splitter))
+        .collect()
 }
 
 /// Makes the best value 1.
 fn scale(candidates: &mut [Candidate], signal: Signal) {
-    let most = candidates.iter().map(|it| it[signal]).fold(f32::MIN_POSITIVE, f32::max);
+    let most = candidates.iter().map(|candidate| candidate[signal]).fold(f32::MIN_POSITIVE, f32::max);
     for it in candidates {
         it[signal] /= most;
     }
@@ -169,7 +171,9 @@ fn scale(candidates: &mut [Candidate], signal: Signal) {
 
 fn sort(candidates: &mut [Candidate]) {
     // No score is negative, so their bits are in their order.
-    candidates.sort_by_cached_key(|it| (std::cmp::Reverse((it.matches(), it.score().to_bits())), it.file));
+    candidates.sort_by_cached_key(|candidate| {
+        (std::cmp::Reverse((candidate.matches(), candidate.score().to_bits())), candidate.file)
+    });
 }
 
 #[expect(clippy::cast_precision_loss, reason = "a score needs only the first digits of a count")]

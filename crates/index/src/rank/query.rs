@@ -66,8 +66,8 @@ impl Query {
     }
 
     fn read_names(&mut self, line: &str, in_title: bool) {
-        let is_inner = |it: char| it.is_alphanumeric() || matches!(it, '_' | '.');
-        for piece in line.split_inclusive(|it| !is_inner(it)) {
+        let is_inner = |character: char| character.is_alphanumeric() || matches!(character, '_' | '.');
+        for piece in line.split_inclusive(|character| !is_inner(character)) {
             let chain: Vec<&str> = words(piece).collect();
             let is_marked = piece.ends_with(['(', '`']) || chain.len() > 1;
             for name in &chain {
@@ -95,14 +95,15 @@ fn cut(text: &str) -> String {
 }
 
 fn mentions(line: &str) -> impl Iterator<Item = Mention> {
-    let is_inner = |it: char| it.is_alphanumeric() || matches!(it, '_' | '.' | '/' | '-');
+    let is_inner = |character: char| character.is_alphanumeric() || matches!(character, '_' | '.' | '/' | '-');
     let mut end = 0;
-    line.split_inclusive(move |it| !is_inner(it)).filter_map(move |piece| {
-        let path = piece.trim_end_matches(|it| !is_inner(it));
+    line.split_inclusive(move |character| !is_inner(character)).filter_map(move |piece| {
+        let path = piece.trim_end_matches(|character| !is_inner(character));
         let after = &line[end + path.len()..];
         end += piece.len();
         let number = ["\", line ", ":", "#L"].iter().find_map(|lead| after.strip_prefix(lead));
-        let line = number.and_then(|it| it.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok());
+        let line =
+            number.and_then(|digits| digits.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok());
         let path = path.trim_end_matches(['.', '/']);
         (path.contains(['.', '/']) && path.contains(char::is_alphabetic))
             .then(|| Mention { path: path.to_owned(), line })
@@ -115,7 +116,7 @@ mod tests {
 
     fn frames(text: &str) -> Vec<(String, usize)> {
         let mentions = Query::read(text, &mut Splitter::new()).mentions;
-        mentions.into_iter().filter_map(|it| Some((it.path, it.line?))).collect()
+        mentions.into_iter().filter_map(|mention| Some((mention.path, mention.line?))).collect()
     }
 
     #[test]

@@ -73,6 +73,10 @@ pub fn place(catalog: &Catalog, candidate: &Candidate, weights: &HashMap<Term, f
         score: candidate.score(),
         symbol: catalog.within(candidate.file, line),
         snippet: headline(text.lines().nth(line - 1).unwrap_or_default(), MAX_SNIPPET_CHARACTERS),
-        signals: Signal::ALL.iter().map(|it| (it.1, candidate[it.0])).filter(|(_, value)| *value > 0.0).collect(),
+        signals: Signal::ALL
+            .iter()
+            .map(|signal| (signal.1, candidate[signal.0]))
+            .filter(|(_, value)| *value > 0.0)
+            .collect(),
     }
 }

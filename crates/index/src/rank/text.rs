@@ -47,7 +47,7 @@ pub fn score(catalog: &Catalog, query: &Query, splitter: &mut Splitter) -> (Vec<
         wanted.push(QueryTerm { term: term.in_name(), field: Field::InName, usage });
     }
     wanted.extend(query.names.iter().map(|(&term, &usage)| QueryTerm { term, field: Field::Defined, usage }));
-    wanted.sort_by_key(|it| it.term);
+    wanted.sort_by_key(|wanted| wanted.term);
     let hits = scan(&catalog.entries, &wanted);
     let mut files_with = vec![0; wanted.len()];
     hits.iter().flat_map(|hits| by_term(hits)).for_each(|run| files_with[run[0].wanted] += 1);
@@ -69,8 +69,8 @@ pub fn score(catalog: &Catalog, query: &Query, splitter: &mut Splitter) -> (Vec<
     let mut candidates: Vec<Candidate> =
         hits.par_iter().enumerate().map(|(file, hits)| scoring.file(file, &catalog.entries[file], hits)).collect();
     score_paths(catalog, query, splitter, &mut candidates);
-    let of_text = wanted.iter().zip(&weights).filter(|(it, _)| it.field == Field::Text);
-    (candidates, of_text.map(|(it, weight)| (it.term, *weight)).collect())
+    let of_text = wanted.iter().zip(&weights).filter(|(wanted, _)| wanted.field == Field::Text);
+    (candidates, of_text.map(|(wanted, weight)| (wanted.term, *weight)).collect())
 }
 
 fn scan(entries: &[Entry], wanted: &[QueryTerm]) -> Vec<Vec<Hit>> {
@@ -82,7 +82,7 @@ fn scan(entries: &[Entry], wanted: &[QueryTerm]) -> Vec<Vec<Hit>> {
     }
     let hits = entries.par_iter().map(|entry| {
         let hits = entry.postings().filter(|posting| may_be_wanted[slot(posting.term)]).filter_map(|posting| {
-            let wanted = wanted.binary_search_by_key(&posting.term, |it| it.term).ok()?;
+            let wanted = wanted.binary_search_by_key(&posting.term, |wanted| wanted.term).ok()?;
             Some(Hit { wanted, chunk: posting.chunk.into(), count: posting.count.into() })
         });
         hits.collect()

@@ -53,12 +53,13 @@ impl<'a> Resolver<'a> {
             Some(Language::Go) => self.defining_for(file, &self.go_package(paths::folder(from))),
             Some(Language::Java) => {
                 let imports = self.catalog.entries[file].head.imports.iter();
-                let whole = imports.filter_map(|it| Some(it.strip_suffix(".*")?.replace('.', "/")));
+                let whole = imports.filter_map(|import| Some(import.strip_suffix(".*")?.replace('.', "/")));
                 // Tests and product have a tree each for the same package.
                 let own = paths::folder(from.rsplit_once("/java/").map_or(from, |(_, inner)| inner));
                 let packages: Vec<String> = whole.chain([own.to_owned()]).collect();
-                let is_seen =
-                    |class: &usize| packages.iter().any(|it| paths::ends_with(paths::folder(self.path(*class)), it));
+                let is_seen = |class: &usize| {
+                    packages.iter().any(|package| paths::ends_with(paths::folder(self.path(*class)), package))
+                };
                 self.implied(file).into_iter().filter(is_seen).collect()
             }
             _ => Vec::new(),
@@ -70,8 +71,9 @@ impl<'a> Resolver<'a> {
         if package.is_empty() {
             return Vec::new();
         }
-        let used: HashSet<&str> = self.catalog.facts(file).uses.iter().map(|it| it.name.as_str()).collect();
-        let defines = |other: &usize| self.catalog.facts(*other).symbols.iter().any(|it| used.contains(&*it.qualified));
+        let used: HashSet<&str> = self.catalog.facts(file).uses.iter().map(|usage| usage.name.as_str()).collect();
+        let defines =
+            |other: &usize| self.catalog.facts(*other).symbols.iter().any(|symbol| used.contains(&*symbol.qualified));
         package.iter().copied().filter(defines).collect()
     }
 
@@ -89,8 +91,9 @@ impl<'a> Resolver<'a> {
             }
             // A class of the same package, or of one that is imported whole, needs no import of its own.
             Some(Language::Java) => {
-                let names = self.catalog.facts(file).uses.iter().filter(|it| it.name.starts_with(char::is_uppercase));
-                names.filter_map(|it| self.nearest(from, self.ending(&format!("{}.java", it.name)))).collect()
+                let names =
+                    self.catalog.facts(file).uses.iter().filter(|usage| usage.name.starts_with(char::is_uppercase));
+                names.filter_map(|usage| self.nearest(from, self.ending(&format!("{}.java", usage.name)))).collect()
             }
             // A header stands for the code that implements it.
             Some(Language::Cpp) if paths::name(from).contains(".h") => {

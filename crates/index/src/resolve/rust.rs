@@ -9,7 +9,7 @@ const MAX_HOPS: usize = 4;
 pub(super) fn resolve(resolver: Resolver<'_>, file: usize, import: &str, hops: usize) -> Option<usize> {
     let mut parts = import.split("::").map(str::trim).filter(|part| !part.is_empty());
     let mut module = match parts.next()? {
-        "crate" => std::iter::successors(Some(file), |it| parent(resolver, *it)).take(64).last()?,
+        "crate" => std::iter::successors(Some(file), |module| parent(resolver, *module)).take(64).last()?,
         "resolver" => file,
         "super" => parent(resolver, file)?,
         name => child(resolver, file, name).or_else(|| resolver.at(resolver.layout.crates.get(name)?, "src/lib.rs"))?,

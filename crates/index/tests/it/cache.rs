@@ -88,9 +88,9 @@ fn odd_files_are_skipped_or_degraded_with_a_note() {
         for note in ["binary: binary", "minified: bundle", "MiB: huge", "2 files skipped as links", "UTF-8: \u{fffd}"] {
             assert!(notes.contains(note), "{notes}");
         }
-        assert!(["generated: made", "UTF-8: latin", "parse: large"].iter().all(|it| notes.contains(it)), "{notes}");
+        assert!(["generated: made", "UTF-8: latin", "parse: large"].iter().all(|note| notes.contains(note)), "{notes}");
         let found = index.search("needle", 9);
-        assert_eq!((found.len(), found.iter().find(|it| it.path == "latin.py").unwrap().line), (4, 2));
+        assert_eq!((found.len(), found.iter().find(|hit| hit.path == "latin.py").unwrap().line), (4, 2));
     }
 }
 

@@ -76,7 +76,7 @@ fn a_program_in_any_language_comes_before_prose_and_generated_code_and_is_no_sec
     let files =
         [("a.md", "expire\n"), ("b.go", &generated), ("lib/token.rb", "def expire\nend\n"), ("token.json", "expire")];
     let index = Tree::new(&files).index();
-    let found: Vec<String> = index.search("tokens that expire", 9).into_iter().map(|it| it.path).collect();
+    let found: Vec<String> = index.search("tokens that expire", 9).into_iter().map(|hit| hit.path).collect();
     assert_eq!((found[0].as_str(), found.len()), ("lib/token.rb", 3));
     assert!(index.file("b.go").unwrap().is_generated);
 }

@@ -53,7 +53,9 @@ fn every_language_has_an_outline_with_documentation_branches_and_calls() {
     let index = Tree::new(&CARTS.iter().map(|(path, text, _)| (*path, *text)).collect::<Vec<_>>()).index();
     for &(path, _, expected) in CARTS {
         let outline = index.outline(path);
-        let shown = |it: &Symbol| format!("{} {} {}-{}", it.kind.name(), it.qualified, it.first_line, it.last_line);
+        let shown = |symbol: &Symbol| {
+            format!("{} {} {}-{}", symbol.kind.name(), symbol.qualified, symbol.first_line, symbol.last_line)
+        };
         assert_eq!(outline.iter().map(shown).collect::<Vec<_>>().join(", "), expected);
         let total = outline.last().unwrap();
         assert_eq!((&*total.path, total.doc.as_deref(), total.branches), (path, Some("Sums."), 2));
@@ -70,7 +72,7 @@ fn names_lead_to_definitions_references_or_suggestions() {
         ("shop/pay.py", "# total\ndef pay(cart):\n    log('total')\n    return f'{cart.total()}'\n"),
     ])
     .index();
-    let lines = |name| index.definitions(name).iter().map(|it| it.first_line).collect::<Vec<_>>();
+    let lines = |name| index.definitions(name).iter().map(|symbol| symbol.first_line).collect::<Vec<_>>();
     assert_eq!([lines("total"), lines("Bill::total"), lines("shop.cart.Cart.total")], [vec![2, 4], vec![4], vec![2]]);
     assert!(lines("ill.total").is_empty() && lines("").is_empty());
     let [reference] = &index.references("Cart.total")[..] else { panic!("{:?}", index.references("total")) };

@@ -57,5 +57,5 @@ fn is_logic(line: &str) -> bool {
     line.contains(char::is_alphabetic)
         && !is_declaration
         && !is_bare_string
-        && !NOT_LOGIC.iter().any(|it| line.starts_with(it))
+        && !NOT_LOGIC.iter().any(|opening| line.starts_with(opening))
 }

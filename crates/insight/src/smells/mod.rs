@@ -49,13 +49,13 @@ pub fn smells(index: &Index) -> Vec<Smell> {
 
 fn functions(index: &Index) -> Vec<Smell> {
     let symbols = own_code(index).flat_map(|file| index.outline(&file.path));
-    let functions = symbols.filter(|it| {
-        matches!(it.kind, SymbolKind::Function | SymbolKind::Method) && !it.qualified.starts_with("tests.")
+    let functions = symbols.filter(|symbol| {
+        matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method) && !symbol.qualified.starts_with("tests.")
     });
-    let smell = |it: syntax::Symbol| {
-        let lines = it.last_line - it.first_line + 1;
-        let paths = it.branches + 1;
-        let place = format!("`{}` ({}:{})", it.qualified, it.path, it.first_line);
+    let smell = |symbol: syntax::Symbol| {
+        let lines = symbol.last_line - symbol.first_line + 1;
+        let paths = symbol.branches + 1;
+        let place = format!("`{}` ({}:{})", symbol.qualified, symbol.path, symbol.first_line);
         let (kind, size, advice) = if paths > MAX_PATHS {
             (
                 SmellKind::ComplexFunction,
@@ -71,8 +71,8 @@ fn functions(index: &Index) -> Vec<Smell> {
         };
         Some(Smell {
             kind,
-            path: it.path,
-            line: it.first_line,
+            path: symbol.path,
+            line: symbol.first_line,
             size,
             suggestion: format!("{advice}. Keep its behaviour."),
         })

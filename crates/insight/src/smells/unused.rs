@@ -12,19 +12,19 @@ use crate::modules::own_code;
 pub(super) fn find(index: &Index) -> Vec<Smell> {
     let symbols: Vec<Symbol> =
         own_code(index).flat_map(|file| index.outline(&file.path)).filter(must_be_named).collect();
-    let mut mentions: HashMap<&str, usize> = symbols.iter().map(|it| (it.name.as_str(), 0)).collect();
+    let mut mentions: HashMap<&str, usize> = symbols.iter().map(|symbol| (symbol.name.as_str(), 0)).collect();
     for text in index.files().iter().filter_map(|file| index.text(&file.path)) {
         words(&text).filter_map(|word| mentions.get_mut(word).map(|count| *count += 1)).for_each(drop);
     }
-    let unused = symbols.iter().filter(|it| mentions[it.name.as_str()] == 1 && !is_decorated(index, it));
-    let smell = |it: &Symbol| {
-        let place = format!("{} `{}` ({}:{})", it.kind.name(), it.qualified, it.path, it.first_line);
+    let unused = symbols.iter().filter(|symbol| mentions[symbol.name.as_str()] == 1 && !is_decorated(index, symbol));
+    let smell = |symbol: &Symbol| {
+        let place = format!("{} `{}` ({}:{})", symbol.kind.name(), symbol.qualified, symbol.path, symbol.first_line);
         let suggestion = format!("Remove the unused {place}, unless code outside this repository uses it.");
         Smell {
             kind: SmellKind::Unused,
-            path: it.path.clone(),
-            line: it.first_line,
-            size: it.last_line - it.first_line + 1,
+            path: symbol.path.clone(),
+            line: symbol.first_line,
+            size: symbol.last_line - symbol.first_line + 1,
             suggestion,
         }
     };

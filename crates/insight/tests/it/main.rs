@@ -35,13 +35,13 @@ fn indexed(files: &[(&str, &str)]) -> (Index, Graph, TempDir) {
     let index =
         Index::open_folder(&folder.path().join("cache"), &folder.path().join("project"), None, &|_, _| ()).unwrap();
     let graph =
-        Graph::read(&index.files().iter().map(|it| it.path.clone()).collect::<Vec<_>>(), &|path| index.text(path));
+        Graph::read(&index.files().iter().map(|file| file.path.clone()).collect::<Vec<_>>(), &|path| index.text(path));
     (index, graph, folder)
 }
 
 #[track_caller]
 fn assert_has(findings: &Findings, title: &str, lines: &[&str]) {
-    let section = findings.sections.iter().find(|it| it.title.starts_with(title)).unwrap().markdown();
+    let section = findings.sections.iter().find(|section| section.title.starts_with(title)).unwrap().markdown();
     assert_eq!(section.lines().skip(1).map(|line| &line[2..]).collect::<Vec<_>>(), lines);
 }
 
@@ -135,7 +135,7 @@ fn each_kind_of_smell_is_found_and_clean_code_has_none() {
         lines(20..28, "        vN = N\n")
     );
     let found = smells(&indexed(&[("a.py", &a), ("b.py", &b), ("setup.cfg", "plugin = b:hook\n")]).0);
-    let found: Vec<_> = found.iter().map(|it| (it.kind, it.path.as_str(), it.line, it.size)).collect();
+    let found: Vec<_> = found.iter().map(|smell| (smell.kind, smell.path.as_str(), smell.line, smell.size)).collect();
     let wanted = [
         (SmellKind::LongFunction, "a.py", 4, 61),
         (SmellKind::ComplexFunction, "a.py", 67, 13),

@@ -81,7 +81,7 @@ impl Fixture {
         match self.servers.diagnostics(&mut self.bench, path).await {
             Ok(found) => found
                 .iter()
-                .map(|it| format!("{} {}: {}", it.line, it.severity, it.message))
+                .map(|diagnostic| format!("{} {}: {}", diagnostic.line, diagnostic.severity, diagnostic.message))
                 .collect::<Vec<_>>()
                 .join("\n"),
             Err(why) => why.to_string(),
@@ -91,7 +91,7 @@ impl Fixture {
 
 fn shown(answer: Result<Vec<Location>, Unavailable>) -> String {
     match answer {
-        Ok(found) => found.iter().map(|it| format!("{}:{}", it.path, it.line)).collect::<Vec<_>>().join(", "),
+        Ok(found) => found.iter().map(|place| format!("{}:{}", place.path, place.line)).collect::<Vec<_>>().join(", "),
         Err(why @ Unavailable::NotInstalled { .. }) => format!("{why} (for the tests, scripts/test installs it)"),
         Err(why) => why.to_string(),
     }

@@ -35,7 +35,7 @@ async fn promptly<T>(work: impl Future<Output = T>) -> T {
 
 async fn call_in(worktree: &str, server: &Server, tool: &str, arguments: Value) -> Result<String, String> {
     let tools = promptly(server.tools(Path::new(worktree))).await.unwrap();
-    let tool = tools.iter().find(|it| it.spec.name == format!("demo__{tool}")).expect("it has that tool");
+    let tool = tools.iter().find(|offered| offered.spec.name == format!("demo__{tool}")).expect("it has that tool");
     promptly(server.call(tool, serde_json::from_value(arguments).unwrap(), Path::new(worktree))).await
 }
 

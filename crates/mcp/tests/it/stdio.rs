@@ -19,7 +19,10 @@ async fn tools_are_offered_as_the_settings_say_and_deny_wins() {
     let tools = server.tools(Path::new("/worktree")).await.unwrap();
     let tool = |name: &str| tools.iter().find(|tool| tool.spec.name == format!("demo__{name}"));
     let rules = ["echo", "get-sum", "toggle-simulated-logging", "get-env", "trigger-long-running-operation"];
-    assert_eq!(rules.map(|name| tool(name).map(|it| it.is_allowed)), [Some(true), Some(true), Some(false), None, None]);
+    assert_eq!(
+        rules.map(|name| tool(name).map(|offered| offered.is_allowed)),
+        [Some(true), Some(true), Some(false), None, None]
+    );
     assert!(tools.is_sorted_by_key(|tool| &tool.spec.name));
     let sum = &tool("get-sum").unwrap().spec;
     assert!(sum.description.contains("sum") && sum.parameters["required"] == json!(["a", "b"]));

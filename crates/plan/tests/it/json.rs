@@ -15,7 +15,7 @@ fn step(name: &str, after: &[&str]) -> String {
 }
 
 fn numbered(number: usize, after: impl IntoIterator<Item = usize>) -> String {
-    let after: Vec<_> = after.into_iter().map(|it| format!("s{it}")).collect();
+    let after: Vec<_> = after.into_iter().map(|other| format!("s{other}")).collect();
     json!({"name": format!("s{number}"), "goal": "a goal", "after": after}).to_string()
 }
 
@@ -60,14 +60,18 @@ fn steps_are_put_after_those_they_wait_for_unless_there_is_a_cycle() {
         let mut random = Rng::with_seed(seed);
         let waits = [(); STEPS].map(|()| (0..STEPS).filter(|_| random.u8(..9) == 0).collect::<Vec<_>>());
         let is_in_cycle = |step: usize| {
-            let further = |reached: &Vec<usize>| Some(reached.iter().flat_map(|it| waits[*it].clone()).collect());
+            let further = |reached: &Vec<usize>| Some(reached.iter().flat_map(|step| waits[*step].clone()).collect());
             std::iter::successors(Some(waits[step].clone()), further).take(STEPS).any(|reached| reached.contains(&step))
         };
         match read(plan((0..STEPS).map(|at| numbered(at, waits[at].clone()))).as_bytes()) {
             Err(error) => assert!(error.what.contains("cycle") && is_in_cycle(error.line - 2), "seed {seed}"),
             Ok(plan) => {
-                let place = |step: usize| plan.steps.iter().position(|it| it.name == format!("s{step}")).unwrap();
-                assert!((0..STEPS).all(|step| waits[step].iter().all(|it| place(*it) < place(step))), "seed {seed}");
+                let place =
+                    |step: usize| plan.steps.iter().position(|planned| planned.name == format!("s{step}")).unwrap();
+                assert!(
+                    (0..STEPS).all(|step| waits[step].iter().all(|other| place(*other) < place(step))),
+                    "seed {seed}"
+                );
             }
         }
     }

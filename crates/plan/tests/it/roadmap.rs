@@ -56,8 +56,8 @@ fn list(random: &mut Rng, depth: usize, habits: (&str, &str), clean: &mut String
             random.u8(..)
         );
         let marks = ["-".into(), "*".into(), "+".into(), "•".into(), format!("{place}."), format!("{place})")];
-        let [gap, end] =
-            [[" ", "  ", "\t", "\u{a0}"], ["\n", " \n", "\n\n", "\n\t\n"]].map(|it| random.choice(it).unwrap());
+        let [gap, end] = [[" ", "  ", "\t", "\u{a0}"], ["\n", " \n", "\n\n", "\n\t\n"]]
+            .map(|choices| random.choice(choices).unwrap());
         *clean += &format!("{}- {goal}\n", "  ".repeat(depth));
         *typed += &format!("{}{}{gap}{check_box}{goal}{end}", indent.repeat(depth), random.choice(marks).unwrap());
         if depth < 3 && random.u8(..3) == 0 {

@@ -16,7 +16,7 @@ fn a_spec_as_people_type_it_reads_like_a_clean_one() {
     ];
     for (list, heading) in lists.iter().flat_map(|list| {
         ["## Requirements", "## requirements:", "## Functional requirements", "\nRequirements\n---"]
-            .map(|it| (list, it))
+            .map(|heading| (list, heading))
     }) {
         let text = format!("\u{feff}# History\n\nA page.  \n{heading}\n{list}\n## Assumptions\n\n- None")
             .replace('\n', "\r\n");

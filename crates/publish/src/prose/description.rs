@@ -62,17 +62,19 @@ impl Description<'_> {
             let label = if witness.coarse { " (a coarser proof, by exit status only)" } else { "" };
             format!("{} {how} on the base, and passes{label}", code_span(&witness.test))
         });
-        let checks = judgement.checks.iter().map(|it| match it.by_test {
+        let checks = judgement.checks.iter().map(|check| match check.by_test {
             true => {
                 format!(
                     "{}: {} passed, {} failed, {} skipped",
-                    code_span(&it.command),
-                    it.passed,
-                    it.failed,
-                    it.skipped
+                    code_span(&check.command),
+                    check.passed,
+                    check.failed,
+                    check.skipped
                 )
             }
-            false => format!("{}: {}", code_span(&it.command), if it.passed > 0 { "passed" } else { "did not pass" }),
+            false => {
+                format!("{}: {}", code_span(&check.command), if check.passed > 0 { "passed" } else { "did not pass" })
+            }
         });
         let excused = judgement.excused.iter().map(|test| format!("{} fails on the base too", code_span(test)));
         let flaky = judgement.flaky.iter().map(|test| format!("{} is flaky", code_span(test)));
@@ -117,19 +119,20 @@ impl Description<'_> {
         let stated = self
             .commits
             .iter()
-            .filter_map(|it| CommitMessage::parse(it).risks)
+            .filter_map(|message| CommitMessage::parse(message).risks)
             .take(MOST_ITEMS)
-            .map(|it| quote(it, 500));
+            .map(|risk| quote(risk, 500));
         let alarms =
             self.judgement.open_alarms().map(|alarm| format!("Not accepted: {}", code_span(&alarm.to_string())));
-        let open = self.run.open_issues().into_iter().map(|it| format!("The reviewer notes: {}", code_span(&it)));
-        let notes = self.judgement.notes.iter().map(|it| format!("The gate notes: {}", code_span(it)));
+        let open = self.run.open_issues().into_iter().map(|issue| format!("The reviewer notes: {}", code_span(&issue)));
+        let notes = self.judgement.notes.iter().map(|note| format!("The gate notes: {}", code_span(note)));
         let text = paragraphs([bullets(alarms.chain(open).chain(notes), MOST_ITEMS)].into_iter().chain(stated));
         if text.is_empty() { "None was noted.".into() } else { text }
     }
 
     fn waivers(&self) -> String {
-        let waived = self.judgement.alarms.iter().filter_map(|it| Some((it.to_string(), &it.waiver.as_ref()?.by)));
+        let waived =
+            self.judgement.alarms.iter().filter_map(|alarm| Some((alarm.to_string(), &alarm.waiver.as_ref()?.by)));
         let approved = self.run.steps.iter().filter_map(|step| {
             let checkpoint = step.checkpoint.as_ref()?;
             Some((format!("step {} as {}", step.name, checkpoint.verdict), checkpoint.approved_by.as_ref()?))
@@ -144,11 +147,12 @@ impl Description<'_> {
     fn template(&self, repo: &Repo) -> Result<String, Problem> {
         let files = repo.files(&self.replay.base)?;
         let within =
-            |folder| files.iter().find(|it| it.eq_ignore_ascii_case(&format!("{folder}pull_request_template.md")));
+            |folder| files.iter().find(|file| file.eq_ignore_ascii_case(&format!("{folder}pull_request_template.md")));
         let Some(path) = TEMPLATE_FOLDERS.into_iter().find_map(within) else { return Ok(String::new()) };
         let text = decode(&repo.read(&self.replay.base, path)?.unwrap_or_default());
         // Gitea's template may open with settings.
-        let text = text.strip_prefix("---\n").and_then(|it| it.split_once("\n---\n")).map_or(&*text, |(_, rest)| rest);
+        let text =
+            text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(&*text, |(_, rest)| rest);
         Ok(forge::fit(text.trim(), TEMPLATE_BYTES))
     }
 

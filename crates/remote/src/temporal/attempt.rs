@@ -102,7 +102,7 @@ impl AttemptRunner {
         let mut cancelled = cancel.subscribe();
         let work = move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::fault);
-            let cancelled = async { _ = cancelled.wait_for(|it| *it).await };
+            let cancelled = async { _ = cancelled.wait_for(|is_cancelled| *is_cancelled).await };
             let _ = report.send(runtime.and_then(|runtime| runtime.block_on(worker.attempt(transport, cancelled))));
         };
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(Problem::fault)?;
@@ -112,7 +112,7 @@ impl AttemptRunner {
             tokio::select! {
                 ended = &mut ended => return ended.unwrap_or_else(|_| Err(Problem::fault("the job crashed"))),
                 () = context.cancelled(), if is_running => { cancel.send_replace(true); }
-                () = async { _ = stopping.wait_for(|it| *it).await }, if is_running => { cancel.send_replace(true); }
+                () = async { _ = stopping.wait_for(|is_stopping| *is_stopping).await }, if is_running => { cancel.send_replace(true); }
                 () = tokio::time::sleep(HEARTBEAT) => {}
             }
             let _ = context.record_heartbeat(()).await;

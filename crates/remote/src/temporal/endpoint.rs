@@ -59,13 +59,16 @@ impl Endpoint {
         let saved: Option<SavedEndpoint> =
             fs_err::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let towards_server = address_towards(server);
-        let wanted = pool.listen.as_ref().and_then(|it| it.parse().ok()).unwrap_or(SocketAddr::new(towards_server, 0));
-        let as_before = saved.as_ref().filter(|_| wanted.port() == 0).map(|it| SocketAddr::new(wanted.ip(), it.port));
+        let wanted =
+            pool.listen.as_ref().and_then(|address| address.parse().ok()).unwrap_or(SocketAddr::new(towards_server, 0));
+        let as_before =
+            saved.as_ref().filter(|_| wanted.port() == 0).map(|saved| SocketAddr::new(wanted.ip(), saved.port));
         let listener = TcpListener::bind(&as_before.into_iter().chain([wanted]).collect::<Vec<_>>()[..]).await;
-        let (bound, listener) = listener.and_then(|it| Ok((it.local_addr()?, it))).map_err(|error| {
-            Problem::fault(format!("the endpoint for workers cannot listen on {wanted}: {error}"))
-                .with_remedy("Give another address with --listen.")
-        })?;
+        let (bound, listener) =
+            listener.and_then(|listener| Ok((listener.local_addr()?, listener))).map_err(|error| {
+                Problem::fault(format!("the endpoint for workers cannot listen on {wanted}: {error}"))
+                    .with_remedy("Give another address with --listen.")
+            })?;
         let host = if bound.ip().is_unspecified() { towards_server } else { bound.ip() };
         let url = match &pool.advertise {
             Some(advertised) => with_tls(advertised)?,
@@ -96,7 +99,7 @@ impl Endpoint {
 
     pub fn register_job(&self, job: &str, job_server: mpsc::Sender<Incoming>) {
         let mut job_servers = self.job_servers();
-        job_servers.retain(|_, it| !it.is_closed());
+        job_servers.retain(|_, server| !server.is_closed());
         job_servers.insert(job.into(), job_server);
     }
 
@@ -158,7 +161,7 @@ fn with_tls(advertised: &str) -> Result<String, Problem> {
 fn address_towards(server: &Server) -> IpAddr {
     let own = |theirs: SocketAddr| {
         let socket = UdpSocket::bind(if theirs.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
-        socket.connect(theirs).and_then(|()| socket.local_addr()).ok().map(|it| it.ip())
+        socket.connect(theirs).and_then(|()| socket.local_addr()).ok().map(|address| address.ip())
     };
     let mut theirs = server.url.socket_addrs(|| None).unwrap_or_default();
     theirs.sort_by_key(SocketAddr::is_ipv6);

@@ -19,6 +19,6 @@ pub(crate) fn fault(error: impl Into<Box<dyn Error>>) -> Problem {
 }
 
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let deepest = std::iter::successors(Some(error), |it| (*it).source()).last().unwrap_or(error);
+    let deepest = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
     deepest.downcast_ref::<Status>().map_or_else(|| deepest.to_string(), |status| status.message().to_owned())
 }

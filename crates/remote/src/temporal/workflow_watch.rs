@@ -195,7 +195,7 @@ impl WorkflowWatch {
             Err(temporalio_client::errors::WorkflowInteractionError::Rpc(status)) => return Err(status),
             Err(_) => return Ok(true),
         };
-        if described.raw().pending_activities.iter().any(|it| it.state() == PendingActivityState::Started) {
+        if described.raw().pending_activities.iter().any(|activity| activity.state() == PendingActivityState::Started) {
             return Ok(true);
         }
         let _ = self.job_server.send(Incoming::Idle).await;
@@ -211,24 +211,29 @@ impl WorkflowWatch {
         };
         let queue =
             self.temporal.client.connection().workflow_service().describe_task_queue(request.into_request()).await?;
-        let mut polls =
-            queue.into_inner().pollers.into_iter().filter_map(|it| SystemTime::try_from(it.last_access_time?).ok());
+        let mut polls = queue
+            .into_inner()
+            .pollers
+            .into_iter()
+            .filter_map(|poller| SystemTime::try_from(poller.last_access_time?).ok());
         Ok(polls.any(|at| at.elapsed().unwrap_or_default() < STALE_POLL))
     }
 }
 
 /// A job may be what kills its workers. But one that they all turn down says more of them than of itself.
 fn failure(job: &str, error: &IncomingError) -> Incoming {
-    let causes: Vec<&IncomingError> = std::iter::successors(Some(error), |it| it.cause()).collect();
-    if causes.iter().any(|it| it.as_timeout().is_some()) {
+    let causes: Vec<&IncomingError> = std::iter::successors(Some(error), |error| error.cause()).collect();
+    if causes.iter().any(|cause| cause.as_timeout().is_some()) {
         let problem = Problem::fault(format!("{job} was tried {ATTEMPTS} times, and its last worker fell silent"));
         return Incoming::Failed(
             problem.with_remedy("See whether the workers run out of memory, or lose their network."),
         );
     }
     let why = &causes.last().unwrap_or(&error).failure().message;
-    let (why, remedy) =
-        why.split_once('\n').filter(|(_, it)| !it.is_empty()).unwrap_or((why, "The workers' own output says more."));
+    let (why, remedy) = why
+        .split_once('\n')
+        .filter(|(_, remedy)| !remedy.is_empty())
+        .unwrap_or((why, "The workers' own output says more."));
     let problem = Problem::fault(format!("{job} was tried {ATTEMPTS} times: {}", headline(why, 600)));
     Incoming::Unusable(problem.with_remedy(headline(remedy, 600)))
 }

@@ -16,7 +16,7 @@ fn is_stored(project: &Project, text: &str) -> bool {
 }
 
 fn left_out(worktree: &mut Worktree) -> Vec<(String, Reason)> {
-    worktree.take_left_out().into_iter().map(|it| (it.path, it.reason)).collect()
+    worktree.take_left_out().into_iter().map(|left_out| (left_out.path, left_out.reason)).collect()
 }
 
 #[test]

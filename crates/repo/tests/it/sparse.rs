@@ -28,7 +28,10 @@ fn a_worktree_has_only_the_users_cone_and_its_trees_have_everything() {
         in_tree(&project, "echo new > app/a; mkdir fresh other; echo > fresh/d; echo > other/c");
         let tree = worktree.capture().unwrap();
         assert_eq!(listing(&repo, &base, &tree), ["M app/a", "A fresh/d"]);
-        assert_eq!(worktree.take_left_out().iter().map(|it| it.reason).collect::<Vec<_>>(), [Reason::Sparse]);
+        assert_eq!(
+            worktree.take_left_out().iter().map(|left_out| left_out.reason).collect::<Vec<_>>(),
+            [Reason::Sparse]
+        );
 
         let grafted = repo.graft(&base, &tree, &["fresh/d".into()]).unwrap();
         worktree.switch(&grafted).unwrap();

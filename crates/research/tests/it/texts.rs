@@ -22,7 +22,8 @@ fn front_matter_is_no_heading() {
 
 #[test]
 fn a_long_paragraph_is_split_at_sentences() {
-    let texts: Vec<_> = passages("One two three four. Five six seven.", 26).into_iter().map(|it| it.text).collect();
+    let texts: Vec<_> =
+        passages("One two three four. Five six seven.", 26).into_iter().map(|passage| passage.text).collect();
     assert_eq!(texts, ["One two three four.", "Five six seven."]);
 }
 

@@ -97,7 +97,7 @@ impl Engine {
         let name = self.client.name;
         let image = &self.image;
         let error_output = error_output.trim();
-        let says = |words: &[&str]| words.iter().any(|it| error_output.to_lowercase().contains(it));
+        let says = |words: &[&str]| words.iter().any(|word| error_output.to_lowercase().contains(word));
         let remedy = if says(&["no space left"]) {
             return SandboxError::DiskFull(error_output.to_owned());
         } else if says(&["cannot connect", "failed to connect"]) {

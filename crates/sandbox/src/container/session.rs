@@ -62,7 +62,7 @@ impl Session {
         this.client
             .stdin
             .iter()
-            .try_for_each(|it| rustix::io::ioctl_fionbio(it, true))
+            .try_for_each(|stdin| rustix::io::ioctl_fionbio(stdin, true))
             .map_err(std::io::Error::from)?;
         Ok(this)
     }

@@ -11,7 +11,7 @@ use crate::tree;
 pub(super) const OWN_SCRIPT_BYTES: u64 = 64 << 10;
 
 pub(super) fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 /// The start of a script, or nothing for a compiled program. A shell also runs a script that has no `#!` line.
@@ -43,7 +43,7 @@ pub(super) fn handed_over_to(script: &str, env: &Environment) -> Vec<PathBuf> {
     for line in lines {
         let quoted = line.split(['"', '\'']);
         let words = line.split([' ', '!', '"', '\'']);
-        paths.extend(quoted.chain(words).filter(|it| it.starts_with(['/', '~'])).map(|it| env.expand(it)));
+        paths.extend(quoted.chain(words).filter(|word| word.starts_with(['/', '~'])).map(|word| env.expand(word)));
     }
     paths
 }

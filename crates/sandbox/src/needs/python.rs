@@ -49,7 +49,9 @@ pub(super) fn managed_environments(checkout: &Path, env: &Environment) -> Vec<Pa
     let named = ["POETRY_VIRTUALENVS_PATH", "WORKON_HOME"].iter().filter_map(|name| env.get(name)).map(PathBuf::from);
     let usual = MANAGED.split(' ').filter_map(|relative| usual_place(env, relative));
     let environments = named.chain(usual).flat_map(|folder| children(&folder));
-    environments.filter(|it| names.iter().any(|name| plain(&name_of(it)).starts_with(&format!("{name}-")))).collect()
+    environments
+        .filter(|environment| names.iter().any(|name| plain(&name_of(environment)).starts_with(&format!("{name}-"))))
+        .collect()
 }
 
 /// The versions in a pyenv folder that its shims would start in the checkout.
@@ -95,7 +97,8 @@ pub(super) fn show_import_folder(visibility: &mut Visibility, folder: &Path) {
 }
 
 fn has_python_code(path: &Path) -> bool {
-    let is_module = |path: &Path| path.extension().is_some_and(|it| list_has(MODULES, &it.to_string_lossy()));
+    let is_module =
+        |path: &Path| path.extension().is_some_and(|extension| list_has(MODULES, &extension.to_string_lossy()));
     is_module(path) || !tree::find(path, 2000, &is_module).is_empty()
 }
 

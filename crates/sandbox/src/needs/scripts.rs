@@ -75,7 +75,7 @@ fn is_written_out(value: &str) -> bool {
 }
 
 fn has_digit(value: &str) -> bool {
-    value.contains(|it: char| it.is_ascii_digit())
+    value.contains(|character: char| character.is_ascii_digit())
 }
 
 #[cfg(test)]

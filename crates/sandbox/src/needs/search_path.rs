@@ -38,7 +38,7 @@ fn show_programs_in(toolchains: &mut Toolchains<'_>, env: &Environment, folder: 
         programs.take(MAX_SINGLE_PROGRAMS).for_each(|program| toolchains.show_program(&program));
         return;
     }
-    let is_systems = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|it| folder == Path::new(it));
+    let is_systems = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|system| folder == Path::new(system));
     if folder.starts_with("/nix/store") {
         return;
     }
@@ -80,8 +80,9 @@ fn cover_all_but_programs(toolchains: &mut Toolchains<'_>, env: &Environment, fo
     }
     let scripts: Vec<String> = programs.iter().map(|program| script_text(program, OWN_SCRIPT_BYTES)).collect();
     let shown = scripts.iter().filter(|script| !holds_login(script));
-    let words: BTreeSet<&str> =
-        shown.flat_map(|script| script.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it))).collect();
+    let words: BTreeSet<&str> = shown
+        .flat_map(|script| script.split(|character: char| !character.is_alphanumeric() && !"._-".contains(character)))
+        .collect();
     for path in others {
         let name = name_of(&path);
         let is_used = words.contains(name.trim_end_matches(".py"))

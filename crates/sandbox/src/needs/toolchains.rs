@@ -110,7 +110,7 @@ impl<'a> Toolchains<'a> {
         for next in handed_over_to(&script, self.env) {
             self.show_program(&next);
             // A link in a virtual environment starts the base interpreter, but with that environment's packages.
-            if let Some(environment) = next.ancestors().nth(2).filter(|it| it.join("pyvenv.cfg").is_file()) {
+            if let Some(environment) = next.ancestors().nth(2).filter(|above| above.join("pyvenv.cfg").is_file()) {
                 self.show_whole(environment);
             }
         }
@@ -118,9 +118,9 @@ impl<'a> Toolchains<'a> {
 
     fn show_libraries_of(&mut self, program: &Path) {
         let Some(folder) = program.parent() else { return };
-        if let Some(modules) = folder.ancestors().filter(|it| it.ends_with("node_modules")).last() {
+        if let Some(modules) = folder.ancestors().filter(|above| above.ends_with("node_modules")).last() {
             self.visibility.show(modules);
-        } else if let Some(package) = folder.ancestors().take(2).find(|it| it.join("package.json").is_file()) {
+        } else if let Some(package) = folder.ancestors().take(2).find(|above| above.join("package.json").is_file()) {
             user_files::show_package(self.visibility, package);
         } else if folder.ends_with("bin") {
             self.show_installation_around(folder);

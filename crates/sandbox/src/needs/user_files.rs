@@ -47,7 +47,7 @@ pub(super) fn show_package(visibility: &mut Visibility, path: &Path) {
 
 /// Whether this is a socket, a pipe, or named like a secret. A folder with such a name may hold code.
 pub(super) fn is_private(path: &Path) -> bool {
-    let Ok(kind) = path.symlink_metadata().map(|it| it.file_type()) else { return false };
+    let Ok(kind) = path.symlink_metadata().map(|metadata| metadata.file_type()) else { return false };
     let name = name_of(path);
     if kind.is_file() {
         // Code may be named like local settings, as `credentials.py` is, so there its text decides.

@@ -51,7 +51,7 @@ async fn credentials_and_devagents_data_are_hidden() {
             user.host("ln -s dotfiles/docker ~/.docker; git config http.extraHeader made-up-secret");
             user.set("KUBECONFIG", user.home.join("kube.yml"));
             // Known credentials stay hidden even within what the user names.
-            user.layout.services.paths = ["plain", "dotfiles", ".config"].map(|it| user.home.join(it)).into();
+            user.layout.services.paths = ["plain", "dotfiles", ".config"].map(|name| user.home.join(name)).into();
             let sandbox = user.start().await;
             assert_eq!(ok(&sandbox, "cd; grep -Rl made-up-secret .").await, "./plain\n", "{mode:?}");
         }

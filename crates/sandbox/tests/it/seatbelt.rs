@@ -49,7 +49,8 @@ async fn the_profile_opens_only_private_folders_and_holds_no_path() {
     }
     // Where no rule fits, the profile's default denies.
     let suffix = format!("/{}(/|$)", ok(&sandbox, "printf %s $DIRHELPER_USER_DIR_SUFFIX").await);
-    let wide: Vec<&str> = profile.lines().filter(|it| it.contains("file-read*") && !it.contains("(subpath")).collect();
+    let wide: Vec<&str> =
+        profile.lines().filter(|line| line.contains("file-read*") && !line.contains("(subpath")).collect();
     assert!(
         matches!(wide[..], [rule] if rule.contains("^/private/var/folders/") && rule.contains(&suffix)),
         "{wide:?}"

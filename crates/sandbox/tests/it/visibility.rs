@@ -277,7 +277,9 @@ async fn only_a_named_socket_answers() {
         listeners.push(UnixListener::bind(format!("/proc/self/fd/{}/b", folder.as_raw_fd())).unwrap());
         addresses.insert(1, user.home.join(".pyenv/b").display().to_string());
         for listener in listeners {
-            std::thread::spawn(move || listener.incoming().take(2).try_for_each(|it| it?.write_all(b"daemon")));
+            std::thread::spawn(move || {
+                listener.incoming().take(2).try_for_each(|connection| connection?.write_all(b"daemon"))
+            });
         }
         let connect = |address: &String| format!("python3 -c '{CLIENT}' {address}");
         for address in &addresses {

@@ -78,7 +78,7 @@ impl Relay<'_> {
             defects: [self.defects(), self.run.publication.failed_checks(&self.step.name)]
                 .into_iter()
                 .flatten()
-                .chain(self.step.rework.as_ref().map(|it| it.defect.clone()))
+                .chain(self.step.rework.as_ref().map(|rework| rework.defect.clone()))
                 .collect(),
         }))
     }
@@ -106,7 +106,8 @@ impl Relay<'_> {
         let is_without_progress = |at: &usize| {
             let outcome = outcomes[*at];
             let before = &outcomes[..*at];
-            matches!(outcome.end, SprintEnd::Partial { .. }) && before.iter().any(|it| it.diff == outcome.diff)
+            matches!(outcome.end, SprintEnd::Partial { .. })
+                && before.iter().any(|earlier| earlier.diff == outcome.diff)
         };
         // The first of them is what the others are compared with.
         if (0..outcomes.len()).rev().take_while(is_without_progress).count() + 1 >= MAX_WITHOUT_PROGRESS {
@@ -120,7 +121,9 @@ impl Relay<'_> {
 
     fn after_judgement(&self, last: &Sprint) -> Job {
         let falls_short = last.verdict() < Some(self.run.spec.options.accept.unwrap_or(Verdict::Passed));
-        if let Some(request) = last.judgement.as_ref().and_then(|it| it.wants.clone()).filter(|_| falls_short) {
+        if let Some(request) =
+            last.judgement.as_ref().and_then(|judgement| judgement.wants.clone()).filter(|_| falls_short)
+        {
             return self.ask(request.into());
         }
         if self.work.attempts() >= MAX_ATTEMPTS || !self.is_worth_another(last) {
@@ -142,9 +145,10 @@ impl Relay<'_> {
         let Some(judgement) = &last.judgement else { return false };
         let round = self.work.round();
         let is_first = |fits: &dyn Fn(&Sprint) -> bool| {
-            round.iter().find(|it| fits(it)).is_some_and(|it| it.number == last.number)
+            round.iter().find(|sprint| fits(sprint)).is_some_and(|first| first.number == last.number)
         };
-        let has_unnoticed = |sprint: &Sprint| sprint.judgement.as_ref().is_some_and(|it| !it.unnoticed().is_empty());
+        let has_unnoticed =
+            |sprint: &Sprint| sprint.judgement.as_ref().is_some_and(|judgement| !judgement.unnoticed().is_empty());
         match judgement.verdict() {
             _ if last.report().is_none() || last.opinion() == Some(Opinion::Veto) => true,
             // If advice came to nothing, the change before it still holds.
@@ -156,7 +160,7 @@ impl Relay<'_> {
             Verdict::Passed => {
                 let is_read = judgement.files.iter().any(|file| matches!(file.reach, Reach::Run | Reach::Loaded));
                 (is_read || judgement.checks.iter().any(|check| check.by_test) || self.wrong_kind(last).is_some())
-                    && is_first(&|it| it.verdict() == Some(Verdict::Passed))
+                    && is_first(&|earlier| earlier.verdict() == Some(Verdict::Passed))
             }
             _ => false,
         }

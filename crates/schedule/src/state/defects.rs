@@ -18,7 +18,8 @@ impl StepWork {
     pub(crate) fn defect_recurs(&self) -> bool {
         let signature = |sprint: &Sprint| {
             let failures = sprint.judgement.iter().flat_map(|judgement| &judgement.failures);
-            let failures: Vec<_> = failures.map(|it| (it.kind, it.command.clone(), it.tests.clone())).collect();
+            let failures: Vec<_> =
+                failures.map(|failure| (failure.kind, failure.command.clone(), failure.tests.clone())).collect();
             // The reviewer's line numbers move with each edit.
             let place = |defect: &Defect| defect.defect_location.split(':').next().map(str::to_owned);
             (failures, sprint.defects().first().map(|defect| (defect.error_type, place(defect))))
@@ -35,8 +36,11 @@ impl StepWork {
             trail.push(format!("sprint {}: {}", sprint.number, headline(&outcome.baton.state_synopsis.achieved, 240)));
             trail
                 .extend(sprint.defects().iter().take(3).map(|defect| format!("defect {}: {defect}", defect.defect_id)));
-            let replan = self.reflection.iter().filter(|(before, it)| *before == at + 1 && !it.approach.is_empty());
-            trail.extend(replan.map(|(_, it)| format!("replan: {}", headline(&it.approach, 240))));
+            let replan = self
+                .reflection
+                .iter()
+                .filter(|(before, reflection)| *before == at + 1 && !reflection.approach.is_empty());
+            trail.extend(replan.map(|(_, reflection)| format!("replan: {}", headline(&reflection.approach, 240))));
         }
         trail
     }
@@ -46,7 +50,9 @@ impl Sprint {
     /// What a builder would have to fix, were this not the last attempt.
     pub fn defects(&self) -> Vec<Defect> {
         match self.review.as_ref().filter(|review| review.opinion == Opinion::Veto) {
-            Some(review) => review.defects.iter().filter(|it| it.defect_severity != Severity::Minor).cloned().collect(),
+            Some(review) => {
+                review.defects.iter().filter(|defect| defect.defect_severity != Severity::Minor).cloned().collect()
+            }
             None => gate_defect(self).into_iter().collect(),
         }
     }
@@ -81,8 +87,9 @@ fn gate_defect(sprint: &Sprint) -> Option<Defect> {
             let judgement = sprint.judgement.as_ref()?;
             facts.push(judgement.reason());
             let hunks = judgement.unnoticed().iter();
-            facts
-                .extend(hunks.map(|it| format!("no test fails without this, at {}:{}\n{}", it.path, it.line, it.diff)));
+            facts.extend(
+                hunks.map(|hunk| format!("no test fails without this, at {}:{}\n{}", hunk.path, hunk.line, hunk.diff)),
+            );
             if judgement.open_alarms().next().is_some() {
                 (ErrorType::TestFailure, "Leave the existing tests as they were, unless the person says otherwise.")
             } else if judgement.witnesses.is_empty() {

@@ -54,8 +54,8 @@ impl Referee {
 
     /// The steps whose changes these files have.
     fn steps_in(&self, files: &str) -> BTreeSet<usize> {
-        std::iter::successors(self.candidates.get(files), |it| self.candidates.get(&it.base))
-            .map(|it| it.step)
+        std::iter::successors(self.candidates.get(files), |candidate| self.candidates.get(&candidate.base))
+            .map(|candidate| candidate.step)
             .collect()
     }
 
@@ -93,7 +93,7 @@ impl Referee {
                     is_approved: false,
                     cannot_be_reviewed: self.has_no_tools || self.is_direct,
                 };
-                for candidate in self.candidates.values_mut().filter(|it| it.step == step) {
+                for candidate in self.candidates.values_mut().filter(|candidate| candidate.step == step) {
                     candidate.cannot_be_reviewed = self.has_no_tools;
                 }
                 self.candidates.insert(files(candidate), new);
@@ -105,7 +105,7 @@ impl Referee {
                 self.taken = Some(self.tip().to_owned());
             }
             Event::Approved { step: Target::Step(step), .. } => {
-                let own = self.candidates.values_mut().filter(|it| it.step == *step);
+                let own = self.candidates.values_mut().filter(|candidate| candidate.step == *step);
                 own.for_each(|candidate| candidate.is_approved = true);
             }
             Event::Answered { step: Target::Step(step), text, .. } if self.has_plan && text == "skip" => {
@@ -121,7 +121,7 @@ impl Referee {
                 self.leaves.push(Leaf { intent, needs: BTreeSet::new(), follows_up: true });
             }
             Event::Rewound { step, .. } => {
-                let place = self.branch.iter().position(|it| Target::Step(self.candidates[it].step) == *step);
+                let place = self.branch.iter().position(|commit| Target::Step(self.candidates[commit].step) == *step);
                 self.branch.truncate(place.map_or(0, |place| place + 1));
                 self.skipped.extend((0..self.leaves.len()).filter(|at| self.leaves[*at].follows_up));
             }

@@ -66,8 +66,11 @@ fn handovers_are_no_attempts_but_have_a_limit_too() {
 fn the_next_builder_gets_the_last_candidate_and_its_defect() {
     let mut table = Table::new(Intent::Fix);
     table.play([Rejected.into(), Play::partial(1), Passed.into(), Play::reviewed(Opinion::Veto), Proven.into()]);
-    let given: Vec<_> =
-        table.sprints.iter().map(|job| (job.from.as_str(), job.defects.first().map(|it| it.error_type))).collect();
+    let given: Vec<_> = table
+        .sprints
+        .iter()
+        .map(|job| (job.from.as_str(), job.defects.first().map(|defect| defect.error_type)))
+        .collect();
     let failure = ErrorType::TestFailure;
     let missing = ErrorType::MissingTest;
     let drift = ErrorType::LogicDrift;
@@ -147,7 +150,7 @@ fn only_a_finished_change_that_the_gate_did_not_reject_can_be_approved() {
         assert!(table.approve(0).is_err() && table.approve(2).is_err());
         assert_eq!(table.approve(1).is_ok(), is_approvable);
         assert_eq!(table.go_on().reason == StopReason::Achieved, is_approvable);
-        let approver = table.run.steps[0].checkpoint.as_ref().and_then(|it| it.approved_by.as_deref());
+        let approver = table.run.steps[0].checkpoint.as_ref().and_then(|checkpoint| checkpoint.approved_by.as_deref());
         assert_eq!(approver, is_approvable.then_some("ada"));
     }
 }

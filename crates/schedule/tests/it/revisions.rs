@@ -24,7 +24,7 @@ fn branch(run: &Run) -> String {
 }
 
 fn plays(script: &str) -> Vec<Play> {
-    script.chars().map(|it| if it == 'x' { Play::blocked() } else { Proven.into() }).collect()
+    script.chars().map(|letter| if letter == 'x' { Play::blocked() } else { Proven.into() }).collect()
 }
 
 #[test]
@@ -33,7 +33,10 @@ fn a_detour_comes_before_the_blocked_step_which_is_then_built_again() {
     table.revision = Some(revision(Detour, &["a"]));
     assert_eq!(table.play(plays(".x....")).reason, StopReason::Achieved);
     assert_eq!(branch(&table.run), "a a-2 b c free");
-    assert_eq!(schedule::progress::score(&table.run).map(|it| (it.held, it.detours, it.replans)), Some((5, 1, 0)));
+    assert_eq!(
+        schedule::progress::score(&table.run).map(|score| (score.held, score.detours, score.replans)),
+        Some((5, 1, 0))
+    );
 }
 
 #[test]
@@ -41,7 +44,7 @@ fn a_step_that_is_blocked_again_goes_to_a_person() {
     let mut table = Table::with_plan(PLAN);
     table.revision = Some(revision(Note, &[]));
     assert_eq!(table.play(plays("xx.")).reason, StopReason::Blocked);
-    assert_eq!(table.events.iter().filter(|it| matches!(it, Event::Revised(_))).count(), 1);
+    assert_eq!(table.events.iter().filter(|event| matches!(event, Event::Revised(_))).count(), 1);
 }
 
 #[test]
@@ -127,13 +130,13 @@ fn whatever_is_revised_finished_steps_stay_and_no_step_starts_early() {
 fn watch(run: &Run, event: &Event, needs: &mut BTreeMap<String, BTreeSet<String>>) {
     match event {
         Event::Revised(Revision { kind: Detour, blocked, steps, .. }) => {
-            for step in run.steps.remaining(blocked.map(|it| it as usize - 1)) {
+            for step in run.steps.remaining(blocked.map(|number| number as usize - 1)) {
                 needs.entry(run.steps[step].name.clone()).or_default().insert(steps[0].name.clone());
             }
         }
         Event::StepStarted { name, .. } => {
             let is_open = |need: &String| run.steps.iter().any(|step| step.name == *need && step.is_open());
-            assert!(!needs.get(name).is_some_and(|it| it.iter().any(is_open)), "{name} starts early");
+            assert!(!needs.get(name).is_some_and(|needed| needed.iter().any(is_open)), "{name} starts early");
         }
         _ => {}
     }

@@ -103,13 +103,19 @@ fn a_known_value_is_masked_in_any_encoding_and_surroundings() {
         let secrets = Secrets::default();
         secrets.learn_variable("DB_PASSWORD", &value);
         let mut escaped = |escape: fn(char) -> String| -> String {
-            let is_plain = |it: char| it.is_ascii_alphanumeric();
-            value.chars().map(|it| if is_plain(it) && random.bool() { it.into() } else { escape(it) }).collect()
+            let is_plain = |character: char| character.is_ascii_alphanumeric();
+            value
+                .chars()
+                .map(
+                    |character| if is_plain(character) && random.bool() { character.into() } else { escape(character) },
+                )
+                .collect()
         };
-        let in_address =
-            escaped(|it| it.to_string().bytes().fold(String::new(), |all, it| all + &format!("%{it:02x}")));
-        let in_json = escaped(|it| format!("\\u{:04X}", u32::from(it)));
-        let in_html = escaped(|it| format!("&#{};", u32::from(it)));
+        let in_address = escaped(|character| {
+            character.to_string().bytes().fold(String::new(), |all, byte| all + &format!("%{byte:02x}"))
+        });
+        let in_json = escaped(|character| format!("\\u{:04X}", u32::from(character)));
+        let in_html = escaped(|character| format!("&#{};", u32::from(character)));
         for form in [&value, &in_address, &in_address.replace('%', "%25"), &in_json, &in_html, &hex::encode(&value)] {
             assert_eq!(secrets.masked(&format!("é%41 {form} é")), "é%41 [secret] é", "{form}");
         }
@@ -231,7 +237,11 @@ fn a_barred_value_has_its_line_and_origin_and_one_from_a_log_may_be_in_a_test() 
     let text = format!("import os\napi_key = '{value}'\n");
     let secrets = Secrets::default();
     let barred = |path: &str| -> Vec<(usize, String)> {
-        secrets.forbidden_in_commits(path, &text).into_iter().map(|it| (it.line, it.known_from)).collect()
+        secrets
+            .forbidden_in_commits(path, &text)
+            .into_iter()
+            .map(|forbidden| (forbidden.line, forbidden.known_from))
+            .collect()
     };
     secrets.learn_new_file("client.py", &text);
     assert_eq!(barred("client.py"), []);

@@ -9,7 +9,8 @@ const MAX_LINES: usize = 200;
 pub fn above(text: &str, start: usize) -> Option<String> {
     let lines = text.get(..start)?.rsplit('\n').skip(1).take(MAX_LINES).map(str::trim);
     let is_comment = |line: &&str| {
-        !line.starts_with("//!") && (*line == "*" || ["//", "/*", "* ", "*/"].iter().any(|it| line.starts_with(it)))
+        !line.starts_with("//!")
+            && (*line == "*" || ["//", "/*", "* ", "*/"].iter().any(|opening| line.starts_with(opening)))
     };
     let comments = lines.skip_while(|line| line.starts_with("#[") || line.starts_with('@')).take_while(is_comment);
     let bare = comments.map(|line| line.trim_end_matches("*/").trim_start_matches(['/', '*', '!']).trim());

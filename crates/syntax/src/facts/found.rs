@@ -24,8 +24,8 @@ impl<'a> Found<'a> {
 
     pub fn finish(mut self) -> (Facts, Vec<Import>) {
         self.facts.symbols.sort_by_key(|symbol| symbol.first_line);
-        self.facts.uses.iter_mut().for_each(|it| it.lines.dedup());
-        self.facts.for_types.retain(|it| !self.imports.contains(it));
+        self.facts.uses.iter_mut().for_each(|usage| usage.lines.dedup());
+        self.facts.for_types.retain(|import| !self.imports.contains(import));
         self.imports.extend_from_slice(&self.facts.for_types);
         self.imports.sort_unstable();
         self.imports.dedup();

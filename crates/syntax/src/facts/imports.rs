@@ -32,7 +32,7 @@ pub fn named_by(node: Node<'_>, language: Language, text: &str) -> Vec<Import> {
             let words = slice(node).trim_end_matches(';').split_whitespace();
             vec![words.filter(|word| !matches!(*word, "import" | "static")).collect()]
         }
-        _ => field("source").or_else(|| field("path")).map(|it| unquoted(slice(it))).into_iter().collect(),
+        _ => field("source").or_else(|| field("path")).map(|node| unquoted(slice(node))).into_iter().collect(),
     }
 }
 
@@ -44,7 +44,7 @@ pub fn is_for_types(statement: Node<'_>) -> bool {
 /// Where the block of Python's `if TYPE_CHECKING:` ends, if the node is that.
 pub fn end_for_types(node: Node<'_>, text: &str) -> Option<usize> {
     let rest = text.get(node.start_byte()..)?.strip_prefix("if ")?;
-    let name = &rest[..rest.find(|it: char| !it.is_alphanumeric() && !"_.".contains(it))?];
+    let name = &rest[..rest.find(|character: char| !character.is_alphanumeric() && !"_.".contains(character))?];
     name.ends_with("TYPE_CHECKING").then(|| Some(node.child_by_field_name("consequence")?.end_byte()))?
 }
 

@@ -143,7 +143,9 @@ impl<'a> Walk<'a> {
                 import.drain(.."super::".len());
             }
         }
-        self.found.imports.extend(Some(import).filter(|it| !it.is_empty() && it.len() <= 2 * MAX_NAME_BYTES));
+        self.found
+            .imports
+            .extend(Some(import).filter(|import| !import.is_empty() && import.len() <= 2 * MAX_NAME_BYTES));
     }
 
     fn call(&mut self, node: Node<'_>) {
@@ -153,7 +155,7 @@ impl<'a> Walk<'a> {
         };
         let Some(callee) = callee else { return };
         if matches!(self.slice(callee), "require" | "import")
-            && let Some(argument) = node.child_by_field_name("arguments").and_then(|it| it.named_child(0))
+            && let Some(argument) = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0))
             && argument.kind() == "string"
         {
             self.import(imports::unquoted(self.slice(argument)));
@@ -169,7 +171,8 @@ impl<'a> Walk<'a> {
             return;
         }
         let owner = self.owner(node, name_node);
-        let in_type = self.scopes.last().is_some_and(|it| !it.kind.is_callable() && it.kind != SymbolKind::Module);
+        let in_type =
+            self.scopes.last().is_some_and(|scope| !scope.kind.is_callable() && scope.kind != SymbolKind::Module);
         if kind == SymbolKind::Function && (in_type || owner.is_some()) {
             kind = SymbolKind::Method;
         }
@@ -206,7 +209,7 @@ impl<'a> Walk<'a> {
         let named = ["name", "left", "key", "property"].into_iter().find_map(field);
         let named = named.or_else(|| declarators.skip(1).last())?;
         let name = last_name(named)?;
-        let value = field("value").or_else(|| field("right")).or_else(|| field("type")).map_or("", |it| it.kind());
+        let value = field("value").or_else(|| field("right")).or_else(|| field("type")).map_or("", |node| node.kind());
         let kind = match (node.kind(), value) {
             ("mod_item", _) if field("body").is_none() => {
                 let inline = self.qualify(self.slice(name)).replace('.', "::");
@@ -220,7 +223,9 @@ impl<'a> Walk<'a> {
             ("type_spec", "interface_type") => SymbolKind::Interface,
             ("assignment_expression" | "pair", _) => return None,
             _ if kind == SymbolKind::Variable && (is_local || name != named) => return None,
-            _ if kind == SymbolKind::Variable && field("value").is_some_and(|it| self.is_require(it)) => return None,
+            _ if kind == SymbolKind::Variable && field("value").is_some_and(|value| self.is_require(value)) => {
+                return None;
+            }
             _ => kind,
         };
         Some((name, kind))
@@ -246,7 +251,7 @@ impl<'a> Walk<'a> {
         }
         let statement = node.child_by_field_name("body")?.named_child(0)?;
         let value = statement.child(0).filter(|_| statement.kind() == "expression_statement").unwrap_or(statement);
-        doc::docstring(self.slice(Some(value).filter(|it| it.kind() == "string")?))
+        doc::docstring(self.slice(Some(value).filter(|node| node.kind() == "string")?))
     }
 
     fn qualify(&self, name: &str) -> String {

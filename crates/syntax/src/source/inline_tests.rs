@@ -80,7 +80,8 @@ fn slots(source: &Source) -> Vec<Slot> {
         Language::Rust => rust_slots(source, source.root(), "", 0, &mut slots),
         Language::JavaScript | Language::TypeScript | Language::Tsx => {
             let is_block = |node: &Node<'_>| {
-                node.child_by_field_name("condition").is_some_and(|it| source.slice(it).contains("import.meta.vitest"))
+                node.child_by_field_name("condition")
+                    .is_some_and(|condition| source.slice(condition).contains("import.meta.vitest"))
             };
             let slot = |node: Node<'_>| Slot { key: Key::Tests, range: node.byte_range(), has_tests: true, blank: "" };
             slots.extend(source.root().named_children(&mut source.root().walk()).filter(is_block).map(slot));
@@ -119,7 +120,8 @@ fn python_slots(source: &Source, body: Node<'_>, owner: &str, depth: usize, slot
 
 fn rust_slots(source: &Source, body: Node<'_>, owner: &str, depth: usize, slots: &mut Vec<Slot>) {
     let children: Vec<Node<'_>> = body.named_children(&mut body.walk()).collect();
-    let inner: Vec<Node<'_>> = children.iter().copied().filter(|it| source.slice(*it).starts_with("//!")).collect();
+    let inner: Vec<Node<'_>> =
+        children.iter().copied().filter(|child| source.slice(*child).starts_with("//!")).collect();
     if let Some(range) = span(source, &inner) {
         push_doc(source, &format!("{owner}!"), range, "//! -", slots);
     }

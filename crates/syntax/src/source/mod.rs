@@ -165,8 +165,8 @@ impl Source {
     pub fn imports(&self) -> Vec<Range<usize>> {
         self.ranges(|node| match node.kind() {
             "lexical_declaration" | "variable_declaration" => {
-                let value = node.named_child(0).and_then(|it| it.child_by_field_name("value"));
-                node.named_child_count() == 1 && value.is_some_and(|it| self.slice(it).starts_with("require("))
+                let value = node.named_child(0).and_then(|declarator| declarator.child_by_field_name("value"));
+                node.named_child_count() == 1 && value.is_some_and(|value| self.slice(value).starts_with("require("))
             }
             kind => kind.starts_with("import_") || matches!(kind, "use_declaration" | "package_clause"),
         })
@@ -285,8 +285,10 @@ impl Source {
         let callee = self.slice(callee).split(['.', '(', '`']).next()?;
         callees.contains(&callee.trim_start_matches(['x', 'f'])).then_some(())?;
         let arguments = node.child_by_field_name("arguments")?;
-        let title = arguments.named_child(0).filter(|it| matches!(it.kind(), "string" | "template_string"))?;
-        let body = arguments.named_children(&mut arguments.walk()).find_map(|it| it.child_by_field_name("body"))?;
+        let title = arguments.named_child(0).filter(|node| matches!(node.kind(), "string" | "template_string"))?;
+        let body = arguments
+            .named_children(&mut arguments.walk())
+            .find_map(|argument| argument.child_by_field_name("body"))?;
         let title = self.slice(title);
         Some((title.get(1..title.len() - 1)?.replace('\\', ""), body))
     }

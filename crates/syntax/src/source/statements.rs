@@ -94,7 +94,7 @@ pub(super) fn extent(source: &Source, lines: &BTreeSet<usize>) -> Extent {
         if lines.range(own_lines).next().is_none() || node.kind().contains("comment") {
             return false;
         }
-        while above.last().and_then(|it| it.node).is_some_and(|it| it.end_byte() <= node.start_byte()) {
+        while above.last().and_then(|context| context.node).is_some_and(|outer| outer.end_byte() <= node.start_byte()) {
             above.pop();
         }
         let mut context = context_of(source, node, above.last().cloned().unwrap_or_default());
@@ -109,7 +109,7 @@ pub(super) fn extent(source: &Source, lines: &BTreeSet<usize>) -> Extent {
             source.slice(node).trim(),
             "" | "{" | "}" | "(" | ")" | "[" | "]" | ";" | "," | ":" | "else" | "elif"
         ) {
-            extent.conditions.extend(context.conditions.iter().map(|it| (*it).to_owned()));
+            extent.conditions.extend(context.conditions.iter().map(|condition| (*condition).to_owned()));
             match context.point {
                 Some(point) => {
                     if seen.insert(point.clone()) {
@@ -144,11 +144,12 @@ fn context_of<'a>(source: &'a Source, node: Node<'a>, mut context: Context<'a>) 
 
 fn conditions_of<'a>(source: &'a Source, node: Node<'a>) -> impl Iterator<Item = &'a str> {
     let before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let attributes = before.take_while(|it| it.kind() == "attribute_item" || it.kind().contains("comment"));
+    let attributes =
+        before.take_while(|sibling| sibling.kind() == "attribute_item" || sibling.kind().contains("comment"));
     let holds_items = matches!(node.kind(), "source_file" | "declaration_list");
     let inner = std::iter::successors(node.named_child(0).filter(|_| holds_items), Node::next_named_sibling);
-    let inner = inner.take_while(|it| it.kind() == "inner_attribute_item" || it.kind().contains("comment"));
-    let texts = attributes.chain(inner).map(|it| source.slice(it));
+    let inner = inner.take_while(|child| child.kind() == "inner_attribute_item" || child.kind().contains("comment"));
+    let texts = attributes.chain(inner).map(|attribute| source.slice(attribute));
     texts.filter(|text| text.starts_with("#[cfg(") || text.starts_with("#![cfg("))
 }
 
@@ -207,7 +208,7 @@ fn before(source: &Source, statement: Node<'_>) -> InsertionPoint {
         return InsertionPoint::Declaration(statement.start_byte());
     }
     let earlier = std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling);
-    let first = earlier.take_while(|it| it.kind() == "attribute_item").last().unwrap_or(statement);
+    let first = earlier.take_while(|sibling| sibling.kind() == "attribute_item").last().unwrap_or(statement);
     InsertionPoint::Statement(first.start_byte())
 }
 
@@ -232,7 +233,8 @@ fn entry(source: &Source, function: Node<'_>) -> Option<InsertionPoint> {
 /// The first that is no comment, docstring or directive, as those must stay in front.
 fn first_statement<'a>(source: &Source, block: Node<'a>) -> Option<Node<'a>> {
     let stays_in_front = |node: &Node<'_>| {
-        let is_string = node.kind() == "expression_statement" && node.child(0).is_some_and(|it| it.kind() == "string");
+        let is_string =
+            node.kind() == "expression_statement" && node.child(0).is_some_and(|child| child.kind() == "string");
         is_string
             || source.is_docstring(*node)
             || node.kind().contains("comment")
@@ -280,14 +282,18 @@ fn name_of(source: &Source, function: Node<'_>) -> Option<String> {
 }
 
 fn returns(source: &Source, function: Node<'_>) -> Vec<String> {
-    let Some(result) = ["return_type", "result", "type"].iter().find_map(|it| function.child_by_field_name(it)) else {
+    let Some(result) = ["return_type", "result", "type"].iter().find_map(|field| function.child_by_field_name(field))
+    else {
         return Vec::new();
     };
     if result.kind() == "parameter_list" {
         let results: Vec<Node<'_>> = result.named_children(&mut result.walk()).collect();
-        let unnamed = results.into_iter().filter(|it| it.child_by_field_name("name").is_none());
-        return unnamed.filter_map(|it| Some(source.slice(it.child_by_field_name("type")?).to_owned())).collect();
+        let unnamed = results.into_iter().filter(|result| result.child_by_field_name("name").is_none());
+        return unnamed
+            .filter_map(|result| Some(source.slice(result.child_by_field_name("type")?).to_owned()))
+            .collect();
     }
-    let is_pointer = function.child_by_field_name("declarator").is_some_and(|it| it.kind() == "pointer_declarator");
+    let is_pointer =
+        function.child_by_field_name("declarator").is_some_and(|declarator| declarator.kind() == "pointer_declarator");
     vec![format!("{}{}", source.slice(result), if is_pointer { "*" } else { "" })]
 }

@@ -47,9 +47,10 @@ impl Description {
             }
         }
         for (name, value) in head.query.split('&').filter_map(|pair| pair.split_once('=')) {
-            let mut parameters = operation["parameters"].as_array().into_iter().flatten().map(|it| schemas.resolve(it));
+            let mut parameters =
+                operation["parameters"].as_array().into_iter().flatten().map(|parameter| schemas.resolve(parameter));
             let value = value.parse::<u64>().map_or_else(|_| value.into(), Value::from);
-            match parameters.find(|it| it["name"] == name && it["in"] == "query") {
+            match parameters.find(|parameter| parameter["name"] == name && parameter["in"] == "query") {
                 Some(parameter) => faults.extend(schemas.check(&parameter["schema"], &value, name)),
                 None => faults.push(format!("the parameter {name} is not described")),
             }

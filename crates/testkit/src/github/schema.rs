@@ -36,9 +36,11 @@ impl<'a> Schemas<'a> {
         faults.extend(tried.into_iter().min_by_key(Vec::len).unwrap_or_default());
         faults.extend(each(value).flat_map(|item| self.check(&schema["items"], item, &format!("{at}[]"))));
         let Some(fields) = value.as_object() else { return faults };
-        faults.extend(required(schema).filter(|&name| !fields.contains_key(name)).map(|it| format!("{at} lacks {it}")));
-        let is_closed =
-            schema.get("properties").is_some() && schema.get("additionalProperties").is_none_or(|it| it == false);
+        faults.extend(
+            required(schema).filter(|&name| !fields.contains_key(name)).map(|name| format!("{at} lacks {name}")),
+        );
+        let is_closed = schema.get("properties").is_some()
+            && schema.get("additionalProperties").is_none_or(|allowed| allowed == false);
         for (name, field) in fields {
             match schema["properties"].get(name) {
                 Some(property) => faults.extend(self.check(property, field, &format!("{at}.{name}"))),

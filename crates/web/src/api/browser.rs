@@ -15,7 +15,7 @@ use crate::state::ServerState;
 
 fn window(server: &ServerState, run: &str) -> Result<Window, Problem> {
     let closed = || Problem::refused("the run has no browser open").with_remedy("It ends with the builder's sprint.");
-    Window::all(server.store.home()).into_iter().find(|it| it.status.run == run).ok_or_else(closed)
+    Window::all(server.store.home()).into_iter().find(|window| window.status.run == run).ok_or_else(closed)
 }
 
 pub async fn screen(State(server): Shared, Path(run): Path<String>) -> Result<Response> {

@@ -69,10 +69,10 @@ pub async fn type_in(State(server): Shared, Path(name): Path<String>, body: Body
 
 pub async fn screen(State(server): Shared, Path(name): Path<String>, headers: HeaderMap) -> Result<Response> {
     let screen = server.machines.get(&RunId::new(name))?.terminal.screen.subscribe();
-    let place = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0);
+    let place = headers.get("last-event-id").and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(0);
     let chunks = stream::unfold((screen, place), |(mut screen, place)| async move {
         let (text, end) = {
-            let seen = screen.wait_for(|it| it.end() > place).await.ok()?;
+            let seen = screen.wait_for(|screen| screen.end() > place).await.ok()?;
             (base64::prelude::BASE64_STANDARD.encode(seen.after(place)), seen.end())
         };
         Some((Ok::<_, Infallible>(Event::default().id(end.to_string()).data(text)), (screen, end)))

@@ -138,7 +138,7 @@ fn table() -> Vec<Route> {
 
 pub fn routes() -> Router<Arc<ServerState>> {
     let described = Router::new().route("/api/openapi.json", get(|| async { Json(openapi::document(&table())) }));
-    let routes = table().into_iter().fold(described, |routes, it| routes.route(it.path, it.handler));
+    let routes = table().into_iter().fold(described, |routes, route| routes.route(route.path, route.handler));
     // Base64 takes four bytes for three, and the text comes on top.
     routes.layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES / 3 * 4 + (1 << 20)))
 }

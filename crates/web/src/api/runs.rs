@@ -156,8 +156,8 @@ pub async fn attachment(State(server): Shared, Path((name, blob)): Path<(String,
         let (engine, id) = server.runs.find(&name)?;
         let missing = || Failure::missing("attachment", &blob);
         let attachments = engine.view(&id)?.run.attachments;
-        let is_shown = server.runs.milestones(&id)?.iter().any(|it| screenshot(&it.event) == Some(&blob));
-        if !is_shown && attachments.iter().all(|it| it.content.as_str() != blob) {
+        let is_shown = server.runs.milestones(&id)?.iter().any(|record| screenshot(&record.event) == Some(&blob));
+        if !is_shown && attachments.iter().all(|attachment| attachment.content.as_str() != blob) {
             return Err(missing());
         }
         match serde_json::from_slice(&server.store.ledger().blob(&BlobId::new(&blob))?).map_err(Problem::fault)? {

@@ -49,7 +49,7 @@ pub async fn events(
     start: Parameters<Start>,
 ) -> Result<Response> {
     let Query(Start { after }) = start?;
-    let after = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(after);
+    let after = headers.get("last-event-id").and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(after);
     let (_, id) = server.read(move |server| server.runs.find(&name)).await?;
     let pages = stream::unfold(after, move |seq| {
         let server = Arc::clone(&server);

@@ -63,7 +63,7 @@ fn is_for(host: &str, head: &[u8]) -> bool {
 /// A browser uses a connection for one host, so only its first request is read. The rest passes as it is, sockets too.
 async fn forward(sandbox: Weak<OpenSandbox>, mut client: TcpStream, host: String, port: u16) -> Option<()> {
     let mut head = Vec::with_capacity(8 << 10);
-    while !head.windows(4).any(|it| it == b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
+    while !head.windows(4).any(|window| window == b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
         tokio::time::timeout(TIMEOUT, client.read_buf(&mut head)).await.ok()?.ok().filter(|read| *read > 0)?;
     }
     if !is_for(&host, &head) {

@@ -25,7 +25,7 @@ fn live(window: &Window) -> Markup {
     html! {
         .heading {
             h2 {
-                (id.node_label().map_or("The builder's browser".into(), |it| format!("The browser of {it}")))
+                (id.node_label().map_or("The builder's browser".into(), |label| format!("The browser of {label}")))
                 small { @if status.is_held { "you have it, and the builder waits" } @else { "live" } }
             }
             @if status.is_held { button.primary data-send=(route) data-body=(json!({"type": "hand_back"})) { "Hand back" } }

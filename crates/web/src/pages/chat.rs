@@ -61,7 +61,7 @@ pub fn column(page: &RunPage<'_>, conversation: &[RunId], params: &PageQuery) ->
         Some(other) if other.run != page.view.id => (&other.run, Some(other.seq)),
         _ => (&page.view.id, Some(page.seq)),
     };
-    let hint = match (current.as_ref().map(|it| it.status), page.view.run.awaits()) {
+    let hint = match (current.as_ref().map(|listing| listing.status), page.view.run.awaits()) {
         _ if page.root().is_some() => "Say something to the whole run",
         (Some(Status::Running), _) => "Steer the work",
         (_, Some(Cause::Spec | Cause::Plan | Cause::Scope | Cause::SetUp)) => "Say what should change",
@@ -75,7 +75,7 @@ pub fn column(page: &RunPage<'_>, conversation: &[RunId], params: &PageQuery) ->
                 #log role="log" { @for entry in entries.iter().rev() { (entry) } }
                 @for id in conversation.iter().rev().take(3).rev() { (underway(page, id)?) }
                 (prompt::cards(page))
-                @if *to != page.view.id && page.root().is_none() && current.as_ref().is_some_and(|it| !it.is_chat_only) {
+                @if *to != page.view.id && page.root().is_none() && current.as_ref().is_some_and(|listing| !listing.is_chat_only) {
                     a.earlier href={ "/runs/" (to) } { "Go to this conversation's latest work" }
                 }
             } }
@@ -99,10 +99,12 @@ fn underway(page: &RunPage<'_>, id: &RunId) -> Result<Markup> {
     } else {
         Vec::new()
     };
-    let is_answered = latest.iter().any(|it| matches!(it.event, Event::Replied { .. }));
-    let since =
-        latest.iter().rev().take_while(|it| !matches!(it.event, Event::StepStarted { .. } | Event::Asked { .. }));
-    let tools = since.filter_map(|it| match &it.event {
+    let is_answered = latest.iter().any(|record| matches!(record.event, Event::Replied { .. }));
+    let since = latest
+        .iter()
+        .rev()
+        .take_while(|record| !matches!(record.event, Event::StepStarted { .. } | Event::Asked { .. }));
+    let tools = since.filter_map(|record| match &record.event {
         Event::ToolStarted { tool, summary, .. } if tool != "finish" => Some((tool, summary)),
         _ => None,
     });

@@ -20,7 +20,8 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup> {
     if run.judgement().is_none() && patch.is_empty() {
         return Ok(parts::empty("No changes yet", "Each change appears here with the tests that prove it."));
     }
-    let missed = run.judgement().and_then(|it| it.coverage.as_ref()).map_or(&[][..], |it| &it.missed);
+    let missed =
+        run.judgement().and_then(|judgement| judgement.coverage.as_ref()).map_or(&[][..], |coverage| &coverage.missed);
     let is_in_step = run.has_plan() && run.final_gate.check().is_none();
     Ok(html! {
         @if let Some(judgement) = run.judgement() {
@@ -59,7 +60,7 @@ fn delivery(page: &RunPage<'_>) -> Markup {
     let pull = run.publication.pull();
     let is_published = page.view.is_published();
     let has_remote =
-        || page.server.store.repo(page.engine.root()).is_ok_and(|it| it.remotes().is_ok_and(|all| !all.is_empty()));
+        || page.server.store.repo(page.engine.root()).is_ok_and(|repo| repo.remotes().is_ok_and(|all| !all.is_empty()));
     html! {
         @if let Some(pull) = pull { (parts::pull("button", pull)) }
         @if page.view.status == Status::Done && run.checkpoint().is_some() && !is_published && has_remote() {
@@ -77,8 +78,8 @@ fn delivery(page: &RunPage<'_>) -> Markup {
 /// Answers the four questions that trust in a change rests on, and gives the review.
 fn glance(run: &Run, judgement: &Judgement) -> Markup {
     let sum = |of: fn(&protocol::CheckSummary) -> usize| judgement.checks.iter().map(of).sum::<usize>();
-    let passed = sum(|it| it.passed);
-    let failed = sum(|it| it.failed);
+    let passed = sum(|check| check.passed);
+    let failed = sum(|check| check.failed);
     let suite = match (judgement.failures.is_empty(), passed, failed) {
         (_, 0, 0) => ("warn", "None ran".into()),
         (true, _, 0) => ("good", format!("All {passed} pass")),
@@ -89,7 +90,7 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
         0 => ("plain", "No test".into()),
         tests => ("good", format!("{}, red to green", count(tests, "test"))),
     };
-    let bent: usize = judgement.alarms.iter().map(|it| it.tests.len().max(1)).sum();
+    let bent: usize = judgement.alarms.iter().map(|alarm| alarm.tests.len().max(1)).sum();
     let is_rejected = judgement.verdict() == Verdict::Rejected;
     let honesty = match (bent, judgement.open_alarms().count()) {
         (0, _) if is_rejected || passed == 0 => ("plain", "Not established".into()),
@@ -97,23 +98,24 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
         (_, 0) => ("warn", format!("{bent} changed, accepted")),
         _ => ("warn", format!("{bent} bent")),
     };
-    let coverage = match judgement.coverage.as_ref().filter(|it| it.lines > 0) {
+    let coverage = match judgement.coverage.as_ref().filter(|coverage| coverage.lines > 0) {
         None => ("plain", "Not measured".into()),
         Some(it) => {
             (if it.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", it.covered, it.lines))
         }
     };
-    let review = run.result().and_then(schedule::Sprint::opinion).filter(|_| run.final_gate.check().is_none()).map(
-        |it| match it {
-            Opinion::NoObjection => ("good", "No objection".to_owned()),
-            Opinion::Veto => ("bad", "Objects".into()),
-            Opinion::Unreadable => ("warn", "No verdict".into()),
-            Opinion::NotRun => ("plain", "None ran".into()),
-        },
-    );
+    let review =
+        run.result().and_then(schedule::Sprint::opinion).filter(|_| run.final_gate.check().is_none()).map(|opinion| {
+            match opinion {
+                Opinion::NoObjection => ("good", "No objection".to_owned()),
+                Opinion::Veto => ("bad", "Objects".into()),
+                Opinion::Unreadable => ("warn", "No verdict".into()),
+                Opinion::NotRun => ("plain", "None ran".into()),
+            }
+        });
     let all = [("Checks", suite), ("Proof", proof), ("Existing tests", honesty), ("Changed lines", coverage)];
     html! {
-        dl.glance { @for (label, (tone, text)) in all.into_iter().chain(review.map(|it| ("Reviewer", it))) { div { dt { (label) } dd.state.(tone) { (text) } } } }
+        dl.glance { @for (label, (tone, text)) in all.into_iter().chain(review.map(|opinion| ("Reviewer", opinion))) { div { dt { (label) } dd.state.(tone) { (text) } } } }
     }
 }
 

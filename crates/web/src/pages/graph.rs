@@ -20,12 +20,13 @@ const PITCH: Point = (152, 72);
 
 /// The components that the steps name, or whose files they name or changed. Before there are steps, the route counts.
 fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
-    let planned = run.preparation.plan.iter().flat_map(|it| &it.steps).flat_map(PlanStep::leaves);
-    let steps =
-        planned.map(|it| (&it.component, &it.paths)).chain(run.steps.iter().map(|it| (&it.component, &it.paths)));
-    let changed = run.steps.baton().into_iter().flat_map(|it| &it.state_synopsis.key_files);
-    let owners = steps.clone().flat_map(|it| it.1).chain(changed).filter_map(|path| Some(&graph.of(path)?.name));
-    let all: BTreeSet<&str> = steps.filter_map(|it| it.0.as_ref()).chain(owners).map(String::as_str).collect();
+    let planned = run.preparation.plan.iter().flat_map(|plan| &plan.steps).flat_map(PlanStep::leaves);
+    let steps = planned
+        .map(|step| (&step.component, &step.paths))
+        .chain(run.steps.iter().map(|step| (&step.component, &step.paths)));
+    let changed = run.steps.baton().into_iter().flat_map(|baton| &baton.state_synopsis.key_files);
+    let owners = steps.clone().flat_map(|step| step.1).chain(changed).filter_map(|path| Some(&graph.of(path)?.name));
+    let all: BTreeSet<&str> = steps.filter_map(|step| step.0.as_ref()).chain(owners).map(String::as_str).collect();
     if all.is_empty() { run.preparation.route.iter().map(String::as_str).collect() } else { all }
 }
 
@@ -34,7 +35,8 @@ fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
     let mut depths = HashMap::<&str, usize>::new();
     let mut layers = BTreeMap::<usize, Vec<&str>>::new();
     for it in drawn {
-        let depth = it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |it| it + 1);
+        let depth =
+            it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |depth| depth + 1);
         depths.insert(&it.name, depth);
         layers.entry(depth).or_default().push(&it.name);
     }
@@ -51,18 +53,26 @@ fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
 pub fn section(page: &RunPage<'_>) -> Markup {
     let run = &page.view.run;
     let graph = page.server.runs.graph(page.engine.root(), &run.spec.base.snapshot);
-    let Some(graph) = graph.ok().filter(|it| it.components.len() > 1) else { return html! {} };
+    let Some(graph) = graph.ok().filter(|graph| graph.components.len() > 1) else { return html! {} };
     let lit = touched(run, &graph);
-    let is_lit = |it: &Component| lit.contains(it.name.as_str());
-    let used: BTreeSet<&String> =
-        graph.components.iter().filter(|it| is_lit(it)).flat_map(|it| &it.depends_on).collect();
-    let is_near =
-        |it: &Component| used.contains(&it.name) || it.depends_on.iter().any(|name| lit.contains(name.as_str()));
+    let is_lit = |component: &Component| lit.contains(component.name.as_str());
+    let used: BTreeSet<&String> = graph
+        .components
+        .iter()
+        .filter(|component| is_lit(component))
+        .flat_map(|component| &component.depends_on)
+        .collect();
+    let is_near = |component: &Component| {
+        used.contains(&component.name) || component.depends_on.iter().any(|name| lit.contains(name.as_str()))
+    };
     let mut room = MOST_DRAWN.saturating_sub(lit.len());
     let mut has_room = || room.checked_sub(1).map(|less| room = less).is_some();
     let is_small = graph.components.len() <= MOST_DRAWN;
-    let drawn: Vec<&Component> =
-        graph.components.iter().filter(|it| is_small || is_lit(it) || (is_near(it) && has_room())).collect();
+    let drawn: Vec<&Component> = graph
+        .components
+        .iter()
+        .filter(|component| is_small || is_lit(component) || (is_near(component) && has_room()))
+        .collect();
     let (places, (width, height)) = arrange(&drawn);
     let edges = drawn.iter().flat_map(|user| user.depends_on.iter().map(move |used| (*user, used.as_str())));
     let edges = edges.filter_map(|(user, used)| {

@@ -28,8 +28,9 @@ pub async fn page(State(server): Shared, filter: Parameters<Filter>) -> Page {
     let render = move |server: &ServerState| {
         let (runs, has_more) = server.runs.history(&filter)?;
         let page = filter.page.max(1);
-        let named = |names: &'static [&str]| or_any(names.iter().map(|it| ((*it).to_owned(), parts::words(it))));
-        let repositories = or_any(server.repositories.list()?.into_iter().map(|it| (it.id, it.name)));
+        let named = |names: &'static [&str]| or_any(names.iter().map(|name| ((*name).to_owned(), parts::words(name))));
+        let repositories =
+            or_any(server.repositories.list()?.into_iter().map(|repository| (repository.id, repository.name)));
         let main = html! {
             main #main.narrow {
                 h1 { "History" }

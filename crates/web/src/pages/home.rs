@@ -50,7 +50,7 @@ pub async fn page(State(server): Shared) -> Page {
                             @else if groups.len() > 1 { h3.group { "In no organisation" } }
                             ul.cards { @for it in members { (card(server, it, &recent)) } }
                         }
-                        datalist #organisations { @for name in groups.keys().filter_map(|it| it.1) { option value=(name) {} } }
+                        datalist #organisations { @for name in groups.keys().filter_map(|key| key.1) { option value=(name) {} } }
                         (addition()) (which_model(&model))
                     }
                     @if !others.is_empty() {

@@ -22,7 +22,7 @@ pub enum Section {
 }
 
 pub fn frame(title: &str, section: Section, recent: &[Listing], main: &Markup) -> Html<String> {
-    let waiting: Vec<&Listing> = recent.iter().filter(|it| it.needs_person()).collect();
+    let waiting: Vec<&Listing> = recent.iter().filter(|listing| listing.needs_person()).collect();
     let links = [
         (Section::Home, "/", "Home"),
         (Section::History, "/history", "History"),
@@ -54,7 +54,7 @@ pub fn frame(title: &str, section: Section, recent: &[Listing], main: &Markup) -
                         }
                         @if !waiting.is_empty() { a.pill.warn href="/" { (waiting.len()) " waiting" } }
                         ul #waiting hidden {
-                            @for it in waiting.iter().filter(|it| it.status != Status::Interrupted) {
+                            @for it in waiting.iter().filter(|listing| listing.status != Status::Interrupted) {
                                 li data-run=(it.run) data-seq=(it.seq) title=(it.goal) { (it.message.as_deref().unwrap_or_default()) }
                             }
                         }

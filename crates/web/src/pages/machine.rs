@@ -50,7 +50,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup, Problem> {
         Some(sandbox) => Some(lock(&sandbox.edits).clone()),
         None => engine::Edits::of(page.engine, id)?,
     };
-    let is_behind = edits.as_ref().is_some_and(|it| repo.tree_of(&it.base).ok() != repo.tree_of(latest).ok());
+    let is_behind = edits.as_ref().is_some_and(|edits| repo.tree_of(&edits.base).ok() != repo.tree_of(latest).ok());
     Ok(html! {
         .heading {
             h2 { "Machine" small { "a sandbox of your own on this run's files" } }
@@ -62,9 +62,9 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup, Problem> {
             small.muted { "Shift-Tab leaves the terminal." }
         }
         @if is_behind { p.note { "The run's files have changed since. A machine that is started with no edits gets the latest." } }
-        @if let Some(edits) = edits.as_ref().filter(|it| it.base != it.files) { (handing_in(page, &repo, edits)?) }
+        @if let Some(edits) = edits.as_ref().filter(|edits| edits.base != edits.files) { (handing_in(page, &repo, edits)?) }
         @if let Some(sandbox) = &sandbox { (previews(page, sandbox)) }
-        (files(page, &repo, edits.as_ref().map_or(latest, |it| &it.files), params.path.trim_matches('/'))?)
+        (files(page, &repo, edits.as_ref().map_or(latest, |edits| &edits.files), params.path.trim_matches('/'))?)
     })
 }
 
@@ -118,10 +118,11 @@ fn files(page: &RunPage<'_>, repo: &Repo, commit: &Oid, path: &str) -> Result<Ma
         return Ok(parts::empty("The files are gone", "Git no longer has this run's commits."));
     };
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
-    let inside = all.iter().filter_map(|it| it.strip_prefix(&prefix));
-    let entries: BTreeSet<(bool, &str)> =
-        inside.map(|it| it.split_once('/').map_or((true, it), |(folder, _)| (false, folder))).collect();
-    let content = if all.iter().any(|it| it == path) { repo.read(commit, path)? } else { None };
+    let inside = all.iter().filter_map(|file| file.strip_prefix(&prefix));
+    let entries: BTreeSet<(bool, &str)> = inside
+        .map(|relative| relative.split_once('/').map_or((true, relative), |(folder, _)| (false, folder)))
+        .collect();
+    let content = if all.iter().any(|file| file == path) { repo.read(commit, path)? } else { None };
     Ok(html! {
         #viewer.file {
             .heading { h3 {
@@ -130,7 +131,7 @@ fn files(page: &RunPage<'_>, repo: &Repo, commit: &Oid, path: &str) -> Result<Ma
                     " / " a href=(link(&path[..end])) data-swap { (inert(path[..end].rsplit('/').next().unwrap_or_default())) }
                 }
             } }
-            @match content.map(|it| decode(&it)) {
+            @match content.map(|bytes| decode(&bytes)) {
                 Some(text) if text.contains('\0') => p.row.muted { "This is a binary file." },
                 Some(text) => {
                     .lines { @for (number, line) in (1..=MOST_LINES).zip(text.lines()) { p { i { (number) } code { (highlight::line(Language::of(path), &clip(line, 4000))) } } } }

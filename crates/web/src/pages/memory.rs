@@ -21,8 +21,8 @@ pub struct PageQuery {
 pub async fn page(State(server): Shared, params: Parameters<PageQuery>) -> Page {
     let Query(PageQuery { repository, q }) = params?;
     let (repositories, recent) = server.read(|server| Ok((server.repositories.list()?, server.runs.recent()?))).await?;
-    let is_here = |it: &&Repository| Some(it.path.as_path()) == server.repositories.here();
-    let chosen = repositories.iter().find(|it| it.id == repository);
+    let is_here = |known: &&Repository| Some(known.path.as_path()) == server.repositories.here();
+    let chosen = repositories.iter().find(|known| known.id == repository);
     let Some(chosen) = chosen.or_else(|| repositories.iter().find(is_here)).or(repositories.first()) else {
         let empty = parts::empty("Nothing is remembered yet", "Add a repository on the home page first.");
         return Ok(frame("Memory", Section::Memory, &recent, &html! { main #main.narrow { h1 { "Memory" } (empty) } }));
@@ -34,7 +34,7 @@ pub async fn page(State(server): Shared, params: Parameters<PageQuery>) -> Page 
             h1 { "Memory" }
             form.filters action="/memory" role="search" {
                 label.field.wide { span { "Search by meaning or keyword" } input type="search" name="q" value=(q); }
-                (select("repository", "Repository", &chosen.id, repositories.iter().map(|it| (it.id.clone(), it.name.clone()))))
+                (select("repository", "Repository", &chosen.id, repositories.iter().map(|known| (known.id.clone(), known.name.clone()))))
                 button { "Search" }
             }
             form.filters data-send=(route) {

@@ -71,7 +71,7 @@ pub fn ago(millis: u64) -> String {
 
 /// Words what was spent, in money if the cost is known, and else in tokens.
 pub fn spending(cost: Option<Usd>, tokens: u64) -> String {
-    match (cost.filter(|it| it.0 > 0), tokens) {
+    match (cost.filter(|cost| cost.0 > 0), tokens) {
         (Some(cost), _) => cost.to_string(),
         (None, ..10_000) => format!("{tokens} tokens"),
         (None, _) => format!("{}k tokens", tokens / 1000),
@@ -112,7 +112,7 @@ pub fn runs<'a>(runs: impl IntoIterator<Item = &'a Listing>) -> Markup {
                         strong { (inert(&it.goal)) }
                         small {
                             (it.repository_name) " · " (ago(it.at))
-                            @if let Some(cost) = it.cost.filter(|it| it.0 > 0) { " · " (cost) }
+                            @if let Some(cost) = it.cost.filter(|cost| cost.0 > 0) { " · " (cost) }
                             @if it.applied { " · applied" }
                             @if let Some(message) = it.message.as_ref().filter(|_| it.status != Status::Done) { " · " (sentence(message)) }
                         }

@@ -50,8 +50,12 @@ fn standing(page: &RunPage<'_>) -> String {
         0 => count(run.steps_left(), "step"),
         steps => format!("{} of {} done", run.steps.on_branch().len(), count(steps, "step")),
     };
-    page.view.estimate.map_or(done.clone(), |it| {
-        format!("{done} · about {} and {} to go", parts::duration(it.seconds), parts::spending(it.cost, it.tokens))
+    page.view.estimate.map_or(done.clone(), |estimate| {
+        format!(
+            "{done} · about {} and {} to go",
+            parts::duration(estimate.seconds),
+            parts::spending(estimate.cost, estimate.tokens)
+        )
     })
 }
 
@@ -83,7 +87,7 @@ fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
     let nodes = &page.view.tree;
     let has_plan = page.view.run.has_plan();
     let node = nodes.get(at).filter(|_| has_plan);
-    let below: &[Node] = if has_plan { node.map_or(&[], |it| &it.children) } else { nodes };
+    let below: &[Node] = if has_plan { node.map_or(&[], |node| &node.children) } else { nodes };
     let delegate = node.filter(|node| node.run.is_some() && it.status() != StepStatus::Skipped);
     let (tone, word) = match it.status() {
         StepStatus::Pending => ("plain", "To do"),
@@ -100,7 +104,8 @@ fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
         Some(node) => parts::spent(node.millis, node.cost, node.tokens),
         None => parts::spent(it.spent.millis, it.spent.cost, it.spent.tokens),
     };
-    let verdict = it.checkpoint.as_ref().map(|it| it.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
+    let verdict =
+        it.checkpoint.as_ref().map(|checkpoint| checkpoint.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
     let before = at.checked_sub(1).map_or(&[][..], |at| &page.view.run.steps[at].within);
     let shared = it.within.iter().zip(before).take_while(|(own, other)| own == other).count();
     let link = page.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });
@@ -120,7 +125,7 @@ fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
                     }
                 }
                 @match it.origin { StepOrigin::Detour => span.pill.busy { "Detour" }, StepOrigin::Replan => span.pill.busy { "Replanned" }, StepOrigin::Plan => {} }
-                @if let Some(verdict) = verdict.or(delegate.and_then(|it| it.verdict)) { (parts::verdict(verdict)) }
+                @if let Some(verdict) = verdict.or(delegate.and_then(|delegate| delegate.verdict)) { (parts::verdict(verdict)) }
             } @if let Some(node) = delegate { (tree::controls(page, node)) } }
             @if is_open { .inside { (step::opened(page, it)) } }
             (tree::below(page, below))

@@ -20,7 +20,7 @@ pub fn cards(page: &RunPage<'_>) -> Markup {
     if page.view.status == Status::Cancelled {
         return html! {};
     }
-    if let Some(request) = page.windows.iter().find_map(|it| it.status.request.as_ref()) {
+    if let Some(request) = page.windows.iter().find_map(|window| window.status.request.as_ref()) {
         let link = html! { a.button.primary href=(page.link("pane=browser")) data-swap { "Go to the browser" } };
         return card("A builder needs you in its browser", &html! { p { (inert(request)) } .actions { (link) } });
     }
@@ -37,7 +37,7 @@ pub fn cards(page: &RunPage<'_>) -> Markup {
         card(
             &step
                 .filter(|_| run.has_plan())
-                .map_or("The change needs your decision".into(), |it| format!("Step {it} needs your decision")),
+                .map_or("The change needs your decision".into(), |number| format!("Step {number} needs your decision")),
             &body,
         )
     });
@@ -79,7 +79,7 @@ fn of_run(page: &RunPage<'_>) -> Option<Markup> {
         }
         _ => {
             let Question { suggestion, choices, .. } = run.pending.question()?;
-            let others = choices.iter().filter(|it| Some(*it) != suggestion.as_ref());
+            let others = choices.iter().filter(|choice| Some(*choice) != suggestion.as_ref());
             let title = if suggestion.is_some() { "Suggested answer" } else { "Your answer is needed" };
             (
                 title,
@@ -104,11 +104,11 @@ fn of_step(page: &RunPage<'_>, step: &str, question: &Question) -> Markup {
         return card("Permission is needed", &body);
     }
     let run = &page.view.run;
-    let child = run.steps.iter().position(|it| it.name == step).and_then(|at| run.delegate(at));
+    let child = run.steps.iter().position(|planned| planned.name == step).and_then(|at| run.delegate(at));
     // Accepting a node accepts its alarms, so they stand above the button.
     let nodes = page.view.tree.iter().filter(|node| node.name == step).flat_map(engine::Node::all);
     let bent = html! { @for node in nodes { (alarms::cards(&node.alarms)) } };
-    if let Some(child) = child.filter(|it| question.cause == Cause::Approval && it.is_approvable()) {
+    if let Some(child) = child.filter(|child| question.cause == Cause::Approval && child.is_approvable()) {
         let body = html! {
             p.verbatim { (sentence(&question.text)) }
             (bent)
@@ -121,7 +121,9 @@ fn of_step(page: &RunPage<'_>, step: &str, question: &Question) -> Markup {
         return card(&format!("Step {step} needs your decision"), &body);
     }
     let is_approvable = child.is_some_and(schedule::Child::is_approvable)
-        || run.steps.iter().any(|it| it.name == step && it.work.as_ref().is_some_and(|it| it.approvable().is_some()));
+        || run.steps.iter().any(|planned| {
+            planned.name == step && planned.work.as_ref().is_some_and(|work| work.approvable().is_some())
+        });
     let body = html! {
         // A child asks in its own log, so the chat does not have its words.
         @if child.is_some() { p.verbatim { (sentence(&question.text)) } }
@@ -146,10 +148,12 @@ fn of_stop(page: &RunPage<'_>) -> Markup {
         }
         (Status::Waiting, Some(stop)) if stop.reason == StopReason::BudgetSpent => {
             let options = &run.spec.options;
-            let cost = options.max_cost.map(|it| f64::from(it) * 2.0);
-            let tokens = options.max_tokens.map(|it| it.saturating_mul(2));
-            let limits =
-                cost.map(|it| format!("{it:.2} USD")).into_iter().chain(tokens.map(|it| format!("{it} tokens")));
+            let cost = options.max_cost.map(|cost| f64::from(cost) * 2.0);
+            let tokens = options.max_tokens.map(|tokens| tokens.saturating_mul(2));
+            let limits = cost
+                .map(|cost| format!("{cost:.2} USD"))
+                .into_iter()
+                .chain(tokens.map(|tokens| format!("{tokens} tokens")));
             let label = format!("Raise it to {}", limits.collect::<Vec<_>>().join(" and "));
             let button =
                 page.button("primary", &label, json!({"type": "resume", "max_cost": cost, "max_tokens": tokens}));

@@ -22,12 +22,14 @@ pub async fn page(State(server): Shared, Path(name): Path<String>, params: Param
             app::conversations::list(&engine)?.into_iter().find(|conversation| conversation.runs.contains(&id));
         let conversation = conversation.map_or_else(|| vec![id.clone()], |conversation| conversation.runs);
         // For a run that only answered a question, the page shows the work that the question was about.
-        let mut earlier = conversation.iter().rev().skip_while(|it| **it != id);
-        let shown = earlier.find(|it| server.runs.listing(&engine, it).is_ok_and(|it| !it.is_chat_only)).unwrap_or(&id);
+        let mut earlier = conversation.iter().rev().skip_while(|other| **other != id);
+        let shown = earlier
+            .find(|other| server.runs.listing(&engine, other).is_ok_and(|listing| !listing.is_chat_only))
+            .unwrap_or(&id);
         let mut page = RunPage::read(server, &engine, shown)?;
         let pane = params
             .pane
-            .filter(|it| *it != Pane::Machine || page.root().is_none())
+            .filter(|pane| *pane != Pane::Machine || page.root().is_none())
             .unwrap_or_else(|| page.fitting_pane());
         if matches!(pane, Pane::Plan | Pane::Changes) {
             let forecast = app::runs::full_view(&engine, shown)?;

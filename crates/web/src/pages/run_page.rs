@@ -54,13 +54,14 @@ pub struct RunPage<'a> {
 impl<'a> RunPage<'a> {
     pub fn read(server: &'a ServerState, engine: &'a Engine, id: &RunId) -> Result<Self> {
         let seq = engine.last_seq(id)?;
-        let windows = Window::all(server.store.home()).into_iter().filter(|it| is_within(&it.status.run, id)).collect();
+        let windows =
+            Window::all(server.store.home()).into_iter().filter(|window| is_within(&window.status.run, id)).collect();
         Ok(Self { server, engine, seq, view: engine.view(id)?, milestones: server.runs.milestones(id)?, windows })
     }
 
     /// For a node, the run of its whole tree. Only that run takes commands, so a node's page has few buttons.
     pub fn root(&self) -> Option<&RunId> {
-        self.view.run.spec.lineage.as_ref().map(|it| &it.root)
+        self.view.run.spec.lineage.as_ref().map(|lineage| &lineage.root)
     }
 
     pub fn commands(&self) -> String {
@@ -93,7 +94,9 @@ impl<'a> RunPage<'a> {
     pub fn fitting_pane(&self) -> Pane {
         let run = &self.view.run;
         match run.awaits() {
-            _ if self.windows.iter().any(|it| it.status.is_held || it.status.request.is_some()) => Pane::Browser,
+            _ if self.windows.iter().any(|window| window.status.is_held || window.status.request.is_some()) => {
+                Pane::Browser
+            }
             Some(Cause::Plan | Cause::Scope) => Pane::Plan,
             _ if run.steps.is_tree() && run.questions().next().is_some() => Pane::Plan,
             _ if run.steps.is_empty() && run.preparation.plan.is_none() => Pane::Spec,

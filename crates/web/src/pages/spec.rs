@@ -21,15 +21,15 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
     if params.edit && is_open {
         return editor(page, "spec", "The spec, in Markdown", spec);
     }
-    let mut drafts = page.milestones.iter().rev().filter_map(|it| match &it.event {
+    let mut drafts = page.milestones.iter().rev().filter_map(|record| match &record.event {
         Event::SpecDrafted { text, .. } => Some(text.as_str()),
         _ => None,
     });
-    let before = drafts.find(|it| it != spec).filter(|_| run.steps.is_empty());
+    let before = drafts.find(|draft| draft != spec).filter(|_| run.steps.is_empty());
     let gone = before
         .unwrap_or_default()
         .lines()
-        .filter(|line| !line.trim().is_empty() && !spec.lines().any(|it| it == *line));
+        .filter(|line| !line.trim().is_empty() && !spec.lines().any(|other| other == *line));
     let gone: Vec<&str> = gone.collect();
     html! {
         .heading {

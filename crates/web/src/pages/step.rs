@@ -11,7 +11,7 @@ use super::run_page::RunPage;
 
 pub fn foreseen(goal: &str, paths: &[String], checks: &[String], details: &Details) -> Markup {
     let codes = |label: &str, all: &[String]| html! { @if !all.is_empty() { dt { (label) } dd { @for it in all { p { code { (inert(it)) } } } } } };
-    let tests: Vec<String> = details.tests.iter().map(|it| it.name.clone()).collect();
+    let tests: Vec<String> = details.tests.iter().map(|test| test.name.clone()).collect();
     html! {
         @if goal.trim().contains('\n') || goal.len() > 200 { p.verbatim { (inert(goal)) } }
         dl.facts {
@@ -37,8 +37,9 @@ pub fn comment(page: &RunPage<'_>, name: &str) -> Markup {
 
 pub fn opened(page: &RunPage<'_>, step: &Step) -> Markup {
     // The state forgets a finished step's sprints, and the events do not. A run's only step starts with no event.
-    let mut is_own = page.view.run.steps.first().is_some_and(|it| it.name == step.name) && !page.view.run.has_plan();
-    let events = page.milestones.iter().map(|it| &it.event).filter(|event| {
+    let mut is_own =
+        page.view.run.steps.first().is_some_and(|first| first.name == step.name) && !page.view.run.has_plan();
+    let events = page.milestones.iter().map(|record| &record.event).filter(|event| {
         if let Event::StepStarted { name, .. } = event {
             is_own = *name == step.name;
         }

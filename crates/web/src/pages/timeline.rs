@@ -12,8 +12,10 @@ use crate::text::markdown;
 /// The entries come latest first, and are rendered only as far as they are asked for.
 pub fn entries(milestones: &[Record]) -> impl Iterator<Item = Markup> {
     // The run that it adds to shows such a message.
-    let is_follow_up =
-        milestones.iter().take(20).any(|it| matches!(it.event, Event::Dispatched { kind: RequestKind::FollowUp, .. }));
+    let is_follow_up = milestones
+        .iter()
+        .take(20)
+        .any(|record| matches!(record.event, Event::Dispatched { kind: RequestKind::FollowUp, .. }));
     milestones.iter().enumerate().rev().filter(move |_| !is_follow_up).filter_map(|(at, record)| {
         let words = words_of(&record.event);
         // One message can be both an answer and steering.

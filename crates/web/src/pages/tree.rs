@@ -30,7 +30,7 @@ pub fn below(page: &RunPage<'_>, nodes: &[Node]) -> Markup {
         @if !nodes.is_empty() {
             ul.nodes { @for node in nodes {
                 @let (tone, word) = state(node);
-                li id=[node.run.as_ref().map(|it| format!("node-{it}"))] {
+                li id=[node.run.as_ref().map(|run| format!("node-{run}"))] {
                     .row {
                         span.mark.(tone) aria-hidden="true" {}
                         span.what {

@@ -108,7 +108,8 @@ mod tests {
         for _ in 0..2000 {
             let text: String = (0..12).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let html = line(Language::of("py"), &text).0;
-            let bare: String = html.split('<').map(|it| it.split_once('>').map_or(it, |(_, text)| text)).collect();
+            let bare: String =
+                html.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)).collect();
             assert_eq!(bare, text.render().0);
         }
     }

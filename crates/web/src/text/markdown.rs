@@ -15,9 +15,9 @@ pub fn render(text: &str) -> Markup {
 /// Marks the lines that `before` lacks.
 pub fn render_changed(text: &str, before: Option<&str>) -> Markup {
     let text = inert(text);
-    let old: Option<HashSet<&str>> = before.map(|it| it.lines().collect());
+    let old: Option<HashSet<&str>> = before.map(|text| text.lines().collect());
     let is_new = |at: usize| {
-        let line = || text[text[..at].rfind('\n').map_or(0, |it| it + 1)..].lines().next().unwrap_or_default();
+        let line = || text[text[..at].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or_default();
         old.as_ref().is_some_and(|old| !old.contains(line()))
     };
     let raw = |markup: Markup| Event::Html(markup.0.into());
@@ -124,7 +124,7 @@ mod tests {
                 let (name, rest) = tag.split_once(' ').unwrap_or((tag, ""));
                 let is_link = rest.starts_with("href=\"http://") && rest.matches('"').count() == 6;
                 let is_own = rest.is_empty() || is_link || matches!(rest, "class=\"prose\"" | "tabindex=\"0\"");
-                assert!(tags.split(' ').any(|it| it == name) && is_own, "<{tag}> of {text:?}");
+                assert!(tags.split(' ').any(|tag| tag == name) && is_own, "<{tag}> of {text:?}");
             }
         }
     }

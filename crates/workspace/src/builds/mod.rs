@@ -55,7 +55,7 @@ impl<'a> BuildSearch<'a> {
                 label: label.to_owned(),
                 discovered,
                 needs_usual_target: false,
-                users: self.graph.downstream(users).iter().map(|it| it.name.clone()).collect(),
+                users: self.graph.downstream(users).iter().map(|user| user.name.clone()).collect(),
             };
             for extension in component.extensions.iter().filter(|_| discovered && !self.has_top_build) {
                 let [label, script] = extensions::build(self.python, extension);
@@ -81,12 +81,12 @@ impl<'a> BuildSearch<'a> {
     fn library(&self, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
         let name = crate::tree::loose_pattern(component.library.as_ref()?);
         let dependents = self.graph.downstream(&[component]);
-        let is_dependent = |path: &String| self.graph.of(path).is_some_and(|it| dependents.contains(&it));
+        let is_dependent = |path: &String| self.graph.of(path).is_some_and(|owner| dependents.contains(&owner));
         let in_target = self.base.grep(LOADERS, "target.{1,8}(debug|release)").into_iter().map(|(path, _)| path);
         let by_name = self.base.grep(LOADERS, &format!("lib{name}[^[:alnum:]_]")).into_iter().map(|(path, _)| path);
         let loaders: Vec<String> = by_name.chain(in_target.filter(is_dependent)).collect();
         let texts: String = self.base.texts(&loaders).ok()?.into_iter().flatten().collect();
-        let says = |word: &str| protocol::text::words(&texts).any(|it| it == word);
+        let says = |word: &str| protocol::text::words(&texts).any(|said| said == word);
         let profiles = [(says("debug") || !says("release")).then_some(""), says("release").then_some(" --release")];
         let scripts = profiles.into_iter().flatten().map(|profile| format!("{LIBRARY}{profile}")).collect();
         (!loaders.is_empty()).then(|| (scripts, loaders.iter().filter_map(|path| self.graph.of(path)).collect()))
@@ -94,7 +94,7 @@ impl<'a> BuildSearch<'a> {
 
     /// A package's `build` script, if others depend on it and its entry point is not in the repository.
     fn bundle(&self, component: &'a Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
-        let is_used = self.graph.components.iter().any(|it| it.depends_on.contains(&component.name));
+        let is_used = self.graph.components.iter().any(|other| other.depends_on.contains(&component.name));
         let top = (is_used && component.found_by.contains(&Source::Node)).then(|| component.prefix())?;
         let manifest = node::manifest(self.base, &format!("{top}package.json"));
         let entries = format!("{}{}", manifest["main"], manifest["exports"]);

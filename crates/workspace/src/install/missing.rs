@@ -218,7 +218,7 @@ fn pins(project: &Project, tree: &Tree) -> Result<BTreeMap<String, String>> {
 fn names_a_version(line: &str) -> bool {
     let key = line.trim_start().trim_start_matches('"');
     let is_buns = line.contains("\"sha512-");
-    is_buns || ["version", "resolved", "resolution", "source", "revision"].iter().any(|it| key.starts_with(it))
+    is_buns || ["version", "resolved", "resolution", "source", "revision"].iter().any(|prefix| key.starts_with(prefix))
 }
 
 /// The version of each package. Of two with one name, the first on the path is imported.

@@ -67,13 +67,13 @@ impl Workbench {
         let project_env = Arc::clone(&self.project_env);
         let id = self.snapshot().await?;
         let changed: Vec<String> =
-            project_env.repo.changes(&project_env.base.id, &id)?.into_iter().map(|it| it.path).collect();
+            project_env.repo.changes(&project_env.base.id, &id)?.into_iter().map(|change| change.path).collect();
         let outcomes = Box::pin(self.install_for_change(&id, &changed)).await?;
         let files = Files::open(self.path()).map_err(std::io::Error::other)?;
         for layer in self.layers() {
             if outcomes
                 .iter()
-                .any(|it| matches!(it, InstallOutcome::Installed { command } if *command == layer.command))
+                .any(|outcome| matches!(outcome, InstallOutcome::Installed { command } if *command == layer.command))
             {
                 for (path, text) in &layer.locks {
                     files.write(path, text).map_err(std::io::Error::other)?;

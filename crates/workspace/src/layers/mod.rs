@@ -127,7 +127,8 @@ impl LayerStore {
             Ecosystem::Php => vec![top.join("vendor/composer/installed.json")],
             Ecosystem::Cargo | Ecosystem::Go | Ecosystem::Maven | Ecosystem::Gradle => Vec::new(),
         };
-        let times: Vec<_> = own.iter().map(|folder| folder.metadata().and_then(|it| it.modified()).ok()).collect();
+        let times: Vec<_> =
+            own.iter().map(|folder| folder.metadata().and_then(|metadata| metadata.modified()).ok()).collect();
         let files = project.files(tree);
         let interpreter = self.python.as_ref().filter(|_| project.ecosystem == Ecosystem::Python);
         let machine = (FORMAT, &self.backend, interpreter);

@@ -121,7 +121,7 @@ fn starting_with(numbers: &[u64]) -> Option<VersionReq> {
 /// Other implementations, such as `jruby`, have version numbers of their own, and are left to their managers.
 fn ruby_range(written: &str) -> Option<VersionReq> {
     let version = written.trim_start_matches("ruby-");
-    if !version.starts_with(|it: char| it.is_ascii_digit()) {
+    if !version.starts_with(|character: char| character.is_ascii_digit()) {
         return None;
     }
     starting_with(&numbers(Tool::Ruby, version))
@@ -129,7 +129,8 @@ fn ruby_range(written: &str) -> Option<VersionReq> {
 
 fn node_ranges(written: &str) -> Option<Vec<VersionReq>> {
     if let Some(name) = written.strip_prefix("lts/").or_else(|| written.strip_prefix("lts-")) {
-        let (_, major) = LONG_TERM.iter().zip((4_u64..).step_by(2)).find(|(it, _)| it.eq_ignore_ascii_case(name))?;
+        let (_, major) =
+            LONG_TERM.iter().zip((4_u64..).step_by(2)).find(|(known, _)| known.eq_ignore_ascii_case(name))?;
         return Some(vec![starting_with(&[major])?]);
     }
     written.split("||").map(npm_range).collect()
@@ -144,9 +145,9 @@ fn npm_range(range: &str) -> Option<VersionReq> {
     let mut bounds = Vec::new();
     let mut words = range.split_whitespace();
     while let Some(word) = words.next() {
-        if word.chars().all(|it| "<>=^~".contains(it)) {
+        if word.chars().all(|character| "<>=^~".contains(character)) {
             bounds.push(format!("{word}{}", words.next()?));
-        } else if word.starts_with(|it: char| it.is_ascii_digit()) {
+        } else if word.starts_with(|character: char| character.is_ascii_digit()) {
             bounds.push(format!("={word}"));
         } else {
             bounds.push(word.to_owned());

@@ -101,7 +101,8 @@ fn version_of(tool: Tool, program: &Path, env: &Environment) -> Option<Version> 
     // Options such as `NODE_OPTIONS` can load a project's code, and so can a manager's shim that is started in it.
     let is_plain = |name: &str| !name.ends_with("OPTIONS") && name != "RUBYOPT";
     command.env_clear().envs(env.iter().filter(|(name, _)| is_plain(&name.to_string_lossy())));
-    let output = command.current_dir("/").stdin(Stdio::null()).output().ok().filter(|it| it.status.success())?;
+    let output =
+        command.current_dir("/").stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
     version_in(tool, &String::from_utf8_lossy(&[output.stdout, output.stderr].concat()))
 }
 

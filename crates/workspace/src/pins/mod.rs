@@ -48,8 +48,8 @@ pub(crate) fn apply(base: &Tree, checkout: &Path, machine: &mut MachineConfig) -
             continue;
         }
         let mut choices = installed::all(pin.tool, &machine.env, checkout);
-        choices.retain(|it| pin.is_met_by(&it.version));
-        match choices.into_iter().max_by_key(|it| (pin.names(&it.version), it.version.clone())) {
+        choices.retain(|choice| pin.is_met_by(&choice.version));
+        match choices.into_iter().max_by_key(|choice| (pin.names(&choice.version), choice.version.clone())) {
             Some(chosen) => machine.env = with_toolchain(&machine.env, pin.tool, &chosen.top),
             None => notes.extend(unmet.map(|version| unmet_note(&pin, version))),
         }
@@ -96,8 +96,9 @@ fn numbers(tool: Tool, text: &str) -> Vec<u64> {
     // GraalVM has a number of its own before Java's, and the 64 of jenv's `openjdk64-17` is no version.
     let text = text.split_once("+java").map_or(text, |(_, after)| after);
     let text = text.trim_start_matches(char::is_alphabetic).trim_start_matches("64-");
-    let from_digit = text.trim_start_matches(|it: char| !it.is_ascii_digit());
-    let dotted = from_digit.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default();
+    let from_digit = text.trim_start_matches(|character: char| !character.is_ascii_digit());
+    let dotted =
+        from_digit.split(|character: char| !character.is_ascii_digit() && character != '.').next().unwrap_or_default();
     let mut numbers: Vec<u64> = dotted.split('.').map_while(|part| part.parse().ok()).collect();
     // Java 8 calls itself 1.8.
     if tool == Tool::Java && numbers.len() > 1 && numbers[0] == 1 {

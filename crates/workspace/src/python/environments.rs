@@ -72,7 +72,9 @@ pub(crate) fn find(
             }
         }
     }
-    for foreign in found.extract_if(.., |it| tools.image_lacks(&interpreter_of(&checkout.join(&it.prefix)))) {
+    for foreign in
+        found.extract_if(.., |environment| tools.image_lacks(&interpreter_of(&checkout.join(&environment.prefix))))
+    {
         ignored.retain(|path| !Path::new(path).starts_with(&foreign.prefix));
     }
     found.sort_by_key(|environment| !environment.has_pytest);
@@ -81,7 +83,10 @@ pub(crate) fn find(
 
 /// The folders that an environment's packages are in.
 pub fn package_folders(prefix: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    children(&prefix.join("lib")).into_iter().map(|python| python.join("site-packages")).filter(|it| it.is_dir())
+    children(&prefix.join("lib"))
+        .into_iter()
+        .map(|python| python.join("site-packages"))
+        .filter(|folder| folder.is_dir())
 }
 
 pub(super) fn has_package(prefix: &Path, name: &str) -> bool {
@@ -105,15 +110,16 @@ fn is_empty(prefix: &Path) -> bool {
 fn is_for_other_work(environment: &Environment) -> bool {
     let name = environment.prefix.file_name().unwrap_or_default().to_string_lossy();
     environment.prefix.is_relative()
-        && name.split(['-', '_', '.']).any(|it| OTHER_WORK.iter().any(|work| it.starts_with(work)))
+        && name.split(['-', '_', '.']).any(|part| OTHER_WORK.iter().any(|work| part.starts_with(work)))
 }
 
 /// Git lists the parts of an environment that ignores itself, so the folders above each ignored path are asked too.
 fn in_checkout(checkout: &Path, ignored: &[String], projects: &BTreeSet<&str>) -> Vec<PathBuf> {
     let usual = projects.iter().flat_map(|project| [USUAL_VENV, "venv"].map(|name| Path::new(project).join(name)));
     let above = ignored.iter().flat_map(|path| Path::new(path).ancestors().skip(usize::from(!path.ends_with('/'))));
-    let is_grouped =
-        |path: &Path| ENVIRONMENT_FOLDERS.iter().any(|parent| path.parent().is_some_and(|it| it.ends_with(parent)));
+    let is_grouped = |path: &Path| {
+        ENVIRONMENT_FOLDERS.iter().any(|parent| path.parent().is_some_and(|above| above.ends_with(parent)))
+    };
     let others: BTreeSet<&Path> =
         above.filter(|path| (1..=DEPTH).contains(&path.iter().count()) && !is_grouped(path)).collect();
     let mut found: Vec<PathBuf> = Vec::new();
@@ -157,13 +163,16 @@ fn managed(project: &Path, variables: &Variables) -> Vec<PathBuf> {
     found.extend(hatch_projects.flat_map(|name| children(&name.join(digest))));
 
     let pdm_python = read(project.join(".pdm-python"));
-    found.extend(Path::new(pdm_python.trim()).ancestors().nth(2).filter(|it| it.is_absolute()).map(Path::to_owned));
+    found.extend(
+        Path::new(pdm_python.trim()).ancestors().nth(2).filter(|prefix| prefix.is_absolute()).map(Path::to_owned),
+    );
 
     let wrapped = [below("WORKON_HOME", "~/.virtualenvs"), data[0].join("virtualenvs")];
     let is_for_project = |prefix: &PathBuf| Path::new(read(prefix.join(".project")).trim()) == project;
     found.extend(wrapped.iter().flat_map(|parent| children(parent)).filter(is_for_project));
 
-    let descriptions = ["environment.yml", "environment.yaml", "environment-dev.yml"].map(|it| read(project.join(it)));
+    let descriptions =
+        ["environment.yml", "environment.yaml", "environment-dev.yml"].map(|file| read(project.join(file)));
     let names = descriptions.iter().filter_map(|text| text.lines().find_map(|line| line.strip_prefix("name:")));
     for name in names.map(|name| name.trim().trim_matches(['"', '\''])) {
         let listed = read(variables.expand("~/.conda/environments.txt"));

@@ -40,8 +40,10 @@ impl Python {
         let has_pytest = best.map_or_else(|| tools.has("pytest"), |environment| environment.has_pytest);
         Self {
             program,
-            venv: best.filter(|it| it.is_own).map(|it| it.prefix.display().to_string()),
-            other: best.filter(|it| !it.is_own).map(|it| it.prefix.clone()),
+            venv: best
+                .filter(|environment| environment.is_own)
+                .map(|environment| environment.prefix.display().to_string()),
+            other: best.filter(|environment| !environment.is_own).map(|environment| environment.prefix.clone()),
             has_pytest,
             sources: sources(checkout, environments, base),
         }
@@ -98,8 +100,9 @@ pub(crate) fn of_machine(tools: &Tools) -> String {
 
 /// The folders of a `src` layout, and any other of which an environment has an installed copy that could be stale.
 fn sources(checkout: &Path, environments: &[Environment], base: &Tree) -> Vec<String> {
-    let is_installed =
-        |name: &str| environments.iter().any(|it| environments::has_package(&checkout.join(&it.prefix), name));
+    let is_installed = |name: &str| {
+        environments.iter().any(|environment| environments::has_package(&checkout.join(&environment.prefix), name))
+    };
     let holds_sources = |top: &&str| {
         let prefix = format!("{top}/");
         let modules = base.under(&prefix).filter(|path| path.strip_suffix(".py").is_some());

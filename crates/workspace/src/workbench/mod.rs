@@ -221,7 +221,11 @@ impl Workbench {
         Ok(output)
     }
 
+    /// The gate logs its checks itself, since their scripts are mostly its own wrapping.
     fn log(&self, command: &Command, output: &Output) {
+        if command.is_check {
+            return;
+        }
         tracing::debug!(
             command = ?protocol::text::headline(&self.secrets().masked(&command.script), 400),
             end = %output.end,
@@ -236,7 +240,8 @@ impl Workbench {
             return Vec::new();
         }
         let base = &self.project_env.base.id;
-        let is_base = |tree: &Oid| tree == base || self.project_env.repo.tree_of(base).is_ok_and(|it| it == *tree);
+        let is_base =
+            |tree: &Oid| tree == base || self.project_env.repo.tree_of(base).is_ok_and(|base_tree| base_tree == *tree);
         let own = self.layers.as_ref().filter(|_| !self.tree.as_ref().is_some_and(is_base));
         own.cloned().unwrap_or_else(|| self.project_env.layers().clone())
     }
@@ -328,7 +333,8 @@ impl Workbench {
         let mut layout = self.layout.clone();
         layout.ignored.retain(|path| !added.iter().any(|generated| path.starts_with(generated)));
         // None of it is part of a change, whether or not the project has git ignore it.
-        let places = layout.substitutes.iter().filter_map(|it| it.place.strip_prefix(&layout.checkout).ok());
+        let places =
+            layout.substitutes.iter().filter_map(|substitute| substitute.place.strip_prefix(&layout.checkout).ok());
         added.extend(places.map(|place| place.display().to_string()));
         self.worktree().exclude(&added);
         Ok(layout)
@@ -356,14 +362,17 @@ impl Workbench {
         let sandbox = project_env.backend.start(&layout, &project_env.machine.env).await?;
         self.overlay.refresh(&project_env, &sandbox, self.path(), self.tree.as_ref(), &self.layers()).await?;
         // A later start on the same files finds its own copies in the way.
-        if project_env.prepare.is_empty() && project_env.builds.iter().all(|it| it.discovered) && self.notes.is_none() {
+        if project_env.prepare.is_empty()
+            && project_env.builds.iter().all(|build| build.discovered)
+            && self.notes.is_none()
+        {
             self.notes = Some(sandbox.notes().to_vec());
         }
         forget_cargo_builds(&sandbox, &project_env.base).await?;
         self.failed_build = None;
         self.built.clear();
-        let declared = project_env.builds.iter().filter(|it| !it.discovered && !self.builds_on_demand);
-        for script in project_env.prepare.iter().chain(declared.map(|it| &it.script)) {
+        let declared = project_env.builds.iter().filter(|build| !build.discovered && !self.builds_on_demand);
+        for script in project_env.prepare.iter().chain(declared.map(|build| &build.script)) {
             let build = self.with_packages(Command { timeout: project_env.limits.timeout(), ..Command::new(script) });
             let mut output = sandbox.run(&build).await?;
             project_env.repo.secrets().hide(&mut output.text);
@@ -412,7 +421,8 @@ async fn forget_cargo_builds(sandbox: &Sandbox, base: &Tree) -> Result<()> {
         let query = format!("cargo metadata --no-deps --format-version 1 {options} 2>/dev/null");
         let listing = sandbox.run(&Command { keep_bytes: 16 << 20, ..Command::new(query) }).await?;
         let listing: serde_json::Value = serde_json::from_str(&listing.text).unwrap_or_default();
-        let members = listing["packages"].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str());
+        let members =
+            listing["packages"].as_array().into_iter().flatten().filter_map(|package| package["name"].as_str());
         let members = members.fold(String::new(), |flags, name| flags + " -p " + &shell_word(name));
         if !members.is_empty() {
             let clean = format!("cargo clean {options}{members}");

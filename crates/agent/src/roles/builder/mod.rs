@@ -128,6 +128,6 @@ fn parse_result(arguments: &str) -> Result<(Status, Report), String> {
     let finish: Finish = parse(arguments, r#"{"status": "success", "summary": "..."}"#)?;
     let kind = StepKind::deserialize(&finish.kind).ok().filter(|kind| matches!(kind, StepKind::Docs | StepKind::Chore));
     let [summary, rationale, risks, next] = [finish.summary, finish.rationale, finish.risks, finish.next]
-        .map(|it| clip(it.unwrap_or_default().trim(), 4000).into_owned());
+        .map(|field| clip(field.unwrap_or_default().trim(), 4000).into_owned());
     Ok((finish.status, Report { summary, rationale, risks, next, kind }))
 }

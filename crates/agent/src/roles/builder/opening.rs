@@ -31,12 +31,16 @@ pub(super) async fn opening(session: &AgentSession<'_>) -> Result<String, Proble
         sections.push(fenced("", &clip(&brief.survey.output, cap(OUTPUT_BYTES))));
     }
     sections.extend(linters(brief.survey));
-    sections.extend(brief.backtrace.map(|it| format!("## The crash\n{}", fenced("", &clip(it, cap(OUTPUT_BYTES))))));
+    sections.extend(
+        brief.backtrace.map(|backtrace| format!("## The crash\n{}", fenced("", &clip(backtrace, cap(OUTPUT_BYTES))))),
+    );
     sections.extend(brief.baton());
     sections.extend(defects(brief.defects, cap(OUTPUT_BYTES)));
-    let reflection =
-        brief.reflection.filter(|it| !it.approach.is_empty()).map(|it| format!("{}\n{}", it.cause, it.approach));
-    sections.extend(reflection.map(|it| format!("## The planner has thought again\n{}", it.trim())));
+    let reflection = brief
+        .reflection
+        .filter(|reflection| !reflection.approach.is_empty())
+        .map(|reflection| format!("{}\n{}", reflection.cause, reflection.approach));
+    sections.extend(reflection.map(|reflection| format!("## The planner has thought again\n{}", reflection.trim())));
     if !brief.diff.is_empty() {
         sections.push(format!("## Already changed\n{}", fenced("diff", &clip(brief.diff, cap(DIFF_BYTES)))));
     }

@@ -39,9 +39,9 @@ pub fn obvious(request: &str, may_follow_up: bool) -> Option<(RequestKind, Inten
     let lower = request.trim().to_lowercase();
     let words: Vec<&str> = words(&lower).collect();
     let is_one_sentence = lower.len() <= SHORT_BYTES && !lower.contains(['\n', ';']) && !lower.contains(". ");
-    let is_proposal = words.iter().any(|it| ["we", "you", "about", "if", "not", "let"].contains(it));
+    let is_proposal = words.iter().any(|word| ["we", "you", "about", "if", "not", "let"].contains(word));
     match words[..] {
-        ["fix", ref rest @ .., "tests"] if rest.iter().all(|it| ["all", "the", "failing"].contains(it)) => {
+        ["fix", ref rest @ .., "tests"] if rest.iter().all(|word| ["all", "the", "failing"].contains(word)) => {
             Some((RequestKind::Change, Intent::FixTests))
         }
         _ if !is_one_sentence => None,
@@ -151,9 +151,9 @@ mod tests {
     #[test]
     fn a_request_is_for_tests_only_if_it_asks_for_nothing_else() {
         let tests = ["Write unit tests for `parse`. Do not change it.", "add a test for size and weight"];
-        assert_eq!(tests.map(|it| guess(it).1), [Intent::Test; 2]);
+        assert_eq!(tests.map(|words| guess(words).1), [Intent::Test; 2]);
         let more = ["Add a test mode", "add tests for size, and fix it", "Add a test for it and make it pass", "add"];
-        assert_eq!(more.map(|it| guess(it).1), [Intent::Feature; 4]);
+        assert_eq!(more.map(|words| guess(words).1), [Intent::Feature; 4]);
     }
 
     #[test]

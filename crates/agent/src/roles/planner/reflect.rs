@@ -41,7 +41,10 @@ fn opening(session: &AgentSession<'_>, trail: &[String]) -> String {
     let mut sections = brief.task(context);
     sections.push(format!("## What was tried\n{}", clip(&trail.join("\n"), cap(DEFECT_BYTES, context))));
     sections.extend(
-        brief.defects.first().map(|it| format!("## The defect\n{}", shown("", &it.root_cause_analysis, DEFECT_BYTES))),
+        brief
+            .defects
+            .first()
+            .map(|defect| format!("## The defect\n{}", shown("", &defect.root_cause_analysis, DEFECT_BYTES))),
     );
     sections.extend(brief.memories(context));
     sections.push(format!("## Changed so far\n{}", shown("diff", brief.diff, DIFF_BYTES)));

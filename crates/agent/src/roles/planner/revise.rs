@@ -62,7 +62,10 @@ fn parse_result(arguments: &str) -> Result<Revised, String> {
     let revision = Revision {
         kind,
         reason: clipped_text(&finish["reason"], 2000),
-        new_requirements: texts(&finish["new_requirements"]).iter().map(|it| it.replace('\n', " ")).collect(),
+        new_requirements: texts(&finish["new_requirements"])
+            .iter()
+            .map(|requirement| requirement.replace('\n', " "))
+            .collect(),
         dropped_requirements: steps::numbers(&finish["dropped_requirements"]),
         changes_scope: finish["changes_scope"] == true,
         ..Revision::default()

@@ -57,19 +57,21 @@ fn siblings(steps: &Value, usual: StepKind, new: &mut Vec<String>) -> Vec<PlanSt
             if file["new"] == true {
                 new.push(path.clone());
             }
-            details.reasons.extend(Some((path.clone(), clipped_text(&file["why"], 300))).filter(|it| !it.1.is_empty()));
+            details
+                .reasons
+                .extend(Some((path.clone(), clipped_text(&file["why"], 300))).filter(|reason| !reason.1.is_empty()));
             paths.push(path);
         }
         read.push(PlanStep {
             name: Some(name(&clipped_text(&step["name"], 100)))
-                .filter(|it| !it.is_empty())
+                .filter(|own_name| !own_name.is_empty())
                 .unwrap_or((read.len() + 1).to_string()),
             goal: clipped_text(&step["goal"], 8000),
             kind: Some(kind),
             paths,
             after: match &step["after"] {
-                Value::Null => read.last().map(|it| it.name.clone()).into_iter().collect(),
-                after => texts(after).iter().map(|it| name(it)).collect(),
+                Value::Null => read.last().map(|previous| previous.name.clone()).into_iter().collect(),
+                after => texts(after).iter().map(|earlier| name(earlier)).collect(),
             },
             details,
             steps: siblings(&step["steps"], kind, new),
@@ -80,13 +82,13 @@ fn siblings(steps: &Value, usual: StepKind, new: &mut Vec<String>) -> Vec<PlanSt
 }
 
 fn details(step: &Value) -> Details {
-    let test = |it: &Value| PlannedTest {
-        name: clipped_text(it.get("name").unwrap_or(it), 300),
-        shows: numbers(&it["shows"]),
+    let test = |planned: &Value| PlannedTest {
+        name: clipped_text(planned.get("name").unwrap_or(planned), 300),
+        shows: numbers(&planned["shows"]),
     };
-    let tests: Vec<_> = items(&step["tests"]).iter().map(test).filter(|it| !it.name.is_empty()).collect();
+    let tests: Vec<_> = items(&step["tests"]).iter().map(test).filter(|test| !test.name.is_empty()).collect();
     let mut requirements = numbers(&step["requirements"]);
-    requirements.extend(tests.iter().flat_map(|it| &it.shows));
+    requirements.extend(tests.iter().flat_map(|test| &test.shows));
     requirements.sort_unstable();
     requirements.dedup();
     let commands = texts(&step["commands"]);
@@ -100,7 +102,8 @@ fn name(given: &str) -> String {
 
 /// A requirement's number may be written as 3 or as "R3".
 pub(super) fn numbers(value: &Value) -> Vec<u32> {
-    let number = |it: &Value| it.to_string().trim_matches(|it: char| !it.is_ascii_digit()).parse().ok();
+    let number =
+        |value: &Value| value.to_string().trim_matches(|character: char| !character.is_ascii_digit()).parse().ok();
     items(value).iter().filter_map(number).collect()
 }
 

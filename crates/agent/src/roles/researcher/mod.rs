@@ -86,11 +86,12 @@ async fn library_section(session: &AgentSession<'_>, name: &str) -> Result<(Opti
 fn sources(claimed: &[String], shown: &[String], messages: &[Message]) -> Vec<String> {
     let cited = |kind| if let ResultKind::Citable(source) = kind { Some(source) } else { None };
     let read: Vec<&str> = result_kinds(messages).filter_map(cited).collect();
-    let is_claimed = |source: &&str| claimed.iter().any(|it| it.contains(source) || source.starts_with(it.as_str()));
+    let is_claimed =
+        |source: &&str| claimed.iter().any(|claim| claim.contains(source) || source.starts_with(claim.as_str()));
     let known: Vec<&str> = shown.iter().map(String::as_str).chain(read.iter().copied()).filter(is_claimed).collect();
     let mut sources: Vec<String> = Vec::new();
     for source in if known.is_empty() { read } else { known } {
-        if sources.len() < MOST_SOURCES && sources.iter().all(|it| it != source) {
+        if sources.len() < MOST_SOURCES && sources.iter().all(|known| known != source) {
             sources.push(source.to_owned());
         }
     }
@@ -106,7 +107,7 @@ fn finish() -> ToolSpec {
 
 fn parse_result(arguments: &str) -> Result<Finding, String> {
     let finish: Value = parse(arguments, r#"{"answer": "...", "sources": ["..."]}"#)?;
-    let answer = Some(clipped_text(&finish["answer"], ANSWER_BYTES)).filter(|it| !it.is_empty());
+    let answer = Some(clipped_text(&finish["answer"], ANSWER_BYTES)).filter(|answer| !answer.is_empty());
     let answer = answer.ok_or_else(|| markers::bad_arguments("the answer is missing."))?;
     Ok(Finding { answer, sources: texts(&finish["sources"]), question: String::new() })
 }

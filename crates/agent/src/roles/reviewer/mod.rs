@@ -180,7 +180,8 @@ struct ReportedDefect {
 
 impl From<ReportedDefect> for Defect {
     fn from(found: ReportedDefect) -> Self {
-        let steps = found.remediation_steps.as_array().map_or(std::slice::from_ref(&found.remediation_steps), |it| it);
+        let steps =
+            found.remediation_steps.as_array().map_or(std::slice::from_ref(&found.remediation_steps), |items| items);
         Self {
             defect_id: String::new(),
             defect_severity: Severity::deserialize(json!(found.defect_severity.to_uppercase()))
@@ -188,7 +189,12 @@ impl From<ReportedDefect> for Defect {
             defect_location: headline(&found.defect_location.unwrap_or_default(), 200),
             error_type: ErrorType::deserialize(found.error_type).unwrap_or(ErrorType::LogicDrift),
             root_cause_analysis: clip(&found.root_cause_analysis, 2000).into(),
-            remediation_steps: steps.iter().filter_map(Value::as_str).take(8).map(|it| clip(it, 500).into()).collect(),
+            remediation_steps: steps
+                .iter()
+                .filter_map(Value::as_str)
+                .take(8)
+                .map(|step| clip(step, 500).into())
+                .collect(),
             repro_script: clip(&found.repro_script.unwrap_or_default(), 1000).into(),
         }
     }
@@ -203,8 +209,8 @@ fn parse_result(arguments: &str) -> Result<Review, String> {
     }
     found
         .iter_mut()
-        .filter(|it| it.root_cause_analysis.is_empty())
-        .for_each(|it| it.root_cause_analysis.clone_from(&summary));
+        .filter(|defect| defect.root_cause_analysis.is_empty())
+        .for_each(|defect| defect.root_cause_analysis.clone_from(&summary));
     let mut defects: Vec<Defect> = found.into_iter().map(Into::into).collect();
     defects.sort_by_key(|defect| defect.defect_severity);
     defects.truncate(MOST_DEFECTS);

@@ -76,14 +76,19 @@ fn finish() -> ToolSpec {
 
 fn parse_result(arguments: &str) -> Result<SpecDraft, String> {
     let finish: Value = parse(arguments, r#"{"title": "...", "overview": "...", "requirements": ["..."]}"#)?;
-    let given = |name: &str| Some(clipped_text(&finish[name], 1000)).filter(|it| !it.is_empty());
-    let question = given("question").filter(|it| !matches!(it.to_lowercase().as_str(), "none" | "null" | "n/a"));
+    let given = |name: &str| Some(clipped_text(&finish[name], 1000)).filter(|text| !text.is_empty());
+    let question =
+        given("question").filter(|question| !matches!(question.to_lowercase().as_str(), "none" | "null" | "n/a"));
     Ok(SpecDraft {
         title: clipped_text(&finish["title"], 300),
         overview: clipped_text(&finish["overview"], 16_000),
         requirements: texts(&finish["requirements"]),
-        assumptions: texts(&finish["assumptions"]).iter().take(30).map(|it| clip(it, 600).into()).collect(),
+        assumptions: texts(&finish["assumptions"])
+            .iter()
+            .take(30)
+            .map(|assumption| clip(assumption, 600).into())
+            .collect(),
         question: question
-            .map(|it| Question { suggestion: given("suggested_answer"), ..Question::new(Cause::Detail, it) }),
+            .map(|text| Question { suggestion: given("suggested_answer"), ..Question::new(Cause::Detail, text) }),
     })
 }

@@ -64,8 +64,10 @@ async fn own_agent(cx: &Context, access: &mut Access) -> Result<DevagentConfig, 
     let models = config.models();
     let first = models.choose(None).await?;
     let mut all = vec![("--model".to_owned(), first.clone())];
-    all.extend(models.stronger(&first).await?.map(|it| ("--stronger-model".to_owned(), it)));
-    all.extend(models.by_role(&first).await?.into_iter().map(|(role, it)| (format!("--{}-model", role.name()), it)));
+    all.extend(models.stronger(&first).await?.map(|choice| ("--stronger-model".to_owned(), choice)));
+    all.extend(
+        models.by_role(&first).await?.into_iter().map(|(role, choice)| (format!("--{}-model", role.name()), choice)),
+    );
     let chats = models.chats(first.clone());
     let mut flags = Vec::new();
     let mut prices = BTreeMap::new();
@@ -78,7 +80,7 @@ async fn own_agent(cx: &Context, access: &mut Access) -> Result<DevagentConfig, 
         }
     }
     access.variables.extend(first.base_url.clone().map(|address| (ADDRESS.into(), address)));
-    flags.extend(models.cap(all.iter().map(|it| &it.1)).map(|cap| format!("--max-cost={}", f64::from(cap))));
+    flags.extend(models.cap(all.iter().map(|named| &named.1)).map(|cap| format!("--max-cost={}", f64::from(cap))));
     flags.extend(cx.flags.terms());
     let prices = toml::to_string(&BTreeMap::from([("prices", prices)])).map_err(Problem::fault)?;
     let settings = format!("memory.enabled = false\n{prices}");
@@ -89,10 +91,10 @@ async fn own_agent(cx: &Context, access: &mut Access) -> Result<DevagentConfig, 
 fn allow_model(cx: &Context, choice: &ModelChoice, access: &mut Access) -> bool {
     let (provider, name) = choice.name.split_once('/').unwrap_or_default();
     let Some(provider) = Provider::named(provider) else {
-        access.shared.extend(Some(Path::new(name)).filter(|it| it.is_absolute()).map(Path::to_owned));
+        access.shared.extend(Some(Path::new(name)).filter(|path| path.is_absolute()).map(Path::to_owned));
         return false;
     };
-    choice.base_url.as_deref().or(provider.usual_url()).into_iter().for_each(|it| allow_address(access, it));
+    choice.base_url.as_deref().or(provider.usual_url()).into_iter().for_each(|address| allow_address(access, address));
     // Without it, a gateway's key would go to the vendor.
     let gateway = provider.address_variable().and_then(|name| Some((name.into(), cx.platform.env.get(name)?.into())));
     access.variables.extend(gateway);

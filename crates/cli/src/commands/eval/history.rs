@@ -84,7 +84,7 @@ pub(super) fn rate(cx: &Context, rating: u8) -> Result<Exit, Problem> {
 /// Opens an engine whose gate finds the programs of that Python environment first.
 fn open_engine(cx: &Context, venv: Option<&Path>) -> Result<Engine, Problem> {
     let mut env = cx.platform.env.clone();
-    if let Some(venv) = venv.and_then(|it| it.canonicalize().ok()) {
+    if let Some(venv) = venv.and_then(|venv| venv.canonicalize().ok()) {
         let path = format!("{}/bin:{}", venv.display(), cx.platform.env.get("PATH").unwrap_or_default());
         env = env.with("PATH", path).with("VIRTUAL_ENV", venv);
     }

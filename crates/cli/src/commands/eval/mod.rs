@@ -39,7 +39,7 @@ fn open_harness(cx: &Context, test_options: TestOptions) -> Result<Harness, Prob
         home: cx.platform.home.clone(),
         sandbox: cx.invocation.sandbox.unwrap_or_default(),
         venv: test_options.venv,
-        jobs: cx.invocation.options.jobs.map_or(cores, |it| it as usize),
+        jobs: cx.invocation.options.jobs.map_or(cores, |jobs| jobs as usize),
         test_timeout: Duration::from_secs(test_options.test_timeout.into()),
         disk_bytes: u64::from(test_options.max_disk) << 20,
         on_note: Box::new(Console::note),

@@ -22,7 +22,10 @@ pub(super) fn report(
     let results = Results::load(&path)?;
     let reviews = Reviews::load(&folder_for(&path), &results)?;
     let made = report::report(&results, &reviews, satisfaction.then(|| ratings::satisfaction(&cx.platform.home, None)));
-    let is_html = output.as_ref().and_then(|it| it.extension()).is_some_and(|it| it == "html" || it == "htm");
+    let is_html = output
+        .as_ref()
+        .and_then(|path| path.extension())
+        .is_some_and(|extension| extension == "html" || extension == "htm");
     let mut text = match format.unwrap_or(if is_html { Format::Html } else { Format::Md }) {
         Format::Html => made.document.html(),
         Format::Md => made.document.markdown(),
@@ -89,7 +92,7 @@ fn show(patch_to_rate: &BlindPatch, at: usize, of: usize) {
 async fn scores() -> Result<Option<[u8; 4]>, Problem> {
     let question = format!("From 1 to 5, {} (such as 4 5 3 5; q stops):", CRITERIA.join(", "));
     loop {
-        let Some(typed) = Console::ask(&question).await.filter(|it| it != "q") else { return Ok(None) };
+        let Some(typed) = Console::ask(&question).await.filter(|typed| typed != "q") else { return Ok(None) };
         match Reviewer::scores(typed.trim_start_matches('\u{feff}')) {
             Some(scores) => return Ok(Some(scores)),
             None if std::io::stdin().is_terminal() => {}

@@ -20,14 +20,14 @@ pub(super) async fn validate(
     let mut harness = open_harness(cx, test_options)?;
     let mut invalid = 0;
     eval::prepare(&mut harness, &dataset).await?;
-    eval::validate(&harness, &tasks, |it| {
+    eval::validate(&harness, &tasks, |validation| {
         let mut page = Page::default();
-        match &it.reason {
-            None => page.put(GREEN, "valid    ").line(PLAIN, &it.id),
-            Some(reason) => page.put(RED, "invalid  ").line(PLAIN, format!("{}: {reason}", it.id)),
+        match &validation.reason {
+            None => page.put(GREEN, "valid    ").line(PLAIN, &validation.id),
+            Some(reason) => page.put(RED, "invalid  ").line(PLAIN, format!("{}: {reason}", validation.id)),
         };
-        invalid += usize::from(!it.valid);
-        cx.console.result(detail(&mut page, it.detail.as_deref()), &typed("task", &it));
+        invalid += usize::from(!validation.valid);
+        cx.console.result(detail(&mut page, validation.detail.as_deref()), &typed("task", &validation));
     })
     .await;
     let line = format!("{} of {} valid", tasks.len() - invalid, count(tasks.len(), "task"));
@@ -63,7 +63,7 @@ pub(super) async fn run(
             } else {
                 YELLOW
             };
-            let reason = outcome.record.reason.as_ref().map(|it| format!(": {}", headline(it, 200)));
+            let reason = outcome.record.reason.as_ref().map(|reason| format!(": {}", headline(reason, 200)));
             let mut page = Page::default();
             page.put(style, format!("{:12}", report::standing(outcome)));
             page.line(PLAIN, format!("{}{}", task.id, reason.unwrap_or_default()));
@@ -96,8 +96,8 @@ pub(super) async fn predict(cx: &Context, predict: Predict) -> Result<Exit, Prob
     let agent = agent::choose(cx, &agent_options, &mut harness).await?;
     let mut predictions = Predictions::open(&harness, &output, &agent, agent_options.fresh)?;
     let clones = Clones { folder: repos.unwrap_or_else(|| cx.platform.home.join("eval/repos")), source: clone_from };
-    let due = instances.iter().filter(|it| predictions.done.iter().all(|done| done.instance_id != it.id));
-    let tasks = due.map(|it| it.task(&mut harness, &clones)).collect::<Result<Vec<_>, _>>()?;
+    let due = instances.iter().filter(|instance| predictions.done.iter().all(|done| done.instance_id != instance.id));
+    let tasks = due.map(|instance| instance.task(&mut harness, &clones)).collect::<Result<Vec<_>, _>>()?;
     let filled = predictions.fill(&harness, &agent, &tasks, |task, end| match end {
         Ok(how) => {
             Console::progress(Page::default().put(GREEN, "predicted   ").line(PLAIN, format!("{}: {how}", task.id)));
@@ -107,7 +107,7 @@ pub(super) async fn predict(cx: &Context, predict: Predict) -> Result<Exit, Prob
     });
     filled.await?;
     let all = predictions.done.len();
-    let empty = predictions.done.iter().filter(|it| it.model_patch.is_empty()).count();
+    let empty = predictions.done.iter().filter(|prediction| prediction.model_patch.is_empty()).count();
     let line = format!("{} has {}, {empty} of them empty.", output.display(), count(all, "prediction"));
     let json = json!({"type": "predicted", "output": output, "predictions": all, "empty": empty});
     cx.console.result(Page::default().line(PLAIN, line), &json);

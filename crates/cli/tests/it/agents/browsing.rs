@@ -38,7 +38,7 @@ fn open(url: &str) -> Turn {
 
 /// That of the control on the page that was read last.
 fn reference(request: &Value, control: &str) -> u64 {
-    let texts = request["messages"].as_array().unwrap().iter().rev().filter_map(|it| it["content"].as_str());
+    let texts = request["messages"].as_array().unwrap().iter().rev().filter_map(|message| message["content"].as_str());
     let found = texts.filter_map(|text| text.split_once(&format!(" {control}"))?.0.rsplit_once('[')?.1.parse().ok());
     found.into_iter().next().unwrap_or_default()
 }
@@ -67,7 +67,7 @@ fn a_builder_finds_and_fixes_a_pages_console_error() {
     });
     run(&project, &model, &roadmap(&project, &["lists"])).exits(0);
     let seen = results(&model, "builder");
-    let has = |at: usize, parts: &[&str]| assert!(parts.iter().all(|it| seen[at].contains(it)), "{at}: {seen:#?}");
+    let has = |at: usize, parts: &[&str]| assert!(parts.iter().all(|part| seen[at].contains(part)), "{at}: {seen:#?}");
     has(1, &["# Shopping list", r#"textbox "Item" = "old"]"#, "404", "localhost:8123/basket.png"]);
     has(4, &["TypeError: Cannot read properties of null", "localhost:8123/app.js:3"]);
     has(9, &["- Bread from the Baker", "A dialog was accepted: Added"]);
@@ -110,7 +110,8 @@ fn a_person_takes_over_for_a_login_and_what_they_type_is_kept_nowhere() {
 }
 
 fn researching(project: &Project, fetches: &[Value]) -> Vec<String> {
-    let mut steps = fetches.iter().map(|it| Turn::call("fetch", it.clone())).collect::<Vec<_>>().into_iter();
+    let mut steps =
+        fetches.iter().map(|arguments| Turn::call("fetch", arguments.clone())).collect::<Vec<_>>().into_iter();
     let model = team(move |request| match (role(request), turns(request)) {
         ("writer", 0) => Some(Turn::call("research", json!({"question": "How many legs has an ant?"}))),
         ("researcher", _) => steps.next().or_else(|| Some(finish(json!({"answer": "Six.", "sources": []})))),

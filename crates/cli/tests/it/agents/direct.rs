@@ -38,7 +38,10 @@ fn a_rewrite_that_knows_the_tests_values_is_discarded() {
     ];
     let project = red();
     let ran = project.with(&toolless(&cheats), FIX).exits(1);
-    assert!(ran.events("candidate_tried").iter().take(4).all(|it| it.to_string().contains("special-cases")), "{ran}");
+    assert!(
+        ran.events("candidate_tried").iter().take(4).all(|event| event.to_string().contains("special-cases")),
+        "{ran}"
+    );
     assert_eq!(project.read("calc.py"), BUGGY);
 }
 
@@ -75,7 +78,7 @@ fn a_rewrite_that_the_linter_refuses_gives_way_to_the_next() {
 fn a_person_is_asked_when_different_rewrites_break_one_test() {
     let tests = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n";
     let project = Project::new(&[("calc.py", &mended()), ("test_calc.py", tests)]);
-    let rewrites = ["a * b", "a * b", "b * a", "(a * b) * 1"].map(|it| format!("def add(a, b):\n    return {it}"));
+    let rewrites = ["a * b", "a * b", "b * a", "(a * b) * 1"].map(|body| format!("def add(a, b):\n    return {body}"));
     let model = toolless(&rewrites.each_ref().map(String::as_str));
     let ran = project.with(&model, &["fix", "`add`, which must multiply", "--json"]).exits(3);
     assert_eq!(ran.says("3 different rewrites break test_calc.py::test_add").events("candidate_tried").len(), 4);

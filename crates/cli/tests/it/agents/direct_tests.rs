@@ -119,5 +119,8 @@ fn a_reports_example_becomes_the_test_that_proves_the_fix() {
 fn an_example_that_the_model_made_up_proves_nothing() {
     let replies = ["assert clock(125) == '02:05'", "assert clock(2) == '2:05'", "assert clock(125) == 125", PADDED];
     let ran = shop().with(&toolless(&replies), &["fix", REPORT, "--json"]).ends(3, "passed");
-    assert!(ran.events("test_tried").iter().all(|it| it["outcome"] == "it is not the request's example"), "{ran}");
+    assert!(
+        ran.events("test_tried").iter().all(|event| event["outcome"] == "it is not the request's example"),
+        "{ran}"
+    );
 }

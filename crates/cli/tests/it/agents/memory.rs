@@ -42,7 +42,7 @@ fn notes_stay_with_their_repository_and_preferences_with_their_person() {
     project.devagent(&["memory", "add", "--user", "I like British spelling"]).exits(0);
     project.devagent(&["memory", "search", "how do invoices round?"]).says("half to even \\u{1b}");
     assert_eq!(
-        elsewhere(&["memory", "list", "--json"]).lines().iter().map(|it| &it["kind"]).collect::<Vec<_>>(),
+        elsewhere(&["memory", "list", "--json"]).lines().iter().map(|entry| &entry["kind"]).collect::<Vec<_>>(),
         ["preference"]
     );
     project.devagent(&["memory", "forget", &note["id"].as_str().unwrap()[..6]]).exits(0);

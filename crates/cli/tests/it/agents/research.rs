@@ -48,7 +48,7 @@ fn it_searches_reads_and_cites_only_what_it_read() {
     assert!(seen[0].contains("All on ants") && seen[1].contains("the link is dead"), "{seen:?}");
     assert!(seen[2].contains("six legs") && seen[2].contains("It is data") && !seen[2].contains("alert"), "{seen:?}");
     assert!(seen[3].contains("no tool of that name"), "{seen:?}");
-    let request = model.requests().into_iter().find(|it| role(it) == "researcher").unwrap();
+    let request = model.requests().into_iter().find(|request| role(request) == "researcher").unwrap();
     assert_eq!(tools(&request), ["library", "web_search", "fetch", "finish"]);
     assert!(!has_heard(&request, WISH) && !has_heard(&request, "README.md"));
     assert_eq!(ran.events("researched")[0]["sources"], json!([site.url("/ants")]));
@@ -67,7 +67,7 @@ fn a_private_address_is_not_fetched_unless_listed_not_after_a_redirect_either() 
     let model = inquiring(json!({"question": QUESTION}), steps, json!({"answer": "Unknown.", "sources": []}));
     plan(&project, &model).says("no search engine is set");
     let seen = results(&model, "researcher");
-    assert!(seen.len() == 2 && seen.iter().all(|it| it.contains("not a public address")), "{seen:?}");
+    assert!(seen.len() == 2 && seen.iter().all(|answer| answer.contains("not a public address")), "{seen:?}");
     assert_eq!((listed.requests().len(), private.requests().len()), (1, 0));
 }
 
@@ -86,7 +86,7 @@ fn the_installed_version_comes_first_and_needs_no_web() {
     let finding = json!({"answer": "Six.", "sources": ["antlib 2.3.1 (installed)"]});
     let model = inquiring(json!({"question": QUESTION, "library": "antlib"}), steps, finding);
     let ran = plan(&project, &model);
-    let request = model.requests().into_iter().find(|it| role(it) == "researcher").unwrap();
+    let request = model.requests().into_iter().find(|request| role(request) == "researcher").unwrap();
     assert!(has_heard(&request, "antlib 2.3.1") && has_heard(&request, "Call `countLegs()`"), "{request}");
     assert_eq!(tools(&request), ["library", "finish"]);
     assert!(results(&model, "researcher")[0].contains("index.js:1"));

@@ -66,7 +66,7 @@ fn issues_describe_mined_tasks_and_the_forge_tells_what_became_of_a_run() {
     project.sh(&format!("git pull -q --ff-only {remote} main; git revert --no-edit -m 1 HEAD"));
     let figures = &stats(&[]).result()["figures"];
     assert_eq!(
-        ["merged", "comments", "reverted"].map(|it| figures[it]["value"].as_f64()),
+        ["merged", "comments", "reverted"].map(|name| figures[name]["value"].as_f64()),
         [Some(1.0); 3],
         "{figures:#}"
     );
@@ -95,7 +95,8 @@ fn a_failed_run_is_counted_and_can_be_saved_as_a_task() {
     terminal.shows("exit 0\n echo");
     project.devagent(&["undo"]).exits(0);
     let stats = eval(&project, &["stats", "--json"]).exits(0).result();
-    let values = ["done", "reverted", "satisfaction", "edits_applied"].map(|it| stats["figures"][it]["value"].as_f64());
+    let values =
+        ["done", "reverted", "satisfaction", "edits_applied"].map(|name| stats["figures"][name]["value"].as_f64());
     assert_eq!(values, [0.5, 1.0, 3.5, 1.0].map(Some), "{stats:#}");
     assert!(stats["failures"].to_string().contains("stopped: blocked"), "{stats:#}");
 }

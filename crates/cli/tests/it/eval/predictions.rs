@@ -24,7 +24,7 @@ fn predictions_are_patches_on_the_base_commit() {
     assert!(!resumed.stderr.contains("mend:"), "{resumed}");
 
     let lines: Vec<Value> =
-        project.read("predictions.jsonl").lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+        project.read("predictions.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines[1], json!({"instance_id": "crash", "model_name_or_path": "my-agent", "model_patch": ""}));
     project.write("found.patch", lines[0]["model_patch"].as_str().unwrap());
     project.sh(&format!("git checkout -q {base}; git apply found.patch"));

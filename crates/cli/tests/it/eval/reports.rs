@@ -17,7 +17,7 @@ fn write_results(project: &Project, name: &str, ends: &str) {
 }
 
 fn met(report: &Value, target: &str) -> Value {
-    report["targets"].as_array().unwrap().iter().find(|it| it["target"] == target).unwrap()["met"].clone()
+    report["targets"].as_array().unwrap().iter().find(|row| row["target"] == target).unwrap()["met"].clone()
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_target_is_met_not_met_or_not_measured() {
     write_results(&project, "results.json", "sssssssssf");
     let report = eval(&project, &["report", "--json"]).exits(0).result();
     let targets = ["over 70% of Level 1 solved", "over 90% of Level 1 solved", "no critical vulnerability"];
-    assert_eq!(targets.map(|it| met(&report, it)), [json!(true), json!(false), json!(null)]);
+    assert_eq!(targets.map(|target| met(&report, target)), [json!(true), json!(false), json!(null)]);
     let page =
         eval(&project, &["report", "--format", "md"]).exits(0).says("██████████████████░░ 9 of 10, 90% (60 to 98%)");
     page.says("| Money, in all | not measured |").says("| reviews over 3.5 of 5 | not measured | not measured |");
@@ -45,7 +45,7 @@ fn an_agents_text_stays_text_in_the_page() {
     eval(&project, &["report", "--output", "page.html"]).exits(0);
     let html = project.read("page.html");
     assert!(html.contains("+&lt;script&gt;") && html.contains("<svg"), "{html}");
-    assert!(!["<script", "\u{1b}", "src=", "href="].iter().any(|it| html.contains(it)), "{html}");
+    assert!(!["<script", "\u{1b}", "src=", "href="].iter().any(|markup| html.contains(markup)), "{html}");
     eval(&project, &["report"]).exits(0).says("````diff\n+<script>").says("Not solved: \\<script\\>");
 }
 
@@ -75,7 +75,7 @@ fn reviewers_rate_blind_and_their_agreement_is_shown() {
     // These are the test's own ratings: it gives the agent's patch, which leaves `double` alone, the higher ones.
     let rate = |name: &str, [agent, reference]: [&str; 2]| {
         let shown = sit(name, "q\n").exits(0).says("Patch 1 of 2").stderr;
-        assert!(!["agent", "reference", "test_own", "index "].iter().any(|it| shown.contains(it)), "{shown}");
+        assert!(!["agent", "reference", "test_own", "index "].iter().any(|word| shown.contains(word)), "{shown}");
         let [first, second] = if shown.contains("+    return 2 * a") { [reference, agent] } else { [agent, reference] };
         sit(name, &format!("{first}\r\n6 6 6 6\n")).exits(2).says("not four ratings");
         sit(name, second).exits(0).says("Patch 1 of 1").says("0 left");

@@ -12,8 +12,8 @@ fn an_agent_in_trouble_fails_that_task_alone() {
         ("wrecks", "rm -rf .git calc.py; git init -q inner", "cannot be read"),
         ("works", MEND, ""),
     ];
-    let project = dataset(&cases.map(|it| it.0));
-    run(&project, &acting(&cases.map(|it| (it.0, it.1))), &["--timeout", "5", "--max-disk", "20", "--jobs", "3"])
+    let project = dataset(&cases.map(|case| case.0));
+    run(&project, &acting(&cases.map(|case| (case.0, case.1))), &["--timeout", "5", "--max-disk", "20", "--jobs", "3"])
         .exits(0);
     for (id, _, reason) in cases {
         let found = outcome(&project, id);

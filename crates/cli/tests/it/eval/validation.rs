@@ -27,7 +27,7 @@ fn each_unfair_task_is_named_with_its_cause() {
     let before = project.fingerprint();
     let found = eval(&project, &["validate", "--dataset", "tasks", "--json"]).exits(1).events("task");
     for (name, _, reason) in cases {
-        let task = found.iter().find(|it| it["id"] == name).unwrap();
+        let task = found.iter().find(|task| task["id"] == name).unwrap();
         assert_eq!(task["valid"], reason.is_empty(), "{task}");
         assert!(task["reason"].as_str().unwrap_or_default().contains(reason), "{task}");
     }

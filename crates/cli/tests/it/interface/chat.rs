@@ -61,7 +61,7 @@ fn a_wish_becomes_a_result_in_a_terminal_and_the_person_types_meanwhile() {
             && writers[0].contains("Attached: README.md")
     );
     assert!(writers[1].contains("The person: English"));
-    assert!(model.requests().iter().any(|it| subject(it) == "ants" && has_heard(it, "be brief")));
+    assert!(model.requests().iter().any(|request| subject(request) == "ants" && has_heard(request, "be brief")));
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn browse(script: &str, project: &Project, model: &ScriptedModel, variables:
         .env("NODE_PATH", modules)
         .envs(variables.iter().copied());
     node.env("PROGRAM", env!("CARGO_BIN_EXE_devagent")).env("MODEL_URL", model.url()).env("SCRATCH", project.scratch());
-    let output = node.envs(std::env::var_os("SCREENSHOTS").map(|it| ("SCREENSHOTS", it))).output();
+    let output = node.envs(std::env::var_os("SCREENSHOTS").map(|folder| ("SCREENSHOTS", folder))).output();
     let output = output.expect("Node is missing; scripts/test installs it");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
 }
@@ -50,7 +50,7 @@ fn holding(project: &Project, mut special: impl FnMut(&Value) -> Option<Turn> + 
 }
 
 fn requests(model: &ScriptedModel, of: &str) -> Vec<Value> {
-    model.requests().into_iter().filter(|it| role(it) == of).collect()
+    model.requests().into_iter().filter(|request| role(request) == of).collect()
 }
 
 fn shop() -> Project {
@@ -138,8 +138,8 @@ fn a_reload_or_a_restart_loses_nothing_and_doubles_nothing() {
     let project = roadmaps::project();
     let model = holding(&project, |_| None);
     browse("restart.cjs", &project, &model, &[]);
-    let openings = requests(&model, "builder").into_iter().filter(|it| turns(it) == 0);
-    assert_eq!(openings.map(|it| subject(&it)).collect::<Vec<_>>(), ["ants", "bees"]);
+    let openings = requests(&model, "builder").into_iter().filter(|request| turns(request) == 0);
+    assert_eq!(openings.map(|request| subject(&request)).collect::<Vec<_>>(), ["ants", "bees"]);
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn two_tabs_and_a_terminal_share_a_run() {
         is_first.then(|| asking("Which insects?", "Ants and bees"))
     });
     browse("tabs.cjs", &project, &model, &[]);
-    assert!(requests(&model, "builder").iter().any(|it| has_heard(it, "About ants.txt:1: Name the queen")));
+    assert!(requests(&model, "builder").iter().any(|request| has_heard(request, "About ants.txt:1: Name the queen")));
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn the_machine_has_a_terminal_and_its_edits_are_gated() {
     let model = team(|_| None);
     browse("machine.cjs", &project, &model, &[]);
     assert_eq!([project.read("wasps.txt"), project.read("moths.txt")], ["fine\n", "By hand\n"]);
-    assert!(requests(&model, "builder").iter().all(|it| subject(it) != "moths"));
+    assert!(requests(&model, "builder").iter().all(|request| subject(request) != "moths"));
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn a_tree_is_shown_live_a_node_is_cancelled_and_the_rest_becomes_a_pull_request(
     browse("tree.cjs", &project, &holding(&project, |_| None), &variables);
     let files = owner.get(&format!("/repos/{repository}/pulls/1/files"));
     assert_eq!(
-        files.as_array().unwrap().iter().map(|it| &it["filename"]).collect::<Vec<_>>(),
+        files.as_array().unwrap().iter().map(|file| &file["filename"]).collect::<Vec<_>>(),
         ["ants.txt", "cats.txt"]
     );
 }

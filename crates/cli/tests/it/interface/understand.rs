@@ -59,7 +59,7 @@ fn what_explore_finds_is_remembered_once() {
             .says(prose);
     }
     let hits = project.devagent(&["memory", "search", "abacus", "--json"]).lines();
-    assert_eq!(hits.iter().map(|it| &it["text"]).collect::<Vec<_>>(), ["It is a desk abacus."]);
+    assert_eq!(hits.iter().map(|hit| &hit["text"]).collect::<Vec<_>>(), ["It is a desk abacus."]);
     project.devagent(&["memory", "search", "build and test"]).says("pytest");
 }
 
@@ -107,7 +107,10 @@ fn search_gives_a_builder_globs_outlines_definitions_and_references_of_its_own_e
     let write =
         Turn::write("more.py", "from calc import add\n\nclass Pair:\n    def total(self):\n        return add(1, 2)\n");
     let model = claiming(
-        [write].into_iter().chain(cases.iter().map(|(it, _)| Turn::call("search", it.clone()))).chain([mend()]),
+        [write]
+            .into_iter()
+            .chain(cases.iter().map(|(arguments, _)| Turn::call("search", arguments.clone())))
+            .chain([mend()]),
     );
     red().with(&model, &["fix", "tests"]).exits(0);
     for ((arguments, wanted), request) in cases.iter().zip(&model.requests()[2..]) {

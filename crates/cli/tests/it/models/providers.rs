@@ -83,7 +83,7 @@ fn a_stronger_model_takes_over_a_step_that_keeps_failing() {
         .configure(&format!("model = 'compat/small'\nstronger_model = 'compat/big'\nbase_url = '{}'\n", model.url()));
     project.devagent(UNREVIEWED).ends(0, "proven").says("compat/big takes over");
     assert_eq!(
-        model.requests().iter().map(|it| it["model"].clone()).collect::<Vec<_>>(),
+        model.requests().iter().map(|request| request["model"].clone()).collect::<Vec<_>>(),
         ["small", "small", "big", "big", "big", "big"],
         "it replans, and then builds"
     );
@@ -144,8 +144,8 @@ fn doctor_tries_each_part_and_gives_the_remedies() {
     let failed: Vec<Value> = ran
         .lines()
         .into_iter()
-        .filter(|it| it["ok"] == false && it["remedy"].is_string())
-        .map(|mut it| it["part"].take())
+        .filter(|line| line["ok"] == false && line["remedy"].is_string())
+        .map(|mut line| line["part"].take())
         .collect();
     assert_eq!(failed, ["git", "sandbox", "model", "checks"]);
 }

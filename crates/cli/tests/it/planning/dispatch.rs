@@ -53,7 +53,8 @@ fn a_goal_goes_through_a_spec_and_a_plan() {
 
     let next = project.with(&model, &["plan", WISH, "--yes", "--json"]).exits(0).result();
     assert_eq!((&next["estimate"]["steps_left"], &next["estimate"]["from_steps"]), (&json!(2), &json!(2)));
-    let spent: u64 = ran.result()["steps"].as_array().unwrap().iter().map(|it| it["tokens"].as_u64().unwrap()).sum();
+    let spent: u64 =
+        ran.result()["steps"].as_array().unwrap().iter().map(|step| step["tokens"].as_u64().unwrap()).sum();
     assert_eq!(next["estimate"]["tokens"], spent / 2 * 2);
 }
 

@@ -38,7 +38,7 @@ fn a_request_that_names_its_component_is_routed_before_any_call() {
     let model = team(|_| Some(finish(json!({"status": "blocked", "summary": "Nothing is broken."}))));
     let ran =
         subflakes().with(&model, &["run", "Fix the Python bindings in hello-py", "--check", "true", "--json"]).exits(3);
-    let first = ran.lines().into_iter().find(|it| it["type"] == "routed" || it["type"] == "prompted").unwrap();
+    let first = ran.lines().into_iter().find(|line| line["type"] == "routed" || line["type"] == "prompted").unwrap();
     assert_eq!((&first["components"], role(&model.requests()[0])), (&json!(["hello-py"]), "builder"));
 }
 
@@ -83,7 +83,8 @@ fn a_feature_that_needs_rust_is_planned_upstream_first_and_ends_proven() {
     assert!(!openings(&model, "writer")[0].contains("hello-rs/"));
 
     let result = project.with(&model, &["approve", "--json"]).ends(0, "proven").result();
-    let tests: Vec<&Value> = result["requirements"].as_array().unwrap().iter().map(|it| &it["tests"]).collect();
+    let tests: Vec<&Value> =
+        result["requirements"].as_array().unwrap().iter().map(|requirement| &requirement["tests"]).collect();
     assert_eq!(tests, [&json!(["hello-py/tests/test_hello.py::test_bye"]), &json!([])]);
     assert_eq!((&result["score"]["files_changed"], &result["score"]["files_foreseen"]), (&json!(4), &json!(2)));
 }
@@ -156,7 +157,7 @@ fn an_ambiguous_request_lists_the_candidates_and_their_planners_work_side_by_sid
 fn requests_upstream_go_only_so_deep() {
     let names = ["p1", "p2", "p3", "p4", "p5", "p6"];
     let project = parts(&names, |name| {
-        names.iter().skip_while(|it| **it != name).skip(1).take(1).map(|it| (*it).into()).collect()
+        names.iter().skip_while(|other| **other != name).skip(1).take(1).map(|other| (*other).into()).collect()
     });
     let model = team(move |request| {
         let at = names.iter().position(|name| is_of(request, name))?;
@@ -164,7 +165,7 @@ fn requests_upstream_go_only_so_deep() {
         Some(if may_ask { ask(names[at + 1]) } else { planned(&[step("note", &[1, 2])]) })
     });
     let result = project.with(&model, &["plan", "change `p1`", "--yes", "--json"]).exits(0).result();
-    let order: Vec<&Value> = result["plan"]["steps"].as_array().unwrap().iter().map(|it| &it["name"]).collect();
+    let order: Vec<&Value> = result["plan"]["steps"].as_array().unwrap().iter().map(|step| &step["name"]).collect();
     assert_eq!(order, ["p4", "p3", "p2", "p1"]);
 }
 

@@ -19,7 +19,7 @@ fn each_step_is_one_commit_in_the_repositorys_style_with_its_proof() {
     let before = project.fingerprint();
     let ran = run(&project, &model, &roadmap(&project, &["ants", "bees", "cats"])).ends(0, "passed");
     let log = project.git(&["log", "--reverse", "--format=%s", &format!("main..{}", ran.branch())]);
-    assert_eq!(log, ["ants", "bees", "cats"].map(|it| format!("chore: write the note on {it}")).join("\n"));
+    assert_eq!(log, ["ants", "bees", "cats"].map(|name| format!("chore: write the note on {name}")).join("\n"));
     assert_eq!((model.requests().len(), project.fingerprint()), (6, before));
     for checkpoint in ran.events("checkpointed") {
         project.devagent(&["proof", "check", checkpoint["commit"].as_str().unwrap()]).exits(0);

@@ -23,7 +23,7 @@ fn a_blocked_builder_gets_a_detour() {
     });
     let project = project();
     let ran = run(&project, &model, &roadmap(&project, &["ants", "bees", "cats"])).exits(0);
-    let order: Vec<_> = ran.events("checkpointed").iter().map(|it| it["name"].clone()).collect();
+    let order: Vec<_> = ran.events("checkpointed").iter().map(|event| event["name"].clone()).collect();
     assert_eq!(order, ["1", "hives", "2", "3"]);
     assert!(openings(&model, "reviser")[0].contains("cannot work without hives"));
     project.devagent(&["status"]).says("(detour) Write hives");
@@ -93,7 +93,7 @@ fn a_preference_is_remembered_for_later_runs_until_it_is_forgotten() {
         .devagent(&["memory", "list", "--json"])
         .lines()
         .into_iter()
-        .find(|it| it["kind"] == "preference")
+        .find(|entry| entry["kind"] == "preference")
         .unwrap();
     project.devagent(&["memory", "forget", entry["id"].as_str().unwrap()]).exits(0);
     assert!(!opening().contains("(preference)"));

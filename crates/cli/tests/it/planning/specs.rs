@@ -77,7 +77,7 @@ fn a_plan_changes_nothing_and_is_saved_for_run() {
     assert_eq!((project.fingerprint(), project.git(&["branch", "--list", "devagent/*"])), (before, String::new()));
     let ran = project.with(&model, &["run", "--plan", out.to_str().unwrap(), "--json"]).exits(0);
     assert_eq!(notes(&project, &ran), "ants bees");
-    assert!(openings(&model, "builder").iter().all(|it| it.contains(REQUIREMENTS[1])));
+    assert!(openings(&model, "builder").iter().all(|opening| opening.contains(REQUIREMENTS[1])));
 }
 
 #[test]

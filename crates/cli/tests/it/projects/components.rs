@@ -31,8 +31,13 @@ fn flakes() -> Project {
 /// The folders that the checks ran in, in order.
 fn folders(ran: &Ran) -> Vec<String> {
     let folder =
-        |command: &str| command.strip_prefix("cd ./").and_then(|it| it.split(' ').next()).unwrap_or(".").into();
-    ran.judgement()["checks"].as_array().unwrap().iter().map(|it| folder(it["command"].as_str().unwrap())).collect()
+        |command: &str| command.strip_prefix("cd ./").and_then(|rest| rest.split(' ').next()).unwrap_or(".").into();
+    ran.judgement()["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|check| folder(check["command"].as_str().unwrap()))
+        .collect()
 }
 
 fn verify(project: &Project) -> Ran {
@@ -48,8 +53,10 @@ fn the_graph_is_printed_as_a_tree_as_json_and_as_a_chart() {
     let project = flakes();
     project.write("devagent.toml", "[[components]]\nname = 'sums'\nchecks = 'make test'\nprepare = 'make'\n");
     let lines = project.devagent(&["components", "--json"]).exits(0).lines();
-    let brief: Vec<_> =
-        lines.iter().map(|it| json!([it["name"], it["path"], it["depends_on"], it["language"]])).collect();
+    let brief: Vec<_> = lines
+        .iter()
+        .map(|component| json!([component["name"], component["path"], component["depends_on"], component["language"]]))
+        .collect();
     let expected = json!([
         ["sums", "sums", [], "python"],
         ["shop", "shop", ["sums"], "python"],
@@ -92,7 +99,8 @@ fn a_change_is_judged_by_its_component_and_those_downstream() {
 
 /// Three unrelated components whose checks cost nothing.
 fn declared() -> Project {
-    let entries = ["one", "two", "three"].map(|it| format!("[[components]]\npath = '{it}'\nchecks = 'sh check.sh'\n"));
+    let entries =
+        ["one", "two", "three"].map(|name| format!("[[components]]\npath = '{name}'\nchecks = 'sh check.sh'\n"));
     Project::new(&[
         ("devagent.toml", &entries.concat()),
         ("README.md", "one, two and three\n"),

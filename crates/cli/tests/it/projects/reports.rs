@@ -49,7 +49,8 @@ fn tests_that_share_a_name_are_counted() {
     let suite = |cases: &[&str]| {
         writing(&format!("<testsuite name=\"s\"><testcase name=\"z\"/>{}</testsuite>", cases.concat()))
     };
-    let [pass, fail, skip] = ["", "<failure/>", "<skipped/>"].map(|it| format!("<testcase name=\"a\">{it}</testcase>"));
+    let [pass, fail, skip] =
+        ["", "<failure/>", "<skipped/>"].map(|outcome| format!("<testcase name=\"a\">{outcome}</testcase>"));
     judge(&suite(&[&pass, &fail]), &suite(&[&fail, &pass])).ends(0, "passed");
     judge(&suite(&[&pass, &fail]), &suite(&[&fail, &fail])).ends(1, "rejected");
     judge(&suite(&[&pass, &pass]), &suite(&[&pass, &skip])).ends(3, "needs_review");

@@ -285,8 +285,9 @@ fn maven() {
     let plugin = |name: &str| {
         let versions =
             std::fs::read_dir(format!("/usr/share/maven-repo/org/apache/maven/plugins/maven-{name}-plugin")).unwrap();
-        let numbers = |it: &String| it.split('.').map(|part| part.parse::<u32>().unwrap_or(0)).collect::<Vec<_>>();
-        let version = versions.map(|it| it.unwrap().file_name().into_string().unwrap()).max_by_key(numbers).unwrap();
+        let numbers = |name: &String| name.split('.').map(|part| part.parse::<u32>().unwrap_or(0)).collect::<Vec<_>>();
+        let version =
+            versions.map(|entry| entry.unwrap().file_name().into_string().unwrap()).max_by_key(numbers).unwrap();
         format!("<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>")
     };
     let pom = format!(

@@ -18,7 +18,10 @@ impl Postgres {
     fn start(project: &Project) -> Self {
         let versions =
             std::fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is missing: scripts/test installs it");
-        let programs = versions.map(|it| it.unwrap().path().join("bin")).find(|it| it.join("initdb").exists()).unwrap();
+        let programs = versions
+            .map(|entry| entry.unwrap().path().join("bin"))
+            .find(|folder| folder.join("initdb").exists())
+            .unwrap();
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let programs = programs.display();

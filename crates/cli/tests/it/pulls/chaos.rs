@@ -41,7 +41,7 @@ fn steps(random: &mut Rng, depth: u32, leaves: &mut Vec<String>) -> Vec<Value> {
 
 fn builder(request: &Value) -> Turn {
     let name = subject(request);
-    let kind = name.trim_end_matches(|it: char| it.is_ascii_digit());
+    let kind = name.trim_end_matches(|character: char| character.is_ascii_digit());
     if role(request) != "builder" {
         return writes(request, "");
     } else if kind == "hopeless" {
@@ -71,9 +71,10 @@ fn assert_green(project: &Project, refs: &str) {
 
 fn has_processes(project: &Project) -> bool {
     let root = project.path().parent().unwrap().to_str().unwrap();
-    std::fs::read_dir("/proc").unwrap().flatten().any(|it| {
-        let line = String::from_utf8_lossy(&std::fs::read(it.path().join("cmdline")).unwrap_or_default()).into_owned();
-        line.contains(root) || std::fs::read_link(it.path().join("cwd")).is_ok_and(|it| it.starts_with(root))
+    std::fs::read_dir("/proc").unwrap().flatten().any(|entry| {
+        let line =
+            String::from_utf8_lossy(&std::fs::read(entry.path().join("cmdline")).unwrap_or_default()).into_owned();
+        line.contains(root) || std::fs::read_link(entry.path().join("cwd")).is_ok_and(|folder| folder.starts_with(root))
     })
 }
 
@@ -99,14 +100,15 @@ fn see_through(world: &World, model: &ScriptedModel, first: &[&str], random: &mu
         }
         let ran = Ran::after(child);
         let result = ran.result();
-        let spent: u64 = ["input_tokens", "output_tokens"].map(|it| result["usage"][it].as_u64().unwrap()).iter().sum();
+        let spent: u64 =
+            ["input_tokens", "output_tokens"].map(|field| result["usage"][field].as_u64().unwrap()).iter().sum();
         assert!(spent <= budget, "{spent} of {budget}");
         match result["reason"].as_str() {
             _ if ran.code == 0 => return ran,
             Some("budget_spent") => budget *= 3,
             _ => {
                 let asked = &result["questions"][0];
-                assert!(asked["text"].as_str().is_some_and(|it| it.contains("It cannot be done")), "{ran}");
+                assert!(asked["text"].as_str().is_some_and(|text| text.contains("It cannot be done")), "{ran}");
                 world.with(model, &["answer", "skip", "--step", asked["step"].as_str().unwrap()]);
             }
         }
@@ -133,13 +135,16 @@ fn survives(seed: u64) {
     assert_green(project, "refs/heads");
     assert_green(project, "refs/pushed");
     let show = |path: &str| project.git(&["show", &format!("pushed/{}:{path}", ran.branch())]);
-    for leaf in leaves.iter().filter(|it| !it.starts_with("hopeless")) {
+    for leaf in leaves.iter().filter(|leaf| !leaf.starts_with("hopeless")) {
         assert!(["fine", "LOUD"].contains(&&*show(&format!("{leaf}.txt"))), "{leaf}");
-        assert_eq!(show("README.md").lines().filter(|it| it == leaf).count(), usize::from(leaf.starts_with("shared")));
+        assert_eq!(
+            show("README.md").lines().filter(|line| line == leaf).count(),
+            usize::from(leaf.starts_with("shared"))
+        );
     }
     let pulls = world.pulls(&ran.branch());
     assert!(pulls.windows(2).all(|pair| pair[0] != pair[1]), "{pulls:?}");
-    assert_eq!(pulls.iter().filter(|it| !it.ends_with(":merged")).collect::<Vec<_>>(), ["ROOT>main:open"]);
+    assert_eq!(pulls.iter().filter(|pull| !pull.ends_with(":merged")).collect::<Vec<_>>(), ["ROOT>main:open"]);
 
     world.devagent(&["clean"]).exits(0);
     let work = project.sh("find .. -path '*/work/*' -not -path '../scratch/*'");

@@ -53,7 +53,9 @@ fn two_subtrees_of_two_workers_are_merged_level_by_level_and_the_last_is_left_to
     );
     assert_eq!((notes(project, &ran).as_str(), world.tip("main")), ("ants bees cows deer", main));
     assert_eq!((ran.events("inspected").len(), ran.events("feedback_taken").len()), (6, 1));
-    assert!(model.requests().iter().any(|it| is_mending(it) && said(it, "user").contains("bees must buzz")));
+    assert!(
+        model.requests().iter().any(|request| is_mending(request) && said(request, "user").contains("bees must buzz"))
+    );
     for branch in ["", ".small", ".small.bees", ".large"].map(|node| format!("{root}{node}")) {
         assert_eq!(world.tip(&branch), project.git(&["rev-parse", &branch]), "{branch}");
     }
@@ -92,7 +94,7 @@ fn a_leads_helpers_get_pull_requests_too_and_only_the_last_closes_the_issue() {
     let approval = world.get("/pulls/2/reviews")[0]["body"].to_string();
     assert!(approval.contains("holds at the gate") && !approval.contains("reviewer"), "{approval}");
     assert_eq!(
-        [2, 3].map(|it| world.get(&format!("/pulls/{it}"))["body"].to_string().contains("Closes #1")),
+        [2, 3].map(|number| world.get(&format!("/pulls/{number}"))["body"].to_string().contains("Closes #1")),
         [false, true]
     );
 }
@@ -156,7 +158,9 @@ fn a_node_waits_for_the_review_bot_and_mends_what_it_finds() {
     let root = driver.join().unwrap().ends(0, "passed").branch();
     assert_eq!(world.pulls(&root), ["ROOT.ants>ROOT:merged", "ROOT>main:open"]);
     assert_eq!(world.elsewhere(&root, "cat ants.txt"), "marching");
-    assert!(model.requests().iter().any(|it| is_mending(it) && said(it, "user").contains("Ants must march")));
+    assert!(
+        model.requests().iter().any(|request| is_mending(request) && said(request, "user").contains("Ants must march"))
+    );
 }
 
 #[test]

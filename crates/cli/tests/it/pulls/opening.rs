@@ -43,7 +43,7 @@ fn a_run_is_published_once_with_its_proof_and_without_the_users_work() {
     assert_has(&pull["body"], &["- [ ] I have read the guide\n", "<details>", "sprint 1", "1 attempt", "tokens"]);
     let log = world.elsewhere(&branch, "git log -p origin/main..");
     for text in [log.as_str(), pull["body"].as_str().unwrap()] {
-        assert!(["@ann", "fixes #7", "diary", "unpushed"].iter().all(|it| !text.contains(it)), "{text}");
+        assert!(["@ann", "fixes #7", "diary", "unpushed"].iter().all(|word| !text.contains(word)), "{text}");
     }
     assert_eq!(
         world.elsewhere(&branch, "git rev-list --count origin/main..; cat calc.py"),

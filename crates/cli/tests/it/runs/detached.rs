@@ -9,7 +9,7 @@ use crate::support::driver::{Driver, Ran};
 use crate::support::roadmaps::{diligent, notes, project, roadmap, role, subject, turns, writes};
 
 fn kinds(news: &[Value]) -> Vec<&str> {
-    news.iter().map(|it| it["type"].as_str().unwrap()).collect()
+    news.iter().map(|event| event["type"].as_str().unwrap()).collect()
 }
 
 fn read_news(path: &std::path::Path) -> Vec<Value> {

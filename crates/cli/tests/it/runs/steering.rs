@@ -53,8 +53,8 @@ fn a_running_builder_hears_at_its_next_turn_and_so_do_later_ones() {
     project.devagent(&["steer", "in", "French"]).exits(0).says("its driver has your message");
     release.send(()).unwrap();
     Ran::after(child).exits(0);
-    let builders = model.requests().into_iter().filter(|it| role(it) == "builder");
-    let heard: Vec<_> = builders.map(|it| said(&it, "user").matches("in French").count()).collect();
+    let builders = model.requests().into_iter().filter(|request| role(request) == "builder");
+    let heard: Vec<_> = builders.map(|request| said(&request, "user").matches("in French").count()).collect();
     assert_eq!(heard, [0, 1, 1, 1]);
 }
 

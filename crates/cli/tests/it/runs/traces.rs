@@ -27,8 +27,8 @@ fn spans(site: &Site) -> Vec<Value> {
 }
 
 fn path(spans: &[Value], span: &Value) -> String {
-    let parent = spans.iter().find(|it| it["spanId"] == span["parentSpanId"]);
-    parent.map(|it| path(spans, it) + " > ").unwrap_or_default() + span["name"].as_str().unwrap()
+    let parent = spans.iter().find(|other| other["spanId"] == span["parentSpanId"]);
+    parent.map(|parent| path(spans, parent) + " > ").unwrap_or_default() + span["name"].as_str().unwrap()
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn a_run_is_one_trace_and_its_prompts_go_only_on_request() {
     traced(&project, &[endpoint, key]);
     let spans = spans(&site);
     let sent = site.last_request();
-    let paths: std::collections::BTreeSet<String> = spans.iter().map(|it| path(&spans, it)).collect();
+    let paths: std::collections::BTreeSet<String> = spans.iter().map(|span| path(&spans, span)).collect();
     let below_step = [
         "checkpoint",
         "invoke_agent builder",
@@ -54,9 +54,9 @@ fn a_run_is_one_trace_and_its_prompts_go_only_on_request() {
         "verify > check",
     ];
     let expected =
-        ["run".into(), "run > step".into()].into_iter().chain(below_step.map(|it| format!("run > step > {it}")));
+        ["run".into(), "run > step".into()].into_iter().chain(below_step.map(|kind| format!("run > step > {kind}")));
     assert_eq!(paths, expected.collect());
-    assert!(spans.iter().all(|it| it["traceId"] == spans[0]["traceId"] && it["status"]["code"] != 2), "{sent}");
+    assert!(spans.iter().all(|span| span["traceId"] == spans[0]["traceId"] && span["status"]["code"] != 2), "{sent}");
     assert!(sent.contains("x-team: Basic c2VjcmV0") && sent.contains("gen_ai.usage.input_tokens"), "{sent}");
     assert!(!sent.contains("a - b") && !sent.contains("failing tests") && !sent.contains("messages"), "{sent}");
 

@@ -73,7 +73,7 @@ fn an_allow_rule_covers_no_chain_and_a_deny_rule_wins() {
     let ran = project.with(&model, &[ADD, &["--yes"]].concat()).exits(3);
     assert_eq!(said(&model.requests()[3], "tool").matches("forbid `touch`").count(), 2);
     assert_eq!(
-        (server.connections(), ran.events("tool_finished").iter().filter(|it| !it["work"].is_null()).count()),
+        (server.connections(), ran.events("tool_finished").iter().filter(|event| !event["work"].is_null()).count()),
         (1, 1)
     );
 }

@@ -48,7 +48,7 @@ pub fn role(request: &Value) -> &'static str {
         ("sources", "researcher"),
         ("answer", "guide"),
     ];
-    roles.iter().find(|(key, _)| finish.get(key).is_some()).map_or("builder", |it| it.1)
+    roles.iter().find(|(key, _)| finish.get(key).is_some()).map_or("builder", |role| role.1)
 }
 
 pub fn is_retry(request: &Value) -> bool {
@@ -88,5 +88,10 @@ pub fn standings(ran: &Ran) -> String {
 }
 
 pub fn openings(model: &ScriptedModel, of: &str) -> Vec<String> {
-    model.requests().iter().filter(|it| turns(it) == 0 && role(it) == of).map(|it| said(it, "user")).collect()
+    model
+        .requests()
+        .iter()
+        .filter(|request| turns(request) == 0 && role(request) == of)
+        .map(|request| said(request, "user"))
+        .collect()
 }

@@ -62,9 +62,9 @@ pub fn tools(request: &Value) -> Vec<&str> {
 
 /// The results of that role's calls, in its last request.
 pub fn results(model: &ScriptedModel, of: &str) -> Vec<String> {
-    let request = model.requests().into_iter().rfind(|it| role(it) == of).unwrap();
-    let results = request["messages"].as_array().unwrap().iter().filter(|it| it["role"] == "tool");
-    results.map(|it| it["content"].as_str().unwrap().to_owned()).collect()
+    let request = model.requests().into_iter().rfind(|request| role(request) == of).unwrap();
+    let results = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+    results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
 }
 
 /// An editor that runs this `sed` script.

@@ -33,12 +33,12 @@ fn lead(project: &Project, model: &ScriptedModel, flags: &[&str]) -> Ran {
 }
 
 fn tools(request: &Value) -> String {
-    request["tools"].as_array().unwrap().iter().map(|it| it["function"]["name"].to_string()).collect()
+    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].to_string()).collect()
 }
 
 /// All that the agent with that subject has been answered.
 fn heard(model: &ScriptedModel, name: &str) -> String {
-    said(model.requests().iter().rfind(|it| subject(it) == name).unwrap(), "tool")
+    said(model.requests().iter().rfind(|request| subject(request) == name).unwrap(), "tool")
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn conflicts_go_back_one_at_a_time_with_both_goals_and_no_marker_gets_through() 
     let mut lines: Vec<&str> = text.lines().collect();
     lines.sort_unstable();
     assert_eq!((lines, ran.events("returned").len()), (vec!["Notes.", "ants", "bees", "cats", "dogs"], 3));
-    let mend = openings(&model, "builder").into_iter().find(|it| it.contains("it conflicts with")).unwrap();
+    let mend = openings(&model, "builder").into_iter().find(|opening| opening.contains("it conflicts with")).unwrap();
     assert!(
         mend.contains("in README.md")
             && mend.contains("Its own goal: Write")
@@ -72,7 +72,7 @@ fn children_that_wait_together_are_gated_and_merged_as_one() {
     let model = ScriptedModel::with(|request| writes(request, "fine\n"));
     let ran =
         together(&project, &model, &["ants", "bees", "cats", "dogs", "eels", "owls"].map(note), &["-j", "6"]).exits(0);
-    let mut commits: Vec<Value> = ran.events("merged").iter().map(|it| it["commit"].clone()).collect();
+    let mut commits: Vec<Value> = ran.events("merged").iter().map(|event| event["commit"].clone()).collect();
     commits.dedup();
     assert!(commits.len() <= 4 && ran.events("merged").len() == 6, "{ran}");
 }

@@ -13,7 +13,7 @@ pub fn note(name: &str) -> Value {
 }
 
 pub fn group(name: &str, leaves: &[&str]) -> Value {
-    json!({"name": name, "goal": format!("Cover {name}"), "steps": leaves.iter().map(|it| note(it)).collect::<Vec<_>>()})
+    json!({"name": name, "goal": format!("Cover {name}"), "steps": leaves.iter().map(|leaf| note(leaf)).collect::<Vec<_>>()})
 }
 
 pub fn plan(project: &Project, steps: &[Value]) -> String {
@@ -27,7 +27,9 @@ pub fn together(project: &Project, model: &ScriptedModel, steps: &[Value], flags
 /// Each node as `NAME:STATE`, with those below it in brackets.
 pub fn shape(nodes: &Value) -> String {
     let node = |node: &Value| {
-        let below = Some(shape(&node["children"])).filter(|it| !it.is_empty()).map(|it| format!("[{it}]"));
+        let below = Some(shape(&node["children"]))
+            .filter(|children| !children.is_empty())
+            .map(|children| format!("[{children}]"));
         format!("{}:{}{}", node["name"].as_str().unwrap(), node["state"].as_str().unwrap(), below.unwrap_or_default())
     };
     nodes.as_array().unwrap().iter().map(node).collect::<Vec<_>>().join(" ")
@@ -36,7 +38,7 @@ pub fn shape(nodes: &Value) -> String {
 /// Those below the run's own, by what follows its name.
 pub fn branches(project: &Project, ran: &Ran) -> String {
     let all = project.git(&["branch", "--format=%(refname:short)"]);
-    all.lines().filter_map(|it| it.strip_prefix(&format!("{}.", ran.branch()))).collect::<Vec<_>>().join(" ")
+    all.lines().filter_map(|line| line.strip_prefix(&format!("{}.", ran.branch()))).collect::<Vec<_>>().join(" ")
 }
 
 pub fn two_by_two() -> [Value; 2] {
@@ -56,7 +58,7 @@ fn a_nested_plan_unfolds_into_branches_and_folds_into_one_with_a_proof_at_each_l
     );
     assert_eq!(branches(&project, &ran), "large large.cows large.deer small small.ants small.bees");
     let main = project.git(&["rev-parse", "main"]);
-    assert!(ran.events("spawned").iter().all(|it| it["base"] == main), "all six start before any is merged");
+    assert!(ran.events("spawned").iter().all(|event| event["base"] == main), "all six start before any is merged");
     for merged in ran.events("merged") {
         project.devagent(&["proof", "check", merged["commit"].as_str().unwrap()]).exits(0);
     }
@@ -158,7 +160,12 @@ fn a_parents_reviewer_sends_a_subtree_back() {
     let plan = plan(&project, &[group("small", &["ants", "bees"]), note("cats")]);
     let ran = project.reviewed(&model, &["run", "--plan", &plan, "-j", "3"]).exits(0);
     assert_eq!((notes(&project, &ran).as_str(), ran.events("inspected").len()), ("ants bees cats small", 2));
-    assert!(model.requests().iter().any(|it| is_retry(it) && said(it, "user").contains("There is no overview")));
+    assert!(
+        model
+            .requests()
+            .iter()
+            .any(|request| is_retry(request) && said(request, "user").contains("There is no overview"))
+    );
 }
 
 #[test]

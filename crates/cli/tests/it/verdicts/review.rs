@@ -32,7 +32,7 @@ fn the_reviewer_sees_the_goal_the_diff_and_the_gate_but_not_the_conversation() {
     assert!(!requests[2].to_string().contains("private thought"));
     assert!(said(&requests[3], "tool").contains("The tools are: read, search, finish."));
     assert_eq!(
-        requests.iter().map(|it| &it["model"]).collect::<Vec<_>>(),
+        requests.iter().map(|request| &request["model"]).collect::<Vec<_>>(),
         ["scripted", "scripted", "careful", "careful"]
     );
 }
@@ -80,7 +80,7 @@ fn an_approving_reviewer_lifts_nothing() {
     let model = ScriptedModel::with(|request| if role(request) == "reviewer" { approval() } else { Turn::finish() });
     red().reviewed(&model, FIX).ends(1, "rejected");
     assert!(openings(&model, "reviewer").is_empty());
-    let planner = model.requests().into_iter().find(|it| role(it) == "planner").unwrap();
+    let planner = model.requests().into_iter().find(|request| role(request) == "planner").unwrap();
     assert_snapshot("planner", &format!("{}\n\n---\n\n{}\n", said(&planner, "system"), said(&planner, "user")));
 }
 

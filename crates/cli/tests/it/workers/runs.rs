@@ -46,7 +46,7 @@ fn a_fix_is_built_by_one_worker_with_its_own_key_and_proven_by_another() {
         "{history}"
     );
 
-    assert!(!pool.refs().is_empty() && pool.refs().lines().all(|it| it.contains("\trefs/devagent/fix-tests-")));
+    assert!(!pool.refs().is_empty() && pool.refs().lines().all(|line| line.contains("\trefs/devagent/fix-tests-")));
     project.devagent(&["clean"]).exits(0);
     assert_eq!(pool.refs(), "");
     project.devagent(&["apply"]).exits(0).says("calc.py");
@@ -75,7 +75,11 @@ fn a_tree_with_reviews_and_merges_ends_as_it_does_locally() {
         shape(&ran.result()["tree"]),
         "small:merged[ants:merged bees:merged] large:merged[cows:merged deer:merged]"
     );
-    assert!(["merge@", "review@", "inspect@"].iter().all(|it| placements(&ran).contains(it)), "{}", placements(&ran));
+    assert!(
+        ["merge@", "review@", "inspect@"].iter().all(|place| placements(&ran).contains(place)),
+        "{}",
+        placements(&ran)
+    );
     assert_eq!(ran.events("model_replied").len(), model.requests().len());
     assert_eq!(tree(&project, &ran), tree(&project, &together(&project, &diligent(), &two_by_two(), &["-j", "4"])));
 }
@@ -236,7 +240,7 @@ fn each_worker_installs_the_projects_packages_and_keeps_them_warm() {
     project.write("requirements.txt", "adder==1\n");
     project.write("calc.py", format!("import adder\n{BUGGY}"));
     project.commit("Use a package");
-    let [home, wheels] = ["", "wheels"].map(|it| project.home().join(it).display().to_string());
+    let [home, wheels] = ["", "wheels"].map(|name| project.home().join(name).display().to_string());
     let pip = [("PIP_FIND_LINKS", wheels.as_str()), ("PIP_NO_INDEX", "1"), ("PIP_CONFIG_FILE", "/dev/null")];
     let _workers = ["build", "verify"].map(|queue| {
         let own = project.scratch().join(queue).display().to_string();

@@ -54,7 +54,7 @@ impl PlanningContext {
     /// What the planner of those components may read. A project of one component needs no fence.
     pub fn fence(&self, names: &[String]) -> Option<Fence> {
         let (own, others): (Vec<&Component>, Vec<_>) =
-            self.graph().components.iter().partition(|it| names.contains(&it.name));
+            self.graph().components.iter().partition(|component| names.contains(&component.name));
         let folders = |components: Vec<&Component>| components.into_iter().map(Component::prefix).collect();
         (self.graph().components.len() > 1).then(|| Fence { own: folders(own), others: folders(others) })
     }
@@ -62,7 +62,8 @@ impl PlanningContext {
     /// The builds of those components, after those of what they depend on, and their checks.
     pub fn commands(&self, names: &[String]) -> Vec<String> {
         let own: Vec<&Component> = names.iter().filter_map(|name| self.graph().named(name)).collect();
-        let builds = self.graph().upstream(&own).into_iter().filter_map(|it| self.components.builds.get(&it.name));
+        let builds =
+            self.graph().upstream(&own).into_iter().filter_map(|component| self.components.builds.get(&component.name));
         let mut commands: Vec<String> = Vec::new();
         for command in builds.chain(names.iter().filter_map(|name| self.components.checks.get(name))).flatten() {
             if !commands.contains(command) {
@@ -75,14 +76,14 @@ impl PlanningContext {
     pub fn exists(&self, path: &str) -> bool {
         let files = self.project.files();
         let folder = format!("{}/", path.trim_end_matches('/'));
-        let next = |start: &str| files.get(files.partition_point(|it| it.as_str() < start));
-        next(path).is_some_and(|it| it == path) || next(&folder).is_some_and(|it| it.starts_with(&folder))
+        let next = |start: &str| files.get(files.partition_point(|file| file.as_str() < start));
+        next(path).is_some_and(|found| found == path) || next(&folder).is_some_and(|found| found.starts_with(&folder))
     }
 
     /// In a cycle, only the one that the graph puts later is downstream of the other.
     pub fn is_downstream(&self, user: &str, used: &str) -> bool {
         let upstream = self.graph().upstream(&Vec::from_iter(self.graph().named(user)));
-        let place = |name| upstream.iter().position(|it| it.name == name);
+        let place = |name| upstream.iter().position(|component| component.name == name);
         place(used).is_some_and(|at| Some(at) < place(user))
     }
 
@@ -94,15 +95,17 @@ impl PlanningContext {
         self.fill_in(&mut draft.steps, &home, constraints.own);
         // The files at the top of the repository, such as a lock file or a manual, serve all.
         let may_change = |path: &str| {
-            let owner = self.graph().of(path).filter(|it| !it.is_root());
+            let owner = self.graph().of(path).filter(|component| !component.is_root());
             owner.zip(constraints.own).is_none_or(|(owner, own)| own.contains(&owner.name))
         };
         let facts = RepoFacts {
             exists: &|path| self.exists(path),
-            owner: &|path| self.graph().of(path).filter(|it| !it.is_root()).map(|it| it.name.clone()),
+            owner: &|path| {
+                self.graph().of(path).filter(|component| !component.is_root()).map(|component| component.name.clone())
+            },
             may_change: &may_change,
             is_downstream: &|user, used| self.is_downstream(user, used),
-            requirements: &constraints.requirements.iter().map(|it| it.number).collect::<Vec<_>>(),
+            requirements: &constraints.requirements.iter().map(|requirement| requirement.number).collect::<Vec<_>>(),
             due: constraints.due,
         };
         match &plan::find_errors(&draft.steps, &draft.new_paths, &facts)[..] {
@@ -128,7 +131,10 @@ impl PlanningContext {
             let reasons = std::mem::take(&mut step.details.reasons).into_iter();
             step.details.reasons = reasons.map(|(path, why)| (self.path_from_top(home, &path), why)).collect();
             let owners = step.paths.iter().filter_map(|path| self.graph().of(path));
-            let owner = owners.min_by_key(|it| it.is_root()).map(|it| &it.name).or(own.and_then(<[String]>::first));
+            let owner = owners
+                .min_by_key(|component| component.is_root())
+                .map(|component| &component.name)
+                .or(own.and_then(<[String]>::first));
             let Some(owner) = owner.filter(|_| step.steps.is_empty()) else { continue };
             if step.details.commands.is_empty() {
                 step.details.commands = self.commands(std::slice::from_ref(owner));

@@ -8,8 +8,11 @@ const MAX_NAMED: usize = 30;
 const PLANNED_BYTES: usize = 8000;
 
 pub(super) fn part(graph: &Graph, own: &[String], upstream: &[&str], others: &[&String]) -> String {
-    let places: Vec<String> =
-        own.iter().filter_map(|name| graph.named(name)).map(|it| format!("{} (in {})", it.name, it.path)).collect();
+    let places: Vec<String> = own
+        .iter()
+        .filter_map(|name| graph.named(name))
+        .map(|component| format!("{} (in {})", component.name, component.path))
+        .collect();
     let mut text =
         format!("## Your part\nYou can read only {}. Plan only what belongs there.", some_of(&places, MAX_NAMED));
     if !upstream.is_empty() {
@@ -38,8 +41,8 @@ pub(super) fn planned<'a>(parts: impl IntoIterator<Item = &'a Part>) -> Option<S
     let mut text = String::new();
     for part in parts {
         for leaf in part.steps.iter().flat_map(PlanStep::leaves) {
-            let meets = Some(Requirement::labels(&leaf.details.requirements)).filter(|it| !it.is_empty());
-            let meets = meets.map(|it| format!(" (for {it})")).unwrap_or_default();
+            let meets = Some(Requirement::labels(&leaf.details.requirements)).filter(|labels| !labels.is_empty());
+            let meets = meets.map(|labels| format!(" (for {labels})")).unwrap_or_default();
             text += &format!("\n- {}: {}{meets}", part.component, clip(&leaf.goal, 800).replace('\n', " "));
         }
     }

@@ -63,7 +63,8 @@ fn validate(
 ) -> Result<Revised, String> {
     let Revised { mut revision, draft } = revised;
     let added = Requirement::numbered(&revision.new_requirements, run.requirements.next_number());
-    let kept = run.requirements.iter().filter(|it| !revision.dropped_requirements.contains(&it.number));
+    let kept =
+        run.requirements.iter().filter(|requirement| !revision.dropped_requirements.contains(&requirement.number));
     let requirements: Vec<Requirement> = kept.cloned().chain(added.iter().cloned()).collect();
     let is_replan = revision.kind == RevisionKind::Replan;
     match revision.kind {
@@ -74,15 +75,22 @@ fn validate(
         }
         _ => {}
     }
-    plan::spec::requirements_size_error(&requirements.iter().map(|it| it.text.clone()).collect::<Vec<_>>())
-        .map_or(Ok(()), Err)?;
+    plan::spec::requirements_size_error(
+        &requirements.iter().map(|requirement| requirement.text.clone()).collect::<Vec<_>>(),
+    )
+    .map_or(Ok(()), Err)?;
     // What only the replaced steps were to meet must not be lost on the way.
     let is_orphan = |number: &u32| {
         let meeting = || (0..run.steps.len()).filter(|step| run.steps[*step].details.requirements.contains(number));
         is_replan && meeting().next().is_some() && meeting().all(|step| remaining.contains(&step))
     };
-    let is_new = |number: &u32| !draft.steps.is_empty() && added.iter().any(|it| it.number == *number);
-    let due: Vec<u32> = requirements.iter().map(|it| it.number).filter(|it| is_orphan(it) || is_new(it)).collect();
+    let is_new =
+        |number: &u32| !draft.steps.is_empty() && added.iter().any(|requirement| requirement.number == *number);
+    let due: Vec<u32> = requirements
+        .iter()
+        .map(|requirement| requirement.number)
+        .filter(|number| is_orphan(number) || is_new(number))
+        .collect();
     Ok(Revised {
         draft: repository.validate(draft, &Constraints { own: None, requirements: &requirements, due: &due })?,
         revision,
@@ -96,8 +104,9 @@ fn prompt_sections(
     remaining: &[usize],
 ) -> Vec<String> {
     let finished = run.steps.settled().iter().rev().take(MAX_FINISHED).rev().map(|step| &run.steps[*step]);
-    let finished =
-        finished.fold(String::new(), |all, it| format!("{all}\n- {}: {}", it.name, headline(&it.goal.text, 200)));
+    let finished = finished.fold(String::new(), |all, finished_step| {
+        format!("{all}\n- {}: {}", finished_step.name, headline(&finished_step.goal.text, 200))
+    });
     let steps: Vec<PlanStep> = remaining.iter().take(MAX_SHOWN).map(|step| as_planned(&run.steps[*step])).collect();
     let mut written = steps_to_json(&steps, &|path| repository.exists(path));
     // The steps are shown in their order, so their dependencies would only take room.
@@ -105,8 +114,8 @@ fn prompt_sections(
         .as_array_mut()
         .into_iter()
         .flatten()
-        .filter_map(|it| it.as_object_mut())
-        .for_each(|it| _ = it.remove("after"));
+        .filter_map(|item| item.as_object_mut())
+        .for_each(|fields| _ = fields.remove("after"));
     let cause = match blocked.map(|step| &run.steps[step]) {
         None => format!("## The person has just said\n{}", clip(&run.guidance.unread_by_planner().join("\n\n"), 8000)),
         Some(step) => {
@@ -114,7 +123,7 @@ fn prompt_sections(
             let why = if let Some(SprintEnd::Blocked { reason }) = end {
                 reason
             } else {
-                step.question().map_or("", |it| &it.text)
+                step.question().map_or("", |question| &question.text)
             };
             format!("## The builder of step {} is blocked\n{}", step.name, fenced("", &clip(why, 4000)))
         }

@@ -23,7 +23,7 @@ pub(in crate::jobs) async fn specify(context: &JobContext<'_>, run: &Run, may_as
     if let RoleOutcome::Done(SpecDraft { question: Some(question), .. }) = &written {
         let is_said = |hit: &Hit| matches!(hit.entry.kind, Kind::Decision | Kind::Preference | Kind::Note);
         let mut more = context.search_memories(&question.text, run.tip(), is_said).await?;
-        more.retain(|it| !memories.contains(it));
+        more.retain(|memory| !memories.contains(memory));
         if !more.is_empty() {
             memories.extend(more);
             written = write(context, run, &repository, may_ask, &memories, "-again").await?;
@@ -33,8 +33,11 @@ pub(in crate::jobs) async fn specify(context: &JobContext<'_>, run: &Run, may_as
         RoleOutcome::Done(written) => written,
         RoleOutcome::Failed(why) => return Ok(vec![no_plan("spec", &why)]),
     };
-    let assumed =
-        written.question.take_if(|_| !may_ask).into_iter().map(|it| (it.text, it.suggestion.unwrap_or_default()));
+    let assumed = written
+        .question
+        .take_if(|_| !may_ask)
+        .into_iter()
+        .map(|question| (question.text, question.suggestion.unwrap_or_default()));
     written.assumptions.extend(assumed.map(|(question, answer)| assumption(&question, &answer)));
     let text = compose(&written).markdown();
     let diff = spec::diff(run.preparation.spec.as_deref().unwrap_or_default(), &text);
@@ -62,11 +65,18 @@ async fn write(
     let fence = repository.fence(&preparation.route);
     let validate = |written: SpecDraft| {
         let asked = written.question.as_ref().filter(|_| may_ask);
-        let is_old = |it: &&Exchange| asked.is_some_and(|asked| asked.text.eq_ignore_ascii_case(&it.question.text));
+        let is_old =
+            |exchange: &&Exchange| asked.is_some_and(|asked| asked.text.eq_ignore_ascii_case(&exchange.question.text));
         let errors = [
             compose(&written).error().filter(|_| asked.is_none() || !written.requirements.is_empty()),
-            asked.filter(|it| it.suggestion.is_none()).map(|_| "a question needs a suggested answer".into()),
-            preparation.exchanges.iter().find(is_old).map(|it| format!("that was asked already: {}", it.answer)),
+            asked
+                .filter(|question| question.suggestion.is_none())
+                .map(|_| "a question needs a suggested answer".into()),
+            preparation
+                .exchanges
+                .iter()
+                .find(is_old)
+                .map(|exchange| format!("that was asked already: {}", exchange.answer)),
         ];
         errors.into_iter().flatten().next().map_or(Ok(written), Err)
     };

@@ -29,7 +29,7 @@ async fn comments_go_inline_or_into_the_body_and_only_once() {
     let mut review = Review { commit, summary: "Two risks.".into(), comments };
     assert_eq!(world.forge.review(1, &review).await.unwrap(), Reviewed { inline: 2, in_body: 2, already_posted: 0 });
     let body = world.get("/pulls/1/reviews")[0]["body"].to_string();
-    assert!(["Two risks.", "`a.txt`, line 1", "Far away", "Not here"].iter().all(|it| body.contains(it)), "{body}");
+    assert!(["Two risks.", "`a.txt`, line 1", "Far away", "Not here"].iter().all(|part| body.contains(part)), "{body}");
     assert_eq!(world.get("/pulls/1/reviews")[0]["comments_count"], 2);
 
     assert_eq!(world.forge.review(1, &review).await.unwrap(), Reviewed { already_posted: 4, ..Reviewed::default() });

@@ -10,7 +10,7 @@ use crate::change::edits::{Edit, Version};
 
 /// Whether the file belongs to the tests' side as a whole.
 pub(super) fn is_runner_config(path: &str, edit: &Edit) -> bool {
-    let texts = [&edit.before, &edit.after].map(|it| it.text.as_deref().unwrap_or_default());
+    let texts = [&edit.before, &edit.after].map(|version| version.text.as_deref().unwrap_or_default());
     let top = path.trim_start_matches("src/").split(['/', '.']).next().unwrap_or_default();
     let is_new = edit.before.text.is_none();
     match file_name(path) {
@@ -18,7 +18,9 @@ pub(super) fn is_runner_config(path: &str, edit: &Edit) -> bool {
         "setup.cfg" | "tox.ini" => {
             let [before, after] = texts.map(|text| {
                 let sections = text.split("\n[").map(|section| section.trim_start_matches('[').trim());
-                sections.filter(|it| it.starts_with("pytest]") || it.starts_with("tool:pytest]")).collect::<String>()
+                sections
+                    .filter(|section| section.starts_with("pytest]") || section.starts_with("tool:pytest]"))
+                    .collect::<String>()
             });
             before != after
         }
@@ -48,7 +50,10 @@ fn only_declares_tests(texts: [&str; 2]) -> bool {
         statements
     });
     let is_about_tests = |statement: &String| {
-        statement.to_lowercase().split(|it: char| !it.is_alphabetic()).any(|word| matches!(word, "test" | "tests"))
+        statement
+            .to_lowercase()
+            .split(|character: char| !character.is_alphabetic())
+            .any(|word| matches!(word, "test" | "tests"))
     };
     before != after && before.symmetric_difference(&after).all(is_about_tests)
 }
@@ -91,11 +96,13 @@ pub(crate) fn with_keys_of(path: &str, mut mixed: Value, other: &Value, keys: &[
 /// script runs, but for the build.
 fn keys(path: &str, manifests: [&Value; 2]) -> Vec<String> {
     let mut keys: Vec<String> = fixed_keys(path).iter().map(|key| (*key).to_owned()).collect();
-    let scripts = || manifests.into_iter().filter_map(|it| it["scripts"].as_object()).flatten();
+    let scripts = || manifests.into_iter().filter_map(|manifest| manifest["scripts"].as_object()).flatten();
     for _ in 0..4 {
         let commands = scripts().filter(|(name, _)| keys.contains(&format!("/scripts/{name}")));
-        let words: Vec<&str> =
-            commands.filter_map(|(_, it)| it.as_str()).flat_map(|it| it.split([' ', '"', '\'', ';', '&'])).collect();
+        let words: Vec<&str> = commands
+            .filter_map(|(_, script)| script.as_str())
+            .flat_map(|command| command.split([' ', '"', '\'', ';', '&']))
+            .collect();
         let is_run =
             |name: &&String| words.iter().any(|word| WildMatch::new(word.trim_start_matches("npm:")).matches(name));
         let run = scripts()

@@ -113,16 +113,21 @@ pub(crate) fn is_for_tests(path: &str, trees: [&Tree; 2]) -> bool {
 /// A Rust file with tests at its top, which some other file declares with `#[cfg(test)] mod name;`.
 fn is_test_module(edit: &Edit) -> bool {
     let is_one = |version: &Version| {
-        let functions =
-            || version.functions().values().flatten().filter(|it| it.scope.is_empty() && !it.text.starts_with("//"));
-        functions().any(|it| it.is_test)
+        let functions = || {
+            version
+                .functions()
+                .values()
+                .flatten()
+                .filter(|function| function.scope.is_empty() && !function.text.starts_with("//"))
+        };
+        functions().any(|function| function.is_test)
             && !version.text.iter().any(|text| text.contains("\npub") || text.starts_with("pub"))
     };
     Language::of(&edit.after.path) == Some(Language::Rust)
         && [&edit.before, &edit.after]
             .into_iter()
-            .filter(|it| it.text.is_some())
-            .all(|it| is_one(it) && !it.functions().contains_key("main"))
+            .filter(|version| version.text.is_some())
+            .all(|version| is_one(version) && !version.functions().contains_key("main"))
 }
 
 /// Whether the file is one such as `api_spec.py` or `ab-test.js`, when it has no test and asserts nothing.
@@ -140,7 +145,10 @@ fn only_ends_like_a_test(path: &str, edits: &Edits) -> bool {
 }
 
 fn has_inline_tests(edit: &Edit) -> bool {
-    [&edit.before, &edit.after].iter().filter_map(|it| it.source()).any(|source| !source.inline_tests().is_empty())
+    [&edit.before, &edit.after]
+        .iter()
+        .filter_map(|version| version.source())
+        .any(|source| !source.inline_tests().is_empty())
 }
 
 fn edits_inline_tests(edit: &Edit) -> bool {

@@ -73,10 +73,10 @@ pub(super) fn is_data(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
     let is_manifest = ["package", "requirements", "version", "tsconfig", "pom.", "cmakelists", "lock"]
         .iter()
-        .any(|it| name.contains(it));
+        .any(|word| name.contains(word));
     Language::of(path).is_none()
         && !is_manifest
-        && name.rsplit_once('.').is_some_and(|(_, it)| EXTENSIONS.contains(&it))
+        && name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
 
 /// Whether a folder on the path has a name that only tests use. Unlike [`in_test_folder`], it looks at no other file.

@@ -52,8 +52,11 @@ pub(super) fn find(runs: &Runs<'_>, is_wanted: impl Fn(&str) -> bool) -> Renames
     let new: Vec<Definition<'_>> = edits.iter().flat_map(|edit| definitions(&edit.after)).collect();
     let old_names: HashSet<&str> = old.iter().map(|definition| definition.name.as_str()).collect();
     let new_names: HashSet<&str> = new.iter().map(|definition| definition.name.as_str()).collect();
-    let mut born: Vec<&Definition<'_>> = new.iter().filter(|it| !old_names.contains(it.name.as_str())).collect();
-    for gone in old.iter().filter(|it| !new_names.contains(it.name.as_str()) && is_wanted(&it.name)) {
+    let mut born: Vec<&Definition<'_>> =
+        new.iter().filter(|definition| !old_names.contains(definition.name.as_str())).collect();
+    for gone in
+        old.iter().filter(|definition| !new_names.contains(definition.name.as_str()) && is_wanted(&definition.name))
+    {
         let alike =
             born.iter().filter(|successor| successor.kind == gone.kind && successor.is_member == gone.is_member);
         let scored = alike.map(|successor| (kept_percent(&gone.words, &successor.words), *successor));

@@ -36,8 +36,9 @@ pub(crate) async fn cover(
     for check in checks {
         let abilities = check.runner.abilities();
         let folder = folder_of(&check.command);
-        let supports =
-            |file: &ChangedCode| Language::of(&file.path).is_some_and(|it| abilities.languages.contains(&it));
+        let supports = |file: &ChangedCode| {
+            Language::of(&file.path).is_some_and(|language| abilities.languages.contains(&language))
+        };
         let writes_its_own = check.command.contains("DEVAGENT_LCOV");
         if writes_its_own || (abilities.coverage.is_some() && code.iter().any(supports)) {
             let request = Request { coverage: true, ..Request::default() };

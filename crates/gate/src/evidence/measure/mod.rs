@@ -32,8 +32,10 @@ pub(crate) fn changed_code(edits: &Edits, split: &Split) -> Vec<ChangedCode> {
             ChangedCode { path: path.clone(), old: lines(&old), new: lines(source.text()), hunks: Vec::new() };
         let steps = similar::capture_diff_slices(Algorithm::Patience, &file.old, &file.new);
         let code = source.code();
-        let hunks =
-            steps.iter().filter(|it| !matches!(it, DiffOp::Equal { .. })).map(|it| [it.old_range(), it.new_range()]);
+        let hunks = steps
+            .iter()
+            .filter(|step| !matches!(step, DiffOp::Equal { .. }))
+            .map(|step| [step.old_range(), step.new_range()]);
         // Parsing once for each hunk would take too long in a file that was rewritten.
         let matters = |hunk: &[Range<usize>; 2]| {
             steps.len() > 200 || Source::parse(path, file.without(hunk)).is_none_or(|undone| undone.code() != code)

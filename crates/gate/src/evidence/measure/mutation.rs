@@ -60,7 +60,7 @@ async fn is_missed(
             let results = executor.run(undone, check, Request { only, stop_at_failure, coverage: false }).await?;
             let is_lost =
                 |id: &str| results.outcome(id).map_or(only.is_empty() || results.did_not_load(id), Outcome::is_red);
-            if expected.with(|it| it == Outcome::Passed).any(is_lost) {
+            if expected.with(|outcome| outcome == Outcome::Passed).any(is_lost) {
                 return Ok(true);
             }
         }

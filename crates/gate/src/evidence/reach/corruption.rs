@@ -83,7 +83,7 @@ async fn failure_output(
     let tree =
         executor.project_env.repo.with_files(&change.tree.id, &paths.iter().map(corrupted).collect::<Vec<_>>())?;
     for CandidateRun { check, own } in super::likeliest_first(runs, paths) {
-        let is_green = own.status == Some(0) && own.with(|it| it >= Outcome::Flaky).next().is_none();
+        let is_green = own.status == Some(0) && own.with(|outcome| outcome >= Outcome::Flaky).next().is_none();
         let results = executor.run(&tree, check, Request { stop_at_failure: is_green, ..Request::default() }).await?;
         if results.count(Outcome::Passed) < own.count(Outcome::Passed) || (is_green && results.status != Some(0)) {
             let outputs = results.cases.values().map(|case| case.output.as_str());

@@ -23,8 +23,9 @@ pub(super) fn missing_check(tree: &Tree, runs: &[CandidateRun<'_>], path: &str) 
             "its extension module was not built from it. Name the build as `prepare` in devagent.toml.".into(),
         );
     }
-    let has_passed =
-        |test: &str| runs.iter().any(|ran| ran.own.with(|it| it == Outcome::Passed).any(|id| place(id) == test));
+    let has_passed = |test: &str| {
+        runs.iter().any(|ran| ran.own.with(|outcome| outcome == Outcome::Passed).any(|id| place(id) == test))
+    };
     if let Some(test) = tests_of(tree, path).into_iter().find(|test| !has_passed(test)) {
         return Some(format!("{test} tests it, and no check ran that. {NAME_IT}"));
     }
@@ -34,7 +35,7 @@ pub(super) fn missing_check(tree: &Tree, runs: &[CandidateRun<'_>], path: &str) 
     let language = Language::of(path)?;
     let is_covered = |ran: &CandidateRun<'_>| !ran.check.discovered || ran.check.runner.abilities().supports(language);
     let is_its_test =
-        |test: &&str| is_test_file(test) && Language::of(test).is_some_and(|it| is_same_family(it, language));
+        |test: &&str| is_test_file(test) && Language::of(test).is_some_and(|own| is_same_family(own, language));
     let test = tree.under(package_of(tree, path)).find(is_its_test).filter(|_| !runs.iter().any(is_covered))?;
     Some(format!("the project has tests in its language, such as {test}, and no check ran them. {NAME_IT}"))
 }
@@ -68,7 +69,7 @@ fn tests_of(tree: &Tree, path: &str) -> Vec<String> {
             let names = [format!("test_{name}"), format!("{name}_test"), format!("{name}_spec"), format!("{name}Test")];
             let is_namesake = |test: &&str| {
                 let is_beside = Language::of(path) != Some(Language::Go) || folder(test) == folder(path);
-                is_beside && FileKind::of(test) == FileKind::Code && names.iter().any(|it| it == stem(test))
+                is_beside && FileKind::of(test) == FileKind::Code && names.iter().any(|name| name == stem(test))
             };
             tree.under(package_of(tree, path)).filter(is_namesake).map(str::to_owned).collect()
         }
@@ -86,7 +87,7 @@ fn python_importers(tree: &Tree, path: &str) -> Vec<String> {
     let module = module[top.len()..].trim_end_matches("/__init__");
     let is_importable =
         module.contains('/') || path.ends_with("__init__.py") || matches!(top.strip_prefix(package), Some("" | "src/"));
-    if !is_importable || !module.chars().all(|it| it.is_alphanumeric() || "_/".contains(it)) {
+    if !is_importable || !module.chars().all(|character| character.is_alphanumeric() || "_/".contains(character)) {
         return Vec::new();
     }
     let mut pattern = format!(r"^(from|import) +{}\b", module.replace('/', r"\."));
@@ -94,7 +95,11 @@ fn python_importers(tree: &Tree, path: &str) -> Vec<String> {
         pattern += &format!(r"|^from +{} +import +([a-zA-Z_0-9]+, *)*{name}\b", parent.replace('/', r"\."));
     }
     let importers = tree.grep(&[&format!("{package}*.py")], &pattern).into_iter().map(|(importer, _)| importer);
-    importers.filter(|it| is_test_file(it) && stem(it) != "conftest" && package_of(tree, it) == package).collect()
+    importers
+        .filter(|importer| {
+            is_test_file(importer) && stem(importer) != "conftest" && package_of(tree, importer) == package
+        })
+        .collect()
 }
 
 fn script_importers(tree: &Tree, path: &str) -> Vec<String> {
@@ -106,5 +111,5 @@ fn script_importers(tree: &Tree, path: &str) -> Vec<String> {
         is_test_file(importer) && without_extension(&target) == without_extension(path)
     };
     let has_plain_name = file_name(path).matches('.').count() == 1;
-    imports.into_iter().filter(|it| has_plain_name && leads_here(it)).map(|(importer, _)| importer).collect()
+    imports.into_iter().filter(|import| has_plain_name && leads_here(import)).map(|(importer, _)| importer).collect()
 }

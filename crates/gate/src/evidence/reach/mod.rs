@@ -54,7 +54,7 @@ pub(crate) struct ReachAnalysis<'a> {
 
 impl<'a> ReachAnalysis<'a> {
     pub fn new(change: &'a Change, changes: &'a Differences<'a>, runs: &'a [CandidateRun<'a>]) -> Self {
-        let passed = runs.iter().flat_map(|ran| ran.own.with(|it| it == Outcome::Passed));
+        let passed = runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Passed));
         let places: BTreeSet<&str> = passed.map(place).collect();
         // A file of tests has run if one of them passed. That says nothing of the code beside inline tests.
         let is_tests = |path: &str, difference: &Difference<'_>| match difference {
@@ -84,7 +84,7 @@ impl<'a> ReachAnalysis<'a> {
         if self.tracer.is_none() {
             let files: Vec<_> = self.awaiting_marks().collect();
             let failing: Vec<&str> =
-                self.runs.iter().flat_map(|ran| ran.own.with(|it| it == Outcome::Failed)).collect();
+                self.runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Failed)).collect();
             if !files.is_empty() {
                 self.tracer = Some(Tracer::new(executor, &self.change.tree, &files, &failing).await?);
             }

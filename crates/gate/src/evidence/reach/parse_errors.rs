@@ -38,7 +38,8 @@ pub(super) async fn of_code(executor: &mut CheckExecutor, change: &Change, path:
     let language = Language::of(path);
     let by_grammar = edit.after.source().and_then(|source| source.new_error(edit.before.source()));
     // Node knows no JSX, and a C compiler needs the project's flags. So those only confirm what the grammar finds.
-    let only_confirms = language.is_some_and(|it| it.is_script() || matches!(it, Language::C | Language::Cpp));
+    let only_confirms =
+        language.is_some_and(|language| language.is_script() || matches!(language, Language::C | Language::Cpp));
     if only_confirms && by_grammar.is_none() {
         return Ok(None);
     }

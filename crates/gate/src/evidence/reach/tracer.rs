@@ -85,7 +85,7 @@ impl<'a> Tracer<'a> {
 impl Trace<'_> {
     /// Whether every test that passes without the probes passed here too, so that what is not marked did not run.
     pub fn is_whole(&self, own: &Results) -> bool {
-        own.with(|it| it == Outcome::Passed).all(|id| self.results.outcome(id) == Some(Outcome::Passed))
+        own.with(|outcome| outcome == Outcome::Passed).all(|id| self.results.outcome(id) == Some(Outcome::Passed))
     }
 
     /// Whether a test that fails without the probes may have left the marks.

@@ -99,7 +99,9 @@ impl<'a> WitnessFilter<'a> {
         }
         let edits = &self.change.edits;
         let is_empty = |witness: &Witness| {
-            edits.after(&witness.test).is_some_and(|test| test.checks() == 0 && !test.body.iter().any(|it| it == "("))
+            edits
+                .after(&witness.test)
+                .is_some_and(|test| test.checks() == 0 && !test.body.iter().any(|token| token == "("))
         };
         self.discount(Flaw::ChecksNothing, |witness| witness.kind == WitnessKind::DidNotLoad && is_empty(witness));
         self.discount(Flaw::ReadsSource, |witness| edits.after(&witness.test).is_some_and(shadow::reads_bytecode));
@@ -172,7 +174,7 @@ impl<'a> WitnessFilter<'a> {
 
     fn changes_code(&self) -> bool {
         self.sources().next().is_some()
-            || self.code_side().any(|(_, it)| matches!(it, Difference::Opaque | Difference::Deleted))
+            || self.code_side().any(|(_, difference)| matches!(difference, Difference::Opaque | Difference::Deleted))
     }
 
     /// Whether data or configuration changed that the product may use. A file that only tests name is not that.
@@ -361,7 +363,7 @@ impl<'a> WitnessFilter<'a> {
             file.source.code_pieces().into_iter().filter(|piece| file.lines.contains(piece.lines.start()))
         });
         let names: BTreeSet<&str> =
-            pieces.map(|piece| piece.text).filter(|it| it.contains(char::is_alphabetic)).collect();
+            pieces.map(|piece| piece.text).filter(|text| text.contains(char::is_alphabetic)).collect();
         let edits = &self.change.edits;
         self.discount(Flaw::RunsNoChange, |witness| {
             let is_unrelated = |test: &TestSource| !test.tokens.iter().any(|token| names.contains(token.as_str()));

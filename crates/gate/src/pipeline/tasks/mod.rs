@@ -44,7 +44,7 @@ impl Line {
 
 /// Strips the folder and the version from a program, as in `python3.12`.
 pub(super) fn program_name(program: &str) -> &str {
-    file_name(program).trim_end_matches(|it: char| it.is_ascii_digit() || it == '.')
+    file_name(program).trim_end_matches(|character: char| character.is_ascii_digit() || character == '.')
 }
 
 /// `files` gives those of the folder where the command runs.
@@ -84,7 +84,7 @@ fn first_of(names: &[&'static str], files: Files<'_>) -> Option<(&'static str, S
 
 /// Whether a Makefile or a justfile has a rule of that name.
 pub(crate) fn has_target(text: &str, target: &str) -> bool {
-    let heads = text.lines().filter(|line| !line.starts_with([' ', '\t', '#'])).filter_map(|it| it.split_once(':'));
+    let heads = text.lines().filter(|line| !line.starts_with([' ', '\t', '#'])).filter_map(|line| line.split_once(':'));
     let mut rules = heads.filter(|(head, rest)| !rest.starts_with('=') && !head.contains(" = "));
     rules.any(|(head, _)| head.split(' ').any(|name| name.trim_start_matches('@') == target))
 }

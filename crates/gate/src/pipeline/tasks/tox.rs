@@ -86,7 +86,8 @@ fn from_toml(file: &'static str, settings: &Value) -> Task {
         for command in environment["commands"].as_array().into_iter().flatten() {
             let parts = command.as_array().into_iter().flatten();
             let words = parts.flat_map(|part| super::scripts(part.get("default").unwrap_or(part))).map(substituted);
-            let words: Vec<String> = words.filter(|word| !word.is_empty()).map(|it| shell_word(&it).into()).collect();
+            let words: Vec<String> =
+                words.filter(|word| !word.is_empty()).map(|word| shell_word(&word).into()).collect();
             let line = Line::new(&words.join(" "), environment["ignore_outcome"] != true);
             task.lines.push(Line { script: format!("{lead}{}", line.script), ..line });
         }

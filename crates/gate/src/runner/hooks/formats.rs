@@ -44,7 +44,8 @@ pub(super) fn phpunit(launch: &Launch<'_>, results: &mut Results, xml: &str) -> 
         let class = entry.class.rsplit('.').next().unwrap_or_default();
         // Pest puts the test's name after its file.
         let file = launch.place(crate::results::place(&entry.file));
-        let parts: Vec<&str> = [file.as_str(), class, name.as_str()].into_iter().filter(|it| !it.is_empty()).collect();
+        let parts: Vec<&str> =
+            [file.as_str(), class, name.as_str()].into_iter().filter(|part| !part.is_empty()).collect();
         results.add(parts.join("::"), entry.outcome, entry.output).seconds += entry.seconds;
     })
 }

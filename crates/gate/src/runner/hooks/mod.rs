@@ -155,7 +155,8 @@ fn has_extension(tree: &Tree, extension: &str) -> bool {
 }
 
 fn uses_bun(launch: &Launch<'_>) -> bool {
-    let has_own_file = ["bun.lock", "bun.lockb", "bunfig.toml"].iter().any(|it| launch.tree.named(it).next().is_some());
+    let has_own_file =
+        ["bun.lock", "bun.lockb", "bunfig.toml"].iter().any(|file| launch.tree.named(file).next().is_some());
     has_own_file
         || protocol::text::words(launch.check).any(|word| word == "bun")
         || launch.tree.mentions(&["package.json", "Makefile", "justfile"], "bun (run|test)")

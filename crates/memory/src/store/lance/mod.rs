@@ -187,7 +187,8 @@ impl Store for Lance {
         let done = Rows::scan(&table, &ids, &["id"]).await?;
         let current = current.texts("record")?;
         let done = done.texts("id")?;
-        let is_due = |it: &Stored| current.contains(&it.record.as_str()) && !done.contains(&it.entry.id.as_str());
+        let is_due =
+            |stored: &Stored| current.contains(&stored.record.as_str()) && !done.contains(&stored.entry.id.as_str());
         let due: Vec<_> = entries.iter().zip(vectors).filter(|(stored, _)| is_due(stored)).collect();
         if due.is_empty() { Ok(()) } else { append(&table, vector_batch(&due, model.dimensions)?).await }
     }

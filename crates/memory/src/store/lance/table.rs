@@ -95,7 +95,7 @@ impl Rows {
 
     pub fn vectors(&self) -> Result<Vec<Vector>> {
         self.column("vector", |column| {
-            column.as_fixed_size_list_opt()?.iter().map(|it| reals(&it?).map(Vector)).collect()
+            column.as_fixed_size_list_opt()?.iter().map(|row| reals(&row?).map(Vector)).collect()
         })
     }
 

@@ -128,7 +128,7 @@ impl Store for Sqlite {
 
     async fn by_keyword(&self, filter: &Filter, keywords: &Keywords<'_>, limit: usize) -> Result<Vec<String>> {
         self.read(|connection| {
-            words::search(connection, filter, keywords, limit)?.into_iter().map(|it| id_of(connection, it)).collect()
+            words::search(connection, filter, keywords, limit)?.into_iter().map(|row| id_of(connection, row)).collect()
         })
     }
 
@@ -170,7 +170,8 @@ impl Store for Sqlite {
         self.write(|connection| {
             let model = model_number(connection, model)?;
             let mut pairs = entries.iter().zip(vectors);
-            pairs.try_for_each(|(it, vector)| vectors::put(connection, model, &it.entry.id, &it.record, vector))
+            pairs
+                .try_for_each(|(entry, vector)| vectors::put(connection, model, &entry.entry.id, &entry.record, vector))
         })
     }
 

@@ -87,7 +87,7 @@ pub fn search(connection: &Connection, filter: &Filter, keywords: &Keywords, lim
     }
     // Each term's list is in this order already, so the sort only merges them.
     postings.sort_by_key(|(number, _)| Reverse(*number));
-    let weights = postings.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|it| it.1).sum()));
+    let weights = postings.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|hit| hit.1).sum()));
     Ok(best(weights.collect(), limit).into_iter().map(|(number, _)| number).collect())
 }
 

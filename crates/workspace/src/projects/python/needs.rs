@@ -78,7 +78,8 @@ impl TestRequirements {
         }
         // pytest's plug-ins bring pytest with them.
         let has_runner = chosen.iter().flat_map(packages).any(|name| name.starts_with(PYTEST));
-        let lacks_runner = usage.by_tests.contains(PYTEST) && !has_runner && !own_names.iter().any(|it| it == PYTEST);
+        let lacks_runner =
+            usage.by_tests.contains(PYTEST) && !has_runner && !own_names.iter().any(|own_name| own_name == PYTEST);
         if lacks_runner {
             required.insert(PYTEST.to_owned(), PYTEST.to_owned());
         }

@@ -34,11 +34,11 @@ const TABLES: &[&str] = &["cases", "expected", "fixtures", "samples", "vectors",
 pub(super) fn used_by_code(paths: &[&String], trees: [&Tree; 2]) -> Vec<String> {
     let is_used = |path: &&&String| {
         let name = if Language::of(path).is_some() {
-            file_name(path).rsplit_once('.').map_or("", |it| it.0)
+            file_name(path).rsplit_once('.').map_or("", |parts| parts.0)
         } else {
             file_name(path)
         };
-        let name = name.replace(|it: char| !it.is_alphanumeric(), ".");
+        let name = name.replace(|character: char| !character.is_alphanumeric(), ".");
         let lead = if Language::of(path).is_some() { r"(import|from|require)\b.*\b" } else { "[\"'/]" };
         let users = || trees[0].grep(&["*"], &format!(r"{lead}{name}\b"));
         !matches!(stem(path), "test" | "tests")
@@ -52,7 +52,7 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
     let old: Vec<(&String, &Edit)> = paths
         .iter()
         .filter_map(|path| edits.0.get_key_value(path))
-        .filter(|(_, it)| it.before.text.is_some())
+        .filter(|(_, edit)| edit.before.text.is_some())
         .collect();
     let names: BTreeSet<&str> = old.iter().flat_map(|(path, _)| names(path)).collect();
     let hits = if names.is_empty() { Vec::new() } else { trees[0].mentions_of(&Vec::from_iter(names)) };
@@ -83,7 +83,7 @@ pub(super) fn among(paths: &[String], edits: &Edits, trees: [&Tree; 2]) -> BTree
                     && has_code(path)
                     && usage::is_test_oracle(&edit.before, &tests, trees)))
     };
-    old.iter().filter(|it| serves(it)).map(|(path, _)| (*path).clone()).collect()
+    old.iter().filter(|function| serves(function)).map(|(path, _)| (*path).clone()).collect()
 }
 
 /// The words by which another file would refer to this one.
@@ -119,7 +119,8 @@ pub(super) fn is_code(path: &str, trees: [&Tree; 2]) -> bool {
 
 /// Whether code builds a path in the file's folder, as with `f"locales/{language}.json"`.
 fn is_loaded_by_folder(path: &str, trees: [&Tree; 2]) -> bool {
-    let name = file_name(folder(path).trim_end_matches('/')).replace(|it: char| !it.is_alphanumeric(), ".");
+    let name =
+        file_name(folder(path).trim_end_matches('/')).replace(|character: char| !character.is_alphanumeric(), ".");
     let users = || trees[0].grep(&["*"], &format!(r#"["'/`]{name}(/[{{$%*"']|["'] *[/,)])"#));
     !name.is_empty() && users().iter().any(|(user, _)| is_code(user, trees))
 }

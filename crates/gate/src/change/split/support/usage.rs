@@ -67,7 +67,7 @@ fn is_packaged(path: &str, base: &Tree) -> bool {
         Some(Language::Rust) => matches!(stem(path), "lib" | "main" | "mod"),
         _ => {
             let manifests = ["pyproject.toml", "setup.py", "setup.cfg", "package.json"];
-            let name = stem(path).replace(|it: char| !it.is_alphanumeric(), ".");
+            let name = stem(path).replace(|character: char| !character.is_alphanumeric(), ".");
             is_in(&["src", "lib"])
                 || stem(path) == "index"
                 || base.has(&format!("{}__init__.py", folder(path)))
@@ -118,7 +118,7 @@ fn other_codes_names(tests: &[Test], own: &BTreeSet<&str>, module: &str, trees: 
 /// Whether the line takes its verdict, or the value that it expects, from one of the module's names.
 fn judges(line: &str, own: &BTreeSet<&str>, product: &BTreeSet<String>) -> bool {
     let Some(name) = words(line).find(|word| own.contains(word)) else { return false };
-    let is_edge = |text: &str| !text.starts_with(|it: char| it.is_alphanumeric() || it == '_');
+    let is_edge = |text: &str| !text.starts_with(|character: char| character.is_alphanumeric() || character == '_');
     let mut places = line.match_indices(name).map(|(at, _)| (&line[..at], &line[at + name.len()..]));
     let Some((before, after)) =
         places.find(|(before, after)| is_edge(after) && !before.ends_with(char::is_alphanumeric))
@@ -128,8 +128,9 @@ fn judges(line: &str, own: &BTreeSet<&str>, product: &BTreeSet<String>) -> bool 
     let lead: Vec<String> = words(before).map(str::to_lowercase).collect();
     let has = |starts: &[&str]| lead.iter().any(|word| starts.iter().any(|start| word.starts_with(start)));
     let has_product = |text: &str| words(text).any(|word| product.contains(word));
-    let compares_its_result = ["==", "!=", " in ", "toEqual", "toBe("].iter().any(|it| after.contains(it))
-        || has(&["assert_eq", "assertequal", "equal", "deep", "strict"]);
+    let compares_its_result =
+        ["==", "!=", " in ", "toEqual", "toBe("].iter().any(|comparison| after.contains(comparison))
+            || has(&["assert_eq", "assertequal", "equal", "deep", "strict"]);
     let is_verdict = !compares_its_result || after.contains("toBe(true)");
     if !has(&["assert", "if"]) && !lead.iter().any(|word| word == "expect") {
         let is_bare_call = !before.contains(['=', '(']) && lead.len() <= 1 && has_product(after);
