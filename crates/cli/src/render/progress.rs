@@ -94,23 +94,14 @@ impl Progress {
             Event::Pooled { pool: Some(pool) } => {
                 page.line(DIM, format!("  workers: at {}, through {}", pool.temporal, pool.remote))
             }
-            Event::Placed(it) => page.line(DIM, format!("  on worker {}", it.worker)),
+            Event::Placed(placement) => page.line(DIM, format!("  on worker {}", placement.worker)),
             Event::Noted { text } => page.line(YELLOW, format!("  note: {}", Console::advice(text))),
             Event::StepStarted { step, of, name, goal, .. } => {
                 let name = if *name == step.to_string() { String::new() } else { format!(" ({name})") };
                 page.line(CYAN.bold(), format!("\nStep {step} of {of}{name}: {goal}"))
             }
             Event::ReviewStarted { .. } => page.line(BOLD, "Reviewing the change"),
-            Event::Reviewed { review, .. } => {
-                let (style, word) = match review.opinion {
-                    Opinion::NoObjection => (GREEN, "no objection"),
-                    Opinion::Veto => (RED, "veto"),
-                    Opinion::Unreadable => (YELLOW, "no verdict"),
-                    Opinion::NotRun => (YELLOW, "not reviewed"),
-                };
-                let why = review.defects.first().map_or_else(|| headline(&review.summary, 200), ToString::to_string);
-                page.put(style.bold(), format!("  {word}: ")).line(PLAIN, why)
-            }
+            Event::Reviewed { review, .. } => review_line(&mut page, review),
             Event::ReplanStarted => page.line(BOLD, "The same defect came back, so the planner thinks again"),
             Event::Replanned(reflection) => {
                 page.row("cause", headline(&reflection.cause, 200)).row("approach", headline(&reflection.approach, 200))
@@ -255,4 +246,15 @@ fn origin(RunSpec { model, stronger_model, models, base, options, .. }: &RunSpec
         ),
     };
     format!("  model: {}{server}{then}{cap}\n  base: {from}", model.name)
+}
+
+fn review_line<'a>(page: &'a mut Page, review: &protocol::Review) -> &'a mut Page {
+    let (style, word) = match review.opinion {
+        Opinion::NoObjection => (GREEN, "no objection"),
+        Opinion::Veto => (RED, "veto"),
+        Opinion::Unreadable => (YELLOW, "no verdict"),
+        Opinion::NotRun => (YELLOW, "not reviewed"),
+    };
+    let why = review.defects.first().map_or_else(|| headline(&review.summary, 200), ToString::to_string);
+    page.put(style.bold(), format!("  {word}: ")).line(PLAIN, why)
 }
