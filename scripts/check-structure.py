@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Holds the crates to the structure that docs/architecture.md describes.
 
-- A crate depends only on the crates above it in the page's table, and never reaches those that the page rules out.
+- A crate depends only on the crates above it in the page's table, and never reaches
+  those that the page rules out.
 - No type has its `impl` blocks in more than two files.
-- No modules of a crate import each other in a circle. A parent and its children may.
+- No modules of a crate import each other in a circle, but a parent and its children.
 
 Run it from the root of the repository. It compiles nothing.
 """
 
 import graphlib
+import itertools
 import re
 import sys
 import tomllib
@@ -36,7 +38,9 @@ class Module:
 def dependencies(crate: str) -> set[str]:
     manifest = tomllib.loads(Path("crates", crate, "Cargo.toml").read_text())
     names = manifest.get("dependencies", {})
-    return {name.removeprefix("devagent-") for name in names if name.startswith("devagent-")}
+    return {
+        name.removeprefix("devagent-") for name in names if name.startswith("devagent-")
+    }
 
 
 def reachable(crate: str) -> set[str]:
@@ -48,12 +52,14 @@ def layer_faults(crates: list[str]) -> Iterator[str]:
     page = PAGE.read_text()
     listed = re.findall(r"^\|[\w ]*\| `(\w+)` \|", page, re.MULTILINE)
     for crate in sorted(set(crates) ^ set(listed)):
-        yield f"{crate}: the folder crates/ and the table in {PAGE} disagree on whether this crate exists"
+        yield f"{crate}: is in only one of the folder crates/ and the table in {PAGE}"
     for place, crate in enumerate(listed):
         if crate in crates:
-            for dependency in sorted(dependencies(crate) - set(listed[:place])):
-                yield f"{crate}: depends on {dependency}, which is not above it in {PAGE}"
-    for crate, others in re.findall(r"^- `(\w+)` never reaches ([^.:]+)", page, re.MULTILINE):
+            for used in sorted(dependencies(crate) - set(listed[:place])):
+                yield f"{crate}: depends on {used}, which is not above it in {PAGE}"
+    for crate, others in re.findall(
+        r"^- `(\w+)` never reaches ([^.:]+)", page, re.MULTILINE
+    ):
         for other in sorted(reachable(crate) & set(re.findall(r"`(\w+)`", others))):
             yield f"{crate}: reaches {other}, which {PAGE} rules out"
 
@@ -86,15 +92,23 @@ def read_modules(crate: str) -> dict[ModulePath, Module]:
             continue
         if path[-1] == "mod" or path in {("lib",), ("main",)}:
             path = path[:-1]
-        code = re.split(r"^#\[cfg\(test\)\]\nmod \w+ \{", file.read_text(), flags=re.MULTILINE)[0]
+        code = re.split(
+            r"^#\[cfg\(test\)\]\nmod \w+ \{", file.read_text(), flags=re.MULTILINE
+        )[0]
         code = re.sub(r"^\s*//.*", "", code, flags=re.MULTILINE)
-        trees = re.findall(r"^\s*(?:pub(?:\([\w :]+\))? )?use ([\w\s:{},*]+);", code, re.MULTILINE)
-        modules[path] = Module(file, code, dict(named for tree in trees for named in used_paths(tree)))
+        trees = re.findall(
+            r"^\s*(?:pub(?:\([\w :]+\))? )?use ([\w\s:{},*]+);", code, re.MULTILINE
+        )
+        modules[path] = Module(
+            file, code, dict(named for tree in trees for named in used_paths(tree))
+        )
     return modules
 
 
-def home_of(path: ModulePath, inside: ModulePath, modules: dict[ModulePath, Module]) -> ModulePath | None:
-    """Finds the module that defines what a path names, through re-exports. Another crate's items have none."""
+def home_of(
+    path: ModulePath, inside: ModulePath, modules: dict[ModulePath, Module]
+) -> ModulePath | None:
+    """Finds the module of this crate that defines an item, through re-exports."""
     here = inside
     for place, word in enumerate(path):
         if word == "crate":
@@ -104,9 +118,13 @@ def home_of(path: ModulePath, inside: ModulePath, modules: dict[ModulePath, Modu
         elif (*here, word) in modules:
             here = (*here, word)
         elif word in modules[here].imports and modules[here].imports[word][0] != word:
-            return home_of((*modules[here].imports[word], *path[place + 1 :]), here, modules)
+            return home_of(
+                (*modules[here].imports[word], *path[place + 1 :]), here, modules
+            )
         elif word != "self":
-            defined = re.search(rf"\b(?:struct|enum|trait|type) {re.escape(word)}\b", modules[here].code)
+            defined = re.search(
+                rf"\b(?:struct|enum|trait|type) {re.escape(word)}\b", modules[here].code
+            )
             return here if place > 0 or defined else None
     return here
 
@@ -121,35 +139,49 @@ def spread_types(crate: str, modules: dict[ModulePath, Module]) -> Iterator[str]
             named = tuple(subject.strip().split("::"))
             home = home_of(named, path, modules)
             if home is not None and named[-1] not in PLAIN_CLIENTS:
-                files[named[-1], home].add(str(module.file.relative_to(Path("crates", crate, "src"))))
+                files[named[-1], home].add(
+                    str(module.file.relative_to(Path("crates", crate, "src")))
+                )
     for (name, _), found in sorted(files.items()):
         if len(found) > MOST_FILES_FOR_A_TYPE:
-            yield f"{crate}: {name} has impl blocks in {len(found)} files; split the type ({', '.join(sorted(found))})"
+            names = ", ".join(sorted(found))
+            yield f"{crate}: {name} has impl blocks in {names}; split the type"
 
 
 def circles(crate: str, modules: dict[ModulePath, Module]) -> Iterator[str]:
-    """An import between two folders counts as one between the folders, so each level is checked by itself."""
+    """An import from one folder into another counts as one between the folders."""
     imported: dict[str, dict[str, str]] = defaultdict(dict)
     for path, module in modules.items():
         written_out = re.findall(r"\b(?:crate|super)(?:::\w+)+", module.code)
-        for used in [*module.imports.values(), *(tuple(text.split("::")) for text in written_out)]:
+        for used in [
+            *module.imports.values(),
+            *(tuple(text.split("::")) for text in written_out),
+        ]:
             home = home_of(used, path, modules) or ()
-            fork = next((depth for depth, pair in enumerate(zip(path, home)) if pair[0] != pair[1]), None)
+            depths = range(min(len(path), len(home)))
+            fork = next((depth for depth in depths if path[depth] != home[depth]), None)
             if fork is not None:
-                imported["::".join(path[: fork + 1])]["::".join(home[: fork + 1])] = used[-1]
+                imported["::".join(path[: fork + 1])]["::".join(home[: fork + 1])] = (
+                    used[-1]
+                )
     while True:
         try:
             graphlib.TopologicalSorter(imported).prepare()
             return
         except graphlib.CycleError as error:
             circle = error.args[1][::-1]
-            links = [f"{user} uses {used} ({imported[user][used]})" for user, used in zip(circle, circle[1:])]
+            links = [
+                f"{user} uses {used} ({imported[user][used]})"
+                for user, used in itertools.pairwise(circle)
+            ]
             yield f"{crate}: modules in a circle: {', '.join(links)}"
             del imported[circle[-2]][circle[-1]]
 
 
 def main() -> int:
-    crates = sorted(manifest.parent.name for manifest in Path("crates").glob("*/Cargo.toml"))
+    crates = sorted(
+        manifest.parent.name for manifest in Path("crates").glob("*/Cargo.toml")
+    )
     faults = list(layer_faults(crates))
     for crate in crates:
         modules = read_modules(crate)
