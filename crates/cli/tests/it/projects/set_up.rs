@@ -58,7 +58,7 @@ fn a_validated_set_up_is_confirmed_once_and_then_serves_every_command() {
     assert_eq!(model.requests().len(), 5);
     assert_eq!(project.fingerprint(), before);
 
-    project.with(&model, &["doctor"]).exits(0).says(&format!("{CHECK}: 1 passed"));
+    project.with(&model, &["doctor"]).exits(0).says(&format!("{CHECK}: exits with 0 but reports no tests"));
     project.write("calc.awk", "function add(a, b) { return a - b }\n");
     project.verify(&[]).ends(1, "rejected");
     std::fs::remove_dir_all(remembered).unwrap();
