@@ -160,6 +160,9 @@ impl ProcessTree {
             // A command that is only starting has neither its group nor its mark yet.
             let is_starting = |process: &Process| process.group == supervisor.group;
             let is_marked = |process: &Process| process.command().as_deref() == Some(id);
+            // A group dies with its leader, so its members are waited for even if they have lost their mark.
+            let leaders = command_processes.iter().filter(|process| process.group == process.pid && is_marked(process));
+            groups.extend(leaders.map(|process| process.pid));
             with_descendants(command_processes, |process| {
                 is_starting(process) || groups.contains(&process.group) || is_marked(process)
             })
