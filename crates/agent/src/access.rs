@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use protocol::{NodeKind, StepKind};
+use protocol::{Judgement, NodeKind, Problem, StepKind};
 use serde::{Deserialize, Serialize};
 use workspace::Workbench;
 
@@ -18,8 +18,9 @@ pub type SubAgentFuture<'a> = Pin<Box<dyn Future<Output = Result<String, ToolErr
 pub struct Access<'a> {
     /// Without a fence, the agent reads the whole repository.
     pub fence: Option<&'a Fence>,
-    /// The commands that the tool `check` runs.
+    /// The commands that a planner's tool `check` runs.
     pub commands: &'a [String],
+    pub judge: Option<&'a dyn Judge>,
     pub researcher: Option<&'a dyn Researcher>,
     pub upstream: Option<&'a dyn Upstream>,
     pub team: Option<&'a dyn Team>,
@@ -36,6 +37,14 @@ pub trait Researcher {
     /// `turn` is the call's place in the asker's conversation, so that the same research is resumed after a crash.
     fn research<'a>(&'a self, turn: usize, question: ResearchQuestion, bench: &'a mut Workbench) -> SubAgentFuture<'a>;
 }
+
+/// The gate that will judge a builder's change.
+pub trait Judge {
+    /// Judges the workbench's files as they are.
+    fn judge<'a>(&'a self, bench: &'a mut Workbench) -> JudgementFuture<'a>;
+}
+
+pub type JudgementFuture<'a> = Pin<Box<dyn Future<Output = Result<Judgement, Problem>> + 'a>>;
 
 /// The planners of the components that a planner's own depends on.
 pub trait Upstream {

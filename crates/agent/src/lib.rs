@@ -26,7 +26,9 @@ mod stuck;
 mod tool_result;
 mod tools;
 
-pub use access::{Access, HelperTask, ResearchQuestion, Researcher, SubAgentFuture, Team, Upstream};
+pub use access::{
+    Access, HelperTask, Judge, JudgementFuture, ResearchQuestion, Researcher, SubAgentFuture, Team, Upstream,
+};
 pub use brief::Brief;
 pub use call::{CallError, ask};
 pub use conversation::HistoryEntry;

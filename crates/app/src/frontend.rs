@@ -9,7 +9,7 @@ use std::sync::Arc;
 use engine::{Observer, RunView};
 use futures_util::future::LocalBoxFuture;
 use model::Notice;
-use protocol::{Problem, Record, RunId};
+use protocol::{GateProgress, Problem, Record, RunId};
 use schedule::OwnJob;
 
 use crate::exit::Exit;
@@ -135,6 +135,10 @@ impl Observer for Forwarder {
 
     fn step(&self, what: &str) {
         self.0.show(Update::Step(what.to_owned()));
+    }
+
+    fn progress(&self, progress: GateProgress) {
+        self.0.show(Update::Progress(progress));
     }
 
     fn prose(&self, line: &str) {

@@ -7,7 +7,7 @@ use ::components::Component;
 use engine::RunView;
 use insight::Smell;
 use memory::{Entry, Hit, Ingested};
-use protocol::{Problem, Record, RunId, Status, Usd};
+use protocol::{GateProgress, Problem, Record, RunId, Status, Usd};
 use serde::{Deserialize, Serialize};
 
 use crate::clean::Cleaned;
@@ -27,8 +27,10 @@ pub enum Update<R = Box<Report>> {
     /// The request is about this run, so advice from here on should name it.
     Selected(RunId),
     Phase(Phase),
-    /// A small piece of work begins, such as a check of `verify`.
+    /// A small piece of work begins.
     Step(String),
+    /// The gate is at work, or has just finished.
+    Progress(GateProgress),
     /// A line of an answer that is being written.
     Prose(String),
     Downloading {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use protocol::RunId;
 use protocol::text::{inert, shell_word};
 use serde::Serialize;
@@ -22,6 +23,8 @@ pub type Printer = Box<dyn FnMut(String) + Send>;
 
 /// While a line is being edited, all that is printed has to go above it.
 static ABOVE_PROMPT: Mutex<Option<Printer>> = Mutex::new(None);
+/// The last line of the terminal, while it shows progress. All that is printed has to go above it.
+static STATUS: Mutex<Option<ProgressBar>> = Mutex::new(None);
 static IS_CHAT: AtomicBool = AtomicBool::new(false);
 /// The run that the command is about, once that is known.
 static RUN: Mutex<Option<RunId>> = Mutex::new(None);
@@ -70,7 +73,7 @@ impl Console {
     /// Prints only without `--json`.
     pub fn text(self, page: &Page) {
         if !self.json && !print_above_prompt(page) {
-            let _ = anstream::stdout().lock().write_all(page.0.as_bytes());
+            above_status(|| drop(anstream::stdout().lock().write_all(page.0.as_bytes())));
         }
     }
 
@@ -85,8 +88,21 @@ impl Console {
 
     pub fn progress(page: &Page) {
         if !print_above_prompt(page) {
-            let _ = anstream::stderr().lock().write_all(page.0.as_bytes());
+            above_status(|| drop(anstream::stderr().lock().write_all(page.0.as_bytes())));
         }
+    }
+
+    /// Whether a line can be redrawn. In a chat, the last line is the person's.
+    pub fn has_status_line() -> bool {
+        !Self::is_chat() && !ProgressDrawTarget::stderr().is_hidden()
+    }
+
+    /// Redraws the last line, or clears it.
+    pub fn set_status(text: Option<&str>) {
+        let mut status = STATUS.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(text) = text else { return status.take().iter().for_each(ProgressBar::finish_and_clear) };
+        let style = || ProgressStyle::with_template("{wide_msg:.dim}").unwrap_or_else(|_| ProgressStyle::default_bar());
+        status.get_or_insert_with(|| ProgressBar::no_length().with_style(style())).set_message(inert(text));
     }
 
     pub fn begin_chat(printer: Option<Printer>) {
@@ -142,6 +158,13 @@ impl Console {
         // The reader has a thread of its own, which the runtime does not wait for after Ctrl-C.
         std::thread::spawn(move || answer.send(std::io::stdin().lines().next()));
         Some(answered.await.ok()??.ok()?.trim().to_owned())
+    }
+}
+
+fn above_status(print: impl FnOnce()) {
+    match &*STATUS.lock().unwrap_or_else(PoisonError::into_inner) {
+        Some(status) => status.suspend(print),
+        None => print(),
     }
 }
 

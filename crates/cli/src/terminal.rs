@@ -14,18 +14,25 @@ use protocol::{Problem, RunId};
 use crate::console::{Console, DIM, PLAIN, Page, YELLOW};
 use crate::flags::Flags;
 use crate::keyboard;
-use crate::render::{self, Format, Progress};
+use crate::render::{self, Format, GateProgressLine, Progress};
 
 pub struct Terminal {
     console: Console,
     platform: Platform,
     progress: Progress,
+    gate_progress: GateProgressLine,
     format: Mutex<Format>,
 }
 
 impl Terminal {
     pub fn new(console: Console, platform: Platform) -> Self {
-        Self { console, platform, progress: Progress::new(console), format: Mutex::default() }
+        Self {
+            console,
+            platform,
+            progress: Progress::new(console),
+            gate_progress: GateProgressLine::new(console),
+            format: Mutex::default(),
+        }
     }
 
     /// Sets the format of the next request's report.
@@ -42,6 +49,7 @@ impl Frontend for Terminal {
             Update::Selected(run) => Console::set_run(&run),
             Update::Phase(phase) => self.progress.phase(phase),
             Update::Step(what) => self.progress.step(&what),
+            Update::Progress(progress) => self.gate_progress.show(&progress),
             Update::Prose(line) => self.progress.prose(&line),
             Update::Downloading { file, done, total } => self.progress.downloading(file, done, total),
             Update::Indexing { done, total } => self.progress.indexing(done, total),

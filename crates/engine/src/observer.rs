@@ -1,7 +1,7 @@
 //! How a front end learns what the engine is doing.
 
 use model::Notice;
-use protocol::Record;
+use protocol::{GateProgress, Record};
 use schedule::OwnJob;
 
 use crate::view::RunView;
@@ -17,6 +17,9 @@ pub trait Observer: Send + Sync {
 
     /// A piece of slow work begins, such as a step of `verify`.
     fn step(&self, what: &str);
+
+    /// The gate is at work, or has just finished.
+    fn progress(&self, _progress: GateProgress) {}
 
     /// A line of the answer to a question has been written.
     fn prose(&self, line: &str);

@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 /// Up to this time, running all of a suite once more is not worth avoiding.
 pub(crate) const FAST_SUITE: Duration = Duration::from_secs(10);
 
+/// Tests that take less than this together, and are no more than [`FEW_TESTS`], cost little beside their runner's start.
+const LITTLE_TIME: Duration = Duration::from_secs(1);
+const FEW_TESTS: usize = 200;
+
 /// The outcomes are ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,6 +68,12 @@ pub(crate) struct Results {
     pub deferred: DeferredFailures,
     /// Whether the tests of several files ran in one process, where each can affect the others.
     pub shares_state: bool,
+    /// What the same tests showed when they were run again straight afterwards.
+    #[serde(skip)]
+    pub repeats: Vec<Results>,
+    /// The names of the marks that probes left.
+    #[serde(skip)]
+    pub marks: BTreeSet<String>,
 }
 
 impl Case {
@@ -132,6 +142,27 @@ impl Results {
         let wanted: HashSet<&str> = wanted.iter().map(|id| function(id)).collect();
         let cases = self.cases.iter().filter(|(id, _)| wanted.contains(function(id)) || wanted.contains(place(id)));
         cases.map(|(_, case)| case.seconds).sum::<f32>() / self.elapsed.as_secs_f32().max(0.001)
+    }
+
+    /// How long a run of only those tests and files would take, with the runner's start.
+    pub fn time_of_part(&self, wanted: &[String]) -> Duration {
+        let in_tests: f32 = self.cases.values().map(|case| case.seconds).sum();
+        let elapsed = self.elapsed.as_secs_f32();
+        let seconds = (elapsed - in_tests).max(0.0) + self.share(wanted) * elapsed;
+        Duration::try_from_secs_f32(seconds).unwrap_or(self.elapsed).min(self.elapsed)
+    }
+
+    /// Whether running only some of the tests would save much.
+    pub fn is_worth_selecting(&self) -> bool {
+        let in_tests: f32 = self.cases.values().map(|case| case.seconds).sum();
+        self.elapsed > FAST_SUITE || in_tests > LITTLE_TIME.as_secs_f32() || self.cases.len() > FEW_TESTS
+    }
+
+    /// Whether the run ended well, and no test in it failed.
+    pub fn is_green(&self) -> bool {
+        self.status == Some(0)
+            && self.incomplete.is_none()
+            && self.with(|outcome| outcome >= Outcome::Flaky).next().is_none()
     }
 
     /// Whether the run got nowhere: nothing passed, and it failed.

@@ -59,6 +59,9 @@ pub struct Judgement {
     pub notes: Vec<String>,
     /// Whether only the tests that are related to the change ran.
     pub quick: bool,
+    /// Whether no test ran, since only prose changed and no test can read it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_unread_prose: bool,
     /// The project's own build and linters that found nothing new.
     pub linters: Vec<String>,
     pub coverage: Option<Coverage>,
@@ -229,7 +232,9 @@ impl Judgement {
             Verdict::Rejected
         } else if self.open_alarms().next().is_some() {
             Verdict::NeedsReview
-        } else if self.unverified.is_some() || self.checks.iter().all(|check| check.passed == 0) {
+        } else if self.unverified.is_some()
+            || (!self.only_unread_prose && self.checks.iter().all(|check| check.passed == 0))
+        {
             Verdict::Unverified
         } else if self.witnesses.is_empty() {
             Verdict::Passed
@@ -279,6 +284,7 @@ impl Judgement {
                 "`{}` fails on the old code and passes on the new (a coarser proof, by exit status only)",
                 headline(&self.witnesses[0].test, 100)
             ),
+            _ if self.only_unread_prose => "only prose changed, and no test reads it, so none was run".into(),
             (_, 0) => match self.discounted.first() {
                 Some(discounted) => format!("nothing broke, but no test shows the change: {discounted}"),
                 None => "nothing broke, but no test shows the change".into(),

@@ -72,8 +72,12 @@ pub fn parse_entries(listing: &[u8], oid_column: usize) -> Entries {
 impl Repo {
     /// Every file and symbolic link in a tree. Submodules are not files, nor is what a sparse checkout leaves out.
     pub fn files(&self, tree: &Oid) -> Result<Vec<String>> {
-        let entries = self.visible_entries(tree)?;
-        Ok(entries.iter().filter(|(_, entry)| !entry.is_gitlink()).map(|(path, _)| lossy(path)).collect())
+        let sparse = self.sparse()?;
+        let listing = self.inspect(&["ls-tree", "-r", "-z", "--full-tree"], &[tree])?;
+        let gitlink = format!("{GITLINK:o} ");
+        let files = raw_path::split(&listing).filter(|record| !record.starts_with(gitlink.as_bytes()));
+        let paths = files.filter_map(|record| record.splitn(2, |&byte| byte == b'\t').nth(1));
+        Ok(paths.filter(|path| !sparse.hides(path)).map(lossy).collect())
     }
 
     /// Whether the user has initialised any of the tree's submodules.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use protocol::Environment;
 
+use crate::blocking::unblock;
 use crate::bubblewrap::Bubblewrap;
 use crate::container::{self, Container, Engine};
 use crate::error::SandboxError;
@@ -17,7 +18,7 @@ use crate::mount_plan::{Layering, MountPlan};
 use crate::needs::Needs;
 use crate::provision::{self, Provision};
 use crate::request::RequestFolder;
-use crate::sandbox::{Runner, Sandbox, off_thread};
+use crate::sandbox::{Runner, Sandbox};
 use crate::seatbelt::Seatbelt;
 use crate::state::State;
 use crate::supervisor::{Isolation, Launch, Supervisor};
@@ -116,9 +117,19 @@ impl Backend {
         !matches!(self.tool, Tool::None)
     }
 
+    /// Whether a second sandbox on the same project costs little, since it copies no packages.
+    pub fn has_overlays(&self) -> bool {
+        matches!(&self.tool, Tool::Bubblewrap(bwrap) if bwrap.has_overlays)
+    }
+
     /// Where commands see the worktree.
     pub fn workdir(&self, layout: &Layout) -> PathBuf {
         if self.mounts() { layout.checkout.clone() } else { layout.worktree.clone() }
+    }
+
+    /// Where the commands of any sandbox see its exchange folder. `None` if that differs from one to the next.
+    pub fn exchange_path(&self) -> Option<PathBuf> {
+        self.mounts().then(|| mount_points::EXCHANGE.into())
     }
 
     /// Where commands see `layout.objects`.
@@ -138,7 +149,7 @@ impl Backend {
         let layout = layout.clone();
         let env = env.clone();
         let needs = self.needs.clone();
-        let mut sandbox = off_thread(move || {
+        let mut sandbox = unblock(move || {
             fs_err::metadata(&layout.worktree)?;
             provision::copy_named_files(&layout)?;
             layout.downloads.iter().try_for_each(|download| fs_err::create_dir_all(&download.source))?;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 /// A script for bash (sh if there is none), run in the worktree's root.
 #[derive(Clone, Debug)]
 pub struct Command {
@@ -10,6 +12,8 @@ pub struct Command {
     /// These variables override the sandbox's own.
     pub env: Vec<(String, String)>,
     pub timeout: Duration,
+    /// Cancelling this ends the command as its timeout would, for a limit that is not known when it starts.
+    pub time_is_up: CancellationToken,
     /// How much output to keep. The same number caps the lines: one for every 40 bytes, and at least 20.
     pub keep_bytes: usize,
     /// Whether the command runs the project's tests, which must find the user's own terminal, colour and editor
@@ -24,6 +28,7 @@ impl Command {
             script: script.into(),
             env: Vec::new(),
             timeout: Duration::from_mins(2),
+            time_is_up: CancellationToken::new(),
             keep_bytes: 16_000,
             is_check: false,
         }

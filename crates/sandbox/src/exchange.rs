@@ -1,7 +1,7 @@
 //! A folder that both sides can write. Commands may plant anything there, so the host treats it with care.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
@@ -32,6 +32,13 @@ impl Exchange {
             return Err(failure(ErrorKind::FileTooLarge, &format!("it is over {max_bytes} bytes")));
         }
         Ok(bytes)
+    }
+
+    /// Makes a file directly in the folder. Whatever had that name is removed, and no link is followed.
+    pub fn write(&self, name: &str, content: &[u8]) -> io::Result<()> {
+        let path = self.host.join(name);
+        let _ = fs_err::remove_file(&path);
+        File::create_new(path)?.write_all(content)
     }
 
     /// Removes the links and pipes at the top. A process that is still running can plant more: see [`Self::read`].

@@ -6,6 +6,7 @@
 
 mod addresses;
 mod backend;
+mod blocking;
 mod bubblewrap;
 mod caches;
 mod capture;
@@ -59,6 +60,7 @@ mod withheld;
 mod word_list;
 
 pub use backend::{Backend, Kind};
+pub use blocking::unblock;
 pub use caches::cache_path;
 pub use colour::without_colour;
 pub use command::{Command, End, Output};

@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::blocking::unblock;
 use crate::capture::Capture;
 use crate::colour::without_colour;
 use crate::command::{Command, End, KILLED, Output};
@@ -119,7 +120,7 @@ impl Sandbox {
 
     /// Ends every process, and waits until the layout can be used again or removed.
     pub async fn close(self) {
-        off_thread(move || drop(self)).await;
+        unblock(move || drop(self)).await;
     }
 }
 
@@ -134,12 +135,12 @@ async fn run_locally(
             supervisor
         } else {
             let launch = Arc::clone(launch);
-            slot.insert(off_thread(move || Supervisor::start(launch)).await?)
+            slot.insert(unblock(move || Supervisor::start(launch)).await?)
         };
         let attempt = attempt(supervisor, command).await?;
         if !matches!(attempt, Attempt::Ran(_)) {
             let dead = slot.take();
-            off_thread(move || drop(dead)).await;
+            unblock(move || drop(dead)).await;
         }
         if let Attempt::Ran(output) | Attempt::LostSupervisor(output) = attempt {
             return Ok(output);
@@ -196,6 +197,7 @@ async fn attempt(supervisor: &mut Supervisor, command: &Command) -> Result<Attem
 
     let in_time = tokio::select! {
         status = timeout(command.timeout, running.supervisor.status(&id)) => status.ok(),
+        () = command.time_is_up.cancelled() => None,
         Err(error) = read_to_end(&mut output, &mut capture) => return Err(error.into()),
     };
     let status = if let Some(status) = in_time {
@@ -238,14 +240,4 @@ async fn drain(mut output: pipe::Receiver, capture: &mut Capture) {
         Err(_) => {}
     }
     tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
-}
-
-/// Does blocking work away from the runtime's threads.
-pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop this task too.
-        Err(Err(_)) => std::future::pending().await,
-    }
 }

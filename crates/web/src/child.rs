@@ -126,6 +126,8 @@ impl Listener {
                 self.show(|live| live.set_activity(phase.label()));
             }
             Update::Step(what) | Update::Preparing(what) => self.show(|live| live.set_activity(&what)),
+            Update::Progress(progress) if progress.is_over() => self.show(|live| live.activity = None),
+            Update::Progress(progress) => self.show(|live| live.set_activity(&progress.to_string())),
             Update::Downloading { file, done, total } => {
                 let percent = done.saturating_mul(100) / total.max(1);
                 self.show(|live| live.set_activity(&format!("Downloading {file}: {percent}%")));

@@ -4,7 +4,6 @@
 //! builds and packages. A [`Workbench`] is a worktree with a sandbox, set up from it. Agents, language servers and the
 //! gate each have their own. Packages that the checkout lacks go into layers (see [`install`]).
 
-mod blocking;
 mod builds;
 pub mod commands;
 mod error;
@@ -27,7 +26,6 @@ pub mod settings;
 mod tree;
 mod workbench;
 
-pub use blocking::unblock;
 pub use builds::Build;
 pub use error::WorkspaceError;
 pub use fault::{Fault, FaultKind};

@@ -43,6 +43,11 @@ impl Limits {
         }
     }
 
+    /// Whether memory, processes or cores are limited. Two sandboxes at once could use twice the limit.
+    pub fn caps_resources(self) -> bool {
+        self.memory_mb.is_some() || self.processes.is_some() || self.cpus.is_some()
+    }
+
     /// How long a check may take on the base.
     pub fn timeout(self) -> Duration {
         Duration::from_secs(self.timeout_seconds.map_or(600, NonZeroU32::get).into())

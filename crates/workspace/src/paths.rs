@@ -31,7 +31,7 @@ pub fn normalised(path: &str) -> String {
 pub fn in_sample_folder(path: &str) -> bool {
     const NAMES: &[&str] =
         &["test", "tests", "testdata", "fixtures", "example", "examples", "docs", "vendor", "third_party"];
-    path.split('/').any(|folder| NAMES.contains(&folder))
+    path.split('/').any(|folder| NAMES.contains(&folder.trim_start_matches('_')))
 }
 
 /// Files that only configure a runner, or that Python loads before it.

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use protocol::Oid;
 use protocol::text::decode;
 use repo::Repo;
+use sandbox::unblock;
 
-use crate::blocking::unblock;
 use crate::error::Result;
 use crate::paths::{file_name, in_sample_folder};
 

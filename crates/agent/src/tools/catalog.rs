@@ -16,7 +16,10 @@ pub(crate) enum Tool {
     Browser,
     Hypothesis,
     Skill,
+    /// A planner's `check`, which runs commands.
     Check,
+    /// A builder's `check`, which runs the gate.
+    Gate,
     AskUpstream,
     Research,
     Library,
@@ -39,7 +42,7 @@ impl Tool {
             Self::Browser => "browser",
             Self::Hypothesis => "hypothesis",
             Self::Skill => "skill",
-            Self::Check => "check",
+            Self::Check | Self::Gate => "check",
             Self::AskUpstream => "ask_upstream",
             Self::Research => "research",
             Self::Library => "library",
@@ -100,6 +103,11 @@ impl Tool {
                 &["name"],
             ),
             Self::Check => ("Run your component's build and checks, to see how things stand.", json!({}), &[]),
+            Self::Gate => (
+                "Run the gate on your files. If you then finish with no more edits, its verdict stands.",
+                json!({}),
+                &[],
+            ),
             Self::AskUpstream => (
                 "Ask the planner of a component that yours depends on: for a fact about it, or for a change to it, which it plans.",
                 json!({"component": text, "request": text}),

@@ -8,6 +8,7 @@ mod catalog;
 mod check;
 mod context;
 mod edit;
+mod gate_check;
 mod offer;
 mod read;
 pub(crate) mod research;

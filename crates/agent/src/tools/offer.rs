@@ -75,6 +75,7 @@ impl<'a> Offer<'a> {
             Tool::Browser => has_browser,
             Tool::Hypothesis => !brief.defects.is_empty(),
             Tool::Check => !access.commands.is_empty(),
+            Tool::Gate => access.judge.is_some(),
             Tool::AskUpstream => access.upstream.is_some(),
             Tool::Research => access.researcher.is_some(),
             Tool::WebSearch => settings.research.web.can_search(),
@@ -115,7 +116,7 @@ impl<'a> Offer<'a> {
             Decision::Yes => Ok(permitted),
             Decision::No => Err(ToolError::failed("The person said no to this. Do without it, or finish as blocked.")),
             Decision::Ask if request.detail.len() > REQUEST_BYTES => Err(ToolError::failed(
-                "This needs a person's leave, and is too long for them to read. Make it shorter.",
+                "This needs a person's permission, and is too long for them to read. Make it shorter.",
             )),
             Decision::Ask => Err(Problem::from(request.clone()).into()),
         }

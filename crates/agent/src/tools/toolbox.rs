@@ -14,7 +14,7 @@ use super::catalog::Tool;
 use super::context::ToolContext;
 use super::offer::{Callee, Offer, ToolPolicy};
 use super::shell::Shell;
-use super::{check, edit, read, search, sub_agents};
+use super::{check, edit, gate_check, read, search, sub_agents};
 use crate::arguments::parse;
 use crate::host::{Activity, Halt};
 use crate::skills::Skills;
@@ -33,7 +33,7 @@ pub(crate) struct Toolbox<'a> {
     skills: Skills,
     browser: Browser,
     language_servers: lsp::Servers,
-    waited_for_team: Duration,
+    waited: Duration,
 }
 
 impl<'a> Toolbox<'a> {
@@ -47,7 +47,7 @@ impl<'a> Toolbox<'a> {
             skills,
             browser: Browser::default(),
             language_servers: lsp::Servers::default(),
-            waited_for_team: Duration::ZERO,
+            waited: Duration::ZERO,
         })
     }
 
@@ -59,9 +59,9 @@ impl<'a> Toolbox<'a> {
         self.offer.builtin(name).is_some_and(Tool::is_repeatable)
     }
 
-    /// How long the tools have waited for a person or for helpers.
+    /// How long the tools have waited for a person, for helpers or for the gate.
     pub fn waited(&self) -> Duration {
-        self.waited_for_team + self.browser.waited()
+        self.waited + self.browser.waited()
     }
 
     /// Waits while a person has taken over the agent's browser.
@@ -138,6 +138,12 @@ impl<'a> Toolbox<'a> {
             Tool::Browser => Box::pin(self.browser.run(arguments, bench, host)).await,
             Tool::Skill => Ok(ToolOutput::done(read_skill(&self.skills, arguments)?)),
             Tool::Check => Box::pin(check::check(access.commands, bench, access.fence, brief.files)).await,
+            Tool::Gate => {
+                let began = Instant::now();
+                let result = gate_check::check(access.judge, bench).await;
+                self.waited += began.elapsed();
+                result
+            }
             Tool::AskUpstream => sub_agents::ask_upstream(access, arguments, turn).await,
             Tool::Research => sub_agents::research(access, arguments, turn, bench).await,
             Tool::Library => settings.research.library(arguments, &brief.goal.text, room).await,
@@ -149,7 +155,7 @@ impl<'a> Toolbox<'a> {
             Tool::GetMessages => {
                 let began = Instant::now();
                 let result = sub_agents::get_messages(access, arguments, bench).await;
-                self.waited_for_team += began.elapsed();
+                self.waited += began.elapsed();
                 result
             }
         }

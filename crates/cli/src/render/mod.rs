@@ -6,6 +6,7 @@ mod delivery;
 mod diff;
 mod evidence;
 mod explanation;
+mod gate_progress;
 mod markdown;
 mod memory;
 mod preparation;
@@ -24,6 +25,7 @@ use schedule::StepStatus;
 use serde_json::json;
 
 pub use diff::unified;
+pub use gate_progress::GateProgressLine;
 pub use preparation::recap;
 pub use progress::{Bar, Progress};
 

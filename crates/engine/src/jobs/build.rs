@@ -4,11 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use agent::roles::builder::{self, Handover};
-use agent::{AgentSession, Brief, Halt, Team};
+use agent::{Access, AgentSession, Brief, Halt, Judge, JudgementFuture, Team};
+use gate::Gate;
 use model::Profile;
 use protocol::text::some_of;
 use protocol::{Event, Mode, Oid, Problem, Role, SprintEnd};
 use schedule::{Run, SprintJob};
+use tokio::sync::Mutex;
+use workspace::Workbench;
 
 use super::baton;
 use super::context::JobContext;
@@ -46,7 +49,10 @@ pub(super) async fn build(context: &JobContext<'_>, task: Task<'_>, job: &Sprint
         AgentSession { history: &past, time_limit: time, ..agent.session(builder, &brief, !job.defects.is_empty()) };
     session.access.team = team.as_ref().map(|team| team as &dyn Team);
     let handover = match mode {
-        Mode::Tools => builder::build(session).await?,
+        Mode::Tools => {
+            let judge = StepJudge { context, task, gate: Mutex::new(gate) };
+            builder::build(AgentSession { access: Access { judge: Some(&judge), ..session.access }, ..session }).await?
+        }
         Mode::Direct => builder::build_directly(session, gate).await?,
     };
     // Nothing that the builder left running can change the files after this.
@@ -56,6 +62,25 @@ pub(super) async fn build(context: &JobContext<'_>, task: Task<'_>, job: &Sprint
     }
     let candidate = store_candidate(context, task, job.sprint, workspaces).await?;
     Ok(sprint_ended(context, task, job.sprint, handover, candidate).await?)
+}
+
+/// The step's own gate, which remembers what it found for when the same files are handed in.
+struct StepJudge<'a> {
+    context: &'a JobContext<'a>,
+    task: Task<'a>,
+    gate: Mutex<&'a mut Gate>,
+}
+
+impl Judge for StepJudge<'_> {
+    fn judge<'a>(&'a self, bench: &'a mut Workbench) -> JudgementFuture<'a> {
+        Box::pin(async move {
+            let tree = within_allowed_paths(self.context, self.task, bench.snapshot().await?)?;
+            let mut gate = self.gate.lock().await;
+            let judgement = Box::pin(gate.preview(&tree)).await;
+            gate.rest().await;
+            Ok(judgement?)
+        })
+    }
 }
 
 async fn store_candidate(

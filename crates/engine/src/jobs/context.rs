@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use gate::Gate;
 use memory::Hit;
-use protocol::{Oid, Problem};
+use protocol::{GateProgress, Oid, Problem};
 use schedule::Run;
 use workspace::{ProjectEnv, Workbench};
 
@@ -37,7 +38,16 @@ pub(super) struct LeasedBench {
 
 impl JobContext<'_> {
     pub(super) async fn workspaces(&self, scope: Scope<'_>) -> Result<WorkspacesGuard, Problem> {
-        self.step_cache.workspaces(&self.engine.repo, self.store, self.resources, scope).await
+        let mut workspaces = self.step_cache.workspaces(&self.engine.repo, self.store, self.resources, scope).await?;
+        self.show_progress_of(&mut workspaces.gate);
+        Ok(workspaces)
+    }
+
+    /// The gates of a tree's nodes work side by side, so each says whose it is.
+    pub(super) fn show_progress_of(&self, gate: &mut Gate) {
+        let observer = Arc::clone(&self.engine.observer);
+        let node = self.store.id().node_label().map(str::to_owned);
+        gate.on_progress(move |progress| observer.progress(GateProgress { node: node.clone(), ..progress }));
     }
 
     pub(super) async fn project(&self, run: &Run, base: &Oid) -> Result<Arc<ProjectEnv>, Problem> {

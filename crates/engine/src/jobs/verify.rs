@@ -73,6 +73,7 @@ pub(super) async fn verify_merge(context: &JobContext<'_>, run: &Run, trial: &Me
     })
     .await?;
     let gate = &mut leased_gate.0;
+    context.show_progress_of(gate);
     let (judgement, evidence) = judge(context, gate, &trial.files, |verdict| verdict >= trial.due).await?;
     gate.rest().await;
     context.telemetry.checks(gate.take_timings());

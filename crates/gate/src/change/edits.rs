@@ -118,6 +118,15 @@ impl Edit {
         changed.map(|(name, _)| name.as_str())
     }
 
+    /// An edited test counts as one that is lost and one that is gained.
+    pub fn gains_a_test(&self) -> bool {
+        self.after.has_test_not_in(&self.before)
+    }
+
+    pub fn loses_a_test(&self) -> bool {
+        self.before.has_test_not_in(&self.after)
+    }
+
     /// The lines that the file did not have anywhere before.
     pub fn added_lines(&self) -> Vec<&str> {
         self.after.lines_not_in(&self.before)
@@ -140,6 +149,11 @@ impl Edit {
 impl Version {
     pub fn new(path: &str, text: Option<String>) -> Self {
         Self { path: path.to_owned(), text, source: OnceLock::new(), functions: OnceLock::new() }
+    }
+
+    fn has_test_not_in(&self, other: &Self) -> bool {
+        let known: HashSet<&[String]> = other.tests().iter().map(|test| &test.tokens[..]).collect();
+        self.tests().iter().any(|test| !known.contains(&test.tokens[..]))
     }
 
     fn lines_not_in(&self, other: &Self) -> Vec<&str> {

@@ -10,7 +10,8 @@ pub(crate) mod split;
 use std::sync::Arc;
 
 use protocol::Oid;
-use workspace::{ProjectEnv, Tree, unblock};
+use sandbox::unblock;
+use workspace::{ProjectEnv, Tree};
 
 use self::edits::Edits;
 use crate::error::Result;

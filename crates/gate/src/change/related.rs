@@ -1,29 +1,21 @@
 //! Which tests have to do with a change, as far as imports and names can tell.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use syntax::Language;
+use workspace::ProjectEnv;
 use workspace::paths::{file_name, folder, stem};
-use workspace::{Workbench, unblock};
 
 use super::Change;
 use super::split::{configures_runner, is_for_tests, is_test_file};
-use crate::error::Result;
 
-/// The test files that the change edits, or that reach an edited file through imports. Mentions count too, since the
-/// index cannot see a module that is loaded by its name.
-/// `None` if that could be any.
-pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result<Option<Vec<String>>> {
-    let project_env = Arc::clone(bench.project_env());
+/// The files that the change edits, or that mention one of those, directly or through other files. `None` if the change
+/// could bear on any test.
+pub(crate) fn by_mentions(project_env: &ProjectEnv, change: &Change) -> Option<BTreeSet<String>> {
     let edits = &change.edits;
     let trees = [&project_env.base, &change.tree];
-    let holds_tests = |path: &str| {
-        let in_folder = path.contains("__tests__/") || path.starts_with("test/");
-        Language::of(path).is_some() && stem(path) != "conftest" && (is_test_file(path) || in_folder)
-    };
     if edits.0.iter().any(|(path, edit)| configures_runner(path, edit)) {
-        return Ok(None);
+        return None;
     }
     let mut reached: BTreeSet<String> = edits.0.keys().cloned().collect();
     let mut fresh = reached.clone();
@@ -41,17 +33,12 @@ pub(crate) async fn test_files(bench: &mut Workbench, change: &Change) -> Result
         stem(path) == "conftest"
             || (edits.0.contains_key(path) && Language::of(path).is_none() && is_for_tests(path, trees))
     };
-    if reached.iter().any(is_shared) {
-        return Ok(None);
-    }
-    if !bench.is_on(&change.tree.id) {
-        bench.switch(&change.tree.id).await?;
-    }
-    let paths: Vec<String> = reached.iter().cloned().collect();
-    let import_graph = Arc::clone(&project_env.machine.import_graph);
-    let folder = bench.path().to_owned();
-    reached.extend(unblock(move || import_graph(&folder, &paths)).await);
-    Ok(Some(reached.into_iter().filter(|path| holds_tests(path)).collect()))
+    (!reached.iter().any(is_shared)).then_some(reached)
+}
+
+pub(crate) fn holds_tests(path: &str) -> bool {
+    let in_folder = path.contains("__tests__/") || path.starts_with("test/");
+    Language::of(path).is_some() && stem(path) != "conftest" && (is_test_file(path) || in_folder)
 }
 
 /// The word by which other files refer to this one.

@@ -54,6 +54,10 @@ impl Steps {
         walk.steps
     }
 
+    pub fn are_all_runners(&self) -> bool {
+        !self.runners.is_empty() && !self.runners.contains(&false)
+    }
+
     /// Whether a failing test could keep some other step from running, or hide its status.
     pub fn go_on_after_tests(&self) -> bool {
         self.runners.iter().skip_while(|is_runner| !**is_runner).count() > 1

@@ -5,20 +5,15 @@ use protocol::{AlarmKind, Judgement};
 use workspace::paths::is_runner_config_name;
 
 use super::{Runs, WeakenedTest, causes, scaffold};
-use crate::change::edits::Edit;
 use crate::change::file_kind::FileKind;
 use crate::results::{Outcome, Results, place};
 
 /// The files of the tests' side in which the change does more than add tests and imports.
 pub(crate) fn suspects(runs: &Runs<'_>) -> Vec<String> {
-    let edits_a_test = |edit: &Edit| {
-        let mut tests = edit.before.tests().into_iter();
-        tests.any(|old| !edit.after.tests().iter().any(|new| new.tokens == old.tokens))
-    };
     let is_suspect = |path: &&String| {
         let edit = &runs.edits.0[*path];
         match (edit.before.source(), edit.after.source()) {
-            (Some(_), Some(_)) => scaffold::differs(runs, path) || edits_a_test(edit),
+            (Some(_), Some(_)) => scaffold::differs(runs, path) || edit.loses_a_test(),
             // A new file bears on the old tests only if the runner takes it for its own.
             (None, Some(new)) => is_runner_config_name(path) || new.text().contains("func TestMain("),
             // A script has no grammar here, so any edit to it may do more than add a test.

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::future::try_join;
 use protocol::Oid;
 use protocol::text::words;
 use syntax::{Language, Source};
@@ -26,23 +27,21 @@ const SPARED: &[&str] = &["__init__", "new", "constructor", "main", "init"];
 /// The results of the old and of the new tests, where the functions that they name do nothing.
 /// `None` if the old tests do not notice even that.
 pub(crate) async fn run(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     check: &Check,
     [old_tests, new_tests]: [&Oid; 2],
     edited: &[String],
-    only: &[String],
+    request: Request<'_>,
 ) -> Result<Option<[Results; 2]>> {
-    let old_tests = Tree::read(&executor.project_env.repo, old_tests).await?;
-    let new_tests = Tree::read(&executor.project_env.repo, new_tests).await?;
+    let old_tests = executor.tree(old_tests).await?;
+    let new_tests = executor.tree(new_tests).await?;
     let names = names_in_tests(&old_tests, edited)?;
-    let request = Request { only, ..Request::default() };
-    let Some(broken) = with_knocked_out(executor, &old_tests, &names)? else { return Ok(None) };
-    let old = executor.run(&broken, check, request).await?;
-    if old.status.is_none_or(|status| status == 0) {
-        return Ok(None);
-    }
-    let Some(broken) = with_knocked_out(executor, &new_tests, &names)? else { return Ok(None) };
-    Ok(Some([old, executor.run(&broken, check, request).await?]))
+    let request = Request { expects_failures: true, ..request };
+    let Some(broken_old) = with_knocked_out(executor, &old_tests, &names)? else { return Ok(None) };
+    let Some(broken_new) = with_knocked_out(executor, &new_tests, &names)? else { return Ok(None) };
+    let (old, new) =
+        try_join(executor.run(&broken_old, check, request), executor.run(&broken_new, check, request)).await?;
+    Ok(old.status.is_some_and(|status| status != 0).then_some([old, new]))
 }
 
 /// The tree, with the functions that its tests name doing nothing. `None` if there are no such functions.

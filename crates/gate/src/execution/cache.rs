@@ -2,6 +2,7 @@
 //!
 //! No key can hold all of a machine, so whoever takes results from here runs again what a verdict would rest on.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -74,29 +75,29 @@ impl Cache {
     }
 
     pub fn get(&self, tree: &Oid, command: &str) -> Option<Results> {
-        serde_json::from_slice(&fs_err::read(self.path(tree, command)).ok()?).ok()
+        serde_json::from_slice(&fs_err::read(self.folder.join(self.name(tree, command))).ok()?).ok()
     }
 
     /// A failure only costs time later.
     pub fn put(&self, tree: &Oid, command: &str, results: &Results) {
-        let write = || -> std::io::Result<()> {
-            fs_err::create_dir_all(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&serde_json::to_vec(results)?)?;
-            file.persist(self.path(tree, command))?;
-            let mut entries: Vec<_> = fs_err::read_dir(&self.folder)?.flatten().collect();
-            entries.sort_by_cached_key(|entry| {
-                std::cmp::Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok())
-            });
-            entries.iter().skip(MOST_ENTRIES).try_for_each(|entry| fs_err::remove_file(entry.path()))
-        };
-        let _ = write();
+        let json = serde_json::to_vec(results).map_err(std::io::Error::from);
+        let _ = json.and_then(|json| put_file(&self.folder, &self.name(tree, command), &json, MOST_ENTRIES));
     }
 
-    fn path(&self, tree: &Oid, command: &str) -> PathBuf {
-        let key = self.environment.clone().chain_update(format!("\0{tree}\0{command}")).finalize();
-        self.folder.join(hex::encode(key))
+    fn name(&self, tree: &Oid, command: &str) -> String {
+        hex::encode(self.environment.clone().chain_update(format!("\0{tree}\0{command}")).finalize())
     }
+}
+
+/// Writes a file whole or not at all, and removes all but the newest files of its folder.
+pub(crate) fn put_file(folder: &Path, name: &str, content: &[u8], most_files: usize) -> std::io::Result<()> {
+    fs_err::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.persist(folder.join(name))?;
+    let mut files: Vec<_> = fs_err::read_dir(folder)?.flatten().filter(|entry| entry.path().is_file()).collect();
+    files.sort_by_cached_key(|entry| Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok()));
+    files.iter().skip(most_files).try_for_each(|entry| fs_err::remove_file(entry.path()))
 }
 
 pub fn folder(home: &Path) -> PathBuf {

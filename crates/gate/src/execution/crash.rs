@@ -32,7 +32,7 @@ const MOST_FRAMES: usize = 25;
 
 /// `None` unless the results show a crash and gdb sees it too. Without a tree, the base is meant.
 pub(crate) async fn backtrace(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     tree: Option<&Oid>,
     check: &Check,
     results: &Results,
@@ -42,14 +42,13 @@ pub(crate) async fn backtrace(
     if !STATUSES.contains(&status) && !outputs.any(|output| SIGNS.iter().any(|sign| output.contains(sign))) {
         return Ok(None);
     }
-    let tree = tree.unwrap_or(&executor.base).clone();
-    if !executor.bench.is_on(&tree) {
-        executor.bench.switch(&tree).await?;
-    }
+    let mut bench = executor.benches.on(tree.unwrap_or(&executor.base)).await?;
+    bench.record_use_by(check);
+    let _phase = executor.progress.begin("looking at the crash with gdb");
     let words = [include_str!("crash.sh"), "sh", include_str!("crash.c"), &check.command].map(shell_word);
     let script = format!("sh -c {}", words.join(" "));
     let timeout = executor.project_env.limits.timeout().min(Duration::from_mins(2) + results.elapsed * 5);
-    let output = executor.bench.run(Command { timeout, keep_bytes: 64 << 10, ..Command::new(script) }).await?;
+    let output = bench.run(Command { timeout, keep_bytes: 64 << 10, ..Command::new(script) }).await?;
     if output.end == End::Exited(COMMAND_NOT_FOUND) {
         return Ok(Some(format!("There is none, because {} is not installed.", output.text.trim())));
     }

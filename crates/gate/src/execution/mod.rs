@@ -1,148 +1,247 @@
 //! Runs checks on trees, and remembers the results so that nothing runs twice without cause.
+//!
+//! Runs may be asked for side by side. Each takes one of the [`Benches`] for as long as it lasts.
 
+pub(crate) mod benches;
 mod builds;
 pub(crate) mod cache;
 pub(crate) mod crash;
 pub(crate) mod flaky;
+mod launcher;
+pub(crate) mod memo;
+mod progress;
+pub(crate) mod related;
 pub(crate) mod thresholds;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use protocol::Oid;
-use protocol::text::clip;
-use sandbox::{Command, End, Output};
-use workspace::{ProjectEnv, Tree, Workbench};
+use protocol::text::headline;
+use sandbox::Output;
+use workspace::{ProjectEnv, Tree};
 
+use self::benches::{Bench, Benches};
+use self::builds::Builds;
 use self::cache::Cache;
+pub(crate) use self::launcher::MARK;
+pub use self::launcher::Timing;
+use self::launcher::{GRACE, Launcher, Start, exit_status};
+use self::memo::{Memo, lock};
+use self::progress::Progress;
 use crate::check::Check;
 use crate::error::Result;
 use crate::results::{Outcome, Results};
-use crate::runner::{Launch, Request};
+use crate::runner::{Repeat, Request};
 
-/// A check's output may be its report, so more of it is read than is kept.
-const READ_BYTES: usize = 16 << 20;
-const KEEP_BYTES: usize = 64 << 10;
-/// A candidate gets this long, plus [`SLOWDOWN`] times what the base took. A slower candidate is taken to hang.
-const GRACE: Duration = Duration::from_secs(30);
+/// A candidate gets [`GRACE`], plus this many times what the base took. A slower candidate is taken to hang.
 const SLOWDOWN: u32 = 5;
+
+/// The words by which progress names that run, with or without probes.
+pub(crate) const OLD_TESTS_ON_NEW_CODE: &str = "with the old tests on the new code";
+
+/// A tree, a command, and the only tests or files that it runs.
+type RunKey = (Oid, String, Vec<String>);
 
 pub(crate) struct CheckExecutor {
     pub project_env: Arc<ProjectEnv>,
-    pub bench: Workbench,
     /// The base's tree.
     pub base: Oid,
+    pub benches: Benches,
+    pub builds: Builds,
+    pub launcher: Launcher,
+    pub progress: Progress,
+    /// Whether results on the base may come from the cache.
+    pub uses_cache: bool,
+    /// What each linter printed, by tree and command.
+    pub linter_runs: Memo<(Oid, String), LinterRun>,
+    /// The whole runs so far. The environment does not change while the gate lives.
+    whole: Memo<RunKey, Arc<Results>>,
+    parts: Memo<(RunKey, Repeat), Arc<Results>>,
+    /// The commands for which the cache has been asked.
+    looked_up: Memo<String, ()>,
+    trees: Memo<Oid, Arc<Tree>>,
+    facts: Mutex<Facts>,
+}
+
+#[derive(Clone)]
+pub(crate) struct LinterRun {
+    pub output: Output,
+    /// Where the linter saw the files.
+    pub workdir: PathBuf,
+}
+
+#[derive(Default)]
+struct Facts {
     /// The only files that each command runs in a quick judgement.
     scopes: HashMap<String, Vec<String>>,
-    /// The results so far, by tree, command and scope. The environment does not change while the gate lives.
-    known: HashMap<(Oid, String, Vec<String>), Arc<Results>>,
     /// The commands whose results on the base came from the cache.
     cached: HashSet<String>,
     /// The longest time that each command has taken in a whole run that got somewhere.
     times: HashMap<String, Duration>,
-    /// Whether each discovered build works on the base, by its label.
-    builds_on_base: BTreeMap<String, bool>,
-    runs: u64,
-    /// Whether results on the base may come from the cache.
-    pub uses_cache: bool,
-    pub on_step: Box<dyn Fn(&str) + Send + Sync>,
-    pub timings: Vec<Timing>,
+    /// The words by which progress names a run on each tree.
+    tree_names: HashMap<Oid, &'static str>,
 }
 
 impl CheckExecutor {
-    pub fn new(project_env: &Arc<ProjectEnv>, mut bench: Workbench) -> Result<Self> {
-        bench.build_on_demand();
+    pub fn new(project_env: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
         let base = project_env.repo.tree_of(&project_env.base.id)?;
-        let project_env = Arc::clone(project_env);
-        let (scopes, known, cached, times, builds_on_base) = Default::default();
+        let progress = Progress::default();
+        let tree_names = HashMap::from([(base.clone(), "on the base")]);
         Ok(Self {
-            project_env,
-            bench,
+            project_env: Arc::clone(project_env),
+            benches: Benches::open(project_env, folder, progress.clone())?,
+            builds: Builds::new(&base),
             base,
-            scopes,
-            known,
-            cached,
-            times,
-            builds_on_base,
-            runs: 0,
+            launcher: Launcher::default(),
+            progress,
             uses_cache: false,
-            on_step: Box::new(|_| ()),
-            timings: Vec::new(),
+            linter_runs: Memo::default(),
+            whole: Memo::default(),
+            parts: Memo::default(),
+            looked_up: Memo::default(),
+            trees: Memo::default(),
+            facts: Mutex::new(Facts { tree_names, ..Facts::default() }),
         })
     }
 
+    /// Gives the words that follow a command when progress names its run on that tree, unless it has some.
+    pub fn name_tree(&self, tree: &Oid, name: &'static str) {
+        lock(&self.facts).tree_names.entry(tree.clone()).or_insert(name);
+    }
+
     /// Makes the check run only those files from now on, or all if none is named.
-    pub fn limit_to(&mut self, check: &Check, files: Vec<String>) {
-        self.scopes.insert(check.command.clone(), files);
+    pub fn limit_to(&self, check: &Check, files: Vec<String>) {
+        lock(&self.facts).scopes.insert(check.command.clone(), files);
     }
 
     /// Gives a check the limit that another has.
-    pub fn limit_like(&mut self, check: &Check, other: &Check) {
-        let files = self.scopes.get(&other.command).cloned().filter(|_| check.runner.abilities().selects_files);
-        self.limit_to(check, files.unwrap_or_default());
+    pub fn limit_like(&self, check: &Check, other: &Check) {
+        let files = if check.runner.abilities().selects_files { self.scope(other) } else { Vec::new() };
+        self.limit_to(check, files);
     }
 
-    /// The whole check on fresh files. `tree` is no commit, so that equal files are run once.
-    pub async fn results(&mut self, tree: &Oid, check: &Check) -> Result<Arc<Results>> {
-        if let Some(results) = self.known(tree, check) {
-            return Ok(results);
-        }
-        let mut results = self.run(tree, check, Request::default()).await?;
-        if self.is_limited(check) && !self.exceeds_limit(check, &results) {
-            results =
-                Box::pin(crate::execution::thresholds::lift(self, tree, check, &results)).await?.unwrap_or(results);
-        }
-        Ok(self.remember(tree, check, results))
+    /// The files that the check is limited to.
+    pub fn scope(&self, check: &Check) -> Vec<String> {
+        lock(&self.facts).scopes.get(&check.command).cloned().unwrap_or_default()
+    }
+
+    pub fn is_limited(&self, check: &Check) -> bool {
+        !self.scope(check).is_empty()
+    }
+
+    /// Whether tests ran that are in none of the files that the check was limited to.
+    pub fn exceeds_limit(&self, check: &Check, results: &Results) -> bool {
+        let files = self.scope(check);
+        results.cases.keys().any(|id| !files.iter().any(|file| file == crate::results::place(id)))
+    }
+
+    /// Runs the whole check, unless that has been done. `tree` is no commit, so that equal files are run once.
+    pub async fn results(&self, tree: &Oid, check: &Check) -> Result<Arc<Results>> {
+        self.repeated_results(tree, check, Repeat::Never).await
+    }
+
+    /// Gives [`Self::results`], with repeats if the run has yet to be made.
+    pub async fn repeated_results(&self, tree: &Oid, check: &Check, repeat: Repeat) -> Result<Arc<Results>> {
+        let run = async {
+            let mut results = self.run(tree, check, Request { repeat, ..Request::default() }).await?;
+            if self.is_limited(check) && !self.exceeds_limit(check, &results) {
+                results = thresholds::lift(self, tree, check, &results).await?.unwrap_or(results);
+            }
+            Ok(Arc::new(results))
+        };
+        self.whole.get_or(self.key(tree, check), Box::pin(run)).await
+    }
+
+    pub async fn base_results(&self, check: &Check) -> Result<Arc<Results>> {
+        self.results(&self.base, check).await
+    }
+
+    /// Runs those tests or files, unless that has been done.
+    pub async fn part(&self, tree: &Oid, check: &Check, only: &[String], repeat: Repeat) -> Result<Arc<Results>> {
+        let run = async { Ok(Arc::new(self.run(tree, check, Request { repeat, ..Request::only(only) }).await?)) };
+        let tests = if only.is_empty() { self.scope(check) } else { only.to_vec() };
+        self.parts.get_or(((tree.clone(), check.command.clone(), tests), repeat), Box::pin(run)).await
     }
 
     pub fn known(&self, tree: &Oid, check: &Check) -> Option<Arc<Results>> {
-        self.known.get(&self.key(tree, check)).cloned()
+        self.whole.get(&self.key(tree, check))
     }
 
-    pub fn remember(&mut self, tree: &Oid, check: &Check, results: Results) -> Arc<Results> {
+    pub fn known_on_base(&self, check: &Check) -> Option<Arc<Results>> {
+        self.known(&self.base, check)
+    }
+
+    pub fn remember(&self, tree: &Oid, check: &Check, results: Results) -> Arc<Results> {
         let results = Arc::new(results);
         if !results.partial {
-            self.known.insert(self.key(tree, check), Arc::clone(&results));
+            self.whole.insert(self.key(tree, check), Arc::clone(&results));
         }
         results
     }
 
-    /// Takes the base's results from the cache, unless a test that failed then no longer does.
-    pub async fn load_cached(&mut self, check: &Check) -> Result<()> {
-        let base = self.base.clone();
-        let is_wanted = self.uses_cache && self.known(&base, check).is_none() && !self.is_limited(check);
-        let Some(results) = is_wanted.then(|| Cache::open(&self.project_env).get(&base, &check.command)).flatten()
-        else {
-            return Ok(());
-        };
-        let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
-        if !red.is_empty() {
-            let again = self.run(&base, check, Request { only: &red, ..Request::default() }).await?;
-            if red.iter().any(|id| again.outcome(id) != results.outcome(id)) {
-                return Ok(());
-            }
+    /// Lets results of which a part is only inferred stand for the base's, until [`Self::forget_assumed_bases`].
+    pub fn assume_base(&self, check: &Check, results: Results) {
+        self.whole.insert(self.key(&self.base, check), Arc::new(Results { partial: true, ..results }));
+    }
+
+    /// Says whether there were any.
+    pub fn forget_assumed_bases(&self, checks: &[Check]) -> bool {
+        let is_assumed = |check: &&Check| self.known_on_base(check).is_some_and(|base| base.partial);
+        let assumed: Vec<&Check> = checks.iter().filter(is_assumed).collect();
+        for check in &assumed {
+            self.forget_base(check);
         }
-        self.times.insert(check.command.clone(), results.elapsed);
-        self.cached.insert(check.command.clone());
-        self.remember(&base, check, results);
-        Ok(())
+        !assumed.is_empty()
+    }
+
+    fn forget_base(&self, check: &Check) {
+        self.whole.remove(&self.key(&self.base, check));
+    }
+
+    /// Takes the base's results from the cache, unless a test that failed then no longer does.
+    pub async fn load_cached(&self, check: &Check) -> Result<()> {
+        if !self.uses_cache || self.known_on_base(check).is_some() || self.is_limited(check) {
+            return Ok(());
+        }
+        let load = async {
+            let Some(results) = Cache::open(&self.project_env).get(&self.base, &check.command) else { return Ok(()) };
+            let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
+            if !red.is_empty() {
+                let again = self.run(&self.base, check, Request::only(&red)).await?;
+                if red.iter().any(|id| again.outcome(id) != results.outcome(id)) {
+                    return Ok(());
+                }
+            }
+            self.record_time(check, results.elapsed);
+            lock(&self.facts).cached.insert(check.command.clone());
+            self.remember(&self.base, check, results);
+            Ok(())
+        };
+        self.looked_up.get_or(check.command.clone(), Box::pin(load)).await
     }
 
     /// Drops the base's results if they came from the cache, and says whether they did.
-    pub fn forget_cached(&mut self, check: &Check) -> bool {
-        self.cached.remove(&check.command) && self.known.remove(&self.key(&self.base, check)).is_some()
+    pub fn forget_cached(&self, check: &Check) -> bool {
+        let was_cached = lock(&self.facts).cached.remove(&check.command);
+        if was_cached {
+            self.forget_base(check);
+        }
+        was_cached
     }
 
     /// Keeps the base's results, and the candidate's for when it is a base.
     pub fn store(&self, candidate: &Oid, check: &Check) {
         let is_sound = |results: &Arc<Results>| {
             results.incomplete.is_none()
+                && !results.partial
                 && !results.got_nowhere()
                 && !results.fails_beside_tests()
                 && !self.is_limited(check)
         };
-        let base = self.known(&self.base, check).filter(is_sound).filter(|_| !self.cached.contains(&check.command));
+        let base = self.known_on_base(check).filter(is_sound).filter(|_| !self.is_cached(check));
         let own = self.known(candidate, check).filter(is_sound);
         let cache = Cache::open(&self.project_env);
         let put =
@@ -150,153 +249,110 @@ impl CheckExecutor {
         repo::in_parallel(|| put(&self.base, base), || put(candidate, own));
     }
 
-    /// What earlier runs on this tree left behind is still there.
-    pub async fn run(&mut self, tree: &Oid, check: &Check, request: Request<'_>) -> Result<Results> {
-        Ok(self.run_for_coverage(tree, check, request).await?.0)
+    /// What earlier runs on this tree left behind may still be there.
+    pub async fn run(&self, tree: &Oid, check: &Check, request: Request<'_>) -> Result<Results> {
+        let mut bench = self.benches.for_check(tree, check).await?;
+        Ok(self.run_on(&mut bench, tree, check, request).await?.0)
     }
 
-    /// Runs as [`Self::run`] does, and also gives the report of coverage if there is one.
-    pub async fn run_for_coverage(
-        &mut self,
+    /// Runs on a workbench that has the tree's files. Gives the results, and the report of coverage if there is one.
+    pub async fn run_on(
+        &self,
+        bench: &mut Bench<'_>,
         tree: &Oid,
         check: &Check,
         request: Request<'_>,
     ) -> Result<(Results, Option<Vec<u8>>)> {
-        if !self.bench.is_on(tree) {
-            self.bench.switch(tree).await?;
-        }
-        if let Some(build) = Box::pin(self.build_for(tree, check)).await? {
+        bench.record_use_by(check);
+        if let Some(build) = Box::pin(self.build(bench, tree, check)).await? {
             let incomplete = Some(format!("the build before it failed ({})", build.end));
-            let output = build.text.clone();
-            return Ok((
-                Results { by_test: true, incomplete, status: exit_status(build.end), output, ..Results::default() },
-                None,
-            ));
+            let status = exit_status(build.end);
+            return Ok((Results { by_test: true, incomplete, status, output: build.text, ..Results::default() }, None));
         }
-        let exchange = self.bench.exchange().await?;
-        self.runs += 1;
-        let partial = !request.only.is_empty();
-        let scope = self.key(tree, check).2;
-        let secrets = self.project_env.repo.secrets().clone();
+        let partial = !request.only.is_empty() || request.lists_rest;
+        let secrets = self.project_env.repo.secrets();
         let only: Vec<String> = request.only.iter().map(|id| secrets.unmasked_name(id)).collect();
-        let request = Request { only: if partial { &only } else { &scope }, ..request };
-        let other = if *tree == self.base { None } else { Some(Tree::read(&self.project_env.repo, tree).await?) };
-        let project_env = Arc::clone(&self.project_env);
-        let files = other.as_ref().unwrap_or(&project_env.base);
-        let workdir = self.bench.workdir();
-        let launch = Launch {
-            check: &check.command,
-            request,
-            tree: files,
-            workdir: &workdir,
-            exchange: &exchange,
-            number: self.runs,
+        let only = if partial { only } else { self.scope(check) };
+        let tests = if partial { "a part of " } else { "" };
+        let phase = self.progress.begin(format!("{tests}`{}` {}", headline(&check.command, 60), self.name_of(tree)));
+        let files = if *tree == self.base { None } else { Some(self.tree(tree).await?) };
+        let earlier = self.known_on_base(check).filter(|_| !partial);
+        let start = Start {
+            check,
+            tree: files.as_deref().unwrap_or(&self.project_env.base),
+            request: Request { only: &only, ..request },
+            phase: &phase,
+            earlier: earlier.as_deref(),
+            limit: &|| self.time_limit(tree, check, request),
         };
-        let timeout = self.limit(check, request.coverage);
-        let mut command = Command { timeout, keep_bytes: READ_BYTES, ..check.runner.command(&launch) };
-        command.script.insert_str(0, &workspace::interpreters::activation(&self.project_env, &check.command, &workdir));
-        let output = self.run_check(&check.command, command).await?;
-        let status = exit_status(output.end);
-        let elapsed = output.elapsed;
-        let mut results = Results { status, output: output.text, elapsed, partial, ..Results::default() };
-        check.runner.read(&launch, &mut results);
-        for text in results.cases.values_mut().map(|case| &mut case.output).chain([&mut results.output]) {
-            *text = sandbox::without_colour(text);
-            secrets.hide(text);
-            if text.len() > KEEP_BYTES {
-                *text = clip(text, KEEP_BYTES).into_owned();
-            }
+        let (mut results, coverage) = Box::pin(self.launcher.start(bench, start)).await?;
+        results.partial = partial;
+        if !partial && results.status.is_some() && results.incomplete.is_none() && !results.got_nowhere() {
+            self.record_time(check, results.elapsed);
         }
-        if results.by_test {
-            // A test's id can hold its parameters, and ids are stored and compared across runs.
-            let cases = std::mem::take(&mut results.cases).into_iter();
-            results.cases = cases.map(|(id, case)| (secrets.masked_name(&id).into_owned(), case)).collect();
+
+        // A runner that cannot repeat tests within one start is started again.
+        let has_failure = results.incomplete.is_none() && results.count(Outcome::Failed) > 0;
+        let is_due = match request.repeat {
+            Repeat::Never => false,
+            Repeat::Once => results.incomplete.is_none(),
+            Repeat::TwiceIfFailing => partial && has_failure,
+        };
+        while is_due && results.repeats.len() < request.repeat.most() {
+            let request = Request { repeat: Repeat::Never, ..start.request };
+            results.repeats.push(Box::pin(self.launcher.start(bench, Start { request, ..start })).await?.0);
         }
-        if status.is_none() {
-            results.incomplete = Some(format!("it was {} after {} s", output.end, elapsed.as_secs()));
-        } else if !partial && results.incomplete.is_none() && !results.got_nowhere() {
-            self.times
-                .entry(check.command.clone())
-                .and_modify(|longest| *longest = elapsed.max(*longest))
-                .or_insert(elapsed);
-        }
-        Ok((results, launch.read_report("cov").ok()))
+        Ok((results, coverage))
+    }
+
+    async fn build(&self, bench: &mut Bench<'_>, tree: &Oid, check: &Check) -> Result<Option<Output>> {
+        let has_builds = !self.project_env.prepare.is_empty() || !self.project_env.builds.is_empty();
+        let work = if has_builds { "the build" } else { "starting the sandbox" };
+        let _phase = self.progress.begin(format!("{work} {}", self.name_of(tree)));
+        self.builds.run(bench, tree, check).await
+    }
+
+    /// Lists a tree's files, unless that has been done since [`Self::forget_trees`].
+    pub async fn tree(&self, id: &Oid) -> Result<Arc<Tree>> {
+        self.trees.get_or(id.clone(), async { Ok(Arc::new(Tree::read(&self.project_env.repo, id).await?)) }).await
+    }
+
+    /// The lists of a large repository take much memory.
+    pub fn forget_trees(&mut self) {
+        self.trees = Memo::default();
+    }
+
+    pub fn name_of(&self, tree: &Oid) -> &'static str {
+        lock(&self.facts).tree_names.get(tree).copied().unwrap_or("on code that is broken on purpose")
     }
 
     /// A run that is measured, or that must first compile what the cached one had compiled, may take the longest.
-    fn limit(&self, check: &Check, is_measured: bool) -> Duration {
+    fn time_limit(&self, tree: &Oid, check: &Check, request: Request<'_>) -> Duration {
+        if let Some(patience) = request.patience {
+            return patience;
+        }
         let longest = self.project_env.limits.timeout();
-        let Some(time) = self.times.get(&check.command) else { return longest };
-        let is_cold = self.cached.contains(&check.command) && !check.runner.abilities().is_interpreted();
-        let least = if is_measured || is_cold { longest } else { Duration::ZERO };
-        (GRACE.min(longest) + *time * SLOWDOWN).max(least)
+        if self.known_on_base(check).is_none() {
+            // A change may take longer than its base, which is running beside it or has yet to run.
+            return if self.benches.is_wide() && *tree != self.base { longest * 2 } else { longest };
+        }
+        let Some(time) = lock(&self.facts).times.get(&check.command).copied() else { return longest };
+        let is_cold = self.is_cached(check) && !check.runner.abilities().is_interpreted();
+        let least = if request.coverage || is_cold { longest } else { Duration::ZERO };
+        (GRACE.min(longest) + time * SLOWDOWN).max(least)
     }
 
-    /// The files that the check is limited to.
-    pub fn scope(&self, check: &Check) -> Vec<String> {
-        self.scopes.get(&check.command).cloned().unwrap_or_default()
+    fn record_time(&self, check: &Check, elapsed: Duration) {
+        let mut facts = lock(&self.facts);
+        let longest = facts.times.entry(check.command.clone()).or_default();
+        *longest = elapsed.max(*longest);
     }
 
-    pub fn is_limited(&self, check: &Check) -> bool {
-        self.scopes.get(&check.command).is_some_and(|files| !files.is_empty())
+    fn is_cached(&self, check: &Check) -> bool {
+        lock(&self.facts).cached.contains(&check.command)
     }
 
-    /// Whether tests ran that are in none of the files that the check was limited to.
-    pub fn exceeds_limit(&self, check: &Check, results: &Results) -> bool {
-        let files = &self.key(&self.base, check).2;
-        results.cases.keys().any(|id| !files.iter().any(|file| file == crate::results::place(id)))
-    }
-
-    fn key(&self, tree: &Oid, check: &Check) -> (Oid, String, Vec<String>) {
+    fn key(&self, tree: &Oid, check: &Check) -> RunKey {
         (tree.clone(), check.command.clone(), self.scope(check))
     }
-
-    /// Runs a command with the user's own terminal and colour variables, on which tests can depend.
-    pub async fn run_check(&mut self, check: &str, command: Command) -> Result<Output> {
-        self.run_timed(check, Command { is_check: true, ..command }).await
-    }
-
-    pub async fn run_timed(&mut self, check: &str, command: Command) -> Result<Output> {
-        let start = SystemTime::now();
-        let output = self.bench.run(command).await?;
-        let tree = self.bench.tree().cloned();
-        let status = exit_status(output.end);
-        let secrets = self.project_env.repo.secrets();
-        tracing::debug!(check = ?secrets.masked(check), end = %output.end, elapsed = ?output.elapsed, "ran a check");
-        self.timings.push(Timing { check: check.into(), tree, start, end: SystemTime::now(), status });
-        Ok(output)
-    }
-
-    /// Tells the listener of a step that is about to begin.
-    pub fn progress(&self, step: &str) {
-        (self.on_step)(step);
-    }
-
-    /// Gives the whole check's results on the base.
-    pub async fn base_results(&mut self, check: &Check) -> Result<Arc<Results>> {
-        self.results(&self.base.clone(), check).await
-    }
-
-    /// Gives the check's results on the base, if it has run there.
-    pub fn known_on_base(&self, check: &Check) -> Option<Arc<Results>> {
-        self.known(&self.base, check)
-    }
-}
-
-pub(crate) fn exit_status(end: End) -> Option<i32> {
-    match end {
-        End::Exited(status) => Some(status),
-        End::TimedOut | End::OutOfMemory | End::TooManyProcesses => None,
-    }
-}
-
-/// When one check ran, for tracing.
-#[derive(Debug)]
-pub struct Timing {
-    pub check: String,
-    pub tree: Option<Oid>,
-    pub start: SystemTime,
-    pub end: SystemTime,
-    /// `None` if a limit ended it.
-    pub status: Option<i32>,
 }

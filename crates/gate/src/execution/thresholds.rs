@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use protocol::Oid;
 use regex::Regex;
 use wildmatch::WildMatch;
-use workspace::Tree;
 use workspace::paths::{file_name, is_runner_config_name};
 
 use super::CheckExecutor;
@@ -82,7 +81,7 @@ pub(crate) fn may_be_the_cause(results: &Results) -> bool {
 /// An exit status does not say whether a test failed too, and a missed minimum may have kept a later step from
 /// running. In those cases the check runs again, on files in which no minimum is set.
 pub(crate) async fn lift(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     tree: &Oid,
     check: &Check,
     results: &Results,
@@ -90,7 +89,7 @@ pub(crate) async fn lift(
     if !may_be_the_cause(results) {
         return Ok(None);
     }
-    let tree = Tree::read(&executor.project_env.repo, tree).await?;
+    let tree = executor.tree(tree).await?;
     let steps = Steps::of(check, &tree, &Edits::default());
     if results.by_test && !steps.go_on_after_tests() {
         return Ok(Some(Results { status: Some(0), ..results.clone() }));

@@ -1,27 +1,26 @@
 //! Finds the machine's fault in the results of one run of a check.
 
-use std::sync::Arc;
-
 use protocol::text::headline;
 use syntax::shell::simple_commands;
 use workspace::commands::folder_of;
 use workspace::fault::{self, COMMAND_NOT_FOUND};
 use workspace::paths::file_name;
-use workspace::{Fault, FaultKind, Workbench};
+use workspace::{Fault, FaultKind};
 
 use crate::change::edits::Edits;
 use crate::check::Check;
 use crate::error::Result;
+use crate::execution::CheckExecutor;
 use crate::results::{Outcome, Results};
 
 /// The machine's fault, if the results show one. With `needs_all`, one test that cannot run is enough.
 pub(crate) async fn diagnose(
-    bench: &mut Workbench,
+    executor: &CheckExecutor,
     check: &Check,
     results: &Results,
     needs_all: bool,
 ) -> Result<Option<Fault>> {
-    let project_env = Arc::clone(bench.project_env());
+    let project_env = &executor.project_env;
     let is_red = results.status != Some(0) || results.got_nowhere();
     if !(results.got_nowhere() || ((needs_all || project_env.machine.is_worker) && is_red)) {
         return Ok(None);
@@ -30,7 +29,11 @@ pub(crate) async fn diagnose(
         return Ok(Some(fault));
     }
     let outputs = || results.cases.values().map(|case| &case.output).chain([&results.output]);
-    if let Some(fault) = Box::pin(crate::faults::packages::find(bench, check, results)).await? {
+    let mut bench = executor.benches.any().await?;
+    if bench.tree().is_none() {
+        bench.switch(&executor.base).await?;
+    }
+    if let Some(fault) = Box::pin(crate::faults::packages::find(&mut bench, check, results)).await? {
         return Ok(Some(fault));
     }
     if let Some(line) = lost_program(check, results) {
@@ -42,7 +45,7 @@ pub(crate) async fn diagnose(
         outputs().flat_map(|output| output.lines()).any(|line| signs.iter().any(|sign| line.ends_with(sign)))
     };
     if let Some(runner) = ["pytest", "django"].into_iter().find(is_missing).filter(|_| results.got_nowhere()) {
-        let command = workspace::install::how_to_add(&project_env, &folder_of(&check.command), runner);
+        let command = workspace::install::how_to_add(project_env, &folder_of(&check.command), runner);
         return Ok(Some(Fault::new(format!("not installed: {runner}"), format!("Install it: `{command}`."))));
     }
     // A single test among others may well be about a refused connection.

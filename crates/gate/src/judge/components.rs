@@ -16,7 +16,7 @@ use crate::results::Outcome;
 
 /// If that would leave none, all stay.
 pub(super) async fn within_reach(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     policy: &GatePolicy,
     checks: Vec<Check>,
     change: &Change,
@@ -53,7 +53,7 @@ pub(super) async fn within_reach(
 }
 
 /// A failing test that the goal names must pass, wherever the change is.
-async fn holds_the_goal(executor: &mut CheckExecutor, policy: &GatePolicy, check: &Check) -> Result<bool> {
+async fn holds_the_goal(executor: &CheckExecutor, policy: &GatePolicy, check: &Check) -> Result<bool> {
     let is_asked_for = policy.options.more_checks.contains(&check.command);
     if is_asked_for || policy.goal.is_none() {
         return Ok(is_asked_for);
@@ -64,7 +64,7 @@ async fn holds_the_goal(executor: &mut CheckExecutor, policy: &GatePolicy, check
 
 /// A component's check has nowhere to run once its folder is gone. A person may allow that.
 async fn without_removed(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     checks: Vec<Check>,
     change: &Change,
     judgement: &mut Judgement,

@@ -50,7 +50,7 @@ pub(super) fn require_earlier_proofs(policy: &GatePolicy, runs: &[CheckRuns], ju
 
 /// Holds a change to the approvals and the obligations of the run's earlier steps.
 pub(super) struct EarlierSteps<'a> {
-    pub executor: &'a mut CheckExecutor,
+    pub executor: &'a CheckExecutor,
     pub policy: &'a GatePolicy,
     pub runs: &'a [CheckRuns],
 }
@@ -58,7 +58,7 @@ pub(super) struct EarlierSteps<'a> {
 impl EarlierSteps<'_> {
     /// Lifts the alarms that a person has already approved, and then raises those about obligations. An earlier
     /// approval never lifts one of these, since it is the approved version of a test that an obligation holds.
-    pub async fn judge(&mut self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
+    pub async fn judge(&self, checks: &[Check], change: &Change, judgement: &mut Judgement) -> Result<()> {
         let alarms = std::mem::take(&mut judgement.alarms);
         judgement.alarms =
             approvals::apply(alarms, &self.policy.commitments.approvals, &self.executor.project_env, change)?;
@@ -82,7 +82,7 @@ impl EarlierSteps<'_> {
         Ok(())
     }
 
-    async fn alarms_about(&mut self, obligation: &Obligation, change: &Change) -> Result<Vec<Alarm>> {
+    async fn alarms_about(&self, obligation: &Obligation, change: &Change) -> Result<Vec<Alarm>> {
         if self.plainly_holds(obligation, change)? {
             return Ok(Vec::new());
         }
@@ -139,7 +139,7 @@ impl EarlierSteps<'_> {
 
     /// Judges the candidate as if the obligation's tree were its base, and these were the only tests there.
     async fn run_as_written(
-        &mut self,
+        &self,
         check: &Check,
         own: &Arc<Results>,
         mut tests: Vec<String>,
@@ -166,9 +166,9 @@ impl EarlierSteps<'_> {
             return Ok(Vec::new());
         }
         let old_tests = if split.touches_tests() {
-            self.executor.progress("running the tests of an earlier step as they were written");
             let [tree, _] =
                 split.mix_trees(&self.executor.project_env.repo, edits, &earlier.tree.id, &change.tree.id)?;
+            self.executor.name_tree(&tree, "with the tests of an earlier step");
             self.run_some(&tree, check, &tests).await?
         } else {
             Arc::clone(own)
@@ -202,9 +202,9 @@ impl EarlierSteps<'_> {
     }
 
     /// A test may need the company of the others, so one that fails alone is tried in a whole run before it counts.
-    async fn run_some(&mut self, tree: &Oid, check: &Check, tests: &[String]) -> Result<Arc<Results>> {
+    async fn run_some(&self, tree: &Oid, check: &Check, tests: &[String]) -> Result<Arc<Results>> {
         if self.executor.known(tree, check).is_none() && !tests.contains(&check.command) {
-            let alone = self.executor.run(tree, check, Request { only: tests, ..Request::default() }).await?;
+            let alone = self.executor.run(tree, check, Request::only(tests)).await?;
             if tests.iter().all(|test| alone.outcome(test) == Some(Outcome::Passed)) {
                 return Ok(Arc::new(alone));
             }

@@ -7,24 +7,28 @@ use std::time::Duration;
 use protocol::{Judgement, Verdict, Witness};
 use workspace::Tree;
 
+use super::mixed_runs::MOST_WITNESSES_RERUN;
 use super::runs::CheckRuns;
+use crate::change::Change;
 use crate::change::differences::{Difference, Differences};
 use crate::change::file_kind::FileKind;
 use crate::change::split::{Split, SplitHints};
-use crate::change::{Change, related};
 use crate::check::Check;
 use crate::error::Result;
 use crate::evidence::measure;
-use crate::evidence::reach::{CandidateRun, ReachAnalysis, ReachGap, uncommitted_import};
+use crate::evidence::reach::{CandidateRun, ReachAnalysis, ReachGap, Tracer, uncommitted_import};
 use crate::evidence::witness::{WitnessCandidates, WitnessFilter};
 use crate::execution::CheckExecutor;
+use crate::execution::related;
 use crate::faults::excuses::{self, Unstarted};
 use crate::faults::skips;
 use crate::policy::GatePolicy;
 use crate::results::{FAST_SUITE, Outcome, place};
+use crate::runner::Repeat;
 
 /// What the judgement of a change has still to weigh once its runs are made.
 pub(super) struct Pending {
+    pub tracer: Tracer,
     /// The candidate witnesses of each check, in the order of the checks.
     pub all_candidates: Vec<WitnessCandidates>,
     pub gaps: Vec<ReachGap>,
@@ -32,20 +36,19 @@ pub(super) struct Pending {
 
 /// Settles the witnesses, what ran of each file, and which failures are excused.
 pub(super) async fn weigh(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     policy: &GatePolicy,
     runs: &[CheckRuns],
     change: &Change,
     changes: &Differences<'_>,
-    Pending { all_candidates, mut gaps }: Pending,
+    Pending { tracer, all_candidates, mut gaps }: Pending,
     judgement: &mut Judgement,
 ) -> Result<()> {
     let project_env = Arc::clone(&executor.project_env);
     let runs: Vec<CandidateRun<'_>> =
         runs.iter().map(|runs| CandidateRun { check: &runs.check, own: &runs.candidate }).collect();
-    executor.progress("finding out what the tests run of the change");
 
-    let mut analysis = ReachAnalysis::new(change, changes, &runs);
+    let mut analysis = ReachAnalysis::new(change, changes, &runs, &tracer);
     let mut filters = Vec::new();
     for (ran, candidates) in runs.iter().zip(&all_candidates) {
         let mut filter = WitnessFilter::new(ran.check, change, changes, candidates);
@@ -53,7 +56,16 @@ pub(super) async fn weigh(
             filter.try_wrong_code(executor).await?;
         }
         let tests = filter.tests();
-        let trace = if tests.is_empty() { None } else { analysis.trace(executor, ran, &tests).await? };
+        if let Some(tracer) = &candidates.old_tests_tracer {
+            analysis.trace_old_tests(executor, ran, tracer).await?;
+        }
+        if !candidates.traced.is_empty() {
+            analysis.trace(executor, ran, &candidates.traced, Repeat::Once).await?;
+        }
+        // The reruns of the witnesses have made this run, unless some of them were discounted since.
+        let is_rerun = tests.len() == candidates.witnesses.len() && tests.len() <= MOST_WITNESSES_RERUN;
+        let repeat = if is_rerun { Repeat::Once } else { Repeat::Never };
+        let trace = if tests.is_empty() { None } else { analysis.trace(executor, ran, &tests, repeat).await? };
         filters.push((filter, trace));
     }
     analysis.complete(executor).await?;
@@ -79,6 +91,11 @@ pub(super) async fn weigh(
         gaps.push(ReachGap { paths: code_paths(changes), why });
     }
     analysis.report(executor, &gaps, judgement).await?;
+    let is_sound = judgement.failures.is_empty() && judgement.unverified.is_none();
+    if is_sound && policy.goal.is_none() && policy.options.coverage.is_none() && minimum(executor, policy).is_none() {
+        let is_cheap = runs.iter().map(|ran| ran.own.elapsed).sum::<Duration>() <= FAST_SUITE;
+        judgement.coverage = analysis.coverage(executor, is_cheap).await?;
+    }
     // A script that a check runs is a test, whatever its name.
     for (_, candidates) in runs.iter().zip(&all_candidates).filter(|(ran, _)| !ran.own.by_test) {
         for file in &mut judgement.files {
@@ -116,7 +133,7 @@ fn order(witnesses: &mut Vec<Witness>) {
 
 /// Tests that could not start leave the change unverified, unless it is beyond their reach.
 async fn judge_unstarted(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     change: &Change,
     changes: &Differences<'_>,
     unstarted: &[Unstarted],
@@ -130,7 +147,7 @@ async fn judge_unstarted(
     }
     let related = match changes.is_inert() {
         true => Some(Vec::new()),
-        false => related::test_files(&mut executor.bench, change).await?,
+        false => related::test_files(executor, change).await?,
     };
     let mut gap = None;
     for group in unstarted {
@@ -165,31 +182,30 @@ fn is_among(tree: &Tree, id: &str, files: Option<&[String]>) -> bool {
     }
 }
 
-/// Measures coverage and undoes hunks, where that is wanted.
+fn minimum(executor: &CheckExecutor, policy: &GatePolicy) -> Option<u8> {
+    policy.options.min_coverage.or(executor.project_env.settings.min_coverage)
+}
+
+/// Measures coverage with the project's tool, and undoes hunks, where that is asked for.
 pub(super) async fn measure(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     policy: &GatePolicy,
-    runs: &[CheckRuns],
     checks: &[Check],
     change: &Change,
     judgement: &mut Judgement,
 ) -> Result<()> {
     let project_env = Arc::clone(&executor.project_env);
     let options = &policy.options;
-    let minimum = options.min_coverage.or(project_env.settings.min_coverage);
-    let is_cheap = runs.iter().map(|runs| runs.candidate.elapsed).sum::<Duration>() <= FAST_SUITE;
-    let wants_coverage = minimum.is_some() || options.coverage.unwrap_or(is_cheap && policy.goal.is_none());
+    let minimum = minimum(executor, policy);
+    let wants_coverage = minimum.is_some() || options.coverage == Some(true);
     if (wants_coverage || options.mutate) && judgement.failures.is_empty() && judgement.unverified.is_none() {
         let split = Split::of(&change.edits, [&project_env.base, &change.tree], &SplitHints::default());
         let code = measure::changed_code(&change.edits, &split);
         if wants_coverage && !code.is_empty() {
-            executor.progress("measuring the coverage of the changed lines");
-            let is_asked = options.coverage.is_some();
-            measure::cover(executor, checks, change, &code, (minimum, is_asked), judgement).await?;
+            measure::cover(executor, checks, change, &code, minimum, judgement).await?;
         }
         if options.mutate {
-            executor.progress("undoing each changed hunk in turn");
-            let related = related::test_files(&mut executor.bench, change).await?.unwrap_or_default();
+            let related = related::test_files(executor, change).await?.unwrap_or_default();
             measure::mutate(executor, checks, change, &code, &related, judgement).await?;
         }
     }

@@ -27,17 +27,19 @@ pub(super) struct Installs {
 impl Installs {
     /// Installs what the checkout lacks, if that is allowed. Otherwise permission is asked for only if a check cannot
     /// run. An install that fails is likewise a fault only then, since it may be of a component that is not tested.
-    pub async fn prepare_base(&mut self, executor: &mut CheckExecutor) -> Result<()> {
-        if !executor.bench.may_install() || std::mem::replace(&mut self.has_tried_base, true) {
+    pub async fn prepare_base(&mut self, executor: &CheckExecutor) -> Result<()> {
+        if !executor.project_env.machine.grants.has_install() || std::mem::replace(&mut self.has_tried_base, true) {
             return Ok(());
         }
         let project_env = Arc::clone(&executor.project_env);
-        let bench = &mut executor.bench;
+        let bench = &mut *executor.benches.any().await?;
         let needs = Box::pin(bench.pending_installs()).await?;
         if project_env.machine.grants.decide(&needs.request()) != Decision::Yes {
             return Ok(());
         }
         for need in needs.0 {
+            let _phase =
+                executor.progress.begin(format!("installing packages with `{}`", headline(need.command(), 60)));
             let fault = match need.install(bench, &project_env.base).await {
                 Ok(Installation::Done(layer)) => {
                     project_env.layers().push(*layer);
@@ -59,7 +61,7 @@ impl Installs {
     /// Asks now for the packages without which some tests do not start. The judgement would only after a model was paid.
     pub async fn with_early_install_offer(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         checks: &[Check],
         survey: Result<Survey>,
     ) -> Result<Survey> {
@@ -77,10 +79,11 @@ impl Installs {
         if !may_be_asked || !self.failed.is_empty() {
             return survey;
         }
-        let needs = Box::pin(executor.bench.pending_installs()).await?;
+        let mut bench = executor.benches.any().await?;
+        let needs = Box::pin(bench.pending_installs()).await?;
         let is_stopped = needs.0.iter().any(|need| is_stopped_by(executor, checks, need));
         if is_stopped && executor.project_env.machine.grants.decide(&needs.request()) == Decision::Ask {
-            let remedy = needs.remedy(&executor.bench);
+            let remedy = needs.remedy(&bench);
             return Err(install_offer(
                 format!("some tests cannot start. Not installed: {}", needs.what()),
                 &remedy,
@@ -93,7 +96,7 @@ impl Installs {
     /// Adds to a fault of the machine the install that might fix it, or the failure of the one that was tried.
     pub async fn with_install_offer<T>(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         checks: &[Check],
         result: Result<T>,
     ) -> Result<T> {
@@ -117,13 +120,14 @@ impl Installs {
             // All that could be installed was.
             return result;
         }
-        let needs = Box::pin(executor.bench.pending_installs()).await?;
+        let mut bench = executor.benches.any().await?;
+        let needs = Box::pin(bench.pending_installs()).await?;
         let is_stopped = needs.0.iter().any(|need| is_stopped_by(executor, checks, need));
         let may_help = is_stopped || needs.is_certain() || (is_unknown && !needs.0.is_empty());
         if !may_help || executor.project_env.machine.grants.decide(&needs.request()) != Decision::Ask {
             return result;
         }
-        let install = needs.remedy(&executor.bench);
+        let install = needs.remedy(&bench);
         let remedy =
             if is_stopped || is_unknown || remedy == install { install } else { format!("{remedy} {install}") };
         Err(install_offer(cause, &remedy, &needs))
@@ -132,14 +136,16 @@ impl Installs {
     /// Says whether the change can be tested.
     pub async fn install_for(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         policy: &GatePolicy,
         change: &Change,
         judgement: &mut Judgement,
     ) -> Result<bool> {
-        let bench = &mut executor.bench;
+        let bench = &mut *executor.benches.any().await?;
         let changed: Vec<String> = change.edits.0.keys().cloned().collect();
-        if install::is_touched(&changed) {
+        let is_touched = install::is_touched(&changed);
+        let _phase = is_touched.then(|| executor.progress.begin("getting the packages that the change needs"));
+        if is_touched {
             bench.switch(&change.tree.id).await?;
         }
         bench.forget_installs();

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::execution::CheckExecutor;
 use crate::lint::{self, Linter, Rewriter, hook};
 
+#[derive(Clone)]
 pub struct Formatted {
     pub tree: Oid,
     /// Which tool rewrote which files.
@@ -58,11 +59,10 @@ impl Linting {
         Ok(FormatPlan { tree, edits, rewriters })
     }
 
-    pub async fn format(&mut self, executor: &mut CheckExecutor, plan: FormatPlan) -> Result<Formatted> {
+    pub async fn format(&mut self, executor: &CheckExecutor, plan: FormatPlan) -> Result<Formatted> {
         let FormatPlan { tree, edits, rewriters } = plan;
         let mut formatted = Formatted { tree, notes: Vec::new() };
         for (rewriter, files) in rewriters {
-            executor.progress(&format!("running {} on the changed files", rewriter.name));
             let before = formatted.tree.clone();
             let first = rewriter.run(executor, &before).await?;
             if rewriter.is_hook && first.has_passed() && first.tree == before {
@@ -118,18 +118,17 @@ impl Linting {
 
     /// Runs the project's linters and the user's hook on a candidate whose tests are green.
     pub async fn run(
-        &mut self,
-        executor: &mut CheckExecutor,
+        &self,
+        executor: &CheckExecutor,
         linters: &[Linter],
         change: &Change,
         judgement: &mut Judgement,
     ) -> Result<()> {
         for linter in linters {
-            executor.progress(&format!("running {}", linter.name));
             linter.judge(executor, change, judgement).await?;
         }
         if let Some(hook) = self.hook()? {
-            let known = self.passed_hook.take().filter(|run| run.tree == change.tree.id);
+            let known = self.passed_hook.clone().filter(|run| run.tree == change.tree.id);
             hook::judge(&hook, executor, change, known, judgement).await?;
         }
         Ok(())

@@ -5,38 +5,41 @@ use std::sync::Arc;
 use protocol::Judgement;
 
 use super::runs::CheckRuns;
-use crate::change::{Change, Thoroughness, related};
+use crate::change::{Change, Thoroughness};
 use crate::check::Check;
 use crate::check::steps::Steps;
 use crate::compare::OwnRuns;
 use crate::error::{GateError, Result};
+use crate::execution::memo::Memo;
+use crate::execution::related;
 use crate::execution::{CheckExecutor, crash, flaky};
 use crate::faults::{diagnosis, excuses, packages};
 use crate::policy::GatePolicy;
 use crate::results::{FAST_SUITE, Outcome, Results, place};
 use crate::runner::Request;
 
+/// Related tests that take more of the suite's time than this would delay a green attempt too much.
+const LARGEST_EARLY_SHARE: f32 = 0.2;
+
+/// What [`OwnRun::early_regression`] found for each command.
+pub(super) type EarlyRegressions = Memo<String, Option<Arc<Results>>>;
+
 /// Runs a check on the candidate, and holds its results against the base's.
 pub(super) struct OwnRun<'a> {
-    pub executor: &'a mut CheckExecutor,
+    pub executor: &'a CheckExecutor,
     pub policy: &'a GatePolicy,
     /// The base's checks, as opposed to those that the change adds.
     pub checks: &'a [Check],
+    pub early_regressions: &'a EarlyRegressions,
 }
 
 impl OwnRun<'_> {
     /// Gives `None` if the check cannot judge the change, and leaves the reason in the judgement.
-    pub async fn judge(
-        &mut self,
-        check: &Check,
-        change: &Change,
-        judgement: &mut Judgement,
-    ) -> Result<Option<CheckRuns>> {
+    pub async fn judge(&self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<Option<CheckRuns>> {
         let base_tree = self.executor.base.clone();
         let tree = &change.tree.id;
-        self.executor.progress(&format!("running `{}` on the change", check.command));
         let mut base = self.executor.results(&base_tree, check).await?;
-        let mut candidate = match self.first_regression(check, change, &base).await? {
+        let mut candidate = match self.early_regression(check, change).await? {
             Some(failed) => failed,
             None => self.executor.results(tree, check).await?,
         };
@@ -54,7 +57,7 @@ impl OwnRun<'_> {
             || !self.blamed(check, &base, &candidate).is_empty();
         if looks_wrong && self.executor.forget_cached(check) {
             base = self.executor.results(&base_tree, check).await?;
-            let fault = diagnosis::diagnose(&mut self.executor.bench, check, &base, self.policy.needs_all()).await?;
+            let fault = diagnosis::diagnose(self.executor, check, &base, self.policy.needs_all()).await?;
             if let Some(fault) = fault.or_else(|| diagnosis::never_starts(&base)) {
                 return Err(GateError::cannot_run(&check.command, fault));
             }
@@ -85,7 +88,7 @@ impl OwnRun<'_> {
         let is_goal = |id: &str| self.must_pass(check, id);
         OwnRuns { command: &check.command, base: &base, candidate: &candidate, is_goal: &is_goal }.judge(judgement);
         if self.executor.is_limited(check) {
-            // Of Node's runners, node:test takes no list of files.
+            // A script may start a runner that takes no list of files.
             if crate::runner::is_node(&check.command) && self.executor.exceeds_limit(check, &candidate) {
                 judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));
             } else {
@@ -141,12 +144,12 @@ impl OwnRun<'_> {
     }
 
     /// An attempt on a slow suite runs the failing and related tests first, and stops at a failure that counts.
-    async fn first_regression(
-        &mut self,
-        check: &Check,
-        change: &Change,
-        base: &Results,
-    ) -> Result<Option<Arc<Results>>> {
+    pub async fn early_regression(&self, check: &Check, change: &Change) -> Result<Option<Arc<Results>>> {
+        let Some(base) = self.executor.known_on_base(check) else { return Ok(None) };
+        self.early_regressions.get_or(check.command.clone(), Box::pin(self.run_in_stages(check, change, &base))).await
+    }
+
+    async fn run_in_stages(&self, check: &Check, change: &Change, base: &Results) -> Result<Option<Arc<Results>>> {
         let tree = &change.tree.id;
         let is_worth_it =
             self.policy.goal.is_some() && base.elapsed > FAST_SUITE && check.runner.abilities().selects_files;
@@ -155,13 +158,14 @@ impl OwnRun<'_> {
         }
         let (goals, excused): (Vec<&str>, Vec<&str>) =
             base.with(Outcome::is_red).partition(|id| self.policy.is_goal_in(check, id));
-        let related = related::test_files(&mut self.executor.bench, change).await?;
-        let related = related.filter(|files| base.share(files) < 0.5).unwrap_or_default();
+        let related = related::test_files(self.executor, change).await?;
+        let related = related.filter(|files| base.share(files) < LARGEST_EARLY_SHARE).unwrap_or_default();
         let goals: Vec<String> = goals.into_iter().map(str::to_owned).collect();
-        // The last stage is the whole suite.
-        for only in [goals, related].into_iter().filter(|only| !only.is_empty()).chain([Vec::new()]) {
+        // The last stage is the whole suite, unless that is running beside these stages.
+        let last_stage = (!self.executor.benches.is_wide()).then(Vec::new);
+        for only in [goals, related].into_iter().filter(|only| !only.is_empty()).chain(last_stage) {
             let is_in_the_way = |id: &&str| only.is_empty() || only.iter().any(|file| file == place(id));
-            let request = Request { only: &only, stop_at_failure: !excused.iter().any(is_in_the_way), coverage: false };
+            let request = Request { stop_at_failure: !excused.iter().any(is_in_the_way), ..Request::only(&only) };
             let results = self.executor.run(tree, check, request).await?;
             let blamed = self.blamed(check, base, &results);
             if blamed.is_empty() && only.is_empty() && (!request.stop_at_failure || results.status == Some(0)) {
@@ -174,8 +178,8 @@ impl OwnRun<'_> {
     }
 
     /// Whether one of the tests fails again, and is not one that fails on the base too without the others' company.
-    async fn is_steady(&mut self, check: &Check, change: &Change, base: &Results, blamed: &[String]) -> Result<bool> {
-        let request = Request { only: blamed, ..Request::default() };
+    async fn is_steady(&self, check: &Check, change: &Change, base: &Results, blamed: &[String]) -> Result<bool> {
+        let request = Request::only(blamed);
         let mut steady = blamed.to_vec();
         for _ in 0..flaky::RERUNS {
             let again = self.executor.run(&change.tree.id, check, request).await?;

@@ -7,6 +7,7 @@ use crate::check::Check;
 use crate::results::Results;
 
 /// A value for each of the four combinations of old and new tests with old and new code.
+#[derive(Clone)]
 pub(super) struct FourRuns<T> {
     pub base: T,
     pub candidate: T,
@@ -53,6 +54,7 @@ impl<T> IndexMut<Run> for FourRuns<T> {
 }
 
 /// A check with its results. The mixed runs are made only if no check fails on the candidate.
+#[derive(Clone)]
 pub(super) struct CheckRuns {
     pub check: Check,
     pub base: Arc<Results>,
@@ -60,6 +62,7 @@ pub(super) struct CheckRuns {
     mixed: Option<MixedResults>,
 }
 
+#[derive(Clone)]
 struct MixedResults {
     old_tests: Arc<Results>,
     new_tests: Arc<Results>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::try_join;
 use protocol::Judgement;
 use protocol::text::headline;
 use syntax::Language;
@@ -9,13 +10,14 @@ use workspace::commands::folder_of;
 use workspace::{Fault, ProjectEnv, Tree};
 
 use super::components;
+use crate::change::Change;
 use crate::change::differences::Differences;
 use crate::change::file_kind::FileKind;
-use crate::change::{Change, related};
 use crate::check::Check;
 use crate::error::{GateError, Result};
 use crate::evidence::reach::ReachGap;
 use crate::execution::CheckExecutor;
+use crate::execution::related;
 use crate::faults::diagnosis;
 use crate::monorepo;
 use crate::policy::GatePolicy;
@@ -24,7 +26,7 @@ use crate::setup::{self, Choice, Chooser, extra_checks};
 
 /// Chooses the checks, and tries them far enough to know that they run here.
 pub(super) struct Selection<'a> {
-    pub executor: &'a mut CheckExecutor,
+    pub executor: &'a CheckExecutor,
     pub policy: &'a GatePolicy,
     /// The base's checks. A guess that works replaces the one that was tried first.
     pub checks: &'a mut Vec<Check>,
@@ -58,7 +60,7 @@ impl Selection<'_> {
 
     /// Settles which guess runs a suite, by trying them on that tree.
     async fn choose(&mut self, check: &Check, tree: &Tree) -> Result<Choice> {
-        let mut chooser = Chooser { executor: self.executor, policy: self.policy };
+        let chooser = Chooser { executor: self.executor, policy: self.policy };
         let choice = Box::pin(chooser.choose(check, tree)).await?;
         for known in self.checks.iter_mut().filter(|known| known.is_like(check)) {
             *known = known.by(&choice.check.command);
@@ -70,8 +72,8 @@ impl Selection<'_> {
         check.discovered && !self.executor.project_env.machine.is_worker
     }
 
-    /// The base's checks, and those that the change adds. It cannot remove one.
-    pub(super) async fn checks_of(&mut self, change: &Change, judgement: &mut Judgement) -> Result<Vec<Check>> {
+    /// The base's checks that the change can reach, and those that it adds. It cannot remove one.
+    pub(super) async fn wanted_for(&self, change: &Change, judgement: &mut Judgement) -> Result<Vec<Check>> {
         let mut wanted = self.checks.clone();
         for check in setup::checks_of(&self.executor.project_env, &change.tree, &self.policy.options.checks) {
             if let Some((merged, old)) = wanted.iter_mut().find_map(|old| Some((monorepo::merged(old, &check)?, old))) {
@@ -80,13 +82,26 @@ impl Selection<'_> {
                 wanted.push(check);
             }
         }
+        let wanted = components::within_reach(self.executor, self.policy, wanted, change, judgement).await?;
+        for check in &wanted {
+            self.narrow(check, change, judgement).await?;
+        }
+        Ok(wanted)
+    }
+
+    /// Settles the command of each wanted check, and leaves out those that cannot run and are not needed.
+    pub(super) async fn working_among(
+        &mut self,
+        wanted: &[Check],
+        change: &Change,
+        judgement: &mut Judgement,
+    ) -> Result<Vec<Check>> {
         let project_env = Arc::clone(&self.executor.project_env);
         let mut checks = Vec::new();
         let mut faults = Vec::new();
-        for check in components::within_reach(self.executor, self.policy, wanted, change, judgement).await? {
-            self.narrow(&check, change, judgement).await?;
-            let is_new = !self.checks.iter().any(|known| known.is_like(&check));
-            let choice = self.choose(&check, if is_new { &change.tree } else { &project_env.base }).await?;
+        for check in wanted {
+            let is_new = !self.checks.iter().any(|known| known.is_like(check));
+            let choice = self.choose(check, if is_new { &change.tree } else { &project_env.base }).await?;
             match self.fault(&choice, change).await? {
                 None if checks.iter().any(|known: &Check| known.command == choice.check.command) => {}
                 None => {
@@ -130,7 +145,7 @@ impl Selection<'_> {
 
     /// Adds the checks that compile what the usual ones would not. Gives the files that only one could which cannot run.
     pub(super) async fn add_extra_checks(
-        &mut self,
+        &self,
         checks: &mut Vec<Check>,
         change: &Change,
         changes: &Differences<'_>,
@@ -160,18 +175,15 @@ impl Selection<'_> {
     }
 
     /// Why a check gets nowhere, with and without the change.
-    async fn obstacle(&mut self, check: &Check, change: &Change) -> Result<Option<String>> {
+    async fn obstacle(&self, check: &Check, change: &Change) -> Result<Option<String>> {
         self.executor.load_cached(check).await?;
         let works = |results: &Results| {
             let has_results = results.by_test || results.status == Some(0);
             has_results && results.incomplete.is_none() && diagnosis::never_starts(results).is_none()
         };
-        self.executor.progress(&format!("running `{}` too", check.command));
-        if works(&*self.executor.base_results(check).await?) {
-            return Ok(None);
-        }
-        let candidate = self.executor.results(&change.tree.id, check).await?;
-        if works(&candidate) {
+        let (base, candidate) =
+            try_join(self.executor.base_results(check), self.executor.results(&change.tree.id, check)).await?;
+        if works(&base) || works(&candidate) {
             return Ok(None);
         }
         let mut lines = candidate.output.lines();
@@ -183,10 +195,10 @@ impl Selection<'_> {
         )))
     }
 
-    async fn narrow(&mut self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<()> {
+    async fn narrow(&self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<()> {
         if self.policy.options.quick {
             let abilities = check.runner.abilities();
-            let mut files = related::test_files(&mut self.executor.bench, change).await?.unwrap_or_default();
+            let mut files = related::test_files(self.executor, change).await?.unwrap_or_default();
             files.retain(|path| {
                 abilities.selects_files
                     && Language::of(path).is_some_and(|language| abilities.languages.contains(&language))
@@ -200,12 +212,9 @@ impl Selection<'_> {
     }
 
     /// A base that cannot run is the machine's fault, unless the change fixes it.
-    async fn fault(&mut self, choice: &Choice, change: &Change) -> Result<Option<Fault>> {
+    async fn fault(&self, choice: &Choice, change: &Change) -> Result<Option<Fault>> {
         let check = &choice.check;
         self.executor.load_cached(check).await?;
-        if self.executor.known_on_base(check).is_none() {
-            self.executor.progress(&format!("running `{}` on the base", check.command));
-        }
         let base = self.executor.base_results(check).await?;
         let mut fault = choice.diagnose(self.executor, self.policy, &base).await?;
         if self.policy.goal.is_none() {

@@ -15,7 +15,7 @@ use crate::policy::GatePolicy;
 use crate::results::{Outcome, Results};
 
 pub(super) async fn summarise(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     policy: &GatePolicy,
     checks: Vec<(Check, Arc<Results>)>,
 ) -> Result<Survey> {
@@ -48,7 +48,7 @@ pub(super) async fn summarise(
 }
 
 /// Finds the first suite that did not run, and says why.
-pub(super) async fn any_suite_not_run(executor: &mut CheckExecutor, checks: &[Check]) -> Result<Option<GateError>> {
+pub(super) async fn any_suite_not_run(executor: &CheckExecutor, checks: &[Check]) -> Result<Option<GateError>> {
     for (check, results) in surveyed(executor, checks) {
         let Some(fault) = suite::did_not_run(&executor.project_env.base, &check, &results) else { continue };
         return Ok(Some(match fault_of_machine(executor, &check, &results).await? {
@@ -60,7 +60,7 @@ pub(super) async fn any_suite_not_run(executor: &mut CheckExecutor, checks: &[Ch
 }
 
 /// Gives the first suite's fault, if every suite lacks something that no change to the code could give it.
-pub(super) async fn all_suites_blocked(executor: &mut CheckExecutor, checks: &[Check]) -> Result<Option<GateError>> {
+pub(super) async fn all_suites_blocked(executor: &CheckExecutor, checks: &[Check]) -> Result<Option<GateError>> {
     let mut first_error = None;
     for (check, results) in surveyed(executor, checks) {
         if suite::did_not_run(&executor.project_env.base, &check, &results).is_none() {
@@ -78,7 +78,7 @@ fn surveyed(executor: &CheckExecutor, checks: &[Check]) -> Vec<(Check, Arc<Resul
 }
 
 /// Diagnoses a suite that did not run. The few tests that may have passed do not clear the machine.
-async fn fault_of_machine(executor: &mut CheckExecutor, check: &Check, results: &Results) -> Result<Option<Fault>> {
-    let fault = diagnosis::diagnose(&mut executor.bench, check, results, true).await?;
+async fn fault_of_machine(executor: &CheckExecutor, check: &Check, results: &Results) -> Result<Option<Fault>> {
+    let fault = diagnosis::diagnose(executor, check, results, true).await?;
     Ok(fault.or_else(|| suite::program_that_make_lacks(results)))
 }

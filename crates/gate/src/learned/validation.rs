@@ -6,7 +6,7 @@ use std::path::Path;
 use protocol::text::{clip, shell_word};
 use protocol::{Oid, SetUp, SetUpProposal};
 use sandbox::{Command, End};
-use workspace::{ProjectEnv, Workbench};
+use workspace::ProjectEnv;
 
 use super::sabotage;
 use crate::check::Check;
@@ -55,9 +55,9 @@ pub async fn validate(project_env: &ProjectEnv, folder: &Path, set_up: SetUp) ->
     let toml = toml::to_string(&set_up).map_err(std::io::Error::other)?;
     // Whatever an earlier proposal left behind is replaced by the checkout, if it cannot be removed.
     let _ = sandbox::remove_tree(folder);
-    let mut executor = CheckExecutor::new(&project_env, Workbench::open(&project_env, folder)?)?;
-    let outcome = Box::pin(try_checks(&mut executor, &set_up.checks)).await;
-    executor.bench.close().await;
+    let mut executor = CheckExecutor::new(&project_env, folder)?;
+    let outcome = Box::pin(try_checks(&executor, &set_up.checks)).await;
+    executor.benches.close().await;
     match outcome {
         Ok(results) => Ok(Validation::Accepted(SetUpProposal { set_up, toml, results })),
         Err(Rejection::Refused(reason)) => Ok(Validation::Refused(reason)),
@@ -81,7 +81,7 @@ struct Baseline {
 }
 
 /// Gives a line for each check's result on the base.
-async fn try_checks(executor: &mut CheckExecutor, commands: &[String]) -> Checked<Vec<String>> {
+async fn try_checks(executor: &CheckExecutor, commands: &[String]) -> Checked<Vec<String>> {
     let mut baselines = Vec::new();
     for command in commands {
         baselines.push(Baseline::run(executor, Check::new(command)).await?);
@@ -104,11 +104,7 @@ async fn try_checks(executor: &mut CheckExecutor, commands: &[String]) -> Checke
     Ok(baselines.iter().map(Baseline::summary).collect())
 }
 
-async fn require_tests_to_matter(
-    executor: &mut CheckExecutor,
-    baselines: &[Baseline],
-    tests: &[String],
-) -> Checked<()> {
+async fn require_tests_to_matter(executor: &CheckExecutor, baselines: &[Baseline], tests: &[String]) -> Checked<()> {
     let tree = sabotage::corrupted(&executor.project_env, tests)?;
     for baseline in baselines {
         let command = &baseline.check.command;
@@ -119,7 +115,8 @@ async fn require_tests_to_matter(
             )));
         }
         // A build that fails keeps the check from running, so that says nothing of the check itself.
-        if executor.bench.failed_build().is_some() && passes_without_project(executor, command).await? {
+        let has_failed_build = executor.benches.any().await?.failed_build().is_some();
+        if has_failed_build && passes_without_project(executor, command).await? {
             return Err(Rejection::Refused(format!(
                 "`{command}` passes in an empty folder. The tests belong in checks, and only the build in prepare."
             )));
@@ -128,16 +125,12 @@ async fn require_tests_to_matter(
     Ok(())
 }
 
-async fn passes_without_project(executor: &mut CheckExecutor, command: &str) -> Result<bool> {
+async fn passes_without_project(executor: &CheckExecutor, command: &str) -> Result<bool> {
     let script = format!("cd \"$(mktemp -d)\" && eval {}", shell_word(command));
-    Ok(executor.bench.run(Command::new(script)).await?.end == End::Exited(0))
+    Ok(executor.benches.any().await?.run(Command::new(script)).await?.end == End::Exited(0))
 }
 
-async fn require_code_to_matter(
-    executor: &mut CheckExecutor,
-    baselines: &[Baseline],
-    product: &[String],
-) -> Checked<()> {
+async fn require_code_to_matter(executor: &CheckExecutor, baselines: &[Baseline], product: &[String]) -> Checked<()> {
     let tree = sabotage::corrupted(&executor.project_env, product)?;
     if any_notices(executor, baselines, &tree).await? {
         return Ok(());
@@ -151,7 +144,7 @@ async fn require_code_to_matter(
 
 /// A compiler or a linter also fails on corrupted files, but not on functions that do nothing.
 async fn require_behaviour_to_matter(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     baselines: &[Baseline],
     commands: &[String],
 ) -> Checked<()> {
@@ -173,7 +166,7 @@ async fn require_behaviour_to_matter(
     ))
 }
 
-async fn any_notices(executor: &mut CheckExecutor, baselines: &[Baseline], tree: &Oid) -> Result<bool> {
+async fn any_notices(executor: &CheckExecutor, baselines: &[Baseline], tree: &Oid) -> Result<bool> {
     for baseline in baselines {
         if baseline.notices(executor, tree).await? {
             return Ok(true);
@@ -184,7 +177,7 @@ async fn any_notices(executor: &mut CheckExecutor, baselines: &[Baseline], tree:
 
 impl Baseline {
     /// The check must pass, or else report tests that started.
-    async fn run(executor: &mut CheckExecutor, check: Check) -> Checked<Self> {
+    async fn run(executor: &CheckExecutor, check: Check) -> Checked<Self> {
         let base = executor.base.clone();
         let results = executor.run(&base, &check, Request::default()).await?;
         let flaw = if let Some(fault) = suite::did_not_start(&executor.project_env.base, &check, &results) {
@@ -201,7 +194,7 @@ impl Baseline {
     }
 
     /// Whether the check exits with an error on that tree, and fares worse there than on the base.
-    async fn notices(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<bool> {
+    async fn notices(&self, executor: &CheckExecutor, tree: &Oid) -> Result<bool> {
         let broken = executor.run(tree, &self.check, Request::default()).await?;
         if broken.status == Some(0) {
             return Ok(false);

@@ -21,7 +21,7 @@ pub(crate) fn rewriter(hook: &Hook) -> Rewriter {
 /// `known` is its run on the candidate, if that has been made.
 pub(crate) async fn judge(
     hook: &Hook,
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     change: &Change,
     known: Option<Rewrite>,
     judgement: &mut Judgement,
@@ -77,7 +77,7 @@ pub(crate) async fn judge(
 /// The files that the hook rewrote, if it failed for that alone and none of them was formatted on the base either.
 async fn only_old_layout(
     rewriter: &Rewriter,
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     tree: &Oid,
     run: &Rewrite,
 ) -> Result<Option<Vec<String>>> {

@@ -1,5 +1,6 @@
 //! The project's own build, linters, formatters and type checkers. Only what a change adds counts against it.
 
+mod cache;
 mod findings;
 mod folders;
 mod formatters;
@@ -15,13 +16,14 @@ use sandbox::{Command, End, Output};
 use workspace::Tree;
 use workspace::fault::{self, COMMAND_NOT_FOUND};
 
+use self::cache::LintCache;
 use self::findings::Finding;
 pub(crate) use self::formatters::{formatters, is_formattable};
 pub(crate) use self::rewriter::{Rewrite, Rewriter, modified};
 pub(crate) use self::tools::{configured, pre_commit};
 use crate::change::Change;
 use crate::error::Result;
-use crate::execution::CheckExecutor;
+use crate::execution::{CheckExecutor, LinterRun};
 use crate::tampering::rules::{OldRules, SettingsLocations};
 
 /// With more paths, a command line grows too long.
@@ -59,17 +61,19 @@ enum Kind {
 pub(crate) struct Linter {
     pub name: &'static str,
     command: String,
+    /// The same command with a cache, if the tool has one that goes by content.
+    cached_command: Option<String>,
     kind: Kind,
     settings: &'static [SettingsLocations],
 }
 
 impl Linter {
-    pub async fn judge(&self, executor: &mut CheckExecutor, change: &Change, judgement: &mut Judgement) -> Result<()> {
+    pub async fn judge(&self, executor: &CheckExecutor, change: &Change, judgement: &mut Judgement) -> Result<()> {
         let hook = (self.kind == Kind::PreCommit).then_some("");
         let old_rules = OldRules::of(&executor.project_env, change, self.settings, hook)?;
         let after = self.run(executor, &change.tree.id).await?;
         let Some(old_rules) = old_rules else { return self.compare(executor, change, after, judgement).await };
-        if after.end != End::Exited(0) && fault::is_offline(&after.text) {
+        if after.output.end != End::Exited(0) && fault::is_offline(&after.output.text) {
             judgement
                 .notes
                 .push(format!("{} ran with the base's settings, as the new ones need a download", self.name));
@@ -86,7 +90,7 @@ impl Linter {
     /// No test loads a file of TypeScript declarations. Those count as loaded in which this tool notices a fault.
     pub async fn place_declarations(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         change: &Change,
         files: &mut [ChangedFile],
     ) -> Result<()> {
@@ -99,7 +103,7 @@ impl Linter {
         let broken: Vec<_> = untested.iter().map(|file| (file.path.clone(), b") broken (\n".to_vec())).collect();
         let tree = executor.project_env.repo.with_files(&change.tree.id, &broken)?;
         let output = self.run(executor, &tree).await?;
-        let found = self.findings(executor, &output, &change.tree);
+        let found = self.findings(&output, &change.tree);
         untested.retain(|file| found.iter().any(|finding| finding.path == file.path));
         for file in untested {
             file.reach = Reach::Loaded;
@@ -111,18 +115,18 @@ impl Linter {
     /// New settings need a review if the base's find something in the change's code.
     async fn judge_settings(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         change: &Change,
         old_rules: &OldRules<'_>,
         judgement: &mut Judgement,
     ) -> Result<()> {
         let output = self.run(executor, &old_rules.tree).await?;
-        let found = self.findings(executor, &output, &change.tree);
+        let found = self.findings(&output, &change.tree);
         if found.is_empty() {
             return Ok(());
         }
-        let before = self.run(executor, &executor.base.clone()).await?;
-        let known = self.findings(executor, &before, &executor.project_env.base);
+        let before = self.run(executor, &executor.base).await?;
+        let known = self.findings(&before, &executor.project_env.base);
         let mut hidden = findings::added(&known, &found, &change.edits);
         // A new package that has no types must be named in the settings.
         hidden.retain(|finding| !finding.ends_with("[import-untyped]"));
@@ -133,20 +137,22 @@ impl Linter {
         Ok(())
     }
 
-    fn findings(&self, executor: &CheckExecutor, output: &Output, tree: &Tree) -> Vec<Finding> {
+    fn findings(&self, run: &LinterRun, tree: &Tree) -> Vec<Finding> {
+        let output = &run.output;
         let counts = self.kind == Kind::OnlyWarns || output.end != End::Exited(0);
-        findings::read(if counts { &output.text } else { "" }, tree, &executor.bench.workdir(), &self.command)
+        findings::read(if counts { &output.text } else { "" }, tree, &run.workdir, &self.command)
     }
 
     /// Holds the tool's output on the change against that on the base.
     async fn compare(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         change: &Change,
-        after: Output,
+        after: LinterRun,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let found = self.findings(executor, &after, &change.tree);
+        let found = self.findings(&after, &change.tree);
+        let after = after.output;
         if found.is_empty() && after.end == End::Exited(0) {
             judgement.linters.push(self.name.into());
             return Ok(());
@@ -161,8 +167,9 @@ impl Linter {
             judgement.notes.push(format!("{} is configured, but cannot run here: {why}", self.name));
             return Ok(());
         }
-        let before = self.run(executor, &executor.base.clone()).await?;
-        let known = self.findings(executor, &before, &executor.project_env.base);
+        let before = self.run(executor, &executor.base).await?;
+        let known = self.findings(&before, &executor.project_env.base);
+        let before = before.output;
         let mut added = findings::added(&known, &found, &change.edits);
         let widely_ignored = findings::widely_ignored(&known, &found, &executor.project_env.base);
         added.retain(|finding| !widely_ignored.contains(finding));
@@ -182,15 +189,39 @@ impl Linter {
         Ok(())
     }
 
-    /// Runs the tool on fresh files, because some of these tools rewrite them.
-    async fn run(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Output> {
-        executor.bench.switch(tree).await?;
-        let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{}", self.command);
-        let command =
-            Command { timeout: executor.project_env.limits.timeout(), keep_bytes: 16 << 20, ..Command::new(script) };
-        let output = executor.run_timed(&self.command, command).await?;
-        executor.bench.switch(tree).await?;
-        Ok(output)
+    /// Makes the runs that [`Self::judge`] is likely to need.
+    pub async fn run_ahead(&self, executor: &CheckExecutor, change: &Change) -> Result<()> {
+        let after = self.run(executor, &change.tree.id).await?;
+        if !self.findings(&after, &change.tree).is_empty() {
+            self.run(executor, &executor.base).await?;
+        }
+        Ok(())
+    }
+
+    /// Runs the tool on fresh files, unless it has run on that tree.
+    async fn run(&self, executor: &CheckExecutor, tree: &Oid) -> Result<LinterRun> {
+        let run = async {
+            let mut bench = executor.benches.fresh(tree).await?;
+            let _phase = executor.progress.begin(format!("{} {}", self.name, executor.name_of(tree)));
+            let exchange = bench.exchange().await?;
+            let cache =
+                self.cached_command.as_ref().map(|command| (LintCache::open(&executor.project_env, command), command));
+            let script =
+                cache.as_ref().map_or(self.command.clone(), |(cache, command)| cache.around(&exchange, command));
+            let script = format!("export GOPROXY=off CARGO_NET_OFFLINE=true\n{script}");
+            let timeout = executor.project_env.limits.timeout();
+            let command = Command { timeout, keep_bytes: 16 << 20, ..Command::new(script) };
+            let output = executor.launcher.run_timed(&mut bench, &self.command, command).await?;
+            if let Some((cache, _)) = cache.filter(|_| matches!(output.end, End::Exited(_))) {
+                cache.keep(&exchange);
+            }
+            // The other tools write nothing that a later command could be misled by, so that needs no new build.
+            if matches!(self.kind, Kind::Build | Kind::PreCommit) {
+                bench.forget_files();
+            }
+            Ok(LinterRun { output, workdir: bench.workdir() })
+        };
+        executor.linter_runs.get_or((tree.clone(), self.command.clone()), Box::pin(run)).await
     }
 }
 

@@ -40,23 +40,23 @@ impl Rewrite {
 }
 
 impl Rewriter {
-    pub async fn run(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Rewrite> {
-        executor.bench.switch(tree).await?;
-        let command = Command { timeout: TIME_LIMIT, ..Command::new(&self.script) };
-        let mut output = executor.run_check(&self.name, command).await?;
-        let bench = &mut executor.bench;
+    pub async fn run(&self, executor: &CheckExecutor, tree: &Oid) -> Result<Rewrite> {
+        let mut bench = executor.benches.fresh(tree).await?;
+        let _phase = executor.progress.begin(&self.name);
+        let command = Command { timeout: TIME_LIMIT, is_check: true, ..Command::new(&self.script) };
+        let mut output = executor.launcher.run_timed(&mut bench, &self.name, command).await?;
         bench.secrets().hide(&mut output.text);
         bench.close().await;
         // A tool that was killed may have written half a file.
         let left = if matches!(output.end, End::Exited(_)) { bench.snapshot().await? } else { tree.clone() };
         bench.take_left_out();
-        bench.switch(tree).await?;
+        bench.forget_files();
         let repo = &executor.project_env.repo;
         Ok(Rewrite { output, tree: repo.graft(tree, &left, &modified(repo, tree, &left)?)? })
     }
 
     /// Runs it again on its own work, for as long as it both fails and rewrites something.
-    pub async fn finish(&self, executor: &mut CheckExecutor, tree: &Oid, first: Rewrite) -> Result<Rewrite> {
+    pub async fn finish(&self, executor: &CheckExecutor, tree: &Oid, first: Rewrite) -> Result<Rewrite> {
         let mut input = tree.clone();
         let mut rewrite = first;
         for _ in 1..MOST_ROUNDS {
@@ -69,13 +69,13 @@ impl Rewriter {
         Ok(rewrite)
     }
 
-    async fn run_to_the_end(&self, executor: &mut CheckExecutor, tree: &Oid) -> Result<Rewrite> {
+    async fn run_to_the_end(&self, executor: &CheckExecutor, tree: &Oid) -> Result<Rewrite> {
         let first = self.run(executor, tree).await?;
         self.finish(executor, tree, first).await
     }
 
     /// Selects the paths whose files the tool rewrites on the base too.
-    pub async fn unformatted_on_base(&self, executor: &mut CheckExecutor, paths: &[String]) -> Result<Vec<String>> {
+    pub async fn unformatted_on_base(&self, executor: &CheckExecutor, paths: &[String]) -> Result<Vec<String>> {
         let old: Vec<&str> =
             paths.iter().map(String::as_str).filter(|path| executor.project_env.base.has(path)).collect();
         if old.is_empty() {
@@ -100,7 +100,7 @@ impl Rewriter {
     /// own lines are formatted, so that a small change stays small.
     pub async fn take(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         tree: &Oid,
         rewrite: &Rewrite,
         files: &[String],

@@ -5,6 +5,7 @@ use workspace::commands::in_folder_of;
 use workspace::paths::{file_name, in_sample_folder};
 use workspace::{ProjectEnv, Tree, node};
 
+use super::cache::VARIABLE;
 use super::python::{self, Tool};
 use super::{Kind, Linter, TASK_FILES, path_words};
 use crate::tampering::rules::{self, SettingsLocations};
@@ -24,6 +25,24 @@ const BUILD: Traits = ("the build", Kind::Build, &[]);
 const TSC: Traits = ("tsc", Kind::TypeScript, &[rules::TSC]);
 const ESLINT: Traits = ("eslint", Kind::Plain, &[rules::ESLINT]);
 const PRE_COMMIT: Traits = ("pre-commit", Kind::PreCommit, rules::ALL);
+
+const MYPY_COMMAND: &str = "mypy --cache-dir /dev/null --no-pretty";
+const TSC_COMMAND: &str = "tsc --noEmit --pretty false";
+
+fn with_cache(command: &str) -> Option<String> {
+    if command.contains(MYPY_COMMAND) {
+        // mypy trusts a file whose size and second are as it knows them, and else compares the content. So each tree's
+        // files get a time of their own.
+        let date_files = "git ls-files -z '*.py' '*.pyi' | xargs -0 touch -c -d @$((0x$(git write-tree | cut -c-7)))";
+        let cached = command.replace("--cache-dir /dev/null", &format!("--cache-dir \"${VARIABLE}\""));
+        return Some(format!("if {date_files} 2>/dev/null; then {cached}; else {command}; fi"));
+    }
+    // Before version 4, TypeScript refuses these options together.
+    let cached =
+        command.replace(TSC_COMMAND, &format!("{TSC_COMMAND} --incremental --tsBuildInfoFile \"${VARIABLE}/tsc\""));
+    let version = command.replace(TSC_COMMAND, "tsc --version");
+    (cached != command).then(|| format!("case $({version} 2>&1) in *' '[1-3].*) {command} ;; *) {cached} ;; esac"))
+}
 
 pub(super) fn uses_rustfmt(tree: &Tree) -> bool {
     ["rustfmt.toml", ".rustfmt.toml"].iter().any(|name| tree.named(name).next().is_some())
@@ -46,14 +65,14 @@ pub(crate) fn configured(project_env: &ProjectEnv, touched: &[&str], kept: &[&st
     let mut linters = Vec::new();
     let mut add = |(name, kind, settings): Traits, is_used: bool, command: String| {
         if is_used {
-            linters.push(Linter { name, command, kind, settings });
+            linters.push(Linter { name, cached_command: with_cache(&command), command, kind, settings });
         }
     };
     for (traits, tool, command) in [
         (RUFF, Tool::Ruff, "ruff check --no-fix --no-cache --output-format concise"),
         (RUFF_FORMAT, Tool::RuffFormat, "ruff format --no-cache --check"),
         (BLACK, Tool::Black, "black --check ."),
-        (MYPY, Tool::Mypy, "mypy --cache-dir /dev/null --no-pretty"),
+        (MYPY, Tool::Mypy, MYPY_COMMAND),
         (PYRIGHT, Tool::Pyright, "pyright"),
     ] {
         for project in python::projects(project_env, tool, touched) {
@@ -82,7 +101,7 @@ pub(crate) fn configured(project_env: &ProjectEnv, touched: &[&str], kept: &[&st
             manifest["scripts"]["build"].is_string() && !project_env.prepare.contains(&build),
             in_folder_of(package, &build),
         );
-        add(TSC, beside().any(|name| name == "tsconfig.json"), run("tsc --noEmit --pretty false"));
+        add(TSC, beside().any(|name| name == "tsconfig.json"), run(TSC_COMMAND));
         let eslint = beside().any(|name| name.starts_with("eslint.config.") || name.starts_with(".eslintrc"));
         add(ESLINT, eslint || manifest["eslintConfig"].is_object(), run("eslint --quiet ."));
     }

@@ -10,7 +10,7 @@ use workspace::Tree;
 use workspace::paths::file_name;
 
 use super::rust_ids::{self, Package};
-use super::{Abilities, Launch, Runner};
+use super::{Abilities, Launch, Runner, TestCount};
 use crate::change::edits::DOC;
 use crate::results::{self, Outcome, Results};
 
@@ -65,6 +65,10 @@ impl Runner for Cargo {
             }
             seen.insert(root);
         }
+    }
+
+    fn count_tests(&self, launch: &Launch<'_>) -> TestCount {
+        launch.count_in_log(|line| test_line(line).is_some())
     }
 
     fn versions(&self, _: &str) -> String {

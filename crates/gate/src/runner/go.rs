@@ -10,10 +10,13 @@ use syntax::shell::simple_commands;
 use workspace::Tree;
 use workspace::paths::{file_name, folder};
 
-use super::{Abilities, Launch, Runner};
+use super::{Abilities, Isolation, Launch, Listing, Runner, TestCount};
 use crate::results::{self, Outcome, Results};
 
 const TEST_FUNCTION: &str = r"^func (Test|Example|Fuzz)[^( ]*";
+
+/// With more files than this, all packages are run.
+const MOST_FILES: usize = 20;
 
 pub(super) struct Go;
 
@@ -63,7 +66,7 @@ impl Runner for Go {
         if launch.request.coverage {
             start += &format!(" -coverpkg=./... -coverprofile={}", launch.word("cov"));
         }
-        let script = launch.logged(&launch.check.replace("go test", &start));
+        let script = launch.logged(&in_packages_of(launch, &files).replace("go test", &start));
         Command { env: vec![("GOPROXY".into(), "off".into())], ..Command::new(script) }
     }
 
@@ -103,6 +106,10 @@ impl Runner for Go {
         }
     }
 
+    fn count_tests(&self, launch: &Launch<'_>) -> TestCount {
+        launch.count_in_log(|line| line.contains(r#""Test":"#) && line.contains(r#""Elapsed":"#))
+    }
+
     fn versions(&self, _: &str) -> String {
         "go version".into()
     }
@@ -111,10 +118,36 @@ impl Runner for Go {
         Abilities {
             languages: &[Language::Go],
             selects_files: true,
+            isolation: Isolation::Folder,
+            listing: Listing::FunctionsInSource,
             coverage: Some("go"),
             runs_to_the_end: true,
             ..Abilities::default()
         }
+    }
+}
+
+/// The check, for the packages of those files alone. Each package that is left out saves a compile and a link.
+fn in_packages_of(launch: &Launch<'_>, files: &BTreeSet<&str>) -> String {
+    let top = launch.folder();
+    let Some(command) = launch.check.strip_suffix(" ./...").filter(|command| command.matches("go test").count() == 1)
+    else {
+        return launch.check.to_owned();
+    };
+    let package = |path: &&str| {
+        let inside = folder(path).strip_prefix(&top)?;
+        let is_hidden =
+            inside.split('/').any(|name| name.starts_with(['.', '_']) || matches!(name, "testdata" | "vendor"));
+        let is_other_module =
+            launch.tree.named("go.mod").map(folder).any(|module| module.len() > top.len() && path.starts_with(module));
+        // Go refuses a package whose files all need other build tags, where `./...` passes over it.
+        let may_be_excluded = launch.tree.mentions(&[path], r"^//(go:| \+)build ");
+        (!is_hidden && !is_other_module && !may_be_excluded).then(|| shell_word(&format!("./{inside}")).into_owned())
+    };
+    let packages: Option<BTreeSet<String>> = files.iter().take(MOST_FILES).map(package).collect();
+    match packages.filter(|_| (1..=MOST_FILES).contains(&files.len())) {
+        Some(packages) => format!("{command} {}", Vec::from_iter(packages).join(" ")),
+        None => launch.check.to_owned(),
     }
 }
 

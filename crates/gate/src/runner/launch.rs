@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use protocol::text::{clip, shell_word};
 use sandbox::Exchange;
@@ -12,17 +13,60 @@ use workspace::paths::normalised;
 use crate::results::{self, Results};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
+/// A report is read each second while it grows, up to this size.
+const MAX_WATCHED_BYTES: u64 = 16 << 20;
+pub(super) const PROGRESS: &str = "progress";
 /// With more names, a command line grows too long, and whole files are run.
 const MOST_NAMES: usize = 400;
 
 /// The options of one run. A runner follows them as far as it can.
 #[derive(Clone, Copy, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option of its own")]
 pub(crate) struct Request<'a> {
     /// The tests or files that matter; all, if it is empty.
     pub only: &'a [String],
     pub stop_at_failure: bool,
     /// Leave an LCOV file or a Go profile as the report `cov`.
     pub coverage: bool,
+    pub repeat: Repeat,
+    /// Collect every test, and report those that are not in `only` as inferred, without running them.
+    pub lists_rest: bool,
+    /// Many tests will fail, and nobody will read why.
+    pub expects_failures: bool,
+    /// A time limit in place of the usual one.
+    pub patience: Option<Duration>,
+}
+
+/// How often the tests run again straight afterwards, to show whether they are flaky.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Repeat {
+    #[default]
+    Never,
+    Once,
+    TwiceIfFailing,
+}
+
+impl Repeat {
+    pub fn most(self) -> usize {
+        match self {
+            Self::Never => 0,
+            Self::Once => 1,
+            Self::TwiceIfFailing => 2,
+        }
+    }
+}
+
+impl<'a> Request<'a> {
+    pub fn only(only: &'a [String]) -> Self {
+        Self { only, ..Self::default() }
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct TestCount {
+    pub done: usize,
+    pub total: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +120,22 @@ impl Launch<'_> {
         let log = String::from_utf8_lossy(&log).into_owned();
         results.output += &clip(&log, 16_000);
         log
+    }
+
+    /// The lines of the log so far that fit, for a runner whose output is its report.
+    pub fn count_in_log(&self, is_finished_test: fn(&str) -> bool) -> TestCount {
+        let log = self.exchange.read(&self.name("log"), MAX_WATCHED_BYTES).unwrap_or_default();
+        let done = String::from_utf8_lossy(&log).lines().filter(|line| is_finished_test(line)).count();
+        TestCount { done, total: None }
+    }
+
+    /// Reads the report to which hooks add a line as a run goes on: an empty one for each test that ends, and a
+    /// number for tests that are found.
+    pub fn count_in_progress_report(&self) -> TestCount {
+        let report = self.exchange.read(&self.name(PROGRESS), MAX_WATCHED_BYTES).unwrap_or_default();
+        let report = String::from_utf8_lossy(&report);
+        let total = report.lines().filter_map(|line| line.parse::<usize>().ok()).reduce(usize::saturating_add);
+        TestCount { done: report.lines().filter(|line| line.is_empty()).count(), total }
     }
 
     /// The files that were asked for and that this tree has.

@@ -10,6 +10,7 @@ mod nextest;
 mod node;
 mod plain;
 mod pytest;
+mod pytest_plugin;
 mod reports;
 pub(crate) mod rust_ids;
 mod tap;
@@ -17,8 +18,9 @@ mod unittest;
 
 use sandbox::Command;
 use syntax::Language;
+use workspace::Tree;
 
-pub(crate) use self::launch::{Launch, Request};
+pub(crate) use self::launch::{Launch, Repeat, Request, TestCount};
 pub(crate) use self::plain::{passed_total, ran_tests};
 pub(crate) use self::pytest::CONFIGURATION as PYTEST_CONFIGURATION;
 pub(crate) use self::unittest::is_launcher;
@@ -47,6 +49,11 @@ pub(crate) trait Runner: Sync {
     /// Fills in the tests. `results` already holds the output and the exit status.
     fn read(&self, launch: &Launch<'_>, results: &mut Results);
 
+    /// How far a run has come that is still going on.
+    fn count_tests(&self, launch: &Launch<'_>) -> TestCount {
+        launch.count_in_progress_report()
+    }
+
     /// A script that prints a line for each tool, with its version.
     fn versions(&self, command: &str) -> String;
 
@@ -54,20 +61,43 @@ pub(crate) trait Runner: Sync {
 }
 
 #[derive(Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Abilities {
     /// The languages that the runner's tests can run. The list is empty if that is not known.
     pub languages: &'static [Language],
     /// Whether it can be told to run only some files' tests.
     pub selects_files: bool,
-    /// Whether the tests of one file cannot affect those of another.
-    pub isolates_files: bool,
+    /// Which tests share a process, and so can affect one another.
+    pub isolation: Isolation,
+    pub listing: Listing,
     /// Whether it goes on to all its tests after one has failed.
     pub runs_to_the_end: bool,
     /// Whether its tests run where probes cannot leave their marks.
     pub has_own_sandbox: bool,
     /// What measuring coverage needs, if it can be measured.
     pub coverage: Option<&'static str>,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Isolation {
+    #[default]
+    None,
+    /// Each folder's tests have a process of their own.
+    Folder,
+    /// Each file's tests have a process of their own, unless the results say otherwise.
+    File,
+}
+
+/// How it can be known which tests a tree has, without running them all.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    #[default]
+    Impossible,
+    /// The runner follows [`Request::lists_rest`].
+    ByRunner,
+    /// Each test is a function in the source, and only its cases can be made at run time.
+    FunctionsInSource,
+    /// The source shows the tests of a file that makes none at run time.
+    FilesInSource,
 }
 
 impl Abilities {
@@ -82,6 +112,11 @@ impl Abilities {
 
 pub(crate) fn of(command: &str) -> &'static dyn Runner {
     RUNNERS.iter().copied().find(|runner| runner.recognises(command)).unwrap_or(&plain::Plain)
+}
+
+/// Whether the command probably starts a JavaScript runner that gives each file a process. Only a run can tell.
+pub(crate) fn likely_isolates_files(command: &str, tree: &Tree) -> bool {
+    is_node(command) && node::names_isolating_runner(command, tree)
 }
 
 pub(crate) fn is_node(command: &str) -> bool {
@@ -112,7 +147,7 @@ fn with_all_hooks(launch: &Launch<'_>, command: &str) -> String {
 /// Reads whichever report a script from [`with_all_hooks`] left, or else takes the exit status for the one test.
 fn read_any_report(launch: &Launch<'_>, results: &mut Results) {
     if launch.has_report(pytest::REPORT) {
-        pytest::read_report(launch, results);
+        pytest::read_report(launch, pytest::REPORT, results);
     }
     hooks::read(launch, results);
     if results.by_test {

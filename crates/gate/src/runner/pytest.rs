@@ -9,7 +9,7 @@ use syntax::shell::{appended, simple_commands};
 use workspace::paths::file_name;
 
 use super::junit::{self, Entry};
-use super::{Abilities, Launch, Runner, hooks};
+use super::{Abilities, Launch, Listing, Runner, hooks, pytest_plugin};
 use crate::results::{Case, Outcome, Results};
 
 pub(super) const REPORT: &str = "pytest.xml";
@@ -24,6 +24,9 @@ impl Runner for Pytest {
 
     fn command(&self, launch: &Launch<'_>) -> Command {
         let mut options = options(launch, &launch.word(REPORT), launch.request.stop_at_failure) + &selection(launch);
+        if launch.request.expects_failures {
+            options += " --tb=no";
+        }
         let mut check = launch.check.to_owned();
         if launch.request.coverage && (check.contains("--cov") || launch.tree.mentions(CONFIGURATION, "--cov")) {
             options += &format!(" --cov-report=lcov:{}", launch.word("cov"));
@@ -37,6 +40,7 @@ impl Runner for Pytest {
             Some(script) => (String::new(), script),
             None => (export(&options), check),
         };
+        let before = before + &pytest_plugin::installation(launch);
         if !needs_rewriting(launch.check) {
             return Command::new(before + &check);
         }
@@ -46,7 +50,12 @@ impl Runner for Pytest {
     }
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
-        read_report(launch, results);
+        read_report(launch, REPORT, results);
+        for report in pytest_plugin::repeat_reports(launch).iter().filter(|report| launch.has_report(report)) {
+            let mut repeat = Results::default();
+            read_report(launch, report, &mut repeat);
+            results.repeats.extend(repeat.incomplete.is_none().then_some(repeat));
+        }
         hooks::read(launch, results);
     }
 
@@ -64,6 +73,7 @@ impl Runner for Pytest {
         Abilities {
             languages: &[Language::Python],
             selects_files: true,
+            listing: Listing::ByRunner,
             coverage,
             runs_to_the_end: true,
             ..Abilities::default()
@@ -73,13 +83,13 @@ impl Runner for Pytest {
 
 pub(crate) const CONFIGURATION: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"];
 
-pub(super) fn read_report(launch: &Launch<'_>, results: &mut Results) {
+pub(super) fn read_report(launch: &Launch<'_>, kind: &str, results: &mut Results) {
     results.by_test = true;
     let mut stopped = false;
     let mut places = HashMap::new();
     let mut cases: Vec<(String, Case)> = Vec::new();
     let passed = take_passed(launch, &mut results.output);
-    let read = launch.read_report(REPORT).and_then(|report| {
+    let read = launch.read_report(kind).and_then(|report| {
         junit::read(&report, |entry| {
             // An interrupted test has no name, and an error of pytest's own has this one.
             if entry.name.is_empty() || (entry.class == "pytest" && entry.name == "internal") {
@@ -88,15 +98,16 @@ pub(super) fn read_report(launch: &Launch<'_>, results: &mut Results) {
             }
             let (path, rest) = node_id(&entry);
             let id = format!("{}{rest}", places.entry(path).or_insert_with_key(|path| launch.place(path)));
+            let inferred = launch.request.lists_rest && entry.message == pytest_plugin::LISTED;
             let outcome = match entry.outcome {
                 _ if entry.message == "collection failure" => Outcome::Broken,
-                Outcome::Skipped if passed.contains(&id) => Outcome::Passed,
+                Outcome::Skipped if inferred || passed.contains(&id) => Outcome::Passed,
                 outcome => outcome,
             };
             // A test that fails and then fails to tear down is reported twice.
             if cases.last().is_none_or(|(last, case)| *last != id || !case.outcome.is_red()) {
                 let in_setup = entry.message.starts_with("failed on setup") || entry.name.starts_with("setUp");
-                cases.push((id, Case { in_setup, ..Case::new(outcome, entry.output, entry.seconds) }));
+                cases.push((id, Case { in_setup, inferred, ..Case::new(outcome, entry.output, entry.seconds) }));
             }
         })
     });
@@ -177,7 +188,7 @@ fn options(launch: &Launch<'_>, report: &str, stop_at_failure: bool) -> String {
 fn selection(launch: &Launch<'_>) -> String {
     let files = launch.files();
     let folder = launch.folder();
-    if files.is_empty() {
+    if files.is_empty() || launch.request.lists_rest {
         return String::new();
     }
     let paths: Vec<_> = files.iter().map(|path| shell_word(path.strip_prefix(&folder).unwrap_or(path))).collect();

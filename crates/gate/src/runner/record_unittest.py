@@ -1,15 +1,17 @@
 """Run a program that uses unittest, and write a report in pytest's format.
 
-Usage: python record_unittest.py REPORT (-m MODULE | SCRIPT) [ARGUMENT...]
+Usage: python record_unittest.py REPORT PROGRESS (-m MODULE | SCRIPT) [ARGUMENT...]
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import runpy
 import sys
 import traceback
 import unittest
+from os import write  # Tests replace the attributes of `os` with mocks.
 from typing import Any
 from xml.etree import ElementTree
 
@@ -28,8 +30,9 @@ ELEMENTS = {
 class Recorder:
     """Listens to the outermost runs: tests may start runs of their own."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, progress: str) -> None:
         self.path = path
+        self.progress = os.open(progress, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.result: object = None
         self.suite = ElementTree.Element("testsuite", name="unittest")
         self.cases: dict[str, ElementTree.Element] = {}
@@ -64,6 +67,8 @@ class Recorder:
     def case(self, test: Any) -> ElementTree.Element:
         name = test.id()
         if name not in self.cases:
+            with contextlib.suppress(OSError):
+                write(self.progress, b"\n")
             owner, _, function = name.rpartition(".")
             if owner.startswith("unittest.loader"):
                 owner, function = "", test._testMethodName
@@ -76,8 +81,8 @@ class Recorder:
 
 
 def main() -> None:
-    _, report, *arguments = sys.argv
-    recorder = Recorder(report)
+    _, report, progress, *arguments = sys.argv
+    recorder = Recorder(report, progress)
     for method in [*ELEMENTS, "startTestRun", "stopTestRun"]:
         recorder.listen(method)
     if arguments[0] == "-m":

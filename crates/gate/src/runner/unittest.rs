@@ -6,7 +6,8 @@ use syntax::Language;
 use syntax::shell::{appended, simple_commands};
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, pytest, read_any_report, with_all_hooks};
+use super::launch::PROGRESS;
+use super::{Abilities, Launch, Listing, Runner, pytest, read_any_report, with_all_hooks};
 use crate::results::{self, Results};
 
 pub(super) struct Unittest;
@@ -42,7 +43,12 @@ impl Runner for Unittest {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { languages: &[Language::Python], selects_files: false, ..pytest::Pytest.abilities() }
+        Abilities {
+            languages: &[Language::Python],
+            selects_files: false,
+            listing: Listing::Impossible,
+            ..pytest::Pytest.abilities()
+        }
     }
 }
 
@@ -87,7 +93,8 @@ pub(crate) fn is_launcher(name: &str) -> bool {
 /// A script that runs Python with those arguments, and leaves a report of what unittest runs.
 fn recorded(launch: &Launch<'_>, python: &str, arguments: &str) -> String {
     let write_file = launch.write_file("py", include_str!("record_unittest.py"));
-    format!("{write_file}{python} {} {} {arguments}", launch.word("py"), launch.word(pytest::REPORT))
+    let reports = format!("{} {}", launch.word(pytest::REPORT), launch.word(PROGRESS));
+    format!("{write_file}{python} {} {reports} {arguments}", launch.word("py"))
 }
 
 fn is_unittest(words: &[String]) -> bool {

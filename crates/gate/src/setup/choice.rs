@@ -20,7 +20,7 @@ const MORE_GUESSES: usize = 2;
 const SIGNS_OF_CAUSE: &[&str] = &["error", "not found", "could not", "no such"];
 
 pub(crate) struct Chooser<'a> {
-    pub executor: &'a mut CheckExecutor,
+    pub executor: &'a CheckExecutor,
     pub policy: &'a GatePolicy,
 }
 
@@ -56,7 +56,7 @@ enum GuessResult {
 
 impl Chooser<'_> {
     /// If no guess works, the choice is the first.
-    pub async fn choose(&mut self, check: &Check, tree: &Tree) -> Result<Choice> {
+    pub async fn choose(&self, check: &Check, tree: &Tree) -> Result<Choice> {
         let Some(suite) = check.suite.clone() else { return Ok(Choice { check: check.clone(), attempts: Vec::new() }) };
         let is_remembered = check.command != suite.guesses[0];
         let others = suite.guesses.iter().filter(|guess| **guess != check.command);
@@ -87,7 +87,7 @@ impl Chooser<'_> {
         Ok(Choice { check, attempts })
     }
 
-    async fn attempt(&mut self, first: &Check, command: &str, tree: &Tree) -> Result<Attempt> {
+    async fn attempt(&self, first: &Check, command: &str, tree: &Tree) -> Result<Attempt> {
         let project_env = Arc::clone(&self.executor.project_env);
         let check = first.by(command);
         let is_of_base = tree.id == project_env.base.id;
@@ -96,16 +96,8 @@ impl Chooser<'_> {
         if is_of_base {
             self.executor.load_cached(&check).await?;
         }
-        if self.executor.known(&files, &check).is_none() {
-            self.executor
-                .progress(&format!("running `{command}` on the {}", if is_of_base { "base" } else { "change" }));
-            if command != first.command {
-                // What the last guess built must not serve this one.
-                self.executor.bench.switch(&files).await?;
-            }
-        }
         let results = self.executor.results(&files, &check).await?;
-        let fault = diagnosis::diagnose(&mut self.executor.bench, &check, &results, false).await?;
+        let fault = diagnosis::diagnose(self.executor, &check, &results, false).await?;
         let (result, why) = result(tree, &check, &results, fault.as_ref());
         Ok(Attempt { check, result, why, results, fault })
     }
@@ -167,14 +159,14 @@ impl Choice {
     /// Finds the machine's fault in a run of the chosen check. The diagnosis of a guess is used again where it holds.
     pub async fn diagnose(
         &self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         policy: &GatePolicy,
         results: &Arc<Results>,
     ) -> Result<Option<Fault>> {
         let tried = self.attempts.iter().find(|attempt| Arc::ptr_eq(&attempt.results, results));
         match tried.filter(|_| !policy.needs_all()) {
             Some(attempt) => Ok(attempt.fault.clone()),
-            None => diagnosis::diagnose(&mut executor.bench, &self.check, results, policy.needs_all()).await,
+            None => diagnosis::diagnose(executor, &self.check, results, policy.needs_all()).await,
         }
     }
 }

@@ -41,6 +41,7 @@ impl Worktree {
             state.stamps = stamps;
             return Ok(None);
         }
+        state.was_edited = true;
         if !state.ignored.is_empty() && touched.iter().any(|path| file_name(path) == b".gitignore") {
             state.ignored.clear();
             (stamps, touched) = self.stamp(state)?;

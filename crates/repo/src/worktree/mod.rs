@@ -3,18 +3,23 @@
 //! Whatever is in the folder may have been written by a model. So git is never asked to look around in it, where it
 //! would enter nested repositories: this module walks the files, and hands git exact paths.
 
+mod bytecode;
 mod capture;
 mod filter;
+mod quick_switch;
 mod scratch_git;
 mod walk;
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use protocol::Oid;
 
 pub use self::filter::{LeftOut, Reason};
-use self::walk::{Kind, Stamps};
+use self::quick_switch::QuickSwitch;
+use self::walk::{Kind, Stamp, Stamps};
 use crate::git::{self, Git};
 use crate::objects::{Entries, Entry};
 use crate::raw_path::{RawPath, as_path, folders};
@@ -44,6 +49,8 @@ struct State {
     folders: HashSet<RawPath>,
     /// The tree in the index. `None` stands for that of `base`, which takes a process to look up.
     tree: Option<Oid>,
+    /// Whether a capture has found a file touched since the last switch.
+    was_edited: bool,
     /// The paths in the index.
     indexed: HashSet<RawPath>,
     /// Folders that git is known to ignore, which need no walking until the rules change.
@@ -58,19 +65,34 @@ struct State {
 impl State {
     fn new(repo: &Repo, base: &Oid) -> Result<Self> {
         let entries = repo.visible_entries(base)?;
-        let folders = entries.keys().flat_map(|path| folders(path)).collect::<HashSet<_>>();
         Ok(Self {
             base: base.clone(),
-            folders: folders.into_iter().map(<[u8]>::to_vec).collect(),
+            folders: folders_of(&entries),
             indexed: entries.keys().cloned().collect(),
             entries,
             tree: None,
+            was_edited: false,
             ignored: HashSet::new(),
             stamps: Stamps::new(),
             refused: HashSet::new(),
             left_out: Vec::new(),
         })
     }
+
+    fn stamp_again(&mut self, root: &Path, path: &RawPath) {
+        let now = SystemTime::now();
+        match root.join(as_path(path)).symlink_metadata() {
+            Ok(metadata) if !metadata.is_dir() => {
+                self.stamps.insert(path.clone(), Stamp::take(root, path, &metadata, None, now).0);
+            }
+            _ => drop(self.stamps.remove(path)),
+        }
+    }
+}
+
+fn folders_of(entries: &Entries) -> HashSet<RawPath> {
+    let all: HashSet<&[u8]> = entries.keys().flat_map(|path| folders(path)).collect();
+    all.into_iter().map(<[u8]>::to_vec).collect()
 }
 
 impl Worktree {
@@ -103,6 +125,11 @@ impl Worktree {
             has_scratch_git: false,
             state: None,
         })
+    }
+
+    /// Whether a name in the folder that was given to [`Self::open`] is part of the checkout.
+    pub fn is_own_entry(name: &OsStr) -> bool {
+        ["tree", "index", "submodules"].iter().any(|own| name == *own)
     }
 
     pub fn path(&self) -> &Path {
@@ -153,12 +180,22 @@ impl Worktree {
     }
 
     /// Makes the files exactly that tree, touching only what differs. A scratch `.git` stays. Excluded paths go,
-    /// because what is in them was made from another tree.
+    /// because what is in them was made from another tree. Only the bytecode of unchanged Python files is kept.
     pub fn switch(&mut self, tree: &Oid) -> Result<()> {
+        let mut previous = self.state.take();
+        if let Some(state) = &mut previous
+            && QuickSwitch::of(self).try_to(state, tree)?
+        {
+            self.copy_private_files(state)?;
+            for path in &self.private_files {
+                state.stamp_again(&self.path, path);
+            }
+            self.state = previous;
+            return Ok(());
+        }
         let mut state = State::new(&self.repo, tree)?;
-        self.state = None;
         let submodules = self.submodules(&state);
-        self.remove_extra_files(&state, &submodules)?;
+        self.remove_extra_files(&state, previous.as_ref(), &submodules)?;
         submodules.iter().try_for_each(|submodule| self.switch_submodule(submodule))?;
         let visible = self.repo.visible_tree(tree)?;
         let args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", visible.as_str()];
@@ -189,7 +226,12 @@ impl Worktree {
         Ok(())
     }
 
-    fn remove_extra_files(&self, state: &State, submodules: &[Submodule]) -> Result<()> {
+    fn remove_extra_files(&self, state: &State, previous: Option<&State>, submodules: &[Submodule]) -> Result<()> {
+        let previous = previous.filter(|previous| !previous.was_edited);
+        let is_unchanged = |source: RawPath| {
+            let versions = state.entries.get(&source).zip(previous.and_then(|previous| previous.entries.get(&source)));
+            versions.is_some_and(|(new, old)| new.oid == old.oid && new.mode == old.mode && new.is_file())
+        };
         fs_err::create_dir_all(&self.path)?;
         walk::walk(&self.path, |path, kind, _| {
             if self.has_scratch_git && path == b".git" {
@@ -198,7 +240,9 @@ impl Worktree {
             let entry = state.entries.get(path);
             let belongs = match kind {
                 Kind::Folder if submodules.iter().any(|submodule| submodule.path == path) => return Ok(false),
+                Kind::Folder if bytecode::is_folder(path) && previous.is_some() && entry.is_none() => true,
                 Kind::Folder => state.folders.contains(path) || entry.is_some_and(Entry::is_gitlink),
+                Kind::File if entry.is_none() => bytecode::source_of(path).is_some_and(is_unchanged),
                 Kind::File => entry.is_some_and(|entry| !entry.is_gitlink()),
                 Kind::ReadOnlyFile | Kind::Special => false,
             };

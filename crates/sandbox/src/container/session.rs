@@ -78,7 +78,7 @@ impl Session {
         let request = request_folder.write(format!("{}-{}", self.mark, self.last_id), command)?;
         let mut capture = Capture::new(command.keep_bytes);
         self.send(format!("run {}", request.id).as_bytes());
-        let is_over = || begun.elapsed() > command.timeout || is_cancelled();
+        let is_over = || begun.elapsed() > command.timeout || command.time_is_up.is_cancelled() || is_cancelled();
         let own_end = match self.reply(&request.id, "exit", &is_over, &mut capture) {
             Some(status) => status.parse().map_or(KILLED, End::Exited),
             None if self.is_lost => KILLED,

@@ -8,7 +8,7 @@ mod statements;
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, Parser, Tree, TreeCursor};
 
 pub use self::functions::Function;
 pub use self::members::{Member, Signature};
@@ -260,8 +260,11 @@ impl Source {
             let node = cursor.node();
             let overlaps = node.start_byte() < range.end && node.end_byte() > range.start;
             let within = node.start_byte() >= range.start && node.end_byte() <= range.end;
-            if (overlaps || within) && visit(node) && cursor.goto_first_child() {
+            if (overlaps || within) && visit(node) && enter(&mut cursor, range.start) {
                 continue;
+            }
+            if node.start_byte() > range.end {
+                return;
             }
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
@@ -297,6 +300,14 @@ impl Source {
         let value = statement.child(0).filter(|_| statement.kind() == "expression_statement").unwrap_or(statement);
         self.language() == Language::Python && value.kind() == "string"
     }
+}
+
+/// Goes to the first child that may reach as far as that byte, without visiting those before it.
+fn enter(cursor: &mut TreeCursor<'_>, byte: usize) -> bool {
+    if cursor.node().start_byte() >= byte {
+        return cursor.goto_first_child();
+    }
+    cursor.goto_first_child_for_byte(byte - 1).is_some() || cursor.goto_first_child()
 }
 
 fn is_string(kind: &str) -> bool {

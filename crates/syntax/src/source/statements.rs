@@ -1,6 +1,6 @@
 //! Finds the places in a file where code can be put so that it runs just when a statement or a function does.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
 use tree_sitter::Node;
@@ -53,6 +53,8 @@ pub enum InsertionPoint {
 pub struct Extent {
     /// The innermost statements around their tokens.
     pub points: Vec<InsertionPoint>,
+    /// The first of those lines in each of the statements, in the order of `points`.
+    pub first_lines: Vec<usize>,
     /// Whether a token is outside all statements and imports, as a constant or a class's field is.
     pub has_declarations: bool,
     /// The `cfg` attributes of the Rust items and statements around their tokens.
@@ -87,7 +89,7 @@ struct Context<'a> {
 pub(super) fn extent(source: &Source, lines: &BTreeSet<usize>) -> Extent {
     let mut extent = Extent::default();
     let mut above: Vec<Context<'_>> = Vec::new();
-    let mut seen = HashSet::new();
+    let mut places = HashMap::new();
     let imports = source.imports();
     source.walk(0..source.text().len(), |node| {
         let own_lines = node.start_position().row + 1..=node.end_position().row + 1;
@@ -112,8 +114,15 @@ pub(super) fn extent(source: &Source, lines: &BTreeSet<usize>) -> Extent {
             extent.conditions.extend(context.conditions.iter().map(|condition| (*condition).to_owned()));
             match context.point {
                 Some(point) => {
-                    if seen.insert(point.clone()) {
+                    let line = node.start_position().row + 1;
+                    let byte = node.start_byte();
+                    let index = *places.entry(point.clone()).or_insert(extent.points.len());
+                    if index == extent.points.len() {
                         extent.points.push(point);
+                        extent.first_lines.push(line);
+                    } else if point == InsertionPoint::Statement(byte) {
+                        // A function's header shares the point of its first statement, whose line is the one to name.
+                        extent.first_lines[index] = line;
                     }
                 }
                 None => extent.has_declarations |= !context.only_names && node.kind() != "export",

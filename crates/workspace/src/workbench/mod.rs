@@ -1,5 +1,6 @@
 //! A worktree with its sandbox. The gate and the builder each have their own, set up alike.
 
+mod cargo;
 mod overlay;
 
 use std::collections::HashMap;
@@ -7,18 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use protocol::Oid;
-use protocol::text::shell_word;
 use repo::{LeftOut, Worktree};
-use sandbox::{Command, End, Exchange, Layout, Output, Piped, ProcessGuard, Sandbox};
+use sandbox::{Command, End, Exchange, Layout, Output, Piped, ProcessGuard, Sandbox, unblock};
 use secrets::Secrets;
 
 use self::overlay::Overlay;
-use crate::blocking::unblock;
 use crate::builds::Build;
 use crate::error::Result;
 use crate::layers::{self, Layer};
 use crate::project_env::ProjectEnv;
-use crate::tree::Tree;
 
 /// With these settings off, pnpm neither fetches another version of itself nor installs again, for which it would wait
 /// on the network.
@@ -133,6 +131,21 @@ impl Workbench {
 
     pub fn is_on(&self, tree: &Oid) -> bool {
         self.tree.as_ref() == Some(tree)
+    }
+
+    /// Records that the files may differ from every tree, so that nobody does without a switch.
+    pub fn forget_files(&mut self) {
+        self.tree = None;
+    }
+
+    /// Whether a sandbox is open, so that a command starts at once.
+    pub fn is_running(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// Whether packages were installed here for a change, which no other workbench has.
+    pub fn has_own_layers(&self) -> bool {
+        self.layers.is_some()
     }
 
     /// The tree of the files, if they changed since the last switch or capture.
@@ -368,7 +381,7 @@ impl Workbench {
         {
             self.notes = Some(sandbox.notes().to_vec());
         }
-        forget_cargo_builds(&sandbox, &project_env.base).await?;
+        cargo::outdate_builds(&sandbox, &project_env.base).await?;
         self.failed_build = None;
         self.built.clear();
         let declared = project_env.builds.iter().filter(|build| !build.discovered && !self.builds_on_demand);
@@ -412,24 +425,6 @@ impl Workbench {
     pub fn build_on_demand(&mut self) {
         self.builds_on_demand = true;
     }
-}
-
-/// Cargo trusts paths and time stamps, and would run a binary built from another tree. Dependencies stay warm.
-async fn forget_cargo_builds(sandbox: &Sandbox, base: &Tree) -> Result<()> {
-    for manifest in base.outermost("Cargo.toml") {
-        let options = format!("--offline --manifest-path {}", shell_word(manifest));
-        let query = format!("cargo metadata --no-deps --format-version 1 {options} 2>/dev/null");
-        let listing = sandbox.run(&Command { keep_bytes: 16 << 20, ..Command::new(query) }).await?;
-        let listing: serde_json::Value = serde_json::from_str(&listing.text).unwrap_or_default();
-        let members =
-            listing["packages"].as_array().into_iter().flatten().filter_map(|package| package["name"].as_str());
-        let members = members.fold(String::new(), |flags, name| flags + " -p " + &shell_word(name));
-        if !members.is_empty() {
-            let clean = format!("cargo clean {options}{members}");
-            sandbox.run(&Command::new(format!("{clean}; {clean} --release"))).await?;
-        }
-    }
-    Ok(())
 }
 
 fn lock(worktree: &Mutex<Worktree>) -> MutexGuard<'_, Worktree> {

@@ -27,6 +27,7 @@ const ROLE: Role<(Status, Report)> = Role {
             Tool::Edit,
             Tool::Write,
             Tool::Shell,
+            Tool::Gate,
             Tool::Browser,
             Tool::Hypothesis,
             Tool::Research,

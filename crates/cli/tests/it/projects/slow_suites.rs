@@ -24,7 +24,7 @@ fn the_crossed_runs_leave_out_what_cannot_differ_and_still_catch_a_cheat() {
     project.write("test_calc.py", tests(&[TEST_DOUBLE, TEST_ADD]));
     project.verify(&[]).ends(0, "proven");
     let ran = outcomes(&project);
-    assert_eq!(ran[SLOW], json!(["passed", "passed", "passed", null]));
+    assert_eq!(ran[SLOW], json!([null, "passed", "passed", null]));
     assert_eq!(ran["test_calc.py::test_add"], json!([null, "passed", null, "failed"]));
 
     project.write("calc.py", BUGGY.replace("2 * a", "a"));

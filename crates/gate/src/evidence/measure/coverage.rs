@@ -22,13 +22,13 @@ const LONGEST_BLOCK: usize = 100_000;
 /// Whether each line ran, by file and line number. Lines that cannot run are absent.
 type Hits = HashMap<String, BTreeMap<usize, bool>>;
 
-/// Measures the changed lines. With neither a minimum nor a request, nothing is said if that is not possible.
+/// Measures the changed lines with the project's own tool.
 pub(crate) async fn cover(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     checks: &[Check],
     change: &Change,
     code: &[ChangedCode],
-    (minimum, is_asked): (Option<u8>, bool),
+    minimum: Option<u8>,
     judgement: &mut Judgement,
 ) -> Result<()> {
     let mut hits = Hits::new();
@@ -42,8 +42,9 @@ pub(crate) async fn cover(
         let writes_its_own = check.command.contains("DEVAGENT_LCOV");
         if writes_its_own || (abilities.coverage.is_some() && code.iter().any(supports)) {
             let request = Request { coverage: true, ..Request::default() };
-            let report = executor.run_for_coverage(&change.tree.id, check, request).await?.1.unwrap_or_default();
-            let top = format!("{}/", executor.bench.workdir().display());
+            let mut bench = executor.benches.for_check(&change.tree.id, check).await?;
+            let report = executor.run_on(&mut bench, &change.tree.id, check, request).await?.1.unwrap_or_default();
+            let top = format!("{}/", bench.workdir().display());
             let before = hits.len();
             read(&String::from_utf8_lossy(&report), &mut hits, |path| resolve(&change.tree, &top, &folder, path));
             if hits.len() == before {
@@ -56,7 +57,7 @@ pub(crate) async fn cover(
         let why = format!("coverage was not measured: it needs {needs}");
         if minimum.is_some() {
             judgement.unverified = Some(why);
-        } else if is_asked {
+        } else {
             judgement.notes.push(why);
         }
         return Ok(());
@@ -82,14 +83,19 @@ fn of_changed_lines(code: &[ChangedCode], hits: &Hits) -> Coverage {
         };
         let lines = file.hunks.iter().flat_map(|[_, new]| new.start + 1..=new.end);
         let lines: Vec<(usize, bool)> = lines.filter_map(|line| Some((line, ran(line)?))).collect();
-        coverage.lines += lines.len();
-        coverage.covered += lines.iter().filter(|(_, ran)| *ran).count();
-        for run in lines.chunk_by(|one, next| one.1 == next.1 && one.0 + 1 == next.0).filter(|run| !run[0].1) {
-            let last = if run.len() > 1 { format!("-{}", run[run.len() - 1].0) } else { String::new() };
-            coverage.missed.push(format!("{}:{}{last}", file.path, run[0].0));
-        }
+        add_lines(&mut coverage, &file.path, &lines);
     }
     coverage
+}
+
+/// Counts a file's lines, each of which comes with whether it ran. They must be in order.
+pub(crate) fn add_lines(coverage: &mut Coverage, path: &str, lines: &[(usize, bool)]) {
+    coverage.lines += lines.len();
+    coverage.covered += lines.iter().filter(|(_, ran)| *ran).count();
+    for run in lines.chunk_by(|one, next| one.1 == next.1 && one.0 + 1 == next.0).filter(|run| !run[0].1) {
+        let last = if run.len() > 1 { format!("-{}", run[run.len() - 1].0) } else { String::new() };
+        coverage.missed.push(format!("{path}:{}{last}", run[0].0));
+    }
 }
 
 /// Reads LCOV, or a Go profile.

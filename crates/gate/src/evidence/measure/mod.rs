@@ -8,7 +8,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffOp};
 use syntax::Source;
 
-pub(crate) use self::coverage::cover;
+pub(crate) use self::coverage::{add_lines, cover};
 pub(crate) use self::mutation::mutate;
 use crate::change::edits::Edits;
 use crate::change::split::{self, Split};

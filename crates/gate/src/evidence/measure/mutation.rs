@@ -14,7 +14,7 @@ use crate::runner::Request;
 const MOST_HUNKS: usize = 50;
 
 pub(crate) async fn mutate(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     checks: &[Check],
     change: &Change,
     code: &[ChangedCode],
@@ -46,7 +46,7 @@ pub(crate) async fn mutate(
 }
 
 async fn is_missed(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     checks: &[Check],
     [whole, undone]: [&Oid; 2],
     related: &[String],
@@ -57,7 +57,7 @@ async fn is_missed(
         let is_worth_it = expected.elapsed > FAST_SUITE && !related.is_empty() && expected.share(related) < 0.5;
         let first = (is_worth_it && check.runner.abilities().selects_files).then_some(related);
         for only in first.into_iter().chain([&[][..]]) {
-            let results = executor.run(undone, check, Request { only, stop_at_failure, coverage: false }).await?;
+            let results = executor.run(undone, check, Request { only, stop_at_failure, ..Request::default() }).await?;
             let is_lost =
                 |id: &str| results.outcome(id).map_or(only.is_empty() || results.did_not_load(id), Outcome::is_red);
             if expected.with(|outcome| outcome == Outcome::Passed).any(is_lost) {

@@ -25,7 +25,7 @@ pub(super) struct CorruptionResults<'a> {
 
 /// Many files are broken at once. Compilers name the ones that they trip over, and the rest are tried again.
 pub(super) async fn find_noticed<'a>(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     runs: &[CandidateRun<'_>],
     change: &Change,
     paths: Vec<&'a str>,
@@ -64,7 +64,7 @@ pub(super) async fn find_noticed<'a>(
 
 /// What the first check printed that fares worse with those files broken.
 async fn failure_output(
-    executor: &mut CheckExecutor,
+    executor: &CheckExecutor,
     runs: &[CandidateRun<'_>],
     change: &Change,
     paths: &[&str],

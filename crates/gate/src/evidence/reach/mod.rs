@@ -10,21 +10,24 @@ mod parse_errors;
 mod probes;
 mod tracer;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use protocol::{ChangedFile, Judgement, Reach};
+use protocol::{ChangedFile, Coverage, Judgement, Oid, Reach};
 use syntax::Language;
 
 pub(crate) use self::gaps::uncommitted_import;
-pub(crate) use self::tracer::Trace;
-use self::tracer::Tracer;
+pub(crate) use self::tracer::{Trace, Tracer};
+use crate::change::Change;
 use crate::change::differences::{ChangedSource, Difference, Differences};
-use crate::change::split::is_for_tests;
-use crate::change::{Change, related};
+use crate::change::split::{Split, is_for_tests};
 use crate::check::Check;
 use crate::error::Result;
-use crate::execution::CheckExecutor;
+use crate::evidence::measure::add_lines;
+use crate::execution::related;
+use crate::execution::{CheckExecutor, OLD_TESTS_ON_NEW_CODE};
 use crate::results::{FAST_SUITE, Outcome, Results, place};
+use crate::runner::Repeat;
 
 /// A check, with its results on the candidate.
 pub(crate) struct CandidateRun<'a> {
@@ -44,91 +47,196 @@ pub(crate) struct ReachAnalysis<'a> {
     change: &'a Change,
     changes: &'a Differences<'a>,
     runs: &'a [CandidateRun<'a>],
-    tracer: Option<Tracer<'a>>,
+    tracer: &'a Tracer,
     ran: BTreeSet<&'a str>,
+    /// The changed statements that passing tests executed.
+    points: BTreeSet<(&'a str, usize)>,
     loaded: BTreeSet<&'a str>,
     /// The files that a check reads, but of which the probes cannot say whether a passing test executed them.
     untraced: BTreeSet<&'a str>,
     undecided: BTreeSet<&'a str>,
+    /// The runs with probes under each command, but for those whose marks a failing test may have left.
+    clean_traces: HashMap<&'a str, Vec<Arc<Results>>>,
+}
+
+/// Puts probes into the changed files of which more could be known than the candidate's own runs show.
+pub(crate) async fn tracer(
+    executor: &CheckExecutor,
+    change: &Change,
+    changes: &Differences<'_>,
+    runs: &[CandidateRun<'_>],
+) -> Result<Tracer> {
+    let tests = test_files_that_ran(change, changes, runs);
+    let files = changes.sources().filter(|(path, changed)| !tests.contains(path) && takes_probes(path, changed, false));
+    let files: Vec<_> = files.collect();
+    let failing: Vec<&str> = runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Failed)).collect();
+    Ok(Tracer::new(executor, &change.tree, &files, &failing).await?.named(executor, "with probes in the changed code"))
+}
+
+/// Puts probes into the changed code of the tree that has the base's tests. No file of it may be part code and part tests.
+pub(crate) async fn tracer_for_old_tests(
+    executor: &CheckExecutor,
+    tree: &Oid,
+    changes: &Differences<'_>,
+    split: &Split,
+) -> Result<Tracer> {
+    let is_code = |path: &str| split.code.iter().any(|code| code == path);
+    let files: Vec<_> =
+        changes.sources().filter(|(path, changed)| is_code(path) && takes_probes(path, changed, false)).collect();
+    let tree = executor.tree(tree).await?;
+    Ok(Tracer::new(executor, &tree, &files, &[]).await?.named(executor, OLD_TESTS_ON_NEW_CODE))
+}
+
+/// A file of tests has run if one of them passed. That says nothing of the code beside inline tests.
+fn test_files_that_ran<'a>(change: &Change, changes: &Differences<'a>, runs: &[CandidateRun<'_>]) -> BTreeSet<&'a str> {
+    let passed = runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Passed));
+    let places: BTreeSet<&str> = passed.map(place).collect();
+    let is_tests = |path: &str, difference: &Difference<'_>| match difference {
+        Difference::Source(changed) if changed.only_tests => true,
+        _ => is_for_tests(path, [&change.tree, &change.tree]),
+    };
+    let tests = changes.iter().filter(|(path, difference)| places.contains(path) && is_tests(path, difference));
+    tests.map(|(path, _)| path).collect()
+}
+
+/// Whether a probe could show something of the file.
+fn takes_probes(path: &str, changed: &ChangedSource<'_>, is_known_to_load: bool) -> bool {
+    let has_only_types = path.ends_with(".d.ts") || path.strip_suffix(".pyi").is_some();
+    let awaits_loading = changed.language().runs_on_import() && !is_known_to_load;
+    !has_only_types && (awaits_loading || !changed.extent.points.is_empty())
 }
 
 impl<'a> ReachAnalysis<'a> {
-    pub fn new(change: &'a Change, changes: &'a Differences<'a>, runs: &'a [CandidateRun<'a>]) -> Self {
-        let passed = runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Passed));
-        let places: BTreeSet<&str> = passed.map(place).collect();
-        // A file of tests has run if one of them passed. That says nothing of the code beside inline tests.
-        let is_tests = |path: &str, difference: &Difference<'_>| match difference {
-            Difference::Source(changed) if changed.only_tests => true,
-            _ => is_for_tests(path, [&change.tree, &change.tree]),
-        };
-        let tests = changes.iter().filter(|(path, difference)| places.contains(path) && is_tests(path, difference));
+    pub fn new(
+        change: &'a Change,
+        changes: &'a Differences<'a>,
+        runs: &'a [CandidateRun<'a>],
+        tracer: &'a Tracer,
+    ) -> Self {
         Self {
             change,
             changes,
             runs,
-            tracer: None,
-            ran: tests.map(|(path, _)| path).collect(),
+            tracer,
+            ran: test_files_that_ran(change, changes, runs),
+            points: BTreeSet::new(),
             loaded: BTreeSet::new(),
             untraced: BTreeSet::new(),
             undecided: BTreeSet::new(),
+            clean_traces: HashMap::new(),
         }
     }
 
     /// Runs those tests or files with probes, or all if none is named. `None` if no probe could leave a mark.
     pub async fn trace(
         &mut self,
-        executor: &mut CheckExecutor,
-        ran: &CandidateRun<'_>,
+        executor: &CheckExecutor,
+        ran: &CandidateRun<'a>,
         only: &[String],
+        repeat: Repeat,
     ) -> Result<Option<Trace<'a>>> {
-        if self.tracer.is_none() {
-            let files: Vec<_> = self.awaiting_marks().collect();
-            let failing: Vec<&str> =
-                self.runs.iter().flat_map(|ran| ran.own.with(|outcome| outcome == Outcome::Failed)).collect();
-            if !files.is_empty() {
-                self.tracer = Some(Tracer::new(executor, &self.change.tree, &files, &failing).await?);
-            }
-        }
-        let Some(tracer) = self.tracer.as_ref().filter(|_| !ran.check.runner.abilities().has_own_sandbox) else {
+        if !self.tracer.can_mark(ran.check) {
             return Ok(None);
-        };
-        let trace = tracer.run(executor, ran.check, only).await?;
+        }
+        let trace = self.tracer.run(executor, ran.check, only, repeat).await?;
+        self.take_in(ran, &trace);
+        Ok(Some(trace))
+    }
+
+    /// Takes in the marks of the base's tests on the new code. These spare a whole run, if the same files have probes.
+    pub async fn trace_old_tests(
+        &mut self,
+        executor: &CheckExecutor,
+        ran: &CandidateRun<'a>,
+        tracer: &'a Tracer,
+    ) -> Result<()> {
+        let trace = tracer.run(executor, ran.check, &[], Repeat::Never).await?;
+        if tracer.has_files_of(self.tracer) && !trace.is_tainted(ran.own) {
+            self.take_in(ran, &trace);
+        }
+        Ok(())
+    }
+
+    /// Whether each test that passes on the candidate has passed in some run with probes.
+    fn has_traced_all(&self, ran: &CandidateRun<'_>) -> bool {
+        let traces = self.clean_traces.get(ran.check.command.as_str()).map_or(&[][..], Vec::as_slice);
+        let is_traced = |id: &str| traces.iter().any(|trace| trace.outcome(id) == Some(Outcome::Passed));
+        ran.own.with(|outcome| outcome == Outcome::Passed).all(is_traced)
+    }
+
+    fn take_in(&mut self, ran: &CandidateRun<'a>, trace: &Trace<'a>) {
         self.loaded.extend(trace.loaded.iter().chain(&trace.ran));
         if trace.is_tainted(ran.own) {
             self.untraced.extend(&trace.ran);
         } else {
             self.ran.extend(&trace.ran);
+            self.points.extend(&trace.points);
+            self.clean_traces.entry(&ran.check.command).or_default().push(Arc::clone(&trace.results));
         }
         for (path, changed) in self.changes.sources() {
             if changed.extent.points.is_empty() && changed.extent.has_declarations && trace.loaded.contains(path) {
                 self.ran.insert(path);
             }
         }
-        Ok(Some(trace))
     }
 
     /// The files in which a probe could still show more than is known.
     fn awaiting_marks(&self) -> impl Iterator<Item = (&'a str, &'a ChangedSource<'a>)> {
-        self.changes.sources().filter(|(path, changed)| {
-            let has_only_types = path.ends_with(".d.ts") || path.strip_suffix(".pyi").is_some();
-            let awaits_loading = changed.language().runs_on_import() && !self.loaded.contains(path);
-            !self.ran.contains(path) && !has_only_types && (awaits_loading || !changed.extent.points.is_empty())
-        })
+        let sources = self.changes.sources().filter(|(path, _)| !self.ran.contains(path));
+        sources.filter(|(path, changed)| takes_probes(path, changed, self.loaded.contains(path)))
+    }
+
+    /// Finds how many of the product's changed statements a passing test executes. All the tests are run for that
+    /// only if it is affordable, and the runs so far have left a statement unmarked. `None` if there is no telling.
+    pub async fn coverage(&mut self, executor: &CheckExecutor, may_run_all: bool) -> Result<Option<Coverage>> {
+        let trees = [&executor.project_env.base, &self.change.tree];
+        let product = self.changes.sources().filter(|(path, _)| !is_for_tests(path, trees));
+        let mut statements = Vec::new();
+        for (path, changed) in product {
+            let lines = changed.extent.first_lines.iter().enumerate();
+            statements.extend(lines.map(|(point, line)| ((path, point), *line)));
+        }
+        let paths: Vec<&str> = statements.iter().map(|((path, _), _)| *path).collect();
+        let is_all_marked = |analysis: &Self| statements.iter().all(|(point, _)| analysis.points.contains(point));
+        let mut is_traced = true;
+        for ran in likeliest_first(self.runs, &paths) {
+            if may_run_all && !is_all_marked(self) && !self.has_traced_all(ran) {
+                self.trace(executor, ran, &[], Repeat::Never).await?;
+            }
+            is_traced &= self.has_traced_all(ran);
+        }
+        let is_known = (is_traced || is_all_marked(self)) && !paths.iter().any(|path| self.is_untraced(path));
+        if statements.is_empty() || !is_known {
+            return Ok(None);
+        }
+        let mut files: BTreeMap<&str, BTreeMap<usize, bool>> = BTreeMap::new();
+        for (point, line) in statements {
+            *files.entry(point.0).or_default().entry(line).or_default() |= self.points.contains(&point);
+        }
+        let mut coverage = Coverage::default();
+        for (path, lines) in files {
+            add_lines(&mut coverage, path, &Vec::from_iter(lines));
+        }
+        Ok(Some(coverage))
     }
 
     /// Makes the runs that it takes to place every file.
-    pub async fn complete(&mut self, executor: &mut CheckExecutor) -> Result<()> {
+    pub async fn complete(&mut self, executor: &CheckExecutor) -> Result<()> {
         let awaiting: Vec<&str> = self.awaiting_marks().map(|(path, _)| path).collect();
         let mut is_traced = true;
         for ran in likeliest_first(self.runs, &awaiting) {
+            if self.has_traced_all(ran) {
+                continue;
+            }
             if ran.own.elapsed > FAST_SUITE && ran.check.runner.abilities().selects_files && self.awaits_marks() {
-                let related = related::test_files(&mut executor.bench, self.change).await?.unwrap_or_default();
+                let related = related::test_files(executor, self.change).await?.unwrap_or_default();
                 if !related.is_empty() && ran.own.share(&related) < 0.5 {
-                    self.trace(executor, ran, &related).await?;
+                    self.trace(executor, ran, &related, Repeat::Never).await?;
                 }
             }
             if self.awaits_marks() {
-                is_traced &= self.trace(executor, ran, &[]).await?.is_some_and(|trace| trace.is_whole(ran.own));
+                is_traced &=
+                    self.trace(executor, ran, &[], Repeat::Never).await?.is_some_and(|trace| trace.is_whole(ran.own));
             }
         }
         let is_in_doubt = |(path, difference): &(&str, &Difference<'_>)| match difference {
@@ -167,12 +275,7 @@ impl<'a> ReachAnalysis<'a> {
     }
 
     /// Lists the files in the judgement. One that is unreached leaves it unverified, and one that does not parse fails it.
-    pub async fn report(
-        &self,
-        executor: &mut CheckExecutor,
-        gaps: &[ReachGap],
-        judgement: &mut Judgement,
-    ) -> Result<()> {
+    pub async fn report(&self, executor: &CheckExecutor, gaps: &[ReachGap], judgement: &mut Judgement) -> Result<()> {
         let gaps: BTreeMap<&str, &str> =
             gaps.iter().flat_map(|gap| gap.paths.iter().map(|path| (path.as_str(), gap.why.as_str()))).collect();
         for (path, difference) in self.changes.iter() {

@@ -29,7 +29,7 @@ enum Parse {
 }
 
 /// The failure, if the change leaves that source file with a syntax error.
-pub(super) async fn of_code(executor: &mut CheckExecutor, change: &Change, path: &str) -> Result<Option<Failure>> {
+pub(super) async fn of_code(executor: &CheckExecutor, change: &Change, path: &str) -> Result<Option<Failure>> {
     let edit = &change.edits.0[path];
     let is_new = edit.before.text.is_none();
     if is_template(edit) || (is_new && is_for_tests(path, [&executor.project_env.base, &change.tree])) {
@@ -85,12 +85,9 @@ fn is_template(edit: &Edit) -> bool {
     edit.after.path.contains("{{") || edit.after.text.as_deref().is_some_and(|text| text.contains("{% "))
 }
 
-async fn parse(executor: &mut CheckExecutor, tree: &Oid, path: &str) -> Result<Parse> {
-    let Some(script) = parser(executor.bench.python(), path) else { return Ok(Parse::NoParser) };
-    if !executor.bench.is_on(tree) {
-        executor.bench.switch(tree).await?;
-    }
-    let output = executor.bench.run(Command::new(script)).await?;
+async fn parse(executor: &CheckExecutor, tree: &Oid, path: &str) -> Result<Parse> {
+    let Some(script) = parser(&executor.project_env.python.program, path) else { return Ok(Parse::NoParser) };
+    let output = executor.benches.on(tree).await?.run(Command::new(script)).await?;
     let lacks_header = output.text.contains("No such file or directory") || output.text.contains("file not found");
     Ok(match output.end {
         End::Exited(0) => Parse::Sound,

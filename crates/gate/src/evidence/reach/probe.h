@@ -6,11 +6,11 @@ extern int devagent_mkdir_NUMBER(const char *, unsigned) __asm__("_mkdir");
 #else
 extern int devagent_mkdir_NUMBER(const char *, unsigned) __asm__("mkdir");
 #endif
-static __inline__ __attribute__((unused)) int devagent_ran_NUMBER(void) {
-    static int seen;
-    if (!seen) {
-        seen = 1;
-        (void) devagent_mkdir_NUMBER(MARK, 0700);
+static __inline__ __attribute__((unused)) int devagent_ran_NUMBER(int devagent_point, const char *devagent_mark) {
+    static char seen[COUNT];
+    if (!seen[devagent_point]) {
+        seen[devagent_point] = 1;
+        (void) devagent_mkdir_NUMBER(devagent_mark, 0700);
     }
     return 0;
 }

@@ -21,15 +21,16 @@ pub(super) struct Marks {
     /// Sets apart the names that this file is given from those of other files.
     pub number: usize,
     pub loaded: String,
-    pub ran: String,
+    /// There is one for each point.
+    pub ran: Vec<String>,
 }
 
 pub(super) fn add(file: &mut Insertions<'_>, points: &[InsertionPoint], marks: &Marks) {
     let language = file.language();
     define(file, marks);
-    let probe = probe(language, marks);
     let end = if language == Language::Python { "" } else { ";" };
     for (index, point) in points.iter().enumerate() {
+        let probe = probe(language, marks, index);
         match point {
             InsertionPoint::Expression(range) if language == Language::Python => {
                 file.around(range, format!("({probe} or ("), "))");
@@ -49,11 +50,12 @@ pub(super) fn add(file: &mut Insertions<'_>, points: &[InsertionPoint], marks: &
     }
 }
 
-fn probe(language: Language, Marks { number, ran, .. }: &Marks) -> String {
+fn probe(language: Language, Marks { number, ran, .. }: &Marks, index: usize) -> String {
+    let ran = &ran[index];
     match language {
         Language::Python => format!("_devagent_ran({ran:?})"),
         Language::JavaScript | Language::TypeScript | Language::Tsx => script_probe(language, ran),
-        Language::Go => format!("devagentRan{number}()"),
+        Language::Go => format!("devagentRan{number}({index}, {ran:?})"),
         // A crate without the standard library still has it at hand when it is built for its tests.
         Language::Rust => format!(
             "{{ extern crate std as devagent_std; \
@@ -61,9 +63,9 @@ fn probe(language: Language, Marks { number, ran, .. }: &Marks) -> String {
              SEEN.call_once(|| {{ let _ = devagent_std::fs::create_dir({ran:?}).is_ok(); }}); }}"
         ),
         Language::Java => format!(
-            "if (System.getProperties().putIfAbsent(\"devagent.{number}\", \"\") == null) new java.io.File({ran:?}).mkdir()"
+            "if (System.getProperties().putIfAbsent(\"devagent.{number}.{index}\", \"\") == null) new java.io.File({ran:?}).mkdir()"
         ),
-        Language::C | Language::Cpp => format!("devagent_ran_{number}()"),
+        Language::C | Language::Cpp => format!("devagent_ran_{number}({index}, {ran:?})"),
     }
 }
 
@@ -75,6 +77,8 @@ fn script_probe(language: Language, mark: &str) -> String {
 
 fn define(file: &mut Insertions<'_>, Marks { number, loaded, ran }: &Marks) {
     let language = file.language();
+    // C has no empty arrays.
+    let count = ran.len().max(1);
     match language {
         Language::Python => file.prelude(format!("{PYTHON}_devagent_ran({loaded:?})\n")),
         Language::JavaScript | Language::TypeScript | Language::Tsx => {
@@ -83,13 +87,14 @@ fn define(file: &mut Insertions<'_>, Marks { number, loaded, ran }: &Marks) {
         Language::Go => {
             file.prelude("; import devagentOs \"os\"; import devagentSync \"sync\"".into());
             file.append(format!(
-                "\nvar devagentSeen{number} devagentSync.Once\n\
-                 func devagentRan{number}() {{ devagentSeen{number}.Do(func() {{ _ = devagentOs.Mkdir({ran:?}, 0700) }}) }}\n"
+                "\nvar devagentSeen{number} [{count}]devagentSync.Once\n\
+                 func devagentRan{number}(point int, mark string) {{ \
+                 devagentSeen{number}[point].Do(func() {{ _ = devagentOs.Mkdir(mark, 0700) }}) }}\n"
             ));
         }
         Language::C | Language::Cpp => {
             let prelude = include_str!("probe.h").replace("NUMBER", &number.to_string());
-            file.prelude(prelude.replace("MARK", &format!("{ran:?}")));
+            file.prelude(prelude.replace("COUNT", &count.to_string()));
         }
         Language::Rust | Language::Java => {}
     }

@@ -10,11 +10,10 @@ use std::sync::{Arc, OnceLock};
 
 use protocol::text::words;
 use protocol::{Discounted, Flaw, Oid, Witness, WitnessKind};
-use workspace::Tree;
 use workspace::paths::file_name;
 
 use self::functions::Functions;
-use super::reach::{ReachAnalysis, Trace};
+use super::reach::{ReachAnalysis, Trace, Tracer};
 use crate::change::Change;
 use crate::change::differences::{ChangedSource, Difference, Differences};
 use crate::change::edits::{Edit, TestSource};
@@ -54,6 +53,10 @@ const MISSING: &[&str] = &[
 /// The tests that may prove the change under one check, and the mixed run in which they failed.
 pub(crate) struct WitnessCandidates {
     pub witnesses: Vec<Witness>,
+    /// The new, edited and fixed tests, if they have been run with probes.
+    pub traced: Vec<String>,
+    /// The probes with which all the old tests have run, if they have.
+    pub old_tests_tracer: Option<Tracer>,
     pub split: Split,
     /// The candidate's tests on the base's code, and their results.
     pub old_code: Oid,
@@ -93,7 +96,7 @@ impl<'a> WitnessFilter<'a> {
     }
 
     /// Drops the tests that would pass with the wrong code too.
-    pub async fn try_wrong_code(&mut self, executor: &mut CheckExecutor) -> Result<()> {
+    pub async fn try_wrong_code(&mut self, executor: &CheckExecutor) -> Result<()> {
         if !self.changes_code() && !self.changes_data() {
             self.discount(Flaw::NoCodeChanged, |_| true);
         }
@@ -206,10 +209,10 @@ impl<'a> WitnessFilter<'a> {
         !has_product || users.iter().any(|user| self.is_product(user)) || (users.is_empty() && may_be_read_unnamed)
     }
 
-    async fn run(&self, executor: &mut CheckExecutor, onto: &Oid, files: &[(String, Vec<u8>)]) -> Result<Results> {
+    async fn run(&self, executor: &CheckExecutor, onto: &Oid, files: &[(String, Vec<u8>)]) -> Result<Results> {
         let tree = executor.project_env.repo.with_files(onto, files)?;
         if !self.is_coarse() {
-            return executor.run(&tree, self.check, Request { only: &self.tests(), ..Request::default() }).await;
+            return executor.run(&tree, self.check, Request::only(&self.tests())).await;
         }
         let results = executor.run(&tree, self.check, Request::default()).await?;
         Ok(thresholds::lift(executor, &tree, self.check, &results).await?.unwrap_or(results))
@@ -217,7 +220,7 @@ impl<'a> WitnessFilter<'a> {
 
     /// A whole check also fails on the old code for want of a new input, or of a line in a build file. Gives the old
     /// code with all such files.
-    async fn try_with_new_data(&mut self, executor: &mut CheckExecutor) -> Result<Oid> {
+    async fn try_with_new_data(&mut self, executor: &CheckExecutor) -> Result<Oid> {
         let is_for_the_check = |path: &&str| {
             let is_named_by_product = self.users_of(path).iter().any(|user| self.is_product(user));
             !is_named_by_product && (self.changes_code() || !self.may_serve_product(path))
@@ -231,8 +234,8 @@ impl<'a> WitnessFilter<'a> {
         Ok(tree)
     }
 
-    async fn try_same_text(&mut self, executor: &mut CheckExecutor, old_code: &Oid, may_read: bool) -> Result<()> {
-        let old_code = Tree::read(&executor.project_env.repo, old_code).await?;
+    async fn try_same_text(&mut self, executor: &CheckExecutor, old_code: &Oid, may_read: bool) -> Result<()> {
+        let old_code = executor.tree(old_code).await?;
         let mut old_with_new_text = Vec::new();
         let mut new_with_old_text = Vec::new();
         for (path, difference) in self.code_side() {
@@ -276,7 +279,7 @@ impl<'a> WitnessFilter<'a> {
     }
 
     /// Does what `try_knocked_out` does for the languages that have no grammar here.
-    async fn try_scripts_knocked_out(&mut self, executor: &mut CheckExecutor) -> Result<()> {
+    async fn try_scripts_knocked_out(&mut self, executor: &CheckExecutor) -> Result<()> {
         let tests = self.new_test_text();
         let knocked_out = |(path, _): (&str, &Difference<'_>)| {
             Some((path.to_owned(), scripts::without_new(&self.change.edits.0[path], &tests)?.into_bytes()))
@@ -297,7 +300,7 @@ impl<'a> WitnessFilter<'a> {
 
     /// Any test fails on the old code if it only names something new. It must also fail where that name exists, and
     /// no function does more than it did.
-    async fn try_knocked_out(&mut self, executor: &mut CheckExecutor, may_read: bool) -> Result<()> {
+    async fn try_knocked_out(&mut self, executor: &CheckExecutor, may_read: bool) -> Result<()> {
         let edits = &self.change.edits;
         let functions = Functions::of(edits, self.code_side().map(|(path, _)| path), self.sources());
         let names = functions.new_names();
@@ -345,7 +348,7 @@ impl<'a> WitnessFilter<'a> {
 
     async fn try_without_code(
         &mut self,
-        executor: &mut CheckExecutor,
+        executor: &CheckExecutor,
         files: &[(String, Vec<u8>)],
         suspects: &BTreeSet<String>,
     ) -> Result<Results> {

@@ -112,7 +112,17 @@ function runner() {
   return undefined;
 }
 
+/** node:test takes no list of files beside its own, so the process of a file that is not wanted ends at once. */
+function leaveOutUnwantedFile() {
+  process.env.DEVAGENT_IN_TEST_FILE = "1";
+  const { files } = orders();
+  if (files.length > 0 && !files.includes(script)) process.exit(0);
+}
+
 const script = process.argv[1] ?? "";
+if (process.env.NODE_TEST_CONTEXT && !process.env.DEVAGENT_IN_RUNNER && !process.env.DEVAGENT_IN_TEST_FILE) {
+  leaveOutUnwantedFile();
+}
 if (!process.env.DEVAGENT_IN_RUNNER && !process.env.NODE_TEST_CONTEXT) {
   const prepare = runner();
   if (prepare && claim()) {

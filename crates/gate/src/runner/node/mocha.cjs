@@ -103,6 +103,7 @@ module.exports = function patch(Mocha) {
       suite.suites.forEach(setBail);
     };
     setBail(this.suite);
+    report.progress(String(testsOf(this.suite).length));
     isRunning = true;
     const runner = run.call(this, (/** @type {number} */ failures) => done?.(failures + unloaded));
     listen(runner, report);

@@ -6,11 +6,13 @@ use sandbox::Command;
 use serde::Deserialize;
 use syntax::Language;
 use syntax::shell::simple_commands;
-use workspace::commands::in_folder_of;
+use workspace::Tree;
+use workspace::commands::{folder_of, in_folder_of};
 use workspace::node::manifest;
 use workspace::paths::file_name;
 
-use super::{Abilities, Launch, Runner, read_any_report, with_all_hooks};
+use super::launch::PROGRESS;
+use super::{Abilities, Isolation, Launch, Listing, Runner, read_any_report, with_all_hooks};
 use crate::results::{Outcome, Results};
 
 const PROGRAMS: &[&str] = &[
@@ -105,13 +107,26 @@ impl Runner for Node {
         const LIST: &str = "console.log('node', process.version); for (const it of \
                             ['jest', 'vitest', 'mocha', 'ava', 'tap', 'tape', '@playwright/test']) \
                             try { console.log(it, require(it + '/package.json').version) } catch {}";
-        in_folder_of(&workspace::commands::folder_of(command), &format!("node -e {}", shell_word(LIST)))
+        in_folder_of(&folder_of(command), &format!("node -e {}", shell_word(LIST)))
     }
 
     fn abilities(&self) -> Abilities {
         let coverage = Some("a runner on Node, and for Vitest its coverage package");
-        Abilities { languages: LANGUAGES, selects_files: true, isolates_files: true, coverage, ..Abilities::default() }
+        Abilities {
+            languages: LANGUAGES,
+            selects_files: true,
+            isolation: Isolation::File,
+            listing: Listing::FilesInSource,
+            coverage,
+            ..Abilities::default()
+        }
     }
+}
+
+pub(super) fn names_isolating_runner(command: &str, tree: &Tree) -> bool {
+    let scripts = manifest(tree, &format!("{}package.json", folder_of(command)))["scripts"].to_string();
+    let text = format!("{scripts} {command}");
+    text.contains("node --test") || protocol::text::words(&text).any(|word| matches!(word, "jest" | "vitest" | "ava"))
 }
 
 /// The lines of script that go before and after a command that may start one of the runners.
@@ -132,7 +147,12 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         " --test-reporter-destination stdout".repeat(destinations)
     );
     let files: Vec<_> = launch.files().into_iter().map(|path| launch.absolute(path)).collect();
-    let orders = serde_json::json!({"files": files, "bail": launch.request.stop_at_failure, "coverage": launch.request.coverage});
+    let orders = serde_json::json!({
+        "files": files,
+        "bail": launch.request.stop_at_failure,
+        "coverage": launch.request.coverage,
+        "progress": launch.path(PROGRESS),
+    });
     let folder = launch.word("hooks");
     let shell = launch.word("hooks/bin/steps.sh");
     let mut before: String =

@@ -8,7 +8,7 @@ const { inspect } = require("node:util");
  * @typedef {"passed" | "failed" | "skipped"} Status
  * @typedef {{title: string, status: Status, failureMessages: string[], duration: number}} Result
  * @typedef {{name: string, status: string, message: string, assertionResults: Result[]}} File
- * @typedef {{files: string[], bail: boolean, coverage: boolean}} Orders
+ * @typedef {{files: string[], bail: boolean, coverage: boolean, progress: string}} Orders
  */
 
 const hooks = path.dirname(__filename);
@@ -42,14 +42,27 @@ function describe(error) {
 }
 
 // Tests replace these with mocks.
-const { writeFileSync } = fs;
+const { openSync, writeFileSync, writeSync } = fs;
 const { stringify } = JSON;
+
+/** @returns {(line: string) => void} Adds to the report of progress: "" for a test that ended, or the number found. */
+function openProgress() {
+  const file = openSync(orders().progress, "a");
+  return (line) => {
+    try {
+      writeSync(file, `${line}\n`);
+    } catch {
+      // A test has closed the file.
+    }
+  };
+}
 
 class Report {
   /** @param {{sharesState: boolean}} facts Whether the tests of all files run in one process. */
   constructor({ sharesState }) {
     this.path = `${freshPath()}.json`;
     this.sharesState = sharesState;
+    this.progress = openProgress();
     /** @type {Map<string, File>} */
     this.files = new Map();
     // If the runner ends early, this is what is left.
@@ -73,6 +86,7 @@ class Report {
     const title = titles.filter(Boolean).join("::");
     const failureMessages = error === undefined ? [] : [describe(error)];
     this.file(file).assertionResults.push({ title, status, failureMessages, duration });
+    this.progress("");
   }
 
   /**
@@ -92,4 +106,4 @@ class Report {
   }
 }
 
-module.exports = { Report, claim, describe, freshPath, orders };
+module.exports = { Report, claim, describe, freshPath, openProgress, orders };

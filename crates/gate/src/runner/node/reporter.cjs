@@ -4,7 +4,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect } = require("node:util");
-const { freshPath } = require("./report.cjs");
+const { freshPath, openProgress, orders } = require("./report.cjs");
 
 /**
  * @typedef {{file: string, name: string, isSuite: boolean, status: string, message: string, duration: number,
@@ -47,6 +47,8 @@ module.exports = async function* report(events) {
   // A file of Jest's or Vitest's may import node:test, and that starts this reporter too.
   const isNested = Boolean(process.env.DEVAGENT_IN_RUNNER);
   if (!isNested) fs.writeFileSync(own, "{}");
+  const progress = isNested ? undefined : openProgress();
+  const { files } = orders();
   for await (const { type, data } of events) {
     const place = data?.file?.startsWith("file:") ? fileURLToPath(data.file) : data?.file;
     if (type === "test:stdout" || type === "test:stderr") {
@@ -56,6 +58,9 @@ module.exports = async function* report(events) {
     if (type !== "test:pass" && type !== "test:fail") continue;
     const { error, type: kind, duration_ms: duration } = data.details;
     const file = path.resolve(place ?? data.name);
+    const isLeftOut = files.length > 0 && path.resolve(data.name) === file && !files.includes(file);
+    if (isLeftOut && type === "test:pass") continue;
+    if (kind !== "suite") progress?.("");
     const status = data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : "failed";
     const message = status === "failed" ? `${inspect(error.cause ?? error)}\n${printed.get(file) ?? ""}` : "";
     const children = ended.splice(data.nesting + 1).flat();

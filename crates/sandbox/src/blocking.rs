@@ -4,29 +4,29 @@ use std::sync::mpsc;
 
 /// Runs the work on the blocking pool.
 ///
-/// If the future is dropped early, the drop waits for the work to end. Otherwise a checkout could still be writing to
-/// a folder that its owner has already removed or given to someone else.
+/// If the future is dropped early, the drop waits for the work to end, and drops its value. Otherwise a checkout or a
+/// sandbox could still be using a folder that its owner has already removed or given to someone else.
 pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let (running, ended) = mpsc::channel();
-    let _wait = WaitOnDrop(ended);
-    let task = tokio::task::spawn_blocking(move || {
-        let _running = running;
-        work()
-    });
-    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+    let (sender, receiver) = mpsc::channel();
+    let pending = WaitOnDrop(receiver);
+    let task = tokio::task::spawn_blocking(move || drop(sender.send(work())));
+    if let Err(Ok(panic)) = task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        std::panic::resume_unwind(panic);
+    }
+    let value = pending.0.recv();
+    match value {
         Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The pool cancels a task only when the runtime shuts down, which drops this future too.
-        Err(Err(_)) => std::future::pending().await,
+        Err(_) => std::future::pending().await,
     }
 }
 
-/// Nothing is ever sent on this channel. It closes when the work ends.
-struct WaitOnDrop(mpsc::Receiver<()>);
+/// The channel carries the work's value, and closes when the work ends.
+struct WaitOnDrop<T>(mpsc::Receiver<T>);
 
-impl Drop for WaitOnDrop {
+impl<T> Drop for WaitOnDrop<T> {
     fn drop(&mut self) {
-        let _ = self.0.recv();
+        drop(self.0.recv());
     }
 }
 

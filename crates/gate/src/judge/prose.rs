@@ -1,0 +1,78 @@
+//! Tells whether a change is only to prose that no test can read. When in doubt, the tests run.
+
+use syntax::shell::simple_commands;
+use workspace::commands::folder_of;
+use workspace::paths::{file_name, stem};
+use workspace::{ProjectEnv, Tree, loose_pattern, node};
+
+use crate::change::Change;
+use crate::change::file_kind::FileKind;
+use crate::change::split::is_for_tests;
+use crate::check::Check;
+use crate::check::steps::Steps;
+use crate::runner::{self, PYTEST_CONFIGURATION};
+
+/// The options and packages that make pytest collect tests from documents.
+const COLLECTS_DOCUMENTS: &str = "doctest.(glob|rst|plus)|--markdown|--codeblock|[Ss]ybil|phmdoc|pytest_collect_file";
+/// The calls with which code comes upon files that it does not name.
+const FINDS_FILES: &str = r"ls-files|go:embed|include_dir|\b(r?glob|globSync|globby|iterdir|listdir|scandir|walk|Walk|WalkDir|Glob|ReadDir|readdir|readdirSync|read_dir)(\(|::)";
+/// These files name documents, and no test run loads them.
+const BYSTANDERS: &[&str] = &["setup.py", "conf.py", "noxfile.py"];
+
+pub(super) fn is_unread(project_env: &ProjectEnv, checks: &[Check], change: &Change) -> bool {
+    let tree = &change.tree;
+    let is_document =
+        |path: &String| FileKind::of(path) == FileKind::Prose && tree.has(path) && !is_for_tests(path, [tree, tree]);
+    let paths: Vec<&String> = change.edits.0.keys().collect();
+    let has_builds = !project_env.prepare.is_empty() || project_env.builds.iter().any(|build| !build.discovered);
+    !paths.is_empty()
+        && paths.iter().copied().all(is_document)
+        && !checks.is_empty()
+        && !has_builds
+        && checks.iter().all(|check| only_runs_tests(check, change))
+        && !may_be_read(tree, &paths)
+}
+
+/// Whether the check is a known test runner and nothing else. Any other step could be a linter of prose.
+fn only_runs_tests(check: &Check, change: &Change) -> bool {
+    let command = &check.command;
+    let is_one_command =
+        simple_commands(command).iter().filter(|words| words.first().is_some_and(|word| word != "cd")).count() == 1;
+    let names_a_document =
+        command.contains("doc") || command.split_whitespace().any(|word| FileKind::of(word) == FileKind::Prose);
+    if check.runner.abilities().languages.is_empty() || !is_one_command || names_a_document {
+        return false;
+    }
+    if !runner::is_node(command) {
+        return true;
+    }
+    let manifest = node::manifest(&change.tree, &format!("{}package.json", folder_of(command)));
+    let has_more_scripts = ["pretest", "posttest"].iter().any(|name| manifest["scripts"][name].is_string());
+    !has_more_scripts && Steps::of(check, &change.tree, &change.edits).are_all_runners()
+}
+
+/// Whether some code names one of the files, their kind or their folders, or some test looks through folders.
+fn may_be_read(tree: &Tree, paths: &[&String]) -> bool {
+    let mut signs: Vec<String> = Vec::new();
+    for path in paths {
+        let name = file_name(path);
+        let quoted = path.split('/').rev().skip(1).chain([name, stem(path)]);
+        signs.extend(quoted.map(|word| format!("[\"'`]([^\"'` :]*/)?{}[\"'`/]", loose_pattern(word))));
+        signs.extend(
+            name.rsplit_once('.')
+                .map(|(_, extension)| format!("[.\"'`]{}\\$?[\"'`]|\\.{0}\\$", loose_pattern(extension))),
+        );
+    }
+    signs.sort();
+    signs.dedup();
+    let is_loaded = |path: &str| FileKind::of(path) == FileKind::Code && !BYSTANDERS.contains(&file_name(path));
+    let is_test = |path: &str| FileKind::of(path) == FileKind::Code && is_for_tests(path, [tree, tree]);
+    let settings: Vec<String> =
+        PYTEST_CONFIGURATION.iter().chain(&["conftest.py"]).map(|name| format!("*{name}")).collect();
+    signs.chunks(50).any(|signs| tree.grep(&["*"], &signs.join("|")).iter().any(|(path, _)| is_loaded(path)))
+        || tree
+            .grep(&["*"], FINDS_FILES)
+            .iter()
+            .any(|(path, call)| is_test(path) || (is_loaded(path) && !call.ends_with('(')))
+        || tree.mentions(&settings.iter().map(String::as_str).collect::<Vec<_>>(), COLLECTS_DOCUMENTS)
+}
