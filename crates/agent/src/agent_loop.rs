@@ -222,7 +222,7 @@ impl<'a, T> AgentLoop<'a, T> {
         if repairs >= MOST_REPAIRS {
             return Ok(ControlFlow::Break(End::Stuck(format!("after {MOST_REPAIRS} repairs:\n{flaws}"))));
         }
-        let summary = format!("to be mended: {}", headline(flaws.trim_start_matches("- "), 160));
+        let summary = format!("to be fixed: {}", headline(flaws.trim_start_matches("- "), 160));
         Ok(ControlFlow::Continue(ToolOutput::new(false, summary, markers::repair_request(&flaws))))
     }
 

@@ -69,7 +69,7 @@ pub async fn apply(
         let message = format!("each step of run {} held, but taken together, {why}", driver.id());
         return Err(match verdict {
             Verdict::Rejected => {
-                Problem::refused(message).with_remedy("`devagent steer` or `devagent rewind` can mend that.")
+                Problem::refused(message).with_remedy("`devagent steer` or `devagent rewind` can fix that.")
             }
             _ => unapproved(message),
         });

@@ -160,9 +160,9 @@ fn data(Span { trace, id, parent, name, start, end, attributes, error }: Span) -
 fn plain(value: Value) -> Option<opentelemetry::Value> {
     Some(match value {
         Value::Null | Value::Object(_) => return None,
-        Value::Bool(it) => it.into(),
-        Value::Number(it) => it.as_i64().map(Into::into).or(it.as_f64().map(Into::into))?,
-        Value::String(it) => it.into(),
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => number.as_i64().map(Into::into).or(number.as_f64().map(Into::into))?,
+        Value::String(text) => text.into(),
         Value::Array(all) => {
             let texts = all.iter().filter_map(|item| Some(StringValue::from(item.as_str()?.to_owned())));
             opentelemetry::Value::Array(Array::String(texts.collect()))

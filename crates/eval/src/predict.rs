@@ -61,15 +61,15 @@ impl Instance {
         };
         let mut all = records::<Self>(path).map_err(unusable)?;
         let mut seen = BTreeSet::new();
-        for it in &all {
+        for instance in &all {
             let flaws = [
-                (!seen.insert(&it.id), "instance_id: it is there twice"),
-                (it.name().is_none(), "repo: it is not OWNER/NAME"),
-                (it.base_commit.is_empty() || it.base_commit.starts_with('-'), "base_commit: it is no commit"),
-                (it.problem_statement.trim().is_empty(), "problem_statement: it is empty"),
+                (!seen.insert(&instance.id), "instance_id: it is there twice"),
+                (instance.name().is_none(), "repo: it is not OWNER/NAME"),
+                (instance.base_commit.is_empty() || instance.base_commit.starts_with('-'), "base_commit: it is no commit"),
+                (instance.problem_statement.trim().is_empty(), "problem_statement: it is empty"),
             ];
             if let Some((_, first_problem)) = flaws.iter().find(|(is_so, _)| *is_so) {
-                return Err(unusable(format!("{}: {first_problem}", headline(&it.id, 100))));
+                return Err(unusable(format!("{}: {first_problem}", headline(&instance.id, 100))));
             }
         }
         if let Some(id) = ids.iter().find(|id| !seen.contains(id)) {

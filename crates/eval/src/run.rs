@@ -83,7 +83,7 @@ impl ResultsFile {
             self.results.ungraded.retain(|ungraded| ungraded.id != task.id);
             match &end {
                 Ok(outcome) => self.results.tasks.push(outcome.clone()),
-                Err(it) => self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: it.message.clone() }),
+                Err(problem) => self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: problem.message.clone() }),
             }
             self.results.save(&self.path)?;
             on_task(task, &end);

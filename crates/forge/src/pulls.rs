@@ -81,22 +81,22 @@ impl Listed {
 }
 
 impl From<Listed> for Pull {
-    fn from(it: Listed) -> Self {
-        let state = match it.merged_at {
-            Some(_) => PullState::Merged { commit: it.merge_commit_sha.unwrap_or_default() },
-            None if it.state == "open" => PullState::Open,
+    fn from(listed: Listed) -> Self {
+        let state = match listed.merged_at {
+            Some(_) => PullState::Merged { commit: listed.merge_commit_sha.unwrap_or_default() },
+            None if listed.state == "open" => PullState::Open,
             None => PullState::Closed,
         };
         Self {
-            number: it.number,
-            url: it.html_url,
+            number: listed.number,
+            url: listed.html_url,
             state,
-            draft: it.draft == Some(true) || it.title.starts_with(WIP),
-            title: it.title,
-            body: it.body.unwrap_or_default(),
-            base: it.base.branch,
-            head_commit: it.head.sha,
-            node: it.node_id,
+            draft: listed.draft == Some(true) || listed.title.starts_with(WIP),
+            title: listed.title,
+            body: listed.body.unwrap_or_default(),
+            base: listed.base.branch,
+            head_commit: listed.head.sha,
+            node: listed.node_id,
         }
     }
 }

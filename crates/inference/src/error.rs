@@ -35,7 +35,7 @@ impl Error {
         Self::Unavailable { cause: cause.into(), remedy }
     }
 
-    /// `files` is where a fresh start would mend damage.
+    /// `files` is where a fresh start would repair damage.
     pub(crate) fn report(self, name: &str, files: impl Display) -> ModelError {
         let remedy = match &self {
             Self::Overflow(_) => return ModelError::Overflow(self.to_string()),

@@ -107,7 +107,7 @@ impl Session {
     }
 }
 
-/// What followed the last tokens when they last occurred. A model that mends code mostly copies its prompt.
+/// What followed the last tokens when they last occurred. A model that fixes code mostly copies its prompt.
 fn echo(tokens: &[u32]) -> &[u32] {
     let Some(ending) = tokens.last_chunk::<ECHO_MATCH>() else { return &[] };
     let earlier = tokens[..tokens.len() - 1].windows(ECHO_MATCH).rposition(|window| window == ending);

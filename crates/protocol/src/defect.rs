@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::headline;
 
-/// A fault that the gate or the reviewer found, for the next builder to mend.
+/// A fault that the gate or the reviewer found, for the next builder to fix.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Defect {
     pub defect_id: String,

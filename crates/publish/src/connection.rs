@@ -121,7 +121,7 @@ impl ForgeConnection {
                 Err(Problem::refused(format!("somebody has just pushed to {branch} of {name}, so it was left alone")))
             }
             Pushed::Declined(said) => Err(Problem::refused(format!("{name} declined the push of {branch}: {said}"))
-                .with_remedy("If the branch is protected, ask for leave to push `devagent/*`.")),
+                .with_remedy("If the branch is protected, ask for permission to push `devagent/*`.")),
         }
     }
 }

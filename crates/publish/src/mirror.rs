@@ -40,7 +40,7 @@ impl Mirror {
         connection.forge().require_token()?;
         let repository = connection.forge().repository().await?;
         if repository.may_push == Some(false) {
-            return Err(Problem::usage(format!("--pr-per-step needs leave to push to {}", repository.name))
+            return Err(Problem::usage(format!("--pr-per-step needs permission to push to {}", repository.name))
                 .with_remedy("Use --pr, which goes through a fork."));
         }
         let default_branch = repository.default_branch;

@@ -186,6 +186,6 @@ impl Replayer {
         }
         let causes = if causes.is_empty() { String::new() } else { format!("; {}", causes.join(", or ")) };
         Ok(Problem::refused(format!("{what}{causes}"))
-            .with_remedy(first_remedy.unwrap_or("`devagent steer TEXT` can mend that.")))
+            .with_remedy(first_remedy.unwrap_or("`devagent steer TEXT` can fix that.")))
     }
 }

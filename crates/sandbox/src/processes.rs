@@ -179,10 +179,10 @@ impl ProcessTree {
     /// namespace.
     pub(crate) fn kill_all(&mut self) -> bool {
         let supervisor = self.supervisor().copied();
-        if let Some(it) =
+        if let Some(process) =
             supervisor.filter(|process| Process::read(process.pid).is_some_and(|now| now.started == process.started))
         {
-            kill(it.pid);
+            kill(process.pid);
         }
         self.kill_command_processes();
         supervisor.is_some()

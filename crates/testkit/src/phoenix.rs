@@ -24,9 +24,9 @@ impl Phoenix {
         command.arg("serve").env_clear().env("HOME", folder.path()).env("PHOENIX_HOST", "127.0.0.1");
         command.env("PHOENIX_PORT", port.to_string()).env("PHOENIX_GRPC_PORT", free_port().to_string());
         command.envs(["PHOENIX_TELEMETRY_ENABLED", "PHOENIX_ALLOW_EXTERNAL_RESOURCES"].map(|name| (name, "false")));
-        let it = Self { server: Daemon::start(&mut command), port, _folder: folder };
-        it.server.wait_until("Phoenix is up", |_| it.get("/v1/projects").is_some());
-        it
+        let phoenix = Self { server: Daemon::start(&mut command), port, _folder: folder };
+        phoenix.server.wait_until("Phoenix is up", |_| phoenix.get("/v1/projects").is_some());
+        phoenix
     }
 
     pub fn url(&self) -> String {

@@ -31,9 +31,9 @@ pub fn free_port() -> u16 {
 impl Temporal {
     /// It has the namespace `team` besides the default one.
     pub fn start() -> Self {
-        let mut it = Self { server: None, port: free_port(), folder: tempfile::tempdir().unwrap() };
-        it.restart();
-        it
+        let mut temporal = Self { server: None, port: free_port(), folder: tempfile::tempdir().unwrap() };
+        temporal.restart();
+        temporal
     }
 
     pub fn address(&self) -> String {

@@ -82,11 +82,11 @@ impl Listing {
 }
 
 impl Filter {
-    fn admits(&self, it: &Listing) -> bool {
+    fn admits(&self, listing: &Listing) -> bool {
         let words = self.q.trim().to_lowercase();
-        (self.status.is_empty() || self.status == it.status.name())
-            && (self.verdict.is_empty() || it.verdict.is_some_and(|verdict| verdict.to_string() == self.verdict))
-            && (it.goal.to_lowercase().contains(&words) || it.run.as_str().contains(&words))
+        (self.status.is_empty() || self.status == listing.status.name())
+            && (self.verdict.is_empty() || listing.verdict.is_some_and(|verdict| verdict.to_string() == self.verdict))
+            && (listing.goal.to_lowercase().contains(&words) || listing.run.as_str().contains(&words))
     }
 }
 

@@ -23,7 +23,7 @@ const KEYS: [(&str, u8, &str); 11] = [
 const PREPARE: &str = "function (text) {
     const list = this.closest('select');
     if (!list) return (this.focus(), this.select ? this.select() : getSelection().selectAllChildren(this), 'field');
-    const option = list === this ? [...list.options].find((it) => it.label === text || it.value === text) : this;
+    const option = list === this ? [...list.options].find((option) => option.label === text || option.value === text) : this;
     if (!option) return 'none';
     option.selected = true;
     for (const name of ['input', 'change']) list.dispatchEvent(new Event(name, { bubbles: true }));

@@ -238,7 +238,7 @@ fn advice(view: &RunView) -> &str {
             "`devagent rewind STEP` takes it up again from a checkpoint, or with 0 from its start."
         }
         StopReason::NeedsPermission => "`devagent answer once`, `run`, `always` (for this repository) or `no` goes on.",
-        StopReason::Rejected => "`devagent steer TEXT` adds a step to mend that, and `devagent rewind STEP` goes back.",
+        StopReason::Rejected => "`devagent steer TEXT` adds a step to fix that, and `devagent rewind STEP` goes back.",
         StopReason::Rewound => "`devagent resume` goes on, and `devagent steer TEXT` goes on another way.",
         StopReason::Blocked | StopReason::Stuck if view.run.has_plan() => {
             "`devagent answer TEXT` tries again with your advice, and `devagent answer skip` gives the step up."

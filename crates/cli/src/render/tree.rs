@@ -58,7 +58,7 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
     let event = &record.event;
     let whose = |child: &str| own.map_or(child.to_owned(), |own| format!("{own}.{child}"));
     let (name, style, text) = match (event, own.map(str::to_owned)) {
-        (Event::Spawned(it), _) => (whose(&it.name), PLAIN, format!("starts: {}", headline(&it.goal.text, 160))),
+        (Event::Spawned(child), _) => (whose(&child.name), PLAIN, format!("starts: {}", headline(&child.goal.text, 160))),
         (Event::Merged { child, commit }, _) => (whose(child), GREEN, format!("merged, at {}", commit.short())),
         (Event::MergeRefused { child, rework }, _) => (whose(child), YELLOW, format!("not merged: {}", rework.defect)),
         (Event::BatchFailed { children, reason }, _) => {
@@ -77,12 +77,12 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
         (Event::Reviewed { review, .. }, Some(own)) if review.opinion != Opinion::NoObjection => {
             (own, RED, format!("the reviewer objects: {}", headline(&review.summary, 200)))
         }
-        (Event::Placed(it), Some(own)) if it.attempt.number > 1 => {
-            (own, YELLOW, format!("taken over by {}", it.worker))
+        (Event::Placed(placement), Some(own)) if placement.attempt.number > 1 => {
+            (own, YELLOW, format!("taken over by {}", placement.worker))
         }
         (Event::Published(pull), Some(own)) => (own, PLAIN, format!("waits for CI on {}", headline(&pull.url, 200))),
         (Event::FeedbackTaken(feedback), Some(own)) => {
-            (own, YELLOW, format!("mends {} of its pull request", count(feedback.defects.len(), "finding")))
+            (own, YELLOW, format!("fixes {} of its pull request", count(feedback.defects.len(), "finding")))
         }
         (Event::ToolStarted { tool, summary, .. }, Some(own)) => {
             (own, DIM, format!("{} {summary}", headline(tool, 64)))

@@ -78,7 +78,7 @@ pub(super) async fn replan(context: &JobContext<'_>, task: Task<'_>) -> Result<E
     let mut findings = task.run.findings.clone();
     if let Some(defect) = defects.first().filter(|_| context.services.kit.research.web.can_search()) {
         let mut question =
-            format!("What is known to cause this, and what mends it?\n{}", clip(&defect.root_cause_analysis, 1000));
+            format!("What is known to cause this, and what fixes it?\n{}", clip(&defect.root_cause_analysis, 1000));
         bench.secrets().hide(&mut question);
         findings = vec![Box::pin(agent.inquire(0, &ResearchQuestion { question, library: None }, bench)).await?];
     }

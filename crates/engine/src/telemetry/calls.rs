@@ -103,8 +103,8 @@ fn parts(reply: &Reply) -> Value {
 
 fn message(message: &Message) -> Value {
     match message {
-        Message::System { text: it } => json!({"role": "system", "parts": [text(it)]}),
-        Message::User { text: it } => json!({"role": "user", "parts": [text(it)]}),
+        Message::System { text: content } => json!({"role": "system", "parts": [text(content)]}),
+        Message::User { text: content } => json!({"role": "user", "parts": [text(content)]}),
         Message::Image { .. } => json!({"role": "user", "parts": [text("[a picture]")]}),
         Message::Assistant(reply) => json!({"role": "assistant", "parts": parts(reply)}),
         Message::Tool { call, text } => {

@@ -20,7 +20,7 @@ impl Document {
                     title { (inert(&self.title)) }
                     style { (PreEscaped(STYLE)) }
                 }
-                body { main { h1 { (inert(&self.title)) } @for it in &self.blocks { (block(it)) } } }
+                body { main { h1 { (inert(&self.title)) } @for part in &self.blocks { (block(part)) } } }
             }
         };
         page.into_string() + "\n"
@@ -41,7 +41,7 @@ fn block(shown: &Block) -> Markup {
             }
             Block::Output(title, text) => { p { (title) ":" } pre tabindex="0" { (inert(text)) } }
             Block::Section(title, blocks) => {
-                details { summary { (inert(title)) } @for it in blocks { (block(it)) } }
+                details { summary { (inert(title)) } @for part in blocks { (block(part)) } }
             }
         }
     }

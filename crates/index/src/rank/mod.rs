@@ -164,8 +164,8 @@ pub fn places(catalog: &Catalog, Ranking { candidates, weights }: &Ranking, limi
 /// Makes the best value 1.
 fn scale(candidates: &mut [Candidate], signal: Signal) {
     let most = candidates.iter().map(|candidate| candidate[signal]).fold(f32::MIN_POSITIVE, f32::max);
-    for it in candidates {
-        it[signal] /= most;
+    for candidate in candidates {
+        candidate[signal] /= most;
     }
 }
 

@@ -77,8 +77,8 @@ fn scan(entries: &[Entry], wanted: &[QueryTerm]) -> Vec<Vec<Hit>> {
     // Most postings are turned away by one look at this table.
     let slot = |term: Term| (term.0 >> 16) as usize;
     let mut may_be_wanted = vec![false; 1 << 16];
-    for it in wanted {
-        may_be_wanted[slot(it.term)] = true;
+    for wanted_term in wanted {
+        may_be_wanted[slot(wanted_term.term)] = true;
     }
     let hits = entries.par_iter().map(|entry| {
         let hits = entry.postings().filter(|posting| may_be_wanted[slot(posting.term)]).filter_map(|posting| {

@@ -75,7 +75,7 @@ start() {
 }
 
 # Either helper can be killed along with the command, or by it. The host heeds only the first "exit".
-mend() {
+repair() {
     kill -0 "$pump" || { cat <&4 3>&- & pump=$!; }
     [ -z "$waiter" ] || kill -0 "$waiter" || { waiter=''; reply "$id" exit 137 >&3 & }
 }
@@ -130,8 +130,8 @@ while read -r order argument; do
     patrol
     case $order in
         run) id=$argument breach=none; start ;;
-        stop) stop; mend ;;
+        stop) stop; repair ;;
         end) finish ;;
-        tick) [ -z "$id" ] || mend ;;
+        tick) [ -z "$id" ] || repair ;;
     esac
 done

@@ -108,8 +108,8 @@ impl<'a> Walk<'a> {
                 self.path_end = node.end_byte();
                 let named = imports::named_by(node, self.language, self.text);
                 let known = self.found.imports.len();
-                for it in named {
-                    self.import(it);
+                for name in named {
+                    self.import(name);
                 }
                 if start < self.types_end || imports::is_for_types(node) {
                     self.found.facts.for_types.extend(self.found.imports.drain(known..));

@@ -47,7 +47,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Result<Markup> {
         } @else { .heading { h2 { "So far" } .actions { (delivery(page)) } } }
         (requirements(run))
         @let issues = page.view.run.open_issues();
-        @if !issues.is_empty() { h2 { "Left open by the reviewer" } .card { @for it in issues { p { (inert(&it)) } } } }
+        @if !issues.is_empty() { h2 { "Left open by the reviewer" } .card { @for issue in issues { p { (inert(&issue)) } } } }
         (diff::section(page, &patch, missed, &params.has))
     })
 }
@@ -100,8 +100,8 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
     };
     let coverage = match judgement.coverage.as_ref().filter(|coverage| coverage.lines > 0) {
         None => ("plain", "Not measured".into()),
-        Some(it) => {
-            (if it.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", it.covered, it.lines))
+        Some(coverage) => {
+            (if coverage.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", coverage.covered, coverage.lines))
         }
     };
     let review =
@@ -174,9 +174,9 @@ fn findings(judgement: &Judgement) -> Markup {
             h2 { "Proving tests" small { "run by code, on both versions" } }
             table.witnesses {
                 thead { tr { th { "Test" } th { "Before" } th { "After" } } }
-                tbody { @for it in judgement.witnesses.iter().take(MOST_LISTED) { tr {
-                    td { code { (inert(&it.test)) } @if it.coarse { " (coarser: by exit status only)" } }
-                    td { span.pill.bad { (if it.kind == WitnessKind::DidNotLoad { "✕ Did not load" } else { "✕ Fails" }) } }
+                tbody { @for witness in judgement.witnesses.iter().take(MOST_LISTED) { tr {
+                    td { code { (inert(&witness.test)) } @if witness.coarse { " (coarser: by exit status only)" } }
+                    td { span.pill.bad { (if witness.kind == WitnessKind::DidNotLoad { "✕ Did not load" } else { "✕ Fails" }) } }
                     td { span.pill.good { "✓ Passes" } }
                 } } }
             }
@@ -188,18 +188,18 @@ fn findings(judgement: &Judgement) -> Markup {
         details.card.ran {
             summary { "What was run" }
             dl.facts {
-                @for it in &judgement.checks {
+                @for check in &judgement.checks {
                     dt { "Check" }
                     dd {
-                        code { (inert(&it.command)) } " "
-                        @if it.by_test { (it.passed) " passed, " (it.failed) " failed, " (it.skipped) " skipped" }
-                        @else { (if it.passed > 0 { "passed" } else { "failed" }) " (exit status only)" }
+                        code { (inert(&check.command)) } " "
+                        @if check.by_test { (check.passed) " passed, " (check.failed) " failed, " (check.skipped) " skipped" }
+                        @else { (if check.passed > 0 { "passed" } else { "failed" }) " (exit status only)" }
                     }
                 }
-                @if let Some(it) = &judgement.worker { dt { "Worker" } dd { (inert(it)) } }
+                @if let Some(worker) = &judgement.worker { dt { "Worker" } dd { (inert(worker)) } }
                 @if judgement.quick { dt { "Quick" } dd { "Only the tests that are related to the change ran" } }
                 (names("Linters", &judgement.linters)) (names("Failed before", &judgement.excused)) (names("Flaky", &judgement.flaky))
-                @if let Some(it) = &judgement.coverage { (names("Not covered", &it.missed)) }
+                @if let Some(coverage) = &judgement.coverage { (names("Not covered", &coverage.missed)) }
                 (names("Installed by", &judgement.installs))
                 @for note in &judgement.notes { dt { "Note" } dd { (parts::advice(note)) } }
             }
@@ -211,11 +211,11 @@ fn requirements(run: &Run) -> Markup {
     html! {
         @if run.final_gate.check().is_some() && !run.requirements.is_empty() {
             h2 { "Requirements" }
-            ul.rows { @for it in schedule::progress::requirement_coverage(run) { li.row {
-                span.mark.(if it.tests.is_empty() { "plain" } else { "good" }) aria-hidden="true" {}
+            ul.rows { @for coverage in schedule::progress::requirement_coverage(run) { li.row {
+                span.mark.(if coverage.tests.is_empty() { "plain" } else { "good" }) aria-hidden="true" {}
                 span.what {
-                    span { (inert(&it.requirement.to_string())) }
-                    small { @if it.tests.is_empty() { "No test shows it" } @else { "Shown by " (inert(&some_of(&it.tests, 4))) } }
+                    span { (inert(&coverage.requirement.to_string())) }
+                    small { @if coverage.tests.is_empty() { "No test shows it" } @else { "Shown by " (inert(&some_of(&coverage.tests, 4))) } }
                 }
             } } }
         }

@@ -34,11 +34,11 @@ fn touched<'a>(run: &'a Run, graph: &'a Graph) -> BTreeSet<&'a str> {
 fn arrange<'a>(drawn: &[&'a Component]) -> (HashMap<&'a str, Point>, Point) {
     let mut depths = HashMap::<&str, usize>::new();
     let mut layers = BTreeMap::<usize, Vec<&str>>::new();
-    for it in drawn {
+    for component in drawn {
         let depth =
-            it.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |depth| depth + 1);
-        depths.insert(&it.name, depth);
-        layers.entry(depth).or_default().push(&it.name);
+            component.depends_on.iter().filter_map(|used| depths.get(used.as_str())).max().map_or(0, |depth| depth + 1);
+        depths.insert(&component.name, depth);
+        layers.entry(depth).or_default().push(&component.name);
     }
     let rows: Vec<&[&str]> = layers.values().rev().flat_map(|layer| layer.chunks(IN_A_ROW)).collect();
     let width = rows.iter().map(|row| row.len()).max().unwrap_or(1) * PITCH.0;
@@ -93,12 +93,12 @@ pub fn section(page: &RunPage<'_>) -> Markup {
         .card.graph {
             svg role="img" aria-label={ "The component graph. Touched: " (names) } width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
                 @for (path, is_lit) in edges { path.lit[is_lit] d=(path) {} }
-                @for it in &drawn {
-                    @let (x, y) = places[it.name.as_str()];
-                    g.lit[is_lit(it)] {
-                        title { (it.name) " in " (it.path) }
+                @for component in &drawn {
+                    @let (x, y) = places[component.name.as_str()];
+                    g.lit[is_lit(component)] {
+                        title { (component.name) " in " (component.path) }
                         rect x=(x) y=(y) width=(SIZE.0) height=(SIZE.1) rx="8" {}
-                        text x=(x + SIZE.0 / 2) y=(y + SIZE.1 / 2) { (headline(&it.name, 18)) }
+                        text x=(x + SIZE.0 / 2) y=(y + SIZE.1 / 2) { (headline(&component.name, 18)) }
                     }
                 }
             }

@@ -23,8 +23,8 @@ pub async fn page(State(server): Shared) -> Page {
         server.runs.look_at_files(&mut waiting);
         server.runs.look_at_files(&mut others);
         let mut groups = BTreeMap::<_, Vec<&Repository>>::new();
-        for it in &repositories {
-            groups.entry((it.organisation.is_none(), it.organisation.as_deref())).or_default().push(it);
+        for repository in &repositories {
+            groups.entry((repository.organisation.is_none(), repository.organisation.as_deref())).or_default().push(repository);
         }
         let main = html! {
             main #main.narrow {
@@ -48,7 +48,7 @@ pub async fn page(State(server): Shared) -> Page {
                         @for ((_, organisation), members) in &groups {
                             @if let Some(name) = organisation { h3.group { (name) small { "share their conventions" } } }
                             @else if groups.len() > 1 { h3.group { "In no organisation" } }
-                            ul.cards { @for it in members { (card(server, it, &recent)) } }
+                            ul.cards { @for repository in members { (card(server, repository, &recent)) } }
                         }
                         datalist #organisations { @for name in groups.keys().filter_map(|key| key.1) { option value=(name) {} } }
                         (addition()) (which_model(&model))
@@ -67,14 +67,14 @@ pub async fn page(State(server): Shared) -> Page {
     Ok(server.read(render).await?)
 }
 
-fn card(server: &ServerState, it: &Repository, recent: &[Listing]) -> Markup {
-    let id = &it.id;
-    let exploration = server.repositories.exploration(&it.path);
+fn card(server: &ServerState, repository: &Repository, recent: &[Listing]) -> Markup {
+    let id = &repository.id;
+    let exploration = server.repositories.exploration(&repository.path);
     let latest = recent.iter().find(|run| run.repository == *id);
     html! {
         li.card id={ "repository-" (id) } {
-            a.name href={ "/repositories/" (id) } { (it.name) }
-            code.path { (it.path.display()) }
+            a.name href={ "/repositories/" (id) } { (repository.name) }
+            code.path { (repository.path.display()) }
             p.muted {
                 @match (exploration, latest) {
                     (Some(Exploration::UnderWay), _) => span.state.busy { "Exploring it, and storing its docs" },
@@ -93,7 +93,7 @@ fn card(server: &ServerState, it: &Repository, recent: &[Listing]) -> Markup {
                 summary { "Organisation" }
                 form.inline data-send={ "/api/repositories/" (id) "/organisation" } data-method="PUT" {
                     input id={ "organisation-" (id) } name="organisation" list="organisations" maxlength="80" placeholder="None"
-                        aria-label={ "Organisation of " (it.name) } value=[&it.organisation];
+                        aria-label={ "Organisation of " (repository.name) } value=[&repository.organisation];
                     button { "Save" }
                 }
             }

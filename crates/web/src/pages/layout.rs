@@ -54,8 +54,8 @@ pub fn frame(title: &str, section: Section, recent: &[Listing], main: &Markup) -
                         }
                         @if !waiting.is_empty() { a.pill.warn href="/" { (waiting.len()) " waiting" } }
                         ul #waiting hidden {
-                            @for it in waiting.iter().filter(|listing| listing.status != Status::Interrupted) {
-                                li data-run=(it.run) data-seq=(it.seq) title=(it.goal) { (it.message.as_deref().unwrap_or_default()) }
+                            @for listing in waiting.iter().filter(|listing| listing.status != Status::Interrupted) {
+                                li data-run=(listing.run) data-seq=(listing.seq) title=(listing.goal) { (listing.message.as_deref().unwrap_or_default()) }
                             }
                         }
                     }

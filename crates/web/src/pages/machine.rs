@@ -96,10 +96,10 @@ fn previews(page: &RunPage<'_>, sandbox: &OpenSandbox) -> Markup {
                     button { "Show" }
                 }
             }
-            @for (port, it) in lock(&sandbox.previews).iter() {
-                .file id={ "preview-" (port) } data-key=(it.address) {
-                    .heading { h3 { "localhost:" (port) } a.button.quiet href=(it.address) target="_blank" rel="noreferrer" { "Open in a tab" } }
-                    iframe title={ "Preview of port " (port) } src=(it.address) sandbox="allow-scripts allow-forms allow-same-origin" {}
+            @for (port, preview) in lock(&sandbox.previews).iter() {
+                .file id={ "preview-" (port) } data-key=(preview.address) {
+                    .heading { h3 { "localhost:" (port) } a.button.quiet href=(preview.address) target="_blank" rel="noreferrer" { "Open in a tab" } }
+                    iframe title={ "Preview of port " (port) } src=(preview.address) sandbox="allow-scripts allow-forms allow-same-origin" {}
                 }
             }
         }

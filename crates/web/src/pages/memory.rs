@@ -47,7 +47,7 @@ pub async fn page(State(server): Shared, params: Parameters<PageQuery>) -> Page 
             } @else if entries.is_empty() {
                 (parts::empty("Nothing bears on that", "A weak match is left out. Try other words."))
             } @else {
-                ul.memories { @for it in &entries { (entry(&route, it)) } }
+                ul.memories { @for memory in &entries { (entry(&route, memory)) } }
             }
         }
     };

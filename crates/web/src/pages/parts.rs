@@ -86,10 +86,10 @@ pub fn spent(millis: u64, cost: Option<Usd>, tokens: u64) -> String {
 }
 
 /// Links to a pull request. The address comes from the forge, and so is not trusted.
-pub fn pull(class: &str, it: &PullRequest) -> Markup {
+pub fn pull(class: &str, pull: &PullRequest) -> Markup {
     html! {
-        a class=(class) href=[is_web(&it.url).then_some(&it.url)] target="_blank" rel="noreferrer" {
-            @if it.draft { "Draft pull request #" } @else { "Pull request #" } (it.number)
+        a class=(class) href=[is_web(&pull.url).then_some(&pull.url)] target="_blank" rel="noreferrer" {
+            @if pull.draft { "Draft pull request #" } @else { "Pull request #" } (pull.number)
         }
     }
 }
@@ -105,19 +105,19 @@ pub fn output(text: &str) -> Markup {
 pub fn runs<'a>(runs: impl IntoIterator<Item = &'a Listing>) -> Markup {
     html! {
         ul.rows {
-            @for it in runs {
-                li { a.row href={ "/runs/" (it.run) } {
-                    (status(it.status))
+            @for listing in runs {
+                li { a.row href={ "/runs/" (listing.run) } {
+                    (status(listing.status))
                     span.what {
-                        strong { (inert(&it.goal)) }
+                        strong { (inert(&listing.goal)) }
                         small {
-                            (it.repository_name) " · " (ago(it.at))
-                            @if let Some(cost) = it.cost.filter(|cost| cost.0 > 0) { " · " (cost) }
-                            @if it.applied { " · applied" }
-                            @if let Some(message) = it.message.as_ref().filter(|_| it.status != Status::Done) { " · " (sentence(message)) }
+                            (listing.repository_name) " · " (ago(listing.at))
+                            @if let Some(cost) = listing.cost.filter(|cost| cost.0 > 0) { " · " (cost) }
+                            @if listing.applied { " · applied" }
+                            @if let Some(message) = listing.message.as_ref().filter(|_| listing.status != Status::Done) { " · " (sentence(message)) }
                         }
                     }
-                    @if let Some(it) = it.verdict { (verdict(it)) }
+                    @if let Some(found) = listing.verdict { (verdict(found)) }
                 } }
             }
         }

@@ -38,7 +38,7 @@ pub fn pane(page: &RunPage<'_>, params: &PageQuery) -> Markup {
         }
         @if let Some(plan) = proposed { (outline(page, &plan.steps, "")) } @else {
             progress max=(run.steps.len()) value=(run.steps.on_branch().len()) aria-label="Steps done" {}
-            ol #steps.steps { @for (at, it) in run.steps.iter().enumerate() { (row(page, at, it, params.step == Some(at + 1))) } }
+            ol #steps.steps { @for (at, plan_step) in run.steps.iter().enumerate() { (row(page, at, plan_step, params.step == Some(at + 1))) } }
         }
         (graph::section(page))
     }
@@ -62,19 +62,19 @@ fn standing(page: &RunPage<'_>) -> String {
 fn outline(page: &RunPage<'_>, steps: &[PlanStep], parent: &str) -> Markup {
     html! {
         ol.steps {
-            @for it in steps {
-                @let name = format!("{parent}{}", it.name);
+            @for plan_step in steps {
+                @let name = format!("{parent}{}", plan_step.name);
                 li id={ "planned-" (name) } {
                     .row {
                         span.mark.plain aria-hidden="true" {}
                         span.what {
-                            strong { (inert(&headline(&it.goal, 300))) }
-                            small { (it.name) @if let Some(it) = &it.component { " · " (it) } @if !it.after.is_empty() { " · after " (it.after.join(", ")) } }
+                            strong { (inert(&headline(&plan_step.goal, 300))) }
+                            small { (plan_step.name) @if let Some(component) = &plan_step.component { " · " (component) } @if !plan_step.after.is_empty() { " · after " (plan_step.after.join(", ")) } }
                         }
                     }
                     .inside {
-                        (step::foreseen(&it.goal, &it.paths, &it.checks, &it.details))
-                        @if it.steps.is_empty() { (step::comment(page, &name)) } @else { (outline(page, &it.steps, &format!("{name}."))) }
+                        (step::foreseen(&plan_step.goal, &plan_step.paths, &plan_step.checks, &plan_step.details))
+                        @if plan_step.steps.is_empty() { (step::comment(page, &name)) } @else { (outline(page, &plan_step.steps, &format!("{name}."))) }
                     }
                 }
             }
@@ -82,14 +82,14 @@ fn outline(page: &RunPage<'_>, steps: &[PlanStep], parent: &str) -> Markup {
     }
 }
 
-fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
+fn row(page: &RunPage<'_>, at: usize, plan_step: &Step, is_open: bool) -> Markup {
     // With no plan, the tree has only the helpers of the one step.
     let nodes = &page.view.tree;
     let has_plan = page.view.run.has_plan();
     let node = nodes.get(at).filter(|_| has_plan);
     let below: &[Node] = if has_plan { node.map_or(&[], |node| &node.children) } else { nodes };
-    let delegate = node.filter(|node| node.run.is_some() && it.status() != StepStatus::Skipped);
-    let (tone, word) = match it.status() {
+    let delegate = node.filter(|node| node.run.is_some() && plan_step.status() != StepStatus::Skipped);
+    let (tone, word) = match plan_step.status() {
         StepStatus::Pending => ("plain", "To do"),
         StepStatus::Started if page.view.status == Status::Running => ("busy", "Under way"),
         StepStatus::Started => ("warn", "Stopped"),
@@ -102,32 +102,32 @@ fn row(page: &RunPage<'_>, at: usize, it: &Step, is_open: bool) -> Markup {
     let (tone, word) = delegate.map_or((tone, word.into()), tree::state);
     let spent = match delegate {
         Some(node) => parts::spent(node.millis, node.cost, node.tokens),
-        None => parts::spent(it.spent.millis, it.spent.cost, it.spent.tokens),
+        None => parts::spent(plan_step.spent.millis, plan_step.spent.cost, plan_step.spent.tokens),
     };
     let verdict =
-        it.checkpoint.as_ref().map(|checkpoint| checkpoint.verdict).or_else(|| it.work.as_ref()?.result()?.verdict());
+        plan_step.checkpoint.as_ref().map(|checkpoint| checkpoint.verdict).or_else(|| plan_step.work.as_ref()?.result()?.verdict());
     let before = at.checked_sub(1).map_or(&[][..], |at| &page.view.run.steps[at].within);
-    let shared = it.within.iter().zip(before).take_while(|(own, other)| own == other).count();
+    let shared = plan_step.within.iter().zip(before).take_while(|(own, other)| own == other).count();
     let link = page.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });
     html! {
-        @for (depth, goal) in it.within.iter().enumerate().skip(shared) {
+        @for (depth, goal) in plan_step.within.iter().enumerate().skip(shared) {
             li.branch data-depth=(depth.min(4)) { (inert(&headline(goal, 200))) }
         }
-        li id={ "step-" (at + 1) } data-depth=(it.within.len().min(4)) {
+        li id={ "step-" (at + 1) } data-depth=(plan_step.within.len().min(4)) {
             .line { a.row href=(link) data-swap aria-expanded=(is_open) {
                 span.mark.(tone) aria-hidden="true" {}
                 span.what {
-                    strong { (inert(&headline(&it.goal.text, 200))) }
+                    strong { (inert(&headline(&plan_step.goal.text, 200))) }
                     small {
-                        (word) " · " (it.name)
-                        @if let Some(component) = &it.component { " · " (component) }
+                        (word) " · " (plan_step.name)
+                        @if let Some(component) = &plan_step.component { " · " (component) }
                         (spent)
                     }
                 }
-                @match it.origin { StepOrigin::Detour => span.pill.busy { "Detour" }, StepOrigin::Replan => span.pill.busy { "Replanned" }, StepOrigin::Plan => {} }
+                @match plan_step.origin { StepOrigin::Detour => span.pill.busy { "Detour" }, StepOrigin::Replan => span.pill.busy { "Replanned" }, StepOrigin::Plan => {} }
                 @if let Some(verdict) = verdict.or(delegate.and_then(|delegate| delegate.verdict)) { (parts::verdict(verdict)) }
             } @if let Some(node) = delegate { (tree::controls(page, node)) } }
-            @if is_open { .inside { (step::opened(page, it)) } }
+            @if is_open { .inside { (step::opened(page, plan_step)) } }
             (tree::below(page, below))
         }
     }

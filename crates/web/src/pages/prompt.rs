@@ -83,7 +83,7 @@ fn of_run(page: &RunPage<'_>) -> Option<Markup> {
             let title = if suggestion.is_some() { "Suggested answer" } else { "Your answer is needed" };
             (
                 title,
-                html! { @if let Some(it) = suggestion { (approve(&inert(it))) } @for it in others { (answer(it)) } },
+                html! { @if let Some(suggestion) = suggestion { (approve(&inert(suggestion))) } @for choice in others { (answer(choice)) } },
             )
         }
     };

@@ -67,7 +67,7 @@ fn heading(page: &RunPage<'_>, title: &str) -> Markup {
                 p.muted {
                     (parts::status(*status))
                     a href={ "/repositories/" (id_of(root)) } { (name_of(root)) }
-                    @if let Some(it) = &run.spec.lineage { a href={ "/runs/" (it.parent) "?pane=plan" } { "Up to its parent" } }
+                    @if let Some(lineage) = &run.spec.lineage { a href={ "/runs/" (lineage.parent) "?pane=plan" } { "Up to its parent" } }
                     code.wide-only { (id) }
                     span.wide-only { (run.spec.model.name) }
                     span { (parts::spending((!run.spend.has_unpriced_calls()).then_some(run.spend.cost()), run.spend.usage().total())) }
@@ -91,7 +91,7 @@ fn tabs(page: &RunPage<'_>, shown: Pane) -> Markup {
             a #tab-chat href={ "/runs/" (page.view.id) } data-swap { "Chat" }
             (tab(Pane::Spec, "spec", html! { "Spec" }))
             (tab(Pane::Plan, "plan", html! { "Plan" @if run.has_plan() { small { (run.steps.on_branch().len()) "/" (run.steps.len()) } } }))
-            (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(it) = run.verdict() { span.wide-only { (parts::verdict(it)) } } }))
+            (tab(Pane::Changes, "changes", html! { "Changes" @if let Some(verdict) = run.verdict() { span.wide-only { (parts::verdict(verdict)) } } }))
             @if page.root().is_none() { (tab(Pane::Machine, "machine", html! { "Machine" })) }
             @if shown == Pane::Browser || !page.windows.is_empty() { (tab(Pane::Browser, "browser", html! { "Browser" })) }
         }

@@ -10,7 +10,7 @@ use super::parts;
 use super::run_page::RunPage;
 
 pub fn foreseen(goal: &str, paths: &[String], checks: &[String], details: &Details) -> Markup {
-    let codes = |label: &str, all: &[String]| html! { @if !all.is_empty() { dt { (label) } dd { @for it in all { p { code { (inert(it)) } } } } } };
+    let codes = |label: &str, all: &[String]| html! { @if !all.is_empty() { dt { (label) } dd { @for text in all { p { code { (inert(text)) } } } } } };
     let tests: Vec<String> = details.tests.iter().map(|test| test.name.clone()).collect();
     html! {
         @if goal.trim().contains('\n') || goal.len() > 200 { p.verbatim { (inert(goal)) } }
@@ -66,15 +66,15 @@ fn of_sprint(event: &Event) -> Markup {
         @match event {
             Event::SprintStarted { sprint, attempt, defect: to_fix, .. } => {
                 h3 { "Sprint " (sprint) small { "attempt " (attempt) } }
-                @if let Some(it) = to_fix { (defect("To mend", it)) }
+                @if let Some(found) = to_fix { (defect("To fix", found)) }
             }
-            Event::SprintEnded { baton: it, .. } => (baton(it)),
+            Event::SprintEnded { baton: notes, .. } => (baton(notes)),
             Event::Judged { verdict, judgement, .. } => dl.facts { dt { "Gate" } dd { (parts::verdict(*verdict)) " " (parts::sentence(&judgement.reason())) } },
             Event::Reviewed { review, .. } => {
                 dl.facts { dt { "Reviewer" } dd { (inert(&review.summary)) } }
-                @for it in &review.defects { (defect("Found", it)) }
+                @for found in &review.defects { (defect("Found", found)) }
             }
-            Event::Replanned(it) => dl.facts { dt { "Suspected" } dd { (inert(&it.cause)) } dt { "Approach" } dd { (inert(&it.approach)) } },
+            Event::Replanned(reflection) => dl.facts { dt { "Suspected" } dd { (inert(&reflection.cause)) } dt { "Approach" } dd { (inert(&reflection.approach)) } },
             _ => {}
         }
     }
@@ -95,14 +95,14 @@ fn baton(baton: &Baton) -> Markup {
     }
 }
 
-fn defect(label: &str, it: &Defect) -> Markup {
+fn defect(label: &str, found: &Defect) -> Markup {
     html! {
         dl.facts {
             dt { (label) }
             dd {
-                p { span.pill.bad { (format!("{:?} defect", it.defect_severity)) } " " code { (inert(&it.defect_location)) } }
-                (parts::output(&it.root_cause_analysis))
-                @for remedy in &it.remediation_steps { p { (inert(remedy)) } }
+                p { span.pill.bad { (format!("{:?} defect", found.defect_severity)) } " " code { (inert(&found.defect_location)) } }
+                (parts::output(&found.root_cause_analysis))
+                @for remedy in &found.remediation_steps { p { (inert(remedy)) } }
             }
         }
     }

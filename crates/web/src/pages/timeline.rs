@@ -43,7 +43,7 @@ fn reply(Record { event, run, .. }: &Record) -> Option<Markup> {
         html! { a.paper href={ "/runs/" (run) "?pane=" (pane) } data-swap { strong { (title) } small { (detail) } } }
     };
     Some(match event {
-        Event::Attached(it) => attachment(run, it),
+        Event::Attached(attached) => attachment(run, attached),
         _ if let Some(blob) = screenshot(event) => {
             let address = format!("/api/runs/{run}/attachments/{blob}");
             html! { a.attachment.shown href=(address) target="_blank" { img src=(address) alt=""; span { "The builder's screenshot" } } }
@@ -123,8 +123,8 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
         }
         Event::Replanned(reflection) => plain(format!("another approach: {}", headline(&reflection.approach, 300))),
         Event::Checkpointed { commit, .. } => line("plain", &html! { "Checkpoint " code { (commit.short()) } }),
-        Event::Spawned(it) => {
-            line("plain", &html! { b { (it.name) } " starts: " (inert(&headline(&it.goal.text, 160))) })
+        Event::Spawned(child) => {
+            line("plain", &html! { b { (child.name) } " starts: " (inert(&headline(&child.goal.text, 160))) })
         }
         Event::Merged { child, commit } => {
             line("good", &html! { b { (child) } " is merged, at " code { (commit.short()) } })
@@ -148,12 +148,12 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
     })
 }
 
-fn attachment(run: &RunId, it: &Attachment) -> Markup {
-    let name = if markdown::is_web(&it.source) { &it.source } else { it.source.rsplit('/').next().unwrap_or_default() };
+fn attachment(run: &RunId, attached: &Attachment) -> Markup {
+    let name = if markdown::is_web(&attached.source) { &attached.source } else { attached.source.rsplit('/').next().unwrap_or_default() };
     let is_picture = name
         .rsplit_once('.')
         .is_some_and(|(_, kind)| ["png", "jpg", "jpeg", "gif", "webp"].contains(&&*kind.to_lowercase()));
-    let address = format!("/api/runs/{run}/attachments/{}", it.content);
+    let address = format!("/api/runs/{run}/attachments/{}", attached.content);
     html! {
         a.attachment href=(address) target="_blank" {
             @if is_picture { img src=(address) alt=""; }

@@ -85,7 +85,7 @@ pub fn line(language: Option<Language>, text: &str) -> Markup {
 
 pub fn block(name: &str, text: &str) -> Markup {
     let language = Language::of(name);
-    maud::html! { pre tabindex="0" { code { @for it in text.lines() { (line(language, it)) "\n" } } } }
+    maud::html! { pre tabindex="0" { code { @for source_line in text.lines() { (line(language, source_line)) "\n" } } } }
 }
 
 #[cfg(test)]

@@ -215,13 +215,13 @@ fn caches(project_env: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
 
 fn lacks_login(command: &str, registry: Option<&LockedRegistry>, detail: &str) -> WorkspaceError {
     let why = match registry {
-        Some(it) if it.is_withheld() => format!("the address in {} may hold a secret, so it is withheld", it.origin),
-        Some(it) => format!("the login for {} in {} is withheld", it.host, it.origin),
+        Some(login) if login.is_withheld() => format!("the address in {} may hold a secret, so it is withheld", login.origin),
+        Some(login) => format!("the login for {} in {} is withheld", login.host, login.origin),
         None => "it wants a login, and yours are withheld".to_owned(),
     };
     let setting = match registry {
-        Some(it) if it.origin.starts_with('/') => format!("`paths = ['{}']`", it.origin),
-        Some(it) => format!("`variables = ['{}']`", it.origin),
+        Some(login) if login.origin.starts_with('/') => format!("`paths = ['{}']`", login.origin),
+        Some(login) => format!("`variables = ['{}']`", login.origin),
         None => "the login's file in `paths`, or its variable in `variables`,".to_owned(),
     };
     WorkspaceError::Fault(Fault {

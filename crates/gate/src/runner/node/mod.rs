@@ -104,9 +104,9 @@ impl Runner for Node {
     }
 
     fn versions(&self, command: &str) -> String {
-        const LIST: &str = "console.log('node', process.version); for (const it of \
+        const LIST: &str = "console.log('node', process.version); for (const name of \
                             ['jest', 'vitest', 'mocha', 'ava', 'tap', 'tape', '@playwright/test']) \
-                            try { console.log(it, require(it + '/package.json').version) } catch {}";
+                            try { console.log(name, require(name + '/package.json').version) } catch {}";
         in_folder_of(&folder_of(command), &format!("node -e {}", shell_word(LIST)))
     }
 
