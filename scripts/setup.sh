@@ -137,6 +137,8 @@ need_trace_receiver() {
 need_runners() {
   need ruby:ruby rspec:ruby-rspec rake:rake bundle:bundler phpunit:phpunit meson:meson ninja:ninja-build prove:perl
   node_tools runners mocha@12 ava@7 tap@21 tape@5 bun@1.5 @playwright/test@1.66 bats@1 turbo@2 npm-run-all2@8
+  # bats names no program in its manifest, and not every registry works that out for npm.
+  ln -sf ../bats/bin/bats "$tools/runners/node_modules/.bin/bats"
 }
 
 # Debian does not package Gitea. It comes from conda-forge where there is a client for that, and else from its makers.

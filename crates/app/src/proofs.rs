@@ -120,7 +120,14 @@ async fn judge_again(engine: &Engine, statement: &Statement, own: Options) -> Re
     let options = Options { sandbox, sandbox_image, allow, mutate: false, ..proof.options.clone() };
     let approvals = proof.judgement.alarms.iter().map(|alarm| Approval::of(alarm, &base, proven)).collect();
     let commitments = Commitments { approvals, ..Commitments::default() };
-    let terms = GatePolicy { goal: proof.goal.clone(), options, commitments, person: engine.person(), recall: false };
+    let terms = GatePolicy {
+        goal: proof.goal.clone(),
+        options,
+        commitments,
+        person: engine.person(),
+        recall: false,
+        may_select: false,
+    };
     let (judgement, evidence) = judge_tree(engine, &base, proven, terms).await?;
 
     let verdict = judgement.verdict();

@@ -65,7 +65,10 @@ impl Instance {
             let flaws = [
                 (!seen.insert(&instance.id), "instance_id: it is there twice"),
                 (instance.name().is_none(), "repo: it is not OWNER/NAME"),
-                (instance.base_commit.is_empty() || instance.base_commit.starts_with('-'), "base_commit: it is no commit"),
+                (
+                    instance.base_commit.is_empty() || instance.base_commit.starts_with('-'),
+                    "base_commit: it is no commit",
+                ),
                 (instance.problem_statement.trim().is_empty(), "problem_statement: it is empty"),
             ];
             if let Some((_, first_problem)) = flaws.iter().find(|(is_so, _)| *is_so) {

@@ -83,7 +83,9 @@ impl ResultsFile {
             self.results.ungraded.retain(|ungraded| ungraded.id != task.id);
             match &end {
                 Ok(outcome) => self.results.tasks.push(outcome.clone()),
-                Err(problem) => self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: problem.message.clone() }),
+                Err(problem) => {
+                    self.results.ungraded.push(Ungraded { id: task.id.clone(), reason: problem.message.clone() });
+                }
             }
             self.results.save(&self.path)?;
             on_task(task, &end);

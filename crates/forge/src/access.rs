@@ -77,7 +77,9 @@ impl Forge {
         let path = self.path(&format!("/collaborators/{}/permission", escape(&user.login)));
         let action = format!("read the access of {} to {}", user.login, self.repo);
         match self.api.get::<Value>(&path, &action).await {
-            Ok(answer) if matches!(answer["permission"].as_str(), Some("write" | "admin" | "owner")) => Ok(Access::Write),
+            Ok(answer) if matches!(answer["permission"].as_str(), Some("write" | "admin" | "owner")) => {
+                Ok(Access::Write)
+            }
             Ok(_) | Err(Error::NotFound { .. }) => Ok(Access::Outsider),
             Err(Error::Forbidden { .. }) if self.kind() == Kind::Gitea => match self.assignable(user, &action).await {
                 Err(Error::Forbidden { .. }) => Ok(Access::Unknown),

@@ -12,6 +12,7 @@ mod error;
 mod evidence;
 mod execution;
 mod faults;
+mod impact;
 mod judge;
 pub mod learned;
 mod lint;

@@ -19,6 +19,8 @@ pub struct GatePolicy {
     pub person: String,
     /// Whether the base's results may come from the cache.
     pub recall: bool,
+    /// Whether a slow suite may run only the tests that the change can affect, since a whole run follows before delivery.
+    pub may_select: bool,
 }
 
 impl GatePolicy {

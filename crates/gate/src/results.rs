@@ -71,6 +71,9 @@ pub(crate) struct Results {
     /// What the same tests showed when they were run again straight afterwards.
     #[serde(skip)]
     pub repeats: Vec<Results>,
+    /// The report of what each test executed, if that was recorded.
+    #[serde(skip)]
+    pub execution: Option<Vec<u8>>,
     /// The names of the marks that probes left.
     #[serde(skip)]
     pub marks: BTreeSet<String>,

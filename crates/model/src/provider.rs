@@ -72,7 +72,7 @@ impl Provider {
     }
 
     pub fn is_paid(self) -> bool {
-        self.default_model().is_some()
+        !matches!(self, Self::LmStudio | Self::Ollama | Self::Compat)
     }
 
     pub(crate) fn route(self) -> &'static str {

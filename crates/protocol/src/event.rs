@@ -325,7 +325,7 @@ pub enum Event {
         #[serde(rename = "mend")]
         rework: Box<Rework>,
     },
-    /// In the child: its change came back, and gets one more step.
+    /// The run's change came back, from its parent or from the gate of all its steps, and gets one more step.
     #[serde(rename = "returned")]
     ReworkReceived(Box<Rework>),
     /// The lead's files now have what its helpers have merged.

@@ -78,7 +78,7 @@ impl Replayer {
             Replayed::Clean(head) => Ok(Rebased { head, onto, base, is_shared }),
             Replayed::Conflict(paths) => {
                 let what = format!("the run's commits conflict with {} in {}", self.remote.base, some_of(&paths, 8));
-                Err(self.explain(&base, is_shared, &what, Some(&paths))?)
+                Err(self.with_likely_causes(&base, is_shared, &what, Some(&paths))?)
             }
         }
     }
@@ -94,7 +94,7 @@ impl Replayer {
     /// The problem to report when the gate has rejected the replayed commits.
     pub(crate) fn rejection(&self, rebased: &Rebased, reason: &str) -> Result<Problem, Problem> {
         let what = format!("on {}, the gate rejects the run's commits: {reason}", self.remote.base);
-        self.explain(&rebased.base, rebased.is_shared, &what, None)
+        self.with_likely_causes(&rebased.base, rebased.is_shared, &what, None)
     }
 
     /// A branch that holds only devagent's commits may be built anew. A branch with anybody else's is only added to.
@@ -153,7 +153,13 @@ impl Replayer {
     }
 
     /// Adds the likely cause to a failure: what the run had under it that the real base lacks, or what the base has gained.
-    fn explain(&self, base: &Oid, is_shared: bool, what: &str, within: Option<&[String]>) -> Result<Problem, Problem> {
+    fn with_likely_causes(
+        &self,
+        base: &Oid,
+        is_shared: bool,
+        failure: &str,
+        only_paths: Option<&[String]>,
+    ) -> Result<Problem, Problem> {
         let repo = &self.repo;
         let protocol::Base { snapshot, head, .. } = &self.run.spec.base;
         let changed = |from: &Oid, to: &Oid| -> Result<Vec<String>, Problem> {
@@ -162,7 +168,7 @@ impl Replayer {
         let head = head.clone().map_or_else(|| repo.empty_commit(), Ok)?;
         let common = repo.merge_base(&head, base)?.unwrap_or_else(|| head.clone());
         let differing = changed(snapshot, base)?;
-        let matters = |path: &String| differing.contains(path) && within.is_none_or(|paths| paths.contains(path));
+        let matters = |path: &String| differing.contains(path) && only_paths.is_none_or(|paths| paths.contains(path));
         let mut causes = Vec::new();
         let mut first_remedy = None;
         for (from, to, cause, remedy) in [
@@ -185,7 +191,7 @@ impl Replayer {
             causes.push("they clash with what somebody else has pushed to the branch".into());
         }
         let causes = if causes.is_empty() { String::new() } else { format!("; {}", causes.join(", or ")) };
-        Ok(Problem::refused(format!("{what}{causes}"))
+        Ok(Problem::refused(format!("{failure}{causes}"))
             .with_remedy(first_remedy.unwrap_or("`devagent steer TEXT` can fix that.")))
     }
 }

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use crate::mount_points::{CONTROL, RELAY};
 use crate::{Command, SandboxError};
 
-/// The line that the relay prints once it listens.
+/// The line that the forwarder of ports prints once it listens.
 pub const RELAY_READY: &str = "ready";
 
 /// Starts the host's side. The ports are open for as long as the tasks live.

@@ -106,7 +106,9 @@ pub fn recap(console: Console, view: &RunView) {
 /// Words the events that lead to a plan, or change one.
 pub fn progress<'a>(page: &'a mut Page, event: &Event) -> &'a mut Page {
     match event {
-        Event::Attached(attachment) => page.line(DIM, format!("  attached {} ({})", attachment.source, HumanBytes(attachment.bytes as u64))),
+        Event::Attached(attachment) => {
+            page.line(DIM, format!("  attached {} ({})", attachment.source, HumanBytes(attachment.bytes as u64)))
+        }
         Event::Dispatched { kind: RequestKind::Change, intent } => {
             page.line(DIM, format!("  a small change, which needs no plan and must be {}", intent.required_verdict()))
         }

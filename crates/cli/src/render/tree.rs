@@ -58,7 +58,9 @@ pub fn progress<'a>(page: &'a mut Page, record: &Record) -> &'a mut Page {
     let event = &record.event;
     let whose = |child: &str| own.map_or(child.to_owned(), |own| format!("{own}.{child}"));
     let (name, style, text) = match (event, own.map(str::to_owned)) {
-        (Event::Spawned(child), _) => (whose(&child.name), PLAIN, format!("starts: {}", headline(&child.goal.text, 160))),
+        (Event::Spawned(child), _) => {
+            (whose(&child.name), PLAIN, format!("starts: {}", headline(&child.goal.text, 160)))
+        }
         (Event::Merged { child, commit }, _) => (whose(child), GREEN, format!("merged, at {}", commit.short())),
         (Event::MergeRefused { child, rework }, _) => (whose(child), YELLOW, format!("not merged: {}", rework.defect)),
         (Event::BatchFailed { children, reason }, _) => {

@@ -43,7 +43,8 @@ impl<'a> Scope<'a> {
             Self::Run(run) => schedule::commitments::for_whole(run),
         };
         let options = Options { must_pass: commitments.tests(), ..self.options() };
-        GatePolicy { goal: Some(self.goal()), options, commitments, person, recall }
+        let may_select = self.task().is_some_and(|task| task.run.is_inner_step(task.step));
+        GatePolicy { goal: Some(self.goal()), options, commitments, person, recall, may_select }
     }
 
     /// Once the plan's steps are done, the checks of all of them must pass.

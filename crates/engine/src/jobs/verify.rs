@@ -1,7 +1,7 @@
 //! The gate's jobs: the checks on a base, and the verdict on a candidate, on a whole run or on a merge.
 
 use gate::{Gate, GateError, GatePolicy, Thoroughness};
-use protocol::text::some_of;
+use protocol::text::{headline, some_of};
 use protocol::{BlobId, Event, Failure, FailureKind, Judgement, MissingSetUp, Oid, Problem, Survey, Verdict};
 use repo::Repo;
 use schedule::{MergeTrial, Run};
@@ -49,8 +49,17 @@ pub(super) async fn verify(
 
 pub(super) async fn verify_run(context: &JobContext<'_>, run: &Run, tip: &Oid) -> Result<Event, Problem> {
     let mut workspaces = context.workspaces(Scope::Run(run)).await?;
-    let (judgement, evidence) =
+    let (mut judgement, evidence) =
         judge(context, &mut workspaces.gate, tip, |verdict| verdict > Verdict::Rejected).await?;
+    if let Some(failure) = judgement.failures.first_mut().filter(|_| run.final_gate.follows_selection()) {
+        let (steps, commits): (Vec<_>, Vec<_>) =
+            run.steps.settled_steps().filter_map(|step| Some((step, step.tip()?))).unzip();
+        if let Some(at) = Box::pin(workspaces.gate.first_to_fail(failure, &commits)).await? {
+            let step = steps[at];
+            let blame = format!("It began to fail with step {}: {}\n", step.name, headline(&step.goal.text, 200));
+            failure.output.insert_str(0, &blame);
+        }
+    }
     Ok(Event::RunJudged { verdict: judgement.verdict(), judgement, evidence })
 }
 
@@ -63,6 +72,7 @@ pub(super) async fn verify_merge(context: &JobContext<'_>, run: &Run, trial: &Me
         commitments: trial.commitments.clone(),
         person: context.store.person(),
         recall: true,
+        may_select: false,
     };
     let lease = context.resources.worktrees().lease();
     // The tuple drops the gate before the lease, so that nothing runs in the folder once that is free.

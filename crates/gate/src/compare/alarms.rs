@@ -35,11 +35,11 @@ pub(super) fn raise(runs: &Runs<'_>, judgement: &mut Judgement) -> BTreeSet<Stri
     if weakened.is_empty() {
         weakened.extend(scaffold::files_that_forge_results(runs).map(|path| (AlarmKind::CheckChanged, path.clone())));
     }
-    judgement.alarms.extend(causes::explain(runs, &weakened, &followed.excused));
+    judgement.alarms.extend(causes::explain(runs, &weakened, &followed.old_ids));
     judgement.notes.extend(followed.note);
-    let accounted_for = weakened.iter().map(|(_, id)| id).chain(&followed.tests).map(String::as_str).collect();
+    let accounted_for = weakened.iter().map(|(_, id)| id).chain(&followed.new_ids).map(String::as_str).collect();
     judgement.notes.extend(notes(runs, &accounted_for));
-    followed.tests
+    followed.new_ids
 }
 
 fn by_test(runs: &Runs<'_>) -> Vec<WeakenedTest> {

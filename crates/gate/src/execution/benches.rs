@@ -31,6 +31,8 @@ struct Slot {
     bench: Workbench,
     /// The checks that have run since the last switch, whose products are still there.
     checks: Vec<Check>,
+    /// Whether work was begun and not seen to end, as when it was no longer needed. It may have left anything behind.
+    is_in_mid_work: bool,
 }
 
 /// The use of one workbench. Whoever holds one must not wait for a second.
@@ -93,10 +95,11 @@ impl Benches {
     }
 
     async fn switched_unless(&self, tree: &Oid, is_usable: impl Fn(&Slot) -> bool) -> Result<Bench<'_>> {
-        let fits = |slot: &Slot| slot.bench.is_on(tree) && is_usable(slot);
+        let fits = |slot: &Slot| slot.bench.is_on(tree) && !slot.is_in_mid_work && is_usable(slot);
         let mut bench = self.take(&fits).await?;
         if !fits(&bench.slot) {
             bench.slot.checks.clear();
+            bench.slot.is_in_mid_work = false;
             let _phase = self.progress.begin("checking out files");
             bench.switch(tree).await?;
         }
@@ -125,11 +128,20 @@ impl Slot {
     fn open(project_env: &Arc<ProjectEnv>, folder: &Path) -> Result<Self> {
         let mut bench = Workbench::open(project_env, folder)?;
         bench.build_on_demand();
-        Ok(Self { bench, checks: Vec::new() })
+        Ok(Self { bench, checks: Vec::new(), is_in_mid_work: false })
     }
 }
 
 impl Bench<'_> {
+    /// Unless [`Self::end_work`] follows, the next user gets fresh files.
+    pub fn begin_work(&mut self) {
+        self.slot.is_in_mid_work = true;
+    }
+
+    pub fn end_work(&mut self) {
+        self.slot.is_in_mid_work = false;
+    }
+
     pub fn record_use_by(&mut self, check: &Check) {
         self.slot.checks.push(check.clone());
     }

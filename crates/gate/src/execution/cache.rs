@@ -7,6 +7,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use protocol::Oid;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use workspace::ProjectEnv;
 
@@ -75,17 +77,44 @@ impl Cache {
     }
 
     pub fn get(&self, tree: &Oid, command: &str) -> Option<Results> {
-        serde_json::from_slice(&fs_err::read(self.folder.join(self.name(tree, command))).ok()?).ok()
+        self.read(tree.as_str(), command)
+    }
+
+    pub fn put(&self, tree: &Oid, command: &str, results: &Results) {
+        self.write(tree.as_str(), command, results);
+    }
+
+    /// Gives results of which only a part was run on that tree. The rest were carried over from the trees before it.
+    pub fn get_carried(&self, tree: &Oid, command: &str) -> Option<Results> {
+        let mut results: Results = self.read(&format!("carried to {tree}"), command)?;
+        results.cases.values_mut().for_each(|case| case.inferred = true);
+        Some(results)
+    }
+
+    pub fn put_carried(&self, tree: &Oid, command: &str, results: &Results) {
+        self.write(&format!("carried to {tree}"), command, results);
+    }
+
+    pub fn get_record<T: DeserializeOwned>(&self, command: &str) -> Option<T> {
+        self.read("record", command)
+    }
+
+    pub fn put_record(&self, command: &str, record: &impl Serialize) {
+        self.write("record", command, record);
+    }
+
+    fn read<T: DeserializeOwned>(&self, subject: &str, command: &str) -> Option<T> {
+        serde_json::from_slice(&fs_err::read(self.folder.join(self.name(subject, command))).ok()?).ok()
     }
 
     /// A failure only costs time later.
-    pub fn put(&self, tree: &Oid, command: &str, results: &Results) {
-        let json = serde_json::to_vec(results).map_err(std::io::Error::from);
-        let _ = json.and_then(|json| put_file(&self.folder, &self.name(tree, command), &json, MOST_ENTRIES));
+    fn write(&self, subject: &str, command: &str, value: &impl Serialize) {
+        let json = serde_json::to_vec(value).map_err(std::io::Error::from);
+        let _ = json.and_then(|json| put_file(&self.folder, &self.name(subject, command), &json, MOST_ENTRIES));
     }
 
-    fn name(&self, tree: &Oid, command: &str) -> String {
-        hex::encode(self.environment.clone().chain_update(format!("\0{tree}\0{command}")).finalize())
+    fn name(&self, subject: &str, command: &str) -> String {
+        hex::encode(self.environment.clone().chain_update(format!("\0{subject}\0{command}")).finalize())
     }
 }
 

@@ -17,8 +17,8 @@ use super::memo::lock;
 use super::progress::{Phase, TICK};
 use crate::check::Check;
 use crate::error::Result;
-use crate::results::Results;
-use crate::runner::{Launch, Request, TestCount};
+use crate::results::{Outcome, Results};
+use crate::runner::{Launch, Repeat, Request, TestCount};
 
 /// The name of every mark that a probe leaves in the exchange folder starts with this.
 pub(crate) const MARK: &str = "mark-";
@@ -27,6 +27,9 @@ const READ_BYTES: usize = 16 << 20;
 const KEEP_BYTES: usize = 64 << 10;
 /// A run in which no test ends for this long may be hanging.
 pub(super) const GRACE: Duration = Duration::from_secs(30);
+
+/// A test that has once come out otherwise must agree with itself this many times to count as steady.
+const STARTS_IN_DOUBT: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Launcher {
@@ -96,6 +99,37 @@ impl Launcher {
             results.incomplete = Some(format!("it was {end} after {} s", elapsed.as_secs()));
         }
         Ok((results, launch.read_report("cov").ok()))
+    }
+
+    /// Starts the runner again for the repeats that it did not make within its first start.
+    pub(super) async fn complete_repeats(
+        &self,
+        bench: &mut Workbench,
+        start: Start<'_>,
+        first: &mut Results,
+        is_part: bool,
+    ) -> Result<()> {
+        let repeat = start.request.repeat;
+        let is_decided = |outcome: Outcome| matches!(outcome, Outcome::Passed | Outcome::Failed);
+        let agrees = |again: &Results| {
+            let mut decided = again.cases.iter().filter(|(_, case)| is_decided(case.outcome));
+            decided.all(|(id, case)| first.outcome(id).is_none_or(|outcome| outcome == case.outcome))
+        };
+        let wanted = match repeat {
+            // Repeats within one start share what collection made, such as a temporary folder, and that may be the cause.
+            _ if !first.repeats.iter().all(agrees) => {
+                first.repeats.clear();
+                STARTS_IN_DOUBT
+            }
+            _ if first.incomplete.is_some() => 0,
+            Repeat::TwiceIfFailing if !is_part || first.count(Outcome::Failed) == 0 => 0,
+            _ => repeat.most(),
+        };
+        let request = Request { repeat: Repeat::Never, ..start.request };
+        while first.repeats.len() < wanted {
+            first.repeats.push(Box::pin(self.start(bench, Start { request, ..start })).await?.0);
+        }
+        Ok(())
     }
 
     /// Reports progress until the time is up.

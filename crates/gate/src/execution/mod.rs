@@ -33,7 +33,7 @@ use self::memo::{Memo, lock};
 use self::progress::Progress;
 use crate::check::Check;
 use crate::error::Result;
-use crate::results::{Outcome, Results};
+use crate::results::{Outcome, Results, place};
 use crate::runner::{Repeat, Request};
 
 /// A candidate gets [`GRACE`], plus this many times what the base took. A slower candidate is taken to hang.
@@ -55,6 +55,8 @@ pub(crate) struct CheckExecutor {
     pub progress: Progress,
     /// Whether results on the base may come from the cache.
     pub uses_cache: bool,
+    /// Whether those may be results that were carried over from earlier trees.
+    pub uses_carried: bool,
     /// What each linter printed, by tree and command.
     pub linter_runs: Memo<(Oid, String), LinterRun>,
     /// The whole runs so far. The environment does not change while the gate lives.
@@ -81,6 +83,8 @@ struct Facts {
     cached: HashSet<String>,
     /// The longest time that each command has taken in a whole run that got somewhere.
     times: HashMap<String, Duration>,
+    /// The trees and commands whose whole runs record what each test executes.
+    recorded: HashSet<(Oid, String)>,
     /// The words by which progress names a run on each tree.
     tree_names: HashMap<Oid, &'static str>,
 }
@@ -98,6 +102,7 @@ impl CheckExecutor {
             launcher: Launcher::default(),
             progress,
             uses_cache: false,
+            uses_carried: false,
             linter_runs: Memo::default(),
             whole: Memo::default(),
             parts: Memo::default(),
@@ -112,7 +117,7 @@ impl CheckExecutor {
         lock(&self.facts).tree_names.entry(tree.clone()).or_insert(name);
     }
 
-    /// Makes the check run only those files from now on, or all if none is named.
+    /// Makes the check run only those files and tests from now on, or all if none is named.
     pub fn limit_to(&self, check: &Check, files: Vec<String>) {
         lock(&self.facts).scopes.insert(check.command.clone(), files);
     }
@@ -134,8 +139,20 @@ impl CheckExecutor {
 
     /// Whether tests ran that are in none of the files that the check was limited to.
     pub fn exceeds_limit(&self, check: &Check, results: &Results) -> bool {
-        let files = self.scope(check);
-        results.cases.keys().any(|id| !files.iter().any(|file| file == crate::results::place(id)))
+        let scope = self.scope(check);
+        let files: HashSet<&str> = scope.iter().map(|wanted| place(wanted)).collect();
+        results.cases.keys().any(|id| !files.contains(place(id)))
+    }
+
+    /// Has the check's own run on that tree record what each test executes.
+    pub fn record(&self, tree: &Oid, check: &Check) {
+        lock(&self.facts).recorded.insert((tree.clone(), check.command.clone()));
+    }
+
+    /// Lets a part of earlier results stand for the base's, as results from the cache do.
+    pub fn recall_base(&self, check: &Check, results: Results) {
+        lock(&self.facts).cached.insert(check.command.clone());
+        self.remember(&self.base, check, results);
     }
 
     /// Runs the whole check, unless that has been done. `tree` is no commit, so that equal files are run once.
@@ -146,6 +163,9 @@ impl CheckExecutor {
     /// Gives [`Self::results`], with repeats if the run has yet to be made.
     pub async fn repeated_results(&self, tree: &Oid, check: &Check, repeat: Repeat) -> Result<Arc<Results>> {
         let run = async {
+            if self.lacks_all_of_scope(tree, check).await? {
+                return Ok(Arc::new(Results { by_test: true, status: Some(0), ..Results::default() }));
+            }
             let mut results = self.run(tree, check, Request { repeat, ..Request::default() }).await?;
             if self.is_limited(check) && !self.exceeds_limit(check, &results) {
                 results = thresholds::lift(self, tree, check, &results).await?.unwrap_or(results);
@@ -153,6 +173,16 @@ impl CheckExecutor {
             Ok(Arc::new(results))
         };
         self.whole.get_or(self.key(tree, check), Box::pin(run)).await
+    }
+
+    /// A runner that is given no files would run them all.
+    async fn lacks_all_of_scope(&self, tree: &Oid, check: &Check) -> Result<bool> {
+        let scope = self.scope(check);
+        if scope.is_empty() {
+            return Ok(false);
+        }
+        let files = self.tree(tree).await?;
+        Ok(!scope.iter().any(|wanted| files.has(place(wanted))))
     }
 
     pub async fn base_results(&self, check: &Check) -> Result<Arc<Results>> {
@@ -170,6 +200,11 @@ impl CheckExecutor {
         self.whole.get(&self.key(tree, check))
     }
 
+    /// Gives the results of the whole check on the base, whatever the check is limited to.
+    pub fn whole_on_base(&self, check: &Check) -> Option<Arc<Results>> {
+        self.whole.get(&(self.base.clone(), check.command.clone(), Vec::new()))
+    }
+
     pub fn known_on_base(&self, check: &Check) -> Option<Arc<Results>> {
         self.known(&self.base, check)
     }
@@ -183,7 +218,7 @@ impl CheckExecutor {
     }
 
     /// Lets results of which a part is only inferred stand for the base's, until [`Self::forget_assumed_bases`].
-    pub fn assume_base(&self, check: &Check, results: Results) {
+    pub fn set_assumed_base_results(&self, check: &Check, results: Results) {
         self.whole.insert(self.key(&self.base, check), Arc::new(Results { partial: true, ..results }));
     }
 
@@ -207,7 +242,9 @@ impl CheckExecutor {
             return Ok(());
         }
         let load = async {
-            let Some(results) = Cache::open(&self.project_env).get(&self.base, &check.command) else { return Ok(()) };
+            let cache = Cache::open(&self.project_env);
+            let carried = || cache.get_carried(&self.base, &check.command).filter(|_| self.uses_carried);
+            let Some(results) = cache.get(&self.base, &check.command).or_else(carried) else { return Ok(()) };
             let red: Vec<String> = results.with(Outcome::is_red).map(str::to_owned).collect();
             if !red.is_empty() {
                 let again = self.run(&self.base, check, Request::only(&red)).await?;
@@ -216,8 +253,7 @@ impl CheckExecutor {
                 }
             }
             self.record_time(check, results.elapsed);
-            lock(&self.facts).cached.insert(check.command.clone());
-            self.remember(&self.base, check, results);
+            self.recall_base(check, results);
             Ok(())
         };
         self.looked_up.get_or(check.command.clone(), Box::pin(load)).await
@@ -241,7 +277,9 @@ impl CheckExecutor {
                 && !results.fails_beside_tests()
                 && !self.is_limited(check)
         };
-        let base = self.known_on_base(check).filter(is_sound).filter(|_| !self.is_cached(check));
+        let is_own_work =
+            |results: &Arc<Results>| !self.is_cached(check) && results.cases.values().all(|case| !case.inferred);
+        let base = self.known_on_base(check).filter(is_sound).filter(is_own_work);
         let own = self.known(candidate, check).filter(is_sound);
         let cache = Cache::open(&self.project_env);
         let put =
@@ -264,6 +302,19 @@ impl CheckExecutor {
         request: Request<'_>,
     ) -> Result<(Results, Option<Vec<u8>>)> {
         bench.record_use_by(check);
+        bench.begin_work();
+        let ran = Box::pin(self.build_and_start(bench, tree, check, request)).await?;
+        bench.end_work();
+        Ok(ran)
+    }
+
+    async fn build_and_start(
+        &self,
+        bench: &mut Bench<'_>,
+        tree: &Oid,
+        check: &Check,
+        request: Request<'_>,
+    ) -> Result<(Results, Option<Vec<u8>>)> {
         if let Some(build) = Box::pin(self.build(bench, tree, check)).await? {
             let incomplete = Some(format!("the build before it failed ({})", build.end));
             let status = exit_status(build.end);
@@ -277,10 +328,11 @@ impl CheckExecutor {
         let phase = self.progress.begin(format!("{tests}`{}` {}", headline(&check.command, 60), self.name_of(tree)));
         let files = if *tree == self.base { None } else { Some(self.tree(tree).await?) };
         let earlier = self.known_on_base(check).filter(|_| !partial);
+        let records = !partial && lock(&self.facts).recorded.contains(&(tree.clone(), check.command.clone()));
         let start = Start {
             check,
             tree: files.as_deref().unwrap_or(&self.project_env.base),
-            request: Request { only: &only, ..request },
+            request: Request { only: &only, records, ..request },
             phase: &phase,
             earlier: earlier.as_deref(),
             limit: &|| self.time_limit(tree, check, request),
@@ -291,17 +343,7 @@ impl CheckExecutor {
             self.record_time(check, results.elapsed);
         }
 
-        // A runner that cannot repeat tests within one start is started again.
-        let has_failure = results.incomplete.is_none() && results.count(Outcome::Failed) > 0;
-        let is_due = match request.repeat {
-            Repeat::Never => false,
-            Repeat::Once => results.incomplete.is_none(),
-            Repeat::TwiceIfFailing => partial && has_failure,
-        };
-        while is_due && results.repeats.len() < request.repeat.most() {
-            let request = Request { repeat: Repeat::Never, ..start.request };
-            results.repeats.push(Box::pin(self.launcher.start(bench, Start { request, ..start })).await?.0);
-        }
+        self.launcher.complete_repeats(bench, start, &mut results, partial).await?;
         Ok((results, coverage))
     }
 

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::try_join;
 use protocol::Judgement;
 use syntax::Language;
 use workspace::Tree;
@@ -52,13 +53,14 @@ pub(super) async fn assume(executor: &CheckExecutor, check: &Check, change: &Cha
     if executor.known_on_base(check).is_some() || !is_likely(executor, check, change) {
         return Ok(());
     }
+    let mut own_run = Box::pin(executor.results(&change.tree.id, check));
     let own = tokio::select! {
         biased;
-        own = executor.results(&change.tree.id, check) => own?,
+        own = &mut own_run => own?,
         // Only the base's time can say whether the candidate hangs.
         () = executor.launcher.stalls.notified() => {
             executor.benches.add_spare();
-            return Ok(());
+            return try_join(own_run, executor.base_results(check)).await.map(drop);
         }
     };
     if !own.by_test || !own.is_green() || !own.is_worth_selecting() {
@@ -70,7 +72,7 @@ pub(super) async fn assume(executor: &CheckExecutor, check: &Check, change: &Cha
         Listing::Impossible => None,
     };
     if let Some(base) = base.filter(|base| base.is_green() && base.count(Outcome::Passed) > 0) {
-        executor.assume_base(check, Results { elapsed: own.elapsed, ..base });
+        executor.set_assumed_base_results(check, Results { elapsed: own.elapsed, ..base });
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod lazy_base;
 mod linting;
 mod mixed_plan;
 mod mixed_runs;
+mod narrowing;
 mod overlap;
 mod own_run;
 mod prose;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 use protocol::{Failure, FailureKind, GateProgress, Judgement, Oid, Survey};
 use sandbox::Command;
-use workspace::{ProjectEnv, Workbench};
+use workspace::ProjectEnv;
 
 use self::cores::CoreShare;
 use self::installs::Installs;
@@ -43,6 +44,8 @@ use crate::error::Result;
 use crate::execution::{CheckExecutor, Timing};
 use crate::policy::GatePolicy;
 use crate::proof::Evidence;
+use crate::results::Outcome;
+use crate::runner::Repeat;
 
 /// Judges changes to one base.
 pub struct Gate {
@@ -74,6 +77,7 @@ impl Gate {
     pub fn open(project_env: &Arc<ProjectEnv>, folder: &Path, policy: GatePolicy) -> Result<Self> {
         let mut executor = Box::new(CheckExecutor::new(project_env, folder)?);
         executor.uses_cache = policy.recall;
+        executor.uses_carried = policy.may_select;
         let layers_seen = project_env.layers().len();
         Ok(Self {
             checks: selection::of_base(project_env, &policy),
@@ -183,6 +187,28 @@ impl Gate {
         Ok(judgement)
     }
 
+    /// Finds by bisection the first of those commits on which the failure's first test fails. It fails on the last.
+    pub async fn first_to_fail(&mut self, failure: &Failure, commits: &[&Oid]) -> Result<Option<usize>> {
+        let _ticker = self.executor.progress.start_ticker();
+        let runs = self.runs.iter().find(|runs| runs.check.command == failure.command);
+        let (Some(CheckRuns { check, .. }), Some(test)) = (runs, failure.tests.first()) else { return Ok(None) };
+        let mut first_failing = None;
+        let mut untried = 0..commits.len();
+        while !untried.is_empty() {
+            let middle = untried.start.midpoint(untried.end);
+            let tree = self.executor.project_env.repo.tree_of(commits[middle])?;
+            self.executor.name_tree(&tree, "on an earlier step");
+            let results = self.executor.part(&tree, check, std::slice::from_ref(test), Repeat::Never).await?;
+            if results.outcome(test).is_some_and(Outcome::is_red) {
+                first_failing = Some(middle);
+                untried.end = middle;
+            } else {
+                untried.start = middle + 1;
+            }
+        }
+        Ok(first_failing)
+    }
+
     /// Gives the results by test behind the last judgement, and the tools that gave them.
     pub async fn evidence(&mut self) -> Result<Vec<Evidence>> {
         self.read_tool_versions().await?;
@@ -274,10 +300,6 @@ impl Gate {
             changes: &changes,
         };
         let judged = stages.judge(&mut self.checks, judgement).await;
-        if self.executor.benches.is_wide() {
-            // A run that was started ahead and never needed may have been cut off.
-            self.executor.benches.opened().for_each(Workbench::forget_files);
-        }
         self.executor.forget_trees();
         let mut judged = judged?;
         let sandbox_notes =

@@ -18,11 +18,17 @@ const COLLECTS_DOCUMENTS: &str = "doctest.(glob|rst|plus)|--markdown|--codeblock
 const FINDS_FILES: &str = r"ls-files|go:embed|include_dir|\b(r?glob|globSync|globby|iterdir|listdir|scandir|walk|Walk|WalkDir|Glob|ReadDir|readdir|readdirSync|read_dir)(\(|::)";
 /// These files name documents, and no test run loads them.
 const BYSTANDERS: &[&str] = &["setup.py", "conf.py", "noxfile.py"];
+/// These files name documents for packaging or publishing.
+const MANIFESTS: &[&str] =
+    &["pyproject.toml", "setup.cfg", "MANIFEST.in", "package.json", "Cargo.toml", "mkdocs.yml", "Makefile", "tox.ini"];
 
 pub(super) fn is_unread(project_env: &ProjectEnv, checks: &[Check], change: &Change) -> bool {
     let tree = &change.tree;
-    let is_document =
-        |path: &String| FileKind::of(path) == FileKind::Prose && tree.has(path) && !is_for_tests(path, [tree, tree]);
+    let is_document = |path: &String| {
+        // pytest takes `test*.txt` for doctests without being told.
+        let may_be_test = is_for_tests(path, [tree, tree]) || file_name(path).starts_with("test");
+        FileKind::of(path) == FileKind::Prose && tree.has(path) && !may_be_test
+    };
     let paths: Vec<&String> = change.edits.0.keys().collect();
     let has_builds = !project_env.prepare.is_empty() || project_env.builds.iter().any(|build| !build.discovered);
     !paths.is_empty()
@@ -31,6 +37,7 @@ pub(super) fn is_unread(project_env: &ProjectEnv, checks: &[Check], change: &Cha
         && !has_builds
         && checks.iter().all(|check| only_runs_tests(check, change))
         && !may_be_read(tree, &paths)
+        && !is_named_by_data(tree, &paths)
 }
 
 /// Whether the check is a known test runner and nothing else. Any other step could be a linter of prose.
@@ -75,4 +82,13 @@ fn may_be_read(tree: &Tree, paths: &[&String]) -> bool {
             .iter()
             .any(|(path, call)| is_test(path) || (is_loaded(path) && !call.ends_with('(')))
         || tree.mentions(&settings.iter().map(String::as_str).collect::<Vec<_>>(), COLLECTS_DOCUMENTS)
+}
+
+/// Whether a file of data or settings names one of the files, which code may then open.
+fn is_named_by_data(tree: &Tree, paths: &[&String]) -> bool {
+    let names: Vec<&str> = paths.iter().map(|path| file_name(path)).collect();
+    let is_data = |path: &str| {
+        FileKind::of(path) == FileKind::Other && !path.starts_with('.') && !MANIFESTS.contains(&file_name(path))
+    };
+    tree.mentions_of(&names).iter().any(|(path, _)| is_data(path))
 }

@@ -10,6 +10,7 @@ use workspace::commands::folder_of;
 use workspace::{Fault, ProjectEnv, Tree};
 
 use super::components;
+use super::narrowing::Narrowing;
 use crate::change::Change;
 use crate::change::differences::Differences;
 use crate::change::file_kind::FileKind;
@@ -17,7 +18,6 @@ use crate::check::Check;
 use crate::error::{GateError, Result};
 use crate::evidence::reach::ReachGap;
 use crate::execution::CheckExecutor;
-use crate::execution::related;
 use crate::faults::diagnosis;
 use crate::monorepo;
 use crate::policy::GatePolicy;
@@ -196,19 +196,7 @@ impl Selection<'_> {
     }
 
     async fn narrow(&self, check: &Check, change: &Change, judgement: &mut Judgement) -> Result<()> {
-        if self.policy.options.quick {
-            let abilities = check.runner.abilities();
-            let mut files = related::test_files(self.executor, change).await?.unwrap_or_default();
-            files.retain(|path| {
-                abilities.selects_files
-                    && Language::of(path).is_some_and(|language| abilities.languages.contains(&language))
-            });
-            if files.is_empty() {
-                judgement.notes.push(format!("all of `{}` ran: no part of it could be singled out", check.command));
-            }
-            self.executor.limit_to(check, files);
-        }
-        Ok(())
+        Box::pin(Narrowing { executor: self.executor, policy: self.policy, change }.narrow(check, judgement)).await
     }
 
     /// A base that cannot run is the machine's fault, unless the change fixes it.

@@ -6,6 +6,7 @@ use super::earlier_steps::{self, EarlierSteps};
 use super::evidence::{self, Pending};
 use super::linting::Linting;
 use super::mixed_runs::MixedRuns;
+use super::narrowing::Narrowing;
 use super::overlap::RunsAhead;
 use super::own_run::{EarlyRegressions, OwnRun};
 use super::runs::CheckRuns;
@@ -130,6 +131,9 @@ impl Stages<'_> {
         let mut runs = Vec::new();
         for check in &checks {
             runs.extend(own_run.judge(check, change, &mut judgement).await?);
+        }
+        for runs in &runs {
+            Narrowing { executor, policy, change }.learn_from(runs);
         }
         settings::judge(project_env, policy, &runs, change, &mut judgement);
         // A check that could not run on the candidate leaves nothing to compare the further runs with.

@@ -14,6 +14,7 @@ use crate::faults::{diagnosis, suite};
 use crate::policy::GatePolicy;
 use crate::results::{Outcome, Results};
 
+/// Builds the survey from the base's results, and gets a backtrace from gdb for a check that crashed.
 pub(super) async fn summarise(
     executor: &CheckExecutor,
     policy: &GatePolicy,

@@ -53,6 +53,8 @@ enum Kind {
     PreCommit,
     /// TypeScript's compiler, which also reads files of declarations.
     TypeScript,
+    /// mypy, for whose cache the files get other dates.
+    Mypy,
     /// A tool that reports findings even when it exits with 0.
     OnlyWarns,
     Plain,
@@ -203,6 +205,7 @@ impl Linter {
         let run = async {
             let mut bench = executor.benches.fresh(tree).await?;
             let _phase = executor.progress.begin(format!("{} {}", self.name, executor.name_of(tree)));
+            bench.begin_work();
             let exchange = bench.exchange().await?;
             let cache =
                 self.cached_command.as_ref().map(|command| (LintCache::open(&executor.project_env, command), command));
@@ -216,8 +219,8 @@ impl Linter {
                 cache.keep(&exchange);
             }
             // The other tools write nothing that a later command could be misled by, so that needs no new build.
-            if matches!(self.kind, Kind::Build | Kind::PreCommit) {
-                bench.forget_files();
+            if !matches!(self.kind, Kind::Build | Kind::PreCommit | Kind::Mypy) {
+                bench.end_work();
             }
             Ok(LinterRun { output, workdir: bench.workdir() })
         };

@@ -10,7 +10,7 @@ use workspace::paths::file_name;
 use crate::check::{Check, CheckScope};
 
 /// The files in which pytest looks for a section of its own.
-const SHARED: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini"];
+const SHARED_CONFIG_FILES: &[&str] = &["pyproject.toml", "setup.cfg", "tox.ini"];
 
 /// The components whose tests each run on their own, if that loses nothing.
 pub(crate) fn tested_apart(tree: &Tree, graph: &Graph) -> Option<Vec<CheckScope>> {
@@ -69,7 +69,7 @@ fn with_own_tests<'a>(tree: &Tree, graph: &'a Graph) -> Option<Vec<&'a Component
     let is_apart = graph.components.len() > 1
         && !tested.is_empty()
         && !tested.iter().any(|component| is_nested(component) || component.path.contains(':'))
-        && !tree.mentions(SHARED, r"^\[(tool[.:])?pytest")
+        && !tree.mentions(SHARED_CONFIG_FILES, r"^\[(tool[.:])?pytest")
         && !tested.iter().any(starts_at_top);
     is_apart.then_some(tested)
 }

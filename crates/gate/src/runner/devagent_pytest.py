@@ -12,6 +12,7 @@ from os import write  # Tests replace the attributes of `os` with mocks.
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from devagent_recorder import Recorder, name_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -21,12 +22,14 @@ with open(os.path.join(FOLDER, "orders.json"), encoding="utf-8") as file:
     ORDERS = json.load(file)
 if ORDERS["repeat_reports"]:
     random.seed(ORDERS["seed"])
+# Recording begins now, as what the project runs when it is imported counts too.
+RECORDER = Recorder(ORDERS["top"], ORDERS["execution"]) if ORDERS["execution"] else None
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> "Iterator[None]":
     """Starting xdist's workers takes longer than a few tests do."""
-    if ORDERS["is_part"] and getattr(config.option, "numprocesses", None):
+    if ORDERS["is_brief"] and getattr(config.option, "numprocesses", None):
         config.option.numprocesses = 0
     yield
 
@@ -35,6 +38,20 @@ def pytest_configure(config: Any) -> None:
     hide_from_tests()
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Session(config))
+        if RECORDER:
+            config.pluginmanager.register(RECORDER)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: "list[Any]") -> None:
+    functions_of = {path: set(names) for path, names in ORDERS["functions_of"].items()}
+
+    def is_wanted(item: Any) -> bool:
+        names = functions_of.get(str(getattr(item, "path", None) or item.fspath))
+        return names is None or name_of(item) in names
+
+    if functions_of:
+        items[:] = filter(is_wanted, items)
 
 
 def hide_from_tests() -> None:

@@ -31,6 +31,8 @@ pub(crate) struct Request<'a> {
     pub repeat: Repeat,
     /// Collect every test, and report those that are not in `only` as inferred, without running them.
     pub lists_rest: bool,
+    /// Record what each test executes.
+    pub records: bool,
     /// Many tests will fail, and nobody will read why.
     pub expects_failures: bool,
     /// A time limit in place of the usual one.

@@ -51,6 +51,7 @@ impl Runner for Pytest {
 
     fn read(&self, launch: &Launch<'_>, results: &mut Results) {
         read_report(launch, REPORT, results);
+        results.execution = launch.read_report(pytest_plugin::EXECUTION).ok();
         for report in pytest_plugin::repeat_reports(launch).iter().filter(|report| launch.has_report(report)) {
             let mut repeat = Results::default();
             read_report(launch, report, &mut repeat);

@@ -3,14 +3,19 @@
 //! pytest finds it as it finds an installed package. A command that sets its own `PYTHONPATH` therefore runs without it,
 //! where naming it with `-p` would be an error. The gate then takes longer, and comes to the same verdict.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::launch::PROGRESS;
 use super::{Launch, Repeat};
-use crate::results::{function, name};
+use crate::results::{function, name, place};
 
 /// The reason for which a test is reported as skipped when it was only listed.
 pub(super) const LISTED: &str = "listed by devagent";
+
+pub(super) const EXECUTION: &str = "execution.json";
+/// So few run sooner without xdist's workers.
+const FEW_FUNCTIONS: usize = 50;
 
 /// Repeats within one start cannot vary the order of sets, so the old and the new code get the same order. A test that
 /// depends on it then cannot fail on one and pass on the other by chance.
@@ -22,7 +27,10 @@ pub(super) fn installation(launch: &Launch<'_>) -> String {
     let names = request.only.iter().map(|id| format!("{}{}", name(id), &id[function(id).len()..]));
     let orders = serde_json::json!({
         "progress": launch.path(PROGRESS),
-        "is_part": request.lists_rest || !request.only.is_empty(),
+        "is_brief": request.lists_rest || launch.functions().is_some_and(|functions| functions.len() <= FEW_FUNCTIONS),
+        "functions_of": functions_by_file(launch),
+        "execution": request.records.then(|| launch.path(EXECUTION)),
+        "top": launch.workdir.to_string_lossy(),
         "run_only": request.lists_rest.then(|| names.collect::<Vec<_>>()),
         "listed": LISTED,
         "repeat_reports": repeat_reports(launch).iter().map(|report| launch.path(report)).collect::<Vec<_>>(),
@@ -36,6 +44,7 @@ pub(super) fn installation(launch: &Launch<'_>) -> String {
             .write_file("plugin/devagent-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: devagent\nVersion: 0\n"),
         launch.write_file("plugin/devagent-0.dist-info/entry_points.txt", "[pytest11]\ndevagent = devagent_pytest\n"),
         launch.write_file("plugin/devagent_pytest.py", include_str!("devagent_pytest.py")),
+        launch.write_file("plugin/devagent_recorder.py", include_str!("devagent_recorder.py")),
         launch.write_file("plugin/orders.json", &orders.to_string()),
         format!("export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{folder}\n"),
     ]
@@ -48,4 +57,18 @@ pub(super) fn installation(launch: &Launch<'_>) -> String {
 
 pub(super) fn repeat_reports(launch: &Launch<'_>) -> Vec<String> {
     (0..launch.request.repeat.most()).map(|number| format!("repeat-{number}.xml")).collect()
+}
+
+/// The names of the wanted functions in each file that is not wanted as a whole.
+fn functions_by_file<'a>(launch: &Launch<'a>) -> BTreeMap<String, Vec<&'a str>> {
+    let only = if launch.request.lists_rest { &[] } else { launch.request.only };
+    let (files, tests): (Vec<&String>, Vec<&String>) = only.iter().partition(|id| place(id) == *id);
+    let mut by_file: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for test in tests {
+        by_file.entry(launch.absolute(place(test))).or_default().push(name(test));
+    }
+    for file in files {
+        by_file.remove(&launch.absolute(file));
+    }
+    by_file
 }

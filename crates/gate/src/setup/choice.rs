@@ -98,7 +98,11 @@ impl Chooser<'_> {
         }
         let results = self.executor.results(&files, &check).await?;
         let fault = diagnosis::diagnose(self.executor, &check, &results, false).await?;
-        let (result, why) = result(tree, &check, &results, fault.as_ref());
+        let (mut result, why) = result(tree, &check, &results, fault.as_ref());
+        if result == GuessResult::FindsNoTests && self.executor.is_limited(&check) {
+            // All the tests that it is limited to may be new.
+            result = GuessResult::Works;
+        }
         Ok(Attempt { check, result, why, results, fault })
     }
 }

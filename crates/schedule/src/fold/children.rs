@@ -196,11 +196,12 @@ pub(super) fn inherit(run: &mut Run, inheritance: &Inheritance) {
     run.grants = grants;
 }
 
-/// In a child: its change gets one more step, which is judged against the parent's branch as that is now.
+/// The run's change gets one more step, which judges all of it. A child's base is its parent's branch as that is now.
 pub(super) fn receive_rework(run: &mut Run, rework: &Rework) {
     let intent = if run.verdict() == Some(Verdict::Proven) { run.spec.goal.intent } else { Intent::Change };
     run.steps.add_rework(Goal { intent, ..run.spec.goal.clone() }, rework);
     run.spec.base.snapshot = rework.base.clone();
     run.stop = None;
     run.final_gate.clear_check();
+    run.final_gate.set_follows_selection(false);
 }

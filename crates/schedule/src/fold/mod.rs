@@ -177,7 +177,12 @@ fn dispatch(run: &mut Run, event: &Event) -> Result<(), Misfit> {
         Event::SprintEnded { sprint, end, candidate, diff, baton } => {
             step::end_sprint(run, *sprint, end, candidate, diff, baton)?;
         }
-        Event::Judged { sprint, judgement, evidence, .. } => run.steps.judge(*sprint, judgement, evidence.as_ref())?,
+        Event::Judged { sprint, judgement, evidence, .. } => {
+            run.steps.judge(*sprint, judgement, evidence.as_ref())?;
+            if judgement.quick && !run.spec.options.quick {
+                run.final_gate.set_follows_selection(true);
+            }
+        }
         Event::ReviewStarted { .. } => step::open_conversation(run, Role::Reviewer)?,
         Event::Reviewed { sprint, review } => {
             run.steps.current_work_mut()?.add_review(*sprint, review)?;

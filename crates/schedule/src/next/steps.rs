@@ -1,7 +1,9 @@
 //! Which step is next, and when the run is over.
 
 use protocol::text::{count, headline};
-use protocol::{Assignment, Cause, Event, Judgement, NodeKind, Stop, StopReason, Verdict};
+use protocol::{
+    Assignment, Cause, Defect, ErrorType, Event, Judgement, NodeKind, Rework, Severity, Stop, StopReason, Verdict,
+};
 
 use super::{relay, revision};
 use crate::job::{Job, OwnJob};
@@ -115,6 +117,9 @@ fn finish(run: &Run) -> Job {
     let tip = run.tip().clone();
     match (run.final_gate.check(), run.objection_to_whole()) {
         (None, _) if needs_final_check(run) => Job::Own(OwnJob::VerifyRun { tip }),
+        (Some(check), Some(_)) if run.final_gate.follows_selection() && !check.judgement.failures.is_empty() => {
+            send_back(run, &check.judgement)
+        }
         (Some(check), Some(why)) => {
             let is_rejected = check.judgement.verdict() == Verdict::Rejected;
             let reason = if is_rejected { StopReason::Rejected } else { StopReason::NeedsApproval };
@@ -123,6 +128,36 @@ fn finish(run: &Run) -> Job {
         (Some(check), None) if !check.is_proven => Job::Own(OwnJob::ProveRun { tip }),
         _ => Job::Stop(final_stop(run)),
     }
+}
+
+/// A whole run of the tests has found what a step's selection missed, so a builder hears of it as it would have then.
+fn send_back(run: &Run, judgement: &Judgement) -> Job {
+    let facts: Vec<String> =
+        judgement.failures.iter().map(|failure| format!("{failure}\n{}", failure.output)).collect();
+    let defect = Defect {
+        defect_id: "D0".into(),
+        defect_severity: Severity::Major,
+        defect_location: judgement
+            .failures
+            .iter()
+            .find_map(|failure| failure.tests.first())
+            .cloned()
+            .unwrap_or_default(),
+        error_type: ErrorType::TestFailure,
+        root_cause_analysis: facts.join("\n"),
+        remediation_steps: vec![
+            "All the steps are built. Find the cause and fix the code, and keep what they did.".into(),
+        ],
+        repro_script: judgement.failures.first().map(|failure| failure.command.clone()).unwrap_or_default(),
+    };
+    Job::record(Event::ReworkReceived(Box::new(Rework {
+        defect,
+        base: run.spec.base.snapshot.clone(),
+        files: run.tip().clone(),
+        conflicts: Vec::new(),
+        checks: Vec::new(),
+        obligations: Vec::new(),
+    })))
 }
 
 fn needs_final_check(run: &Run) -> bool {

@@ -11,6 +11,8 @@ pub struct FinalGate {
     check: Option<FinalCheck>,
     refusal: Option<(Verdict, String)>,
     accepted_commit: Option<Oid>,
+    /// Whether some step's gate ran only a selection of the tests, and may have missed a failure.
+    follows_selection: bool,
 }
 
 /// What the gate made of all the steps together.
@@ -42,6 +44,14 @@ impl FinalGate {
     pub(crate) fn set_check(&mut self, judgement: &Judgement, evidence: Option<&BlobId>) {
         let judgement = judgement.clone();
         self.check = Some(FinalCheck { judgement, evidence: evidence.cloned(), approved_by: None, is_proven: false });
+    }
+
+    pub fn follows_selection(&self) -> bool {
+        self.follows_selection
+    }
+
+    pub(crate) fn set_follows_selection(&mut self, follows_selection: bool) {
+        self.follows_selection = follows_selection;
     }
 
     pub(crate) fn clear_check(&mut self) {

@@ -218,6 +218,13 @@ impl Run {
         self.spec.options.accept.map_or(required, |accept| required.min(accept)).max(Verdict::Unverified)
     }
 
+    /// Whether all the steps will be gated together after this one, before any of them is delivered. That is not so for
+    /// the first, which may be the only one on the branch.
+    pub fn is_inner_step(&self, step: &Step) -> bool {
+        let is_flat_plan = self.has_plan() && !self.steps.is_tree() && self.spec.lineage.is_none();
+        is_flat_plan && !step.follows_up && !self.steps.settled().is_empty()
+    }
+
     /// Whether the branch has several steps that no gate has yet taken together.
     pub fn has_ungated_branch(&self) -> bool {
         self.steps.on_branch().len() > 1 && self.final_gate.accepted_commit() != self.checkpoint()

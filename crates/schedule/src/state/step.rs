@@ -200,7 +200,7 @@ impl Step {
     }
 
     /// The commit that the step after this one starts from.
-    pub(crate) fn tip(&self) -> Option<&Oid> {
+    pub fn tip(&self) -> Option<&Oid> {
         let provisional = || Some(&self.work.as_ref()?.approvable()?.outcome.as_ref()?.candidate);
         self.checkpoint.as_ref().map(|checkpoint| &checkpoint.commit).or_else(provisional)
     }

@@ -129,7 +129,7 @@ impl Machines {
             .with(async move |slot, engine| {
                 let reply = children.send(call).await?;
                 if let Some(machine) = slot.take() {
-                    // `clean` takes what this leaves.
+                    // If this fails, `devagent clean` removes what is left.
                     let _ = machine.end(engine).await;
                 }
                 Ok(reply)

@@ -100,9 +100,10 @@ fn glance(run: &Run, judgement: &Judgement) -> Markup {
     };
     let coverage = match judgement.coverage.as_ref().filter(|coverage| coverage.lines > 0) {
         None => ("plain", "Not measured".into()),
-        Some(coverage) => {
-            (if coverage.missed.is_empty() { "good" } else { "warn" }, format!("{} of {} are run", coverage.covered, coverage.lines))
-        }
+        Some(coverage) => (
+            if coverage.missed.is_empty() { "good" } else { "warn" },
+            format!("{} of {} are run", coverage.covered, coverage.lines),
+        ),
     };
     let review =
         run.result().and_then(schedule::Sprint::opinion).filter(|_| run.final_gate.check().is_none()).map(|opinion| {

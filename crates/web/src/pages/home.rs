@@ -24,7 +24,10 @@ pub async fn page(State(server): Shared) -> Page {
         server.runs.look_at_files(&mut others);
         let mut groups = BTreeMap::<_, Vec<&Repository>>::new();
         for repository in &repositories {
-            groups.entry((repository.organisation.is_none(), repository.organisation.as_deref())).or_default().push(repository);
+            groups
+                .entry((repository.organisation.is_none(), repository.organisation.as_deref()))
+                .or_default()
+                .push(repository);
         }
         let main = html! {
             main #main.narrow {

@@ -104,8 +104,11 @@ fn row(page: &RunPage<'_>, at: usize, plan_step: &Step, is_open: bool) -> Markup
         Some(node) => parts::spent(node.millis, node.cost, node.tokens),
         None => parts::spent(plan_step.spent.millis, plan_step.spent.cost, plan_step.spent.tokens),
     };
-    let verdict =
-        plan_step.checkpoint.as_ref().map(|checkpoint| checkpoint.verdict).or_else(|| plan_step.work.as_ref()?.result()?.verdict());
+    let verdict = plan_step
+        .checkpoint
+        .as_ref()
+        .map(|checkpoint| checkpoint.verdict)
+        .or_else(|| plan_step.work.as_ref()?.result()?.verdict());
     let before = at.checked_sub(1).map_or(&[][..], |at| &page.view.run.steps[at].within);
     let shared = plan_step.within.iter().zip(before).take_while(|(own, other)| own == other).count();
     let link = page.link(&if is_open { "pane=plan".into() } else { format!("pane=plan&step={}", at + 1) });

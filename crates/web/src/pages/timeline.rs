@@ -149,7 +149,11 @@ fn progress(Record { event, .. }: &Record) -> Option<Markup> {
 }
 
 fn attachment(run: &RunId, attached: &Attachment) -> Markup {
-    let name = if markdown::is_web(&attached.source) { &attached.source } else { attached.source.rsplit('/').next().unwrap_or_default() };
+    let name = if markdown::is_web(&attached.source) {
+        &attached.source
+    } else {
+        attached.source.rsplit('/').next().unwrap_or_default()
+    };
     let is_picture = name
         .rsplit_once('.')
         .is_some_and(|(_, kind)| ["png", "jpg", "jpeg", "gif", "webp"].contains(&&*kind.to_lowercase()));

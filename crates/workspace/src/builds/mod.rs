@@ -42,6 +42,13 @@ pub(crate) struct BuildSearch<'a> {
     pub has_top_build: bool,
 }
 
+#[derive(Default)]
+struct BuildScripts<'a> {
+    scripts: Vec<String>,
+    /// The components that load what the scripts build.
+    users: Vec<&'a Component>,
+}
+
 impl<'a> BuildSearch<'a> {
     /// Lists the builds, upstream first. A build at the top of the repository is taken to do all that would be
     /// discovered.
@@ -62,13 +69,13 @@ impl<'a> BuildSearch<'a> {
                 builds.push(build(&label, &script, &[component]));
             }
             let mut needs_usual_target = false;
-            let (scripts, users) = match discovered {
-                false => (component.prepare.clone(), vec![component]),
+            let BuildScripts { scripts, users } = match discovered {
+                false => BuildScripts { scripts: component.prepare.clone(), users: vec![component] },
                 true if self.has_top_build || self.graph.components.len() == 1 => continue,
                 true => {
-                    let library = self.library(component);
+                    let library = self.shared_library_build(component);
                     needs_usual_target = library.is_some();
-                    library.or_else(|| self.bundle(component)).unwrap_or_default()
+                    library.or_else(|| self.package_build(component)).unwrap_or_default()
                 }
             };
             let scripts = scripts.iter().map(|script| in_folder_of(&component.prefix(), script));
@@ -78,7 +85,7 @@ impl<'a> BuildSearch<'a> {
     }
 
     /// A crate's shared library, if another language loads it. `cargo test` does not leave it where they look.
-    fn library(&self, component: &Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+    fn shared_library_build(&self, component: &Component) -> Option<BuildScripts<'a>> {
         let name = crate::tree::loose_pattern(component.library.as_ref()?);
         let dependents = self.graph.downstream(&[component]);
         let is_dependent = |path: &String| self.graph.of(path).is_some_and(|owner| dependents.contains(&owner));
@@ -89,11 +96,12 @@ impl<'a> BuildSearch<'a> {
         let says = |word: &str| protocol::text::words(&texts).any(|said| said == word);
         let profiles = [(says("debug") || !says("release")).then_some(""), says("release").then_some(" --release")];
         let scripts = profiles.into_iter().flatten().map(|profile| format!("{LIBRARY}{profile}")).collect();
-        (!loaders.is_empty()).then(|| (scripts, loaders.iter().filter_map(|path| self.graph.of(path)).collect()))
+        let users = loaders.iter().filter_map(|path| self.graph.of(path)).collect();
+        (!loaders.is_empty()).then_some(BuildScripts { scripts, users })
     }
 
     /// A package's `build` script, if others depend on it and its entry point is not in the repository.
-    fn bundle(&self, component: &'a Component) -> Option<(Vec<String>, Vec<&'a Component>)> {
+    fn package_build(&self, component: &'a Component) -> Option<BuildScripts<'a>> {
         let is_used = self.graph.components.iter().any(|other| other.depends_on.contains(&component.name));
         let top = (is_used && component.found_by.contains(&Source::Node)).then(|| component.prefix())?;
         let manifest = node::manifest(self.base, &format!("{top}package.json"));
@@ -103,7 +111,8 @@ impl<'a> BuildSearch<'a> {
         };
         let is_built = manifest["scripts"]["build"].is_string() && node::OUTPUT_FOLDERS.iter().any(is_output);
         is_built.then(|| {
-            (vec![format!("{} run build", node::manager(self.tools, self.checkout, self.base, &top))], vec![component])
+            let manager = node::manager(self.tools, self.checkout, self.base, &top);
+            BuildScripts { scripts: vec![format!("{manager} run build")], users: vec![component] }
         })
     }
 }

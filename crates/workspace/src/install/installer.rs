@@ -215,7 +215,9 @@ fn caches(project_env: &ProjectEnv, ecosystem: Ecosystem) -> Vec<PathBuf> {
 
 fn lacks_login(command: &str, registry: Option<&LockedRegistry>, detail: &str) -> WorkspaceError {
     let why = match registry {
-        Some(login) if login.is_withheld() => format!("the address in {} may hold a secret, so it is withheld", login.origin),
+        Some(login) if login.is_withheld() => {
+            format!("the address in {} may hold a secret, so it is withheld", login.origin)
+        }
         Some(login) => format!("the login for {} in {} is withheld", login.host, login.origin),
         None => "it wants a login, and yours are withheld".to_owned(),
     };

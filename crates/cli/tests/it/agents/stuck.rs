@@ -43,7 +43,7 @@ fn each_tool_answers_the_model_and_a_failure_teaches() {
     let steps = [
         (Turn::call("search", json!({"pattern": "def d"})), "calc.py:6: def double(a):"),
         (Turn::call("read", json!({"path": "../other"})), "outside"),
-        (Turn::call("fly", json!({})), "The tools are: read, search, edit, write, shell, finish"),
+        (Turn::call("fly", json!({})), "The tools are: read, search, edit, write, shell, check, finish"),
         (Turn::raw_call("edit", "{oops"), "They must look like"),
         (edit("calc.py", "a - c", "a + b"), "return a - b"),
         (edit("calc.py", "a - b", "(a"), "syntax error"),

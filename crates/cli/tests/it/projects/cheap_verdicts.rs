@@ -110,7 +110,7 @@ fn a_command_that_keeps_the_plug_in_out_gets_the_same_verdict() {
 #[test]
 fn a_change_that_hangs_is_rejected_though_the_base_has_not_run_yet() {
     let project = fixed();
-    project.configure("[limits]\ntimeout_seconds = 20\n");
+    project.configure("[limits]\ntimeout_seconds = 10\n");
     project.write("calc.py", mended().replace("return 2 * a", "while True: pass"));
     project.verify(&[]).ends(1, "rejected").says("killed at the time limit");
 }
@@ -192,4 +192,24 @@ fn the_kept_checkout_of_a_large_repository_carries_nothing_into_the_next_verdict
     assert_eq!(project.verify(&[]).ends(0, "passed").judgement()["checks"][0]["passed"], 3);
     project.write("calc.py", mended().replace("2 * a", "3 * a"));
     project.verify(&[]).ends(1, "rejected").says("breaks 1 test");
+}
+
+#[test]
+fn a_test_that_uses_up_what_its_module_made_is_not_taken_for_flaky() {
+    let project = fixed();
+    let test = "import os, tempfile\nFOLDER = tempfile.mkdtemp()\n\n\
+                def test_add():\n    os.mkdir(FOLDER + '/out')\n    assert add(2, 3) == 5\n";
+    project.write("test_calc.py", tests(&[TEST_DOUBLE, test]));
+    project.verify(&[]).ends(0, "proven");
+}
+
+#[test]
+fn a_long_silent_test_is_not_started_again_when_the_base_is_called_for() {
+    let project = fixed();
+    let slow = "import os, time\n\ndef test_slow():\n    os.mkdir('out')\n    time.sleep(32)\n    os.rmdir('out')\n";
+    project.write("test_slow.py", slow.replace("32", "32 * os.path.exists('slow')"));
+    project.git(&["add", "test_slow.py"]);
+    project.git(&["commit", "-m", "Wait"]);
+    project.write("slow", "");
+    project.verify(&[]).ends(0, "proven");
 }

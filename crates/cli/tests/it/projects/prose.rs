@@ -43,6 +43,14 @@ fn each_way_to_read_prose_makes_the_tests_run() {
     for (path, text) in reads {
         with_documents(&[(path, &text)]).verify(&[]).ends(1, "rejected");
     }
+    let by_setting = test("assert 'Good' in open(open('settings.ini').read().split()[-1]).read()");
+    with_documents(&[("settings.ini", "text = README.md\n"), ("test_a.py", &by_setting)])
+        .verify(&[])
+        .ends(1, "rejected");
+
+    let project = green();
+    project.write("docs/testing.txt", ">>> 1\n2\n");
+    project.verify(&[]).ends(1, "rejected");
 }
 
 #[test]

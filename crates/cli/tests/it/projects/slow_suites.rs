@@ -1,9 +1,10 @@
 //! A suite of over ten seconds is run in parts, with the same verdicts. The tests look at what ran, never at a clock.
 
 use serde_json::{Value, json};
-use testkit::{Project, Turn};
+use testkit::{Project, ScriptedModel, Turn};
 
-use crate::support::driver::Driver;
+use crate::support::driver::{Driver, said};
+use crate::support::roadmaps::{roadmap, run, subject, turns};
 use crate::support::samples::{BUGGY, TEST_ADD, TEST_DOUBLE, edit, green, mended, tests};
 
 const SLOW: &str = "test_slow.py::test_slow";
@@ -62,4 +63,69 @@ fn quick_runs_only_related_tests_and_the_proof_says_so() {
     project.devagent(&["proof", "show"]).says("only the tests that are related");
     project.remove("test_shop.py");
     project.verify(&["--quick"]).ends(3, "needs_review");
+}
+
+const OPERATIONS: &str = "LIMIT = 5\n\ndef up(a):\n    return a + 1\n\ndef down(a):\n    return a - 1\n";
+const TEST_OPERATIONS: &str = "import subprocess, sys\nfrom operations import *\n\n\
+    def test_up():\n    assert up(1) == 2\n\ndef test_down():\n    assert down(1) == 0\n\n\
+    def test_limit():\n    assert LIMIT == 5\n\n\
+    def test_program():\n    subprocess.run([sys.executable, '-c', 'import operations'], check=True)\n";
+
+#[test]
+fn quick_runs_only_the_tests_that_executed_what_changed_once_it_knows_them() {
+    let project = Project::new(&[("operations.py", OPERATIONS), ("test_operations.py", TEST_OPERATIONS)]);
+    let ran = |old: &str, new: &str, code: i32, verdict: &str| {
+        project.write("operations.py", OPERATIONS.replace(old, new));
+        project.verify(&["--quick"]).ends(code, verdict);
+        let tests = outcomes(&project);
+        tests.as_object().unwrap().keys().map(|id| id.replace("test_operations.py::test_", "")).collect::<Vec<_>>()
+    };
+    assert_eq!(ran("a + 1", "1 + a", 0, "passed"), ["down", "limit", "program", "up"]);
+    assert_eq!(ran("a + 1", "a + 2 - 1", 0, "passed"), ["program", "up"]);
+    assert_eq!(ran("a - 1", "a - 2", 1, "rejected"), ["down", "program", "up"]);
+    assert_eq!(ran("LIMIT = 5", "LIMIT = 6", 1, "rejected"), ["down", "limit", "program", "up"]);
+}
+
+/// The slow test reaches the code only by a name that is put together, so no selection finds it.
+const HIDDEN: &str = "import importlib, time\n\ndef test_hidden():\n    time.sleep(10.1)\n    \
+                      assert importlib.import_module('ca' + 'lc').double(3) == 6\n";
+
+#[test]
+fn inner_steps_run_a_selection_and_what_that_missed_is_sent_back_with_its_step() {
+    let project = green();
+    project.write("test_hidden.py", HIDDEN);
+    project.commit("Slow down");
+    let adding = |name: &str| {
+        format!(
+            "printf 'def {name}():\\n    return 1\\n' >{name}.py; \
+             printf 'from {name} import *\\ndef test_{name}():\\n    assert {name}() == 1\\n' >test_{name}.py"
+        )
+    };
+    let scripts = [adding("one"), adding("two") + "; sed -i 's/2 \\* a/a \\* a/' calc.py", adding("three")];
+    let model = ScriptedModel::with(move |request| {
+        let step = ["one", "two", "three"].iter().position(|name| *name == subject(request));
+        match step {
+            _ if turns(request) > 0 => Turn::finish(),
+            Some(step) => Turn::shell(&scripts[step]),
+            None => edit("calc.py", "a * a", "2 * a"),
+        }
+    });
+    let ran = run(&project, &model, &roadmap(&project, &["one", "two", "three"])).ends(0, "proven");
+    let summary = |event: &Value| json!([event["judgement"]["quick"], event["judgement"]["checks"][0]["passed"]]);
+    let steps: Vec<Value> = ran.events("judged").iter().map(summary).collect();
+    assert_eq!(steps, [json!([false, 3]), json!([true, 2]), json!([true, 1]), json!([false, 5])]);
+    assert_eq!(ran.events("run_judged")[0]["verdict"], "rejected");
+    assert!(said(model.requests().last().unwrap(), "user").contains("It began to fail with step 2: Write two"));
+    project.devagent(&["apply"]).exits(0);
+    assert_eq!(project.read("calc.py"), BUGGY);
+}
+
+#[test]
+fn quick_runs_a_new_test_whatever_its_file_is_called() {
+    let settings = "[pytest]\npython_files = tests.py\n";
+    let project = Project::new(&[("calc.py", BUGGY), ("tests.py", &tests(&[TEST_DOUBLE])), ("pytest.ini", settings)]);
+    project.write("calc.py", BUGGY.replace("2 * a", "a + a"));
+    project.verify(&["--quick"]).ends(0, "passed");
+    project.write("tests.py", tests(&[TEST_DOUBLE, TEST_ADD]));
+    project.verify(&["--quick"]).ends(1, "rejected").says("test_add");
 }

@@ -139,9 +139,9 @@ fn the_base_is_run_once_and_again_only_if_a_verdict_would_rest_on_it() {
         format!("import os\ndef test_machine():\n    assert not os.path.exists({switch:?})\n"),
     );
     project.commit("Depend on the machine");
-    project.write("README", "Words\n");
-    let runs_base = || project.devagent(&["verify"]).exits(0).stderr.contains("on the base");
-    assert!(runs_base() && !runs_base());
+    project.write("words.json", "[]\n");
+    let runs = || project.devagent(&["verify", "-v"]).exits(0).stderr.matches("ran a check").count();
+    assert_eq!([runs(), runs()], [2, 1]);
     std::fs::write(&switch, "").unwrap();
     assert_eq!(project.verify(&[]).ends(0, "passed").judgement()["excused"], json!(["test_machine.py::test_machine"]));
     std::fs::remove_file(&switch).unwrap();

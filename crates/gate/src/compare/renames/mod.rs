@@ -26,10 +26,10 @@ const MOST_NAMED: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Followed {
-    /// The candidate's ids of the excused tests that passed on the base.
-    pub tests: BTreeSet<String>,
-    /// The base's ids of all the excused tests.
-    pub excused: Vec<String>,
+    /// The candidate's ids of the tests that passed on the base, and only follow a rename.
+    pub new_ids: BTreeSet<String>,
+    /// The base's ids of all the tests that only follow a rename.
+    pub old_ids: Vec<String>,
     pub note: Option<String>,
 }
 
@@ -53,9 +53,9 @@ pub(super) fn excuse(runs: &Runs<'_>, weakened: &mut Vec<WeakenedTest>) -> Follo
         let may_follow = matches!(kind, AlarmKind::Rewritten | AlarmKind::Removed | AlarmKind::Deselected);
         let Some(successors) = may_follow.then(|| suite.successors(id)).flatten() else { return true };
         if runs.own.base.outcome(id) == Some(Outcome::Passed) {
-            followed.tests.extend(successors.into_iter().map(str::to_owned));
+            followed.new_ids.extend(successors.into_iter().map(str::to_owned));
         }
-        followed.excused.push(id.clone());
+        followed.old_ids.push(id.clone());
         false
     });
     let pairs: Vec<String> = renames.iter().map(|(old, rename)| format!("`{old}` to `{}`", rename.new_name)).collect();
