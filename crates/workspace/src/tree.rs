@@ -12,6 +12,10 @@ use sandbox::unblock;
 use crate::error::Result;
 use crate::paths::{file_name, in_sample_folder};
 
+const MOST_KEPT_HITS: usize = 10_000;
+
+type Hits = Vec<(String, String)>;
+
 pub struct Tree {
     repo: Repo,
     pub id: Oid,
@@ -19,6 +23,8 @@ pub struct Tree {
     pub files: Vec<String>,
     /// The places in `files` of each file name.
     names: OnceLock<HashMap<String, Vec<usize>>>,
+    /// The hits of [`Tree::grep`], by its globs and its pattern.
+    searches: Mutex<HashMap<(Vec<String>, String), Hits>>,
     /// The values of [`Tree::derived`], by their types.
     derived: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
@@ -27,7 +33,14 @@ impl Tree {
     pub fn open(repo: &Repo, id: &Oid) -> Result<Self> {
         let mut files = repo.files(id)?;
         files.sort_unstable();
-        Ok(Self { repo: repo.clone(), id: id.clone(), files, names: OnceLock::new(), derived: Mutex::default() })
+        Ok(Self {
+            repo: repo.clone(),
+            id: id.clone(),
+            files,
+            names: OnceLock::new(),
+            searches: Mutex::default(),
+            derived: Mutex::default(),
+        })
     }
 
     /// Opens the tree on the blocking pool.
@@ -71,7 +84,16 @@ impl Tree {
         if !globs.iter().any(may_fit) {
             return Vec::new();
         }
-        self.repo.grep(&self.id, pattern, globs).unwrap_or_default()
+        let key = (globs.iter().map(|glob| (*glob).to_owned()).collect(), pattern.to_owned());
+        let searches = || self.searches.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(hits) = searches().get(&key) {
+            return hits.clone();
+        }
+        let Ok(hits) = self.repo.grep(&self.id, pattern, globs) else { return Vec::new() };
+        if hits.len() <= MOST_KEPT_HITS {
+            searches().insert(key, hits.clone());
+        }
+        hits
     }
 
     pub fn mentions(&self, globs: &[&str], pattern: &str) -> bool {

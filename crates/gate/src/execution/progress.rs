@@ -31,6 +31,8 @@ struct PhaseState {
     name: String,
     began: Instant,
     count: TestCount,
+    /// When the count last changed.
+    counted: Instant,
     /// How long the same work took before.
     usual_time: Option<Duration>,
 }
@@ -51,8 +53,13 @@ impl Progress {
     pub fn begin(&self, name: impl Into<String>) -> Phase<'_> {
         let mut phases = lock(&self.phases);
         let number = phases.last_key_value().map_or(0, |(last, _)| last + 1);
-        let state =
-            PhaseState { name: name.into(), began: Instant::now(), count: TestCount::default(), usual_time: None };
+        let state = PhaseState {
+            name: name.into(),
+            began: Instant::now(),
+            count: TestCount::default(),
+            counted: Instant::now(),
+            usual_time: None,
+        };
         phases.insert(number, state);
         Phase { phases: &self.phases, number }
     }
@@ -101,14 +108,19 @@ impl PhaseState {
             let left = self.count.total?.checked_sub(self.count.done)?;
             elapsed.checked_div(self.count.done.try_into().ok()?)?.checked_mul(left.try_into().ok()?)
         };
-        self.usual_time.and_then(|usual| usual.checked_sub(elapsed)).or_else(at_this_rate)
+        // The rate so far says nothing of a test that is taking long.
+        let is_steady = self.counted.elapsed() < TICK * 2;
+        self.usual_time.and_then(|usual| usual.checked_sub(elapsed)).or_else(|| at_this_rate().filter(|_| is_steady))
     }
 }
 
 impl Phase<'_> {
     pub fn update(&self, count: TestCount, usual_time: Option<Duration>) {
         if let Some(state) = lock(self.phases).get_mut(&self.number) {
-            state.count = count;
+            if state.count != count {
+                state.count = count;
+                state.counted = Instant::now();
+            }
             state.usual_time = usual_time;
         }
     }

@@ -4,14 +4,13 @@
 //! that pass on the candidate are assumed to have passed there. The assumption stands only if the change ends proven
 //! with no alarm. Otherwise it is judged again, with the real base.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use futures_util::future::try_join;
 use protocol::Judgement;
 use syntax::Language;
-use workspace::Tree;
 
-use crate::change::edits::{Edit, Version, is_test};
+use crate::change::edits::{Edit, Version};
 use crate::change::related::holds_tests;
 use crate::change::split::configures_runner;
 use crate::change::{Change, Thoroughness};
@@ -19,7 +18,7 @@ use crate::check::Check;
 use crate::error::Result;
 use crate::execution::CheckExecutor;
 use crate::results::{Outcome, Results, function, place};
-use crate::runner::{Listing, Request};
+use crate::runner::{self, Listing, Request};
 
 /// Above this share of the suite's time, a part of the base costs about as much as the whole, which can be cached.
 const LARGEST_SHARE: f32 = 0.7;
@@ -37,6 +36,7 @@ pub(super) fn is_likely(executor: &CheckExecutor, check: &Check, change: &Change
     executor.benches.is_wide()
         && change.thoroughness == Thoroughness::Full
         && abilities.listing != Listing::Impossible
+        && !runner::likely_isolates_files(&check.command, &executor.project_env.base)
         && !executor.is_limited(check)
         && !change.edits.0.iter().any(|(path, edit)| configures_runner(path, edit))
         && change.edits.0.iter().any(gains_a_test)
@@ -68,8 +68,9 @@ pub(super) async fn assume(executor: &CheckExecutor, check: &Check, change: &Cha
     }
     let base = match check.runner.abilities().listing {
         Listing::ByRunner => listed_by_runner(executor, check, &own).await?,
-        Listing::FunctionsInSource | Listing::FilesInSource => listed_by_source(executor, check, change, &own).await?,
-        Listing::Impossible => None,
+        Listing::ByRunnerIfShared if own.shares_state => listed_by_runner(executor, check, &own).await?,
+        Listing::FromSource => listed_from_source(executor, check, change, &own).await?,
+        Listing::ByRunnerIfShared | Listing::Impossible => None,
     };
     if let Some(base) = base.filter(|base| base.is_green() && base.count(Outcome::Passed) > 0) {
         executor.set_assumed_base_results(check, Results { elapsed: own.elapsed, ..base });
@@ -85,41 +86,34 @@ async fn listed_by_runner(executor: &CheckExecutor, check: &Check, own: &Results
     Ok(base.status.is_some().then_some(Results { status: own.status, ..base }))
 }
 
-/// Only those tests are really run of which the source does not show that they are what the candidate ran.
-async fn listed_by_source(
+/// Go's tests are really run unless the source shows that each is one test, which the candidate ran as it was.
+async fn listed_from_source(
     executor: &CheckExecutor,
     check: &Check,
     change: &Change,
     own: &Results,
 ) -> Result<Option<Results>> {
     let base = &executor.project_env.base;
-    let abilities = check.runner.abilities();
-    let mut by_file: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
-    for id in own.cases.keys() {
-        by_file.entry(place(id)).or_default().push(id);
-    }
-    let is_its = |path: &&String| Language::of(path).is_some_and(|language| abilities.supports(language));
-    let test_files =
-        base.files.iter().filter(is_its).filter(|path| holds_tests(path) || by_file.contains_key(path.as_str()));
-    let test_files: Vec<String> = test_files.cloned().collect();
-    if test_files.len() > MOST_FILES || by_file.keys().any(|path| !change.tree.has(path)) {
+    let mut paths: Vec<String> = base.grep(&["*.go"], "\"testing\"").into_iter().map(|(path, _)| path).collect();
+    paths.extend(base.files.iter().filter(|path| path.ends_with("_test.go")).cloned());
+    paths.sort();
+    paths.dedup();
+    if paths.len() > MOST_FILES || own.cases.keys().any(|id| !change.tree.has(place(id))) {
         return Ok(None);
     }
-
-    let mut wanted: BTreeSet<String> = BTreeSet::new();
-    for (path, declared) in test_files.iter().zip(declared_tests(base, &test_files)?) {
-        let ran = by_file.get(path.as_str()).map_or(&[][..], Vec::as_slice);
-        let is_plain = |id: &String| {
-            let passed_once = own.cases.get(id).is_some_and(|case| case.outcome == Outcome::Passed && case.times == 1);
-            passed_once && own.cases_of(id).count() == 1 && !change.edits.rewrites(id)
-        };
-        if abilities.listing == Listing::FunctionsInSource {
-            wanted.extend(declared.iter().filter(|id| !is_plain(id)).cloned());
-        } else if change.edits.0.contains_key(path) || declared.len() != ran.len() || !declared.iter().all(is_plain) {
-            wanted.insert(path.clone());
+    let files: Vec<Version> =
+        paths.iter().zip(base.texts(&paths)?).map(|(path, text)| Version::new(path, text)).collect();
+    let with_subtests = may_start_subtests(&files);
+    let mut wanted = Vec::new();
+    for file in files.iter().filter(|file| file.path.ends_with("_test.go")) {
+        for test in file.tests().into_iter().filter(|test| !test.name.starts_with("Benchmark")) {
+            let id = format!("{}::{}", file.path, test.name);
+            let is_alone = own.cases_of(&id).eq([(Outcome::Passed, 1)]) && !with_subtests.contains(test.name.as_str());
+            if !is_alone || test.name.starts_with("Fuzz") || change.edits.rewrites(&id) {
+                wanted.push(id);
+            }
         }
     }
-    let wanted = Vec::from_iter(wanted);
     if own.share(&wanted) > LARGEST_SHARE {
         return Ok(None);
     }
@@ -133,14 +127,19 @@ async fn listed_by_source(
     Ok(part.by_test.then(|| part.completed_by(own, &not_assumed)))
 }
 
-/// The ids of the tests that each file declares.
-fn declared_tests(tree: &Tree, paths: &[String]) -> Result<Vec<Vec<String>>> {
-    let declared = |(path, text): (&String, Option<String>)| {
-        let version = Version::new(path, text);
-        let Some(source) = version.source() else { return Vec::new() };
-        let tests = source.functions().into_iter().filter(|function| is_test(source, function));
-        let tests = tests.filter(|test| source.language() != Language::Go || !test.name.starts_with("Benchmark"));
-        tests.map(|test| [vec![path.clone()], test.scope, vec![test.name]].concat().join("::")).collect()
-    };
-    Ok(paths.iter().zip(tree.texts(paths)?).map(declared).collect())
+/// The names of the functions that call `Run`, directly or through others. A list of cases that has become empty leaves
+/// no sign of them in the candidate's results.
+fn may_start_subtests(files: &[Version]) -> HashSet<&str> {
+    let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
+    for function in files.iter().flat_map(|file| file.functions().values().flatten()) {
+        for token in &function.body {
+            callers.entry(token).or_default().push(&function.name);
+        }
+    }
+    let mut found = HashSet::new();
+    let mut pending = vec!["Run"];
+    while let Some(name) = pending.pop() {
+        pending.extend(callers.get(name).into_iter().flatten().filter(|caller| found.insert(**caller)));
+    }
+    found
 }

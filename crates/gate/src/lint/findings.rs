@@ -11,6 +11,8 @@ use crate::change::edits::Edits;
 
 /// Fewer files than this say nothing of what a project holds itself to.
 const LEAST_FILES: usize = 5;
+/// A file that has one finding this often is not held to that rule.
+const LEAST_TIMES: usize = 10;
 
 #[derive(Debug)]
 pub(super) struct Finding {
@@ -84,8 +86,8 @@ fn path_in(line: &str, resolve: impl Fn(&str) -> Option<String>) -> Option<(&str
         .find_map(|word| Some((word, resolve(word)?)))
 }
 
-/// Selects the findings of `found` that most of the base's files of their kind have too. The project does not keep that
-/// rule, which often came with a newer version of the tool.
+/// Selects the findings of `found` that most of the base's files of their kind have too, or that their own file had
+/// many times. The project does not keep that rule there, which often came with a newer version of the tool.
 pub(super) fn widely_ignored<'a>(known: &[Finding], found: &'a [Finding], base: &Tree) -> HashSet<&'a str> {
     let mut files_with: HashMap<&str, HashSet<&str>> = HashMap::new();
     for finding in known.iter().filter(|finding| !finding.gist.is_empty()) {
@@ -97,9 +99,16 @@ pub(super) fn widely_ignored<'a>(known: &[Finding], found: &'a [Finding], base: 
         };
         paths.len() >= LEAST_FILES && 4 * paths.len() >= 3 * base.files.iter().filter(is_of_their_kind).count()
     });
+    let mut times_in_file: HashMap<(&str, &str), usize> = HashMap::new();
+    for finding in known.iter().filter(|finding| !finding.gist.is_empty()) {
+        *times_in_file.entry((&finding.path, &finding.gist)).or_default() += 1;
+    }
+    let is_usual_there = |finding: &Finding| {
+        times_in_file.get(&(&finding.path, &finding.gist)).is_some_and(|times| *times >= LEAST_TIMES)
+    };
     found
         .iter()
-        .filter(|finding| files_with.contains_key(finding.gist.as_str()))
+        .filter(|finding| files_with.contains_key(finding.gist.as_str()) || is_usual_there(finding))
         .map(|finding| finding.text.as_str())
         .collect()
 }

@@ -84,7 +84,9 @@ pub(crate) fn configured(project_env: &ProjectEnv, touched: &[&str], kept: &[&st
         let named = |names: [&str; 2]| names.iter().any(|name| tree.named(name).next().is_some());
         let clippy = named(["clippy.toml", ".clippy.toml"])
             || tree.mentions(&[TASK_FILES, &["*Cargo.toml"]].concat(), r"cargo (\+\S+ )?clippy|lints\.clippy");
-        add(CLIPPY, clippy, in_folder_of(manifest, "cargo clippy --workspace --all-targets --message-format short"));
+        // An error would stop clippy at whichever target came first, and its findings would differ from run to run.
+        let command = "cargo clippy --workspace --all-targets --message-format short -- --cap-lints warn";
+        add(CLIPPY, clippy, in_folder_of(manifest, command));
         add(RUSTFMT, uses_rustfmt(tree), in_folder_of(manifest, "cargo fmt --all --check -- --files-with-diff"));
     }
     for module in tree.named("go.mod").filter(|path| touches(&[Go]) && !in_sample_folder(path)) {

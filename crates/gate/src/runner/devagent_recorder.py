@@ -1,6 +1,10 @@
 """Records the functions that each test calls, and the files that it opens."""
 
+import dis
+import functools
+import itertools
 import json
+import linecache
 import os
 import sys
 import threading
@@ -23,6 +27,20 @@ STARTS_PROCESS = {
 
 def name_of(item: Any) -> str:
     return str(item.name).partition("[")[0]
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (`cache` needs Python 3.9)
+def keeps_results(path: str, code: CodeType) -> bool:
+    """Whether later tests may get what the function computed, and not run it again."""
+    lines = (
+        line.strip() for line in linecache.getlines(path)[code.co_firstlineno - 1 :]
+    )
+    for decorator in itertools.takewhile(lambda line: line.startswith("@"), lines):
+        if (
+            "cache" in decorator or "memo" in decorator
+        ) and "property" not in decorator:
+            return True
+    return any(step.opname == "STORE_GLOBAL" for step in dis.get_instructions(code))
 
 
 class Activity:
@@ -89,6 +107,13 @@ class Recorder:
         if sys.gettrace() == self.trace:
             sys.settrace(None)
         self.current = Activity()
+        for own in self.tests.values():
+            codes = [
+                code for code in own.codes.values() if self.is_own(code.co_filename)
+            ]
+            if any(keeps_results(code.co_filename, code) for code in codes):
+                self.shared.codes.update(own.codes)
+                self.shared.files.update(own.files)
         tests = {
             name: self.numbers(own) if own.is_known else None
             for name, own in self.tests.items()
@@ -101,6 +126,9 @@ class Recorder:
         with open(self.report, "w", encoding="utf-8") as file:
             json.dump({"sites": sites, "shared": shared, "tests": tests}, file)
 
+    def is_own(self, path: str) -> bool:
+        return path.startswith(self.top) and "/site-packages/" not in path
+
     def numbers(self, activity: Activity) -> "list[int]":
         codes = [
             code for code in list(activity.codes.values()) if code.co_name != "<module>"
@@ -112,6 +140,6 @@ class Recorder:
         own = {
             (path[len(self.top) :], line, name)
             for path, line, name in sites
-            if path.startswith(self.top) and "/site-packages/" not in path
+            if self.is_own(path)
         }
         return [self.sites.setdefault(site, len(self.sites)) for site in own]

@@ -119,7 +119,7 @@ impl Runner for Go {
             languages: &[Language::Go],
             selects_files: true,
             isolation: Isolation::Folder,
-            listing: Listing::FunctionsInSource,
+            listing: Listing::FromSource,
             coverage: Some("go"),
             runs_to_the_end: true,
             ..Abilities::default()

@@ -142,12 +142,17 @@ impl Launch<'_> {
 
     /// The files that were asked for and that this tree has.
     pub fn files(&self) -> BTreeSet<&str> {
-        self.request.only.iter().map(|id| results::place(id)).filter(|path| self.tree.has(path)).collect()
+        self.selection().iter().map(|id| results::place(id)).filter(|path| self.tree.has(path)).collect()
+    }
+
+    /// A runner that cannot list tests must run them all when it is asked for a list.
+    pub fn selection(&self) -> &[String] {
+        if self.request.lists_rest { &[] } else { self.request.only }
     }
 
     /// The test functions that were asked for, unless whole files were, or too many.
     pub fn functions(&self) -> Option<BTreeSet<&str>> {
-        let functions: BTreeSet<&str> = self.request.only.iter().map(|id| results::function(id)).collect();
+        let functions: BTreeSet<&str> = self.selection().iter().map(|id| results::function(id)).collect();
         let is_usable = (1..=MOST_NAMES).contains(&functions.len()) && functions.iter().all(|id| id.contains("::"));
         is_usable.then_some(functions)
     }

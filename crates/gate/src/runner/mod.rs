@@ -94,10 +94,10 @@ pub(crate) enum Listing {
     Impossible,
     /// The runner follows [`Request::lists_rest`].
     ByRunner,
-    /// Each test is a function in the source, and only its cases can be made at run time.
-    FunctionsInSource,
-    /// The source shows the tests of a file that makes none at run time.
-    FilesInSource,
+    /// The runner follows it if its tests share a process. Of the JavaScript runners, that is Mocha.
+    ByRunnerIfShared,
+    /// Each test is a function in the source, and only its subtests can be made at run time.
+    FromSource,
 }
 
 impl Abilities {

@@ -189,7 +189,7 @@ fn options(launch: &Launch<'_>, report: &str, stop_at_failure: bool) -> String {
 fn selection(launch: &Launch<'_>) -> String {
     let files = launch.files();
     let folder = launch.folder();
-    if files.is_empty() || launch.request.lists_rest {
+    if files.is_empty() {
         return String::new();
     }
     let paths: Vec<_> = files.iter().map(|path| shell_word(path.strip_prefix(&folder).unwrap_or(path))).collect();

@@ -60,8 +60,8 @@ pub(super) fn repeat_reports(launch: &Launch<'_>) -> Vec<String> {
 }
 
 /// The names of the wanted functions in each file that is not wanted as a whole.
-fn functions_by_file<'a>(launch: &Launch<'a>) -> BTreeMap<String, Vec<&'a str>> {
-    let only = if launch.request.lists_rest { &[] } else { launch.request.only };
+fn functions_by_file<'a>(launch: &'a Launch<'_>) -> BTreeMap<String, Vec<&'a str>> {
+    let only = launch.selection();
     let (files, tests): (Vec<&String>, Vec<&String>) = only.iter().partition(|id| place(id) == *id);
     let mut by_file: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for test in tests {

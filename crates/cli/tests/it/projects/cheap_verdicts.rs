@@ -5,7 +5,7 @@ use testkit::{Project, Turn};
 
 use crate::support::driver::{Driver, Ran, claiming, said};
 use crate::support::samples::{BUGGY, TEST_ADD, TEST_DOUBLE, edit, green, mend, mended, rewrite_tests, tests};
-use crate::support::tools::{installed, link_venv};
+use crate::support::tools::{installed, link_node_modules, link_venv};
 
 const SIZES: &str = "SIZES = [1, 2, 3]\nIS_READY = True\n";
 const MANY: &str = "import pytest, sizes\n\n\
@@ -116,9 +116,9 @@ fn a_change_that_hangs_is_rejected_though_the_base_has_not_run_yet() {
 }
 
 #[test]
-fn the_source_lists_the_tests_of_javascript_but_for_a_file_that_makes_them() {
+fn javascript_tests_that_vanish_with_their_list_are_noticed() {
     let plain = (0..210).fold(String::new(), |all, number| all + &format!("it('is {number}', () => {{}});\n"));
-    let made = "for (const size of require('../calc.js').sizes) it(`has ${size}`, () => {});\n";
+    let made = "it('loads', () => {});\nrequire('../calc.js').sizes.forEach((size) => it('has ' + size, () => {}));\n";
     let code = "exports.add = (a, b) => a - b;\nexports.sizes = [1, 2];\n";
     let adds = "it('adds', () => require('node:assert').equal(require('../calc.js').add(2, 3), 5));\n";
     for (script, prelude) in [("mocha", ""), ("node --test", "const { it } = require('node:test');\n")] {
@@ -133,10 +133,10 @@ fn the_source_lists_the_tests_of_javascript_but_for_a_file_that_makes_them() {
         project.write("calc.js", code.replace("a - b", "a + b"));
         project.verify(&[]).ends(0, "proven");
         let outcomes = outcomes(&project);
-        assert_eq!(outcomes["test/plain.js::is 7"][0], json!(null), "{script}");
-        assert_eq!(outcomes["test/made.js::has 2"][0], "passed", "{script}");
+        assert_eq!(outcomes["test/plain.js::is 7"][0].is_null(), script == "mocha", "{script}");
 
-        project.write("calc.js", code.replace("a - b", "a + b").replace(", 2]", "]"));
+        project.write("calc.js", code.replace("a - b", "a + b").replace("[1, 2]", "[]"));
+        project.devagent(&["clean"]).exits(0);
         project.verify(&[]).ends(3, "needs_review").says("has 2");
     }
 }
@@ -212,4 +212,49 @@ fn a_long_silent_test_is_not_started_again_when_the_base_is_called_for() {
     project.git(&["commit", "-m", "Wait"]);
     project.write("slow", "");
     project.verify(&[]).ends(0, "proven");
+}
+
+#[test]
+fn a_test_in_jests_own_process_sees_only_the_users_arguments() {
+    let test = "test('arguments', () => expect(process.argv.slice(2)).toEqual(['-i']));\n";
+    let project = Project::new(&[("package.json", r#"{"scripts": {"test": "jest -i"}}"#), ("a.test.js", test)]);
+    link_node_modules(&project, ".");
+    project.write("a.js", "exports.a = 1;\n");
+    assert_eq!(project.verify(&[]).ends(0, "passed").judgement()["checks"][0]["passed"], 1);
+}
+
+#[test]
+fn a_rule_that_a_file_breaks_throughout_does_not_reject_one_more_function_there() {
+    let functions = |count: usize| (0..count).fold(String::new(), |all, n| all + &format!("def f{n}():\n    pass\n"));
+    for (count, code, verdict) in [(2, 1, "rejected"), (10, 0, "passed")] {
+        let project = green();
+        project.write("mypy.ini", "[mypy]\ndisallow_untyped_defs = True\n");
+        project.write("helpers.py", functions(count));
+        project.commit("Check types");
+        link_venv(&project);
+        project.write("helpers.py", functions(count + 1));
+        project.verify(&[]).ends(code, verdict);
+    }
+}
+
+#[test]
+fn gos_subtests_that_vanish_with_their_list_are_noticed_without_a_whole_base() {
+    let header = "package calc\n\nimport \"testing\"\n\n";
+    let plain = (0..210).fold(header.to_owned(), |all, n| all + &format!("func TestIs{n}(t *testing.T) {{}}\n"));
+    let made = "func each(t *testing.T) {\n\tfor _, name := range Names {\n\t\tt.Run(name, func(*testing.T) {})\n\t}\n}\n\
+                func TestNames(t *testing.T) { each(t) }\n";
+    let code = "package calc\n\nvar Names = []string{\"one\"}\n\nfunc Add(a, b int) int { return a - b }\n";
+    let project = Project::new(&[
+        ("go.mod", "module example.test/calc\n"),
+        ("calc.go", code),
+        ("plain_test.go", &plain),
+        ("made_test.go", &format!("{header}{made}")),
+    ]);
+    let adds = "func TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fatal()\n\t}\n}\n";
+    project.write("add_test.go", format!("{header}{adds}"));
+    project.write("calc.go", code.replace("a - b", "a + b"));
+    project.verify(&["--no-lint"]).ends(0, "proven");
+    assert_eq!(outcomes(&project)["plain_test.go::TestIs7"][0], json!(null));
+    project.write("calc.go", code.replace("a - b", "a + b").replace("\"one\"", ""));
+    project.verify(&["--no-lint"]).ends(3, "needs_review").says("TestNames[one]");
 }

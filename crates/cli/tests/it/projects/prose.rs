@@ -23,6 +23,9 @@ fn with_documents(files: &[(&str, &str)]) -> Project {
 fn prose_that_nothing_reads_passes_without_a_test() {
     let project =
         with_documents(&[("pyproject.toml", "[project]\nname = 'calc'\nversion = '1'\nreadme = 'README.md'\n")]);
+    project.write("test_names.py", "def test_names():\n    assert 'other.md'.isascii()\n");
+    project.git(&["add", "test_names.py"]);
+    project.git(&["commit", "-m", "Name another document"]);
     let ran = project.verify(&["-v"]).ends(0, "passed").says("no test reads it");
     assert!(!ran.stderr.contains("ran a check"), "{ran}");
     assert_eq!(ran.judgement()["checks"], json!([]));
@@ -37,6 +40,7 @@ fn each_way_to_read_prose_makes_the_tests_run() {
         ("test_a.py", test("assert 'Good' in open('READ' + 'ME.md').read()")),
         ("test_a.py", test("assert all('2' not in path.read_text() for path in pathlib.Path('guide').iterdir())")),
         ("test_a.py", test("assert any('Good' in open(name).read() for name in os.listdir() if name[0] == 'R')")),
+        ("test_a.py", test("assert os.system('git grep -qi ' + 'dab'[::-1]) != 0")),
         ("pytest.ini", "[pytest]\naddopts = --doctest-glob=usage*\n".to_owned()),
         ("devagent.toml", "checks = ['pytest && grep -q Good READ*']\n".to_owned()),
     ];
@@ -47,6 +51,11 @@ fn each_way_to_read_prose_makes_the_tests_run() {
     with_documents(&[("settings.ini", "text = README.md\n"), ("test_a.py", &by_setting)])
         .verify(&[])
         .ends(1, "rejected");
+
+    let project = with_documents(&[("test_a.py", &test("assert 'Good' in open('sample').read()"))]);
+    project.sh("ln -s README.md sample && git add sample");
+    project.git(&["commit", "-m", "Link"]);
+    project.verify(&[]).ends(1, "rejected");
 
     let project = green();
     project.write("docs/testing.txt", ">>> 1\n2\n");

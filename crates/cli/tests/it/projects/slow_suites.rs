@@ -129,3 +129,15 @@ fn quick_runs_a_new_test_whatever_its_file_is_called() {
     project.write("tests.py", tests(&[TEST_DOUBLE, TEST_ADD]));
     project.verify(&["--quick"]).ends(1, "rejected").says("test_add");
 }
+
+#[test]
+fn quick_runs_a_test_that_gets_a_changed_result_from_a_cache() {
+    let code =
+        "import functools\n\ndef rate():\n    return 7\n\n@functools.lru_cache\ndef cached():\n    return rate()\n";
+    let test = |claim: &str| format!("from rates import cached\n\ndef test_rate():\n    assert cached() {claim}\n");
+    let project = Project::new(&[("rates.py", code), ("test_a.py", &test("> 0")), ("test_b.py", &test("== 7"))]);
+    project.write("rates.py", code.replace('7', "3 + 4"));
+    project.verify(&["--quick"]).ends(0, "passed");
+    project.write("rates.py", code.replace('7', "8"));
+    project.verify(&["--quick"]).ends(1, "rejected");
+}

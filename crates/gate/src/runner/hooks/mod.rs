@@ -18,7 +18,7 @@ pub(super) fn preparation(launch: &Launch<'_>) -> String {
     let hooks = launch.word("hooks");
     let files: String = launch.files().iter().flat_map(|path| [launch.absolute(path), "\n".into()]).collect();
     let wants_bash = launch.tree.mentions(&[".npmrc", ".yarnrc", "pnpm-workspace.yaml"], "script-?[sS]hell.*bash");
-    let is_rerun = !launch.request.only.is_empty() && launch.request.only.iter().all(|id| id.contains("::"));
+    let is_rerun = !launch.selection().is_empty() && launch.selection().iter().all(|id| id.contains("::"));
     [
         format!("mkdir -p {hooks}/reports {hooks}/bin\n"),
         if is_rerun { launch.write_file("hooks/only-tests", "") } else { String::new() },

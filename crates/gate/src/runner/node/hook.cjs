@@ -28,6 +28,9 @@ function asPattern(file) {
 }
 
 function jest() {
+  // Jest reads its arguments at once. Tests that run in its own process must not find the added ones.
+  const ownArguments = [...process.argv];
+  setImmediate(() => (process.argv = ownArguments));
   const own = freshPath();
   const { files, coverage } = orders();
   fs.writeFileSync(`${own}.json`, "{}");

@@ -93,9 +93,16 @@ module.exports = function patch(Mocha) {
   Mocha.prototype.run = function (/** @type {((failures: number) => void) | undefined} */ done) {
     const report = reportOf(this);
     if (!report) return run.call(this, done);
-    const { files, bail } = orders();
+    const { files, bail, runOnly } = orders();
     const unloaded = report.files.size;
     if (files.length > 0) select(this.suite, files);
+    // A command that picks tests by their titles, or a test marked `only`, makes a list of them all misleading.
+    if (runOnly && !this.options.grep && !this.options.fgrep && this.suite.hasOnly?.() === false) {
+      for (const test of testsOf(this.suite).filter((test) => test.file && !runOnly.includes(test.file))) {
+        report.add(test.file, titlesOf(test), test.isPending() ? "skipped" : "listed");
+      }
+      select(this.suite, runOnly);
+    }
     this.options.bail = bail;
     // A suite may ask to bail out by itself, and the runner reads that from this field.
     const setBail = (/** @type {any} */ suite) => {

@@ -13,7 +13,7 @@ use workspace::paths::file_name;
 
 use super::launch::PROGRESS;
 use super::{Abilities, Isolation, Launch, Listing, Runner, read_any_report, with_all_hooks};
-use crate::results::{Outcome, Results};
+use crate::results::{Outcome, Results, place};
 
 const PROGRAMS: &[&str] = &[
     "node",
@@ -116,7 +116,7 @@ impl Runner for Node {
             languages: LANGUAGES,
             selects_files: true,
             isolation: Isolation::File,
-            listing: Listing::FilesInSource,
+            listing: Listing::ByRunnerIfShared,
             coverage,
             ..Abilities::default()
         }
@@ -151,6 +151,7 @@ pub(super) fn wrapping(launch: &Launch<'_>) -> [String; 2] {
         "files": files,
         "bail": launch.request.stop_at_failure,
         "coverage": launch.request.coverage,
+        "runOnly": launch.request.lists_rest.then(|| launch.request.only.iter().map(|id| launch.absolute(place(id))).collect::<Vec<_>>()),
         "progress": launch.path(PROGRESS),
     });
     let folder = launch.word("hooks");
@@ -190,7 +191,7 @@ pub(super) fn read(launch: &Launch<'_>, results: &mut Results, json: &str) -> Re
         }
         for Test { ancestor_titles, title, status, failure_messages, duration } in file.assertion_results {
             let outcome = match status.as_str() {
-                "passed" => Outcome::Passed,
+                "passed" | "listed" => Outcome::Passed,
                 "failed" => Outcome::Failed,
                 // Vitest skips the tests that a failed hook keeps from running.
                 _ if file.status == "failed" && !blames_a_test => continue,
@@ -199,7 +200,9 @@ pub(super) fn read(launch: &Launch<'_>, results: &mut Results, json: &str) -> Re
             let titles = ancestor_titles.iter().chain([&title]).filter(|title| !title.is_empty());
             let id = titles.fold(place.clone(), |id, title| id + "::" + title);
             let output = clip(&failure_messages.unwrap_or_default().join("\n"), 4000).into_owned();
-            results.add(id, outcome, output).seconds += duration.unwrap_or(0.0) / 1000.0;
+            let case = results.add(id, outcome, output);
+            case.seconds += duration.unwrap_or(0.0) / 1000.0;
+            case.inferred |= status == "listed";
         }
     }
     report.cut_short.map_or(Ok(()), Err)

@@ -5,10 +5,10 @@ const path = require("node:path");
 const { inspect } = require("node:util");
 
 /**
- * @typedef {"passed" | "failed" | "skipped"} Status
+ * @typedef {"passed" | "failed" | "skipped" | "listed"} Status
  * @typedef {{title: string, status: Status, failureMessages: string[], duration: number}} Result
  * @typedef {{name: string, status: string, message: string, assertionResults: Result[]}} File
- * @typedef {{files: string[], bail: boolean, coverage: boolean, progress: string}} Orders
+ * @typedef {{files: string[], bail: boolean, coverage: boolean, progress: string, runOnly: string[] | null}} Orders
  */
 
 const hooks = path.dirname(__filename);
