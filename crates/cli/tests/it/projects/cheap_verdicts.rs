@@ -207,10 +207,9 @@ fn a_test_that_uses_up_what_its_module_made_is_not_taken_for_flaky() {
 fn a_long_silent_test_is_not_started_again_when_the_base_is_called_for() {
     let project = fixed();
     let slow = "import os, time\n\ndef test_slow():\n    os.mkdir('out')\n    time.sleep(32)\n    os.rmdir('out')\n";
-    project.write("test_slow.py", slow.replace("32", "32 * os.path.exists('slow')"));
+    project.write("test_slow.py", slow);
     project.git(&["add", "test_slow.py"]);
     project.git(&["commit", "-m", "Wait"]);
-    project.write("slow", "");
     project.verify(&[]).ends(0, "proven");
 }
 
