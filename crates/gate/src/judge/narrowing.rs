@@ -7,6 +7,7 @@ use syntax::Language;
 
 use super::runs::CheckRuns;
 use crate::change::Change;
+use crate::change::edits::Edit;
 use crate::check::Check;
 use crate::error::Result;
 use crate::execution::cache::Cache;
@@ -42,7 +43,10 @@ impl Narrowing<'_> {
             let goals = base.with(Outcome::is_red).filter(|id| policy.is_goal_in(check, id));
             selected.extend(goals.map(|id| place(id).to_owned()));
             let part = part_of(&base, &selected);
-            if !policy.options.quick && (!part.is_green() || base.share(&ids_of(&part)) > LARGEST_SHARE) {
+            // A selection in which no test can pass would leave the step unverified.
+            let may_pass = part.count(Outcome::Passed) > 0 || change.edits.0.values().any(Edit::gains_a_test);
+            let is_useful = may_pass && part.is_green() && base.share(&ids_of(&part)) <= LARGEST_SHARE;
+            if !policy.options.quick && !is_useful {
                 return Ok(());
             }
             executor.limit_to(check, selected);
