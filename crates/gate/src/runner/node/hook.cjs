@@ -3,6 +3,7 @@
 const fs = require("node:fs");
 const Module = /** @type {any} */ (require("node:module"));
 const path = require("node:path");
+const { setImmediate } = require("node:timers");
 const { claim, freshPath, orders } = require("./report.cjs");
 require("./probe.cjs");
 
